@@ -1,0 +1,158 @@
+package realserver
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"time"
+)
+
+// readyTimeout is generous because a start that takes a second alone takes many on a busy machine.
+const readyTimeout = 2 * time.Minute
+
+var errExited = errors.New("exited before it was ready")
+
+// A Server is a running storage server. Its methods are safe for concurrent use.
+type Server struct {
+	Name string // "MinIO", "SeaweedFS" or "Azurite"
+	URL  string // the S3 endpoint, or Azurite's service URL with the account as its path
+
+	// For S3 servers.
+	Region, AccessKey, SecretKey string
+
+	// For Azurite.
+	Account, AccountKey, ConnectionString string
+
+	dir, program string
+	args, env    []string
+	readyURL     string
+	readyStatus  int
+
+	mu   sync.Mutex
+	proc *Process
+}
+
+// Env returns the variables, as NAME=value, that point a child process at the server.
+func (s *Server) Env() []string {
+	if s.Account != "" {
+		return []string{"AZURE_STORAGE_CONNECTION_STRING=" + s.ConnectionString}
+	}
+	return []string{
+		"AWS_ENDPOINT_URL=" + s.URL,
+		"AWS_ACCESS_KEY_ID=" + s.AccessKey,
+		"AWS_SECRET_ACCESS_KEY=" + s.SecretKey,
+		"AWS_SESSION_TOKEN=",
+		"AWS_REGION=" + s.Region,
+		"AWS_EC2_METADATA_DISABLED=true",
+	}
+}
+
+// Kill ends the server without warning and waits until it is gone. Its directory stays.
+func (s *Server) Kill() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.proc.Kill()
+}
+
+// Restart kills the server if it still runs, starts it on the same directory and ports, and waits
+// until it is ready. Azurite keeps its data in memory, so it comes back empty.
+func (s *Server) Restart() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.proc.Kill(); err != nil {
+		return err
+	}
+	return s.run()
+}
+
+// start runs the server that recipe describes. Another process can take a port between our choice
+// and the server's bind, so an early exit gets new ports.
+func start(dir string, nports int, recipe func(ports []int) *Server) (*Server, error) {
+	err := os.MkdirAll(dir, 0o700)
+	if err != nil {
+		return nil, err
+	}
+	for range 3 {
+		var ports []int
+		if ports, err = FreePorts(nports); err != nil {
+			break
+		}
+		s := recipe(ports)
+		s.dir = dir
+		if err = s.run(); err == nil {
+			return s, nil
+		}
+		if !errors.Is(err, errExited) {
+			break
+		}
+	}
+	return nil, err
+}
+
+func startForTest(tb TB, program string, start func(dir string) (*Server, error)) *Server {
+	tb.Helper()
+	Program(tb, program)
+	s, err := start(tb.TempDir())
+	if err != nil {
+		tb.Fatalf("%v", err)
+	}
+	tb.Cleanup(func() {
+		if err := s.Kill(); err != nil {
+			tb.Fatalf("%v", err)
+		}
+	})
+	return s
+}
+
+func (s *Server) run() error {
+	log, err := os.Create(filepath.Join(s.dir, "server.log"))
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+
+	cmd := exec.Command(s.program, s.args...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = s.dir, log, log
+	// The caller's AWS_* or MINIO_* variables would configure the server, so few are passed on.
+	cmd.Env = append([]string{"HOME=" + s.dir, "TMPDIR=" + s.dir, "AWS_EC2_METADATA_DISABLED=true"}, s.env...)
+	for _, name := range []string{"PATH", "LD_LIBRARY_PATH", "USERPROFILE", "TEMP"} {
+		if v, ok := os.LookupEnv(name); ok {
+			cmd.Env = append(cmd.Env, name+"="+v)
+		}
+	}
+	proc, err := StartProcess(cmd)
+	if err != nil {
+		return err
+	}
+	s.proc = proc
+	if err := s.waitReady(); err != nil {
+		err = errors.Join(err, proc.Kill())
+		out, _ := os.ReadFile(log.Name())
+		return fmt.Errorf("%s: %w; its output ends:\n%s", s.Name, err, out[max(0, len(out)-2000):])
+	}
+	return nil
+}
+
+func (s *Server) waitReady() error {
+	client := &http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}}
+	deadline := time.After(readyTimeout)
+	for {
+		select {
+		case <-s.proc.done:
+			return fmt.Errorf("%w (%v)", errExited, s.proc.cmd.ProcessState)
+		case <-deadline:
+			return fmt.Errorf("not ready after %v", readyTimeout)
+		case <-time.After(50 * time.Millisecond):
+		}
+		if resp, err := client.Get(s.readyURL); err == nil {
+			resp.Body.Close()
+			if resp.StatusCode == s.readyStatus {
+				return nil
+			}
+		}
+	}
+}
