@@ -1,0 +1,173 @@
+package vfs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/versofs/versofs/internal/retry"
+)
+
+// caller makes one operation's calls on a backend: retried, paced and counted.
+type caller struct {
+	*store
+	limiter  *rate.Limiter // nil for no cap
+	log      *slog.Logger  // nil for silence
+	requests atomic.Int64
+
+	// noVersions is set on a plain store, and when a versioned one turns out not
+	// to list versions.
+	noVersions atomic.Bool
+	// listedVersions is set once it has listed them, which rules that out.
+	listedVersions atomic.Bool
+
+	enabled, noLocks answer
+	locksUnreadable  atomic.Bool
+}
+
+// answer is an optional look-up that is made at most once.
+type answer struct {
+	mu         sync.Mutex
+	asked, yes bool
+}
+
+func (a *answer) get(ask func() bool) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if !a.asked {
+		a.asked, a.yes = true, ask()
+	}
+	return a.yes
+}
+
+func (s *store) caller() *caller {
+	c := &caller{store: s}
+	c.noVersions.Store(!s.traits.Versioned)
+	return c
+}
+
+// pacedCaller is a caller that honours the sweep options.
+func (s *store) pacedCaller(o SweepOptions) *caller {
+	c := s.caller()
+	c.log = o.Logger
+	if o.RequestRate > 0 {
+		c.limiter = rate.NewLimiter(rate.Limit(o.RequestRate), 1)
+	}
+	return c
+}
+
+func (c *caller) hooks() retry.Hooks {
+	return retry.Hooks{
+		Before: func(ctx context.Context) error {
+			if c.limiter != nil {
+				// Wait would fail early, with an error of its own, near a deadline.
+				if err := retry.Sleep(ctx, c.limiter.Reserve().Delay()); err != nil {
+					return err
+				}
+			}
+			c.requests.Add(1)
+			return nil
+		},
+		Retrying: func(err error, wait time.Duration) {
+			if c.log != nil {
+				c.log.Info("retrying a request", "store", c.traits.URL, "wait", wait, "error", err)
+			}
+		},
+	}
+}
+
+func (c *caller) do(ctx context.Context, attempt func(ctx context.Context, moved func()) error) error {
+	return c.link.Do(ctx, c.hooks(), attempt)
+}
+
+// call is do for a request with a result.
+func call[T any](ctx context.Context, c *caller, attempt func(context.Context) (T, error)) (T, error) {
+	var result T
+	err := c.do(ctx, func(ctx context.Context, _ func()) (err error) {
+		result, err = attempt(ctx)
+		return err
+	})
+	return result, err
+}
+
+// stat returns what the backend does, reserved metadata included.
+func (c *caller) stat(ctx context.Context, key, versionID string) (Info, error) {
+	return call(ctx, c, func(ctx context.Context) (Info, error) {
+		return c.backend.Stat(ctx, StatRequest{Key: key, VersionID: versionID})
+	})
+}
+
+// versioningEnabled reports whether the store is known to keep every version.
+func (c *caller) versioningEnabled(ctx context.Context) bool {
+	return c.enabled.get(func() bool {
+		reader, ok := c.backend.(VersioningReader)
+		if !ok {
+			return false
+		}
+		enabled, err := call(ctx, c, reader.VersioningEnabled)
+		return err == nil && enabled
+	})
+}
+
+// explain completes the refusal of an entry. It reads the details of a lock,
+// and finds out whether a bare denial is a lock: S3 has one code for both.
+func (c *caller) explain(ctx context.Context, e Entry, refusal error) error {
+	locked := LockedError{Err: refusal}
+	known, isLock := errors.AsType[*LockedError](refusal)
+	if isLock {
+		locked = *known
+	} else if !errors.Is(refusal, fs.ErrPermission) || e.DeleteMarker {
+		return refusal
+	}
+	locked.Path = c.url(e.Key)
+	if locked.VersionID == "" {
+		locked.VersionID = e.VersionID
+	}
+	if locked.Mode != "" || locked.LegalHold {
+		return &locked
+	}
+	lock, err := c.readLock(ctx, e, isLock)
+	switch {
+	case err == nil && (isLock || lock.Active(time.Now())):
+		locked.Mode, locked.LegalHold = lock.Mode, lock.LegalHold
+		if !lock.RetainUntil.IsZero() {
+			locked.RetainUntil = lock.RetainUntil
+		}
+		return &locked
+	case isLock:
+		return &locked
+	case err != nil:
+		return fmt.Errorf("%w; it may also be a lock, whose state could not be read", refusal)
+	}
+	return refusal
+}
+
+// readLock saves the request where earlier answers tell what it would give.
+func (c *caller) readLock(ctx context.Context, e Entry, isLock bool) (Lock, error) {
+	locker, ok := c.backend.(Locker)
+	if !ok || !isLock && c.noLocks.get(func() bool {
+		has, err := call(ctx, c, locker.HasLocks)
+		return err == nil && !has
+	}) {
+		return Lock{}, nil
+	}
+	if c.locksUnreadable.Load() {
+		return Lock{}, fs.ErrPermission
+	}
+	req := StatRequest{Key: e.Key}
+	if !c.noVersions.Load() {
+		req.VersionID = e.VersionID
+	}
+	lock, err := call(ctx, c, func(ctx context.Context) (Lock, error) { return locker.ReadLock(ctx, req) })
+	if errors.Is(err, fs.ErrPermission) {
+		c.locksUnreadable.Store(true)
+	}
+	return lock, err
+}

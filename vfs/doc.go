@@ -1,0 +1,41 @@
+// Package vfs treats a versioned object store as a file system that can really
+// be deleted from.
+//
+// In a versioned bucket a delete only hides a file. So a [Path] has both:
+// Remove keeps the history, and RemoveAllVersions deletes for good. The
+// packages s3fs, gcsfs, azfs, memfs and localfs make paths; a [Mux] picks among
+// them by URL.
+//
+// # Names
+//
+// A path names one key. File operations address exactly that key. Tree
+// operations address the keys under it: the tree "a" is "a/x" and "a/y/z",
+// never "ab" and never the file "a". A key that ends in a slash is a folder
+// placeholder: it is not listed as a file, and it goes with its tree.
+//
+// # Sweeps
+//
+// [Purge], [PurgeTree], [Prune], [PruneTree], [RemoveTree] and [RemoveVersions]
+// share one streaming engine, one set of options ([SweepOption]) and one
+// [Report]. They promise:
+//
+//   - Only what was named is deleted.
+//   - The past never comes back. A file's current entry is deleted last, in a
+//     later request, and only when every older entry is known to be gone.
+//   - A nil error means that the store confirmed every deletion.
+//   - One refusal does not stop the rest.
+//   - A sweep that is cancelled or killed can be run again, and finishes the job.
+//   - Memory does not grow with the number of versions or of failures.
+//
+// # Errors
+//
+// A missing file gives a bare [*io/fs.PathError] around [io/fs.ErrNotExist],
+// and nothing else matches that error: not a missing bucket ([ErrNoBucket]),
+// nor a missing credentials file. Other errors name the operation and the URL,
+// and [errors.As] reaches the SDK's error.
+//
+// # Writing a backend
+//
+// Implement [Backend], embed [Core] in a type of your own, make its values with
+// [NewPath], and run the conformance suite in testing/vfstest.
+package vfs

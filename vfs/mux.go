@@ -1,0 +1,55 @@
+package vfs
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Opener opens the URLs of one scheme.
+type Opener func(ctx context.Context, url string) (Path, error)
+
+// Mux opens URLs by their scheme. The zero value knows none: each backend has a
+// Register function that adds its own, so a program links only the SDKs that it
+// uses. Once set up, a Mux is safe for concurrent use.
+type Mux struct {
+	openers map[string]Opener
+}
+
+// Handle makes open the opener for a scheme. The opener for "file" also gets
+// bare paths.
+func (m *Mux) Handle(scheme string, open Opener) {
+	if m.openers == nil {
+		m.openers = map[string]Opener{}
+	}
+	m.openers[strings.ToLower(scheme)] = open
+}
+
+// Open opens a URL or a bare path. If the result is an [io.Closer], closing it
+// frees the client that was made for it.
+func (m *Mux) Open(ctx context.Context, url string) (Path, error) {
+	if strings.TrimSpace(url) == "" {
+		return nil, errorf(fs.ErrInvalid, "the URL is empty")
+	}
+	scheme, ok := schemeOf(url)
+	if !ok {
+		// A mistyped URL must not become a folder on the local disk.
+		if name, _, found := strings.Cut(strings.TrimSpace(url), ":"); strings.Contains(url, "://") || found && m.openers[strings.ToLower(name)] != nil {
+			return nil, badURL(url, "it does not start with a scheme such as s3://")
+		}
+		scheme = "file"
+	}
+	open := m.openers[scheme]
+	if open == nil {
+		return nil, errorf(errors.ErrUnsupported, "no backend is registered for %s:// (known: %s)",
+			scheme, strings.Join(slices.Sorted(maps.Keys(m.openers)), ", "))
+	}
+	p, err := open(ctx, url)
+	if err != nil {
+		return nil, Classify(nil, err)
+	}
+	return p, nil
+}

@@ -1,0 +1,119 @@
+package vfs
+
+import (
+	"maps"
+	"time"
+)
+
+// ReadOption changes how a file is opened. A nil option does nothing.
+type ReadOption func(*ReadOptions)
+
+// ReadOptions holds what the read options set.
+type ReadOptions struct {
+	// VersionID is empty for the current version.
+	VersionID string
+	Offset    int64
+	// Length is the most bytes to read. Zero means all that follow Offset.
+	Length int64
+
+	none bool  // a length of zero was asked for
+	err  error // an option was given a bad value
+}
+
+// WithRange reads length bytes from offset, or fewer where the file ends. A
+// negative length reads to the end.
+func WithRange(offset, length int64) ReadOption {
+	return func(o *ReadOptions) { o.Offset, o.Length, o.none = offset, max(length, 0), length == 0 }
+}
+
+// WithVersion reads the version with this ID instead of the current one.
+func WithVersion(id string) ReadOption {
+	return func(o *ReadOptions) {
+		o.VersionID = id
+		if id == "" {
+			o.err = errEmptyID()
+		}
+	}
+}
+
+// WriteOption changes how a file is written. A nil option does nothing, and
+// one that the store cannot honour fails the write with [errors.ErrUnsupported].
+type WriteOption func(*WriteOptions)
+
+// WriteOptions holds what the write options set.
+type WriteOptions struct {
+	ContentType  string
+	Metadata     map[string]string
+	ACL          string
+	Encrypt      bool
+	KMSKey       string
+	StorageClass string
+	Lock         Lock
+	IfUnchanged  *Info
+}
+
+// WithContentType stores the file's media type.
+func WithContentType(mediaType string) WriteOption {
+	return func(o *WriteOptions) { o.ContentType = mediaType }
+}
+
+// WithMetadata stores names and values with the file. Names are put in lower
+// case, and those that start with "versofs" are reserved.
+func WithMetadata(metadata map[string]string) WriteOption {
+	return func(o *WriteOptions) {
+		if o.Metadata == nil {
+			o.Metadata = map[string]string{}
+		}
+		maps.Copy(o.Metadata, metadata)
+	}
+}
+
+// WithACL sets a canned ACL, spelled as on S3: "private", "bucket-owner-full-control".
+func WithACL(canned string) WriteOption {
+	return func(o *WriteOptions) { o.ACL = canned }
+}
+
+// WithEncryption asks for server-side encryption with the provider's own keys.
+// On S3 that overrides a bucket's KMS default, so it is never sent unasked.
+func WithEncryption() WriteOption {
+	return func(o *WriteOptions) { o.Encrypt = true }
+}
+
+// WithKMSKey asks for server-side encryption with a key of the caller's: a KMS
+// key on S3 and GCS, an encryption scope on Azure.
+func WithKMSKey(id string) WriteOption {
+	return func(o *WriteOptions) { o.KMSKey = id }
+}
+
+// WithStorageClass sets the storage class or access tier, in the provider's words.
+func WithStorageClass(class string) WriteOption {
+	return func(o *WriteOptions) { o.StorageClass = class }
+}
+
+// WithRetention locks the new version until the given time. The mode has no
+// default, because [Compliance] cannot be undone.
+func WithRetention(mode LockMode, until time.Time) WriteOption {
+	return func(o *WriteOptions) { o.Lock.Mode, o.Lock.RetainUntil = mode, until }
+}
+
+// WithLegalHold locks the new version until [SetLegalHold] releases it.
+func WithLegalHold() WriteOption {
+	return func(o *WriteOptions) { o.Lock.LegalHold = true }
+}
+
+// WithIfUnchanged writes only if the file is still as info, from Stat or Open,
+// describes it. Otherwise the write fails with [ErrConflict].
+func WithIfUnchanged(info Info) WriteOption {
+	return func(o *WriteOptions) { o.IfUnchanged = &info }
+}
+
+// applyOptions collects options, skipping nil ones.
+func applyOptions[T any, O ~func(*T)](opts []O) T {
+	var set T
+	for _, opt := range opts {
+		if opt != nil {
+			opt(&set)
+		}
+	}
+	return set
+}

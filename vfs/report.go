@@ -1,0 +1,205 @@
+package vfs
+
+import (
+	"errors"
+	"fmt"
+	"time"
+)
+
+// maxFailures bounds the sample of failures in a report.
+const maxFailures = 100
+
+// Report says what an operation did. It comes back with an error too, and then
+// counts what had been confirmed.
+type Report struct {
+	// DryRun says that nothing was changed: Removed and Restored are what would be.
+	DryRun bool `json:"dryRun"`
+	// Versioned is false on a plain store, where a purge is a plain delete.
+	Versioned bool `json:"versioned"`
+	// Caveat says what the provider may still hold after a permanent delete.
+	Caveat string `json:"caveat,omitempty"`
+
+	Removed  Tally `json:"removed"`
+	Restored Tally `json:"restored"`
+	Kept     Tally `json:"kept"`
+	Locked   Tally `json:"locked"`
+	Failed   Tally `json:"failed"`
+	// HeldBack counts entries that stay only because one beneath them is locked
+	// or failed. They are no failures of their own.
+	HeldBack Tally `json:"heldBack"`
+
+	// Failures samples the locked and failed entries: at most 100, with the
+	// failed ones taking precedence.
+	Failures []Failure `json:"failures,omitempty"`
+	// FirstUnlock and LastUnlock are when the earliest and the last of the locks
+	// end, of those whose date is known.
+	FirstUnlock time.Time `json:"firstUnlock,omitzero"`
+	LastUnlock  time.Time `json:"lastUnlock,omitzero"`
+
+	// Requests counts the calls made on the store, retries included.
+	Requests int64 `json:"requests"`
+}
+
+// Tally counts the entries that had one outcome.
+type Tally struct {
+	// Files counts each file once, under the first of Failed, Locked, Restored,
+	// Removed and Kept that any of its entries had.
+	Files    int64 `json:"files"`
+	Versions int64 `json:"versions"`
+	Markers  int64 `json:"markers"`
+	Bytes    int64 `json:"bytes"`
+}
+
+// Failure is an entry that the store refused.
+type Failure struct {
+	Path      string `json:"path"`
+	VersionID string `json:"versionId,omitempty"`
+	Locked    bool   `json:"locked"`
+	Message   string `json:"message"`
+	Err       error  `json:"-"`
+}
+
+// Outcome is what became of an entry. Each has its [Tally] in a [Report].
+type Outcome string
+
+// The outcomes.
+const (
+	Removed  Outcome = "removed"
+	Restored Outcome = "restored"
+	Kept     Outcome = "kept"
+	Locked   Outcome = "locked"
+	Failed   Outcome = "failed"
+	HeldBack Outcome = "heldBack"
+)
+
+// Event is the outcome of one entry.
+type Event struct {
+	Version Version
+	Outcome Outcome
+	// Err is set for Locked, where it holds a *LockedError, and for Failed.
+	Err error
+}
+
+// Add adds another operation's report to r.
+func (r *Report) Add(other Report) {
+	r.DryRun = r.DryRun || other.DryRun
+	r.Versioned = r.Versioned || other.Versioned
+	if r.Caveat == "" {
+		r.Caveat = other.Caveat
+	}
+	for _, o := range []Outcome{Removed, Restored, Kept, Locked, Failed, HeldBack} {
+		sum, t := r.tally(o), other.tally(o)
+		sum.Files += t.Files
+		sum.Versions += t.Versions
+		sum.Markers += t.Markers
+		sum.Bytes += t.Bytes
+	}
+	r.Failures = append([]Failure(nil), r.Failures...) // copies of r share the old ones
+	for _, f := range other.Failures {
+		r.sample(f)
+	}
+	r.noteUnlock(other.FirstUnlock)
+	r.noteUnlock(other.LastUnlock)
+	r.Requests += other.Requests
+}
+
+// Err returns the error for the locked and failed entries, or nil if there are
+// none. It matches [ErrLocked] only if none failed for another reason.
+func (r Report) Err() error {
+	locked, failed := r.Locked.entries(), r.Failed.entries()
+	if locked+failed == 0 {
+		return nil
+	}
+	return &refusals{locked: locked, failed: failed, sample: r.Failures}
+}
+
+func (t Tally) entries() int64 { return t.Versions + t.Markers }
+
+func (r *Report) tally(o Outcome) *Tally {
+	switch o {
+	case Removed:
+		return &r.Removed
+	case Restored:
+		return &r.Restored
+	case Locked:
+		return &r.Locked
+	case Failed:
+		return &r.Failed
+	case HeldBack:
+		return &r.HeldBack
+	default:
+		return &r.Kept
+	}
+}
+
+func (r *Report) sample(f Failure) {
+	if len(r.Failures) < maxFailures {
+		r.Failures = append(r.Failures, f)
+		return
+	}
+	// A sample full of locks must not hide what is broken.
+	for i := len(r.Failures) - 1; i > 0 && !f.Locked; i-- {
+		if r.Failures[i].Locked {
+			r.Failures[i] = f
+			return
+		}
+	}
+}
+
+func (r *Report) noteUnlock(t time.Time) {
+	if t.IsZero() {
+		return
+	}
+	if r.FirstUnlock.IsZero() || t.Before(r.FirstUnlock) {
+		r.FirstUnlock = t
+	}
+	if t.After(r.LastUnlock) {
+		r.LastUnlock = t
+	}
+}
+
+// refusals is the error for many entries.
+type refusals struct {
+	locked, failed int64
+	sample         []Failure
+}
+
+func (e *refusals) Error() string {
+	first := "no details"
+	for _, f := range e.sample {
+		if f.Locked == (e.failed == 0) {
+			first = f.Message
+			break
+		}
+	}
+	switch {
+	case e.locked+e.failed == 1:
+		return first
+	case e.failed == 0:
+		return fmt.Sprintf("%d entries are locked, such as: %s", e.locked, first)
+	case e.locked == 0:
+		return fmt.Sprintf("%d entries failed, such as: %s", e.failed, first)
+	}
+	return fmt.Sprintf("of %d refused entries %d are locked, and the rest failed, such as: %s", e.locked+e.failed, e.locked, first)
+}
+
+func (e *refusals) Is(target error) bool {
+	if target == ErrLocked { //nolint:errorlint // Is compares targets
+		return e.failed == 0
+	}
+	for _, f := range e.sample {
+		if errors.Is(Classify(nil, f.Err), target) {
+			return true
+		}
+	}
+	return false
+}
+
+func (e *refusals) As(target any) bool {
+	for _, f := range e.sample {
+		if errors.As(f.Err, target) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,151 @@
+package vfs
+
+import (
+	"io/fs"
+	"log/slog"
+	"math"
+	"time"
+)
+
+// SweepOption changes how an operation over many entries runs. A nil option
+// does nothing. An option that would narrow an operation which cannot honour it
+// is an error, never ignored.
+type SweepOption func(*SweepOptions)
+
+// SweepOptions holds what the sweep options set.
+type SweepOptions struct {
+	DryRun           bool
+	AllowRoot        bool
+	BypassGovernance bool
+	ExposeOlder      bool
+	RemoveNewer      bool
+
+	Filter       func(Path) bool
+	OnlyDeleted  bool
+	DeletedFor   time.Duration
+	DeletedSince time.Time
+	Now          time.Time
+
+	Concurrency int
+	RequestRate float64
+
+	Progress func(Report)
+	Events   func(Event)
+	Logger   *slog.Logger
+}
+
+// WithDryRun selects and reports as usual, but sends no request that changes
+// the store. It cannot foresee refusals: a locked version counts as removed.
+func WithDryRun() SweepOption { return func(o *SweepOptions) { o.DryRun = true } }
+
+// WithAllowRoot lets a tree operation change a whole bucket.
+func WithAllowRoot() SweepOption { return func(o *SweepOptions) { o.AllowRoot = true } }
+
+// WithBypassGovernance overrides [Governance] locks, if the caller has the
+// right to. It never lifts [Compliance] mode or a legal hold.
+func WithBypassGovernance() SweepOption { return func(o *SweepOptions) { o.BypassGovernance = true } }
+
+// WithExposeOlder lets [RemoveVersion] delete a file's current entry although
+// older ones exist. On S3, readers then see the entry beneath it.
+func WithExposeOlder() SweepOption { return func(o *SweepOptions) { o.ExposeOlder = true } }
+
+// WithRemoveNewer makes [RestoreTree] remove the files that did not exist at
+// the time restored. Their history stays.
+func WithRemoveNewer() SweepOption { return func(o *SweepOptions) { o.RemoveNewer = true } }
+
+// WithFilter limits the operation to the files for which selects returns true,
+// and spares the rest. It is also asked about folder placeholders, and may be
+// asked about a file more than once.
+func WithFilter(selects func(Path) bool) SweepOption {
+	return func(o *SweepOptions) { o.Filter = selects }
+}
+
+// WithOnlyDeleted limits a purge to files that are deleted, and have been for
+// at least the given time. Live files keep their history. Unless the time is
+// zero, a file stays if the store does not tell when it was deleted.
+func WithOnlyDeleted(atLeast time.Duration) SweepOption {
+	return func(o *SweepOptions) { o.OnlyDeleted, o.DeletedFor = true, atLeast }
+}
+
+// WithDeletedSince limits an undelete to files deleted at or after t.
+func WithDeletedSince(t time.Time) SweepOption { return func(o *SweepOptions) { o.DeletedSince = t } }
+
+// WithNow sets the time that ages are counted to. The default is the time of the call.
+func WithNow(t time.Time) SweepOption { return func(o *SweepOptions) { o.Now = t } }
+
+// WithConcurrency sets how many listings, and how many changing requests, may
+// be under way at once. The default is 32. With 1, a tree is one unbroken listing.
+func WithConcurrency(n int) SweepOption { return func(o *SweepOptions) { o.Concurrency = n } }
+
+// WithRequestRate caps the requests sent in a second, retries included. A batch
+// is one request. The default is no cap.
+func WithRequestRate(perSecond float64) SweepOption {
+	return func(o *SweepOptions) { o.RequestRate = perSecond }
+}
+
+// WithProgress calls f with the report so far, as pages and batches complete.
+//
+// Callbacks (f, a filter, and that of [WithEvents]) run on the operation's
+// goroutines, one at a time, and never after it has returned. A slow one slows
+// the work.
+func WithProgress(f func(Report)) SweepOption { return func(o *SweepOptions) { o.Progress = f } }
+
+// WithEvents calls f once for each entry, when its outcome is known.
+func WithEvents(f func(Event)) SweepOption { return func(o *SweepOptions) { o.Events = f } }
+
+// WithLogger logs retries, throttling and refusals. The default is silence.
+func WithLogger(l *slog.Logger) SweepOption { return func(o *SweepOptions) { o.Logger = l } }
+
+const (
+	defaultConcurrency = 32
+	maxConcurrency     = 1024
+)
+
+// extras are the options that only some operations take.
+type extras uint8
+
+const (
+	takesOnlyDeleted extras = 1 << iota
+	takesDeletedSince
+	takesExposeOlder
+	takesRemoveNewer
+)
+
+// sweepOptions collects and checks opts, and fills in the defaults.
+func sweepOptions(opts []SweepOption, takes extras) (SweepOptions, error) {
+	o := applyOptions(opts)
+	for _, x := range []struct {
+		extra extras
+		set   bool
+		name  string
+	}{
+		{takesOnlyDeleted, o.OnlyDeleted, "WithOnlyDeleted"},
+		{takesDeletedSince, !o.DeletedSince.IsZero(), "WithDeletedSince"},
+		{takesExposeOlder, o.ExposeOlder, "WithExposeOlder"},
+		{takesRemoveNewer, o.RemoveNewer, "WithRemoveNewer"},
+	} {
+		if x.set && takes&x.extra == 0 {
+			return o, errorf(fs.ErrInvalid, "%s does not apply to this operation", x.name)
+		}
+	}
+	switch {
+	case o.Concurrency < 0 || o.Concurrency > maxConcurrency:
+		return o, errorf(fs.ErrInvalid, "the concurrency %d is not between 1 and %d", o.Concurrency, maxConcurrency)
+	case o.RequestRate < 0 || math.IsNaN(o.RequestRate):
+		return o, errorf(fs.ErrInvalid, "the request rate %v is not a positive number", o.RequestRate)
+	case o.DeletedFor < 0:
+		return o, errorf(fs.ErrInvalid, "the time since deletion, %v, is negative", o.DeletedFor)
+	case o.DeletedFor > 0 && !o.OnlyDeleted:
+		return o, errorf(fs.ErrInvalid, "DeletedFor is set without OnlyDeleted")
+	}
+	if o.Concurrency == 0 {
+		o.Concurrency = defaultConcurrency
+	}
+	if o.Now.IsZero() {
+		o.Now = time.Now()
+	}
+	if o.Logger == nil {
+		o.Logger = slog.New(slog.DiscardHandler)
+	}
+	return o, nil
+}

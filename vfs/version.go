@@ -1,0 +1,75 @@
+package vfs
+
+import (
+	"errors"
+	"io/fs"
+	"time"
+)
+
+// Version is one entry in a file's history: data, or a delete marker.
+type Version struct {
+	Path Path
+	ID   string
+	Size int64
+	// ModTime is when the entry was written.
+	ModTime time.Time
+	// Replaced is when the entry was replaced or deleted. It is zero for the
+	// current entry, and where the store does not tell.
+	Replaced     time.Time
+	ETag         string
+	StorageClass string
+	// Current marks the entry that decides what a reader sees. On a store without
+	// delete markers a deleted file has none.
+	Current      bool
+	DeleteMarker bool
+	// Snapshot marks an Azure snapshot. Snapshots follow a file's versions.
+	Snapshot bool
+
+	// Where a listing put the entry. With these RemoveVersions knows that it has
+	// been given a whole history, and need not list it again.
+	position int32 // 1 for the newest; 0 if no listing gave it
+	oldest   bool
+}
+
+func (s *store) version(e Entry) Version {
+	return Version{
+		Path: s.path(e.Key), ID: e.VersionID, Size: e.Size, ModTime: e.ModTime, Replaced: e.Replaced, ETag: e.ETag,
+		StorageClass: e.StorageClass, Current: e.Current, DeleteMarker: e.DeleteMarker, Snapshot: e.Snapshot,
+	}
+}
+
+func (v Version) entry(key string) Entry {
+	return Entry{
+		Key: key, VersionID: v.ID, Size: v.Size, ModTime: v.ModTime, Replaced: v.Replaced, ETag: v.ETag,
+		StorageClass: v.StorageClass, Current: v.Current, DeleteMarker: v.DeleteMarker, Snapshot: v.Snapshot,
+	}
+}
+
+func (e Entry) info() Info {
+	return Info{Size: e.Size, ModTime: e.ModTime, ETag: e.ETag, VersionID: e.VersionID, StorageClass: e.StorageClass}
+}
+
+// same reports whether two listings show the same entry. A null version may
+// have been written again under its ID.
+func (e Entry) same(other Entry) bool {
+	return e.VersionID == other.VersionID && (e.VersionID != NullVersion ||
+		e.ETag == other.ETag && e.ModTime.Equal(other.ModTime) && e.DeleteMarker == other.DeleteMarker)
+}
+
+// backendID is the ID by which the backend knows a version.
+func (s *store) backendID(id string) (string, error) {
+	switch {
+	case s.traits.Versioned:
+		return id, nil
+	case id == "" || id == NullVersion:
+		return "", nil
+	}
+	return "", errPlainStore()
+}
+
+func errPlainStore() error {
+	return errorf(errors.ErrUnsupported, "this is a plain store, which shows no history; "+
+		"on GCS, Azure and memfs turn it on with WithVersions(), or ?versions=true in the URL")
+}
+
+func errEmptyID() error { return errorf(fs.ErrInvalid, "the version ID is empty") }

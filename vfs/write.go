@@ -1,0 +1,171 @@
+package vfs
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"strings"
+	"sync/atomic"
+	"unicode"
+
+	"github.com/versofs/versofs/internal/retry"
+)
+
+const (
+	// smallWrite is the most that is held whole, so that it can be sent again.
+	smallWrite = 5 << 20
+
+	// Reserved metadata names are letters only: Azure refuses a hyphen, and some
+	// proxies drop a header with an underscore.
+	reservedMetadata = "versofs"
+	writerToken      = reservedMetadata + "writer"
+)
+
+// WriteFile implements [Path].
+func (c Core) WriteFile(ctx context.Context, data io.Reader, opts ...WriteOption) error {
+	return c.fail("write", c.write(ctx, WriteRequest{Key: c.key, Body: data, WriteOptions: applyOptions(opts)}))
+}
+
+// CreateFile implements [Path].
+func (c Core) CreateFile(ctx context.Context, data io.Reader, opts ...WriteOption) error {
+	return c.fail("create", c.write(ctx, WriteRequest{Key: c.key, Body: data, IfAbsent: true, WriteOptions: applyOptions(opts)}))
+}
+
+func (c Core) write(ctx context.Context, req WriteRequest) error {
+	if err := errors.Join(c.checkFile(), c.store.checkWrite(&req)); err != nil {
+		return err
+	}
+	calls := c.store.caller()
+	token := ""
+	if (req.IfAbsent || req.IfUnchanged != nil) && c.store.traits.Metadata {
+		token = rand.Text()
+		req.Metadata[writerToken] = token
+	}
+	if req.IfUnchanged != nil {
+		// Some stores take the condition as met when the file is gone.
+		if _, err := calls.stat(ctx, c.key, ""); isNotExist(err) {
+			return errorf(ErrChanged, "the file has been removed since it was read")
+		}
+	}
+	err := calls.send(ctx, req)
+	if token != "" && (isKind(err, fs.ErrExist) || isNotExist(err) || errors.Is(err, ErrConflict) || retry.Passing(err)) {
+		// A retry after a lost reply fails on the file that the first try wrote.
+		info, statErr := calls.stat(ctx, c.key, "")
+		switch {
+		case statErr == nil && info.Metadata[writerToken] == token:
+			return nil
+		case retry.Passing(statErr) || ctx.Err() != nil:
+			return fmt.Errorf("the write may or may not have happened: %w", Classify(nil, errors.Join(statErr, ctx.Err())))
+		}
+	}
+	if req.IfUnchanged != nil && (isNotExist(err) || errors.Is(err, ErrConflict)) {
+		return errorf(ErrConflict, "the file has changed since it was read, or somebody holds it: %w", Classify(nil, err))
+	}
+	if isNotExist(err) {
+		// Callers read not-exist as "no such file yet", which a failed write is not.
+		return Classify(nil, err)
+	}
+	return err
+}
+
+// send gives the backend a small body whole, and a large one as a stream.
+func (c *caller) send(ctx context.Context, req WriteRequest) error {
+	src := &source{ctx: ctx, r: req.Body}
+	var head bytes.Buffer
+	_, err := head.ReadFrom(io.LimitReader(src, smallWrite+1))
+	switch {
+	case err != nil:
+	case head.Len() <= smallWrite:
+		req.Size = int64(head.Len())
+		err = c.do(ctx, func(ctx context.Context, moved func()) error {
+			req.Body = retry.Moving(bytes.NewReader(head.Bytes()), moved)
+			return c.backend.Write(ctx, req)
+		})
+	default:
+		req.Body, req.Size = io.MultiReader(&head, src), -1
+		err = c.backend.Write(ctx, req)
+	}
+	switch cause := src.failure.Load(); {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return fmt.Errorf("%w (%s)", ctx.Err(), err.Error())
+	case cause != nil:
+		return &sourceError{text: err.Error(), cause: *cause}
+	}
+	return err
+}
+
+// source is the caller's data. It passes on a failure as bare text, because
+// uploaders take io.ErrUnexpectedEOF for the end and would store half a file.
+type source struct {
+	ctx     context.Context
+	r       io.Reader
+	failure atomic.Pointer[error]
+}
+
+func (s *source) Read(p []byte) (int, error) {
+	if err := s.ctx.Err(); err != nil {
+		return 0, err
+	}
+	n, err := s.r.Read(p)
+	if err != nil && err != io.EOF {
+		s.failure.Store(&err)
+		return n, errors.New("reading the data: " + err.Error())
+	}
+	return n, err
+}
+
+// sourceError is a write that failed because the caller's reader did.
+type sourceError struct {
+	text  string
+	cause error
+}
+
+func (e *sourceError) Error() string { return e.text }
+func (e *sourceError) Unwrap() error { return Classify(nil, e.cause) }
+
+// checkWrite checks a request, and leaves it with a metadata map of its own.
+func (s *store) checkWrite(req *WriteRequest) error {
+	switch limit := s.traits.MaxKeyLen; {
+	case req.Body == nil:
+		return errorf(fs.ErrInvalid, "the data is nil")
+	case limit > 0 && len(req.Key) > limit:
+		return errorf(fs.ErrInvalid, "the key has %d bytes, and the store allows %d", len(req.Key), limit)
+	case req.IfUnchanged != nil && req.IfAbsent:
+		return errorf(fs.ErrInvalid, "a file cannot be both absent and unchanged")
+	case req.IfUnchanged != nil && req.IfUnchanged.ETag == "":
+		return errorf(fs.ErrInvalid, "WithIfUnchanged needs an Info from Stat or Open")
+	case strings.ContainsFunc(req.ContentType+req.ACL+req.KMSKey+req.StorageClass, unicode.IsControl):
+		return errorf(fs.ErrInvalid, "a write option holds a control character")
+	case len(req.Metadata) > 0 && !s.traits.Metadata:
+		return errorf(errors.ErrUnsupported, "this store keeps no metadata")
+	}
+	if req.Lock.Mode != "" || !req.Lock.RetainUntil.IsZero() {
+		if err := checkRetention(req.Lock.Mode, req.Lock.RetainUntil); err != nil {
+			return err
+		}
+	}
+	given := req.Metadata
+	req.Metadata = make(map[string]string, len(given)+1)
+	for name, value := range given {
+		lower := strings.ToLower(name)
+		_, twice := req.Metadata[lower]
+		switch {
+		case name == "" || strings.Trim(lower, "abcdefghijklmnopqrstuvwxyz0123456789-_.") != "":
+			return errorf(fs.ErrInvalid, "the metadata name %q may hold only letters, digits, '-', '_' and '.'", name)
+		case strings.HasPrefix(lower, reservedMetadata):
+			return errorf(fs.ErrInvalid, "the metadata name %q is reserved", name)
+		case twice:
+			return errorf(fs.ErrInvalid, "the metadata name %q is given twice, in different case", lower)
+		case strings.ContainsFunc(value, unicode.IsControl) || strings.TrimSpace(value) != value:
+			return errorf(fs.ErrInvalid, "the metadata value of %q holds a control character, or space at an end, which a header would lose", name)
+		}
+		req.Metadata[lower] = value
+	}
+	return nil
+}
