@@ -1,0 +1,45 @@
+package memfs
+
+import (
+	"bytes"
+
+	"github.com/versofs/versofs/vfs"
+)
+
+// Stored is a version or a delete marker as the bucket holds it.
+type Stored struct {
+	vfs.Entry
+	Data []byte
+	// Options are those of the write, with the lock as it is now. An ACL and
+	// encryption are only recorded here.
+	Options vfs.WriteOptions
+}
+
+// Dump returns a copy of all that p's whole bucket holds, by key and then newest
+// first. It does not go through a listing, so a test can use it to check one.
+func (p *Path) Dump() []Stored {
+	b := p.bucket
+	b.mu.RLock()
+	defer b.mu.RUnlock()
+	all := make([]Stored, 0, b.all.Len())
+	b.all.Ascend(func(v *version) bool {
+		s := Stored{Entry: v.entry(len(all) == 0 || all[len(all)-1].Key != v.key)}
+		if c := v.content; c != nil {
+			s.Data, s.Options = bytes.Clone(c.data), c.opts
+			s.Options.Metadata, s.Options.Lock = cloneMetadata(c.opts.Metadata), v.lock
+		}
+		all = append(all, s)
+		return true
+	})
+	return all
+}
+
+// Plant writes data under exactly this key of p's bucket, as another program
+// might: a folder placeholder such as "a/", or a key with "//" or ".." in it.
+// It fails only if that would destroy a locked version.
+func (p *Path) Plant(key string, data []byte) error {
+	c := newContent(bytes.Clone(data), vfs.WriteOptions{})
+	p.bucket.mu.Lock()
+	defer p.bucket.mu.Unlock()
+	return p.bucket.add(key, c, vfs.Lock{})
+}

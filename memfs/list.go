@@ -1,0 +1,74 @@
+package memfs
+
+import (
+	"context"
+	"io/fs"
+	"strconv"
+	"strings"
+
+	"github.com/versofs/versofs/vfs"
+)
+
+// List's cursor is the position of the next entry, so it outlives that entry.
+func (b *backend) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, error) {
+	if err := ctx.Err(); err != nil {
+		return vfs.Page{}, err
+	}
+	from, err := listStart(req)
+	if err != nil {
+		return vfs.Page{}, err
+	}
+	limit := b.pageSize
+	if req.Limit > 0 {
+		limit = min(limit, req.Limit)
+	}
+	b.mu.RLock()
+	defer b.mu.RUnlock()
+	tree := b.live
+	if req.Versions {
+		tree = b.all
+	}
+	var page vfs.Page
+	var last *version
+	visit := func(v *version) bool {
+		rest, inside := strings.CutPrefix(v.key, req.Prefix)
+		if !inside || req.Exact && rest != "" {
+			return false
+		}
+		if len(page.Entries)+len(page.Folders) == limit {
+			page.Next = strconv.FormatUint(v.seq, 10) + " " + v.key
+			return false
+		}
+		if name, _, deeper := strings.Cut(rest, "/"); deeper && req.Shallow {
+			page.Folders = append(page.Folders, req.Prefix+name+"/")
+			from = before(req.Prefix + name + string(rune('/'+1)))
+			return false
+		}
+		// A page may start in the middle of a history.
+		current := !req.Versions || last == nil && b.newest(v.key) == v || last != nil && last.key != v.key
+		page.Entries = append(page.Entries, v.entry(current))
+		last = v
+		return true
+	}
+	for from != nil {
+		start := from
+		from = nil
+		tree.AscendGreaterOrEqual(start, visit)
+	}
+	return page, nil
+}
+
+func listStart(req vfs.ListRequest) (*version, error) {
+	switch {
+	case req.Cursor != "":
+		text, key, _ := strings.Cut(req.Cursor, " ")
+		seq, err := strconv.ParseUint(text, 10, 64)
+		if err != nil {
+			return nil, errorf(fs.ErrInvalid, "the cursor %q is not from this store", req.Cursor)
+		}
+		return &version{key: key, seq: seq}, nil
+	case req.StartAfter != "":
+		return before(max(req.Prefix, req.StartAfter+"\x00")), nil
+	}
+	return before(req.Prefix), nil
+}

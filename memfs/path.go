@@ -1,0 +1,87 @@
+// Package memfs is a store in memory, for tests.
+//
+// A store is plain by default. With [WithVersions] it behaves as a versioned S3
+// bucket with Object Lock does, and [WithClock] puts its time in the caller's
+// hands, so that clean-up code can be tested without a server and without
+// sleeping. [Path.Dump] shows what is really stored.
+package memfs
+
+import (
+	"context"
+
+	"github.com/versofs/versofs/vfs"
+)
+
+type core = vfs.Core
+
+// Path is a [vfs.Path] in a bucket in memory.
+type Path struct {
+	core
+	bucket *bucket
+}
+
+var _ vfs.Path = (*Path)(nil)
+
+// Bucket returns the bucket's name.
+func (p *Path) Bucket() string { return p.bucket.name }
+
+// Remove removes the file. In a versioned bucket it adds a delete marker, as S3
+// does, even if the file is missing.
+func (p *Path) Remove(ctx context.Context) error { return p.core.Remove(ctx) }
+
+// RemoveAllVersions deletes every version and delete marker of the file, the
+// current one last. Without [WithVersions] it is a Remove. If nothing is stored
+// it fails with [io/fs.ErrNotExist].
+func (p *Path) RemoveAllVersions(ctx context.Context) error { return p.core.RemoveAllVersions(ctx) }
+
+// SuspendVersioning makes the bucket act as a suspended one on S3: its history
+// stays, but each write or Remove replaces the file's [vfs.NullVersion].
+func (p *Path) SuspendVersioning() { p.bucket.setState(suspended) }
+
+// EnableVersioning makes the bucket keep every version from now on. Only paths
+// opened with [WithVersions] can see them.
+func (p *Path) EnableVersioning() { p.bucket.setState(enabled) }
+
+// backend shows a bucket as a plain store.
+type backend struct {
+	*bucket
+	traits vfs.Traits
+}
+
+func (b *backend) Traits() vfs.Traits { return b.traits }
+
+// versionedBackend adds the abilities that need history.
+type versionedBackend struct{ *backend }
+
+var (
+	_ vfs.Copier           = versionedBackend{}
+	_ vfs.Locker           = versionedBackend{}
+	_ vfs.VersioningReader = versionedBackend{}
+)
+
+func (b versionedBackend) VersioningEnabled(ctx context.Context) (bool, error) {
+	b.mu.RLock()
+	defer b.mu.RUnlock()
+	return b.state == enabled, ctx.Err()
+}
+
+// path opens a key. Asking for versions turns them on in a bucket that never had any.
+func (b *bucket) path(key string, versions bool) *Path {
+	plain := &backend{bucket: b, traits: vfs.Traits{
+		URL: "memfs://" + b.name, Seeks: true, Metadata: true, MaxBatch: maxBatch, MaxKeyLen: maxKeyLen,
+	}}
+	var store vfs.Backend = plain
+	b.mu.Lock()
+	if versions {
+		plain.traits.URL += "?versions=true"
+		plain.traits.Versioned, plain.traits.Markers = true, true
+		store = versionedBackend{plain}
+		if b.state == unversioned {
+			b.state = enabled
+		}
+	} else if b.state != unversioned {
+		plain.traits.Caveat = "The bucket keeps old versions, which only a path opened with ?versions=true can delete."
+	}
+	b.mu.Unlock()
+	return vfs.NewPath(store, key, func(c vfs.Core) *Path { return &Path{core: c, bucket: b} })
+}

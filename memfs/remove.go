@@ -1,0 +1,55 @@
+package memfs
+
+import (
+	"context"
+	"io/fs"
+
+	"github.com/versofs/versofs/vfs"
+)
+
+func (b *backend) Delete(ctx context.Context, req vfs.DeleteRequest) ([]vfs.DeleteResult, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if n := len(req.Entries); n == 0 || n > maxBatch {
+		return nil, errorf(fs.ErrInvalid, "a batch takes from 1 to %d entries, not %d", maxBatch, n)
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	results := make([]vfs.DeleteResult, len(req.Entries))
+	for i, e := range req.Entries {
+		if req.Permanent && b.traits.Versioned {
+			results[i].Err = b.deleteVersion(e, req.BypassGovernance)
+		} else {
+			results[i] = b.deleteFile(e, req.IfUnchanged)
+		}
+	}
+	return results, nil
+}
+
+func (b *bucket) deleteVersion(e vfs.Entry, bypassGovernance bool) error {
+	id := e.VersionID
+	if id == "" {
+		id = vfs.NullVersion
+	}
+	v := b.find(e.Key, id)
+	if v == nil {
+		return errMissing()
+	}
+	if now := v.entry(false); v.null && !e.ModTime.IsZero() && (now.ETag != e.ETag || !now.ModTime.Equal(e.ModTime)) {
+		return errorf(vfs.ErrChanged, "the null version has been written again")
+	}
+	return b.destroy(v, bypassGovernance)
+}
+
+func (b *backend) deleteFile(e vfs.Entry, ifUnchanged bool) vfs.DeleteResult {
+	current, err := b.findData(e.Key, "")
+	switch {
+	case err != nil && (ifUnchanged || !b.traits.Versioned):
+		return vfs.DeleteResult{Err: err}
+	case ifUnchanged && current.content.etag != e.ETag:
+		return vfs.DeleteResult{Err: errorf(vfs.ErrChanged, "the file has been written again")}
+	}
+	err = b.add(e.Key, nil, vfs.Lock{})
+	return vfs.DeleteResult{Err: err, Marked: err == nil && b.traits.Markers}
+}

@@ -1,0 +1,88 @@
+package memfs
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io"
+	"io/fs"
+	"maps"
+
+	"github.com/versofs/versofs/vfs"
+)
+
+func (b *backend) Write(ctx context.Context, req vfs.WriteRequest) error {
+	if req.Lock != (vfs.Lock{}) && !b.traits.Versioned {
+		return errorf(errors.ErrUnsupported, "a plain store has no locks; turn them on with WithVersions(), or ?versions=true in the URL")
+	}
+	data, err := readBody(req)
+	if err != nil {
+		return err
+	}
+	c := newContent(data, req.WriteOptions)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if err := b.checkConditions(req.Key, req.IfAbsent, req.IfUnchanged); err != nil {
+		return err
+	}
+	if err := b.checkFuture(req.Lock.RetainUntil); err != nil {
+		return err
+	}
+	return b.add(req.Key, c, req.Lock)
+}
+
+func readBody(req vfs.WriteRequest) ([]byte, error) {
+	if req.Size < 0 {
+		return io.ReadAll(req.Body)
+	}
+	data := make([]byte, req.Size)
+	_, err := io.ReadFull(req.Body, data)
+	return data, err
+}
+
+// newContent takes data over. As on S3, equal bytes have equal ETags.
+func newContent(data []byte, opts vfs.WriteOptions) *content {
+	opts.Lock, opts.IfUnchanged = vfs.Lock{}, nil
+	opts.Metadata = cloneMetadata(opts.Metadata)
+	sum := sha256.Sum256(data)
+	return &content{data: data, etag: hex.EncodeToString(sum[:16]), opts: opts}
+}
+
+func cloneMetadata(m map[string]string) map[string]string {
+	if len(m) == 0 {
+		return nil
+	}
+	return maps.Clone(m)
+}
+
+func (b *bucket) checkConditions(key string, ifAbsent bool, ifUnchanged *vfs.Info) error {
+	current, exists := b.live.Get(&version{key: key})
+	switch {
+	case ifAbsent && exists:
+		return errorf(fs.ErrExist, "the file exists")
+	case ifUnchanged != nil && (!exists || current.content.etag != ifUnchanged.ETag):
+		return errorf(vfs.ErrConflict, "the file's ETag is no longer %q", ifUnchanged.ETag)
+	}
+	return nil
+}
+
+func (b versionedBackend) Copy(ctx context.Context, req vfs.CopyRequest) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	from, err := b.findData(req.From.Key, req.From.VersionID)
+	if err != nil {
+		return err
+	}
+	if err := b.checkConditions(from.key, req.IfAbsent, req.IfUnchanged); err != nil {
+		return err
+	}
+	// The copy has the original's checksum, so it needs no marks.
+	return b.add(from.key, from.content, vfs.Lock{})
+}
