@@ -1,0 +1,108 @@
+package s3test
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"golang.org/x/time/rate"
+)
+
+// settings is what can change while the server runs. Each request works with a copy.
+type settings struct {
+	hooks   Hooks
+	quirks  Quirks
+	limits  Limits
+	delays  Delays
+	now     func() time.Time
+	deletes *rate.Limiter
+}
+
+func (s *Server) set(change func(*settings)) {
+	s.controlMu.Lock()
+	defer s.controlMu.Unlock()
+	change(&s.settings)
+}
+
+func (s *Server) currentSettings() settings {
+	s.controlMu.Lock()
+	defer s.controlMu.Unlock()
+	return s.settings
+}
+
+// SetClock replaces the clock that dates versions and ends locks; nil means time.Now. Delays and
+// Limits always follow package time.
+func (s *Server) SetClock(now func() time.Time) {
+	if now == nil {
+		now = time.Now
+	}
+	s.set(func(c *settings) { c.now = now })
+}
+
+// Delays are the time that a request takes. They add up, and include the server's own work.
+type Delays struct {
+	Request    time.Duration
+	PerListed  time.Duration // for each entry and common prefix in a listing
+	PerDeleted time.Duration // for each entry that a delete names, refused or not
+}
+
+// SetDelays replaces the delays.
+func (s *Server) SetDelays(d Delays) { s.set(func(c *settings) { c.delays = d }) }
+
+// Limits are sizes and rates. A zero field has its default.
+type Limits struct {
+	PageSize    int   // most entries in a page of any listing; 1,000
+	MaxCopySize int64 // largest source of a CopyObject or UploadPartCopy; 5 GiB
+	MinPartSize int64 // smallest part of an upload, but for the last; 5 MiB
+
+	// DeletesPerSecond answers SlowDown for each entry over this rate, with a burst of one second's
+	// worth. By default there is no limit.
+	DeletesPerSecond int
+}
+
+// SetLimits replaces the limits.
+func (s *Server) SetLimits(l Limits) {
+	s.set(func(c *settings) {
+		c.limits, c.deletes = l, nil
+		if l.DeletesPerSecond > 0 {
+			c.deletes = rate.NewLimiter(rate.Limit(l.DeletesPerSecond), l.DeletesPerSecond)
+		}
+	})
+}
+
+// A Dialect is one store's way of wording errors.
+type Dialect int
+
+// The dialects, with how each refuses to delete a locked version.
+const (
+	AWS       Dialect = iota // 403 AccessDenied, with a message that names Object Lock
+	MinIO                    // 400 InvalidRequest, "Object is WORM protected..."
+	SeaweedFS                // 403 AccessDenied, as for a missing permission
+)
+
+// Quirks are departures from an AWS bucket to which the caller has every right.
+type Quirks struct {
+	LockErrors Dialect
+
+	ReplayAfterDeletedCursor bool // as MinIO: if the version that a page resumes after is gone, its key starts over
+	EmptyPages               bool // an empty, truncated page comes before each page of versions
+	RequireContentMD5        bool // DeleteObjects without it gives 400 MissingContentMD5
+	RejectChecksums          bool // a write or delete with an x-amz-checksum header or trailer gives 400 InvalidArgument
+	RejectEncryption         bool // x-amz-server-side-encryption gives 501 NotImplemented
+	NoBatchDelete            bool // DeleteObjects gives 501 NotImplemented
+	NoVersionListing         bool // ListObjectVersions gives 501 NotImplemented
+	IgnoreVersionIDs         bool // a delete by version ID acts and answers as a plain delete
+
+	// Deny names IAM actions, such as "s3:ListBucketVersions", that give a bare 403 AccessDenied.
+	Deny []string
+
+	// BucketRegions places buckets in regions. A request signed for another gives 301
+	// PermanentRedirect. A bucket that is not named here accepts every region.
+	BucketRegions map[string]string
+}
+
+// SetQuirks replaces the quirks.
+func (s *Server) SetQuirks(q Quirks) {
+	q.Deny, q.BucketRegions = slices.Clone(q.Deny), maps.Clone(q.BucketRegions)
+	s.set(func(c *settings) { c.quirks = q })
+}
