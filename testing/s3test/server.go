@@ -16,16 +16,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/credentials"
-	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/johannesboyne/gofakes3"
-)
-
-// The region and the keys that Client and Env use. The server accepts any others too.
-const (
-	Region    = "us-east-1"
-	AccessKey = "s3test"
-	SecretKey = "s3test-secret"
 )
 
 // A Server is a running S3 server. Its methods are safe for concurrent use, also from its Hooks.
@@ -121,7 +112,7 @@ func (s *Server) serve(l net.Listener, dial func(ctx context.Context, network, a
 	s.URL = "http://" + l.Addr().String()
 	transport := &http.Transport{DialContext: dial, MaxIdleConnsPerHost: 256, DisableCompression: true}
 	s.client = &http.Client{
-		Transport:     transport,
+		Transport:     plainBodies{transport},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 	ctx, cancel := context.WithCancel(context.Background())
@@ -138,29 +129,3 @@ func (s *Server) serve(l net.Listener, dial func(ctx context.Context, network, a
 
 // Close stops the server, drops its connections and cancels the context of every open request.
 func (s *Server) Close() { s.stop() }
-
-// Client returns a new SDK client for the server. It reads no profile and asks no metadata service.
-func (s *Server) Client(optFns ...func(*s3.Options)) *s3.Client {
-	return s3.New(s3.Options{
-		BaseEndpoint: new(s.URL),
-		UsePathStyle: true,
-		Region:       Region,
-		Credentials:  credentials.NewStaticCredentialsProvider(AccessKey, SecretKey, ""),
-		HTTPClient:   s.client,
-	}, optFns...)
-}
-
-// HTTPClient returns a client that connects to this server, whatever host a URL names.
-func (s *Server) HTTPClient() *http.Client { return s.client }
-
-// Env returns the variables, as NAME=value, that point an AWS SDK in a child process at the server.
-func (s *Server) Env() []string {
-	return []string{
-		"AWS_ENDPOINT_URL=" + s.URL,
-		"AWS_ACCESS_KEY_ID=" + AccessKey,
-		"AWS_SECRET_ACCESS_KEY=" + SecretKey,
-		"AWS_SESSION_TOKEN=",
-		"AWS_REGION=" + Region,
-		"AWS_EC2_METADATA_DISABLED=true",
-	}
-}
