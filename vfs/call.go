@@ -34,16 +34,23 @@ type caller struct {
 
 // answer is an optional look-up that is made at most once.
 type answer struct {
-	mu         sync.Mutex
-	asked, yes bool
+	mu    sync.Mutex
+	ready chan struct{} // waiting on a mutex would stop testing/synctest's clock
+	yes   bool
 }
 
 func (a *answer) get(ask func() bool) bool {
 	a.mu.Lock()
-	defer a.mu.Unlock()
-	if !a.asked {
-		a.asked, a.yes = true, ask()
+	first := a.ready == nil
+	if first {
+		a.ready = make(chan struct{})
 	}
+	a.mu.Unlock()
+	if first {
+		a.yes = ask()
+		close(a.ready)
+	}
+	<-a.ready
 	return a.yes
 }
 

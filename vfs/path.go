@@ -69,7 +69,9 @@ type Info struct {
 	Size    int64
 	ModTime time.Time
 	// ETag is an opaque value that changes when the content does.
-	ETag      string
+	ETag string
+	// VersionID is empty in a [Walk] of a versioned store, whose listing of
+	// current files does not give it.
 	VersionID string
 	// StorageClass is in the provider's own words. It may be empty.
 	StorageClass string

@@ -73,3 +73,17 @@ func errPlainStore() error {
 }
 
 func errEmptyID() error { return errorf(fs.ErrInvalid, "the version ID is empty") }
+
+func orNull(id string) string {
+	if id == "" {
+		return NullVersion
+	}
+	return id
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}

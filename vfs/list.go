@@ -1,0 +1,119 @@
+package vfs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+)
+
+// maxListed is the most paths that ReadDir and ReadTree hold in memory.
+const maxListed = 10_000_000
+
+// ReadDir implements [Path].
+func (c Core) ReadDir(ctx context.Context) ([]Path, error) {
+	return c.readPaths(ctx, ListRequest{Prefix: c.prefix(), Shallow: true})
+}
+
+// ReadTree implements [Path].
+func (c Core) ReadTree(ctx context.Context) ([]Path, error) {
+	return c.readPaths(ctx, ListRequest{Prefix: c.prefix()})
+}
+
+func (c Core) readPaths(ctx context.Context, req ListRequest) ([]Path, error) {
+	if c.err != nil {
+		return nil, c.fail("list", c.err)
+	}
+	var keys []string
+	err := c.store.caller().pages(ctx, req, func(page Page) (bool, error) {
+		keys = append(keys, page.Folders...)
+		for _, e := range page.Entries {
+			if req.Shallow || !isFolderKey(e.Key) {
+				keys = append(keys, e.Key)
+			}
+		}
+		if len(keys) > maxListed {
+			return false, fmt.Errorf("it has more than %d entries; stream them with Walk", maxListed)
+		}
+		return true, nil
+	})
+	if err != nil {
+		return nil, c.fail("list", err)
+	}
+	slices.Sort(keys)
+	paths := make([]Path, 0, len(keys))
+	for _, key := range slices.Compact(keys) {
+		if key != req.Prefix {
+			paths = append(paths, c.store.path(key))
+		}
+	}
+	return paths, nil
+}
+
+// Walk calls fn for every file below p, in the store's order and in bounded
+// memory. An error from fn ends the walk and is returned, except for
+// [fs.SkipAll], which ends it with nil.
+//
+// For a Path that is not a backend's own, it uses ReadTree and Stat.
+func Walk(ctx context.Context, p Path, fn func(Path, Info) error) error {
+	var err error
+	if c, ok := coreOf(p); ok {
+		err = c.walk(ctx, fn)
+	} else {
+		err = walkByStat(ctx, p, fn)
+	}
+	if errors.Is(err, fs.SkipAll) {
+		return nil
+	}
+	return err
+}
+
+func (c Core) walk(ctx context.Context, fn func(Path, Info) error) error {
+	if c.err != nil {
+		return c.fail("list", c.err)
+	}
+	var stopped error
+	err := c.store.caller().pages(ctx, ListRequest{Prefix: c.prefix()}, func(page Page) (bool, error) {
+		for _, e := range page.Entries {
+			if err := ctx.Err(); err != nil {
+				return false, err
+			}
+			if isFolderKey(e.Key) {
+				continue
+			}
+			// A listing of current files does not give their version IDs.
+			if c.store.traits.Versioned {
+				e.VersionID = ""
+			}
+			if stopped = fn(c.store.path(e.Key), e.info()); stopped != nil {
+				return false, nil
+			}
+		}
+		return true, nil
+	})
+	if stopped != nil {
+		return stopped
+	}
+	return c.fail("list", err)
+}
+
+func walkByStat(ctx context.Context, p Path, fn func(Path, Info) error) error {
+	files, err := p.ReadTree(ctx)
+	if err != nil {
+		return err
+	}
+	for _, file := range files {
+		info, err := file.Stat(ctx)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err == nil {
+			err = fn(file, info)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

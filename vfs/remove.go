@@ -1,0 +1,60 @@
+package vfs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+)
+
+// Remove implements [Path].
+func (c Core) Remove(ctx context.Context) error {
+	err := c.remove(ctx)
+	if isNotExist(err) {
+		return nil
+	}
+	return c.fail("remove", err)
+}
+
+func (c Core) remove(ctx context.Context) error {
+	if err := c.checkFile(); err != nil {
+		return err
+	}
+	calls, entry, attempts := c.store.caller(), Entry{Key: c.key}, 0
+	err := calls.do(ctx, func(ctx context.Context, _ func()) error {
+		attempts++
+		results, err := c.store.backend.Delete(ctx, DeleteRequest{Entries: []Entry{entry}})
+		switch {
+		case err != nil:
+			return err
+		case len(results) != 1:
+			return fmt.Errorf("the backend gave %d results for one entry", len(results))
+		case results[0].Err == nil && results[0].Unconfirmed:
+			if _, err := c.store.backend.Stat(ctx, StatRequest{Key: c.key}); !isNotExist(err) {
+				return errors.Join(errors.New("the store did not confirm the delete"), err)
+			}
+		}
+		return results[0].Err
+	})
+	switch {
+	case isNotExist(err) && attempts > 1:
+		return nil // an attempt whose reply was lost may have removed it
+	case errors.Is(err, ErrLocked), err != nil && !c.store.traits.Markers:
+		// A delete marker can be put over any lock, so there a denial is just that.
+		return calls.explain(ctx, entry, err)
+	}
+	return err
+}
+
+// RemoveAll implements [Path].
+func (c Core) RemoveAll(ctx context.Context) error {
+	_, err := RemoveTree(ctx, c.store.wrap(c))
+	return err
+}
+
+// RemoveTree is [Path.RemoveAll] with options and a report. The files' history
+// stays where the store keeps one.
+func RemoveTree(ctx context.Context, p Path, opts ...SweepOption) (Report, error) {
+	return operate("remove", p, opts, 0, func(c Core, book *ledger) error {
+		return emptyTree(ctx, c, book, false)
+	})
+}

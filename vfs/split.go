@@ -1,0 +1,226 @@
+package vfs
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"unicode/utf8"
+
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	// groupEnd sorts after every other character, so prefix+groupEnd is a
+	// boundary just past the keys that start with prefix.
+	groupEnd = "\U0010FFFF"
+	// maxBoundary keeps a boundary within the length of a key.
+	maxBoundary = 1000
+	// maxSmallSpans is how many nearly empty spans in a row end a scout's run.
+	maxSmallSpans = 3
+)
+
+// splitter lists a tree as key ranges side by side, without knowing its layout.
+//
+// A full page shows how long a prefix holds about a page of keys: the one that
+// its first and last keys share. Its lister keeps the rest of that prefix, and
+// gives what lies beyond to a scout. The scout probes for the next key, hands
+// that key's prefix of the same length to a new lister, and probes on from
+// there. Every lister can split again. The spans always partition the tree, so
+// a bad guess costs requests and never a key.
+type splitter struct {
+	ctx     context.Context
+	calls   *caller
+	req     ListRequest
+	newScan func(context.Context) *scanner
+	group   *errgroup.Group
+	slots   chan struct{} // one for each lister
+
+	off    atomic.Bool
+	scouts atomic.Int32
+	// spans and listed bound the waste: past a first allowance, each span has
+	// to be paid for with half a page of entries.
+	spans, listed atomic.Int64
+}
+
+// span is the keys after one and up to another. "" is no bound.
+type span struct {
+	after, upTo string
+	first       string // its first key, if a probe has shown it
+}
+
+func (r span) beyond(key string) bool { return r.upTo != "" && key > r.upTo }
+
+// scout cuts spans off a range.
+type scout struct {
+	depth, stride int
+	pageSize      int
+	small         atomic.Int32
+}
+
+// scanSplit feeds a tree to scanners, one for each key range, which run
+// concurrently. Each file is in exactly one range.
+func (c *caller) scanSplit(ctx context.Context, req ListRequest, listers int, newScan func(context.Context) *scanner) error {
+	t := &splitter{calls: c, req: req, newScan: newScan, slots: make(chan struct{}, listers)}
+	t.group, t.ctx = errgroup.WithContext(ctx)
+	t.off.Store(!c.traits.Seeks || listers == 1)
+	if err := t.start(span{}, nil); err != nil {
+		return err
+	}
+	return t.group.Wait()
+}
+
+// start lists a span as soon as a lister is idle.
+func (t *splitter) start(r span, from *scout) error {
+	select {
+	case t.slots <- struct{}{}:
+	case <-t.ctx.Done():
+		return t.ctx.Err()
+	}
+	t.group.Go(func() error {
+		defer func() { <-t.slots }()
+		return t.list(r, from)
+	})
+	return nil
+}
+
+func (t *splitter) list(r span, from *scout) error {
+	req := t.req
+	if r.first != "" && r.upTo != "" {
+		// A narrower prefix ends the listing with the span, instead of a page later.
+		// MinIO refuses one that ends in "." or "..".
+		if shared := strings.TrimRight(r.first[:sharedPrefix(r.first, r.upTo)], "."); len(shared) > len(req.Prefix) {
+			req.Prefix = shared
+		}
+	}
+	if strings.HasPrefix(r.after, req.Prefix) {
+		req.StartAfter = r.after
+	}
+	scan := t.newScan(t.ctx)
+	pages, taken := 0, 0
+	err := t.calls.pages(t.ctx, req, func(page Page) (bool, error) {
+		size := len(page.Entries)
+		more := page.Next != "" && (size == 0 || !r.beyond(page.Entries[size-1].Key))
+		entries := slices.DeleteFunc(page.Entries, func(e Entry) bool { return r.after != "" && e.Key <= r.after || r.beyond(e.Key) })
+		pages, taken = pages+1, taken+len(entries)
+		t.listed.Add(int64(len(entries)))
+		if more && len(entries) > 1 && (pages > 1 || from != nil) {
+			r.upTo = t.split(r, req.Prefix, entries, pages)
+		}
+		return more, scan.page(entries, more)
+	})
+	if from != nil && taken < from.pageSize/2 {
+		from.small.Add(1)
+	} else if from != nil {
+		from.small.Store(0)
+	}
+	return err
+}
+
+// split gives away the far part of a span, if that looks worth it, and returns
+// the span's new end.
+func (t *splitter) split(r span, prefix string, page []Entry, pages int) string {
+	first, last := page[0].Key, page[len(page)-1].Key
+	sorted := slices.IsSortedFunc(page, func(a, b Entry) int { return strings.Compare(a.Key, b.Key) })
+	if !sorted {
+		t.off.Store(true)
+	}
+	if t.off.Load() || len(t.slots)+int(t.scouts.Load()) >= cap(t.slots) || !t.affords(len(page)) {
+		return r.upTo
+	}
+	s := &scout{depth: sharedPrefix(first, last), stride: -1, pageSize: len(page)}
+	end, ok := s.boundary(last, r)
+	if !ok || s.depth <= len(prefix) {
+		// All of the span has that prefix, so cut it by the next character.
+		if pages < 2 || s.depth == len(first) || t.scouts.Load() > 0 {
+			return r.upTo
+		}
+		s.stride = max(2*int(last[s.depth]-first[s.depth])-1, 0)
+		if end, ok = s.boundary(last, r); !ok {
+			return r.upTo
+		}
+	}
+	rest, found, err := t.probe(span{after: end, upTo: r.upTo})
+	if err != nil || t.off.Load() {
+		// The store cannot start there. One unbroken listing still works.
+		t.off.Store(true)
+		return r.upTo
+	}
+	if found {
+		t.scouts.Add(1)
+		t.group.Go(func() error {
+			defer t.scouts.Add(-1)
+			return t.runScout(s, rest)
+		})
+	}
+	return end
+}
+
+func (t *splitter) affords(pageSize int) bool {
+	return t.spans.Load() < int64(cap(t.slots))+2*t.listed.Load()/int64(pageSize)
+}
+
+func (t *splitter) runScout(s *scout, rest span) error {
+	for {
+		end, ok := s.boundary(rest.first, rest)
+		if !ok || t.off.Load() || s.small.Load() >= maxSmallSpans || !t.affords(s.pageSize) {
+			return t.start(rest, s)
+		}
+		if err := t.start(span{after: rest.after, upTo: end, first: rest.first}, s); err != nil {
+			return err
+		}
+		next, found, err := t.probe(span{after: end, upTo: rest.upTo})
+		if err != nil || !found {
+			return err
+		}
+		rest = next
+	}
+}
+
+// probe looks for a span's first key with a one-entry listing. found is false
+// only if the span is certainly empty.
+func (t *splitter) probe(r span) (_ span, found bool, err error) {
+	t.spans.Add(1)
+	req := t.req
+	req.StartAfter, req.Limit = r.after, 1
+	page, err := t.calls.page(t.ctx, req)
+	switch {
+	case err != nil || len(page.Entries) == 0:
+		return r, page.Next != "", err
+	case page.Entries[0].Key < r.after:
+		t.off.Store(true)
+	case page.Entries[0].Key > r.after:
+		r.first = page.Entries[0].Key
+	}
+	return r, !r.beyond(r.first), nil
+}
+
+// boundary returns the end of the group of keys that key is in, if it lies
+// within the span.
+func (s *scout) boundary(key string, r span) (string, bool) {
+	depth := min(s.depth, len(key))
+	for depth > 0 && depth < len(key) && !utf8.RuneStart(key[depth]) {
+		depth--
+	}
+	end := key[:depth]
+	if next, size := utf8.DecodeRuneInString(key[depth:]); s.stride >= 0 && size > 0 {
+		if next < '~' {
+			next = min(next+rune(s.stride), '~')
+		}
+		end += string(next)
+	}
+	end += groupEnd
+	return end, key != "" && end >= key && (r.upTo == "" || end < r.upTo) && len(end) <= maxBoundary && utf8.ValidString(end)
+}
+
+// sharedPrefix returns the length of the whole characters that a and b start with.
+func sharedPrefix(a, b string) int {
+	n := 0
+	for n < len(a) && n < len(b) && a[n] == b[n] {
+		n++
+	}
+	for n > 0 && n < len(a) && !utf8.RuneStart(a[n]) {
+		n--
+	}
+	return n
+}

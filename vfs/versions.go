@@ -1,0 +1,99 @@
+package vfs
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"iter"
+)
+
+// Versions returns a file's history, newest first, in the store's true order.
+// If nothing is stored it yields [fs.ErrNotExist]. On a plain store a file has
+// the one version [NullVersion]. For a listed folder it is [TreeVersions].
+//
+// An error ends the sequence. GCS and Azure list oldest first, so there each
+// file's history is held in memory to reverse it.
+func Versions(ctx context.Context, p Path) iter.Seq2[Version, error] {
+	if IsFolder(p) {
+		return TreeVersions(ctx, p)
+	}
+	return listVersions(p, nil, func(c Core, calls *caller, emit func(chunk) error) error {
+		return calls.scanStored(ctx, c.key, 0, emit)
+	})
+}
+
+// TreeVersions returns the history of every file below p, file by file, as
+// [Versions] does. Folder placeholders are among them; [IsFolder] tells. Of the
+// options it uses [WithFilter], [WithRequestRate], [WithLogger] and
+// [WithProgress], whose report counts what has been listed as kept.
+func TreeVersions(ctx context.Context, p Path, opts ...SweepOption) iter.Seq2[Version, error] {
+	return listVersions(p, opts, func(c Core, calls *caller, emit func(chunk) error) error {
+		return calls.scanTree(ctx, c.prefix(), 0, emit)
+	})
+}
+
+func listVersions(p Path, opts []SweepOption, scan func(Core, *caller, func(chunk) error) error) iter.Seq2[Version, error] {
+	return func(yield func(Version, error) bool) {
+		c, book, err := begin(p, opts, 0)
+		if err == nil {
+			book.opts.Events = nil
+			err = scan(c, book.calls, book.yielder(yield))
+		}
+		switch {
+		case err == nil:
+			book.progress()
+		case !errors.Is(err, errStop):
+			yield(Version{}, opError("list versions", p.String(), err))
+		}
+	}
+}
+
+// yielder passes chunks on as versions.
+func (l *ledger) yielder(yield func(Version, error) bool) func(chunk) error {
+	var file fileTally
+	var position int32
+	var selected bool
+	var reported int64
+	return func(ch chunk) error {
+		if ch.first {
+			file, position, selected = fileTally{key: ch.key}, 0, l.selects(ch.key)
+		}
+		if !selected {
+			return nil
+		}
+		for i, e := range ch.entries {
+			v := l.calls.version(e)
+			position++
+			v.position = position
+			v.oldest = ch.last && i == len(ch.entries)-1 && !ch.partial && !ch.gaps && !ch.unclear
+			l.record(&file, e, Kept, nil)
+			if !yield(v, nil) {
+				return errStop
+			}
+		}
+		if ch.last {
+			l.closeFile(&file)
+		}
+		if requests := l.calls.requests.Load(); requests > reported {
+			reported = requests
+			l.progress()
+		}
+		if ch.gaps {
+			return errorf(ErrConflict, "the store's listing lost its place in the history of %s; list it again", printable(l.calls.url(ch.key)))
+		}
+		return nil
+	}
+}
+
+// scanStored is scanFile for a file that must have something stored.
+func (c *caller) scanStored(ctx context.Context, key string, window int, emit func(chunk) error) error {
+	found := false
+	err := c.scanFile(ctx, key, 0, window, func(ch chunk) error {
+		found = true
+		return emit(ch)
+	})
+	if err == nil && !found {
+		return Classify(fs.ErrNotExist, fs.ErrNotExist)
+	}
+	return err
+}
