@@ -1,0 +1,163 @@
+package retention
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/versofs/versofs/vfs"
+)
+
+const (
+	maxBackups  = 2_000_000
+	maxVersions = 10_000_000
+	maxExamples = 10
+)
+
+// Inventory is what one listing found.
+type Inventory struct {
+	// Root is the URL that was listed.
+	Root   string `json:"root"`
+	Layout Layout `json:"layout"`
+	// Backups are in no particular order.
+	Backups []Backup `json:"backups"`
+	Ignored Ignored  `json:"ignored"`
+}
+
+// Ignored counts the files that are no part of a backup. They are never touched.
+type Ignored struct {
+	Files int64 `json:"files"`
+	// Examples are the first ten, as paths below the root.
+	Examples []string `json:"examples,omitempty"`
+}
+
+// Find lists the backups below root, including the soft-deleted and the
+// unfinished. If the listing fails part way, it returns none of it.
+func Find(ctx context.Context, root vfs.Path, layout Layout, opts ...vfs.SweepOption) (Inventory, error) {
+	j, err := newJob(root, opts)
+	if err != nil {
+		return Inventory{}, err
+	}
+	found, err := j.find(ctx, layout, false)
+	return found.Inventory, err
+}
+
+// listing is an inventory with the versions behind it.
+type listing struct {
+	Inventory
+	entries [][]entry // of each backup, if they were asked for
+	index   map[string]int32
+}
+
+func (j *job) find(ctx context.Context, layout Layout, keepEntries bool) (listing, error) {
+	m, err := layout.compile()
+	if err != nil {
+		return listing{}, err
+	}
+	f := finder{matcher: m, keepEntries: keepEntries, maxBackups: maxBackups, maxVersions: maxVersions}
+	f.found = listing{Inventory: Inventory{Root: j.root.String(), Layout: layout}, index: map[string]int32{}}
+	err = j.inner(ctx, func(opts []vfs.SweepOption) (vfs.Report, error) {
+		for v, err := range vfs.TreeVersions(ctx, j.root, opts...) {
+			if err != nil {
+				return vfs.Report{}, err
+			}
+			rel, err := vfs.Rel(j.root, v.Path)
+			if err == nil {
+				err = f.add(rel, vfs.IsFolder(v.Path), v)
+			}
+			if err != nil {
+				return vfs.Report{}, err
+			}
+		}
+		return vfs.Report{}, f.flush()
+	})
+	if err != nil {
+		return listing{}, err
+	}
+	return f.found, nil
+}
+
+// finder sorts a listing into backups, holding the entries of one at a time.
+type finder struct {
+	*matcher
+	keepEntries             bool
+	maxBackups, maxVersions int
+
+	found    listing
+	versions int
+
+	// The previous entry's file.
+	rel         string
+	placeholder bool
+
+	// The name being read, and what has come for it.
+	backup     Backup
+	matched    bool
+	hasForeign bool
+	entries    []entry
+	files      []string
+}
+
+func (f *finder) add(rel string, placeholder bool, v vfs.Version) error {
+	first := rel != f.rel || placeholder != f.placeholder
+	f.rel, f.placeholder = rel, placeholder
+	role := roleForeign
+	name, file, ok := f.split(rel, placeholder)
+	if ok && name != f.backup.Name {
+		if err := f.flush(); err != nil {
+			return err
+		}
+		f.backup = Backup{Name: strings.Clone(name)}
+		f.backup.Time, f.backup.Group, f.matched = f.parse(f.backup.Name)
+	}
+	if ok && f.matched {
+		role = f.role(file, placeholder)
+		f.hasForeign = f.hasForeign || role == roleForeign
+	}
+	if role == roleForeign {
+		if ignored := &f.found.Ignored; first && !placeholder {
+			if ignored.Files++; len(ignored.Examples) < maxExamples {
+				ignored.Examples = append(ignored.Examples, rel)
+			}
+		}
+		return nil
+	}
+	if f.versions++; f.versions > f.maxVersions {
+		return f.tooLarge(f.maxVersions, "versions of backups")
+	}
+	f.entries = append(f.entries, entry{Version: v, role: role, first: first})
+	f.files = append(f.files, file)
+	return nil
+}
+
+// flush ends the backup that was being read.
+func (f *finder) flush() error {
+	entries, files := f.entries, f.files
+	// A folder stays while it holds somebody else's file. Its placeholder lists first.
+	for f.hasForeign && len(entries) > 0 && entries[0].role == rolePlaceholder {
+		entries, files = entries[1:], files[1:]
+	}
+	f.entries, f.files, f.hasForeign = f.entries[:0], f.files[:0], false
+	if len(entries) == 0 {
+		return nil
+	}
+	found := &f.found
+	if len(found.Backups) == f.maxBackups {
+		return f.tooLarge(f.maxBackups, "backups")
+	}
+	if _, twice := found.index[f.backup.Name]; twice {
+		return fmt.Errorf("the store did not list the files of %q together, so its listing cannot be trusted", f.backup.Name)
+	}
+	f.describe(&f.backup, entries, files)
+	found.index[f.backup.Name] = int32(len(found.Backups))
+	found.Backups = append(found.Backups, f.backup)
+	if f.keepEntries {
+		found.entries = append(found.entries, slices.Clone(entries))
+	}
+	return nil
+}
+
+func (f *finder) tooLarge(limit int, what string) error {
+	return invalid("%q holds more than %d %s, the most for one plan: narrow the path or the name pattern", f.found.Root, limit, what)
+}

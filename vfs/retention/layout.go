@@ -1,0 +1,208 @@
+package retention
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Time formats for names that hold a number.
+const (
+	UnixSeconds = "unix"
+	UnixMillis  = "unixmilli"
+)
+
+// Layout says which files below a root make one backup, and when it was taken.
+type Layout struct {
+	// Pattern is a regular expression that a backup's whole name must match. The
+	// part (?P<time>...) holds its time. If there is a part (?P<group>...), the
+	// policy applies to each of its values separately.
+	Pattern string `json:"pattern"`
+	// TimeFormat is a layout for [time.Parse], or [UnixSeconds] or [UnixMillis].
+	// A name whose time does not parse is no backup. With neither a format nor a
+	// time part, a backup's time is when it was written.
+	TimeFormat string `json:"timeFormat,omitempty"`
+	// Location is the zone of times that name none. Nil means UTC.
+	Location *time.Location `json:"-"`
+	// Depth is how many path elements make a name: 2 for "node1/dump.gz". Zero
+	// means one, so that no wildcard reaches into a folder unasked.
+	Depth int `json:"depth,omitempty"`
+
+	// Folder says that a backup is a folder, not a single file. The fields below
+	// are for folders alone. They hold [path.Match] patterns for paths within one.
+	Folder bool `json:"folder,omitempty"`
+	// Last is the file that is written last, and so marks a backup as complete.
+	// It must be given. Where there is none, "*" takes any file for it, and a
+	// backup then counts as complete while it is still being written.
+	Last string `json:"last,omitempty"`
+	// Required are the other files that a complete backup has.
+	Required []string `json:"required,omitempty"`
+	// Only, if set, limits a backup to Last, Required and these files. Otherwise
+	// everything in its folder belongs to it, and goes with it.
+	Only []string `json:"only,omitempty"`
+}
+
+// Validate reports what is wrong with the layout. The error matches fs.ErrInvalid.
+func (l Layout) Validate() error {
+	_, err := l.compile()
+	return err
+}
+
+// matcher is a checked layout.
+type matcher struct {
+	Layout
+	re          *regexp.Regexp
+	time, group int // indexes of the pattern's parts, or -1
+}
+
+func (l Layout) compile() (*matcher, error) {
+	if l.Pattern == "" {
+		return nil, invalid("the layout has no name pattern")
+	}
+	// Alone first: a stray bracket could otherwise escape the anchors.
+	re, err := regexp.Compile(l.Pattern)
+	if err == nil {
+		re, err = regexp.Compile(`^(?:` + l.Pattern + `)$`)
+	}
+	if err != nil {
+		return nil, invalid("the name pattern %q is not a regular expression: %w", l.Pattern, err)
+	}
+	m := &matcher{Layout: l, re: re, time: re.SubexpIndex("time"), group: re.SubexpIndex("group")}
+	for i, part := range re.SubexpNames() {
+		if part != "" && i != m.time && i != m.group {
+			return nil, invalid(`the name pattern may have one part named "time" and one named "group", but has a further one named %q`, part)
+		}
+	}
+	switch {
+	case m.time < 0 && l.TimeFormat != "":
+		return nil, invalid("there is a time format, but the name pattern has no part (?P<time>...)")
+	case m.time >= 0 && l.TimeFormat == "":
+		return nil, invalid("the name pattern has a time part, but there is no time format")
+	case !usableFormat(l.TimeFormat):
+		return nil, invalid("the time format %q does not fix a time: give %q, %q, or Go's reference time from the year down, as in 2006-01-02T15:04:05",
+			l.TimeFormat, UnixSeconds, UnixMillis)
+	case l.Depth < 0:
+		return nil, invalid("the layout's depth, %d, is negative", l.Depth)
+	}
+	m.Depth = max(l.Depth, 1)
+	if m.Location == nil {
+		m.Location = time.UTC
+	}
+	return m, l.checkFiles()
+}
+
+func (l Layout) checkFiles() error {
+	switch {
+	case !l.Folder && (l.Last != "" || len(l.Required)+len(l.Only) > 0):
+		return invalid("the layout names files within a backup, but its backups are not folders")
+	case !l.Folder:
+		return nil
+	case l.Last == "":
+		return invalid(`a layout of folders must name the file that is written last, or "*" if any file makes a backup complete`)
+	}
+	for _, glob := range slices.Concat([]string{l.Last}, l.Required, l.Only) {
+		if _, err := path.Match(glob, ""); err != nil || glob == "" || glob[0] == '/' || glob[len(glob)-1] == '/' {
+			return invalid("%q is not a pattern for a file within a backup", glob)
+		}
+	}
+	return nil
+}
+
+// usableFormat refuses formats that would put backups in the wrong order: one
+// without a year, with a gap, or with a 12-hour clock and no PM.
+func usableFormat(format string) bool {
+	if format == "" || format == UnixSeconds || format == UnixMillis {
+		return true
+	}
+	want := [...]int{2031, 11, 23, 17, 48, 39}
+	date := func(f [6]int) time.Time {
+		return time.Date(f[0], time.Month(f[1]), f[2], f[3], f[4], f[5], 0, time.UTC)
+	}
+	got, err := time.Parse(format, date(want).Format(format))
+	cut := [...]int{0, 1, 1, 0, 0, 0}
+	for i := range want {
+		if cut[i] = want[i]; err == nil && got.Equal(date(cut)) {
+			return true
+		}
+	}
+	return false
+}
+
+// split divides a path below the root into a backup's name and the path within it.
+func (m *matcher) split(rel string, placeholder bool) (name, file string, ok bool) {
+	if placeholder {
+		rel += "/"
+	}
+	end := -1
+	for range m.Depth {
+		i := strings.IndexByte(rel[end+1:], '/')
+		if i < 0 {
+			return rel, "", !m.Folder && !placeholder && strings.Count(rel, "/") == m.Depth-1
+		}
+		end += i + 1
+	}
+	return rel[:end], rel[end+1:], m.Folder
+}
+
+// parse reads a backup's name. The time is zero if the layout takes write times.
+func (m *matcher) parse(name string) (taken time.Time, group string, ok bool) {
+	parts := m.re.FindStringSubmatch(name)
+	if parts == nil || name == "" || name == "." {
+		return taken, "", false
+	}
+	if m.group >= 0 {
+		group = parts[m.group]
+	}
+	if m.time < 0 {
+		return taken, group, true
+	}
+	taken, ok = m.parseTime(parts[m.time])
+	return taken.UTC(), group, ok
+}
+
+func (m *matcher) parseTime(text string) (time.Time, bool) {
+	if m.TimeFormat != UnixSeconds && m.TimeFormat != UnixMillis {
+		t, err := time.ParseInLocation(m.TimeFormat, text, m.Location)
+		return t, err == nil && t.UTC().Year() > 1 && t.UTC().Year() <= 9999
+	}
+	n, err := strconv.ParseUint(text, 10, 48)
+	t := time.Unix(int64(n), 0)
+	if m.TimeFormat == UnixMillis {
+		t = time.UnixMilli(int64(n))
+	}
+	// A counter, or a time in the other unit, would pass for a very old backup.
+	return t, err == nil && t.UTC().Year() >= 1980 && t.UTC().Year() <= 9999
+}
+
+// role is a file's part in a backup. Files are deleted in this order.
+type role uint8
+
+const (
+	roleData role = iota
+	roleLast
+	rolePlaceholder
+	roleForeign
+)
+
+func (m *matcher) role(file string, placeholder bool) role {
+	is := func(glob string) bool { return matches(glob, file) }
+	switch {
+	case placeholder && (file == "" || len(m.Only) == 0):
+		return rolePlaceholder
+	case placeholder:
+		return roleForeign
+	case !m.Folder || is(m.Last):
+		return roleLast
+	case len(m.Only) == 0 || slices.ContainsFunc(m.Required, is) || slices.ContainsFunc(m.Only, is):
+		return roleData
+	}
+	return roleForeign
+}
+
+func matches(glob, file string) bool {
+	ok, _ := path.Match(glob, file) // checkFiles has refused bad patterns
+	return ok
+}

@@ -1,0 +1,175 @@
+package retention
+
+import "time"
+
+// Policy says which backups to keep. Its rules add up: a backup stays if any of
+// them keeps it. They apply to each group separately, and count only the
+// complete backups that are not dated in the future. A policy needs at least
+// one rule besides pins.
+type Policy struct {
+	// Last keeps this many of the newest backups. Of two with the same time, the
+	// one whose name sorts later is the newer.
+	Last int
+	// Within keeps every backup that is younger than this.
+	Within time.Duration
+	// Hourly and the others keep one backup for each period of the calendar.
+	// Weeks start on Monday.
+	Hourly, Daily, Weekly, Monthly, Yearly Periods
+	// Location is the calendar's zone. Nil means UTC.
+	Location *time.Location
+
+	// Pins are names of backups that stay, in any state. One that names no backup
+	// is an error, as the backup that was meant would be removed.
+	Pins []string
+	// Pinned is asked about each backup that would otherwise be removed, on the
+	// caller's goroutine. If it fails there is no plan.
+	Pinned func(Backup) (bool, error)
+
+	// Grace is how long after their latest write or deletion incomplete and
+	// soft-deleted backups are purged. Make it longer than any upload takes. Zero
+	// means that they stay.
+	Grace time.Duration
+	// HideLocked soft-deletes a backup that is due to go but locked, instead of
+	// leaving it. A later run purges it once the lock and Grace, which must be
+	// set, have both ended. It needs a versioned store.
+	HideLocked bool
+
+	// MaxRemove refuses a plan that removes more backups than this, and MaxShare
+	// one that removes more than this part of them, from 0 to 1. Zero is no cap.
+	MaxRemove int
+	MaxShare  float64
+}
+
+// Periods keeps one backup for each hour, day, week, month or year. Count and
+// Within add up.
+type Periods struct {
+	// Count keeps one for each of the last Count periods that have a backup.
+	Count int
+	// Within keeps one for each period, from the backups younger than this.
+	Within time.Duration
+	// Oldest keeps a period's oldest backup instead of its newest.
+	Oldest bool
+}
+
+// Validate reports what is wrong with the policy. The error matches fs.ErrInvalid.
+func (p Policy) Validate() error {
+	rules := p.rules()
+	for _, r := range rules {
+		if r.count < 0 || r.within < 0 {
+			return invalid("the policy's %q rule is negative", r.reason)
+		}
+	}
+	switch {
+	case len(rules) == 0:
+		return invalid("the policy is empty: it needs a rule that keeps backups by number, age or period")
+	case p.Grace < 0:
+		return invalid("the grace period, %v, is negative", p.Grace)
+	case p.HideLocked && p.Grace == 0:
+		return invalid("hiding locked backups needs a grace period, or they would never be purged")
+	case p.MaxRemove < 0:
+		return invalid("the cap on removals, %d, is negative", p.MaxRemove)
+	case !(p.MaxShare >= 0 && p.MaxShare <= 1): // also NaN
+		return invalid("the cap on the share removed, %v, is not between 0 and 1", p.MaxShare)
+	}
+	return nil
+}
+
+// rule has either a count or an age.
+type rule struct {
+	reason Reason
+	count  int
+	within time.Duration
+	oldest bool
+	period func(time.Time) int64 // nil if each backup stands for itself
+}
+
+func (p Policy) rules() []rule {
+	var rules []rule
+	add := func(reason Reason, n Periods, period func(time.Time) int64) {
+		if n.Count != 0 {
+			rules = append(rules, rule{reason: reason, count: n.Count, oldest: n.Oldest, period: period})
+		}
+		if n.Within != 0 {
+			rules = append(rules, rule{reason: reason, within: n.Within, oldest: n.Oldest, period: period})
+		}
+	}
+	add(KeepLast, Periods{Count: p.Last}, nil)
+	add(KeepWithin, Periods{Within: p.Within}, nil)
+	add(KeepHourly, p.Hourly, hourOf)
+	add(KeepDaily, p.Daily, dayOf)
+	add(KeepWeekly, p.Weekly, weekOf)
+	add(KeepMonthly, p.Monthly, monthOf)
+	add(KeepYearly, p.Yearly, yearOf)
+	return rules
+}
+
+// hourOf is the instant at which t's hour began, so that an hour which the
+// clocks repeat is two periods.
+func hourOf(t time.Time) int64 {
+	_, minute, second := t.Clock()
+	return t.Unix() - int64(60*minute+second)
+}
+
+func dayOf(t time.Time) int64 { return int64(t.Year()*1000 + t.YearDay()) }
+
+func weekOf(t time.Time) int64 {
+	year, week := t.ISOWeek()
+	return int64(year*100 + week)
+}
+
+func monthOf(t time.Time) int64 { return int64(t.Year()*100 + int(t.Month())) }
+func yearOf(t time.Time) int64  { return int64(t.Year()) }
+
+// apply gives the rule's reason to those of a group that it keeps. The group is
+// in order of time, and has none from the future. A remnant is judged as if it
+// alone were complete as well, and takes nobody's place.
+func (r rule) apply(group []Decision, now time.Time, loc *time.Location) {
+	var (
+		periods int   // begun by the complete backups so far
+		current int64 // the latest of them
+		// With r.oldest: those that stay unless an older one shares their period.
+		waiting   []*Decision
+		waitingIn int64
+	)
+	keep := func(ds ...*Decision) {
+		for _, d := range ds {
+			if d.Reason == "" {
+				d.Reason = r.reason
+			}
+		}
+	}
+	start := now.Add(-r.within)
+	for i := len(group) - 1; i >= 0; i-- {
+		d := &group[i]
+		if d.State != Complete && d.State != Remnant {
+			continue
+		}
+		if r.within > 0 && !d.Time.After(start) {
+			break
+		}
+		period := int64(i)
+		if r.period != nil {
+			period = r.period(d.Time.In(loc))
+		}
+		begins := periods == 0 || period != current
+		if begins && r.count > 0 && periods == r.count {
+			break
+		}
+		switch {
+		case r.oldest:
+			if period != waitingIn {
+				keep(waiting...)
+			}
+			if period != waitingIn || d.State == Complete {
+				waiting = waiting[:0]
+			}
+			waiting, waitingIn = append(waiting, d), period
+		case begins:
+			keep(d)
+		}
+		if begins && d.State == Complete {
+			periods, current = periods+1, period
+		}
+	}
+	keep(waiting...)
+}

@@ -1,0 +1,221 @@
+package retention
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/versofs/versofs/vfs"
+)
+
+// Result says what [Run] or [Apply] did. It comes back with an error too, and
+// then holds what had been confirmed.
+type Result struct {
+	// Plan is empty if the work ended before there was one.
+	Plan Plan `json:"plan"`
+	// Removals has an entry for each backup that the plan removes, in its order.
+	Removals []Removal `json:"removals"`
+	// Report counts the backups' files and versions. Those of hidden backups
+	// count as kept, and the plan's ignored files not at all.
+	Report vfs.Report `json:"report"`
+}
+
+// Removal is what became of a backup that was to be removed.
+type Removal struct {
+	Name   string `json:"name"`
+	Status Status `json:"status"`
+	// Lock is the longest of its locks, as far as they could be read.
+	Lock vfs.Lock `json:"lock,omitzero"`
+	// Message is the first refusal, if there was one.
+	Message string `json:"message,omitempty"`
+}
+
+// Status is how far a removal got. In a dry run it is how far it would get.
+type Status string
+
+const (
+	// Removed is gone for good.
+	Removed Status = "removed"
+	// Locked was left as it was, because of a lock.
+	Locked Status = "locked"
+	// Hidden is locked, and soft-deleted as [Policy.HideLocked] asks. That is no error.
+	Hidden Status = "hidden"
+	// PartlyDeleted has lost some files, or may have. The next run finishes it.
+	// Until then it has its last-written file, so others may take it for whole.
+	PartlyDeleted Status = "partly-deleted"
+	// Failed was refused for a reason other than a lock, and has lost nothing.
+	Failed Status = "failed"
+	// Changed was spared, because it has been written or undeleted since the plan
+	// was made. That is no error.
+	Changed Status = "changed"
+	// NotReached was not tried, because the work ended early.
+	NotReached Status = "not-reached"
+)
+
+// target is a backup being removed.
+type target struct {
+	*Removal
+	entries []entry
+	fates   []fate // of each entry
+	damaged bool   // it had lost files before, or a request's effect is unknown
+	hidden  bool
+}
+
+// fate is what is known of one entry. The outcome is empty until it is tried.
+type fate struct {
+	outcome vfs.Outcome
+	err     error
+}
+
+func (t *target) has(o vfs.Outcome) bool {
+	for _, f := range t.fates {
+		if f.outcome == o {
+			return true
+		}
+	}
+	return false
+}
+
+// clearFor reports whether nothing is refused, and all that goes before r is gone.
+func (t *target) clearFor(r role) bool {
+	for i, f := range t.fates {
+		if f.outcome != vfs.Removed && (f.outcome != "" || t.entries[i].role < r) {
+			return false
+		}
+	}
+	return true
+}
+
+func (t *target) status() Status {
+	switch {
+	case t.clearFor(roleForeign):
+		return Removed
+	case t.hidden:
+		return Hidden
+	case t.has(vfs.Removed) || t.damaged && !t.has(vfs.Kept):
+		return PartlyDeleted
+	case t.has(vfs.Failed):
+		return Failed
+	case t.has(vfs.Locked):
+		return Locked
+	case t.has(vfs.Kept), t.has(vfs.HeldBack):
+		return Changed
+	}
+	return NotReached
+}
+
+// settle reports a target, and those of its entries that were not removed.
+func (j *job) settle(t *target) {
+	t.Status = t.status()
+	refused := t.has(vfs.Locked) || t.has(vfs.Failed)
+	var r vfs.Report
+	for i := range t.fates {
+		f := &t.fates[i]
+		if f.err != nil && t.Message == "" {
+			t.Message = f.err.Error()
+		}
+		if lock, ok := errors.AsType[*vfs.LockedError](f.err); ok {
+			t.Lock.LegalHold = t.Lock.LegalHold || lock.LegalHold
+			if t.Lock.Mode == "" && t.Lock.RetainUntil.IsZero() || lock.RetainUntil.After(t.Lock.RetainUntil) {
+				t.Lock.Mode, t.Lock.RetainUntil = lock.Mode, lock.RetainUntil
+			}
+			r.FirstUnlock, r.LastUnlock = earlier(r.FirstUnlock, lock.RetainUntil), later(r.LastUnlock, lock.RetainUntil)
+		}
+		switch {
+		case f.outcome == vfs.Removed:
+			continue
+		case t.hidden, f.outcome == "" && t.has(vfs.Kept):
+			*f = fate{outcome: vfs.Kept}
+		case f.outcome == "" && refused:
+			f.outcome = vfs.HeldBack
+		case f.outcome == "":
+			continue
+		}
+		v := t.entries[i].Version
+		if f.err != nil && len(r.Failures) < maxExamples {
+			r.Failures = append(r.Failures, vfs.Failure{
+				Path: v.Path.String(), VersionID: v.ID, Locked: f.outcome == vfs.Locked, Message: f.err.Error(), Err: f.err,
+			})
+		}
+		j.count(vfs.Event{Version: v, Outcome: f.outcome, Err: f.err})
+	}
+	j.countFiles(t)
+	if refused {
+		j.report.Add(r)
+	}
+}
+
+// countFiles counts each file once, by the gravest outcome of its entries.
+func (j *job) countFiles(t *target) {
+	ranks := [...]vfs.Outcome{vfs.Failed, vfs.Locked, vfs.Removed, vfs.Kept}
+	best := len(ranks)
+	for i := len(t.fates) - 1; i >= 0; i-- {
+		for rank, o := range ranks[:best] {
+			if t.fates[i].outcome == o {
+				best = rank
+			}
+		}
+		if t.entries[i].first && best < len(ranks) {
+			j.tally(ranks[best]).Files++
+			best = len(ranks)
+		}
+	}
+}
+
+// spare reports entries that stay untried.
+func (j *job) spare(entries []entry) {
+	for i := range entries {
+		if entries[i].first {
+			j.report.Kept.Files++
+		}
+		j.count(vfs.Event{Version: entries[i].Version, Outcome: vfs.Kept})
+	}
+}
+
+func (j *job) count(e vfs.Event) {
+	t := j.tally(e.Outcome)
+	if t.Bytes += e.Version.Size; e.Version.DeleteMarker {
+		t.Markers++
+	} else {
+		t.Versions++
+	}
+	if j.opts.Events != nil {
+		j.opts.Events(e)
+	}
+}
+
+func (j *job) tally(o vfs.Outcome) *vfs.Tally {
+	switch o {
+	case vfs.Removed:
+		return &j.report.Removed
+	case vfs.Locked:
+		return &j.report.Locked
+	case vfs.Failed:
+		return &j.report.Failed
+	case vfs.HeldBack:
+		return &j.report.HeldBack
+	}
+	return &j.report.Kept
+}
+
+func earlier(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+// err is the error of work that ran to its end.
+func (r *Result) err() error {
+	err := r.Report.Err()
+	if err == nil {
+		return nil
+	}
+	left := 0
+	for i := range r.Removals {
+		if s := r.Removals[i].Status; s == Locked || s == Failed || s == PartlyDeleted {
+			left++
+		}
+	}
+	return fmt.Errorf("could not remove %d of %d backups in %q: %w", left, len(r.Removals), r.Plan.Root, err)
+}
