@@ -1,0 +1,61 @@
+package gcsfs
+
+import (
+	"context"
+	"io/fs"
+	"maps"
+	"strings"
+
+	"cloud.google.com/go/storage"
+
+	"github.com/versofs/versofs/vfs"
+)
+
+func (b *backend) Copy(ctx context.Context, req vfs.CopyRequest) error {
+	key := req.From.Key
+	from, err := b.attrs(ctx, key, req.From.VersionID)
+	if err != nil {
+		return err
+	}
+	to, err := guarded(b.bucket.Object(key), req.IfAbsent, req.IfUnchanged)
+	if err != nil {
+		return err
+	}
+	c := to.CopierFrom(b.bucket.Object(key).Generation(from.Generation))
+	// A rewrite that is given any attribute takes none from its source. That also leaves the locks behind.
+	c.ObjectAttrs = storage.ObjectAttrs{
+		ContentType: from.ContentType, ContentEncoding: from.ContentEncoding, ContentLanguage: from.ContentLanguage,
+		ContentDisposition: from.ContentDisposition, CacheControl: from.CacheControl, CustomTime: from.CustomTime,
+		StorageClass: from.StorageClass, Metadata: map[string]string{},
+	}
+	maps.Copy(c.Metadata, from.Metadata)
+	maps.Copy(c.Metadata, req.Marks)
+	// An object names the version of its key, and a request must name only the key.
+	c.DestinationKMSKeyName, _, _ = strings.Cut(from.KMSKeyName, "/cryptoKeyVersions/")
+	if req.Progress != nil {
+		var last uint64
+		c.ProgressFunc = func(copied, _ uint64) {
+			if copied > last {
+				last = copied
+				req.Progress()
+			}
+		}
+	}
+	_, err = c.Run(ctx)
+	return b.classify(ctx, request{key: key, needs: permGet + " and " + writeNeeds(req.IfAbsent), unmet: unmet(req.IfAbsent)}, err)
+}
+
+func writeNeeds(ifAbsent bool) string {
+	if ifAbsent {
+		return permCreate
+	}
+	return permCreate + ", and " + permDelete + " to replace a file"
+}
+
+// unmet is what a failed precondition means to a write or a copy.
+func unmet(ifAbsent bool) error {
+	if ifAbsent {
+		return fs.ErrExist
+	}
+	return vfs.ErrChanged
+}

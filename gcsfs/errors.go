@@ -1,0 +1,222 @@
+package gcsfs
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"cloud.google.com/go/auth"
+	"cloud.google.com/go/storage"
+	"google.golang.org/api/googleapi"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/versofs/versofs/vfs"
+)
+
+const (
+	permGet          = "storage.objects.get"
+	permList         = "storage.objects.list"
+	permCreate       = "storage.objects.create"
+	permDelete       = "storage.objects.delete"
+	permUpdate       = "storage.objects.update"
+	permSetRetention = "storage.objects.setRetention"
+	permOverride     = "storage.objects.overrideUnlockedRetention"
+	permSetACL       = "storage.objects.setIamPolicy"
+	permGetBucket    = "storage.buckets.get"
+)
+
+// request is what a failure's meaning depends on.
+type request struct {
+	key      string
+	needs    string // the permissions, for a denial
+	notFound error  // the kind of a 404, unless it may be about the object or the bucket
+	unmet    error  // the kind of a failed precondition
+}
+
+// explained is the SDK's error in other words.
+type explained struct {
+	text string
+	err  error
+}
+
+func (e *explained) Error() string { return e.text }
+func (e *explained) Unwrap() error { return e.err }
+
+// answer is the server's refusal, over either transport. Its code is zero if there was none.
+type answer struct {
+	code            int
+	reason, message string
+}
+
+func answerOf(err error) answer {
+	if e, ok := errors.AsType[*googleapi.Error](err); ok {
+		a := answer{code: e.Code, message: cmp.Or(e.Message, strings.TrimSpace(e.Body), http.StatusText(e.Code))}
+		if len(e.Errors) > 0 {
+			a.reason = e.Errors[0].Reason
+		}
+		return a
+	}
+	if errors.Is(err, storage.ErrObjectNotExist) || errors.Is(err, storage.ErrBucketNotExist) {
+		return answer{code: http.StatusNotFound, message: "not found"}
+	}
+	if s, ok := status.FromError(err); ok {
+		return answer{code: httpCode(s.Code()), message: s.Message()}
+	}
+	return answer{}
+}
+
+func httpCode(code codes.Code) int {
+	switch code {
+	case codes.InvalidArgument:
+		return http.StatusBadRequest
+	case codes.Unauthenticated:
+		return http.StatusUnauthorized
+	case codes.PermissionDenied:
+		return http.StatusForbidden
+	case codes.NotFound:
+		return http.StatusNotFound
+	case codes.Aborted:
+		return http.StatusConflict
+	case codes.FailedPrecondition:
+		return http.StatusPreconditionFailed
+	case codes.ResourceExhausted:
+		return http.StatusTooManyRequests
+	case codes.Unimplemented:
+		return http.StatusNotImplemented
+	case codes.Internal, codes.Unavailable:
+		return http.StatusServiceUnavailable
+	}
+	return 0
+}
+
+// sessionID lets whoever has it finish an upload, so it is a credential.
+var sessionID = regexp.MustCompile(`upload_id=[^&"\s]+`)
+
+// classify says what the SDK's error means.
+func (b *backend) classify(ctx context.Context, req request, err error) error {
+	if err == nil {
+		return nil
+	}
+	a := answerOf(err)
+	if a.code == 0 {
+		return classifyUnanswered(err)
+	}
+	text := fmt.Sprintf("GCS answered %d: %s", a.code, printable(a.message))
+	as := func(kind error) error { return vfs.Classify(kind, &explained{text, err}) }
+	// A message quotes the key, whose words must not be taken for the server's.
+	message := strings.ReplaceAll(a.message, b.name+"/"+req.key, "")
+	says := func(words string) bool { return strings.Contains(strings.ToLower(message), words) }
+
+	switch a.code {
+	case http.StatusNotFound:
+		if errors.Is(req.notFound, vfs.ErrNoBucket) {
+			text = fmt.Sprintf("the bucket %s does not exist", b.name)
+		}
+		if req.notFound != nil {
+			return as(req.notFound)
+		}
+		if err := b.checkBucketExists(ctx); err != nil {
+			return err
+		}
+		return as(fs.ErrNotExist)
+	case http.StatusUnauthorized:
+		text += " (check the credentials; they need " + req.needs + ")"
+		if a.reason == "authError" || says("expired") {
+			// The token may have run out on its way, and the next one is fresh.
+			return vfs.Classify(vfs.ErrTransient, as(fs.ErrPermission))
+		}
+		return as(fs.ErrPermission)
+	case http.StatusForbidden, http.StatusPreconditionFailed:
+		switch {
+		// A hold has been seen with the reason of an IAM denial, so the message counts too.
+		case a.reason == "objectUnderActiveHold" || says("is under active") && says("hold"):
+			return &vfs.LockedError{LegalHold: true, Err: err}
+		case a.reason == "retentionPolicyNotMet" || says("is subject to") && says("retention"):
+			return &vfs.LockedError{RetainUntil: dateIn(message), Err: err}
+		case a.reason == "rateLimitExceeded" || a.reason == "userRateLimitExceeded":
+			return as(vfs.ErrThrottled)
+		case a.code == http.StatusForbidden:
+			text += " (this needs " + req.needs + ")"
+			return as(fs.ErrPermission)
+		// An organisation's policies answer 412 as well, which says nothing about the file.
+		case a.reason == "orgPolicyConstraintFailed" || says("constraint") || says("public access prevention"):
+			return as(fs.ErrPermission)
+		}
+		return as(req.unmet)
+	case http.StatusBadRequest:
+		if says("uniform bucket-level access") || says("retention") && says("enabled") {
+			return as(errors.ErrUnsupported)
+		}
+		if says("crc32c") {
+			return as(vfs.ErrTransient) // the data was damaged on its way, and not stored
+		}
+		return as(fs.ErrInvalid)
+	case http.StatusTooManyRequests:
+		return as(vfs.ErrThrottled)
+	case http.StatusNotImplemented:
+		return as(errors.ErrUnsupported)
+	case http.StatusRequestTimeout, http.StatusConflict: // 409: another change of the object was under way
+		return as(vfs.ErrTransient)
+	}
+	if a.code >= http.StatusInternalServerError {
+		return as(vfs.ErrTransient)
+	}
+	return as(nil)
+}
+
+func classifyUnanswered(err error) error {
+	var kind error
+	_, garbled := errors.AsType[*json.SyntaxError](err)
+	_, mistyped := errors.AsType[*json.UnmarshalTypeError](err)
+	if token, ok := errors.AsType[*auth.Error](err); ok && token.Temporary() || garbled || mistyped {
+		kind = vfs.ErrTransient
+	}
+	return vfs.Classify(kind, &explained{printable(sessionID.ReplaceAllString(err.Error(), "upload_id=...")), err})
+}
+
+// checkBucketExists settles what a 404 was about. It needs no permission: GCS
+// denies the look-up of a bucket that exists, and answers 404 for one that does not.
+func (b *backend) checkBucketExists(ctx context.Context) error {
+	_, err := b.bucket.Attrs(ctx)
+	if answerOf(err).code == http.StatusUnauthorized {
+		return nil // the denial of an anonymous reader
+	}
+	err = b.classify(ctx, request{needs: permGetBucket, notFound: vfs.ErrNoBucket}, err)
+	if errors.Is(err, fs.ErrPermission) {
+		return nil
+	}
+	return err
+}
+
+var untilDate = regexp.MustCompile(`until (\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:\d\d))`)
+
+// dateIn returns the end of retention that a refusal names, or zero.
+func dateIn(message string) time.Time {
+	if m := untilDate.FindStringSubmatch(message); m != nil {
+		if t, err := time.Parse(time.RFC3339, m[1]); err == nil {
+			return t.UTC()
+		}
+	}
+	return time.Time{}
+}
+
+func errGarbled() error {
+	return errorf(vfs.ErrTransient, "the reply lacks an object's name or generation")
+}
+
+// printable quotes text that would disturb a terminal or a log.
+func printable(s string) string {
+	if strings.ContainsFunc(s, func(r rune) bool { return !strconv.IsGraphic(r) }) {
+		return strconv.Quote(s)
+	}
+	return s
+}

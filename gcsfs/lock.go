@@ -1,0 +1,115 @@
+package gcsfs
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"time"
+
+	"cloud.google.com/go/storage"
+
+	"github.com/versofs/versofs/vfs"
+)
+
+// The modes of object retention.
+const (
+	modeUnlocked = "Unlocked"
+	modeLocked   = "Locked"
+)
+
+// HasLocks is always true: any object in any bucket can be put on hold.
+func (b *backend) HasLocks(context.Context) (bool, error) { return b.invalid == nil, b.invalid }
+
+func (b *backend) ReadLock(ctx context.Context, req vfs.StatRequest) (vfs.Lock, error) {
+	attrs, err := b.attrs(ctx, req.Key, req.VersionID)
+	if err != nil {
+		return vfs.Lock{}, err
+	}
+	return lockOf(attrs), nil
+}
+
+func lockOf(attrs *storage.ObjectAttrs) vfs.Lock {
+	lock := ownLock(attrs)
+	// The bucket's policy outlasts the object's. Whether it is locked is not told here.
+	if attrs.RetentionExpirationTime.After(lock.RetainUntil) {
+		lock.Mode, lock.RetainUntil = "", attrs.RetentionExpirationTime
+	}
+	return lock
+}
+
+// ownLock leaves the bucket's retention policy out.
+func ownLock(attrs *storage.ObjectAttrs) vfs.Lock {
+	lock := vfs.Lock{LegalHold: attrs.TemporaryHold || attrs.EventBasedHold}
+	if r := attrs.Retention; r != nil {
+		lock.RetainUntil = r.RetainUntil
+		switch r.Mode {
+		case modeUnlocked:
+			lock.Mode = vfs.Governance
+		case modeLocked:
+			lock.Mode = vfs.Compliance
+		}
+	}
+	return lock
+}
+
+// retention rounds up: the SDK drops fractions of a second, which would end a lock early.
+func retention(mode vfs.LockMode, until time.Time) *storage.ObjectRetention {
+	r := &storage.ObjectRetention{Mode: modeUnlocked, RetainUntil: until.Add(time.Second - 1).Truncate(time.Second).UTC()}
+	if mode == vfs.Compliance {
+		r.Mode = modeLocked
+	}
+	return r
+}
+
+// hasLock reports whether a reply shows the lock that was asked for. Emulators
+// accept locks that they do not store.
+func hasLock(attrs *storage.ObjectAttrs, want vfs.Lock) bool {
+	got := ownLock(attrs)
+	return (got.LegalHold || !want.LegalHold) && (want.Mode == "" || got.Mode == want.Mode && !got.RetainUntil.Before(want.RetainUntil))
+}
+
+func (b *backend) SetLock(ctx context.Context, req vfs.LockRequest) error {
+	if req.LegalHold != nil {
+		return b.setHold(ctx, req.Key, req.VersionID, *req.LegalHold)
+	}
+	attrs, err := b.attrs(ctx, req.Key, req.VersionID)
+	if err != nil {
+		return err
+	}
+	old, next := ownLock(attrs), retention(req.Mode, req.RetainUntil)
+	weakens := next.RetainUntil.Before(old.RetainUntil) || old.Mode == vfs.Compliance && req.Mode != vfs.Compliance
+	// The condition ties the choice below to the lock that was read.
+	o := b.bucket.Object(req.Key).Generation(attrs.Generation).If(storage.Conditions{MetagenerationMatch: attrs.Metageneration})
+	needs := permUpdate + " and " + permSetRetention
+	// GCS also wants the override to make an Unlocked retention Locked, which lifts nothing.
+	override := old.Mode == vfs.Governance && (weakens && req.BypassGovernance || !weakens && req.Mode == vfs.Compliance)
+	if override {
+		o, needs = o.OverrideUnlockedRetention(true), permUpdate+", "+permSetRetention+" and "+permOverride
+	}
+	attrs, err = o.Update(ctx, storage.ObjectAttrsToUpdate{Retention: next})
+	classified := b.classify(ctx, request{key: req.Key, needs: needs, unmet: vfs.ErrTransient}, err)
+	if weakens && !override && (errors.Is(classified, fs.ErrPermission) || errors.Is(classified, fs.ErrInvalid)) && !errors.Is(classified, vfs.ErrTransient) {
+		return &vfs.LockedError{Mode: old.Mode, RetainUntil: old.RetainUntil, LegalHold: old.LegalHold, Err: err}
+	}
+	if err == nil && (attrs == nil || !hasLock(attrs, vfs.Lock{Mode: req.Mode, RetainUntil: req.RetainUntil})) {
+		return errorf(errors.ErrUnsupported, "the server accepted the retention but did not store it")
+	}
+	return classified
+}
+
+// setHold places a temporary hold, or releases both kinds.
+func (b *backend) setHold(ctx context.Context, key, versionID string, on bool) error {
+	o, err := b.object(key, versionID)
+	if err != nil {
+		return err
+	}
+	change := storage.ObjectAttrsToUpdate{TemporaryHold: on}
+	if !on {
+		change.EventBasedHold = false
+	}
+	attrs, err := o.Update(ctx, change)
+	if err == nil && (attrs == nil || ownLock(attrs).LegalHold != on) {
+		return errorf(errors.ErrUnsupported, "the server accepted the change of the hold but did not store it")
+	}
+	return b.classify(ctx, request{key: key, needs: permUpdate}, err)
+}

@@ -1,0 +1,181 @@
+// Package gcsfs is the Google Cloud Storage backend of package vfs.
+//
+// A store is plain by default: each object is one file, and RemoveAllVersions
+// is a Remove. With [WithVersions] an object's generations are its versions,
+// which can be listed, read, restored and deleted for good.
+//
+// In either mode the bucket's soft delete policy, which is on unless somebody
+// turned it off, keeps what was deleted until its time is up.
+package gcsfs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"regexp"
+	"strconv"
+	"unicode/utf8"
+
+	"cloud.google.com/go/storage"
+
+	"github.com/versofs/versofs/vfs"
+)
+
+type core = vfs.Core
+
+// Path is a [vfs.Path] in a GCS bucket.
+type Path struct {
+	core
+	backend *backend
+}
+
+// Option changes how a store is opened. A nil option does nothing.
+type Option func(*config)
+
+type config struct{ versions bool }
+
+// WithVersions makes the store a versioned one, as ?versions=true in a URL does.
+// It changes nothing on the bucket, which keeps history only while its Object
+// Versioning is on.
+func WithVersions() Option { return func(c *config) { c.versions = true } }
+
+func newConfig(opts []Option) config {
+	var c config
+	for _, opt := range opts {
+		if opt != nil {
+			opt(&c)
+		}
+	}
+	return c
+}
+
+// New returns the root of a bucket. It does no I/O. The client stays the
+// caller's: its retry settings are neither used nor changed.
+func New(client *storage.Client, bucket string, opts ...Option) *Path {
+	return newBackend(client, bucket, newConfig(opts)).path("")
+}
+
+// Bucket returns the bucket's name.
+func (p *Path) Bucket() string { return p.backend.name }
+
+// Key returns the object's name. That of a listed folder ends in a slash.
+func (p *Path) Key() string { return p.core.Key() }
+
+// Remove deletes the live object without naming its generation, so a bucket
+// with Object Versioning keeps it as a noncurrent one. It needs only
+// storage.objects.delete. Removing a missing file is not an error.
+func (p *Path) Remove(ctx context.Context) error { return p.core.Remove(ctx) }
+
+// RemoveAllVersions is a [Path.Remove] on a plain store, which leaves noncurrent
+// generations in place. With [WithVersions] it deletes every generation of
+// exactly this name, the live one last, and also needs storage.objects.list.
+//
+// It fails with [fs.ErrNotExist] if it finds nothing to delete, and with a
+// [*vfs.LockedError] for a generation under a hold or retention.
+func (p *Path) RemoveAllVersions(ctx context.Context) error { return p.core.RemoveAllVersions(ctx) }
+
+// Close frees the client that [Open] made, which every path derived from the
+// same Open shares. It does nothing for a path from [New].
+func (p *Path) Close() error { return p.backend.close() }
+
+// maxKeyLen is GCS's limit on an object's name, in bytes.
+const maxKeyLen = 1024
+
+type backend struct {
+	name     string
+	versions bool
+	bucket   *storage.BucketHandle // makes one attempt at each request
+	invalid  error                 // why there is no bucket handle
+	close    func() error
+}
+
+var (
+	_ vfs.Path             = (*Path)(nil)
+	_ vfs.Copier           = (*backend)(nil)
+	_ vfs.Locker           = (*backend)(nil)
+	_ vfs.VersioningReader = (*backend)(nil)
+)
+
+func newBackend(client *storage.Client, bucket string, c config) *backend {
+	b := &backend{name: bucket, versions: c.versions, invalid: checkBucket(bucket), close: func() error { return nil }}
+	if client == nil {
+		b.invalid = vfs.Classify(fs.ErrInvalid, errors.New("the storage client is nil"))
+	} else {
+		b.bucket = client.Bucket(bucket).Retryer(storage.WithPolicy(storage.RetryNever))
+	}
+	return b
+}
+
+func (b *backend) path(key string) *Path {
+	return vfs.NewPath(b, key, func(c vfs.Core) *Path { return &Path{core: c, backend: b} })
+}
+
+func (b *backend) Traits() vfs.Traits {
+	t := vfs.Traits{
+		URL: "gs://" + b.name, Versioned: b.versions, OldestFirst: true, Seeks: true, Metadata: true, MaxKeyLen: maxKeyLen,
+		Caveat: "GCS keeps deleted data until the bucket's soft delete period ends (7 days by default); no client can remove it sooner.",
+	}
+	if b.versions {
+		t.URL += "?versions=true"
+	} else {
+		t.Caveat = "If the bucket has or had Object Versioning, noncurrent generations remain; ?versions=true removes them too. " + t.Caveat
+	}
+	return t
+}
+
+// bucketName is looser than GCS's rule, for emulators. It keeps out what would change a URL's meaning.
+var bucketName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
+
+func checkBucket(name string) error {
+	if !bucketName.MatchString(name) {
+		return errorf(fs.ErrInvalid, "%q is not a bucket's name, which has letters, digits, '-', '_' and '.'", name)
+	}
+	return nil
+}
+
+// object returns the handle of a generation, or of the live object if versionID is empty.
+func (b *backend) object(key, versionID string) (*storage.ObjectHandle, error) {
+	switch {
+	case b.invalid != nil:
+		return nil, b.invalid
+	case !utf8.ValidString(key) || key == "." || key == "..":
+		return nil, errorf(fs.ErrInvalid, `a name on GCS must be valid UTF-8, and not "." or ".."`)
+	case versionID == "":
+		return b.bucket.Object(key), nil
+	}
+	generation, ok := parseGeneration(versionID)
+	if !ok {
+		return nil, errorf(fs.ErrNotExist, "there is no generation %q", versionID)
+	}
+	return b.bucket.Object(key).Generation(generation), nil
+}
+
+// parseGeneration reads a version ID or an ETag. Only a positive number will do:
+// the SDK takes any other as "the live object" or "no condition".
+func parseGeneration(text string) (int64, bool) {
+	n, err := strconv.ParseInt(text, 10, 64)
+	return n, err == nil && n > 0 && formatGeneration(n) == text
+}
+
+func formatGeneration(n int64) string { return strconv.FormatInt(n, 10) }
+
+// guarded puts conditions on the live object. An ETag is a generation, which a
+// plain store does not otherwise show.
+func guarded(o *storage.ObjectHandle, ifAbsent bool, ifUnchanged *vfs.Info) (*storage.ObjectHandle, error) {
+	switch {
+	case ifAbsent:
+		return o.If(storage.Conditions{DoesNotExist: true}), nil
+	case ifUnchanged == nil:
+		return o, nil
+	}
+	generation, ok := parseGeneration(ifUnchanged.ETag)
+	if !ok {
+		return nil, errorf(vfs.ErrChanged, "the ETag %q is not one of this store's", ifUnchanged.ETag)
+	}
+	return o.If(storage.Conditions{GenerationMatch: generation}), nil
+}
+
+func errorf(kind error, format string, args ...any) error {
+	return vfs.Classify(kind, fmt.Errorf(format, args...))
+}

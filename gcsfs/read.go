@@ -1,0 +1,99 @@
+package gcsfs
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+
+	"cloud.google.com/go/storage"
+
+	"github.com/versofs/versofs/vfs"
+)
+
+func (b *backend) Stat(ctx context.Context, req vfs.StatRequest) (vfs.Info, error) {
+	attrs, err := b.attrs(ctx, req.Key, req.VersionID)
+	if err != nil {
+		return vfs.Info{}, err
+	}
+	return b.info(attrs), nil
+}
+
+func (b *backend) attrs(ctx context.Context, key, versionID string) (*storage.ObjectAttrs, error) {
+	o, err := b.object(key, versionID)
+	if err != nil {
+		return nil, err
+	}
+	attrs, err := o.Attrs(ctx)
+	if err != nil {
+		return nil, b.classify(ctx, request{key: key, needs: permGet}, err)
+	}
+	if attrs == nil || attrs.Generation <= 0 {
+		return nil, errGarbled()
+	}
+	return attrs, nil
+}
+
+func (b *backend) info(attrs *storage.ObjectAttrs) vfs.Info {
+	e := b.entry(attrs)
+	info := vfs.Info{
+		Size: e.Size, ModTime: e.ModTime, ETag: e.ETag, VersionID: e.VersionID, StorageClass: e.StorageClass,
+		ContentType: attrs.ContentType, Metadata: make(map[string]string, len(attrs.Metadata)),
+	}
+	// GCS keeps the case of names. Of two that differ only in it, the lower-case one wins.
+	for name, value := range attrs.Metadata {
+		lower := strings.ToLower(name)
+		if _, taken := attrs.Metadata[lower]; !taken || name == lower {
+			info.Metadata[lower] = value
+		}
+	}
+	return info
+}
+
+// Read looks the object up and then downloads that generation. A download alone
+// lacks part of the Info, and for a public object may come from a stale cache.
+func (b *backend) Read(ctx context.Context, req vfs.ReadRequest) (io.ReadCloser, vfs.Info, error) {
+	attrs, err := b.attrs(ctx, req.Key, req.VersionID)
+	if err != nil {
+		return nil, vfs.Info{}, err
+	}
+	if req.Offset >= attrs.Size {
+		return http.NoBody, b.info(attrs), nil
+	}
+	length := req.Length
+	if length == 0 || length >= attrs.Size-req.Offset {
+		length = -1 // the SDK verifies the checksum only if no range is named
+	}
+	o := b.bucket.Object(req.Key).Generation(attrs.Generation)
+	r, err := o.ReadCompressed(attrs.ContentEncoding != "").NewRangeReader(ctx, req.Offset, length)
+	if err != nil && strings.Contains(err.Error(), "custom Accept-Encoding headers not allowed") {
+		// A client made with storage.WithJSONReads refuses to ask for the stored bytes. Its transport still may.
+		r, err = o.NewRangeReader(ctx, req.Offset, length)
+	}
+	// The next attempt's look-up finds out what became of a generation that has just gone.
+	asked := request{key: req.Key, needs: permGet, notFound: vfs.ErrTransient}
+	if err != nil {
+		return nil, vfs.Info{}, b.classify(ctx, asked, err)
+	}
+	if r.Attrs.Decompressed {
+		_ = r.Close()
+		return nil, vfs.Info{}, errorf(errors.ErrUnsupported, "the object is stored with gzip encoding, and arrived decompressed; "+
+			"use a client without storage.WithJSONReads")
+	}
+	return &download{r, func(err error) error { return b.classify(ctx, asked, err) }}, b.info(attrs), nil
+}
+
+// download classifies failures of the requests by which the SDK resumes a cut transfer.
+type download struct {
+	io.ReadCloser
+	classify func(error) error
+}
+
+func (d *download) Read(p []byte) (int, error) {
+	n, err := d.ReadCloser.Read(p)
+	if err == io.EOF {
+		return n, err
+	}
+	return n, d.classify(err)
+}

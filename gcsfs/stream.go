@@ -1,0 +1,149 @@
+package gcsfs
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"cloud.google.com/go/storage"
+	"github.com/googleapis/gax-go/v2"
+
+	"github.com/versofs/versofs/internal/retry"
+	"github.com/versofs/versofs/vfs"
+)
+
+const (
+	// chunkSize is the least that Google recommends. An upload holds two chunks.
+	chunkSize = 8 << 20
+	// chunkLimit bounds one attempt at a chunk. The SDK shows no progress within
+	// one, so this is also the slowest link that works: 70 kB/s.
+	chunkLimit = 2 * time.Minute
+	// chunkRetryLimit is the time after which a chunk is not sent again.
+	chunkRetryLimit = 5 * time.Minute
+	// stepLimit catches what those two miss, such as a reply that stops half way.
+	stepLimit = chunkRetryLimit + chunkLimit
+)
+
+// stream uploads a body of any size as a resumable upload.
+//
+// The SDK bounds and retries chunks, but not the request that opens the session.
+// So the first chunk is kept here, and the upload starts anew until it is through.
+func (u *upload) stream(ctx context.Context, body io.Reader) error {
+	head := make([]byte, chunkSize+1)
+	n, err := fill(head, body)
+	var link retry.Link
+	if err == io.EOF {
+		return link.Do(ctx, retry.Hooks{}, func(ctx context.Context, moved func()) error {
+			return u.sendWhole(ctx, retry.Moving(bytes.NewReader(head[:n]), moved))
+		})
+	}
+	if err != nil {
+		return err
+	}
+	var s *session
+	err = link.Repeat(ctx, retry.Hooks{}, func() error {
+		s = u.newSession(ctx)
+		// The SDK takes the last byte only once the chunk before it is stored.
+		return s.write(head, chunkLimit)
+	})
+	if err != nil {
+		return err
+	}
+	defer s.cancel(nil)
+	s.started.Store(true)
+	for {
+		n, readErr := fill(head[:256<<10], body)
+		if readErr != nil && readErr != io.EOF {
+			s.abandon()
+			return readErr
+		}
+		if err := s.write(head[:n], stepLimit); err != nil {
+			return err
+		}
+		if readErr == io.EOF {
+			break
+		}
+	}
+	if err := s.step(stepLimit, s.w.Close); err != nil {
+		return err
+	}
+	return u.confirm(s.w.Attrs())
+}
+
+// fill is io.ReadFull, except that only the reader's own io.EOF passes for the end.
+func fill(buf []byte, r io.Reader) (n int, err error) {
+	for n < len(buf) && err == nil {
+		var m int
+		m, err = r.Read(buf[n:])
+		n += m
+	}
+	return n, err
+}
+
+// session is one resumable upload.
+type session struct {
+	*upload
+	w       *storage.Writer
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	started atomic.Bool // the first chunk is stored, and retries are the SDK's
+}
+
+func (u *upload) newSession(ctx context.Context) *session {
+	s := &session{upload: u}
+	s.ctx, s.cancel = context.WithCancelCause(ctx)
+	// A chunk names its offset in the session, so sending it twice does no harm.
+	s.w = u.object.Retryer(
+		storage.WithPolicy(storage.RetryAlways),
+		storage.WithMaxAttempts(math.MaxInt32),
+		storage.WithBackoff(gax.Backoff{Initial: 100 * time.Millisecond, Max: 5 * time.Second, Multiplier: 2}),
+		storage.WithErrorFunc(func(err error) bool {
+			return s.started.Load() && answerOf(err).code != http.StatusNotFound && retry.Passing(s.explain(err))
+		}),
+	).NewWriter(s.ctx)
+	s.w.ObjectAttrs = u.attrs
+	s.w.ChunkSize, s.w.ChunkTransferTimeout, s.w.ChunkRetryDeadline = chunkSize, chunkLimit, chunkRetryLimit
+	return s
+}
+
+func (s *session) write(p []byte, limit time.Duration) error {
+	return s.step(limit, func() error {
+		_, err := s.w.Write(p)
+		return err
+	})
+}
+
+// step bounds a wait for the server, and abandons the upload if it fails. Time
+// spent waiting for the caller's data is not counted.
+func (s *session) step(limit time.Duration, f func() error) error {
+	timer := time.AfterFunc(limit, func() { s.cancel(retry.ErrStalled) })
+	err := f()
+	timer.Stop()
+	if err == nil {
+		return nil
+	}
+	if errors.Is(context.Cause(s.ctx), retry.ErrStalled) || s.ctx.Err() == nil && errors.Is(err, context.DeadlineExceeded) {
+		// err speaks of a context, but the caller's has not ended.
+		err = &explained{fmt.Sprintf("the store did not take a chunk of the upload within %s", chunkLimit), retry.ErrStalled}
+	} else {
+		err = s.explain(err)
+	}
+	s.abandon()
+	return err
+}
+
+func (s *session) explain(err error) error {
+	asked := s.asked
+	if s.started.Load() {
+		asked.notFound = vfs.ErrTransient // the bucket was there: it is the session that is gone
+	}
+	return s.classify(s.ctx, asked, err)
+}
+
+func (s *session) abandon() { abandon(s.w, func() { s.cancel(nil) }) }

@@ -1,0 +1,129 @@
+package gcsfs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"hash/crc32"
+	"io"
+	"io/fs"
+	"unicode/utf8"
+
+	"cloud.google.com/go/storage"
+
+	"github.com/versofs/versofs/vfs"
+)
+
+// upload is a checked WriteRequest.
+type upload struct {
+	*backend
+	object *storage.ObjectHandle
+	attrs  storage.ObjectAttrs
+	lock   vfs.Lock
+	asked  request
+}
+
+func (b *backend) Write(ctx context.Context, req vfs.WriteRequest) error {
+	u, err := b.newUpload(req)
+	if err != nil {
+		return err
+	}
+	if body, ok := req.Body.(io.ReadSeeker); ok && req.Size >= 0 {
+		return u.sendWhole(ctx, body)
+	}
+	return u.stream(ctx, req.Body)
+}
+
+func (b *backend) newUpload(req vfs.WriteRequest) (*upload, error) {
+	o, err := b.object(req.Key, "")
+	if err != nil {
+		return nil, err
+	}
+	if o, err = guarded(o, req.IfAbsent, req.IfUnchanged); err != nil {
+		return nil, err
+	}
+	for name, value := range req.Metadata {
+		if !utf8.ValidString(value) {
+			return nil, errorf(fs.ErrInvalid, "the metadata value of %q is not valid UTF-8, which JSON would change", name)
+		}
+	}
+	// req.Encrypt asks for what GCS always does.
+	u := &upload{
+		backend: b, object: o, lock: req.Lock,
+		asked: request{key: req.Key, needs: writeNeeds(req.IfAbsent), notFound: vfs.ErrNoBucket, unmet: unmet(req.IfAbsent)},
+		attrs: storage.ObjectAttrs{
+			Name: req.Key, Metadata: req.Metadata, KMSKeyName: req.KMSKey, StorageClass: req.StorageClass, TemporaryHold: req.Lock.LegalHold,
+			// Without one the SDK guesses from the first bytes.
+			ContentType: cmp.Or(req.ContentType, "application/octet-stream"),
+		},
+	}
+	if req.Lock.Mode != "" {
+		u.attrs.Retention = retention(req.Lock.Mode, req.Lock.RetainUntil)
+		u.asked.needs += ", and " + permSetRetention
+	}
+	if req.ACL != "" {
+		u.attrs.PredefinedACL, err = predefinedACL(req.ACL)
+		u.asked.needs += ", and " + permSetACL
+	}
+	return u, err
+}
+
+func predefinedACL(canned string) (string, error) {
+	switch canned {
+	case "private":
+		return "private", nil
+	case "project-private":
+		return "projectPrivate", nil
+	case "public-read":
+		return "publicRead", nil
+	case "authenticated-read":
+		return "authenticatedRead", nil
+	case "bucket-owner-read":
+		return "bucketOwnerRead", nil
+	case "bucket-owner-full-control":
+		return "bucketOwnerFullControl", nil
+	}
+	return "", errorf(errors.ErrUnsupported, "GCS has no canned ACL %q, only private, project-private, "+
+		"public-read, authenticated-read, bucket-owner-read and bucket-owner-full-control", canned)
+}
+
+// sendWhole makes one request, with a checksum that the server verifies before it stores anything.
+func (u *upload) sendWhole(ctx context.Context, body io.ReadSeeker) error {
+	sum := crc32.New(crc32.MakeTable(crc32.Castagnoli))
+	if _, err := io.Copy(sum, body); err != nil {
+		return err
+	}
+	if _, err := body.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+	uploadCtx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	w := u.object.NewWriter(uploadCtx)
+	w.ObjectAttrs = u.attrs
+	w.ChunkSize, w.CRC32C, w.SendCRC32C = 0, sum.Sum32(), true
+	if _, err := io.Copy(w, body); err != nil {
+		abandon(w, cancel)
+		return u.classify(ctx, u.asked, err)
+	}
+	if err := w.Close(); err != nil {
+		return u.classify(ctx, u.asked, err)
+	}
+	return u.confirm(w.Attrs())
+}
+
+// abandon ends an upload without storing it. Close commits unless the context has ended.
+func abandon(w *storage.Writer, cancel func()) {
+	cancel()
+	_ = w.Close() // waits for the SDK's goroutine
+}
+
+// confirm checks the reply to an upload.
+func (u *upload) confirm(stored *storage.ObjectAttrs) error {
+	switch {
+	case stored == nil || stored.Generation <= 0:
+		return errGarbled()
+	case !hasLock(stored, u.lock):
+		return errorf(errors.ErrUnsupported, "the file was written, but the server did not store its lock")
+	}
+	return nil
+}

@@ -1,0 +1,136 @@
+package gcstest
+
+import (
+	"encoding/json"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	raw "google.golang.org/api/storage/v1"
+)
+
+// call is a request whose body has arrived whole.
+type call struct {
+	*http.Request
+	query url.Values
+	body  []byte
+}
+
+type reply struct {
+	status int
+	header http.Header
+	body   []byte
+}
+
+type refusal struct {
+	status          int
+	reason, message string
+}
+
+// notFound reads the same for a bucket and an object, which is the hardest case for a client.
+func notFound() *refusal              { return &refusal{http.StatusNotFound, "notFound", "Not Found"} }
+func invalid(message string) *refusal { return &refusal{http.StatusBadRequest, "invalid", message} }
+
+// ServeHTTP serves the JSON API and XML downloads. A request whose body is cut changes nothing.
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	rep := s.answer(call{r, r.URL.Query(), body})
+	maps.Copy(w.Header(), rep.header)
+	w.Header().Set("Content-Length", strconv.Itoa(len(rep.body)))
+	w.WriteHeader(rep.status)
+	_, _ = w.Write(rep.body) // a client that has gone needs no reply
+}
+
+func (s *Server) answer(c call) reply {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	rep, refused := s.route(c)
+	if refused != nil {
+		return refused.reply()
+	}
+	return rep
+}
+
+func (r *refusal) reply() reply {
+	type item struct {
+		Reason  string `json:"reason"`
+		Message string `json:"message"`
+	}
+	type detail struct {
+		Code    int    `json:"code"`
+		Message string `json:"message"`
+		Errors  []item `json:"errors"`
+	}
+	rep := jsonReply(map[string]detail{"error": {r.status, r.message, []item{{r.reason, r.message}}}})
+	rep.status = r.status
+	return rep
+}
+
+func jsonReply[T any](v T) reply {
+	body, err := json.Marshal(v)
+	if err != nil {
+		panic(err)
+	}
+	return reply{http.StatusOK, http.Header{"Content-Type": {"application/json; charset=UTF-8"}}, body}
+}
+
+func (s *Server) route(c call) (reply, *refusal) {
+	path, isJSON := strings.CutPrefix(strings.TrimPrefix(c.URL.EscapedPath(), "/upload"), "/storage/v1/b")
+	parts := strings.Split(strings.TrimPrefix(path, "/"), "/")
+	for i := range parts {
+		parts[i], _ = url.PathUnescape(parts[i]) // EscapedPath is always valid
+	}
+	b := s.buckets[parts[0]]
+	switch get := c.Method == http.MethodGet; {
+	case b == nil:
+		return reply{}, notFound()
+	case get && !isJSON:
+		return s.download(c, b, strings.Join(parts[1:], "/"))
+	case get && len(parts) == 1:
+		return jsonReply(&raw.Bucket{Name: b.name, Versioning: &raw.BucketVersioning{Enabled: b.Versioning}}), s.need("storage.buckets.get")
+	case len(parts) < 2 || parts[1] != "o":
+	case get && len(parts) == 2:
+		return s.list(c, b)
+	case c.Method == http.MethodPost && len(parts) == 2:
+		return s.upload(c, b)
+	case get && len(parts) == 3 && c.query.Get("alt") == "media":
+		return s.download(c, b, parts[2])
+	case get && len(parts) == 3:
+		return s.get(c, b, parts[2])
+	case c.Method == http.MethodDelete && len(parts) == 3:
+		return s.delete(c, b, parts[2])
+	case c.Method == http.MethodPatch && len(parts) == 3:
+		return s.patch(c, b, parts[2])
+	case c.Method == http.MethodPost && len(parts) == 8 && parts[3] == "rewriteTo" && parts[5] == b.name:
+		return s.rewrite(c, b, parts[2], parts[7])
+	}
+	return reply{}, &refusal{http.StatusNotImplemented, "notImplemented", "gcstest does not serve " + c.Method + " " + c.URL.Path}
+}
+
+// need does not name the permission, as GCS does, so that tests see whether the client can.
+func (s *Server) need(permission string) *refusal {
+	if slices.Contains(s.denied, permission) {
+		return &refusal{http.StatusForbidden, "forbidden", "The caller does not have access to the resource."}
+	}
+	return nil
+}
+
+// target finds the generation that a request is about, and checks its permission and conditions.
+func (s *Server) target(c call, b *bucket, name, permission string) (*Object, *refusal) {
+	if refused := s.need(permission); refused != nil {
+		return nil, refused
+	}
+	o, refused := b.find(name, c.query.Get("generation"))
+	if refused != nil {
+		return nil, refused
+	}
+	return o, preconditions(c.query, o)
+}
