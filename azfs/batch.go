@@ -1,0 +1,120 @@
+package azfs
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
+
+	"github.com/versofs/versofs/internal/retry"
+	"github.com/versofs/versofs/vfs"
+)
+
+// deletion is one Delete Blob request. It never asks to delete snapshots along
+// with a blob: each goes by its own ID, or stays.
+type deletion struct {
+	entry   int // its place in the DeleteRequest
+	key     string
+	target  ref
+	ifMatch string
+	err     error // the result
+}
+
+func (d *deletion) options() *blob.DeleteOptions {
+	if d.ifMatch == "" {
+		return &blob.DeleteOptions{}
+	}
+	return &blob.DeleteOptions{AccessConditions: conditions(false, &vfs.Info{ETag: d.ifMatch})}
+}
+
+func (d *deletion) needs() right {
+	if d.target.version != "" {
+		return mayDeleteVersion
+	}
+	return mayDelete
+}
+
+// deleteAll sends the deletions in one request, and fills in their results.
+// Its own error is one that no other entry would escape, or a batch's failure.
+func (b *backend) deleteAll(ctx context.Context, all []*deletion) error {
+	switch len(all) {
+	case 0:
+		return nil
+	case 1:
+		d := all[0]
+		client, err := b.blob(d.key, d.target)
+		if err != nil {
+			return err
+		}
+		_, _, d.err = send(ctx, d.needs(), func(ctx context.Context) (blob.DeleteResponse, error) { return client.Delete(ctx, d.options()) })
+		if d.err != nil && (statusOf(d.err) == 0 || retry.Passing(d.err)) {
+			return d.err
+		}
+	default:
+		if err := b.deleteBatch(ctx, all); err != nil {
+			return err
+		}
+	}
+	for _, d := range all {
+		if errors.Is(d.err, vfs.ErrNoBucket) || len(all) == 1 && badCredentials(d.err) {
+			return d.err
+		}
+	}
+	return nil
+}
+
+func (b *backend) deleteBatch(ctx context.Context, all []*deletion) error {
+	batch, err := b.container.NewBatchBuilder()
+	if err != nil {
+		return vfs.Classify(errors.ErrUnsupported, translate(err, mayDelete))
+	}
+	for _, d := range all {
+		opts := &container.BatchDeleteOptions{DeleteOptions: *d.options(), VersionID: optional(d.target.version), Snapshot: optional(d.target.snapshot)}
+		if err := batch.Delete(d.key, opts); err != nil {
+			return translate(err, mayDelete)
+		}
+	}
+	reply, _, err := send(ctx, mayDelete, func(ctx context.Context) (container.SubmitBatchResponse, error) { return b.submit(ctx, batch) })
+	if statusOf(err) != 0 && !retry.Passing(err) && !badCredentials(err) && !errors.Is(err, vfs.ErrNoBucket) {
+		// A batch needs rights and features that single deletes do not.
+		return errorf(errors.ErrUnsupported, "the batch was refused: %s", err.Error())
+	}
+	if err != nil {
+		return err
+	}
+	// Results come in any order, and name neither the version nor the snapshot.
+	answered := make([]bool, len(all))
+	for _, result := range reply.Responses {
+		i := value(result.ContentID)
+		if result.ContentID == nil || i < 0 || i >= len(all) || answered[i] {
+			return errorf(vfs.ErrTransient, "the batch's reply is garbled: it does not answer each entry once")
+		}
+		answered[i], all[i].err = true, translate(result.Error, all[i].needs())
+	}
+	return nil
+}
+
+// submit is SubmitBatch with the SDK's rough edges taken off.
+func (b *backend) submit(ctx context.Context, batch *container.BatchBuilder) (reply container.SubmitBatchResponse, err error) {
+	// The SDK indexes by the reply's Content-ID without checking it.
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("reading a batch's results: %v", cause)
+		}
+	}()
+	reply, err = b.container.SubmitBatch(ctx, batch, nil)
+	// A refusal of the whole batch can come inside a 202, and the SDK gives it as text.
+	if err != nil && strings.HasPrefix(err.Error(), "HTTP/") {
+		if inner, readErr := http.ReadResponse(bufio.NewReader(strings.NewReader(err.Error())), nil); readErr == nil {
+			defer inner.Body.Close()
+			return reply, runtime.NewResponseError(inner)
+		}
+	}
+	return reply, err
+}

@@ -1,0 +1,132 @@
+package azfs
+
+import (
+	"bytes"
+	"context"
+	"crypto/md5"
+	"crypto/rand"
+	"encoding/base64"
+	"fmt"
+	"io"
+	"io/fs"
+	"sync"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/streaming"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blockblob"
+
+	"github.com/versofs/versofs/internal/retry"
+)
+
+const blocksInFlight = 4
+
+// blockSize doubles from 8 MiB every 10,000 blocks, so that the 50,000 blocks
+// of a blob hold 2.3 TiB and an upload of ordinary size takes little memory.
+func blockSize(n int) int { return 8 << 20 << (n / 10_000) }
+
+// putBlocks uploads a stream. Readers see nothing of it before the commit, and
+// Azure discards blocks that are never committed.
+func (b *backend) putBlocks(ctx context.Context, client *blockblob.Client, body io.Reader, opts *blockblob.UploadOptions) error {
+	if locks(opts) {
+		if err := b.retry(ctx, func(ctx context.Context, _ func()) error { return b.checkLockable(ctx, opts) }); err != nil {
+			return err
+		}
+	}
+	// Azure computes no hash of a blob that comes in blocks.
+	sum := md5.New()
+	ids, err := b.stageAll(ctx, client, io.TeeReader(body, sum), opts)
+	if err != nil {
+		return err
+	}
+	opts.HTTPHeaders.BlobContentMD5 = sum.Sum(nil)
+	commit := &blockblob.CommitBlockListOptions{
+		Metadata: opts.Metadata, Tier: opts.Tier, HTTPHeaders: opts.HTTPHeaders, CPKScopeInfo: opts.CPKScopeInfo,
+		AccessConditions: opts.AccessConditions, LegalHold: opts.LegalHold,
+		ImmutabilityPolicyMode: opts.ImmutabilityPolicyMode, ImmutabilityPolicyExpiryTime: opts.ImmutabilityPolicyExpiryTime,
+	}
+	return b.retry(ctx, func(ctx context.Context, _ func()) error {
+		_, _, err := send(ctx, writeRight(opts), func(ctx context.Context) (blockblob.CommitBlockListResponse, error) {
+			return client.CommitBlockList(ctx, ids, commit)
+		})
+		return err
+	})
+}
+
+func (b *backend) stageAll(ctx context.Context, client *blockblob.Client, body io.Reader, opts *blockblob.UploadOptions) ([]string, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	var uploads sync.WaitGroup
+	buffers := make(chan []byte, blocksInFlight)
+	for range blocksInFlight {
+		buffers <- nil
+	}
+	// All writers of a name share its uncommitted blocks.
+	writer := rand.Text()
+	var ids []string
+	for last := false; !last; {
+		buf := <-buffers
+		if ctx.Err() != nil {
+			break
+		}
+		if size := blockSize(len(ids)); len(buf) != size {
+			buf = make([]byte, size)
+		}
+		n, err := fill(body, buf)
+		last = err == io.EOF //nolint:errorlint // only the bare value means the end
+		switch {
+		case err != nil && !last:
+			cancel(err)
+			last = true
+		case n > 0 && len(ids) == blockblob.MaxBlocks:
+			cancel(errorf(fs.ErrInvalid, "the data is over 2.3 TiB, which is all that %d blocks hold", blockblob.MaxBlocks))
+			last = true
+		case n > 0:
+			// A blob's block IDs must have one length. The SDK's have 64 bytes.
+			id := base64.StdEncoding.EncodeToString(fmt.Appendf(nil, "%.26s%038d", writer, len(ids)))
+			ids = append(ids, id)
+			uploads.Go(func() {
+				attempts, err := b.stage(ctx, client, id, buf[:n], opts)
+				if err != nil {
+					cancel(err)
+				}
+				if attempts > 1 {
+					buf = nil // net/http may still be reading it for a failed attempt
+				}
+				buffers <- buf
+			})
+		}
+	}
+	uploads.Wait()
+	return ids, context.Cause(ctx)
+}
+
+func (b *backend) stage(ctx context.Context, client *blockblob.Client, id string, data []byte, opts *blockblob.UploadOptions) (attempts int, err error) {
+	sum := md5.Sum(data)
+	block := &blockblob.StageBlockOptions{CPKScopeInfo: opts.CPKScopeInfo, TransactionalValidation: blob.TransferValidationTypeMD5(sum[:])}
+	err = b.retry(ctx, func(ctx context.Context, moved func()) error {
+		attempts++
+		done, _, err := send(ctx, mayWrite, func(ctx context.Context) (blockblob.StageBlockResponse, error) {
+			return client.StageBlock(ctx, id, streaming.NopCloser(retry.Moving(bytes.NewReader(data), moved)), block)
+		})
+		if err != nil {
+			return err
+		}
+		return checkScope(opts, done.EncryptionScope)
+	})
+	return attempts, err
+}
+
+// fill is io.ReadFull, except that a short stream cannot be mistaken for a cut one.
+func fill(r io.Reader, buf []byte) (n int, err error) {
+	for n < len(buf) && err == nil {
+		var m int
+		m, err = r.Read(buf[n:])
+		n += m
+	}
+	return n, err
+}
+
+// retry is for a step of work that vfs cannot repeat as a whole.
+func (b *backend) retry(ctx context.Context, attempt func(ctx context.Context, moved func()) error) error {
+	return b.link.Do(ctx, retry.Hooks{}, attempt)
+}

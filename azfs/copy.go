@@ -1,0 +1,134 @@
+package azfs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/bloberror"
+
+	"github.com/versofs/versofs/internal/retry"
+	"github.com/versofs/versofs/vfs"
+)
+
+func (b *backend) Copy(ctx context.Context, req vfs.CopyRequest) error {
+	key, id := req.From.Key, req.From.VersionID
+	if id == "" {
+		id = vfs.NullVersion
+	}
+	props, err := b.properties(ctx, key, id)
+	if err != nil {
+		return err
+	}
+	opts, err := b.copyOptions(ctx, req, props)
+	if err != nil {
+		return err
+	}
+	source, err := b.blob(key, parseID(id))
+	if err != nil {
+		return err
+	}
+	started, _, err := send(ctx, mayWrite, func(ctx context.Context) (blob.StartCopyFromURLResponse, error) {
+		return b.container.NewBlobClient(key).StartCopyFromURL(ctx, source.URL(), opts)
+	})
+	switch {
+	case err == nil && value(started.CopyStatus) == blob.CopyStatusTypeSuccess:
+		return nil
+	case err == nil:
+		return b.awaitCopy(ctx, req, value(started.CopyID))
+	case bloberror.HasCode(err, bloberror.CannotVerifyCopySource) && statusOf(err) == http.StatusNotFound:
+		return vfs.Classify(fs.ErrNotExist, err)
+	case bloberror.HasCode(err, bloberror.PendingCopyOperation, bloberror.BlobAlreadyExists, bloberror.ConditionNotMet, bloberror.TargetConditionNotMet):
+		// An earlier attempt's copy has the marks from its start, and must not pass
+		// for complete while it runs or after it has failed.
+		now, statErr := b.properties(ctx, key, "")
+		if retry.Passing(statErr) {
+			return statErr
+		}
+		if statErr == nil && value(now.CopyStatus) != blob.CopyStatusTypeSuccess && copies(value(now.CopySource), parseID(id)) {
+			return b.awaitCopy(ctx, req, value(now.CopyID))
+		}
+	}
+	if req.IfAbsent {
+		return b.createError(ctx, key, err)
+	}
+	return err
+}
+
+func (b *backend) copyOptions(ctx context.Context, req vfs.CopyRequest, source blob.GetPropertiesResponse) (*blob.StartCopyFromURLOptions, error) {
+	tier := blob.AccessTier(value(source.AccessTier))
+	if strings.EqualFold(string(tier), string(blob.AccessTierArchive)) {
+		return nil, errors.New(adviceArchived)
+	}
+	// Copy Blob takes no scope: the copy gets the container's.
+	if scope := value(source.EncryptionScope); scope != "" && scope != "$account-encryption-key" {
+		whole, err := b.containerProperties(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if !strings.EqualFold(scope, value(whole.DefaultEncryptionScope)) {
+			return nil, errorf(errors.ErrUnsupported, "a copy would leave the encryption scope %q, which is not the container's default; "+
+				"read the version and write it with WithKMSKey", scope)
+		}
+	}
+	opts := &blob.StartCopyFromURLOptions{AccessConditions: conditions(req.IfAbsent, req.IfUnchanged)}
+	if isNull(req.From.VersionID) {
+		opts.SourceModifiedAccessConditions = &blob.SourceModifiedAccessConditions{SourceIfMatch: optional(azcore.ETag(req.From.ETag))}
+	}
+	if !value(source.AccessTierInferred) {
+		opts.Tier = optional(tier)
+	}
+	if len(req.Marks) > 0 {
+		// Any metadata that is sent replaces all of the source's.
+		plain := plainMetadata(source.Metadata)
+		maps.Copy(plain, req.Marks)
+		opts.Metadata = make(map[string]*string, len(plain))
+		for name, v := range plain {
+			opts.Metadata[name] = &v
+		}
+	}
+	return opts, nil
+}
+
+// copies reports whether a copy's source URL names the version or snapshot r.
+func copies(source string, r ref) bool {
+	u, err := url.Parse(source)
+	return err == nil && r != (ref{}) && u.Query().Get("versionid") == r.version && u.Query().Get("snapshot") == r.snapshot
+}
+
+// awaitCopy waits for a copy that Azure makes in the background.
+func (b *backend) awaitCopy(ctx context.Context, req vfs.CopyRequest, copyID string) error {
+	var progress string
+	for polls := 1; ; polls++ {
+		var props blob.GetPropertiesResponse
+		err := b.retry(ctx, func(ctx context.Context, _ func()) (err error) {
+			props, err = b.properties(ctx, req.From.Key, "")
+			return err
+		})
+		switch status := value(props.CopyStatus); {
+		case errors.Is(err, fs.ErrNotExist), err == nil && value(props.CopyID) != copyID:
+			return errorf(vfs.ErrChanged, "the file was replaced or removed during the copy")
+		case err != nil:
+			return err
+		case status == blob.CopyStatusTypeSuccess:
+			return nil
+		case status != blob.CopyStatusTypePending:
+			return reword(nil, fmt.Sprintf("the copy ended as %q, and Azure has left the file empty; the version is unharmed: %s",
+				status, value(props.CopyStatusDescription)))
+		}
+		if now := value(props.CopyProgress); now != progress && req.Progress != nil {
+			progress = now
+			req.Progress()
+		}
+		if err := retry.Sleep(ctx, retry.Backoff(polls)); err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,115 @@
+package azfs
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"strings"
+	"time"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
+
+	"github.com/versofs/versofs/vfs"
+)
+
+func (b *backend) containerProperties(ctx context.Context) (container.GetPropertiesResponse, error) {
+	if b.invalid != nil {
+		return container.GetPropertiesResponse{}, b.invalid
+	}
+	props, _, err := send(ctx, mayReadContainer, func(ctx context.Context) (container.GetPropertiesResponse, error) {
+		return b.container.GetProperties(ctx, nil)
+	})
+	return props, err
+}
+
+func (b *backend) HasLocks(ctx context.Context) (bool, error) {
+	props, err := b.containerProperties(ctx)
+	return value(props.IsImmutableStorageWithVersioningEnabled) || value(props.HasImmutabilityPolicy) || value(props.HasLegalHold), err
+}
+
+// VersioningEnabled can only say yes: version-level immutability keeps
+// versioning on, and the setting itself is in the management API alone.
+func (b *backend) VersioningEnabled(ctx context.Context) (bool, error) {
+	props, err := b.containerProperties(ctx)
+	if err == nil && !value(props.IsImmutableStorageWithVersioningEnabled) {
+		err = errorf(errors.ErrUnsupported, "the Blob API does not tell whether the account has versioning")
+	}
+	return err == nil, err
+}
+
+func (b *backend) ReadLock(ctx context.Context, req vfs.StatRequest) (vfs.Lock, error) {
+	props, err := b.properties(ctx, req.Key, req.VersionID)
+	if err != nil {
+		return vfs.Lock{}, err
+	}
+	lock := lockOf(props)
+	if lock != (vfs.Lock{}) {
+		return lock, nil
+	}
+	// A lock on the whole container does not show on its blobs.
+	whole, err := b.containerProperties(ctx)
+	if err != nil {
+		return lock, err
+	}
+	lock.LegalHold = value(whole.HasLegalHold)
+	if !lock.LegalHold && value(whole.HasImmutabilityPolicy) && !value(whole.IsImmutableStorageWithVersioningEnabled) {
+		return lock, errorf(fs.ErrPermission, "the container has an immutability policy, whose period only the management API tells")
+	}
+	return lock, nil
+}
+
+func (b *backend) SetLock(ctx context.Context, req vfs.LockRequest) error {
+	props, err := b.properties(ctx, req.Key, req.VersionID)
+	if err != nil {
+		return err
+	}
+	// The version that was looked at is the one to lock, whatever is written meanwhile.
+	id := req.VersionID
+	if id == "" {
+		id = value(props.VersionID)
+	}
+	client, err := b.blob(req.Key, parseID(id))
+	if err != nil {
+		return err
+	}
+	if req.LegalHold != nil {
+		_, _, err = send(ctx, mayLock, func(ctx context.Context) (blob.SetLegalHoldResponse, error) {
+			return client.SetLegalHold(ctx, *req.LegalHold, nil)
+		})
+		return err
+	}
+	// Azure shortens an unlocked policy for anybody who may set one.
+	lock, until := lockOf(props), wholeSeconds(req.RetainUntil)
+	weakens := until.Before(lock.RetainUntil) || lock.Mode == vfs.Compliance && req.Mode != vfs.Compliance
+	if weakens && lock.RetainUntil.After(value(props.Date)) && (lock.Mode == vfs.Compliance || !req.BypassGovernance) {
+		return &vfs.LockedError{VersionID: id, Mode: lock.Mode, RetainUntil: lock.RetainUntil, LegalHold: lock.LegalHold}
+	}
+	_, _, err = send(ctx, mayLock, func(ctx context.Context) (blob.SetImmutabilityPolicyResponse, error) {
+		return client.SetImmutabilityPolicy(ctx, until, &blob.SetImmutabilityPolicyOptions{Mode: optional(policySetting(req.Mode))})
+	})
+	return err
+}
+
+func lockOf(props blob.GetPropertiesResponse) vfs.Lock {
+	lock := vfs.Lock{LegalHold: value(props.LegalHold), RetainUntil: value(props.ImmutabilityPolicyExpiresOn).UTC()}
+	switch blob.ImmutabilityPolicyMode(strings.ToLower(string(value(props.ImmutabilityPolicyMode)))) {
+	case blob.ImmutabilityPolicyModeUnlocked:
+		lock.Mode = vfs.Governance
+	case blob.ImmutabilityPolicyModeLocked:
+		lock.Mode = vfs.Compliance
+	}
+	return lock
+}
+
+func policySetting(mode vfs.LockMode) blob.ImmutabilityPolicySetting {
+	if mode == vfs.Compliance {
+		return blob.ImmutabilityPolicySettingLocked
+	}
+	return blob.ImmutabilityPolicySettingUnlocked
+}
+
+// wholeSeconds rounds up, so that a header's date does not end a lock early.
+func wholeSeconds(t time.Time) time.Time {
+	return t.Add(time.Second - 1).Truncate(time.Second).UTC()
+}

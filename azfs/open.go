@@ -1,0 +1,152 @@
+package azfs
+
+import (
+	"context"
+	"io/fs"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
+	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob"
+
+	"github.com/versofs/versofs/vfs"
+)
+
+const (
+	envConnectionString = "AZURE_STORAGE_CONNECTION_STRING"
+	envAccount          = "AZURE_STORAGE_ACCOUNT"
+	envKey              = "AZURE_STORAGE_KEY"
+	envSAS              = "AZURE_STORAGE_SAS_TOKEN"
+)
+
+// Register makes mux open azureblob:// URLs, with these options.
+func Register(mux *vfs.Mux, opts ...Option) {
+	mux.Handle(scheme, func(ctx context.Context, url string) (vfs.Path, error) {
+		p, err := Open(ctx, url, opts...)
+		if err != nil {
+			return nil, err
+		}
+		return p, nil
+	})
+}
+
+// Open opens a URL with a client of its own, which [Path.Close] frees. It sends
+// no request, and creates nothing.
+//
+// The URL is azureblob://container/key if AZURE_STORAGE_CONNECTION_STRING,
+// AZURE_STORAGE_ACCOUNT or the option ?account=name gives the account, and
+// azureblob://account/container/key otherwise. ?versions=true is [WithVersions].
+//
+// The credentials are the first of: the connection string, AZURE_STORAGE_KEY,
+// AZURE_STORAGE_SAS_TOKEN, and the SDK's default chain.
+func Open(_ context.Context, url string, opts ...Option) (*Path, error) {
+	u, err := vfs.ParseURL(url, "versions", "account")
+	if err != nil {
+		return nil, err
+	}
+	if u.Scheme != scheme {
+		return nil, errorf(fs.ErrInvalid, "azfs opens %s:// URLs, not %s://", scheme, u.Scheme)
+	}
+	versions, err := u.Bool("versions")
+	if err != nil {
+		return nil, err
+	}
+	c := configure(opts)
+	c.versions = c.versions || versions
+
+	env := readEnvironment()
+	account, name, key, form := env.account, u.Host, u.Key, accountInEnvironment
+	if named, ok := u.Options["account"]; ok {
+		account, form = named, accountInOption
+	} else if env.account == "" && env.connectionString == "" {
+		account, form = u.Host, accountInHost
+		if name, key, _ = strings.Cut(u.Key, "/"); name == "" {
+			return nil, errorf(fs.ErrInvalid, "the URL must be %s://account/container/key, since neither %s nor %s is set",
+				scheme, envAccount, envConnectionString)
+		}
+	}
+	if err := checkContainer(name); err != nil {
+		return nil, err
+	}
+
+	owned := &http.Client{Transport: c.transport}
+	if c.transport == nil {
+		owned.Transport = newTransport()
+	}
+	client, err := env.client(account, azcore.ClientOptions{Transport: owned, Telemetry: policy.TelemetryOptions{Disabled: true}})
+	if err != nil {
+		return nil, err
+	}
+	b := newBackend(client, name, c, form)
+	// A custom domain does not show its account, so the variable cannot contradict it.
+	if b.account != account && (form == accountInOption || account != "" && isAccount(b.account)) {
+		return nil, errorf(fs.ErrInvalid, "%s is for the account %q, but %s or the URL asks for %q", envConnectionString, b.account, envAccount, account)
+	}
+	b.owned = owned
+	return b.path(key), nil
+}
+
+type environment struct{ connectionString, account, key, sas string }
+
+func readEnvironment() environment {
+	get := func(name string) string { return strings.TrimSpace(os.Getenv(name)) }
+	return environment{get(envConnectionString), get(envAccount), get(envKey), strings.TrimPrefix(get(envSAS), "?")}
+}
+
+func (env environment) client(account string, options azcore.ClientOptions) (*azblob.Client, error) {
+	opts := &azblob.ClientOptions{ClientOptions: options}
+	if env.connectionString != "" {
+		client, err := azblob.NewClientFromConnectionString(env.connectionString, opts)
+		if err != nil {
+			return nil, errorf(fs.ErrInvalid, "%s: %w", envConnectionString, translate(err, right{}))
+		}
+		if u, err := url.Parse(client.URL()); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+			return nil, errorf(fs.ErrInvalid, "%s: its endpoint is not a URL that starts with https:// or http://", envConnectionString)
+		}
+		return client, nil
+	}
+	// The name becomes part of the host that the credentials are sent to.
+	if !isAccount(account) {
+		return nil, errorf(fs.ErrInvalid, "the storage account's name, from the URL or %s, may have only lower-case letters and digits", envAccount)
+	}
+	endpoint := "https://" + account + ".blob.core.windows.net/"
+	switch {
+	case env.account != "" && env.account != account:
+		// The key and the signature are another account's.
+	case env.key != "":
+		key, err := azblob.NewSharedKeyCredential(account, env.key)
+		if err != nil {
+			return nil, errorf(fs.ErrInvalid, "%s is not an account key: %w", envKey, err)
+		}
+		return azblob.NewClientWithSharedKeyCredential(endpoint, key, opts)
+	case env.sas != "":
+		if query, err := url.ParseQuery(env.sas); err != nil || !query.Has("sig") || strings.ContainsAny(env.sas, "?# \t\r\n") {
+			return nil, errorf(fs.ErrInvalid, "%s is not a shared access signature, such as sv=...&sig=...", envSAS)
+		}
+		return azblob.NewClientWithNoCredential(endpoint+"?"+env.sas, opts)
+	}
+	chain, err := azidentity.NewDefaultAzureCredential(&azidentity.DefaultAzureCredentialOptions{ClientOptions: options})
+	if err != nil {
+		return nil, translate(err, right{})
+	}
+	return azblob.NewClient(endpoint, newTokenCache(chain), opts)
+}
+
+// newTransport keeps enough idle connections for a sweep's concurrency.
+func newTransport() *http.Transport {
+	return &http.Transport{
+		Proxy:                 http.ProxyFromEnvironment,
+		DialContext:           (&net.Dialer{Timeout: 30 * time.Second, KeepAlive: 30 * time.Second}).DialContext,
+		ForceAttemptHTTP2:     true,
+		MaxIdleConnsPerHost:   128,
+		IdleConnTimeout:       90 * time.Second,
+		TLSHandshakeTimeout:   10 * time.Second,
+		ExpectContinueTimeout: time.Second,
+	}
+}

@@ -1,0 +1,161 @@
+// Package azfs is the Azure Blob Storage backend.
+//
+// By default a container is a plain store: RemoveAllVersions is a Remove, and
+// needs no further right. [WithVersions] makes it a versioned store, whose
+// versions and snapshots can be listed, read, restored and destroyed. Either
+// way, an account's soft delete keeps deleted data until its period ends.
+package azfs
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync/atomic"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
+
+	"github.com/versofs/versofs/internal/retry"
+	"github.com/versofs/versofs/vfs"
+)
+
+const (
+	scheme   = "azureblob"
+	maxBatch = 256
+)
+
+type core = vfs.Core
+
+// Path is a [vfs.Path] in a container.
+type Path struct {
+	core
+	backend *backend
+}
+
+// Option changes how a store is opened. A nil option does nothing.
+type Option func(*config)
+
+type config struct {
+	versions  bool
+	transport http.RoundTripper // nil for a new one; tests set it
+}
+
+// WithVersions makes the container a versioned store, as ?versions=true does in
+// a URL. It does not turn versioning on: that is a setting of the account.
+func WithVersions() Option { return func(c *config) { c.versions = true } }
+
+func configure(opts []Option) config {
+	var c config
+	for _, opt := range opts {
+		if opt != nil {
+			opt(&c)
+		}
+	}
+	return c
+}
+
+// New returns the root of a container. It does no I/O. The client's retry
+// settings are not used, because vfs does the retrying.
+//
+// Its paths print as azureblob://container/key?account=name, which means the
+// same in every environment.
+func New(client *azblob.Client, container string, opts ...Option) *Path {
+	return newBackend(client, container, configure(opts), accountInOption).path("")
+}
+
+// Account returns the storage account's name, or the endpoint's host if the
+// endpoint does not show the name.
+func (p *Path) Account() string { return p.backend.account }
+
+// Container returns the container's name.
+func (p *Path) Container() string { return p.backend.name }
+
+// Remove deletes the blob. In an account with versioning, its content stays as
+// a previous version. Remove never destroys a snapshot: Azure does not delete a
+// blob that has any, so that is a [vfs.ErrConflict], as a lease is.
+func (p *Path) Remove(ctx context.Context) error { return p.core.Remove(ctx) }
+
+// RemoveAllVersions is Remove on a plain store, except that a missing blob is
+// an error. With [WithVersions] it destroys every version and snapshot of
+// exactly this name, the current version last.
+func (p *Path) RemoveAllVersions(ctx context.Context) error { return p.core.RemoveAllVersions(ctx) }
+
+// Close frees the idle connections of the client that [Open] made. It does
+// nothing to a client that was given to [New].
+func (p *Path) Close() error {
+	if p.backend.owned != nil {
+		p.backend.owned.CloseIdleConnections()
+	}
+	return nil
+}
+
+type backend struct {
+	container     *container.Client
+	account, name string
+	url           string
+	versions      bool
+	invalid       error        // why no request may be sent
+	owned         *http.Client // made by Open
+	link          retry.Link   // for the steps of an upload or a copy
+
+	// knowsVersions is set once the server has named a version. One that never
+	// has may ignore a version ID, and act on the current blob instead.
+	knowsVersions atomic.Bool
+	// hierarchical is set once a listing has shown a hierarchical namespace.
+	hierarchical atomic.Bool
+}
+
+var (
+	_ vfs.Copier           = (*backend)(nil)
+	_ vfs.Locker           = (*backend)(nil)
+	_ vfs.VersioningReader = (*backend)(nil)
+)
+
+// urlForm says where a path's URL names its account.
+type urlForm int
+
+const (
+	accountInEnvironment urlForm = iota
+	accountInHost
+	accountInOption
+)
+
+func newBackend(client *azblob.Client, name string, c config, form urlForm) *backend {
+	b := &backend{name: name, versions: c.versions, invalid: checkContainer(name)}
+	if client == nil {
+		b.invalid = errorf(fs.ErrInvalid, "the Azure client is nil")
+	} else {
+		b.account, b.container = accountOf(client.URL()), client.ServiceClient().NewContainerClient(name)
+	}
+	// Escaped, a bad name cannot be reopened as a container and a key.
+	root, options := url.PathEscape(name), url.Values{}
+	switch form {
+	case accountInHost:
+		root = b.account + "/" + root
+	case accountInOption:
+		options.Set("account", b.account)
+	}
+	if b.versions {
+		options.Set("versions", "true")
+	}
+	b.url = strings.TrimSuffix(fmt.Sprintf("%s://%s?%s", scheme, root, options.Encode()), "?")
+	return b
+}
+
+func (b *backend) path(key string) *Path {
+	return vfs.NewPath(b, key, func(c vfs.Core) *Path { return &Path{core: c, backend: b} })
+}
+
+func (b *backend) Traits() vfs.Traits {
+	caveat := "If the account has soft delete, Azure keeps the deleted data until that period ends."
+	if !b.versions {
+		caveat = "If the account has versioning, old versions remain: add ?versions=true to destroy them. " + caveat
+	}
+	return vfs.Traits{
+		URL: b.url, Versioned: b.versions, OldestFirst: true, Seeks: true, Metadata: true,
+		MaxBatch: maxBatch, Caveat: caveat,
+	}
+}

@@ -1,0 +1,147 @@
+package azfs
+
+import (
+	"context"
+	"io"
+	"io/fs"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
+
+	"github.com/versofs/versofs/vfs"
+)
+
+func (b *backend) Stat(ctx context.Context, req vfs.StatRequest) (vfs.Info, error) {
+	props, err := b.properties(ctx, req.Key, req.VersionID)
+	if err != nil {
+		return vfs.Info{}, err
+	}
+	return b.dated(req.VersionID, vfs.Info{
+		Size: value(props.ContentLength), ModTime: value(props.LastModified), ETag: etagOf(props.ETag),
+		VersionID: value(props.VersionID), StorageClass: value(props.AccessTier),
+		ContentType: value(props.ContentType), Metadata: plainMetadata(props.Metadata),
+	}), nil
+}
+
+// properties describes exactly the version asked for.
+func (b *backend) properties(ctx context.Context, key, id string) (props blob.GetPropertiesResponse, err error) {
+	if err := b.check(key); err != nil {
+		return props, err
+	}
+	client, err := b.blob(key, parseID(id))
+	if err != nil {
+		return props, err
+	}
+	props, header, err := send(ctx, mayRead, func(ctx context.Context) (blob.GetPropertiesResponse, error) {
+		return client.GetProperties(ctx, nil)
+	})
+	if err != nil {
+		return props, err
+	}
+	return props, b.verify(id, header)
+}
+
+// verify checks that a reply is about the version asked for. A server without
+// versioning ignores the ID and answers with the current blob, and so does any
+// server for the IDs that are never sent: the null one, and malformed ones.
+func (b *backend) verify(id string, reply http.Header) error {
+	got := reply.Get("x-ms-version-id")
+	if got != "" {
+		b.knowsVersions.Store(true)
+	}
+	switch {
+	case isDirectory(reply):
+		return errorf(fs.ErrNotExist, "it is a directory")
+	case id == "", id == got, id == vfs.NullVersion && got == "", parseID(id).snapshot != "":
+		return nil
+	}
+	return errorf(fs.ErrNotExist, "the blob has no such version")
+}
+
+// dated gives info the ID and the precise time that a listing would.
+func (b *backend) dated(asked string, info vfs.Info) vfs.Info {
+	if asked != "" {
+		info.VersionID = asked
+	}
+	if created := parseID(info.VersionID).created; b.versions && !created.IsZero() {
+		info.ModTime = created
+	}
+	info.ModTime = info.ModTime.UTC()
+	return info
+}
+
+func (b *backend) Read(ctx context.Context, req vfs.ReadRequest) (io.ReadCloser, vfs.Info, error) {
+	if err := b.check(req.Key); err != nil {
+		return nil, vfs.Info{}, err
+	}
+	client, err := b.blob(req.Key, parseID(req.VersionID))
+	if err != nil {
+		return nil, vfs.Info{}, err
+	}
+	got, header, err := send(ctx, mayRead, func(ctx context.Context) (blob.DownloadStreamResponse, error) {
+		// Otherwise net/http unpacks a blob whose Content-Encoding is gzip.
+		ctx = policy.WithHTTPHeader(ctx, http.Header{"Accept-Encoding": {"identity"}})
+		return client.DownloadStream(ctx, &blob.DownloadStreamOptions{Range: blob.HTTPRange{Offset: req.Offset, Count: req.Length}})
+	})
+	switch {
+	case statusOf(err) == http.StatusRequestedRangeNotSatisfiable:
+		return b.readPastEnd(ctx, req)
+	case err != nil:
+		return nil, vfs.Info{}, err
+	case got.Body == nil:
+		return nil, vfs.Info{}, errorf(vfs.ErrTransient, "the reply has no body")
+	}
+	size, err := wholeSize(got, req.Offset)
+	if mismatch := b.verify(req.VersionID, header); mismatch != nil {
+		err = mismatch
+	}
+	if err != nil {
+		_ = got.Body.Close() // nothing in it is wanted
+		return nil, vfs.Info{}, err
+	}
+	return got.Body, b.dated(req.VersionID, vfs.Info{
+		Size: size, ModTime: value(got.LastModified), ETag: etagOf(got.ETag),
+		VersionID: value(got.VersionID), StorageClass: header.Get("x-ms-access-tier"),
+		ContentType: value(got.ContentType), Metadata: plainMetadata(got.Metadata),
+	}), nil
+}
+
+func (b *backend) readPastEnd(ctx context.Context, req vfs.ReadRequest) (io.ReadCloser, vfs.Info, error) {
+	info, err := b.Stat(ctx, vfs.StatRequest{Key: req.Key, VersionID: req.VersionID})
+	if err == nil && info.Size > req.Offset {
+		err = errorf(vfs.ErrTransient, "the blob grew while it was opened")
+	}
+	if err != nil {
+		return nil, vfs.Info{}, err
+	}
+	return http.NoBody, info, nil
+}
+
+// wholeSize is the size of the blob that a reply is part of.
+func wholeSize(got blob.DownloadStreamResponse, offset int64) (int64, error) {
+	span := value(got.ContentRange)
+	if size := value(got.ContentLength); span == "" && got.ContentLength != nil && (offset == 0 || size == 0) {
+		return size, nil
+	}
+	_, total, _ := strings.Cut(span, "/")
+	size, err := strconv.ParseInt(total, 10, 64)
+	if err != nil || !strings.HasPrefix(span, "bytes "+strconv.FormatInt(offset, 10)+"-") {
+		return 0, errorf(vfs.ErrTransient, "the reply has the range %q, but one from byte %d was asked for", span, offset)
+	}
+	return size, nil
+}
+
+func plainMetadata(metadata map[string]*string) map[string]string {
+	plain := make(map[string]string, len(metadata))
+	for name, v := range metadata {
+		plain[strings.ToLower(name)] = value(v)
+	}
+	return plain
+}
+
+func isDirectory(reply http.Header) bool {
+	return strings.EqualFold(reply.Get("x-ms-resource-type"), "directory")
+}

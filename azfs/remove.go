@@ -1,0 +1,223 @@
+package azfs
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/bloberror"
+
+	"github.com/versofs/versofs/vfs"
+)
+
+func (b *backend) Delete(ctx context.Context, req vfs.DeleteRequest) ([]vfs.DeleteResult, error) {
+	if b.invalid != nil {
+		return nil, b.invalid
+	}
+	results, err := b.delete(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	for i, e := range req.Entries {
+		result := &results[i]
+		if req.BypassGovernance && req.Permanent && bloberror.HasCode(result.Err, bloberror.BlobImmutableDueToPolicy) {
+			result.Err = b.deleteGoverned(ctx, req, result.Err)
+		}
+		// If the service alters a name, a miss says nothing about the blob listed under it.
+		if badName := checkName(e.Key); badName != nil && missed(result.Err) {
+			result.Err = badName
+		}
+	}
+	if req.Tree != "" && b.hierarchical.Load() {
+		b.removeEmptyDirectories(ctx, req)
+	}
+	return results, nil
+}
+
+// missed reports that a deletion found nothing, or something else.
+func missed(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is(err, vfs.ErrChanged) }
+
+// delete takes two steps, because a current version cannot be deleted by its
+// ID: deleting the base blob first makes it a previous version. Both steps can
+// be repeated, so a failure between them loses nothing.
+func (b *backend) delete(ctx context.Context, req vfs.DeleteRequest) ([]vfs.DeleteResult, error) {
+	results := make([]vfs.DeleteResult, len(req.Entries))
+	if err := b.checkIDs(ctx, req, results); err != nil {
+		return nil, err
+	}
+	var first []*deletion
+	for i, e := range req.Entries {
+		if results[i].Err != nil {
+			continue
+		}
+		d, err := firstStep(req, e)
+		if d.entry, results[i].Err = i, err; err == nil {
+			first = append(first, d)
+		}
+	}
+	if err := b.deleteAll(ctx, first); err != nil {
+		return nil, err
+	}
+	var demoted []*deletion
+	for _, d := range first {
+		if bloberror.HasCode(d.err, codeDirectoryNotEmpty) {
+			d.err = errorf(fs.ErrNotExist, "it is a directory")
+		}
+		results[d.entry].Err = d.err
+		// After a miss, somebody else or an earlier attempt has demoted the version.
+		if req.Permanent && b.versions && d.target == (ref{}) && (d.err == nil || missed(d.err)) {
+			demoted = append(demoted, d)
+		}
+	}
+	second, err := b.secondSteps(ctx, req, demoted)
+	if err == nil {
+		demoted, err = second, b.deleteAll(ctx, second)
+	}
+	if err != nil && ctx.Err() != nil {
+		return nil, err
+	}
+	for _, d := range demoted {
+		switch result := &results[d.entry]; {
+		case err != nil:
+			result.Err = err
+		case result.Err != nil || !errors.Is(d.err, fs.ErrNotExist):
+			// Where versioning has been turned off, the first step may leave no version.
+			result.Err = d.err
+		}
+	}
+	return results, nil
+}
+
+func firstStep(req vfs.DeleteRequest, e vfs.Entry) (*deletion, error) {
+	d := &deletion{key: e.Key}
+	badName := checkName(e.Key)
+	if badName != nil && (e.ETag == "" || e.Key == "") {
+		return d, badName
+	}
+	if req.Permanent && !isNull(e.VersionID) {
+		target := parseID(e.VersionID)
+		if target == (ref{}) {
+			return d, errorf(fs.ErrInvalid, "%q is not the ID of a version or a snapshot", e.VersionID)
+		}
+		if !e.Current || target.snapshot != "" {
+			d.target = target
+			return d, nil
+		}
+	}
+	// With its ETag, even a name that the service alters cannot hit another blob.
+	if req.Permanent || req.IfUnchanged || badName != nil {
+		if d.ifMatch = e.ETag; e.ETag == "" {
+			return d, errorf(fs.ErrInvalid, "the entry has no ETag, so a later write could not be spared")
+		}
+	}
+	return d, nil
+}
+
+// secondSteps names the versions that the base blobs have become.
+func (b *backend) secondSteps(ctx context.Context, req vfs.DeleteRequest, demoted []*deletion) ([]*deletion, error) {
+	// A blob from before versioning gets an ID when it stops being current, and no
+	// reply tells which. A hierarchical namespace has no versions.
+	var nameless []string
+	for _, d := range demoted {
+		if isNull(req.Entries[d.entry].VersionID) && !b.hierarchical.Load() {
+			nameless = append(nameless, d.key)
+		}
+	}
+	histories, err := b.histories(ctx, nameless)
+	if err != nil {
+		return nil, err
+	}
+	var second []*deletion
+	for _, d := range demoted {
+		e := req.Entries[d.entry]
+		if isNull(e.VersionID) {
+			history := histories[d.key]
+			i := slices.IndexFunc(history, func(v vfs.Entry) bool { return v.ETag == e.ETag && !v.Current && !v.Snapshot })
+			if i < 0 {
+				continue
+			}
+			e = history[i]
+		}
+		target := parseID(e.VersionID)
+		if target.version == "" {
+			return nil, errorf(fs.ErrInvalid, "%q is not the ID of a version", e.VersionID)
+		}
+		second = append(second, &deletion{entry: d.entry, key: d.key, target: target})
+	}
+	return second, nil
+}
+
+// checkIDs marks as missing the versions that no listing shows, unless the
+// server is known to have versions. Azurite would delete the current blob instead.
+func (b *backend) checkIDs(ctx context.Context, req vfs.DeleteRequest, results []vfs.DeleteResult) error {
+	for i, e := range req.Entries {
+		if !req.Permanent || b.knowsVersions.Load() || parseID(e.VersionID).version == "" {
+			continue
+		}
+		history, err := b.history(ctx, e.Key)
+		if err != nil {
+			return err
+		}
+		if !slices.ContainsFunc(history, func(v vfs.Entry) bool { return v.VersionID == e.VersionID }) {
+			results[i].Err = errorf(fs.ErrNotExist, "the blob has no such version")
+		}
+	}
+	return nil
+}
+
+// deleteGoverned deletes a version under an unlocked policy. Azure has no
+// bypass: the policy has to be deleted first.
+func (b *backend) deleteGoverned(ctx context.Context, req vfs.DeleteRequest, refusal error) error {
+	if len(req.Entries) > 1 {
+		return errorf(errors.ErrUnsupported, "a batch cannot lift an immutability policy")
+	}
+	e := req.Entries[0]
+	props, err := b.properties(ctx, e.Key, e.VersionID)
+	if err != nil {
+		return err
+	}
+	if lock := lockOf(props); lock.Mode != vfs.Governance || lock.LegalHold || etagOf(props.ETag) != e.ETag {
+		return refusal
+	}
+	client, err := b.blob(e.Key, parseID(e.VersionID))
+	if err != nil {
+		return err
+	}
+	if _, _, err := send(ctx, mayLock, func(ctx context.Context) (blob.DeleteImmutabilityPolicyResponse, error) {
+		return client.DeleteImmutabilityPolicy(ctx, nil)
+	}); err != nil {
+		return err
+	}
+	results, err := b.delete(ctx, req)
+	if err != nil {
+		return err
+	}
+	return results[0].Err
+}
+
+// removeEmptyDirectories tidies a hierarchical namespace. Azure refuses to
+// delete a directory that holds anything, and one that stays holds no data, so
+// failures are ignored.
+func (b *backend) removeEmptyDirectories(ctx context.Context, req vfs.DeleteRequest) {
+	dirs := map[string]bool{}
+	for _, e := range req.Entries {
+		for i := len(req.Tree) - 1; i < len(e.Key) && strings.HasPrefix(e.Key, req.Tree); i++ {
+			if e.Key[i] == '/' && checkName(e.Key[:i]) == nil {
+				dirs[e.Key[:i]] = true
+			}
+		}
+	}
+	// Backwards, a directory comes after those inside it.
+	for _, dir := range slices.Backward(slices.Sorted(maps.Keys(dirs))) {
+		props, header, err := send(ctx, mayRead, func(ctx context.Context) (blob.GetPropertiesResponse, error) {
+			return b.container.NewBlobClient(dir).GetProperties(ctx, nil)
+		})
+		if err == nil && isDirectory(header) && props.ETag != nil {
+			_ = b.deleteAll(ctx, []*deletion{{key: dir, ifMatch: etagOf(props.ETag)}})
+		}
+	}
+}

@@ -1,0 +1,152 @@
+package azfs
+
+import (
+	"context"
+	"crypto/md5"
+	"errors"
+	"io"
+	"io/fs"
+	"strings"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/streaming"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/bloberror"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blockblob"
+
+	"github.com/versofs/versofs/vfs"
+)
+
+func (b *backend) Write(ctx context.Context, req vfs.WriteRequest) error {
+	if err := b.check(req.Key); err != nil {
+		return err
+	}
+	opts, err := uploadOptions(req)
+	if err != nil {
+		return err
+	}
+	client := b.container.NewBlockBlobClient(req.Key)
+	if body, ok := req.Body.(io.ReadSeeker); ok && req.Size >= 0 {
+		err = b.putWhole(ctx, client, body, opts)
+	} else {
+		err = b.putBlocks(ctx, client, req.Body, opts)
+	}
+	if req.IfAbsent {
+		return b.createError(ctx, req.Key, err)
+	}
+	return err
+}
+
+func (b *backend) putWhole(ctx context.Context, client *blockblob.Client, body io.ReadSeeker, opts *blockblob.UploadOptions) error {
+	if err := b.checkLockable(ctx, opts); err != nil {
+		return err
+	}
+	sum := md5.New()
+	if _, err := io.Copy(sum, body); err != nil {
+		return err
+	}
+	if _, err := body.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+	opts.TransactionalValidation = blob.TransferValidationTypeMD5(sum.Sum(nil))
+	done, _, err := send(ctx, writeRight(opts), func(ctx context.Context) (blockblob.UploadResponse, error) {
+		return client.Upload(ctx, streaming.NopCloser(body), opts)
+	})
+	if err != nil {
+		return err
+	}
+	return checkScope(opts, done.EncryptionScope)
+}
+
+// createError recognises the ways in which Azure says that a blob exists.
+func (b *backend) createError(ctx context.Context, key string, err error) error {
+	if bloberror.HasCode(err, bloberror.InvalidBlockList) {
+		// The winner of a race discards the blocks of the others.
+		if _, statErr := b.properties(ctx, key, ""); statErr == nil {
+			return errorf(fs.ErrExist, "the blob exists")
+		}
+	}
+	if bloberror.HasCode(err, bloberror.BlobAlreadyExists, bloberror.ConditionNotMet, bloberror.LeaseIDMissing, "UnauthorizedBlobOverwrite") {
+		return vfs.Classify(fs.ErrExist, err)
+	}
+	return err
+}
+
+func uploadOptions(req vfs.WriteRequest) (*blockblob.UploadOptions, error) {
+	if req.ACL != "" {
+		return nil, errorf(errors.ErrUnsupported, "Azure has no ACLs on blobs")
+	}
+	metadata, err := azureMetadata(req.Metadata)
+	if err != nil {
+		return nil, err
+	}
+	// Encrypt needs no header: Azure encrypts every blob.
+	opts := &blockblob.UploadOptions{
+		Metadata:         metadata,
+		HTTPHeaders:      &blob.HTTPHeaders{BlobContentType: optional(req.ContentType)},
+		CPKScopeInfo:     &blob.CPKScopeInfo{EncryptionScope: optional(req.KMSKey)},
+		AccessConditions: conditions(req.IfAbsent, req.IfUnchanged),
+		LegalHold:        optional(req.Lock.LegalHold),
+	}
+	if req.Lock.Mode != "" {
+		opts.ImmutabilityPolicyMode = optional(policySetting(req.Lock.Mode))
+		opts.ImmutabilityPolicyExpiryTime = optional(wholeSeconds(req.Lock.RetainUntil))
+	}
+	for _, tier := range blob.PossibleAccessTierValues() {
+		if strings.EqualFold(string(tier), req.StorageClass) {
+			opts.Tier = &tier
+		}
+	}
+	if req.StorageClass != "" && opts.Tier == nil {
+		return nil, errorf(errors.ErrUnsupported, "%q is not an access tier, such as Hot, Cool, Cold or Archive", req.StorageClass)
+	}
+	return opts, nil
+}
+
+func azureMetadata(plain map[string]string) (map[string]*string, error) {
+	metadata := make(map[string]*string, len(plain))
+	for name, v := range plain {
+		if name == "" || strings.Trim(name, lowerAndDigits+"_") != "" || '0' <= name[0] && name[0] <= '9' {
+			return nil, errorf(errors.ErrUnsupported, "Azure refuses the metadata name %q: it takes letters, digits and '_', and no digit first", name)
+		}
+		if strings.ContainsFunc(v, func(r rune) bool { return r > '~' }) {
+			return nil, errorf(errors.ErrUnsupported, "Azure refuses the metadata value of %q: it takes only ASCII", name)
+		}
+		metadata[name] = &v
+	}
+	return metadata, nil
+}
+
+func locks(opts *blockblob.UploadOptions) bool {
+	return opts.LegalHold != nil || opts.ImmutabilityPolicyMode != nil
+}
+
+func writeRight(opts *blockblob.UploadOptions) right {
+	if locks(opts) {
+		return right{mayWrite.action + " and " + mayLock.action, mayLock.role, "the SAS rights w and i"}
+	}
+	return mayWrite
+}
+
+// checkLockable keeps an emulator from accepting a lock and ignoring it. A
+// caller who may not look relies on Azure's own refusal.
+func (b *backend) checkLockable(ctx context.Context, opts *blockblob.UploadOptions) error {
+	if !locks(opts) {
+		return nil
+	}
+	props, err := b.containerProperties(ctx)
+	switch {
+	case errors.Is(err, fs.ErrPermission):
+		return nil
+	case err == nil && !value(props.IsImmutableStorageWithVersioningEnabled):
+		return errorf(errors.ErrUnsupported, "the container has no version-level immutability, so a version cannot be locked")
+	}
+	return err
+}
+
+// checkScope fails if a reply does not name the encryption scope asked for.
+func checkScope(opts *blockblob.UploadOptions, got *string) error {
+	if want := value(opts.CPKScopeInfo.EncryptionScope); want != "" && !strings.EqualFold(want, value(got)) {
+		return errorf(errors.ErrUnsupported, "the server took the data, but ignored the encryption scope %q", want)
+	}
+	return nil
+}
