@@ -68,14 +68,16 @@ func StartSeaweedFS(dir string) (*Server, error) {
 			"-s3", "-s3.localSocket=s3.sock", "-s3.config=s3.json", "-s3.port.iceberg=0",
 			"-master.volumeSizeLimitMB=64", "-volume.max=1000", "-volume.preStopSeconds=0",
 		}
+		var sockets []string // in /tmp whatever TMPDIR says
 		for i, part := range []string{"s3", "master", "volume", "filer"} {
 			args = append(args, fmt.Sprintf("-%s.port=%d", part, ports[2*i]), fmt.Sprintf("-%s.port.grpc=%d", part, ports[2*i+1]))
+			sockets = append(sockets, fmt.Sprintf("/tmp/seaweedfs-%s-grpc-%d.sock", part, ports[2*i+1]))
 		}
 		url := fmt.Sprintf("http://127.0.0.1:%d", ports[0])
 		return &Server{
 			Name: "SeaweedFS", URL: url,
 			Region: region, AccessKey: accessKey, SecretKey: secretKey,
-			program: "weed", args: args,
+			program: "weed", args: args, litter: sockets,
 			readyURL: url + "/healthz", readyStatus: http.StatusOK,
 		}
 	})

@@ -31,6 +31,7 @@ type Server struct {
 	args, env    []string
 	readyURL     string
 	readyStatus  int
+	litter       []string // files that the program leaves outside its directory
 
 	mu   sync.Mutex
 	proc *Process
@@ -55,7 +56,15 @@ func (s *Server) Env() []string {
 func (s *Server) Kill() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.proc.Kill()
+	return s.kill()
+}
+
+func (s *Server) kill() error {
+	err := s.proc.Kill()
+	for _, name := range s.litter {
+		_ = os.Remove(name)
+	}
+	return err
 }
 
 // Restart kills the server if it still runs, starts it on the same directory and ports, and waits
@@ -63,7 +72,7 @@ func (s *Server) Kill() error {
 func (s *Server) Restart() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := s.proc.Kill(); err != nil {
+	if err := s.kill(); err != nil {
 		return err
 	}
 	return s.run()

@@ -1,16 +1,32 @@
 package s3test
 
 import (
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"testing"
 
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/stretchr/testify/require"
 )
 
 const plainBatch = `<Delete xmlns="` + xmlns + `"><Object><Key>a/b c</Key><VersionId>null</VersionId></Object><Quiet>true</Quiet></Delete>`
 
 func TestShortCutReadsWhatTheSDKSends(t *testing.T) {
-	batch, quiet, ok := scanBatch(plainBatch)
+	bodies := make(chan []byte, 1)
+	srv := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		bodies <- body
+	}))
+	defer srv.Close()
+	client := New(t).Client(func(o *s3.Options) { o.BaseEndpoint, o.HTTPClient = &srv.URL, srv.Client() })
+	_, err := client.DeleteObjects(t.Context(), &s3.DeleteObjectsInput{Bucket: new("bkt"), Delete: &types.Delete{
+		Quiet: new(true), Objects: []types.ObjectIdentifier{{Key: new("a/b c"), VersionId: new("null")}},
+	}})
+	require.NoError(t, err)
+	batch, quiet, ok := scanBatch(string(<-bodies))
 	require.True(t, ok && quiet)
 	require.Equal(t, []ObjectID{{Key: "a/b c", VersionID: "null"}}, batch)
 }

@@ -26,7 +26,7 @@ func readBlob(r io.Reader, length int64) (blob, error) {
 	for left := length; ; {
 		size := int64(chunkSize)
 		if left >= 0 {
-			size = min(size, left+1) // one more, to meet the end
+			size = min(size-1, left) + 1 // one more, to meet the end
 		}
 		if int64(len(buf)) != size {
 			buf = make([]byte, size)

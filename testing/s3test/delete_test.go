@@ -1,6 +1,7 @@
 package s3test_test
 
 import (
+	"net/http/httptest"
 	"slices"
 	"testing"
 
@@ -92,6 +93,11 @@ func TestUnsupportedRequestChangesNothing(t *testing.T) {
 	}
 	status, _ := f.raw("DELETE", "/k?versionId=", "")
 	assert.Equal(t, 400, status)
+	status, _ = f.raw("PUT", "/k", "1\r\nx\r\n0\r\n", "X-Amz-Content-Sha256", "STREAMING-X", "X-Amz-Decoded-Content-Length", "9223372036854775807")
+	assert.Equal(t, 400, status)
+	noBucket := httptest.NewRecorder()
+	f.ServeHTTP(noBucket, httptest.NewRequest("DELETE", "http://host//k", nil))
+	assert.Equal(t, 501, noBucket.Code)
 	assert.Equal(t, []string{"k=1@null"}, f.stored())
 }
 

@@ -38,11 +38,11 @@ func subresource(q url.Values) string {
 func (c *call) route() route {
 	var r route
 	switch what := strings.TrimSpace(c.HTTP.Method + " " + subresource(c.query)); {
-	case c.Key != "":
+	case c.Bucket != "" && c.Key != "":
 		r = c.objectRoute(what)
 	case c.Bucket != "":
 		r = c.bucketRoute(what)
-	case what == "GET":
+	case c.Key == "" && what == "GET":
 		r = route{"ListBuckets", "s3:ListAllMyBuckets", (*call).delegate}
 	}
 	if r.handle == nil {

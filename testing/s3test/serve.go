@@ -63,6 +63,10 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err == nil || fault.Reply == Lost {
 		err = cmp.Or(err, c.run(route, bodyErr))
 	}
+	if fault.Reply == Lost && fault.err() != nil { // the error stands in for the whole reply
+		fault.Reply = 0
+		clear(c.header)
+	}
 	if err != nil {
 		c.fail(err)
 	}
@@ -71,9 +75,6 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		c.hooks.After(c.Request)
 	}
 	c.wait(time.Duration(c.listed) * c.delays.PerListed)
-	if fault.Reply == Lost && fault.err() != nil {
-		fault.Reply = 0
-	}
 	c.send(w, fault.Reply)
 }
 
