@@ -1,0 +1,219 @@
+package s3fs
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"regexp"
+	"strings"
+	"sync/atomic"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go/logging"
+	"github.com/aws/smithy-go/middleware"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
+
+	"github.com/versofs/versofs/internal/retry"
+	"github.com/versofs/versofs/vfs"
+)
+
+const defaultRegion = "us-east-1"
+
+// backend is one bucket.
+type backend struct {
+	client    *s3.Client
+	bucket    string
+	url       string
+	config    config
+	directory bool  // a directory bucket: no versions, no order, no Content-MD5
+	err       error // why no request can be sent
+	link      retry.Link
+
+	// What the store has taught us.
+	region      atomic.Pointer[string]
+	accepted    atomic.Bool // the credentials have worked
+	expiries    atomic.Int32
+	noBatch     atomic.Bool
+	noBypassTil atomic.Int64 // Unix time
+}
+
+var (
+	_ vfs.Copier           = (*backend)(nil)
+	_ vfs.Locker           = (*backend)(nil)
+	_ vfs.VersioningReader = (*backend)(nil)
+)
+
+func newBackend(client *s3.Client, bucket, url string, c config) *backend {
+	b := &backend{client: client, bucket: bucket, url: url, config: c, directory: strings.HasSuffix(bucket, "--x-s3")}
+	b.err = errors.Join(checkBucket(bucket), b.config.check())
+	if client == nil {
+		b.err = invalid("the S3 client is nil")
+	}
+	return b
+}
+
+func (b *backend) Traits() vfs.Traits {
+	return vfs.Traits{
+		URL: b.url, Versioned: !b.directory, Markers: !b.directory, Seeks: !b.directory,
+		Metadata: true, MaxBatch: 1000, MaxKeyLen: 1024,
+	}
+}
+
+// operation is the shape of the SDK client's methods.
+type operation[In, Out any] func(*s3.Client, context.Context, *In, ...func(*s3.Options)) (*Out, error)
+
+// step changes one request's middleware.
+type step = func(*middleware.Stack) error
+
+// send makes one attempt at an operation and classifies its failure. action is
+// the permission that it needs. If the answer is that the bucket is in another
+// region, the request goes there, as all later ones do.
+func send[In, Out any](ctx context.Context, b *backend, action string, op operation[In, Out], in *In, steps ...step) (*Out, error) {
+	if b.err != nil {
+		return nil, b.err
+	}
+	var region string
+	var credentials aws.CredentialsProvider
+	options := func(o *s3.Options) {
+		b.options(o)
+		o.APIOptions = append(o.APIOptions, steps...)
+		region, credentials = o.Region, o.Credentials
+	}
+	out, err := op(b.client, ctx, in, options)
+	if err != nil {
+		if home := b.homeRegion(ctx, err); home != "" && home != region {
+			b.region.Store(&home)
+			out, err = op(b.client, ctx, in, options)
+		}
+	}
+	if err != nil {
+		return nil, b.classify(err, action, credentials)
+	}
+	b.accepted.Store(true)
+	return out, nil
+}
+
+// options adapts the client for one request.
+func (b *backend) options(o *s3.Options) {
+	b.config.apply(o)
+	if region := b.region.Load(); region != nil {
+		o.Region = *region
+	}
+	o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0
+	// Many stores refuse the newer checksums, or store their chunked framing as data.
+	o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
+	o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
+	if o.ClientLogMode == 0 {
+		o.Logger = logging.Nop{}
+	}
+}
+
+var expectedRegion = regexp.MustCompile(`expecting '([^']+)'`)
+
+// homeRegion returns the bucket's region if err is a complaint about ours.
+func (b *backend) homeRegion(ctx context.Context, err error) string {
+	r := refusalOf(err)
+	if isCredentialsFailure(err) || r.status != http.StatusMovedPermanently && r.status != http.StatusBadRequest {
+		return ""
+	}
+	region := r.header.Get("X-Amz-Bucket-Region")
+	if m := expectedRegion.FindStringSubmatch(r.message); region == "" && m != nil && r.code == "AuthorizationHeaderMalformed" {
+		region = m[1]
+	}
+	if region == "" && (r.status == http.StatusMovedPermanently || r.code == "IllegalLocationConstraintException") {
+		// HeadBucket names the region even when it is denied.
+		out, err := b.client.HeadBucket(ctx, &s3.HeadBucketInput{Bucket: &b.bucket}, b.options)
+		if region = refusalOf(err).header.Get("X-Amz-Bucket-Region"); err == nil {
+			region = aws.ToString(out.BucketRegion)
+		}
+	}
+	if !regionName.MatchString(region) {
+		return ""
+	}
+	return region
+}
+
+// sending gives a request its body, anew each time that it is sent. The SDK's
+// own encoding of the input, if there is one, is dropped.
+func sending(body io.ReadSeeker, size int64) step {
+	return func(stack *middleware.Stack) error {
+		return stack.Serialize.Add(middleware.SerializeMiddlewareFunc("versofs:Body", func(
+			ctx context.Context, in middleware.SerializeInput, next middleware.SerializeHandler,
+		) (out middleware.SerializeOutput, metadata middleware.Metadata, err error) {
+			if _, err := body.Seek(0, io.SeekStart); err != nil {
+				return out, metadata, err
+			}
+			req, err := in.Request.(*smithyhttp.Request).SetStream(body)
+			if err != nil {
+				return out, metadata, err
+			}
+			req.ContentLength = size
+			in.Request = req
+			return next.HandleSerialize(ctx, in)
+		}), middleware.After)
+	}
+}
+
+// withMD5 protects a request's body with Content-MD5, which every store knows,
+// in place of the CRC32 that the SDK adds where S3 demands some checksum.
+func (b *backend) withMD5(stack *middleware.Stack) error {
+	if b.directory {
+		return nil
+	}
+	_, _ = stack.Initialize.Remove("AWSChecksum:SetupInputContext") // absent where no checksum is possible
+	return smithyhttp.AddContentChecksumMiddleware(stack)
+}
+
+// onSuccess shows f a 2xx response before the SDK decodes it.
+func onSuccess(f func(*http.Response) error) step {
+	return func(stack *middleware.Stack) error {
+		return stack.Deserialize.Add(middleware.DeserializeMiddlewareFunc("versofs:Reply", func(
+			ctx context.Context, in middleware.DeserializeInput, next middleware.DeserializeHandler,
+		) (middleware.DeserializeOutput, middleware.Metadata, error) {
+			out, metadata, err := next.HandleDeserialize(ctx, in)
+			if resp, ok := out.RawResponse.(*smithyhttp.Response); ok && err == nil && resp.StatusCode/100 == 2 {
+				err = f(resp.Response)
+			}
+			return out, metadata, err
+		}), middleware.After)
+	}
+}
+
+// parsing hands a 2xx body to parse, and leaves the SDK an empty one.
+func parsing(parse func(io.Reader) error) step {
+	return onSuccess(func(resp *http.Response) error {
+		body := resp.Body
+		defer body.Close()
+		resp.Body = http.NoBody
+		return parse(body)
+	})
+}
+
+// watching counts each read of the reply as progress: S3 sends white space
+// while it completes an upload or a copy.
+func watching(moved func()) step {
+	return onSuccess(func(resp *http.Response) error {
+		resp.Body = movingBody{resp.Body, moved}
+		return nil
+	})
+}
+
+type movingBody struct {
+	io.ReadCloser
+	moved func()
+}
+
+func (m movingBody) Read(p []byte) (int, error) {
+	m.moved()
+	return m.ReadCloser.Read(p)
+}
+
+// optional is nil for the empty string, which the SDK would send as a value.
+func optional(s string) *string {
+	if s == "" {
+		return nil
+	}
+	return &s
+}

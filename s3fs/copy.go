@@ -1,0 +1,200 @@
+package s3fs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+	"github.com/aws/smithy-go/encoding/httpbinding"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/versofs/versofs/vfs"
+)
+
+const (
+	maxSingleCopy   = 5 << 30
+	copyPartSize    = 256 << 20 // small enough to end well within the stall limit
+	copyConcurrency = 8
+)
+
+// source is the version that a copy reads.
+type source struct {
+	*s3.HeadObjectOutput
+	id      string
+	header  *string
+	ifMatch *string
+}
+
+func (b *backend) Copy(ctx context.Context, req vfs.CopyRequest) error {
+	src, err := b.source(ctx, req.From)
+	if err != nil {
+		return err
+	}
+	o := b.objectAt(req.From.Key, req.IfAbsent, req.IfUnchanged)
+	o.inherit(src)
+	if !src.keepsETag() {
+		if err := o.addMetadata(req.Marks); err != nil {
+			return err
+		}
+	}
+	if (req.IfAbsent || req.IfUnchanged != nil) && !src.onAWS() {
+		// Other stores are known to ignore the conditions of a copy.
+		if err := b.checkCurrent(ctx, req.From.Key, req.IfAbsent, aws.ToString(o.ifMatch)); err != nil {
+			return err
+		}
+	}
+	progress := req.Progress
+	if progress == nil {
+		progress = func() {}
+	}
+	if aws.ToInt64(src.ContentLength) > maxSingleCopy {
+		return b.copyParts(ctx, o, src, progress)
+	}
+	err = b.copyWhole(ctx, o, src, progress)
+	if refusalOf(err).code == "MetadataTooLarge" {
+		// The marks only save work later; the user's metadata matters more.
+		o.Metadata = src.Metadata
+		err = b.copyWhole(ctx, o, src, progress)
+	}
+	return err
+}
+
+func (b *backend) source(ctx context.Context, from vfs.Entry) (*source, error) {
+	src := &source{id: cmp.Or(from.VersionID, vfs.NullVersion)}
+	var err error
+	if src.HeadObjectOutput, err = b.head(ctx, vfs.StatRequest{Key: from.Key, VersionID: src.id}); err != nil {
+		return nil, err
+	}
+	archived := src.StorageClass == types.StorageClassGlacier || src.StorageClass == types.StorageClassDeepArchive
+	if src.ArchiveStatus != "" || archived && !strings.Contains(aws.ToString(src.Restore), `ongoing-request="false"`) {
+		return nil, errArchived(nil)
+	}
+	if src.id == vfs.NullVersion && from.ETag != "" {
+		if src.ifMatch = &from.ETag; quoted(aws.ToString(src.ETag)) != from.ETag {
+			return nil, fail(vfs.ErrChanged, nil, "the version null has been written again since it was listed")
+		}
+	}
+	src.header = aws.String(b.bucket + "/" + httpbinding.EscapePath(from.Key, false) + "?versionId=" + httpbinding.EscapePath(src.id, true))
+	return src, nil
+}
+
+// keepsETag reports whether the ETag is the content's MD5, as the copy's will be.
+func (s *source) keepsETag() bool {
+	digits := strings.Trim(aws.ToString(s.ETag), `"`)
+	return len(digits) == 32 && strings.Trim(digits, "0123456789abcdef") == "" && aws.ToInt64(s.ContentLength) <= maxSingleCopy &&
+		(s.ServerSideEncryption == "" || s.ServerSideEncryption == types.ServerSideEncryptionAes256)
+}
+
+func (s *source) onAWS() bool {
+	resp, ok := awsmiddleware.GetRawResponse(s.ResultMetadata).(*smithyhttp.Response)
+	return ok && resp.Header.Get("Server") == "AmazonS3"
+}
+
+// inherit names all that is to be kept. Left to itself S3 would drop the storage
+// class, and encrypt as the bucket's default says.
+func (o *object) inherit(src *source) {
+	o.action = "s3:GetObjectVersion and " + o.action
+	if aws.ToInt32(src.TagCount) > 0 {
+		o.action += " and s3:GetObjectVersionTagging and s3:PutObjectTagging"
+	}
+	o.ContentType, o.ContentEncoding, o.ContentLanguage = src.ContentType, src.ContentEncoding, src.ContentLanguage
+	o.ContentDisposition, o.CacheControl, o.WebsiteRedirectLocation = src.ContentDisposition, src.CacheControl, src.WebsiteRedirectLocation
+	if expires, err := http.ParseTime(aws.ToString(src.ExpiresString)); err == nil {
+		o.Expires = &expires
+	}
+	maps.Copy(o.Metadata, src.Metadata)
+	o.ServerSideEncryption, o.SSEKMSKeyId, o.BucketKeyEnabled = src.ServerSideEncryption, src.SSEKMSKeyId, src.BucketKeyEnabled
+	// A thawed version is restored to be read, so its copy is not archived.
+	if src.StorageClass != types.StorageClassGlacier && src.StorageClass != types.StorageClassDeepArchive {
+		o.StorageClass = src.StorageClass
+	}
+}
+
+func (b *backend) copyWhole(ctx context.Context, o *object, src *source, progress func()) error {
+	out, err := send(ctx, b, o.action, (*s3.Client).CopyObject, &s3.CopyObjectInput{
+		Bucket: o.Bucket, Key: o.Key, IfNoneMatch: o.ifNoneMatch, IfMatch: o.ifMatch,
+		CopySource: src.header, CopySourceIfMatch: src.ifMatch,
+		// Some stores refuse a copy onto the same key that replaces nothing.
+		MetadataDirective: types.MetadataDirectiveReplace, Metadata: o.Metadata,
+		ContentType: o.ContentType, ContentEncoding: o.ContentEncoding, ContentLanguage: o.ContentLanguage,
+		ContentDisposition: o.ContentDisposition, CacheControl: o.CacheControl, Expires: o.Expires,
+		WebsiteRedirectLocation: o.WebsiteRedirectLocation, StorageClass: o.StorageClass,
+		ServerSideEncryption: o.ServerSideEncryption, SSEKMSKeyId: o.SSEKMSKeyId, BucketKeyEnabled: o.BucketKeyEnabled,
+	}, watching(progress))
+	switch {
+	case errors.Is(err, errors.ErrUnsupported) && (o.ifNoneMatch != nil || o.ifMatch != nil) && !src.onAWS():
+		// The store has no conditional copy, and Copy has just looked.
+		o.ifNoneMatch, o.ifMatch = nil, nil
+		return b.copyWhole(ctx, o, src, progress)
+	case err != nil:
+		return o.conditional(err)
+	case out.CopyObjectResult == nil || out.CopyObjectResult.ETag == nil:
+		// S3 sends its 200 before it knows the outcome.
+		return fail(vfs.ErrTransient, nil, "the reply ends before it says whether the copy is complete")
+	}
+	return checkVersion(src.id, out.CopySourceVersionId)
+}
+
+func (b *backend) copyParts(ctx context.Context, o *object, src *source, progress func()) (err error) {
+	if o.Tagging, err = b.tags(ctx, o, src); err != nil {
+		return err
+	}
+	size := *src.ContentLength
+	partSize := max(copyPartSize, (size+maxParts-1)/maxParts)
+	return b.multipart(ctx, o, progress, func(ctx context.Context, u *upload) error {
+		group, running := errgroup.WithContext(ctx)
+		group.SetLimit(copyConcurrency)
+		for n, first := 1, int64(0); first < size && running.Err() == nil; n, first = n+1, first+partSize {
+			group.Go(func() error { return u.copyPart(running, src, n, first, min(first+partSize, size)-1) })
+		}
+		return cmp.Or(group.Wait(), ctx.Err())
+	})
+}
+
+func (u *upload) copyPart(ctx context.Context, src *source, number int, first, last int64) error {
+	return u.do(ctx, func(ctx context.Context, moved func()) error {
+		out, err := send(ctx, u.backend, u.action, (*s3.Client).UploadPartCopy, &s3.UploadPartCopyInput{
+			Bucket: u.Bucket, Key: u.Key, UploadId: u.id, PartNumber: aws.Int32(int32(number)),
+			CopySource: src.header, CopySourceIfMatch: src.ifMatch, CopySourceRange: aws.String(fmt.Sprintf("bytes=%d-%d", first, last)),
+		}, watching(moved))
+		if err != nil {
+			return err
+		}
+		if err := checkVersion(src.id, out.CopySourceVersionId); err != nil {
+			return err
+		}
+		result := cmp.Or(out.CopyPartResult, &types.CopyPartResult{})
+		return u.add(number, result.ETag, result.ChecksumCRC32)
+	})
+}
+
+// tags returns the source's tags, which only a copy in one piece keeps by itself.
+func (b *backend) tags(ctx context.Context, o *object, src *source) (*string, error) {
+	if aws.ToInt32(src.TagCount) == 0 {
+		return nil, nil
+	}
+	out, err := send(ctx, b, "s3:GetObjectVersionTagging", (*s3.Client).GetObjectTagging,
+		&s3.GetObjectTaggingInput{Bucket: o.Bucket, Key: o.Key, VersionId: &src.id})
+	if errors.Is(err, fs.ErrPermission) || errors.Is(err, errors.ErrUnsupported) {
+		return nil, nil // the data matters more
+	}
+	if err != nil {
+		return nil, err
+	}
+	tags := url.Values{}
+	for _, tag := range out.TagSet {
+		tags.Set(aws.ToString(tag.Key), aws.ToString(tag.Value))
+	}
+	return optional(strings.ReplaceAll(tags.Encode(), "+", "%20")), nil
+}

@@ -1,0 +1,239 @@
+package s3fs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/credentials/processcreds"
+	"github.com/aws/smithy-go"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
+
+	"github.com/versofs/versofs/internal/retry"
+	"github.com/versofs/versofs/vfs"
+)
+
+// failure says in one sentence what went wrong, and keeps the SDK's error reachable.
+type failure struct {
+	text  string
+	cause error
+}
+
+func (e *failure) Error() string { return e.text }
+func (e *failure) Unwrap() error { return e.cause }
+
+// fail makes an error of a kind that vfs.Classify takes. cause may be nil.
+func fail(kind, cause error, format string, args ...any) error {
+	return vfs.Classify(kind, &failure{text: fmt.Sprintf(format, args...), cause: cause})
+}
+
+func invalid(format string, args ...any) error { return fail(fs.ErrInvalid, nil, format, args...) }
+
+// refusal is what the store said, about a request or one entry of a batch.
+type refusal struct {
+	status        int // zero for an entry, and if there was no answer
+	code, message string
+	header        http.Header
+}
+
+func refusalOf(err error) refusal {
+	var r refusal
+	if api, ok := errors.AsType[smithy.APIError](err); ok {
+		r.code, r.message = api.ErrorCode(), api.ErrorMessage()
+	}
+	if resp, ok := errors.AsType[*smithyhttp.ResponseError](err); ok && resp.Response != nil && resp.Response.Response != nil {
+		r.status, r.header = resp.Response.StatusCode, resp.Response.Header
+	}
+	return r
+}
+
+func (r refusal) String() string {
+	text := r.code
+	if text == "" {
+		text = "HTTP " + strconv.Itoa(r.status)
+	}
+	if r.message != "" && strings.ReplaceAll(r.message, " ", "") != r.code {
+		text += ": " + strings.TrimSuffix(r.message, ".")
+	}
+	if id := r.header.Get("X-Amz-Request-Id"); id != "" && r.status >= 500 {
+		text += ", request " + id
+	}
+	return printable(text)
+}
+
+// printable keeps a server's text, which may quote a key, from disturbing a terminal.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if strconv.IsGraphic(r) {
+			return r
+		}
+		return ' '
+	}, text)
+}
+
+func (r refusal) says(phrases ...string) bool {
+	message := strings.ToLower(r.message)
+	for _, phrase := range phrases {
+		if strings.Contains(message, phrase) {
+			return true
+		}
+	}
+	return false
+}
+
+// locked knows the wording of AWS, Ceph and MinIO. A policy's denial quotes the
+// key, which may hold any words.
+func (r refusal) locked() bool {
+	return r.code == "ObjectLocked" || (r.code == "AccessDenied" || r.code == "InvalidRequest") &&
+		r.says("protected by object lock", "forbidden by object lock", "worm protected") && !r.says("not authorized to perform")
+}
+
+func (r refusal) bucketLacksLocks() bool {
+	return (r.code == "InvalidRequest" || r.code == "InvalidBucketState") &&
+		r.says("missing object lock", "missing objectlock", "not enabled for object lock")
+}
+
+// badVersion is the answer to an ID that this store could not have issued.
+func (r refusal) badVersion() bool {
+	return r.code == "InvalidArgument" && r.says("version id", "versionid")
+}
+
+// classify says what the failure of a request means.
+func (b *backend) classify(err error, action string, credentials aws.CredentialsProvider) error {
+	r := refusalOf(err)
+	switch {
+	case errors.Is(err, context.Canceled):
+		return fail(nil, err, "%v", context.Canceled)
+	case isCredentialsFailure(err):
+		return b.credentialsFailure(err)
+	case r.code == "ExpiredToken" || r.code == "TokenRefreshRequired":
+		if cache, ok := credentials.(*aws.CredentialsCache); ok {
+			cache.Invalidate()
+		}
+		// Credentials that never worked get two chances to be renewed.
+		var kind error = fs.ErrPermission
+		if b.accepted.Load() || b.expiries.Add(1) <= 2 {
+			kind = vfs.ErrTransient
+		}
+		return fail(kind, err, "the credentials have expired; renew them (%s)", r.code)
+	case r.status == 0 && r.code == "":
+		return unanswered(err)
+	case r.code == "" && r.status/100 == 2:
+		return fail(vfs.ErrTransient, err, "the reply is cut, garbled or not from an S3 server: %s", printable(innermost(err).Error()))
+	}
+	return b.meaning(r, err, action)
+}
+
+// meaning classifies an answer. Only a code that S3 defines can mean "missing":
+// any web server can send a 404.
+func (b *backend) meaning(r refusal, cause error, action string) error {
+	switch {
+	case r.locked():
+		return &vfs.LockedError{Err: fail(nil, cause, "%v", r)}
+	case r.bucketLacksLocks():
+		return fail(errors.ErrUnsupported, cause, "the bucket does not have Object Lock enabled (%v)", r)
+	}
+	switch r.code {
+	case "NoSuchBucket":
+		return fail(vfs.ErrNoBucket, cause, "the bucket %q does not exist; check its name and the endpoint", b.bucket)
+	case "NoSuchKey", "NoSuchVersion":
+		return fail(fs.ErrNotExist, cause, "%v", r)
+	case "InvalidAccessKeyId", "SignatureDoesNotMatch", "InvalidToken", "InvalidTokenId", "InvalidSecurity":
+		// The message may quote the access key or the token.
+		return fail(fs.ErrPermission, cause, "the store rejects the credentials; check the access key, the secret and the endpoint (%s)", r.code)
+	case "AuthorizationHeaderMalformed", "PermanentRedirect", "MovedPermanently", "IllegalLocationConstraintException":
+		return fail(nil, cause, "the bucket is in another region or at another endpoint; set S3_REGION or S3_ENDPOINT (%s)", r.code)
+	case "InvalidObjectState":
+		return errArchived(cause)
+	case "SlowDown", "SlowDownRead", "SlowDownWrite", "Throttling", "ThrottlingException", "RequestLimitExceeded",
+		"RequestThrottled", "TooManyRequests", "TooManyRequestsException", "KMS.ThrottlingException":
+		return fail(vfs.ErrThrottled, cause, "the store asks to slow down (%v)", r)
+	case "InternalError", "ServiceUnavailable", "RequestTimeout", "OperationAborted", "ConditionalRequestConflict",
+		"BadDigest", "IncompleteBody", "XAmzContentSHA256Mismatch", "RequestTimeTooSkewed":
+		return fail(vfs.ErrTransient, cause, "%v", r)
+	case "PreconditionFailed":
+		return fail(vfs.ErrChanged, cause, "%v", r)
+	case "InvalidBucketName", "KeyTooLongError", "MetadataTooLarge", "InvalidStorageClass",
+		"XMinioInvalidObjectName", "XMinioInvalidResourceName":
+		return fail(fs.ErrInvalid, cause, "%v", r)
+	case "AccessControlListNotSupported":
+		return fail(errors.ErrUnsupported, cause, "%v", r)
+	}
+	switch {
+	case r.code == "NotImplemented" || r.status == http.StatusNotImplemented:
+		return fail(errors.ErrUnsupported, cause, "the store does not support this request (%v)", r)
+	case r.code == "AccessDenied" || r.status == http.StatusForbidden:
+		return fail(fs.ErrPermission, cause, "permission denied: this needs %s (%v)", action, r)
+	case r.status == http.StatusTooManyRequests:
+		return fail(vfs.ErrThrottled, cause, "the store asks to slow down (%v)", r)
+	case r.status == http.StatusInsufficientStorage:
+		return fail(nil, cause, "%v", r)
+	case r.status >= 500 || r.status == http.StatusRequestTimeout:
+		return fail(vfs.ErrTransient, cause, "%v", r)
+	case r.code == "NotFound" || strings.HasPrefix(r.header.Get("Content-Type"), "text/html"):
+		return fail(nil, cause, "the answer is not that of an S3 server; check the endpoint (%v)", r)
+	case r.code == "" && r.status != 0:
+		return fail(vfs.ErrTransient, cause, "the reply is cut or garbled (%v)", r)
+	}
+	return fail(nil, cause, "%v", r)
+}
+
+func errArchived(cause error) error {
+	return fail(nil, cause, "the version is in an archive storage class and must be thawed first (aws s3api restore-object)")
+}
+
+// unanswered is a request that was not sent, or met no response.
+func unanswered(err error) error {
+	sent, ok := errors.AsType[*smithyhttp.RequestSendError](err)
+	switch {
+	case !ok:
+		return vfs.Classify(nil, err)
+	case errors.Is(err, http.ErrSchemeMismatch):
+		return fail(nil, err, "the endpoint does not speak TLS; if that is meant, start it with http://")
+	}
+	return fail(nil, err, "%v", sent.Err)
+}
+
+// innermost strips the SDK's account of the request from an error.
+func innermost(err error) error {
+	if resp, ok := errors.AsType[*smithyhttp.ResponseError](err); ok && resp.Err != nil {
+		return resp.Err
+	}
+	return err
+}
+
+// isCredentialsFailure goes by the text, as the SDK has no type for it. What it
+// wraps may be another service's answer, which says nothing about the bucket.
+func isCredentialsFailure(err error) bool {
+	op, ok := errors.AsType[*smithy.OperationError](err)
+	return ok && strings.HasPrefix(op.Err.Error(), "get identity: ")
+}
+
+func (b *backend) credentialsFailure(err error) error {
+	r := refusalOf(err)
+	if r.code == "NoSuchBucket" { // from opening a directory bucket's session
+		return b.meaning(r, err, "")
+	}
+	_, text, _ := strings.Cut(err.Error(), "get identity: ")
+	text = strings.TrimPrefix(strings.TrimPrefix(text, "get credentials: "), "failed to refresh cached credentials, ")
+	busy := r.status >= 500 || r.status == http.StatusTooManyRequests || r.code == "Throttling"
+	if _, ok := errors.AsType[*processcreds.ProviderError](err); ok {
+		// The SDK's error quotes what the process printed.
+		return fail(nil, nil, "the profile's credential_process failed, or printed no usable credentials; run it to see why")
+	}
+	// The instance role is the last in the SDK's chain. Where there is none its
+	// failure is one of the network, which must not be retried.
+	if strings.Contains(text, "no EC2 IMDS role found") && !busy && !b.accepted.Load() {
+		return fail(nil, nil, "no credentials were found; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, or run under a role")
+	}
+	var kind error
+	if busy || retry.IsNetwork(err) || errors.Is(err, context.DeadlineExceeded) {
+		kind = vfs.ErrTransient
+	}
+	return fail(kind, err, "the credentials could not be loaded: %s", printable(text))
+}

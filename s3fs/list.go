@@ -1,0 +1,114 @@
+package s3fs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+
+	"github.com/versofs/versofs/vfs"
+)
+
+const fullPage = 1000
+
+// A cursor is a version ID or a continuation token, then a NUL, which neither
+// holds, then the key to go on after.
+const cursorSeparator = "\x00"
+
+func (b *backend) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, error) {
+	switch {
+	case b.directory && req.Versions:
+		return vfs.Page{}, fail(errors.ErrUnsupported, nil, "a directory bucket has no versions")
+	case b.directory && req.Exact:
+		return b.listByStat(ctx, req.Prefix)
+	}
+	l, err := b.fetch(ctx, req)
+	if err != nil {
+		return vfs.Page{}, err
+	}
+	if req.Versions && l.plain {
+		return vfs.Page{}, fail(errors.ErrUnsupported, nil, "the store lists files when it is asked for versions")
+	}
+	page := vfs.Page{Entries: l.entries}
+	if req.Shallow {
+		page.Folders = l.folders
+	}
+	lastKey, lastVersion := l.end()
+	switch {
+	case !l.truncated:
+	case req.Exact && lastKey > req.Prefix && l.nextKey != req.Prefix:
+		// The key sorts before all others that start with it, so it is complete.
+	case req.Versions && l.nextKey != "":
+		if l.nextVersion == "" && l.nextKey == lastKey && lastVersion != vfs.NullVersion {
+			// A key marker alone would skip the rest of that key's versions.
+			l.nextVersion = lastVersion
+		}
+		page.Next = l.nextVersion + cursorSeparator + l.nextKey
+	case req.Versions && lastKey != "":
+		page.Next = lastVersion + cursorSeparator + lastKey
+	case !req.Versions && l.nextToken != "":
+		page.Next = l.nextToken + cursorSeparator
+	case !req.Versions && lastKey != "" && !b.directory:
+		page.Next = cursorSeparator + lastKey
+	default:
+		return vfs.Page{}, fail(vfs.ErrTransient, nil, "the listing is incomplete, and does not say where it goes on")
+	}
+	return page, nil
+}
+
+func (b *backend) fetch(ctx context.Context, req vfs.ListRequest) (*listing, error) {
+	marker, after := "", req.StartAfter
+	if req.Cursor != "" {
+		marker, after, _ = strings.Cut(req.Cursor, cursorSeparator)
+	}
+	var delimiter *string
+	if req.Shallow || req.Exact {
+		// For one key, this spares the server the walk of a folder of the same name.
+		delimiter = aws.String("/")
+	}
+	limit := min(cmp.Or(req.Limit, fullPage), fullPage)
+	l := &listing{}
+	parse := parsing(func(body io.Reader) error { return l.parse(body, req.Prefix, limit) })
+	var err error
+	if req.Versions {
+		_, err = send(ctx, b, "s3:ListBucketVersions", (*s3.Client).ListObjectVersions, &s3.ListObjectVersionsInput{
+			Bucket: &b.bucket, Prefix: &req.Prefix, Delimiter: delimiter, MaxKeys: aws.Int32(int32(limit)),
+			EncodingType: types.EncodingTypeUrl, KeyMarker: optional(after), VersionIdMarker: optional(marker),
+		}, parse)
+	} else {
+		_, err = send(ctx, b, "s3:ListBucket", (*s3.Client).ListObjectsV2, &s3.ListObjectsV2Input{
+			Bucket: &b.bucket, Prefix: &req.Prefix, Delimiter: delimiter, MaxKeys: aws.Int32(int32(limit)),
+			EncodingType: types.EncodingTypeUrl, StartAfter: optional(after), ContinuationToken: optional(marker),
+		}, parse)
+	}
+	return l, aboutBucket(err)
+}
+
+// aboutBucket keeps the failure of a request that names no key from meaning
+// "no such file". A server gives that answer if the endpoint's form is wrong.
+func aboutBucket(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return fail(nil, err, "the store took a request for the bucket as one for a file; check the endpoint and the path style (%v)", err)
+	}
+	return err
+}
+
+// listByStat lists one key where a prefix must end in a slash.
+func (b *backend) listByStat(ctx context.Context, key string) (vfs.Page, error) {
+	info, err := b.Stat(ctx, vfs.StatRequest{Key: key})
+	if errors.Is(err, fs.ErrNotExist) {
+		return vfs.Page{}, nil
+	}
+	if err != nil {
+		return vfs.Page{}, err
+	}
+	return vfs.Page{Entries: []vfs.Entry{{
+		Key: key, Size: info.Size, ModTime: info.ModTime, ETag: info.ETag, StorageClass: info.StorageClass, Current: true,
+	}}}, nil
+}

@@ -1,0 +1,187 @@
+package s3fs
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/versofs/versofs/vfs"
+)
+
+// listing is the reply to ListObjectVersions or ListObjectsV2. The SDK's own
+// decoding puts versions and markers in two arrays, which loses their order.
+type listing struct {
+	entries []vfs.Entry
+	folders []string
+
+	truncated                       bool
+	nextKey, nextVersion, nextToken string
+	encoded                         bool // the server says that it URL-encoded the keys
+	plain                           bool // it listed files, not versions
+
+	// While parsing.
+	sawTruncated bool
+	entry, last  vfs.Entry
+}
+
+var listingRoots = []string{"ListVersionsResult", "ListBucketResult", "ListBucketVersionsResult", "ListObjectVersionsResult"}
+
+// parse reads a reply to a request for at most limit keys with the given prefix.
+func (l *listing) parse(body io.Reader, prefix string, limit int) error {
+	err := scanReply(body, listingRoots, func(depth int, parent, name, text []byte) error {
+		switch {
+		case depth == 1:
+			if len(l.entries) == 16 {
+				// More than a few are probably a full page.
+				l.entries = append(make([]vfs.Entry, 0, max(limit, 17)), l.entries...)
+			}
+			return l.field(name, text)
+		case depth > 2:
+		case string(parent) == "Version" || string(parent) == "DeleteMarker" || string(parent) == "Contents":
+			return l.entryField(name, text)
+		case string(parent) == "CommonPrefixes" && string(name) == "Prefix":
+			l.folders = append(l.folders, string(text))
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if !l.sawTruncated {
+		return errors.New("the listing does not say whether it is complete")
+	}
+	return l.decodeKeys(prefix)
+}
+
+func (l *listing) field(name, text []byte) (err error) {
+	switch string(name) {
+	case "Version", "DeleteMarker", "Contents":
+		if l.entry.Key == "" {
+			return errors.New("an entry has no key")
+		}
+		l.entry.DeleteMarker = string(name) == "DeleteMarker"
+		if string(name) == "Contents" {
+			l.plain, l.entry.Current = true, true
+		}
+		l.entries = append(l.entries, l.entry)
+		l.last, l.entry = l.entry, vfs.Entry{}
+	case "IsTruncated":
+		l.sawTruncated = true
+		l.truncated, err = parseBool(text)
+	case "NextKeyMarker":
+		l.nextKey = string(text)
+	case "NextVersionIdMarker":
+		l.nextVersion = string(text)
+	case "NextContinuationToken":
+		l.nextToken = string(text)
+	case "EncodingType":
+		if l.encoded = string(text) == "url"; !l.encoded && len(text) > 0 {
+			err = fmt.Errorf("the keys are in the unknown encoding %.20q", text)
+		}
+	}
+	return err
+}
+
+func (l *listing) entryField(name, text []byte) (err error) {
+	e := &l.entry
+	switch string(name) {
+	case "Key":
+		if e.Key != "" {
+			return errors.New("an entry has two keys")
+		}
+		e.Key = reuse(l.last.Key, text)
+	case "VersionId":
+		e.VersionID = reuse(vfs.NullVersion, text)
+	case "IsLatest":
+		e.Current, err = parseBool(text)
+	case "LastModified":
+		err = e.ModTime.UnmarshalText(trimSpace(text))
+	case "ETag":
+		e.ETag = quoted(reuse(l.last.ETag, text))
+		e.Checksum = e.ETag
+	case "Size":
+		if e.Size, err = strconv.ParseInt(string(trimSpace(text)), 10, 64); e.Size < 0 {
+			err = errors.New("an entry has a negative size")
+		}
+	case "StorageClass":
+		e.StorageClass = reuse(standardClass, text)
+	}
+	return err
+}
+
+// reuse is string(text), without a copy where likely is the same.
+func reuse(likely string, text []byte) string {
+	if likely == string(text) {
+		return likely
+	}
+	return string(text)
+}
+
+func parseBool(text []byte) (bool, error) {
+	switch string(trimSpace(text)) {
+	case "true", "True":
+		return true, nil
+	case "false", "False":
+		return false, nil
+	}
+	return false, fmt.Errorf("%.20q is neither true nor false", text)
+}
+
+// decodeKeys comes last, because EncodingType may follow the entries.
+func (l *listing) decodeKeys(prefix string) error {
+	// A server that does not encode shows U+FFFD for what XML cannot carry.
+	// Within the prefix we know what that stands for.
+	shown := prefix
+	if !l.encoded && !xmlCarries(prefix) {
+		shown = strings.Map(func(r rune) rune {
+			if xmlCarries(string(r)) {
+				return r
+			}
+			return '\uFFFD'
+		}, prefix)
+	}
+	var raw, decoded string
+	decode := func(key *string) (err error) {
+		if *key != raw {
+			raw, decoded = *key, *key
+			if l.encoded {
+				decoded, err = url.QueryUnescape(raw)
+			} else if rest, ok := strings.CutPrefix(raw, shown); ok && shown != prefix {
+				decoded = prefix + rest
+			}
+		}
+		*key = decoded
+		return err
+	}
+	within := func(key *string) error {
+		if err := decode(key); err != nil || strings.HasPrefix(*key, prefix) {
+			return err
+		}
+		return fmt.Errorf("the listing of %q has the key %q", prefix, *key)
+	}
+	for i := range l.entries {
+		if err := within(&l.entries[i].Key); err != nil {
+			return err
+		}
+	}
+	for i := range l.folders {
+		if err := within(&l.folders[i]); err != nil {
+			return err
+		}
+	}
+	return decode(&l.nextKey)
+}
+
+// end returns the last key or folder on the page, and a key's last version ID.
+func (l *listing) end() (key, versionID string) {
+	if n := len(l.entries); n > 0 {
+		key, versionID = l.entries[n-1].Key, l.entries[n-1].VersionID
+	}
+	if n := len(l.folders); n > 0 && l.folders[n-1] > key {
+		return l.folders[n-1], ""
+	}
+	return key, versionID
+}

@@ -1,0 +1,164 @@
+package s3fs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	neturl "net/url"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awsretry "github.com/aws/aws-sdk-go-v2/aws/retry"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	awsconfig "github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go/logging"
+
+	"github.com/versofs/versofs/vfs"
+)
+
+// idleConnections is above the 64 requests that a sweep has under way by default.
+const idleConnections = 256
+
+func schemes() []string { return []string{"s3", "do", "hos", "scw", "linode"} }
+
+// Register makes mux open s3:// URLs, and do://, hos://, scw:// and linode://,
+// which are S3 with a mandatory endpoint. Each is opened by [Open] with opts.
+func Register(mux *vfs.Mux, opts ...Option) {
+	opts = slices.Clone(opts)
+	for _, scheme := range schemes() {
+		mux.Handle(scheme, func(ctx context.Context, url string) (vfs.Path, error) {
+			p, err := Open(ctx, url, opts...)
+			if err != nil {
+				return nil, err
+			}
+			return p, nil
+		})
+	}
+}
+
+// Open returns the path that a URL such as s3://bucket/key names, with a client
+// of its own. The URL may have the options endpoint, region, profile and
+// path_style, which the path's String keeps.
+//
+// What neither the URL nor opts say comes from S3_ENDPOINT, S3_REGION,
+// S3_ACCESS_KEY_ID and S3_SECRET_ACCESS_KEY, and then from the SDK's own
+// variables, profiles and credential chain. Open sends no request to the store:
+// the first operation finds the credentials, and the bucket's region.
+func Open(ctx context.Context, url string, opts ...Option) (*Path, error) {
+	u, err := vfs.ParseURL(url, "endpoint", "region", "profile", "path_style")
+	if err != nil {
+		return nil, err
+	}
+	if !slices.Contains(schemes(), u.Scheme) {
+		return nil, invalid("%s:// is not an S3 scheme (known: %s)", u.Scheme, strings.Join(schemes(), ", "))
+	}
+	c := newConfig(opts)
+	c.endpoint = cmp.Or(u.Options["endpoint"], c.endpoint, env("S3_ENDPOINT"))
+	c.region = cmp.Or(u.Options["region"], c.region, env("S3_REGION", "AWS_REGION", "AWS_DEFAULT_REGION"))
+	if _, ok := u.Options["path_style"]; ok {
+		c.pathStyle = new(bool)
+		*c.pathStyle, err = u.Bool("path_style")
+	}
+	if err = cmp.Or(err, checkBucket(u.Host), c.check()); err != nil {
+		return nil, err
+	}
+	cfg, err := loadConfig(ctx, c.region, u.Options["profile"])
+	if err != nil {
+		return nil, err
+	}
+	client := s3.NewFromConfig(cfg, func(o *s3.Options) {
+		c.endpoint = cmp.Or(c.endpoint, strings.TrimSpace(aws.ToString(o.BaseEndpoint)), strings.TrimSpace(aws.ToString(cfg.BaseEndpoint)))
+		o.BaseEndpoint, o.Region = nil, strings.TrimSpace(o.Region)
+		if buildable, ok := o.HTTPClient.(*awshttp.BuildableClient); ok {
+			o.HTTPClient = buildable.WithTransportOptions(func(t *http.Transport) {
+				t.MaxIdleConns, t.MaxIdleConnsPerHost = idleConnections, idleConnections
+			})
+		}
+	})
+	b := newBackend(client, u.Host, rootURL(u), c)
+	if b.err != nil {
+		return nil, b.err
+	}
+	final := client.Options()
+	if b.config.apply(&final); u.Scheme != "s3" && final.BaseEndpoint == nil {
+		return nil, invalid("%s:// needs the store's endpoint; set S3_ENDPOINT", u.Scheme)
+	}
+	return b.path(u.Key), nil
+}
+
+func rootURL(u vfs.URL) string {
+	options := neturl.Values{}
+	for name, value := range u.Options {
+		options.Set(name, value)
+	}
+	query := strings.NewReplacer("%3A", ":", "%2F", "/").Replace(options.Encode())
+	return strings.TrimSuffix(u.Scheme+"://"+u.Host+"?"+query, "?")
+}
+
+// env returns the first of the variables that is not blank. Values are trimmed,
+// since one that comes from a file often ends in a newline.
+func env(names ...string) string {
+	for _, name := range names {
+		if value := strings.TrimSpace(os.Getenv(name)); value != "" {
+			return value
+		}
+	}
+	return ""
+}
+
+func loadConfig(ctx context.Context, region, profile string) (aws.Config, error) {
+	keys, err := keysFromEnv()
+	if err != nil {
+		return aws.Config{}, err
+	}
+	cfg, err := awsconfig.LoadDefaultConfig(ctx, func(o *awsconfig.LoadOptions) error {
+		o.Region, o.DefaultRegion, o.Logger = region, defaultRegion, logging.Nop{}
+		o.SharedConfigProfile = cmp.Or(profile, env("AWS_PROFILE", "AWS_DEFAULT_PROFILE"))
+		if profile == "" {
+			o.Credentials = keys
+		}
+		if file := env("AWS_CONFIG_FILE"); file != "" {
+			o.SharedConfigFiles = []string{file}
+		}
+		if file := env("AWS_SHARED_CREDENTIALS_FILE"); file != "" {
+			o.SharedCredentialsFiles = []string{file}
+		}
+		// This is for the credential services. Off EC2, every further attempt
+		// delays the news that there are no credentials.
+		o.Retryer = func() aws.Retryer { return awsretry.AddWithMaxAttempts(awsretry.NewStandard(), 2) }
+		return nil
+	})
+	if missing, ok := errors.AsType[awsconfig.SharedConfigProfileNotExistError](err); ok {
+		return cfg, fail(nil, err, "the AWS profile %q does not exist; check AWS_PROFILE and ~/.aws/config", missing.Profile)
+	}
+	if err != nil {
+		return cfg, fail(nil, err, "the AWS configuration could not be loaded: %s", printable(err.Error()))
+	}
+	return cfg, nil
+}
+
+// keysFromEnv returns nil if the environment has no keys.
+func keysFromEnv() (aws.CredentialsProvider, error) {
+	id, secret := env("S3_ACCESS_KEY_ID"), env("S3_SECRET_ACCESS_KEY")
+	if id != "" && secret != "" {
+		return credentials.NewStaticCredentialsProvider(id, secret, ""), nil
+	}
+	if id != "" || secret != "" {
+		// Going on would act as whoever the SDK's chain finds.
+		return nil, invalid("only one of S3_ACCESS_KEY_ID and S3_SECRET_ACCESS_KEY is set; set both or neither")
+	}
+	id, secret = env("AWS_ACCESS_KEY_ID", "AWS_ACCESS_KEY"), env("AWS_SECRET_ACCESS_KEY", "AWS_SECRET_KEY")
+	if id != "" && secret != "" {
+		return credentials.NewStaticCredentialsProvider(id, secret, env("AWS_SESSION_TOKEN")), nil
+	}
+	if os.Getenv("AWS_ACCESS_KEY_ID") != "" && os.Getenv("AWS_SECRET_ACCESS_KEY") != "" {
+		// The SDK would sign with them.
+		return nil, invalid("AWS_ACCESS_KEY_ID or AWS_SECRET_ACCESS_KEY holds only white space; fill or unset them")
+	}
+	return nil, nil
+}

@@ -1,0 +1,131 @@
+package s3fs
+
+import (
+	"cmp"
+	"net/url"
+	"regexp"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+)
+
+// Option configures [New], [Open] and [Register]. It takes precedence over the
+// environment and the client's own settings, but not over a URL's options. A nil
+// option does nothing.
+type Option func(*config)
+
+type config struct {
+	endpoint  string
+	region    string
+	pathStyle *bool
+	bypass    bool
+	partSize  int64
+	client    []func(*s3.Options)
+}
+
+// WithEndpoint sends requests to an S3-compatible store. Without a scheme the
+// endpoint is https. It implies path-style addresses.
+func WithEndpoint(endpoint string) Option {
+	return func(c *config) { c.endpoint = strings.TrimSpace(endpoint) }
+}
+
+// WithRegion sets the region to try first.
+func WithRegion(region string) Option {
+	return func(c *config) { c.region = strings.TrimSpace(region) }
+}
+
+// WithPathStyle says whether the bucket's name goes in a request's path, rather
+// than in its host name.
+func WithPathStyle(on bool) Option { return func(c *config) { c.pathStyle = &on } }
+
+// WithBypassGovernance makes every permanent delete override governance-mode
+// locks, so that RemoveAllVersions can. It needs s3:BypassGovernanceRetention,
+// and never lifts compliance mode or a legal hold.
+func WithBypassGovernance() Option { return func(c *config) { c.bypass = true } }
+
+// WithPartSize sets the size of an upload's first parts, from 5 MiB to 640 MiB.
+// The default is 8 MiB, with which an object can have 492 GiB; that limit and the
+// memory used grow in proportion.
+func WithPartSize(bytes int64) Option { return func(c *config) { c.partSize = bytes } }
+
+// WithClientOptions changes the SDK's options, such as the credentials or the
+// HTTP client. f is called for each request, so it must be cheap and safe for
+// concurrent use.
+func WithClientOptions(f func(*s3.Options)) Option {
+	return func(c *config) {
+		if f != nil {
+			c.client = append(c.client, f)
+		}
+	}
+}
+
+func newConfig(opts []Option) config {
+	var c config
+	for _, opt := range opts {
+		if opt != nil {
+			opt(&c)
+		}
+	}
+	c.partSize = cmp.Or(c.partSize, defaultPartSize)
+	return c
+}
+
+// check completes the endpoint, and refuses what cannot work.
+func (c *config) check() (err error) {
+	switch {
+	case c.partSize < minPartSize || c.partSize > maxPartSize>>partDoublings:
+		return invalid("the part size of %d bytes is not between 5 MiB and 640 MiB", c.partSize)
+	case c.region != "" && !regionName.MatchString(c.region):
+		return invalid("the region may hold only letters, digits, '-' and '_', as in eu-west-1")
+	case c.endpoint != "":
+		c.endpoint, err = endpointURL(c.endpoint)
+	}
+	return err
+}
+
+// apply lays the configuration over a client's options.
+func (c *config) apply(o *s3.Options) {
+	if c.endpoint != "" {
+		o.BaseEndpoint, o.UsePathStyle = &c.endpoint, true
+	}
+	if c.pathStyle != nil {
+		o.UsePathStyle = *c.pathStyle
+	}
+	o.Region = cmp.Or(c.region, o.Region, defaultRegion)
+	for _, f := range c.client {
+		f(o)
+	}
+}
+
+var (
+	regionName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,63}$`)
+	// Old buckets and other stores allow more than AWS does today.
+	bucketName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,254}$`)
+)
+
+func checkBucket(name string) error {
+	switch {
+	case name == "":
+		return invalid("the bucket's name is missing, as in s3://bucket/key")
+	case strings.HasPrefix(name, "arn:"):
+		return invalid("an ARN is not a bucket's name; for an access point, use its alias")
+	case !bucketName.MatchString(name):
+		return invalid("%q is not a bucket's name, which holds only letters, digits, '.', '-' and '_'", name)
+	}
+	return nil
+}
+
+// endpointURL never shows its argument, which may hold a password.
+func endpointURL(endpoint string) (string, error) {
+	if !strings.Contains(endpoint, "://") {
+		endpoint = "https://" + endpoint
+	}
+	u, err := url.Parse(endpoint)
+	switch {
+	case strings.Contains(endpoint, "@"):
+		return "", invalid("credentials do not belong in the endpoint; set S3_ACCESS_KEY_ID and S3_SECRET_ACCESS_KEY")
+	case err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" || strings.ContainsAny(endpoint, "?#"):
+		return "", invalid("the endpoint is not of the form https://host or http://host:port")
+	}
+	return strings.TrimRight(u.String(), "/"), nil
+}

@@ -1,0 +1,56 @@
+// Package s3fs is the versofs backend for Amazon S3 and the stores that speak
+// its protocol.
+//
+// [New] takes a client of the AWS SDK; [Open] makes one from a URL and the
+// environment. A bucket is a versioned store whatever its versioning state:
+// [Path.Remove] keeps what history the bucket keeps, and
+// [Path.RemoveAllVersions] deletes for good. Directory buckets, which have no
+// versions, are plain stores.
+package s3fs
+
+import (
+	"context"
+
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"github.com/versofs/versofs/vfs"
+)
+
+type core = vfs.Core
+
+// Path is a [vfs.Path] in an S3 bucket. Every path derived from it is a *Path.
+type Path struct {
+	core
+	bucket string
+}
+
+// New returns the root of a bucket. It does no I/O: with an unusable bucket
+// name or option, every operation fails with [io/fs.ErrInvalid].
+//
+// The client is not changed. For this package's own requests the SDK's retries
+// and optional checksums are off, and the region is that of the bucket.
+func New(client *s3.Client, bucket string, opts ...Option) *Path {
+	return newBackend(client, bucket, "s3://"+bucket, newConfig(opts)).path("")
+}
+
+func (b *backend) path(key string) *Path {
+	return vfs.NewPath(b, key, func(c vfs.Core) *Path { return &Path{core: c, bucket: b.bucket} })
+}
+
+// Bucket returns the bucket's name.
+func (p *Path) Bucket() string { return p.bucket }
+
+// Key returns the object's key. That of a listed folder ends in a slash, and
+// that of the root is empty.
+func (p *Path) Key() string { return p.core.Key() }
+
+// Remove deletes the object without naming a version, and needs s3:DeleteObject.
+// With versioning enabled, S3 adds a delete marker and keeps every version.
+// Otherwise it destroys the version "null", if there is one.
+func (p *Path) Remove(ctx context.Context) error { return p.core.Remove(ctx) }
+
+// RemoveAllVersions destroys every version and delete marker of exactly this
+// key, the current one last. It needs s3:ListBucketVersions, s3:DeleteObject and
+// s3:DeleteObjectVersion. A version under Object Lock gives a
+// [*vfs.LockedError]. On a store that cannot list versions it is a Remove.
+func (p *Path) RemoveAllVersions(ctx context.Context) error { return p.core.RemoveAllVersions(ctx) }

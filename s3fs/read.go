@@ -1,0 +1,186 @@
+package s3fs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"mime"
+	"net/http"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"github.com/versofs/versofs/vfs"
+)
+
+// standardClass is named in listings, and left out of headers.
+const standardClass = "STANDARD"
+
+func (b *backend) Stat(ctx context.Context, req vfs.StatRequest) (vfs.Info, error) {
+	out, err := b.head(ctx, req)
+	if err != nil {
+		return vfs.Info{}, err
+	}
+	return vfs.Info{
+		Size: aws.ToInt64(out.ContentLength), ModTime: aws.ToTime(out.LastModified),
+		ETag: quoted(aws.ToString(out.ETag)), VersionID: cmp.Or(aws.ToString(out.VersionId), req.VersionID),
+		StorageClass: cmp.Or(string(out.StorageClass), standardClass),
+		ContentType:  aws.ToString(out.ContentType), Metadata: decodeMetadata(out.Metadata),
+	}, nil
+}
+
+func (b *backend) head(ctx context.Context, req vfs.StatRequest) (*s3.HeadObjectOutput, error) {
+	in := &s3.HeadObjectInput{Bucket: &b.bucket, Key: &req.Key, VersionId: optional(req.VersionID)}
+	out, err := send(ctx, b, readAction(req.VersionID), (*s3.Client).HeadObject, in)
+	if err == nil {
+		return out, checkVersion(req.VersionID, out.VersionId)
+	}
+	r := refusalOf(err)
+	if isCredentialsFailure(err) {
+		return nil, err
+	}
+	switch r.status {
+	case http.StatusNotFound, http.StatusMethodNotAllowed:
+		if r.header.Get("X-Amz-Delete-Marker") == "true" || r.header.Get("X-Minio-Error-Code") == "NoSuchKey" {
+			return nil, fail(fs.ErrNotExist, err, "no such file")
+		}
+	case http.StatusBadRequest, http.StatusForbidden, http.StatusServiceUnavailable:
+	default:
+		return nil, err
+	}
+	// The answer to a HEAD has no body, so it does not say whether the key or the
+	// bucket is missing, or what else is wrong. A GET does, with the same rights.
+	got, err := b.get(ctx, req.Key, req.VersionID, "bytes=0-0")
+	if err == nil {
+		_ = got.Body.Close() // only the status matters
+	} else if refusalOf(err).status != http.StatusRequestedRangeNotSatisfiable {
+		return nil, err
+	}
+	// The file has appeared, or the GET has found the region.
+	if out, err = send(ctx, b, readAction(req.VersionID), (*s3.Client).HeadObject, in); err == nil {
+		return out, checkVersion(req.VersionID, out.VersionId)
+	}
+	if r = refusalOf(err); r.status == http.StatusNotFound || r.status == http.StatusBadRequest {
+		err = fail(vfs.ErrTransient, err, "the store answers a GET of the file, but not a HEAD (%v)", r)
+	}
+	return nil, err
+}
+
+func (b *backend) get(ctx context.Context, key, versionID, byteRange string) (*s3.GetObjectOutput, error) {
+	out, err := send(ctx, b, readAction(versionID), (*s3.Client).GetObject, &s3.GetObjectInput{
+		Bucket: &b.bucket, Key: &key, VersionId: optional(versionID), Range: optional(byteRange),
+	})
+	return out, missingVersion(err, versionID)
+}
+
+// missingVersion recognises the answers to a marker's ID and to a malformed one.
+func missingVersion(err error, versionID string) error {
+	r := refusalOf(err)
+	if r.code == "MethodNotAllowed" && (versionID != "" || r.header.Get("X-Amz-Delete-Marker") == "true") || versionID != "" && r.badVersion() {
+		return fail(fs.ErrNotExist, err, "%v", r)
+	}
+	return err
+}
+
+func readAction(versionID string) string {
+	if versionID != "" {
+		return "s3:GetObjectVersion"
+	}
+	return "s3:GetObject, and s3:ListBucket to learn that a file is missing"
+}
+
+func checkVersion(asked string, got *string) error {
+	if id := aws.ToString(got); asked != "" && id != "" && id != asked {
+		return fail(errors.ErrUnsupported, nil, "the store ignores version IDs: asked for %q, it took %q", asked, id)
+	}
+	return nil
+}
+
+func (b *backend) Read(ctx context.Context, req vfs.ReadRequest) (io.ReadCloser, vfs.Info, error) {
+	var byteRange string
+	if req.Length > 0 {
+		byteRange = fmt.Sprintf("bytes=%d-%d", req.Offset, req.Offset+req.Length-1)
+	} else if req.Offset > 0 {
+		byteRange = fmt.Sprintf("bytes=%d-", req.Offset)
+	}
+	out, err := b.get(ctx, req.Key, req.VersionID, byteRange)
+	if refusalOf(err).status == http.StatusRequestedRangeNotSatisfiable {
+		info, err := b.Stat(ctx, vfs.StatRequest{Key: req.Key, VersionID: req.VersionID})
+		if err == nil && req.Offset < info.Size {
+			err = fail(vfs.ErrTransient, nil, "the file was replaced while it was opened")
+		}
+		return http.NoBody, info, err
+	}
+	if err != nil {
+		return nil, vfs.Info{}, err
+	}
+	info := vfs.Info{
+		ModTime: aws.ToTime(out.LastModified),
+		ETag:    quoted(aws.ToString(out.ETag)), VersionID: cmp.Or(aws.ToString(out.VersionId), req.VersionID),
+		StorageClass: cmp.Or(string(out.StorageClass), standardClass),
+		ContentType:  aws.ToString(out.ContentType), Metadata: decodeMetadata(out.Metadata),
+	}
+	if err = checkVersion(req.VersionID, out.VersionId); err == nil {
+		info.Size, err = b.position(ctx, req, out)
+	}
+	if err != nil {
+		_ = out.Body.Close() // err says more
+		return nil, vfs.Info{}, err
+	}
+	return out.Body, info, nil
+}
+
+// position makes sure that the body starts at the offset, and returns the size
+// of the whole file.
+func (b *backend) position(ctx context.Context, req vfs.ReadRequest, out *s3.GetObjectOutput) (size int64, err error) {
+	if aws.ToInt64(out.ContentLength) == 0 && strings.HasSuffix(aws.ToString(out.ContentRange), "/0") {
+		return 0, nil // an empty file has no first and last byte to name
+	}
+	if out.ContentRange != nil {
+		var first, last int64
+		if _, err := fmt.Sscanf(*out.ContentRange, "bytes %d-%d/%d", &first, &last, &size); err != nil || first != req.Offset {
+			return 0, fail(vfs.ErrTransient, nil, "asked for offset %d, the store sent the range %q", req.Offset, *out.ContentRange)
+		}
+		return size, nil
+	}
+	if size = aws.ToInt64(out.ContentLength); out.ContentLength == nil {
+		// A proxy that sends chunks drops the length.
+		info, err := b.Stat(ctx, vfs.StatRequest{Key: req.Key, VersionID: req.VersionID})
+		if err != nil {
+			return 0, err
+		}
+		if size = info.Size; info.ETag != quoted(aws.ToString(out.ETag)) {
+			return 0, fail(vfs.ErrTransient, nil, "the file was replaced while it was opened")
+		}
+	}
+	// A server may ignore the range, and send everything.
+	_, err = io.CopyN(io.Discard, out.Body, min(req.Offset, size))
+	return size, err
+}
+
+// quoted gives an ETag one form: some stores quote it only in headers.
+func quoted(etag string) string {
+	if etag == "" || etag[len(etag)-1] == '"' {
+		return etag
+	}
+	return `"` + etag + `"`
+}
+
+// decodeMetadata undoes the RFC 2047 encoding in which S3 carries non-ASCII values.
+func decodeMetadata(metadata map[string]string) map[string]string {
+	for name, value := range metadata {
+		metadata[name] = decodeValue(value)
+	}
+	return metadata
+}
+
+func decodeValue(value string) string {
+	if decoded, err := new(mime.WordDecoder).DecodeHeader(value); err == nil {
+		return decoded
+	}
+	return value
+}

@@ -1,0 +1,143 @@
+package s3fs
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"net/http"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+
+	"github.com/versofs/versofs/vfs"
+)
+
+// deletion is a delete request in S3's terms.
+type deletion struct {
+	entries     []vfs.Entry
+	byID        bool
+	ifUnchanged bool
+	bypass      bool
+}
+
+// id is what is sent for an entry. Without an ID S3 would add a marker.
+func (d deletion) id(e *vfs.Entry) string {
+	if !d.byID {
+		return ""
+	}
+	return cmp.Or(e.VersionID, vfs.NullVersion)
+}
+
+func (d deletion) action() string {
+	switch {
+	case d.bypass:
+		return "s3:DeleteObjectVersion and s3:BypassGovernanceRetention"
+	case d.byID:
+		return "s3:DeleteObjectVersion"
+	case d.ifUnchanged:
+		return "s3:DeleteObject and s3:GetObject"
+	}
+	return "s3:DeleteObject"
+}
+
+// bypassHeader is nil unless asked for: AWS refuses even "false" on a bucket without locks.
+func (d deletion) bypassHeader() *bool {
+	if d.bypass {
+		return aws.Bool(true)
+	}
+	return nil
+}
+
+func (b *backend) Delete(ctx context.Context, req vfs.DeleteRequest) ([]vfs.DeleteResult, error) {
+	d := deletion{entries: req.Entries, byID: req.Permanent && !b.directory, ifUnchanged: req.IfUnchanged && !req.Permanent}
+	d.bypass = d.byID && (req.BypassGovernance || b.config.bypass) && time.Now().Unix() >= b.noBypassTil.Load()
+	attempt := b.deleteBatch
+	if len(req.Entries) == 1 {
+		attempt = b.deleteOne
+	}
+	results, err := attempt(ctx, d)
+	if r := refusalOf(err); d.bypass && r.status == http.StatusBadRequest && (r.says("bypass") || r.bucketLacksLocks()) {
+		// The bucket has no Object Lock. It may get it, so this is not remembered for long.
+		b.noBypassTil.Store(time.Now().Add(time.Minute).Unix())
+		d.bypass = false
+		return attempt(ctx, d)
+	}
+	return results, err
+}
+
+func (b *backend) deleteOne(ctx context.Context, d deletion) ([]vfs.DeleteResult, error) {
+	e := &d.entries[0]
+	in := &s3.DeleteObjectInput{Bucket: &b.bucket, Key: &e.Key, VersionId: optional(d.id(e)), BypassGovernanceRetention: d.bypassHeader()}
+	if d.ifUnchanged {
+		in.IfMatch = optional(e.ETag)
+	}
+	out, err := send(ctx, b, d.action(), (*s3.Client).DeleteObject, in)
+	if in.IfMatch != nil && errors.Is(err, errors.ErrUnsupported) {
+		// The store has no conditional delete. A look just before is the next best.
+		if err = b.checkCurrent(ctx, e.Key, false, e.ETag); err == nil {
+			in.IfMatch = nil
+			out, err = send(ctx, b, d.action(), (*s3.Client).DeleteObject, in)
+		}
+	}
+	switch {
+	case err == nil:
+		id := aws.ToString(out.VersionId)
+		return []vfs.DeleteResult{d.accepted(e, cmp.Or(id, vfs.NullVersion) == d.id(e), aws.ToBool(out.DeleteMarker))}, nil
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, vfs.ErrLocked), errors.Is(err, vfs.ErrChanged), refusalOf(err).badVersion():
+		return []vfs.DeleteResult{d.refused(e, err)}, nil
+	}
+	return nil, err
+}
+
+// accepted is the result for an entry that the reply calls deleted. named says
+// that it gave the entry's ID, and marker that it spoke of a delete marker: one
+// that was removed, or one that a server added because it ignores IDs.
+func (d deletion) accepted(e *vfs.Entry, named, marker bool) vfs.DeleteResult {
+	if !d.byID {
+		return vfs.DeleteResult{Marked: marker}
+	}
+	return vfs.DeleteResult{Unconfirmed: !named || marker && !e.DeleteMarker}
+}
+
+func (d deletion) refused(e *vfs.Entry, err error) vfs.DeleteResult {
+	if locked, ok := errors.AsType[*vfs.LockedError](err); ok {
+		locked.VersionID = d.id(e)
+	} else if d.byID && (errors.Is(err, fs.ErrNotExist) || refusalOf(err).badVersion()) {
+		// S3 reports success for a version that is gone, and this for an ID that
+		// it does not understand. So the version may well be there.
+		return vfs.DeleteResult{Unconfirmed: true}
+	}
+	return vfs.DeleteResult{Err: err}
+}
+
+func (b *backend) deleteBatch(ctx context.Context, d deletion) ([]vfs.DeleteResult, error) {
+	if b.noBatch.Load() {
+		return nil, fail(errors.ErrUnsupported, nil, "the store has no batch delete")
+	}
+	batch := newBatch(b, d)
+	body := batch.encode()
+	if body == nil {
+		return batch.results, nil
+	}
+	_, err := send(ctx, b, d.action(), (*s3.Client).DeleteObjects, &s3.DeleteObjectsInput{
+		Bucket: &b.bucket, BypassGovernanceRetention: d.bypassHeader(),
+		Delete: &types.Delete{Objects: []types.ObjectIdentifier{}},
+	}, sending(bytes.NewReader(body), int64(len(body))), b.withMD5, parsing(batch.parse))
+	switch r := refusalOf(err); {
+	case err == nil:
+		return batch.results, nil
+	case r.status == http.StatusNotImplemented || r.status == http.StatusMethodNotAllowed || r.code == "NotImplemented":
+		// With a condition or the bypass header, it may be that which is lacking.
+		b.noBatch.Store(!d.ifUnchanged && !d.bypass)
+		return nil, fail(errors.ErrUnsupported, err, "the store has no batch delete (%v)", r)
+	case r.locked() || r.badVersion() || errors.Is(err, vfs.ErrChanged) || errors.Is(err, fs.ErrNotExist) ||
+		d.ifUnchanged && r.code == "MalformedXML":
+		// Only single deletes can tell which entry is meant.
+		return nil, fail(errors.ErrUnsupported, nil, "the store refuses a whole batch for one entry (%v)", r)
+	}
+	return nil, err
+}

@@ -1,0 +1,259 @@
+package s3fs
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+
+	"github.com/versofs/versofs/internal/retry"
+	"github.com/versofs/versofs/vfs"
+)
+
+const (
+	// S3's limits.
+	minPartSize = 5 << 20
+	maxPartSize = 5 << 30
+	maxParts    = 10000
+
+	defaultPartSize = 8 << 20
+	partDoublings   = 3
+
+	// uploadToken names the metadata by which a finished upload is recognised.
+	uploadToken = "versofsupload"
+
+	// cancelGrace is how long a cancelled upload may take to clean up.
+	cancelGrace  = 3 * time.Second
+	abortTimeout = time.Minute
+)
+
+// partPlan returns the size of part n, from 1, and how many such parts may be
+// in memory. A stream's length is unknown, so parts start small, to spare
+// memory, and double after each thousand, so that a long one fits.
+func partPlan(first int64, n int) (size int64, buffers int) {
+	doublings := min((n-1)/1000, partDoublings)
+	return first << doublings, max(4>>doublings, 2)
+}
+
+// stream uploads a body of unknown length. The SDK's transfer manager is not
+// used: it cannot grow its parts, watch them for stalls, or tell a lost reply.
+func (b *backend) stream(ctx context.Context, o *object, body io.Reader) error {
+	first, end, err := fill(body, make([]byte, b.config.partSize))
+	if err != nil {
+		return err
+	}
+	if end {
+		return b.link.Do(ctx, retry.Hooks{}, func(ctx context.Context, moved func()) error {
+			return b.put(ctx, o, retry.Moving(bytes.NewReader(first), moved), int64(len(first)))
+		})
+	}
+	return b.multipart(ctx, o, func() {}, func(ctx context.Context, u *upload) error { return u.sendParts(ctx, first, body) })
+}
+
+// fill reads until buf is full. Only io.EOF itself is the end of the data.
+func fill(r io.Reader, buf []byte) (data []byte, end bool, err error) {
+	var n int
+	for n < len(buf) && err == nil {
+		var m int
+		m, err = r.Read(buf[n:])
+		n += m
+	}
+	if err == io.EOF {
+		return buf[:n], true, nil
+	}
+	return buf[:n], false, err
+}
+
+// upload is a multipart upload that has been started.
+type upload struct {
+	*object
+	backend  *backend
+	id       *string
+	progress func()
+
+	mu    sync.Mutex
+	parts []types.CompletedPart
+}
+
+// multipart makes an object from the parts that addParts adds, or leaves nothing.
+func (b *backend) multipart(ctx context.Context, o *object, progress func(), addParts func(context.Context, *upload) error) error {
+	o.Metadata[uploadToken] = rand.Text()
+	u := &upload{object: o, backend: b, progress: progress}
+	err := u.do(ctx, func(ctx context.Context, _ func()) error {
+		// An upload whose ID never reached us could not be aborted.
+		ctx, stop := linger(ctx)
+		defer stop()
+		in := o.CreateMultipartUploadInput
+		out, err := send(ctx, b, o.action, (*s3.Client).CreateMultipartUpload, &in)
+		if err != nil {
+			return err
+		}
+		if u.id = out.UploadId; aws.ToString(u.id) == "" {
+			return fail(vfs.ErrTransient, nil, "the store's reply names no upload")
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if err = addParts(ctx, u); err == nil {
+		err = u.complete(ctx)
+	}
+	if err == nil {
+		return nil
+	}
+	if abortErr := u.abort(ctx); abortErr != nil {
+		return fmt.Errorf("%w; the unfinished upload %s is billed until it is aborted, which failed: %s", err, printable(*u.id), abortErr.Error())
+	}
+	return err
+}
+
+// linger returns a context that ends a little after ctx does.
+func linger(ctx context.Context) (context.Context, func()) {
+	later, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() {
+		_ = retry.Sleep(later, cancelGrace) // ends early once the work is done
+		cancel()
+	})
+	return later, func() { stop(); cancel() }
+}
+
+func (u *upload) do(ctx context.Context, attempt func(ctx context.Context, moved func()) error) error {
+	return u.backend.link.Do(ctx, retry.Hooks{}, func(ctx context.Context, moved func()) error {
+		u.progress()
+		return attempt(ctx, func() { moved(); u.progress() })
+	})
+}
+
+func (u *upload) add(number int, etag, crc32 *string) error {
+	if aws.ToString(etag) == "" {
+		return fail(vfs.ErrTransient, nil, "the store's reply to part %d has no ETag", number)
+	}
+	part := types.CompletedPart{PartNumber: aws.Int32(int32(number)), ETag: etag}
+	if u.backend.directory {
+		part.ChecksumCRC32 = crc32 // the SDK starts every upload there with this checksum
+	}
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.parts = append(u.parts, part)
+	return nil
+}
+
+// sendParts reads on the caller's goroutine, so that no read outlives the call.
+func (u *upload) sendParts(ctx context.Context, data []byte, rest io.Reader) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	var group sync.WaitGroup
+	free, held := make(chan []byte, 4), 1
+	for n, end := 1, false; len(data) > 0 && ctx.Err() == nil; n++ {
+		if n > maxParts {
+			cancel(invalid("the data does not fit in S3's %d parts; raise their size with s3fs.WithPartSize", maxParts))
+			break
+		}
+		part := data
+		group.Go(func() {
+			if err := u.sendPart(ctx, n, part); err != nil {
+				cancel(err)
+			}
+			free <- part
+		})
+		if end {
+			break
+		}
+		size, buffers := partPlan(u.backend.config.partSize, n+1)
+		for data = nil; held >= buffers; held-- {
+			data = <-free
+		}
+		if held++; int64(cap(data)) != size {
+			data = make([]byte, size)
+		}
+		if ctx.Err() == nil {
+			var err error
+			if data, end, err = fill(rest, data[:size]); err != nil {
+				cancel(err)
+			}
+		}
+	}
+	group.Wait()
+	return context.Cause(ctx)
+}
+
+func (u *upload) sendPart(ctx context.Context, number int, data []byte) error {
+	return u.do(ctx, func(ctx context.Context, moved func()) error {
+		body := retry.Moving(bytes.NewReader(data), moved)
+		out, err := send(ctx, u.backend, u.action, (*s3.Client).UploadPart, &s3.UploadPartInput{
+			Bucket: u.Bucket, Key: u.Key, UploadId: u.id, PartNumber: aws.Int32(int32(number)), Body: body,
+		}, sending(body, int64(len(data))), u.backend.withMD5)
+		if err != nil {
+			return err
+		}
+		return u.add(number, out.ETag, out.ChecksumCRC32)
+	})
+}
+
+func (u *upload) complete(ctx context.Context) error {
+	slices.SortFunc(u.parts, func(a, b types.CompletedPart) int { return int(*a.PartNumber - *b.PartNumber) })
+	var unsure bool // an attempt may have succeeded without our hearing of it
+	err := u.do(ctx, func(ctx context.Context, moved func()) error {
+		out, err := send(ctx, u.backend, u.action, (*s3.Client).CompleteMultipartUpload, &s3.CompleteMultipartUploadInput{
+			Bucket: u.Bucket, Key: u.Key, UploadId: u.id, IfNoneMatch: u.ifNoneMatch, IfMatch: u.ifMatch,
+			MultipartUpload: &types.CompletedMultipartUpload{Parts: u.parts},
+		}, watching(moved))
+		switch r := refusalOf(err); {
+		case err == nil && out.ETag != nil:
+			return nil
+		case err == nil:
+			// S3 sends its 200 before it knows the outcome.
+			err = fail(vfs.ErrTransient, nil, "the reply ends before it says whether the upload is complete")
+		case r.code == "ConditionalRequestConflict":
+			// Unlike a put, this cannot be tried again: the parts are gone.
+			return fail(vfs.ErrConflict, nil, "somebody else wrote or removed the file during the upload (%v)", r)
+		case r.status/100 == 4:
+			return u.conditional(err)
+		}
+		unsure = true
+		return err
+	})
+	if err == nil || !unsure {
+		return err
+	}
+	var info vfs.Info
+	statErr := u.do(ctx, func(ctx context.Context, _ func()) (err error) {
+		info, err = u.backend.Stat(ctx, vfs.StatRequest{Key: *u.Key})
+		return err
+	})
+	switch {
+	case statErr == nil && info.Metadata[uploadToken] == u.Metadata[uploadToken]:
+		return nil
+	case refusalOf(err).code == "NoSuchUpload" || statErr != nil && !errors.Is(statErr, fs.ErrNotExist):
+		return fail(nil, err, "the write may or may not have happened: %v", err)
+	}
+	return err
+}
+
+// abort frees the parts, also when ctx has ended.
+func (u *upload) abort(ctx context.Context) error {
+	ctx, stop := linger(ctx)
+	defer stop()
+	ctx, cancel := context.WithTimeout(ctx, abortTimeout)
+	defer cancel()
+	err := u.do(ctx, func(ctx context.Context, _ func()) error {
+		_, err := send(ctx, u.backend, "s3:AbortMultipartUpload", (*s3.Client).AbortMultipartUpload,
+			&s3.AbortMultipartUploadInput{Bucket: u.Bucket, Key: u.Key, UploadId: u.id})
+		return err
+	})
+	if refusalOf(err).code == "NoSuchUpload" {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,120 @@
+package s3fs
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"mime"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+
+	"github.com/versofs/versofs/vfs"
+)
+
+func (b *backend) Write(ctx context.Context, req vfs.WriteRequest) error {
+	if !utf8.ValidString(req.Key) {
+		return invalid("an S3 key must be valid UTF-8")
+	}
+	o, err := b.newObject(req)
+	if err != nil {
+		return err
+	}
+	if body, ok := req.Body.(io.ReadSeeker); ok && req.Size >= 0 {
+		return b.put(ctx, o, body, req.Size)
+	}
+	return b.stream(ctx, o, req.Body)
+}
+
+// object describes an object that is to be made, by a put, an upload or a copy.
+type object struct {
+	s3.CreateMultipartUploadInput
+	ifNoneMatch, ifMatch *string
+	action               string // the permissions needed
+}
+
+func (b *backend) objectAt(key string, ifAbsent bool, ifUnchanged *vfs.Info) *object {
+	o := &object{action: "s3:PutObject"}
+	o.Bucket, o.Key, o.Metadata = &b.bucket, &key, map[string]string{}
+	if ifAbsent {
+		o.ifNoneMatch = aws.String("*")
+	} else if ifUnchanged != nil {
+		o.ifMatch = aws.String(quoted(ifUnchanged.ETag))
+		o.action += " and s3:GetObject"
+	}
+	return o
+}
+
+func (b *backend) newObject(req vfs.WriteRequest) (*object, error) {
+	o := b.objectAt(req.Key, req.IfAbsent, req.IfUnchanged)
+	o.ContentType, o.StorageClass = optional(req.ContentType), types.StorageClass(req.StorageClass)
+	if o.ACL = types.ObjectCannedACL(req.ACL); o.ACL != "" {
+		o.action += " and s3:PutObjectAcl"
+	}
+	if req.KMSKey != "" {
+		o.ServerSideEncryption, o.SSEKMSKeyId = types.ServerSideEncryptionAwsKms, &req.KMSKey
+		o.action += " and kms:GenerateDataKey"
+	} else if req.Encrypt {
+		o.ServerSideEncryption = types.ServerSideEncryptionAes256
+	}
+	if req.Lock.Mode != "" {
+		o.ObjectLockMode = types.ObjectLockMode(strings.ToUpper(string(req.Lock.Mode)))
+		o.ObjectLockRetainUntilDate = &req.Lock.RetainUntil
+		o.action += " and s3:PutObjectRetention"
+	}
+	if req.Lock.LegalHold {
+		o.ObjectLockLegalHoldStatus = types.ObjectLockLegalHoldStatusOn
+		o.action += " and s3:PutObjectLegalHold"
+	}
+	return o, o.addMetadata(req.Metadata)
+}
+
+// addMetadata encodes non-ASCII values as RFC 2047 says, which is how S3 returns them.
+func (o *object) addMetadata(metadata map[string]string) error {
+	for name, value := range metadata {
+		if !utf8.ValidString(value) || decodeValue(value) != value {
+			return invalid("the metadata value of %q would not come back as it is: it is not UTF-8, or is itself in RFC 2047 encoding", name)
+		}
+		o.Metadata[name] = mime.BEncoding.Encode("UTF-8", value)
+	}
+	return nil
+}
+
+// conditional says what a failed precondition means for this object.
+func (o *object) conditional(err error) error {
+	if o.ifNoneMatch != nil && errors.Is(err, vfs.ErrChanged) {
+		return fail(fs.ErrExist, nil, "the file exists")
+	}
+	return err
+}
+
+func (b *backend) put(ctx context.Context, o *object, body io.ReadSeeker, size int64) error {
+	_, err := send(ctx, b, o.action, (*s3.Client).PutObject, &s3.PutObjectInput{
+		Bucket: o.Bucket, Key: o.Key, IfNoneMatch: o.ifNoneMatch, IfMatch: o.ifMatch,
+		Body: body, ContentType: o.ContentType, Metadata: o.Metadata, ACL: o.ACL, StorageClass: o.StorageClass,
+		ServerSideEncryption: o.ServerSideEncryption, SSEKMSKeyId: o.SSEKMSKeyId,
+		ObjectLockMode: o.ObjectLockMode, ObjectLockRetainUntilDate: o.ObjectLockRetainUntilDate,
+		ObjectLockLegalHoldStatus: o.ObjectLockLegalHoldStatus,
+	}, sending(body, size), b.withMD5)
+	return o.conditional(err)
+}
+
+// checkCurrent tests a condition by looking, for a store that may ignore it.
+func (b *backend) checkCurrent(ctx context.Context, key string, absent bool, etag string) error {
+	info, err := b.Stat(ctx, vfs.StatRequest{Key: key})
+	switch {
+	case absent && errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err != nil:
+		return err
+	case absent:
+		return fail(fs.ErrExist, nil, "the file exists")
+	case info.ETag != quoted(etag):
+		return fail(vfs.ErrChanged, nil, "the file has been written since it was looked at")
+	}
+	return nil
+}
