@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/md5"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
 )
@@ -47,7 +48,7 @@ func readBlob(r io.Reader, length int64) (blob, error) {
 		case n > 0:
 			b, buf = append(b, piece{buf[:n], int64(n)}), nil
 		}
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return b, nil
 		} else if err != nil {
 			return nil, err
