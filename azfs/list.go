@@ -3,6 +3,7 @@ package azfs
 import (
 	"context"
 	"encoding/hex"
+	"errors"
 	"io/fs"
 	"slices"
 	"strings"
@@ -21,6 +22,10 @@ func (b *backend) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, erro
 	}
 	if !utf8.ValidString(req.Prefix) {
 		return vfs.Page{}, errorf(fs.ErrInvalid, "a blob's name must be UTF-8 text")
+	}
+	if req.StartAfter != "" && b.hierarchical.Load() {
+		// vfs then lists in one piece.
+		return vfs.Page{}, errorf(errors.ErrUnsupported, "a hierarchical namespace sorts the slash first, so it has no ranges in byte order")
 	}
 	segment, next, err := b.listSegment(ctx, req)
 	if err != nil {
@@ -55,12 +60,7 @@ func (b *backend) listSegment(ctx context.Context, req vfs.ListRequest) (*contai
 	opts := container.ListBlobsFlatOptions{
 		Include: container.ListBlobsInclude{Versions: req.Versions, Snapshots: req.Versions},
 		Prefix:  optional(req.Prefix), Marker: optional(req.Cursor), MaxResults: optional(int32(min(req.Limit, maxPage))),
-		ResponseFormat: container.StorageResponseFormatXML,
-	}
-	// A hierarchical namespace sorts the slash first, so it has no ranges in byte
-	// order. vfs sees that StartAfter is ignored, and lists in one piece.
-	if !b.hierarchical.Load() && utf8.ValidString(req.StartAfter) {
-		opts.StartFrom = optional(req.StartAfter)
+		StartFrom: optional(req.StartAfter), ResponseFormat: container.StorageResponseFormatXML,
 	}
 	var segment *container.BlobHierarchyListSegment
 	var next *string
@@ -135,7 +135,7 @@ func (b *backend) histories(ctx context.Context, keys []string) (map[string][]vf
 	})
 	for len(keys) > 0 {
 		covered := 0
-		if ranges && len(keys) > 1 {
+		if ranges && len(keys) > 1 && !b.hierarchical.Load() {
 			page, err := b.List(ctx, vfs.ListRequest{
 				Prefix: commonPrefix(keys[0], keys[len(keys)-1]), StartAfter: keys[0], Versions: true, Limit: 2 * len(keys),
 			})

@@ -1,0 +1,52 @@
+package aztest
+
+import (
+	"net/http"
+	"net/http/httptest"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob"
+)
+
+const (
+	// Account is the account that [NewClient] addresses.
+	Account = "aztest"
+	// ConnectionString names loopback's port 0, so a client with the wrong
+	// transport reaches nothing.
+	ConnectionString = "AccountName=" + Account + ";AccountKey=YXp0ZXN0;BlobEndpoint=http://127.0.0.1:0/" + Account
+)
+
+// NewClient returns the SDK's client, with its retries off. hc must bring every
+// request to a [Server], whatever the address, as [Transport] does.
+func NewClient(hc *http.Client) *azblob.Client {
+	client, err := azblob.NewClientFromConnectionString(ConnectionString, &azblob.ClientOptions{ClientOptions: azcore.ClientOptions{
+		Transport: hc, Retry: policy.RetryOptions{MaxRetries: -1}, Telemetry: policy.TelemetryOptions{Disabled: true},
+	}})
+	if err != nil {
+		panic(err) // the connection string is a constant
+	}
+	return client
+}
+
+// Client returns a client that calls s directly.
+func (s *Server) Client() *azblob.Client { return NewClient(&http.Client{Transport: Transport(s)}) }
+
+// Transport serves each request with h, on the caller's goroutine.
+func Transport(h http.Handler) http.RoundTripper { return transport{h} }
+
+type transport struct{ handler http.Handler }
+
+func (t transport) RoundTrip(r *http.Request) (*http.Response, error) {
+	if r.Body != nil {
+		defer r.Body.Close()
+	}
+	if err := r.Context().Err(); err != nil {
+		return nil, err
+	}
+	w := httptest.NewRecorder()
+	t.handler.ServeHTTP(w, r)
+	reply := w.Result()
+	reply.Request = r
+	return reply, nil
+}
