@@ -1,0 +1,80 @@
+package gcsfs_test
+
+import (
+	"io/fs"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+
+	"github.com/versofs/versofs/gcsfs"
+	"github.com/versofs/versofs/vfs"
+)
+
+// serve puts a handler on loopback, and returns its host:port.
+func serve(t testing.TB, h http.Handler) string {
+	server := httptest.NewServer(h)
+	t.Cleanup(server.Close)
+	return server.Listener.Addr().String()
+}
+
+func TestTheEmulatorVariableWorksInItsOrdinaryForms(t *testing.T) {
+	s := versionedStore(t)
+	s.put("a/k", "v1")
+	host := serve(t, s.Server)
+	for _, value := range []string{host, host + "\n", " http://" + host + "\n", "HTTP://" + host + "/", "http://" + host + "/storage/v1/"} {
+		t.Setenv("STORAGE_EMULATOR_HOST", value)
+		p, err := opener(t)(s.ctx, "GS://state//a/k/")
+		s.NoError(err, "%q", value)
+		s.reads(p, "v1")
+	}
+	t.Setenv("STORAGE_EMULATOR_HOST", "ftp://"+host)
+	s.ErrorContains(errOf(gcsfs.Open(s.ctx, "gs://state")), "STORAGE_EMULATOR_HOST")
+}
+
+func TestOpenCreatesNoBucketAndCloseLeavesNoGoroutine(t *testing.T) {
+	s := versionedStore(t)
+	t.Setenv("STORAGE_EMULATOR_HOST", serve(t, s.Server))
+	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
+	p, err := gcsfs.Open(s.ctx, "gs://absent/k")
+	s.NoError(err)
+	s.ErrorIs(p.WriteFile(s.ctx, strings.NewReader("v1")), vfs.ErrNoBucket)
+	s.NoError(p.Close())
+	s.NoError(p.Close())
+}
+
+func TestTheURLsOptionOverridesWithVersions(t *testing.T) {
+	t.Setenv("STORAGE_EMULATOR_HOST", serve(t, http.NotFoundHandler()))
+	for url, want := range map[string]string{
+		"gs://state/a/k":                "gs://state/a/k?versions=true",
+		"gs://state/a/k?versions=false": "gs://state/a/k",
+	} {
+		p, err := gcsfs.Open(t.Context(), url, gcsfs.WithVersions())
+		require.NoError(t, err)
+		require.Equal(t, []string{want, "state", "a/k"}, []string{p.String(), p.Bucket(), p.Key()})
+		require.NoError(t, p.Close())
+	}
+}
+
+func TestBadURLsAreRefused(t *testing.T) {
+	t.Setenv("STORAGE_EMULATOR_HOST", serve(t, http.NotFoundHandler()))
+	for _, url := range []string{"", "state/k", "s3://state/k", "gs://", "gs:///k", "gs://my bucket", "gs://state?versions=maybe"} {
+		require.ErrorIs(t, errOf(gcsfs.Open(t.Context(), url)), fs.ErrInvalid, url)
+	}
+}
+
+// A named key file ends the SDK's search, so it asks no metadata server.
+func TestUnusableCredentialsAreNotAMissingFile(t *testing.T) {
+	t.Setenv("STORAGE_EMULATOR_HOST", " \n")
+	for _, value := range []string{filepath.Join(t.TempDir(), "key.json"), `{"private_key": "secret"}`} {
+		t.Setenv("GOOGLE_APPLICATION_CREDENTIALS", value)
+		_, err := gcsfs.Open(t.Context(), "gs://state")
+		require.ErrorContains(t, err, "GOOGLE_APPLICATION_CREDENTIALS")
+		require.NotErrorIs(t, err, fs.ErrNotExist)
+		require.NotContains(t, err.Error(), "secret")
+	}
+}

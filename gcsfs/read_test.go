@@ -1,0 +1,106 @@
+package gcsfs_test
+
+import (
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+	"testing/iotest"
+	"testing/synctest"
+
+	"cloud.google.com/go/storage"
+
+	"github.com/versofs/versofs/gcsfs"
+	"github.com/versofs/versofs/internal/gcstest"
+	"github.com/versofs/versofs/vfs"
+)
+
+func (s *store) putGzip(key string) []byte {
+	var zipped bytes.Buffer
+	w := gzip.NewWriter(&zipped)
+	s.NoError(errors.Join(errOf(io.WriteString(w, strings.Repeat("text ", 100))), w.Close()))
+	s.Put(bucket, gcstest.Object{Name: key, Data: zipped.Bytes(), ContentEncoding: "gzip"})
+	return zipped.Bytes()
+}
+
+func (s *store) reads(p vfs.Path, want string, opts ...vfs.ReadOption) {
+	f, err := p.Open(s.ctx, opts...)
+	s.NoError(err)
+	got, err := io.ReadAll(f)
+	s.NoError(errors.Join(err, f.Close()))
+	s.Equal(want, string(got))
+}
+
+func TestGzipEncodedObjectsAreReadAsStored(t *testing.T) {
+	s := versionedStore(t)
+	stored := string(s.putGzip("k"))
+	t.Setenv("STORAGE_EMULATOR_HOST", serve(t, s.Server))
+	opened, err := opener(t)(s.ctx, "gs://"+bucket)
+	s.NoError(err)
+	for _, root := range []vfs.Path{s.plain, opened} {
+		s.reads(root.Join("k"), stored)
+		s.reads(root.Join("k"), stored[3:8], vfs.WithRange(3, 5))
+	}
+
+	client, err := gcstest.NewClient(&http.Client{Transport: s}, storage.WithJSONReads())
+	s.NoError(err)
+	_, err = gcsfs.New(client, bucket).Join("k").ReadFile(s.ctx)
+	s.ErrorIs(err, errors.ErrUnsupported)
+	s.ErrorContains(err, "WithJSONReads")
+}
+
+func TestAFileReplacedWhileItIsOpenedIsReadAnew(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newStore(t, gcstest.Bucket{})
+		s.put("k", "old")
+		s.inject(1, isDownload, after(func() { s.put("k", "newer") }))
+		s.reads(s.plain.Join("k"), "newer")
+	})
+}
+
+func TestACutDownloadResumesThroughA503(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := versionedStore(t)
+		s.put("k", "0123456789")
+		s.inject(1, isDownload, func(_ *http.Request, serve func() (*http.Response, error)) (*http.Response, error) {
+			s.inject(2, isDownload, refuse(503, "backendError", "Try again"))
+			resp, err := serve()
+			s.NoError(err)
+			resp.Body = io.NopCloser(io.MultiReader(io.LimitReader(resp.Body, 4), iotest.ErrReader(io.ErrUnexpectedEOF)))
+			return resp, nil
+		})
+		s.reads(s.plain.Join("k"), "0123456789")
+	})
+}
+
+func TestADamagedDownloadIsAnError(t *testing.T) {
+	s := versionedStore(t)
+	s.put("k", "precious")
+	s.inject(-1, isDownload, func(_ *http.Request, serve func() (*http.Response, error)) (*http.Response, error) {
+		resp, err := serve()
+		s.NoError(err)
+		resp.Body = io.NopCloser(strings.NewReader("PRECIOUS"))
+		return resp, nil
+	})
+	s.ErrorContains(errOf(s.plain.Join("k").ReadFile(s.ctx)), "CRC")
+}
+
+func TestOpenAndStatDescribeAFileAlike(t *testing.T) {
+	s := versionedStore(t)
+	s.Put(bucket, gcstest.Object{Name: "k", Data: []byte("v1"), StorageClass: "COLDLINE", Metadata: map[string]string{"Owner": "ops"}})
+	info, err := s.versioned.Join("k").Stat(s.ctx)
+	s.NoError(err)
+	s.Equal(map[string]string{"owner": "ops"}, info.Metadata)
+	s.Equal("COLDLINE", info.StorageClass)
+
+	// A change of the lock is no change of the file.
+	s.ago(-day)
+	s.NoError(vfs.SetLegalHold(s.ctx, s.versioned.Join("k"), "", true))
+	f, err := s.versioned.Join("k").Open(s.ctx, vfs.WithRange(100, 1))
+	s.NoError(err)
+	s.Equal(info, f.Info())
+	s.NoError(f.Close())
+}
