@@ -50,12 +50,20 @@ func Register(mux *vfs.Mux, opts ...Option) {
 // variables, profiles and credential chain. Open sends no request to the store:
 // the first operation finds the credentials, and the bucket's region.
 func Open(ctx context.Context, url string, opts ...Option) (*Path, error) {
-	u, err := vfs.ParseURL(url, "endpoint", "region", "profile", "path_style")
+	b, key, err := open(ctx, url, opts)
 	if err != nil {
 		return nil, err
 	}
+	return b.path(key), nil
+}
+
+func open(ctx context.Context, url string, opts []Option) (_ *backend, key string, _ error) {
+	u, err := vfs.ParseURL(url, "endpoint", "region", "profile", "path_style")
+	if err != nil {
+		return nil, "", err
+	}
 	if !slices.Contains(schemes(), u.Scheme) {
-		return nil, invalid("%s:// is not an S3 scheme (known: %s)", u.Scheme, strings.Join(schemes(), ", "))
+		return nil, "", invalid("%s:// is not an S3 scheme (known: %s)", u.Scheme, strings.Join(schemes(), ", "))
 	}
 	c := newConfig(opts)
 	c.endpoint = cmp.Or(u.Options["endpoint"], c.endpoint, env("S3_ENDPOINT"))
@@ -65,11 +73,11 @@ func Open(ctx context.Context, url string, opts ...Option) (*Path, error) {
 		*c.pathStyle, err = u.Bool("path_style")
 	}
 	if err = cmp.Or(err, checkBucket(u.Host), c.check()); err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	cfg, err := loadConfig(ctx, c.region, u.Options["profile"])
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	client := s3.NewFromConfig(cfg, func(o *s3.Options) {
 		c.endpoint = cmp.Or(c.endpoint, strings.TrimSpace(aws.ToString(o.BaseEndpoint)), strings.TrimSpace(aws.ToString(cfg.BaseEndpoint)))
@@ -82,13 +90,13 @@ func Open(ctx context.Context, url string, opts ...Option) (*Path, error) {
 	})
 	b := newBackend(client, u.Host, rootURL(u), c)
 	if b.err != nil {
-		return nil, b.err
+		return nil, "", b.err
 	}
 	final := client.Options()
 	if b.config.apply(&final); u.Scheme != "s3" && final.BaseEndpoint == nil {
-		return nil, invalid("%s:// needs the store's endpoint; set S3_ENDPOINT", u.Scheme)
+		return nil, "", invalid("%s:// needs the store's endpoint; set S3_ENDPOINT", u.Scheme)
 	}
-	return b.path(u.Key), nil
+	return b, u.Key, nil
 }
 
 func rootURL(u vfs.URL) string {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io/fs"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -137,7 +138,8 @@ func (b *backend) deleteBatch(ctx context.Context, d deletion) ([]vfs.DeleteResu
 	case r.locked() || r.badVersion() || errors.Is(err, vfs.ErrChanged) || errors.Is(err, fs.ErrNotExist) ||
 		d.ifUnchanged && r.code == "MalformedXML":
 		// Only single deletes can tell which entry is meant.
-		return nil, fail(errors.ErrUnsupported, nil, "the store refuses a whole batch for one entry (%v)", r)
+		alone := vfs.DeleteResult{Err: fail(errors.ErrUnsupported, nil, "the store refuses a whole batch for one entry (%v)", r)}
+		return slices.Repeat([]vfs.DeleteResult{alone}, len(d.entries)), nil
 	}
 	return nil, err
 }
