@@ -1,0 +1,121 @@
+//go:build unix
+
+// Command bench times verso, with its default settings, beside s5cmd, mc and
+// rclone, and checks what each left in the bucket. It prints a Markdown table.
+//
+//	go run ./internal/bench [-only NAME,...] [-tools NAME,...] [-runs N]
+//
+// Each run gets a fresh server in a process of its own, on loopback.
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+type settings struct {
+	verso string
+	home  string
+	tools []string
+	runs  int
+	limit time.Duration
+}
+
+func main() {
+	var s settings
+	only := flag.String("only", "", "the works to run, by name, with commas (default all)")
+	tools := flag.String("tools", "verso,s5cmd,mc,rclone", "the tools to run")
+	serve := flag.String("serve", "", "serve the bucket of this work, and check it when standard input ends")
+	flag.StringVar(&s.verso, "verso", "", "the verso program (default: build ./cmd/verso)")
+	flag.IntVar(&s.runs, "runs", 3, "runs of each tool, of which the median counts; a run over 10 s is not repeated")
+	flag.DurationVar(&s.limit, "limit", time.Minute, "when to stop a peer")
+	flag.Parse()
+	s.tools = strings.Split(*tools, ",")
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	var err error
+	if *serve != "" {
+		err = serveWork(*serve)
+	} else {
+		err = s.compare(ctx, *only)
+	}
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func (s settings) compare(ctx context.Context, only string) (err error) {
+	chosen := works()
+	if only != "" {
+		chosen = nil
+		for name := range strings.SplitSeq(only, ",") {
+			w, err := workNamed(name)
+			if err != nil {
+				return err
+			}
+			chosen = append(chosen, w)
+		}
+	}
+	if s.home, err = os.MkdirTemp("", "versofs-bench"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(s.home)
+	if s.verso == "" {
+		s.verso = filepath.Join(s.home, "verso")
+		if out, err := exec.CommandContext(ctx, "go", "build", "-o", s.verso, "github.com/versofs/versofs/cmd/verso").CombinedOutput(); err != nil {
+			return fmt.Errorf("building verso: %w\n%s", err, out)
+		}
+	}
+
+	fmt.Println("| Work | Tool | Time | × verso | CPU | Peak memory | Listings | Deletes | Bucket afterwards |")
+	fmt.Println("|---|---|--:|--:|--:|--:|--:|--:|---|")
+	var wrong error
+	for _, w := range chosen {
+		var base time.Duration
+		for _, c := range w.commands {
+			if !slices.Contains(s.tools, c.program()) {
+				continue
+			}
+			r, err := s.median(ctx, w, c)
+			if err != nil {
+				return fmt.Errorf("%s with %s: %w", w.name, c.label, err)
+			}
+			if c.label == "verso" {
+				base = r.wall
+			}
+			fmt.Printf("| %s | %s | %s |\n", w.name, c.label, r.cells(base))
+			if c.program() == "verso" && !r.right() {
+				wrong = errors.Join(wrong, fmt.Errorf("%s: verso went wrong:\n%s", w.name, r.output))
+			}
+		}
+	}
+	return wrong
+}
+
+// median repeats a short run. A run that went wrong is never averaged away.
+func (s settings) median(ctx context.Context, w work, c command) (result, error) {
+	var all []result
+	for len(all) < max(s.runs, 1) {
+		r, err := s.run(ctx, w, c)
+		if err != nil || !r.right() {
+			return r, err
+		}
+		if all = append(all, r); r.wall > 10*time.Second {
+			break
+		}
+	}
+	slices.SortFunc(all, func(a, b result) int { return cmp.Compare(a.wall, b.wall) })
+	return all[len(all)/2], nil
+}

@@ -1,0 +1,136 @@
+//go:build unix
+
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// result is one run of one tool.
+type result struct {
+	wall, cpu time.Duration
+	peak      int64 // bytes
+	stopped   bool
+	failed    bool
+	output    string
+	verdict
+}
+
+func (r result) right() bool { return !r.stopped && !r.failed && r.Left == 0 && r.Lost == 0 }
+
+func (r result) cells(base time.Duration) string {
+	over, ratio, listings, deletes, state := "", "", "", "", "right"
+	if r.stopped {
+		over = "> "
+	}
+	if base > 0 {
+		ratio = fmt.Sprintf("%s%.1f", over, float64(r.wall)/float64(base))
+	}
+	if r.Listings > 0 {
+		listings, deletes = fmt.Sprint(r.Listings), fmt.Sprint(r.Deletes)
+	}
+	switch {
+	case r.Lost > 0:
+		state = fmt.Sprintf("%d entries lost", r.Lost)
+	case r.stopped:
+		state = fmt.Sprintf("stopped with %d left", r.Left)
+	case r.failed || r.Left > 0:
+		state = fmt.Sprintf("failed with %d left", r.Left)
+	}
+	return fmt.Sprintf("%s%.2f s | %s | %.1f s | %d MiB | %s | %s | %s",
+		over, r.wall.Seconds(), ratio, r.cpu.Seconds(), r.peak>>20, listings, deletes, state)
+}
+
+// run starts a server with the work's bucket, times one command, and asks the
+// server what it holds afterwards.
+func (s settings) run(ctx context.Context, w work, c command) (r result, err error) {
+	self, err := os.Executable()
+	if err != nil {
+		return r, err
+	}
+	server := exec.Command(self, "-serve", w.name)
+	server.Stderr = os.Stderr
+	done, err := server.StdinPipe()
+	if err != nil {
+		return r, err
+	}
+	stdout, err := server.StdoutPipe()
+	if err != nil {
+		return r, err
+	}
+	if err := server.Start(); err != nil {
+		return r, err
+	}
+	defer func() {
+		_ = done.Close()
+		if waitErr := server.Wait(); err == nil {
+			err = waitErr
+		}
+	}()
+	replies := json.NewDecoder(stdout)
+	var at address
+	if err := replies.Decode(&at); err != nil {
+		return r, fmt.Errorf("starting the server: %w", err)
+	}
+	if r, err = s.timeCommand(ctx, c, at); err != nil {
+		return r, err
+	}
+	if err := done.Close(); err != nil {
+		return r, err
+	}
+	err = replies.Decode(&r.verdict)
+	return r, err
+}
+
+func (s settings) timeCommand(ctx context.Context, c command, at address) (result, error) {
+	args, limit := strings.Fields(c.line), s.limit
+	if args[0] == "verso" {
+		args[0], limit = s.verso, 15*time.Minute
+	}
+	limited, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	cmd := exec.CommandContext(limited, args[0], args[1:]...)
+	cmd.Env = append(at.env(), "HOME="+s.home, "PATH="+os.Getenv("PATH"))
+	var stderr tail
+	cmd.Stderr = &stderr
+
+	start := time.Now()
+	err := cmd.Run()
+	if ctx.Err() != nil || cmd.ProcessState == nil {
+		return result{}, fmt.Errorf("running %s: %w", args[0], err)
+	}
+	r := result{wall: time.Since(start), stopped: limited.Err() != nil, failed: err != nil, output: string(stderr)}
+	r.cpu = cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
+	if usage, ok := cmd.ProcessState.SysUsage().(*syscall.Rusage); ok {
+		if r.peak = int64(usage.Maxrss); runtime.GOOS != "darwin" { //nolint:unconvert // 32 bits on some systems
+			r.peak <<= 10
+		}
+	}
+	return r, nil
+}
+
+// tail keeps the end of what is written to it.
+type tail []byte
+
+func (t *tail) Write(p []byte) (int, error) {
+	*t = append((*t)[max(len(*t)-2000, 0):], p...)
+	return len(p), nil
+}
+
+// env points every tool at the server, and at nothing else.
+func (a address) env() []string {
+	return []string{
+		"AWS_ENDPOINT_URL=" + a.URL, "S3_ENDPOINT_URL=" + a.URL, "AWS_REGION=us-east-1", "AWS_EC2_METADATA_DISABLED=true",
+		"AWS_ACCESS_KEY_ID=" + a.AccessKey, "AWS_SECRET_ACCESS_KEY=" + a.SecretKey,
+		"MC_HOST_x=" + strings.Replace(a.URL, "//", "//"+a.AccessKey+":"+a.SecretKey+"@", 1), "MC_UPDATE=off",
+		"RCLONE_CONFIG_X_TYPE=s3", "RCLONE_CONFIG_X_PROVIDER=Other", "RCLONE_CONFIG_X_ENV_AUTH=true", "RCLONE_CONFIG_X_ENDPOINT=" + a.URL,
+	}
+}

@@ -1,0 +1,177 @@
+//go:build unix
+
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"io"
+	"os"
+	"runtime"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/versofs/versofs/internal/realserver"
+	"github.com/versofs/versofs/internal/realserver/s3client"
+	"github.com/versofs/versofs/testing/s3test"
+)
+
+// cloudLike is an assumption, not a measurement of any cloud.
+var cloudLike = s3test.Delays{Request: 20 * time.Millisecond, PerListed: 130 * time.Microsecond, PerDeleted: 380 * time.Microsecond}
+
+// address is the server's first reply, and verdict its last.
+type address struct{ URL, AccessKey, SecretKey string }
+
+type verdict struct {
+	Listings, Deletes int // requests; zero where the server does not count them
+	// Left counts entries that should have gone, and Lost those that should have stayed.
+	Left, Lost int
+}
+
+type entryID struct{ key, version string }
+
+// served is a filled bucket.
+type served struct {
+	address
+	client *s3.Client
+	stays  map[entryID]bool
+	// end stops the simulation, and returns the requests counted.
+	end   func() verdict
+	close func()
+}
+
+func serveWork(name string) error {
+	w, err := workNamed(name)
+	if err != nil {
+		return err
+	}
+	// A neighbour shows whether a tool reaches beyond what was named.
+	entries, stays := []s3test.Version{{Key: "data2/neighbour", Size: 100}}, []bool{true}
+	w.fill(func(v s3test.Version, stay bool) { entries, stays = append(entries, v), append(stays, stay) })
+	start := simulate
+	if w.minio {
+		start = startMinIO
+	}
+	s := &served{stays: map[entryID]bool{}, close: func() {}}
+	ids, err := start(s, w, entries)
+	defer s.close()
+	if err != nil {
+		return err
+	}
+	for i, id := range ids {
+		if stays[i] {
+			s.stays[entryID{entries[i].Key, id}] = true
+		}
+	}
+	runtime.GC()
+
+	replies := json.NewEncoder(os.Stdout)
+	if err := replies.Encode(s.address); err != nil {
+		return err
+	}
+	if _, err := io.Copy(io.Discard, os.Stdin); err != nil {
+		return err
+	}
+	v, err := s.check()
+	if err != nil {
+		return err
+	}
+	return replies.Encode(v)
+}
+
+// check lists the bucket through the SDK.
+func (s *served) check() (verdict, error) {
+	v := s.end()
+	v.Lost = len(s.stays)
+	pages := s3.NewListObjectVersionsPaginator(s.client, &s3.ListObjectVersionsInput{Bucket: aws.String(bucket)})
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(context.Background())
+		if err != nil {
+			return v, err
+		}
+		v.Left += len(page.DeleteMarkers)
+		for _, version := range page.Versions {
+			if s.stays[entryID{*version.Key, *version.VersionId}] {
+				v.Lost--
+			} else {
+				v.Left++
+			}
+		}
+	}
+	return v, nil
+}
+
+func simulate(s *served, w work, entries []s3test.Version) ([]string, error) {
+	server, err := s3test.Start(s3test.WithBucket(bucket, s3test.Versioned))
+	if err != nil {
+		return nil, err
+	}
+	s.address, s.client, s.close = address{server.URL, s3test.AccessKey, s3test.SecretKey}, server.Client(), server.Close
+	s.end = func() verdict {
+		server.SetDelays(s3test.Delays{})
+		n := server.Counts().Requests
+		return verdict{Listings: n["ListObjectVersions"] + n["ListObjectsV2"] + n["ListObjects"], Deletes: n["DeleteObjects"] + n["DeleteObject"]}
+	}
+	server.SetDelays(cloudLike)
+	server.SetLimits(s3test.Limits{DeletesPerSecond: w.deletesPerSecond})
+	return server.Seed(bucket, entries...)
+}
+
+// startMinIO writes every version and then every marker, so a file may have one of each.
+func startMinIO(s *served, _ work, entries []s3test.Version) ([]string, error) {
+	dir, err := os.MkdirTemp("", "versofs-bench-minio")
+	if err != nil {
+		return nil, err
+	}
+	s.close = func() { _ = os.RemoveAll(dir) }
+	server, err := realserver.StartMinIO(dir)
+	if err != nil {
+		return nil, err
+	}
+	s.close = func() { _, _ = server.Kill(), os.RemoveAll(dir) }
+	s.address, s.client = address{server.URL, server.AccessKey, server.SecretKey}, s3client.New(server)
+	s.end = func() verdict { return verdict{} }
+
+	ctx, name := context.Background(), aws.String(bucket)
+	if _, err := s.client.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: name}); err != nil {
+		return nil, err
+	}
+	enabled := &types.VersioningConfiguration{Status: types.BucketVersioningStatusEnabled}
+	if _, err := s.client.PutBucketVersioning(ctx, &s3.PutBucketVersioningInput{Bucket: name, VersioningConfiguration: enabled}); err != nil {
+		return nil, err
+	}
+	ids := make([]string, len(entries))
+	for _, markers := range []bool{false, true} {
+		var writes errgroup.Group
+		writes.SetLimit(8)
+		for i, v := range entries {
+			if v.Marker == markers {
+				writes.Go(func() (err error) {
+					ids[i], err = s.write(ctx, v)
+					return err
+				})
+			}
+		}
+		if err := writes.Wait(); err != nil {
+			return nil, err
+		}
+	}
+	return ids, nil
+}
+
+func (s *served) write(ctx context.Context, v s3test.Version) (id string, err error) {
+	if v.Marker {
+		_, err := s.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: aws.String(bucket), Key: &v.Key})
+		return "", err
+	}
+	out, err := s.client.PutObject(ctx, &s3.PutObjectInput{Bucket: aws.String(bucket), Key: &v.Key, Body: bytes.NewReader(make([]byte, v.Size))})
+	if err != nil {
+		return "", err
+	}
+	return aws.ToString(out.VersionId), nil
+}

@@ -1,0 +1,107 @@
+//go:build unix
+
+package main
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"github.com/versofs/versofs/testing/s3test"
+)
+
+const bucket = "bench"
+
+// work is a bucket, and the commands with which each tool cleans it.
+type work struct {
+	name string
+	// fill gives the bucket's entries, each file's oldest first, and says of
+	// each whether it must still be there afterwards.
+	fill             func(add func(v s3test.Version, stays bool))
+	commands         []command
+	deletesPerSecond int
+	minio            bool
+}
+
+type command struct{ label, line string }
+
+func (c command) program() string { return strings.Fields(c.line)[0] }
+
+func works() []work {
+	tree := []command{
+		{"verso", "verso purge -r s3://bench/data --yes"},
+		{"s5cmd", "s5cmd rm --all-versions s3://bench/data/*"},
+		{"mc", "mc rm --recursive --versions --force x/bench/data/"},
+		{"rclone", "rclone purge x:bench/data"},
+	}
+	// rclone has no command for all the versions of one key.
+	file := []command{
+		{"verso", "verso purge s3://bench/data/state --yes"},
+		{"s5cmd", "s5cmd rm --all-versions s3://bench/data/state"},
+		{"mc", "mc rm --versions --force x/bench/data/state"},
+	}
+	// s5cmd has none for old versions alone.
+	prune := []command{
+		{"verso", "verso prune s3://bench/data --keep 0 --yes"},
+		{"verso, unsplit", "verso prune s3://bench/data --keep 0 --concurrency 1 --yes"},
+		{"mc", "mc rm --recursive --versions --non-current --force x/bench/data/"},
+		{"rclone", "rclone backend cleanup-hidden x:bench/data"},
+	}
+	return []work{
+		{name: "backups", fill: deletedBackups(25_000), commands: tree},
+		{name: "one-key", fill: oneKey(100_000), commands: file},
+		{name: "prune", fill: randomFiles(200_000), commands: prune},
+		{name: "throttled", fill: deletedBackups(25_000), commands: tree[:3], deletesPerSecond: 3500},
+		{name: "backups-1m", fill: deletedBackups(250_000), commands: tree[:1]},
+		{name: "one-key-1m", fill: oneKey(1_000_000), commands: file[:1]},
+		{name: "minio", fill: deletedBackups(5_000), commands: tree, minio: true},
+	}
+}
+
+func workNamed(name string) (work, error) {
+	var names []string
+	for _, w := range works() {
+		if w.name == name {
+			return w, nil
+		}
+		names = append(names, w.name)
+	}
+	return work{}, fmt.Errorf("no work is named %q; there are %s", name, strings.Join(names, ", "))
+}
+
+// deletedBackups is n soft-deleted backups in etcd-manager's layout: four entries each.
+func deletedBackups(n int) func(func(s3test.Version, bool)) {
+	return func(add func(s3test.Version, bool)) {
+		start := time.Date(2018, 1, 1, 0, 0, 7, 0, time.UTC)
+		for i := range n {
+			folder := fmt.Sprintf("data/%s-%06d/", start.Add(time.Duration(i)*15*time.Minute).Format(time.RFC3339), i)
+			for _, name := range []string{"etcd.backup.gz", "_etcd_backup.meta"} {
+				add(s3test.Version{Key: folder + name, Size: 100}, false)
+				add(s3test.Version{Key: folder + name, Marker: true}, false)
+			}
+		}
+	}
+}
+
+func oneKey(versions int) func(func(s3test.Version, bool)) {
+	return func(add func(s3test.Version, bool)) {
+		for range versions {
+			add(s3test.Version{Key: "data/state", Size: 100}, false)
+		}
+	}
+}
+
+// randomFiles is n live files in 37 folders. One in a hundred has an old version.
+func randomFiles(n int) func(func(s3test.Version, bool)) {
+	return func(add func(s3test.Version, bool)) {
+		random := rand.New(rand.NewPCG(1, 2))
+		for i := range n {
+			key := fmt.Sprintf("data/folder-%02d/%016x", random.IntN(37), random.Uint64())
+			if i%100 == 0 {
+				add(s3test.Version{Key: key, Size: 100}, false)
+			}
+			add(s3test.Version{Key: key, Size: 100}, true)
+		}
+	}
+}
