@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 
 	"github.com/versofs/versofs/vfs"
@@ -226,22 +227,16 @@ func (j *job) removeRole(ctx context.Context, wave []target, r role) error {
 	})
 	return j.inner(ctx, func(opts []vfs.SweepOption) (vfs.Report, error) {
 		report, err := vfs.RemoveVersions(ctx, j.root, slices.Values(versions), append(opts, onEvent)...)
-		j.report.Versioned = j.report.Versioned && (report.Versioned || err != nil)
-		if err == nil || onlyRefusals(err, report) {
-			// Whatever had no outcome was not seen to go.
-			for _, p := range pending {
-				p.fates[p.entry].outcome = vfs.Kept
-			}
-			return report, nil
+		if len(pending) == 0 {
+			return report, nil // every outcome is known, and refusals are in the fates
 		}
 		for _, p := range pending {
-			p.damaged = p.damaged || !j.opts.DryRun && report.Requests > 0
+			if err == nil {
+				p.fates[p.entry].outcome = vfs.Kept // it was not seen to go
+			} else if !j.opts.DryRun && report.Requests > 0 && !errors.Is(err, fs.ErrPermission) {
+				p.damaged = true // a request may have taken effect without a reply
+			}
 		}
 		return report, err
 	})
-}
-
-// onlyRefusals tells a sweep that met refusals from one that ended early.
-func onlyRefusals(err error, report vfs.Report) bool {
-	return report.Err() != nil
 }

@@ -52,5 +52,8 @@ func EtcdManagerPolicy(getenv func(name string) string) (Policy, error) {
 		}
 		v.rule.Within = d
 	}
+	if p.Daily.Within <= p.Hourly.Within {
+		p.Daily = Periods{} // etcd-manager's daily rule starts where its hourly one ends
+	}
 	return p, nil
 }

@@ -108,7 +108,7 @@ func (j *job) single(ctx context.Context, call func() error) error {
 }
 
 // inner runs a call that takes the job's options. Outcomes are counted from
-// events, so of its report only the requests and the caveat are needed.
+// events, so of its report only the requests and the kind of store are needed.
 func (j *job) inner(ctx context.Context, call func([]vfs.SweepOption) (vfs.Report, error)) error {
 	if err := j.pace(ctx); err != nil {
 		return err
@@ -116,6 +116,7 @@ func (j *job) inner(ctx context.Context, call func([]vfs.SweepOption) (vfs.Repor
 	var counted int64
 	note := func(r vfs.Report) {
 		if r.Requests > counted {
+			j.report.Versioned = j.report.Versioned && r.Versioned
 			j.report.Requests += r.Requests - counted
 			counted = r.Requests
 		}

@@ -54,6 +54,10 @@ func (j *job) readLocks(ctx context.Context, t *target) error {
 		}
 		var lock vfs.Lock
 		err := j.single(ctx, func() (err error) {
+			// On S3 a look-up is two requests: the retention and the hold.
+			if err := j.pace(ctx); err != nil {
+				return err
+			}
 			lock, err = vfs.ReadLock(ctx, e.Path, e.ID)
 			return err
 		})
@@ -127,7 +131,7 @@ func (j *job) hide(ctx context.Context, t *target) error {
 			}
 		}
 	}
-	t.hidden = true
+	t.hidden = !t.has(vfs.Removed) // or else it is reported as partly deleted
 	return nil
 }
 

@@ -192,8 +192,10 @@ func (p Policy) decide(group []Decision, rules []rule, now time.Time) {
 		}
 	}
 
+	superseded := complete != nil // by a newer complete backup
 	for i := range group {
 		d := &group[i]
+		superseded = superseded && d != complete
 		switch {
 		case d.Reason == KeepPinned || d.State == Complete && d.Reason != "":
 		case d.State == Complete:
@@ -202,7 +204,7 @@ func (p Policy) decide(group []Decision, rules []rule, now time.Time) {
 			d.Reason = KeepOnlyCopy
 		case !anyWhole:
 			d.Reason = KeepNoneComplete
-		case d.State == Remnant && d.Reason == "" && complete != nil && d.Time.Before(complete.Time):
+		case d.State == Remnant && d.Reason == "" && superseded:
 			d.Remove, d.Reason = true, RemoveRemnant
 		default:
 			d.Reason = p.grace(d.Changed, now)

@@ -107,7 +107,7 @@ func (t *target) status() Status {
 // settle reports a target, and those of its entries that were not removed.
 func (j *job) settle(t *target) {
 	t.Status = t.status()
-	refused := t.has(vfs.Locked) || t.has(vfs.Failed)
+	refused, changed := t.has(vfs.Locked) || t.has(vfs.Failed), t.has(vfs.Kept)
 	var r vfs.Report
 	for i := range t.fates {
 		f := &t.fates[i]
@@ -124,7 +124,7 @@ func (j *job) settle(t *target) {
 		switch {
 		case f.outcome == vfs.Removed:
 			continue
-		case t.hidden, f.outcome == "" && t.has(vfs.Kept):
+		case t.hidden, f.outcome == "" && changed:
 			*f = fate{outcome: vfs.Kept}
 		case f.outcome == "" && refused:
 			f.outcome = vfs.HeldBack
@@ -132,7 +132,7 @@ func (j *job) settle(t *target) {
 			continue
 		}
 		v := t.entries[i].Version
-		if f.err != nil && len(r.Failures) < maxExamples {
+		if f.err != nil {
 			r.Failures = append(r.Failures, vfs.Failure{
 				Path: v.Path.String(), VersionID: v.ID, Locked: f.outcome == vfs.Locked, Message: f.err.Error(), Err: f.err,
 			})
@@ -155,8 +155,10 @@ func (j *job) countFiles(t *target) {
 				best = rank
 			}
 		}
-		if t.entries[i].first && best < len(ranks) {
-			j.tally(ranks[best]).Files++
+		if e := &t.entries[i]; e.first {
+			if best < len(ranks) && e.role != rolePlaceholder {
+				j.tally(ranks[best]).Files++
+			}
 			best = len(ranks)
 		}
 	}
@@ -165,7 +167,7 @@ func (j *job) countFiles(t *target) {
 // spare reports entries that stay untried.
 func (j *job) spare(entries []entry) {
 	for i := range entries {
-		if entries[i].first {
+		if entries[i].first && entries[i].role != rolePlaceholder {
 			j.report.Kept.Files++
 		}
 		j.count(vfs.Event{Version: entries[i].Version, Outcome: vfs.Kept})

@@ -1,0 +1,212 @@
+package retention_test
+
+import (
+	"io/fs"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/versofs/versofs/azfs"
+	"github.com/versofs/versofs/gcsfs"
+	"github.com/versofs/versofs/internal/aztest"
+	"github.com/versofs/versofs/internal/gcstest"
+	"github.com/versofs/versofs/internal/realserver"
+	"github.com/versofs/versofs/internal/realserver/s3client"
+	"github.com/versofs/versofs/localfs"
+	"github.com/versofs/versofs/s3fs"
+	"github.com/versofs/versofs/testing/s3test"
+	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/retention"
+)
+
+// store is a root, and a look at it that does not go through vfs.
+type store struct {
+	root   vfs.Path
+	stored func() []string
+}
+
+func (s store) put(t *testing.T, names ...string) {
+	for _, name := range names {
+		require.NoError(t, s.root.Join(name).WriteFile(t.Context(), strings.NewReader(name)))
+	}
+}
+
+func localStore(t *testing.T) store {
+	dir := t.TempDir()
+	root, err := localfs.Open(t.Context(), dir)
+	require.NoError(t, err)
+	return store{root, func() (all []string) {
+		require.NoError(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, d fs.DirEntry, err error) error {
+			if below, _ := fs.ReadDir(os.DirFS(dir), name); len(below) == 0 { // a file, or an empty folder
+				all = append(all, name)
+			}
+			return err
+		}))
+		return all
+	}}
+}
+
+func gcsStore(t *testing.T, versioning bool, opt gcsfs.Option) store {
+	server := gcstest.New()
+	server.SetBucket("bucket", gcstest.Bucket{Versioning: versioning, ObjectRetention: true})
+	client, err := gcstest.NewClient(&http.Client{Transport: gcstest.Transport(server)})
+	require.NoError(t, err)
+	return store{gcsfs.New(client, "bucket", opt).Join("backups"), func() (all []string) {
+		for _, o := range server.Dump("bucket") {
+			all = append(all, describe(o.Name, false))
+		}
+		return all
+	}}
+}
+
+func azureStore(versioning bool, opt azfs.Option) store {
+	server := aztest.New()
+	server.SetVersioning(versioning)
+	server.SetContainer("bucket", aztest.Settings{VersionLocks: versioning})
+	return store{azfs.New(server.Client(), "bucket", opt).Join("backups"), func() (all []string) {
+		for _, b := range server.Dump("bucket") {
+			all = append(all, describe(b.Name, false))
+		}
+		return all
+	}}
+}
+
+func minioStore(t *testing.T) store {
+	client, name := s3client.New(realserver.MinIO(t)), aws.String("bucket")
+	_, err := client.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: name, ObjectLockEnabledForBucket: aws.Bool(true)})
+	require.NoError(t, err)
+	return store{s3fs.New(client, *name).Join("backups"), func() (all []string) {
+		out, err := client.ListObjectVersions(t.Context(), &s3.ListObjectVersionsInput{Bucket: name})
+		require.NoError(t, err)
+		for _, v := range out.Versions {
+			all = append(all, describe(*v.Key, false))
+		}
+		for _, m := range out.DeleteMarkers {
+			all = append(all, describe(*m.Key, true))
+		}
+		return all
+	}}
+}
+
+// etcdBackup is the two files of the backup from a day in January 2020.
+func etcdBackup(day string) (data, meta string) {
+	name := "2020-01-" + day + "T00:00:00Z-000001/"
+	return name + "etcd.backup.gz", name + "_etcd_backup.meta"
+}
+
+func TestRetentionRunsOnEveryBackend(t *testing.T) {
+	mem := func(b *bucket) store { return store{b.root, b.stored} }
+	onS3 := func(b s3Bucket) store { return store{b.root, b.stored} }
+	for name, s := range map[string]store{
+		"memfs": mem(newBucket(t)), "plain memfs": mem(newBucketWith(t, nil)), "plain localfs": localStore(t),
+		"S3": onS3(newS3(t, s3test.Versioned)), "unversioned S3": onS3(newS3(t, s3test.Unversioned)), "suspended S3": onS3(newS3(t, s3test.Suspended)),
+		"GCS": gcsStore(t, true, gcsfs.WithVersions()), "plain GCS": gcsStore(t, false, nil),
+		"Azure": azureStore(true, azfs.WithVersions()), "plain Azure": azureStore(false, nil),
+	} {
+		t.Run(name, func(t *testing.T) {
+			data1, meta1 := etcdBackup("01")
+			_, remnant := etcdBackup("02")
+			data3, meta3 := etcdBackup("03")
+			unfinished, _ := etcdBackup("04")
+			data5, meta5 := etcdBackup("05")
+			s.put(t, data1, data1, meta1, meta1, remnant, data3, meta3, unfinished, data5, meta5, "control/spec")
+			require.NoError(t, s.root.Join(meta3).Remove(t.Context()))
+
+			inv, err := retention.Find(t.Context(), s.root, retention.EtcdManagerLayout())
+			require.NoError(t, err)
+			plan, err := retention.Policy{Last: 1, Grace: day}.Plan(inv, time.Now().AddDate(50, 0, 0))
+			require.NoError(t, err)
+			res, err := retention.Apply(t.Context(), s.root, plan)
+			require.NoError(t, err)
+
+			want := []string{data5, meta5, "control/spec"}
+			if name == "Azure" { // which does not say when a blob was deleted
+				want = append(want, data3, meta3)
+			}
+			assert.ElementsMatch(t, want, s.stored())
+			assert.Equal(t, !strings.HasPrefix(name, "plain"), res.Report.Versioned)
+			if name == "plain GCS" || name == "plain Azure" {
+				assert.NotEmpty(t, res.Report.Caveat)
+			}
+		})
+	}
+}
+
+func TestHidingDestroysNothingOnGCSOrAzure(t *testing.T) {
+	for name, c := range map[string]struct {
+		store
+		want retention.Status
+	}{
+		"GCS":                     {gcsStore(t, true, gcsfs.WithVersions()), retention.Hidden},
+		"GCS with versioning off": {gcsStore(t, false, gcsfs.WithVersions()), retention.Locked},
+		"Azure":                   {azureStore(true, azfs.WithVersions()), retention.Locked}, // it refuses the soft delete
+	} {
+		t.Run(name, func(t *testing.T) {
+			data1, meta1 := etcdBackup("01")
+			data2, meta2 := etcdBackup("02")
+			c.put(t, data1, meta1, data2, meta2)
+			require.NoError(t, vfs.SetRetention(t.Context(), c.root.Join(data1), "", vfs.Compliance, time.Now().Add(day)))
+			res, err := retention.Run(t.Context(), c.root, retention.EtcdManagerLayout(), hiding)
+			require.Len(t, res.Removals, 1, err)
+			assert.Equal(t, c.want, res.Removals[0].Status, err)
+			assert.ElementsMatch(t, []string{data1, meta1, data2, meta2}, c.stored())
+		})
+	}
+}
+
+func TestOnMinIOLockedBackupsGoOnceTheirLocksHaveEnded(t *testing.T) {
+	t.Parallel()
+	s, ctx := minioStore(t), t.Context()
+	data1, meta1 := etcdBackup("01")
+	data2, meta2 := etcdBackup("02")
+	data3, meta3 := etcdBackup("03")
+	data4, meta4 := etcdBackup("04")
+	s.put(t, data1, meta1, data2, meta2, data3, data3, meta3, data4, meta4)
+	run := func(policy retention.Policy, opts ...vfs.SweepOption) (retention.Result, error) {
+		return retention.Run(ctx, s.root, retention.EtcdManagerLayout(), policy, opts...)
+	}
+	require.NoError(t, vfs.SetLegalHold(ctx, s.root.Join(data2), "", true))
+	// On a busy machine a short period may be over before the server sees it.
+	var start, until time.Time
+	for period := 2 * time.Second; ; period *= 2 {
+		start = time.Now()
+		until = start.Add(period).Truncate(time.Second)
+		err := vfs.SetRetention(ctx, s.root.Join(meta1), "", vfs.Compliance, until)
+		if err == nil {
+			break
+		}
+		require.True(t, time.Now().After(until), err)
+	}
+
+	res, err := run(keepOne, vfs.WithNow(start))
+	require.ErrorIs(t, err, vfs.ErrLocked)
+	assert.True(t, until.Equal(res.Removals[0].Lock.RetainUntil))
+	assert.True(t, res.Removals[1].Lock.LegalHold)
+	whole := []string{data1, meta1, data2, meta2, data4, meta4}
+	assert.ElementsMatch(t, whole, s.stored())
+
+	policy := hiding
+	policy.Pins = []string{res.Removals[0].Name}
+	_, err = run(policy)
+	require.NoError(t, err)
+	assert.ElementsMatch(t, slices.Concat(whole, []string{data2 + " (marker)", meta2 + " (marker)"}), s.stored())
+
+	for v, err := range vfs.Versions(ctx, s.root.Join(data2)) {
+		require.NoError(t, err)
+		if !v.DeleteMarker {
+			require.NoError(t, vfs.SetLegalHold(ctx, v.Path, v.ID, false))
+		}
+	}
+	<-time.After(time.Until(until.Add(time.Second))) // a real server's clock cannot be set
+	_, err = run(retention.Policy{Last: 1, Grace: time.Nanosecond})
+	require.NoError(t, err)
+	assert.ElementsMatch(t, []string{data4, meta4}, s.stored())
+}

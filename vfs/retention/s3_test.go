@@ -1,0 +1,182 @@
+package retention_test
+
+import (
+	"fmt"
+	"io/fs"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/versofs/versofs/s3fs"
+	"github.com/versofs/versofs/testing/s3test"
+	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/retention"
+)
+
+// lockRights are those that a kops role lacks.
+var lockRights = []string{"s3:GetBucketObjectLockConfiguration", "s3:GetObjectRetention", "s3:GetObjectLegalHold", "s3:GetBucketVersioning"}
+
+type s3Bucket struct {
+	*s3test.Server
+	t    *testing.T
+	root vfs.Path
+}
+
+func newS3(t *testing.T, kind s3test.BucketKind) s3Bucket {
+	server := s3test.New(t, s3test.WithBucket("bucket", kind), s3test.WithoutSocket())
+	server.SetClock(func() time.Time { return now })
+	return s3Bucket{server, t, s3fs.New(server.Client(), "bucket").Join("backups")}
+}
+
+// put writes files a minute apart. Those that end in "!" are locked.
+func (b s3Bucket) put(names ...string) s3Bucket {
+	for i, name := range names {
+		name, locked := strings.CutSuffix(name, "!")
+		v := s3test.Version{Key: "backups/" + name, Size: 1, Time: now.Add(-day + time.Duration(i)*time.Minute)}
+		if locked {
+			v.LockMode, v.RetainUntil = types.ObjectLockModeCompliance, unlock
+		}
+		_, err := b.Seed("bucket", v)
+		require.NoError(b.t, err)
+	}
+	return b
+}
+
+func (b s3Bucket) run(policy retention.Policy) (retention.Result, error) {
+	return retention.Run(b.t.Context(), b.root, folders, policy, vfs.WithNow(now))
+}
+
+func (b s3Bucket) stored() []string {
+	versions, err := b.Versions("bucket", "")
+	require.NoError(b.t, err)
+	var all []string
+	for _, v := range versions {
+		all = append(all, describe(v.Key, v.Marker))
+	}
+	return all
+}
+
+func (b s3Bucket) holds(want ...string) {
+	b.t.Helper()
+	require.Equal(b.t, want, b.stored())
+}
+
+func TestTenThousandBackupsAreThinnedInAtMost200Requests(t *testing.T) {
+	for name, c := range map[string]struct {
+		kind s3test.BucketKind
+		deny []string
+	}{"versioned": {s3test.Versioned, nil}, "unversioned, with a kops role": {s3test.Unversioned, lockRights}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			b := newS3(t, c.kind)
+			b.SetQuirks(s3test.Quirks{Deny: c.deny})
+			var names, want []string
+			var seed []s3test.Version
+			for i := range 10_000 {
+				name := fmt.Sprintf("%s-%06d", now.Add(-time.Duration(i)*15*time.Minute).Format(time.RFC3339), i)
+				names = append(names, name)
+				seed = append(seed, s3test.Version{Key: "backups/" + name + "/etcd.backup.gz", Size: 1}, s3test.Version{Key: "backups/" + name + "/_etcd_backup.meta", Size: 1})
+			}
+			_, err := b.Seed("bucket", seed...)
+			require.NoError(t, err)
+			policy, err := retention.EtcdManagerPolicy(nil)
+			require.NoError(t, err)
+
+			res, err := retention.Run(t.Context(), b.root, retention.EtcdManagerLayout(), policy, vfs.WithNow(now))
+			require.NoError(t, err)
+			for _, name := range etcdManagerKeeps(names, now, 7*day, 730*day) {
+				want = append(want, name+"/_etcd_backup.meta", name+"/etcd.backup.gz")
+			}
+			b.holds(want...)
+			t.Logf("%d removed: %v", len(res.Removals), b.Counts().Requests)
+			assert.LessOrEqual(t, b.Counts().Total(), 200)
+			assert.InDelta(t, b.Counts().Total(), res.Report.Requests, 1)
+		})
+	}
+}
+
+func TestAFileThatFailsOnceLeavesABackupThatTheNextRunFinishes(t *testing.T) {
+	for file, left := range map[string][]string{
+		"b1/data": {"b1/data", "b1/meta"}, "b1/extra": {"b1/extra", "b1/meta"}, "b1/meta": {"b1/meta"},
+	} {
+		b := newS3(t, s3test.Versioned).put("b1/data", "b1/extra", "b1/meta", "b2/data", "b2/meta", "b3/data", "b3/meta")
+		b.refuse(file)
+		res, err := b.run(keepOne)
+		require.ErrorIs(t, err, fs.ErrPermission)
+		assert.Equal(t, []string{"b1 partly-deleted", "b2 removed"}, statuses(res))
+		assert.Contains(t, res.Removals[0].Message, file)
+		b.holds(append(left, "b3/data", "b3/meta")...)
+
+		b.SetHooks(s3test.Hooks{})
+		_, err = b.run(keepOne)
+		require.NoError(t, err)
+		b.holds("b3/data", "b3/meta")
+	}
+}
+
+func (b s3Bucket) refuse(file string) {
+	b.SetHooks(s3test.Hooks{Delete: func(r s3test.Request) (f s3test.Fault) {
+		if r.Key == "backups/"+file {
+			f.Code = "AccessDenied"
+		}
+		return f
+	}})
+}
+
+func TestTheErrorIsALockOnlyIfNothingElseFailed(t *testing.T) {
+	b := newS3(t, s3test.ObjectLock).put("b1/data!", "b1/meta", "b2/data", "b2/meta", "b3/data", "b3/meta")
+	b.refuse("b2/data")
+	res, err := b.run(keepOne)
+	require.ErrorIs(t, err, fs.ErrPermission)
+	assert.NotErrorIs(t, err, vfs.ErrLocked)
+	assert.Equal(t, []string{"b1 locked", "b2 failed"}, statuses(res))
+	assert.Len(t, b.stored(), 6)
+}
+
+func TestWhereLocksCannotBeReadTheDataGoesFirst(t *testing.T) {
+	b := newS3(t, s3test.ObjectLock).put("b1/data!", "b1/meta", "b2/data", "b2/meta!", "b3/data", "b3/meta", "b4/data", "b4/meta")
+	b.SetQuirks(s3test.Quirks{Deny: lockRights})
+	res, err := b.run(keepOne)
+	require.ErrorIs(t, err, vfs.ErrLocked)
+	assert.Equal(t, []string{"b1 locked", "b2 partly-deleted", "b3 removed"}, statuses(res))
+	b.holds("b1/data", "b1/meta", "b2/meta", "b4/data", "b4/meta")
+
+	res, err = b.run(hiding)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"b1 hidden", "b2 hidden"}, statuses(res))
+	b.holds("b1/data (marker)", "b1/data", "b1/meta (marker)", "b1/meta", "b2/meta (marker)", "b2/meta", "b4/data", "b4/meta")
+}
+
+func TestLocksAreReadEvenIfTheBucketsSettingsCannotBe(t *testing.T) {
+	b := newS3(t, s3test.ObjectLock).put("b1/data", "b1/meta", "b2/data", "b2/meta!", "b3/data", "b3/meta")
+	b.SetQuirks(s3test.Quirks{Deny: lockRights[:1]})
+	_, err := b.run(keepOne)
+	require.ErrorIs(t, err, vfs.ErrLocked)
+	b.holds("b2/data", "b2/meta", "b3/data", "b3/meta")
+}
+
+func TestNothingIsDeletedAfterAListingOrALockCheckThatFails(t *testing.T) {
+	for op, code := range map[string]string{"ListObjectVersions": "AccessDenied", "GetObjectRetention": "InternalError"} {
+		synctest.Test(t, func(t *testing.T) {
+			b := newS3(t, s3test.ObjectLock).put("b1/data", "b1/meta", "b2/data", "b2/meta", "b3/data", "b3/meta")
+			b.SetLimits(s3test.Limits{PageSize: 2})
+			var seen atomic.Int32
+			b.SetHooks(s3test.Hooks{Before: func(r s3test.Request) (f s3test.Fault) {
+				if r.Op == op && seen.Add(1) > 2 {
+					f.Code = code
+				}
+				return f
+			}})
+			_, err := b.run(keepOne)
+			require.Error(t, err)
+			assert.NotErrorIs(t, err, vfs.ErrLocked)
+			assert.Len(t, b.stored(), 6)
+		})
+	}
+}
