@@ -1,0 +1,41 @@
+package localfs
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"syscall"
+
+	"github.com/versofs/versofs/vfs"
+)
+
+func errorf(kind error, format string, args ...any) error {
+	return vfs.Classify(kind, fmt.Errorf(format, args...))
+}
+
+func errMissing() error { return errorf(fs.ErrNotExist, "no such file") }
+
+// missing reports whether the system found nothing: below a file there is nothing either.
+func missing(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+}
+
+// classify says what an error of the system means. needs is the permission that
+// the call takes.
+func classify(err error, needs string) error {
+	switch {
+	case missing(err):
+		return vfs.Classify(fs.ErrNotExist, err)
+	case errors.Is(err, fs.ErrPermission):
+		return errorf(fs.ErrPermission, "%w (it needs permission to %s)", err, needs)
+	case errors.Is(err, syscall.ENAMETOOLONG):
+		return vfs.Classify(fs.ErrInvalid, err)
+	}
+	return err
+}
+
+const (
+	toRead   = "read the file and enter its folders"
+	toList   = "read and enter the folder"
+	toChange = "read, write and enter the folder"
+)

@@ -1,0 +1,102 @@
+// Package localfs is a plain store on the local disk.
+//
+// A write goes to a temporary file that is synced and then renamed, so a reader
+// sees the old content or the new, also after a crash. Conditions are checked
+// under an advisory lock on the folder: they hold against every process of this
+// machine that uses this package. Names that start with ".versofs-" are reserved
+// for temporary files, and are never listed.
+//
+// Reads and writes follow symbolic links. Listings and deletes do not: below the
+// path that was named, a link is a file, and removing it leaves what it points
+// to. A tree that is itself a link can be listed, but not deleted.
+package localfs
+
+import (
+	"context"
+	"io/fs"
+	"path/filepath"
+	"strings"
+
+	"github.com/versofs/versofs/vfs"
+)
+
+type core = vfs.Core
+
+// Path is a [vfs.Path] on the local disk. Its key is its absolute path, with
+// forward slashes, and without the leading one or a Windows volume.
+type Path struct {
+	core
+	disk *disk
+}
+
+var _ vfs.Path = (*Path)(nil)
+
+// Filename returns the absolute name for package os, or "" if the path is invalid.
+func (p *Path) Filename() string {
+	name, err := p.disk.filename(p.Key())
+	if _, invalid := vfs.Rel(p, p); err != nil || invalid != nil {
+		return ""
+	}
+	return name
+}
+
+// Remove unlinks the file, and leaves its folder. If the name is a folder's,
+// nothing is deleted.
+func (p *Path) Remove(ctx context.Context) error { return p.core.Remove(ctx) }
+
+// RemoveAllVersions is Remove, since a disk keeps no versions, but fails with
+// [fs.ErrNotExist] if there is no such file.
+func (p *Path) RemoveAllVersions(ctx context.Context) error { return p.core.RemoveAllVersions(ctx) }
+
+// disk is the backend for the root folder or, on Windows, for one volume. So a
+// drive's root is a store's root, which a tree operation refuses.
+type disk struct {
+	config
+	volume string // "", "C:" or "//server/share"
+}
+
+func (d *disk) Traits() vfs.Traits {
+	url := "file://"
+	if share, ok := strings.CutPrefix(d.volume, "//"); ok {
+		url += share
+	} else if d.volume != "" {
+		url += "/" + d.volume
+	}
+	// Seeks is off: each lister would have to read a folder from its start.
+	return vfs.Traits{URL: url, MaxBatch: pageSize}
+}
+
+// filename returns the name of a key or a folder's prefix, without a final separator.
+func (d *disk) filename(key string) (string, error) {
+	if key != "" {
+		key = strings.TrimSuffix(key, "/")
+		for name := range strings.SplitSeq(key, "/") {
+			if err := checkName(name, onWindows); err != nil {
+				return "", err
+			}
+		}
+	}
+	return filepath.FromSlash(d.volume + "/" + key), nil
+}
+
+// reserved starts the names of this package's own files.
+const reserved = ".versofs-"
+
+// checkName refuses an element that the system would take for another name.
+func checkName(name string, windows bool) error {
+	switch {
+	case name == "" || name == "." || name == ".." || strings.Contains(name, "\x00"):
+		return errorf(fs.ErrInvalid, "a file on disk cannot be named %q", name)
+	case strings.HasPrefix(name, reserved):
+		return errorf(fs.ErrInvalid, "names that start with %q are reserved for temporary files", reserved)
+	case !windows:
+		return nil
+	case strings.ContainsFunc(name, func(r rune) bool { return r < ' ' || strings.ContainsRune(`\:*?"<>|`, r) }):
+		return errorf(fs.ErrInvalid, `on Windows a name cannot hold a control character or any of \:*?"<>|, as %q does`, name)
+	case strings.TrimRight(name, ". ") != name:
+		return errorf(fs.ErrInvalid, "Windows would drop the dot or space at the end of %q", name)
+	case !filepath.IsLocal(name):
+		return errorf(fs.ErrInvalid, "on Windows %q names a device", name)
+	}
+	return nil
+}

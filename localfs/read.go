@@ -1,0 +1,101 @@
+package localfs
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"io/fs"
+	"math"
+	"os"
+
+	"github.com/versofs/versofs/vfs"
+)
+
+func (d *disk) Stat(ctx context.Context, req vfs.StatRequest) (vfs.Info, error) {
+	_, fi, err := d.find(ctx, req.Key)
+	if err != nil {
+		return vfs.Info{}, err
+	}
+	return info(fi), nil
+}
+
+func (d *disk) find(ctx context.Context, key string) (string, fs.FileInfo, error) {
+	name, err := d.filename(key)
+	if err != nil {
+		return "", nil, err
+	}
+	if err := ctx.Err(); err != nil {
+		return "", nil, err
+	}
+	fi, err := checkFile(os.Stat(name))
+	return name, fi, err
+}
+
+// checkFile passes on the result of a Stat only if it is a regular file's.
+func checkFile(fi fs.FileInfo, err error) (fs.FileInfo, error) {
+	switch {
+	case err != nil:
+		return nil, classify(err, toRead)
+	case fi.IsDir():
+		return nil, errMissing()
+	case isSpecial(fi):
+		return nil, errSpecial()
+	}
+	return fi, nil
+}
+
+func isSpecial(fi fs.FileInfo) bool {
+	return fi.Mode()&(fs.ModeDevice|fs.ModeNamedPipe|fs.ModeSocket) != 0
+}
+
+func errSpecial() error {
+	return errorf(fs.ErrInvalid, "it is a device, a pipe or a socket, not a regular file")
+}
+
+func (d *disk) Read(ctx context.Context, req vfs.ReadRequest) (io.ReadCloser, vfs.Info, error) {
+	// Looking first spares a pipe an Open, which would block.
+	name, _, err := d.find(ctx, req.Key)
+	if err != nil {
+		return nil, vfs.Info{}, err
+	}
+	f, err := openToRead(name)
+	if err != nil {
+		return nil, vfs.Info{}, classify(err, toRead)
+	}
+	fi, err := checkFile(f.Stat())
+	if err != nil {
+		f.Close()
+		return nil, vfs.Info{}, err
+	}
+	length := math.MaxInt64 - req.Offset
+	if req.Length > 0 {
+		length = min(length, req.Length)
+	}
+	if req.Offset >= fi.Size() {
+		length = 0
+	}
+	return reader{Closer: f, ctx: ctx, r: io.NewSectionReader(f, req.Offset, length)}, info(fi), nil
+}
+
+// reader stops when its context ends.
+type reader struct {
+	io.Closer
+	ctx context.Context
+	r   io.Reader
+}
+
+func (r reader) Read(p []byte) (int, error) {
+	if err := r.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return r.r.Read(p)
+}
+
+func info(fi fs.FileInfo) vfs.Info {
+	return vfs.Info{Size: fi.Size(), ModTime: fi.ModTime(), ETag: etag(fi)}
+}
+
+// etag needs no reading: every write makes a new file, with a time of its own.
+func etag(fi fs.FileInfo) string {
+	return fmt.Sprintf("%x-%x-%x", inode(fi), fi.ModTime().UnixNano(), fi.Size())
+}

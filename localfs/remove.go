@@ -1,0 +1,207 @@
+package localfs
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/versofs/versofs/vfs"
+)
+
+func (d *disk) Delete(ctx context.Context, req vfs.DeleteRequest) ([]vfs.DeleteResult, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	r := &remover{ctx: ctx, disk: d, req: req}
+	results := make([]vfs.DeleteResult, len(req.Entries))
+	for i, e := range req.Entries {
+		if results[i].Err = r.remove(e); r.fatal != nil {
+			break
+		}
+	}
+	r.leave(0)
+	return results, r.fatal
+}
+
+// remover deletes one batch. It enters each folder from its open parent, never
+// through a link, and removes those that it empties as it leaves them.
+type remover struct {
+	ctx   context.Context
+	disk  *disk
+	req   vfs.DeleteRequest
+	open  []*level // from the tree's own folder down
+	fatal error
+}
+
+type level struct {
+	*folder
+	prefix  string
+	changed bool
+}
+
+func (r *remover) remove(e vfs.Entry) error {
+	if _, err := r.disk.filename(e.Key); err != nil {
+		return err
+	}
+	if !strings.HasPrefix(e.Key, r.req.Tree) {
+		return errorf(fs.ErrInvalid, "it is outside the tree that is being deleted")
+	}
+	prefix, name := path.Split(e.Key)
+	dir, err := r.enter(prefix)
+	switch {
+	case errors.Is(err, errLink):
+		return errorf(vfs.ErrChanged, "one of its folders has been replaced")
+	case err != nil:
+		return classify(err, toChange)
+	case name == "":
+		return r.removePlaceholder(dir)
+	}
+	return dir.locked(r.ctx, false, func() error {
+		fi, err := dir.Lstat(name)
+		switch {
+		case err != nil:
+			return classify(err, toChange)
+		case fi.IsDir():
+			return errMissing()
+		case r.req.IfUnchanged && !isLink(fi) && etag(fi) != e.ETag:
+			// A link holds no data, and was listed with the ETag of another file.
+			return errorf(vfs.ErrChanged, "the file has been written again")
+		}
+		err = dir.unlink(name)
+		dir.changed = dir.changed || err == nil
+		return classify(err, toChange)
+	})
+}
+
+// enter returns the open folder of a prefix.
+func (r *remover) enter(prefix string) (*level, error) {
+	keep := len(r.open)
+	for keep > 0 && !strings.HasPrefix(prefix, r.open[keep-1].prefix) {
+		keep--
+	}
+	if keep > 0 && r.req.Tree == "" && r.open[keep-1].prefix != prefix {
+		keep = 0
+	}
+	r.leave(keep)
+	if keep == 0 {
+		if err := r.enterFirst(prefix); err != nil {
+			return nil, err
+		}
+	}
+	for {
+		top := r.open[len(r.open)-1]
+		name, _, deeper := strings.Cut(prefix[len(top.prefix):], "/")
+		if !deeper {
+			return top, nil
+		}
+		f, err := openRealFolder(name, top.Lstat, top.OpenRoot)
+		if err != nil {
+			return nil, err
+		}
+		r.open = append(r.open, &level{folder: f, prefix: top.prefix + name + "/"})
+	}
+}
+
+// enterFirst opens the tree or, for one file, its folder. Links above that are
+// part of the name that the caller gave.
+func (r *remover) enterFirst(prefix string) error {
+	open := openFolder
+	if r.req.Tree != "" {
+		prefix = r.req.Tree
+		open = func(name string) (*folder, error) { return openRealFolder(name, os.Lstat, os.OpenRoot) }
+	}
+	name, err := r.disk.filename(prefix)
+	if err != nil {
+		return err
+	}
+	f, err := open(name)
+	if errors.Is(err, errLink) {
+		r.fatal = errorf(fs.ErrInvalid, "the tree is a symbolic link, and nothing is deleted through one; "+
+			"name the folder that it points to, or remove the link as a file")
+	}
+	if err == nil {
+		r.open = append(r.open, &level{folder: f, prefix: prefix})
+	}
+	return err
+}
+
+// leave closes all but the outermost keep folders.
+func (r *remover) leave(keep int) {
+	for len(r.open) > keep {
+		_ = r.pop() // an emptied folder that stays is listed by the next pass
+	}
+}
+
+// pop closes the innermost folder, and makes its changes durable. Within a tree
+// it tries to remove a changed folder, and returns why that failed.
+func (r *remover) pop() (err error) {
+	dir := r.open[len(r.open)-1]
+	r.open = r.open[:len(r.open)-1]
+	defer dir.close()
+	if !dir.changed {
+		return nil
+	}
+	if r.req.Tree != "" {
+		if err = r.removeFolder(dir); err == nil {
+			return nil
+		}
+	}
+	r.noteSync(syncFolder(dir.file))
+	return err
+}
+
+func (r *remover) noteSync(err error) {
+	if err != nil && r.fatal == nil {
+		r.fatal = errorf(nil, "deleted files may come back after a crash: %w", err)
+	}
+}
+
+// removeFolder removes a folder that has just been popped, if it is empty.
+func (r *remover) removeFolder(dir *level) error {
+	if onWindows {
+		dir.close() // an open folder cannot be removed
+	}
+	if len(r.open) > 0 {
+		parent := r.open[len(r.open)-1]
+		err := parent.rmdir(path.Base(dir.prefix))
+		parent.changed = parent.changed || err == nil
+		return err
+	}
+	err := syscall.Rmdir(dir.Name())
+	if err == nil {
+		r.noteSync(syncParent(dir.Name()))
+	}
+	return err
+}
+
+// abandoned is how long a temporary file must lie untouched to count as the
+// remains of a crash. Should its writer be alive after all, the write fails.
+const abandoned = time.Hour
+
+// removePlaceholder removes the innermost open folder, which was listed as empty.
+func (r *remover) removePlaceholder(dir *level) error {
+	names, _ := dir.file.Readdirnames(pageSize) // if this fails, so will the removal
+	for _, name := range names {
+		if fi, err := dir.Lstat(name); err == nil && strings.HasPrefix(name, reserved) && time.Since(fi.ModTime()) > abandoned {
+			_ = dir.unlink(name)
+		}
+	}
+	if r.req.Tree == "" {
+		return errorf(vfs.ErrChanged, "a folder goes only with a tree")
+	}
+	dir.changed = true
+	err := r.pop()
+	switch {
+	case errors.Is(err, fs.ErrExist), errors.Is(err, syscall.ENOTEMPTY):
+		return errorf(vfs.ErrChanged, "the folder is in use again")
+	case errors.Is(err, syscall.EBUSY), err != nil && !missing(err) && dir.prefix == r.req.Tree:
+		// A mount point, or a tree in somebody else's folder: all within it is gone.
+		return errorf(vfs.ErrChanged, "the empty folder has to stay: %w", err)
+	}
+	return classify(err, toChange)
+}

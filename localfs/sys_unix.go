@@ -1,0 +1,63 @@
+//go:build unix
+
+package localfs
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+func openToRead(name string) (*os.File, error) {
+	return os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+}
+
+func openToList(name string) (*os.File, error) {
+	return os.OpenFile(name, os.O_RDONLY|syscall.O_DIRECTORY, 0)
+}
+
+func inode(fi fs.FileInfo) uint64 {
+	if st, ok := fi.Sys().(*syscall.Stat_t); ok {
+		return st.Ino
+	}
+	return 0
+}
+
+// keepOwner gives f the owner and the group of old, as far as the caller may.
+func keepOwner(f *os.File, old fs.FileInfo) {
+	if st, ok := old.Sys().(*syscall.Stat_t); ok && f.Chown(int(st.Uid), int(st.Gid)) != nil {
+		_ = f.Chown(-1, int(st.Gid))
+	}
+}
+
+// tryLock returns neither an unlock nor an error if the lock is taken. The
+// system releases the lock of a process that dies.
+func (f *folder) tryLock(int) (unlock func(), err error) {
+	fd := int(f.file.Fd())
+	switch err := unix.Flock(fd, unix.LOCK_EX|unix.LOCK_NB); {
+	case err == nil:
+		return func() { _ = unix.Flock(fd, unix.LOCK_UN) }, nil
+	case errors.Is(err, unix.EWOULDBLOCK), errors.Is(err, unix.EINTR):
+		return nil, nil
+	default:
+		return nil, err
+	}
+}
+
+// syncFolder makes a folder's changes durable, where the file system can.
+func syncFolder(dir *os.File) error {
+	if err := dir.Sync(); !errors.Is(err, syscall.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
+		return err
+	}
+	return nil
+}
+
+// unlink never removes a folder, and rmdir nothing but an empty one.
+func (f *folder) unlink(name string) error { return unix.Unlinkat(int(f.file.Fd()), name, 0) }
+
+func (f *folder) rmdir(name string) error {
+	return unix.Unlinkat(int(f.file.Fd()), name, unix.AT_REMOVEDIR)
+}
