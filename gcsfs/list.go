@@ -35,6 +35,9 @@ func (b *backend) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, erro
 		switch {
 		case errors.Is(err, iterator.Done):
 			return vfs.Page{}, nil
+		case err != nil && it.PageInfo().Token != req.Cursor:
+			// A long run of empty pages must not start over. A lasting failure meets the next call.
+			return vfs.Page{Next: it.PageInfo().Token}, nil
 		case err != nil:
 			return vfs.Page{}, b.classify(ctx, request{key: req.Prefix, needs: permList, notFound: vfs.ErrNoBucket}, err)
 		case attrs != nil && attrs.Prefix != "":

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/versofs/versofs/vfs"
 )
@@ -45,6 +46,26 @@ func TestAWideTreeIsListedInRanges(t *testing.T) {
 	s.EqualValues(300, s.ok(vfs.PurgeTree(s.ctx, s.versioned.Join("t"))).Removed.Versions)
 	s.holds("t2=kept")
 	s.NotEmpty(s.requests(func(r *http.Request) bool { return r.URL.Query().Get("startOffset") != "" }))
+}
+
+func TestALongRunOfEmptyPagesIsNotAStall(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := versionedStore(t)
+		s.inject(-1, isList, func(req *http.Request, serve func() (*http.Response, error)) (*http.Response, error) {
+			time.Sleep(7 * time.Second)
+			token := req.URL.Query().Get("pageToken")
+			if err := req.Context().Err(); err != nil {
+				return nil, err
+			}
+			if len(token) < 50 {
+				return answer(200, fmt.Sprintf(`{"nextPageToken":"%s."}`, token))(req, serve)
+			}
+			return answer(200, `{"items":[{"name":"t/k","generation":"1"}]}`)(req, serve)
+		})
+		files, err := s.plain.Join("t").ReadTree(s.ctx)
+		s.NoError(err)
+		s.Len(files, 1)
+	})
 }
 
 func TestAListingSurvivesBadPages(t *testing.T) {

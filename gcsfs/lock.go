@@ -3,7 +3,7 @@ package gcsfs
 import (
 	"context"
 	"errors"
-	"io/fs"
+	"net/http"
 	"time"
 
 	"cloud.google.com/go/storage"
@@ -88,7 +88,9 @@ func (b *backend) SetLock(ctx context.Context, req vfs.LockRequest) error {
 	}
 	attrs, err = o.Update(ctx, storage.ObjectAttrsToUpdate{Retention: next})
 	classified := b.classify(ctx, request{key: req.Key, needs: needs, unmet: vfs.ErrTransient}, err)
-	if weakens && !override && (errors.Is(classified, fs.ErrPermission) || errors.Is(classified, fs.ErrInvalid)) && !errors.Is(classified, vfs.ErrTransient) {
+	// How GCS words this refusal is not documented, so the lock that was read decides.
+	code := answerOf(err).code
+	if (code == http.StatusForbidden || code == http.StatusBadRequest) && weakens && !override && old.RetainUntil.After(time.Now()) {
 		return &vfs.LockedError{Mode: old.Mode, RetainUntil: old.RetainUntil, LegalHold: old.LegalHold, Err: err}
 	}
 	if err == nil && (attrs == nil || !hasLock(attrs, vfs.Lock{Mode: req.Mode, RetainUntil: req.RetainUntil})) {

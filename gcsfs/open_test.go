@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -65,6 +66,19 @@ func TestBadURLsAreRefused(t *testing.T) {
 	for _, url := range []string{"", "state/k", "s3://state/k", "gs://", "gs:///k", "gs://my bucket", "gs://state?versions=maybe"} {
 		require.ErrorIs(t, errOf(gcsfs.Open(t.Context(), url)), fs.ErrInvalid, url)
 	}
+}
+
+// Credentials are first used by a request, and Open sends none.
+func TestOpenTakesDefaultCredentials(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "key.json")
+	key := `{"type": "authorized_user", "client_id": "id", "client_secret": "secret", "refresh_token": "token"}`
+	require.NoError(t, os.WriteFile(file, []byte(key), 0o600))
+	t.Setenv("STORAGE_EMULATOR_HOST", "")
+	t.Setenv("EXPERIMENTAL_GOOGLE_API_USE_S2A", "false")
+	t.Setenv("GOOGLE_APPLICATION_CREDENTIALS", file)
+	p, err := gcsfs.Open(t.Context(), "gs://state")
+	require.NoError(t, err)
+	require.NoError(t, p.Close())
 }
 
 // A named key file ends the SDK's search, so it asks no metadata server.
