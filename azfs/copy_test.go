@@ -1,0 +1,107 @@
+package azfs_test
+
+import (
+	"errors"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/versofs/versofs/azfs"
+	"github.com/versofs/versofs/internal/aztest"
+	"github.com/versofs/versofs/vfs"
+)
+
+func (f *fake) copyOldest(req vfs.CopyRequest) error {
+	req.From = vfs.Entry{Key: "k", VersionID: f.Dump(f.name)[0].VersionID}
+	return azfs.BackendOf(f.versioned).Copy(f.ctx, req)
+}
+
+func TestCopyWaitsForTheServer(t *testing.T) {
+	onFake(t, func(f *fake) {
+		f.given("k", "v2", "version one")
+		f.SetCopyPolls(4)
+		steps := 0
+		f.NoError(f.copyOldest(vfs.CopyRequest{Progress: func() { steps++ }}))
+		f.Equal(3, steps)
+		f.holds("k=version one", "k~v2", "k~version one")
+	})
+}
+
+func TestARetriedCopyWaitsForTheOneThatItStarted(t *testing.T) {
+	onFake(t, func(f *fake) {
+		f.given("k", removed, "v1")
+		f.SetCopyPolls(4)
+		f.onFirst("PUT", loseReply)
+		f.Error(f.copyOldest(vfs.CopyRequest{IfAbsent: true}))
+		f.NoError(f.copyOldest(vfs.CopyRequest{IfAbsent: true}))
+		f.holds("k=v1", "k~v1")
+	})
+}
+
+func TestACopyThatFailsLaterIsAnError(t *testing.T) {
+	onFake(t, func(f *fake) {
+		f.given("k", removed, "v1")
+		f.SetCopyPolls(4)
+		f.network = func(_ *http.Request, serve func() *http.Response) (*http.Response, error) {
+			reply := serve()
+			if reply.StatusCode == http.StatusOK && reply.Header.Get("x-ms-copy-status") != "" {
+				reply.Header.Set("x-ms-copy-status", "failed")
+			}
+			return reply, nil
+		}
+		f.ErrorContains(f.copyOldest(vfs.CopyRequest{}), `"failed"`)
+	})
+}
+
+func TestCopyKeepsTheTierButNotTheLock(t *testing.T) {
+	onLockingFake(t, func(f *fake, _ time.Time) {
+		f.NoError(f.versioned.Join("k").WriteFile(f.ctx, strings.NewReader("v1"), vfs.WithStorageClass("Cool"), vfs.WithLegalHold()))
+		f.given("k", "v2")
+		f.NoError(f.copyOldest(vfs.CopyRequest{}))
+		props := f.properties("k")
+		f.Equal([]any{"Cool", false}, []any{value(props.AccessTier), value(props.LegalHold)})
+	})
+}
+
+func TestAnArchivedVersionMustBeThawed(t *testing.T) {
+	onFake(t, func(f *fake) {
+		p := f.versioned.Join("k")
+		f.NoError(p.WriteFile(f.ctx, strings.NewReader("v1"), vfs.WithStorageClass("Archive")))
+		f.ErrorContains(errOf(p.ReadFile(f.ctx)), "thawed")
+		f.given("k", "v2")
+		f.ErrorContains(f.copyOldest(vfs.CopyRequest{}), "thawed")
+		f.Len(f.Dump(f.name), 2)
+	})
+}
+
+func TestCopyNeverDropsAnEncryptionScope(t *testing.T) {
+	onFake(t, func(f *fake) {
+		f.NoError(f.versioned.Join("k").WriteFile(f.ctx, strings.NewReader("v1"), vfs.WithKMSKey("mine")))
+		f.given("k", "v2")
+		f.ErrorIs(f.copyOldest(vfs.CopyRequest{}), errors.ErrUnsupported)
+		f.holds("k=v2", "k~v1")
+	})
+}
+
+func TestVersioningIsKnownOnlyWithVersionLocks(t *testing.T) {
+	onFake(t, func(f *fake) {
+		f.Error(errOf(azfs.BackendOf(f.versioned).VersioningEnabled(f.ctx)))
+		f.SetContainer(f.name, aztest.Settings{VersionLocks: true})
+		enabled, err := azfs.BackendOf(f.versioned).VersioningEnabled(f.ctx)
+		f.NoError(err)
+		f.True(enabled)
+	})
+}
+
+func TestAVersionsTimeIsAsPreciseAsItsID(t *testing.T) {
+	onFake(t, func(f *fake) {
+		at := time.Date(2026, 3, 4, 5, 6, 7, 123456700, time.UTC)
+		f.SetClock(func() time.Time { return at })
+		f.given("k", "v2", "v1")
+		history := f.versions("k")
+		_, info := f.read(f.versioned.Join("k"), vfs.WithVersion(history[1].ID))
+		f.Equal([]time.Time{at.Add(100), at, at}, []time.Time{history[0].ModTime, history[1].ModTime, info.ModTime})
+		f.Equal(history[1].ETag, info.ETag)
+	})
+}

@@ -1,0 +1,109 @@
+package azfs_test
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/versofs/versofs/internal/aztest"
+	"github.com/versofs/versofs/vfs"
+)
+
+func onLockingFake(t *testing.T, test func(f *fake, until time.Time)) {
+	onFake(t, func(f *fake) {
+		f.SetContainer(f.name, aztest.Settings{VersionLocks: true})
+		test(f, time.Now().Add(time.Hour).UTC())
+	})
+}
+
+func (f *fake) locked(err error) *vfs.LockedError {
+	f.t.Helper()
+	locked, ok := errors.AsType[*vfs.LockedError](err)
+	f.True(ok, "not a LockedError: %v", err)
+	f.ErrorIs(err, vfs.ErrLocked)
+	f.NotErrorIs(err, fs.ErrPermission)
+	return locked
+}
+
+func TestAPolicyIsALockWithItsModeAndDate(t *testing.T) {
+	for mode, policy := range map[vfs.LockMode]string{vfs.Governance: "unlocked", vfs.Compliance: "locked"} {
+		for _, size := range []int{1, 6 << 20} {
+			onLockingFake(t, func(f *fake, until time.Time) {
+				p := f.versioned.Join("k")
+				f.NoError(p.WriteFile(f.ctx, bytes.NewReader(make([]byte, size)), vfs.WithRetention(mode, until.Add(-time.Millisecond))))
+				stored := f.Dump(f.name)[0]
+				f.Equal([]any{policy, until}, []any{stored.PolicyMode, stored.RetainUntil}, "the date is rounded up")
+
+				locked := f.locked(p.RemoveAllVersions(f.ctx))
+				f.Equal([]any{stored.VersionID, mode, until}, []any{locked.VersionID, locked.Mode, locked.RetainUntil})
+				f.Equal(mode, f.locked(f.plain.Join("k").Remove(f.ctx)).Mode)
+				f.True(f.Dump(f.name)[0].Current)
+
+				f.SetClock(func() time.Time { return until })
+				f.NoError(p.RemoveAllVersions(f.ctx))
+				f.holds()
+			})
+		}
+	}
+}
+
+func TestBypassLiftsOnlyAnUnlockedPolicy(t *testing.T) {
+	onLockingFake(t, func(f *fake, until time.Time) {
+		for key, opts := range map[string][]vfs.WriteOption{
+			"d/governed":  {vfs.WithRetention(vfs.Governance, until)},
+			"d/compliant": {vfs.WithRetention(vfs.Compliance, until)},
+			"d/held":      {vfs.WithRetention(vfs.Governance, until), vfs.WithLegalHold()},
+		} {
+			for _, content := range []string{"v1", "v2"} {
+				f.NoError(f.versioned.Join(key).WriteFile(f.ctx, strings.NewReader(content), opts...))
+			}
+		}
+		f.locked(errOf(f.purgeTree("d")))
+		f.Len(f.Dump(f.name), 6)
+		f.locked(errOf(f.purgeTree("d", vfs.WithBypassGovernance())))
+		f.holds("d/compliant=v2", "d/compliant~v1", "d/held=v2", "d/held~v1")
+		for _, b := range f.Dump(f.name) {
+			f.Equal(until, b.RetainUntil, "the policy of %s", b.Name)
+		}
+	})
+}
+
+func TestAPolicyIsNeverWeakenedUnasked(t *testing.T) {
+	onLockingFake(t, func(f *fake, until time.Time) {
+		f.given("k", "v1")
+		set := func(mode vfs.LockMode, by time.Duration, opts ...vfs.SweepOption) error {
+			return vfs.SetRetention(f.ctx, f.versioned.Join("k"), "", mode, until.Add(by), opts...)
+		}
+		f.NoError(set(vfs.Governance, time.Hour))
+		f.locked(set(vfs.Governance, 0))
+		f.Equal(until.Add(time.Hour), f.Dump(f.name)[0].RetainUntil)
+		f.NoError(set(vfs.Governance, 0, vfs.WithBypassGovernance()))
+		f.NoError(set(vfs.Compliance, 0))
+		f.locked(set(vfs.Compliance, -time.Minute, vfs.WithBypassGovernance()))
+		f.locked(set(vfs.Governance, time.Hour, vfs.WithBypassGovernance()))
+		stored := f.Dump(f.name)[0]
+		f.Equal([]any{"locked", until}, []any{stored.PolicyMode, stored.RetainUntil})
+	})
+}
+
+func TestALockOnTheContainerIsALock(t *testing.T) {
+	for _, settings := range []aztest.Settings{{Retention: time.Hour}, {LegalHold: true}} {
+		onFake(t, func(f *fake) {
+			f.given("k", "v1")
+			f.SetContainer(f.name, settings)
+			p := f.versioned.Join("k")
+			for _, err := range []error{p.Remove(f.ctx), p.RemoveAllVersions(f.ctx), p.WriteFile(f.ctx, strings.NewReader("v2"))} {
+				f.Equal(settings.LegalHold, f.locked(err).LegalHold)
+			}
+			lock, err := vfs.ReadLock(f.ctx, p, "")
+			f.True(lock.LegalHold || errors.Is(err, fs.ErrPermission), "it must not read as unlocked")
+			has, err := vfs.HasLocks(f.ctx, p)
+			f.NoError(err)
+			f.True(has)
+			f.holds("k=v1")
+		})
+	}
+}
