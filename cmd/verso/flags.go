@@ -1,0 +1,190 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/versofs/versofs/internal/timespec"
+)
+
+// value is a flag that a function parses.
+type value struct {
+	kind    string
+	repeats bool
+	// parse returns the text that gives the same value when the command is run again.
+	parse func(text string) (string, error)
+	texts []string
+}
+
+func (v *value) Type() string   { return v.kind }
+func (v *value) String() string { return strings.Join(v.texts, ",") }
+
+func (v *value) Set(text string) error {
+	if len(v.texts) > 0 && !v.repeats {
+		return errors.New("it is given twice; keep one")
+	}
+	text, err := v.parse(text)
+	v.texts = append(v.texts, text)
+	return err
+}
+
+// guardValues refuses what an unset shell variable leaves of a value: nothing
+// if it was quoted, and otherwise the next flag.
+func guardValues(cmd *cobra.Command) {
+	cmd.Flags().VisitAll(func(f *pflag.Flag) {
+		v, ok := f.Value.(*value)
+		if !ok {
+			return
+		}
+		parse := v.parse
+		v.parse = func(text string) (string, error) {
+			if strings.TrimSpace(text) == "" {
+				return "", errors.New("the value is empty, as an unset shell variable would leave it; give one, or leave the flag out")
+			}
+			if namesFlag(cmd, text) {
+				return "", fmt.Errorf("it needs a value, and got the flag %s; is a shell variable unset?", text)
+			}
+			return parse(text)
+		}
+		if _, has := cmd.GetFlagCompletionFunc(f.Name); !has {
+			_ = cmd.RegisterFlagCompletionFunc(f.Name, cobra.NoFileCompletions) // the flag exists, and has none
+		}
+	})
+}
+
+func namesFlag(cmd *cobra.Command, text string) bool {
+	if name, long := strings.CutPrefix(text, "--"); long {
+		name, _, _ = strings.Cut(name, "=")
+		return cmd.Flags().Lookup(name) != nil
+	}
+	return len(text) == 2 && text[0] == '-' && cmd.Flags().ShorthandLookup(text[1:]) != nil
+}
+
+func flagError(_ *cobra.Command, err error) error {
+	if bad, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
+		if _, ours := bad.GetFlag().Value.(*value); !ours {
+			return usagef("--%s takes no value", bad.GetFlag().Name)
+		}
+		return usagef("--%s: %v", bad.GetFlag().Name, bad.Unwrap())
+	}
+	return err
+}
+
+func textValue(dst *string) *value {
+	return &value{kind: "string", parse: func(text string) (string, error) {
+		*dst = text
+		return text, nil
+	}}
+}
+
+func listValue(dst *[]string) *value {
+	return &value{kind: "strings", repeats: true, parse: func(text string) (string, error) {
+		*dst = append(*dst, text)
+		return text, nil
+	}}
+}
+
+// choiceFlag adds a flag that takes one of a few words.
+func choiceFlag[T ~string](cmd *cobra.Command, dst *T, name, usage string, choices ...string) {
+	cmd.Flags().Var(&value{kind: strings.Join(choices, "|"), parse: func(text string) (string, error) {
+		word := strings.ToLower(strings.TrimSpace(text))
+		if !slices.Contains(choices, word) {
+			return "", fmt.Errorf("%q is not known; give %s", text, strings.Join(choices, " or "))
+		}
+		*dst = T(word)
+		return word, nil
+	}}, name, usage)
+	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)) // the flag is new
+}
+
+// countValue is always decimal: pflag would read 010 as eight.
+func countValue(dst *int, least, most int) *value {
+	return &value{kind: "count", parse: func(text string) (string, error) {
+		n, err := strconv.Atoi(strings.TrimSpace(text))
+		switch {
+		case (err != nil || n < least) && most == math.MaxInt:
+			return "", fmt.Errorf("%q is not a whole number of %d or more", text, least)
+		case err != nil || n < least || n > most:
+			return "", fmt.Errorf("%q is not a whole number from %d to %d", text, least, most)
+		}
+		*dst = n
+		return strconv.Itoa(n), nil
+	}}
+}
+
+func rateValue(dst *float64) *value {
+	return &value{kind: "number", parse: func(text string) (_ string, err error) {
+		*dst, err = strconv.ParseFloat(strings.TrimSpace(text), 64)
+		if err != nil || !(*dst > 0) || math.IsInf(*dst, 0) {
+			return "", fmt.Errorf("%q is not a number above zero; leave the flag out for no cap", text)
+		}
+		return text, nil
+	}}
+}
+
+func durationValue(dst *time.Duration) *value {
+	return &value{kind: "duration", parse: func(text string) (_ string, err error) {
+		*dst, err = timespec.ParseDuration(text)
+		return text, err
+	}}
+}
+
+// moment is a time as it was typed, and as it was read.
+type moment struct {
+	time.Time
+	text string
+}
+
+// timeValue repeats as the time that was read, since an age would have moved on.
+func (a *app) timeValue(dst *moment) *value {
+	return &value{kind: "time", parse: func(text string) (_ string, err error) {
+		dst.text = text
+		if dst.Time, err = timespec.ParseTime(text, a.start, a.zone); err == nil && dst.Unix() < 0 {
+			err = fmt.Errorf("%q is before 1970; give a later time", text)
+		}
+		return dst.Format(time.RFC3339Nano), err
+	}}
+}
+
+// announce says how a time was read.
+func (a *app) announce(flag string, m moment) {
+	a.result.Time = m.Time
+	a.notef("Reading --%s %s as %s.", flag, printable(m.text), m.In(a.zone).Format("2006-01-02 15:04:05 -07:00 (MST)"))
+}
+
+// commandLine writes this run's command again, for a shell, with more flags.
+func (a *app) commandLine(more ...string) string {
+	words := []string{a.program, a.cmd.Name()}
+	var flags []string
+	a.cmd.Flags().Visit(func(f *pflag.Flag) {
+		v, takesValue := f.Value.(*value)
+		switch {
+		case takesValue:
+			for _, text := range v.texts {
+				flags = append(flags, "--"+f.Name, text)
+			}
+		case f.Value.String() != "true":
+		case f.Name == "recursive":
+			words = append(words, "-r")
+		default:
+			flags = append(flags, "--"+f.Name)
+		}
+	})
+	if strings.HasPrefix(a.args[0], "-") {
+		return shellJoin(slices.Concat(words, flags, more, []string{"--"}, a.args)...)
+	}
+	return shellJoin(slices.Concat(words, a.args, flags, more)...)
+}
+
+// otherCommand writes a command to suggest.
+func (a *app) otherCommand(words ...string) string {
+	return shellJoin(append([]string{a.program}, words...)...)
+}

@@ -1,0 +1,185 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/versofs/versofs/vfs"
+)
+
+// statsAtOnce is how many files of a folder ls -l asks about side by side.
+const statsAtOnce = 32
+
+// lister prints the entries of one ls.
+type lister struct {
+	*app
+	t          target
+	tree, long bool
+	printed    int
+}
+
+func (a *app) lsCommand() *cobra.Command {
+	var (
+		l       = lister{app: a}
+		deleted bool
+		at      moment
+	)
+	cmd := &cobra.Command{
+		Use:   "ls [-r] [-l] URL [--at TIME | --deleted]",
+		Short: "List files: the current, the deleted, or those of an earlier time",
+		Long:  "List the files and folders one level below the URL, or with -r all files.\n\n" + timeHelp,
+		Example: `  verso ls s3://bucket
+  verso ls -rl s3://bucket/cluster --deleted
+  verso ls -r s3://bucket/cluster --at 2026-03-04`,
+	}
+	cmd.Flags().BoolVarP(&l.tree, "recursive", "r", false, "list every file below the URL")
+	cmd.Flags().BoolVarP(&l.long, "long", "l", false, "show each file's time and size")
+	cmd.Flags().Var(a.timeValue(&at), "at", "list the files as they were at `TIME`")
+	cmd.Flags().BoolVar(&deleted, "deleted", false, "list the deleted files that still have a history")
+	return a.define(cmd, []string{"a URL"}, func(ctx context.Context, t target) error {
+		if deleted && a.given("at") {
+			return usagef("--deleted lists what is deleted now, and --at what existed then; keep one")
+		}
+		p, err := a.viewAt(t, at)
+		if err != nil {
+			return err
+		}
+		l.t = t
+		a.beginEntries()
+		what := "files"
+		if deleted {
+			what, err = "deleted files", l.listDeleted(ctx)
+		} else {
+			err = l.list(ctx, p)
+		}
+		if err == nil && l.printed == 0 {
+			a.notef("No %s in %s.", what, t.url)
+		}
+		return err
+	})
+}
+
+func (l *lister) list(ctx context.Context, p vfs.Path) (err error) {
+	if l.tree {
+		err = vfs.Walk(ctx, p, func(file vfs.Path, info vfs.Info) error { return l.print(l.describe(file, &info)) })
+	} else {
+		err = l.listFolder(ctx, p)
+	}
+	if err != nil || l.printed > 0 || l.t.folder {
+		return err
+	}
+	// The URL may name a file. A caller who may only list cannot be told.
+	info, err := p.Stat(ctx)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrInvalid) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return l.print(l.describe(p, &info))
+}
+
+func (l *lister) listFolder(ctx context.Context, p vfs.Path) error {
+	children, err := p.ReadDir(ctx)
+	if err != nil {
+		return err
+	}
+	for batch := range slices.Chunk(children, statsAtOnce) {
+		infos := make([]*vfs.Info, len(batch))
+		group, ctx := errgroup.WithContext(ctx)
+		for i, child := range batch {
+			if l.long && !vfs.IsFolder(child) {
+				group.Go(func() error {
+					info, err := child.Stat(ctx)
+					if err == nil {
+						infos[i] = &info
+					} else if !errors.Is(err, fs.ErrNotExist) {
+						return err
+					}
+					return nil
+				})
+			}
+		}
+		if err := group.Wait(); err != nil {
+			return err
+		}
+		for i, child := range batch {
+			if err := l.print(l.describe(child, infos[i])); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (l *lister) describe(p vfs.Path, info *vfs.Info) entryJSON {
+	e := l.t.entry(p)
+	if info != nil {
+		e.Size, e.ModTime = &info.Size, info.ModTime.UTC()
+	}
+	return e
+}
+
+func (l *lister) print(e entryJSON) error {
+	l.printed++
+	switch when := e.ModTime; {
+	case l.json:
+		l.printEntry(e)
+	case !l.long:
+		l.printf("%s", printable(e.Name))
+	case e.Size == nil:
+		l.printf("%*s  %10s  %s", len(l.stamp(l.start)), "", "", printable(e.Name))
+	default:
+		if !e.Deleted.IsZero() {
+			when = e.Deleted
+		}
+		l.printf("%s  %10s  %s", l.stamp(when), size(*e.Size), printable(e.Name))
+	}
+	return l.out.err
+}
+
+// listDeleted prints each deleted file with its newest data. Without -r, those
+// further down show as the folder that holds them.
+func (l *lister) listDeleted(ctx context.Context) error {
+	if err := l.t.needHistory(); err != nil {
+		return err
+	}
+	var key, folder string
+	var settled bool
+	var deleted time.Time
+	for v, err := range l.t.history(ctx) {
+		if err != nil {
+			return err
+		}
+		if keyOf(v.Path) != key {
+			key, settled, deleted = keyOf(v.Path), isLive(v) || vfs.IsFolder(v.Path), v.Replaced
+			if v.DeleteMarker {
+				deleted = v.ModTime
+			}
+		}
+		if settled || v.DeleteMarker {
+			continue
+		}
+		settled = true
+		e := l.describe(v.Path, &vfs.Info{Size: v.Size, ModTime: v.ModTime})
+		e.VersionID, e.Deleted = v.ID, deleted.UTC()
+		if first, _, below := strings.Cut(e.Name, "/"); below && !l.tree {
+			if first+"/" == folder {
+				continue
+			}
+			folder = first + "/"
+			e = entryJSON{URL: l.t.childURL(folder), Name: folder, Type: "folder"}
+		}
+		if err := l.print(e); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,115 @@
+package main
+
+import (
+	"context"
+	"math"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/versofs/versofs/vfs"
+)
+
+const addRecursive = "add -r for all that is in it"
+
+func (a *app) purgeCommand() *cobra.Command {
+	var (
+		f             sweepFlags
+		tree, deleted bool
+		olderThan     time.Duration
+	)
+	cmd := &cobra.Command{
+		Use:   "purge [-r] URL [--deleted [--older-than D]] [--yes]",
+		Short: "Delete a file or a tree with all of its history",
+		Long: `Delete every version and delete marker of a file, or with -r of all files below
+the URL. This cannot be undone. Without --yes it is a dry run.
+
+With --deleted, live files and their history stay: only what earlier deletes
+left behind goes.`,
+		Example: `  verso purge s3://bucket/leaked.key --yes
+  verso purge -r s3://bucket/old-cluster --exclude 'pki/'
+  verso purge -r s3://bucket --allow-root --deleted --older-than 30d --yes`,
+	}
+	cmd.Flags().BoolVarP(&tree, "recursive", "r", false, "purge the tree below the URL")
+	cmd.Flags().BoolVar(&deleted, "deleted", false, "only files that are already deleted")
+	cmd.Flags().Var(durationValue(&olderThan), "older-than", "only those deleted at least `D` ago, such as 12h, 30d or 1y")
+	f.addFilter(cmd)
+	f.addBypass(cmd)
+	f.addFlags(cmd)
+	return a.define(cmd, []string{"a URL"}, func(ctx context.Context, t target) error {
+		if a.given("older-than") && !deleted {
+			return usagef("--older-than counts from a file's deletion, so it needs --deleted; for old versions of live files use verso prune")
+		}
+		if err := f.check(t, tree, addRecursive); err != nil {
+			return err
+		}
+		purge := vfs.Purge
+		if tree {
+			purge = vfs.PurgeTree
+		}
+		err := a.sweep(ctx, t, &f, job{tree: tree, permanent: true, fileCure: "leave out -r to purge the file",
+			run: func(ctx context.Context, opts ...vfs.SweepOption) (vfs.Report, error) {
+				if deleted {
+					opts = append(opts, vfs.WithOnlyDeleted(olderThan))
+				}
+				return purge(ctx, t.Path, opts...)
+			}})
+		if tree {
+			return err
+		}
+		return a.whyMissing(ctx, t, err, addRecursive)
+	})
+}
+
+func (a *app) pruneCommand() *cobra.Command {
+	var (
+		f      sweepFlags
+		policy vfs.PrunePolicy
+		file   bool
+	)
+	cmd := &cobra.Command{
+		Use:   "prune URL [--keep N] [--older-than D] [--yes]",
+		Short: "Delete old versions in a tree, and keep the current ones",
+		Long: `Delete non-current versions of the files below the URL, and the delete markers
+that have nothing left beneath them. Current data never goes. This cannot be
+undone. Without --yes it is a dry run.
+
+With both --keep and --older-than, a version goes only if both allow it.`,
+		Example: `  verso prune s3://bucket/state --keep 5
+  verso prune s3://bucket/state --keep 2 --older-than 90d --yes
+  verso prune s3://bucket/state --keep 0 --yes    # all non-current versions`,
+	}
+	cmd.Flags().Var(countValue(&policy.Keep, 0, math.MaxInt), "keep", "keep each file's newest `N` non-current versions")
+	cmd.Flags().Var(durationValue(&policy.KeepFor), "older-than", "only versions replaced or deleted at least `D` ago, such as 30d")
+	cmd.Flags().BoolVar(&file, "file", false, "the URL is one file, not a tree")
+	cmd.Flags().BoolP("recursive", "r", false, "")
+	cmd.Flags().Lookup("recursive").Hidden = true // it is the default, and typed out of habit
+	f.addFilter(cmd)
+	f.addBypass(cmd)
+	f.addFlags(cmd)
+	return a.define(cmd, []string{"a URL"}, func(ctx context.Context, t target) error {
+		const dropFile = "leave out --file for all that is in it"
+		policy.KeepNone = policy.Keep == 0 && policy.KeepFor == 0
+		if policy.KeepNone && !a.given("keep") {
+			return usagef("prune needs to know what stays; give --keep N, --older-than D above zero, or --keep 0 to keep no old version")
+		}
+		if file && a.given("recursive") {
+			return usagef("--file and -r contradict each other; keep one")
+		}
+		if err := f.check(t, !file, dropFile); err != nil {
+			return err
+		}
+		prune := vfs.PruneTree
+		if file {
+			prune = vfs.Prune
+		}
+		err := a.sweep(ctx, t, &f, job{tree: !file, permanent: true, fileCure: "add --file to prune the file",
+			run: func(ctx context.Context, opts ...vfs.SweepOption) (vfs.Report, error) {
+				return prune(ctx, t.Path, policy, opts...)
+			}})
+		if !file {
+			return err
+		}
+		return a.whyMissing(ctx, t, err, dropFile)
+	})
+}

@@ -1,0 +1,195 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/versofs/versofs/vfs"
+)
+
+const (
+	sampleFiles    = 20
+	sampleFailures = 10
+)
+
+// sample holds the first files, by key, that a dry run would change.
+type sample []sampled
+
+type sampled struct {
+	key               string
+	path              vfs.Path
+	removed, restored vfs.Tally
+}
+
+func (s *sample) add(e vfs.Event) {
+	if e.Outcome != vfs.Removed && e.Outcome != vfs.Restored {
+		return
+	}
+	key := keyOf(e.Version.Path)
+	i, found := slices.BinarySearchFunc(*s, key, func(f sampled, key string) int { return cmp.Compare(f.key, key) })
+	if i == sampleFiles {
+		return
+	}
+	if !found {
+		*s = slices.Insert((*s)[:min(len(*s), sampleFiles-1)], i, sampled{key: key, path: e.Version.Path})
+	}
+	tally := &(*s)[i].removed
+	if e.Outcome == vfs.Restored {
+		tally = &(*s)[i].restored
+	}
+	if e.Version.DeleteMarker {
+		tally.Markers++
+	} else {
+		tally.Versions++
+		tally.Bytes += e.Version.Size
+	}
+}
+
+func (a *app) printSample(t target, files sample, r vfs.Report, permanent bool) {
+	more := r.Removed.Files + r.Restored.Files
+	for _, f := range files {
+		verb, tally := "remove", f.removed
+		if entries(f.restored) > 0 {
+			verb, tally = "restore", f.restored
+		}
+		detail := size(tally.Bytes)
+		if permanent && r.Versioned {
+			detail = describeEntries(tally) + ", " + detail
+		}
+		a.printf("would %s  %s  (%s)", verb, printable(t.nameOf(f.path)), detail)
+		if !vfs.IsFolder(f.path) {
+			more--
+		}
+	}
+	if len(files) == sampleFiles && more > 0 {
+		a.printf("... and %s more; --list prints every entry", number(more))
+	}
+	if len(files) > 0 {
+		a.printf("")
+	}
+}
+
+// printEvent prints one entry for --list.
+func (a *app) printEvent(t target, event vfs.Event, dryRun bool) {
+	if event.Outcome == vfs.Kept {
+		return
+	}
+	e := t.versionEntry(event.Version)
+	if e.Outcome = event.Outcome; a.json {
+		a.printEntry(e)
+		return
+	}
+	word := string(e.Outcome)
+	switch {
+	case e.Outcome == vfs.HeldBack:
+		word = "held back"
+	case dryRun && (e.Outcome == vfs.Removed || e.Outcome == vfs.Restored):
+		word = "would " + strings.TrimSuffix(word, "d")
+	}
+	a.printf("%-13s %s", word, a.describeVersion(event.Version, e.Name))
+}
+
+func (a *app) describeVersion(v vfs.Version, name string) string {
+	content := size(v.Size)
+	if v.DeleteMarker {
+		content = "marker"
+	}
+	return fmt.Sprintf("%s  %10s  %s  %s", a.stamp(v.ModTime), content, printable(cmp.Or(v.ID, "-")), printable(name))
+}
+
+// setReport puts a report into the JSON result.
+func (a *app) setReport(r vfs.Report) {
+	r.Failures = slices.Clone(r.Failures)
+	for i, f := range r.Failures {
+		r.Failures[i].Path, r.Failures[i].Message = safeURL(f.Path), oneLine(reword(f.Message))
+	}
+	a.result.Report = &r
+}
+
+func isEmpty(r vfs.Report) bool {
+	return entries(r.Removed)+entries(r.Restored)+entries(r.Kept)+entries(r.Locked)+entries(r.Failed)+entries(r.HeldBack) == 0
+}
+
+// printReport prints a line for each outcome. With always, it says so if nothing was changed.
+func (a *app) printReport(r vfs.Report, permanent, always bool) {
+	removed, restored, kept := "Removed", "Restored", "Kept"
+	if r.DryRun {
+		removed, restored, kept = "Would remove", "Would restore", "Would keep"
+	}
+	if permanent && r.Versioned {
+		removed += " for good"
+	}
+	if always && entries(r.Removed)+entries(r.Restored) == 0 {
+		a.printf("No change was confirmed.")
+	}
+	for _, row := range []struct {
+		label, after string
+		tally        vfs.Tally
+	}{
+		{restored, "", r.Restored},
+		{removed, "", r.Removed},
+		{kept, "", r.Kept},
+		{"Locked", a.describeUnlock(r), r.Locked},
+		{"Failed", "", r.Failed},
+		{"Held back", ", so that no older version shows", r.HeldBack},
+	} {
+		if entries(row.tally) > 0 {
+			a.printf("%s: %s%s", row.label, describeTally(row.tally, permanent && r.Versioned), row.after)
+		}
+	}
+	a.printFailures(r)
+}
+
+func (a *app) printFailures(r vfs.Report) {
+	// What is broken comes before what is only locked.
+	var lines []string
+	for _, locked := range []bool{false, true} {
+		for _, f := range r.Failures {
+			if f.Locked == locked && len(lines) < sampleFailures {
+				lines = append(lines, oneLine(reword(f.Message)))
+			}
+		}
+	}
+	for _, line := range lines {
+		a.printf("  %s", line)
+	}
+	if more := entries(r.Locked) + entries(r.Failed) - int64(len(lines)); more > 0 && len(lines) > 0 {
+		a.printf("  ... and %s more", number(more))
+	}
+}
+
+func (a *app) describeUnlock(r vfs.Report) string {
+	switch first, last := a.stamp(r.FirstUnlock), a.stamp(r.LastUnlock); {
+	case r.LastUnlock.IsZero():
+		return ""
+	case first == last:
+		return ", until " + last
+	default:
+		return "; the locks end from " + first + " to " + last
+	}
+}
+
+func describeTally(t vfs.Tally, versions bool) string {
+	switch {
+	case !versions && t.Files > 0:
+		return counted(t.Files, "file") + ", " + size(t.Bytes)
+	case !versions:
+		return counted(entries(t), "entry") + ", " + size(t.Bytes)
+	case t.Files > 0:
+		return describeEntries(t) + " of " + counted(t.Files, "file") + ", " + size(t.Bytes)
+	}
+	return describeEntries(t) + ", " + size(t.Bytes)
+}
+
+func describeEntries(t vfs.Tally) string {
+	switch versions, markers := counted(t.Versions, "version"), counted(t.Markers, "delete marker"); {
+	case t.Markers == 0:
+		return versions
+	case t.Versions == 0:
+		return markers
+	default:
+		return versions + " and " + markers
+	}
+}

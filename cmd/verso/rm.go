@@ -1,0 +1,104 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+
+	"github.com/spf13/cobra"
+
+	"github.com/versofs/versofs/vfs"
+)
+
+func (a *app) rmCommand() *cobra.Command {
+	var (
+		f            sweepFlags
+		tree, expose bool
+		id           string
+	)
+	cmd := &cobra.Command{
+		Use:   "rm [-r] URL [--version ID] [--yes]",
+		Short: "Remove a file or a tree, and keep its history",
+		Long: `Remove a file, or with -r all files below the URL. Where the bucket has
+versioning their history stays, and verso undelete brings them back.
+
+With --version, delete that one version or delete marker for good instead.
+
+One file is removed at once. -r and --version are a dry run without --yes.`,
+		Example: `  verso rm s3://bucket/config.yaml
+  verso rm -r s3://bucket/tmp --include '*.log' --yes
+  verso rm s3://bucket/config.yaml --version 3HL4kqtJlcpXroDT --yes`,
+	}
+	cmd.Flags().BoolVarP(&tree, "recursive", "r", false, "remove the tree below the URL")
+	cmd.Flags().Var(textValue(&id), "version", "delete the version with this `ID`, for good")
+	cmd.Flags().BoolVar(&expose, "expose-older", false, "let --version delete the current entry, so that an older one shows")
+	f.addFilter(cmd)
+	f.addBypass(cmd)
+	f.addFlags(cmd)
+	return a.define(cmd, []string{"a URL"}, func(ctx context.Context, t target) error {
+		switch {
+		case tree && id != "":
+			return usagef("--version names a version of one file; leave out -r")
+		case expose && id == "":
+			return usagef("--expose-older is for deleting one version; add --version ID")
+		}
+		if err := f.check(t, tree, addRecursive); err != nil {
+			return err
+		}
+		switch {
+		case tree:
+			return a.sweep(ctx, t, &f, job{tree: true, fileCure: "leave out -r to remove the file",
+				run: func(ctx context.Context, opts ...vfs.SweepOption) (vfs.Report, error) {
+					return vfs.RemoveTree(ctx, t.Path, opts...)
+				}})
+		case id != "":
+			return a.removeVersion(ctx, t, &f, id, expose)
+		case a.given("yes") && !f.yes:
+			return usagef("rm of one file has no dry run; leave out --yes=false to remove it")
+		case f.bypass:
+			return usagef("--bypass-governance is for -r and --version; to delete a locked file for good use verso purge")
+		}
+		return a.whyMissing(ctx, t, a.removeFile(ctx, t), addRecursive)
+	})
+}
+
+func (a *app) removeVersion(ctx context.Context, t target, f *sweepFlags, id string, expose bool) error {
+	if id != vfs.NullVersion {
+		if err := t.needHistory(); err != nil {
+			return err
+		}
+	}
+	err := a.sweep(ctx, t, f, job{permanent: true, run: func(ctx context.Context, opts ...vfs.SweepOption) (vfs.Report, error) {
+		if expose {
+			opts = append(opts, vfs.WithExposeOlder())
+		}
+		return vfs.RemoveVersion(ctx, t.Path, id, opts...)
+	}})
+	return a.whyNoVersion(ctx, t, err, id)
+}
+
+// removeFile looks first, because Remove takes a missing file for a success.
+func (a *app) removeFile(ctx context.Context, t target) error {
+	info, err := t.Stat(ctx)
+	if errors.Is(err, fs.ErrPermission) {
+		// The caller may have the right to list and to delete, or only to delete.
+		var v vfs.Version
+		if v, err = newest(vfs.Versions(ctx, t.Path)); err == nil && !isLive(v) {
+			err = fs.ErrNotExist
+		}
+		info.Size = v.Size
+	}
+	unseen := errors.Is(err, fs.ErrPermission)
+	if err != nil && !unseen {
+		return err
+	}
+	if err := t.Remove(ctx); err != nil {
+		return err
+	}
+	a.setReport(vfs.Report{Versioned: vfs.IsVersioned(t.Path), Removed: vfs.Tally{Files: 1, Versions: 1, Bytes: info.Size}})
+	a.printf("Removed %s", t.url)
+	if unseen {
+		a.warnf("these credentials may neither read nor list the file, so it may not have existed.")
+	}
+	return nil
+}

@@ -1,0 +1,154 @@
+package main
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/spf13/cobra"
+
+	"github.com/versofs/versofs/vfs"
+)
+
+// pace is the flags of every command that lists a tree side by side.
+type pace struct {
+	concurrency int
+	rate        float64
+}
+
+func (p *pace) addFlags(cmd *cobra.Command) {
+	cmd.Flags().Var(countValue(&p.concurrency, 1, 1024), "concurrency", "list, and change, with `N` requests at once (default 32)")
+	cmd.Flags().Var(rateValue(&p.rate), "rate", "send at most `N` requests a second")
+}
+
+func (a *app) paceOptions(p pace) []vfs.SweepOption {
+	opts := []vfs.SweepOption{vfs.WithConcurrency(p.concurrency), vfs.WithRequestRate(p.rate), vfs.WithNow(a.start)}
+	if a.verbose {
+		opts = append(opts, vfs.WithLogger(slog.New(slog.NewTextHandler(a.console, &slog.HandlerOptions{Level: slog.LevelDebug}))))
+	}
+	return opts
+}
+
+// sweepFlags is the flags of every command that changes a tree.
+type sweepFlags struct {
+	pace
+	filter
+	yes, allowRoot, bypass, list bool
+}
+
+func (f *sweepFlags) addFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.BoolVarP(&f.yes, "yes", "y", false, "go ahead, instead of a dry run")
+	flags.BoolVar(&f.allowRoot, "allow-root", false, "allow the URL to be a whole bucket")
+	flags.BoolVar(&f.list, "list", false, "print every entry, not a summary alone")
+	f.pace.addFlags(cmd)
+}
+
+func (f *sweepFlags) addFilter(cmd *cobra.Command) {
+	cmd.Flags().Var(f.exclude.value(), "exclude", "spare what matches `PATTERN`, such as '*.key' or control/ (may be repeated)")
+	cmd.Flags().Var(f.include.value(), "include", "spare all but what matches `PATTERN` (may be repeated)")
+}
+
+func (f *sweepFlags) addBypass(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.bypass, "bypass-governance", false, "override locks in governance mode")
+}
+
+// check refuses a whole bucket that was not asked for, and a folder taken for a file.
+func (f *sweepFlags) check(t target, tree bool, folderCure string) error {
+	switch {
+	case tree && t.isRoot() && !f.allowRoot:
+		return usagef("%s is the root of its store; name a folder, or add --allow-root if you mean all of it", t.url)
+	case !tree && f.isSet() && !t.folder:
+		return usagef("--exclude and --include choose among the files of a tree, not for one file; leave them out, or %s", folderCure)
+	case !tree:
+		return t.needFile(folderCure)
+	}
+	return nil
+}
+
+func (a *app) sweepOptions(t target, f *sweepFlags) []vfs.SweepOption {
+	return append(a.paceOptions(f.pace), f.option(t), func(o *vfs.SweepOptions) {
+		o.DryRun, o.AllowRoot, o.BypassGovernance = !f.yes, f.allowRoot, f.bypass
+	})
+}
+
+// job is an operation that ends in a report.
+type job struct {
+	run  func(context.Context, ...vfs.SweepOption) (vfs.Report, error)
+	tree bool
+	// permanent says that what it removes is gone for good.
+	permanent bool
+	// fileCure is what to do if the URL turns out to be a file, not a tree.
+	fileCure string
+}
+
+// sweep runs a job, as a dry run without --yes, and prints its report.
+func (a *app) sweep(ctx context.Context, t target, f *sweepFlags, j job) error {
+	work, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	var files sample
+	progress, stop := a.watchSweep(f.list)
+	opts := append(a.sweepOptions(t, f), progress)
+	switch {
+	case f.list:
+		a.beginEntries()
+		opts = append(opts, vfs.WithEvents(func(e vfs.Event) {
+			if a.printEvent(t, e, !f.yes); a.out.err != nil {
+				cancel(a.out.err)
+			}
+		}))
+	case !f.yes && !a.json:
+		opts = append(opts, vfs.WithEvents(files.add))
+	}
+	r, err := j.run(work, opts...)
+	stop()
+	a.setReport(r)
+	if a.out.err != nil {
+		a.notef("Stopped, with %s.", describeSweep(r, a.now().Sub(a.start)+1))
+		return a.out.err
+	}
+	if isEmpty(r) && err != nil && ctx.Err() == nil {
+		return err
+	}
+	a.printSample(t, files, r, j.permanent)
+	changes := entries(r.Removed)+entries(r.Restored) > 0
+	if !changes && err == nil {
+		a.printf("Nothing to do in %s.", t.url)
+	}
+	a.printReport(r, j.permanent, changes || err != nil)
+	if err == nil {
+		a.warnUnmatched(&f.filter)
+	}
+	if err == nil && j.tree && isEmpty(r) && !f.isSet() {
+		if _, err := newest(vfs.Versions(ctx, t.Path)); !vfs.IsFolder(t.Path) && err == nil {
+			a.warnf("%s is a file, and no folder of that name holds anything; %s.", t.url, j.fileCure)
+		}
+	}
+	if j.permanent {
+		a.warnOfHistory(t, r)
+	}
+	if !f.yes && changes && err == nil {
+		a.offer()
+	}
+	return err
+}
+
+// offer ends a dry run with the command that goes ahead.
+func (a *app) offer(flags ...string) {
+	a.result.GoAhead = a.commandLine(append(flags, "--yes")...)
+	a.printf("\nThis was a dry run: nothing was changed. To go ahead:\n  %s", a.result.GoAhead)
+}
+
+// warnOfHistory says when a permanent delete may not be the end of the data.
+func (a *app) warnOfHistory(t target, r vfs.Report) {
+	switch {
+	case t.isLocal():
+	case !vfs.IsVersioned(t.Path):
+		a.warnf("the provider may still hold old versions, because this URL sees only current files; add %s to reach them.", t.versionsOption())
+		return
+	case !r.Versioned:
+		a.warnf("the provider may still hold old versions, because this store does not list them.")
+	}
+	if r.Caveat != "" && entries(r.Removed) > 0 {
+		a.warnf("%s", r.Caveat)
+	}
+}

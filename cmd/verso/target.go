@@ -1,0 +1,199 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"iter"
+	"os"
+	"strings"
+
+	"github.com/versofs/versofs/vfs"
+)
+
+// target is the URL that a command works on.
+type target struct {
+	vfs.Path
+	// url is safe to print, and opens the same path.
+	url string
+	// folder says that it was written as one, or can be nothing else.
+	folder bool
+}
+
+func (a *app) open(ctx context.Context, url string) (target, error) {
+	if strings.TrimSpace(url) == "" {
+		return target{}, usagef("the URL is empty, as an unset shell variable would leave it; give one such as s3://bucket/key")
+	}
+	p, err := a.mux.Open(ctx, url)
+	if errors.Is(err, fs.ErrInvalid) || errors.Is(err, errors.ErrUnsupported) {
+		return target{}, usagef("%s", strings.Replace(err.Error(), "no backend is registered for", "verso cannot open", 1))
+	}
+	if err != nil {
+		return target{}, err
+	}
+	if c, ok := p.(io.Closer); ok {
+		a.closers = append(a.closers, c)
+	}
+	a.result.URL = safeURL(p.String())
+	return target{Path: p, url: a.result.URL, folder: vfs.IsFolder(p) || endsAsFolder(url)}, nil
+}
+
+// endsAsFolder looks at the text, because opening it drops a final slash.
+func endsAsFolder(url string) bool {
+	if strings.Contains(url, "://") {
+		url, _, _ = strings.Cut(url, "?")
+		return strings.HasSuffix(url, "/")
+	}
+	url = strings.TrimSuffix(url, ".")
+	return url == "" || os.IsPathSeparator(url[len(url)-1])
+}
+
+// keyOf returns a path's key, which every backend's path tells.
+func keyOf(p vfs.Path) string {
+	if keyed, ok := p.(interface{ Key() string }); ok {
+		return keyed.Key()
+	}
+	return p.String()
+}
+
+func (t target) isRoot() bool  { return keyOf(t.Path) == "" }
+func (t target) isLocal() bool { return strings.HasPrefix(t.url, "file://") }
+
+// nameOf returns a listed path's name below t. That of a folder ends in a slash.
+func (t target) nameOf(p vfs.Path) string {
+	name, err := vfs.Rel(t.Path, p)
+	switch {
+	case err != nil:
+		return p.String()
+	case vfs.IsFolder(p):
+		return name + "/"
+	case name == ".":
+		return p.Base()
+	}
+	return name
+}
+
+// needFile refuses a URL that is written as a folder.
+func (t target) needFile(cure string) error {
+	if t.folder {
+		return usagef("%s names a folder, not a file; %s", t.folderURL(), cure)
+	}
+	return nil
+}
+
+func (t target) folderURL() string {
+	base, query, _ := strings.Cut(t.url, "?")
+	return strings.TrimSuffix(strings.TrimSuffix(base, "/")+"/?"+query, "?")
+}
+
+// needHistory refuses a plain store.
+func (t target) needHistory() error {
+	switch {
+	case vfs.IsVersioned(t.Path):
+		return nil
+	case t.isLocal():
+		return failf(kindUnsupported, "the local disk keeps no history; this needs a versioned bucket")
+	}
+	return failf(kindUnsupported, "%s is opened without its history; if the bucket keeps versions, add %s to the URL", t.url, t.versionsOption())
+}
+
+func (t target) versionsOption() string {
+	if strings.Contains(t.url, "?") && !strings.Contains(t.url, "versions=") {
+		return "&versions=true"
+	}
+	return "?versions=true"
+}
+
+// newest returns the first of a file's history, or of a tree's.
+func newest(versions iter.Seq2[vfs.Version, error]) (vfs.Version, error) {
+	for v, err := range versions {
+		return v, err
+	}
+	return vfs.Version{}, fs.ErrNotExist
+}
+
+func isLive(v vfs.Version) bool { return v.Current && !v.DeleteMarker }
+
+// whyMissing says what is there instead of a file that err calls missing. Any
+// other error it returns as it is. folderCure is what to do about a folder.
+func (a *app) whyMissing(ctx context.Context, t target, err error, folderCure string) error {
+	if !errors.Is(err, fs.ErrNotExist) && (!t.isLocal() || !errors.Is(err, fs.ErrInvalid)) {
+		return err
+	}
+	if v, err := newest(vfs.Versions(ctx, t.Path)); err == nil && !isLive(v) {
+		return failf(kindNotFound, "%s is deleted; verso undelete brings it back, and verso purge removes its history", t.url)
+	}
+	if t.hasFolder(ctx) {
+		return failf(kindNotFound, "%s is a folder, not a file; %s", t.url, folderCure)
+	}
+	if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if strings.Contains(t.url, "*") {
+		return failf(kindNotFound, "%s does not exist, and * in a URL is no wildcard; name one file, or a folder with -r and --include", t.url)
+	}
+	return failf(kindNotFound, "%s does not exist; check the name with verso ls", t.url)
+}
+
+func (t target) hasFolder(ctx context.Context) bool {
+	_, err := newest(vfs.TreeVersions(ctx, t.Path))
+	if err == nil || errors.Is(err, fs.ErrNotExist) {
+		return err == nil
+	}
+	found := false
+	// Listing current files takes another permission. Without either there is no telling.
+	_ = vfs.Walk(ctx, t.Path, func(vfs.Path, vfs.Info) error {
+		found = true
+		return fs.SkipAll
+	})
+	return found
+}
+
+// whyNoVersion is whyMissing for one version of a file.
+func (a *app) whyNoVersion(ctx context.Context, t target, err error, id string) error {
+	if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	for v, listErr := range vfs.Versions(ctx, t.Path) {
+		if errors.Is(listErr, fs.ErrNotExist) {
+			return a.whyMissing(ctx, t, err, "name a file in it")
+		}
+		if v.ID == id && v.DeleteMarker {
+			return failf(kindNotFound, "version %s of %s is a delete marker, which has no content; verso versions lists the others", printable(id), t.url)
+		}
+	}
+	return failf(kindNotFound, "%s has no version %s; verso versions lists those it has", t.url, printable(id))
+}
+
+// history is that of the tree below t or, if that is empty, that of the file t.
+func (t target) history(ctx context.Context) iter.Seq2[vfs.Version, error] {
+	return func(yield func(vfs.Version, error) bool) {
+		found := t.folder
+		for v, err := range vfs.TreeVersions(ctx, t.Path) {
+			if found = true; !yield(v, err) {
+				return
+			}
+		}
+		if found {
+			return
+		}
+		for v, err := range vfs.Versions(ctx, t.Path) {
+			if errors.Is(err, fs.ErrNotExist) || !yield(v, err) {
+				return
+			}
+		}
+	}
+}
+
+// childURL returns the URL of a folder in t, whose name Join may refuse.
+func (t target) childURL(name string) string {
+	if child := t.Join(name); !strings.HasSuffix(child.String(), "?invalid=true") {
+		return safeURL(child.String())
+	}
+	base, query, _ := strings.Cut(t.folderURL(), "?")
+	if !strings.Contains(query, "escaped=true") {
+		base, query = escape(base, "%%%02X", "%"), strings.TrimPrefix(query+"&escaped=true", "&")
+	}
+	return base + name + "?" + query
+}
