@@ -32,6 +32,7 @@ type backend struct {
 	region      atomic.Pointer[string]
 	accepted    atomic.Bool // the credentials have worked
 	expiries    atomic.Int32
+	hasLocks    atomic.Bool
 	noBatch     atomic.Bool
 	noBypassTil atomic.Int64 // Unix time
 }

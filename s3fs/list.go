@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
+	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -44,6 +45,9 @@ func (b *backend) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, erro
 	case !l.truncated:
 	case req.Exact && lastKey > req.Prefix && l.nextKey != req.Prefix:
 		// The key sorts before all others that start with it, so it is complete.
+		if req.Versions && req.Cursor == "" && (len(l.entries) == 0 || l.entries[0].Key != req.Prefix) {
+			return b.doubleCheck(ctx, req, page)
+		}
 	case req.Versions && l.nextKey != "":
 		if l.nextVersion == "" && l.nextKey == lastKey && lastVersion != vfs.NullVersion {
 			// A key marker alone would skip the rest of that key's versions.
@@ -58,6 +62,24 @@ func (b *backend) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, erro
 		page.Next = cursorSeparator + lastKey
 	default:
 		return vfs.Page{}, fail(vfs.ErrTransient, nil, "the listing is incomplete, and does not say where it goes on")
+	}
+	return page, nil
+}
+
+// doubleCheck follows a page that was filled by keys that start with the wanted
+// one. SeaweedFS leaves a key out if a page of such keys sorts before "key.versions".
+func (b *backend) doubleCheck(ctx context.Context, req vfs.ListRequest, page vfs.Page) (vfs.Page, error) {
+	if req.Limit > 0 && req.Limit < fullPage {
+		req.Limit = 0
+		return b.List(ctx, req)
+	}
+	out, err := send(ctx, b, readAction(""), (*s3.Client).HeadObject, &s3.HeadObjectInput{Bucket: &b.bucket, Key: &req.Prefix})
+	switch {
+	case retry.Passing(err):
+		return vfs.Page{}, err
+	case err == nil && out.ETag != nil || refusalOf(err).header.Get("X-Amz-Delete-Marker") == "true":
+		// It may also have been written just now.
+		return vfs.Page{}, fail(vfs.ErrTransient, nil, "the file exists, but the store's listing leaves it out among the many keys that start with its name")
 	}
 	return page, nil
 }

@@ -84,7 +84,27 @@ func (b *backend) ReadLock(ctx context.Context, req vfs.StatRequest) (vfs.Lock, 
 	return vfs.Lock{}, missingVersion(err, req.VersionID)
 }
 
+// checkLockable fails if the bucket is known to lack Object Lock. SeaweedFS would
+// accept a lock there, and not enforce it.
+func (b *backend) checkLockable(ctx context.Context) error {
+	if b.hasLocks.Load() {
+		return nil
+	}
+	has, err := b.HasLocks(ctx)
+	switch {
+	case errors.Is(err, fs.ErrPermission):
+		return nil
+	case err == nil && !has:
+		return fail(errors.ErrUnsupported, nil, "the bucket does not have Object Lock enabled")
+	}
+	b.hasLocks.Store(has) // it cannot be turned off
+	return err
+}
+
 func (b *backend) SetLock(ctx context.Context, req vfs.LockRequest) error {
+	if err := b.checkLockable(ctx); err != nil {
+		return err
+	}
 	if req.LegalHold == nil {
 		return missingVersion(b.setRetention(ctx, req), req.VersionID)
 	}

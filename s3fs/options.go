@@ -20,6 +20,7 @@ type config struct {
 	pathStyle *bool
 	bypass    bool
 	partSize  int64
+	maxParts  int
 	client    []func(*s3.Options)
 }
 
@@ -60,7 +61,7 @@ func WithClientOptions(f func(*s3.Options)) Option {
 }
 
 func newConfig(opts []Option) config {
-	var c config
+	c := config{maxParts: maxParts}
 	for _, opt := range opts {
 		if opt != nil {
 			opt(&c)

@@ -53,4 +53,11 @@ func (p *Path) Remove(ctx context.Context) error { return p.core.Remove(ctx) }
 // key, the current one last. It needs s3:ListBucketVersions, s3:DeleteObject and
 // s3:DeleteObjectVersion. A version under Object Lock gives a
 // [*vfs.LockedError]. On a store that cannot list versions it is a Remove.
-func (p *Path) RemoveAllVersions(ctx context.Context) error { return p.core.RemoveAllVersions(ctx) }
+func (p *Path) RemoveAllVersions(ctx context.Context) error {
+	if !vfs.IsVersioned(p) {
+		// S3's delete does not tell whether there was a file; Purge looks first.
+		_, err := vfs.Purge(ctx, p)
+		return err
+	}
+	return p.core.RemoveAllVersions(ctx)
+}

@@ -156,7 +156,7 @@ func (u *upload) sendParts(ctx context.Context, data []byte, rest io.Reader) err
 	var group sync.WaitGroup
 	free, held := make(chan []byte, 4), 1
 	for n, end := 1, false; len(data) > 0 && ctx.Err() == nil; n++ {
-		if n > maxParts {
+		if n > u.backend.config.maxParts {
 			cancel(invalid("the data does not fit in S3's %d parts; raise their size with s3fs.WithPartSize", maxParts))
 			break
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
+	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -24,8 +25,19 @@ func (b *backend) Write(ctx context.Context, req vfs.WriteRequest) error {
 	if err != nil {
 		return err
 	}
+	locked := req.Lock != vfs.Lock{}
 	if body, ok := req.Body.(io.ReadSeeker); ok && req.Size >= 0 {
+		if locked {
+			if err := b.checkLockable(ctx); err != nil {
+				return err
+			}
+		}
 		return b.put(ctx, o, body, req.Size)
+	}
+	if locked {
+		if err := b.link.Do(ctx, retry.Hooks{}, func(ctx context.Context, _ func()) error { return b.checkLockable(ctx) }); err != nil {
+			return err
+		}
 	}
 	return b.stream(ctx, o, req.Body)
 }

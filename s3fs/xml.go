@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"unicode/utf8"
 
 	"github.com/aws/smithy-go"
@@ -66,6 +65,9 @@ func scanXML(r io.Reader, visit visitor) error {
 		_, _ = s.r.Discard(3) // they are in the buffer
 	}
 	for {
+		if err := s.plainElements(visit); err != nil {
+			return err
+		}
 		text, err := s.until('<', nil)
 		if err == io.EOF && s.done && isSpace(text) && isSpace(s.text) {
 			return nil
@@ -83,6 +85,41 @@ func scanXML(r io.Reader, visit visitor) error {
 			return err
 		}
 	}
+}
+
+// plainElements is a short cut through the bulk of a listing: tags without
+// attributes, and text without references. It stops before anything else.
+func (s *scanner) plainElements(visit visitor) (err error) {
+	if len(s.text) > 0 {
+		return nil
+	}
+	window, _ := s.r.Peek(s.r.Buffered()) // cannot fail, nor can Discard below
+	rest := window
+	for err == nil && len(rest) > 2 && rest[0] == '<' && len(s.ends) > 0 && len(s.ends) < maxXMLDepth {
+		open := s.name(len(s.ends) - 1)
+		if closes(rest, open) {
+			rest, err = rest[len(open)+len("</>"):], s.end(visit)
+			continue
+		}
+		n := 1
+		for n < len(rest) && rest[n]|0x20-'a' < 26 {
+			n++
+		}
+		if n == 1 || n == len(rest) || rest[n] != '>' {
+			break
+		}
+		name, content := rest[1:n], rest[n+1:]
+		n = plainLength(content)
+		if closes(content[n:], name) {
+			s.leaf = false
+			rest, err = content[n+len(name)+len("</>"):], visit(len(s.ends), localName(open), name, content[:n])
+		} else {
+			s.start(name)
+			rest = content
+		}
+	}
+	_, _ = s.r.Discard(len(window) - len(rest))
+	return err
 }
 
 // until returns head and what comes before the next delim, and skips the delim.
@@ -134,36 +171,16 @@ func (s *scanner) markup(visit visitor) error {
 	if n == 0 || !validAttributes(tag[n:]) || s.done || len(s.ends) == maxXMLDepth || !isSpace(s.text) {
 		return fmt.Errorf("the XML has a bad or misplaced <%.40s>", tag)
 	}
-	s.names = append(s.names, tag[:n]...)
-	s.ends = append(s.ends, len(s.names))
-	s.text, s.leaf = s.text[:0], true
-	if empty {
+	if s.start(tag[:n]); empty {
 		return s.end(visit)
 	}
 	return nil
 }
 
-// unfinished reports whether the '>' after tag stands inside it.
-func unfinished(tag []byte) bool {
-	switch {
-	case len(tag) == 0 || tag[0] == '/':
-		return false
-	case tag[0] == '?':
-		return len(tag) < 2 || tag[len(tag)-1] != '?'
-	case tag[0] == '!' && bytes.HasPrefix(tag, []byte("!--")):
-		return !bytes.HasSuffix(tag[3:], []byte("--"))
-	case tag[0] == '!' && bytes.HasPrefix(tag, []byte("![CDATA[")):
-		return !bytes.HasSuffix(tag, []byte("]]"))
-	}
-	var quote byte
-	for _, c := range tag {
-		if c == quote {
-			quote = 0
-		} else if quote == 0 && (c == '"' || c == '\'') {
-			quote = c
-		}
-	}
-	return quote != 0
+func (s *scanner) start(name []byte) {
+	s.names = append(s.names, name...)
+	s.ends = append(s.ends, len(s.names))
+	s.text, s.leaf = s.text[:0], true
 }
 
 func (s *scanner) name(depth int) []byte {
@@ -210,94 +227,4 @@ func (s *scanner) addText(text []byte, references bool) error {
 	}
 	s.text = append(s.text, text...)
 	return nil
-}
-
-func reference(name []byte) (rune, bool) {
-	switch string(name) {
-	case "quot":
-		return '"', true
-	case "amp":
-		return '&', true
-	case "lt":
-		return '<', true
-	case "gt":
-		return '>', true
-	case "apos":
-		return '\'', true
-	}
-	digits, numeric := bytes.CutPrefix(name, []byte("#"))
-	base := 10
-	if hex, ok := bytes.CutPrefix(digits, []byte("x")); ok {
-		digits, base = hex, 16
-	}
-	n, err := strconv.ParseUint(string(digits), base, 21)
-	return rune(n), numeric && err == nil && utf8.ValidRune(rune(n))
-}
-
-func nameLength(tag []byte) int {
-	for i, c := range tag {
-		letter := c|0x20 >= 'a' && c|0x20 <= 'z' || c == '_'
-		if !letter && (i == 0 || (c < '0' || c > ':') && c != '-' && c != '.') {
-			return i
-		}
-	}
-	return len(tag)
-}
-
-func localName(name []byte) []byte { return name[bytes.IndexByte(name, ':')+1:] }
-
-func validAttributes(rest []byte) bool {
-	for rest = trimSpace(rest); len(rest) > 0; {
-		name, value, _ := bytes.Cut(rest, []byte("="))
-		name, value = trimSpace(name), trimSpace(value)
-		if len(name) == 0 || nameLength(name) != len(name) || len(value) == 0 || value[0] != '"' && value[0] != '\'' {
-			return false
-		}
-		inside, after, closed := bytes.Cut(value[1:], value[:1])
-		if !closed || bytes.IndexByte(inside, '<') >= 0 {
-			return false
-		}
-		rest = after
-	}
-	return true
-}
-
-func trimSpace(b []byte) []byte {
-	if len(b) == 0 || b[0] > ' ' && b[len(b)-1] > ' ' {
-		return b
-	}
-	return bytes.Trim(b, " \t\r\n")
-}
-
-func isSpace(b []byte) bool { return len(trimSpace(b)) == 0 }
-
-// xmlCarries reports whether text is UTF-8 without the characters that XML 1.0 lacks.
-func xmlCarries[T string | []byte](text T) bool {
-	for i := 0; i < len(text); i++ {
-		switch c := text[i]; {
-		case c >= utf8.RuneSelf:
-			r, size := utf8.DecodeRuneInString(string(text[i:min(i+utf8.UTFMax, len(text))]))
-			if size == 1 || r == 0xFFFE || r == 0xFFFF {
-				return false
-			}
-			i += size - 1
-		case c < ' ' && c != '\t' && c != '\n' && c != '\r':
-			return false
-		}
-	}
-	return true
-}
-
-// appendElement appends <name>text</name>. XML must be able to carry text.
-func appendElement(b []byte, name, text string) []byte {
-	b = append(append(append(b, '<'), name...), '>')
-	for i := range len(text) {
-		switch c := text[i]; c {
-		case '&', '<', '>', '\t', '\n', '\r':
-			b = append(strconv.AppendInt(append(b, "&#"...), int64(c), 10), ';')
-		default:
-			b = append(b, c)
-		}
-	}
-	return append(append(append(b, "</"...), name...), '>')
 }
