@@ -32,6 +32,12 @@ type Ignored struct {
 	Examples []string `json:"examples,omitempty"`
 }
 
+func (g *Ignored) add(rel string) {
+	if g.Files++; len(g.Examples) < maxExamples {
+		g.Examples = append(g.Examples, rel)
+	}
+}
+
 // Find lists the backups below root, including the soft-deleted and the
 // unfinished. If the listing fails part way, it returns none of it.
 func Find(ctx context.Context, root vfs.Path, layout Layout, opts ...vfs.SweepOption) (Inventory, error) {
@@ -116,10 +122,8 @@ func (f *finder) add(rel string, placeholder bool, v vfs.Version) error {
 		f.hasForeign = f.hasForeign || role == roleForeign
 	}
 	if role == roleForeign {
-		if ignored := &f.found.Ignored; first && !placeholder {
-			if ignored.Files++; len(ignored.Examples) < maxExamples {
-				ignored.Examples = append(ignored.Examples, rel)
-			}
+		if first && !placeholder {
+			f.found.Ignored.add(rel)
 		}
 		return nil
 	}
@@ -134,28 +138,55 @@ func (f *finder) add(rel string, placeholder bool, v vfs.Version) error {
 // flush ends the backup that was being read.
 func (f *finder) flush() error {
 	entries, files := f.entries, f.files
-	// A folder stays while it holds somebody else's file. Its placeholder lists first.
-	for f.hasForeign && len(entries) > 0 && entries[0].role == rolePlaceholder {
-		entries, files = entries[1:], files[1:]
+	// A folder stays while it holds somebody else's file.
+	for i := len(entries) - 1; i >= 0 && f.hasForeign; i-- {
+		if entries[i].role == rolePlaceholder {
+			entries, files = slices.Delete(entries, i, i+1), slices.Delete(files, i, i+1)
+		}
 	}
 	f.entries, f.files, f.hasForeign = f.entries[:0], f.files[:0], false
 	if len(entries) == 0 {
 		return nil
 	}
 	found := &f.found
+	f.describe(&f.backup, entries, files)
+	if !f.recognise(entries, files) {
+		for i, e := range entries {
+			if e.first && e.role != rolePlaceholder {
+				found.Ignored.add(f.backup.Name + "/" + files[i])
+			}
+		}
+		return nil
+	}
 	if len(found.Backups) == f.maxBackups {
 		return f.tooLarge(f.maxBackups, "backups")
 	}
 	if _, twice := found.index[f.backup.Name]; twice {
 		return fmt.Errorf("the store did not list the files of %q together, so its listing cannot be trusted", f.backup.Name)
 	}
-	f.describe(&f.backup, entries, files)
 	found.index[f.backup.Name] = int32(len(found.Backups))
 	found.Backups = append(found.Backups, f.backup)
 	if f.keepEntries {
 		found.entries = append(found.entries, slices.Clone(entries))
 	}
 	return nil
+}
+
+// recognise reports whether a folder shows any sign of being a backup: a time in
+// its name, or a file that the layout names. A wide pattern would otherwise make
+// an unfinished backup of every neighbour. Where there is no last-written file
+// the required ones are marked to go last, so that the sign outlasts the rest.
+func (f *finder) recognise(entries []entry, files []string) bool {
+	if f.time >= 0 || len(f.Required) == 0 || slices.ContainsFunc(entries, func(e entry) bool { return e.role == roleLast }) {
+		return true
+	}
+	known := false
+	for i := range entries {
+		if entries[i].role == roleData && slices.ContainsFunc(f.Required, func(glob string) bool { return matches(glob, files[i]) }) {
+			entries[i].role, known = roleLast, true
+		}
+	}
+	return known
 }
 
 func (f *finder) tooLarge(limit int, what string) error {

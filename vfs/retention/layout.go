@@ -38,7 +38,8 @@ type Layout struct {
 	// It must be given. Where there is none, "*" takes any file for it, and a
 	// backup then counts as complete while it is still being written.
 	Last string `json:"last,omitempty"`
-	// Required are the other files that a complete backup has.
+	// Required are the other files that a complete backup has. If it is set and
+	// names hold no time, a folder with neither Last nor one of these is ignored.
 	Required []string `json:"required,omitempty"`
 	// Only, if set, limits a backup to Last, Required and these files. Otherwise
 	// everything in its folder belongs to it, and goes with it.

@@ -163,7 +163,7 @@ func TestARunDoesWhatItsDryRunSaidAndASecondRemovesNothing(t *testing.T) {
 		require.NoError(rt, err)
 		require.Equal(rt, dry.Removals, res.Removals)
 		require.Equal(rt, dry.Report.Removed, res.Report.Removed)
-		want := slices.DeleteFunc(before, func(key string) bool { return !slices.Contains(kept(dry.Plan), key[:2]) })
+		want := slices.DeleteFunc(before, func(key string) bool { return slices.Contains(statuses(dry), key[:2]+" removed") })
 		require.Equal(rt, want, b.stored())
 
 		res, err = b.run(folders, policy)

@@ -53,6 +53,15 @@ func TestAWildcardReachesOnlyAsDeepAsTheLayoutSays(t *testing.T) {
 	b.holds("a/2", "a/deeper/0", "b/1", "top2")
 }
 
+func TestAWidePatternDoesNotMakeANeighbourAnUnfinishedBackup(t *testing.T) {
+	wide := folders
+	wide.Pattern = `.*`
+	b := newBucket(t).put("b1/data", "b1/extra", "control/spec").backups("b2")
+	res := b.mustRun(wide, retention.Policy{Last: 1, Grace: day})
+	b.holds("b2/data", "b2/meta", "control/spec")
+	assert.Equal(t, retention.Ignored{Files: 1, Examples: []string{"control/spec"}}, res.Plan.Ignored)
+}
+
 func TestFindingNothingSaysSo(t *testing.T) {
 	b := newBucket(t)
 	_, err := b.run(k3s, keepOne)

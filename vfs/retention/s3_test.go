@@ -120,6 +120,14 @@ func TestAFileThatFailsOnceLeavesABackupThatTheNextRunFinishes(t *testing.T) {
 	}
 }
 
+func TestAnUnfinishedBackupKeepsTheFileItIsKnownByUntilTheRestIsGone(t *testing.T) {
+	b := newS3(t, s3test.Versioned).put("b1/data", "b1/extra", "b2/data", "b2/meta")
+	b.refuse("b1/extra")
+	_, err := b.run(retention.Policy{Last: 1, Grace: time.Hour})
+	require.ErrorIs(t, err, fs.ErrPermission)
+	b.holds("b1/data", "b1/extra", "b2/data", "b2/meta")
+}
+
 func (b s3Bucket) refuse(file string) {
 	b.SetHooks(s3test.Hooks{Delete: func(r s3test.Request) (f s3test.Fault) {
 		if r.Key == "backups/"+file {
