@@ -75,7 +75,7 @@ func translate(err error, needs right) error {
 	if code == bloberror.BlobImmutableDueToPolicy || code == codeLegalHold {
 		return &vfs.LockedError{LegalHold: code == codeLegalHold, Err: reword(err, text)}
 	}
-	kind, advice := meaning(reply.StatusCode, code)
+	advice, kind := meaning(reply.StatusCode, code)
 	if errors.Is(kind, fs.ErrPermission) && advice == "" {
 		advice = fmt.Sprintf("this needs %s (the role Storage Blob Data %s) or %s", needs.action, needs.role, needs.sas)
 	}
@@ -85,46 +85,46 @@ func translate(err error, needs right) error {
 	return vfs.Classify(kind, reword(err, text))
 }
 
-// meaning gives a refusal's kind, and what its own words leave unsaid.
-func meaning(status int, code bloberror.Code) (kind error, advice string) {
+// meaning gives what a refusal's own words leave unsaid, and its kind.
+func meaning(status int, code bloberror.Code) (advice string, kind error) {
 	switch code {
 	// No other 404 will do: a proxy or an anonymous caller gets one as well.
 	case bloberror.BlobNotFound:
-		return fs.ErrNotExist, ""
+		return "", fs.ErrNotExist
 	case bloberror.ContainerNotFound, bloberror.ContainerBeingDeleted:
-		return vfs.ErrNoBucket, "no such container"
+		return "no such container", vfs.ErrNoBucket
 	case bloberror.ConditionNotMet, bloberror.TargetConditionNotMet, bloberror.SourceConditionNotMet:
-		return vfs.ErrChanged, ""
+		return "", vfs.ErrChanged
 	case bloberror.OperationNotAllowedOnRootBlob:
-		return vfs.ErrChanged, "the version is the current one"
+		return "the version is the current one", vfs.ErrChanged
 	case bloberror.SnapshotsPresent:
-		return vfs.ErrConflict, "the blob has snapshots, which only a purge with ?versions=true destroys"
+		return "the blob has snapshots, which only a purge with ?versions=true destroys", vfs.ErrConflict
 	case bloberror.InvalidBlockList:
-		return vfs.ErrConflict, "another write or a delete has discarded the uploaded blocks"
+		return "another write or a delete has discarded the uploaded blocks", vfs.ErrConflict
 	case bloberror.BlobArchived, bloberror.BlobBeingRehydrated:
-		return nil, adviceArchived
+		return adviceArchived, nil
 	case bloberror.AuthenticationFailed, bloberror.InvalidAuthenticationInfo, bloberror.NoAuthenticationInformation:
-		return fs.ErrPermission, "the credentials were refused, or have expired"
+		return "the credentials were refused, or have expired", fs.ErrPermission
 	case bloberror.ServerBusy:
-		return vfs.ErrThrottled, ""
+		return "", vfs.ErrThrottled
 	case bloberror.MD5Mismatch, bloberror.OperationTimedOut, bloberror.PendingCopyOperation:
-		return vfs.ErrTransient, ""
+		return "", vfs.ErrTransient
 	case bloberror.InvalidResourceName, bloberror.InvalidURI, bloberror.OutOfRangeInput:
-		return fs.ErrInvalid, ""
+		return "", fs.ErrInvalid
 	}
 	switch name := string(code); {
 	case strings.HasPrefix(name, "Lease"):
-		return vfs.ErrConflict, "somebody holds a lease on the blob"
+		return "somebody holds a lease on the blob", vfs.ErrConflict
 	case status == http.StatusNotImplemented, strings.HasPrefix(name, "FeatureNot"), strings.HasPrefix(name, "Unsupported"):
-		return errors.ErrUnsupported, ""
+		return "", errors.ErrUnsupported
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
-		return fs.ErrPermission, ""
+		return "", fs.ErrPermission
 	case status == http.StatusTooManyRequests:
-		return vfs.ErrThrottled, ""
+		return "", vfs.ErrThrottled
 	case status == http.StatusRequestTimeout, status >= 500:
-		return vfs.ErrTransient, ""
+		return "", vfs.ErrTransient
 	}
-	return nil, ""
+	return "", nil
 }
 
 const adviceArchived = "the version is in the Archive tier, and must be thawed (rehydrated) first"

@@ -135,14 +135,14 @@ func (f *fake) before(op string, change func()) {
 	})
 }
 
-// rewrite edits the body of a reply.
-func rewrite(edit func(string) string) func(func() *http.Response) (*http.Response, error) {
-	return func(serve func() *http.Response) (*http.Response, error) {
+// garble edits the body of the first reply of a kind.
+func (f *fake) garble(op string, edit func(string) string) {
+	f.onFirst(op, func(serve func() *http.Response) (*http.Response, error) {
 		reply := serve()
 		body, err := io.ReadAll(reply.Body)
 		reply.Body = io.NopCloser(strings.NewReader(edit(string(body))))
 		return reply, err
-	}
+	})
 }
 
 // refuse refuses the first n operations that match.

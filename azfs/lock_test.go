@@ -19,13 +19,13 @@ func onLockingFake(t *testing.T, test func(f *fake, until time.Time)) {
 	})
 }
 
-func (f *fake) locked(err error) *vfs.LockedError {
+func (f *fake) locked(err error) vfs.LockedError {
 	f.t.Helper()
 	locked, ok := errors.AsType[*vfs.LockedError](err)
 	f.True(ok, "not a LockedError: %v", err)
 	f.ErrorIs(err, vfs.ErrLocked)
 	f.NotErrorIs(err, fs.ErrPermission)
-	return locked
+	return *locked
 }
 
 func TestAPolicyIsALockWithItsModeAndDate(t *testing.T) {

@@ -289,7 +289,7 @@ func TestAGarbledBatchReplyIsNoSuccess(t *testing.T) {
 			onFake(t, func(f *fake) {
 				v := f.given("k", removed, "v2", "v1")
 				f.refuse(1, internalError, func(op aztest.Op) bool { return op.VersionID == v["v1"] || op.VersionID == v["v2"] })
-				f.onFirst("POST batch", rewrite(edit))
+				f.garble("POST batch", edit)
 				f.NoError(f.purge("k"))
 				f.holds()
 			})
@@ -373,7 +373,7 @@ func TestAGarbledListingIsNotAnEmptyOne(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			onFake(t, func(f *fake) {
 				f.given("k", "v2", "v1")
-				f.onFirst("GET list", rewrite(edit))
+				f.garble("GET list", edit)
 				f.NoError(f.purge("k"))
 				f.holds()
 			})

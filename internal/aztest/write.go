@@ -33,10 +33,10 @@ func (c *call) checkIfMatch(it *item) *Error {
 }
 
 func (c *call) checkLease() *Error {
-	switch id := c.header.Get("x-ms-lease-id"); {
-	case id == c.blob.lease:
+	switch c.header.Get("x-ms-lease-id") {
+	case c.blob.lease:
 		return nil
-	case id == "":
+	case "":
 		return &Error{http.StatusPreconditionFailed, "LeaseIdMissing"}
 	}
 	return &Error{http.StatusPreconditionFailed, "LeaseIdMismatchWithBlobOperation"}
