@@ -78,7 +78,7 @@ func TestABypassThatCannotDeleteLeavesTheRetention(t *testing.T) {
 	s := newStore(t, gcstest.Bucket{ObjectRetention: true, RetentionPeriod: 30 * time.Minute})
 	until := nextHour()
 	s.putRetained("k", "Unlocked", until)
-	s.locked(errOf(vfs.Purge(s.ctx, s.versioned.Join("k"), vfs.WithBypassGovernance())))
+	s.ErrorIs(errOf(vfs.Purge(s.ctx, s.versioned.Join("k"), vfs.WithBypassGovernance())), vfs.ErrLocked)
 	o := s.Dump(bucket)[0]
 	s.Equal("Unlocked", o.RetentionMode)
 	s.Equal(until, o.RetainUntil)
@@ -97,8 +97,8 @@ func TestComplianceRetentionOnlyGrows(t *testing.T) {
 	until, p := nextHour(), s.plain.Join("k")
 	s.putRetained("k", "Unlocked", until)
 	s.NoError(vfs.SetRetention(s.ctx, p, "", vfs.Compliance, until))
-	s.locked(vfs.SetRetention(s.ctx, p, "", vfs.Compliance, until.Add(-time.Minute), vfs.WithBypassGovernance()))
-	s.locked(vfs.SetRetention(s.ctx, p, "", vfs.Governance, until, vfs.WithBypassGovernance()))
+	s.ErrorIs(vfs.SetRetention(s.ctx, p, "", vfs.Compliance, until.Add(-time.Minute), vfs.WithBypassGovernance()), vfs.ErrLocked)
+	s.ErrorIs(vfs.SetRetention(s.ctx, p, "", vfs.Governance, until, vfs.WithBypassGovernance()), vfs.ErrLocked)
 	s.NoError(vfs.SetRetention(s.ctx, p, "", vfs.Compliance, until.Add(time.Millisecond)))
 	o := s.Dump(bucket)[0]
 	s.Equal("Locked", o.RetentionMode)

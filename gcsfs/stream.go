@@ -36,15 +36,15 @@ const (
 // So the first chunk is kept here, and the upload starts anew until it is through.
 func (u *upload) stream(ctx context.Context, body io.Reader) error {
 	head := make([]byte, chunkSize+1)
-	n, err := fill(head, body)
+	n, end, err := fill(head, body)
+	if err != nil {
+		return err
+	}
 	var link retry.Link
-	if err == io.EOF {
+	if end {
 		return link.Do(ctx, retry.Hooks{}, func(ctx context.Context, moved func()) error {
 			return u.sendWhole(ctx, retry.Moving(bytes.NewReader(head[:n]), moved))
 		})
-	}
-	if err != nil {
-		return err
 	}
 	var s *session
 	err = link.Repeat(ctx, retry.Hooks{}, func() error {
@@ -57,17 +57,13 @@ func (u *upload) stream(ctx context.Context, body io.Reader) error {
 	}
 	defer s.cancel(nil)
 	s.started.Store(true)
-	for {
-		n, readErr := fill(head[:256<<10], body)
-		if readErr != nil && readErr != io.EOF {
+	for !end {
+		if n, end, err = fill(head[:256<<10], body); err != nil {
 			s.abandon()
-			return readErr
+			return err
 		}
 		if err := s.write(head[:n], stepLimit); err != nil {
 			return err
-		}
-		if readErr == io.EOF {
-			break
 		}
 	}
 	if err := s.step(stepLimit, s.w.Close); err != nil {
@@ -77,13 +73,18 @@ func (u *upload) stream(ctx context.Context, body io.Reader) error {
 }
 
 // fill is io.ReadFull, except that only the reader's own io.EOF passes for the end.
-func fill(buf []byte, r io.Reader) (n int, err error) {
-	for n < len(buf) && err == nil {
-		var m int
-		m, err = r.Read(buf[n:])
+func fill(buf []byte, r io.Reader) (n int, end bool, err error) {
+	for n < len(buf) {
+		m, err := r.Read(buf[n:])
 		n += m
+		if err == io.EOF {
+			return n, true, nil
+		}
+		if err != nil {
+			return n, false, err
+		}
 	}
-	return n, err
+	return n, false, nil
 }
 
 // session is one resumable upload.

@@ -36,9 +36,11 @@ func (s *Server) upload(c call, b *bucket) (reply, *refusal) {
 	_, params, _ := mime.ParseMediaType(c.Header.Get("Content-Type")) // a missing boundary fails below
 	parts := multipart.NewReader(bytes.NewReader(c.body), params["boundary"])
 	var contents [2][]byte
+	var mediaType string // of the last part, which is the data
 	for i := range contents {
 		part, err := parts.NextRawPart()
 		if err == nil {
+			mediaType = part.Header.Get("Content-Type")
 			contents[i], err = io.ReadAll(part)
 		}
 		if err != nil {
@@ -49,6 +51,7 @@ func (s *Server) upload(c call, b *bucket) (reply, *refusal) {
 	if json.Unmarshal(contents[0], &r) != nil {
 		return reply{}, invalid("Parse Error")
 	}
+	r.ContentType = cmp.Or(r.ContentType, mediaType)
 	return s.insert(b, c.query, &r, contents[1])
 }
 
@@ -60,6 +63,7 @@ func (s *Server) begin(c call, b *bucket) (reply, *refusal) {
 	if refused := cmp.Or(s.need("storage.objects.create"), preconditions(c.query, b.live(u.resource.Name))); refused != nil {
 		return reply{}, refused
 	}
+	u.resource.ContentType = cmp.Or(u.resource.ContentType, c.Header.Get("X-Upload-Content-Type"))
 	id := "session" + strconv.Itoa(len(s.sessions))
 	s.sessions[id] = u
 	location := "http://" + c.Host + c.URL.EscapedPath() + "?uploadType=resumable&upload_id=" + id
