@@ -5,10 +5,13 @@ import (
 	"crypto/rand"
 	"errors"
 	"io"
+	"maps"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"cloud.google.com/go/storage"
@@ -94,11 +97,21 @@ func TestConformsOnGCSTest(t *testing.T) {
 
 // startEmulator starts fake-gcs-server with one bucket, and returns its host:port.
 func startEmulator(t *testing.T, versioning bool) string {
-	server, err := fakestorage.NewServerWithOptions(fakestorage.Options{Scheme: "http", Host: "127.0.0.1", Writer: io.Discard})
+	server, err := fakestorage.NewServerWithOptions(fakestorage.Options{Scheme: "http", NoListener: true})
 	require.NoError(t, err)
 	t.Cleanup(server.Stop)
 	server.CreateBucketWithOpts(fakestorage.CreateBucketOpts{Name: bucket, VersioningEnabled: versioning})
-	return strings.TrimPrefix(server.URL(), "http://")
+	// It has a data race between look-ups of generations, so it gets one request at a time.
+	var mu sync.Mutex
+	return serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		reply := httptest.NewRecorder()
+		mu.Lock()
+		server.HTTPHandler().ServeHTTP(reply, r)
+		mu.Unlock()
+		maps.Copy(w.Header(), reply.Header())
+		w.WriteHeader(reply.Code)
+		_, _ = reply.Body.WriteTo(w) // the client may have stopped reading
+	}))
 }
 
 // opener opens URLs through a mux, and closes the paths when the test ends.

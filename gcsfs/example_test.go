@@ -32,7 +32,7 @@ func Example() {
 	if err := config.Remove(ctx); err != nil {
 		log.Fatal(err)
 	}
-	report, err := vfs.Purge(ctx, config)
+	report, err := vfs.Purge(ctx, config, vfs.WithConcurrency(1)) // only this emulator needs the limit
 	if err != nil {
 		log.Fatal(err)
 	}

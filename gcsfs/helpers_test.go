@@ -105,7 +105,6 @@ func isDelete(r *http.Request) bool   { return r.Method == http.MethodDelete }
 func isPatch(r *http.Request) bool    { return r.Method == http.MethodPatch }
 func isUpload(r *http.Request) bool   { return strings.HasPrefix(r.URL.Path, "/upload/") }
 func isChunk(r *http.Request) bool    { return r.URL.Query().Has("upload_id") }
-func isCopy(r *http.Request) bool     { return strings.Contains(r.URL.Path, "/rewriteTo/") }
 func isDownload(r *http.Request) bool { return strings.HasPrefix(r.URL.Path, "/"+bucket+"/") }
 func isList(r *http.Request) bool {
 	return r.Method == http.MethodGet && strings.HasSuffix(r.URL.Path, "/o")
