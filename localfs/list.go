@@ -120,7 +120,7 @@ func (l *lister) readNames(dir, prefix string) (names []string, total int, err e
 			err = l.ctx.Err()
 		}
 	}
-	if err != io.EOF {
+	if !errors.Is(err, io.EOF) {
 		return nil, 0, err
 	}
 	slices.Sort(names)

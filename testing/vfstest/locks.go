@@ -37,7 +37,7 @@ func (f *fixture) release(name string) {
 	})
 }
 
-func (f *fixture) isLocked(err error, name, id string) *vfs.LockedError {
+func (f *fixture) isLocked(err error, name, id string) vfs.LockedError {
 	f.t.Helper()
 	f.ErrorIs(err, vfs.ErrLocked)
 	f.NotErrorIs(err, fs.ErrPermission)
@@ -45,7 +45,7 @@ func (f *fixture) isLocked(err error, name, id string) *vfs.LockedError {
 	f.True(ok, "a *LockedError is in: %v", err)
 	f.Equal(f.at(name).String(), locked.Path)
 	f.Equal(id, locked.VersionID)
-	return locked
+	return *locked
 }
 
 func (f *fixture) retainedUntil(name string, want time.Time) {
