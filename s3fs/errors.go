@@ -116,7 +116,7 @@ func (b *backend) classify(err error, action string, credentials aws.Credentials
 			cache.Invalidate()
 		}
 		// Credentials that never worked get two chances to be renewed.
-		var kind error = fs.ErrPermission
+		kind := fs.ErrPermission
 		if b.accepted.Load() || b.expiries.Add(1) <= 2 {
 			kind = vfs.ErrTransient
 		}

@@ -73,7 +73,7 @@ var lockCases = []serverCase{
 
 		f.open(s3fs.WithBypassGovernance())
 		f.NoError(f.at("governed").RemoveAllVersions(f.ctx))
-		f.locked(f.at("compliant").RemoveAllVersions(f.ctx), "compliant", id)
+		f.Equal(vfs.Compliance, f.locked(f.at("compliant").RemoveAllVersions(f.ctx), "compliant", id).Mode)
 		f.holds("compliant:v1")
 	}},
 	{"BypassWorksOnABucketWithoutLocks", "versioned", func(f *folder) {

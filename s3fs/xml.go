@@ -69,7 +69,7 @@ func scanXML(r io.Reader, visit visitor) error {
 			return err
 		}
 		text, err := s.until('<', nil)
-		if err == io.EOF && s.done && isSpace(text) && isSpace(s.text) {
+		if errors.Is(err, io.EOF) && s.done && isSpace(text) && isSpace(s.text) {
 			return nil
 		}
 		if err == nil {
@@ -78,7 +78,7 @@ func scanXML(r io.Reader, visit visitor) error {
 		if err == nil {
 			err = s.markup(visit)
 		}
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return errors.New("the XML ends early")
 		}
 		if err != nil {

@@ -36,7 +36,7 @@ func decoded(doc []byte) (all []element, err error) {
 	var leaf bool
 	for {
 		token, err := d.Token()
-		if err != nil && err != io.EOF {
+		if err != nil && !errors.Is(err, io.EOF) {
 			return nil, err
 		}
 		if data, ok := token.(xml.CharData); ok {
@@ -45,16 +45,16 @@ func decoded(doc []byte) (all []element, err error) {
 		}
 		end, isEnd := token.(xml.EndElement)
 		_, isStart := token.(xml.StartElement)
-		if isStart || isEnd && !leaf || err == io.EOF {
+		if isStart || isEnd && !leaf || errors.Is(err, io.EOF) {
 			if !isSpace(text) {
 				return nil, errors.New("mixed content")
 			}
 			text = nil
 		}
 		switch {
-		case err == io.EOF && roots != 1:
+		case errors.Is(err, io.EOF) && roots != 1:
 			return nil, errors.New("not one root")
-		case err == io.EOF:
+		case errors.Is(err, io.EOF):
 			return all, nil
 		case isStart:
 			depth, leaf = depth+1, true
