@@ -56,6 +56,9 @@ func coreOf(p Path) (Core, bool) {
 // storePath is coreOf for the operations that need the backend.
 func storePath(p Path) (Core, error) {
 	c, ok := coreOf(p)
+	if _, past := asView(p); past {
+		return c, errorf(errors.ErrUnsupported, "a view of the past is read-only, and has no versions")
+	}
 	if !ok {
 		return c, errorf(errors.ErrUnsupported, "a %T gives no access to its store's versions", p)
 	}
@@ -170,6 +173,9 @@ func Rel(base, target Path) (string, error) {
 
 // location is a path's URL without options or escapes.
 func location(p Path) (string, error) {
+	if v, ok := asView(p); ok {
+		p = v.now
+	}
 	if c, ok := coreOf(p); ok {
 		base, _, _ := strings.Cut(c.store.traits.URL, "?")
 		return base + "/" + c.key, c.fail("rel", c.err)

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Opener opens the URLs of one scheme.
@@ -30,6 +31,9 @@ func (m *Mux) Handle(scheme string, open Opener) {
 
 // Open opens a URL or a bare path. If the result is an [io.Closer], closing it
 // frees the client that was made for it.
+//
+// For every scheme, the option at= with an RFC 3339 time opens the read-only
+// view that [AsOf] gives.
 func (m *Mux) Open(ctx context.Context, url string) (Path, error) {
 	if strings.TrimSpace(url) == "" {
 		return nil, errorf(fs.ErrInvalid, "the URL is empty")
@@ -47,9 +51,19 @@ func (m *Mux) Open(ctx context.Context, url string) (Path, error) {
 		return nil, errorf(errors.ErrUnsupported, "no backend is registered for %s:// (known: %s)",
 			scheme, strings.Join(slices.Sorted(maps.Keys(m.openers)), ", "))
 	}
+	var at time.Time
+	if ok { // a bare path has no options
+		var err error
+		if url, at, err = cutTime(url); err != nil {
+			return nil, err
+		}
+	}
 	p, err := open(ctx, url)
 	if err != nil {
 		return nil, Classify(nil, err)
+	}
+	if !at.IsZero() {
+		return openView(p, at), nil
 	}
 	return p, nil
 }

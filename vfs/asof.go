@@ -1,0 +1,214 @@
+package vfs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+)
+
+// AsOf returns a read-only view of p as it was at time t. Paths joined to it or
+// listed from it show the same time. Its String has the option at=, which a [Mux]
+// opens as this view and a backend's own Open refuses.
+//
+// Writes, removals and version operations fail with [errors.ErrUnsupported], as
+// every read does on a plain store. With a zero t reads fail with
+// [fs.ErrInvalid]. A t in the future shows the present, and a view of a view the
+// earlier time. Stamps are compared as [RestoreTree] does, and a file whose
+// version of that time has been pruned shows the one before, or is missing.
+//
+// Azure does not record when a blob was deleted. A read or a listing whose answer
+// depends on that fails with errors.ErrUnsupported.
+func AsOf(p Path, t time.Time) Path {
+	if outer, ok := asView(p); ok {
+		if p = outer.now; outer.at.Before(t) {
+			t = outer.at
+		}
+	}
+	return view{now: p, at: t.UTC()}
+}
+
+// view is a path at a time.
+type view struct {
+	now Path
+	at  time.Time
+	// listed is the file's version, if a listing of the view has found it.
+	listed *Entry
+}
+
+// openedView is a view that owns the client which a Mux made for it.
+type openedView struct {
+	view
+	io.Closer
+}
+
+func asView(p Path) (view, bool) {
+	if opened, ok := p.(openedView); ok {
+		return opened.view, true
+	}
+	v, ok := p.(view)
+	return v, ok
+}
+
+// core serves IsFolder. coreOf still refuses a view, which is not the backend's own type.
+func (v view) core() Core {
+	if holder, ok := v.now.(interface{ core() Core }); ok {
+		return holder.core()
+	}
+	return Core{err: errors.ErrUnsupported}
+}
+
+func (v view) String() string {
+	text, separator := v.now.String(), "?"
+	if strings.Contains(text, "?") {
+		separator = "&"
+	}
+	return text + separator + "at=" + v.at.Format(time.RFC3339Nano)
+}
+
+// cutTime takes the option at= out of a URL. at is zero if there is none.
+func cutTime(raw string) (rest string, at time.Time, err error) {
+	base, query, _ := strings.Cut(raw, "?")
+	options := strings.Split(query, "&")
+	isTime := func(option string) bool { return strings.HasPrefix(option, "at=") }
+	i := slices.IndexFunc(options, isTime)
+	if i < 0 {
+		return raw, time.Time{}, nil
+	}
+	// Not QueryUnescape, which would turn a zone's "+" into a space.
+	text, err := url.PathUnescape(strings.TrimPrefix(options[i], "at="))
+	if err != nil || at.UnmarshalText([]byte(text)) != nil || at.IsZero() {
+		return "", time.Time{}, badURL(raw, "the option at must be an RFC 3339 time, such as 2026-03-04T05:06:07Z")
+	}
+	if options = slices.Delete(options, i, i+1); slices.ContainsFunc(options, isTime) {
+		return "", time.Time{}, badURL(raw, "the option %q is given twice", "at")
+	}
+	if len(options) > 0 {
+		base += "?" + strings.Join(options, "&")
+	}
+	return base, at, nil
+}
+
+// openView is AsOf for a path that a Mux has just opened.
+func openView(p Path, at time.Time) Path {
+	v := view{now: p, at: at.UTC()}
+	if closer, ok := p.(io.Closer); ok {
+		return openedView{v, closer}
+	}
+	return v
+}
+
+func (v view) Base() string             { return v.now.Base() }
+func (v view) Join(elem ...string) Path { return view{now: v.now.Join(elem...), at: v.at} }
+
+func (v view) fail(op string, err error) error { return opError(op, v.String(), err) }
+
+func (v view) history() (Core, error) {
+	c, err := historyPath(v.now)
+	if err == nil && v.at.IsZero() {
+		err = errorf(fs.ErrInvalid, "the view's time is not set")
+	}
+	return c, err
+}
+
+// version finds what a reader saw.
+func (v view) version(ctx context.Context) (Core, Entry, error) {
+	c, err := v.history()
+	if err == nil {
+		err = c.checkFile()
+	}
+	if err != nil {
+		return c, Entry{}, err
+	}
+	if v.listed != nil {
+		return c, *v.listed, nil
+	}
+	t, err := c.store.caller().timeline(ctx, c.key, writtenBy(v.at))
+	if err != nil {
+		return c, Entry{}, err
+	}
+	existed, err := t.existedAt(v.at, c.store.traits.Markers)
+	if err == nil && !existed {
+		err = Classify(fs.ErrNotExist, fs.ErrNotExist)
+	}
+	return c, t.found, err
+}
+
+// checkNull fails if a later write has taken over a listed version's ID.
+func checkNull(listed Entry, got Info) error {
+	if listed.VersionID == NullVersion && got.ETag != listed.ETag {
+		return errorf(ErrChanged, "the null version has been written again since it was listed")
+	}
+	return nil
+}
+
+func (v view) Stat(ctx context.Context) (Info, error) {
+	c, e, err := v.version(ctx)
+	if err != nil {
+		return Info{}, v.fail("stat", err)
+	}
+	info, err := c.store.caller().stat(ctx, c.key, e.VersionID)
+	if err == nil {
+		err = checkNull(e, info)
+	}
+	if err != nil {
+		return Info{}, v.fail("stat", err)
+	}
+	return c.store.publicInfo(info), nil
+}
+
+func (v view) Open(ctx context.Context, opts ...ReadOption) (File, error) {
+	if applyOptions(opts).VersionID != "" {
+		return nil, v.fail("open", errorf(errors.ErrUnsupported, "a view of the past chooses the version itself"))
+	}
+	c, e, err := v.version(ctx)
+	if err != nil {
+		return nil, v.fail("open", err)
+	}
+	f, err := c.Open(ctx, append(slices.Clip(opts), WithVersion(e.VersionID))...)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkNull(e, f.Info()); err != nil {
+		_ = f.Close() // nothing was read
+		return nil, v.fail("open", err)
+	}
+	return f, nil
+}
+
+func (v view) ReadFile(ctx context.Context) ([]byte, error) {
+	f, err := v.Open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	if size := f.Info().Size; size > maxReadFile {
+		return nil, v.fail("read", fmt.Errorf("its %d bytes are over ReadFile's limit of %d; stream it with Open", size, int64(maxReadFile)))
+	}
+	data, err := io.ReadAll(f)
+	if err != nil {
+		return nil, err
+	}
+	return data, nil
+}
+
+func (v view) readOnly(op string) error {
+	return v.fail(op, errorf(errors.ErrUnsupported, "a view of the past is read-only"))
+}
+
+func (v view) WriteFile(context.Context, io.Reader, ...WriteOption) error {
+	return v.readOnly("write")
+}
+
+func (v view) CreateFile(context.Context, io.Reader, ...WriteOption) error {
+	return v.readOnly("create")
+}
+
+func (v view) Remove(context.Context) error            { return v.readOnly("remove") }
+func (v view) RemoveAll(context.Context) error         { return v.readOnly("remove") }
+func (v view) RemoveAllVersions(context.Context) error { return v.readOnly("purge") }

@@ -1,0 +1,111 @@
+package vfs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// scan calls visit with each file and placeholder that existed at the view's
+// time, and returns the folders of a shallow listing. A file of which the store
+// cannot tell comes with the reason.
+func (v view) scan(ctx context.Context, calls *caller, req ListRequest, visit func(e Entry, doubt error) error) (folders []string, err error) {
+	want := writtenBy(v.at)
+	s := scanner{ctx: ctx, calls: calls, window: defaultWindow}
+	s.emit = calls.timelines(want, func(t timeline) (err error) {
+		if t.unsure() {
+			if t, err = calls.timeline(ctx, t.key, want); isNotExist(err) {
+				return nil
+			} else if err != nil {
+				return err
+			}
+		}
+		existed, doubt := t.existedAt(v.at, calls.traits.Markers)
+		switch {
+		case doubt != nil && !isFolderKey(t.key):
+			return visit(t.found, fmt.Errorf("%s: %w", printable(calls.url(t.key)), doubt))
+		case existed:
+			return visit(t.found, nil)
+		}
+		return nil
+	})
+	req.Versions = true
+	err = calls.pages(ctx, req, func(page Page) (bool, error) {
+		if folders = append(folders, page.Folders...); len(folders) > maxListed {
+			return false, errTooManyListed()
+		}
+		return true, s.page(page.Entries, page.Next != "")
+	})
+	if calls.noVersions.Load() {
+		err = errNoVersionListing()
+	}
+	return folders, err
+}
+
+func errTooManyListed() error { return fmt.Errorf("it has more than %d entries", maxListed) }
+
+func (v view) ReadDir(ctx context.Context) ([]Path, error)  { return v.readPaths(ctx, true) }
+func (v view) ReadTree(ctx context.Context) ([]Path, error) { return v.readPaths(ctx, false) }
+
+func (v view) readPaths(ctx context.Context, shallow bool) ([]Path, error) {
+	c, err := v.history()
+	if err != nil {
+		return nil, v.fail("list", err)
+	}
+	calls := c.store.caller()
+	var entries []Entry
+	folders, err := v.scan(ctx, calls, ListRequest{Prefix: c.prefix(), Shallow: shallow}, func(e Entry, doubt error) error {
+		if !isFolderKey(e.Key) || shallow && e.Key != c.prefix() {
+			entries = append(entries, e)
+		}
+		if len(entries) > maxListed {
+			return errTooManyListed()
+		}
+		return doubt
+	})
+	if err == nil {
+		folders, err = v.inhabited(ctx, calls, folders)
+	}
+	if err != nil {
+		return nil, v.fail("list", err)
+	}
+	for _, folder := range folders {
+		entries = append(entries, Entry{Key: folder})
+	}
+	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Key, b.Key) })
+	entries = slices.CompactFunc(entries, func(a, b Entry) bool { return a.Key == b.Key })
+	paths := make([]Path, len(entries))
+	for i := range entries {
+		paths[i] = view{now: c.store.path(entries[i].Key), at: v.at, listed: &entries[i]}
+	}
+	return paths, nil
+}
+
+// inhabited returns the folders that held something at the view's time. Each is
+// listed as far as its first such file.
+func (v view) inhabited(ctx context.Context, calls *caller, folders []string) ([]string, error) {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(defaultConcurrency)
+	for i, folder := range folders {
+		group.Go(func() error {
+			var undecided error
+			_, err := v.scan(ctx, calls, ListRequest{Prefix: folder, Limit: lookLimit}, func(_ Entry, doubt error) error {
+				if undecided = doubt; doubt == nil {
+					return errStop
+				}
+				return nil
+			})
+			if errors.Is(err, errStop) {
+				return nil
+			}
+			folders[i] = ""
+			return errors.Join(err, undecided)
+		})
+	}
+	err := group.Wait()
+	return slices.DeleteFunc(folders, func(folder string) bool { return folder == "" }), err
+}

@@ -1,0 +1,96 @@
+package vfs
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"time"
+)
+
+// clockSlack is how far a store's clock, from which a caller may have taken a
+// time, can be ahead of ours.
+const clockSlack = time.Minute
+
+// Restore makes a copy of one version the file's current version. The copy is
+// made on the server, and keeps the content type, metadata and encryption, but
+// not a lock. If the file has no such version it fails with [fs.ErrNotExist]. If
+// the file already matches it, nothing is copied and the report counts it as kept.
+//
+// Restore, [RestoreTree], [Undelete] and [UndeleteTree] only add to history. A
+// file is refused if the store might destroy one of its versions, because
+// versioning is not known to be enabled. A file that is written meanwhile is left
+// alone, and fails with [ErrChanged]. On a plain store they fail with
+// [errors.ErrUnsupported].
+func Restore(ctx context.Context, p Path, id string, opts ...SweepOption) (Report, error) {
+	return restoring("restore", p, opts, 0, func(c Core, r *restorer) error {
+		if id == "" {
+			return errEmptyID()
+		}
+		r.want = func(e Entry) bool { return e.VersionID == id }
+		r.decide = func(t timeline) (remedy, error) {
+			if t.found.VersionID == t.head.VersionID && t.live() {
+				return leave, nil
+			}
+			return copyFound, nil
+		}
+		return r.file(ctx, c, func(t timeline) error {
+			switch {
+			case t.found.Key == "":
+				return Classify(fs.ErrNotExist, fs.ErrNotExist)
+			case t.found.DeleteMarker:
+				return errorf(fs.ErrInvalid, "version %s is a delete marker, which holds no data", printable(id))
+			}
+			return nil
+		})
+	})
+}
+
+// RestoreTree makes every file below p what it was at the given time, as
+// [Restore] does. Files that already match are kept, so a second run changes
+// nothing. Files that did not exist then stay, unless [WithRemoveNewer] is given.
+// The report counts one entry for each file.
+//
+// The time must not be zero or after [WithNow]. It is compared with the store's
+// stamps, which on S3 are whole seconds: there it takes in all of its second.
+//
+// Azure does not record when a blob was deleted. A deleted file that was written
+// before the time fails there with [errors.ErrUnsupported]; to have those files
+// back all the same, call [UndeleteTree] first.
+func RestoreTree(ctx context.Context, p Path, at time.Time, opts ...SweepOption) (Report, error) {
+	return restoring("restore", p, opts, takesRemoveNewer, func(c Core, r *restorer) error {
+		switch {
+		case at.IsZero():
+			return errorf(fs.ErrInvalid, "the time to restore is not set")
+		case at.After(r.opts.Now.Add(clockSlack)):
+			return errorf(fs.ErrInvalid, "the time to restore, %s, is in the future", at.Format(time.RFC3339))
+		}
+		r.want = writtenBy(at)
+		r.decide = func(t timeline) (remedy, error) {
+			existed, err := t.existedAt(at, r.calls.traits.Markers)
+			switch {
+			case existed && !t.found.Current:
+				return copyFound, nil
+			case !existed && t.live() && r.opts.RemoveNewer:
+				return removeHead, err
+			}
+			return leave, err
+		}
+		return r.tree(ctx, c)
+	})
+}
+
+// restoring runs an operation that adds to history.
+func restoring(op string, p Path, opts []SweepOption, takes extras, run func(Core, *restorer) error) (Report, error) {
+	report, err := operate(op, p, opts, takes, func(c Core, book *ledger) error {
+		if !c.store.traits.Versioned {
+			return errPlainStore()
+		}
+		copier, ok := c.store.backend.(Copier)
+		if !ok {
+			return errorf(errors.ErrUnsupported, "this store cannot copy a version")
+		}
+		return run(c, &restorer{ledger: book, copier: copier, trial: make(chan struct{}, 1)})
+	})
+	report.Caveat = "" // it is about permanent deletes
+	return report, err
+}

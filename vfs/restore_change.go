@@ -1,0 +1,128 @@
+package vfs
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+)
+
+// originMark names, in a copy's metadata, the version that it was made from.
+// Where a copy gets another checksum than its source, only that shows them equal.
+const originMark = reservedMetadata + "origin"
+
+func origin(e Entry) string {
+	name := e.Key + "\x00" + e.VersionID
+	if e.VersionID == NullVersion {
+		name += "\x00" + e.ETag
+	}
+	sum := sha256.Sum256([]byte(name))
+	return hex.EncodeToString(sum[:16])
+}
+
+// matches reports whether a file has the bytes, content type and metadata of a version.
+func (r *restorer) matches(ctx context.Context, t timeline, version Entry) (bool, error) {
+	if !t.live() || t.head.Size != version.Size {
+		return false, nil
+	}
+	now, err := r.calls.stat(ctx, t.key, t.head.VersionID)
+	if err != nil {
+		return false, err
+	}
+	mark := now.Metadata[originMark]
+	sameBytes := version.Checksum != "" && version.Checksum == t.head.Checksum || mark == origin(version)
+	if !sameBytes && mark == "" {
+		return false, nil
+	}
+	then, err := r.calls.stat(ctx, t.key, version.VersionID)
+	if err != nil {
+		return false, err
+	}
+	// Both may be copies of a third version.
+	sameBytes = sameBytes || mark == then.Metadata[originMark]
+	now, then = r.calls.publicInfo(now), r.calls.publicInfo(then)
+	return sameBytes && now.ContentType == then.ContentType && maps.Equal(now.Metadata, then.Metadata), nil
+}
+
+// copy makes a version current, if the file is still as t shows it.
+func (r *restorer) copy(ctx context.Context, t timeline, from Entry) error {
+	req := CopyRequest{From: from, IfAbsent: !t.live(), Marks: map[string]string{originMark: origin(from)}}
+	if t.live() {
+		req.IfUnchanged = new(t.head.info())
+	}
+	attempts := 0
+	err := r.calls.do(ctx, func(ctx context.Context, moved func()) error {
+		// On S3 a copy can have the ETag of what it replaced, so the condition would
+		// not stop a second one.
+		if attempts++; attempts > 1 && r.calls.traits.Markers {
+			if done, err := r.landed(ctx, t, from); done || err != nil {
+				return err
+			}
+		}
+		req.Progress = moved
+		return r.copier.Copy(ctx, req)
+	})
+	if isKind(err, fs.ErrExist) || isNotExist(err) || errors.Is(err, ErrConflict) {
+		// It may have met the copy whose reply was lost, or another restore's.
+		if done, lookErr := r.landed(ctx, t, from); done || lookErr != nil {
+			return lookErr
+		}
+	}
+	if isKind(err, fs.ErrExist) {
+		return errWrittenMeanwhile()
+	}
+	return err
+}
+
+// landed lists a file again, and reports whether a copy of a version has become
+// current. Any other change is an error.
+func (r *restorer) landed(ctx context.Context, before timeline, from Entry) (bool, error) {
+	now, err := r.calls.timeline(ctx, before.key, holdsData)
+	if err != nil || now.head.same(before.head) && now.live() == before.live() {
+		return false, err
+	}
+	same, err := r.matches(ctx, now, from)
+	if !same && err == nil {
+		err = errWrittenMeanwhile()
+	}
+	return same, err
+}
+
+func errWrittenMeanwhile() error {
+	return errorf(ErrChanged, "the file was written or removed after it was listed, so it was left alone")
+}
+
+// hide removes a file softly, if head is still its current version. Some servers
+// ignore a delete's condition, so each attempt looks first, and none is batched.
+func (r *restorer) hide(ctx context.Context, head Entry) error {
+	err := r.calls.do(ctx, func(ctx context.Context, moved func()) error {
+		now, err := r.calls.stat(ctx, head.Key, "")
+		switch {
+		case err != nil:
+			return err
+		case now.ETag != head.ETag || orNull(now.VersionID) != head.VersionID:
+			return errWrittenMeanwhile()
+		}
+		moved()
+		results, err := r.calls.backend.Delete(ctx, DeleteRequest{Entries: []Entry{head}, IfUnchanged: true})
+		switch {
+		case err != nil:
+			return err
+		case len(results) != 1:
+			return fmt.Errorf("the backend gave %d results for one entry", len(results))
+		case results[0].Err == nil && results[0].Unconfirmed:
+			if _, err := r.calls.stat(ctx, head.Key, ""); err != nil {
+				return err
+			}
+			return errors.New("the store did not confirm the delete")
+		}
+		return results[0].Err
+	})
+	if isNotExist(err) {
+		return nil
+	}
+	return err
+}

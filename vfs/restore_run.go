@@ -1,0 +1,177 @@
+package vfs
+
+import (
+	"context"
+	"errors"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/versofs/versofs/internal/retry"
+)
+
+// remedy is what is to be done about one file.
+type remedy uint8
+
+const (
+	leave remedy = iota
+	copyFound
+	removeHead
+)
+
+// restorer carries out one restore or undelete.
+type restorer struct {
+	*ledger
+	copier Copier
+	want   wanted
+	// decide does no I/O. With an error, the file fails.
+	decide func(timeline) (remedy, error)
+
+	asked answer
+	// versioningErr is why the store did not tell whether versioning is enabled.
+	versioningErr error
+	// trial is the lock on what tryVersioning found.
+	trial         chan struct{}
+	tried, proved bool
+}
+
+// file restores one file, unless check refuses its history.
+func (r *restorer) file(ctx context.Context, c Core, check func(timeline) error) error {
+	if err := c.checkFile(); err != nil {
+		return err
+	}
+	t, err := r.calls.timeline(ctx, c.key, r.want)
+	if err == nil {
+		err = check(t)
+	}
+	if err != nil {
+		return err
+	}
+	if !r.selects(t.key) {
+		r.settle(t.head, Kept, nil)
+		return nil
+	}
+	t.partial = false // another listing would show no more
+	return r.mend(ctx, t)
+}
+
+// tree restores the files below c while it lists them. Listers wait for a free
+// worker, so no file waits in a queue for its listing to grow stale.
+func (r *restorer) tree(ctx context.Context, c Core) error {
+	if err := r.checkTree(c); err != nil {
+		return err
+	}
+	running, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	var workers errgroup.Group
+	workers.SetLimit(r.opts.Concurrency)
+	visit := func(t timeline) error {
+		if isFolderKey(t.key) {
+			return nil
+		}
+		if todo, err := r.decide(t); !r.selects(t.key) || todo == leave && err == nil && !t.unsure() {
+			r.settle(t.head, Kept, nil)
+			return running.Err()
+		}
+		workers.Go(func() error {
+			if err := r.mend(running, t); err != nil {
+				abort(err)
+			}
+			r.progress()
+			return nil
+		})
+		return running.Err()
+	}
+	req := ListRequest{Prefix: c.prefix(), Versions: true}
+	err := r.calls.scanSplit(running, req, r.opts.Concurrency, func(ctx context.Context) *scanner {
+		return &scanner{ctx: ctx, calls: r.calls, emit: r.withProgress(r.calls.timelines(r.want, visit)), window: defaultWindow}
+	})
+	_ = workers.Wait() // they report through abort
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case running.Err() != nil:
+		return context.Cause(running)
+	case err == nil && r.calls.noVersions.Load():
+		return errNoVersionListing()
+	}
+	return err
+}
+
+// withProgress has a lister report progress after each request.
+func (l *ledger) withProgress(emit func(chunk) error) func(chunk) error {
+	var reported int64
+	return func(ch chunk) error {
+		err := emit(ch)
+		if requests := l.calls.requests.Load(); requests > reported {
+			reported = requests
+			l.progress()
+		}
+		return err
+	}
+}
+
+// mend deals with one file and records its outcome. Its error ends the operation.
+func (r *restorer) mend(ctx context.Context, t timeline) error {
+	e, outcome, err := r.apply(ctx, t)
+	switch {
+	case err == nil:
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case errors.Is(err, ErrNoBucket), errors.Is(err, ErrThrottled), retry.IsNetwork(err) && !errors.Is(err, ErrTransient):
+		return errorf(nil, "%s may or may not have been restored: %w", printable(r.calls.url(t.key)), err)
+	case errors.Is(err, ErrLocked):
+		outcome, err = Locked, r.calls.explain(ctx, t.head, err)
+	default:
+		outcome = Failed
+	}
+	r.settle(e, outcome, err)
+	return nil
+}
+
+// apply returns the entry that it acted on, and what became of it.
+func (r *restorer) apply(ctx context.Context, t timeline) (Entry, Outcome, error) {
+	if t.unsure() {
+		again, err := r.calls.timeline(ctx, t.key, r.want)
+		if err != nil {
+			return t.head, Failed, vanished(err)
+		}
+		t = again
+	}
+	todo, err := r.decide(t)
+	switch {
+	case err != nil:
+		return t.found, Failed, err
+	case todo == removeHead:
+		if t.head, err = r.guard(ctx, t); err == nil && !r.opts.DryRun {
+			err = r.hide(ctx, t.head)
+		}
+		return t.head, Removed, err
+	case todo == leave:
+		return t.head, Kept, nil
+	}
+	same, err := r.matches(ctx, t, t.found)
+	if same {
+		return t.head, Kept, nil
+	}
+	if err == nil {
+		t.head, err = r.guard(ctx, t)
+	}
+	if err == nil && !r.opts.DryRun {
+		err = r.copy(ctx, t, t.found)
+	}
+	return t.found, Restored, vanished(err)
+}
+
+// vanished rewords the absence of something that a listing has just shown.
+func vanished(err error) error {
+	if isNotExist(err) {
+		return errorf(ErrChanged, "it was removed after it was listed")
+	}
+	return err
+}
+
+func (r *restorer) settle(e Entry, outcome Outcome, err error) {
+	f := fileTally{key: e.Key}
+	r.record(&f, e, outcome, err)
+	r.closeFile(&f)
+}

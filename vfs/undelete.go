@@ -1,0 +1,75 @@
+package vfs
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+// Undelete brings a deleted file back, by restoring its newest version as
+// [Restore] does. The delete marker stays in its history. It takes
+// [WithDeletedSince].
+//
+// If nothing is stored it fails with [io/fs.ErrNotExist], and if the file is not
+// deleted with [ErrConflict]. A file of which only delete markers remain is an
+// error too.
+func Undelete(ctx context.Context, p Path, opts ...SweepOption) (Report, error) {
+	return restoring("undelete", p, opts, takesDeletedSince, func(c Core, r *restorer) error {
+		r.want, r.decide = holdsData, r.undelete
+		return r.file(ctx, c, func(t timeline) error {
+			switch {
+			case t.live():
+				return errorf(ErrConflict, "the file is not deleted; to go back to an older version, restore that")
+			case t.found.Key == "":
+				return errors.New("no version is left to bring back: only delete markers or snapshots remain")
+			}
+			return nil
+		})
+	})
+}
+
+// UndeleteTree is [Undelete] for every deleted file below p, however long ago it
+// was deleted, unless [WithDeletedSince] is given. Live files, and those with no
+// version left, count as kept.
+//
+// Azure does not record when a blob was deleted. With WithDeletedSince, a deleted
+// file that was written before that time fails there with [errors.ErrUnsupported].
+func UndeleteTree(ctx context.Context, p Path, opts ...SweepOption) (Report, error) {
+	return restoring("undelete", p, opts, takesDeletedSince, func(c Core, r *restorer) error {
+		r.want, r.decide = holdsData, r.undelete
+		return r.tree(ctx, c)
+	})
+}
+
+func holdsData(e Entry) bool { return !e.DeleteMarker && !e.Snapshot }
+
+func (r *restorer) undelete(t timeline) (remedy, error) {
+	if t.live() || t.found.Key == "" {
+		return leave, nil
+	}
+	since, deleted := r.opts.DeletedSince, t.found.Replaced
+	if t.above.DeleteMarker {
+		// Markers on top of this one hid nothing more.
+		deleted = t.above.ModTime
+	}
+	switch {
+	case since.IsZero(), !t.found.ModTime.Before(since):
+		return copyFound, nil
+	case deleted.IsZero():
+		return leave, errUndated()
+	case deleted.Before(since.Truncate(resolution(deleted))):
+		return leave, nil
+	}
+	return copyFound, nil
+}
+
+// resolution is how much a store may have cut off a stamp. Without allowing for
+// it, a delete made just after a time would seem to lie before it.
+func resolution(stamp time.Time) time.Duration {
+	for _, unit := range []time.Duration{time.Second, time.Millisecond, time.Microsecond} {
+		if stamp.Nanosecond()%int(unit) == 0 {
+			return unit
+		}
+	}
+	return time.Nanosecond
+}
