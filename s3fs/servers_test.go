@@ -109,8 +109,9 @@ func TestOnMinIO(t *testing.T) {
 }
 
 func TestOnSeaweedFS(t *testing.T) {
-	t.Parallel()
+	// SeaweedFS holds writes back for its first 20 seconds, so other tests run meanwhile.
 	sdk := s3client.New(realserver.SeaweedFS(t))
+	t.Parallel()
 	runCases(t, sdk, map[string]string{
 		"PlaceholderGoesWithItsTree": "SeaweedFS leaves placeholders out of version listings",
 	})

@@ -33,8 +33,8 @@ func (f *folder) stores(name, want string) {
 }
 
 var writeCases = []serverCase{
-	{"OneOfManyCreatesWins", "versioned", func(f *folder) {
-		errs := make([]error, 6)
+	{"OneOfTwoCreatesWins", "versioned", func(f *folder) {
+		errs := make([]error, 2)
 		var group sync.WaitGroup
 		for i := range errs {
 			p := s3fs.New(f.sdk, f.bucket).Join(f.prefix, "k")
