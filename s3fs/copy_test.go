@@ -59,6 +59,16 @@ var restoreCases = []serverCase{
 		f.holds("k:new", "k:v3", "k:v2", "k:v1")
 		f.Equal("v1", f.content("k"))
 	}},
+	{"RemovedTreeComesBackAndAVersionIsRestored", "versioned", func(f *folder) {
+		id := f.given("t/a", "v2", "v1")[1]
+		f.given("t/sub/b", "v1")
+		f.NoError(f.at("t").RemoveAll(f.ctx))
+		f.ok(vfs.UndeleteTree(f.ctx, f.at("t")))
+		f.Equal([]string{"v2", "v1"}, []string{f.content("t/a"), f.content("t/sub/b")})
+		f.ok(vfs.Restore(f.ctx, f.at("t/a"), id))
+		f.Equal("v1", f.content("t/a"))
+		f.holds("t/a:new", "t/a:new", "t/a:m", "t/a:v2", "t/a:v1", "t/sub/b:new", "t/sub/b:m", "t/sub/b:v1")
+	}},
 	{"CopyOfAnUploadIsMarked", "versioned", func(f *folder) {
 		f.NoError(f.write("k", large()))
 		id := *f.head("k").VersionId
@@ -80,6 +90,18 @@ func TestCopyConditionsAreSentToTheStore(t *testing.T) {
 		f.ErrorIs(f.copy("k", id, vfs.CopyRequest{IfAbsent: true}), fs.ErrExist)
 		f.Equal("meanwhile", f.content("k"))
 	})
+}
+
+func TestRestoreWhoseReplyIsLostSucceedsOnce(t *testing.T) {
+	for op, size := range map[string]int64{"CopyObject": 1, "CompleteMultipartUpload": 5<<30 + 1} {
+		simulate(t, s3test.Versioned, func(f *folder) {
+			id := f.seed(s3test.Version{Key: "k", Size: size}, s3test.Version{Key: "k", Marker: true})[0]
+			f.failing(op, s3test.Fault{Reply: s3test.Lost}, 1, 1)
+			f.EqualValues(1, f.ok(vfs.Restore(f.ctx, f.at("k"), id)).Restored.Files)
+			f.Equal(size, *f.head("k").ContentLength)
+			f.Len(f.left(), 3)
+		})
+	}
 }
 
 func TestVersionOver5GiBIsCopiedInParts(t *testing.T) {
@@ -114,7 +136,7 @@ func TestArchivedVersionMustBeThawedFirst(t *testing.T) {
 		id := f.seed(s3test.Version{Key: "k", Body: []byte("v1"), Header: http.Header{"X-Amz-Storage-Class": {"DEEP_ARCHIVE"}}})[0]
 		f.ErrorContains(errOf(f.at("k").ReadFile(f.ctx)), "must be thawed first")
 		f.given("k", "v2")
-		f.ErrorContains(f.copy("k", id, vfs.CopyRequest{}), "must be thawed first")
+		f.ErrorContains(errOf(vfs.Restore(f.ctx, f.at("k"), id)), "must be thawed first")
 		f.Equal("v2", f.content("k"))
 	})
 }
