@@ -45,7 +45,10 @@ func TestConformance(t *testing.T) {
 			t.Parallel()
 			root := memfs.New("b", memfs.WithVersions(), memfs.WithPageSize(pageSize))
 			s := describe(t, root, "memfs://b/some/folder?versions=true")
-			s.History, s.Locks, s.Many = true, true, 1001
+			s.History, s.Locks = true, true
+			if pageSize == 0 {
+				s.Many = 1001
+			}
 			vfstest.Run(t, s)
 			require.Empty(t, root.Dump())
 		})

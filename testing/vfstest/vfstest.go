@@ -123,7 +123,8 @@ func groups() []group {
 		{"Prune", pruneCases()},
 		{"Versions", versionCases()},
 		{"Locks", lockCases()},
-		{"Restore", nil},
+		{"Restore", restoreCases()},
+		{"Views", viewCases()},
 	}
 }
 

@@ -58,7 +58,7 @@ func TestBrokenBackendsFail(t *testing.T) {
 	for fault, tests := range map[string][]string{
 		"decodes keys":                     {"Names/OddKeysStayText"},
 		"does not classify a missing file": {"Read/MissingFileIsNotExist"},
-		"ignores ranges":                   {"Read/RangesAreExact"},
+		"ignores ranges":                   {"Read/RangesAreExact", "Views/FSPassesFstest"},
 		"keeps half a write":               {"Write/FailingReaderLeavesTheOldContent", "Write/CancelLeavesTheOldContent"},
 		"ignores conditions": {
 			"Write/CreateNeedsTheFileAbsent", "Write/RacingCreatesHaveOneWinner", "Write/IfUnchangedSeesAChange", "Write/RacingUpdatesHaveOneWinner",
@@ -69,11 +69,13 @@ func TestBrokenBackendsFail(t *testing.T) {
 		"deletes nothing":                {"Remove/RemoveTakesOneFile", "Remove/RemoveAllTakesOnlyTheTree", "Purge/ReportCountsWhatWent"},
 		"destroys on Remove":             {"Remove/RemoveKeepsHistory", "Remove/RemoveAllTakesOnlyTheTree"},
 		"deletes by prefix":              {"Remove/RemoveAllVersionsTakesOnlyTheKey"},
-		"hides markers":                  {"Remove/RemoveAllVersionsLeavesNothing", "Purge/TreePurgeTakesOnlyTheTree", "Versions/TreeShowsAllThatIsStored"},
+		"hides markers":                  {"Remove/RemoveAllVersionsLeavesNothing", "Purge/TreePurgeTakesOnlyTheTree", "Versions/TreeShowsAllThatIsStored", "Views/UsageAddsUpWhatIsStored"},
 		"ignores the version ID":         {"Remove/RemoveAllVersionsLeavesNothing", "Prune/CurrentDataNeverGoes"},
 		"deletes all versions for one":   {"Purge/NewerWriteSurvives", "Prune/KeepCountsOnlyOldDataVersions", "Versions/RemoveVersionTakesOnlyThatOne"},
 		"lists oldest first":             {"Versions/HistoryIsNewestFirst"},
-		"reads only the current version": {"Versions/AnyVersionCanBeRead"},
+		"reads only the current version": {"Versions/AnyVersionCanBeRead", "Views/AsOfShowsThePast"},
+		"copies the newest version":      {"Restore/RestoreOnlyAddsToHistory", "Restore/UndeleteBringsBackTheLastContent", "Restore/UndeleteTreeTakesOnlyTheTree", "Restore/TreeComesBackAsItWas"},
+		"copies without metadata":        {"Restore/RestoreOnlyAddsToHistory"},
 	} {
 		for _, name := range tests {
 			require.True(t, fails(t, toyStore(fault), name), "%s passes a backend that %s", name, fault)
