@@ -2,9 +2,7 @@ package main
 
 import (
 	"context"
-	"errors"
 	"io"
-	"io/fs"
 
 	"github.com/spf13/cobra"
 
@@ -49,8 +47,8 @@ func (a *app) catCommand() *cobra.Command {
 		switch {
 		case id != "" && err != nil:
 			return a.whyNoVersion(ctx, t, err, id)
-		case a.given("at") && errors.Is(err, fs.ErrNotExist):
-			return failf(kindNotFound, "%s was no file at %s; verso versions shows when it was one", t.url, a.stamp(at.Time))
+		case a.given("at") && err != nil:
+			return a.whyNotThen(ctx, t, err, at, cure)
 		case err != nil:
 			return a.whyMissing(ctx, t, err, cure)
 		}
@@ -72,5 +70,5 @@ func (a *app) viewAt(t target, at moment) (vfs.Path, error) {
 		return nil, err
 	}
 	a.announce("at", at)
-	return nil, failf(kindUnsupported, "--at is not available yet")
+	return vfs.AsOf(t.Path, at.Time), nil
 }

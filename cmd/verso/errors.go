@@ -34,6 +34,7 @@ const (
 	kindUnreachable errorKind = "unreachable"
 	kindConflict    errorKind = "conflict"
 	kindUnsupported errorKind = "unsupported"
+	kindTooMany     errorKind = "too-many"
 	kindOther       errorKind = "other"
 )
 
@@ -157,6 +158,9 @@ func reword(text string) string {
 	return strings.NewReplacer(
 		"give WithExposeOlder", "add --expose-older",
 		"WithBypassGovernance", "--bypass-governance",
+		"on GCS, Azure and memfs turn it on with WithVersions(), or ?versions=true in the URL", "on GCS and Azure add ?versions=true to the URL",
+		"raise their size with s3fs.WithPartSize", "split the file",
+		"write it with WithKMSKey", "write it with the provider's own tool",
 		"stream them with Walk", "stream them with -r",
 	).Replace(text)
 }

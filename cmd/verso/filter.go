@@ -90,10 +90,7 @@ func (f *filter) option(t target) vfs.SweepOption {
 	if !f.isSet() {
 		return nil
 	}
-	prefix := keyOf(t.Path)
-	if prefix != "" && !strings.HasSuffix(prefix, "/") {
-		prefix += "/"
-	}
+	prefix := t.prefix()
 	return vfs.WithFilter(func(p vfs.Path) bool {
 		below, ok := strings.CutPrefix(keyOf(p), prefix)
 		name := strings.Split(below, "/")

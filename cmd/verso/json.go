@@ -25,7 +25,10 @@ type result struct {
 	GoAhead    string      `json:"goAhead,omitempty"`
 
 	*vfs.Report
-	Written *int64 `json:"written,omitempty"`
+	Written *int64        `json:"written,omitempty"`
+	Backups *backupCounts `json:"backups,omitempty"`
+	Usage   *usageJSON    `json:"usage,omitempty"`
+	Lock    *lockJSON     `json:"lock,omitempty"`
 }
 
 type errorJSON struct {
@@ -33,7 +36,7 @@ type errorJSON struct {
 	Message string    `json:"message"`
 }
 
-// entryJSON is a file, a folder, a version or a delete marker.
+// entryJSON is a file, a folder, a version, a delete marker or a backup.
 type entryJSON struct {
 	URL       string      `json:"url"`
 	Name      string      `json:"name"`
@@ -42,8 +45,10 @@ type entryJSON struct {
 	ModTime   time.Time   `json:"modTime,omitzero"`
 	VersionID string      `json:"versionId,omitempty"`
 	Current   *bool       `json:"current,omitempty"`
-	Deleted   time.Time   `json:"deleted,omitzero"`
+	DeletedAt time.Time   `json:"deletedAt,omitzero"`
 	Outcome   vfs.Outcome `json:"outcome,omitempty"`
+	*backupJSON
+	*vfs.Footprint
 }
 
 func (t target) entry(p vfs.Path) entryJSON {

@@ -137,8 +137,8 @@ func (l *lister) print(e entryJSON) error {
 	case e.Size == nil:
 		l.printf("%*s  %10s  %s", len(l.stamp(l.start)), "", "", printable(e.Name))
 	default:
-		if !e.Deleted.IsZero() {
-			when = e.Deleted
+		if !e.DeletedAt.IsZero() {
+			when = e.DeletedAt
 		}
 		l.printf("%s  %10s  %s", l.stamp(when), size(*e.Size), printable(e.Name))
 	}
@@ -169,7 +169,7 @@ func (l *lister) listDeleted(ctx context.Context) error {
 		}
 		settled = true
 		e := l.describe(v.Path, &vfs.Info{Size: v.Size, ModTime: v.ModTime})
-		e.VersionID, e.Deleted = v.ID, deleted.UTC()
+		e.VersionID, e.DeletedAt = v.ID, deleted.UTC()
 		if first, _, below := strings.Cut(e.Name, "/"); below && !l.tree {
 			if first+"/" == folder {
 				continue

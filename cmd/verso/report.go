@@ -92,11 +92,13 @@ func (a *app) printEvent(t target, event vfs.Event, dryRun bool) {
 }
 
 func (a *app) describeVersion(v vfs.Version, name string) string {
-	content := size(v.Size)
+	content, kind := size(v.Size), ""
 	if v.DeleteMarker {
-		content = "marker"
+		content = "deleted"
+	} else if v.Snapshot {
+		kind = "  (snapshot)"
 	}
-	return fmt.Sprintf("%s  %10s  %s  %s", a.stamp(v.ModTime), content, printable(cmp.Or(v.ID, "-")), printable(name))
+	return fmt.Sprintf("%s  %10s  %s  %s%s", a.stampVersion(v.ModTime), content, printable(cmp.Or(v.ID, "-")), printable(name), kind)
 }
 
 // setReport puts a report into the JSON result.

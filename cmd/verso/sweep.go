@@ -119,9 +119,7 @@ func (a *app) sweep(ctx context.Context, t target, f *sweepFlags, j job) error {
 		a.warnUnmatched(&f.filter)
 	}
 	if err == nil && j.tree && isEmpty(r) && !f.isSet() {
-		if _, err := newest(vfs.Versions(ctx, t.Path)); !vfs.IsFolder(t.Path) && err == nil {
-			a.warnf("%s is a file, and no folder of that name holds anything; %s.", t.url, j.fileCure)
-		}
+		a.warnIfFile(ctx, t, j.fileCure)
 	}
 	if j.permanent {
 		a.warnOfHistory(t, r)
@@ -140,15 +138,15 @@ func (a *app) offer(flags ...string) {
 
 // warnOfHistory says when a permanent delete may not be the end of the data.
 func (a *app) warnOfHistory(t target, r vfs.Report) {
-	switch {
-	case t.isLocal():
-	case !vfs.IsVersioned(t.Path):
-		a.warnf("the provider may still hold old versions, because this URL sees only current files; add %s to reach them.", t.versionsOption())
-		return
-	case !r.Versioned:
-		a.warnf("the provider may still hold old versions, because this store does not list them.")
-	}
 	if r.Caveat != "" && entries(r.Removed) > 0 {
+		if !vfs.IsVersioned(t.Path) {
+			a.warnf("this is a plain delete, and the provider may still hold old versions. %s", r.Caveat)
+			return
+		}
 		a.warnf("%s", r.Caveat)
+	}
+	a.warnIfPlain(t)
+	if vfs.IsVersioned(t.Path) && !r.Versioned {
+		a.warnf("the provider may still hold old versions, because this store does not list them.")
 	}
 }

@@ -115,57 +115,6 @@ func newest(versions iter.Seq2[vfs.Version, error]) (vfs.Version, error) {
 
 func isLive(v vfs.Version) bool { return v.Current && !v.DeleteMarker }
 
-// whyMissing says what is there instead of a file that err calls missing. Any
-// other error it returns as it is. folderCure is what to do about a folder.
-func (a *app) whyMissing(ctx context.Context, t target, err error, folderCure string) error {
-	if !errors.Is(err, fs.ErrNotExist) && (!t.isLocal() || !errors.Is(err, fs.ErrInvalid)) {
-		return err
-	}
-	if v, err := newest(vfs.Versions(ctx, t.Path)); err == nil && !isLive(v) {
-		return failf(kindNotFound, "%s is deleted; verso undelete brings it back, and verso purge removes its history", t.url)
-	}
-	if t.hasFolder(ctx) {
-		return failf(kindNotFound, "%s is a folder, not a file; %s", t.url, folderCure)
-	}
-	if !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	if strings.Contains(t.url, "*") {
-		return failf(kindNotFound, "%s does not exist, and * in a URL is no wildcard; name one file, or a folder with -r and --include", t.url)
-	}
-	return failf(kindNotFound, "%s does not exist; check the name with verso ls", t.url)
-}
-
-func (t target) hasFolder(ctx context.Context) bool {
-	_, err := newest(vfs.TreeVersions(ctx, t.Path))
-	if err == nil || errors.Is(err, fs.ErrNotExist) {
-		return err == nil
-	}
-	found := false
-	// Listing current files takes another permission. Without either there is no telling.
-	_ = vfs.Walk(ctx, t.Path, func(vfs.Path, vfs.Info) error {
-		found = true
-		return fs.SkipAll
-	})
-	return found
-}
-
-// whyNoVersion is whyMissing for one version of a file.
-func (a *app) whyNoVersion(ctx context.Context, t target, err error, id string) error {
-	if !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	for v, listErr := range vfs.Versions(ctx, t.Path) {
-		if errors.Is(listErr, fs.ErrNotExist) {
-			return a.whyMissing(ctx, t, err, "name a file in it")
-		}
-		if v.ID == id && v.DeleteMarker {
-			return failf(kindNotFound, "version %s of %s is a delete marker, which has no content; verso versions lists the others", printable(id), t.url)
-		}
-	}
-	return failf(kindNotFound, "%s has no version %s; verso versions lists those it has", t.url, printable(id))
-}
-
 // history is that of the tree below t or, if that is empty, that of the file t.
 func (t target) history(ctx context.Context) iter.Seq2[vfs.Version, error] {
 	return func(yield func(vfs.Version, error) bool) {
@@ -186,14 +135,23 @@ func (t target) history(ctx context.Context) iter.Seq2[vfs.Version, error] {
 	}
 }
 
-// childURL returns the URL of a folder in t, whose name Join may refuse.
+// childURL returns the URL of a listed name below t, which Join might clean or refuse.
 func (t target) childURL(name string) string {
-	if child := t.Join(name); !strings.HasSuffix(child.String(), "?invalid=true") {
-		return safeURL(child.String())
+	child := t.Join(name)
+	if url := child.String(); keyOf(child) == t.prefix()+strings.TrimSuffix(name, "/") && !strings.HasSuffix(url, "?invalid=true") {
+		return safeURL(url)
 	}
 	base, query, _ := strings.Cut(t.folderURL(), "?")
 	if !strings.Contains(query, "escaped=true") {
 		base, query = escape(base, "%%%02X", "%"), strings.TrimPrefix(query+"&escaped=true", "&")
 	}
-	return base + name + "?" + query
+	return base + escape(name, "%%%02X", "%?") + "?" + query
+}
+
+// prefix is what the keys below t start with.
+func (t target) prefix() string {
+	if vfs.IsFolder(t.Path) {
+		return keyOf(t.Path)
+	}
+	return keyOf(t.Path) + "/"
 }

@@ -108,3 +108,5 @@ func size(bytes int64) string {
 
 // stamp writes a time that --at accepts.
 func (a *app) stamp(t time.Time) string { return t.In(a.zone).Format(time.RFC3339) }
+
+func (a *app) stampMinute(t time.Time) string { return t.In(a.zone).Format("2006-01-02 15:04") }

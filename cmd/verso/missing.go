@@ -1,0 +1,82 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"strings"
+
+	"github.com/versofs/versofs/vfs"
+)
+
+// whyMissing says what is there instead of a file that err calls missing. Any
+// other error it returns as it is. folderCure is what to do about a folder.
+func (a *app) whyMissing(ctx context.Context, t target, err error, folderCure string) error {
+	if !errors.Is(err, fs.ErrNotExist) && (!t.isLocal() || !errors.Is(err, fs.ErrInvalid)) {
+		return err
+	}
+	if v, err := newest(vfs.Versions(ctx, t.Path)); err == nil && !isLive(v) {
+		return failf(kindNotFound, "%s is deleted; verso undelete brings it back, and verso purge removes its history", t.url)
+	}
+	if t.hasFolder(ctx) {
+		return failf(kindNotFound, "%s is a folder, not a file; %s", t.url, folderCure)
+	}
+	if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if strings.Contains(t.url, "*") {
+		return failf(kindNotFound, "%s does not exist, and * in a URL is no wildcard; name one file, or a folder with -r and --include", t.url)
+	}
+	return failf(kindNotFound, "%s does not exist; check the name with verso ls", t.url)
+}
+
+func (t target) hasFolder(ctx context.Context) bool {
+	_, err := newest(vfs.TreeVersions(ctx, t.Path))
+	if err == nil || errors.Is(err, fs.ErrNotExist) {
+		return err == nil
+	}
+	found := false
+	// Listing current files takes another permission. Without either there is no telling.
+	_ = vfs.Walk(ctx, t.Path, func(vfs.Path, vfs.Info) error {
+		found = true
+		return fs.SkipAll
+	})
+	return found
+}
+
+// whyNoVersion is whyMissing for one version of a file.
+func (a *app) whyNoVersion(ctx context.Context, t target, err error, id string) error {
+	if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	for v, listErr := range vfs.Versions(ctx, t.Path) {
+		if errors.Is(listErr, fs.ErrNotExist) {
+			return a.whyMissing(ctx, t, err, "name a file in it")
+		}
+		if v.ID == id && v.DeleteMarker {
+			return failf(kindNotFound, "version %s of %s is a delete marker, which has no content; verso versions lists the others", printable(id), t.url)
+		}
+	}
+	return failf(kindNotFound, "%s has no version %s; verso versions lists those it has", t.url, printable(id))
+}
+
+// whyNotThen is whyMissing for a file at an earlier time.
+func (a *app) whyNotThen(ctx context.Context, t target, err error, at moment, folderCure string) error {
+	if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if _, listErr := newest(vfs.Versions(ctx, t.Path)); listErr != nil {
+		return a.whyMissing(ctx, t, err, folderCure)
+	}
+	return failf(kindNotFound, "%s did not exist at %s, or that version is gone; verso versions shows its history", t.url, a.stamp(at.Time))
+}
+
+// warnIfFile is for a tree that turned out to be empty.
+func (a *app) warnIfFile(ctx context.Context, t target, cure string) {
+	if t.folder {
+		return
+	}
+	if _, err := newest(vfs.Versions(ctx, t.Path)); err == nil {
+		a.warnf("%s is a file, and no folder of that name holds anything; %s.", t.url, cure)
+	}
+}

@@ -1,0 +1,111 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+
+	"github.com/spf13/cobra"
+
+	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/retention"
+)
+
+func (a *app) retainCommand() *cobra.Command {
+	var (
+		f     sweepFlags
+		rules retainFlags
+	)
+	cmd := &cobra.Command{
+		Use:   "retain URL (--preset NAME | --pattern REGEXP --keep-last N ...) [--yes]",
+		Short: "Thin out backups by a policy",
+		Long: `Find the backups below the URL, keep those that any rule keeps, and delete the
+others for good. Without --yes it prints the plan.
+
+The newest complete backup always stays, and a file that the layout does not
+match is never touched.
+
+In --pattern, the part (?P<time>...) holds a backup's time; without one, the
+time of writing counts. With a part (?P<group>...), the rules apply to each of
+its values separately.
+
+The preset etcd-manager keeps all for an hour, one for each hour for
+ETCD_MANAGER_HOURLY_BACKUPS_RETENTION (7d), and one for each day for
+ETCD_MANAGER_DAILY_BACKUPS_RETENTION (730d). Further rules add to it.`,
+		Example: `  verso retain s3://bucket/backups/etcd/main --preset etcd-manager --grace 7d --yes
+  verso retain s3://bucket/dumps --keep-daily 14 --keep-monthly 12 \
+      --pattern 'shop-(?P<time>.+)\.sql' --time-format 2006-01-02
+  verso retain s3://bucket/k3s --keep-last 5 --max-remove 50% \
+      --pattern 'etcd-snapshot-(?P<group>.+)-(?P<time>\d+)' --time-format unix`,
+	}
+	rules.addFlags(cmd)
+	f.addBypass(cmd)
+	f.addFlags(cmd)
+	cmd.Flags().Lookup("list").Usage = "print every backup, not a summary alone"
+	return a.define(cmd, []string{"a URL"}, func(ctx context.Context, t target) error {
+		layout, err := a.retainLayout(&rules)
+		if err != nil {
+			return err
+		}
+		policy, err := a.retainPolicy(&rules)
+		if err != nil {
+			return err
+		}
+		if err := f.check(t, true, ""); err != nil {
+			return err
+		}
+		if err := t.needHistory(); policy.HideLocked && err != nil {
+			return err
+		}
+		return a.retain(ctx, t, &f, layout, policy)
+	})
+}
+
+func (a *app) retain(ctx context.Context, t target, f *sweepFlags, layout retention.Layout, policy retention.Policy) error {
+	progress, stop := a.watchSweep(false)
+	res, err := retention.Run(ctx, t.Path, layout, policy, append(a.sweepOptions(t, f), progress)...)
+	stop()
+	r := res.Report
+	a.setReport(r)
+	a.beginEntries()
+	if len(res.Plan.Decisions) == 0 {
+		return a.whyNoPlan(ctx, t, err)
+	}
+	a.printPlan(t, res, policy, f.list)
+	if len(res.Removals) == 0 {
+		a.printf("Nothing to do in %s.", t.url)
+	}
+	a.printReport(r, true, len(res.Removals) > 0 && f.yes)
+	if n := a.result.Backups.PartlyDeleted; n > 0 && f.yes {
+		a.warnf("%s may be partly deleted, and look whole to other programs until the next run finishes.", counted(n, "backup"))
+	}
+	a.warnOfHistory(t, r)
+	if !f.yes && errors.Is(err, vfs.ErrLocked) {
+		err = nil // the plan shows the locks, and a dry run is done
+	}
+	if counts := a.result.Backups; !f.yes && err == nil && counts.Removed+counts.Hidden+counts.PartlyDeleted > 0 {
+		a.offer()
+	}
+	return err
+}
+
+// whyNoPlan words the errors that end a run before anything is deleted.
+func (a *app) whyNoPlan(ctx context.Context, t target, err error) error {
+	switch {
+	case errors.Is(err, retention.ErrNoBackups):
+		if _, listErr := newest(t.history(ctx)); errors.Is(listErr, fs.ErrNotExist) {
+			a.result.Backups = new(backupCounts)
+			a.printf("Nothing to do in %s: no backups, nor anything else, are stored there.", t.url)
+			return nil
+		}
+		if a.given("pattern") {
+			return failf(kindNotFound, "%v; check the URL and --pattern, and give --last-file if a backup is a folder", err)
+		}
+		return failf(kindNotFound, "none of the files in %s belongs to an etcd-manager backup; name the folder that holds the backups' own folders, such as .../backups/etcd/main", t.url)
+	case errors.Is(err, retention.ErrTooMany):
+		return failf(kindTooMany, "%v, so nothing was removed; check the plan in a dry run without --max-remove, and raise it if that is right", err)
+	case ctx.Err() != nil:
+		a.printf("No change was made.")
+	}
+	return err
+}

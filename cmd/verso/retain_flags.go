@@ -1,0 +1,187 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+	_ "time/tzdata" // a job's container often has no zone files
+
+	"github.com/spf13/cobra"
+
+	"github.com/versofs/versofs/internal/timespec"
+	"github.com/versofs/versofs/vfs/retention"
+)
+
+const etcdManager = "etcd-manager"
+
+// retainFlags is the flags that make a layout and a policy.
+type retainFlags struct {
+	preset, layoutName string
+	layout             retention.Layout
+	policy             retention.Policy
+	oldest             bool
+}
+
+type periodRule struct {
+	name, unit string
+	*retention.Periods
+}
+
+func periodRules(p *retention.Policy) []periodRule {
+	return []periodRule{
+		{"hourly", "hour", &p.Hourly}, {"daily", "day", &p.Daily}, {"weekly", "week", &p.Weekly},
+		{"monthly", "month", &p.Monthly}, {"yearly", "year", &p.Yearly},
+	}
+}
+
+func (f *retainFlags) addFlags(cmd *cobra.Command) {
+	flags, p, l := cmd.Flags(), &f.policy, &f.layout
+	choiceFlag(cmd, &f.preset, "preset", "the layout and the rules of `NAME`: etcd-manager", etcdManager)
+
+	flags.Var(countValue(&p.Last, 0, math.MaxInt), "keep-last", "keep the newest `N` backups")
+	for _, rule := range periodRules(p) {
+		flags.Var(countValue(&rule.Count, 0, math.MaxInt), "keep-"+rule.name, "keep one for each of the last `N` "+rule.unit+"s that have one")
+	}
+	flags.Var(withinValue(&p.Within), "keep-within", "keep all that are younger than `D`, such as 36h, 30d or 1y")
+	for _, rule := range periodRules(p) {
+		flags.Var(withinValue(&rule.Within), "keep-within-"+rule.name, "keep one for each "+rule.unit+", for `D`")
+	}
+	flags.BoolVar(&f.oldest, "oldest", false, "keep each period's oldest backup, not its newest")
+	flags.Var(zoneValue(&p.Location), "timezone", "the `ZONE` of periods, and of times in names (default UTC)")
+	flags.Var(listValue(&p.Pins), "pin", "keep the backup with this `NAME` (may be repeated)")
+	flags.Var(durationValue(&p.Grace), "grace", "purge unfinished and soft-deleted backups after `D`")
+	flags.BoolVar(&p.HideLocked, "hide-locked", false, "soft-delete locked backups now, and purge them later; needs --grace")
+	flags.Var(capValue(p), "max-remove", "refuse a plan that removes more than `N`, or N%")
+
+	choiceFlag(cmd, &f.layoutName, "layout", "the layout of `NAME`, without its rules: etcd-manager", etcdManager)
+	flags.Var(textValue(&l.Pattern), "pattern", "a backup's whole name matches `REGEXP`")
+	flags.Var(textValue(&l.TimeFormat), "time-format", "the `FORMAT` of the time part: unix, unixmilli, or as in 2006-01-02T15:04:05")
+	flags.Var(countValue(&l.Depth, 1, 100), "depth", "a name has `N` path elements (default 1)")
+	flags.Var(textValue(&l.Last), "last-file", "a backup is a folder, and `FILE` is written last in it")
+	flags.Var(listValue(&l.Required), "required-file", "a complete backup's folder also has `FILE` (may be repeated)")
+}
+
+// withinValue refuses what restic, whose names these flags have, reads as months.
+func withinValue(dst *time.Duration) *value {
+	v := durationValue(dst)
+	parse := v.parse
+	v.parse = func(text string) (string, error) {
+		if regexp.MustCompile(`^\s*(\d+[yd])*\d+m(\d+[ydh])*\s*$`).MatchString(text) {
+			return "", fmt.Errorf("the m in %q could be minutes or months; write months as days, such as 180d, or minutes as in 30m0s", text)
+		}
+		return parse(text)
+	}
+	return v
+}
+
+func zoneValue(dst **time.Location) *value {
+	return &value{kind: "zone", parse: func(text string) (_ string, err error) {
+		if *dst, err = time.LoadLocation(strings.TrimSpace(text)); err != nil {
+			return "", fmt.Errorf("%q is no time zone; give one such as Europe/Paris, UTC or Local", text)
+		}
+		return text, nil
+	}}
+}
+
+// capValue refuses zero, which the library would take for no cap.
+func capValue(p *retention.Policy) *value {
+	return &value{kind: "count|share", parse: func(text string) (string, error) {
+		digits, isShare := strings.CutSuffix(strings.TrimSpace(text), "%")
+		if percent, err := strconv.ParseFloat(digits, 64); isShare && err == nil && percent/100 > 0 && percent <= 100 {
+			p.MaxShare = percent / 100
+		} else if n, err := strconv.Atoi(digits); !isShare && err == nil && n > 0 {
+			p.MaxRemove = n
+		} else {
+			return "", fmt.Errorf("%q is no cap; give a number of backups above zero, or a share such as 25%%", text)
+		}
+		return text, nil
+	}}
+}
+
+func (a *app) retainLayout(f *retainFlags) (retention.Layout, error) {
+	l := f.layout
+	if f.preset != "" || f.layoutName != "" {
+		for _, flag := range []string{"pattern", "time-format", "depth", "last-file", "required-file"} {
+			if a.given(flag) {
+				return l, usagef("--preset and --layout bring a layout of their own; leave out them, or --%s", flag)
+			}
+		}
+		return retention.EtcdManagerLayout(), nil
+	}
+	l.Folder, l.Location = l.Last != "", f.policy.Location
+	switch {
+	case l.Pattern == "":
+		return l, usagef("retain needs to know what a backup looks like; give --preset etcd-manager, --layout etcd-manager or --pattern REGEXP")
+	case len(l.Required) > 0 && !l.Folder:
+		return l, usagef("--required-file is for backups that are folders; add --last-file with the file that is written last, or '*'")
+	}
+	if err := l.Validate(); err != nil {
+		return l, usagef("%s", strings.NewReplacer(
+			"there is a time format", "--time-format is given", "there is no time format", "--time-format is missing",
+			"the time format", "--time-format", "the name pattern", "--pattern").Replace(err.Error()))
+	}
+	return l, nil
+}
+
+func (a *app) retainPolicy(f *retainFlags) (retention.Policy, error) {
+	p := f.policy
+	var preset retention.Policy
+	if f.preset != "" {
+		var err error
+		if preset, err = retention.EtcdManagerPolicy(a.getenv); err != nil {
+			return p, usagef("%v", err)
+		}
+	}
+	// The flags add to a preset's rules, and never take from them.
+	p.Within = max(p.Within, preset.Within)
+	hasRule := p.Last > 0 || p.Within > 0
+	for i, rule := range periodRules(&p) {
+		base := periodRules(&preset)[i]
+		rule.Within, rule.Oldest = max(rule.Within, base.Within), f.oldest || base.Oldest
+		hasRule = hasRule || rule.Count > 0 || rule.Within > 0
+	}
+	p.Pins = nil
+	for _, pin := range f.policy.Pins {
+		p.Pins = append(p.Pins, strings.TrimSuffix(pin, "/")) // as ls prints a folder
+	}
+	switch {
+	case !hasRule:
+		return p, usagef("retain needs to know what stays; give a rule above zero, such as --keep-last 7 or --keep-daily 30")
+	case a.given("grace") && p.Grace == 0:
+		return p, usagef("--grace 0 would not spare a backup that is being written; give more time than an upload takes, such as 1d")
+	case p.HideLocked && p.Grace == 0:
+		return p, usagef("hidden backups are purged only after a grace period; add --grace to --hide-locked")
+	}
+	return p, nil
+}
+
+// explainReason says why a backup stays or goes.
+func explainReason(reason retention.Reason, p retention.Policy) string {
+	for _, rule := range periodRules(&p) {
+		if rule.name == string(reason) && rule.Oldest {
+			return "oldest of its " + rule.unit
+		} else if rule.name == string(reason) {
+			return "newest of its " + rule.unit
+		}
+	}
+	if text, ok := map[retention.Reason]string{
+		retention.KeepLast:         "among the last " + number(p.Last),
+		retention.KeepWithin:       "younger than " + timespec.FormatDuration(p.Within),
+		retention.KeepNewest:       "the newest complete one",
+		retention.KeepFuture:       "dated in the future",
+		retention.KeepOnlyCopy:     "soft-deleted, and the only copy",
+		retention.KeepNoneComplete: "none in its group is complete",
+		retention.KeepNoGrace:      "not whole, and no --grace is given",
+		retention.KeepInGrace:      "not whole, and within --grace",
+		retention.KeepUnknownAge:   "its age is unknown",
+		retention.RemoveExpired:    "no rule keeps it",
+		retention.RemoveRemnant:    "the rest of an earlier removal",
+		retention.RemoveGraceEnded: "not whole, and past --grace",
+	}[reason]; ok {
+		return text
+	}
+	return string(reason)
+}
