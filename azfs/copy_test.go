@@ -105,3 +105,46 @@ func TestAVersionsTimeIsAsPreciseAsItsID(t *testing.T) {
 		f.Equal(history[1].ETag, info.ETag)
 	})
 }
+
+func TestARestoreWhoseReplyIsLostMakesOneWholeCopy(t *testing.T) {
+	for _, polls := range []int{0, 4} {
+		onFake(t, func(f *fake) {
+			ids := f.given("k", "v2", "v1")
+			f.given("gone", removed, "v1")
+			f.SetCopyPolls(polls)
+			f.onFirst("PUT", loseReply)
+			f.NoError(errOf(vfs.Restore(f.ctx, f.versioned.Join("k"), ids["v1"])))
+			f.onFirst("PUT", loseReply)
+			f.NoError(errOf(vfs.Undelete(f.ctx, f.versioned.Join("gone"))))
+			f.holds("k=v1", "k~v2", "k~v1", "gone=v1", "gone~v1")
+		})
+	}
+}
+
+func TestARestoreDoesNotCoverALaterWrite(t *testing.T) {
+	onFake(t, func(f *fake) {
+		ids := f.given("k", "v2", "v1")
+		f.before("PUT", func() { f.given("k", "later") })
+		f.ErrorIs(errOf(vfs.Restore(f.ctx, f.versioned.Join("k"), ids["v1"])), vfs.ErrChanged)
+		f.holds("k=later", "k~v2", "k~v1")
+	})
+}
+
+func TestARestoreDoesNotDestroyABlobWrittenWithoutVersioning(t *testing.T) {
+	onFake(t, func(f *fake) {
+		ids := f.given("k", "v1")
+		f.SetVersioning(false)
+		f.given("k", "only copy")
+		f.Error(errOf(vfs.Restore(f.ctx, f.versioned.Join("k"), ids["v1"])))
+		f.holds("k=only copy", "k~v1")
+	})
+}
+
+func TestARestoreNeedsNoRightOnTheContainer(t *testing.T) {
+	onFake(t, func(f *fake) {
+		ids := f.given("k", "v2", "v1")
+		f.Deny(aztest.ReadContainer, aztest.Delete, aztest.DeleteVersion)
+		f.NoError(errOf(vfs.Restore(f.ctx, f.versioned.Join("k"), ids["v1"])))
+		f.holds("k=v1", "k~v2", "k~v1")
+	})
+}

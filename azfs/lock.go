@@ -32,7 +32,8 @@ func (b *backend) HasLocks(ctx context.Context) (bool, error) {
 // versioning on, and the setting itself is in the management API alone.
 func (b *backend) VersioningEnabled(ctx context.Context) (bool, error) {
 	props, err := b.containerProperties(ctx)
-	if err == nil && !value(props.IsImmutableStorageWithVersioningEnabled) {
+	// A denial is the same answer: no further right would make the API tell.
+	if errors.Is(err, fs.ErrPermission) || err == nil && !value(props.IsImmutableStorageWithVersioningEnabled) {
 		err = errorf(errors.ErrUnsupported, "the Blob API does not tell whether the account has versioning")
 	}
 	return err == nil, err
