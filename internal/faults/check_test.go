@@ -1,0 +1,284 @@
+package faults
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	"github.com/versofs/versofs/vfs"
+)
+
+// watch follows one operation, request by request.
+type watch struct {
+	op     operation
+	before state
+	// What the model lets the operation do to a file: destroy these entries, add
+	// entries, and make readers see this.
+	mayDestroy, ifDenied map[place]bool
+	mayAdd               map[string]bool
+	mayShow              map[string]string
+
+	destroyed  []entry
+	hidden     int // how often a live file became missing
+	shown      int // how often a file got other content
+	hasChanged bool
+	listings   map[string]int // by prefix
+	// intruded is the file that a concurrent writer wrote. excused says that no
+	// client could have kept its promises about that file.
+	intruded string
+	excused  bool
+}
+
+type place struct{ key, tag string }
+
+func newWatch(op operation, before state) *watch {
+	w := &watch{
+		op: op, before: before, mayDestroy: map[place]bool{}, ifDenied: map[place]bool{},
+		mayAdd: map[string]bool{}, mayShow: map[string]string{}, listings: map[string]int{},
+	}
+	w.allow(before)
+	return w
+}
+
+// allow permits what the model would do from this state.
+func (w *watch) allow(from state) {
+	if w.op.dryRun {
+		return
+	}
+	want, _ := w.op.expect(from)
+	w.note(from, want, w.mayDestroy)
+	if w.op.ifDenied != nil {
+		want, _ = w.op.ifDenied(from)
+		w.note(from, want, w.ifDenied)
+	}
+}
+
+func (w *watch) note(from, want state, goes map[place]bool) {
+	for _, key := range keysOf(from, want) {
+		for _, e := range from[key] {
+			if !want[key].has(e.tag) {
+				goes[place{key, e.tag}] = true
+			}
+		}
+		w.mayAdd[key] = w.mayAdd[key] || want[key].has("")
+		if view := want[key].view(); view != from[key].view() {
+			w.mayShow[key] = view
+		}
+	}
+}
+
+// observe checks what a request has done to the store.
+func (s *schedule) observe(r request) {
+	w := s.watch
+	if !r.changes {
+		if !r.continues {
+			w.listings[r.prefix]++
+		}
+		return
+	}
+	prev := s.now
+	s.now, w.hasChanged = s.dump(), true
+	for _, key := range keysOf(prev, s.now) {
+		was, is := prev[key], s.now[key]
+		if slices.Equal(was, is) {
+			continue
+		}
+		w.destroyed = append(w.destroyed, was.without(func(e entry) bool { return is.has(e.tag) })...)
+		if was.view() != "" && is.view() == "" {
+			w.hidden++
+		} else if was.view() != is.view() {
+			w.shown++
+		}
+		if key != w.intruded || !w.excused {
+			s.checkChange(key, was, is)
+		}
+	}
+}
+
+func (s *schedule) checkChange(key string, was, is history) {
+	w := s.watch
+	if w.op.restores && s.backend == "gcs" && len(s.gate.met) > 0 && is.view() != "" && is.view() == was.view() &&
+		!slices.ContainsFunc(was[1:], func(e entry) bool { return !is.has(e.tag) }) {
+		// Where it cannot read the bucket's settings, a restore tries whether a copy
+		// of the live generation keeps the original. Without versioning it does not.
+		return
+	}
+	fail := func(promise string) { s.fail("%s: %q went from %v to %v", promise, key, was, is) }
+	for _, e := range was {
+		at := place{key, e.tag}
+		switch i := slices.IndexFunc(is, func(now entry) bool { return now.tag == e.tag }); {
+		case i < 0 && !w.mayDestroy[at] && (!w.ifDenied[at] || !slices.Contains(s.gate.met, denied)):
+			fail("data was lost")
+		case i < 0:
+		case is[i].current && !e.current && !e.marker:
+			fail("the past came back")
+		case is[i].data != e.data, is[i].lock != e.lock && !w.op.unlocks:
+			fail("an entry was altered")
+		}
+	}
+	for _, e := range is {
+		if !was.has(e.tag) {
+			if !w.mayAdd[key] {
+				fail("an entry was added")
+			}
+			w.mayDestroy[place{key, e.tag}] = true // by a retry, where nothing keeps history
+		}
+	}
+	if view, ok := w.mayShow[key]; is.view() != was.view() && (!ok || is.view() != view) {
+		fail("readers see something else")
+	}
+	if !w.op.destroys || s.plain {
+		return
+	}
+	if len(was) > 1 && was[0].current && (!is.has(was[0].tag) || !is[0].current) {
+		fail("the current entry did not go last")
+	}
+	if backup, isLast := strings.CutSuffix(key, "/meta"); isLast && w.op.plansAcrossKeys && w.intruded == "" && len(s.now[backup+"/data"]) > 0 {
+		fail("a backup's last-written file did not go last")
+	}
+}
+
+// intrude is another program that writes a file, once in an operation.
+func (s *schedule) intrude(dice *rand.Rand, before request) {
+	w := s.watch
+	if w.intruded != "" {
+		return
+	}
+	key := pick(dice, s.files...)
+	if w.op.file != "" && dice.IntN(4) > 0 {
+		key = w.op.file
+	}
+	prev := s.now[key]
+	s.put(key, fmt.Sprint("intruder", len(s.gate.log)), vfs.Lock{})
+	s.now, w.intruded = s.dump(), key
+	s.logf("      wrote %q: %v", key, s.now[key])
+	w.destroyed = append(w.destroyed, prev.without(func(e entry) bool { return s.now[key].has(e.tag) })...)
+	written := s.now[key][0]
+
+	// S3 deletes by ID, and unless versioning is enabled the write has taken over
+	// the ID null. A second look narrows that to a moment, and no further.
+	looks := w.listings[key]
+	if w.op.file == key {
+		looks--
+	}
+	w.excused = s.backend == "s3" && w.op.destroys && written.null() && slices.ContainsFunc(w.before[key], entry.null) && (!w.op.looksAgain || looks > 0)
+
+	delete(w.mayShow, key)
+	delete(w.mayAdd, key)
+	w.allow(s.now)
+	// Changes have begun, so the write came after the listing. A plain store's
+	// RemoveAllVersions, which has no report, makes none.
+	if (w.hasChanged || before.changes) && (w.op.file == key || w.op.plansAcrossKeys) && (w.op.reports || !s.plain) {
+		delete(w.mayDestroy, place{key, written.tag})
+		delete(w.ifDenied, place{key, written.tag})
+		delete(w.mayShow, key)
+	}
+}
+
+func kindOf(err error) failure {
+	switch {
+	case err == nil:
+		return none
+	case errors.Is(err, fs.ErrNotExist):
+		return notExist
+	case errors.Is(err, fs.ErrExist):
+		return exists
+	case errors.Is(err, vfs.ErrLocked):
+		return locked
+	case errors.Is(err, vfs.ErrConflict):
+		return conflict
+	case errors.Is(err, fs.ErrInvalid):
+		return invalid
+	}
+	return broken
+}
+
+// mild reports whether faults are so few, and of such kinds, that retries must hide them.
+func mild(met []fault) bool {
+	return len(met) <= 2 && !slices.ContainsFunc(met, func(f fault) bool {
+		return f == denied || f == expiredToken || f == cancelBefore || f == cancelAfter || f == writer
+	})
+}
+
+// checkResult judges an operation that has returned.
+func (s *schedule) checkResult(report vfs.Report, err error) {
+	w, met, got := s.watch, s.gate.met, kindOf(err)
+	if w.op.dryRun {
+		return // observe has allowed it no change
+	}
+	s.checkReport(report, len(met) == 0)
+	want, wantErr := w.op.expect(w.before)
+	switch {
+	case w.intruded != "":
+		if got == none && !w.op.plansAcrossKeys {
+			s.checkDone(want, w.intruded)
+		}
+		return
+	case got == none && wantErr == notExist && s.plain && len(met) > 0:
+		// A retry cannot tell whether the attempt before it removed the file.
+	case got == locked && w.op.unlocks && slices.Contains(met, denied):
+		// A bypass that is denied leaves a lock.
+	case got != wantErr && mild(met):
+		s.fail("the error is %s, and should be %s: %v", got, wantErr, err)
+	case got != wantErr && got != broken && got != conflict:
+		s.fail("a false answer: the error is %s, and should be %s or a plain failure: %v", got, wantErr, err)
+	}
+	if got == none {
+		s.checkDone(want, "")
+	}
+	for _, key := range keysOf(want, s.now) {
+		if len(met) == 0 && !slices.EqualFunc(want[key], s.now[key], matches) {
+			s.fail("%q is %v, and in the model %v", key, s.now[key], want[key])
+		}
+	}
+}
+
+func matches(want, got entry) bool {
+	return (want.tag == "" || want.tag == got.tag) && want.data == got.data && want.current == got.current && want.marker == got.marker &&
+		want.lock.LegalHold == got.lock.LegalHold && want.lock.Mode == got.lock.Mode && want.lock.RetainUntil.Equal(got.lock.RetainUntil)
+}
+
+// checkDone is the meaning of nil. After a lost reply, a retry may have added an entry twice.
+func (s *schedule) checkDone(want state, intruded string) {
+	w := s.watch
+	for _, key := range keysOf(want, s.now) {
+		isNew := func(e entry) bool { return !w.before[key].has(e.tag) }
+		left, wanted := s.now[key].without(isNew), want[key].without(isNew)
+		done := s.now[key].view() == want[key].view() && slices.EqualFunc(wanted, left, matches)
+		if key == intruded {
+			done = !w.op.purges || s.plain || len(wanted) > 0 || len(left) == 0
+		}
+		if !done {
+			s.fail("a false success: %q is %v, and should be %v", key, s.now[key], want[key])
+		}
+	}
+}
+
+// checkReport lets a report count only what happened, and without faults all of it.
+func (s *schedule) checkReport(r vfs.Report, exact bool) {
+	w := s.watch
+	if !w.op.reports {
+		return
+	}
+	if n := r.Restored.Versions; w.intruded == "" && (n > int64(w.shown) || exact && n != int64(w.shown)) {
+		s.fail("the report counts %d as restored, and readers saw %d come back", n, w.shown)
+	}
+	var real vfs.Tally
+	for _, e := range w.destroyed {
+		if e.marker {
+			real.Markers++
+		} else {
+			real.Versions++
+		}
+	}
+	if !w.op.destroys || s.plain {
+		real = vfs.Tally{Versions: int64(w.hidden)}
+	}
+	if got := r.Removed; w.intruded == "" && (got.Versions > real.Versions || got.Markers > real.Markers ||
+		exact && (got.Versions != real.Versions || got.Markers != real.Markers)) {
+		s.fail("the report counts %+v as removed, and the store lost %d versions and %d markers", got, real.Versions, real.Markers)
+	}
+}

@@ -1,0 +1,228 @@
+package faults
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/versofs/versofs/vfs"
+)
+
+// model says what each operation makes of a file. It knows the documented
+// behaviour and the providers' rules, and nothing of pages, batches or retries.
+type model struct {
+	setup
+	// versioning is whether it is on now, and wasVersioned whether it has ever been set.
+	versioning, wasVersioned bool
+}
+
+// rule is what an operation does to one file, and expectation what it does to a store.
+type (
+	rule        func(history) (history, failure)
+	expectation func(state) (state, failure)
+)
+
+func (m *model) markers() bool { return m.backend == "s3" || m.backend == "memfs" }
+
+// where applies a rule to the files that have one of the keys.
+func where(s state, keys []string, r rule) (state, failure) {
+	next, result := maps.Clone(s), none
+	for _, key := range keys {
+		h, f := r(s[key])
+		if next[key], result = h, result.and(f); len(h) == 0 {
+			delete(next, key)
+		}
+	}
+	return next, result
+}
+
+func onFile(key string, r rule) expectation {
+	return func(s state) (state, failure) { return where(s, []string{key}, r) }
+}
+
+func onTree(tree string, r rule) expectation {
+	return func(s state) (state, failure) { return where(s, below(s, tree), r) }
+}
+
+func below(s state, tree string) []string {
+	return slices.DeleteFunc(keysOf(s), func(key string) bool { return !strings.HasPrefix(key, tree+"/") })
+}
+
+// stored makes a rule fail where nothing is stored.
+func (m *model) stored(r rule) rule {
+	return func(h history) (history, failure) {
+		if len(h) == 0 || m.plain && h.view() == "" {
+			return h, notExist
+		}
+		return r(h)
+	}
+}
+
+// retire makes way for a write or a delete: the current entry becomes history, or is destroyed.
+func (m *model) retire(h history) history {
+	h = h.without(func(e entry) bool {
+		if m.backend == "gcs" {
+			return !m.versioning && e.current
+		}
+		return !m.versioning && e.null()
+	})
+	if len(h) > 0 {
+		h[0].current = false
+	}
+	return h
+}
+
+func (m *model) push(h history, e entry) history {
+	if e.current, e.written = true, time.Now(); !m.versioning && m.backend != "gcs" {
+		e.id = vfs.NullVersion
+	}
+	return append(history{e}, m.retire(h)...)
+}
+
+func (m *model) write(data string) rule {
+	return func(h history) (history, failure) { return m.push(h, entry{data: data}), none }
+}
+
+func (m *model) create(data string) rule {
+	return func(h history) (history, failure) {
+		if h.view() != "" {
+			return h, exists
+		}
+		return m.write(data)(h)
+	}
+}
+
+func (m *model) remove(h history) (history, failure) {
+	switch {
+	case m.markers() && m.wasVersioned:
+		return m.push(h, entry{marker: true}), none
+	case h.view() == "":
+		return h, none
+	case m.backend == "azure" && h[0].locked(false):
+		return h, locked
+	case h[len(h)-1].snapshot:
+		return h, conflict
+	}
+	return m.retire(h), none
+}
+
+func (m *model) removeIfLive(h history) (history, failure) {
+	if h.view() == "" {
+		return h, none
+	}
+	return m.remove(h)
+}
+
+// destroy deletes the unlocked entries that first selects. If none was locked,
+// those that then selects follow.
+func destroy(h history, bypass bool, first, then func(entry) bool) (history, failure) {
+	for _, selects := range []func(entry) bool{first, then} {
+		h = h.without(func(e entry) bool { return selects(e) && !e.locked(bypass) })
+		if slices.ContainsFunc(h, selects) {
+			return h, locked
+		}
+	}
+	return h, none
+}
+
+func isCurrent(e entry) bool { return e.current }
+
+func (m *model) purge(bypass bool) rule {
+	if m.plain {
+		return m.removeIfLive
+	}
+	return func(h history) (history, failure) {
+		return destroy(h, bypass, func(e entry) bool { return !e.current }, isCurrent)
+	}
+}
+
+func (m *model) purgeDeleted(atLeast time.Duration, bypass bool) rule {
+	return func(h history) (history, failure) {
+		at := h[0].replaced
+		if h[0].marker {
+			at = h[0].written
+		}
+		if h.view() != "" || atLeast > 0 && (at.IsZero() || time.Since(at) < atLeast) {
+			return h, none
+		}
+		return m.purge(bypass)(h)
+	}
+}
+
+func (m *model) prune(p vfs.PrunePolicy, bypass bool) rule {
+	return func(h history) (history, failure) {
+		if m.plain {
+			return h, none
+		}
+		expired, bare := map[string]bool{}, map[string]bool{}
+		older := 0
+		for i, e := range h {
+			if e.marker {
+				bare[e.tag] = true
+				continue
+			}
+			if !e.current && !e.snapshot {
+				older++
+				at := h.replacedAt(i)
+				expired[e.tag] = older > p.Keep && (p.KeepFor == 0 || !at.IsZero() && time.Since(at) >= p.KeepFor)
+			}
+			if !expired[e.tag] {
+				clear(bare)
+			}
+		}
+		return destroy(h, bypass, func(e entry) bool { return expired[e.tag] }, func(e entry) bool { return bare[e.tag] })
+	}
+}
+
+func (m *model) removeVersion(id string, bypass bool) rule {
+	return func(h history) (history, failure) {
+		isIt := func(e entry) bool { return e.id == id }
+		switch i := slices.IndexFunc(h, isIt); {
+		case i < 0:
+			return h, notExist
+		case h[i].current && len(h) > 1:
+			return h, conflict
+		}
+		return destroy(h, bypass, isIt, isIt)
+	}
+}
+
+func (m *model) setLock(tag string, lock vfs.Lock) rule {
+	return func(h history) (history, failure) {
+		h = slices.Clone(h)
+		h[slices.IndexFunc(h, func(e entry) bool { return e.tag == tag })].lock = lock
+		return h, none
+	}
+}
+
+// keepLast is backup retention. A backup is complete if both its files can be
+// read; one that has only lost its data is the rest of an earlier removal.
+func (m *model) keepLast(n int, bypass, seesLocks bool) expectation {
+	return func(s state) (state, failure) {
+		complete, found, result := 0, false, none
+		for _, name := range slices.Backward(backupNames) {
+			data, meta := s[name+"/data"], s[name+"/meta"]
+			found = found || data.view()+meta.view() != "" || !m.plain && len(data)+len(meta) > 0
+			switch {
+			case meta.view() == "":
+			case complete < n:
+				if data.view() != "" {
+					complete++
+				}
+			case seesLocks && slices.ContainsFunc(slices.Concat(data, meta), func(e entry) bool { return e.locked(bypass) }):
+				result = result.and(locked)
+			default:
+				var f failure
+				if s, f = onFile(name+"/data", m.purge(bypass))(s); f == none {
+					s, f = onFile(name+"/meta", m.purge(bypass))(s)
+				}
+				result = result.and(f)
+			}
+		}
+		if !found {
+			return s, broken
+		}
+		return s, result
+	}
+}

@@ -1,0 +1,222 @@
+package faults
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"html"
+	"io"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing/iotest"
+)
+
+// dialect is how a cloud words its refusals and its cursors.
+type dialect struct {
+	refusals map[fault]refusal
+	// body is the format of a refusal, given its code and its status.
+	body string
+	// cursors are the query parameters of a cursor, and the fields of a page that they come from.
+	cursors map[string]*regexp.Regexp
+}
+
+type refusal struct {
+	status int
+	code   string
+}
+
+const xmlError = `<?xml version="1.0" encoding="UTF-8"?><Error><Code>%s</Code><Message>Status %d</Message></Error>`
+
+func element(name string) *regexp.Regexp { return regexp.MustCompile("<" + name + ">([^<]*)<") }
+
+var (
+	s3Dialect = dialect{
+		body: xmlError,
+		refusals: map[fault]refusal{
+			internalError: {500, "InternalError"}, errorAfter: {500, "InternalError"}, refusedIn200: {200, "InternalError"},
+			unavailable: {503, "ServiceUnavailable"}, throttled: {503, "SlowDown"},
+			expiredToken: {400, "ExpiredToken"}, denied: {403, "AccessDenied"},
+		},
+		cursors: map[string]*regexp.Regexp{
+			"key-marker": element("NextKeyMarker"), "version-id-marker": element("NextVersionIdMarker"),
+			"continuation-token": element("NextContinuationToken"),
+		},
+	}
+	gcsDialect = dialect{
+		body: `{"error":{"errors":[{"reason":%q}],"code":%d,"message":"Refused"}}`,
+		refusals: map[fault]refusal{
+			internalError: {500, "backendError"}, errorAfter: {500, "backendError"}, refusedIn200: {502, "badGateway"},
+			unavailable: {503, "backendError"}, throttled: {429, "rateLimitExceeded"},
+			expiredToken: {401, "authError"}, denied: {403, "forbidden"},
+		},
+		cursors: map[string]*regexp.Regexp{"pageToken": regexp.MustCompile(`"nextPageToken":"([^"]*)"`)},
+	}
+	azureDialect = dialect{
+		body: xmlError,
+		refusals: map[fault]refusal{
+			internalError: {500, "InternalError"}, errorAfter: {500, "OperationTimedOut"}, refusedIn200: {502, "BadGateway"},
+			unavailable: {503, "ServiceUnavailable"}, throttled: {503, "ServerBusy"},
+			expiredToken: {401, "InvalidAuthenticationInfo"}, denied: {403, "AuthorizationPermissionMismatch"},
+		},
+		cursors: map[string]*regexp.Regexp{"marker": element("NextMarker")},
+	}
+)
+
+// wire takes an SDK's requests through the gate to a server, without a socket.
+type wire struct {
+	gate    *gate
+	server  http.Handler
+	dialect dialect
+	pages   []page // guarded by the gate
+}
+
+// page is a listing's reply, kept so that it can be repeated.
+type page struct {
+	query url.Values
+	reply *httptest.ResponseRecorder
+}
+
+func setBody(r *http.Request, body []byte) {
+	r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+}
+
+func (w *wire) RoundTrip(out *http.Request) (*http.Response, error) {
+	var body bytes.Buffer
+	if out.Body != nil {
+		_, err := body.ReadFrom(out.Body)
+		if err = cmp.Or(err, out.Body.Close()); err != nil {
+			return nil, err
+		}
+	}
+	in := out.WithContext(out.Context())
+	setBody(in, body.Bytes())
+	query := in.URL.Query()
+	r := request{
+		name:    nameOf(in, query),
+		changes: in.Method != http.MethodGet && in.Method != http.MethodHead,
+		prefix:  query.Get("prefix"),
+	}
+	for name := range w.dialect.cursors {
+		r.continues = r.continues || query.Get(name) != ""
+	}
+	reply := httptest.NewRecorder()
+	f, err := w.gate.pass(in.Context(), r, func(f fault) {
+		if earlier, ok := w.earlierPage(query, f); ok {
+			reply = earlier.reply
+			return
+		}
+		if w.server.ServeHTTP(reply, in); query.Has("prefix") {
+			w.pages = append(w.pages, page{query, reply})
+		}
+	})
+	switch {
+	case err != nil:
+		return nil, err
+	case f == reset, f == lostReply:
+		return nil, errReset
+	}
+	if refused, ok := w.dialect.refusals[f]; ok {
+		// S3 puts errors inside a 200 only for copies, and for what it takes by POST.
+		if refused.status == http.StatusOK && in.Method != http.MethodPost && in.Header.Get("X-Amz-Copy-Source") == "" {
+			refused.status = http.StatusInternalServerError
+		}
+		reply = httptest.NewRecorder()
+		reply.Header().Set("X-Ms-Error-Code", refused.code)
+		reply.WriteHeader(refused.status)
+		fmt.Fprintf(reply, w.dialect.body, refused.code, refused.status)
+	}
+	return w.respond(out, reply, f), nil
+}
+
+// nameOf leaves out the noise, of which GCS's field list comes in a random order.
+func nameOf(r *http.Request, query url.Values) string {
+	name := r.Method + " " + r.URL.Path
+	for _, param := range slices.Sorted(maps.Keys(query)) {
+		value := query.Get(param)
+		if value != "" && value != "false" && !slices.Contains([]string{"fields", "alt", "projection", "encoding-type", "x-id", "restype"}, param) {
+			name += " " + param + "=" + value
+		}
+	}
+	return name
+}
+
+// earlierPage returns the page before the one that gave a request its cursor,
+// or else that one.
+func (w *wire) earlierPage(query url.Values, f fault) (page, bool) {
+	if f != repeatedPage {
+		return page{}, false
+	}
+	last, ok := w.pageBefore(query)
+	if earlier, found := w.pageBefore(last.query); found {
+		return earlier, true
+	}
+	return last, ok
+}
+
+func (w *wire) pageBefore(query url.Values) (page, bool) {
+	for _, p := range slices.Backward(w.pages) {
+		gave, cursor := p.query.Get("prefix") == query.Get("prefix") && p.query.Has("versions") == query.Has("versions"), ""
+		for name, field := range w.dialect.cursors {
+			var next string
+			if m := field.FindSubmatch(p.reply.Body.Bytes()); m != nil {
+				next = html.UnescapeString(string(m[1]))
+			}
+			decoded, _ := url.QueryUnescape(next)
+			gave = gave && (query.Get(name) == next || query.Get(name) == decoded)
+			cursor += next
+		}
+		if gave && cursor != "" {
+			return p, true
+		}
+	}
+	return page{}, false
+}
+
+func (w *wire) respond(out *http.Request, reply *httptest.ResponseRecorder, f fault) *http.Response {
+	content := reply.Body.Bytes()
+	if out.Method == http.MethodHead {
+		content = nil
+	}
+	resp := &http.Response{
+		StatusCode: reply.Code, Status: http.StatusText(reply.Code), Header: reply.Header().Clone(),
+		Request: out, ContentLength: int64(len(content)),
+	}
+	_, _ = fmt.Sscan(resp.Header.Get("Content-Length"), &resp.ContentLength)
+	// A file's own bytes have no syntax that could show damage. That is for TLS to do.
+	kind := resp.Header.Get("Content-Type")
+	parsed := strings.Contains(kind, "xml") || strings.Contains(kind, "json") || strings.Contains(kind, "multipart")
+	// Where a body breaks varies with its length, and so from one request to the next.
+	at := len(content) * (1 + len(content)%7) / 8
+	var body io.Reader = bytes.NewReader(content)
+	switch {
+	case len(content) == 0:
+	case f == cutBody:
+		body = io.MultiReader(bytes.NewReader(content[:at]), iotest.ErrReader(io.ErrUnexpectedEOF))
+	case f == shortBody && parsed:
+		body, resp.ContentLength = bytes.NewReader(content[:at]), -1
+		resp.Header.Del("Content-Length")
+	case f == garbledBody && parsed:
+		garbled := bytes.Clone(content)
+		clear(garbled[at:min(at+8, len(garbled))])
+		body = bytes.NewReader(garbled)
+	}
+	w.gate.openBodies.Add(1)
+	resp.Body = countedBody{body, sync.OnceFunc(func() { w.gate.openBodies.Add(-1) })}
+	return resp
+}
+
+type countedBody struct {
+	io.Reader
+	closed func()
+}
+
+func (b countedBody) Close() error {
+	b.closed()
+	return nil
+}
