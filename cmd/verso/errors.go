@@ -60,7 +60,8 @@ func (a *app) explain(ctx context.Context, err error) *problem {
 	if p, ok := errors.AsType[*problem](err); ok {
 		return p
 	}
-	text := reword(err.Error())
+	// The library's errors start with its own name for the operation, such as "stat".
+	text := regexp.MustCompile(`^[a-z ]+ ("?[a-z0-9]+://)`).ReplaceAllString(reword(err.Error()), "$1")
 	switch {
 	case ctx.Err() != nil && errors.Is(err, context.Canceled):
 		return failf(kindInterrupted, "interrupted before the end; run the same command again to finish")

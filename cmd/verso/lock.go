@@ -163,7 +163,7 @@ func (a *app) previewLock(ctx context.Context, t target, f *lockFlags, id, what 
 func (a *app) whyNotRelocked(e *vfs.LockedError) error {
 	cure := "keep its mode, and give a later end"
 	if e.Mode == vfs.Governance && !a.given("bypass-governance") {
-		cure = "give a later end, or add --bypass-governance"
+		cure = "to shorten it or to change its mode, add --bypass-governance"
 	}
 	return failf(kindLocked, "the present lock forbids this change, as %v; %s", e, cure)
 }

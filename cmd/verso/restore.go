@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"io/fs"
 
 	"github.com/spf13/cobra"
 
@@ -46,11 +45,8 @@ Without --yes it is a dry run.
 			run: func(ctx context.Context, opts ...vfs.SweepOption) (vfs.Report, error) {
 				return undelete(ctx, t.Path, append(opts, vfs.WithDeletedSince(since.Time))...)
 			}})
-		if tree || !errors.Is(err, fs.ErrNotExist) {
+		if tree {
 			return err
-		}
-		if _, listErr := newest(vfs.Versions(ctx, t.Path)); listErr == nil {
-			return failf(kindNotFound, "%s has only delete markers, so there is nothing to bring back; verso purge removes them", t.url)
 		}
 		return a.whyMissing(ctx, t, err, addRecursive)
 	})

@@ -109,6 +109,8 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 only locked entries remain.`,
 			return errors.Join(cmd.Help(), usagef("name one of these commands"))
 		},
 		SuggestionsMinimumDistance: 2,
+		// A mistyped command is the news, not that its flags are unknown here.
+		FParseErrWhitelist: cobra.FParseErrWhitelist{UnknownFlags: true},
 	}
 	root.SetOut(a.out)
 	root.SetErr(a.console)

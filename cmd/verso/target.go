@@ -27,7 +27,7 @@ func (a *app) open(ctx context.Context, url string) (target, error) {
 	}
 	p, err := a.mux.Open(ctx, url)
 	if errors.Is(err, fs.ErrInvalid) || errors.Is(err, errors.ErrUnsupported) {
-		return target{}, usagef("%s", strings.Replace(err.Error(), "no backend is registered for", "verso cannot open", 1))
+		return target{}, usagef("%s", strings.Replace(err.Error(), "no backend is registered for", "cannot open", 1))
 	}
 	if err != nil {
 		return target{}, err

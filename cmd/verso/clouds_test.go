@@ -1,0 +1,49 @@
+package main
+
+import (
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/versofs/versofs/internal/aztest"
+	"github.com/versofs/versofs/internal/gcstest"
+)
+
+// smoke takes a file through its life. stored counts what the server holds.
+func smoke(t *testing.T, bucket string, stored func() int) {
+	sh := bareShell(t)
+	plain, versioned := bucket+"/d/k", bucket+"/d/k?versions=true"
+	for _, content := range []string{"v1", "v2"} {
+		sh.stdin = strings.NewReader(content)
+		sh.run(0, "put -", plain)
+	}
+	assert.Contains(t, sh.run(0, "purge --yes", plain).errOut, "?versions=true")
+	assert.Equal(t, 2, stored())
+	assert.Equal(t, "d/k\n", sh.run(0, "ls -r --deleted", bucket+"?versions=true").out)
+	sh.run(0, "undelete --yes", versioned)
+	assert.Equal(t, "v2", sh.run(0, "cat", plain).out)
+	assert.Contains(t, sh.run(0, "purge -r --yes", bucket+"/d?versions=true").errOut, "soft delete")
+	assert.Zero(t, stored())
+	assert.Equal(t, kindNoBucket, sh.runJSON(1, "ls", bucket+"-none").Error.Kind)
+}
+
+func TestGCSURLsWork(t *testing.T) {
+	gcs := gcstest.New()
+	gcs.SetBucket("bkt", gcstest.Bucket{Versioning: true})
+	server := httptest.NewServer(gcs)
+	defer server.Close()
+	t.Setenv("STORAGE_EMULATOR_HOST", server.URL)
+	smoke(t, "gs://bkt", func() int { return len(gcs.Dump("bkt")) })
+}
+
+func TestAzureURLsWork(t *testing.T) {
+	azure := aztest.New()
+	azure.SetVersioning(true)
+	azure.SetContainer("bkt", aztest.Settings{})
+	server := httptest.NewServer(azure)
+	defer server.Close()
+	t.Setenv("AZURE_STORAGE_CONNECTION_STRING", strings.Replace(aztest.ConnectionString, "http://127.0.0.1:0", server.URL, 1))
+	smoke(t, "azureblob://bkt", func() int { return len(azure.Dump("bkt")) })
+}

@@ -1,0 +1,196 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/stretchr/testify/require"
+
+	"github.com/versofs/versofs/s3fs"
+	"github.com/versofs/versofs/testing/s3test"
+	"github.com/versofs/versofs/vfs"
+)
+
+// asCommand makes the test binary act as verso.
+const asCommand = "VERSO_TEST_AS_COMMAND"
+
+func TestMain(m *testing.M) {
+	if os.Getenv(asCommand) != "" {
+		main()
+	}
+	// The tests must not reach whatever store this machine is set up for.
+	for _, pair := range os.Environ() {
+		name, _, _ := strings.Cut(pair, "=")
+		for _, prefix := range []string{"AWS_", "S3_", "AZURE_", "GOOGLE_", "STORAGE_", "ETCD_MANAGER_"} {
+			if strings.HasPrefix(name, prefix) {
+				os.Unsetenv(name)
+			}
+		}
+	}
+	os.Setenv("AWS_EC2_METADATA_DISABLED", "true")
+	os.Setenv("AWS_CONFIG_FILE", os.DevNull)
+	os.Setenv("AWS_SHARED_CREDENTIALS_FILE", os.DevNull)
+	os.Exit(m.Run())
+}
+
+var testNow = time.Date(2026, 3, 10, 12, 0, 0, 0, time.UTC)
+
+const day = 24 * time.Hour
+
+// shell runs verso in process. Its s3:// URLs go to a server with the bucket "bkt".
+type shell struct {
+	*testing.T
+	system
+	ctx    context.Context
+	server *s3test.Server
+	client *s3.Client
+}
+
+func newShell(t *testing.T, kind s3test.BucketKind) *shell {
+	server := s3test.New(t, s3test.WithoutSocket(), s3test.WithBucket("bkt", kind))
+	server.SetClock(func() time.Time { return testNow })
+	sh := bareShell(t)
+	sh.server, sh.client = server, server.Client()
+	s3fs.Register(sh.mux, s3fs.WithEndpoint(server.URL), s3fs.WithClientOptions(func(o *s3.Options) {
+		o.HTTPClient, o.Credentials = server.HTTPClient(), sh.client.Options().Credentials
+	}))
+	return sh
+}
+
+// bareShell opens URLs as the real command does.
+func bareShell(t *testing.T) *shell {
+	return &shell{T: t, ctx: t.Context(), system: system{
+		program: "verso", stdin: strings.NewReader(""), mux: newMux(), getenv: os.Getenv,
+		now: func() time.Time { return testNow }, zone: time.UTC, columns: func(io.Writer) int { return 0 },
+	}}
+}
+
+type outcome struct {
+	exit        int
+	out, errOut string
+}
+
+// run takes a line of words without quotes, and then any that need them.
+func (sh *shell) run(exit int, line string, more ...string) outcome {
+	sh.Helper()
+	var out, errOut strings.Builder
+	sys := sh.system
+	if sys.stderr = &errOut; sys.stdout == nil {
+		sys.stdout = &out
+	}
+	got := outcome{run(sh.ctx, sys, append(strings.Fields(line), more...)), out.String(), errOut.String()}
+	sh.Logf("$ verso %s %q\n%s%s", line, more, got.out, got.errOut)
+	require.Equal(sh, exit, got.exit, "the exit status")
+	return got
+}
+
+// decoded is result, read back as a program would.
+type decoded struct {
+	result
+	Entries []struct {
+		URL, Name, Type, VersionID, Outcome, Status, Reason string
+		Size                                                int64
+		DeletedAt                                           time.Time
+		vfs.Footprint
+	} `json:"entries"`
+}
+
+func (sh *shell) runJSON(exit int, line string, more ...string) (d decoded) {
+	sh.Helper()
+	require.NoError(sh, json.Unmarshal([]byte(sh.run(exit, line, append(more, "--json")...).out), &d))
+	require.Equal(sh, exit, d.ExitStatus)
+	return d
+}
+
+// seed stores histories such as "k: m v2 v1", newest first, a day apart and
+// ending a day ago. m is a delete marker, and any other word is content.
+func (sh *shell) seed(histories ...string) {
+	for _, history := range histories {
+		key, list, _ := strings.Cut(history, ": ")
+		words := strings.Fields(list)
+		for i := len(words) - 1; i >= 0; i-- {
+			v := s3test.Version{Key: key, Time: testNow.Add(-time.Duration(i+1) * day), Marker: words[i] == "m"}
+			if !v.Marker {
+				v.Body = []byte(words[i])
+			}
+			sh.store(v)
+		}
+	}
+}
+
+func (sh *shell) store(versions ...s3test.Version) []string {
+	ids, err := sh.server.Seed("bkt", versions...)
+	require.NoError(sh, err)
+	return ids
+}
+
+// holds checks the bucket's histories, written as for seed.
+func (sh *shell) holds(want ...string) {
+	sh.Helper()
+	versions, err := sh.server.Versions("bkt", "")
+	require.NoError(sh, err)
+	var got []string
+	for i, v := range versions {
+		if i == 0 || v.Key != versions[i-1].Key {
+			got = append(got, v.Key+":")
+		}
+		if v.Marker {
+			v.Body = []byte("m")
+		}
+		got[len(got)-1] += " " + string(v.Body)
+	}
+	require.Equal(sh, want, got)
+	require.Equal(sh, len(versions), sh.countEntries(), "entries that the SDK lists")
+}
+
+func (sh *shell) countEntries() (n int) {
+	pages := s3.NewListObjectVersionsPaginator(sh.client, &s3.ListObjectVersionsInput{Bucket: aws.String("bkt")})
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(sh.Context())
+		require.NoError(sh, err)
+		n += len(page.Versions) + len(page.DeleteMarkers)
+	}
+	return n
+}
+
+// id returns the ID of a file's nth newest entry.
+func (sh *shell) id(key string, n int) string {
+	versions, err := sh.server.Versions("bkt", key)
+	require.NoError(sh, err)
+	return versions[n].ID
+}
+
+func (sh *shell) seedFiles(n int) {
+	versions := make([]s3test.Version, n)
+	for i := range versions {
+		versions[i] = s3test.Version{Key: fmt.Sprintf("d/%05d", i), Size: 1024}
+	}
+	sh.store(versions...)
+}
+
+func writeFile(t *testing.T, name, content string) {
+	require.NoError(t, os.MkdirAll(filepath.Dir(name), 0o755))
+	require.NoError(t, os.WriteFile(name, []byte(content), 0o600))
+}
+
+func lastLine(text string) string {
+	lines := strings.Split(strings.TrimSpace(text), "\n")
+	return strings.TrimSpace(lines[len(lines)-1])
+}
+
+// paste runs the command that an output ends with.
+func (sh *shell) paste(exit int, out string) outcome {
+	sh.Helper()
+	line, ok := strings.CutPrefix(lastLine(out), "verso ")
+	require.True(sh, ok, "the output ends with a command")
+	return sh.run(exit, line)
+}

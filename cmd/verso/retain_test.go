@@ -1,0 +1,107 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/versofs/versofs/internal/realserver"
+	"github.com/versofs/versofs/internal/realserver/s3client"
+	"github.com/versofs/versofs/testing/s3test"
+)
+
+func backupKeys(taken time.Time) []string {
+	name := "etcd/" + taken.UTC().Format(time.RFC3339) + "-000001/"
+	return []string{name + "etcd.backup.gz", name + "_etcd_backup.meta"}
+}
+
+func TestThePresetsPlanStaysShortAndIsCarriedOut(t *testing.T) {
+	sh := newShell(t, s3test.Versioned)
+	sh.getenv = func(name string) string {
+		return map[string]string{"ETCD_MANAGER_HOURLY_BACKUPS_RETENTION": "24h", "ETCD_MANAGER_DAILY_BACKUPS_RETENTION": "5d"}[name]
+	}
+	versions := []s3test.Version{{Key: "etcd/control/spec", Size: 1}}
+	for i := range 1000 {
+		for _, key := range backupKeys(testNow.Add(-time.Minute - time.Duration(i)*15*time.Minute)) {
+			versions = append(versions, s3test.Version{Key: key, Size: 1 << 20})
+		}
+	}
+	sh.store(versions...)
+	dry := sh.run(0, "retain s3://bkt/etcd --preset etcd-manager")
+	assert.Less(t, strings.Count(dry.out, "\n"), 20)
+	for _, want := range []string{`keep +4 .*younger than 1h`, `keep +23 .*oldest of its hour`, `keep +5 .*oldest of its day`, `remove +968 +1.9 GiB`, `control/spec`} {
+		assert.Regexp(t, want, dry.out)
+	}
+	assert.Equal(t, kindTooMany, sh.runJSON(1, "retain s3://bkt/etcd --preset etcd-manager --max-remove 50% --yes").Error.Kind)
+	require.Equal(t, 2001, sh.countEntries())
+	sh.paste(0, dry.out)
+	assert.Equal(t, 1+2*32, sh.countEntries())
+	assert.Contains(t, sh.run(0, "retain s3://bkt/etcd --preset etcd-manager --yes").out, "Nothing to do")
+	assert.Contains(t, sh.run(0, "retain s3://bkt/none --preset etcd-manager --yes").out, "Nothing to do")
+}
+
+func TestRetainTakesALayoutGroupsPinsAndGrace(t *testing.T) {
+	sh := newShell(t, s3test.Versioned)
+	sh.seed("k3s/a-1767225600: v", "k3s/a-1767229200: v", "k3s/a-1767232800: v", "k3s/a-1767236400: m v", "k3s/b-1767225600: v", "k3s/notes: v")
+	const line = `retain s3://bkt/k3s --pattern (?P<group>.)-(?P<time>\d+) --time-format unix --keep-last 1 --pin a-1767225600 --yes`
+	sh.run(0, line)
+	sh.holds("k3s/a-1767225600: v", "k3s/a-1767232800: v", "k3s/a-1767236400: m v", "k3s/b-1767225600: v", "k3s/notes: v")
+	r := sh.runJSON(0, line+" --grace 1h")
+	assert.Equal(t, backupCounts{Kept: 3, Removed: 1, IgnoredFiles: 1}, *r.Backups)
+	assert.Equal(t, "pinned", r.Entries[0].Reason)
+	sh.holds("k3s/a-1767225600: v", "k3s/a-1767232800: v", "k3s/b-1767225600: v", "k3s/notes: v")
+}
+
+func TestRetainOnMinIOGives3UntilTheLocksHaveEnded(t *testing.T) {
+	server := realserver.MinIO(t)
+	for _, pair := range server.Env() {
+		name, value, _ := strings.Cut(pair, "=")
+		t.Setenv(name, value)
+	}
+	sh, ctx := bareShell(t), t.Context()
+	sh.now, sh.client = time.Now, s3client.New(server)
+	_, err := sh.client.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: aws.String("bkt"), ObjectLockEnabledForBucket: aws.Bool(true)})
+	require.NoError(t, err)
+	var lockedKeys []string
+	for i, taken := range []time.Time{testNow.Add(-3 * day), testNow.Add(-2 * day), testNow.Add(-day)} {
+		for _, key := range backupKeys(taken) {
+			in := &s3.PutObjectInput{Bucket: aws.String("bkt"), Key: &key, Body: strings.NewReader("data")}
+			if i == 0 {
+				in.ObjectLockMode, in.ObjectLockRetainUntilDate = types.ObjectLockModeGovernance, aws.Time(time.Now().Add(time.Hour))
+				lockedKeys = append(lockedKeys, key)
+			}
+			_, err := sh.client.PutObject(ctx, in)
+			require.NoError(t, err)
+		}
+	}
+	const line = "retain s3://bkt/etcd --layout etcd-manager --keep-last 1"
+	assert.Contains(t, sh.run(0, line).out, "locked in governance mode")
+	assert.Equal(t, backupCounts{Kept: 1, Removed: 1, Locked: 1}, *sh.runJSON(3, line+" --yes").Backups)
+	require.Equal(t, 4, sh.countEntries())
+
+	// The locks are cut short only now, so that a slow machine cannot outlast them.
+	var end time.Time
+	for _, key := range lockedKeys {
+		for lead := time.Second; ; lead *= 2 {
+			end = time.Now().Add(lead).Truncate(time.Second).Add(time.Second)
+			_, err := sh.client.PutObjectRetention(ctx, &s3.PutObjectRetentionInput{
+				Bucket: aws.String("bkt"), Key: &key, BypassGovernanceRetention: aws.Bool(true),
+				Retention: &types.ObjectLockRetention{Mode: types.ObjectLockRetentionModeGovernance, RetainUntilDate: &end},
+			})
+			if err == nil {
+				break
+			}
+			require.True(t, time.Now().After(end), fmt.Sprint(err))
+		}
+	}
+	<-time.After(time.Until(end) + 100*time.Millisecond) // a real server has the real clock
+	sh.run(0, line+" --yes")
+	assert.Equal(t, 2, sh.countEntries())
+}

@@ -1,0 +1,126 @@
+package main
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+var record = flag.Bool("record", false, "add new flags and JSON fields to testdata")
+
+// checkRecord compares lines with a file. -record adds lines, and never drops one.
+func checkRecord(t *testing.T, file string, lines []string) {
+	data, err := os.ReadFile(file)
+	require.NoError(t, err)
+	recorded := strings.FieldsFunc(string(data), func(r rune) bool { return r == '\n' || r == '\r' })
+	for _, line := range recorded {
+		if !slices.Contains(lines, line) {
+			t.Errorf("incompatible change: %q of %s is gone or different", line, file)
+		}
+	}
+	if *record && !t.Failed() {
+		slices.Sort(lines)
+		require.NoError(t, os.WriteFile(file, []byte(strings.Join(lines, "\n")+"\n"), 0o644))
+		return
+	}
+	for _, line := range lines {
+		if !slices.Contains(recorded, line) {
+			t.Errorf("%q is not in %s: run go test ./cmd/verso -run Recorded -record", line, file)
+		}
+	}
+}
+
+func allCommands(cmd *cobra.Command) []*cobra.Command {
+	all := []*cobra.Command{cmd}
+	for _, sub := range cmd.Commands() {
+		all = append(all, allCommands(sub)...)
+	}
+	return all
+}
+
+func TestCommandsAndFlagsAreAsRecorded(t *testing.T) {
+	var lines []string
+	for _, cmd := range allCommands(newApp(bareShell(t).system).rootCommand()) {
+		lines = append(lines, cmd.CommandPath())
+		cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
+			lines = append(lines, fmt.Sprintf("%s --%s %s", cmd.CommandPath(), f.Name, f.Value.Type()))
+			if f.Shorthand != "" {
+				lines = append(lines, fmt.Sprintf("%s -%s --%s", cmd.CommandPath(), f.Shorthand, f.Name))
+			}
+		})
+	}
+	checkRecord(t, "testdata/flags.txt", lines)
+}
+
+func jsonFields(path string, typ reflect.Type) (lines []string) {
+	switch {
+	case typ == reflect.TypeFor[time.Time]():
+		return []string{path + " time"}
+	case typ.Kind() == reflect.Pointer:
+		return jsonFields(path, typ.Elem())
+	case typ.Kind() == reflect.Slice:
+		return jsonFields(path+"[]", typ.Elem())
+	case typ.Kind() != reflect.Struct:
+		return []string{path + " " + strings.TrimSuffix(typ.Kind().String(), "64")}
+	}
+	for field := range typ.Fields() {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); field.Anonymous && name == "" {
+			lines = append(lines, jsonFields(path, field.Type)...)
+		} else if name != "-" && field.IsExported() {
+			lines = append(lines, jsonFields(path+"."+cmp.Or(name, field.Name), field.Type)...)
+		}
+	}
+	return lines
+}
+
+func TestJSONFieldsAreAsRecorded(t *testing.T) {
+	checkRecord(t, "testdata/json.txt", jsonFields("", reflect.TypeFor[result]()))
+}
+
+func TestEveryHelpHasExamplesWhoseFlagsExist(t *testing.T) {
+	sh := bareShell(t)
+	root := newApp(sh.system).rootCommand()
+	for _, cmd := range allCommands(root) {
+		assert.Contains(t, sh.run(0, strings.TrimPrefix(cmd.CommandPath(), "verso")+" --help").out, "Examples:")
+		for line := range strings.Lines(strings.ReplaceAll(cmd.Example, "\\\n", "")) {
+			_, example, _ := strings.Cut(strings.ReplaceAll(line, "'", ""), "verso ")
+			example, _, _ = strings.Cut(example, "#")
+			sub, args, err := newApp(sh.system).rootCommand().Find(strings.Fields(example))
+			require.NoError(t, err, line)
+			assert.NoError(t, sub.ParseFlags(args), line)
+		}
+	}
+}
+
+func TestTheManualNamesEveryFlagAndField(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/verso.md")
+	require.NoError(t, err)
+	for _, cmd := range newApp(bareShell(t).system).rootCommand().Commands() {
+		cmd.Flags().VisitAll(func(f *pflag.Flag) {
+			assert.True(t, strings.Contains(string(manual), "--"+f.Name), "--%s", f.Name)
+		})
+	}
+	for _, line := range jsonFields("", reflect.TypeFor[result]()) {
+		name := strings.TrimSuffix(strings.Fields(line[strings.LastIndex(line, ".")+1:])[0], "[]")
+		assert.True(t, strings.Contains(string(manual), "`"+name+"`"), line)
+	}
+}
+
+func TestVersionAndCompletionsWork(t *testing.T) {
+	sh := bareShell(t)
+	assert.Regexp(t, `^verso version \S+\n$`, sh.run(0, "--version").out)
+	assert.Contains(t, sh.run(0, "completion bash").out, "__start_verso")
+	assert.Contains(t, sh.run(0, "__complete lock --mode", "").out, "governance\ncompliance\n")
+	assert.Contains(t, sh.run(2, "").errOut, "Examples:")
+}
