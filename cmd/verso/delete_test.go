@@ -113,7 +113,7 @@ func TestALargeDryRunStaysShortUnlessListed(t *testing.T) {
 	sh.seedFiles(2500)
 	out := sh.run(0, "purge -r s3://bkt/d").out
 	assert.Less(t, strings.Count(out, "\n"), 30)
-	assert.True(t, strings.HasPrefix(out, "would remove  00000 "))
+	assert.True(t, strings.HasPrefix(out, "would remove 1 version of 00000 (1.0 KiB)\n"))
 	assert.Contains(t, out, "2,480 more")
 	assert.Contains(t, out, "2,500 versions of 2,500 files, 2.4 MiB")
 	assert.Equal(t, 100, strings.Count(sh.run(0, "purge -r s3://bkt/d --list --include 001??").out, "would remove"))

@@ -87,7 +87,7 @@ func (a *app) printUsage(t target, u vfs.Usage, list bool) {
 		}
 		folders = folders[:duFolders]
 	}
-	scale := max(stored(folders[0].Footprint), stored(rest))
+	scale := stored(folders[0].Footprint)
 	row := func(f vfs.Footprint, bar, name string) {
 		a.printf("%10s  %10s  %10s  %-*s  %s", size(f.Live.Bytes), size(f.Old.Bytes), size(f.Deleted.Bytes), barWidth, bar, name)
 	}
@@ -96,7 +96,7 @@ func (a *app) printUsage(t target, u vfs.Usage, list bool) {
 		row(f.Footprint, drawBar(f.Footprint, scale), printable(cmp.Or(f.Name, "(files at the top)")))
 	}
 	if len(folders) < len(u.Folders) || u.Rest != (vfs.Footprint{}) {
-		row(rest, drawBar(rest, scale), "(the other folders)")
+		row(rest, "", "(the other folders)")
 	}
 	total := u.Total
 	a.printf("\nLive:     %s", describeTally(total.Live, false))

@@ -72,6 +72,9 @@ A legal hold protects the version until it is released.`,
 		if locked, ok := errors.AsType[*vfs.LockedError](err); ok {
 			return a.whyNotRelocked(locked)
 		}
+		if errors.Is(err, errors.ErrUnsupported) {
+			return failf(kindUnsupported, "%s", withCure(a.explain(ctx, err).text, "turn locks on for the bucket first, with the provider's own tool"))
+		}
 		if f.id != "" {
 			return a.whyNoVersion(ctx, t, err, f.id)
 		}

@@ -80,6 +80,7 @@ func TestAMistakeGetsOneSentenceAndChangesNothing(t *testing.T) {
 		{1, "cat s3://bkt/d/gone --version " + sh.id("d/gone", 0), "is a delete marker"},
 		{1, "cat s3://bkt/d/gone --version nope", "has no version nope"},
 		{1, "cat s3://bkt/d/live --at 1y", "did not exist at"},
+		{1, "lock s3://bkt/d --hold", "turn locks on"},
 		{1, "put no-such-file s3://bkt/k", "cannot read no-such-file"},
 		{1, "put - s3://bkt/d --if-absent", "exists"},
 		{1, "purge -r s3://nobucket/d --yes", "does not exist; check its name"},

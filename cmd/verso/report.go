@@ -54,17 +54,17 @@ func (a *app) printSample(t target, files sample, r vfs.Report, permanent bool) 
 		if entries(f.restored) > 0 {
 			verb, tally = "restore", f.restored
 		}
-		detail := size(tally.Bytes)
+		what := printable(t.nameOf(f.path))
 		if permanent && r.Versioned {
-			detail = describeEntries(tally) + ", " + detail
+			what = describeEntries(tally) + " of " + what
 		}
-		a.printf("would %s  %s  (%s)", verb, printable(t.nameOf(f.path)), detail)
+		a.printf("would %s %s (%s)", verb, what, size(tally.Bytes))
 		if !vfs.IsFolder(f.path) {
 			more--
 		}
 	}
 	if len(files) == sampleFiles && more > 0 {
-		a.printf("... and %s more; --list prints every entry", number(more))
+		a.printf("... and %s; --list prints every entry", counted(more, "more file"))
 	}
 	if len(files) > 0 {
 		a.printf("")

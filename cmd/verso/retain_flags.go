@@ -174,12 +174,12 @@ func explainReason(reason retention.Reason, p retention.Policy) string {
 		retention.KeepFuture:       "dated in the future",
 		retention.KeepOnlyCopy:     "soft-deleted, and the only copy",
 		retention.KeepNoneComplete: "none in its group is complete",
-		retention.KeepNoGrace:      "not whole, and no --grace is given",
-		retention.KeepInGrace:      "not whole, and within --grace",
+		retention.KeepNoGrace:      "unfinished or deleted; no --grace",
+		retention.KeepInGrace:      "unfinished or deleted; within --grace",
 		retention.KeepUnknownAge:   "its age is unknown",
 		retention.RemoveExpired:    "no rule keeps it",
 		retention.RemoveRemnant:    "the rest of an earlier removal",
-		retention.RemoveGraceEnded: "not whole, and past --grace",
+		retention.RemoveGraceEnded: "unfinished or deleted; past --grace",
 	}[reason]; ok {
 		return text
 	}

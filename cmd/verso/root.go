@@ -112,6 +112,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 only locked entries remain.`,
 		// A mistyped command is the news, not that its flags are unknown here.
 		FParseErrWhitelist: cobra.FParseErrWhitelist{UnknownFlags: true},
 	}
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages ", ".FlagUsagesWrapped 80 "))
 	root.SetOut(a.out)
 	root.SetErr(a.console)
 	root.Flags().Bool("version", false, "print verso's version")
