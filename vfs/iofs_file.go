@@ -148,7 +148,7 @@ func (f *fsFile) Read(p []byte) (n int, err error) {
 	n, err = f.body.Read(p)
 	f.offset += int64(n)
 	f.bodyAt = f.offset
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = fsError("read", f.name, err)
 	}
 	return n, err

@@ -55,7 +55,7 @@ func (r *restorer) file(ctx context.Context, c Core, check func(timeline) error)
 }
 
 // tree restores the files below c while it lists them. Listers wait for a free
-// worker, so no file waits in a queue for its listing to grow stale.
+// worker, which bounds the memory.
 func (r *restorer) tree(ctx context.Context, c Core) error {
 	if err := r.checkTree(c); err != nil {
 		return err
@@ -82,7 +82,9 @@ func (r *restorer) tree(ctx context.Context, c Core) error {
 		return running.Err()
 	}
 	req := ListRequest{Prefix: c.prefix(), Versions: true}
-	err := r.calls.scanSplit(running, req, r.opts.Concurrency, func(ctx context.Context) *scanner {
+	// Copies are the slow part. More listers would only hold more pages, for longer.
+	listers := (r.opts.Concurrency + 3) / 4
+	err := r.calls.scanSplit(running, req, listers, func(ctx context.Context) *scanner {
 		return &scanner{ctx: ctx, calls: r.calls, emit: r.withProgress(r.calls.timelines(r.want, visit)), window: defaultWindow}
 	})
 	_ = workers.Wait() // they report through abort
