@@ -5,6 +5,7 @@ import (
 	"encoding/xml"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"net/http"
 	"net/url"
@@ -44,6 +45,11 @@ func send[T any](ctx context.Context, needs right, request func(context.Context)
 	var raw *http.Response
 	result, err := request(policy.WithCaptureResponse(policy.WithRetryOptions(ctx, policy.RetryOptions{MaxRetries: -1}), &raw))
 	if err == nil {
+		if raw.StatusCode == http.StatusAccepted {
+			// The SDK leaves a batch's reply open. Reading it to its end frees the connection.
+			_, _ = io.CopyN(io.Discard, raw.Body, 4096)
+			_ = raw.Body.Close()
+		}
 		return result, raw.Header, nil
 	}
 	if raw != nil {

@@ -3,6 +3,8 @@ package vfs
 import (
 	"context"
 	"errors"
+
+	"github.com/versofs/versofs/internal/retry"
 )
 
 // guard refuses a file of which a write or a soft delete might destroy a
@@ -16,6 +18,8 @@ func (r *restorer) guard(ctx context.Context, t timeline) (Entry, error) {
 	}
 	unknown := r.versioningErr
 	switch {
+	case retry.Passing(unknown):
+		return t.head, unknown
 	case t.hasNull && unknown != nil:
 		// As text: the refusal is not itself a denial, nor a failure of the network.
 		return t.head, errors.New("left alone: the file has a null version, which the store destroys unless versioning is enabled, " +

@@ -119,7 +119,7 @@ func (r *restorer) mend(ctx context.Context, t timeline) error {
 	case err == nil:
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case errors.Is(err, ErrNoBucket), errors.Is(err, ErrThrottled), retry.IsNetwork(err) && !errors.Is(err, ErrTransient):
+	case errors.Is(err, ErrNoBucket), errors.Is(err, ErrThrottled), errors.Is(err, retry.ErrStalled), retry.IsNetwork(err) && !errors.Is(err, ErrTransient):
 		return errorf(nil, "%s may or may not have been restored: %w", printable(r.calls.url(t.key)), err)
 	case errors.Is(err, ErrLocked):
 		outcome, err = Locked, r.calls.explain(ctx, t.head, err)

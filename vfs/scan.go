@@ -3,6 +3,8 @@ package vfs
 import (
 	"context"
 	"slices"
+
+	"github.com/versofs/versofs/internal/retry"
 )
 
 const (
@@ -130,7 +132,9 @@ func (s *scanner) finish() error {
 func (s *scanner) flush(last bool) error {
 	f := &s.file
 	if f.first {
-		s.findHead()
+		if err := s.findHead(); err != nil {
+			return err
+		}
 	}
 	for i := range s.buf {
 		e := &s.buf[i]
@@ -150,7 +154,7 @@ func (s *scanner) flush(last bool) error {
 
 // findHead puts the current entry first. Where the listing marks several, as
 // SeaweedFS does beside a null version, or may have skipped it, it asks the store.
-func (s *scanner) findHead() {
+func (s *scanner) findHead() error {
 	f := &s.file
 	marked := 0
 	for _, e := range s.buf {
@@ -165,6 +169,9 @@ func (s *scanner) findHead() {
 		f.unclear = true
 	case marked == 0 && f.partial:
 		info, err := s.calls.stat(s.ctx, f.key, "")
+		if retry.Passing(err) {
+			return err // the store is down; only a denial leaves the file unclear
+		}
 		if err == nil && !f.seen.has(orNull(info.VersionID)) {
 			e := Entry{Key: f.key, VersionID: orNull(info.VersionID), Size: info.Size, ModTime: info.ModTime, ETag: info.ETag, Current: true}
 			s.buf, f.gaps = append(s.buf, e), true
@@ -176,6 +183,7 @@ func (s *scanner) findHead() {
 		copy(s.buf[1:], s.buf[:i])
 		s.buf[0] = head
 	}
+	return nil
 }
 
 // keepOneCurrent leaves the mark on the entry that readers get, if it can tell.

@@ -182,7 +182,8 @@ func (s *sweep) settle(it item, outcome Outcome, err error) {
 	s.record(&f.fileTally, it.Entry, outcome, err)
 	if err != nil {
 		f.blocked = HeldBack
-	} else if outcome == Kept && f.blocked == "" {
+	} else if outcome == Kept && f.guardNull && f.blocked == "" {
+		// A plain purge goes on: the null version that it listed has been overwritten.
 		f.blocked = Kept
 	}
 	s.release(f)

@@ -51,14 +51,17 @@ func (c Core) write(ctx context.Context, req WriteRequest) error {
 			return errorf(ErrChanged, "the file has been removed since it was read")
 		}
 	}
+	before := calls.requests.Load()
 	err := calls.send(ctx, req)
+	// A stream's attempts are the backend's, and are not counted.
+	mayHaveLanded := calls.requests.Load()-before != 1
 	if token != "" && (isKind(err, fs.ErrExist) || isNotExist(err) || errors.Is(err, ErrConflict) || retry.Passing(err)) {
 		// A retry after a lost reply fails on the file that the first try wrote.
 		info, statErr := calls.stat(ctx, c.key, "")
 		switch {
 		case statErr == nil && info.Metadata[writerToken] == token:
 			return nil
-		case retry.Passing(statErr) || ctx.Err() != nil:
+		case retry.Passing(statErr) || ctx.Err() != nil || mayHaveLanded && statErr != nil && !isNotExist(statErr):
 			return fmt.Errorf("the write may or may not have happened: %w", Classify(nil, errors.Join(statErr, ctx.Err())))
 		}
 	}

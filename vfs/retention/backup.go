@@ -114,6 +114,9 @@ func (m *matcher) describe(b *Backup, entries []entry, files []string) {
 		b.State, b.Recoverable = Remnant, data == inHistory
 	case last == inHistory && data != absent:
 		b.State = Deleted
+	case last == inHistory && !slices.ContainsFunc(entries, func(e entry) bool { return e.role == roleData || e.DeleteMarker }):
+		// Azure deletes a current version in two steps, and a removal can end between them.
+		b.State = Remnant
 	default:
 		b.State = Incomplete
 	}

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -81,8 +82,7 @@ func (j *job) readLocks(ctx context.Context, t *target) error {
 
 // fatal tells a store that does not answer from one that will not say.
 func fatal(ctx context.Context, err error) bool {
-	return err != nil && (ctx.Err() != nil ||
-		errors.Is(err, vfs.ErrTransient) || errors.Is(err, vfs.ErrThrottled) || errors.Is(err, vfs.ErrNoBucket))
+	return err != nil && (ctx.Err() != nil || retry.Passing(err) || errors.Is(err, vfs.ErrNoBucket))
 }
 
 // hide soft-deletes a locked backup, if that is sure to destroy nothing.
