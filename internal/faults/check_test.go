@@ -100,7 +100,7 @@ func (s *schedule) observe(r request) {
 
 func (s *schedule) checkChange(key string, was, is history) {
 	w := s.watch
-	if w.op.restores && s.backend == "gcs" && len(s.gate.met) > 0 && is.view() != "" && is.view() == was.view() &&
+	if w.op.restores && s.backend == "gcs" && s.metDenial() && is.view() != "" && is.view() == was.view() &&
 		!slices.ContainsFunc(was[1:], func(e entry) bool { return !is.has(e.tag) }) {
 		// Where it cannot read the bucket's settings, a restore tries whether a copy
 		// of the live generation keeps the original. Without versioning it does not.
@@ -110,7 +110,7 @@ func (s *schedule) checkChange(key string, was, is history) {
 	for _, e := range was {
 		at := place{key, e.tag}
 		switch i := slices.IndexFunc(is, func(now entry) bool { return now.tag == e.tag }); {
-		case i < 0 && !w.mayDestroy[at] && (!w.ifDenied[at] || !slices.Contains(s.gate.met, denied)):
+		case i < 0 && !w.mayDestroy[at] && (!w.ifDenied[at] || !s.metDenial()):
 			fail("data was lost")
 		case i < 0:
 		case is[i].current && !e.current && !e.marker:
@@ -196,6 +196,27 @@ func kindOf(err error) failure {
 	return broken
 }
 
+func (s *schedule) anyLock() bool {
+	return slices.ContainsFunc(keysOf(s.now), func(key string) bool {
+		return slices.ContainsFunc(s.now[key], func(e entry) bool { return e.locked(false) })
+	})
+}
+
+// metDenial says that a look-up may have been refused for good. Azure's answer to
+// an expired token is the same as to a wrong one.
+func (s *schedule) metDenial() bool {
+	return slices.Contains(s.gate.met, denied) || s.backend == "azure" && slices.Contains(s.gate.met, expiredToken)
+}
+
+// skippedOnlyDeleted allows a prune to skip a file of which it could not find out
+// what is current. Without delete markers that takes a look-up, which may be denied.
+func (s *schedule) skippedOnlyDeleted(want state) bool {
+	return !slices.ContainsFunc(keysOf(want, s.now), func(key string) bool {
+		skipped := s.now[key].view() == "" && slices.Equal(s.now[key], s.watch.before[key])
+		return !skipped && !slices.EqualFunc(want[key], s.now[key], matches)
+	})
+}
+
 // mild reports whether faults are so few, and of such kinds, that retries must hide them.
 func mild(met []fault) bool {
 	return len(met) <= 2 && !slices.ContainsFunc(met, func(f fault) bool {
@@ -213,14 +234,16 @@ func (s *schedule) checkResult(report vfs.Report, err error) {
 	want, wantErr := w.op.expect(w.before)
 	switch {
 	case w.intruded != "":
-		if got == none && !w.op.plansAcrossKeys {
+		if got == none && !w.op.plansAcrossKeys && (!w.op.looksAgain || s.markers()) {
 			s.checkDone(want, w.intruded)
 		}
 		return
+	case got == none && w.op.looksAgain && !s.markers() && s.metDenial() && s.skippedOnlyDeleted(want):
+		return
 	case got == none && wantErr == notExist && s.plain && len(met) > 0:
 		// A retry cannot tell whether the attempt before it removed the file.
-	case got == locked && w.op.unlocks && slices.Contains(met, denied):
-		// A bypass that is denied leaves a lock.
+	case got == locked && s.locks && s.metDenial() && s.anyLock():
+		// A bare denial counts as a lock where there is one, as when a bypass is denied.
 	case got != wantErr && mild(met):
 		s.fail("the error is %s, and should be %s: %v", got, wantErr, err)
 	case got != wantErr && got != broken && got != conflict:

@@ -197,7 +197,8 @@ func (m *model) setLock(tag string, lock vfs.Lock) rule {
 }
 
 // keepLast is backup retention. A backup is complete if both its files can be
-// read; one that has only lost its data is the rest of an earlier removal.
+// read; one that has only lost its data is the rest of an earlier removal. So
+// is a lone old version of the last file, as Azure deletes that in two steps.
 func (m *model) keepLast(n int, bypass, seesLocks bool) expectation {
 	return func(s state) (state, failure) {
 		complete, found, result := 0, false, none
@@ -205,9 +206,9 @@ func (m *model) keepLast(n int, bypass, seesLocks bool) expectation {
 			data, meta := s[name+"/data"], s[name+"/meta"]
 			found = found || data.view()+meta.view() != "" || !m.plain && len(data)+len(meta) > 0
 			switch {
-			case meta.view() == "":
+			case meta.view() == "" && (m.markers() || m.plain || len(meta) == 0 || len(data) > 0):
 			case complete < n:
-				if data.view() != "" {
+				if data.view() != "" && meta.view() != "" {
 					complete++
 				}
 			case seesLocks && slices.ContainsFunc(slices.Concat(data, meta), func(e entry) bool { return e.locked(bypass) }):

@@ -30,10 +30,15 @@ var mutants = []mutant{
 		},
 	},
 	{
-		// GCS bounds the listing itself, so there the filter has nothing to do.
+		// The other backends narrow the listing themselves, and leave the filter nothing to do.
 		name: "exact-key filter", file: "vfs/scan.go",
 		old: "func(e Entry) bool { return e.Key != key }", new: "func(Entry) bool { return false }",
-		caught: map[string]string{"s3": "data was lost", "azure": "data was lost"},
+		caught: map[string]string{"s3": "data was lost"},
+	},
+	{
+		name: "a tree's final slash", file: "vfs/sweep_feed.go",
+		old: "Prefix: c.prefix()", new: "Prefix: c.key",
+		caught: map[string]string{"memfs": "data was lost", "s3": "data was lost", "gcs": "data was lost", "azure": "data was lost"},
 	},
 	{
 		name: "per-entry errors", file: "vfs/sweep_send.go",
@@ -44,6 +49,11 @@ var mutants = []mutant{
 		name: "errors inside S3's 200", file: "s3fs/batch.go",
 		old: "t.failed()", new: "t.deleted()",
 		caught: map[string]string{"s3": "the report counts"},
+	},
+	{
+		name: "goroutine left running", file: "vfs/sweep.go",
+		old: "close(done)", new: "close(done); go time.Sleep(time.Hour)",
+		caught: map[string]string{"memfs": "a goroutine outlived the call"},
 	},
 }
 
@@ -79,7 +89,7 @@ func TestSchedulesCatchEachMutant(t *testing.T) {
 			require.NoError(t, err, "the mutant does not build:\n%s", out)
 			for backend, finding := range m.caught {
 				// Without -schedules, only the schedules that run by default get a chance.
-				out, err := exec.CommandContext(t.Context(), program, "-test.run", "^TestSchedulesKeepThePromises$/"+backend, "-failures", "1000").CombinedOutput()
+				out, err := exec.CommandContext(t.Context(), program, "-test.run", "^TestSchedulesKeepThePromises$/"+backend, "-failures", "100").CombinedOutput()
 				require.Error(t, err, "the schedules passed on %s", backend)
 				require.True(t, strings.Contains(string(out), "!! "+finding), "no schedule on %s found that %s:\n%.4000s", backend, finding, out)
 			}

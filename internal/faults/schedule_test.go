@@ -85,8 +85,20 @@ type schedule struct {
 
 // runSchedule returns what went wrong, and how it came about.
 func runSchedule(t *testing.T, backend string, seed uint64, total *totals) (report string) {
+	var s *schedule
+	defer func() {
+		// synctest panics if a call never returns, or a goroutine never ends.
+		if cause := recover(); cause != nil {
+			s.fail("%v", cause)
+		}
+		total.schedules++
+		total.requests += s.gate.requests.Load()
+		if s.problem != "" {
+			report = fmt.Sprintf("seed %d: %s\n%+v\n%s\nstore:%v", seed, s.problem, s.setup, strings.Join(s.gate.log, "\n"), s.now)
+		}
+	}()
 	synctest.Test(t, func(t *testing.T) {
-		s := newSchedule(t, backend, seed, total)
+		s = newSchedule(t, backend, seed, total)
 		s.plant()
 		for i := 0; i < 3 && s.problem == ""; i++ {
 			s.drift()
@@ -96,13 +108,8 @@ func runSchedule(t *testing.T, backend string, seed uint64, total *totals) (repo
 			}
 			s.step(t.Context(), op, w)
 		}
-		total.schedules++
-		total.requests += s.gate.requests.Load()
-		if s.problem != "" {
-			report = fmt.Sprintf("seed %d: %s\n%+v\n%s\nstore:%v", seed, s.problem, s.setup, strings.Join(s.gate.log, "\n"), s.dump())
-		}
 	})
-	return report
+	return ""
 }
 
 func newSchedule(t *testing.T, backend string, seed uint64, total *totals) *schedule {
