@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/versofs/versofs/internal/retry"
 )
 
 // scan calls visit with each file and placeholder that existed at the view's
@@ -46,7 +48,26 @@ func (v view) scan(ctx context.Context, calls *caller, req ListRequest, visit fu
 	return folders, err
 }
 
-func errTooManyListed() error { return fmt.Errorf("it has more than %d entries", maxListed) }
+func (v view) walk(ctx context.Context, fn func(Path, Info) error) error {
+	c, err := v.history()
+	if err != nil {
+		return v.fail("list", err)
+	}
+	var stopped error
+	_, err = v.scan(ctx, c.store.caller(), ListRequest{Prefix: c.prefix()}, func(e Entry, doubt error) error {
+		if doubt != nil || isFolderKey(e.Key) {
+			return doubt
+		}
+		if stopped = fn(view{now: c.store.path(e.Key), at: v.at, listed: &e}, e.info()); stopped != nil {
+			return errStop
+		}
+		return ctx.Err()
+	})
+	if stopped != nil {
+		return stopped
+	}
+	return v.fail("list", err)
+}
 
 func (v view) ReadDir(ctx context.Context) ([]Path, error)  { return v.readPaths(ctx, true) }
 func (v view) ReadTree(ctx context.Context) ([]Path, error) { return v.readPaths(ctx, false) }
@@ -89,7 +110,7 @@ func (v view) readPaths(ctx context.Context, shallow bool) ([]Path, error) {
 // listed as far as its first such file.
 func (v view) inhabited(ctx context.Context, calls *caller, folders []string) ([]string, error) {
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(defaultConcurrency)
+	group.SetLimit(retry.DefaultConcurrency)
 	for i, folder := range folders {
 		group.Go(func() error {
 			var undecided error

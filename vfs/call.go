@@ -19,6 +19,7 @@ import (
 type caller struct {
 	*store
 	limiter  *rate.Limiter // nil for no cap
+	slots    chan struct{} // likewise
 	log      *slog.Logger  // nil for silence
 	requests atomic.Int64
 
@@ -63,7 +64,7 @@ func (s *store) caller() *caller {
 // pacedCaller is a caller that honours the sweep options.
 func (s *store) pacedCaller(o SweepOptions) *caller {
 	c := s.caller()
-	c.log = o.Logger
+	c.log, c.slots = o.Logger, make(chan struct{}, o.Concurrency)
 	if o.RequestRate > 0 {
 		c.limiter = rate.NewLimiter(rate.Limit(o.RequestRate), 1)
 	}
@@ -72,6 +73,7 @@ func (s *store) pacedCaller(o SweepOptions) *caller {
 
 func (c *caller) hooks() retry.Hooks {
 	return retry.Hooks{
+		Slots: c.slots,
 		Before: func(ctx context.Context) error {
 			if c.limiter != nil {
 				// Wait would fail early, with an error of its own, near a deadline.
@@ -121,6 +123,11 @@ func (c *caller) versioningEnabled(ctx context.Context) bool {
 		enabled, err := call(ctx, c, reader.VersioningEnabled)
 		return err == nil && enabled
 	})
+}
+
+// storeIsGone reports whether a failure is the whole store's, not one entry's.
+func storeIsGone(err error) bool {
+	return errors.Is(err, ErrNoBucket) || errors.Is(err, retry.ErrStalled) || retry.IsNetwork(err) && !errors.Is(err, ErrTransient)
 }
 
 // explain completes the refusal of an entry. It reads the details of a lock,

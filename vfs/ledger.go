@@ -64,6 +64,10 @@ func (l *ledger) checkTree(c Core) error {
 	return nil
 }
 
+// listers is how many key ranges are listed at once. Each holds a page, and
+// the other half of the requests is left for the changes.
+func (l *ledger) listers() int { return max(l.opts.Concurrency/2, min(l.opts.Concurrency, 2)) }
+
 // selects asks the caller's filter about a file.
 func (l *ledger) selects(key string) bool {
 	if l.opts.Filter == nil {
@@ -128,6 +132,19 @@ func (l *ledger) progress() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		l.opts.Progress(l.current())
+	}
+}
+
+// withProgress has a lister report progress after each request.
+func (l *ledger) withProgress(emit func(chunk) error) func(chunk) error {
+	var reported int64
+	return func(ch chunk) error {
+		err := emit(ch)
+		if requests := l.calls.requests.Load(); requests > reported {
+			reported = requests
+			l.progress()
+		}
+		return err
 	}
 }
 

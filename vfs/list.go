@@ -11,6 +11,10 @@ import (
 // maxListed is the most paths that ReadDir and ReadTree hold in memory.
 const maxListed = 10_000_000
 
+func errTooManyListed() error {
+	return fmt.Errorf("it has more than %d entries; stream them with Walk", maxListed)
+}
+
 // ReadDir implements [Path].
 func (c Core) ReadDir(ctx context.Context) ([]Path, error) {
 	return c.readPaths(ctx, ListRequest{Prefix: c.prefix(), Shallow: true})
@@ -34,7 +38,7 @@ func (c Core) readPaths(ctx context.Context, req ListRequest) ([]Path, error) {
 			}
 		}
 		if len(keys) > maxListed {
-			return false, fmt.Errorf("it has more than %d entries; stream them with Walk", maxListed)
+			return false, errTooManyListed()
 		}
 		return true, nil
 	})
@@ -55,11 +59,13 @@ func (c Core) readPaths(ctx context.Context, req ListRequest) ([]Path, error) {
 // memory. An error from fn ends the walk and is returned, except for
 // [fs.SkipAll], which ends it with nil.
 //
-// For a Path that is not a backend's own, it uses ReadTree and Stat.
+// For a Path that is neither a backend's own nor a view, it uses ReadTree and Stat.
 func Walk(ctx context.Context, p Path, fn func(Path, Info) error) error {
 	var err error
 	if c, ok := coreOf(p); ok {
 		err = c.walk(ctx, fn)
+	} else if v, ok := asView(p); ok {
+		err = v.walk(ctx, fn)
 	} else {
 		err = walkByStat(ctx, p, fn)
 	}

@@ -180,7 +180,7 @@ func (e *refusals) Error() string {
 	case e.locked == 0:
 		return fmt.Sprintf("%d entries failed, such as: %s", e.failed, first)
 	}
-	return fmt.Sprintf("of %d refused entries %d are locked, and the rest failed, such as: %s", e.locked+e.failed, e.locked, first)
+	return fmt.Sprintf("%d entries were refused (%d locked, %d failed), such as: %s", e.locked+e.failed, e.locked, e.failed, first)
 }
 
 func (e *refusals) Is(target error) bool {

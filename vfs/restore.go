@@ -89,7 +89,7 @@ func restoring(op string, p Path, opts []SweepOption, takes extras, run func(Cor
 		if !ok {
 			return errorf(errors.ErrUnsupported, "this store cannot copy a version")
 		}
-		return run(c, &restorer{ledger: book, copier: copier, trial: make(chan struct{}, 1)})
+		return run(c, &restorer{ledger: book, copier: copier})
 	})
 	report.Caveat = "" // it is about permanent deletes
 	return report, err

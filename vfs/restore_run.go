@@ -5,8 +5,6 @@ import (
 	"errors"
 
 	"golang.org/x/sync/errgroup"
-
-	"github.com/versofs/versofs/internal/retry"
 )
 
 // remedy is what is to be done about one file.
@@ -29,9 +27,6 @@ type restorer struct {
 	asked answer
 	// versioningErr is why the store did not tell whether versioning is enabled.
 	versioningErr error
-	// trial is the lock on what tryVersioning found.
-	trial         chan struct{}
-	tried, proved bool
 }
 
 // file restores one file, unless check refuses its history.
@@ -83,7 +78,7 @@ func (r *restorer) tree(ctx context.Context, c Core) error {
 	}
 	req := ListRequest{Prefix: c.prefix(), Versions: true}
 	// Copies are the slow part. More listers would only hold more pages, for longer.
-	listers := (r.opts.Concurrency + 3) / 4
+	listers := (r.opts.Concurrency + 7) / 8
 	err := r.calls.scanSplit(running, req, listers, func(ctx context.Context) *scanner {
 		return &scanner{ctx: ctx, calls: r.calls, emit: r.withProgress(r.calls.timelines(r.want, visit)), window: defaultWindow}
 	})
@@ -99,19 +94,6 @@ func (r *restorer) tree(ctx context.Context, c Core) error {
 	return err
 }
 
-// withProgress has a lister report progress after each request.
-func (l *ledger) withProgress(emit func(chunk) error) func(chunk) error {
-	var reported int64
-	return func(ch chunk) error {
-		err := emit(ch)
-		if requests := l.calls.requests.Load(); requests > reported {
-			reported = requests
-			l.progress()
-		}
-		return err
-	}
-}
-
 // mend deals with one file and records its outcome. Its error ends the operation.
 func (r *restorer) mend(ctx context.Context, t timeline) error {
 	e, outcome, err := r.apply(ctx, t)
@@ -119,7 +101,7 @@ func (r *restorer) mend(ctx context.Context, t timeline) error {
 	case err == nil:
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case errors.Is(err, ErrNoBucket), errors.Is(err, ErrThrottled), errors.Is(err, retry.ErrStalled), retry.IsNetwork(err) && !errors.Is(err, ErrTransient):
+	case errors.Is(err, ErrThrottled), storeIsGone(err):
 		return errorf(nil, "%s may or may not have been restored: %w", printable(r.calls.url(t.key)), err)
 	case errors.Is(err, ErrLocked):
 		outcome, err = Locked, r.calls.explain(ctx, t.head, err)
@@ -144,7 +126,7 @@ func (r *restorer) apply(ctx context.Context, t timeline) (Entry, Outcome, error
 	case err != nil:
 		return t.found, Failed, err
 	case todo == removeHead:
-		if t.head, err = r.guard(ctx, t); err == nil && !r.opts.DryRun {
+		if err = r.guard(ctx, t); err == nil && !r.opts.DryRun {
 			err = r.hide(ctx, t.head)
 		}
 		return t.head, Removed, err
@@ -156,7 +138,7 @@ func (r *restorer) apply(ctx context.Context, t timeline) (Entry, Outcome, error
 		return t.head, Kept, nil
 	}
 	if err == nil {
-		t.head, err = r.guard(ctx, t)
+		err = r.guard(ctx, t)
 	}
 	if err == nil && !r.opts.DryRun {
 		err = r.copy(ctx, t, t.found)

@@ -318,14 +318,15 @@ func TestWithVersioningOffNoCurrentDataIsLost(t *testing.T) {
 	}
 }
 
-func TestRestoringOnGCSNeedsNoRightToReadTheBucket(t *testing.T) {
+func TestRestoringOnGCSCoversNoLiveFileUnlessItMayReadTheBucket(t *testing.T) {
 	s := histNew(t, "gcs")
 	s.gcs.Deny("storage.buckets.get")
 	s.play("a=1", "b=1")
-	s.at(3).play("a=2", "b=2", "c=2")
-	s.ok(vfs.RestoreTree(s.ctx, s.root, histHour(2), vfs.WithRemoveNewer()))
-	s.holds("a=1", "b=1")
-	s.Len(s.dump(), 5+2+1, "two restored copies and one trial")
+	s.at(3).play("a=2", "-b")
+	_, err := vfs.RestoreTree(s.ctx, s.root, histHour(2))
+	s.ErrorContains(err, "storage.buckets.get")
+	s.holds("a=2", "b=1")
+	s.Len(s.dump(), 3+1, "one restored copy")
 }
 
 func TestAnUnclearListingIsNotActedOn(t *testing.T) {

@@ -209,8 +209,11 @@ func (s *scout) boundary(key string, r span) (string, bool) {
 		}
 		end += string(next)
 	}
+	// Azure sorts by UTF-16, which differs from byte order among the high characters.
+	// Invalid UTF-8 reads as one of them.
+	plain := !strings.ContainsFunc(end, func(r rune) bool { return r >= 0xD800 })
 	end += groupEnd
-	return end, key != "" && end >= key && (r.upTo == "" || end < r.upTo) && len(end) <= maxBoundary && utf8.ValidString(end)
+	return end, plain && key != "" && end >= key && (r.upTo == "" || end < r.upTo) && len(end) <= maxBoundary
 }
 
 // sharedPrefix returns the length of the whole characters that a and b start with.

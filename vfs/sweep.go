@@ -2,6 +2,7 @@ package vfs
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 )
@@ -40,7 +41,7 @@ type sweep struct {
 
 // item is an entry that may be deleted now.
 type item struct {
-	Entry
+	*Entry
 	file  *job
 	tries int
 	alone bool
@@ -71,7 +72,7 @@ type job struct {
 func runSweep(ctx context.Context, book *ledger, template DeleteRequest, feed func(*sweep) error) error {
 	template.BypassGovernance = book.opts.BypassGovernance
 	s := &sweep{ledger: book, template: template, maxBatch: book.calls.traits.MaxBatch}
-	s.changed.L = &s.mu
+	s.changed.L, s.pace = &s.mu, newPace(book.opts)
 	s.ctx, s.abort = context.WithCancelCause(ctx)
 	var stopSending context.CancelFunc
 	s.sendCtx, stopSending = context.WithCancel(context.WithoutCancel(ctx))
@@ -159,7 +160,11 @@ func (s *sweep) drop(f *job, entries ...Entry) {
 			continue
 		}
 		f.pending++
-		s.enqueue(item{Entry: e, file: f})
+		it := item{Entry: &f.head, file: f}
+		if e != f.head {
+			it.Entry = new(e)
+		}
+		s.enqueue(it)
 	}
 }
 
@@ -179,7 +184,7 @@ func (s *sweep) enqueue(it item) {
 // settle records what became of an entry that was dropped.
 func (s *sweep) settle(it item, outcome Outcome, err error) {
 	f := it.file
-	s.record(&f.fileTally, it.Entry, outcome, err)
+	s.record(&f.fileTally, *it.Entry, outcome, err)
 	if err != nil {
 		f.blocked = HeldBack
 	} else if outcome == Kept && f.guardNull && f.blocked == "" {
@@ -221,10 +226,15 @@ func (s *sweep) dispatch(flush bool) {
 		} else {
 			full := s.pace.batchSize(s.maxBatch)
 			n := min(full, len(s.queue))
-			if n == 0 || n < full && !s.fed && !flush || !s.pace.admits(n) {
+			if n == 0 || n < full && !s.fed && !flush {
 				return
 			}
-			batch := append([]item(nil), s.queue[:n]...)
+			if !s.pace.admits(n) {
+				s.pace.crowded = true
+				return
+			}
+			batch := slices.Clone(s.queue[:n])
+			clear(s.queue[:n]) // or the queue's array would keep the files in memory
 			s.queue = s.queue[n:]
 			s.pace.inFlight += n
 			work = func() { s.send(batch) }

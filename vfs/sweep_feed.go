@@ -16,12 +16,11 @@ type judge interface {
 func (s *sweep) feeder(j judge) func(chunk) error {
 	var f *job
 	var selected bool
-	var reported int64
-	return func(ch chunk) error {
+	return s.withProgress(func(ch chunk) error {
 		if ch.first {
 			f, selected = newJob(ch.entries[0]), s.selects(ch.key)
 		}
-		err := s.decide(func() {
+		return s.decide(func() {
 			if selected && ch.first {
 				j.start(s, f, ch)
 			}
@@ -34,12 +33,7 @@ func (s *sweep) feeder(j judge) func(chunk) error {
 				s.release(f)
 			}
 		})
-		if requests := s.calls.requests.Load(); requests > reported {
-			reported = requests
-			s.progress()
-		}
-		return err
-	}
+	})
 }
 
 // sweepFile puts one file before a judge. If nothing is stored it fails with
@@ -61,7 +55,7 @@ func sweepTree(ctx context.Context, c Core, book *ledger, permanent bool, window
 	}
 	return runSweep(ctx, book, DeleteRequest{Permanent: permanent, Tree: c.prefix()}, func(s *sweep) error {
 		req := ListRequest{Prefix: c.prefix(), Versions: permanent}
-		return book.calls.scanSplit(s.ctx, req, book.opts.Concurrency, func(ctx context.Context) *scanner {
+		return book.calls.scanSplit(s.ctx, req, book.listers(), func(ctx context.Context) *scanner {
 			return &scanner{ctx: ctx, calls: book.calls, emit: s.feeder(newJudge()), window: window}
 		})
 	})

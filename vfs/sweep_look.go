@@ -114,7 +114,7 @@ func (s *sweep) nullTask(it item) func() {
 			err := s.calls.scanFile(s.ctx, it.Key, lookLimit, defaultWindow, func(ch chunk) error {
 				for _, e := range ch.entries {
 					if e.VersionID == NullVersion {
-						outcome, safe = Kept, e.same(it.Entry) && (it.Current || !e.Current)
+						outcome, safe = Kept, e.same(*it.Entry) && (it.Current || !e.Current)
 					}
 				}
 				if ch.gaps && !safe {
@@ -154,7 +154,7 @@ func (s *sweep) confirm(batch []item, results []DeleteResult, indexes []int) err
 	err := s.calls.filePages(s.ctx, req, func(entries []Entry, _ bool) error {
 		for _, e := range entries {
 			newMarker = newMarker || e.Current && e.DeleteMarker && e.VersionID != f.head.VersionID
-			if i, ok := byID[e.VersionID]; ok && e.same(batch[i].Entry) {
+			if i, ok := byID[e.VersionID]; ok && e.same(*batch[i].Entry) {
 				remains, results[i].Err = true, errors.New("the store answered the delete, and still lists it")
 			}
 		}

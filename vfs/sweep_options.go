@@ -5,6 +5,8 @@ import (
 	"log/slog"
 	"math"
 	"time"
+
+	"github.com/versofs/versofs/internal/retry"
 )
 
 // SweepOption changes how an operation over many entries runs. A nil option
@@ -73,8 +75,8 @@ func WithDeletedSince(t time.Time) SweepOption { return func(o *SweepOptions) { 
 // WithNow sets the time that ages are counted to. The default is the time of the call.
 func WithNow(t time.Time) SweepOption { return func(o *SweepOptions) { o.Now = t } }
 
-// WithConcurrency sets how many listings, and how many changing requests, may
-// be under way at once. The default is 32. With 1, a tree is one unbroken listing.
+// WithConcurrency sets how many requests may be under way at once. The default
+// is 64. With 1, a tree is one unbroken listing.
 func WithConcurrency(n int) SweepOption { return func(o *SweepOptions) { o.Concurrency = n } }
 
 // WithRequestRate caps the requests sent in a second, retries included. A batch
@@ -95,11 +97,6 @@ func WithEvents(f func(Event)) SweepOption { return func(o *SweepOptions) { o.Ev
 
 // WithLogger logs retries, throttling and refusals. The default is silence.
 func WithLogger(l *slog.Logger) SweepOption { return func(o *SweepOptions) { o.Logger = l } }
-
-const (
-	defaultConcurrency = 32
-	maxConcurrency     = 1024
-)
 
 // extras are the options that only some operations take.
 type extras uint8
@@ -129,8 +126,8 @@ func sweepOptions(opts []SweepOption, takes extras) (SweepOptions, error) {
 		}
 	}
 	switch {
-	case o.Concurrency < 0 || o.Concurrency > maxConcurrency:
-		return o, errorf(fs.ErrInvalid, "the concurrency %d is not between 1 and %d", o.Concurrency, maxConcurrency)
+	case o.Concurrency < 0 || o.Concurrency > retry.MaxConcurrency:
+		return o, errorf(fs.ErrInvalid, "the concurrency %d is not between 1 and %d", o.Concurrency, retry.MaxConcurrency)
 	case o.RequestRate < 0 || math.IsNaN(o.RequestRate):
 		return o, errorf(fs.ErrInvalid, "the request rate %v is not a positive number", o.RequestRate)
 	case o.DeletedFor < 0:
@@ -139,7 +136,7 @@ func sweepOptions(opts []SweepOption, takes extras) (SweepOptions, error) {
 		return o, errorf(fs.ErrInvalid, "DeletedFor is set without OnlyDeleted")
 	}
 	if o.Concurrency == 0 {
-		o.Concurrency = defaultConcurrency
+		o.Concurrency = retry.DefaultConcurrency
 	}
 	if o.Now.IsZero() {
 		o.Now = time.Now()

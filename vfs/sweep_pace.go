@@ -6,40 +6,50 @@ import (
 	"github.com/versofs/versofs/internal/retry"
 )
 
-// pace adapts a sweep to throttling by limiting the entries under way. The
-// limit shrinks with each throttled entry and grows with each accepted one, so
-// it settles where about a tenth are throttled. That is just above what the
-// store allows, whatever that is and however long a request takes.
+// entriesPerRequest, times the concurrency, bounds the entries under way, and
+// with them a sweep's memory.
+const entriesPerRequest = 250
+
+// pace limits the entries under way. The limit adapts to throttling: it shrinks
+// with each throttled entry and grows with each accepted one, so it settles
+// where about a tenth are throttled. That is just above what the store allows,
+// whatever that is and however long a request takes.
 type pace struct {
-	inFlight int
-	window   float64 // zero until the store has throttled
+	inFlight      int
+	window, limit float64
+	// crowded is set once entries have had to wait for the window. A store works
+	// through a batch entry by entry, so then more and smaller batches are quicker.
+	crowded bool
+	// thrifty keeps batches large all the same, because requests are capped.
+	thrifty bool
 	// refusals counts the requests in a row that were throttled whole.
 	refusals int
 	since    time.Time
 }
 
-// batchSize keeps several requests under way, so that the flow stays even.
-func (p *pace) batchSize(maxBatch int) int {
-	if p.window == 0 {
-		return maxBatch
-	}
-	return max(min(int(p.window/4), maxBatch), min(maxBatch, 25))
+func newPace(o SweepOptions) pace {
+	limit := float64(entriesPerRequest * max(o.Concurrency, retry.DefaultConcurrency))
+	return pace{window: limit, limit: limit, thrifty: o.RequestRate > 0}
 }
 
-func (p *pace) admits(n int) bool {
-	return p.window == 0 || p.inFlight == 0 || float64(p.inFlight+n) <= p.window
+// batchSize leaves room for several requests, so that the flow stays even.
+func (p *pace) batchSize(maxBatch int) int {
+	if p.crowded && !p.thrifty {
+		maxBatch = min(maxBatch, entriesPerRequest)
+	}
+	return min(max(int(p.window/4), 25), maxBatch)
 }
+
+func (p *pace) admits(n int) bool { return p.inFlight == 0 || float64(p.inFlight+n) <= p.window }
 
 // observe takes a reply to a request that is still counted as under way. It
 // returns how long to wait before the throttled entries are sent again, and
 // whether it is time to give up.
 func (p *pace) observe(sent, throttled int) (wait time.Duration, giveUp bool) {
-	if throttled > 0 && (p.window == 0 || p.window > 2*float64(p.inFlight)) {
+	if throttled > 0 && p.window > 2*float64(p.inFlight) {
 		p.window = float64(p.inFlight)
 	}
-	if p.window > 0 {
-		p.window = max(p.window+float64(sent-throttled)/16-float64(throttled)/2, 1)
-	}
+	p.window = min(max(p.window+float64(sent-throttled)/16-float64(throttled)/2, 1), p.limit)
 	if throttled < sent {
 		p.refusals = 0
 		return 0, false

@@ -92,7 +92,7 @@ func (s *sweep) request(batch []item) (results []DeleteResult, err error) {
 	req.IfUnchanged = req.IfUnchanged || s.template.Permanent && !s.calls.traits.Versioned
 	req.Entries = make([]Entry, len(batch))
 	for i, it := range batch {
-		req.Entries[i] = it.Entry
+		req.Entries[i] = *it.Entry
 	}
 	err = s.calls.link.Repeat(s.ctx, s.calls.hooks(), func() error {
 		watch := retry.NewWatch(s.sendCtx)
@@ -128,7 +128,7 @@ func (s *sweep) perEntry(err error, entries int) error {
 	case errors.Is(err, ErrThrottled):
 		return err
 	case entries == 1:
-		if errors.Is(err, ErrNoBucket) || errors.Is(err, retry.ErrStalled) || retry.IsNetwork(err) && !errors.Is(err, ErrTransient) {
+		if storeIsGone(err) {
 			return nil
 		}
 		return err
@@ -154,7 +154,7 @@ func (s *sweep) examine(batch []item, results []DeleteResult) {
 		case r.Err != nil:
 			if r.Unconfirmed = false; !retry.Passing(r.Err) && !isNotExist(r.Err) {
 				group.Go(func() error {
-					r.Err = s.calls.explain(s.ctx, it.Entry, r.Err)
+					r.Err = s.calls.explain(s.ctx, *batch[i].Entry, r.Err)
 					return nil
 				})
 			}

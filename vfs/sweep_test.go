@@ -159,6 +159,28 @@ func TestThePaceSettlesAtTheStoresLimit(t *testing.T) {
 	})
 }
 
+func TestTheConcurrencyCapsRequestsOfEveryKind(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFake(t, deletedFiles(2000))
+		f.pageSize, f.traits.MaxBatch = 50, 20
+		var now atomic.Int32
+		var reached atomic.Bool
+		request := func() error {
+			n := now.Add(1)
+			assert.LessOrEqual(t, n, int32(6))
+			reached.CompareAndSwap(false, n == 6)
+			time.Sleep(time.Second)
+			now.Add(-1)
+			return nil
+		}
+		f.beforeList = func(vfs.ListRequest) error { return request() }
+		f.beforeDelete = func(context.Context, vfs.DeleteRequest) error { return request() }
+		_, err := vfs.PurgeTree(t.Context(), f.path("t"), vfs.WithConcurrency(6))
+		require.NoError(t, err)
+		assert.True(t, reached.Load())
+	})
+}
+
 func TestTheRequestRateIsCapped(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newFake(t, deletedFiles(5000))

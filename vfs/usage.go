@@ -66,7 +66,7 @@ func MeasureUsage(ctx context.Context, p Path, opts ...SweepOption) (Usage, erro
 	book.opts.Events = nil
 	m := &meter{ledger: book, prefix: c.prefix(), folders: map[string]Footprint{}}
 	req := ListRequest{Prefix: m.prefix, Versions: true}
-	err = book.calls.scanSplit(ctx, req, book.opts.Concurrency, func(ctx context.Context) *scanner {
+	err = book.calls.scanSplit(ctx, req, book.listers(), func(ctx context.Context) *scanner {
 		return &scanner{ctx: ctx, calls: book.calls, emit: book.withProgress(m.counter()), window: defaultWindow}
 	})
 	book.progress()

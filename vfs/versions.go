@@ -37,7 +37,7 @@ func listVersions(p Path, opts []SweepOption, scan func(Core, *caller, func(chun
 		c, book, err := begin(p, opts, 0)
 		if err == nil {
 			book.opts.Events = nil
-			err = scan(c, book.calls, book.yielder(yield))
+			err = scan(c, book.calls, book.withProgress(book.yielder(yield)))
 		}
 		switch {
 		case err == nil:
@@ -53,7 +53,6 @@ func (l *ledger) yielder(yield func(Version, error) bool) func(chunk) error {
 	var file fileTally
 	var position int32
 	var selected bool
-	var reported int64
 	return func(ch chunk) error {
 		if ch.first {
 			file, position, selected = fileTally{key: ch.key}, 0, l.selects(ch.key)
@@ -73,10 +72,6 @@ func (l *ledger) yielder(yield func(Version, error) bool) func(chunk) error {
 		}
 		if ch.last {
 			l.closeFile(&file)
-		}
-		if requests := l.calls.requests.Load(); requests > reported {
-			reported = requests
-			l.progress()
 		}
 		if ch.gaps {
 			return errorf(ErrConflict, "the store's listing lost its place in the history of %s; list it again", printable(l.calls.url(ch.key)))

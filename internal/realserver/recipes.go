@@ -66,7 +66,7 @@ func StartSeaweedFS(dir string) (*Server, error) {
 			"server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false",
 			"-filer", "-filer.localSocket=filer.sock",
 			"-s3", "-s3.localSocket=s3.sock", "-s3.config=s3.json", "-s3.port.iceberg=0",
-			"-master.volumeSizeLimitMB=64", "-volume.max=1000", "-volume.preStopSeconds=0",
+			"-master.peers=none", "-master.volumeSizeLimitMB=64", "-volume.max=1000", "-volume.preStopSeconds=0",
 		}
 		var sockets []string // in /tmp whatever TMPDIR says
 		for i, part := range []string{"s3", "master", "volume", "filer"} {

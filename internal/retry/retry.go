@@ -27,6 +27,10 @@ const (
 	// ThrottleLimit is how long throttling may go on without any progress.
 	ThrottleLimit = 10 * time.Minute
 
+	// DefaultConcurrency and MaxConcurrency are how many requests one operation
+	// has under way at once.
+	DefaultConcurrency, MaxConcurrency = 64, 1024
+
 	// A store that has answered before is probably restarting, and is waited for
 	// for about a minute. One that never has is probably a wrong address.
 	attemptsAfterContact  = 32
@@ -39,7 +43,9 @@ type Link struct{ answered atomic.Bool }
 
 // Hooks observe and pace the attempts of Do. Each may be nil.
 type Hooks struct {
-	// Before runs before each attempt, outside its time limit. Its error ends Do.
+	// Slots has room for the attempts that may run at once.
+	Slots chan struct{}
+	// Before runs before each attempt, outside its time limit. It fails only if ctx ends.
 	Before func(context.Context) error
 	// Retrying is told of each failure that is going to be retried.
 	Retrying func(err error, wait time.Duration)
@@ -61,15 +67,7 @@ func (l *Link) Repeat(ctx context.Context, hooks Hooks, attempt func() error) er
 	var passing, network, stalls, throttles int
 	var throttledSince time.Time
 	for {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		if hooks.Before != nil {
-			if err := hooks.Before(ctx); err != nil {
-				return err
-			}
-		}
-		err := attempt()
+		err := hooks.run(ctx, attempt)
 		if err == nil {
 			l.answered.Store(true)
 			return nil
@@ -105,6 +103,25 @@ func (l *Link) Repeat(ctx context.Context, hooks Hooks, attempt func() error) er
 			return withContextError(ctx, err)
 		}
 	}
+}
+
+func (h Hooks) run(ctx context.Context, attempt func() error) error {
+	if h.Slots != nil {
+		select {
+		case h.Slots <- struct{}{}:
+			defer func() { <-h.Slots }()
+		case <-ctx.Done():
+		}
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if h.Before != nil {
+		if err := h.Before(ctx); err != nil {
+			return err
+		}
+	}
+	return attempt()
 }
 
 // withContextError keeps err's text, which may name an upload left behind, but

@@ -3,7 +3,6 @@ package retry
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"sync"
 	"time"
@@ -44,7 +43,7 @@ func (w *Watch) During(f func() error) error {
 	w.arm(false)
 	if err != nil && errors.Is(context.Cause(w.ctx), ErrStalled) {
 		// err says "context canceled", which the caller's context was not.
-		return fmt.Errorf("%w: %s", ErrStalled, err.Error())
+		return ErrStalled
 	}
 	return err
 }

@@ -14,11 +14,6 @@ import (
 	"github.com/versofs/versofs/vfs"
 )
 
-const (
-	defaultConcurrency = 32
-	maxConcurrency     = 1024
-)
-
 // job is one call of Find, Apply or Run. It makes many calls on vfs look like
 // one: with one report, one stream of events and one cap on the request rate.
 type job struct {
@@ -52,13 +47,13 @@ func newJob(root vfs.Path, opts []vfs.SweepOption) (*job, error) {
 		return nil, invalid(notHere, "WithExposeOlder")
 	case o.RemoveNewer:
 		return nil, invalid(notHere, "WithRemoveNewer")
-	case o.Concurrency < 0 || o.Concurrency > maxConcurrency:
-		return nil, invalid("the concurrency %d is not between 1 and %d", o.Concurrency, maxConcurrency)
+	case o.Concurrency < 0 || o.Concurrency > retry.MaxConcurrency:
+		return nil, invalid("the concurrency %d is not between 1 and %d", o.Concurrency, retry.MaxConcurrency)
 	case o.RequestRate < 0 || math.IsNaN(o.RequestRate):
 		return nil, invalid("the request rate %v is not a positive number", o.RequestRate)
 	}
 	if o.Concurrency == 0 {
-		o.Concurrency = defaultConcurrency
+		o.Concurrency = retry.DefaultConcurrency
 	}
 	if o.RequestRate > 0 {
 		j.limiter = rate.NewLimiter(rate.Limit(o.RequestRate), 1)
