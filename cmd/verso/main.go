@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -39,6 +40,10 @@ type system struct {
 }
 
 func main() {
+	if os.Getenv("GOGC") == "" {
+		// A sweep waits on the network, so collecting earlier costs no time.
+		debug.SetGCPercent(50)
+	}
 	// Otherwise a closed pipe would kill a sweep without a report.
 	signal.Ignore(syscall.SIGPIPE)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
