@@ -25,7 +25,9 @@ func (b *backend) Delete(ctx context.Context, req vfs.DeleteRequest) ([]vfs.Dele
 	for i, e := range req.Entries {
 		result := &results[i]
 		if req.BypassGovernance && req.Permanent && bloberror.HasCode(result.Err, bloberror.BlobImmutableDueToPolicy) {
-			result.Err = b.deleteGoverned(ctx, req, result.Err)
+			if result.Err = b.deleteGoverned(ctx, req, result.Err); result.Err != nil && ctx.Err() != nil {
+				return nil, result.Err // a stall or a cancel is no refusal of the entry
+			}
 		}
 		// If the service alters a name, a miss says nothing about the blob listed under it.
 		if badName := checkName(e.Key); badName != nil && missed(result.Err) {
