@@ -48,7 +48,7 @@ func TestItCompilesForWindowsAndMacOS(t *testing.T) {
 	skipUnlessReleasing(t)
 	for _, target := range [][]string{{"GOOS=windows", "GOARCH=amd64"}, {"GOOS=darwin", "GOARCH=arm64"}} {
 		// Optimising would double the time, and prove nothing more.
-		run(t, root, target, "go", "build", "-gcflags=all=-N -l -dwarf=false", "./...")
+		run(t, root, target, "go", "build", "-race=false", "-gcflags=all=-N -l -dwarf=false", "./...")
 	}
 }
 
@@ -66,7 +66,7 @@ func TestAUserCanDependOnTheModuleAndInstallVerso(t *testing.T) {
 	downloads := filepath.Join(run(t, root, nil, "go", "env", "GOMODCACHE"), "cache", "download")
 	common := []string{
 		"GOPROXY=" + fileURL(proxy) + "," + fileURL(downloads), "GOMODCACHE=" + t.TempDir(), "GOSUMDB=off", "GOWORK=off",
-		"GOFLAGS=-trimpath -modcacherw -buildvcs=false", "GOPRIVATE=", "GONOPROXY=",
+		"GOFLAGS=" + os.Getenv("GOFLAGS") + " -trimpath -modcacherw -buildvcs=false", "GOPRIVATE=", "GONOPROXY=",
 	}
 	for name, c := range map[string]struct {
 		version string
