@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/versofs/versofs/vfs"
 )
@@ -59,7 +60,7 @@ func Apply(ctx context.Context, root vfs.Path, plan Plan, opts ...vfs.SweepOptio
 	}
 	found, err := j.find(ctx, plan.Layout, true)
 	if err == nil {
-		err = plan.checkKept(found)
+		err = errors.Join(plan.checkNames(found), plan.checkKept(found))
 	}
 	if err != nil {
 		return Result{Report: j.report}, err
@@ -94,6 +95,24 @@ func (p Plan) check(root vfs.Path) error {
 	return nil
 }
 
+// checkNames fails if JSON has changed a name, whose backup would pass for gone.
+func (p Plan) checkNames(found listing) error {
+	spoilt := map[string]string{}
+	for i := range found.Backups {
+		if name := found.Backups[i].Name; !utf8.ValidString(name) {
+			spoilt[string([]rune(name))] = name
+		}
+	}
+	for i := range p.Decisions {
+		if name, ok := spoilt[p.Decisions[i].Name]; ok {
+			if _, exists := found.index[p.Decisions[i].Name]; !exists {
+				return invalid("the name %q is not UTF-8, so a stored plan cannot hold it: plan and apply in one process", name)
+			}
+		}
+	}
+	return nil
+}
+
 // checkKept fails unless the backups that the plan relies on are still there.
 func (p Plan) checkKept(found listing) error {
 	// A soft-deleted backup is relied on only where there is no complete one.
@@ -110,7 +129,9 @@ func (p Plan) checkKept(found listing) error {
 			continue
 		}
 		if at, ok := found.index[d.Name]; ok {
-			if now := &found.Backups[at]; now.State == Complete || d.State != Complete && now.restorable() {
+			now := &found.Backups[at]
+			emptied := d.Size > 0 && now.Size == 0
+			if !emptied && (now.State == Complete || d.State != Complete && now.restorable()) {
 				continue
 			}
 		}

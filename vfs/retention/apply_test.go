@@ -201,3 +201,28 @@ func TestTheRateCapCoversEveryRequest(t *testing.T) {
 		assert.GreaterOrEqual(t, time.Since(start), 45*time.Second, "a lock takes two turns")
 	})
 }
+
+func TestASavedPlanDoesNotClaimABackupWhoseNameJSONHasSpoilt(t *testing.T) {
+	b := newBucket(t).put("a\xff", "b")
+	plan := b.plan(retention.Layout{Pattern: `.+`}, keepOne)
+	text, err := json.Marshal(plan)
+	require.NoError(t, err)
+	var saved retention.Plan
+	require.NoError(t, json.Unmarshal(text, &saved))
+	_, err = retention.Apply(b.ctx, b.root, saved)
+	require.ErrorContains(t, err, "UTF-8")
+	b.holds("a\xff", "b")
+
+	_, err = retention.Apply(b.ctx, b.root, plan)
+	require.NoError(t, err)
+	b.holds("b")
+}
+
+func TestAPlanIsRefusedOnceABackupThatItKeepsHasBeenEmptied(t *testing.T) {
+	b := newBucketWith(t, nil).put("snap-a-1767225600", "snap-a-1767225601")
+	plan := b.plan(k3s, keepOne)
+	require.NoError(t, b.store.Plant("backups/snap-a-1767225601", nil))
+	_, err := retention.Apply(b.ctx, b.root, plan)
+	require.ErrorIs(t, err, vfs.ErrConflict)
+	b.holds("snap-a-1767225600", "snap-a-1767225601")
+}

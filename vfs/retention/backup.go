@@ -77,6 +77,7 @@ func (m *matcher) describe(b *Backup, entries []entry, files []string) {
 		required  = make([]presence, len(m.Required))
 		completed time.Time
 		unknown   bool
+		stored    int
 	)
 	for i := range entries {
 		e := &entries[i]
@@ -84,7 +85,10 @@ func (m *matcher) describe(b *Backup, entries []entry, files []string) {
 		b.Changed = later(b.Changed, later(e.ModTime, e.Replaced))
 		// Without a marker or a replacement time, nothing dates a deletion.
 		unknown = unknown || e.ModTime.IsZero() || e.first && !e.Current && e.Replaced.IsZero()
-		if e.DeleteMarker || e.role == rolePlaceholder {
+		if e.role == rolePlaceholder {
+			continue
+		}
+		if stored++; e.DeleteMarker {
 			continue
 		}
 		p := inHistory
@@ -114,8 +118,9 @@ func (m *matcher) describe(b *Backup, entries []entry, files []string) {
 		b.State, b.Recoverable = Remnant, data == inHistory
 	case last == inHistory && data != absent:
 		b.State = Deleted
-	case last == inHistory && !slices.ContainsFunc(entries, func(e entry) bool { return e.role == roleData || e.DeleteMarker }):
-		// Azure deletes a current version in two steps, and a removal can end between them.
+	case last == inHistory && unknown && stored == 1 && slices.Max(required) == absent:
+		// Azure deletes a current version in two steps, and a removal can end between
+		// them. That leaves one version of the last-written file, which no grace can date.
 		b.State = Remnant
 	default:
 		b.State = Incomplete

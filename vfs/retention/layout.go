@@ -15,6 +15,10 @@ const (
 	UnixMillis  = "unixmilli"
 )
 
+// anyFile is the Last of a layout that has no such file. As a pattern it would
+// miss the files in subfolders, and take in those that Only leaves out.
+const anyFile = "*"
+
 // Layout says which files below a root make one backup, and when it was taken.
 type Layout struct {
 	// Pattern is a regular expression that a backup's whole name must match. The
@@ -35,8 +39,8 @@ type Layout struct {
 	// are for folders alone. They hold [path.Match] patterns for paths within one.
 	Folder bool `json:"folder,omitempty"`
 	// Last is the file that is written last, and so marks a backup as complete.
-	// It must be given. Where there is none, "*" takes any file for it, and a
-	// backup then counts as complete while it is still being written.
+	// It must be given. Where there is none, "*" takes any of a backup's files for
+	// it, and a backup then counts as complete while it is still being written.
 	Last string `json:"last,omitempty"`
 	// Required are the other files that a complete backup has. If it is set and
 	// names hold no time, a folder with neither Last nor one of these is ignored.
@@ -195,12 +199,14 @@ func (m *matcher) role(file string, placeholder bool) role {
 		return rolePlaceholder
 	case placeholder:
 		return roleForeign
-	case !m.Folder || is(m.Last):
+	case !m.Folder || m.Last != anyFile && is(m.Last):
 		return roleLast
-	case len(m.Only) == 0 || slices.ContainsFunc(m.Required, is) || slices.ContainsFunc(m.Only, is):
-		return roleData
+	case len(m.Only) > 0 && !slices.ContainsFunc(m.Required, is) && !slices.ContainsFunc(m.Only, is):
+		return roleForeign
+	case m.Last == anyFile:
+		return roleLast
 	}
-	return roleForeign
+	return roleData
 }
 
 func matches(glob, file string) bool {

@@ -204,3 +204,17 @@ func TestAWholeFolderGoesWithAllItsHistory(t *testing.T) {
 	assert.Equal(t, vfs.Tally{Files: 4, Versions: 8, Markers: 1, Bytes: res.Plan.Decisions[0].Size}, res.Report.Removed)
 	assert.Equal(t, vfs.Tally{Files: 2, Versions: 4, Bytes: res.Plan.Decisions[1].Size}, res.Report.Kept)
 }
+
+func TestAnyFileMakesABackupCompleteAtAnyDepth(t *testing.T) {
+	anyFile := retention.Layout{Pattern: `b\d`, Folder: true, Last: "*"}
+	b := newBucket(t).put("b1/dump", "b2/db/dump", "b3/db/dump")
+	b.mustRun(anyFile, retention.Policy{Last: 2, Grace: day})
+	b.holds("b2/db/dump", "b3/db/dump")
+}
+
+func TestOnlyLimitsABackupThatAnyFileCompletes(t *testing.T) {
+	dumps := retention.Layout{Pattern: `b\d`, Folder: true, Last: "*", Only: []string{"*.sql"}}
+	b := newBucket(t).put("b1/a.sql", "b1/notes", "b2/a.sql", "b3/notes")
+	b.mustRun(dumps, keepOne)
+	b.holds("b1/notes", "b2/a.sql", "b3/notes")
+}

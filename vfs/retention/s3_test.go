@@ -1,6 +1,7 @@
 package retention_test
 
 import (
+	"context"
 	"fmt"
 	"io/fs"
 	"strings"
@@ -187,4 +188,50 @@ func TestNothingIsDeletedAfterAListingOrALockCheckThatFails(t *testing.T) {
 			assert.Len(t, b.stored(), 6)
 		})
 	}
+}
+
+func TestALockLookUpEndsTheRunOnlyIfTheStoreDoesNotAnswer(t *testing.T) {
+	for _, op := range []string{"GetObjectLockConfiguration", "GetObjectRetention", "GetObjectLegalHold"} {
+		for code, ends := range map[string]bool{
+			"InternalError": true, "SlowDown": true, "NoSuchBucket": true,
+			"AccessDenied": false, "NotImplemented": false, "InvalidArgument": false,
+		} {
+			synctest.Test(t, func(t *testing.T) {
+				b := newS3(t, s3test.ObjectLock).put("b1/data", "b1/meta", "b2/data", "b2/meta")
+				var asked atomic.Bool
+				b.SetHooks(s3test.Hooks{Before: func(r s3test.Request) (f s3test.Fault) {
+					if r.Op == op {
+						asked.Store(true)
+						f.Code = code
+					}
+					return f
+				}})
+				res, err := b.run(keepOne)
+				require.True(t, asked.Load(), op)
+				require.Equal(t, ends, err != nil, "%s %s: %v", op, code, err)
+				if ends {
+					assert.Equal(t, []string{"b1 not-reached"}, statuses(res))
+					b.holds("b1/data", "b1/meta", "b2/data", "b2/meta")
+				} else {
+					b.holds("b2/data", "b2/meta")
+				}
+			})
+		}
+	}
+}
+
+func TestACancelDuringALockLookUpIsNotTakenForNoLock(t *testing.T) {
+	b := newS3(t, s3test.ObjectLock).put("b1/data", "b1/meta!", "b2/data", "b2/meta")
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	b.SetHooks(s3test.Hooks{Before: func(r s3test.Request) (f s3test.Fault) {
+		if r.Op == "GetObjectRetention" {
+			cancel()
+		}
+		return f
+	}})
+	res, err := retention.Run(ctx, b.root, folders, keepOne, vfs.WithNow(now))
+	require.ErrorIs(t, err, context.Canceled)
+	assert.Equal(t, []string{"b1 not-reached"}, statuses(res))
+	assert.Len(t, b.stored(), 4)
 }
