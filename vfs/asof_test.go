@@ -1,7 +1,9 @@
 package vfs_test
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -70,4 +72,27 @@ func TestAViewChangesNothingAndReopensAsAView(t *testing.T) {
 	}
 	s.ErrorIs(histErr(vfs.AsOf(s.root, time.Time{}).ReadDir(s.ctx)), fs.ErrInvalid)
 	s.ErrorIs(histErr(zoned.Join("..").ReadDir(s.ctx)), fs.ErrInvalid)
+}
+
+func TestWalkingAViewStopsWithoutListingTheRest(t *testing.T) {
+	s := histOpen(t, "s3", 4)
+	defer s.close()
+	for i := range 40 {
+		s.play(fmt.Sprintf("%02d=x", i))
+	}
+	own := errors.New("enough")
+	for _, c := range []struct{ give, want error }{{fs.SkipAll, nil}, {own, own}, {io.EOF, io.EOF}, {nil, context.Canceled}} {
+		ctx, cancel := context.WithCancel(s.ctx)
+		before, calls := s.s3.Counts().Total(), 0
+		err := vfs.Walk(ctx, vfs.AsOf(s.root, histHour(2)), func(vfs.Path, vfs.Info) error {
+			if calls++; c.give == nil {
+				cancel()
+			}
+			return c.give
+		})
+		cancel()
+		s.ErrorIs(err, c.want)
+		s.Equal(1, calls)
+		s.LessOrEqual(s.s3.Counts().Total()-before, 2, "of ten pages")
+	}
 }

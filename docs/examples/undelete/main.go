@@ -1,5 +1,5 @@
 // Undelete removes a kops-style state store with RemoveAll, and brings it back
-// byte for byte.
+// byte for byte. The state store is in store.go.
 //
 // It runs on an embedded S3. With -store URL it works in a new folder of its own
 // below that URL, which must have versioning, and purges the folder at the end.
@@ -16,6 +16,7 @@ import (
 	"os"
 	"os/signal"
 	"strings"
+	"time"
 
 	"github.com/versofs/versofs/azfs"
 	"github.com/versofs/versofs/gcsfs"
@@ -62,7 +63,7 @@ func run(ctx context.Context, url string, out io.Writer) error {
 		}
 	}
 	folder := store.Join("versofs-undelete-" + strings.ToLower(rand.Text()))
-	err := story(ctx, folder.Join("prod.example.com"), clusterFiles(), out)
+	err := story(ctx, stateStore{folder}, clusterFiles(), out)
 	_, purgeErr := vfs.PurgeTree(context.WithoutCancel(ctx), folder)
 	return errors.Join(err, purgeErr)
 }
@@ -79,35 +80,44 @@ func clusterFiles() map[string][]byte {
 	}
 }
 
-func story(ctx context.Context, cluster vfs.Path, files map[string][]byte, out io.Writer) error {
+const cluster = "prod.example.com"
+
+func story(ctx context.Context, state stateStore, files map[string][]byte, out io.Writer) error {
+	// The store's clock may be behind ours.
+	start := time.Now().Add(-time.Hour)
+	// A first draft, which must not be the one that comes back.
+	if err := state.create(ctx, cluster, []byte("draft")); err != nil {
+		return err
+	}
 	for name, data := range files {
-		// An earlier draft, which must not be the one that comes back.
-		for _, content := range [][]byte{[]byte("draft"), data} {
-			if err := cluster.Join(name).WriteFile(ctx, bytes.NewReader(content)); err != nil {
-				return err
-			}
+		if err := state.write(ctx, cluster, name, data); err != nil {
+			return err
 		}
 	}
-	fmt.Fprintf(out, "Wrote %d files to %s\n", len(files), cluster)
+	fmt.Fprintf(out, "Wrote %d files to %s\n", len(files), state.root.Join(cluster))
 
-	if err := cluster.RemoveAll(ctx); err != nil {
+	if err := state.remove(ctx, cluster); err != nil {
 		return err
 	}
-	usage, err := vfs.MeasureUsage(ctx, cluster)
+	left, err := state.clusters(ctx)
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(out, "After RemoveAll: %d files live, %d deleted but still stored\n", usage.Total.Live.Files, usage.Total.Deleted.Files)
-
-	report, err := vfs.UndeleteTree(ctx, cluster)
+	usage, err := vfs.MeasureUsage(ctx, state.root)
 	if err != nil {
 		return err
 	}
-	if report.Restored.Files == 0 {
+	fmt.Fprintf(out, "After RemoveAll: %d clusters, and %d files deleted but still stored\n", len(left), usage.Total.Deleted.Files)
+
+	restored, err := state.undelete(ctx, cluster, start)
+	if err != nil {
+		return err
+	}
+	if restored == 0 {
 		return errors.New("the store kept no history: is versioning enabled?")
 	}
 	for name, want := range files {
-		got, err := cluster.Join(name).ReadFile(ctx)
+		got, err := state.read(ctx, cluster, name)
 		if err != nil {
 			return err
 		}
@@ -115,6 +125,12 @@ func story(ctx context.Context, cluster vfs.Path, files map[string][]byte, out i
 			return fmt.Errorf("%s came back with other content", name)
 		}
 	}
-	fmt.Fprintf(out, "After UndeleteTree: %d files are back, byte for byte\n", report.Restored.Files)
+	fmt.Fprintf(out, "After UndeleteTree: %d files are back, byte for byte\n", restored)
+
+	earlier, err := state.asOf(start).clusters(ctx)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(out, "An hour ago: %d clusters\n", len(earlier))
 	return nil
 }
