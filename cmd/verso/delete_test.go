@@ -141,7 +141,7 @@ func TestPatternsMatchNamesBelowTheURL(t *testing.T) {
 func TestAPatternThatMatchesNothingIsPointedOut(t *testing.T) {
 	sh := newShell(t, s3test.Versioned)
 	sh.seed("d/keep/a: v1")
-	assert.Contains(t, sh.run(0, "purge -r s3://bkt/d --exclude d/keep").errOut, "d/keep matched no file")
+	assert.Contains(t, sh.run(0, "purge -r s3://bkt/d --exclude kept").errOut, "kept matched no file")
 }
 
 func TestAPlainDeleteSaysThatHistoryMayRemain(t *testing.T) {

@@ -52,7 +52,7 @@ versions of live files, and those that deleted files have left behind.`,
 		a.beginEntries()
 		if len(u.Folders) == 0 {
 			a.printf("Nothing is stored below %s.", t.url)
-			a.warnIfFile(ctx, t, "verso versions shows what the file holds")
+			a.warnWhyEmpty(ctx, t, "verso versions shows what the file holds")
 		} else {
 			a.printUsage(t, u, list)
 		}

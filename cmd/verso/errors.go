@@ -107,7 +107,7 @@ func (a *app) lockedSentence(text string) string {
 	cure := "run this again when the locks have ended"
 	switch {
 	case hold:
-		cure = "run this again when the locks have ended (verso lock --release ends a legal hold)"
+		cure = "run this again when the locks have ended (verso lock URL --version ID --release ends a legal hold)"
 	case !r.LastUnlock.IsZero():
 		cure = "run this again after " + a.stamp(r.LastUnlock)
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,6 +22,9 @@ type pattern struct {
 func parsePattern(text string) (*pattern, error) {
 	if strings.Contains(text, "://") || strings.TrimRight(text, "\r\n") != text {
 		return nil, errors.New("a pattern is neither a URL nor a line; give a name below the URL, such as logs/ or '*.tmp'")
+	}
+	if regexp.MustCompile(`(^|[^\\])\{.*,.*\}`).MatchString(text) {
+		return nil, fmt.Errorf(`%q has alternatives in braces; repeat the flag for each, or write a literal brace as \{`, text)
 	}
 	p := &pattern{text: text}
 	if !strings.Contains(strings.TrimRight(text, "/"), "/") {
@@ -82,9 +86,32 @@ func (ps patterns) match(name []string) bool {
 }
 
 // filter is --include and --exclude.
-type filter struct{ include, exclude patterns }
+type filter struct {
+	include, exclude patterns
+	// sawFile says that it has been asked about a file.
+	sawFile bool
+}
 
 func (f *filter) isSet() bool { return len(f.include)+len(f.exclude) > 0 }
+
+// checkRelative refuses an --exclude that repeats the end of the URL, as a key or
+// a shell's completion does. It would spare nothing, and that shows only afterwards.
+func (f *filter) checkRelative(t target) error {
+	starts := []string{strings.TrimRight(t.typed, "/") + "/"}
+	_, rest, _ := strings.Cut(t.folderURL(), "://")
+	for rest, _, _ = strings.Cut(rest, "?"); rest != ""; _, rest, _ = strings.Cut(rest, "/") {
+		starts = append(starts, rest)
+	}
+	for _, p := range f.exclude {
+		for _, start := range starts {
+			if below, ok := strings.CutPrefix(p.text, start); ok && below != "" && start != "/" && start != "./" {
+				return usagef("--exclude %s repeats the end of the URL, but a pattern starts below it; give %s, or %s if that folder is there twice",
+					shellJoin(p.text), shellJoin("/"+below), shellJoin("/"+strings.TrimPrefix(p.text, "./")))
+			}
+		}
+	}
+	return nil
+}
 
 func (f *filter) option(t target) vfs.SweepOption {
 	if !f.isSet() {
@@ -92,6 +119,7 @@ func (f *filter) option(t target) vfs.SweepOption {
 	}
 	prefix := t.prefix()
 	return vfs.WithFilter(func(p vfs.Path) bool {
+		f.sawFile = true
 		below, ok := strings.CutPrefix(keyOf(p), prefix)
 		name := strings.Split(below, "/")
 		excluded, included := f.exclude.match(name), f.include.match(name)

@@ -68,7 +68,13 @@ func namesFlag(cmd *cobra.Command, text string) bool {
 	return len(text) == 2 && text[0] == '-' && cmd.Flags().ShorthandLookup(text[1:]) != nil
 }
 
-func flagError(_ *cobra.Command, err error) error {
+func flagError(cmd *cobra.Command, err error) error {
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && slices.Contains([]string{"dry-run", "dryrun", "n"}, unknown.GetSpecifiedName()) {
+		switch cmd.Name() {
+		case "purge", "prune", "retain", "undelete", "restore":
+			return usagef("%s has no flag for a dry run, because it is one without --yes; leave out both", cmd.Name())
+		}
+	}
 	if bad, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
 		if _, ours := bad.GetFlag().Value.(*value); !ours {
 			return usagef("--%s takes no value", bad.GetFlag().Name)
@@ -135,6 +141,16 @@ func durationValue(dst *time.Duration) *value {
 		*dst, err = timespec.ParseDuration(text)
 		return text, err
 	}}
+}
+
+// warnIfMinutes points out an age that, if months were meant, spares next to nothing.
+func (a *app) warnIfMinutes(flag string) {
+	text := strings.TrimSpace(a.cmd.Flags().Lookup(flag).Value.String())
+	if digits, ok := strings.CutSuffix(text, "m"); ok {
+		if n, err := strconv.Atoi(digits); err == nil {
+			a.warnf("--%s %s is %s; write months as days, such as 180d.", flag, text, counted(n, "minute"))
+		}
+	}
 }
 
 // moment is a time as it was typed, and as it was read.

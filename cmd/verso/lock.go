@@ -78,6 +78,9 @@ A legal hold protects the version until it is released.`,
 		if f.id != "" {
 			return a.whyNoVersion(ctx, t, err, f.id)
 		}
+		if errors.Is(err, fs.ErrNotExist) && t.isDeleted(ctx) {
+			return failf(kindNotFound, "%s is deleted, so it has no current version; add --version with an ID that verso versions lists", t.url)
+		}
 		return a.whyMissing(ctx, t, err, cure)
 	})
 }

@@ -61,6 +61,9 @@ func (a *app) lsCommand() *cobra.Command {
 		}
 		if err == nil && l.printed == 0 {
 			a.notef("No %s in %s.", what, t.url)
+			if t.refuseWildcard() != nil {
+				a.warnf(noWildcard)
+			}
 		}
 		return err
 	})

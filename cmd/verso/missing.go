@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"path/filepath"
 	"strings"
 
 	"github.com/versofs/versofs/vfs"
 )
+
+const noWildcard = "* in a URL is no wildcard; name the folder."
 
 // whyMissing says what is there instead of a file that err calls missing. Any
 // other error it returns as it is. folderCure is what to do about a folder.
@@ -15,7 +18,7 @@ func (a *app) whyMissing(ctx context.Context, t target, err error, folderCure st
 	if !errors.Is(err, fs.ErrNotExist) && (!t.isLocal() || !errors.Is(err, fs.ErrInvalid)) {
 		return err
 	}
-	if v, err := newest(vfs.Versions(ctx, t.Path)); err == nil && !isLive(v) {
+	if t.isDeleted(ctx) {
 		return failf(kindNotFound, "%s is deleted; verso undelete brings it back, and verso purge removes its history", t.url)
 	}
 	if t.hasFolder(ctx) {
@@ -28,6 +31,11 @@ func (a *app) whyMissing(ctx context.Context, t target, err error, folderCure st
 		return failf(kindNotFound, "%s does not exist, and * in a URL is no wildcard; name one file, or a folder with -r and --include", t.url)
 	}
 	return failf(kindNotFound, "%s does not exist; check the name with verso ls", t.url)
+}
+
+func (t target) isDeleted(ctx context.Context) bool {
+	v, err := newest(vfs.Versions(ctx, t.Path))
+	return err == nil && !isLive(v)
 }
 
 func (t target) hasFolder(ctx context.Context) bool {
@@ -71,12 +79,29 @@ func (a *app) whyNotThen(ctx context.Context, t target, err error, at moment, fo
 	return failf(kindNotFound, "%s did not exist at %s, or that version is gone; verso versions shows its history", t.url, a.stamp(at.Time))
 }
 
-// warnIfFile is for a tree that turned out to be empty.
-func (a *app) warnIfFile(ctx context.Context, t target, cure string) {
-	if t.folder {
-		return
+// refuseWildcard is for a tree that turned out to be empty. Other tools expand a
+// *, so "nothing to do" would pass for a job done.
+func (t target) refuseWildcard() error {
+	if strings.Contains(t.typed, "*") {
+		return failf(kindNotFound, "nothing is stored below %s, and * in a URL is no wildcard; name the folder itself", t.url)
 	}
-	if _, err := newest(vfs.Versions(ctx, t.Path)); err == nil {
-		a.warnf("%s is a file, and no folder of that name holds anything; %s.", t.url, cure)
+	return nil
+}
+
+// warnWhyEmpty is for a tree that turned out to be empty. fileCure is what to do about a file.
+func (a *app) warnWhyEmpty(ctx context.Context, t target, fileCure string) {
+	if !t.folder {
+		if _, err := newest(vfs.Versions(ctx, t.Path)); err == nil {
+			a.warnf("%s is a file, and nothing is listed below that name; %s.", t.url, fileCure)
+			return
+		}
+	}
+	switch {
+	case strings.Contains(t.typed, "*"):
+		a.warnf(noWildcard)
+	case strings.TrimSpace(t.typed) != t.typed:
+		a.warnf("the space in %s is part of the name.", printable(t.typed))
+	case !strings.Contains(t.typed, "://") && !filepath.IsAbs(t.typed) && !strings.HasPrefix(t.typed, "."):
+		a.warnf("%s was read as a path on the local disk; a bucket's URL starts with a scheme such as s3://.", printable(t.typed))
 	}
 }

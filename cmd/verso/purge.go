@@ -43,6 +43,7 @@ left behind goes.`,
 		if err := f.check(t, tree, addRecursive); err != nil {
 			return err
 		}
+		a.warnIfMinutes("older-than")
 		purge := vfs.Purge
 		if tree {
 			purge = vfs.PurgeTree
@@ -74,7 +75,8 @@ func (a *app) pruneCommand() *cobra.Command {
 that have nothing left beneath them. Current data never goes. This cannot be
 undone. Without --yes it is a dry run.
 
-With both --keep and --older-than, a version goes only if both allow it.`,
+With both --keep and --older-than, a version goes only if both allow it. All
+versions of a deleted file are non-current, so it may go altogether.`,
 		Example: `  verso prune s3://bucket/state --keep 5
   verso prune s3://bucket/state --keep 2 --older-than 90d --yes
   verso prune s3://bucket/state --keep 0 --yes    # all non-current versions`,
@@ -99,6 +101,7 @@ With both --keep and --older-than, a version goes only if both allow it.`,
 		if err := f.check(t, !file, dropFile); err != nil {
 			return err
 		}
+		a.warnIfMinutes("older-than")
 		prune := vfs.PruneTree
 		if file {
 			prune = vfs.Prune

@@ -126,6 +126,9 @@ func (a *app) printReport(r vfs.Report, permanent, always bool) {
 	if always && entries(r.Removed)+entries(r.Restored) == 0 {
 		a.printf("No change was confirmed.")
 	}
+	if permanent && r.Versioned {
+		r.Kept.Files = 0 // it counts only files that lose nothing, and the versions are those of all
+	}
 	for _, row := range []struct {
 		label, after string
 		tally        vfs.Tally

@@ -57,6 +57,7 @@ ETCD_MANAGER_DAILY_BACKUPS_RETENTION (730d). Further rules add to it.`,
 		if err := t.needHistory(); policy.HideLocked && err != nil {
 			return err
 		}
+		a.warnIfMinutes("grace")
 		return a.retain(ctx, t, &f, layout, policy)
 	})
 }
@@ -94,8 +95,12 @@ func (a *app) whyNoPlan(ctx context.Context, t target, err error) error {
 	switch {
 	case errors.Is(err, retention.ErrNoBackups):
 		if _, listErr := newest(t.history(ctx)); errors.Is(listErr, fs.ErrNotExist) {
+			if err := t.refuseWildcard(); err != nil {
+				return err
+			}
 			a.result.Backups = new(backupCounts)
 			a.printf("Nothing to do in %s: no backups, nor anything else, are stored there.", t.url)
+			a.warnWhyEmpty(ctx, t, "name the folder that holds it")
 			return nil
 		}
 		if a.given("pattern") {

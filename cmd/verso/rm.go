@@ -18,9 +18,10 @@ func (a *app) rmCommand() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "rm [-r] URL [--version ID] [--yes]",
-		Short: "Remove a file or a tree, and keep its history",
+		Short: "Remove a file or a tree; a versioned bucket keeps its history",
 		Long: `Remove a file, or with -r all files below the URL. Where the bucket has
-versioning their history stays, and verso undelete brings them back.
+versioning their history stays, and verso undelete brings them back. Elsewhere,
+and on the local disk, they are gone for good.
 
 With --version, delete that one version or delete marker for good instead.
 

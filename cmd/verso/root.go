@@ -91,10 +91,12 @@ A URL is one of these. Up to a "?" it is literal text, without wildcards.
   s3://bucket/key              also do://, hos://, scw://, linode://; S3_ENDPOINT
                                names a server other than AWS
   gs://bucket/key              add ?versions=true to reach the history
-  azureblob://container/key    likewise; needs AZURE_STORAGE_ACCOUNT
+  azureblob://container/key    likewise; without AZURE_STORAGE_ACCOUNT it is
+                               azureblob://account/container/key
   file:///path, or a path      the local disk
 
-Whatever changes many files, or cannot be undone, is a dry run without --yes.
+What deletes history, restores, or changes a tree is a dry run without --yes.
+put, and rm of one file, act at once.
 
 Exit status: 0 done, 1 failed, 2 wrong usage, 3 only locked entries remain.`,
 		Example: `  verso du s3://bucket                          # what do old versions cost?
@@ -144,6 +146,12 @@ func addBuiltIns(root *cobra.Command) {
 		switch cmd.Name() {
 		case "help":
 			cmd.Example = "  verso help purge"
+			cmd.Args = func(_ *cobra.Command, args []string) error {
+				if found, _, _ := root.Find(args); found == root {
+					return unknownCommand(root, args)
+				}
+				return nil
+			}
 		case "completion":
 			cmd.Example = "  source <(verso completion bash)"
 			cmd.RunE = func(*cobra.Command, []string) error { return usagef("name a shell: bash, fish, powershell or zsh") }

@@ -57,12 +57,14 @@ func (f *sweepFlags) check(t target, tree bool, folderCure string) error {
 	switch {
 	case tree && t.isRoot() && !f.allowRoot:
 		return usagef("%s is the root of its store; name a folder, or add --allow-root if you mean all of it", t.url)
+	case tree && t.lostLastName():
+		return usagef("%s ends in two slashes, as an unset shell variable would leave it; if you mean all of %s, write that", printable(t.typed), t.folderURL())
 	case !tree && f.isSet() && !t.folder:
 		return usagef("--exclude and --include choose among the files of a tree, not for one file; leave them out, or %s", folderCure)
 	case !tree:
 		return t.needFile(folderCure)
 	}
-	return nil
+	return f.checkRelative(t)
 }
 
 func (a *app) sweepOptions(t target, f *sweepFlags) []vfs.SweepOption {
@@ -109,17 +111,20 @@ func (a *app) sweep(ctx context.Context, t target, f *sweepFlags, j job) error {
 	if isEmpty(r) && err != nil && ctx.Err() == nil {
 		return err
 	}
+	emptyTree := j.tree && err == nil && isEmpty(r) && !f.sawFile
+	if err := t.refuseWildcard(); emptyTree && err != nil {
+		return err
+	}
 	a.printSample(t, files, r, j.permanent)
 	changes := entries(r.Removed)+entries(r.Restored) > 0
 	if !changes && err == nil {
 		a.printf("Nothing to do in %s.", t.url)
 	}
 	a.printReport(r, j.permanent, changes || err != nil)
-	if err == nil {
+	if emptyTree {
+		a.warnWhyEmpty(ctx, t, j.fileCure)
+	} else if err == nil {
 		a.warnUnmatched(&f.filter)
-	}
-	if err == nil && j.tree && isEmpty(r) && !f.isSet() {
-		a.warnIfFile(ctx, t, j.fileCure)
 	}
 	if j.permanent {
 		a.warnOfHistory(t, r)

@@ -17,6 +17,8 @@ type target struct {
 	vfs.Path
 	// url is safe to print, and opens the same path.
 	url string
+	// typed is what was given, without a URL's options. Opening drops spare slashes.
+	typed string
 	// folder says that it was written as one, or can be nothing else.
 	folder bool
 }
@@ -24,6 +26,9 @@ type target struct {
 func (a *app) open(ctx context.Context, url string) (target, error) {
 	if strings.TrimSpace(url) == "" {
 		return target{}, usagef("the URL is empty, as an unset shell variable would leave it; give one such as s3://bucket/key")
+	}
+	if url == "-" {
+		return target{}, usagef("- is not a URL; verso cat writes to the standard output, and a local file of that name is ./-")
 	}
 	p, err := a.mux.Open(ctx, url)
 	if errors.Is(err, fs.ErrInvalid) || errors.Is(err, errors.ErrUnsupported) {
@@ -36,13 +41,15 @@ func (a *app) open(ctx context.Context, url string) (target, error) {
 		a.closers = append(a.closers, c)
 	}
 	a.result.URL = safeURL(p.String())
-	return target{Path: p, url: a.result.URL, folder: vfs.IsFolder(p) || endsAsFolder(url)}, nil
+	if strings.Contains(url, "://") {
+		url, _, _ = strings.Cut(url, "?")
+	}
+	return target{Path: p, url: a.result.URL, typed: url, folder: vfs.IsFolder(p) || endsAsFolder(url)}, nil
 }
 
 // endsAsFolder looks at the text, because opening it drops a final slash.
 func endsAsFolder(url string) bool {
 	if strings.Contains(url, "://") {
-		url, _, _ = strings.Cut(url, "?")
 		return strings.HasSuffix(url, "/")
 	}
 	url = strings.TrimSuffix(url, ".")
@@ -59,6 +66,12 @@ func keyOf(p vfs.Path) string {
 
 func (t target) isRoot() bool  { return keyOf(t.Path) == "" }
 func (t target) isLocal() bool { return strings.HasPrefix(t.url, "file://") }
+
+// lostLastName reports whether t ends as "clusters/$NAME/" does with NAME unset.
+// That would be the tree of all clusters.
+func (t target) lostLastName() bool {
+	return strings.HasSuffix(t.typed, "//") && !t.isRoot() && !strings.HasSuffix(keyOf(t.Path), "/")
+}
 
 // nameOf returns a listed path's name below t. That of a folder ends in a slash.
 func (t target) nameOf(p vfs.Path) string {
