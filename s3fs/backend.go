@@ -45,7 +45,7 @@ var (
 
 func newBackend(client *s3.Client, bucket, url string, c config) *backend {
 	b := &backend{client: client, bucket: bucket, url: url, config: c, directory: strings.HasSuffix(bucket, "--x-s3")}
-	b.err = errors.Join(checkBucket(bucket), b.config.check())
+	b.err = errors.Join(checkBucket(bucket), b.config.check(bucket))
 	if client == nil {
 		b.err = invalid("the S3 client is nil")
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"net/http"
 	"strings"
 
 	"github.com/aws/smithy-go"
@@ -67,7 +68,7 @@ func (t *batch) encode() []byte {
 	return append(body, "</Delete>"...)
 }
 
-func (t *batch) parse(body io.Reader) error {
+func (t *batch) parse(_ http.Header, body io.Reader) error {
 	err := scanReply(body, []string{"DeleteResult", "DeleteObjectsResult", "DeleteObjectsOutput"}, t.visit)
 	if len(t.vague) > 0 {
 		for i := range t.entries {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"net/http"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -42,6 +43,8 @@ func (b *backend) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, erro
 	}
 	lastKey, lastVersion := l.end()
 	switch {
+	case !l.truncated && l.minIO && req.Versions && req.Cursor == "" && len(l.entries) == 0:
+		return page, b.checkNotHidden(ctx, req)
 	case !l.truncated:
 	case req.Exact && lastKey > req.Prefix && l.nextKey != req.Prefix:
 		// The key sorts before all others that start with it, so it is complete.
@@ -73,15 +76,40 @@ func (b *backend) doubleCheck(ctx context.Context, req vfs.ListRequest, page vfs
 		req.Limit = 0
 		return b.List(ctx, req)
 	}
-	out, err := send(ctx, b, readAction(""), (*s3.Client).HeadObject, &s3.HeadObjectInput{Bucket: &b.bucket, Key: &req.Prefix})
+	return page, b.checkAbsent(ctx, req.Prefix, "among the many keys that start with its name")
+}
+
+// checkNotHidden follows an empty listing from MinIO, which lists nothing in the
+// folder "f/" while the file "f" has a version or a delete marker.
+func (b *backend) checkNotHidden(ctx context.Context, req vfs.ListRequest) error {
+	if req.Exact {
+		return b.checkAbsent(ctx, req.Prefix, "as MinIO does while a file has the name of its folder; purge that file first")
+	}
+	name, isFolder := strings.CutSuffix(req.Prefix, "/")
+	if !isFolder || req.Shallow || req.StartAfter != "" {
+		return nil
+	}
+	l, err := b.fetch(ctx, vfs.ListRequest{Prefix: name, Versions: true, Exact: true, Limit: 1})
 	switch {
 	case retry.Passing(err):
-		return vfs.Page{}, err
+		return err
+	case err == nil && len(l.entries) > 0 && l.entries[0].Key == name:
+		return fail(nil, nil, "a file, live or removed, has this name, and MinIO cannot list a folder of the same name until that file is purged")
+	}
+	return ctx.Err() // the role need not be allowed to look outside the tree
+}
+
+// checkAbsent fails if a key that a listing lacks can be seen with a HEAD.
+func (b *backend) checkAbsent(ctx context.Context, key, why string) error {
+	out, err := send(ctx, b, readAction(""), (*s3.Client).HeadObject, &s3.HeadObjectInput{Bucket: &b.bucket, Key: &key})
+	switch {
+	case retry.Passing(err):
+		return err
 	case err == nil && out.ETag != nil || refusalOf(err).header.Get("X-Amz-Delete-Marker") == "true":
 		// It may also have been written just now.
-		return vfs.Page{}, fail(vfs.ErrTransient, nil, "the file exists, but the store's listing leaves it out among the many keys that start with its name")
+		return fail(vfs.ErrTransient, nil, "the file exists, but the store's listing leaves it out, %s", why)
 	}
-	return page, nil
+	return ctx.Err()
 }
 
 func (b *backend) fetch(ctx context.Context, req vfs.ListRequest) (*listing, error) {
@@ -96,7 +124,10 @@ func (b *backend) fetch(ctx context.Context, req vfs.ListRequest) (*listing, err
 	}
 	limit := min(cmp.Or(req.Limit, fullPage), fullPage)
 	l := &listing{}
-	parse := parsing(func(body io.Reader) error { return l.parse(body, req.Prefix, limit) })
+	parse := parsing(func(header http.Header, body io.Reader) error {
+		l.minIO = strings.HasPrefix(header.Get("Server"), "MinIO")
+		return l.parse(body, req.Prefix, limit)
+	})
 	var err error
 	if req.Versions {
 		_, err = send(ctx, b, "s3:ListBucketVersions", (*s3.Client).ListObjectVersions, &s3.ListObjectVersionsInput{

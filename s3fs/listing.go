@@ -21,6 +21,7 @@ type listing struct {
 	nextKey, nextVersion, nextToken string
 	encoded                         bool // the server says that it URL-encoded the keys
 	plain                           bool // it listed files, not versions
+	minIO                           bool // the server calls itself that
 
 	// While parsing.
 	sawTruncated bool

@@ -60,12 +60,12 @@ func onSuccess(f func(*http.Response) error) step {
 }
 
 // parsing hands a 2xx body to parse, and leaves the SDK an empty one.
-func parsing(parse func(io.Reader) error) step {
+func parsing(parse func(http.Header, io.Reader) error) step {
 	return onSuccess(func(resp *http.Response) error {
 		body := resp.Body
 		defer body.Close()
 		resp.Body = http.NoBody
-		return parse(body)
+		return parse(resp.Header, body)
 	})
 }
 

@@ -72,7 +72,7 @@ func open(ctx context.Context, url string, opts []Option) (_ *backend, key strin
 		c.pathStyle = new(bool)
 		*c.pathStyle, err = u.Bool("path_style")
 	}
-	if err = cmp.Or(err, checkBucket(u.Host), c.check()); err != nil {
+	if err = cmp.Or(err, checkBucket(u.Host), c.check(u.Host)); err != nil {
 		return nil, "", err
 	}
 	cfg, err := loadConfig(ctx, c.region, u.Options["profile"])
@@ -126,9 +126,13 @@ func loadConfig(ctx context.Context, region, profile string) (aws.Config, error)
 	}
 	cfg, err := awsconfig.LoadDefaultConfig(ctx, func(o *awsconfig.LoadOptions) error {
 		o.Region, o.DefaultRegion, o.Logger = region, defaultRegion, logging.Nop{}
-		o.SharedConfigProfile = cmp.Or(profile, env("AWS_PROFILE", "AWS_DEFAULT_PROFILE"))
-		if profile == "" {
+		if o.SharedConfigProfile = profile; profile == "" {
 			o.Credentials = keys
+			// A profile that is named here would come before a web identity, and
+			// one that the SDK finds in the environment comes after it.
+			if env("AWS_WEB_IDENTITY_TOKEN_FILE") == "" {
+				o.SharedConfigProfile = env("AWS_PROFILE", "AWS_DEFAULT_PROFILE")
+			}
 		}
 		if file := env("AWS_CONFIG_FILE"); file != "" {
 			o.SharedConfigFiles = []string{file}

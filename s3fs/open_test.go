@@ -109,6 +109,7 @@ func TestOpenRefusesWhatCannotWork(t *testing.T) {
 		{"s3://bucket/k?path_style=maybe", "", "true or false"},
 		{"s3://bucket/k", "S3_ENDPOINT=https://id:hunter2@store.invalid", "credentials do not belong"},
 		{"s3://bucket/k", "AWS_ENDPOINT_URL=ftp://store.invalid", "https://host"},
+		{"s3://bucket/k", "S3_ENDPOINT=https://store.invalid/bucket/", "leave out /bucket"},
 		{"s3://bucket/k", "S3_REGION=eu west", "region"},
 		{"s3://bucket/k", "S3_SECRET_ACCESS_KEY=hunter2", "both or neither"},
 		{"s3://bucket/k", "AWS_PROFILE=absent", `profile "absent" does not exist`},
@@ -122,6 +123,17 @@ func TestOpenRefusesWhatCannotWork(t *testing.T) {
 			assert.NotContains(t, err.Error(), "hunter2")
 		})
 	}
+}
+
+func TestWebIdentityComesBeforeTheProfileVariableAsInTheSDK(t *testing.T) {
+	server := s3test.New(t, s3test.WithBucket("bucket", s3test.Versioned))
+	setEnv(t, "AWS_ENDPOINT_URL="+server.URL, "AWS_PROFILE=p",
+		"AWS_CONFIG_FILE="+writeTemp(t, "[profile p]\naws_access_key_id = profile\naws_secret_access_key = s\n"),
+		"AWS_WEB_IDENTITY_TOKEN_FILE="+filepath.Join(t.TempDir(), "absent-token"), "AWS_ROLE_ARN=arn:aws:iam::1:role/r")
+	p, err := s3fs.Open(t.Context(), "s3://bucket/k")
+	require.NoError(t, err)
+	assert.ErrorContains(t, p.Remove(t.Context()), "absent-token")
+	assert.Zero(t, server.Counts().Total(), "nothing is done as the profile")
 }
 
 func TestNewWithUnusableArgumentsSendsNothing(t *testing.T) {

@@ -72,14 +72,14 @@ func newConfig(opts []Option) config {
 }
 
 // check completes the endpoint, and refuses what cannot work.
-func (c *config) check() (err error) {
+func (c *config) check(bucket string) (err error) {
 	switch {
 	case c.partSize < minPartSize || c.partSize > maxPartSize>>partDoublings:
 		return invalid("the part size of %d bytes is not between 5 MiB and 640 MiB", c.partSize)
 	case c.region != "" && !regionName.MatchString(c.region):
 		return invalid("the region may hold only letters, digits, '-' and '_', as in eu-west-1")
 	case c.endpoint != "":
-		c.endpoint, err = endpointURL(c.endpoint)
+		c.endpoint, err = endpointURL(c.endpoint, bucket)
 	}
 	return err
 }
@@ -117,7 +117,7 @@ func checkBucket(name string) error {
 }
 
 // endpointURL never shows its argument, which may hold a password.
-func endpointURL(endpoint string) (string, error) {
+func endpointURL(endpoint, bucket string) (string, error) {
 	if !strings.Contains(endpoint, "://") {
 		endpoint = "https://" + endpoint
 	}
@@ -127,6 +127,9 @@ func endpointURL(endpoint string) (string, error) {
 		return "", invalid("credentials do not belong in the endpoint; set S3_ACCESS_KEY_ID and S3_SECRET_ACCESS_KEY")
 	case err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" || strings.ContainsAny(endpoint, "?#"):
 		return "", invalid("the endpoint is not of the form https://host or http://host:port")
+	case strings.Trim(u.Path, "/") == bucket && bucket != "":
+		// Every key would get the name as a prefix, and every file would be missing.
+		return "", invalid("the endpoint ends in the bucket's name, which is added to it; leave out /%s", bucket)
 	}
 	return strings.TrimRight(u.String(), "/"), nil
 }

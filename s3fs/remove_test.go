@@ -27,7 +27,11 @@ func (f *folder) record(pageSize int32) func() []string {
 	note := middleware.InitializeMiddlewareFunc("record", func(
 		ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler,
 	) (middleware.InitializeOutput, middleware.Metadata, error) {
-		if list, ok := in.Parameters.(*s3.ListObjectVersionsInput); ok && pageSize > 0 {
+		list, ok := in.Parameters.(*s3.ListObjectVersionsInput)
+		if ok && *list.MaxKeys == 1 && list.Delimiter != nil {
+			return next.HandleInitialize(ctx, in) // the look for a file that hides a folder, on MinIO only
+		}
+		if ok && pageSize > 0 {
 			list.MaxKeys = aws.Int32(min(*list.MaxKeys, pageSize))
 		}
 		mu.Lock()

@@ -190,6 +190,22 @@ func TestEmptyAnswerToACopyIsNoSuccess(t *testing.T) {
 	assert.ErrorIs(t, err, vfs.ErrTransient)
 }
 
+func TestFailedConditionInsideA200MeansThatTheFileExists(t *testing.T) {
+	b := answering(200, errorXML("PreconditionFailed", ""))
+	u := &upload{object: b.objectAt("k", true, nil), backend: b, id: aws.String("1"), progress: func() {}}
+	assert.ErrorIs(t, u.complete(t.Context()), fs.ErrExist)
+}
+
+// With WriteTo, the SDK's closing of the body makes net/http cut a quick reply.
+func TestRequestBodiesHideTheirWriteTo(t *testing.T) {
+	b := scripted("bucket", func(r *http.Request) *http.Response {
+		assert.NotImplements(t, (*io.WriterTo)(nil), r.Body)
+		return reply(200, "<DeleteResult/>")
+	})
+	_, err := b.Delete(t.Context(), vfs.DeleteRequest{Entries: []vfs.Entry{{Key: "a"}, {Key: "b"}}})
+	assert.NoError(t, err)
+}
+
 func TestOtherVersionOrRangeIsNotPassedOff(t *testing.T) {
 	_, _, err := answering(200, "new", "X-Amz-Version-Id", "2", "Content-Length", "3").
 		Read(t.Context(), vfs.ReadRequest{Key: "k", ReadOptions: vfs.ReadOptions{VersionID: "1"}})

@@ -105,6 +105,19 @@ func TestOnMinIO(t *testing.T) {
 	runCases(t, sdk, map[string]string{
 		"FileBesideItsFolderGoesAlone": "MinIO does not list f/child while f exists",
 	})
+	t.Run("FolderHiddenByAFileIsNotTakenForEmpty", func(t *testing.T) {
+		f := newFolder(t, sdk, "versioned")
+		f.given("f/child", "v1")
+		f.given("f", "m", "v1")
+		f.ErrorContains(errOf(vfs.PurgeTree(f.ctx, f.at("f"))), "until that file is purged")
+		_, err := s3fs.BackendOf(sdk, f.bucket).List(f.ctx, vfs.ListRequest{Prefix: *f.key("f/child"), Versions: true, Exact: true})
+		f.ErrorContains(err, "purge that file first")
+		f.stores("f/child", "v1")
+
+		f.ok(vfs.PurgeTree(f.ctx, f.dir))
+		f.stores("f/child", "(missing)")
+		f.holds()
+	})
 	runConformance(t, sdk, bucketKinds, vfstest.Limits{NoFileBesideFolder: true, NoUncleanKeys: true, FoldersLinger: true}, nil)
 }
 

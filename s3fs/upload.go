@@ -107,6 +107,9 @@ func (b *backend) multipart(ctx context.Context, o *object, progress func(), add
 		return err
 	}
 	if err = addParts(ctx, u); err == nil {
+		err = u.checkConditions(ctx)
+	}
+	if err == nil {
 		err = u.complete(ctx)
 	}
 	if err == nil {
@@ -201,6 +204,21 @@ func (u *upload) sendPart(ctx context.Context, number int, data []byte) error {
 	})
 }
 
+// checkConditions looks at the file, because some stores honour the conditions of
+// a put and ignore those of an upload. If the look fails, the store decides.
+func (u *upload) checkConditions(ctx context.Context) error {
+	if u.ifNoneMatch == nil && u.ifMatch == nil {
+		return nil
+	}
+	err := u.do(ctx, func(ctx context.Context, _ func()) error {
+		return u.backend.checkCurrent(ctx, *u.Key, u.ifNoneMatch != nil, aws.ToString(u.ifMatch))
+	})
+	if errors.Is(err, fs.ErrExist) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, vfs.ErrChanged) {
+		return err
+	}
+	return nil
+}
+
 func (u *upload) complete(ctx context.Context) error {
 	slices.SortFunc(u.parts, func(a, b types.CompletedPart) int { return int(*a.PartNumber - *b.PartNumber) })
 	var unsure bool // an attempt may have succeeded without our hearing of it
@@ -218,7 +236,8 @@ func (u *upload) complete(ctx context.Context) error {
 		case r.code == "ConditionalRequestConflict":
 			// Unlike a put, this cannot be tried again: the parts are gone.
 			return fail(vfs.ErrConflict, nil, "somebody else wrote or removed the file during the upload (%v)", r)
-		case r.status/100 == 4:
+		case r.status/100 == 4 || errors.Is(err, vfs.ErrChanged):
+			// The SDK gives a refusal inside a 200 the status 500.
 			return u.conditional(err)
 		}
 		unsure = true

@@ -167,6 +167,43 @@ func TestLostReplyToAnUnconditionalCompleteIsASuccess(t *testing.T) {
 	})
 }
 
+func TestLargeConditionalWriteSparesTheFileWhereTheStoreIgnoresTheCondition(t *testing.T) {
+	simulate(t, s3test.Versioned, func(f *folder) {
+		f.given("k", "v1")
+		stale, err := f.at("k").Stat(f.ctx)
+		f.NoError(err)
+		f.given("k", "v2")
+		f.watch(func(r s3test.Request) {
+			r.HTTP.Header.Del("If-None-Match")
+			r.HTTP.Header.Del("If-Match")
+		})
+		f.True(os.IsExist(f.at("k").CreateFile(f.ctx, strings.NewReader(large()))))
+		f.ErrorIs(f.write("k", large(), vfs.WithIfUnchanged(stale)), vfs.ErrConflict)
+		f.holds("k:v2", "k:v1")
+		f.Empty(f.uploads("k"))
+	})
+}
+
+func TestLargeCreateLosesToAWriteJustBeforeItsEnd(t *testing.T) {
+	simulate(t, s3test.Versioned, func(f *folder) {
+		f.watch(func(r s3test.Request) {
+			if r.Op == "CompleteMultipartUpload" {
+				_, _ = f.play("k", "theirs") // checked below
+			}
+		})
+		f.True(os.IsExist(f.at("k").CreateFile(f.ctx, strings.NewReader(large()))))
+		f.stores("k", "theirs")
+	})
+}
+
+func TestLargeCreateNeedsNoRightToRead(t *testing.T) {
+	simulate(t, s3test.Versioned, func(f *folder) {
+		f.server.SetQuirks(s3test.Quirks{Deny: []string{"s3:GetObject"}})
+		f.NoError(f.at("k").CreateFile(f.ctx, strings.NewReader(large())))
+		f.holds("k:new")
+	})
+}
+
 func TestUploadThatVanishesIsNoSuccess(t *testing.T) {
 	simulate(t, s3test.Versioned, func(f *folder) {
 		f.NoError(f.write("k", large()))
