@@ -64,8 +64,11 @@ func (e *LockedError) Error() string {
 	return what + " is locked " + strings.Join(why, " ")
 }
 
-// Is matches [ErrLocked] alone: a known lock is not a missing permission.
-func (e *LockedError) Is(target error) bool { return target == ErrLocked }
+// Is matches [ErrLocked], and not the store's refusal: a known lock is not a
+// missing permission.
+func (e *LockedError) Is(target error) bool {
+	return target == ErrLocked || target == retry.ErrUnderstood
+}
 
 // As gives [errors.As] the store's own refusal.
 func (e *LockedError) As(target any) bool { return errors.As(e.Err, target) }
@@ -92,7 +95,7 @@ func (e *classified) Error() string      { return e.err.Error() }
 func (e *classified) As(target any) bool { return errors.As(e.err, target) }
 
 func (e *classified) Is(target error) bool {
-	if e.kind != nil && errors.Is(e.kind, target) {
+	if e.kind != nil && (errors.Is(e.kind, target) || target == retry.ErrUnderstood) { //nolint:errorlint // Is compares targets
 		return true
 	}
 	return target != fs.ErrNotExist && target != fs.ErrExist && errors.Is(e.err, target) //nolint:errorlint // Is compares targets

@@ -106,6 +106,8 @@ func (l *ledger) record(f *fileTally, e Entry, outcome Outcome, err error) {
 		url := l.calls.url(e.Key)
 		if locked, ok := errors.AsType[*LockedError](err); ok {
 			l.report.noteUnlock(locked.RetainUntil)
+		} else if e.VersionID == "" {
+			err = errorf(nil, "%s: %w", printable(url), err)
 		} else {
 			err = errorf(nil, "version %s of %s: %w", printable(e.VersionID), printable(url), err)
 		}

@@ -72,7 +72,13 @@ func ReadLock(ctx context.Context, p Path, versionID string) (Lock, error) {
 // given. With [WithDryRun] it only checks its arguments.
 func SetRetention(ctx context.Context, p Path, versionID string, mode LockMode, until time.Time, opts ...SweepOption) error {
 	o, err := sweepOptions(opts, 0)
-	if err = errors.Join(err, checkRetention(mode, until)); err != nil || o.DryRun {
+	if o.Filter != nil {
+		err = errorf(fs.ErrInvalid, "WithFilter does not apply to this operation")
+	}
+	if err = errors.Join(err, checkRetention(mode, until)); err == nil {
+		_, _, _, err = lockTarget(p, versionID)
+	}
+	if err != nil || o.DryRun {
 		return opError("set retention", p.String(), err)
 	}
 	req := LockRequest{VersionID: versionID, Mode: mode, RetainUntil: until, BypassGovernance: o.BypassGovernance}

@@ -78,7 +78,8 @@ func (f *finds) add(e Entry, when time.Time) {
 	}
 	if !when.After(f.start) {
 		f.count++
-		f.sum += maphash.Comparable(f.seed, [2]string{e.Key, e.VersionID})
+		// The time tells apart the writes that share the null ID.
+		f.sum += maphash.Comparable(f.seed, [2]string{e.Key, e.VersionID}) ^ maphash.Comparable(f.seed, e.ModTime.UnixNano())
 	}
 }
 

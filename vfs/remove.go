@@ -35,14 +35,19 @@ func (c Core) remove(ctx context.Context) error {
 		}
 		return results[0].Err
 	})
-	switch {
-	case isNotExist(err) && attempts > 1:
+	if err == nil || isNotExist(err) && attempts > 1 {
 		return nil // an attempt whose reply was lost may have removed it
-	case errors.Is(err, ErrLocked), err != nil && !c.store.traits.Markers:
-		// A delete marker can be put over any lock, so there a denial is just that.
-		return calls.explain(ctx, entry, err)
 	}
-	return err
+	return calls.explainRemove(ctx, entry, err)
+}
+
+// explainRemove is explain for a delete that keeps history. A delete marker can
+// be put over any lock, so there a denial is just that.
+func (c *caller) explainRemove(ctx context.Context, e Entry, refusal error) error {
+	if c.traits.Markers && !errors.Is(refusal, ErrLocked) {
+		return refusal
+	}
+	return c.explain(ctx, e, refusal)
 }
 
 // RemoveAll implements [Path].

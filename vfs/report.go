@@ -74,6 +74,7 @@ const (
 
 // Event is the outcome of one entry.
 type Event struct {
+	// Version has no ID for [RemoveTree] on a versioned store, which lists none.
 	Version Version
 	Outcome Outcome
 	// Err is set for Locked, where it holds a *LockedError, and for Failed.

@@ -35,6 +35,8 @@ type sweep struct {
 	fed      bool // nothing more will be listed
 	maxBatch int
 	pace     pace
+	// silentSince is when the batches that have stalled since the last reply began.
+	silentSince time.Time
 	// nullIsSafe is set once the store is known never to reuse the null ID.
 	nullIsSafe bool
 }
@@ -63,6 +65,8 @@ type job struct {
 	relist olderPolicy
 	// straggler is the first entry that the last such listing found.
 	straggler string
+	// rehearsed counts the entries that a dry run has dropped, and that are still listed.
+	rehearsed int
 	// guardNull has a null entry listed again just before it is deleted.
 	guardNull bool
 }
@@ -145,6 +149,19 @@ func newJob(head Entry) *job {
 	return &job{fileTally: fileTally{key: head.Key}, head: head, pending: 1}
 }
 
+// named returns a listed entry as it is reported. A listing of current files
+// does not give their version IDs, and null would name another version.
+func (s *sweep) named(e Entry) Entry {
+	if !s.template.Permanent && s.calls.traits.Versioned {
+		e.VersionID = ""
+	}
+	return e
+}
+
+func (s *sweep) record(f *fileTally, e Entry, outcome Outcome, err error) {
+	s.ledger.record(f, s.named(e), outcome, err)
+}
+
 func (s *sweep) keep(f *job, entries ...Entry) {
 	for _, e := range entries {
 		s.record(&f.fileTally, e, Kept, nil)
@@ -156,12 +173,13 @@ func (s *sweep) keep(f *job, entries ...Entry) {
 func (s *sweep) drop(f *job, entries ...Entry) {
 	for _, e := range entries {
 		if s.opts.DryRun {
+			f.rehearsed++
 			s.record(&f.fileTally, e, Removed, nil)
 			continue
 		}
 		f.pending++
 		it := item{Entry: &f.head, file: f}
-		if e != f.head {
+		if e != f.head || !e.Current { // any other head may yet be replaced
 			it.Entry = new(e)
 		}
 		s.enqueue(it)
@@ -197,7 +215,7 @@ func (s *sweep) settle(it item, outcome Outcome, err error) {
 // release ends one of the things that a file waits for, and moves it on.
 func (s *sweep) release(f *job) {
 	for f.pending--; f.pending == 0; f.held = f.held[1:] {
-		if f.relist != noRelist && f.blocked == "" && !s.opts.DryRun {
+		if f.relist != noRelist && f.blocked == "" && (!s.opts.DryRun || f.relist == refuseHead) {
 			f.pending++
 			s.tasks = append(s.tasks, func() { s.relist(f) })
 			return

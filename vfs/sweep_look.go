@@ -78,7 +78,7 @@ func (s *sweep) findOlder(f *job) (older []Entry, headChanged bool, err error) {
 	for _, e := range slices.Concat(f.held...) {
 		held[e.VersionID] = true
 	}
-	passed := false
+	passed, ignored := false, 0
 	err = s.calls.scanFile(s.ctx, f.key, lookLimit, defaultWindow, func(ch chunk) error {
 		for _, e := range ch.entries {
 			isHead := e.VersionID == f.head.VersionID
@@ -87,10 +87,12 @@ func (s *sweep) findOlder(f *job) (older []Entry, headChanged bool, err error) {
 				headChanged = true
 			case isHead && held[e.VersionID]:
 				// Position decides. Times serve only if the head is gone.
-				passed, older = true, nil
+				passed, older, ignored = true, nil, 0
 			case held[e.VersionID], e.Current && e.ModTime.After(f.head.ModTime):
 			case passed, isHead, e.Snapshot, e.ModTime.Before(f.head.ModTime):
-				older = append(older, e)
+				if ignored++; ignored > f.rehearsed {
+					older = append(older, e)
+				}
 			}
 		}
 		if len(older) >= maxStragglers {
@@ -145,6 +147,9 @@ func (s *sweep) nullTask(it item) func() {
 // vague about. Its error ends the sweep.
 func (s *sweep) confirm(batch []item, results []DeleteResult, indexes []int) error {
 	f := batch[indexes[0]].file
+	s.mu.Lock()
+	headID := f.head.VersionID
+	s.mu.Unlock()
 	byID := make(map[string]int, len(indexes))
 	for _, i := range indexes {
 		byID[batch[i].VersionID] = i
@@ -153,7 +158,7 @@ func (s *sweep) confirm(batch []item, results []DeleteResult, indexes []int) err
 	req := ListRequest{Prefix: f.key, Versions: s.template.Permanent, Limit: lookLimit}
 	err := s.calls.filePages(s.ctx, req, func(entries []Entry, _ bool) error {
 		for _, e := range entries {
-			newMarker = newMarker || e.Current && e.DeleteMarker && e.VersionID != f.head.VersionID
+			newMarker = newMarker || e.Current && e.DeleteMarker && e.VersionID != headID
 			if i, ok := byID[e.VersionID]; ok && e.same(*batch[i].Entry) {
 				remains, results[i].Err = true, errors.New("the store answered the delete, and still lists it")
 			}

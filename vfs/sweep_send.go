@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -21,9 +22,14 @@ func (s *sweep) send(batch []item) {
 		s.abort(Classify(nil, err))
 		return
 	}
+	if errors.Is(results[0].Err, retry.ErrStalled) {
+		s.sendLess(batch)
+		return
+	}
 	s.examine(batch, results)
 
 	s.mu.Lock()
+	s.silentSince = time.Time{}
 	var again []item
 	throttled, tries := 0, 0
 	for i, it := range batch {
@@ -70,6 +76,25 @@ func (s *sweep) send(batch []item) {
 	defer s.mu.Unlock()
 	s.pace.inFlight -= len(again)
 	for _, it := range again {
+		s.enqueue(it)
+	}
+}
+
+// sendLess queues a stalled batch again, and narrows the window. A slow store
+// that shares its time among many batches finishes none within the limit.
+func (s *sweep) sendLess(batch []item) {
+	s.opts.Logger.Info("retrying entries", "store", s.calls.traits.URL, "entries", len(batch), "error", retry.ErrStalled)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.silentSince.IsZero() {
+		s.silentSince = time.Now().Add(-retry.StallLimit)
+	}
+	if time.Since(s.silentSince) >= retry.Stalls*retry.StallLimit {
+		s.abort(retry.ErrStalled)
+	}
+	s.pace.window = max(min(s.pace.window, float64(s.pace.inFlight))-float64(len(batch))*7/8, 1)
+	s.pace.inFlight -= len(batch)
+	for _, it := range batch {
 		s.enqueue(it)
 	}
 }
@@ -125,7 +150,7 @@ func (s *sweep) request(batch []item) (results []DeleteResult, err error) {
 // nil if it says nothing about them.
 func (s *sweep) perEntry(err error, entries int) error {
 	switch {
-	case errors.Is(err, ErrThrottled):
+	case errors.Is(err, ErrThrottled), errors.Is(err, retry.ErrStalled) && entries > 1:
 		return err
 	case entries == 1:
 		if storeIsGone(err) {
@@ -148,13 +173,17 @@ func (s *sweep) perEntry(err error, entries int) error {
 func (s *sweep) examine(batch []item, results []DeleteResult) {
 	var group errgroup.Group
 	group.SetLimit(min(lookUps, s.opts.Concurrency))
+	explain := s.calls.explain
+	if !s.template.Permanent {
+		explain = s.calls.explainRemove
+	}
 	var unconfirmed map[string][]int
 	for i, it := range batch {
 		switch r := &results[i]; {
 		case r.Err != nil:
 			if r.Unconfirmed = false; !retry.Passing(r.Err) && !isNotExist(r.Err) {
 				group.Go(func() error {
-					r.Err = s.calls.explain(s.ctx, *batch[i].Entry, r.Err)
+					r.Err = explain(s.ctx, s.named(*batch[i].Entry), r.Err)
 					return nil
 				})
 			}
@@ -169,9 +198,12 @@ func (s *sweep) examine(batch []item, results []DeleteResult) {
 		}
 	}
 	for _, indexes := range unconfirmed {
-		group.Go(func() error { return s.confirm(batch, results, indexes) })
+		group.Go(func() error {
+			if err := s.confirm(batch, results, indexes); err != nil {
+				s.abort(err) // at once: further batches may do harm
+			}
+			return nil
+		})
 	}
-	if err := group.Wait(); err != nil {
-		s.abort(err)
-	}
+	_ = group.Wait() // none of them fails
 }

@@ -19,11 +19,15 @@ var (
 	ErrTransient = errors.New("passing failure")
 	// ErrThrottled marks the store's request to slow down.
 	ErrThrottled = errors.New("throttled")
+	// ErrUnderstood matches a failure whose meaning a backend has stated.
+	ErrUnderstood = errors.New("understood")
 )
 
 const (
 	// Attempts bounds the tries after answers marked ErrTransient: about 8 seconds.
 	Attempts = 9
+	// Stalls bounds the tries that stall.
+	Stalls = 3
 	// ThrottleLimit is how long throttling may go on without any progress.
 	ThrottleLimit = 10 * time.Minute
 
@@ -35,7 +39,6 @@ const (
 	// for about a minute. One that never has is probably a wrong address.
 	attemptsAfterContact  = 32
 	attemptsBeforeContact = 4
-	maxStalls             = 3
 )
 
 // Link remembers whether a store has ever answered. The zero value is ready.
@@ -80,7 +83,7 @@ func (l *Link) Repeat(ctx context.Context, hooks Hooks, attempt func() error) er
 		switch {
 		case errors.Is(err, ErrStalled):
 			stalls++
-			again = stalls < maxStalls
+			again = stalls < Stalls
 		case errors.Is(err, ErrThrottled):
 			if throttles++; throttles == 1 {
 				throttledSince = time.Now()
@@ -148,6 +151,9 @@ func IsNetwork(err error) bool {
 	}
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, net.ErrClosed) || errors.Is(err, io.ErrClosedPipe) {
 		return true
+	}
+	if errors.Is(err, ErrUnderstood) {
+		return false // its text may quote a key
 	}
 	// net/http does not export these.
 	text := err.Error()
