@@ -61,12 +61,26 @@ func (l *Link) Do(ctx context.Context, hooks Hooks, attempt func(ctx context.Con
 	return l.Repeat(ctx, hooks, func() error {
 		watch := NewWatch(ctx)
 		defer watch.Close()
-		return watch.During(func() error { return attempt(watch.Context(), watch.Moved) })
+		within := watch.Context()
+		if hooks.Slots != nil {
+			within = context.WithValue(within, slotHolder{hooks.Slots}, watch)
+		}
+		return watch.During(func() error { return attempt(within, watch.Moved) })
 	})
 }
 
+// slotHolder is the context key for the watch of an attempt that holds one of these slots.
+type slotHolder struct{ slots chan struct{} }
+
 // Repeat is Do for an attempt that watches itself.
 func (l *Link) Repeat(ctx context.Context, hooks Hooks, attempt func() error) error {
+	if outer, ok := ctx.Value(slotHolder{hooks.Slots}).(*Watch); ok {
+		// An attempt makes a request of its own. Waiting for a second slot could
+		// deadlock, and this request's waits are no stall of that attempt.
+		hooks.Slots = nil
+		outer.arm(false)
+		defer outer.arm(true)
+	}
 	var passing, network, stalls, throttles int
 	var throttledSince time.Time
 	for {
