@@ -15,6 +15,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blockblob"
 
+	"github.com/versofs/versofs/internal/cloud"
 	"github.com/versofs/versofs/internal/retry"
 )
 
@@ -71,10 +72,9 @@ func (b *backend) stageAll(ctx context.Context, client *blockblob.Client, body i
 		if size := blockSize(len(ids)); len(buf) != size {
 			buf = make([]byte, size)
 		}
-		n, err := fill(body, buf)
-		last = err == io.EOF //nolint:errorlint // only the bare value means the end
-		switch {
-		case err != nil && !last:
+		n, end, err := cloud.Fill(body, buf)
+		switch last = end; {
+		case err != nil:
 			cancel(err)
 			last = true
 		case n > 0 && len(ids) == blockblob.MaxBlocks:
@@ -114,16 +114,6 @@ func (b *backend) stage(ctx context.Context, client *blockblob.Client, id string
 		return checkScope(opts, done.EncryptionScope)
 	})
 	return attempts, err
-}
-
-// fill is io.ReadFull, except that a short stream cannot be mistaken for a cut one.
-func fill(r io.Reader, buf []byte) (n int, err error) {
-	for n < len(buf) && err == nil {
-		var m int
-		m, err = r.Read(buf[n:])
-		n += m
-	}
-	return n, err
 }
 
 // retry is for a step of work that vfs cannot repeat as a whole.

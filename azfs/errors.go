@@ -84,6 +84,10 @@ func translate(err error, needs right) error {
 	advice, kind := meaning(reply.StatusCode, code)
 	if errors.Is(kind, fs.ErrPermission) && advice == "" {
 		advice = fmt.Sprintf("this needs %s (the role Storage Blob Data %s) or %s", needs.action, needs.role, needs.sas)
+		if code == bloberror.AuthorizationFailure {
+			// Azure's firewall answers so, and Azurite to a wrong key.
+			advice += ", valid credentials, and an address that the account's network rules allow"
+		}
 	}
 	if advice != "" {
 		text = advice + ": " + text
@@ -102,7 +106,8 @@ func meaning(status int, code bloberror.Code) (advice string, kind error) {
 	case bloberror.ConditionNotMet, bloberror.TargetConditionNotMet, bloberror.SourceConditionNotMet:
 		return "", vfs.ErrChanged
 	case bloberror.OperationNotAllowedOnRootBlob:
-		return "the version is the current one", vfs.ErrChanged
+		// Not ErrChanged, which spares a later write: the listed version itself is still there.
+		return "the version is still the current one", vfs.ErrConflict
 	case bloberror.SnapshotsPresent:
 		return "the blob has snapshots, which only a purge with ?versions=true destroys", vfs.ErrConflict
 	case bloberror.InvalidBlockList:

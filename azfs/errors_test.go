@@ -105,3 +105,12 @@ func TestABadContainerOrClientSendsNothing(t *testing.T) {
 		f.holds("k=v1")
 	})
 }
+
+func TestAFirewallsDenialIsNotBlamedOnTheRoleAlone(t *testing.T) {
+	onFake(t, func(f *fake) {
+		f.refuse(1, aztest.Error{Status: 403, Code: "AuthorizationFailure"}, needs(aztest.Read))
+		_, err := f.plain.Join("k").ReadFile(f.ctx)
+		f.ErrorIs(err, fs.ErrPermission)
+		f.ErrorContains(err, "network rules")
+	})
+}

@@ -10,6 +10,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
 
+	"github.com/versofs/versofs/internal/cloud"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -81,13 +82,17 @@ func (b *backend) SetLock(ctx context.Context, req vfs.LockRequest) error {
 		return err
 	}
 	// Azure shortens an unlocked policy for anybody who may set one.
-	lock, until := lockOf(props), wholeSeconds(req.RetainUntil)
+	lock, until := lockOf(props), cloud.WholeSeconds(req.RetainUntil)
 	weakens := until.Before(lock.RetainUntil) || lock.Mode == vfs.Compliance && req.Mode != vfs.Compliance
 	if weakens && lock.RetainUntil.After(value(props.Date)) && (lock.Mode == vfs.Compliance || !req.BypassGovernance) {
 		return &vfs.LockedError{VersionID: id, Mode: lock.Mode, RetainUntil: lock.RetainUntil, LegalHold: lock.LegalHold}
 	}
-	_, _, err = send(ctx, mayLock, func(ctx context.Context) (blob.SetImmutabilityPolicyResponse, error) {
-		return client.SetImmutabilityPolicy(ctx, until, &blob.SetImmutabilityPolicyOptions{Mode: optional(policySetting(req.Mode))})
+	return setPolicy(ctx, client, req.Mode, until)
+}
+
+func setPolicy(ctx context.Context, client *blob.Client, mode vfs.LockMode, until time.Time) error {
+	_, _, err := send(ctx, mayLock, func(ctx context.Context) (blob.SetImmutabilityPolicyResponse, error) {
+		return client.SetImmutabilityPolicy(ctx, until, &blob.SetImmutabilityPolicyOptions{Mode: optional(policySetting(mode))})
 	})
 	return err
 }
@@ -108,9 +113,4 @@ func policySetting(mode vfs.LockMode) blob.ImmutabilityPolicySetting {
 		return blob.ImmutabilityPolicySettingLocked
 	}
 	return blob.ImmutabilityPolicySettingUnlocked
-}
-
-// wholeSeconds rounds up, so that a header's date does not end a lock early.
-func wholeSeconds(t time.Time) time.Time {
-	return t.Add(time.Second - 1).Truncate(time.Second).UTC()
 }

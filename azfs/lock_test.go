@@ -2,11 +2,15 @@ package azfs_test
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io/fs"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/lease"
 
 	"github.com/versofs/versofs/internal/aztest"
 	"github.com/versofs/versofs/vfs"
@@ -69,6 +73,38 @@ func TestBypassLiftsOnlyAnUnlockedPolicy(t *testing.T) {
 			f.Equal(until, b.RetainUntil, "the policy of %s", b.Name)
 		}
 	})
+}
+
+func TestABypassThatCannotDeletePutsThePolicyBack(t *testing.T) {
+	for name, obstacle := range map[string]func(*fake){
+		"a lease": func(f *fake) {
+			client, err := lease.NewBlobClient(f.sdk.NewBlobClient("k"), nil)
+			f.NoError(err)
+			f.NoError(errOf(client.AcquireLease(f.ctx, -1, nil)))
+		},
+		"no right to delete versions": func(f *fake) { f.Deny(aztest.DeleteVersion) },
+		"a cancel": func(f *fake) {
+			ctx, cancel := context.WithCancel(f.ctx)
+			f.ctx = ctx
+			f.onFirst("DELETE immutabilityPolicies", func(serve func() *http.Response) (*http.Response, error) {
+				defer cancel()
+				f.refuse(100, aztest.Error{Status: 500, Code: "InternalError"}, needs(aztest.Delete))
+				return loseReply(serve)
+			})
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onLockingFake(t, func(f *fake, until time.Time) {
+				p := f.versioned.Join("k")
+				f.NoError(p.WriteFile(f.ctx, strings.NewReader("v1"), vfs.WithRetention(vfs.Governance, until)))
+				obstacle(f)
+				f.Error(errOf(vfs.Purge(f.ctx, p, vfs.WithBypassGovernance())))
+				f.Equal(1, f.sent("DELETE immutabilityPolicies"))
+				stored := f.Dump(f.name)[0]
+				f.Equal([]any{"unlocked", until}, []any{stored.PolicyMode, stored.RetainUntil})
+			})
+		})
+	}
 }
 
 func TestAPolicyIsNeverWeakenedUnasked(t *testing.T) {

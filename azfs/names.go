@@ -1,7 +1,9 @@
 package azfs
 
 import (
+	"cmp"
 	"io/fs"
+	"net"
 	"net/url"
 	"strings"
 	"time"
@@ -30,13 +32,31 @@ func accountOf(serviceURL string) string {
 	if err != nil {
 		return ""
 	}
-	if name := strings.Trim(u.Path, "/"); name != "" {
+	if name, ok := accountInHostname(u); ok {
 		return name
 	}
-	if name, rest, _ := strings.Cut(u.Hostname(), "."); strings.Contains("."+rest, ".blob.") {
-		return name
+	return cmp.Or(strings.Trim(u.Path, "/"), u.Host)
+}
+
+func accountInHostname(u *url.URL) (string, bool) {
+	name, rest, _ := strings.Cut(strings.ToLower(u.Hostname()), ".")
+	return name, strings.Contains("."+rest, ".blob.")
+}
+
+// checkEndpoint refuses the URL of a container, which is how a container's SAS
+// is handed out. Our container's name would become a folder in that one.
+func checkEndpoint(serviceURL string) error {
+	u, err := url.Parse(serviceURL)
+	if err != nil {
+		return errorf(fs.ErrInvalid, "the endpoint is not a URL")
 	}
-	return u.Host
+	path := strings.Trim(u.Path, "/")
+	_, named := accountInHostname(u)
+	emulator := u.Hostname() == "localhost" || net.ParseIP(u.Hostname()) != nil
+	if named && path != "" || emulator && strings.Contains(path, "/") {
+		return errorf(fs.ErrInvalid, "the endpoint must be the account's, with no container after it")
+	}
+	return nil
 }
 
 // checkContainer refuses a name that would make the SDK address something else.

@@ -41,7 +41,8 @@ func Register(mux *vfs.Mux, opts ...Option) {
 //
 // The URL is azureblob://container/key if AZURE_STORAGE_CONNECTION_STRING,
 // AZURE_STORAGE_ACCOUNT or the option ?account=name gives the account, and
-// azureblob://account/container/key otherwise. ?versions=true is [WithVersions].
+// azureblob://account/container/key otherwise. The option versions, true or
+// false, overrides [WithVersions].
 //
 // The credentials are the first of: the connection string, AZURE_STORAGE_KEY,
 // AZURE_STORAGE_SAS_TOKEN, and the SDK's default chain.
@@ -53,12 +54,10 @@ func Open(_ context.Context, url string, opts ...Option) (*Path, error) {
 	if u.Scheme != scheme {
 		return nil, errorf(fs.ErrInvalid, "azfs opens %s:// URLs, not %s://", scheme, u.Scheme)
 	}
-	versions, err := u.Bool("versions")
-	if err != nil {
+	c := configure(opts)
+	if err := c.mode.Override(u); err != nil {
 		return nil, err
 	}
-	c := configure(opts)
-	c.versions = c.versions || versions
 
 	env := readEnvironment()
 	account, name, key, form := env.account, u.Host, u.Key, accountInEnvironment
@@ -108,6 +107,9 @@ func (env environment) client(account string, options azcore.ClientOptions) (*az
 		}
 		if u, err := url.Parse(client.URL()); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 			return nil, errorf(fs.ErrInvalid, "%s: its endpoint is not a URL that starts with https:// or http://", envConnectionString)
+		}
+		if err := checkEndpoint(client.URL()); err != nil {
+			return nil, errorf(fs.ErrInvalid, "%s: %w", envConnectionString, err)
 		}
 		return client, nil
 	}

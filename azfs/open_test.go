@@ -76,6 +76,8 @@ func TestOpenNamesWhatIsWrong(t *testing.T) {
 		{env{"ACCOUNT": "acct", "SAS_TOKEN": "SECRET"}, "azureblob://state", "AZURE_STORAGE_SAS_TOKEN"},
 		{env{"CONNECTION_STRING": "SECRET"}, "azureblob://state", "AZURE_STORAGE_CONNECTION_STRING"},
 		{env{"CONNECTION_STRING": "BlobEndpoint=localhost:0;SharedAccessSignature=sig=SECRET"}, "azureblob://state", "https://"},
+		{env{"CONNECTION_STRING": "BlobEndpoint=https://acct.blob.core.windows.net/state;SharedAccessSignature=sig=SECRET"}, "azureblob://state", "no container"},
+		{env{"CONNECTION_STRING": aztest.ConnectionString + "/state"}, "azureblob://state", "no container"},
 		{env{"CONNECTION_STRING": connectionString, "ACCOUNT": "other"}, "azureblob://state", `"acct".*"other"`},
 		{env{"CONNECTION_STRING": connectionString}, "azureblob://state?account=other", `"acct".*"other"`},
 	} {
@@ -137,6 +139,31 @@ func TestNewPrintsItsAccount(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, want, azfs.New(client, "state").Join("k").String())
 	}
+}
+
+func TestTheURLsOptionOverridesWithVersionsAndSurvivesPrinting(t *testing.T) {
+	f := newFake(t)
+	f.given("k", "v2", "v1")
+	const url = "azureblob://state/k?account=acct&versions=false"
+	setEnv(t, env{"CONNECTION_STRING": connectionString})
+	p, err := azfs.Open(f.ctx, url, azfs.WithVersions(), azfs.WithTransport(f))
+	f.NoError(err)
+	f.Equal(url, p.String())
+	f.NoError(p.RemoveAllVersions(f.ctx))
+	f.holds("k~v2", "k~v1")
+}
+
+func TestAClientForAContainersURLDeletesNothing(t *testing.T) {
+	f := newFake(t)
+	f.given("state/k", "v1")
+	opts := &azblob.ClientOptions{}
+	opts.Transport = &http.Client{Transport: f}
+	client, err := azblob.NewClientWithNoCredential("https://acct.blob.core.windows.net/state?sig=SECRET", opts)
+	f.NoError(err)
+	err = azfs.New(client, "state").Join("k").Remove(f.ctx)
+	f.holds("state/k=v1")
+	f.ErrorIs(err, fs.ErrInvalid)
+	f.NotContains(err.Error(), "SECRET")
 }
 
 type countingCredential struct{ calls int }

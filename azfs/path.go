@@ -7,6 +7,7 @@
 package azfs
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -18,6 +19,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
 
+	"github.com/versofs/versofs/internal/cloud"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
 )
@@ -39,13 +41,13 @@ type Path struct {
 type Option func(*config)
 
 type config struct {
-	versions  bool
+	mode      cloud.Mode
 	transport http.RoundTripper // nil for a new one; tests set it
 }
 
 // WithVersions makes the container a versioned store, as ?versions=true does in
 // a URL. It does not turn versioning on: that is a setting of the account.
-func WithVersions() Option { return func(c *config) { c.versions = true } }
+func WithVersions() Option { return func(c *config) { c.mode.Versions = true } }
 
 func configure(opts []Option) config {
 	var c config
@@ -124,24 +126,22 @@ const (
 )
 
 func newBackend(client *azblob.Client, name string, c config, form urlForm) *backend {
-	b := &backend{name: name, versions: c.versions, invalid: checkContainer(name)}
+	b := &backend{name: name, versions: c.mode.Versions, invalid: checkContainer(name)}
 	if client == nil {
 		b.invalid = errorf(fs.ErrInvalid, "the Azure client is nil")
 	} else {
 		b.account, b.container = accountOf(client.URL()), client.ServiceClient().NewContainerClient(name)
+		b.invalid = cmp.Or(b.invalid, checkEndpoint(client.URL()))
 	}
 	// Escaped, a bad name cannot be reopened as a container and a key.
-	root, options := url.PathEscape(name), url.Values{}
+	root, query := url.PathEscape(name), c.mode.Query()
 	switch form {
 	case accountInHost:
 		root = b.account + "/" + root
 	case accountInOption:
-		options.Set("account", b.account)
+		query = strings.TrimSuffix("account="+url.QueryEscape(b.account)+"&"+query, "&")
 	}
-	if b.versions {
-		options.Set("versions", "true")
-	}
-	b.url = strings.TrimSuffix(fmt.Sprintf("%s://%s?%s", scheme, root, options.Encode()), "?")
+	b.url = strings.TrimSuffix(fmt.Sprintf("%s://%s?%s", scheme, root, query), "?")
 	return b
 }
 

@@ -1,6 +1,7 @@
 package azfs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -11,6 +12,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/bloberror"
 
+	"github.com/versofs/versofs/internal/cloud"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -182,23 +184,37 @@ func (b *backend) deleteGoverned(ctx context.Context, req vfs.DeleteRequest, ref
 	if err != nil {
 		return err
 	}
-	if lock := lockOf(props); lock.Mode != vfs.Governance || lock.LegalHold || etagOf(props.ETag) != e.ETag {
+	lock := lockOf(props)
+	if lock.Mode != vfs.Governance || lock.LegalHold || etagOf(props.ETag) != e.ETag {
 		return refusal
 	}
 	client, err := b.blob(e.Key, parseID(e.VersionID))
 	if err != nil {
 		return err
 	}
-	if _, _, err := send(ctx, mayLock, func(ctx context.Context) (blob.DeleteImmutabilityPolicyResponse, error) {
-		return client.DeleteImmutabilityPolicy(ctx, nil)
-	}); err != nil {
-		return err
-	}
-	results, err := b.delete(ctx, req)
-	if err != nil {
-		return err
-	}
-	return results[0].Err
+	return cloud.Bypass{
+		Until: lock.RetainUntil,
+		Lift: func(ctx context.Context) error {
+			_, _, err := send(ctx, mayLock, func(ctx context.Context) (blob.DeleteImmutabilityPolicyResponse, error) {
+				return client.DeleteImmutabilityPolicy(ctx, nil)
+			})
+			return err
+		},
+		Delete: func(ctx context.Context) error {
+			results, err := b.delete(ctx, req)
+			if err != nil {
+				return err
+			}
+			return results[0].Err
+		},
+		Relock: func(ctx context.Context) error {
+			now, err := b.properties(ctx, e.Key, cmp.Or(e.VersionID, vfs.NullVersion))
+			if err != nil || lockOf(now).Mode != "" {
+				return err
+			}
+			return setPolicy(ctx, client, vfs.Governance, lock.RetainUntil)
+		},
+	}.Run(ctx)
 }
 
 // removeEmptyDirectories tidies a hierarchical namespace. Azure refuses to

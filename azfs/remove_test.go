@@ -380,3 +380,15 @@ func TestAGarbledListingIsNotAnEmptyOne(t *testing.T) {
 		})
 	}
 }
+
+func TestAListedVersionThatStaysCurrentIsNoSuccess(t *testing.T) {
+	// Set Blob Properties changes the ETag without making a version.
+	for _, change := range [][2]string{{"<Etag>0x", "<Etag>0y"}, {"<IsCurrentVersion>true</IsCurrentVersion>", ""}} {
+		onFake(t, func(f *fake) {
+			f.given("k", "v1")
+			f.garble("GET list", func(body string) string { return strings.Replace(body, change[0], change[1], 1) })
+			f.ErrorIs(f.versioned.Join("k").RemoveAllVersions(f.ctx), vfs.ErrConflict)
+			f.holds("k=v1")
+		})
+	}
+}

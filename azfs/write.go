@@ -13,6 +13,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/bloberror"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blockblob"
 
+	"github.com/versofs/versofs/internal/cloud"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -89,7 +90,7 @@ func uploadOptions(req vfs.WriteRequest) (*blockblob.UploadOptions, error) {
 	}
 	if req.Lock.Mode != "" {
 		opts.ImmutabilityPolicyMode = optional(policySetting(req.Lock.Mode))
-		opts.ImmutabilityPolicyExpiryTime = optional(wholeSeconds(req.Lock.RetainUntil))
+		opts.ImmutabilityPolicyExpiryTime = optional(cloud.WholeSeconds(req.Lock.RetainUntil))
 	}
 	for _, tier := range blob.PossibleAccessTierValues() {
 		if strings.EqualFold(string(tier), req.StorageClass) {

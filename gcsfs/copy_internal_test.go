@@ -21,7 +21,7 @@ func replaced(t *testing.T, old gcstest.Object) (*backend, *gcstest.Server, []vf
 	server.Put("b", gcstest.Object{Name: "k", Data: []byte("new")})
 	client, err := gcstest.NewClient(&http.Client{Transport: gcstest.Transport(server)})
 	require.NoError(t, err)
-	b := newBackend(client, "b", config{versions: true})
+	b := newBackend(client, "b", newConfig([]Option{WithVersions()}))
 	page, err := b.List(t.Context(), vfs.ListRequest{Versions: true})
 	require.NoError(t, err)
 	return b, server, page.Entries

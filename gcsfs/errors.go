@@ -187,11 +187,9 @@ func classifyUnanswered(err error) error {
 // denies the look-up of a bucket that exists, and answers 404 for one that does not.
 func (b *backend) checkBucketExists(ctx context.Context) error {
 	_, err := b.bucket.Attrs(ctx)
-	if answerOf(err).code == http.StatusUnauthorized {
-		return nil // the denial of an anonymous reader
-	}
 	err = b.classify(ctx, request{needs: permGetBucket, notFound: vfs.ErrNoBucket}, err)
-	if errors.Is(err, fs.ErrPermission) {
+	// The refusal of an expired token is no denial: it comes before the bucket is looked at.
+	if errors.Is(err, fs.ErrPermission) && !errors.Is(err, vfs.ErrTransient) {
 		return nil
 	}
 	return err

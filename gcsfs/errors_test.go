@@ -12,6 +12,7 @@ import (
 	"google.golang.org/api/googleapi"
 
 	"github.com/versofs/versofs/gcsfs"
+	"github.com/versofs/versofs/internal/gcstest"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -41,6 +42,20 @@ func TestAFileIsNotMissingWhileTheBucketCannotBeChecked(t *testing.T) {
 		_, err := s.plain.Join("k").Stat(s.ctx)
 		s.ErrorIs(err, vfs.ErrTransient)
 		s.NotErrorIs(err, fs.ErrNotExist)
+	})
+}
+
+func TestAnExpiredTokenDoesNotShowThatTheBucketExists(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := versionedStore(t)
+		s.DeleteBucket(bucket)
+		isBucket := func(r *http.Request) bool { return strings.HasSuffix(r.URL.Path, "/b/"+bucket) }
+		s.inject(1, isBucket, refuse(401, "authError", "Invalid Credentials"))
+		s.ErrorIs(errOf(s.plain.Join("k").Stat(s.ctx)), vfs.ErrNoBucket)
+
+		s.SetBucket(bucket, gcstest.Bucket{})
+		s.inject(-1, isBucket, refuse(401, "required", "Anonymous caller does not have storage.buckets.get access"))
+		s.True(os.IsNotExist(errOf(s.plain.Join("k").Stat(s.ctx))))
 	})
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"cloud.google.com/go/storage"
 
+	"github.com/versofs/versofs/internal/cloud"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -52,9 +53,8 @@ func ownLock(attrs *storage.ObjectAttrs) vfs.Lock {
 	return lock
 }
 
-// retention rounds up: the SDK drops fractions of a second, which would end a lock early.
 func retention(mode vfs.LockMode, until time.Time) *storage.ObjectRetention {
-	r := &storage.ObjectRetention{Mode: modeUnlocked, RetainUntil: until.Add(time.Second - 1).Truncate(time.Second).UTC()}
+	r := &storage.ObjectRetention{Mode: modeUnlocked, RetainUntil: cloud.WholeSeconds(until)}
 	if mode == vfs.Compliance {
 		r.Mode = modeLocked
 	}

@@ -3,8 +3,10 @@ package gcsfs_test
 import (
 	"errors"
 	"io/fs"
+	"net/http"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -82,6 +84,21 @@ func TestABypassThatCannotDeleteLeavesTheRetention(t *testing.T) {
 	o := s.Dump(bucket)[0]
 	s.Equal("Unlocked", o.RetentionMode)
 	s.Equal(until, o.RetainUntil)
+}
+
+func TestARetentionIsPutBackThroughFaultsOrItsLossIsTold(t *testing.T) {
+	for faults, restored := range map[int]bool{2: true, -1: false} {
+		synctest.Test(t, func(t *testing.T) {
+			s := newStore(t, gcstest.Bucket{ObjectRetention: true, RetentionPeriod: 30 * time.Minute})
+			s.putRetained("k", "Unlocked", nextHour())
+			isRelock := func(r *http.Request) bool { return isPatch(r) && r.URL.Query().Get("ifMetagenerationMatch") != "1" }
+			s.inject(faults, isRelock, refuse(503, "backendError", "Try again"))
+			_, err := vfs.Purge(s.ctx, s.versioned.Join("k"), vfs.WithBypassGovernance())
+			s.Equal(restored, s.Dump(bucket)[0].RetentionMode == "Unlocked")
+			s.Equal(restored, errors.Is(err, vfs.ErrLocked), "%v", err)
+			s.Equal(!restored, strings.Contains(err.Error(), "could not be put back"), "%v", err)
+		})
+	}
 }
 
 func TestABypassWithoutTheRightLeavesTheFileLocked(t *testing.T) {

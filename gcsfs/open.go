@@ -2,6 +2,7 @@ package gcsfs
 
 import (
 	"context"
+	"errors"
 	"io/fs"
 	"net/http"
 	"net/url"
@@ -50,10 +51,8 @@ func Open(ctx context.Context, url string, opts ...Option) (*Path, error) {
 		return nil, err
 	}
 	c := newConfig(opts)
-	if _, given := u.Options["versions"]; given {
-		if c.versions, err = u.Bool("versions"); err != nil {
-			return nil, err
-		}
+	if err := c.mode.Override(u); err != nil {
+		return nil, err
 	}
 	client, closeClient, err := newClient(ctx)
 	if err != nil {
@@ -113,13 +112,10 @@ func (t storedBytes) RoundTrip(req *http.Request) (*http.Response, error) {
 
 // emulatorEndpoint returns the JSON API's address on an emulator, or "" for GCS itself.
 func emulatorEndpoint() (string, error) {
-	given := os.Getenv(emulatorVar)
-	host := strings.TrimSpace(given)
-	if host != given {
-		// The SDK parses the variable itself, whatever options it is given.
-		if err := os.Setenv(emulatorVar, host); err != nil {
-			return "", err
-		}
+	host := os.Getenv(emulatorVar)
+	if host != strings.TrimSpace(host) {
+		// The SDK parses the variable itself, whatever options it is given, so trimming would not help.
+		return "", errorf(fs.ErrInvalid, "%s has a space or a line break at its start or end, which Google's SDK does not accept", emulatorVar)
 	}
 	if host == "" {
 		return "", nil
@@ -137,10 +133,18 @@ func emulatorEndpoint() (string, error) {
 func credentialsError(err error) error {
 	text := "no Google credentials were found: run `gcloud auth application-default login`, or set " +
 		credentialsVar + " to a key file or " + emulatorVar + " to an emulator"
+	unreadable, isFile := errors.AsType[*fs.PathError](err)
 	switch file := os.Getenv(credentialsVar); {
 	case strings.Contains(file, "{"):
 		// err quotes the value, which is the key itself.
 		return errorf(fs.ErrInvalid, "%s must name a key file, not hold its content", credentialsVar)
+	case isFile && unreadable.Path == file:
+		// The value may still be a key, in base64 for one, so it is not shown.
+		text = "the key file that " + credentialsVar + " names cannot be read: " + unreadable.Err.Error()
+		if file != strings.TrimSpace(file) {
+			text += " (the value has a space or a line break at its start or end)"
+		}
+		err = unreadable.Err
 	case file != "":
 		text = "the Google credentials that " + credentialsVar + " names cannot be used: " + printable(err.Error())
 	case !strings.Contains(err.Error(), "could not find default credentials"):

@@ -27,14 +27,17 @@ func TestTheEmulatorVariableWorksInItsOrdinaryForms(t *testing.T) {
 	s := versionedStore(t)
 	s.put("a/k", "v1")
 	host := serve(t, s.Server)
-	for _, value := range []string{host, host + "\n", " http://" + host + "\n", "HTTP://" + host + "/", "http://" + host + "/storage/v1/"} {
+	for _, value := range []string{host, "HTTP://" + host + "/", "http://" + host + "/storage/v1/"} {
 		t.Setenv("STORAGE_EMULATOR_HOST", value)
 		p, err := opener(t)(s.ctx, "GS://state//a/k/")
 		s.NoError(err, "%q", value)
 		s.reads(p, "v1")
 	}
-	t.Setenv("STORAGE_EMULATOR_HOST", "ftp://"+host)
-	s.ErrorContains(errOf(gcsfs.Open(s.ctx, "gs://state")), "STORAGE_EMULATOR_HOST")
+	for value, cause := range map[string]string{"ftp://" + host: "host:port", host + "\n": "line break", " http://" + host: "space", "\n": "line break"} {
+		t.Setenv("STORAGE_EMULATOR_HOST", value)
+		s.Regexp("STORAGE_EMULATOR_HOST .*"+cause, errOf(gcsfs.Open(s.ctx, "gs://state")))
+		s.Equal(value, os.Getenv("STORAGE_EMULATOR_HOST"), "a library leaves the environment alone")
+	}
 }
 
 func TestOpenCreatesNoBucketAndCloseLeavesNoGoroutine(t *testing.T) {
@@ -52,7 +55,7 @@ func TestTheURLsOptionOverridesWithVersions(t *testing.T) {
 	t.Setenv("STORAGE_EMULATOR_HOST", serve(t, http.NotFoundHandler()))
 	for url, want := range map[string]string{
 		"gs://state/a/k":                "gs://state/a/k?versions=true",
-		"gs://state/a/k?versions=false": "gs://state/a/k",
+		"gs://state/a/k?versions=false": "gs://state/a/k?versions=false",
 	} {
 		p, err := gcsfs.Open(t.Context(), url, gcsfs.WithVersions())
 		require.NoError(t, err)
@@ -83,8 +86,8 @@ func TestOpenTakesDefaultCredentials(t *testing.T) {
 
 // A named key file ends the SDK's search, so it asks no metadata server.
 func TestUnusableCredentialsAreNotAMissingFile(t *testing.T) {
-	t.Setenv("STORAGE_EMULATOR_HOST", " \n")
-	for _, value := range []string{filepath.Join(t.TempDir(), "key.json"), `{"private_key": "secret"}`} {
+	t.Setenv("STORAGE_EMULATOR_HOST", "")
+	for _, value := range []string{filepath.Join(t.TempDir(), "key.json"), `{"private_key": "secret"}`, "eyJ0secret=="} {
 		t.Setenv("GOOGLE_APPLICATION_CREDENTIALS", value)
 		_, err := gcsfs.Open(t.Context(), "gs://state")
 		require.ErrorContains(t, err, "GOOGLE_APPLICATION_CREDENTIALS")

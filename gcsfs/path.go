@@ -15,10 +15,12 @@ import (
 	"io/fs"
 	"regexp"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"cloud.google.com/go/storage"
 
+	"github.com/versofs/versofs/internal/cloud"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -33,12 +35,12 @@ type Path struct {
 // Option changes how a store is opened. A nil option does nothing.
 type Option func(*config)
 
-type config struct{ versions bool }
+type config struct{ mode cloud.Mode }
 
 // WithVersions makes the store a versioned one, as ?versions=true in a URL does.
 // It changes nothing on the bucket, which keeps history only while its Object
 // Versioning is on.
-func WithVersions() Option { return func(c *config) { c.versions = true } }
+func WithVersions() Option { return func(c *config) { c.mode.Versions = true } }
 
 func newConfig(opts []Option) config {
 	var c config
@@ -84,6 +86,7 @@ const maxKeyLen = 1024
 
 type backend struct {
 	name     string
+	url      string
 	versions bool
 	bucket   *storage.BucketHandle // makes one attempt at each request
 	invalid  error                 // why there is no bucket handle
@@ -98,7 +101,8 @@ var (
 )
 
 func newBackend(client *storage.Client, bucket string, c config) *backend {
-	b := &backend{name: bucket, versions: c.versions, invalid: checkBucket(bucket), close: func() error { return nil }}
+	b := &backend{name: bucket, versions: c.mode.Versions, invalid: checkBucket(bucket), close: func() error { return nil }}
+	b.url = strings.TrimSuffix("gs://"+bucket+"?"+c.mode.Query(), "?")
 	if client == nil {
 		b.invalid = vfs.Classify(fs.ErrInvalid, errors.New("the storage client is nil"))
 	} else {
@@ -113,12 +117,10 @@ func (b *backend) path(key string) *Path {
 
 func (b *backend) Traits() vfs.Traits {
 	t := vfs.Traits{
-		URL: "gs://" + b.name, Versioned: b.versions, OldestFirst: true, Seeks: true, Metadata: true, MaxKeyLen: maxKeyLen,
+		URL: b.url, Versioned: b.versions, OldestFirst: true, Seeks: true, Metadata: true, MaxKeyLen: maxKeyLen,
 		Caveat: "GCS keeps deleted data until the bucket's soft delete period ends (7 days by default); no client can remove it sooner.",
 	}
-	if b.versions {
-		t.URL += "?versions=true"
-	} else {
+	if !b.versions {
 		t.Caveat = "If the bucket has or had Object Versioning, noncurrent generations remain; ?versions=true removes them too. " + t.Caveat
 	}
 	return t

@@ -3,13 +3,11 @@ package gcsfs
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
-	"net/http"
-	"time"
 
 	"cloud.google.com/go/storage"
 
+	"github.com/versofs/versofs/internal/cloud"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
 )
@@ -46,47 +44,43 @@ func (b *backend) deleteEntry(ctx context.Context, req vfs.DeleteRequest, e vfs.
 		}
 		id = e.ETag
 	}
-	remove := func() error {
+	remove := func(ctx context.Context) error {
 		return b.classify(ctx, request{key: e.Key, needs: permDelete, unmet: vfs.ErrChanged}, o.Delete(ctx))
 	}
-	err = remove()
+	err = remove(ctx)
 	if locked, ok := errors.AsType[*vfs.LockedError](err); ok && req.BypassGovernance && !locked.LegalHold {
 		return b.bypass(ctx, e.Key, id, err, remove)
 	}
 	return err
 }
 
-// relockLimit bounds putting a lock back, which is done even after a cancel.
-const relockLimit = 5 * time.Second
-
-// bypass deletes a generation under Unlocked retention. A delete cannot override
-// it, so it is cleared first, and put back if the generation stays after all.
-func (b *backend) bypass(ctx context.Context, key, id string, refusal error, remove func() error) error {
+// bypass deletes a generation under Unlocked retention, which a delete cannot override.
+func (b *backend) bypass(ctx context.Context, key, id string, refusal error, remove func(context.Context) error) error {
 	attrs, err := b.attrs(ctx, key, id)
 	if err != nil {
 		return err
 	}
-	if lock := lockOf(attrs); lock.Mode != vfs.Governance || lock.LegalHold {
+	lock := lockOf(attrs)
+	if lock.Mode != vfs.Governance || lock.LegalHold {
 		return refusal
 	}
-	o := b.bucket.Object(key).Generation(attrs.Generation)
-	_, err = o.If(storage.Conditions{MetagenerationMatch: attrs.Metageneration}).OverrideUnlockedRetention(true).
-		Update(ctx, storage.ObjectAttrsToUpdate{Retention: &storage.ObjectRetention{}})
-	needs := permUpdate + ", " + permSetRetention + " and " + permOverride
-	if err = b.classify(ctx, request{key: key, needs: needs, unmet: vfs.ErrTransient}, err); err == nil {
-		err = remove()
-	} else if code := answerOf(err).code; code != 0 && code < http.StatusInternalServerError {
-		return err // refused, so the retention stands
+	// The condition keeps a lock that somebody has set since seen was read.
+	replace := func(ctx context.Context, seen *storage.ObjectAttrs, r *storage.ObjectRetention) error {
+		_, err := b.bucket.Object(key).Generation(seen.Generation).If(storage.Conditions{MetagenerationMatch: seen.Metageneration}).
+			OverrideUnlockedRetention(true).Update(ctx, storage.ObjectAttrsToUpdate{Retention: r})
+		needs := permUpdate + ", " + permSetRetention + " and " + permOverride
+		return b.classify(ctx, request{key: key, needs: needs, unmet: vfs.ErrTransient}, err)
 	}
-	if err == nil || errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	relockCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), relockLimit)
-	defer cancel()
-	_, relockErr := o.Update(relockCtx, storage.ObjectAttrsToUpdate{Retention: retention(vfs.Governance, attrs.Retention.RetainUntil)})
-	if relockErr != nil && answerOf(relockErr).code != http.StatusNotFound {
-		return fmt.Errorf("%w; its retention until %s may have been cleared, and could not be put back",
-			err, attrs.Retention.RetainUntil.UTC().Format(time.RFC3339))
-	}
-	return err
+	return cloud.Bypass{
+		Until:  lock.RetainUntil,
+		Lift:   func(ctx context.Context) error { return replace(ctx, attrs, &storage.ObjectRetention{}) },
+		Delete: remove,
+		Relock: func(ctx context.Context) error {
+			now, err := b.attrs(ctx, key, formatGeneration(attrs.Generation))
+			if err != nil || ownLock(now).Mode != "" {
+				return err
+			}
+			return replace(ctx, now, retention(vfs.Governance, lock.RetainUntil))
+		},
+	}.Run(ctx)
 }

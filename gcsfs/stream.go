@@ -14,6 +14,7 @@ import (
 	"cloud.google.com/go/storage"
 	"github.com/googleapis/gax-go/v2"
 
+	"github.com/versofs/versofs/internal/cloud"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
 )
@@ -36,7 +37,7 @@ const (
 // So the first chunk is kept here, and the upload starts anew until it is through.
 func (u *upload) stream(ctx context.Context, body io.Reader) error {
 	head := make([]byte, chunkSize+1)
-	n, end, err := fill(head, body)
+	n, end, err := cloud.Fill(body, head)
 	if err != nil {
 		return err
 	}
@@ -58,7 +59,7 @@ func (u *upload) stream(ctx context.Context, body io.Reader) error {
 	defer s.cancel(nil)
 	s.started.Store(true)
 	for !end {
-		if n, end, err = fill(head[:256<<10], body); err != nil {
+		if n, end, err = cloud.Fill(body, head[:256<<10]); err != nil {
 			s.abandon()
 			return err
 		}
@@ -70,21 +71,6 @@ func (u *upload) stream(ctx context.Context, body io.Reader) error {
 		return err
 	}
 	return u.confirm(s.w.Attrs())
-}
-
-// fill is io.ReadFull, except that only the reader's own io.EOF passes for the end.
-func fill(buf []byte, r io.Reader) (n int, end bool, err error) {
-	for n < len(buf) {
-		m, err := r.Read(buf[n:])
-		n += m
-		if err == io.EOF {
-			return n, true, nil
-		}
-		if err != nil {
-			return n, false, err
-		}
-	}
-	return n, false, nil
 }
 
 // session is one resumable upload.

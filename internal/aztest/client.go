@@ -2,11 +2,12 @@ package aztest
 
 import (
 	"net/http"
-	"net/http/httptest"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob"
+
+	"github.com/versofs/versofs/internal/inproc"
 )
 
 const (
@@ -33,20 +34,4 @@ func NewClient(hc *http.Client) *azblob.Client {
 func (s *Server) Client() *azblob.Client { return NewClient(&http.Client{Transport: Transport(s)}) }
 
 // Transport serves each request with h, on the caller's goroutine.
-func Transport(h http.Handler) http.RoundTripper { return transport{h} }
-
-type transport struct{ handler http.Handler }
-
-func (t transport) RoundTrip(r *http.Request) (*http.Response, error) {
-	if r.Body != nil {
-		defer r.Body.Close()
-	}
-	if err := r.Context().Err(); err != nil {
-		return nil, err
-	}
-	w := httptest.NewRecorder()
-	t.handler.ServeHTTP(w, r)
-	reply := w.Result()
-	reply.Request = r
-	return reply, nil
-}
+func Transport(h http.Handler) http.RoundTripper { return inproc.Transport{Handler: h} }

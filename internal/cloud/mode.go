@@ -1,0 +1,33 @@
+package cloud
+
+import "github.com/versofs/versofs/vfs"
+
+// Mode says whether a store is versioned, and how its URL has to say so.
+type Mode struct {
+	Versions bool
+	// overruled is set when a URL turned off what an option had turned on.
+	overruled bool
+}
+
+// Override applies a URL's option versions, if it has one.
+func (m *Mode) Override(u vfs.URL) error {
+	if _, given := u.Options["versions"]; !given {
+		return nil
+	}
+	versions, err := u.Bool("versions")
+	if err == nil {
+		*m = Mode{Versions: versions, overruled: m.Versions && !versions}
+	}
+	return err
+}
+
+// Query is the option that makes the same mux reopen a path in this mode, or "".
+func (m Mode) Query() string {
+	switch {
+	case m.Versions:
+		return "versions=true"
+	case m.overruled:
+		return "versions=false"
+	}
+	return ""
+}
