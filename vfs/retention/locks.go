@@ -15,12 +15,14 @@ import (
 
 // lockCheck is what a job has learnt about reading locks.
 type lockCheck struct {
-	asked, none  bool
-	read, denied atomic.Bool
+	asked, none, some bool
+	read, denied      atomic.Bool
 }
 
-// pointless reports whether look-ups would tell nothing.
-func (c *lockCheck) pointless() bool { return c.none || c.denied.Load() && !c.read.Load() }
+// pointless reports whether look-ups would tell nothing. Where the bucket is
+// known to have locks a denial does not show that: a caller who may read periods
+// but not holds is denied only for the versions that have no period.
+func (c *lockCheck) pointless() bool { return c.none || !c.some && c.denied.Load() && !c.read.Load() }
 
 // checkLocks marks the locked entries of a wave, which keeps their backups whole.
 // A caller who may not read the bucket's settings may still read its locks.
@@ -28,14 +30,14 @@ func (j *job) checkLocks(ctx context.Context, wave []target) error {
 	if !j.locks.asked {
 		err := j.single(ctx, func() error {
 			has, err := vfs.HasLocks(ctx, j.root)
-			j.locks.none = err == nil && !has
+			j.locks.none, j.locks.some = err == nil && !has, err == nil && has
 			return err
 		})
 		if fatal(ctx, err) {
 			return err
 		}
 		j.locks.asked = true
-		// One backup alone first: if locks cannot be read, one denial is enough.
+		// One backup alone first: if neither settings nor locks can be read, one denial is enough.
 		if err := j.readLocks(ctx, &wave[0]); err != nil {
 			return err
 		}

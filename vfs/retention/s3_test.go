@@ -235,3 +235,16 @@ func TestACancelDuringALockLookUpIsNotTakenForNoLock(t *testing.T) {
 	assert.Equal(t, []string{"b1 not-reached"}, statuses(res))
 	assert.Len(t, b.stored(), 4)
 }
+
+func TestRetentionPeriodsAreHeededEvenIfHoldsCannotBeRead(t *testing.T) {
+	b := newS3(t, s3test.ObjectLock).put("b1/data", "b1/meta", "b2/data", "b3/data", "b3/meta")
+	// s3fs judges half of a lock by the real clock.
+	_, err := b.Seed("bucket", s3test.Version{
+		Key: "backups/b2/meta", Size: 1, Time: now.Add(-2 * day), LockMode: types.ObjectLockModeCompliance, RetainUntil: time.Now().AddDate(50, 0, 0),
+	})
+	require.NoError(t, err)
+	b.SetQuirks(s3test.Quirks{Deny: []string{"s3:GetObjectLegalHold"}})
+	_, err = b.run(keepOne)
+	require.ErrorIs(t, err, vfs.ErrLocked)
+	b.holds("b2/data", "b2/meta", "b3/data", "b3/meta")
+}
