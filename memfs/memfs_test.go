@@ -212,3 +212,13 @@ func BenchmarkWriteAndPurgeAMillionVersions(b *testing.B) {
 		})
 	}
 }
+
+func TestAPathThatTurnedVersionsOffReopensThatWay(t *testing.T) {
+	var mux vfs.Mux
+	memfs.Register(&mux, memfs.WithVersions())
+	p, err := mux.Open(t.Context(), "memfs://b/k?versions=false")
+	require.NoError(t, err)
+	again, err := mux.Open(t.Context(), p.String())
+	require.NoError(t, err)
+	require.False(t, vfs.IsVersioned(again))
+}

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/versofs/versofs/internal/cloud"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -58,7 +59,7 @@ func newConfig(opts []Option) config {
 // of the same name. To open its URLs, give it to [Register] with [WithStore].
 func New(bucket string, opts ...Option) *Path {
 	c := newConfig(opts)
-	return newBucket(bucket, c).path("", c.versions)
+	return newBucket(bucket, c).path("", cloud.Mode{Versions: c.versions})
 }
 
 // Register makes mux open memfs://bucket/key. A bucket is made, with opts, when
@@ -85,17 +86,15 @@ func Register(mux *vfs.Mux, opts ...Option) {
 		if u.Host == "" {
 			return nil, vfs.Classify(fs.ErrInvalid, errors.New("the URL names no bucket: write memfs://bucket/key"))
 		}
-		versions := c.versions
-		if _, given := u.Options["versions"]; given {
-			if versions, err = u.Bool("versions"); err != nil {
-				return nil, err
-			}
+		mode := cloud.Mode{Versions: c.versions}
+		if err := mode.Override(u); err != nil {
+			return nil, err
 		}
 		mu.Lock()
 		defer mu.Unlock()
 		if buckets[u.Host] == nil {
 			buckets[u.Host] = newBucket(u.Host, c)
 		}
-		return buckets[u.Host].path(u.Key, versions), nil
+		return buckets[u.Host].path(u.Key, mode), nil
 	})
 }

@@ -9,6 +9,7 @@ package memfs
 import (
 	"context"
 
+	"github.com/versofs/versofs/internal/cloud"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -66,14 +67,16 @@ func (b versionedBackend) VersioningEnabled(ctx context.Context) (bool, error) {
 }
 
 // path opens a key. Asking for versions turns them on in a bucket that never had any.
-func (b *bucket) path(key string, versions bool) *Path {
+func (b *bucket) path(key string, mode cloud.Mode) *Path {
 	plain := &backend{bucket: b, traits: vfs.Traits{
 		URL: "memfs://" + b.name, Seeks: true, Metadata: true, MaxBatch: maxBatch, MaxKeyLen: maxKeyLen,
 	}}
+	if query := mode.Query(); query != "" {
+		plain.traits.URL += "?" + query
+	}
 	var store vfs.Backend = plain
 	b.mu.Lock()
-	if versions {
-		plain.traits.URL += "?versions=true"
+	if mode.Versions {
 		plain.traits.Versioned, plain.traits.Markers = true, true
 		store = versionedBackend{plain}
 		if b.state == unversioned {

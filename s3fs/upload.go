@@ -16,6 +16,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
+	"github.com/versofs/versofs/internal/cloud"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
 )
@@ -62,16 +63,8 @@ func (b *backend) stream(ctx context.Context, o *object, body io.Reader) error {
 
 // fill reads until buf is full. Only io.EOF itself is the end of the data.
 func fill(r io.Reader, buf []byte) (data []byte, end bool, err error) {
-	var n int
-	for n < len(buf) && err == nil {
-		var m int
-		m, err = r.Read(buf[n:])
-		n += m
-	}
-	if err == io.EOF {
-		return buf[:n], true, nil
-	}
-	return buf[:n], false, err
+	n, end, err := cloud.Fill(r, buf)
+	return buf[:n], end, err
 }
 
 // upload is a multipart upload that has been started.

@@ -138,7 +138,7 @@ func (a *app) printReport(r vfs.Report, permanent, always bool) {
 		{kept, "", r.Kept},
 		{"Locked", a.describeUnlock(r), r.Locked},
 		{"Failed", "", r.Failed},
-		{"Held back", ", so that no older version shows", r.HeldBack},
+		{"Held back", ", because of the refused entries", r.HeldBack},
 	} {
 		if entries(row.tally) > 0 {
 			a.printf("%s: %s%s", row.label, describeTally(row.tally, permanent && r.Versioned), row.after)

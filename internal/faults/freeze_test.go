@@ -26,7 +26,7 @@ const (
 	// large needs several parts on every cloud.
 	large = 17 << 20
 	// silenceLimit is the longest that any call waits for a server that never answers.
-	silenceLimit = 11 * time.Minute
+	silenceLimit = 15 * time.Minute
 )
 
 // calm is a versioned store with locks, behind a gate that injects no faults.

@@ -206,7 +206,7 @@ func (m *model) keepLast(n int, bypass, seesLocks bool) expectation {
 			data, meta := s[name+"/data"], s[name+"/meta"]
 			found = found || data.view()+meta.view() != "" || !m.plain && len(data)+len(meta) > 0
 			switch {
-			case meta.view() == "" && (m.markers() || m.plain || len(meta) == 0 || len(data) > 0):
+			case meta.view() == "" && (m.backend != "azure" || m.plain || len(meta) != 1 || len(data) > 0):
 			case complete < n:
 				if data.view() != "" && meta.view() != "" {
 					complete++
