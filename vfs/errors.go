@@ -95,10 +95,10 @@ func (e *classified) Error() string      { return e.err.Error() }
 func (e *classified) As(target any) bool { return errors.As(e.err, target) }
 
 func (e *classified) Is(target error) bool {
-	if e.kind != nil && (errors.Is(e.kind, target) || target == retry.ErrUnderstood) { //nolint:errorlint // Is compares targets
+	if e.kind != nil && (errors.Is(e.kind, target) || target == retry.ErrUnderstood) {
 		return true
 	}
-	return target != fs.ErrNotExist && target != fs.ErrExist && errors.Is(e.err, target) //nolint:errorlint // Is compares targets
+	return target != fs.ErrNotExist && target != fs.ErrExist && errors.Is(e.err, target)
 }
 
 // isKind reports whether a backend classified err as kind.

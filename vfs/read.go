@@ -101,7 +101,7 @@ func (c Core) readWhole(ctx context.Context) ([]byte, error) {
 	for n := 0; ; {
 		m, err := f.Read(data[n:])
 		n += m
-		if err == io.EOF {
+		if err == io.EOF { //nolint:errorlint // only the bare one is the end
 			return data[:n:n], nil
 		}
 		if err != nil {
@@ -197,10 +197,10 @@ func (f *file) readOnce(p []byte) (n int, end bool, err error) {
 	n = int(min(int64(n), f.left))
 	f.left -= int64(n)
 	f.req.Offset += int64(n)
-	switch {
-	case grown, err == io.EOF && f.left == 0:
+	switch atEnd := err == io.EOF; { //nolint:errorlint // a wrapped one is a broken connection
+	case grown, atEnd && f.left == 0:
 		return n, true, nil
-	case err == io.EOF:
+	case atEnd:
 		err = io.ErrUnexpectedEOF
 	}
 	if retry.Passing(err) {

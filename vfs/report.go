@@ -185,7 +185,7 @@ func (e *refusals) Error() string {
 }
 
 func (e *refusals) Is(target error) bool {
-	if target == ErrLocked { //nolint:errorlint // Is compares targets
+	if target == ErrLocked {
 		return e.failed == 0
 	}
 	for _, f := range e.sample {

@@ -54,7 +54,11 @@ func TestAListingThatDoesNotAdvanceIsAnError(t *testing.T) {
 	for _, period := range []int{1, 2, 40} {
 		synctest.Test(t, func(t *testing.T) {
 			f := newFake(t, deletedFiles(1))
-			f.afterList = func(_ vfs.ListRequest, page *vfs.Page) { page.Next = fmt.Sprintf(`%d "t/"`, len(f.lists)%period) }
+			f.afterList = func(req vfs.ListRequest, page *vfs.Page) {
+				var step int
+				_, _ = fmt.Sscan(req.Cursor, &step) // the first page has no cursor
+				page.Next = fmt.Sprintf(`%d "t/"`, (step+1)%period)
+			}
 			_, err := vfs.PurgeTree(t.Context(), f.path("t"), vfs.WithDryRun())
 			assert.ErrorContains(t, err, "listing")
 		})
