@@ -3,7 +3,6 @@ package vfs
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"net/url"
@@ -181,21 +180,7 @@ func (v view) Open(ctx context.Context, opts ...ReadOption) (File, error) {
 	return f, nil
 }
 
-func (v view) ReadFile(ctx context.Context) ([]byte, error) {
-	f, err := v.Open(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	if size := f.Info().Size; size > maxReadFile {
-		return nil, v.fail("read", fmt.Errorf("its %d bytes are over ReadFile's limit of %d; stream it with Open", size, int64(maxReadFile)))
-	}
-	data, err := io.ReadAll(f)
-	if err != nil {
-		return nil, err
-	}
-	return data, nil
-}
+func (v view) ReadFile(ctx context.Context) ([]byte, error) { return readWhole(ctx, v) }
 
 func (v view) readOnly(op string) error {
 	return v.fail(op, errorf(errors.ErrUnsupported, "a view of the past is read-only"))

@@ -78,7 +78,7 @@ func (c Core) Open(ctx context.Context, opts ...ReadOption) (File, error) {
 // ReadFile implements [Path].
 func (c Core) ReadFile(ctx context.Context) ([]byte, error) {
 	for attempt := 1; ; attempt++ {
-		data, err := c.readWhole(ctx)
+		data, err := readWhole(ctx, c)
 		// Nothing has been handed out, so a file that was replaced can be read anew.
 		if attempt == 3 || !errors.Is(err, ErrChanged) {
 			return data, err
@@ -86,15 +86,19 @@ func (c Core) ReadFile(ctx context.Context) ([]byte, error) {
 	}
 }
 
-func (c Core) readWhole(ctx context.Context) ([]byte, error) {
-	f, err := c.Open(ctx)
+func readWhole(ctx context.Context, p interface {
+	Open(context.Context, ...ReadOption) (File, error)
+	fail(op string, err error) error
+},
+) ([]byte, error) {
+	f, err := p.Open(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
 	size := f.Info().Size
 	if size > maxReadFile {
-		return nil, c.fail("read", fmt.Errorf("its %d bytes are over ReadFile's limit of %d; stream it with Open", size, int64(maxReadFile)))
+		return nil, p.fail("read", fmt.Errorf("its %d bytes are over ReadFile's limit of %d; stream it with Open", size, int64(maxReadFile)))
 	}
 	// One byte more lets the last read meet the end, where checksums are verified.
 	data := make([]byte, max(size, 0)+1)

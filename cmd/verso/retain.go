@@ -93,7 +93,7 @@ func (a *app) retain(ctx context.Context, t target, f *sweepFlags, layout retent
 // whyNoPlan words the errors that end a run before anything is deleted.
 func (a *app) whyNoPlan(ctx context.Context, t target, err error) error {
 	switch {
-	case errors.Is(err, retention.ErrNoBackups):
+	case err == nil, errors.Is(err, retention.ErrNoBackups):
 		if _, listErr := newest(t.history(ctx)); errors.Is(listErr, fs.ErrNotExist) {
 			if err := t.refuseWildcard(); err != nil {
 				return err

@@ -75,8 +75,9 @@ type Plan struct {
 }
 
 // Plan decides about each backup at the time now. It does no I/O, and the order
-// of the backups does not matter. An inventory without any is [ErrNoBackups],
-// and a plan beyond the policy's cap is [ErrTooMany].
+// of the backups does not matter. An empty tree gives an empty plan. Files of
+// which none is a backup are [ErrNoBackups], and a plan beyond the policy's
+// cap is [ErrTooMany].
 func (p Policy) Plan(inv Inventory, now time.Time) (Plan, error) {
 	if err := p.Validate(); err != nil {
 		return Plan{}, err
@@ -90,7 +91,7 @@ func (p Policy) Plan(inv Inventory, now time.Time) (Plan, error) {
 		return Plan{}, fmt.Errorf("%w in %q: the layout, with the pattern %#q, matches none of the %d files there, such as %q",
 			ErrNoBackups, inv.Root, inv.Layout.Pattern, inv.Ignored.Files, inv.Ignored.Examples[0])
 	case n == 0:
-		return Plan{}, fmt.Errorf("%w in %q: nothing is stored there", ErrNoBackups, inv.Root)
+		return Plan{Root: inv.Root, Layout: inv.Layout, Time: now.UTC(), HideLocked: p.HideLocked, Decisions: []Decision{}}, nil
 	}
 	all := inOrder(inv.Backups)
 	if err := pin(all, p.Pins); err != nil {

@@ -64,12 +64,11 @@ func TestAWidePatternDoesNotMakeANeighbourAnUnfinishedBackup(t *testing.T) {
 
 func TestFindingNothingSaysSo(t *testing.T) {
 	b := newBucket(t)
-	_, err := b.run(k3s, keepOne)
-	require.ErrorIs(t, err, retention.ErrNoBackups)
-	assert.ErrorContains(t, err, "nothing is stored")
-	assert.NotErrorIs(t, err, fs.ErrNotExist)
+	empty := b.mustRun(k3s, retention.Policy{Last: 1, Pins: []string{"b1"}})
+	assert.Empty(t, empty.Plan.Decisions)
 
-	_, err = b.backups("b1").run(k3s, keepOne)
+	_, err := b.backups("b1").run(k3s, keepOne)
+	assert.NotErrorIs(t, err, fs.ErrNotExist)
 	require.ErrorIs(t, err, retention.ErrNoBackups)
 	assert.ErrorContains(t, err, `none of the 2 files there, such as "b1/data"`)
 	b.holds("b1/data", "b1/meta")
