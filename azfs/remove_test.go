@@ -122,7 +122,7 @@ func TestRemovingOnlyTheNullVersionLeavesOlderOnes(t *testing.T) {
 	onFake(t, func(f *fake) {
 		f.given("k", "v1")
 		f.legacy("k", "null")
-		f.NoError(errOf(vfs.RemoveVersion(f.ctx, f.versioned.Join("k"), vfs.NullVersion, vfs.WithExposeOlder())))
+		f.NoError(errOf(vfs.PurgeVersion(f.ctx, f.versioned.Join("k"), vfs.NullVersion, vfs.WithExposeOlder())))
 		f.holds("k~v1")
 	})
 }
@@ -142,7 +142,7 @@ func TestManyBlobsFromBeforeVersioningShareTheirLookUps(t *testing.T) {
 				f.given("d2", "v2", "v1")
 				f.SetPageSize(c.pageSize)
 				// No second pass may make up for what the first missed.
-				report, err := vfs.RemoveVersions(f.ctx, f.versioned, func(yield func(vfs.Version) bool) {
+				report, err := vfs.PurgeVersions(f.ctx, f.versioned, func(yield func(vfs.Version) bool) {
 					for v, err := range vfs.TreeVersions(f.ctx, f.versioned.Join("d")) {
 						if err != nil || !yield(v) {
 							return

@@ -80,7 +80,7 @@ var withoutVersioning = []storeCase{
 
 		s.NoError(errOf(vfs.Prune(s.ctx, s.versioned.Join("k"), vfs.PrunePolicy{KeepNone: true})))
 		s.holds("k=v2", "k@v1")
-		s.NoError(errOf(vfs.RemoveVersion(s.ctx, s.versioned.Join("k"), id)))
+		s.NoError(errOf(vfs.PurgeVersion(s.ctx, s.versioned.Join("k"), id)))
 		s.holds("k=v2")
 	}},
 	{"AMadeUpVersionIsNotTheCurrentBlob", func(s *store) {

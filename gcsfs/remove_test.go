@@ -35,7 +35,7 @@ func TestPlainModeNeverNamesAGenerationInADelete(t *testing.T) {
 	}
 	s.NoError(s.plain.Join("a").RemoveAllVersions(s.ctx))
 	s.ok(vfs.Purge(s.ctx, s.plain.Join("b")))
-	s.ok(vfs.RemoveVersion(s.ctx, s.plain.Join("c"), vfs.NullVersion))
+	s.ok(vfs.PurgeVersion(s.ctx, s.plain.Join("c"), vfs.NullVersion))
 	r := s.ok(vfs.PurgeTree(s.ctx, s.plain.Join("t")))
 	s.holds("(a=v1)", "(a=v2)", "(b=v1)", "(b=v2)", "(c=v1)", "(c=v2)", "(t/d=v1)", "(t/d=v2)")
 	s.False(r.Versioned)
@@ -65,7 +65,7 @@ func TestVersionedPurgeNeedsOnlyToListAndDelete(t *testing.T) {
 func TestDeletingAnOldGenerationLeavesTheLiveOne(t *testing.T) {
 	s := versionedStore(t)
 	ids := s.put("k", "g1", "g2")
-	s.ok(vfs.RemoveVersion(s.ctx, s.versioned.Join("k"), ids[0]))
+	s.ok(vfs.PurgeVersion(s.ctx, s.versioned.Join("k"), ids[0]))
 	s.holds("k=g2")
 }
 
@@ -75,8 +75,8 @@ func TestAnIDThatIsNoGenerationNeverMeansTheLiveObject(t *testing.T) {
 	p := s.versioned.Join("k")
 	for _, id := range []string{"0", "-1", "null", "abc", "+" + ids[0], "0" + ids[0]} {
 		s.True(os.IsNotExist(errOf(p.Open(s.ctx, vfs.WithVersion(id)))), id)
-		s.Error(errOf(vfs.RemoveVersion(s.ctx, p, id)), id)
-		_, _ = vfs.RemoveVersions(s.ctx, s.versioned, func(yield func(vfs.Version) bool) { yield(vfs.Version{Path: p, ID: id}) })
+		s.Error(errOf(vfs.PurgeVersion(s.ctx, p, id)), id)
+		_, _ = vfs.PurgeVersions(s.ctx, s.versioned, func(yield func(vfs.Version) bool) { yield(vfs.Version{Path: p, ID: id}) })
 		s.Error(vfs.SetLegalHold(s.ctx, p, id, true), id)
 		s.ErrorIs(p.WriteFile(s.ctx, strings.NewReader("v2"), vfs.WithIfUnchanged(vfs.Info{ETag: id})), vfs.ErrConflict, id)
 	}

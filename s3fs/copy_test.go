@@ -95,7 +95,7 @@ func TestCopyConditionsAreSentToTheStore(t *testing.T) {
 func TestRestoreWhoseReplyIsLostSucceedsOnce(t *testing.T) {
 	for op, size := range map[string]int64{"CopyObject": 1, "CompleteMultipartUpload": 5<<30 + 1} {
 		simulate(t, s3test.Versioned, func(f *folder) {
-			id := f.seed(s3test.Version{Key: "k", Size: size}, s3test.Version{Key: "k", Marker: true})[0]
+			id := f.seed(s3test.Version{Key: "k", Size: size}, s3test.Version{Key: "k", DeleteMarker: true})[0]
 			f.failing(op, s3test.Fault{Reply: s3test.Lost}, 1, 1)
 			f.EqualValues(1, f.ok(vfs.Restore(f.ctx, f.at("k"), id)).Restored.Files)
 			f.Equal(size, *f.head("k").ContentLength)
@@ -110,7 +110,7 @@ func TestVersionOver5GiBIsCopiedInParts(t *testing.T) {
 		id := f.seed(s3test.Version{Key: "k", Size: size, Header: http.Header{
 			"Content-Type": {"x/y"}, "X-Amz-Meta-A": {"b"}, "X-Amz-Storage-Class": {"STANDARD_IA"},
 			"X-Amz-Server-Side-Encryption": {"aws:kms"}, "X-Amz-Server-Side-Encryption-Aws-Kms-Key-Id": {"alias/k"},
-		}}, s3test.Version{Key: "k", Marker: true})[0]
+		}}, s3test.Version{Key: "k", DeleteMarker: true})[0]
 		f.failing("UploadPartCopy", s3test.Fault{Reply: s3test.Cut}, 3, 4)
 		var steps atomic.Int64
 		f.NoError(f.copy("k", id, vfs.CopyRequest{IfAbsent: true, Progress: func() { steps.Add(1) }}))

@@ -21,7 +21,7 @@ import (
 func TestLongHistoryGoesInBatchesOfAThousand(t *testing.T) {
 	simulate(t, s3test.Versioned, func(f *folder) {
 		f.seed(slices.Concat(
-			slices.Repeat([]s3test.Version{{Key: "k"}}, 600), slices.Repeat([]s3test.Version{{Key: "k", Marker: true}}, 401))...)
+			slices.Repeat([]s3test.Version{{Key: "k"}}, 600), slices.Repeat([]s3test.Version{{Key: "k", DeleteMarker: true}}, 401))...)
 		f.watch(func(r s3test.Request) {
 			if r.Op == "DeleteObjects" && (len(r.Batch) < 2 || len(r.Batch) > 1000) {
 				t.Errorf("a batch of %d", len(r.Batch))
@@ -228,8 +228,8 @@ func TestThrottledStatWaits(t *testing.T) {
 func TestDryRunByAgeChangesNothingAndSelectsAsTheRealRun(t *testing.T) {
 	simulate(t, s3test.Versioned, func(f *folder) {
 		day := func(n int) time.Time { return time.Now().AddDate(0, 0, -n) }
-		f.seed(s3test.Version{Key: "old", Time: day(90)}, s3test.Version{Key: "old", Marker: true, Time: day(40)},
-			s3test.Version{Key: "recent", Time: day(90)}, s3test.Version{Key: "recent", Marker: true, Time: day(1)})
+		f.seed(s3test.Version{Key: "old", ModTime: day(90)}, s3test.Version{Key: "old", DeleteMarker: true, ModTime: day(40)},
+			s3test.Version{Key: "recent", ModTime: day(90)}, s3test.Version{Key: "recent", DeleteMarker: true, ModTime: day(1)})
 		age := vfs.WithOnlyDeleted(30 * 24 * time.Hour)
 		dry := f.ok(vfs.PurgeTree(f.ctx, f.dir, age, vfs.WithDryRun()))
 		f.Equal(f.requests("ListObjectVersions"), f.server.Counts().Total())

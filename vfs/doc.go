@@ -15,7 +15,7 @@
 //
 // # Sweeps
 //
-// [Purge], [PurgeTree], [Prune], [PruneTree], [RemoveTree] and [RemoveVersions]
+// [Purge], [PurgeTree], [Prune], [PruneTree], [RemoveTree] and [PurgeVersions]
 // share one streaming engine, one set of options ([SweepOption]) and one
 // [Report]. They promise:
 //

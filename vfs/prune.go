@@ -72,9 +72,9 @@ type pruner struct {
 	headGoes bool
 }
 
-func (p *pruner) start(_ *sweep, f *job, ch chunk) {
+func (p *pruner) start(s *sweep, f *job, ch chunk) {
 	*p = pruner{policy: p.policy, skipped: ch.unclear}
-	f.guardNull = true
+	f.guardNull, s.pace.wary = true, true
 }
 
 func (p *pruner) take(s *sweep, f *job, ch chunk) {

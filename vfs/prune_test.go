@@ -118,10 +118,10 @@ func TestPruneKeepsAVersionWhoseAgeIsUnknown(t *testing.T) {
 	assert.Equal(t, tree{"k": {"v2"}}, f.content())
 }
 
-func TestRemoveVersionRefusesToChangeWhatReadersSee(t *testing.T) {
+func TestPurgeVersionRefusesToChangeWhatReadersSee(t *testing.T) {
 	f := newFake(t, tree{"k": {"m", "v2", "v1"}})
 	remove := func(id string, opts ...vfs.SweepOption) error {
-		_, err := vfs.RemoveVersion(t.Context(), f.path("k"), id, opts...)
+		_, err := vfs.PurgeVersion(t.Context(), f.path("k"), id, opts...)
 		return err
 	}
 	assert.ErrorIs(t, remove("m"), vfs.ErrConflict)
@@ -144,32 +144,32 @@ func treeVersions(t *testing.T, p vfs.Path) (all []vfs.Version) {
 	return all
 }
 
-func TestRemoveVersionsTakesWhatItIsGivenWithoutListing(t *testing.T) {
+func TestPurgeVersionsTakesWhatItIsGivenWithoutListing(t *testing.T) {
 	f := newFake(t, tree{"t/a": {"m", "v1"}, "t/b": {"v2", "v1"}, "t/c": {"v1"}})
 	root := f.path("t")
 	versions := treeVersions(t, root)
 	f.put("t/b", "v3")
-	_, err := vfs.RemoveVersions(t.Context(), root, slices.Values(versions[:4]))
+	_, err := vfs.PurgeVersions(t.Context(), root, slices.Values(versions[:4]))
 	require.NoError(t, err)
 	assert.Equal(t, tree{"t/b": {"v3"}, "t/c": {"v1"}}, f.content())
 	assert.Len(t, f.lists, 1)
 	assert.Len(t, f.deletes, 2)
 }
 
-func TestRemoveVersionsKeepsAHeadAboveVersionsThatWereLeftOut(t *testing.T) {
+func TestPurgeVersionsKeepsAHeadAboveVersionsThatWereLeftOut(t *testing.T) {
 	f := newFake(t, tree{"t/a": {"m", "v2", "v1"}})
 	root := f.path("t")
 	versions := treeVersions(t, root)
-	_, err := vfs.RemoveVersions(t.Context(), root, slices.Values([]vfs.Version{versions[0], versions[2]}))
+	_, err := vfs.PurgeVersions(t.Context(), root, slices.Values([]vfs.Version{versions[0], versions[2]}))
 	assert.ErrorIs(t, err, vfs.ErrConflict)
 	assert.Equal(t, tree{"t/a": {"m", "v2"}}, f.content())
 }
 
-func TestRemoveVersionsRefusesVersionsFromElsewhere(t *testing.T) {
+func TestPurgeVersionsRefusesVersionsFromElsewhere(t *testing.T) {
 	f := newFake(t, tree{"t/a": {"v1"}, "t2/a": {"v1"}})
 	root := f.path("")
 	for _, v := range []vfs.Version{treeVersions(t, root.Join("t2"))[0], {Path: root.Join("t/a"), ID: "v1"}, {}} {
-		_, err := vfs.RemoveVersions(t.Context(), root.Join("t"), slices.Values([]vfs.Version{v}))
+		_, err := vfs.PurgeVersions(t.Context(), root.Join("t"), slices.Values([]vfs.Version{v}))
 		assert.ErrorIs(t, err, fs.ErrInvalid)
 	}
 	assert.Empty(t, f.deletes)

@@ -291,7 +291,6 @@ func TestAVagueReplyIsCheckedByAListing(t *testing.T) {
 
 func TestAStoreThatIgnoresVersionIDsIsLeftAtOnce(t *testing.T) {
 	f := newFake(t, tree{"t/a": {"v2", "v1"}, "t/b": {"v2", "v1"}})
-	f.traits.MaxBatch = 1
 	f.result = func(e vfs.Entry) *vfs.DeleteResult {
 		f.put(e.Key, "m+")
 		return &vfs.DeleteResult{Unconfirmed: true}

@@ -86,11 +86,13 @@ func (c Core) ReadFile(ctx context.Context) ([]byte, error) {
 	}
 }
 
-func readWhole(ctx context.Context, p interface {
+// readable is a backend's path or a view.
+type readable interface {
 	Open(context.Context, ...ReadOption) (File, error)
 	fail(op string, err error) error
-},
-) ([]byte, error) {
+}
+
+func readWhole(ctx context.Context, p readable) ([]byte, error) {
 	f, err := p.Open(ctx)
 	if err != nil {
 		return nil, err

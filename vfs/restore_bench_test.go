@@ -18,7 +18,7 @@ func histDelayed(b *testing.B, files int) *histStore {
 	b.Cleanup(s.close)
 	for i := range files {
 		key := fmt.Sprintf("t/%03d/%06d", i/100, i)
-		s.NoError(histErr(s.s3.Seed("state", s3test.Version{Key: key, Body: []byte(key)}, s3test.Version{Key: key, Marker: true, Time: histHour(3)})))
+		s.NoError(histErr(s.s3.Seed("state", s3test.Version{Key: key, Body: []byte(key)}, s3test.Version{Key: key, DeleteMarker: true, ModTime: histHour(3)})))
 	}
 	s.at(4).s3.SetDelays(s3test.Delays{Request: 20 * time.Millisecond, PerListed: 130 * time.Microsecond, PerDeleted: 380 * time.Microsecond})
 	return s

@@ -75,8 +75,8 @@ func histOpen(t require.TestingT, kind string, pageSize int) *histStore {
 			versions, err := s.s3.Versions("state", "")
 			s.NoError(err)
 			for _, v := range versions {
-				if !v.Marker {
-					all = append(all, histVersion{v.Key, v.ID, string(v.Body), v.Latest})
+				if !v.DeleteMarker {
+					all = append(all, histVersion{v.Key, v.ID, string(v.Body), v.Current})
 				}
 			}
 			return all

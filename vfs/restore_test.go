@@ -117,7 +117,7 @@ func (o histOpaque) versions(prefix string) []s3test.Version {
 
 func (o histOpaque) List(_ context.Context, req vfs.ListRequest) (page vfs.Page, _ error) {
 	for _, v := range o.versions(req.Prefix) {
-		page.Entries = append(page.Entries, vfs.Entry{Key: v.Key, VersionID: v.ID, ETag: v.ID, Size: v.Size, ModTime: v.Time, Current: v.Latest})
+		page.Entries = append(page.Entries, vfs.Entry{Key: v.Key, VersionID: v.ID, ETag: v.ID, Size: v.Size, ModTime: v.ModTime, Current: v.Current})
 	}
 	return page, nil
 }
@@ -200,7 +200,7 @@ func histHas(all []histVersion, v histVersion) bool {
 
 func TestRestoreCopiesOver5GiBInParts(t *testing.T) {
 	s := histNew(t, "s3")
-	s.NoError(histErr(s.s3.Seed("state", s3test.Version{Key: "t/k", Size: 5<<30 + 1}, s3test.Version{Key: "t/k", Marker: true})))
+	s.NoError(histErr(s.s3.Seed("state", s3test.Version{Key: "t/k", Size: 5<<30 + 1}, s3test.Version{Key: "t/k", DeleteMarker: true})))
 	s.ok(vfs.Undelete(s.ctx, s.root.Join("k")))
 	s.Greater(s.s3.Counts().Requests["UploadPartCopy"], 1)
 	versions, err := s.s3.Versions("state", "")

@@ -244,11 +244,7 @@ func (s *sweep) dispatch(flush bool) {
 		} else {
 			full := s.pace.batchSize(s.maxBatch)
 			n := min(full, len(s.queue))
-			if n == 0 || n < full && !s.fed && !flush {
-				return
-			}
-			if !s.pace.admits(n) {
-				s.pace.crowded = true
+			if n == 0 || n < full && !s.fed && !flush || !s.pace.admits(n) {
 				return
 			}
 			batch := slices.Clone(s.queue[:n])

@@ -17,20 +17,20 @@ import (
 	"github.com/versofs/versofs/vfs"
 )
 
-func TestRemoveVersionsKeepsTheSafeOrderWhenGivenOldestFirst(t *testing.T) {
+func TestPurgeVersionsKeepsTheSafeOrderWhenGivenOldestFirst(t *testing.T) {
 	for _, ids := range [][]string{{"m", "v1"}, {"v3", "v2", "v1"}} {
 		f := newFake(t, tree{"t/a": ids})
 		root := f.path("t")
 		versions := treeVersions(t, root)
 		slices.Reverse(versions)
-		report, err := vfs.RemoveVersions(t.Context(), root, slices.Values(versions))
+		report, err := vfs.PurgeVersions(t.Context(), root, slices.Values(versions))
 		require.NoError(t, err)
 		assert.Empty(t, f.content())
 		assert.EqualValues(t, len(ids), report.Removed.Versions+report.Removed.Markers)
 	}
 }
 
-func TestADryRunOfRemoveVersionsRefusesWhatTheRealRunDoes(t *testing.T) {
+func TestADryRunOfPurgeVersionsRefusesWhatTheRealRunDoes(t *testing.T) {
 	for _, given := range [][]int{{0}, {0, 1}, {0, 2}, {1}, {0, 1, 2}, {2, 1, 0}} {
 		f := newFake(t, tree{"t/a": {"m", "v2", "v1"}})
 		root := f.path("t")
@@ -39,9 +39,9 @@ func TestADryRunOfRemoveVersionsRefusesWhatTheRealRunDoes(t *testing.T) {
 		for _, i := range given {
 			versions = append(versions, all[i])
 		}
-		dry, dryErr := vfs.RemoveVersions(t.Context(), root, slices.Values(versions), vfs.WithDryRun())
+		dry, dryErr := vfs.PurgeVersions(t.Context(), root, slices.Values(versions), vfs.WithDryRun())
 		assert.Empty(t, f.deletes)
-		report, err := vfs.RemoveVersions(t.Context(), root, slices.Values(versions))
+		report, err := vfs.PurgeVersions(t.Context(), root, slices.Values(versions))
 		assert.Equal(t, errors.Is(err, vfs.ErrConflict), errors.Is(dryErr, vfs.ErrConflict), given)
 		assert.Equal(t, report.Removed, dry.Removed, given)
 		assert.Equal(t, report.Failed, dry.Failed, given)

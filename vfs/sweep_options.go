@@ -47,7 +47,7 @@ func WithAllowRoot() SweepOption { return func(o *SweepOptions) { o.AllowRoot = 
 // right to. It never lifts [Compliance] mode or a legal hold.
 func WithBypassGovernance() SweepOption { return func(o *SweepOptions) { o.BypassGovernance = true } }
 
-// WithExposeOlder lets [RemoveVersion] delete a file's current entry although
+// WithExposeOlder lets [PurgeVersion] delete a file's current entry although
 // older ones exist. On S3, readers then see the entry beneath it.
 func WithExposeOlder() SweepOption { return func(o *SweepOptions) { o.ExposeOlder = true } }
 

@@ -80,8 +80,7 @@ func (s *sweep) send(batch []item) {
 	}
 }
 
-// sendLess queues a stalled batch again, and narrows the window. A slow store
-// that shares its time among many batches finishes none within the limit.
+// sendLess queues a stalled batch again, at a slower pace.
 func (s *sweep) sendLess(batch []item) {
 	s.opts.Logger.Info("retrying entries", "store", s.calls.traits.URL, "entries", len(batch), "error", retry.ErrStalled)
 	s.mu.Lock()
@@ -92,8 +91,7 @@ func (s *sweep) sendLess(batch []item) {
 	if time.Since(s.silentSince) >= retry.Stalls*retry.StallLimit {
 		s.abort(retry.ErrStalled)
 	}
-	s.pace.window = max(min(s.pace.window, float64(s.pace.inFlight))-float64(len(batch))*7/8, 1)
-	s.pace.inFlight -= len(batch)
+	s.pace.stalled(len(batch))
 	for _, it := range batch {
 		s.enqueue(it)
 	}

@@ -25,7 +25,7 @@ type Version struct {
 	// Snapshot marks an Azure snapshot. Snapshots follow a file's versions.
 	Snapshot bool
 
-	// Where a listing put the entry. With these RemoveVersions knows that it has
+	// Where a listing put the entry. With these PurgeVersions knows that it has
 	// been given a whole history, and need not list it again.
 	position int32 // 1 for the newest; 0 if no listing gave it
 	oldest   bool

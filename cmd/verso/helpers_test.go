@@ -118,8 +118,8 @@ func (sh *shell) seed(histories ...string) {
 		key, list, _ := strings.Cut(history, ": ")
 		words := strings.Fields(list)
 		for i := len(words) - 1; i >= 0; i-- {
-			v := s3test.Version{Key: key, Time: testNow.Add(-time.Duration(i+1) * day), Marker: words[i] == "m"}
-			if !v.Marker {
+			v := s3test.Version{Key: key, ModTime: testNow.Add(-time.Duration(i+1) * day), DeleteMarker: words[i] == "m"}
+			if !v.DeleteMarker {
 				v.Body = []byte(words[i])
 			}
 			sh.store(v)
@@ -143,7 +143,7 @@ func (sh *shell) holds(want ...string) {
 		if i == 0 || v.Key != versions[i-1].Key {
 			got = append(got, v.Key+":")
 		}
-		if v.Marker {
+		if v.DeleteMarker {
 			v.Body = []byte("m")
 		}
 		got[len(got)-1] += " " + string(v.Body)

@@ -60,7 +60,7 @@ func (f *retainFlags) addFlags(cmd *cobra.Command) {
 	flags.Var(textValue(&l.Pattern), "pattern", "a backup's whole name matches `REGEXP`")
 	flags.Var(textValue(&l.TimeFormat), "time-format", "the `FORMAT` of the time part: unix, unixmilli, or as in 2006-01-02T15:04:05")
 	flags.Var(countValue(&l.Depth, 1, 100), "depth", "a name has `N` path elements (default 1)")
-	flags.Var(textValue(&l.Last), "last-file", "a backup is a folder, and `FILE` is written last in it")
+	flags.Var(textValue(&l.LastFile), "last-file", "a backup is a folder, and `FILE` is written last in it")
 	flags.Var(listValue(&l.Required), "required-file", "a complete backup's folder also has `FILE` (may be repeated)")
 }
 
@@ -111,7 +111,7 @@ func (a *app) retainLayout(f *retainFlags) (retention.Layout, error) {
 		}
 		return retention.EtcdManagerLayout(), nil
 	}
-	l.Folder, l.Location = l.Last != "", f.policy.Location
+	l.Folder, l.Location = l.LastFile != "", f.policy.Location
 	switch {
 	case l.Pattern == "":
 		return l, usagef("retain needs to know what a backup looks like; give --preset etcd-manager, --layout etcd-manager or --pattern REGEXP")

@@ -73,7 +73,7 @@ func (a *app) removeVersion(ctx context.Context, t target, f *sweepFlags, id str
 		if expose {
 			opts = append(opts, vfs.WithExposeOlder())
 		}
-		return vfs.RemoveVersion(ctx, t.Path, id, opts...)
+		return vfs.PurgeVersion(ctx, t.Path, id, opts...)
 	}})
 	return a.whyNoVersion(ctx, t, err, id)
 }

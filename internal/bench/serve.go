@@ -150,7 +150,7 @@ func startMinIO(s *served, _ work, entries []s3test.Version) ([]string, error) {
 		var writes errgroup.Group
 		writes.SetLimit(8)
 		for i, v := range entries {
-			if v.Marker == markers {
+			if v.DeleteMarker == markers {
 				writes.Go(func() (err error) {
 					ids[i], err = s.write(ctx, v)
 					return err
@@ -165,7 +165,7 @@ func startMinIO(s *served, _ work, entries []s3test.Version) ([]string, error) {
 }
 
 func (s *served) write(ctx context.Context, v s3test.Version) (id string, err error) {
-	if v.Marker {
+	if v.DeleteMarker {
 		_, err := s.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: aws.String(bucket), Key: &v.Key})
 		return "", err
 	}

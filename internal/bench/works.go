@@ -78,7 +78,7 @@ func deletedBackups(n int) func(func(s3test.Version, bool)) {
 			folder := fmt.Sprintf("data/%s-%06d/", start.Add(time.Duration(i)*15*time.Minute).Format(time.RFC3339), i)
 			for _, name := range []string{"etcd.backup.gz", "_etcd_backup.meta"} {
 				add(s3test.Version{Key: folder + name, Size: 100}, false)
-				add(s3test.Version{Key: folder + name, Marker: true}, false)
+				add(s3test.Version{Key: folder + name, DeleteMarker: true}, false)
 			}
 		}
 	}

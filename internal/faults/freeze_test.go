@@ -185,7 +185,7 @@ func TestSilentServerGivesAnErrorInTime(t *testing.T) {
 		"Remove":            func(ctx context.Context, _, f path, _ string) error { return f.Remove(ctx) },
 		"RemoveAll":         func(ctx context.Context, d, _ path, _ string) error { return d.RemoveAll(ctx) },
 		"RemoveAllVersions": func(ctx context.Context, _, f path, _ string) error { return f.RemoveAllVersions(ctx) },
-		"RemoveVersion":     func(ctx context.Context, _, f path, id string) error { return errOf(vfs.RemoveVersion(ctx, f, id)) },
+		"PurgeVersion":      func(ctx context.Context, _, f path, id string) error { return errOf(vfs.PurgeVersion(ctx, f, id)) },
 		"PurgeTree":         func(ctx context.Context, d, _ path, _ string) error { return errOf(vfs.PurgeTree(ctx, d)) },
 		"PruneTree": func(ctx context.Context, d, _ path, _ string) error {
 			return errOf(vfs.PruneTree(ctx, d, vfs.PrunePolicy{KeepNone: true}, vfs.WithConcurrency(1)))

@@ -20,7 +20,7 @@ var (
 	backupNames = []string{"bk/1991", "bk/1992", "bk/1993"}
 	backupFiles = []string{"bk/1991/data", "bk/1991/meta", "bk/1992/data", "bk/1992/meta", "bk/1993/data", "bk/1993/meta", "bk/1991.txt", "bk2/1991/meta"}
 	backupTrees = []string{"bk", "bk/1991", "bk/1993"}
-	layout      = retention.Layout{Pattern: `(?P<time>\d+)`, TimeFormat: "2006", Folder: true, Last: "meta", Required: []string{"data"}}
+	layout      = retention.Layout{Pattern: `(?P<time>\d+)`, TimeFormat: "2006", Folder: true, LastFile: "meta", Required: []string{"data"}}
 )
 
 // operation is a call of the library, with what the model expects of it.
@@ -240,9 +240,9 @@ func (s *schedule) removeVersionOp() operation {
 	id := pick(s.dice, s.now[key]...).id
 	return s.sweep(true, func(bypass bool, opts ...vfs.SweepOption) operation {
 		return operation{
-			text: fmt.Sprintf("RemoveVersion %q %s", key, id), file: key, destroys: true, once: id == vfs.NullVersion,
+			text: fmt.Sprintf("PurgeVersion %q %s", key, id), file: key, destroys: true, once: id == vfs.NullVersion,
 			expect: onFile(key, s.removeVersion(id, bypass)),
-			run:    func(ctx context.Context) (vfs.Report, error) { return vfs.RemoveVersion(ctx, p, id, opts...) },
+			run:    func(ctx context.Context) (vfs.Report, error) { return vfs.PurgeVersion(ctx, p, id, opts...) },
 		}
 	})
 }

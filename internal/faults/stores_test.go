@@ -128,7 +128,7 @@ func newS3(t *testing.T, s setup, g *gate) store {
 			dump := state{}
 			for _, v := range all {
 				e := entry{
-					tag: v.ID, id: v.ID, data: string(v.Body), current: v.Latest, marker: v.Marker, written: v.Time,
+					tag: v.ID, id: v.ID, data: string(v.Body), current: v.Current, marker: v.DeleteMarker, written: v.ModTime,
 					lock: vfs.Lock{Mode: vfs.LockMode(strings.ToLower(string(v.LockMode))), RetainUntil: v.RetainUntil, LegalHold: v.LegalHold},
 				}
 				dump[v.Key] = append(dump[v.Key], tagNull(e))

@@ -21,7 +21,7 @@ func BenchmarkMillionVersions(b *testing.B) {
 		versions := make([]s3test.Version, total)
 		for i := range versions {
 			key := fmt.Sprintf("backups/etcd/main/2026-03-04T05:06:07Z-%06d/etcd.backup.gz", i/(total/keys))
-			versions[i] = s3test.Version{Key: key, Size: 1 << 20, Marker: i%2 == 1}
+			versions[i] = s3test.Version{Key: key, Size: 1 << 20, DeleteMarker: i%2 == 1}
 		}
 		seed := func(b *testing.B) (*s3test.Server, []string) {
 			s := s3test.New(b, s3test.WithBucket(bucketName, s3test.Versioned))

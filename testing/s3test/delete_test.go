@@ -120,7 +120,7 @@ func TestBucketGoesOnlyWhenEmpty(t *testing.T) {
 func TestSeedWritesAllOrNothing(t *testing.T) {
 	f := start(t, s3test.Unversioned)
 	for _, bad := range []s3test.Version{
-		{}, {Key: "\xff"}, {Key: "k", ID: "v1"}, {Key: "k", Marker: true}, {Key: "k", LegalHold: true},
+		{}, {Key: "\xff"}, {Key: "k", ID: "v1"}, {Key: "k", DeleteMarker: true}, {Key: "k", LegalHold: true},
 		{Key: "k", Size: -1}, {Key: "k", Body: []byte("x"), Size: 2}, {Key: "k", RetainUntil: epoch},
 	} {
 		_, err := f.Seed(bucketName, s3test.Version{Key: "good"}, bad)

@@ -32,7 +32,7 @@ func Example() {
 		log.Fatal(err)
 	}
 	for _, v := range versions {
-		fmt.Printf("%s marker=%t %q\n", v.Key, v.Marker, v.Body)
+		fmt.Printf("%s marker=%t %q\n", v.Key, v.DeleteMarker, v.Body)
 	}
 	fmt.Println(srv.Counts().Requests)
 	// Output:

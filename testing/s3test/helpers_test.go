@@ -57,7 +57,7 @@ func (f *fixture) seed(entries ...string) []string {
 	var versions []s3test.Version
 	for _, e := range entries {
 		key, body, isData := strings.Cut(e, "=")
-		versions = append(versions, s3test.Version{Key: key, Body: []byte(body), Marker: !isData})
+		versions = append(versions, s3test.Version{Key: key, Body: []byte(body), DeleteMarker: !isData})
 	}
 	ids, err := f.Seed(bucketName, versions...)
 	require.NoError(f.t, err)
@@ -68,7 +68,7 @@ func (f *fixture) seed(entries ...string) []string {
 func (f *fixture) stored() (out []string) {
 	for _, v := range f.versions() {
 		s := v.Key
-		if !v.Marker {
+		if !v.DeleteMarker {
 			s += "=" + string(v.Body)
 		}
 		if v.ID == "null" {

@@ -16,10 +16,10 @@ import (
 type Version struct {
 	Key string
 	// ID is for Seed either "null", or empty for what a write would get in the bucket's present state.
-	ID     string
-	Marker bool      // a delete marker, which has none of the fields below Time
-	Latest bool      // the key's current entry; Seed ignores it
-	Time   time.Time // for Seed, zero means now. Replies show whole seconds, as on AWS
+	ID           string
+	DeleteMarker bool      // a delete marker, which has none of the fields below ModTime
+	Current      bool      // the key's current entry; Seed ignores it
+	ModTime      time.Time // for Seed, zero means now. Replies show whole seconds, as on AWS
 
 	// Body is the content. If it is nil, Seed stores Size zero bytes, which take no memory.
 	// Versions leaves it nil for those, and for any content over 1 MiB.
@@ -54,11 +54,11 @@ func (s *Server) Seed(bucket string, versions ...Version) ([]string, error) {
 	var prev *version
 	for i := range versions {
 		in := &versions[i]
-		v := &version{key: in.Key, marker: in.Marker, null: in.ID == nullID, time: in.Time}
+		v := &version{key: in.Key, marker: in.DeleteMarker, null: in.ID == nullID, time: in.ModTime}
 		if v.time.IsZero() {
 			v.time = now
 		}
-		if !in.Marker {
+		if !in.DeleteMarker {
 			v.object = in.object(prev)
 			if in.LockMode != "" || in.LegalHold {
 				v.lock = &lock{mode: string(in.LockMode), until: in.RetainUntil}
@@ -81,9 +81,9 @@ func (v *Version) check(b *bucket) error {
 		return errors.New(`the ID must be empty or "null"`)
 	case v.Size < 0 || v.Body != nil && v.Size != 0 && v.Size != int64(len(v.Body)):
 		return errors.New("the size is negative or is not that of the body")
-	case v.Marker && b.versioning == "":
+	case v.DeleteMarker && b.versioning == "":
 		return errors.New("a bucket that was never versioned has no delete markers")
-	case locked && (v.Marker || !b.lockEnabled):
+	case locked && (v.DeleteMarker || !b.lockEnabled):
 		return errors.New("only a data version in an Object Lock bucket can be locked")
 	case (v.LockMode == "") != v.RetainUntil.IsZero() || v.LockMode != "" && !validMode(string(v.LockMode)):
 		return errors.New("retention needs both a mode, GOVERNANCE or COMPLIANCE, and a date")
@@ -132,7 +132,7 @@ func (s *Server) Versions(bucket, prefix string) ([]Version, error) {
 }
 
 func (v *version) export() Version {
-	out := Version{Key: v.key, ID: v.id(), Marker: v.marker, Latest: v.latest, Time: v.time}
+	out := Version{Key: v.key, ID: v.id(), DeleteMarker: v.marker, Current: v.latest, ModTime: v.time}
 	if v.marker {
 		return out
 	}

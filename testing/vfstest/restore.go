@@ -59,7 +59,7 @@ func restoreVersion(f *fixture) {
 	f.Len(f.dataIDs(name), 3)
 	kept()
 
-	f.ok(vfs.RemoveVersion(f.ctx, p, old.VersionID))
+	f.ok(vfs.PurgeVersion(f.ctx, p, old.VersionID))
 	f.isNotExist(errOf(vfs.Restore(f.ctx, p, old.VersionID)))
 	f.Len(f.dataIDs(name), 2)
 }

@@ -14,9 +14,9 @@ func versionCases() []testCase {
 		{"NothingStoredIsNotExist", versionsOfNothing},
 		{"PlainStoreShowsOneNullVersion", plainVersions},
 		{"AnyVersionCanBeRead", readVersion},
-		{"RemoveVersionTakesOnlyThatOne", removeVersion},
+		{"PurgeVersionTakesOnlyThatOne", removeVersion},
 		{"CurrentEntryGoesOnlyOnRequest", removeCurrent},
-		{"RemoveVersionsTakesWhatWasListed", removeVersions},
+		{"PurgeVersionsTakesWhatWasListed", removeVersions},
 	}
 }
 
@@ -98,9 +98,9 @@ func plainVersions(f *fixture) {
 	f.Equal("v2", content)
 	f.Equal(vfs.NullVersion, info.VersionID)
 	f.ErrorIs(errOf(f.at("k").Open(f.ctx, vfs.WithVersion("1"))), errors.ErrUnsupported)
-	f.Error(errOf(vfs.RemoveVersion(f.ctx, f.at("k"), "1")))
+	f.Error(errOf(vfs.PurgeVersion(f.ctx, f.at("k"), "1")))
 	f.Equal([]string{"k"}, f.live())
-	f.ok(vfs.RemoveVersion(f.ctx, f.at("k"), vfs.NullVersion))
+	f.ok(vfs.PurgeVersion(f.ctx, f.at("k"), vfs.NullVersion))
 	f.Empty(f.live())
 }
 
@@ -124,15 +124,15 @@ func removeVersion(f *fixture) {
 	p := f.at("k")
 	ids := f.given("k", "v3", "v2", "v1")
 	r := f.rehearse(func(opts ...vfs.SweepOption) (vfs.Report, error) {
-		return vfs.RemoveVersion(f.ctx, p, ids["v2"], opts...)
+		return vfs.PurgeVersion(f.ctx, p, ids["v2"], opts...)
 	})
 	f.EqualValues(1, r.Removed.Versions)
 	f.keeps("k", ids, "v3", "v1")
 	f.Empty(f.markers("k"))
 	f.reads(p, "v3")
 	f.isNotExist(errOf(p.Open(f.ctx, vfs.WithVersion(ids["v2"]))))
-	f.isNotExist(errOf(vfs.RemoveVersion(f.ctx, p, ids["v2"])))
-	f.Error(errOf(vfs.RemoveVersion(f.ctx, p, "")))
+	f.isNotExist(errOf(vfs.PurgeVersion(f.ctx, p, ids["v2"])))
+	f.Error(errOf(vfs.PurgeVersion(f.ctx, p, "")))
 	f.keeps("k", ids, "v3", "v1")
 	f.reads(p, "v3")
 }
@@ -141,14 +141,14 @@ func removeCurrent(f *fixture) {
 	f.needHistory()
 	p := f.at("k")
 	ids := f.given("k", "v2", "v1")
-	f.Error(errOf(vfs.RemoveVersion(f.ctx, p, ids["v2"])))
+	f.Error(errOf(vfs.PurgeVersion(f.ctx, p, ids["v2"])))
 	f.keeps("k", ids, "v2", "v1")
-	f.ok(vfs.RemoveVersion(f.ctx, p, ids["v2"], vfs.WithExposeOlder()))
+	f.ok(vfs.PurgeVersion(f.ctx, p, ids["v2"], vfs.WithExposeOlder()))
 	f.keeps("k", ids, "v1")
 
 	f.given("deleted", marker, "v1")
 	for _, id := range f.markers("deleted") {
-		f.Error(errOf(vfs.RemoveVersion(f.ctx, f.at("deleted"), id)))
+		f.Error(errOf(vfs.PurgeVersion(f.ctx, f.at("deleted"), id)))
 		f.absent(f.at("deleted"))
 	}
 }
@@ -164,7 +164,7 @@ func removeVersions(f *fixture) {
 		}
 	}
 	f.files("t/later")
-	f.ok(vfs.RemoveVersions(f.ctx, f.at("t"), slices.Values(chosen)))
+	f.ok(vfs.PurgeVersions(f.ctx, f.at("t"), slices.Values(chosen)))
 	f.Equal([]string{"t/later", "t/sub/revived"}, f.keys())
 	f.Equal(spared, f.state("t/sub/revived"))
 }

@@ -71,7 +71,7 @@ func TestBrokenBackendsFail(t *testing.T) {
 		"deletes by prefix":              {"Remove/RemoveAllVersionsTakesOnlyTheKey"},
 		"hides markers":                  {"Remove/RemoveAllVersionsLeavesNothing", "Purge/TreePurgeTakesOnlyTheTree", "Versions/TreeShowsAllThatIsStored", "Views/UsageAddsUpWhatIsStored"},
 		"ignores the version ID":         {"Remove/RemoveAllVersionsLeavesNothing", "Prune/CurrentDataNeverGoes"},
-		"deletes all versions for one":   {"Purge/NewerWriteSurvives", "Prune/KeepCountsOnlyOldDataVersions", "Versions/RemoveVersionTakesOnlyThatOne"},
+		"deletes all versions for one":   {"Purge/NewerWriteSurvives", "Prune/KeepCountsOnlyOldDataVersions", "Versions/PurgeVersionTakesOnlyThatOne"},
 		"lists oldest first":             {"Versions/HistoryIsNewestFirst"},
 		"reads only the current version": {"Versions/AnyVersionCanBeRead", "Views/AsOfShowsThePast"},
 		"copies the newest version":      {"Restore/RestoreOnlyAddsToHistory", "Restore/UndeleteBringsBackTheLastContent", "Restore/UndeleteTreeTakesOnlyTheTree", "Restore/TreeComesBackAsItWas"},

@@ -247,7 +247,7 @@ func (j *job) removeRole(ctx context.Context, wave []target, r role) error {
 		}
 	})
 	return j.inner(ctx, func(opts []vfs.SweepOption) (vfs.Report, error) {
-		report, err := vfs.RemoveVersions(ctx, j.root, slices.Values(versions), append(opts, onEvent)...)
+		report, err := vfs.PurgeVersions(ctx, j.root, slices.Values(versions), append(opts, onEvent)...)
 		if len(pending) == 0 {
 			return report, nil // every outcome is known, and refusals are in the fates
 		}

@@ -72,7 +72,7 @@ func TestABackupWrittenOrUndeletedSinceThePlanIsSpared(t *testing.T) {
 		"undeleted": {
 			func(b *bucket) { b.backups("b1").softDelete("b1/meta") },
 			func(b *bucket) {
-				_, err := vfs.RemoveVersion(b.ctx, b.root.Join("b1/meta"), b.store.Dump()[1].VersionID, vfs.WithExposeOlder())
+				_, err := vfs.PurgeVersion(b.ctx, b.root.Join("b1/meta"), b.store.Dump()[1].VersionID, vfs.WithExposeOlder())
 				require.NoError(t, err)
 			},
 		},

@@ -16,7 +16,7 @@ func EtcdManagerLayout() Layout {
 		Pattern:    `(?P<time>\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d))(?s:.*)`,
 		TimeFormat: time.RFC3339,
 		Folder:     true,
-		Last:       meta,
+		LastFile:   meta,
 		Required:   []string{data},
 		Only:       []string{data, meta},
 	}

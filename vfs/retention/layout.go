@@ -15,7 +15,7 @@ const (
 	UnixMillis  = "unixmilli"
 )
 
-// anyFile is the Last of a layout that has no such file. As a pattern it would
+// anyFile is the LastFile of a layout that has no such file. As a pattern it would
 // miss the files in subfolders, and take in those that Only leaves out.
 const anyFile = "*"
 
@@ -38,14 +38,14 @@ type Layout struct {
 	// Folder says that a backup is a folder, not a single file. The fields below
 	// are for folders alone. They hold [path.Match] patterns for paths within one.
 	Folder bool `json:"folder,omitempty"`
-	// Last is the file that is written last, and so marks a backup as complete.
+	// LastFile is the file that is written last, and so marks a backup as complete.
 	// It must be given. Where there is none, "*" takes any of a backup's files for
 	// it, and a backup then counts as complete while it is still being written.
-	Last string `json:"last,omitempty"`
+	LastFile string `json:"lastFile,omitempty"`
 	// Required are the other files that a complete backup has. If it is set and
-	// names hold no time, a folder with neither Last nor one of these is ignored.
+	// names hold no time, a folder with neither LastFile nor one of these is ignored.
 	Required []string `json:"required,omitempty"`
-	// Only, if set, limits a backup to Last, Required and these files. Otherwise
+	// Only, if set, limits a backup to LastFile, Required and these files. Otherwise
 	// everything in its folder belongs to it, and goes with it.
 	Only []string `json:"only,omitempty"`
 }
@@ -101,14 +101,14 @@ func (l Layout) compile() (*matcher, error) {
 
 func (l Layout) checkFiles() error {
 	switch {
-	case !l.Folder && (l.Last != "" || len(l.Required)+len(l.Only) > 0):
+	case !l.Folder && (l.LastFile != "" || len(l.Required)+len(l.Only) > 0):
 		return invalid("the layout names files within a backup, but its backups are not folders")
 	case !l.Folder:
 		return nil
-	case l.Last == "":
+	case l.LastFile == "":
 		return invalid(`a layout of folders must name the file that is written last, or "*" if any file makes a backup complete`)
 	}
-	for _, glob := range slices.Concat([]string{l.Last}, l.Required, l.Only) {
+	for _, glob := range slices.Concat([]string{l.LastFile}, l.Required, l.Only) {
 		if _, err := path.Match(glob, ""); err != nil || glob == "" || glob[0] == '/' || glob[len(glob)-1] == '/' {
 			return invalid("%q is not a pattern for a file within a backup", glob)
 		}
@@ -199,11 +199,11 @@ func (m *matcher) role(file string, placeholder bool) role {
 		return rolePlaceholder
 	case placeholder:
 		return roleForeign
-	case !m.Folder || m.Last != anyFile && is(m.Last):
+	case !m.Folder || m.LastFile != anyFile && is(m.LastFile):
 		return roleLast
 	case len(m.Only) > 0 && !slices.ContainsFunc(m.Required, is) && !slices.ContainsFunc(m.Only, is):
 		return roleForeign
-	case m.Last == anyFile:
+	case m.LastFile == anyFile:
 		return roleLast
 	}
 	return roleData

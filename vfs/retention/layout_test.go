@@ -57,9 +57,9 @@ func TestABadLayoutIsRefusedWithItsCause(t *testing.T) {
 		"has no part":              {{Pattern: `.*`, TimeFormat: UnixSeconds}},
 		"does not fix a time":      {timed("YYYY-MM-DD"), timed("%Y%m%d"), timed("01-02"), timed("2006-02"), timed("2006-01-02_03:04")},
 		"negative":                 {{Pattern: `.*`, Depth: -1}},
-		"are not folders":          {{Pattern: `.*`, Last: "meta"}},
+		"are not folders":          {{Pattern: `.*`, LastFile: "meta"}},
 		"written last":             {{Pattern: `.*`, Folder: true}},
-		"a file within":            {{Pattern: `.*`, Folder: true, Last: "["}, {Pattern: `.*`, Folder: true, Last: "m", Required: []string{""}}},
+		"a file within":            {{Pattern: `.*`, Folder: true, LastFile: "["}, {Pattern: `.*`, Folder: true, LastFile: "m", Required: []string{""}}},
 	} {
 		for _, l := range layouts {
 			assert.ErrorIs(t, l.Validate(), fs.ErrInvalid, l)
@@ -73,7 +73,7 @@ func TestABadLayoutIsRefusedWithItsCause(t *testing.T) {
 
 // feed gives a finder of folders one current version of each path.
 func feed(t *testing.T, backups, versions int, paths ...string) error {
-	f := finder{matcher: mustCompile(t, Layout{Pattern: `.`, Folder: true, Last: "*"}), maxBackups: backups, maxVersions: versions}
+	f := finder{matcher: mustCompile(t, Layout{Pattern: `.`, Folder: true, LastFile: "*"}), maxBackups: backups, maxVersions: versions}
 	f.found.index = map[string]int32{}
 	for _, rel := range paths {
 		if err := f.add(rel, false, vfs.Version{Current: true}); err != nil {
@@ -130,7 +130,7 @@ func FuzzLayouts(f *testing.F) {
 	f.Fuzz(func(t *testing.T, pattern, format, rel string, depth uint8, folder bool) {
 		l := Layout{Pattern: pattern, TimeFormat: format, Depth: int(depth), Folder: folder}
 		if folder {
-			l.Last = "*"
+			l.LastFile = "*"
 		}
 		m, err := l.compile()
 		if err != nil {

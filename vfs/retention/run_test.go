@@ -149,8 +149,8 @@ func TestTheNewestSoftDeletedBackupStaysIfNoneIsComplete(t *testing.T) {
 
 func TestAMisspeltFileNameInTheLayoutRemovesNothing(t *testing.T) {
 	for _, layout := range []retention.Layout{
-		{Pattern: `b\d`, Folder: true, Last: "Meta", Required: []string{"data"}},
-		{Pattern: `b\d`, Folder: true, Last: "meta", Required: []string{"Data"}},
+		{Pattern: `b\d`, Folder: true, LastFile: "Meta", Required: []string{"data"}},
+		{Pattern: `b\d`, Folder: true, LastFile: "meta", Required: []string{"Data"}},
 	} {
 		b := newBucket(t).backups("b1", "b2")
 		res := b.mustRun(layout, retention.Policy{Last: 1, Grace: time.Hour})
@@ -205,14 +205,14 @@ func TestAWholeFolderGoesWithAllItsHistory(t *testing.T) {
 }
 
 func TestAnyFileMakesABackupCompleteAtAnyDepth(t *testing.T) {
-	anyFile := retention.Layout{Pattern: `b\d`, Folder: true, Last: "*"}
+	anyFile := retention.Layout{Pattern: `b\d`, Folder: true, LastFile: "*"}
 	b := newBucket(t).put("b1/dump", "b2/db/dump", "b3/db/dump")
 	b.mustRun(anyFile, retention.Policy{Last: 2, Grace: day})
 	b.holds("b2/db/dump", "b3/db/dump")
 }
 
 func TestOnlyLimitsABackupThatAnyFileCompletes(t *testing.T) {
-	dumps := retention.Layout{Pattern: `b\d`, Folder: true, Last: "*", Only: []string{"*.sql"}}
+	dumps := retention.Layout{Pattern: `b\d`, Folder: true, LastFile: "*", Only: []string{"*.sql"}}
 	b := newBucket(t).put("b1/a.sql", "b1/notes", "b2/a.sql", "b3/notes")
 	b.mustRun(dumps, keepOne)
 	b.holds("b1/notes", "b2/a.sql", "b3/notes")

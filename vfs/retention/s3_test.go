@@ -39,7 +39,7 @@ func newS3(t *testing.T, kind s3test.BucketKind) s3Bucket {
 func (b s3Bucket) put(names ...string) s3Bucket {
 	for i, name := range names {
 		name, locked := strings.CutSuffix(name, "!")
-		v := s3test.Version{Key: "backups/" + name, Size: 1, Time: now.Add(-day + time.Duration(i)*time.Minute)}
+		v := s3test.Version{Key: "backups/" + name, Size: 1, ModTime: now.Add(-day + time.Duration(i)*time.Minute)}
 		if locked {
 			v.LockMode, v.RetainUntil = types.ObjectLockModeCompliance, unlock
 		}
@@ -58,7 +58,7 @@ func (b s3Bucket) stored() []string {
 	require.NoError(b.t, err)
 	var all []string
 	for _, v := range versions {
-		all = append(all, describe(v.Key, v.Marker))
+		all = append(all, describe(v.Key, v.DeleteMarker))
 	}
 	return all
 }
@@ -240,7 +240,7 @@ func TestRetentionPeriodsAreHeededEvenIfHoldsCannotBeRead(t *testing.T) {
 	b := newS3(t, s3test.ObjectLock).put("b1/data", "b1/meta", "b2/data", "b3/data", "b3/meta")
 	// s3fs judges half of a lock by the real clock.
 	_, err := b.Seed("bucket", s3test.Version{
-		Key: "backups/b2/meta", Size: 1, Time: now.Add(-2 * day), LockMode: types.ObjectLockModeCompliance, RetainUntil: time.Now().AddDate(50, 0, 0),
+		Key: "backups/b2/meta", Size: 1, ModTime: now.Add(-2 * day), LockMode: types.ObjectLockModeCompliance, RetainUntil: time.Now().AddDate(50, 0, 0),
 	})
 	require.NoError(t, err)
 	b.SetQuirks(s3test.Quirks{Deny: []string{"s3:GetObjectLegalHold"}})

@@ -8,13 +8,13 @@ import (
 	"strings"
 )
 
-// RemoveVersion deletes one version or delete marker of a file, for good. If the
+// PurgeVersion deletes one version or delete marker of a file, for good. If the
 // file has no such entry it fails with [fs.ErrNotExist].
 //
 // Removing the current entry while older ones exist changes what readers see,
 // so it fails with [ErrConflict] unless [WithExposeOlder] is given.
-func RemoveVersion(ctx context.Context, p Path, id string, opts ...SweepOption) (Report, error) {
-	return operate("remove version", p, opts, takesExposeOlder, func(c Core, book *ledger) error {
+func PurgeVersion(ctx context.Context, p Path, id string, opts ...SweepOption) (Report, error) {
+	return operate("purge version", p, opts, takesExposeOlder, func(c Core, book *ledger) error {
 		_, err := c.store.backendID(id)
 		if id == "" {
 			err = errEmptyID()
@@ -60,7 +60,7 @@ func RemoveVersion(ctx context.Context, p Path, id string, opts ...SweepOption) 
 	})
 }
 
-// RemoveVersions deletes exactly the given versions, for good, in shared batches
+// PurgeVersions deletes exactly the given versions, for good, in shared batches
 // and without listing their tree again. They come from [Versions] or
 // [TreeVersions] on root or a path joined to it, with each file's together and
 // in the order listed. Any other version ends the call with [fs.ErrInvalid].
@@ -70,8 +70,8 @@ func RemoveVersion(ctx context.Context, p Path, id string, opts ...SweepOption) 
 //
 // A current [NullVersion] is deleted as Remove would. On S3 that includes
 // whatever has been written under its name since, so list shortly before.
-func RemoveVersions(ctx context.Context, root Path, versions iter.Seq[Version], opts ...SweepOption) (Report, error) {
-	return operate("remove versions", root, opts, 0, func(c Core, book *ledger) error {
+func PurgeVersions(ctx context.Context, root Path, versions iter.Seq[Version], opts ...SweepOption) (Report, error) {
+	return operate("purge versions", root, opts, 0, func(c Core, book *ledger) error {
 		return runSweep(ctx, book, DeleteRequest{Permanent: true, Tree: c.prefix()}, func(s *sweep) error {
 			var file chosen
 			for v := range versions {
