@@ -221,8 +221,12 @@ func (m *model) keepLast(n int, bypass, seesLocks bool) expectation {
 				result = result.and(f)
 			}
 		}
-		if !found {
-			return s, broken
+		// Files of which none is a backup are an error. An empty tree is not.
+		for key, h := range s {
+			isFile := strings.HasPrefix(key, "bk/") && !strings.HasSuffix(key, "/")
+			if !found && isFile && (h.view() != "" || !m.plain && len(h) > 0) {
+				return s, broken
+			}
 		}
 		return s, result
 	}
