@@ -49,13 +49,14 @@ func works() []work {
 		{"rclone", "rclone backend cleanup-hidden x:bench/data"},
 	}
 	return []work{
-		{name: "backups", fill: deletedBackups(25_000), commands: tree},
+		{name: "backups", fill: backups(25_000, true), commands: tree},
 		{name: "one-key", fill: oneKey(100_000), commands: file},
 		{name: "prune", fill: randomFiles(200_000), commands: prune},
-		{name: "throttled", fill: deletedBackups(25_000), commands: tree[:3], deletesPerSecond: 3500},
-		{name: "backups-1m", fill: deletedBackups(250_000), commands: tree[:1]},
+		{name: "throttled", fill: backups(25_000, true), commands: tree[:3], deletesPerSecond: 3500},
+		{name: "backups-1m", fill: backups(250_000, true), commands: tree[:1]},
 		{name: "one-key-1m", fill: oneKey(1_000_000), commands: file[:1]},
-		{name: "minio", fill: deletedBackups(5_000), commands: tree, minio: true},
+		{name: "minio-deleted", fill: backups(5_000, true), commands: tree[:3], minio: true},
+		{name: "minio-live", fill: backups(10_000, false), commands: tree[:3], minio: true},
 	}
 }
 
@@ -70,15 +71,18 @@ func workNamed(name string) (work, error) {
 	return work{}, fmt.Errorf("no work is named %q; there are %s", name, strings.Join(names, ", "))
 }
 
-// deletedBackups is n soft-deleted backups in etcd-manager's layout: four entries each.
-func deletedBackups(n int) func(func(s3test.Version, bool)) {
+// backups is n backups in etcd-manager's layout: two entries each, or four if
+// they have been soft-deleted.
+func backups(n int, deleted bool) func(func(s3test.Version, bool)) {
 	return func(add func(s3test.Version, bool)) {
 		start := time.Date(2018, 1, 1, 0, 0, 7, 0, time.UTC)
 		for i := range n {
 			folder := fmt.Sprintf("data/%s-%06d/", start.Add(time.Duration(i)*15*time.Minute).Format(time.RFC3339), i)
 			for _, name := range []string{"etcd.backup.gz", "_etcd_backup.meta"} {
 				add(s3test.Version{Key: folder + name, Size: 100}, false)
-				add(s3test.Version{Key: folder + name, DeleteMarker: true}, false)
+				if deleted {
+					add(s3test.Version{Key: folder + name, DeleteMarker: true}, false)
+				}
 			}
 		}
 	}
