@@ -99,7 +99,7 @@ func (a *app) printUsage(t target, u vfs.Usage, list bool) {
 		row(rest, "", "(the other folders)")
 	}
 	total := u.Total
-	a.printf("\nLive:     %s", describeTally(total.Live, false))
+	a.printf("\nLive:     %s, %s", counted(total.Live.Files, "file"), size(total.Live.Bytes))
 	a.printf("Old:      %s", describeTally(total.Old, true))
 	a.printf("Deleted:  %s", describeTally(total.Deleted, true))
 }

@@ -37,7 +37,7 @@ func main() {
 	tools := flag.String("tools", "verso,s5cmd,mc,rclone", "the tools to run")
 	serve := flag.String("serve", "", "serve the bucket of this work, and check it when standard input ends")
 	flag.StringVar(&s.verso, "verso", "", "the verso program (default: build ./cmd/verso)")
-	flag.IntVar(&s.runs, "runs", 3, "runs of each tool, of which the median counts; a run over 10 s is not repeated")
+	flag.IntVar(&s.runs, "runs", 3, "runs of each tool, of which the median counts; a simulated run over 10 s is not repeated")
 	flag.DurationVar(&s.limit, "limit", time.Minute, "when to stop a peer")
 	flag.Parse()
 	s.tools = strings.Split(*tools, ",")
@@ -83,15 +83,14 @@ func (s settings) compare(ctx context.Context, only string) (err error) {
 	fmt.Println("|---|---|--:|--:|--:|--:|--:|--:|---|")
 	var wrong error
 	for _, w := range chosen {
+		commands := slices.DeleteFunc(slices.Clone(w.commands), func(c command) bool { return !slices.Contains(s.tools, c.program()) })
+		results, err := s.medians(ctx, w, commands)
+		if err != nil {
+			return err
+		}
 		var base time.Duration
-		for _, c := range w.commands {
-			if !slices.Contains(s.tools, c.program()) {
-				continue
-			}
-			r, err := s.median(ctx, w, c)
-			if err != nil {
-				return fmt.Errorf("%s with %s: %w", w.name, c.label, err)
-			}
+		for i, c := range commands {
+			r := results[i]
 			if c.label == "verso" {
 				base = r.wall
 			}
@@ -104,18 +103,30 @@ func (s settings) compare(ctx context.Context, only string) (err error) {
 	return wrong
 }
 
-// median repeats a short run. A run that went wrong is never averaged away.
-func (s settings) median(ctx context.Context, w work, c command) (result, error) {
-	var all []result
-	for len(all) < max(s.runs, 1) {
-		r, err := s.run(ctx, w, c)
-		if err != nil || !r.right() {
-			return r, err
-		}
-		if all = append(all, r); r.wall > 10*time.Second {
-			break
+// medians lets the commands take turns, so that a machine's slow minutes fall on
+// all of them. A run that went wrong is never averaged away.
+func (s settings) medians(ctx context.Context, w work, commands []command) ([]result, error) {
+	runs := make([][]result, len(commands))
+	for round := range max(s.runs, 1) {
+		for i, c := range commands {
+			// A long simulated run is mostly fixed delays, and hardly varies.
+			if round > 0 && (!runs[i][0].right() || !w.minio && runs[i][0].wall > 10*time.Second) {
+				continue
+			}
+			r, err := s.run(ctx, w, c)
+			if err != nil {
+				return nil, fmt.Errorf("%s with %s: %w", w.name, c.label, err)
+			}
+			if !r.right() {
+				runs[i] = nil
+			}
+			runs[i] = append(runs[i], r)
 		}
 	}
-	slices.SortFunc(all, func(a, b result) int { return cmp.Compare(a.wall, b.wall) })
-	return all[len(all)/2], nil
+	results := make([]result, len(commands))
+	for i, all := range runs {
+		slices.SortFunc(all, func(a, b result) int { return cmp.Compare(a.wall, b.wall) })
+		results[i] = all[len(all)/2]
+	}
+	return results, nil
 }
