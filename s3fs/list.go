@@ -43,7 +43,7 @@ func (b *backend) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, erro
 	}
 	lastKey, lastVersion := l.end()
 	switch {
-	case !l.truncated && l.minIO && req.Versions && req.Cursor == "" && len(l.entries) == 0:
+	case !l.truncated && l.minIO && (req.Versions || req.Strict) && req.Cursor == "" && len(l.entries) == 0:
 		return page, b.checkNotHidden(ctx, req)
 	case !l.truncated:
 	case req.Exact && lastKey > req.Prefix && l.nextKey != req.Prefix:
@@ -94,7 +94,7 @@ func (b *backend) checkNotHidden(ctx context.Context, req vfs.ListRequest) error
 	case retry.Passing(err):
 		return err
 	case err == nil && len(l.entries) > 0 && l.entries[0].Key == name:
-		return fail(nil, nil, "a file, live or removed, has this name, and MinIO cannot list a folder of the same name until that file is purged")
+		return fail(nil, nil, "this names a file, live or removed, and MinIO cannot list a folder that shares a file's name")
 	}
 	return ctx.Err() // the role need not be allowed to look outside the tree
 }

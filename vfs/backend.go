@@ -109,6 +109,9 @@ type ListRequest struct {
 	// Exact says that only the key Prefix itself is wanted. It is a hint: other
 	// keys may be returned.
 	Exact bool
+	// Strict says that an empty listing will be reported as a job done. A store
+	// that may be leaving files out should fail instead.
+	Strict bool
 	// StartAfter, which starts with Prefix, skips the keys up to and including
 	// it. Returning that one key all the same is harmless.
 	StartAfter string

@@ -202,6 +202,19 @@ func TestAFilterSparesFiles(t *testing.T) {
 	assert.Equal(t, vfs.Tally{Files: 1, Versions: 2, Bytes: 20}, report.Removed)
 }
 
+func TestALaterOptionNeverWidensAnEarlierOne(t *testing.T) {
+	spare := func(name string) vfs.SweepOption {
+		return vfs.WithFilter(func(p vfs.Path) bool { return p.Base() != name })
+	}
+	content := tree{"t/a": {"m", "v1"}, "t/b": {"m", "v1"}, "t/c": {"m", "v1"}, "t/recent": {"m", "v3", "v2", "v1"}}
+	f := newFake(t, content)
+	_, err := vfs.PurgeTree(t.Context(), f.path("t"), spare("a"), spare("b"), vfs.WithFilter(nil),
+		vfs.WithOnlyDeleted(2*day), vfs.WithOnlyDeleted(0), vfs.WithNow(epoch.Add(4*day)))
+	require.NoError(t, err)
+	delete(content, "t/c")
+	assert.Equal(t, content, f.content())
+}
+
 func TestTheRootIsRefusedUnlessAllowed(t *testing.T) {
 	f := newFake(t, tree{"a": {"v2", "v1"}})
 	_, purgeErr := vfs.PurgeTree(t.Context(), f.path(""))

@@ -54,7 +54,7 @@ func sweepTree(ctx context.Context, c Core, book *ledger, permanent bool, window
 		return err
 	}
 	return runSweep(ctx, book, DeleteRequest{Permanent: permanent, Tree: c.prefix()}, func(s *sweep) error {
-		req := ListRequest{Prefix: c.prefix(), Versions: permanent}
+		req := ListRequest{Prefix: c.prefix(), Versions: permanent, Strict: true}
 		return book.calls.scanSplit(s.ctx, req, book.listers(), func(ctx context.Context) *scanner {
 			return &scanner{ctx: ctx, calls: book.calls, emit: s.feeder(newJudge()), window: window}
 		})

@@ -11,7 +11,8 @@ import (
 
 // SweepOption changes how an operation over many entries runs. A nil option
 // does nothing. An option that would narrow an operation which cannot honour it
-// is an error, never ignored.
+// is an error, never ignored. Narrowing options add up: a second [WithFilter],
+// [WithOnlyDeleted] or [WithDeletedSince] never selects what the first spares.
 type SweepOption func(*SweepOptions)
 
 // SweepOptions holds what the sweep options set.
@@ -59,18 +60,32 @@ func WithRemoveNewer() SweepOption { return func(o *SweepOptions) { o.RemoveNewe
 // and spares the rest. It is also asked about folder placeholders, and may be
 // asked about a file more than once.
 func WithFilter(selects func(Path) bool) SweepOption {
-	return func(o *SweepOptions) { o.Filter = selects }
+	return func(o *SweepOptions) {
+		if earlier := o.Filter; earlier == nil {
+			o.Filter = selects
+		} else if selects != nil {
+			o.Filter = func(p Path) bool { return earlier(p) && selects(p) }
+		}
+	}
 }
 
 // WithOnlyDeleted limits a purge to files that are deleted, and have been for
 // at least the given time. Live files keep their history. Unless the time is
 // zero, a file stays if the store does not tell when it was deleted.
 func WithOnlyDeleted(atLeast time.Duration) SweepOption {
-	return func(o *SweepOptions) { o.OnlyDeleted, o.DeletedFor = true, atLeast }
+	return func(o *SweepOptions) {
+		o.OnlyDeleted = true
+		// A negative time is kept, so that it is refused.
+		if atLeast < 0 || o.DeletedFor >= 0 && atLeast > o.DeletedFor {
+			o.DeletedFor = atLeast
+		}
+	}
 }
 
 // WithDeletedSince limits an undelete to files deleted at or after t.
-func WithDeletedSince(t time.Time) SweepOption { return func(o *SweepOptions) { o.DeletedSince = t } }
+func WithDeletedSince(t time.Time) SweepOption {
+	return func(o *SweepOptions) { o.DeletedSince = later(o.DeletedSince, t) }
+}
 
 // WithNow sets the time that ages are counted to. The default is the time of the call.
 func WithNow(t time.Time) SweepOption { return func(o *SweepOptions) { o.Now = t } }

@@ -33,7 +33,7 @@ func TestUndeleteSinceGoesByTheFirstDelete(t *testing.T) {
 		s.play("early=1", "twice=1", "late=1")
 		s.at(2).play("-early", "-twice")
 		s.at(4).play("-twice", "-late")
-		s.ok(vfs.UndeleteTree(s.ctx, s.root, vfs.WithDeletedSince(histHour(3))))
+		s.ok(vfs.UndeleteTree(s.ctx, s.root, vfs.WithDeletedSince(histHour(3)), vfs.WithDeletedSince(histHour(1))))
 		s.holds("late=1")
 	}, "memfs", "s3", "gcs")
 }

@@ -169,3 +169,11 @@ func TestTheLocalDiskIsAStore(t *testing.T) {
 	assert.FileExists(t, filepath.Join(dir, "d", "b.key"))
 	assert.FileExists(t, filepath.Join(dir, "source"))
 }
+
+func TestVersionsOfAPartlyLockedFileAreNotCreditedToOthers(t *testing.T) {
+	sh := newShell(t, s3test.ObjectLock)
+	sh.seed("d/a: v", "d/b: v2 v1")
+	sh.run(0, "lock s3://bkt/d/b --hold")
+	assert.Contains(t, sh.run(3, "purge -r s3://bkt/d --yes").out, "Removed for good: 2 versions, 3 B")
+	sh.holds("d/b: v2")
+}

@@ -15,6 +15,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/stretchr/testify/require"
 
+	"github.com/versofs/versofs/internal/realserver"
+	"github.com/versofs/versofs/internal/realserver/s3client"
 	"github.com/versofs/versofs/s3fs"
 	"github.com/versofs/versofs/testing/s3test"
 	"github.com/versofs/versofs/vfs"
@@ -63,6 +65,20 @@ func newShell(t *testing.T, kind s3test.BucketKind) *shell {
 	s3fs.Register(sh.mux, s3fs.WithEndpoint(server.URL), s3fs.WithClientOptions(func(o *s3.Options) {
 		o.HTTPClient, o.Credentials = server.HTTPClient(), sh.client.Options().Credentials
 	}))
+	return sh
+}
+
+// minioShell has a real MinIO with the bucket "bkt", which has Object Lock.
+func minioShell(t *testing.T) *shell {
+	server := realserver.MinIO(t)
+	for _, pair := range server.Env() {
+		name, value, _ := strings.Cut(pair, "=")
+		t.Setenv(name, value)
+	}
+	sh := bareShell(t)
+	sh.now, sh.client = time.Now, s3client.New(server)
+	_, err := sh.client.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: aws.String("bkt"), ObjectLockEnabledForBucket: aws.Bool(true)})
+	require.NoError(t, err)
 	return sh
 }
 
@@ -187,10 +203,18 @@ func lastLine(text string) string {
 	return strings.TrimSpace(lines[len(lines)-1])
 }
 
-// paste runs the command that an output ends with.
+// paste runs the command that an output ends with, in a shell with no variables set.
 func (sh *shell) paste(exit int, out string) outcome {
 	sh.Helper()
-	line, ok := strings.CutPrefix(lastLine(out), "verso ")
+	settings, line, ok := strings.Cut(lastLine(out), "verso ")
 	require.True(sh, ok, "the output ends with a command")
-	return sh.run(exit, line)
+	env := map[string]string{}
+	for setting := range strings.FieldsSeq(settings) {
+		name, value, ok := strings.Cut(setting, "=")
+		require.True(sh, ok, "only variables precede the command")
+		env[name] = value
+	}
+	fresh := *sh
+	fresh.getenv = func(name string) string { return env[name] }
+	return fresh.run(exit, line)
 }

@@ -114,4 +114,8 @@ func TestALockIsSetExtendedAndShown(t *testing.T) {
 	sh.run(0, "put - s3://bkt/k")
 	sh.paste(0, dry.out)
 	assert.Equal(t, types.ObjectLockModeCompliance, locked().LockMode, "the version that the dry run showed")
+
+	for _, change := range []string{"governance --until 2040-01-01 --bypass-governance", "compliance --for 1d"} {
+		assert.Contains(t, sh.run(1, "lock s3://bkt/k --version "+sh.id("k", 1)+" --mode "+change).errOut, "keep its mode, and give a later end")
+	}
 }

@@ -38,6 +38,15 @@ func (t target) isDeleted(ctx context.Context) bool {
 	return err == nil && !isLive(v)
 }
 
+// isFile reports whether the URL, as typed, names a file that is live or deleted.
+func (t target) isFile(ctx context.Context) bool {
+	if t.folder {
+		return false
+	}
+	_, err := newest(vfs.Versions(ctx, t.Path))
+	return err == nil
+}
+
 func (t target) hasFolder(ctx context.Context) bool {
 	_, err := newest(vfs.TreeVersions(ctx, t.Path))
 	if err == nil || errors.Is(err, fs.ErrNotExist) {
@@ -90,13 +99,9 @@ func (t target) refuseWildcard() error {
 
 // warnWhyEmpty is for a tree that turned out to be empty. fileCure is what to do about a file.
 func (a *app) warnWhyEmpty(ctx context.Context, t target, fileCure string) {
-	if !t.folder {
-		if _, err := newest(vfs.Versions(ctx, t.Path)); err == nil {
-			a.warnf("%s is a file, and nothing is listed below that name; %s.", t.url, fileCure)
-			return
-		}
-	}
 	switch {
+	case t.isFile(ctx):
+		a.warnf("%s is a file, and nothing is listed below that name; %s.", t.url, fileCure)
 	case strings.Contains(t.typed, "*"):
 		a.warnf(noWildcard)
 	case strings.TrimSpace(t.typed) != t.typed:

@@ -148,3 +148,11 @@ func TestMissingCredentialsAndAnUnreachableEndpointAreNamed(t *testing.T) {
 	require.Contains(t, got.errOut, "S3_ENDPOINT")
 	assert.Contains(t, sh.run(1, "purge -r s3://bkt/d -v").errOut, "retrying a request")
 }
+
+func TestAFileTakenForATreeOnMinIOGetsTheCommandsOwnCure(t *testing.T) {
+	sh := minioShell(t)
+	sh.run(0, "put - s3://bkt/f")
+	assert.Contains(t, sh.run(1, "prune s3://bkt/f --keep 0 --yes").errOut, "add --file")
+	assert.Contains(t, sh.run(1, "rm -r s3://bkt/f --yes").errOut, "leave out -r")
+	assert.Equal(t, 1, sh.countEntries())
+}

@@ -128,6 +128,9 @@ func (a *app) printReport(r vfs.Report, permanent, always bool) {
 	}
 	if permanent && r.Versioned {
 		r.Kept.Files = 0 // it counts only files that lose nothing, and the versions are those of all
+		if r.Locked.Files+r.Failed.Files+r.HeldBack.Files > 0 {
+			r.Removed.Files = 0 // likewise, it leaves out files that lost only some
+		}
 	}
 	for _, row := range []struct {
 		label, after string

@@ -76,7 +76,11 @@ func (a *app) retain(ctx context.Context, t target, f *sweepFlags, layout retent
 	if len(res.Removals) == 0 {
 		a.printf("Nothing to do in %s.", t.url)
 	}
-	a.printReport(r, true, len(res.Removals) > 0 && f.yes)
+	hidden := a.result.Backups.Hidden
+	if hidden > 0 && f.yes {
+		a.printf("Hidden: %s", counted(hidden, "backup"))
+	}
+	a.printReport(r, true, len(res.Removals) > 0 && f.yes && hidden == 0)
 	if n := a.result.Backups.PartlyDeleted; n > 0 && f.yes {
 		a.warnf("%s may be partly deleted, and look whole to other programs until the next run finishes.", counted(n, "backup"))
 	}

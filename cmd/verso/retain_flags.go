@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"regexp"
@@ -69,12 +70,39 @@ func withinValue(dst *time.Duration) *value {
 	v := durationValue(dst)
 	parse := v.parse
 	v.parse = func(text string) (string, error) {
-		if regexp.MustCompile(`^\s*(\d+[yd])*\d+m(\d+[ydh])*\s*$`).MatchString(text) {
-			return "", fmt.Errorf("the m in %q could be minutes or months; write months as days, such as 180d, or minutes as in 30m0s", text)
+		if err := refuseMonths(text); err != nil {
+			return "", err
 		}
 		return parse(text)
 	}
 	return v
+}
+
+func refuseMonths(text string) error {
+	if regexp.MustCompile(`^\s*(\d+[yd])*\d+m(\d+[ydh])*\s*$`).MatchString(text) {
+		return fmt.Errorf("the m in %q could be minutes or months; write months as days, such as 180d, or minutes as in 30m0s", text)
+	}
+	return nil
+}
+
+// presetPolicy reads the preset's variables. They may have been set for this one
+// command, so the command that a dry run offers repeats them.
+func (a *app) presetPolicy() (retention.Policy, error) {
+	var unclear error
+	p, err := retention.EtcdManagerPolicy(func(name string) string {
+		text := strings.TrimSpace(a.getenv(name))
+		if err := refuseMonths(text); err != nil {
+			unclear = fmt.Errorf("%s: %w", name, err)
+		}
+		if text != "" {
+			a.settings += name + "=" + shellJoin(text) + " "
+		}
+		return text
+	})
+	if err := cmp.Or(unclear, err); err != nil {
+		return p, usagef("%v", err)
+	}
+	return p, nil
 }
 
 func zoneValue(dst **time.Location) *value {
@@ -131,8 +159,8 @@ func (a *app) retainPolicy(f *retainFlags) (retention.Policy, error) {
 	var preset retention.Policy
 	if f.preset != "" {
 		var err error
-		if preset, err = retention.EtcdManagerPolicy(a.getenv); err != nil {
-			return p, usagef("%v", err)
+		if preset, err = a.presetPolicy(); err != nil {
+			return p, err
 		}
 	}
 	// The flags add to a preset's rules, and never take from them.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/versofs/versofs/internal/timespec"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/retention"
 )
@@ -117,6 +118,10 @@ func (a *app) printPlan(t target, res retention.Result, policy retention.Policy,
 	}
 	a.out.fail(table.Flush())
 	a.printf("")
+	if a.given("preset") {
+		a.printf("The preset keeps all for %s, one for each hour for %s, and one for each day for %s.", timespec.FormatDuration(policy.Within),
+			timespec.FormatDuration(policy.Hourly.Within), timespec.FormatDuration(max(policy.Daily.Within, policy.Hourly.Within)))
+	}
 	if len(plan.Ignored.Examples) > 0 {
 		a.printf("Not part of any backup, and left alone: %s, such as %s", counted(plan.Ignored.Files, "file"), printable(plan.Ignored.Examples[0]))
 	}

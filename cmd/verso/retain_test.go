@@ -12,8 +12,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/versofs/versofs/internal/realserver"
-	"github.com/versofs/versofs/internal/realserver/s3client"
 	"github.com/versofs/versofs/testing/s3test"
 )
 
@@ -39,12 +37,32 @@ func TestThePresetsPlanStaysShortAndIsCarriedOut(t *testing.T) {
 	for _, want := range []string{`keep +4 .*younger than 1h`, `keep +23 .*oldest of its hour`, `keep +5 .*oldest of its day`, `remove +968 +1.9 GiB`, `control/spec`} {
 		assert.Regexp(t, want, dry.out)
 	}
+	assert.Contains(t, dry.out, "one for each hour for 1d, and one for each day for 5d")
 	assert.Equal(t, kindTooMany, sh.runJSON(1, "retain s3://bkt/etcd --preset etcd-manager --max-remove 50% --yes").Error.Kind)
 	require.Equal(t, 2001, sh.countEntries())
 	sh.paste(0, dry.out)
 	assert.Equal(t, 1+2*32, sh.countEntries())
 	assert.Contains(t, sh.run(0, "retain s3://bkt/etcd --preset etcd-manager --yes").out, "Nothing to do")
 	assert.Contains(t, sh.run(0, "retain s3://bkt/none --preset etcd-manager --yes").out, "Nothing to do")
+}
+
+func TestThePresetsVariablesAreRefusedIfTheyCouldMeanMonths(t *testing.T) {
+	for _, variable := range []string{"ETCD_MANAGER_HOURLY_BACKUPS_RETENTION", "ETCD_MANAGER_DAILY_BACKUPS_RETENTION"} {
+		sh := newShell(t, s3test.Versioned)
+		sh.getenv = func(name string) string { return map[string]string{variable: "6m\n"}[name] }
+		assert.Regexp(t, variable+".*minutes or months", sh.run(2, "retain s3://bkt/etcd --preset etcd-manager --yes").errOut)
+	}
+}
+
+func TestHidingABackupIsReportedAsAChange(t *testing.T) {
+	sh := newShell(t, s3test.ObjectLock)
+	sh.seed("d/old: v")
+	sh.store(s3test.Version{Key: "d/new", Body: []byte("w"), ModTime: testNow})
+	sh.run(0, "lock s3://bkt/d/old --hold")
+	out := sh.run(0, "retain s3://bkt/d --pattern .* --keep-last 1 --hide-locked --grace 1d --yes").out
+	assert.Contains(t, out, "Hidden: 1 backup")
+	assert.NotContains(t, out, "No change")
+	sh.holds("d/new: w", "d/old: m v")
 }
 
 func TestRetainTakesALayoutGroupsPinsAndGrace(t *testing.T) {
@@ -60,15 +78,7 @@ func TestRetainTakesALayoutGroupsPinsAndGrace(t *testing.T) {
 }
 
 func TestRetainOnMinIOGives3UntilTheLocksHaveEnded(t *testing.T) {
-	server := realserver.MinIO(t)
-	for _, pair := range server.Env() {
-		name, value, _ := strings.Cut(pair, "=")
-		t.Setenv(name, value)
-	}
-	sh, ctx := bareShell(t), t.Context()
-	sh.now, sh.client = time.Now, s3client.New(server)
-	_, err := sh.client.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: aws.String("bkt"), ObjectLockEnabledForBucket: aws.Bool(true)})
-	require.NoError(t, err)
+	sh, ctx := minioShell(t), t.Context()
 	var lockedKeys []string
 	for i, taken := range []time.Time{testNow.Add(-3 * day), testNow.Add(-2 * day), testNow.Add(-day)} {
 		for _, key := range backupKeys(taken) {

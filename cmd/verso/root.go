@@ -26,6 +26,8 @@ type app struct {
 	args    []string
 	closers []io.Closer
 	result  result
+	// settings is the variables that chose what goes, as they precede a command in a shell.
+	settings string
 	// entries counts those printed as JSON, and is negative until their array is begun.
 	entries int
 }

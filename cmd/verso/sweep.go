@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 
 	"github.com/spf13/cobra"
@@ -109,6 +110,9 @@ func (a *app) sweep(ctx context.Context, t target, f *sweepFlags, j job) error {
 		return a.out.err
 	}
 	if isEmpty(r) && err != nil && ctx.Err() == nil {
+		if p := a.explain(ctx, err); j.tree && p.kind == kindOther && !errors.Is(err, vfs.ErrTransient) && !errors.Is(err, vfs.ErrThrottled) && t.isFile(ctx) {
+			return failf(p.kind, "%s", withCure(p.text, j.fileCure))
+		}
 		return err
 	}
 	emptyTree := j.tree && err == nil && isEmpty(r) && !f.sawFile
@@ -137,7 +141,7 @@ func (a *app) sweep(ctx context.Context, t target, f *sweepFlags, j job) error {
 
 // offer ends a dry run with the command that goes ahead.
 func (a *app) offer(flags ...string) {
-	a.result.GoAhead = a.commandLine(append(flags, "--yes")...)
+	a.result.GoAhead = a.settings + a.commandLine(append(flags, "--yes")...)
 	a.printf("\nThis was a dry run: nothing was changed. To go ahead:\n  %s", a.result.GoAhead)
 }
 
