@@ -30,7 +30,10 @@ type caller struct {
 	listedVersions atomic.Bool
 
 	enabled, noLocks answer
-	locksUnreadable  atomic.Bool
+	// versioningErr is why the store did not tell whether versioning is enabled.
+	// It may be read once versioningEnabled has returned.
+	versioningErr   error
+	locksUnreadable atomic.Bool
 }
 
 // answer is an optional look-up that is made at most once.
@@ -115,13 +118,12 @@ func (c *caller) stat(ctx context.Context, key, versionID string) (Info, error) 
 
 // versioningEnabled reports whether the store is known to keep every version.
 func (c *caller) versioningEnabled(ctx context.Context) bool {
-	return c.enabled.get(func() bool {
-		reader, ok := c.backend.(VersioningReader)
-		if !ok {
-			return false
+	return c.enabled.get(func() (enabled bool) {
+		c.versioningErr = errorf(errors.ErrUnsupported, "the store does not tell")
+		if reader, ok := c.backend.(VersioningReader); ok {
+			enabled, c.versioningErr = call(ctx, c, reader.VersioningEnabled)
 		}
-		enabled, err := call(ctx, c, reader.VersioningEnabled)
-		return err == nil && enabled
+		return enabled && c.versioningErr == nil
 	})
 }
 

@@ -96,12 +96,7 @@ func (l *ledger) record(f *fileTally, e Entry, outcome Outcome, err error) {
 	if slices.Index(precedence[:], outcome) > slices.Index(precedence[:], f.worst) {
 		f.worst = outcome
 	}
-	if t := l.report.tally(outcome); e.DeleteMarker {
-		t.Markers++
-	} else {
-		t.Versions++
-		t.Bytes += e.Size
-	}
+	l.report.tally(outcome).count(e)
 	if err != nil {
 		url := l.calls.url(e.Key)
 		if locked, ok := errors.AsType[*LockedError](err); ok {

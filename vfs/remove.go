@@ -22,23 +22,31 @@ func (c Core) remove(ctx context.Context) error {
 	calls, entry, attempts := c.store.caller(), Entry{Key: c.key}, 0
 	err := calls.do(ctx, func(ctx context.Context, _ func()) error {
 		attempts++
-		results, err := c.store.backend.Delete(ctx, DeleteRequest{Entries: []Entry{entry}})
-		switch {
-		case err != nil:
-			return err
-		case len(results) != 1:
-			return fmt.Errorf("the backend gave %d results for one entry", len(results))
-		case results[0].Err == nil && results[0].Unconfirmed:
+		unconfirmed, err := calls.deleteOne(ctx, DeleteRequest{Entries: []Entry{entry}})
+		if unconfirmed {
 			if _, err := c.store.backend.Stat(ctx, StatRequest{Key: c.key}); !isNotExist(err) {
 				return errors.Join(errors.New("the store did not confirm the delete"), err)
 			}
 		}
-		return results[0].Err
+		return err
 	})
 	if err == nil || isNotExist(err) && attempts > 1 {
 		return nil // an attempt whose reply was lost may have removed it
 	}
 	return calls.explainRemove(ctx, entry, err)
+}
+
+// deleteOne makes one attempt at a request for one entry. unconfirmed says that
+// the store neither refused the delete nor confirmed it.
+func (c *caller) deleteOne(ctx context.Context, req DeleteRequest) (unconfirmed bool, err error) {
+	results, err := c.backend.Delete(ctx, req)
+	switch {
+	case err != nil:
+		return false, err
+	case len(results) != 1:
+		return false, fmt.Errorf("the backend gave %d results for one entry", len(results))
+	}
+	return results[0].Err == nil && results[0].Unconfirmed, results[0].Err
 }
 
 // explainRemove is explain for a delete that keeps history. A delete marker can

@@ -90,10 +90,7 @@ func (r *Report) Add(other Report) {
 	}
 	for _, o := range []Outcome{Removed, Restored, Kept, Locked, Failed, HeldBack} {
 		sum, t := r.tally(o), other.tally(o)
-		sum.Files += t.Files
-		sum.Versions += t.Versions
-		sum.Markers += t.Markers
-		sum.Bytes += t.Bytes
+		*sum = sum.plus(*t)
 	}
 	r.Failures = append([]Failure(nil), r.Failures...) // copies of r share the old ones
 	for _, f := range other.Failures {
@@ -115,6 +112,19 @@ func (r Report) Err() error {
 }
 
 func (t Tally) entries() int64 { return t.Versions + t.Markers }
+
+func (t *Tally) count(e Entry) {
+	if e.DeleteMarker {
+		t.Markers++
+	} else {
+		t.Versions++
+		t.Bytes += e.Size
+	}
+}
+
+func (t Tally) plus(u Tally) Tally {
+	return Tally{Files: t.Files + u.Files, Versions: t.Versions + u.Versions, Markers: t.Markers + u.Markers, Bytes: t.Bytes + u.Bytes}
+}
 
 func (r *Report) tally(o Outcome) *Tally {
 	switch o {

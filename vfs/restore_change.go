@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 )
@@ -107,19 +106,14 @@ func (r *restorer) hide(ctx context.Context, head Entry) error {
 			return errWrittenMeanwhile()
 		}
 		moved()
-		results, err := r.calls.backend.Delete(ctx, DeleteRequest{Entries: []Entry{head}, IfUnchanged: true})
-		switch {
-		case err != nil:
-			return err
-		case len(results) != 1:
-			return fmt.Errorf("the backend gave %d results for one entry", len(results))
-		case results[0].Err == nil && results[0].Unconfirmed:
+		unconfirmed, err := r.calls.deleteOne(ctx, DeleteRequest{Entries: []Entry{head}, IfUnchanged: true})
+		if unconfirmed {
 			if _, err := r.calls.stat(ctx, head.Key, ""); err != nil {
 				return err
 			}
 			return errors.New("the store did not confirm the delete")
 		}
-		return results[0].Err
+		return err
 	})
 	if isNotExist(err) {
 		return nil

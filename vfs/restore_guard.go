@@ -12,10 +12,10 @@ import (
 // S3 and Azure give the null ID to what they would overwrite. GCS has no such
 // sign: with versioning off it drops whatever generation is live.
 func (r *restorer) guard(ctx context.Context, t timeline) error {
-	if !t.hasNull && (r.calls.traits.Markers || !t.live()) || r.versioningEnabled(ctx) {
+	if !t.hasNull && (r.calls.traits.Markers || !t.live()) || r.calls.versioningEnabled(ctx) {
 		return nil
 	}
-	atRisk, unknown := "current version", r.versioningErr
+	atRisk, unknown := "current version", r.calls.versioningErr
 	if t.hasNull {
 		atRisk = "null version"
 	}
@@ -30,15 +30,4 @@ func (r *restorer) guard(ctx context.Context, t timeline) error {
 	}
 	// As text: the refusal is not itself a denial.
 	return errors.New("left alone: the store destroys the file's " + atRisk + " unless versioning is enabled, and that could not be read: " + unknown.Error())
-}
-
-// versioningEnabled is the caller's, but tells "no" from "unknown".
-func (r *restorer) versioningEnabled(ctx context.Context) bool {
-	return r.asked.get(func() (enabled bool) {
-		r.versioningErr = errorf(errors.ErrUnsupported, "the store does not tell")
-		if reader, ok := r.calls.backend.(VersioningReader); ok {
-			enabled, r.versioningErr = call(ctx, r.calls, reader.VersioningEnabled)
-		}
-		return enabled && r.versioningErr == nil
-	})
 }

@@ -23,10 +23,6 @@ type restorer struct {
 	want   wanted
 	// decide does no I/O. With an error, the file fails.
 	decide func(timeline) (remedy, error)
-
-	asked answer
-	// versioningErr is why the store did not tell whether versioning is enabled.
-	versioningErr error
 }
 
 // file restores one file, unless check refuses its history.

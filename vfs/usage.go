@@ -47,10 +47,7 @@ type Footprint struct {
 func (f Footprint) HiddenBytes() int64 { return f.Old.Bytes + f.Deleted.Bytes }
 
 func (f Footprint) plus(g Footprint) Footprint {
-	sum := func(a, b Tally) Tally {
-		return Tally{Files: a.Files + b.Files, Versions: a.Versions + b.Versions, Markers: a.Markers + b.Markers, Bytes: a.Bytes + b.Bytes}
-	}
-	return Footprint{Live: sum(f.Live, g.Live), Old: sum(f.Old, g.Old), Deleted: sum(f.Deleted, g.Deleted)}
+	return Footprint{Live: f.Live.plus(g.Live), Old: f.Old.plus(g.Old), Deleted: f.Deleted.plus(g.Deleted)}
 }
 
 // MeasureUsage adds up what is stored below p, which may be a store's root. It
@@ -106,7 +103,7 @@ func (m *meter) counter() func(chunk) error {
 			return nil
 		}
 		if ch.gaps {
-			return errorf(ErrConflict, "the store's listing lost its place in the history of %s; list it again", printable(m.calls.url(ch.key)))
+			return m.calls.errLostPlace(ch.key)
 		}
 		for i, e := range ch.entries {
 			t := &sum.Deleted
@@ -118,12 +115,7 @@ func (m *meter) counter() func(chunk) error {
 			if !isFolderKey(ch.key) {
 				t.Files = 1
 			}
-			if e.DeleteMarker {
-				t.Markers++
-			} else {
-				t.Versions++
-				t.Bytes += e.Size
-			}
+			t.count(e)
 			m.record(&file, e, Kept, nil)
 		}
 		if ch.last {

@@ -74,10 +74,15 @@ func (l *ledger) yielder(yield func(Version, error) bool) func(chunk) error {
 			l.closeFile(&file)
 		}
 		if ch.gaps {
-			return errorf(ErrConflict, "the store's listing lost its place in the history of %s; list it again", printable(l.calls.url(ch.key)))
+			return l.calls.errLostPlace(ch.key)
 		}
 		return nil
 	}
+}
+
+// errLostPlace is for a history that has gaps, where all of it is wanted.
+func (c *caller) errLostPlace(key string) error {
+	return errorf(ErrConflict, "the store's listing lost its place in the history of %s; list it again", printable(c.url(key)))
 }
 
 // scanStored is scanFile for a file that must have something stored.

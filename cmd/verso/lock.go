@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/versofs/versofs/internal/cloud"
 	"github.com/versofs/versofs/internal/timespec"
 	"github.com/versofs/versofs/vfs"
 )
@@ -88,7 +89,7 @@ A legal hold protects the version until it is released.`,
 func (a *app) checkLockFlags(f *lockFlags) error {
 	retains := a.given("for") || a.given("until")
 	if a.given("for") {
-		f.until.Time = a.start.Add(f.period).Add(time.Second - 1).Truncate(time.Second)
+		f.until.Time = cloud.WholeSeconds(a.start.Add(f.period))
 	}
 	switch {
 	case a.given("for") && a.given("until"):
@@ -132,25 +133,26 @@ func (a *app) lock(ctx context.Context, t target, f *lockFlags) (err error) {
 	if err != nil {
 		return err
 	}
-	lock, err := vfs.ReadLock(ctx, t.Path, id)
-	switch {
-	case err != nil && (f.hold || f.release || f.mode != ""):
+	if _, err = a.showLock(ctx, t, id, what); err != nil && (f.hold || f.release || f.mode != "") {
 		a.printf("Changed the lock of %s", what)
 		a.warnf("the lock could not be read back: %v", err)
 		return nil
-	case err == nil:
-		a.result.Lock = &lockJSON{id, lock, lock.Active(a.start)}
-		a.printf("%s: %s", what, a.describeLock(lock))
 	}
 	return err
 }
 
-func (a *app) previewLock(ctx context.Context, t target, f *lockFlags, id, what string) error {
+func (a *app) showLock(ctx context.Context, t target, id, what string) (vfs.Lock, error) {
 	lock, err := vfs.ReadLock(ctx, t.Path, id)
 	if err == nil {
 		a.result.Lock = &lockJSON{id, lock, lock.Active(a.start)}
 		a.printf("%s: %s", what, a.describeLock(lock))
-	} else if !errors.Is(err, fs.ErrPermission) {
+	}
+	return lock, err
+}
+
+func (a *app) previewLock(ctx context.Context, t target, f *lockFlags, id, what string) error {
+	lock, err := a.showLock(ctx, t, id, what)
+	if err != nil && !errors.Is(err, fs.ErrPermission) {
 		return err
 	}
 	if lock.Mode == vfs.Compliance && lock.RetainUntil.After(a.start) && (f.mode != vfs.Compliance || f.until.Before(lock.RetainUntil)) {
