@@ -83,8 +83,7 @@ func (b *backend) SetLock(ctx context.Context, req vfs.LockRequest) error {
 	}
 	// Azure shortens an unlocked policy for anybody who may set one.
 	lock, until := lockOf(props), cloud.WholeSeconds(req.RetainUntil)
-	weakens := until.Before(lock.RetainUntil) || lock.Mode == vfs.Compliance && req.Mode != vfs.Compliance
-	if weakens && lock.RetainUntil.After(value(props.Date)) && (lock.Mode == vfs.Compliance || !req.BypassGovernance) {
+	if cloud.Weakens(lock, req.Mode, until) && lock.RetainUntil.After(value(props.Date)) && (lock.Mode == vfs.Compliance || !req.BypassGovernance) {
 		return &vfs.LockedError{VersionID: id, Mode: lock.Mode, RetainUntil: lock.RetainUntil, LegalHold: lock.LegalHold}
 	}
 	return setPolicy(ctx, client, req.Mode, until)

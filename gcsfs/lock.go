@@ -77,7 +77,7 @@ func (b *backend) SetLock(ctx context.Context, req vfs.LockRequest) error {
 		return err
 	}
 	old, next := ownLock(attrs), retention(req.Mode, req.RetainUntil)
-	weakens := next.RetainUntil.Before(old.RetainUntil) || old.Mode == vfs.Compliance && req.Mode != vfs.Compliance
+	weakens := cloud.Weakens(old, req.Mode, next.RetainUntil)
 	// The condition ties the choice below to the lock that was read.
 	o := b.bucket.Object(req.Key).Generation(attrs.Generation).If(storage.Conditions{MetagenerationMatch: attrs.Metageneration})
 	needs := permUpdate + " and " + permSetRetention

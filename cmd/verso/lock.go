@@ -155,7 +155,7 @@ func (a *app) previewLock(ctx context.Context, t target, f *lockFlags, id, what 
 	if err != nil && !errors.Is(err, fs.ErrPermission) {
 		return err
 	}
-	if lock.Mode == vfs.Compliance && lock.RetainUntil.After(a.start) && (f.mode != vfs.Compliance || f.until.Before(lock.RetainUntil)) {
+	if lock.Mode == vfs.Compliance && lock.RetainUntil.After(a.start) && cloud.Weakens(lock, f.mode, f.until.Time) {
 		return &vfs.LockedError{Path: t.url, VersionID: id, Mode: lock.Mode, RetainUntil: lock.RetainUntil}
 	}
 	a.printf("Would lock it in %s mode until %s, which is %s from now.", f.mode, a.stamp(f.until.Time),

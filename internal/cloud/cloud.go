@@ -2,10 +2,7 @@
 // need not export.
 package cloud
 
-import (
-	"io"
-	"time"
-)
+import "io"
 
 // Fill reads until buf is full or r has ended. Unlike io.ReadFull, it takes only
 // r's own io.EOF for the end, so a cut stream cannot pass for a short one.
@@ -20,7 +17,3 @@ func Fill(r io.Reader, buf []byte) (n int, end bool, err error) {
 	}
 	return n, false, err
 }
-
-// WholeSeconds rounds the end of a lock up. SDKs drop fractions of a second,
-// which would end it early.
-func WholeSeconds(t time.Time) time.Time { return t.Add(time.Second - 1).Truncate(time.Second).UTC() }

@@ -1,0 +1,16 @@
+package cloud
+
+import (
+	"time"
+
+	"github.com/versofs/versofs/vfs"
+)
+
+// WholeSeconds rounds the end of a lock up. SDKs drop fractions of a second,
+// which would end it early.
+func WholeSeconds(t time.Time) time.Time { return t.Add(time.Second - 1).Truncate(time.Second).UTC() }
+
+// Weakens reports whether a new retention would end before old does, or leave compliance mode.
+func Weakens(old vfs.Lock, mode vfs.LockMode, until time.Time) bool {
+	return until.Before(old.RetainUntil) || old.Mode == vfs.Compliance && mode != vfs.Compliance
+}
