@@ -12,6 +12,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
 )
@@ -53,7 +54,7 @@ func (b *backend) deleteAll(ctx context.Context, all []*deletion) error {
 			return err
 		}
 		_, _, d.err = send(ctx, d.needs(), func(ctx context.Context) (blob.DeleteResponse, error) { return client.Delete(ctx, d.options()) })
-		if d.err != nil && (statusOf(d.err) == 0 || retry.Passing(d.err)) {
+		if d.err != nil && (statusOf(d.err) == 0 || retry.Retryable(d.err)) {
 			return d.err
 		}
 	default:
@@ -81,9 +82,9 @@ func (b *backend) deleteBatch(ctx context.Context, all []*deletion) error {
 		}
 	}
 	reply, _, err := send(ctx, mayDelete, func(ctx context.Context) (container.SubmitBatchResponse, error) { return b.submit(ctx, batch) })
-	if statusOf(err) != 0 && !retry.Passing(err) && !badCredentials(err) && !errors.Is(err, vfs.ErrNoBucket) {
+	if statusOf(err) != 0 && !retry.Retryable(err) && !badCredentials(err) && !errors.Is(err, vfs.ErrNoBucket) {
 		// A batch needs rights and features that single deletes do not.
-		return errorf(errors.ErrUnsupported, "the batch was refused: %s", err.Error())
+		return errs.New(errors.ErrUnsupported, "the batch was refused: %s", err.Error())
 	}
 	if err != nil {
 		return err
@@ -93,7 +94,7 @@ func (b *backend) deleteBatch(ctx context.Context, all []*deletion) error {
 	for _, result := range reply.Responses {
 		i := value(result.ContentID)
 		if result.ContentID == nil || i < 0 || i >= len(all) || answered[i] {
-			return errorf(vfs.ErrTransient, "the batch's reply is garbled: it does not answer each entry once")
+			return errs.New(vfs.ErrTransient, "the batch's reply is garbled: it does not answer each entry once")
 		}
 		answered[i], all[i].err = true, translate(result.Error, all[i].needs())
 	}

@@ -8,7 +8,6 @@ import (
 	"encoding/base64"
 	"fmt"
 	"io"
-	"io/fs"
 	"sync"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/streaming"
@@ -16,6 +15,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blockblob"
 
 	"github.com/versofs/versofs/internal/cloud"
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
 )
 
@@ -78,7 +78,7 @@ func (b *backend) stageAll(ctx context.Context, client *blockblob.Client, body i
 			cancel(err)
 			last = true
 		case n > 0 && len(ids) == blockblob.MaxBlocks:
-			cancel(errorf(fs.ErrInvalid, "the data is over 2.3 TiB, which is all that %d blocks hold", blockblob.MaxBlocks))
+			cancel(errs.Invalid("the data is over 2.3 TiB, which is all that %d blocks hold", blockblob.MaxBlocks))
 			last = true
 		case n > 0:
 			// A blob's block IDs must have one length. The SDK's have 64 bytes.
@@ -118,5 +118,5 @@ func (b *backend) stage(ctx context.Context, client *blockblob.Client, id string
 
 // retry is for a step of work that vfs cannot repeat as a whole.
 func (b *backend) retry(ctx context.Context, attempt func(ctx context.Context, moved func()) error) error {
-	return b.link.Do(ctx, retry.Hooks{}, attempt)
+	return b.link.Do(ctx, attempt)
 }

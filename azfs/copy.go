@@ -14,6 +14,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/bloberror"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
 )
@@ -49,7 +50,7 @@ func (b *backend) Copy(ctx context.Context, req vfs.CopyRequest) error {
 		// An earlier attempt's copy has the marks from its start, and must not pass
 		// for complete while it runs or after it has failed.
 		now, statErr := b.properties(ctx, key, "")
-		if retry.Passing(statErr) {
+		if retry.Retryable(statErr) {
 			return statErr
 		}
 		if statErr == nil && value(now.CopyStatus) != blob.CopyStatusTypeSuccess && copies(value(now.CopySource), parseID(id)) {
@@ -74,7 +75,7 @@ func (b *backend) copyOptions(ctx context.Context, req vfs.CopyRequest, source b
 			return nil, err
 		}
 		if !strings.EqualFold(scope, value(whole.DefaultEncryptionScope)) {
-			return nil, errorf(errors.ErrUnsupported, "a copy would leave the encryption scope %q, which is not the container's default; "+
+			return nil, errs.New(errors.ErrUnsupported, "a copy would leave the encryption scope %q, which is not the container's default; "+
 				"read the version and write it with WithKMSKey", scope)
 		}
 	}
@@ -114,7 +115,7 @@ func (b *backend) awaitCopy(ctx context.Context, req vfs.CopyRequest, copyID str
 		})
 		switch status := value(props.CopyStatus); {
 		case errors.Is(err, fs.ErrNotExist), err == nil && value(props.CopyID) != copyID:
-			return errorf(vfs.ErrChanged, "the file was replaced or removed during the copy")
+			return errs.New(vfs.ErrChanged, "the file was replaced or removed during the copy")
 		case err != nil:
 			return err
 		case status == blob.CopyStatusTypeSuccess:

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/versofs/versofs/azfs"
-	"github.com/versofs/versofs/internal/aztest"
+	"github.com/versofs/versofs/internal/testenv/aztest"
 	"github.com/versofs/versofs/vfs"
 )
 

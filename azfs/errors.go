@@ -18,6 +18,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/bloberror"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -57,7 +58,7 @@ func send[T any](ctx context.Context, needs right, request func(context.Context)
 		defer raw.Body.Close()
 		// A credential's own request is captured too, and has no API version.
 		fromStore := raw.Request == nil || raw.Request.Header["x-ms-version"] != nil //nolint:staticcheck // the SDK's spelling
-		if _, refused := errors.AsType[*azcore.ResponseError](err); !refused && fromStore && raw.StatusCode < 300 && ctx.Err() == nil {
+		if _, refused := errs.As[*azcore.ResponseError](err); !refused && fromStore && raw.StatusCode < 300 && ctx.Err() == nil {
 			return result, nil, vfs.Classify(vfs.ErrTransient, reword(err, "the reply is garbled: "+err.Error()))
 		}
 	}
@@ -69,9 +70,9 @@ func translate(err error, needs right) error {
 	if err == nil {
 		return nil
 	}
-	reply, ok := errors.AsType[*azcore.ResponseError](err)
+	reply, ok := errs.As[*azcore.ResponseError](err)
 	if !ok {
-		if failed, ok := errors.AsType[*url.Error](err); ok {
+		if failed, ok := errs.As[*url.Error](err); ok {
 			failed.URL, _, _ = strings.Cut(failed.URL, "?")
 		}
 		return vfs.Classify(nil, reword(err, err.Error()))
@@ -177,12 +178,8 @@ func reword(err error, text string) error {
 func (e *reworded) Error() string { return e.text }
 func (e *reworded) Unwrap() error { return e.err }
 
-func errorf(kind error, format string, args ...any) error {
-	return vfs.Classify(kind, fmt.Errorf(format, args...))
-}
-
 func statusOf(err error) int {
-	if reply, ok := errors.AsType[*azcore.ResponseError](err); ok {
+	if reply, ok := errs.As[*azcore.ResponseError](err); ok {
 		return reply.StatusCode
 	}
 	return 0

@@ -13,7 +13,8 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 
 	"github.com/versofs/versofs/azfs"
-	"github.com/versofs/versofs/internal/aztest"
+	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/testenv/aztest"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -38,7 +39,7 @@ func TestADenialNamesTheRightInOneLine(t *testing.T) {
 			f.ErrorIs(err, fs.ErrPermission)
 			f.Regexp(c.want, err.Error())
 			f.NotContains(err.Error(), "\n")
-			cause, ok := errors.AsType[*azcore.ResponseError](err)
+			cause, ok := errs.As[*azcore.ResponseError](err)
 			f.True(ok)
 			f.Equal(http.StatusForbidden, cause.StatusCode)
 		}
@@ -80,7 +81,7 @@ func TestNoErrorShowsASignature(t *testing.T) {
 				} {
 					f.Error(err)
 					f.NotRegexp("SECRET|[\n\x7f]", err.Error()+p.String())
-					if cause, ok := errors.AsType[*url.Error](err); ok {
+					if cause, ok := errs.As[*url.Error](err); ok {
 						f.NotContains(cause.Error(), "SECRET")
 					}
 				}

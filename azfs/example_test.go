@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/versofs/versofs/azfs"
-	"github.com/versofs/versofs/internal/aztest"
+	"github.com/versofs/versofs/internal/testenv/aztest"
 	"github.com/versofs/versofs/vfs"
 )
 

@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/versofs/versofs/azfs"
-	"github.com/versofs/versofs/internal/aztest"
+	"github.com/versofs/versofs/internal/testenv/aztest"
 	"github.com/versofs/versofs/vfs"
 )
 

@@ -4,13 +4,13 @@ import (
 	"context"
 	"encoding/hex"
 	"errors"
-	"io/fs"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -21,11 +21,11 @@ func (b *backend) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, erro
 		return vfs.Page{}, b.invalid
 	}
 	if !utf8.ValidString(req.Prefix) {
-		return vfs.Page{}, errorf(fs.ErrInvalid, "a blob's name must be UTF-8 text")
+		return vfs.Page{}, errs.Invalid("a blob's name must be UTF-8 text")
 	}
 	if req.StartAfter != "" && b.hierarchical.Load() {
 		// vfs then lists in one piece.
-		return vfs.Page{}, errorf(errors.ErrUnsupported, "a hierarchical namespace sorts the slash first, so it has no ranges in byte order")
+		return vfs.Page{}, errs.New(errors.ErrUnsupported, "a hierarchical namespace sorts the slash first, so it has no ranges in byte order")
 	}
 	segment, next, err := b.listSegment(ctx, req)
 	if err != nil {
@@ -39,7 +39,7 @@ func (b *backend) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, erro
 	}
 	for _, item := range segment.BlobItems {
 		if item == nil || value(item.Name) == "" || item.Properties == nil || item.Properties.ETag == nil {
-			return vfs.Page{}, errorf(vfs.ErrTransient, "the listing is garbled: an entry lacks its name or its ETag")
+			return vfs.Page{}, errs.New(vfs.ErrTransient, "the listing is garbled: an entry lacks its name or its ETag")
 		}
 		kind := value(item.Properties.ResourceType)
 		if kind != "" {
@@ -82,7 +82,7 @@ func (b *backend) listSegment(ctx context.Context, req vfs.ListRequest) (*contai
 	}
 	if segment == nil {
 		// The SDK takes an empty body, or any XML at all, for an empty listing.
-		return nil, "", errorf(vfs.ErrTransient, "the reply is not a listing")
+		return nil, "", errs.New(vfs.ErrTransient, "the reply is not a listing")
 	}
 	return segment, value(next), nil
 }
@@ -119,7 +119,7 @@ func (b *backend) history(ctx context.Context, key string) ([]vfs.Entry, error) 
 		case err != nil || page.Next == "":
 			return entries, err
 		case page.Next == req.Cursor:
-			return nil, errorf(vfs.ErrTransient, "the listing does not advance")
+			return nil, errs.New(vfs.ErrTransient, "the listing does not advance")
 		}
 		req.Cursor = page.Next
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
 
 	"github.com/versofs/versofs/internal/cloud"
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -35,7 +36,7 @@ func (b *backend) VersioningEnabled(ctx context.Context) (bool, error) {
 	props, err := b.containerProperties(ctx)
 	// A denial is the same answer: no further right would make the API tell.
 	if errors.Is(err, fs.ErrPermission) || err == nil && !value(props.IsImmutableStorageWithVersioningEnabled) {
-		err = errorf(errors.ErrUnsupported, "the Blob API does not tell whether the account has versioning")
+		err = errs.New(errors.ErrUnsupported, "the Blob API does not tell whether the account has versioning")
 	}
 	return err == nil, err
 }
@@ -56,7 +57,7 @@ func (b *backend) ReadLock(ctx context.Context, req vfs.StatRequest) (vfs.Lock, 
 	}
 	lock.LegalHold = value(whole.HasLegalHold)
 	if !lock.LegalHold && value(whole.HasImmutabilityPolicy) && !value(whole.IsImmutableStorageWithVersioningEnabled) {
-		return lock, errorf(fs.ErrPermission, "the container has an immutability policy, whose period only the management API tells")
+		return lock, errs.New(fs.ErrPermission, "the container has an immutability policy, whose period only the management API tells")
 	}
 	return lock, nil
 }

@@ -12,7 +12,8 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/lease"
 
-	"github.com/versofs/versofs/internal/aztest"
+	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/testenv/aztest"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -25,7 +26,7 @@ func onLockingFake(t *testing.T, test func(f *fake, until time.Time)) {
 
 func (f *fake) locked(err error) vfs.LockedError {
 	f.t.Helper()
-	locked, ok := errors.AsType[*vfs.LockedError](err)
+	locked, ok := errs.As[*vfs.LockedError](err)
 	f.True(ok, "not a LockedError: %v", err)
 	f.ErrorIs(err, vfs.ErrLocked)
 	f.NotErrorIs(err, fs.ErrPermission)

@@ -2,7 +2,6 @@ package azfs
 
 import (
 	"cmp"
-	"io/fs"
 	"net"
 	"net/url"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/to"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -48,13 +48,13 @@ func accountInHostname(u *url.URL) (string, bool) {
 func checkEndpoint(serviceURL string) error {
 	u, err := url.Parse(serviceURL)
 	if err != nil {
-		return errorf(fs.ErrInvalid, "the endpoint is not a URL")
+		return errs.Invalid("the endpoint is not a URL")
 	}
 	path := strings.Trim(u.Path, "/")
 	_, named := accountInHostname(u)
 	emulator := u.Hostname() == "localhost" || net.ParseIP(u.Hostname()) != nil
 	if named && path != "" || emulator && strings.Contains(path, "/") {
-		return errorf(fs.ErrInvalid, "the endpoint must be the account's, with no container after it")
+		return errs.Invalid("the endpoint must be the account's, with no container after it")
 	}
 	return nil
 }
@@ -62,7 +62,7 @@ func checkEndpoint(serviceURL string) error {
 // checkContainer refuses a name that would make the SDK address something else.
 func checkContainer(name string) error {
 	if rest := strings.TrimPrefix(name, "$"); rest == "" || strings.Trim(rest, lowerAndDigits+"-") != "" {
-		return errorf(fs.ErrInvalid, "%q is not a container's name, which has lower-case letters, digits and hyphens", name)
+		return errs.Invalid("%q is not a container's name, which has lower-case letters, digits and hyphens", name)
 	}
 	return nil
 }
@@ -71,11 +71,11 @@ func checkContainer(name string) error {
 func checkName(key string) error {
 	switch {
 	case key == "" || !utf8.ValidString(key):
-		return errorf(fs.ErrInvalid, "a blob's name must be UTF-8 text")
+		return errs.Invalid("a blob's name must be UTF-8 text")
 	case strings.Contains(key, `\`):
-		return errorf(fs.ErrInvalid, "Azure reads a backslash in a name as a slash, which would address another blob")
+		return errs.Invalid("Azure reads a backslash in a name as a slash, which would address another blob")
 	case strings.Contains(key+"/", "./"):
-		return errorf(fs.ErrInvalid, "Azure drops a dot at the end of a name or of a folder, which would address another blob")
+		return errs.Invalid("Azure drops a dot at the end of a name or of a folder, which would address another blob")
 	}
 	return nil
 }

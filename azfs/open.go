@@ -2,7 +2,6 @@ package azfs
 
 import (
 	"context"
-	"io/fs"
 	"net"
 	"net/http"
 	"net/url"
@@ -15,6 +14,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -52,7 +52,7 @@ func Open(_ context.Context, url string, opts ...Option) (*Path, error) {
 		return nil, err
 	}
 	if u.Scheme != scheme {
-		return nil, errorf(fs.ErrInvalid, "azfs opens %s:// URLs, not %s://", scheme, u.Scheme)
+		return nil, errs.Invalid("azfs opens %s:// URLs, not %s://", scheme, u.Scheme)
 	}
 	c := configure(opts)
 	if err := c.mode.Override(u); err != nil {
@@ -66,7 +66,7 @@ func Open(_ context.Context, url string, opts ...Option) (*Path, error) {
 	} else if env.account == "" && env.connectionString == "" {
 		account, form = u.Host, accountInHost
 		if name, key, _ = strings.Cut(u.Key, "/"); name == "" {
-			return nil, errorf(fs.ErrInvalid, "the URL must be %s://account/container/key, since neither %s nor %s is set",
+			return nil, errs.Invalid("the URL must be %s://account/container/key, since neither %s nor %s is set",
 				scheme, envAccount, envConnectionString)
 		}
 	}
@@ -85,7 +85,7 @@ func Open(_ context.Context, url string, opts ...Option) (*Path, error) {
 	b := newBackend(client, name, c, form)
 	// A custom domain does not show its account, so the variable cannot contradict it.
 	if b.account != account && (form == accountInOption || account != "" && isAccount(b.account)) {
-		return nil, errorf(fs.ErrInvalid, "%s is for the account %q, but %s or the URL asks for %q", envConnectionString, b.account, envAccount, account)
+		return nil, errs.Invalid("%s is for the account %q, but %s or the URL asks for %q", envConnectionString, b.account, envAccount, account)
 	}
 	b.owned = owned
 	return b.path(key), nil
@@ -103,19 +103,19 @@ func (env environment) client(account string, options azcore.ClientOptions) (*az
 	if env.connectionString != "" {
 		client, err := azblob.NewClientFromConnectionString(env.connectionString, opts)
 		if err != nil {
-			return nil, errorf(fs.ErrInvalid, "%s: %w", envConnectionString, translate(err, right{}))
+			return nil, errs.Invalid("%s: %w", envConnectionString, translate(err, right{}))
 		}
 		if u, err := url.Parse(client.URL()); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-			return nil, errorf(fs.ErrInvalid, "%s: its endpoint is not a URL that starts with https:// or http://", envConnectionString)
+			return nil, errs.Invalid("%s: its endpoint is not a URL that starts with https:// or http://", envConnectionString)
 		}
 		if err := checkEndpoint(client.URL()); err != nil {
-			return nil, errorf(fs.ErrInvalid, "%s: %w", envConnectionString, err)
+			return nil, errs.Invalid("%s: %w", envConnectionString, err)
 		}
 		return client, nil
 	}
 	// The name becomes part of the host that the credentials are sent to.
 	if !isAccount(account) {
-		return nil, errorf(fs.ErrInvalid, "the storage account's name, from the URL or %s, may have only lower-case letters and digits", envAccount)
+		return nil, errs.Invalid("the storage account's name, from the URL or %s, may have only lower-case letters and digits", envAccount)
 	}
 	endpoint := "https://" + account + ".blob.core.windows.net/"
 	switch {
@@ -124,12 +124,12 @@ func (env environment) client(account string, options azcore.ClientOptions) (*az
 	case env.key != "":
 		key, err := azblob.NewSharedKeyCredential(account, env.key)
 		if err != nil {
-			return nil, errorf(fs.ErrInvalid, "%s is not an account key: %w", envKey, err)
+			return nil, errs.Invalid("%s is not an account key: %w", envKey, err)
 		}
 		return azblob.NewClientWithSharedKeyCredential(endpoint, key, opts)
 	case env.sas != "":
 		if query, err := url.ParseQuery(env.sas); err != nil || !query.Has("sig") || strings.ContainsAny(env.sas, "?# \t\r\n") {
-			return nil, errorf(fs.ErrInvalid, "%s is not a shared access signature, such as sv=...&sig=...", envSAS)
+			return nil, errs.Invalid("%s is not a shared access signature, such as sv=...&sig=...", envSAS)
 		}
 		return azblob.NewClientWithNoCredential(endpoint+"?"+env.sas, opts)
 	}

@@ -10,7 +10,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io/fs"
 	"net/http"
 	"net/url"
 	"strings"
@@ -20,6 +19,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
 
 	"github.com/versofs/versofs/internal/cloud"
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
 )
@@ -128,7 +128,7 @@ const (
 func newBackend(client *azblob.Client, name string, c config, form urlForm) *backend {
 	b := &backend{name: name, versions: c.mode.Versions, invalid: checkContainer(name)}
 	if client == nil {
-		b.invalid = errorf(fs.ErrInvalid, "the Azure client is nil")
+		b.invalid = errs.Invalid("the Azure client is nil")
 	} else {
 		b.account, b.container = accountOf(client.URL()), client.ServiceClient().NewContainerClient(name)
 		b.invalid = cmp.Or(b.invalid, checkEndpoint(client.URL()))

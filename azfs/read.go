@@ -11,6 +11,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -54,11 +55,11 @@ func (b *backend) verify(id string, reply http.Header) error {
 	}
 	switch {
 	case isDirectory(reply):
-		return errorf(fs.ErrNotExist, "it is a directory")
+		return errs.New(fs.ErrNotExist, "it is a directory")
 	case id == "", id == got, id == vfs.NullVersion && got == "", parseID(id).snapshot != "":
 		return nil
 	}
-	return errorf(fs.ErrNotExist, "the blob has no such version")
+	return errs.New(fs.ErrNotExist, "the blob has no such version")
 }
 
 // dated gives info the ID and the precise time that a listing would.
@@ -92,7 +93,7 @@ func (b *backend) Read(ctx context.Context, req vfs.ReadRequest) (io.ReadCloser,
 	case err != nil:
 		return nil, vfs.Info{}, err
 	case got.Body == nil:
-		return nil, vfs.Info{}, errorf(vfs.ErrTransient, "the reply has no body")
+		return nil, vfs.Info{}, errs.New(vfs.ErrTransient, "the reply has no body")
 	}
 	size, err := wholeSize(got, req.Offset)
 	if mismatch := b.verify(req.VersionID, header); mismatch != nil {
@@ -112,7 +113,7 @@ func (b *backend) Read(ctx context.Context, req vfs.ReadRequest) (io.ReadCloser,
 func (b *backend) readPastEnd(ctx context.Context, req vfs.ReadRequest) (io.ReadCloser, vfs.Info, error) {
 	info, err := b.Stat(ctx, vfs.StatRequest{Key: req.Key, VersionID: req.VersionID})
 	if err == nil && info.Size > req.Offset {
-		err = errorf(vfs.ErrTransient, "the blob grew while it was opened")
+		err = errs.New(vfs.ErrTransient, "the blob grew while it was opened")
 	}
 	if err != nil {
 		return nil, vfs.Info{}, err
@@ -129,7 +130,7 @@ func wholeSize(got blob.DownloadStreamResponse, offset int64) (int64, error) {
 	_, total, _ := strings.Cut(span, "/")
 	size, err := strconv.ParseInt(total, 10, 64)
 	if err != nil || !strings.HasPrefix(span, "bytes "+strconv.FormatInt(offset, 10)+"-") {
-		return 0, errorf(vfs.ErrTransient, "the reply has the range %q, but one from byte %d was asked for", span, offset)
+		return 0, errs.New(vfs.ErrTransient, "the reply has the range %q, but one from byte %d was asked for", span, offset)
 	}
 	return size, nil
 }

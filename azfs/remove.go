@@ -13,6 +13,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/bloberror"
 
 	"github.com/versofs/versofs/internal/cloud"
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -69,7 +70,7 @@ func (b *backend) delete(ctx context.Context, req vfs.DeleteRequest) ([]vfs.Dele
 	var demoted []*deletion
 	for _, d := range first {
 		if bloberror.HasCode(d.err, codeDirectoryNotEmpty) {
-			d.err = errorf(fs.ErrNotExist, "it is a directory")
+			d.err = errs.New(fs.ErrNotExist, "it is a directory")
 		}
 		results[d.entry].Err = d.err
 		// After a miss, somebody else or an earlier attempt has demoted the version.
@@ -105,7 +106,7 @@ func firstStep(req vfs.DeleteRequest, e vfs.Entry) (*deletion, error) {
 	if req.Permanent && !isNull(e.VersionID) {
 		target := parseID(e.VersionID)
 		if target == (ref{}) {
-			return d, errorf(fs.ErrInvalid, "%q is not the ID of a version or a snapshot", e.VersionID)
+			return d, errs.Invalid("%q is not the ID of a version or a snapshot", e.VersionID)
 		}
 		if !e.Current || target.snapshot != "" {
 			d.target = target
@@ -115,7 +116,7 @@ func firstStep(req vfs.DeleteRequest, e vfs.Entry) (*deletion, error) {
 	// With its ETag, even a name that the service alters cannot hit another blob.
 	if req.Permanent || req.IfUnchanged || badName != nil {
 		if d.ifMatch = e.ETag; e.ETag == "" {
-			return d, errorf(fs.ErrInvalid, "the entry has no ETag, so a later write could not be spared")
+			return d, errs.Invalid("the entry has no ETag, so a later write could not be spared")
 		}
 	}
 	return d, nil
@@ -148,7 +149,7 @@ func (b *backend) secondSteps(ctx context.Context, req vfs.DeleteRequest, demote
 		}
 		target := parseID(e.VersionID)
 		if target.version == "" {
-			return nil, errorf(fs.ErrInvalid, "%q is not the ID of a version", e.VersionID)
+			return nil, errs.Invalid("%q is not the ID of a version", e.VersionID)
 		}
 		second = append(second, &deletion{entry: d.entry, key: d.key, target: target})
 	}
@@ -167,7 +168,7 @@ func (b *backend) checkIDs(ctx context.Context, req vfs.DeleteRequest, results [
 			return err
 		}
 		if !slices.ContainsFunc(history, func(v vfs.Entry) bool { return v.VersionID == e.VersionID }) {
-			results[i].Err = errorf(fs.ErrNotExist, "the blob has no such version")
+			results[i].Err = errs.New(fs.ErrNotExist, "the blob has no such version")
 		}
 	}
 	return nil
@@ -177,7 +178,7 @@ func (b *backend) checkIDs(ctx context.Context, req vfs.DeleteRequest, results [
 // bypass: the policy has to be deleted first.
 func (b *backend) deleteGoverned(ctx context.Context, req vfs.DeleteRequest, refusal error) error {
 	if len(req.Entries) > 1 {
-		return errorf(errors.ErrUnsupported, "a batch cannot lift an immutability policy")
+		return errs.New(errors.ErrUnsupported, "a batch cannot lift an immutability policy")
 	}
 	e := req.Entries[0]
 	props, err := b.properties(ctx, e.Key, e.VersionID)

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/versofs/versofs/azfs"
-	"github.com/versofs/versofs/internal/aztest"
-	"github.com/versofs/versofs/internal/realserver"
+	"github.com/versofs/versofs/internal/testenv/aztest"
+	"github.com/versofs/versofs/internal/testenv/realserver"
 	"github.com/versofs/versofs/testing/vfstest"
 	"github.com/versofs/versofs/vfs"
 )

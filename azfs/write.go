@@ -14,6 +14,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blockblob"
 
 	"github.com/versofs/versofs/internal/cloud"
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -63,7 +64,7 @@ func (b *backend) createError(ctx context.Context, key string, err error) error 
 	if bloberror.HasCode(err, bloberror.InvalidBlockList) {
 		// The winner of a race discards the blocks of the others.
 		if _, statErr := b.properties(ctx, key, ""); statErr == nil {
-			return errorf(fs.ErrExist, "the blob exists")
+			return errs.New(fs.ErrExist, "the blob exists")
 		}
 	}
 	if bloberror.HasCode(err, bloberror.BlobAlreadyExists, bloberror.ConditionNotMet, bloberror.LeaseIDMissing, "UnauthorizedBlobOverwrite") {
@@ -74,7 +75,7 @@ func (b *backend) createError(ctx context.Context, key string, err error) error 
 
 func uploadOptions(req vfs.WriteRequest) (*blockblob.UploadOptions, error) {
 	if req.ACL != "" {
-		return nil, errorf(errors.ErrUnsupported, "Azure has no ACLs on blobs")
+		return nil, errs.New(errors.ErrUnsupported, "Azure has no ACLs on blobs")
 	}
 	metadata, err := azureMetadata(req.Metadata)
 	if err != nil {
@@ -98,7 +99,7 @@ func uploadOptions(req vfs.WriteRequest) (*blockblob.UploadOptions, error) {
 		}
 	}
 	if req.StorageClass != "" && opts.Tier == nil {
-		return nil, errorf(errors.ErrUnsupported, "%q is not an access tier, such as Hot, Cool, Cold or Archive", req.StorageClass)
+		return nil, errs.New(errors.ErrUnsupported, "%q is not an access tier, such as Hot, Cool, Cold or Archive", req.StorageClass)
 	}
 	return opts, nil
 }
@@ -107,10 +108,10 @@ func azureMetadata(plain map[string]string) (map[string]*string, error) {
 	metadata := make(map[string]*string, len(plain))
 	for name, v := range plain {
 		if name == "" || strings.Trim(name, lowerAndDigits+"_") != "" || '0' <= name[0] && name[0] <= '9' {
-			return nil, errorf(errors.ErrUnsupported, "Azure refuses the metadata name %q: it takes letters, digits and '_', and no digit first", name)
+			return nil, errs.New(errors.ErrUnsupported, "Azure refuses the metadata name %q: it takes letters, digits and '_', and no digit first", name)
 		}
 		if strings.ContainsFunc(v, func(r rune) bool { return r > '~' }) {
-			return nil, errorf(errors.ErrUnsupported, "Azure refuses the metadata value of %q: it takes only ASCII", name)
+			return nil, errs.New(errors.ErrUnsupported, "Azure refuses the metadata value of %q: it takes only ASCII", name)
 		}
 		metadata[name] = &v
 	}
@@ -139,7 +140,7 @@ func (b *backend) checkLockable(ctx context.Context, opts *blockblob.UploadOptio
 	case errors.Is(err, fs.ErrPermission):
 		return nil
 	case err == nil && !value(props.IsImmutableStorageWithVersioningEnabled):
-		return errorf(errors.ErrUnsupported, "the container has no version-level immutability, so a version cannot be locked")
+		return errs.New(errors.ErrUnsupported, "the container has no version-level immutability, so a version cannot be locked")
 	}
 	return err
 }
@@ -147,7 +148,7 @@ func (b *backend) checkLockable(ctx context.Context, opts *blockblob.UploadOptio
 // checkScope fails if a reply does not name the encryption scope asked for.
 func checkScope(opts *blockblob.UploadOptions, got *string) error {
 	if want := value(opts.CPKScopeInfo.EncryptionScope); want != "" && !strings.EqualFold(want, value(got)) {
-		return errorf(errors.ErrUnsupported, "the server took the data, but ignored the encryption scope %q", want)
+		return errs.New(errors.ErrUnsupported, "the server took the data, but ignored the encryption scope %q", want)
 	}
 	return nil
 }

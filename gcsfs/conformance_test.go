@@ -21,7 +21,7 @@ import (
 	"google.golang.org/api/option"
 
 	"github.com/versofs/versofs/gcsfs"
-	"github.com/versofs/versofs/internal/gcstest"
+	"github.com/versofs/versofs/internal/testenv/gcstest"
 	"github.com/versofs/versofs/testing/vfstest"
 	"github.com/versofs/versofs/vfs"
 )

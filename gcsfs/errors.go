@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"net/http"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
@@ -19,6 +18,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -58,7 +58,7 @@ type answer struct {
 }
 
 func answerOf(err error) answer {
-	if e, ok := errors.AsType[*googleapi.Error](err); ok {
+	if e, ok := errs.As[*googleapi.Error](err); ok {
 		a := answer{code: e.Code, message: cmp.Or(e.Message, strings.TrimSpace(e.Body), http.StatusText(e.Code))}
 		if len(e.Errors) > 0 {
 			a.reason = e.Errors[0].Reason
@@ -110,7 +110,7 @@ func (b *backend) classify(ctx context.Context, req request, err error) error {
 	if a.code == 0 {
 		return classifyUnanswered(err)
 	}
-	text := fmt.Sprintf("GCS answered %d: %s", a.code, printable(a.message))
+	text := fmt.Sprintf("GCS answered %d: %s", a.code, errs.Quote(a.message))
 	as := func(kind error) error { return vfs.Classify(kind, &explained{text, err}) }
 	// A message quotes the key, whose words must not be taken for the server's.
 	message := strings.ReplaceAll(a.message, b.name+"/"+req.key, "")
@@ -175,12 +175,12 @@ func (b *backend) classify(ctx context.Context, req request, err error) error {
 
 func classifyUnanswered(err error) error {
 	var kind error
-	_, garbled := errors.AsType[*json.SyntaxError](err)
-	_, mistyped := errors.AsType[*json.UnmarshalTypeError](err)
-	if token, ok := errors.AsType[*auth.Error](err); ok && token.Temporary() || garbled || mistyped {
+	_, garbled := errs.As[*json.SyntaxError](err)
+	_, mistyped := errs.As[*json.UnmarshalTypeError](err)
+	if token, ok := errs.As[*auth.Error](err); ok && token.Temporary() || garbled || mistyped {
 		kind = vfs.ErrTransient
 	}
-	return vfs.Classify(kind, &explained{printable(sessionID.ReplaceAllString(err.Error(), "upload_id=...")), err})
+	return vfs.Classify(kind, &explained{errs.Quote(sessionID.ReplaceAllString(err.Error(), "upload_id=...")), err})
 }
 
 // checkBucketExists settles what a 404 was about. It needs no permission: GCS
@@ -208,13 +208,7 @@ func dateIn(message string) time.Time {
 }
 
 func errGarbled() error {
-	return errorf(vfs.ErrTransient, "the reply lacks an object's name or generation")
+	return errs.New(vfs.ErrTransient, "the reply lacks an object's name or generation")
 }
 
 // printable quotes text that would disturb a terminal or a log.
-func printable(s string) string {
-	if strings.ContainsFunc(s, func(r rune) bool { return !strconv.IsGraphic(r) }) {
-		return strconv.Quote(s)
-	}
-	return s
-}

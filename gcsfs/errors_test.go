@@ -1,7 +1,6 @@
 package gcsfs_test
 
 import (
-	"errors"
 	"io/fs"
 	"net/http"
 	"os"
@@ -12,7 +11,8 @@ import (
 	"google.golang.org/api/googleapi"
 
 	"github.com/versofs/versofs/gcsfs"
-	"github.com/versofs/versofs/internal/gcstest"
+	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/testenv/gcstest"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -76,7 +76,7 @@ func TestADenialNamesThePermission(t *testing.T) {
 		s.NotErrorIs(err, vfs.ErrLocked)
 		s.ErrorContains(err, permission)
 		s.ErrorContains(err, "gs://state/k")
-		_, reachable := errors.AsType[*googleapi.Error](err)
+		_, reachable := errs.As[*googleapi.Error](err)
 		s.True(reachable, "the SDK's error is in: %v", err)
 	}
 	s.holds("k=v1")

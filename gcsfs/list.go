@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/hex"
 	"errors"
-	"io/fs"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -13,6 +12,7 @@ import (
 	"cloud.google.com/go/storage"
 	"google.golang.org/api/iterator"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -62,7 +62,7 @@ func (b *backend) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, erro
 
 func queryFor(req vfs.ListRequest) (*storage.Query, error) {
 	if !utf8.ValidString(req.Prefix) {
-		return nil, errorf(fs.ErrInvalid, "a name on GCS must be valid UTF-8")
+		return nil, errs.Invalid("a name on GCS must be valid UTF-8")
 	}
 	q := &storage.Query{Prefix: req.Prefix, Versions: req.Versions, StartOffset: req.StartAfter, Projection: storage.ProjectionNoACL}
 	if req.Shallow {

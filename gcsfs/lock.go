@@ -9,6 +9,7 @@ import (
 	"cloud.google.com/go/storage"
 
 	"github.com/versofs/versofs/internal/cloud"
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -94,7 +95,7 @@ func (b *backend) SetLock(ctx context.Context, req vfs.LockRequest) error {
 		return &vfs.LockedError{Mode: old.Mode, RetainUntil: old.RetainUntil, LegalHold: old.LegalHold, Err: err}
 	}
 	if err == nil && (attrs == nil || !hasLock(attrs, vfs.Lock{Mode: req.Mode, RetainUntil: req.RetainUntil})) {
-		return errorf(errors.ErrUnsupported, "the server accepted the retention but did not store it")
+		return errs.New(errors.ErrUnsupported, "the server accepted the retention but did not store it")
 	}
 	return classified
 }
@@ -111,7 +112,7 @@ func (b *backend) setHold(ctx context.Context, key, versionID string, on bool) e
 	}
 	attrs, err := o.Update(ctx, change)
 	if err == nil && (attrs == nil || ownLock(attrs).LegalHold != on) {
-		return errorf(errors.ErrUnsupported, "the server accepted the change of the hold but did not store it")
+		return errs.New(errors.ErrUnsupported, "the server accepted the change of the hold but did not store it")
 	}
 	return b.classify(ctx, request{key: key, needs: permUpdate}, err)
 }

@@ -11,7 +11,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/versofs/versofs/internal/gcstest"
+	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/testenv/gcstest"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -23,7 +24,7 @@ func (s *store) putRetained(key, mode string, until time.Time) {
 
 func (s *store) locked(err error) *vfs.LockedError {
 	s.NotErrorIs(err, fs.ErrPermission)
-	locked, ok := errors.AsType[*vfs.LockedError](err)
+	locked, ok := errs.As[*vfs.LockedError](err)
 	s.True(ok, "a *LockedError is in: %v", err)
 	return locked
 }

@@ -2,7 +2,6 @@ package gcsfs
 
 import (
 	"context"
-	"errors"
 	"io/fs"
 	"net/http"
 	"net/url"
@@ -15,6 +14,7 @@ import (
 	"cloud.google.com/go/storage"
 	"google.golang.org/api/option"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -45,7 +45,7 @@ func Open(ctx context.Context, url string, opts ...Option) (*Path, error) {
 		return nil, err
 	}
 	if u.Scheme != "gs" {
-		return nil, errorf(fs.ErrInvalid, "a GCS URL starts with gs://, not %s://", u.Scheme)
+		return nil, errs.Invalid("a GCS URL starts with gs://, not %s://", u.Scheme)
 	}
 	if err := checkBucket(u.Host); err != nil {
 		return nil, err
@@ -56,7 +56,7 @@ func Open(ctx context.Context, url string, opts ...Option) (*Path, error) {
 	}
 	client, closeClient, err := newClient(ctx)
 	if err != nil {
-		return nil, errorf(nil, "open gs://%s: %w", u.Host, err)
+		return nil, errs.New(nil, "open gs://%s: %w", u.Host, err)
 	}
 	b := newBackend(client, u.Host, c)
 	b.close = sync.OnceValue(closeClient)
@@ -115,7 +115,7 @@ func emulatorEndpoint() (string, error) {
 	host := os.Getenv(emulatorVar)
 	if host != strings.TrimSpace(host) {
 		// The SDK parses the variable itself, whatever options it is given, so trimming would not help.
-		return "", errorf(fs.ErrInvalid, "%s has a space or a line break at its start or end, which Google's SDK does not accept", emulatorVar)
+		return "", errs.Invalid("%s has a space or a line break at its start or end, which Google's SDK does not accept", emulatorVar)
 	}
 	if host == "" {
 		return "", nil
@@ -125,7 +125,7 @@ func emulatorEndpoint() (string, error) {
 	}
 	u, err := url.Parse(host)
 	if err != nil || u.Host == "" || u.User != nil || u.Scheme != "http" && u.Scheme != "https" {
-		return "", errorf(fs.ErrInvalid, "%s must be host:port, http://host:port or https://host:port", emulatorVar)
+		return "", errs.Invalid("%s must be host:port, http://host:port or https://host:port", emulatorVar)
 	}
 	return u.Scheme + "://" + u.Host + "/storage/v1/", nil
 }
@@ -133,11 +133,11 @@ func emulatorEndpoint() (string, error) {
 func credentialsError(err error) error {
 	text := "no Google credentials were found: run `gcloud auth application-default login`, or set " +
 		credentialsVar + " to a key file or " + emulatorVar + " to an emulator"
-	unreadable, isFile := errors.AsType[*fs.PathError](err)
+	unreadable, isFile := errs.As[*fs.PathError](err)
 	switch file := os.Getenv(credentialsVar); {
 	case strings.Contains(file, "{"):
 		// err quotes the value, which is the key itself.
-		return errorf(fs.ErrInvalid, "%s must name a key file, not hold its content", credentialsVar)
+		return errs.Invalid("%s must name a key file, not hold its content", credentialsVar)
 	case isFile && unreadable.Path == file:
 		// The value may still be a key, in base64 for one, so it is not shown.
 		text = "the key file that " + credentialsVar + " names cannot be read: " + unreadable.Err.Error()
@@ -146,9 +146,9 @@ func credentialsError(err error) error {
 		}
 		err = unreadable.Err
 	case file != "":
-		text = "the Google credentials that " + credentialsVar + " names cannot be used: " + printable(err.Error())
+		text = "the Google credentials that " + credentialsVar + " names cannot be used: " + errs.Quote(err.Error())
 	case !strings.Contains(err.Error(), "could not find default credentials"):
-		text = "the default Google credentials cannot be used: " + printable(err.Error())
+		text = "the default Google credentials cannot be used: " + errs.Quote(err.Error())
 	}
 	return vfs.Classify(nil, &explained{text, err})
 }

@@ -11,7 +11,6 @@ package gcsfs
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"regexp"
 	"strconv"
@@ -21,6 +20,7 @@ import (
 	"cloud.google.com/go/storage"
 
 	"github.com/versofs/versofs/internal/cloud"
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -131,7 +131,7 @@ var bucketName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
 
 func checkBucket(name string) error {
 	if !bucketName.MatchString(name) {
-		return errorf(fs.ErrInvalid, "%q is not a bucket's name, which has letters, digits, '-', '_' and '.'", name)
+		return errs.Invalid("%q is not a bucket's name, which has letters, digits, '-', '_' and '.'", name)
 	}
 	return nil
 }
@@ -142,13 +142,13 @@ func (b *backend) object(key, versionID string) (*storage.ObjectHandle, error) {
 	case b.invalid != nil:
 		return nil, b.invalid
 	case !utf8.ValidString(key) || key == "." || key == "..":
-		return nil, errorf(fs.ErrInvalid, `a name on GCS must be valid UTF-8, and not "." or ".."`)
+		return nil, errs.Invalid(`a name on GCS must be valid UTF-8, and not "." or ".."`)
 	case versionID == "":
 		return b.bucket.Object(key), nil
 	}
 	generation, ok := parseGeneration(versionID)
 	if !ok {
-		return nil, errorf(fs.ErrNotExist, "there is no generation %q", versionID)
+		return nil, errs.New(fs.ErrNotExist, "there is no generation %q", versionID)
 	}
 	return b.bucket.Object(key).Generation(generation), nil
 }
@@ -173,11 +173,7 @@ func guarded(o *storage.ObjectHandle, ifAbsent bool, ifUnchanged *vfs.Info) (*st
 	}
 	generation, ok := parseGeneration(ifUnchanged.ETag)
 	if !ok {
-		return nil, errorf(vfs.ErrChanged, "the ETag %q is not one of this store's", ifUnchanged.ETag)
+		return nil, errs.New(vfs.ErrChanged, "the ETag %q is not one of this store's", ifUnchanged.ETag)
 	}
 	return o.If(storage.Conditions{GenerationMatch: generation}), nil
-}
-
-func errorf(kind error, format string, args ...any) error {
-	return vfs.Classify(kind, fmt.Errorf(format, args...))
 }

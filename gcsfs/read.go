@@ -9,6 +9,7 @@ import (
 
 	"cloud.google.com/go/storage"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -78,7 +79,7 @@ func (b *backend) Read(ctx context.Context, req vfs.ReadRequest) (io.ReadCloser,
 	}
 	if r.Attrs.Decompressed {
 		_ = r.Close()
-		return nil, vfs.Info{}, errorf(errors.ErrUnsupported, "the object is stored with gzip encoding, and arrived decompressed; "+
+		return nil, vfs.Info{}, errs.New(errors.ErrUnsupported, "the object is stored with gzip encoding, and arrived decompressed; "+
 			"use a client without storage.WithJSONReads")
 	}
 	return &download{r, func(err error) error { return b.classify(ctx, asked, err) }}, b.info(attrs), nil

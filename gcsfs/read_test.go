@@ -14,7 +14,7 @@ import (
 	"cloud.google.com/go/storage"
 
 	"github.com/versofs/versofs/gcsfs"
-	"github.com/versofs/versofs/internal/gcstest"
+	"github.com/versofs/versofs/internal/testenv/gcstest"
 	"github.com/versofs/versofs/vfs"
 )
 

@@ -3,11 +3,11 @@ package gcsfs
 import (
 	"context"
 	"errors"
-	"io/fs"
 
 	"cloud.google.com/go/storage"
 
 	"github.com/versofs/versofs/internal/cloud"
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
 )
@@ -15,10 +15,10 @@ import (
 // Delete takes one entry at a time: the SDK has no batches.
 func (b *backend) Delete(ctx context.Context, req vfs.DeleteRequest) ([]vfs.DeleteResult, error) {
 	if len(req.Entries) != 1 {
-		return nil, errorf(errors.ErrUnsupported, "GCS deletes one object in a request")
+		return nil, errs.New(errors.ErrUnsupported, "GCS deletes one object in a request")
 	}
 	err := b.deleteEntry(ctx, req, req.Entries[0])
-	if retry.Passing(err) || errors.Is(err, vfs.ErrNoBucket) || err != nil && ctx.Err() != nil {
+	if retry.Retryable(err) || errors.Is(err, vfs.ErrNoBucket) || err != nil && ctx.Err() != nil {
 		return nil, err
 	}
 	return []vfs.DeleteResult{{Err: err}}, nil
@@ -35,7 +35,7 @@ func (b *backend) deleteEntry(ctx context.Context, req vfs.DeleteRequest, e vfs.
 		// Naming a generation, even the live one, bypasses versioning. Only this case may.
 		generation, ok := parseGeneration(e.VersionID)
 		if !ok {
-			return errorf(fs.ErrInvalid, "the version ID %q is not a generation", e.VersionID)
+			return errs.Invalid("the version ID %q is not a generation", e.VersionID)
 		}
 		o, id = o.Generation(generation), e.VersionID
 	case req.IfUnchanged, req.Permanent && e.ETag != "":
@@ -48,7 +48,7 @@ func (b *backend) deleteEntry(ctx context.Context, req vfs.DeleteRequest, e vfs.
 		return b.classify(ctx, request{key: e.Key, needs: permDelete, unmet: vfs.ErrChanged}, o.Delete(ctx))
 	}
 	err = remove(ctx)
-	if locked, ok := errors.AsType[*vfs.LockedError](err); ok && req.BypassGovernance && !locked.LegalHold {
+	if locked, ok := errs.As[*vfs.LockedError](err); ok && req.BypassGovernance && !locked.LegalHold {
 		return b.bypass(ctx, e.Key, id, err, remove)
 	}
 	return err

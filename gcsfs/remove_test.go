@@ -11,7 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/versofs/versofs/internal/gcstest"
+	"github.com/versofs/versofs/internal/testenv/gcstest"
 	"github.com/versofs/versofs/vfs"
 )
 

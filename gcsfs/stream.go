@@ -15,6 +15,7 @@ import (
 	"github.com/googleapis/gax-go/v2"
 
 	"github.com/versofs/versofs/internal/cloud"
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
 )
@@ -43,12 +44,12 @@ func (u *upload) stream(ctx context.Context, body io.Reader) error {
 	}
 	var link retry.Link
 	if end {
-		return link.Do(ctx, retry.Hooks{}, func(ctx context.Context, moved func()) error {
+		return link.Do(ctx, func(ctx context.Context, moved func()) error {
 			return u.sendWhole(ctx, retry.Moving(bytes.NewReader(head[:n]), moved))
 		})
 	}
 	var s *session
-	err = link.Repeat(ctx, retry.Hooks{}, func() error {
+	err = link.Repeat(ctx, func() error {
 		s = u.newSession(ctx)
 		// The SDK takes the last byte only once the chunk before it is stored.
 		return s.write(head, chunkLimit)
@@ -91,7 +92,7 @@ func (u *upload) newSession(ctx context.Context) *session {
 		storage.WithMaxAttempts(math.MaxInt32),
 		storage.WithBackoff(gax.Backoff{Initial: 100 * time.Millisecond, Max: 5 * time.Second, Multiplier: 2}),
 		storage.WithErrorFunc(func(err error) bool {
-			return s.started.Load() && answerOf(err).code != http.StatusNotFound && retry.Passing(s.explain(err))
+			return s.started.Load() && answerOf(err).code != http.StatusNotFound && retry.Retryable(s.explain(err))
 		}),
 	).NewWriter(s.ctx)
 	s.w.ObjectAttrs = u.attrs
@@ -109,15 +110,15 @@ func (s *session) write(p []byte, limit time.Duration) error {
 // step bounds a wait for the server, and abandons the upload if it fails. Time
 // spent waiting for the caller's data is not counted.
 func (s *session) step(limit time.Duration, f func() error) error {
-	timer := time.AfterFunc(limit, func() { s.cancel(retry.ErrStalled) })
+	timer := time.AfterFunc(limit, func() { s.cancel(errs.ErrStalled) })
 	err := f()
 	timer.Stop()
 	if err == nil {
 		return nil
 	}
-	if errors.Is(context.Cause(s.ctx), retry.ErrStalled) || s.ctx.Err() == nil && errors.Is(err, context.DeadlineExceeded) {
+	if errors.Is(context.Cause(s.ctx), errs.ErrStalled) || s.ctx.Err() == nil && errors.Is(err, context.DeadlineExceeded) {
 		// err speaks of a context, but the caller's has not ended.
-		err = &explained{fmt.Sprintf("the store did not take a chunk of the upload within %s", chunkLimit), retry.ErrStalled}
+		err = &explained{fmt.Sprintf("the store did not take a chunk of the upload within %s", chunkLimit), errs.ErrStalled}
 	} else {
 		err = s.explain(err)
 	}

@@ -6,11 +6,11 @@ import (
 	"errors"
 	"hash/crc32"
 	"io"
-	"io/fs"
 	"unicode/utf8"
 
 	"cloud.google.com/go/storage"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -44,7 +44,7 @@ func (b *backend) newUpload(req vfs.WriteRequest) (*upload, error) {
 	}
 	for name, value := range req.Metadata {
 		if !utf8.ValidString(value) {
-			return nil, errorf(fs.ErrInvalid, "the metadata value of %q is not valid UTF-8, which JSON would change", name)
+			return nil, errs.Invalid("the metadata value of %q is not valid UTF-8, which JSON would change", name)
 		}
 	}
 	// req.Encrypt asks for what GCS always does.
@@ -83,7 +83,7 @@ func predefinedACL(canned string) (string, error) {
 	case "bucket-owner-full-control":
 		return "bucketOwnerFullControl", nil
 	}
-	return "", errorf(errors.ErrUnsupported, "GCS has no canned ACL %q, only private, project-private, "+
+	return "", errs.New(errors.ErrUnsupported, "GCS has no canned ACL %q, only private, project-private, "+
 		"public-read, authenticated-read, bucket-owner-read and bucket-owner-full-control", canned)
 }
 
@@ -123,7 +123,7 @@ func (u *upload) confirm(stored *storage.ObjectAttrs) error {
 	case stored == nil || stored.Generation <= 0:
 		return errGarbled()
 	case !hasLock(stored, u.lock):
-		return errorf(errors.ErrUnsupported, "the file was written, but the server did not store its lock")
+		return errs.New(errors.ErrUnsupported, "the file was written, but the server did not store its lock")
 	}
 	return nil
 }

@@ -2,18 +2,14 @@ package localfs
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"syscall"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
-func errorf(kind error, format string, args ...any) error {
-	return vfs.Classify(kind, fmt.Errorf(format, args...))
-}
-
-func errMissing() error { return errorf(fs.ErrNotExist, "no such file") }
+func errMissing() error { return errs.New(fs.ErrNotExist, "no such file") }
 
 // missing reports whether the system found nothing: below a file there is nothing either.
 func missing(err error) bool {
@@ -27,7 +23,7 @@ func classify(err error, needs string) error {
 	case missing(err):
 		return vfs.Classify(fs.ErrNotExist, err)
 	case errors.Is(err, fs.ErrPermission):
-		return errorf(fs.ErrPermission, "%w (it needs permission to %s)", err, needs)
+		return errs.New(fs.ErrPermission, "%w (it needs permission to %s)", err, needs)
 	case errors.Is(err, syscall.ENAMETOOLONG):
 		return vfs.Classify(fs.ErrInvalid, err)
 	}

@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
 )
 
@@ -91,14 +92,14 @@ func (f *folder) locked(ctx context.Context, needsLock bool, change func() error
 		unlock, err := f.tryLock(try)
 		switch {
 		case err != nil && needsLock:
-			return errorf(errors.ErrUnsupported, "a condition needs a lock on the folder, which failed: %w", err)
+			return errs.New(errors.ErrUnsupported, "a condition needs a lock on the folder, which failed: %w", err)
 		case err != nil:
 			return change()
 		case unlock != nil:
 			defer unlock()
 			return change()
 		case time.Since(start) > lockPatience:
-			return errorf(nil, "another program has held a lock on the folder for %v", lockPatience)
+			return errs.New(nil, "another program has held a lock on the folder for %v", lockPatience)
 		}
 		// Waiting in the system call could not be cancelled.
 		_ = retry.Sleep(ctx, 100*time.Microsecond<<min(try, 7))

@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -71,12 +72,12 @@ func parseURL(url string) (string, error) {
 	case err != nil:
 		return "", err
 	case u.Scheme != "file":
-		return "", errorf(fs.ErrInvalid, "the local disk has file:// URLs, not %s://", u.Scheme)
+		return "", errs.Invalid("the local disk has file:// URLs, not %s://", u.Scheme)
 	case strings.HasPrefix(u.Key, "/"):
-		return "", errorf(fs.ErrInvalid, "a file on disk cannot have an empty name")
+		return "", errs.Invalid("a file on disk cannot have an empty name")
 	case u.Host == "" && u.Key == "" && !strings.Contains(url, ":///"):
 		// This is what "file://$DIR" becomes when DIR is not set.
-		return "", errorf(fs.ErrInvalid, "the URL names no path: write file:///absolute/path")
+		return "", errs.Invalid("the URL names no path: write file:///absolute/path")
 	case u.Host == "" || u.Host == "localhost" && !onWindows:
 		return "/" + u.Key, nil
 	}
@@ -86,11 +87,11 @@ func parseURL(url string) (string, error) {
 // parseBare returns what parseURL would for the path's URL.
 func parseBare(name string) (string, error) {
 	if strings.TrimSpace(name) == "" || strings.TrimRight(name, "\r\n") != name {
-		return "", errorf(fs.ErrInvalid, "the path %q is empty or ends in a line break", name)
+		return "", errs.Invalid("the path %q is empty or ends in a line break", name)
 	}
 	abs, err := absolute(name)
 	if err != nil {
-		return "", errorf(nil, "resolving the path %q: %w", name, err)
+		return "", errs.New(nil, "resolving the path %q: %w", name, err)
 	}
 	abs = strings.TrimSuffix(filepath.ToSlash(abs), "/")
 	if !strings.HasPrefix(abs, "/") {
@@ -127,7 +128,7 @@ func splitVolume(name string, windows bool) (volume, key string, err error) {
 	first, below, _ := strings.Cut(rest, "/")
 	switch {
 	case !windows && remote:
-		return "", "", errorf(fs.ErrInvalid, "%q would be a host: write file:///absolute/path, with three slashes, or a bare path", first)
+		return "", "", errs.Invalid("%q would be a host: write file:///absolute/path, with three slashes, or a bare path", first)
 	case !windows:
 		return "", rest, nil
 	case remote:
@@ -139,5 +140,5 @@ func splitVolume(name string, windows bool) (volume, key string, err error) {
 	case len(first) == 2 && first[1] == ':' && first[0]|0x20 >= 'a' && first[0]|0x20 <= 'z':
 		return strings.ToUpper(first), below, nil
 	}
-	return "", "", errorf(fs.ErrInvalid, "%q starts with neither a drive nor a share: write file:///C:/path or file://server/share/path", name)
+	return "", "", errs.Invalid("%q starts with neither a drive nor a share: write file:///C:/path or file://server/share/path", name)
 }

@@ -13,10 +13,10 @@ package localfs
 
 import (
 	"context"
-	"io/fs"
 	"path/filepath"
 	"strings"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -86,17 +86,17 @@ const reserved = ".versofs-"
 func checkName(name string, windows bool) error {
 	switch {
 	case name == "" || name == "." || name == ".." || strings.Contains(name, "\x00"):
-		return errorf(fs.ErrInvalid, "a file on disk cannot be named %q", name)
+		return errs.Invalid("a file on disk cannot be named %q", name)
 	case strings.HasPrefix(name, reserved):
-		return errorf(fs.ErrInvalid, "names that start with %q are reserved for temporary files", reserved)
+		return errs.Invalid("names that start with %q are reserved for temporary files", reserved)
 	case !windows:
 		return nil
 	case strings.ContainsFunc(name, func(r rune) bool { return r < ' ' || strings.ContainsRune(`\:*?"<>|`, r) }):
-		return errorf(fs.ErrInvalid, `on Windows a name cannot hold a control character or any of \:*?"<>|, as %q does`, name)
+		return errs.Invalid(`on Windows a name cannot hold a control character or any of \:*?"<>|, as %q does`, name)
 	case strings.TrimRight(name, ". ") != name:
-		return errorf(fs.ErrInvalid, "Windows would drop the dot or space at the end of %q", name)
+		return errs.Invalid("Windows would drop the dot or space at the end of %q", name)
 	case !filepath.IsLocal(name):
-		return errorf(fs.ErrInvalid, "on Windows %q names a device", name)
+		return errs.Invalid("on Windows %q names a device", name)
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"math"
 	"os"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -49,7 +50,7 @@ func isSpecial(fi fs.FileInfo) bool {
 }
 
 func errSpecial() error {
-	return errorf(fs.ErrInvalid, "it is a device, a pipe or a socket, not a regular file")
+	return errs.Invalid("it is a device, a pipe or a socket, not a regular file")
 }
 
 func (d *disk) Read(ctx context.Context, req vfs.ReadRequest) (io.ReadCloser, vfs.Info, error) {

@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -49,13 +50,13 @@ func (r *remover) remove(e vfs.Entry) error {
 		return err
 	}
 	if !strings.HasPrefix(e.Key, r.req.Tree) {
-		return errorf(fs.ErrInvalid, "it is outside the tree that is being deleted")
+		return errs.Invalid("it is outside the tree that is being deleted")
 	}
 	prefix, name := path.Split(e.Key)
 	dir, err := r.enter(prefix)
 	switch {
 	case errors.Is(err, errLink):
-		return errorf(vfs.ErrChanged, "one of its folders has been replaced")
+		return errs.New(vfs.ErrChanged, "one of its folders has been replaced")
 	case err != nil:
 		return classify(err, toChange)
 	case name == "":
@@ -70,7 +71,7 @@ func (r *remover) remove(e vfs.Entry) error {
 			return errMissing()
 		case r.req.IfUnchanged && !isLink(fi) && etag(fi) != e.ETag:
 			// A link holds no data, and was listed with the ETag of another file.
-			return errorf(vfs.ErrChanged, "the file has been written again")
+			return errs.New(vfs.ErrChanged, "the file has been written again")
 		}
 		err = dir.unlink(name)
 		dir.changed = dir.changed || err == nil
@@ -121,7 +122,7 @@ func (r *remover) enterFirst(prefix string) error {
 	}
 	f, err := open(name)
 	if errors.Is(err, errLink) {
-		r.fatal = errorf(fs.ErrInvalid, "the tree is a symbolic link, and nothing is deleted through one; "+
+		r.fatal = errs.Invalid("the tree is a symbolic link, and nothing is deleted through one; " +
 			"name the folder that it points to, or remove the link as a file")
 	}
 	if err == nil {
@@ -157,7 +158,7 @@ func (r *remover) pop() (err error) {
 
 func (r *remover) noteSync(err error) {
 	if err != nil && r.fatal == nil {
-		r.fatal = errorf(nil, "deleted files may come back after a crash: %w", err)
+		r.fatal = errs.New(nil, "deleted files may come back after a crash: %w", err)
 	}
 }
 
@@ -192,16 +193,16 @@ func (r *remover) removePlaceholder(dir *level) error {
 		}
 	}
 	if r.req.Tree == "" {
-		return errorf(vfs.ErrChanged, "a folder goes only with a tree")
+		return errs.New(vfs.ErrChanged, "a folder goes only with a tree")
 	}
 	dir.changed = true
 	err := r.pop()
 	switch {
 	case errors.Is(err, fs.ErrExist), errors.Is(err, syscall.ENOTEMPTY):
-		return errorf(vfs.ErrChanged, "the folder is in use again")
+		return errs.New(vfs.ErrChanged, "the folder is in use again")
 	case errors.Is(err, syscall.EBUSY), err != nil && !missing(err) && dir.prefix == r.req.Tree:
 		// A mount point, or a tree in somebody else's folder: all within it is gone.
-		return errorf(vfs.ErrChanged, "the empty folder has to stay: %w", err)
+		return errs.New(vfs.ErrChanged, "the empty folder has to stay: %w", err)
 	}
 	return classify(err, toChange)
 }

@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -25,7 +26,7 @@ func (d *disk) Write(ctx context.Context, req vfs.WriteRequest) error {
 		return err
 	}
 	if old != nil && req.IfAbsent {
-		return errorf(fs.ErrExist, "the file exists")
+		return errs.New(fs.ErrExist, "the file exists")
 	}
 	w := &write{config: d.config, name: name}
 	defer w.close()
@@ -39,7 +40,7 @@ func (d *disk) Write(ctx context.Context, req vfs.WriteRequest) error {
 		return err
 	}
 	if err := w.sync(); err != nil {
-		return errorf(nil, "the file is written, but may not survive a crash: %w", err)
+		return errs.New(nil, "the file is written, but may not survive a crash: %w", err)
 	}
 	return nil
 }
@@ -60,12 +61,12 @@ func checkOptions(o vfs.WriteOptions) error {
 	default:
 		return nil
 	}
-	return errorf(errors.ErrUnsupported, "a file on disk has no %s", what)
+	return errs.New(errors.ErrUnsupported, "a file on disk has no %s", what)
 }
 
 func writeError(err error) error {
 	if errors.Is(err, syscall.ENOTDIR) && !errors.Is(err, fs.ErrNotExist) {
-		return errorf(fs.ErrInvalid, "a file stands where one of its folders should be: %w", err)
+		return errs.Invalid("a file stands where one of its folders should be: %w", err)
 	}
 	return classify(err, toChange)
 }
@@ -79,7 +80,7 @@ func writeTarget(name string) (string, fs.FileInfo, error) {
 	}
 	if err == nil && isLink(fi) {
 		if name, err = filepath.EvalSymlinks(name); err != nil {
-			return "", nil, errorf(fs.ErrInvalid, "it is a symbolic link that leads nowhere: %w", err)
+			return "", nil, errs.Invalid("it is a symbolic link that leads nowhere: %w", err)
 		}
 		fi, err = os.Lstat(name)
 	}
@@ -87,7 +88,7 @@ func writeTarget(name string) (string, fs.FileInfo, error) {
 	case err != nil:
 		return "", nil, writeError(err)
 	case fi.IsDir():
-		return "", nil, errorf(fs.ErrInvalid, "a folder has that name, and a disk cannot hold a file beside it")
+		return "", nil, errs.Invalid("a folder has that name, and a disk cannot hold a file beside it")
 	case isSpecial(fi):
 		return "", nil, errSpecial()
 	}
@@ -176,9 +177,9 @@ func (w *write) commit(req vfs.WriteRequest) error {
 		case err != nil && !missing(err):
 			return writeError(err)
 		case req.IfAbsent && err == nil:
-			return errorf(fs.ErrExist, "the file exists")
+			return errs.New(fs.ErrExist, "the file exists")
 		case req.IfUnchanged != nil && (err != nil || etag(now) != req.IfUnchanged.ETag):
-			return errorf(vfs.ErrConflict, "it is no longer the file that was read")
+			return errs.New(vfs.ErrConflict, "it is no longer the file that was read")
 		}
 	}
 	err := w.dir.Rename(w.tempName, base)
@@ -188,11 +189,11 @@ func (w *write) commit(req vfs.WriteRequest) error {
 
 // sync makes the new names durable.
 func (w *write) sync() error {
-	errs := []error{syncFolder(w.dir.file)}
+	failures := []error{syncFolder(w.dir.file)}
 	for _, name := range w.made {
-		errs = append(errs, syncParent(name))
+		failures = append(failures, syncParent(name))
 	}
-	return errors.Join(errs...)
+	return errors.Join(failures...)
 }
 
 // syncParent syncs the folder that holds name, unless that is gone or unreadable.

@@ -2,7 +2,6 @@ package memfs
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"math"
 	"strconv"
@@ -176,7 +175,3 @@ func (b *bucket) show(key string, current *version) {
 }
 
 func errMissing() error { return vfs.Classify(fs.ErrNotExist, errors.New("no such file or version")) }
-
-func errorf(kind error, format string, args ...any) error {
-	return vfs.Classify(kind, fmt.Errorf(format, args...))
-}

@@ -2,12 +2,12 @@ package memfs_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log"
 	"strings"
 	"time"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/memfs"
 	"github.com/versofs/versofs/vfs"
 )
@@ -45,7 +45,7 @@ func ExampleWithClock() {
 		log.Fatal(err)
 	}
 
-	if locked, ok := errors.AsType[*vfs.LockedError](db.RemoveAllVersions(ctx)); ok {
+	if locked, ok := errs.As[*vfs.LockedError](db.RemoveAllVersions(ctx)); ok {
 		fmt.Println("locked until", locked.RetainUntil.Format(time.DateOnly))
 	}
 	now = now.AddDate(0, 0, 31)

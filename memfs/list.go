@@ -2,10 +2,10 @@ package memfs
 
 import (
 	"context"
-	"io/fs"
 	"strconv"
 	"strings"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -64,7 +64,7 @@ func listStart(req vfs.ListRequest) (*version, error) {
 		text, key, _ := strings.Cut(req.Cursor, " ")
 		seq, err := strconv.ParseUint(text, 10, 64)
 		if err != nil {
-			return nil, errorf(fs.ErrInvalid, "the cursor %q is not from this store", req.Cursor)
+			return nil, errs.Invalid("the cursor %q is not from this store", req.Cursor)
 		}
 		return &version{key: key, seq: seq}, nil
 	case req.StartAfter != "":

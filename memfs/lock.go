@@ -2,9 +2,9 @@ package memfs
 
 import (
 	"context"
-	"io/fs"
 	"time"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -61,7 +61,7 @@ func (b *bucket) checkFuture(until time.Time) error {
 	if until.IsZero() || until.After(b.clock()) {
 		return nil
 	}
-	return errorf(fs.ErrInvalid, "the retention period ends at %s, which is not in the future", until.UTC().Format(time.RFC3339))
+	return errs.Invalid("the retention period ends at %s, which is not in the future", until.UTC().Format(time.RFC3339))
 }
 
 func (v *version) lockedError() error {

@@ -2,8 +2,8 @@ package memfs
 
 import (
 	"context"
-	"io/fs"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -12,7 +12,7 @@ func (b *backend) Delete(ctx context.Context, req vfs.DeleteRequest) ([]vfs.Dele
 		return nil, err
 	}
 	if n := len(req.Entries); n == 0 || n > maxBatch {
-		return nil, errorf(fs.ErrInvalid, "a batch takes from 1 to %d entries, not %d", maxBatch, n)
+		return nil, errs.Invalid("a batch takes from 1 to %d entries, not %d", maxBatch, n)
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -37,7 +37,7 @@ func (b *bucket) deleteVersion(e vfs.Entry, bypassGovernance bool) error {
 		return errMissing()
 	}
 	if now := v.entry(false); v.null && !e.ModTime.IsZero() && (now.ETag != e.ETag || !now.ModTime.Equal(e.ModTime)) {
-		return errorf(vfs.ErrChanged, "the null version has been written again")
+		return errs.New(vfs.ErrChanged, "the null version has been written again")
 	}
 	return b.destroy(v, bypassGovernance)
 }
@@ -48,7 +48,7 @@ func (b *backend) deleteFile(e vfs.Entry, ifUnchanged bool) vfs.DeleteResult {
 	case err != nil && (ifUnchanged || !b.traits.Versioned):
 		return vfs.DeleteResult{Err: err}
 	case ifUnchanged && current.content.etag != e.ETag:
-		return vfs.DeleteResult{Err: errorf(vfs.ErrChanged, "the file has been written again")}
+		return vfs.DeleteResult{Err: errs.New(vfs.ErrChanged, "the file has been written again")}
 	}
 	err = b.add(e.Key, nil, vfs.Lock{})
 	return vfs.DeleteResult{Err: err, Marked: err == nil && b.traits.Markers}

@@ -9,12 +9,13 @@ import (
 	"io/fs"
 	"maps"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
 func (b *backend) Write(ctx context.Context, req vfs.WriteRequest) error {
 	if req.Lock != (vfs.Lock{}) && !b.traits.Versioned {
-		return errorf(errors.ErrUnsupported, "a plain store has no locks; turn them on with WithVersions(), or ?versions=true in the URL")
+		return errs.New(errors.ErrUnsupported, "a plain store has no locks; turn them on with WithVersions(), or ?versions=true in the URL")
 	}
 	data, err := readBody(req)
 	if err != nil {
@@ -63,9 +64,9 @@ func (b *bucket) checkConditions(key string, ifAbsent bool, ifUnchanged *vfs.Inf
 	current, exists := b.live.Get(&version{key: key})
 	switch {
 	case ifAbsent && exists:
-		return errorf(fs.ErrExist, "the file exists")
+		return errs.New(fs.ErrExist, "the file exists")
 	case ifUnchanged != nil && (!exists || current.content.etag != ifUnchanged.ETag):
-		return errorf(vfs.ErrConflict, "the file's ETag is no longer %q", ifUnchanged.ETag)
+		return errs.New(vfs.ErrConflict, "the file's ETag is no longer %q", ifUnchanged.ETag)
 	}
 	return nil
 }

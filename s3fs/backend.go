@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go/logging"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
 )
@@ -47,7 +48,7 @@ func newBackend(client *s3.Client, bucket, url string, c config) *backend {
 	b := &backend{client: client, bucket: bucket, url: url, config: c, directory: strings.HasSuffix(bucket, "--x-s3")}
 	b.err = errors.Join(checkBucket(bucket), b.config.check(bucket))
 	if client == nil {
-		b.err = invalid("the S3 client is nil")
+		b.err = errs.Invalid("the S3 client is nil")
 	}
 	return b
 }

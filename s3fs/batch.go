@@ -9,6 +9,7 @@ import (
 
 	"github.com/aws/smithy-go"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -49,7 +50,7 @@ func (t *batch) encode() []byte {
 	for i := range t.entries {
 		e := &t.entries[i]
 		if !xmlCarries(e.Key) || !xmlCarries(t.id(e)) {
-			t.results[i].Err = fail(errors.ErrUnsupported, nil, "the key cannot be written in a batch delete's XML")
+			t.results[i].Err = errs.Reword(errors.ErrUnsupported, nil, "the key cannot be written in a batch delete's XML")
 			continue
 		}
 		t.results[i].Unconfirmed = true
@@ -148,7 +149,7 @@ func (t *batch) failed() {
 
 // cloneLock gives each entry a LockedError of its own, as it names the version.
 func cloneLock(err error) error {
-	if locked, ok := errors.AsType[*vfs.LockedError](err); ok {
+	if locked, ok := errs.As[*vfs.LockedError](err); ok {
 		return &vfs.LockedError{Err: locked.Err}
 	}
 	return err

@@ -9,11 +9,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/stretchr/testify/require"
 
-	"github.com/versofs/versofs/internal/realserver"
-	"github.com/versofs/versofs/internal/realserver/s3client"
+	"github.com/versofs/versofs/internal/testenv/realserver"
+	"github.com/versofs/versofs/internal/testenv/realserver/s3client"
 	"github.com/versofs/versofs/s3fs"
 )
 
@@ -21,7 +22,7 @@ import (
 func BenchmarkWriteAndReadGiB(b *testing.B) {
 	const size = 1 << 30
 	sdk := s3client.New(realserver.MinIO(b))
-	require.NoError(b, errOf(sdk.CreateBucket(b.Context(), &s3.CreateBucketInput{Bucket: new("bench")})))
+	require.NoError(b, errOf(sdk.CreateBucket(b.Context(), &s3.CreateBucketInput{Bucket: aws.String("bench")})))
 	p := s3fs.New(sdk, "bench").Join("large")
 	peak := watchMemory()
 	b.SetBytes(2 * size)

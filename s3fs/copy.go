@@ -19,6 +19,7 @@ import (
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -82,7 +83,7 @@ func (b *backend) source(ctx context.Context, from vfs.Entry) (*source, error) {
 	}
 	if src.id == vfs.NullVersion && from.ETag != "" {
 		if src.ifMatch = &from.ETag; quoted(aws.ToString(src.ETag)) != from.ETag {
-			return nil, fail(vfs.ErrChanged, nil, "the version null has been written again since it was listed")
+			return nil, errs.Reword(vfs.ErrChanged, nil, "the version null has been written again since it was listed")
 		}
 	}
 	src.header = aws.String(b.bucket + "/" + httpbinding.EscapePath(from.Key, false) + "?versionId=" + httpbinding.EscapePath(src.id, true))
@@ -141,7 +142,7 @@ func (b *backend) copyWhole(ctx context.Context, o *object, src *source, progres
 		return o.conditional(err)
 	case out.CopyObjectResult == nil || out.CopyObjectResult.ETag == nil:
 		// S3 sends its 200 before it knows the outcome.
-		return fail(vfs.ErrTransient, nil, "the reply ends before it says whether the copy is complete")
+		return errs.Reword(vfs.ErrTransient, nil, "the reply ends before it says whether the copy is complete")
 	}
 	return checkVersion(src.id, out.CopySourceVersionId)
 }

@@ -3,7 +3,6 @@ package s3fs
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"net/http"
 	"strconv"
@@ -14,25 +13,10 @@ import (
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
 )
-
-// failure says in one sentence what went wrong, and keeps the SDK's error reachable.
-type failure struct {
-	text  string
-	cause error
-}
-
-func (e *failure) Error() string { return e.text }
-func (e *failure) Unwrap() error { return e.cause }
-
-// fail makes an error of a kind that vfs.Classify takes. cause may be nil.
-func fail(kind, cause error, format string, args ...any) error {
-	return vfs.Classify(kind, &failure{text: fmt.Sprintf(format, args...), cause: cause})
-}
-
-func invalid(format string, args ...any) error { return fail(fs.ErrInvalid, nil, format, args...) }
 
 // refusal is what the store said, about a request or one entry of a batch.
 type refusal struct {
@@ -43,10 +27,10 @@ type refusal struct {
 
 func refusalOf(err error) refusal {
 	var r refusal
-	if api, ok := errors.AsType[smithy.APIError](err); ok {
+	if api, ok := errs.As[smithy.APIError](err); ok {
 		r.code, r.message = api.ErrorCode(), api.ErrorMessage()
 	}
-	if resp, ok := errors.AsType[*smithyhttp.ResponseError](err); ok && resp.Response != nil && resp.Response.Response != nil {
+	if resp, ok := errs.As[*smithyhttp.ResponseError](err); ok && resp.Response != nil && resp.Response.Response != nil {
 		r.status, r.header = resp.Response.StatusCode, resp.Response.Header
 	}
 	return r
@@ -108,7 +92,7 @@ func (b *backend) classify(err error, action string, credentials aws.Credentials
 	r := refusalOf(err)
 	switch {
 	case errors.Is(err, context.Canceled):
-		return fail(nil, err, "%v", context.Canceled)
+		return errs.Reword(nil, err, "%v", context.Canceled)
 	case isCredentialsFailure(err):
 		return b.credentialsFailure(err)
 	case r.code == "ExpiredToken" || r.code == "TokenRefreshRequired":
@@ -120,11 +104,11 @@ func (b *backend) classify(err error, action string, credentials aws.Credentials
 		if b.accepted.Load() || b.expiries.Add(1) <= 2 {
 			kind = vfs.ErrTransient
 		}
-		return fail(kind, err, "the credentials have expired; renew them (%s)", r.code)
+		return errs.Reword(kind, err, "the credentials have expired; renew them (%s)", r.code)
 	case r.status == 0 && r.code == "":
 		return unanswered(err)
 	case r.code == "" && r.status/100 == 2:
-		return fail(vfs.ErrTransient, err, "the reply is cut, garbled or not from an S3 server: %s", printable(innermost(err).Error()))
+		return errs.Reword(vfs.ErrTransient, err, "the reply is cut, garbled or not from an S3 server: %s", printable(innermost(err).Error()))
 	}
 	return b.meaning(r, err, action)
 }
@@ -134,74 +118,74 @@ func (b *backend) classify(err error, action string, credentials aws.Credentials
 func (b *backend) meaning(r refusal, cause error, action string) error {
 	switch {
 	case r.locked():
-		return &vfs.LockedError{Err: fail(nil, cause, "%v", r)}
+		return &vfs.LockedError{Err: errs.Reword(nil, cause, "%v", r)}
 	case r.bucketLacksLocks():
-		return fail(errors.ErrUnsupported, cause, "the bucket does not have Object Lock enabled (%v)", r)
+		return errs.Reword(errors.ErrUnsupported, cause, "the bucket does not have Object Lock enabled (%v)", r)
 	}
 	switch r.code {
 	case "NoSuchBucket":
-		return fail(vfs.ErrNoBucket, cause, "the bucket %q does not exist; check its name and the endpoint", b.bucket)
+		return errs.Reword(vfs.ErrNoBucket, cause, "the bucket %q does not exist; check its name and the endpoint", b.bucket)
 	case "NoSuchKey", "NoSuchVersion":
-		return fail(fs.ErrNotExist, cause, "%v", r)
+		return errs.Reword(fs.ErrNotExist, cause, "%v", r)
 	case "InvalidAccessKeyId", "SignatureDoesNotMatch", "InvalidToken", "InvalidTokenId", "InvalidSecurity":
 		// The message may quote the access key or the token.
-		return fail(fs.ErrPermission, cause, "the store rejects the credentials; check the access key, the secret and the endpoint (%s)", r.code)
+		return errs.Reword(fs.ErrPermission, cause, "the store rejects the credentials; check the access key, the secret and the endpoint (%s)", r.code)
 	case "AuthorizationHeaderMalformed", "PermanentRedirect", "MovedPermanently", "IllegalLocationConstraintException":
-		return fail(nil, cause, "the bucket is in another region or at another endpoint; set S3_REGION or S3_ENDPOINT (%s)", r.code)
+		return errs.Reword(nil, cause, "the bucket is in another region or at another endpoint; set S3_REGION or S3_ENDPOINT (%s)", r.code)
 	case "InvalidObjectState":
 		return errArchived(cause)
 	case "SlowDown", "SlowDownRead", "SlowDownWrite", "Throttling", "ThrottlingException", "RequestLimitExceeded",
 		"RequestThrottled", "TooManyRequests", "TooManyRequestsException", "KMS.ThrottlingException":
-		return fail(vfs.ErrThrottled, cause, "the store asks to slow down (%v)", r)
+		return errs.Reword(vfs.ErrThrottled, cause, "the store asks to slow down (%v)", r)
 	case "InternalError", "ServiceUnavailable", "RequestTimeout", "OperationAborted", "ConditionalRequestConflict",
 		"BadDigest", "IncompleteBody", "XAmzContentSHA256Mismatch", "RequestTimeTooSkewed":
-		return fail(vfs.ErrTransient, cause, "%v", r)
+		return errs.Reword(vfs.ErrTransient, cause, "%v", r)
 	case "PreconditionFailed":
-		return fail(vfs.ErrChanged, cause, "%v", r)
+		return errs.Reword(vfs.ErrChanged, cause, "%v", r)
 	case "InvalidBucketName", "KeyTooLongError", "MetadataTooLarge", "InvalidStorageClass",
 		"XMinioInvalidObjectName", "XMinioInvalidResourceName":
-		return fail(fs.ErrInvalid, cause, "%v", r)
+		return errs.Reword(fs.ErrInvalid, cause, "%v", r)
 	case "AccessControlListNotSupported":
-		return fail(errors.ErrUnsupported, cause, "%v", r)
+		return errs.Reword(errors.ErrUnsupported, cause, "%v", r)
 	}
 	switch {
 	case r.code == "NotImplemented" || r.status == http.StatusNotImplemented:
-		return fail(errors.ErrUnsupported, cause, "the store does not support this request (%v)", r)
+		return errs.Reword(errors.ErrUnsupported, cause, "the store does not support this request (%v)", r)
 	case r.code == "AccessDenied" || r.status == http.StatusForbidden:
-		return fail(fs.ErrPermission, cause, "permission denied: this needs %s (%v)", action, r)
+		return errs.Reword(fs.ErrPermission, cause, "permission denied: this needs %s (%v)", action, r)
 	case r.status == http.StatusTooManyRequests:
-		return fail(vfs.ErrThrottled, cause, "the store asks to slow down (%v)", r)
+		return errs.Reword(vfs.ErrThrottled, cause, "the store asks to slow down (%v)", r)
 	case r.status == http.StatusInsufficientStorage:
-		return fail(nil, cause, "%v", r)
+		return errs.Reword(nil, cause, "%v", r)
 	case r.status >= 500 || r.status == http.StatusRequestTimeout:
-		return fail(vfs.ErrTransient, cause, "%v", r)
+		return errs.Reword(vfs.ErrTransient, cause, "%v", r)
 	case r.code == "NotFound" || strings.HasPrefix(r.header.Get("Content-Type"), "text/html"):
-		return fail(nil, cause, "the answer is not that of an S3 server; check the endpoint (%v)", r)
+		return errs.Reword(nil, cause, "the answer is not that of an S3 server; check the endpoint (%v)", r)
 	case r.code == "" && r.status != 0:
-		return fail(vfs.ErrTransient, cause, "the reply is cut or garbled (%v)", r)
+		return errs.Reword(vfs.ErrTransient, cause, "the reply is cut or garbled (%v)", r)
 	}
-	return fail(nil, cause, "%v", r)
+	return errs.Reword(nil, cause, "%v", r)
 }
 
 func errArchived(cause error) error {
-	return fail(nil, cause, "the version is in an archive storage class and must be thawed first (aws s3api restore-object)")
+	return errs.Reword(nil, cause, "the version is in an archive storage class and must be thawed first (aws s3api restore-object)")
 }
 
 // unanswered is a request that was not sent, or met no response.
 func unanswered(err error) error {
-	sent, ok := errors.AsType[*smithyhttp.RequestSendError](err)
+	sent, ok := errs.As[*smithyhttp.RequestSendError](err)
 	switch {
 	case !ok:
 		return vfs.Classify(nil, err)
 	case errors.Is(err, http.ErrSchemeMismatch):
-		return fail(nil, err, "the endpoint does not speak TLS; if that is meant, start it with http://")
+		return errs.Reword(nil, err, "the endpoint does not speak TLS; if that is meant, start it with http://")
 	}
-	return fail(nil, err, "%v", sent.Err)
+	return errs.Reword(nil, err, "%v", sent.Err)
 }
 
 // innermost strips the SDK's account of the request from an error.
 func innermost(err error) error {
-	if resp, ok := errors.AsType[*smithyhttp.ResponseError](err); ok && resp.Err != nil {
+	if resp, ok := errs.As[*smithyhttp.ResponseError](err); ok && resp.Err != nil {
 		return resp.Err
 	}
 	return err
@@ -210,7 +194,7 @@ func innermost(err error) error {
 // isCredentialsFailure goes by the text, as the SDK has no type for it. What it
 // wraps may be another service's answer, which says nothing about the bucket.
 func isCredentialsFailure(err error) bool {
-	op, ok := errors.AsType[*smithy.OperationError](err)
+	op, ok := errs.As[*smithy.OperationError](err)
 	return ok && strings.HasPrefix(op.Err.Error(), "get identity: ")
 }
 
@@ -222,18 +206,18 @@ func (b *backend) credentialsFailure(err error) error {
 	_, text, _ := strings.Cut(err.Error(), "get identity: ")
 	text = strings.TrimPrefix(strings.TrimPrefix(text, "get credentials: "), "failed to refresh cached credentials, ")
 	busy := r.status >= 500 || r.status == http.StatusTooManyRequests || r.code == "Throttling"
-	if _, ok := errors.AsType[*processcreds.ProviderError](err); ok {
+	if _, ok := errs.As[*processcreds.ProviderError](err); ok {
 		// The SDK's error quotes what the process printed.
-		return fail(nil, nil, "the profile's credential_process failed, or printed no usable credentials; run it to see why")
+		return errs.Reword(nil, nil, "the profile's credential_process failed, or printed no usable credentials; run it to see why")
 	}
 	// The instance role is the last in the SDK's chain. Where there is none its
 	// failure is one of the network, which must not be retried.
 	if strings.Contains(text, "no EC2 IMDS role found") && !busy && !b.accepted.Load() {
-		return fail(nil, nil, "no credentials were found; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, or run under a role")
+		return errs.Reword(nil, nil, "no credentials were found; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, or run under a role")
 	}
 	var kind error
 	if busy || retry.IsNetwork(err) || errors.Is(err, context.DeadlineExceeded) {
 		kind = vfs.ErrTransient
 	}
-	return fail(kind, err, "the credentials could not be loaded: %s", printable(text))
+	return errs.Reword(kind, err, "the credentials could not be loaded: %s", printable(text))
 }

@@ -2,7 +2,6 @@ package s3fs_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -20,6 +19,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/stretchr/testify/require"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/s3fs"
 	"github.com/versofs/versofs/testing/s3test"
 	"github.com/versofs/versofs/vfs"
@@ -178,7 +178,7 @@ func (f *folder) holds(want ...string) {
 func (f *folder) content(name string) string {
 	f.t.Helper()
 	out, err := f.sdk.GetObject(f.ctx, &s3.GetObjectInput{Bucket: &f.bucket, Key: f.key(name)})
-	if _, ok := errors.AsType[*types.NoSuchKey](err); ok {
+	if _, ok := errs.As[*types.NoSuchKey](err); ok {
 		return "(missing)"
 	}
 	f.NoError(err)

@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
 )
@@ -26,7 +27,7 @@ const cursorSeparator = "\x00"
 func (b *backend) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, error) {
 	switch {
 	case b.directory && req.Versions:
-		return vfs.Page{}, fail(errors.ErrUnsupported, nil, "a directory bucket has no versions")
+		return vfs.Page{}, errs.Reword(errors.ErrUnsupported, nil, "a directory bucket has no versions")
 	case b.directory && req.Exact:
 		return b.listByStat(ctx, req.Prefix)
 	}
@@ -35,7 +36,7 @@ func (b *backend) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, erro
 		return vfs.Page{}, err
 	}
 	if req.Versions && l.plain {
-		return vfs.Page{}, fail(errors.ErrUnsupported, nil, "the store lists files when it is asked for versions")
+		return vfs.Page{}, errs.Reword(errors.ErrUnsupported, nil, "the store lists files when it is asked for versions")
 	}
 	page := vfs.Page{Entries: l.entries}
 	if req.Shallow {
@@ -64,7 +65,7 @@ func (b *backend) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, erro
 	case !req.Versions && lastKey != "" && !b.directory:
 		page.Next = cursorSeparator + lastKey
 	default:
-		return vfs.Page{}, fail(vfs.ErrTransient, nil, "the listing is incomplete, and does not say where it goes on")
+		return vfs.Page{}, errs.Reword(vfs.ErrTransient, nil, "the listing is incomplete, and does not say where it goes on")
 	}
 	return page, nil
 }
@@ -91,10 +92,10 @@ func (b *backend) checkNotHidden(ctx context.Context, req vfs.ListRequest) error
 	}
 	l, err := b.fetch(ctx, vfs.ListRequest{Prefix: name, Versions: true, Exact: true, Limit: 1})
 	switch {
-	case retry.Passing(err):
+	case retry.Retryable(err):
 		return err
 	case err == nil && len(l.entries) > 0 && l.entries[0].Key == name:
-		return fail(nil, nil, "this names a file, live or removed, and MinIO cannot list a folder that shares a file's name")
+		return errs.Reword(nil, nil, "this names a file, live or removed, and MinIO cannot list a folder that shares a file's name")
 	}
 	return ctx.Err() // the role need not be allowed to look outside the tree
 }
@@ -103,11 +104,11 @@ func (b *backend) checkNotHidden(ctx context.Context, req vfs.ListRequest) error
 func (b *backend) checkAbsent(ctx context.Context, key, why string) error {
 	out, err := send(ctx, b, readAction(""), (*s3.Client).HeadObject, &s3.HeadObjectInput{Bucket: &b.bucket, Key: &key})
 	switch {
-	case retry.Passing(err):
+	case retry.Retryable(err):
 		return err
 	case err == nil && out.ETag != nil || refusalOf(err).header.Get("X-Amz-Delete-Marker") == "true":
 		// It may also have been written just now.
-		return fail(vfs.ErrTransient, nil, "the file exists, but the store's listing leaves it out, %s", why)
+		return errs.Reword(vfs.ErrTransient, nil, "the file exists, but the store's listing leaves it out, %s", why)
 	}
 	return ctx.Err()
 }
@@ -147,7 +148,7 @@ func (b *backend) fetch(ctx context.Context, req vfs.ListRequest) (*listing, err
 // "no such file". A server gives that answer if the endpoint's form is wrong.
 func aboutBucket(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
-		return fail(nil, err, "the store took a request for the bucket as one for a file; check the endpoint and the path style (%v)", err)
+		return errs.Reword(nil, err, "the store took a request for the bucket as one for a file; check the endpoint and the path style (%v)", err)
 	}
 	return err
 }

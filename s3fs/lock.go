@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -95,7 +96,7 @@ func (b *backend) checkLockable(ctx context.Context) error {
 	case errors.Is(err, fs.ErrPermission):
 		return nil
 	case err == nil && !has:
-		return fail(errors.ErrUnsupported, nil, "the bucket does not have Object Lock enabled")
+		return errs.Reword(errors.ErrUnsupported, nil, "the bucket does not have Object Lock enabled")
 	}
 	b.hasLocks.Store(has) // it cannot be turned off
 	return err

@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/aws/smithy-go"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/s3fs"
 	"github.com/versofs/versofs/testing/s3test"
 	"github.com/versofs/versofs/vfs"
@@ -29,7 +30,7 @@ func (f *folder) locked(err error, name, id string) *vfs.LockedError {
 	f.t.Helper()
 	f.ErrorIs(err, vfs.ErrLocked)
 	f.NotErrorIs(err, fs.ErrPermission)
-	locked, ok := errors.AsType[*vfs.LockedError](err)
+	locked, ok := errs.As[*vfs.LockedError](err)
 	f.True(ok)
 	f.Equal(f.at(name).String(), locked.Path)
 	f.Equal(id, locked.VersionID)
@@ -53,7 +54,7 @@ func lockAlone(f *folder) {
 	f.retain("k", id, types.ObjectLockRetentionModeGovernance)
 	r, err := vfs.Purge(f.ctx, f.at("k"))
 	f.Equal(vfs.Governance, f.locked(err, "k", id).Mode)
-	_, reachable := errors.AsType[smithy.APIError](err)
+	_, reachable := errs.As[smithy.APIError](err)
 	f.True(reachable, "the SDK's error")
 	f.Zero(r.Removed)
 	f.holds("k:v1")

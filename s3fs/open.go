@@ -3,7 +3,6 @@ package s3fs
 import (
 	"cmp"
 	"context"
-	"errors"
 	"net/http"
 	neturl "net/url"
 	"os"
@@ -18,6 +17,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go/logging"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -63,7 +63,7 @@ func open(ctx context.Context, url string, opts []Option) (_ *backend, key strin
 		return nil, "", err
 	}
 	if !slices.Contains(schemes(), u.Scheme) {
-		return nil, "", invalid("%s:// is not an S3 scheme (known: %s)", u.Scheme, strings.Join(schemes(), ", "))
+		return nil, "", errs.Invalid("%s:// is not an S3 scheme (known: %s)", u.Scheme, strings.Join(schemes(), ", "))
 	}
 	c := newConfig(opts)
 	c.endpoint = cmp.Or(u.Options["endpoint"], c.endpoint, env("S3_ENDPOINT"))
@@ -94,7 +94,7 @@ func open(ctx context.Context, url string, opts []Option) (_ *backend, key strin
 	}
 	final := client.Options()
 	if b.config.apply(&final); u.Scheme != "s3" && final.BaseEndpoint == nil {
-		return nil, "", invalid("%s:// needs the store's endpoint; set S3_ENDPOINT", u.Scheme)
+		return nil, "", errs.Invalid("%s:// needs the store's endpoint; set S3_ENDPOINT", u.Scheme)
 	}
 	return b, u.Key, nil
 }
@@ -145,11 +145,11 @@ func loadConfig(ctx context.Context, region, profile string) (aws.Config, error)
 		o.Retryer = func() aws.Retryer { return awsretry.AddWithMaxAttempts(awsretry.NewStandard(), 2) }
 		return nil
 	})
-	if missing, ok := errors.AsType[awsconfig.SharedConfigProfileNotExistError](err); ok {
-		return cfg, fail(nil, err, "the AWS profile %q does not exist; check AWS_PROFILE and ~/.aws/config", missing.Profile)
+	if missing, ok := errs.As[awsconfig.SharedConfigProfileNotExistError](err); ok {
+		return cfg, errs.Reword(nil, err, "the AWS profile %q does not exist; check AWS_PROFILE and ~/.aws/config", missing.Profile)
 	}
 	if err != nil {
-		return cfg, fail(nil, err, "the AWS configuration could not be loaded: %s", printable(err.Error()))
+		return cfg, errs.Reword(nil, err, "the AWS configuration could not be loaded: %s", printable(err.Error()))
 	}
 	return cfg, nil
 }
@@ -162,7 +162,7 @@ func keysFromEnv() (aws.CredentialsProvider, error) {
 	}
 	if id != "" || secret != "" {
 		// Going on would act as whoever the SDK's chain finds.
-		return nil, invalid("only one of S3_ACCESS_KEY_ID and S3_SECRET_ACCESS_KEY is set; set both or neither")
+		return nil, errs.Invalid("only one of S3_ACCESS_KEY_ID and S3_SECRET_ACCESS_KEY is set; set both or neither")
 	}
 	id, secret = env("AWS_ACCESS_KEY_ID", "AWS_ACCESS_KEY"), env("AWS_SECRET_ACCESS_KEY", "AWS_SECRET_KEY")
 	if id != "" && secret != "" {
@@ -170,7 +170,7 @@ func keysFromEnv() (aws.CredentialsProvider, error) {
 	}
 	if os.Getenv("AWS_ACCESS_KEY_ID") != "" && os.Getenv("AWS_SECRET_ACCESS_KEY") != "" {
 		// The SDK would sign with them.
-		return nil, invalid("AWS_ACCESS_KEY_ID or AWS_SECRET_ACCESS_KEY holds only white space; fill or unset them")
+		return nil, errs.Invalid("AWS_ACCESS_KEY_ID or AWS_SECRET_ACCESS_KEY holds only white space; fill or unset them")
 	}
 	return nil, nil
 }

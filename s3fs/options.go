@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"github.com/versofs/versofs/internal/errs"
 )
 
 // Option configures [New], [Open] and [Register]. It takes precedence over the
@@ -75,9 +77,9 @@ func newConfig(opts []Option) config {
 func (c *config) check(bucket string) (err error) {
 	switch {
 	case c.partSize < minPartSize || c.partSize > maxPartSize>>partDoublings:
-		return invalid("the part size of %d bytes is not between 5 MiB and 640 MiB", c.partSize)
+		return errs.Invalid("the part size of %d bytes is not between 5 MiB and 640 MiB", c.partSize)
 	case c.region != "" && !regionName.MatchString(c.region):
-		return invalid("the region may hold only letters, digits, '-' and '_', as in eu-west-1")
+		return errs.Invalid("the region may hold only letters, digits, '-' and '_', as in eu-west-1")
 	case c.endpoint != "":
 		c.endpoint, err = endpointURL(c.endpoint, bucket)
 	}
@@ -107,11 +109,11 @@ var (
 func checkBucket(name string) error {
 	switch {
 	case name == "":
-		return invalid("the bucket's name is missing, as in s3://bucket/key")
+		return errs.Invalid("the bucket's name is missing, as in s3://bucket/key")
 	case strings.HasPrefix(name, "arn:"):
-		return invalid("an ARN is not a bucket's name; for an access point, use its alias")
+		return errs.Invalid("an ARN is not a bucket's name; for an access point, use its alias")
 	case !bucketName.MatchString(name):
-		return invalid("%q is not a bucket's name, which holds only letters, digits, '.', '-' and '_'", name)
+		return errs.Invalid("%q is not a bucket's name, which holds only letters, digits, '.', '-' and '_'", name)
 	}
 	return nil
 }
@@ -124,12 +126,12 @@ func endpointURL(endpoint, bucket string) (string, error) {
 	u, err := url.Parse(endpoint)
 	switch {
 	case strings.Contains(endpoint, "@"):
-		return "", invalid("credentials do not belong in the endpoint; set S3_ACCESS_KEY_ID and S3_SECRET_ACCESS_KEY")
+		return "", errs.Invalid("credentials do not belong in the endpoint; set S3_ACCESS_KEY_ID and S3_SECRET_ACCESS_KEY")
 	case err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" || strings.ContainsAny(endpoint, "?#"):
-		return "", invalid("the endpoint is not of the form https://host or http://host:port")
+		return "", errs.Invalid("the endpoint is not of the form https://host or http://host:port")
 	case strings.Trim(u.Path, "/") == bucket && bucket != "":
 		// Every key would get the name as a prefix, and every file would be missing.
-		return "", invalid("the endpoint ends in the bucket's name, which is added to it; leave out /%s", bucket)
+		return "", errs.Invalid("the endpoint ends in the bucket's name, which is added to it; leave out /%s", bucket)
 	}
 	return strings.TrimRight(u.String(), "/"), nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -46,7 +47,7 @@ func (b *backend) head(ctx context.Context, req vfs.StatRequest) (*s3.HeadObject
 	switch r.status {
 	case http.StatusNotFound, http.StatusMethodNotAllowed:
 		if r.header.Get("X-Amz-Delete-Marker") == "true" || r.header.Get("X-Minio-Error-Code") == "NoSuchKey" {
-			return nil, fail(fs.ErrNotExist, err, "no such file")
+			return nil, errs.Reword(fs.ErrNotExist, err, "no such file")
 		}
 	case http.StatusBadRequest, http.StatusForbidden, http.StatusServiceUnavailable:
 	default:
@@ -65,7 +66,7 @@ func (b *backend) head(ctx context.Context, req vfs.StatRequest) (*s3.HeadObject
 		return out, checkVersion(req.VersionID, out.VersionId)
 	}
 	if r = refusalOf(err); r.status == http.StatusNotFound || r.status == http.StatusBadRequest {
-		err = fail(vfs.ErrTransient, err, "the store answers a GET of the file, but not a HEAD (%v)", r)
+		err = errs.Reword(vfs.ErrTransient, err, "the store answers a GET of the file, but not a HEAD (%v)", r)
 	}
 	return nil, err
 }
@@ -81,7 +82,7 @@ func (b *backend) get(ctx context.Context, key, versionID, byteRange string) (*s
 func missingVersion(err error, versionID string) error {
 	r := refusalOf(err)
 	if r.code == "MethodNotAllowed" && (versionID != "" || r.header.Get("X-Amz-Delete-Marker") == "true") || versionID != "" && r.badVersion() {
-		return fail(fs.ErrNotExist, err, "%v", r)
+		return errs.Reword(fs.ErrNotExist, err, "%v", r)
 	}
 	return err
 }
@@ -95,7 +96,7 @@ func readAction(versionID string) string {
 
 func checkVersion(asked string, got *string) error {
 	if id := aws.ToString(got); asked != "" && id != "" && id != asked {
-		return fail(errors.ErrUnsupported, nil, "the store ignores version IDs: asked for %q, it took %q", asked, id)
+		return errs.Reword(errors.ErrUnsupported, nil, "the store ignores version IDs: asked for %q, it took %q", asked, id)
 	}
 	return nil
 }
@@ -111,7 +112,7 @@ func (b *backend) Read(ctx context.Context, req vfs.ReadRequest) (io.ReadCloser,
 	if refusalOf(err).status == http.StatusRequestedRangeNotSatisfiable {
 		info, err := b.Stat(ctx, vfs.StatRequest{Key: req.Key, VersionID: req.VersionID})
 		if err == nil && req.Offset < info.Size {
-			err = fail(vfs.ErrTransient, nil, "the file was replaced while it was opened")
+			err = errs.Reword(vfs.ErrTransient, nil, "the file was replaced while it was opened")
 		}
 		return http.NoBody, info, err
 	}
@@ -143,7 +144,7 @@ func (b *backend) position(ctx context.Context, req vfs.ReadRequest, out *s3.Get
 	if out.ContentRange != nil {
 		var first, last int64
 		if _, err := fmt.Sscanf(*out.ContentRange, "bytes %d-%d/%d", &first, &last, &size); err != nil || first != req.Offset {
-			return 0, fail(vfs.ErrTransient, nil, "asked for offset %d, the store sent the range %q", req.Offset, *out.ContentRange)
+			return 0, errs.Reword(vfs.ErrTransient, nil, "asked for offset %d, the store sent the range %q", req.Offset, *out.ContentRange)
 		}
 		return size, nil
 	}
@@ -154,7 +155,7 @@ func (b *backend) position(ctx context.Context, req vfs.ReadRequest, out *s3.Get
 			return 0, err
 		}
 		if size = info.Size; info.ETag != quoted(aws.ToString(out.ETag)) {
-			return 0, fail(vfs.ErrTransient, nil, "the file was replaced while it was opened")
+			return 0, errs.Reword(vfs.ErrTransient, nil, "the file was replaced while it was opened")
 		}
 	}
 	// A server may ignore the range, and send everything.

@@ -14,6 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -105,7 +106,7 @@ func (d deletion) accepted(e *vfs.Entry, named, marker bool) vfs.DeleteResult {
 }
 
 func (d deletion) refused(e *vfs.Entry, err error) vfs.DeleteResult {
-	if locked, ok := errors.AsType[*vfs.LockedError](err); ok {
+	if locked, ok := errs.As[*vfs.LockedError](err); ok {
 		locked.VersionID = d.id(e)
 	} else if d.byID && (errors.Is(err, fs.ErrNotExist) || refusalOf(err).badVersion()) {
 		// S3 reports success for a version that is gone, and this for an ID that
@@ -117,7 +118,7 @@ func (d deletion) refused(e *vfs.Entry, err error) vfs.DeleteResult {
 
 func (b *backend) deleteBatch(ctx context.Context, d deletion) ([]vfs.DeleteResult, error) {
 	if b.noBatch.Load() {
-		return nil, fail(errors.ErrUnsupported, nil, "the store has no batch delete")
+		return nil, errs.Reword(errors.ErrUnsupported, nil, "the store has no batch delete")
 	}
 	batch := newBatch(b, d)
 	body := batch.encode()
@@ -134,11 +135,11 @@ func (b *backend) deleteBatch(ctx context.Context, d deletion) ([]vfs.DeleteResu
 	case r.status == http.StatusNotImplemented || r.status == http.StatusMethodNotAllowed || r.code == "NotImplemented":
 		// With a condition or the bypass header, it may be that which is lacking.
 		b.noBatch.Store(!d.ifUnchanged && !d.bypass)
-		return nil, fail(errors.ErrUnsupported, err, "the store has no batch delete (%v)", r)
+		return nil, errs.Reword(errors.ErrUnsupported, err, "the store has no batch delete (%v)", r)
 	case r.locked() || r.badVersion() || errors.Is(err, vfs.ErrChanged) || errors.Is(err, fs.ErrNotExist) ||
 		d.ifUnchanged && r.code == "MalformedXML":
 		// Only single deletes can tell which entry is meant.
-		alone := vfs.DeleteResult{Err: fail(errors.ErrUnsupported, nil, "the store refuses a whole batch for one entry (%v)", r)}
+		alone := vfs.DeleteResult{Err: errs.Reword(errors.ErrUnsupported, nil, "the store refuses a whole batch for one entry (%v)", r)}
 		return slices.Repeat([]vfs.DeleteResult{alone}, len(d.entries)), nil
 	}
 	return nil, err

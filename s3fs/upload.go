@@ -17,6 +17,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"github.com/versofs/versofs/internal/cloud"
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
 )
@@ -54,7 +55,7 @@ func (b *backend) stream(ctx context.Context, o *object, body io.Reader) error {
 		return err
 	}
 	if end {
-		return b.link.Do(ctx, retry.Hooks{}, func(ctx context.Context, moved func()) error {
+		return b.link.Do(ctx, func(ctx context.Context, moved func()) error {
 			return b.put(ctx, o, retry.Moving(bytes.NewReader(first), moved), int64(len(first)))
 		})
 	}
@@ -92,7 +93,7 @@ func (b *backend) multipart(ctx context.Context, o *object, progress func(), add
 			return err
 		}
 		if u.id = out.UploadId; aws.ToString(u.id) == "" {
-			return fail(vfs.ErrTransient, nil, "the store's reply names no upload")
+			return errs.Reword(vfs.ErrTransient, nil, "the store's reply names no upload")
 		}
 		return nil
 	})
@@ -125,7 +126,7 @@ func linger(ctx context.Context) (context.Context, func()) {
 }
 
 func (u *upload) do(ctx context.Context, attempt func(ctx context.Context, moved func()) error) error {
-	return u.backend.link.Do(ctx, retry.Hooks{}, func(ctx context.Context, moved func()) error {
+	return u.backend.link.Do(ctx, func(ctx context.Context, moved func()) error {
 		u.progress()
 		return attempt(ctx, func() { moved(); u.progress() })
 	})
@@ -133,7 +134,7 @@ func (u *upload) do(ctx context.Context, attempt func(ctx context.Context, moved
 
 func (u *upload) add(number int, etag, crc32 *string) error {
 	if aws.ToString(etag) == "" {
-		return fail(vfs.ErrTransient, nil, "the store's reply to part %d has no ETag", number)
+		return errs.Reword(vfs.ErrTransient, nil, "the store's reply to part %d has no ETag", number)
 	}
 	part := types.CompletedPart{PartNumber: aws.Int32(int32(number)), ETag: etag}
 	if u.backend.directory {
@@ -153,7 +154,7 @@ func (u *upload) sendParts(ctx context.Context, data []byte, rest io.Reader) err
 	free, held := make(chan []byte, 4), 1
 	for n, end := 1, false; len(data) > 0 && ctx.Err() == nil; n++ {
 		if n > u.backend.config.maxParts {
-			cancel(invalid("the data does not fit in S3's %d parts; raise their size with s3fs.WithPartSize", maxParts))
+			cancel(errs.Invalid("the data does not fit in S3's %d parts; raise their size with s3fs.WithPartSize", maxParts))
 			break
 		}
 		part := data
@@ -225,10 +226,10 @@ func (u *upload) complete(ctx context.Context) error {
 			return nil
 		case err == nil:
 			// S3 sends its 200 before it knows the outcome.
-			err = fail(vfs.ErrTransient, nil, "the reply ends before it says whether the upload is complete")
+			err = errs.Reword(vfs.ErrTransient, nil, "the reply ends before it says whether the upload is complete")
 		case r.code == "ConditionalRequestConflict":
 			// Unlike a put, this cannot be tried again: the parts are gone.
-			return fail(vfs.ErrConflict, nil, "somebody else wrote or removed the file during the upload (%v)", r)
+			return errs.Reword(vfs.ErrConflict, nil, "somebody else wrote or removed the file during the upload (%v)", r)
 		case r.status/100 == 4 || errors.Is(err, vfs.ErrChanged):
 			// The SDK gives a refusal inside a 200 the status 500.
 			return u.conditional(err)
@@ -248,7 +249,7 @@ func (u *upload) complete(ctx context.Context) error {
 	case statErr == nil && info.Metadata[uploadToken] == u.Metadata[uploadToken]:
 		return nil
 	case refusalOf(err).code == "NoSuchUpload" || statErr != nil && !errors.Is(statErr, fs.ErrNotExist):
-		return fail(nil, err, "the write may or may not have happened: %v", err)
+		return errs.Reword(nil, err, "the write may or may not have happened: %v", err)
 	}
 	return err
 }

@@ -13,13 +13,13 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
-	"github.com/versofs/versofs/internal/retry"
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
 func (b *backend) Write(ctx context.Context, req vfs.WriteRequest) error {
 	if !utf8.ValidString(req.Key) {
-		return invalid("an S3 key must be valid UTF-8")
+		return errs.Invalid("an S3 key must be valid UTF-8")
 	}
 	o, err := b.newObject(req)
 	if err != nil {
@@ -35,7 +35,7 @@ func (b *backend) Write(ctx context.Context, req vfs.WriteRequest) error {
 		return b.put(ctx, o, body, req.Size)
 	}
 	if locked {
-		if err := b.link.Do(ctx, retry.Hooks{}, func(ctx context.Context, _ func()) error { return b.checkLockable(ctx) }); err != nil {
+		if err := b.link.Do(ctx, func(ctx context.Context, _ func()) error { return b.checkLockable(ctx) }); err != nil {
 			return err
 		}
 	}
@@ -89,7 +89,7 @@ func (b *backend) newObject(req vfs.WriteRequest) (*object, error) {
 func (o *object) addMetadata(metadata map[string]string) error {
 	for name, value := range metadata {
 		if !utf8.ValidString(value) || decodeValue(value) != value {
-			return invalid("the metadata value of %q would not come back as it is: it is not UTF-8, or is itself in RFC 2047 encoding", name)
+			return errs.Invalid("the metadata value of %q would not come back as it is: it is not UTF-8, or is itself in RFC 2047 encoding", name)
 		}
 		o.Metadata[name] = mime.BEncoding.Encode("UTF-8", value)
 	}
@@ -99,7 +99,7 @@ func (o *object) addMetadata(metadata map[string]string) error {
 // conditional says what a failed precondition means for this object.
 func (o *object) conditional(err error) error {
 	if o.ifNoneMatch != nil && errors.Is(err, vfs.ErrChanged) {
-		return fail(fs.ErrExist, nil, "the file exists")
+		return errs.Reword(fs.ErrExist, nil, "the file exists")
 	}
 	return err
 }
@@ -124,9 +124,9 @@ func (b *backend) checkCurrent(ctx context.Context, key string, absent bool, eta
 	case err != nil:
 		return err
 	case absent:
-		return fail(fs.ErrExist, nil, "the file exists")
+		return errs.Reword(fs.ErrExist, nil, "the file exists")
 	case info.ETag != quoted(etag):
-		return fail(vfs.ErrChanged, nil, "the file has been written since it was looked at")
+		return errs.Reword(vfs.ErrChanged, nil, "the file has been written since it was looked at")
 	}
 	return nil
 }

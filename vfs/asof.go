@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/versofs/versofs/internal/errs"
 )
 
 // AsOf returns a read-only view of p as it was at time t. Paths joined to it or
@@ -110,7 +112,7 @@ func (v view) fail(op string, err error) error { return opError(op, v.String(), 
 func (v view) history() (Core, error) {
 	c, err := historyPath(v.now)
 	if err == nil && v.at.IsZero() {
-		err = errorf(fs.ErrInvalid, "the view's time is not set")
+		err = errs.Invalid("the view's time is not set")
 	}
 	return c, err
 }
@@ -141,7 +143,7 @@ func (v view) version(ctx context.Context) (Core, Entry, error) {
 // checkNull fails if a later write has taken over a listed version's ID.
 func checkNull(listed Entry, got Info) error {
 	if listed.VersionID == NullVersion && got.ETag != listed.ETag {
-		return errorf(ErrChanged, "the null version has been written again since it was listed")
+		return errs.New(ErrChanged, "the null version has been written again since it was listed")
 	}
 	return nil
 }
@@ -163,7 +165,7 @@ func (v view) Stat(ctx context.Context) (Info, error) {
 
 func (v view) Open(ctx context.Context, opts ...ReadOption) (File, error) {
 	if applyOptions(opts).VersionID != "" {
-		return nil, v.fail("open", errorf(errors.ErrUnsupported, "a view of the past chooses the version itself"))
+		return nil, v.fail("open", errs.New(errors.ErrUnsupported, "a view of the past chooses the version itself"))
 	}
 	c, e, err := v.version(ctx)
 	if err != nil {
@@ -183,7 +185,7 @@ func (v view) Open(ctx context.Context, opts ...ReadOption) (File, error) {
 func (v view) ReadFile(ctx context.Context) ([]byte, error) { return readWhole(ctx, v) }
 
 func (v view) readOnly(op string) error {
-	return v.fail(op, errorf(errors.ErrUnsupported, "a view of the past is read-only"))
+	return v.fail(op, errs.New(errors.ErrUnsupported, "a view of the past is read-only"))
 }
 
 func (v view) WriteFile(context.Context, io.Reader, ...WriteOption) error {

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
 )
 
@@ -20,7 +21,7 @@ func (v view) scan(ctx context.Context, calls *caller, req ListRequest, visit fu
 	s := scanner{ctx: ctx, calls: calls, window: defaultWindow}
 	s.emit = calls.timelines(want, func(t timeline) (err error) {
 		if t.unsure() {
-			if t, err = calls.timeline(ctx, t.key, want); isNotExist(err) {
+			if t, err = calls.timeline(ctx, t.key, want); errs.IsNotExist(err) {
 				return nil
 			} else if err != nil {
 				return err
@@ -29,7 +30,7 @@ func (v view) scan(ctx context.Context, calls *caller, req ListRequest, visit fu
 		existed, doubt := t.existedAt(v.at, calls.traits.Markers)
 		switch {
 		case doubt != nil && !isFolderKey(t.key):
-			return visit(t.found, fmt.Errorf("%s: %w", printable(calls.url(t.key)), doubt))
+			return visit(t.found, fmt.Errorf("%s: %w", errs.Quote(calls.url(t.key)), doubt))
 		case existed:
 			return visit(t.found, nil)
 		}

@@ -132,6 +132,13 @@ type Page struct {
 	// Next is an opaque cursor, empty on the last page only. A page that is not
 	// the last may have no entries.
 	Next string
+	// Seamless says that the page is known to start exactly where the one before
+	// ended. Without it, a file at the end of that page is listed once more, in
+	// case the store skipped the rest of its history.
+	Seamless bool
+	// Now is the store's clock when it answered, as in an HTTP Date header, or
+	// zero if it does not tell. Ages are counted by it.
+	Now time.Time
 }
 
 // Entry is a listed file, version or delete marker.

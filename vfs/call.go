@@ -5,23 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/time/rate"
-
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
 )
 
 // caller makes one operation's calls on a backend: retried, paced and counted.
 type caller struct {
 	*store
-	limiter  *rate.Limiter // nil for no cap
-	slots    chan struct{} // likewise
-	log      *slog.Logger  // nil for silence
-	requests atomic.Int64
 
 	// noVersions is set on a plain store, and when a versioned one turns out not
 	// to list versions.
@@ -64,39 +58,19 @@ func (s *store) caller() *caller {
 	return c
 }
 
-// pacedCaller is a caller that honours the sweep options.
-func (s *store) pacedCaller(o SweepOptions) *caller {
-	c := s.caller()
-	c.log, c.slots = o.Logger, make(chan struct{}, o.Concurrency)
-	if o.RequestRate > 0 {
-		c.limiter = rate.NewLimiter(rate.Limit(o.RequestRate), 1)
-	}
-	return c
-}
-
-func (c *caller) hooks() retry.Hooks {
-	return retry.Hooks{
-		Slots: c.slots,
-		Before: func(ctx context.Context) error {
-			if c.limiter != nil {
-				// Wait would fail early, with an error of its own, near a deadline.
-				if err := retry.Sleep(ctx, c.limiter.Reserve().Delay()); err != nil {
-					return err
-				}
-			}
-			c.requests.Add(1)
-			return nil
-		},
-		Retrying: func(err error, wait time.Duration) {
-			if c.log != nil {
-				c.log.Info("retrying a request", "store", c.traits.URL, "wait", wait, "error", err)
-			}
-		},
-	}
-}
-
+// do makes a call on the backend, with retries.
 func (c *caller) do(ctx context.Context, attempt func(ctx context.Context, moved func()) error) error {
-	return c.link.Do(ctx, c.hooks(), attempt)
+	return c.link.Do(ctx, func(ctx context.Context, moved func()) error {
+		return c.request(ctx, "", func(ctx context.Context) error { return attempt(ctx, moved) })
+	})
+}
+
+// request counts a call on the backend as one request, unless the backend counts its own.
+func (s *store) request(ctx context.Context, name string, call func(context.Context) error) error {
+	if _, ok := s.backend.(retry.Metered); ok {
+		return call(ctx)
+	}
+	return retry.Request(ctx, name, call)
 }
 
 // call is do for a request with a result.
@@ -119,7 +93,7 @@ func (c *caller) stat(ctx context.Context, key, versionID string) (Info, error) 
 // versioningEnabled reports whether the store is known to keep every version.
 func (c *caller) versioningEnabled(ctx context.Context) bool {
 	return c.enabled.get(func() (enabled bool) {
-		c.versioningErr = errorf(errors.ErrUnsupported, "the store does not tell")
+		c.versioningErr = errs.New(errors.ErrUnsupported, "the store does not tell")
 		if reader, ok := c.backend.(VersioningReader); ok {
 			enabled, c.versioningErr = call(ctx, c, reader.VersioningEnabled)
 		}
@@ -129,14 +103,14 @@ func (c *caller) versioningEnabled(ctx context.Context) bool {
 
 // storeIsGone reports whether a failure is the whole store's, not one entry's.
 func storeIsGone(err error) bool {
-	return errors.Is(err, ErrNoBucket) || errors.Is(err, retry.ErrStalled) || retry.IsNetwork(err) && !errors.Is(err, ErrTransient)
+	return errors.Is(err, ErrNoBucket) || errors.Is(err, errs.ErrStalled) || retry.IsNetwork(err) && !errors.Is(err, ErrTransient)
 }
 
 // explain completes the refusal of an entry. It reads the details of a lock,
 // and finds out whether a bare denial is a lock: S3 has one code for both.
 func (c *caller) explain(ctx context.Context, e Entry, refusal error) error {
 	locked := LockedError{Err: refusal}
-	known, isLock := errors.AsType[*LockedError](refusal)
+	known, isLock := errs.As[*LockedError](refusal)
 	if isLock {
 		locked = *known
 	} else if !errors.Is(refusal, fs.ErrPermission) || e.DeleteMarker {

@@ -2,10 +2,10 @@ package vfs
 
 import (
 	"errors"
-	"io/fs"
 	"reflect"
 	"strings"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
 )
 
@@ -57,10 +57,10 @@ func coreOf(p Path) (Core, bool) {
 func storePath(p Path) (Core, error) {
 	c, ok := coreOf(p)
 	if _, past := asView(p); past {
-		return c, errorf(errors.ErrUnsupported, "a view of the past is read-only, and has no versions")
+		return c, errs.New(errors.ErrUnsupported, "a view of the past is read-only, and has no versions")
 	}
 	if !ok {
-		return c, errorf(errors.ErrUnsupported, "a %T gives no access to its store's versions", p)
+		return c, errs.New(errors.ErrUnsupported, "a %T gives no access to its store's versions", p)
 	}
 	return c, c.err
 }
@@ -93,7 +93,7 @@ func (c Core) Join(elem ...string) Path {
 	for _, e := range elem {
 		clean, err := cleanKey(e)
 		if clean == "" && err == nil {
-			err = errorf(fs.ErrInvalid, "a path cannot have an empty element")
+			err = errs.Invalid("a path cannot have an empty element")
 		}
 		if err != nil {
 			clean = e
@@ -119,7 +119,7 @@ func (c Core) prefix() string {
 // checkFile fails unless the path can name a file.
 func (c Core) checkFile() error {
 	if c.err == nil && isFolderKey(c.key) {
-		return errorf(fs.ErrInvalid, "it is a folder, not a file")
+		return errs.Invalid("it is a folder, not a file")
 	}
 	return c.err
 }
@@ -166,7 +166,7 @@ func Rel(base, target Path) (string, error) {
 	}
 	rel, ok := strings.CutPrefix(to, from)
 	if !ok {
-		return "", errorf(fs.ErrInvalid, "%s is not below %s", printable(target.String()), printable(base.String()))
+		return "", errs.Invalid("%s is not below %s", errs.Quote(target.String()), errs.Quote(base.String()))
 	}
 	return strings.TrimSuffix(rel, "/"), nil
 }

@@ -2,35 +2,65 @@ package vfs
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
-	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
 
-	"github.com/versofs/versofs/internal/retry"
+	"github.com/versofs/versofs/internal/errs"
 )
 
 var (
 	// ErrLocked matches every [*LockedError]. An error for many entries matches
 	// it only if every failure was a lock, so it always means "try later".
-	ErrLocked = errors.New("locked")
+	ErrLocked = errs.ErrLocked
 	// ErrNoBucket means that the bucket or container does not exist.
-	ErrNoBucket = errors.New("no such bucket")
+	ErrNoBucket = errs.ErrNoBucket
 	// ErrConflict means that somebody else changed, or holds, the file.
-	ErrConflict = errors.New("conflict")
+	ErrConflict = errs.ErrConflict
 	// ErrChanged is the [ErrConflict] of a file that was left alone because it
 	// has been written since it was looked at.
-	ErrChanged = fmt.Errorf("%w: the file has changed", ErrConflict)
+	ErrChanged = errs.ErrChanged
+	// ErrLockLifted means that a governance bypass cleared a version's retention,
+	// did not delete it, and could not set the retention again.
+	ErrLockLifted = errs.ErrLockLifted
 
 	// ErrTransient marks a failure that may pass. It is retried, and reaches the
 	// caller only when that did not help.
-	ErrTransient = retry.ErrTransient
+	ErrTransient = errs.ErrTransient
 	// ErrThrottled marks the store's request to slow down. It reaches the caller
 	// only after ten minutes without progress.
-	ErrThrottled = retry.ErrThrottled
+	ErrThrottled = errs.ErrThrottled
+	// ErrStalled means that the store stopped answering.
+	ErrStalled = errs.ErrStalled
 )
+
+// OpError is the failure of an operation on a path. A missing or an existing
+// file is an [*fs.PathError] instead, because [os.IsNotExist] sees through nothing else.
+type OpError struct {
+	// Op names the operation, such as "stat" or "purge".
+	Op  string
+	URL string
+	// Err is the cause. Its text does not have the hint.
+	Err error
+	// Hint says what would help, if that is known.
+	Hint string
+	// Option is the option that the hint names, such as "WithExposeOlder", if any.
+	Option string
+}
+
+func (e *OpError) Error() string {
+	text := e.Op + " " + errs.Quote(e.URL) + ": " + e.Err.Error()
+	if _, ok := e.Err.(*LockedError); ok { //nolint:errorlint // only its own text starts with the URL
+		text = e.Op + ": " + e.Err.Error()
+	}
+	if e.Hint != "" {
+		text += "; " + e.Hint
+	}
+	return text
+}
+
+// Unwrap returns the cause.
+func (e *OpError) Unwrap() error { return e.Err }
 
 // LockedError reports a version that a retention period or a legal hold protects.
 type LockedError struct {
@@ -57,9 +87,9 @@ func (e *LockedError) Error() string {
 	if len(why) == 0 {
 		why = append(why, "(the lock's details could not be read)")
 	}
-	what := printable(e.Path)
+	what := errs.Quote(e.Path)
 	if e.VersionID != "" {
-		what = "version " + printable(e.VersionID) + " of " + what
+		what = "version " + errs.Quote(e.VersionID) + " of " + what
 	}
 	return what + " is locked " + strings.Join(why, " ")
 }
@@ -67,7 +97,7 @@ func (e *LockedError) Error() string {
 // Is matches [ErrLocked], and not the store's refusal: a known lock is not a
 // missing permission.
 func (e *LockedError) Is(target error) bool {
-	return target == ErrLocked || target == retry.ErrUnderstood
+	return target == ErrLocked || target == errs.ErrClassified
 }
 
 // As gives [errors.As] the store's own refusal.
@@ -82,37 +112,7 @@ func (e *LockedError) As(target any) bool { return errors.As(e.Err, target) }
 // The result matches fs.ErrNotExist and fs.ErrExist only if that is its kind,
 // whatever err wraps, and an error that was not classified never does. So a
 // missing credentials file cannot pass for a missing object.
-func Classify(kind, err error) error {
-	if err == nil {
-		return nil
-	}
-	return &classified{kind: kind, err: err}
-}
-
-type classified struct{ kind, err error }
-
-func (e *classified) Error() string      { return e.err.Error() }
-func (e *classified) As(target any) bool { return errors.As(e.err, target) }
-
-func (e *classified) Is(target error) bool {
-	if e.kind != nil && (errors.Is(e.kind, target) || target == retry.ErrUnderstood) {
-		return true
-	}
-	return target != fs.ErrNotExist && target != fs.ErrExist && errors.Is(e.err, target)
-}
-
-// isKind reports whether a backend classified err as kind.
-func isKind(err, kind error) bool {
-	c, ok := errors.AsType[*classified](err)
-	return ok && errors.Is(c.kind, kind)
-}
-
-func isNotExist(err error) bool { return isKind(err, fs.ErrNotExist) }
-
-// errorf makes an error of the given kind.
-func errorf(kind error, format string, args ...any) error {
-	return Classify(kind, fmt.Errorf(format, args...))
-}
+func Classify(kind, err error) error { return errs.Classify(kind, err) }
 
 // opError is the error that callers get for a failure of op on url.
 func opError(op, url string, err error) error {
@@ -120,23 +120,18 @@ func opError(op, url string, err error) error {
 		return nil
 	}
 	for _, kind := range []error{fs.ErrNotExist, fs.ErrExist} {
-		if isKind(err, kind) {
+		if errs.IsKind(err, kind) {
 			// os.IsNotExist and os.IsExist see through nothing else.
 			return &fs.PathError{Op: op, Path: url, Err: kind}
 		}
 	}
+	failure := &OpError{Op: op, URL: url, Err: Classify(nil, err)}
 	if locked, ok := err.(*LockedError); ok { //nolint:errorlint // a wrapped one has its path already
 		named := *locked
-		named.Path = url
-		return fmt.Errorf("%s: %w", op, &named)
+		named.Path, failure.Err = url, &named
 	}
-	return fmt.Errorf("%s %s: %w", op, printable(url), Classify(nil, err))
-}
-
-// printable quotes text that would disturb a terminal or a log.
-func printable(s string) string {
-	if utf8.ValidString(s) && !strings.ContainsFunc(s, func(r rune) bool { return !strconv.IsGraphic(r) }) {
-		return s
+	if _, nested := errs.As[*OpError](err); !nested {
+		failure.Hint, failure.Option = errs.HintOf(err)
 	}
-	return strconv.Quote(s)
+	return failure
 }

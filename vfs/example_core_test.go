@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/memfs"
 	"github.com/versofs/versofs/vfs"
 )
@@ -146,7 +147,7 @@ func ExampleLockedError() {
 
 	err := file.RemoveAllVersions(ctx)
 	fmt.Println("try later:", errors.Is(err, vfs.ErrLocked))
-	if locked, ok := errors.AsType[*vfs.LockedError](err); ok {
+	if locked, ok := errs.As[*vfs.LockedError](err); ok {
 		fmt.Println(locked.Mode, "mode, until", locked.RetainUntil.Format(time.DateOnly))
 	}
 

@@ -6,6 +6,8 @@ import (
 	"io"
 	"io/fs"
 	"time"
+
+	"github.com/versofs/versofs/internal/errs"
 )
 
 type fsInfo struct {
@@ -68,7 +70,7 @@ type fsDir struct {
 func (d *fsDir) Stat() (fs.FileInfo, error) { return d.info, nil }
 
 func (d *fsDir) Read([]byte) (int, error) {
-	return 0, fsError("read", d.name, errorf(fs.ErrInvalid, "it is a folder, not a file"))
+	return 0, fsError("read", d.name, errs.Invalid("it is a folder, not a file"))
 }
 
 func (d *fsDir) Close() error {
@@ -122,7 +124,7 @@ func (f *fsFile) open(offset, length int64) (File, error) {
 		err = fs.ErrNotExist
 	}
 	if errors.Is(err, fs.ErrNotExist) {
-		err = errorf(ErrChanged, "the file was replaced or removed while it was open")
+		err = errs.New(ErrChanged, "the file was replaced or removed while it was open")
 	}
 	if err != nil {
 		return nil, fsError("read", f.name, err)

@@ -1,17 +1,21 @@
 package vfs
 
 import (
+	"context"
 	"errors"
-	"io/fs"
 	"slices"
 	"sync"
+
+	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/retry"
 )
 
 // ledger keeps one operation's report, and runs the caller's callbacks one at
 // a time.
 type ledger struct {
-	calls *caller
-	opts  SweepOptions
+	calls  *caller
+	opts   SweepOptions
+	budget *retry.Budget
 
 	mu     sync.Mutex
 	report Report
@@ -28,26 +32,31 @@ type fileTally struct {
 // precedence orders the outcomes for counting files.
 var precedence = [...]Outcome{"", Kept, HeldBack, Removed, Restored, Locked, Failed}
 
-// begin checks an operation's path and options. The ledger is nil on an error.
-func begin(p Path, opts []SweepOption, takes extras) (Core, *ledger, error) {
+// begin checks an operation's path and options, and gives it its budget. The
+// ledger is nil on an error.
+func begin(ctx context.Context, p Path, opts []SweepOption, takes extras) (context.Context, Core, *ledger, error) {
 	c, err := storePath(p)
 	if err != nil {
-		return c, nil, err
+		return ctx, c, nil, err
 	}
 	o, err := sweepOptions(opts, takes)
 	if err != nil {
-		return c, nil, err
+		return ctx, c, nil, err
 	}
-	return c, &ledger{calls: c.store.pacedCaller(o), opts: o}, nil
+	ctx, budget, err := retry.WithBudget(ctx, o.Concurrency, o.RequestRate, o.Logger)
+	if err != nil {
+		return ctx, c, nil, err
+	}
+	return ctx, c, &ledger{calls: c.store.caller(), opts: o, budget: budget}, nil
 }
 
 // operate runs an operation that ends in a report, and shapes its error.
-func operate(op string, p Path, opts []SweepOption, takes extras, run func(Core, *ledger) error) (Report, error) {
-	c, book, err := begin(p, opts, takes)
+func operate(ctx context.Context, op string, p Path, opts []SweepOption, takes extras, run func(context.Context, Core, *ledger) error) (Report, error) {
+	ctx, c, book, err := begin(ctx, p, opts, takes)
 	if err != nil {
 		return Report{}, opError(op, p.String(), err)
 	}
-	err = run(c, book)
+	err = run(ctx, c, book)
 	book.progress()
 	report := book.snapshot()
 	if err == nil {
@@ -59,7 +68,7 @@ func operate(op string, p Path, opts []SweepOption, takes extras, run func(Core,
 // checkTree refuses to change a whole store unasked.
 func (l *ledger) checkTree(c Core) error {
 	if c.key == "" && !l.opts.AllowRoot {
-		return errorf(fs.ErrInvalid, "it is the root of its store; to work on all of it, give the option WithAllowRoot")
+		return errs.Invalid("it is the root of its store; to work on all of it, give the option WithAllowRoot")
 	}
 	return nil
 }
@@ -99,12 +108,12 @@ func (l *ledger) record(f *fileTally, e Entry, outcome Outcome, err error) {
 	l.report.tally(outcome).count(e)
 	if err != nil {
 		url := l.calls.url(e.Key)
-		if locked, ok := errors.AsType[*LockedError](err); ok {
+		if locked, ok := errs.As[*LockedError](err); ok {
 			l.report.noteUnlock(locked.RetainUntil)
 		} else if e.VersionID == "" {
-			err = errorf(nil, "%s: %w", printable(url), err)
+			err = errs.New(nil, "%s: %w", errs.Quote(url), err)
 		} else {
-			err = errorf(nil, "version %s of %s: %w", printable(e.VersionID), printable(url), err)
+			err = errs.New(nil, "version %s of %s: %w", errs.Quote(e.VersionID), errs.Quote(url), err)
 		}
 		l.report.sample(Failure{Path: url, VersionID: e.VersionID, Locked: outcome == Locked, Message: err.Error(), Err: err})
 		l.opts.Logger.Warn("the store refused an entry", "path", url, "version", e.VersionID, "error", err)
@@ -137,7 +146,7 @@ func (l *ledger) withProgress(emit func(chunk) error) func(chunk) error {
 	var reported int64
 	return func(ch chunk) error {
 		err := emit(ch)
-		if requests := l.calls.requests.Load(); requests > reported {
+		if requests := l.budget.Requests(); requests > reported {
 			reported = requests
 			l.progress()
 		}
@@ -154,6 +163,6 @@ func (l *ledger) snapshot() Report {
 func (l *ledger) current() Report {
 	r := l.report
 	r.DryRun, r.Versioned, r.Caveat = l.opts.DryRun, !l.calls.noVersions.Load(), l.calls.traits.Caveat
-	r.Failures, r.Requests = slices.Clone(r.Failures), l.calls.requests.Load()
+	r.Failures, r.Requests = slices.Clone(r.Failures), l.budget.Requests()
 	return r
 }

@@ -3,8 +3,9 @@ package vfs
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"time"
+
+	"github.com/versofs/versofs/internal/errs"
 )
 
 // LockMode says who can lift a retention period. It is empty where there is
@@ -31,9 +32,9 @@ func (l Lock) Active(t time.Time) bool { return l.LegalHold || l.RetainUntil.Aft
 func checkRetention(mode LockMode, until time.Time) error {
 	switch {
 	case mode != Governance && mode != Compliance:
-		return errorf(fs.ErrInvalid, "the lock mode must be %q or %q, not %q", Governance, Compliance, mode)
+		return errs.Invalid("the lock mode must be %q or %q, not %q", Governance, Compliance, mode)
 	case until.IsZero():
-		return errorf(fs.ErrInvalid, "a retention period needs the time at which it ends")
+		return errs.Invalid("a retention period needs the time at which it ends")
 	}
 	return nil
 }
@@ -73,7 +74,7 @@ func ReadLock(ctx context.Context, p Path, versionID string) (Lock, error) {
 func SetRetention(ctx context.Context, p Path, versionID string, mode LockMode, until time.Time, opts ...SweepOption) error {
 	o, err := sweepOptions(opts, 0)
 	if o.Filter != nil {
-		err = errorf(fs.ErrInvalid, "WithFilter does not apply to this operation")
+		err = errs.Invalid("WithFilter does not apply to this operation")
 	}
 	if err = errors.Join(err, checkRetention(mode, until)); err == nil {
 		_, _, _, err = lockTarget(p, versionID)
@@ -116,7 +117,7 @@ func lockTarget(p Path, versionID string) (Core, Locker, string, error) {
 	}
 	locker, ok := c.store.backend.(Locker)
 	if !ok {
-		return c, nil, "", errorf(errors.ErrUnsupported, "this store has no locks")
+		return c, nil, "", errs.New(errors.ErrUnsupported, "this store has no locks")
 	}
 	versionID, err = c.store.backendID(versionID)
 	return c, locker, versionID, err

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/memfs"
 	"github.com/versofs/versofs/vfs"
 )
@@ -35,7 +36,7 @@ func TestALegalHoldProtectsUntilItIsReleased(t *testing.T) {
 	s.play("k=1")
 	k := s.root.Join("k")
 	s.NoError(vfs.SetLegalHold(s.ctx, k, "", true))
-	locked, ok := errors.AsType[*vfs.LockedError](histErr(vfs.Purge(s.ctx, k, vfs.WithBypassGovernance())))
+	locked, ok := errs.As[*vfs.LockedError](histErr(vfs.Purge(s.ctx, k, vfs.WithBypassGovernance())))
 	s.True(ok && locked.LegalHold)
 	s.holds("k=1")
 	s.NoError(vfs.SetLegalHold(s.ctx, k, "", false))

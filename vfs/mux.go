@@ -3,11 +3,12 @@ package vfs
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"maps"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/versofs/versofs/internal/errs"
 )
 
 // Opener opens the URLs of one scheme.
@@ -36,7 +37,7 @@ func (m *Mux) Handle(scheme string, open Opener) {
 // view that [AsOf] gives.
 func (m *Mux) Open(ctx context.Context, url string) (Path, error) {
 	if strings.TrimSpace(url) == "" {
-		return nil, errorf(fs.ErrInvalid, "the URL is empty")
+		return nil, errs.Invalid("the URL is empty")
 	}
 	scheme, ok := schemeOf(url)
 	if !ok {
@@ -48,7 +49,7 @@ func (m *Mux) Open(ctx context.Context, url string) (Path, error) {
 	}
 	open := m.openers[scheme]
 	if open == nil {
-		return nil, errorf(errors.ErrUnsupported, "no backend is registered for %s:// (known: %s)",
+		return nil, errs.New(errors.ErrUnsupported, "no backend is registered for %s:// (known: %s)",
 			scheme, strings.Join(slices.Sorted(maps.Keys(m.openers)), ", "))
 	}
 	var at time.Time

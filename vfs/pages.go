@@ -6,6 +6,8 @@ import (
 	"hash/maphash"
 	"slices"
 	"strings"
+
+	"github.com/versofs/versofs/internal/errs"
 )
 
 const (
@@ -44,7 +46,7 @@ func (c *caller) page(ctx context.Context, req ListRequest) (Page, error) {
 	page, err := call(ctx, c, func(ctx context.Context) (Page, error) {
 		page, err := c.backend.List(ctx, req)
 		if err == nil && page.Next != "" && page.Next == req.Cursor {
-			err = errorf(ErrTransient, "the store's listing does not advance")
+			err = errs.New(ErrTransient, "the store's listing does not advance")
 		}
 		return page, err
 	})

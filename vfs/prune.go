@@ -2,9 +2,10 @@ package vfs
 
 import (
 	"context"
-	"io/fs"
 	"math"
 	"time"
+
+	"github.com/versofs/versofs/internal/errs"
 )
 
 // maxHeldMarkers bounds the markers of one file that wait to see what is beneath them.
@@ -26,11 +27,11 @@ type PrunePolicy struct {
 func (p PrunePolicy) check() error {
 	switch hasRule := p.Keep > 0 || p.KeepFor > 0; {
 	case p.Keep < 0 || p.KeepFor < 0:
-		return errorf(fs.ErrInvalid, "the policy has a negative count or age")
+		return errs.Invalid("the policy has a negative count or age")
 	case !hasRule && !p.KeepNone:
-		return errorf(fs.ErrInvalid, "the policy is empty; set Keep or KeepFor, or say KeepNone")
+		return errs.Invalid("the policy is empty; set Keep or KeepFor, or say KeepNone")
 	case hasRule && p.KeepNone:
-		return errorf(fs.ErrInvalid, "the policy says KeepNone, and also what to keep")
+		return errs.Invalid("the policy says KeepNone, and also what to keep")
 	}
 	return nil
 }
@@ -42,7 +43,7 @@ func (p PrunePolicy) window() int { return max(defaultWindow, min(p.Keep, math.M
 // keep, and the delete markers that have nothing left beneath them. Current
 // data and snapshots never go. If nothing is stored it fails with [fs.ErrNotExist].
 func Prune(ctx context.Context, p Path, policy PrunePolicy, opts ...SweepOption) (Report, error) {
-	return operate("prune", p, opts, 0, func(c Core, book *ledger) error {
+	return operate(ctx, "prune", p, opts, 0, func(ctx context.Context, c Core, book *ledger) error {
 		if err := policy.check(); err != nil {
 			return err
 		}
@@ -52,7 +53,7 @@ func Prune(ctx context.Context, p Path, policy PrunePolicy, opts ...SweepOption)
 
 // PruneTree is [Prune] for every file below p. A tree with nothing in it is no error.
 func PruneTree(ctx context.Context, p Path, policy PrunePolicy, opts ...SweepOption) (Report, error) {
-	return operate("prune", p, opts, 0, func(c Core, book *ledger) error {
+	return operate(ctx, "prune", p, opts, 0, func(ctx context.Context, c Core, book *ledger) error {
 		if err := policy.check(); err != nil {
 			return err
 		}

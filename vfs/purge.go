@@ -6,6 +6,8 @@ import (
 	"hash/maphash"
 	"slices"
 	"time"
+
+	"github.com/versofs/versofs/internal/errs"
 )
 
 // maxPasses bounds how often a tree is swept.
@@ -25,7 +27,7 @@ func (c Core) RemoveAllVersions(ctx context.Context) error {
 // version and delete marker of one file. A version written after its listing is
 // spared. It takes [WithOnlyDeleted].
 func Purge(ctx context.Context, p Path, opts ...SweepOption) (Report, error) {
-	return operate("purge", p, opts, takesOnlyDeleted, func(c Core, book *ledger) error {
+	return operate(ctx, "purge", p, opts, takesOnlyDeleted, func(ctx context.Context, c Core, book *ledger) error {
 		return sweepFile(ctx, c, book, defaultWindow, &purger{})
 	})
 }
@@ -36,7 +38,7 @@ func Purge(ctx context.Context, p Path, opts ...SweepOption) (Report, error) {
 // Servers can skip keys, so unless something was refused it ends by listing the
 // tree again, and purges what that shows. Files written meanwhile may go too.
 func PurgeTree(ctx context.Context, p Path, opts ...SweepOption) (Report, error) {
-	return operate("purge", p, opts, takesOnlyDeleted, func(c Core, book *ledger) error {
+	return operate(ctx, "purge", p, opts, takesOnlyDeleted, func(ctx context.Context, c Core, book *ledger) error {
 		return emptyTree(ctx, c, book, true)
 	})
 }
@@ -54,7 +56,7 @@ func emptyTree(ctx context.Context, c Core, book *ledger, permanent bool) error 
 		case found.sum == before:
 			return fmt.Errorf("the store reports %d entries as deleted, and still lists them", found.count)
 		case pass == maxPasses:
-			return errorf(ErrConflict, "each of %d passes found more to delete; run it again", pass)
+			return errs.New(ErrConflict, "each of %d passes found more to delete; run it again", pass)
 		}
 		found.first, book.again = false, true
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -72,7 +73,7 @@ func TestARefusedVersionHoldsBackTheMarkerAndNothingElse(t *testing.T) {
 	assert.Equal(t, tree{"t/000007": {"m", "v2"}, "t/002500": {"m", "v1"}}, f.content())
 	require.ErrorIs(t, err, vfs.ErrLocked)
 	assert.NotErrorIs(t, err, fs.ErrPermission)
-	locked, ok := errors.AsType[*vfs.LockedError](err)
+	locked, ok := errs.As[*vfs.LockedError](err)
 	require.True(t, ok)
 	assert.Contains(t, []string{"fake://b/t/000007 v2", "fake://b/t/002500 v1"}, locked.Path+" "+locked.VersionID)
 	assert.Equal(t, vfs.Tally{Files: 2, Versions: 2, Bytes: 20}, report.Locked)

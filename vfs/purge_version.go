@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"iter"
 	"strings"
+
+	"github.com/versofs/versofs/internal/errs"
 )
 
 // PurgeVersion deletes one version or delete marker of a file, for good. If the
@@ -14,7 +16,7 @@ import (
 // Removing the current entry while older ones exist changes what readers see,
 // so it fails with [ErrConflict] unless [WithExposeOlder] is given.
 func PurgeVersion(ctx context.Context, p Path, id string, opts ...SweepOption) (Report, error) {
-	return operate("purge version", p, opts, takesExposeOlder, func(c Core, book *ledger) error {
+	return operate(ctx, "purge version", p, opts, takesExposeOlder, func(ctx context.Context, c Core, book *ledger) error {
 		_, err := c.store.backendID(id)
 		if id == "" {
 			err = errEmptyID()
@@ -44,7 +46,7 @@ func PurgeVersion(ctx context.Context, p Path, id string, opts ...SweepOption) (
 		case target.Key == "":
 			return Classify(fs.ErrNotExist, fs.ErrNotExist)
 		case isHead && others && !book.opts.ExposeOlder:
-			return errorf(ErrConflict, "version %s: %w; if that is meant, give WithExposeOlder", printable(id), errOlderExist())
+			return errs.New(ErrConflict, "version %s: %w; if that is meant, give WithExposeOlder", errs.Quote(id), errOlderExist())
 		}
 		return runSweep(ctx, book, DeleteRequest{Permanent: true}, func(s *sweep) error {
 			return s.decide(func() {
@@ -71,7 +73,7 @@ func PurgeVersion(ctx context.Context, p Path, id string, opts ...SweepOption) (
 // A current [NullVersion] is deleted as Remove would. On S3 that includes
 // whatever has been written under its name since, so list shortly before.
 func PurgeVersions(ctx context.Context, root Path, versions iter.Seq[Version], opts ...SweepOption) (Report, error) {
-	return operate("purge versions", root, opts, 0, func(c Core, book *ledger) error {
+	return operate(ctx, "purge versions", root, opts, 0, func(ctx context.Context, c Core, book *ledger) error {
 		return runSweep(ctx, book, DeleteRequest{Permanent: true, Tree: c.prefix()}, func(s *sweep) error {
 			var file chosen
 			for v := range versions {
@@ -93,9 +95,9 @@ func (c Core) keyOf(v Version) (string, error) {
 	at, ok := coreOf(v.Path)
 	switch {
 	case !ok || v.position == 0 || v.ID == "":
-		return "", errorf(fs.ErrInvalid, "version %q did not come from a listing", v.ID)
+		return "", errs.Invalid("version %q did not come from a listing", v.ID)
 	case at.store != c.store || at.key != c.key && !strings.HasPrefix(at.key, c.prefix()):
-		return "", errorf(fs.ErrInvalid, "%s was not listed from this path", printable(at.String()))
+		return "", errs.Invalid("%s was not listed from this path", errs.Quote(at.String()))
 	}
 	return at.key, nil
 }

@@ -10,6 +10,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
 )
 
@@ -46,7 +47,7 @@ func (c Core) Open(ctx context.Context, opts ...ReadOption) (File, error) {
 	o := applyOptions(opts)
 	id, err := c.store.backendID(o.VersionID)
 	if o.Offset < 0 || o.Length < 0 {
-		o.err = errorf(fs.ErrInvalid, "the range at offset %d is negative", o.Offset)
+		o.err = errs.Invalid("the range at offset %d is negative", o.Offset)
 	}
 	if err = errors.Join(c.checkFile(), o.err, err); err != nil {
 		return nil, c.fail("open", err)
@@ -60,7 +61,7 @@ func (c Core) Open(ctx context.Context, opts ...ReadOption) (File, error) {
 		f.info, err = f.calls.stat(ctx, c.key, id)
 		f.err = io.EOF
 	} else {
-		err = f.calls.link.Repeat(ctx, f.calls.hooks(), func() (err error) {
+		err = f.calls.link.Repeat(ctx, func() (err error) {
 			f.info, err = f.connect()
 			return err
 		})
@@ -134,9 +135,11 @@ func (f *file) Info() Info { return f.path.store.publicInfo(f.info) }
 
 func (f *file) connect() (info Info, err error) {
 	f.watch = retry.NewWatch(f.ctx)
-	err = f.watch.During(func() (err error) {
-		f.body, info, err = f.calls.backend.Read(f.watch.Context(), f.req)
-		return err
+	err = f.watch.During(func() error {
+		return f.calls.request(f.watch.Context(), "Read", func(ctx context.Context) (err error) {
+			f.body, info, err = f.calls.backend.Read(ctx, f.req)
+			return err
+		})
 	})
 	if err != nil {
 		f.body = nil
@@ -159,7 +162,7 @@ func (f *file) Read(p []byte) (int, error) {
 	}
 	var n int
 	var end bool
-	err := f.calls.link.Repeat(f.ctx, retry.Hooks{}, func() (err error) {
+	err := f.calls.link.Repeat(f.ctx, func() (err error) {
 		n, end, err = f.readOnce(p)
 		return err
 	})
@@ -187,8 +190,8 @@ func (f *file) readOnce(p []byte) (n int, end bool, err error) {
 		}
 		f.req.Length = f.left
 		info, err := f.connect()
-		if isNotExist(err) || err == nil && (info.ETag != f.info.ETag || info.Size != f.info.Size) {
-			return 0, false, errorf(ErrChanged, "the file was replaced or removed while it was read")
+		if errs.IsNotExist(err) || err == nil && (info.ETag != f.info.ETag || info.Size != f.info.Size) {
+			return 0, false, errs.New(ErrChanged, "the file was replaced or removed while it was read")
 		}
 		if err != nil {
 			return 0, false, err
@@ -209,7 +212,7 @@ func (f *file) readOnce(p []byte) (n int, end bool, err error) {
 	case atEnd:
 		err = io.ErrUnexpectedEOF
 	}
-	if retry.Passing(err) {
+	if retry.Retryable(err) {
 		f.disconnect()
 		if n > 0 {
 			err = nil

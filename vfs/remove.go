@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+
+	"github.com/versofs/versofs/internal/errs"
 )
 
 // Remove implements [Path].
 func (c Core) Remove(ctx context.Context) error {
 	err := c.remove(ctx)
-	if isNotExist(err) {
+	if errs.IsNotExist(err) {
 		return nil
 	}
 	return c.fail("remove", err)
@@ -24,13 +26,13 @@ func (c Core) remove(ctx context.Context) error {
 		attempts++
 		unconfirmed, err := calls.deleteOne(ctx, DeleteRequest{Entries: []Entry{entry}})
 		if unconfirmed {
-			if _, err := c.store.backend.Stat(ctx, StatRequest{Key: c.key}); !isNotExist(err) {
+			if _, err := c.store.backend.Stat(ctx, StatRequest{Key: c.key}); !errs.IsNotExist(err) {
 				return errors.Join(errors.New("the store did not confirm the delete"), err)
 			}
 		}
 		return err
 	})
-	if err == nil || isNotExist(err) && attempts > 1 {
+	if err == nil || errs.IsNotExist(err) && attempts > 1 {
 		return nil // an attempt whose reply was lost may have removed it
 	}
 	return calls.explainRemove(ctx, entry, err)
@@ -67,7 +69,7 @@ func (c Core) RemoveAll(ctx context.Context) error {
 // RemoveTree is [Path.RemoveAll] with options and a report. The files' history
 // stays where the store keeps one.
 func RemoveTree(ctx context.Context, p Path, opts ...SweepOption) (Report, error) {
-	return operate("remove", p, opts, 0, func(c Core, book *ledger) error {
+	return operate(ctx, "remove", p, opts, 0, func(ctx context.Context, c Core, book *ledger) error {
 		return emptyTree(ctx, c, book, false)
 	})
 }

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io/fs"
 	"time"
+
+	"github.com/versofs/versofs/internal/errs"
 )
 
 // clockSlack is how far a store's clock, from which a caller may have taken a
@@ -22,7 +24,7 @@ const clockSlack = time.Minute
 // alone, and fails with [ErrChanged]. On a plain store they fail with
 // [errors.ErrUnsupported].
 func Restore(ctx context.Context, p Path, id string, opts ...SweepOption) (Report, error) {
-	return restoring("restore", p, opts, 0, func(c Core, r *restorer) error {
+	return restoring(ctx, "restore", p, opts, 0, func(ctx context.Context, c Core, r *restorer) error {
 		if id == "" {
 			return errEmptyID()
 		}
@@ -38,7 +40,7 @@ func Restore(ctx context.Context, p Path, id string, opts ...SweepOption) (Repor
 			case t.found.Key == "":
 				return Classify(fs.ErrNotExist, fs.ErrNotExist)
 			case t.found.DeleteMarker:
-				return errorf(fs.ErrInvalid, "version %s is a delete marker, which holds no data", printable(id))
+				return errs.Invalid("version %s is a delete marker, which holds no data", errs.Quote(id))
 			}
 			return nil
 		})
@@ -57,12 +59,12 @@ func Restore(ctx context.Context, p Path, id string, opts ...SweepOption) (Repor
 // before the time fails there with [errors.ErrUnsupported]; to have those files
 // back all the same, call [UndeleteTree] first.
 func RestoreTree(ctx context.Context, p Path, at time.Time, opts ...SweepOption) (Report, error) {
-	return restoring("restore", p, opts, takesRemoveNewer, func(c Core, r *restorer) error {
+	return restoring(ctx, "restore", p, opts, takesRemoveNewer, func(ctx context.Context, c Core, r *restorer) error {
 		switch {
 		case at.IsZero():
-			return errorf(fs.ErrInvalid, "the time to restore is not set")
+			return errs.Invalid("the time to restore is not set")
 		case at.After(r.opts.Now.Add(clockSlack)):
-			return errorf(fs.ErrInvalid, "the time to restore, %s, is in the future", at.Format(time.RFC3339))
+			return errs.Invalid("the time to restore, %s, is in the future", at.Format(time.RFC3339))
 		}
 		r.want = writtenBy(at)
 		r.decide = func(t timeline) (remedy, error) {
@@ -80,16 +82,16 @@ func RestoreTree(ctx context.Context, p Path, at time.Time, opts ...SweepOption)
 }
 
 // restoring runs an operation that adds to history.
-func restoring(op string, p Path, opts []SweepOption, takes extras, run func(Core, *restorer) error) (Report, error) {
-	report, err := operate(op, p, opts, takes, func(c Core, book *ledger) error {
+func restoring(ctx context.Context, op string, p Path, opts []SweepOption, takes extras, run func(context.Context, Core, *restorer) error) (Report, error) {
+	report, err := operate(ctx, op, p, opts, takes, func(ctx context.Context, c Core, book *ledger) error {
 		if !c.store.traits.Versioned {
 			return errPlainStore()
 		}
 		copier, ok := c.store.backend.(Copier)
 		if !ok {
-			return errorf(errors.ErrUnsupported, "this store cannot copy a version")
+			return errs.New(errors.ErrUnsupported, "this store cannot copy a version")
 		}
-		return run(c, &restorer{ledger: book, copier: copier})
+		return run(ctx, c, &restorer{ledger: book, copier: copier})
 	})
 	report.Caveat = "" // it is about permanent deletes
 	return report, err

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/versofs/versofs/testing/s3test"
@@ -47,7 +48,7 @@ func BenchmarkRestoreTree(b *testing.B) {
 				start = time.Now()
 				for _, v := range s.dump()[:sample] {
 					s.NoError(histErr(client.CopyObject(s.ctx, &s3.CopyObjectInput{
-						Bucket: new("state"), Key: &v.key, CopySource: new("state/" + v.key + "?versionId=" + v.id),
+						Bucket: aws.String("state"), Key: &v.key, CopySource: aws.String("state/" + v.key + "?versionId=" + v.id),
 					})))
 				}
 				bare := time.Since(start) / sample

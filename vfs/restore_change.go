@@ -7,6 +7,8 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
+
+	"github.com/versofs/versofs/internal/errs"
 )
 
 // originMark names, in a copy's metadata, the version that it was made from.
@@ -50,7 +52,8 @@ func (r *restorer) matches(ctx context.Context, t timeline, version Entry) (bool
 func (r *restorer) copy(ctx context.Context, t timeline, from Entry) error {
 	req := CopyRequest{From: from, IfAbsent: !t.live(), Marks: map[string]string{originMark: origin(from)}}
 	if t.live() {
-		req.IfUnchanged = new(t.head.info())
+		head := t.head.info()
+		req.IfUnchanged = &head
 	}
 	attempts := 0
 	err := r.calls.do(ctx, func(ctx context.Context, moved func()) error {
@@ -64,13 +67,13 @@ func (r *restorer) copy(ctx context.Context, t timeline, from Entry) error {
 		req.Progress = moved
 		return r.copier.Copy(ctx, req)
 	})
-	if isKind(err, fs.ErrExist) || isNotExist(err) || errors.Is(err, ErrConflict) {
+	if errs.IsKind(err, fs.ErrExist) || errs.IsNotExist(err) || errors.Is(err, ErrConflict) {
 		// It may have met the copy whose reply was lost, or another restore's.
 		if done, lookErr := r.landed(ctx, t, from); done || lookErr != nil {
 			return lookErr
 		}
 	}
-	if isKind(err, fs.ErrExist) {
+	if errs.IsKind(err, fs.ErrExist) {
 		return errWrittenMeanwhile()
 	}
 	return err
@@ -91,7 +94,7 @@ func (r *restorer) landed(ctx context.Context, before timeline, from Entry) (boo
 }
 
 func errWrittenMeanwhile() error {
-	return errorf(ErrChanged, "the file was written or removed after it was listed, so it was left alone")
+	return errs.New(ErrChanged, "the file was written or removed after it was listed, so it was left alone")
 }
 
 // hide removes a file softly, if head is still its current version. Some servers
@@ -115,7 +118,7 @@ func (r *restorer) hide(ctx context.Context, head Entry) error {
 		}
 		return err
 	})
-	if isNotExist(err) {
+	if errs.IsNotExist(err) {
 		return nil
 	}
 	return err

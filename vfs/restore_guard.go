@@ -22,7 +22,7 @@ func (r *restorer) guard(ctx context.Context, t timeline) error {
 	switch {
 	case unknown == nil:
 		return errors.New("left alone: versioning is not enabled, so the store would destroy the file's " + atRisk)
-	case retry.Passing(unknown):
+	case retry.Retryable(unknown):
 		return unknown
 	case !t.hasNull && errors.Is(unknown, errors.ErrUnsupported):
 		// A store that never tells, as Azure, keeps every version that has an ID.

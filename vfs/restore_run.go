@@ -5,6 +5,8 @@ import (
 	"errors"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/versofs/versofs/internal/errs"
 )
 
 // remedy is what is to be done about one file.
@@ -98,7 +100,7 @@ func (r *restorer) mend(ctx context.Context, t timeline) error {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case errors.Is(err, ErrThrottled), storeIsGone(err):
-		return errorf(nil, "%s may or may not have been restored: %w", printable(r.calls.url(t.key)), err)
+		return errs.New(nil, "%s may or may not have been restored: %w", errs.Quote(r.calls.url(t.key)), err)
 	case errors.Is(err, ErrLocked):
 		outcome, err = Locked, r.calls.explain(ctx, t.head, err)
 	default:
@@ -144,8 +146,8 @@ func (r *restorer) apply(ctx context.Context, t timeline) (Entry, Outcome, error
 
 // vanished rewords the absence of something that a listing has just shown.
 func vanished(err error) error {
-	if isNotExist(err) {
-		return errorf(ErrChanged, "it was removed after it was listed")
+	if errs.IsNotExist(err) {
+		return errs.New(ErrChanged, "it was removed after it was listed")
 	}
 	return err
 }

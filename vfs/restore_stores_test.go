@@ -13,8 +13,8 @@ import (
 
 	"github.com/versofs/versofs/azfs"
 	"github.com/versofs/versofs/gcsfs"
-	"github.com/versofs/versofs/internal/aztest"
-	"github.com/versofs/versofs/internal/gcstest"
+	"github.com/versofs/versofs/internal/testenv/aztest"
+	"github.com/versofs/versofs/internal/testenv/gcstest"
 	"github.com/versofs/versofs/memfs"
 	"github.com/versofs/versofs/s3fs"
 	"github.com/versofs/versofs/testing/s3test"

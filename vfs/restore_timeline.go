@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"github.com/versofs/versofs/internal/errs"
 )
 
 // timeline is what restoring needs to know of one file's history, in constant memory.
@@ -70,7 +72,7 @@ func (c *caller) timeline(ctx context.Context, key string, want wanted) (t timel
 		return t, errNoVersionListing()
 	}
 	if err == nil && t.doubtful {
-		err = errorf(ErrConflict, "the store's listing does not show the history of %s clearly; try again", printable(c.url(key)))
+		err = errs.New(ErrConflict, "the store's listing does not show the history of %s clearly; try again", errs.Quote(c.url(key)))
 	}
 	return t, err
 }
@@ -94,7 +96,7 @@ func (t timeline) existedAt(at time.Time, markers bool) (bool, error) {
 }
 
 func errUndated() error {
-	return errorf(errors.ErrUnsupported, "the file is deleted, and the store does not record since when; "+
+	return errs.New(errors.ErrUnsupported, "the file is deleted, and the store does not record since when; "+
 		"an undelete without a time brings it back")
 }
 
@@ -108,5 +110,5 @@ func historyPath(p Path) (Core, error) {
 }
 
 func errNoVersionListing() error {
-	return errorf(errors.ErrUnsupported, "the store does not list versions, so it shows no history")
+	return errs.New(errors.ErrUnsupported, "the store does not list versions, so it shows no history")
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
 )
 
@@ -169,14 +170,14 @@ func (s *scanner) findHead() error {
 		f.unclear = true
 	case marked == 0 && f.partial:
 		info, err := s.calls.stat(s.ctx, f.key, "")
-		if retry.Passing(err) {
+		if retry.Retryable(err) {
 			return err // the store is down; only a denial leaves the file unclear
 		}
 		if err == nil && !f.seen.has(orNull(info.VersionID)) {
 			e := Entry{Key: f.key, VersionID: orNull(info.VersionID), Size: info.Size, ModTime: info.ModTime, ETag: info.ETag, Current: true}
 			s.buf, f.gaps = append(s.buf, e), true
 		}
-		f.unclear = !isNotExist(err) || f.unclear
+		f.unclear = !errs.IsNotExist(err) || f.unclear
 	}
 	if i := slices.IndexFunc(s.buf, func(e Entry) bool { return e.Current }); i > 0 {
 		head := s.buf[i]
@@ -191,7 +192,7 @@ func (s *scanner) keepOneCurrent() bool {
 	info, err := s.calls.stat(s.ctx, s.file.key, "")
 	current := slices.IndexFunc(s.buf, func(e Entry) bool {
 		if e.DeleteMarker {
-			return e.Current && isNotExist(err)
+			return e.Current && errs.IsNotExist(err)
 		}
 		return e.Current && err == nil && e.VersionID == orNull(info.VersionID)
 	})

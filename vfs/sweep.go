@@ -180,7 +180,8 @@ func (s *sweep) drop(f *job, entries ...Entry) {
 		f.pending++
 		it := item{Entry: &f.head, file: f}
 		if e != f.head || !e.Current { // any other head may yet be replaced
-			it.Entry = new(e)
+			entry := e
+			it.Entry = &entry
 		}
 		s.enqueue(it)
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -79,7 +80,7 @@ func TestADeniedRemoveAllIsNoLockWhereAMarkerCanCoverOne(t *testing.T) {
 func TestADeniedRemoveAllIsCheckedAgainstTheCurrentVersionsLock(t *testing.T) {
 	f := &lockingFake{fake: newFake(t, tree{"t/a": {"v1"}}).likeGCS(), held: []string{"", "v1"}}
 	f.result = func(vfs.Entry) *vfs.DeleteResult { return &vfs.DeleteResult{Err: errDenied} }
-	locked, ok := errors.AsType[*vfs.LockedError](f.path("t").RemoveAll(t.Context()))
+	locked, ok := errs.As[*vfs.LockedError](f.path("t").RemoveAll(t.Context()))
 	require.True(t, ok)
 	assert.Equal(t, "fake://b/t/a is locked under a legal hold", locked.Error())
 }

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/versofs/versofs/internal/errs"
 )
 
 // These are the second looks that a sweep takes at one file.
@@ -52,7 +54,7 @@ func (s *sweep) relist(f *job) {
 }
 
 func errOlderExist() error {
-	return errorf(ErrConflict, "it is the current entry and older ones exist, so removing it would change what readers see")
+	return errs.New(ErrConflict, "it is the current entry and older ones exist, so removing it would change what readers see")
 }
 
 func (s *sweep) dropStragglers(f *job, older []Entry) {
@@ -61,7 +63,7 @@ func (s *sweep) dropStragglers(f *job, older []Entry) {
 	case older[0].VersionID == f.straggler:
 		err = errors.New("the store reported it deleted, and still lists it")
 	case older[0].Current && s.calls.traits.Markers:
-		err = errorf(ErrConflict, "somebody else removed the entries above it during the purge; run it again")
+		err = errs.New(ErrConflict, "somebody else removed the entries above it during the purge; run it again")
 	default:
 		f.relist, f.straggler = deleteOlder, older[0].VersionID
 		s.drop(f, older...)
@@ -173,7 +175,7 @@ func (s *sweep) confirm(batch []item, results []DeleteResult, indexes []int) err
 	}
 	if remains && newMarker {
 		// Going on would hide live files.
-		return fmt.Errorf("the store ignores version IDs: asked to delete a version of %s, it added a delete marker", printable(s.calls.url(f.key)))
+		return fmt.Errorf("the store ignores version IDs: asked to delete a version of %s, it added a delete marker", errs.Quote(s.calls.url(f.key)))
 	}
 	return nil
 }

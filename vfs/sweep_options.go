@@ -1,11 +1,11 @@
 package vfs
 
 import (
-	"io/fs"
 	"log/slog"
 	"math"
 	"time"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
 )
 
@@ -137,18 +137,18 @@ func sweepOptions(opts []SweepOption, takes extras) (SweepOptions, error) {
 		{takesRemoveNewer, o.RemoveNewer, "WithRemoveNewer"},
 	} {
 		if x.set && takes&x.extra == 0 {
-			return o, errorf(fs.ErrInvalid, "%s does not apply to this operation", x.name)
+			return o, errs.Invalid("%s does not apply to this operation", x.name)
 		}
 	}
 	switch {
 	case o.Concurrency < 0 || o.Concurrency > retry.MaxConcurrency:
-		return o, errorf(fs.ErrInvalid, "the concurrency %d is not between 1 and %d", o.Concurrency, retry.MaxConcurrency)
+		return o, errs.Invalid("the concurrency %d is not between 1 and %d", o.Concurrency, retry.MaxConcurrency)
 	case o.RequestRate < 0 || math.IsNaN(o.RequestRate):
-		return o, errorf(fs.ErrInvalid, "the request rate %v is not a positive number", o.RequestRate)
+		return o, errs.Invalid("the request rate %v is not a positive number", o.RequestRate)
 	case o.DeletedFor < 0:
-		return o, errorf(fs.ErrInvalid, "the time since deletion, %v, is negative", o.DeletedFor)
+		return o, errs.Invalid("the time since deletion, %v, is negative", o.DeletedFor)
 	case o.DeletedFor > 0 && !o.OnlyDeleted:
-		return o, errorf(fs.ErrInvalid, "DeletedFor is set without OnlyDeleted")
+		return o, errs.Invalid("DeletedFor is set without OnlyDeleted")
 	}
 	if o.Concurrency == 0 {
 		o.Concurrency = retry.DefaultConcurrency

@@ -1,6 +1,7 @@
 package vfs
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
 )
 
@@ -22,7 +24,7 @@ func (s *sweep) send(batch []item) {
 		s.abort(Classify(nil, err))
 		return
 	}
-	if errors.Is(results[0].Err, retry.ErrStalled) {
+	if errors.Is(results[0].Err, errs.ErrStalled) {
 		s.sendLess(batch)
 		return
 	}
@@ -36,7 +38,7 @@ func (s *sweep) send(batch []item) {
 		switch err := results[i].Err; {
 		case results[i].Unconfirmed:
 			continue // the sweep is ending, and the outcome stays unknown
-		case err == nil || isNotExist(err):
+		case err == nil || errs.IsNotExist(err):
 			s.settle(it, Removed, nil)
 			continue
 		case errors.Is(err, ErrChanged):
@@ -46,7 +48,7 @@ func (s *sweep) send(batch []item) {
 			throttled++
 		case errors.Is(err, errors.ErrUnsupported) && len(batch) > 1:
 			it.alone = s.maxBatch > 1
-		case retry.Passing(err) && it.tries+1 < retry.Attempts:
+		case retry.Retryable(err) && it.tries+1 < retry.Attempts:
 			it.tries++
 			tries = max(tries, it.tries)
 		default:
@@ -82,14 +84,14 @@ func (s *sweep) send(batch []item) {
 
 // sendLess queues a stalled batch again, at a slower pace.
 func (s *sweep) sendLess(batch []item) {
-	s.opts.Logger.Info("retrying entries", "store", s.calls.traits.URL, "entries", len(batch), "error", retry.ErrStalled)
+	s.opts.Logger.Info("retrying entries", "store", s.calls.traits.URL, "entries", len(batch), "error", errs.ErrStalled)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.silentSince.IsZero() {
 		s.silentSince = time.Now().Add(-retry.StallLimit)
 	}
 	if time.Since(s.silentSince) >= retry.Stalls*retry.StallLimit {
-		s.abort(retry.ErrStalled)
+		s.abort(errs.ErrStalled)
 	}
 	s.pace.stalled(len(batch))
 	for _, it := range batch {
@@ -117,12 +119,15 @@ func (s *sweep) request(batch []item) (results []DeleteResult, err error) {
 	for i, it := range batch {
 		req.Entries[i] = *it.Entry
 	}
-	err = s.calls.link.Repeat(s.ctx, s.calls.hooks(), func() error {
-		watch := retry.NewWatch(s.sendCtx)
-		defer watch.Close()
-		err := watch.During(func() (err error) {
-			results, err = s.calls.backend.Delete(watch.Context(), req)
+	err = s.calls.link.Repeat(s.ctx, func() error {
+		if err := retry.Wait(s.ctx, 1); err != nil {
 			return err
+		}
+		err := s.calls.link.Once(retry.Prepaid(s.sendCtx), func(ctx context.Context, _ func()) error {
+			return s.calls.request(ctx, "Delete", func(ctx context.Context) (err error) {
+				results, err = s.calls.backend.Delete(ctx, req)
+				return err
+			})
 		})
 		switch {
 		case err == nil && len(results) != len(batch):
@@ -148,7 +153,7 @@ func (s *sweep) request(batch []item) (results []DeleteResult, err error) {
 // nil if it says nothing about them.
 func (s *sweep) perEntry(err error, entries int) error {
 	switch {
-	case errors.Is(err, ErrThrottled), errors.Is(err, retry.ErrStalled) && entries > 1:
+	case errors.Is(err, ErrThrottled), errors.Is(err, errs.ErrStalled) && entries > 1:
 		return err
 	case entries == 1:
 		if storeIsGone(err) {
@@ -179,7 +184,7 @@ func (s *sweep) examine(batch []item, results []DeleteResult) {
 	for i, it := range batch {
 		switch r := &results[i]; {
 		case r.Err != nil:
-			if r.Unconfirmed = false; !retry.Passing(r.Err) && !isNotExist(r.Err) {
+			if r.Unconfirmed = false; !retry.Retryable(r.Err) && !errs.IsNotExist(r.Err) {
 				group.Go(func() error {
 					r.Err = explain(s.ctx, s.named(*batch[i].Entry), r.Err)
 					return nil

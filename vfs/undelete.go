@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"github.com/versofs/versofs/internal/errs"
 )
 
 // Undelete brings a deleted file back, by restoring its newest version as
@@ -14,12 +16,12 @@ import (
 // deleted with [ErrConflict]. A file of which only delete markers remain is an
 // error too.
 func Undelete(ctx context.Context, p Path, opts ...SweepOption) (Report, error) {
-	return restoring("undelete", p, opts, takesDeletedSince, func(c Core, r *restorer) error {
+	return restoring(ctx, "undelete", p, opts, takesDeletedSince, func(ctx context.Context, c Core, r *restorer) error {
 		r.want, r.decide = holdsData, r.undelete
 		return r.file(ctx, c, func(t timeline) error {
 			switch {
 			case t.live():
-				return errorf(ErrConflict, "the file is not deleted; to go back to an older version, restore that")
+				return errs.New(ErrConflict, "the file is not deleted; to go back to an older version, restore that")
 			case t.found.Key == "":
 				return errors.New("no version is left to bring back: only delete markers or snapshots remain")
 			}
@@ -35,7 +37,7 @@ func Undelete(ctx context.Context, p Path, opts ...SweepOption) (Report, error) 
 // Azure does not record when a blob was deleted. With WithDeletedSince, a deleted
 // file that was written before that time fails there with [errors.ErrUnsupported].
 func UndeleteTree(ctx context.Context, p Path, opts ...SweepOption) (Report, error) {
-	return restoring("undelete", p, opts, takesDeletedSince, func(c Core, r *restorer) error {
+	return restoring(ctx, "undelete", p, opts, takesDeletedSince, func(ctx context.Context, c Core, r *restorer) error {
 		r.want, r.decide = holdsData, r.undelete
 		return r.tree(ctx, c)
 	})

@@ -2,12 +2,13 @@ package vfs
 
 import (
 	"fmt"
-	"io/fs"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/versofs/versofs/internal/errs"
 )
 
 // URL is a store URL taken apart, for a backend's Open.
@@ -51,7 +52,7 @@ func (u URL) Bool(name string) (bool, error) {
 	}
 	b, err := strconv.ParseBool(value)
 	if err != nil {
-		return false, errorf(fs.ErrInvalid, "the URL option %s must be true or false", name)
+		return false, errs.Invalid("the URL option %s must be true or false", name)
 	}
 	return b, nil
 }
@@ -117,7 +118,7 @@ func badURL(raw, format string, args ...any) error {
 			shown = scheme + "://..."
 		}
 	}
-	return errorf(fs.ErrInvalid, "bad URL %q: %s", shown, fmt.Sprintf(format, args...))
+	return errs.Invalid("bad URL %q: %s", shown, fmt.Sprintf(format, args...))
 }
 
 // cleanKey drops spare slashes, and refuses elements that climb or stand still.
@@ -125,7 +126,7 @@ func cleanKey(key string) (string, error) {
 	elems := strings.FieldsFunc(key, func(r rune) bool { return r == '/' })
 	for _, e := range elems {
 		if e == "." || e == ".." {
-			return "", errorf(fs.ErrInvalid, "a path cannot have the element %q", e)
+			return "", errs.Invalid("a path cannot have the element %q", e)
 		}
 	}
 	return strings.Join(elems, "/"), nil

@@ -56,7 +56,7 @@ func (f Footprint) plus(g Footprint) Footprint {
 // [WithProgress], whose report counts what has been listed as kept. With an
 // error, the result covers what was listed until then.
 func MeasureUsage(ctx context.Context, p Path, opts ...SweepOption) (Usage, error) {
-	c, book, err := begin(p, opts, 0)
+	ctx, c, book, err := begin(ctx, p, opts, 0)
 	if err != nil {
 		return Usage{}, opError("measure", p.String(), err)
 	}

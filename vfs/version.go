@@ -2,8 +2,9 @@ package vfs
 
 import (
 	"errors"
-	"io/fs"
 	"time"
+
+	"github.com/versofs/versofs/internal/errs"
 )
 
 // Version is one entry in a file's history: data, or a delete marker.
@@ -68,11 +69,11 @@ func (s *store) backendID(id string) (string, error) {
 }
 
 func errPlainStore() error {
-	return errorf(errors.ErrUnsupported, "this is a plain store, which shows no history; "+
+	return errs.New(errors.ErrUnsupported, "this is a plain store, which shows no history; "+
 		"on GCS, Azure and memfs turn it on with WithVersions(), or ?versions=true in the URL")
 }
 
-func errEmptyID() error { return errorf(fs.ErrInvalid, "the version ID is empty") }
+func errEmptyID() error { return errs.Invalid("the version ID is empty") }
 
 func orNull(id string) string {
 	if id == "" {

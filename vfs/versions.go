@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io/fs"
 	"iter"
+
+	"github.com/versofs/versofs/internal/errs"
 )
 
 // Versions returns a file's history, newest first, in the store's true order.
@@ -17,7 +19,7 @@ func Versions(ctx context.Context, p Path) iter.Seq2[Version, error] {
 	if IsFolder(p) {
 		return TreeVersions(ctx, p)
 	}
-	return listVersions(p, nil, func(c Core, calls *caller, emit func(chunk) error) error {
+	return listVersions(ctx, p, nil, func(ctx context.Context, c Core, calls *caller, emit func(chunk) error) error {
 		return calls.scanStored(ctx, c.key, 0, emit)
 	})
 }
@@ -27,17 +29,17 @@ func Versions(ctx context.Context, p Path) iter.Seq2[Version, error] {
 // options it uses [WithFilter], [WithRequestRate], [WithLogger] and
 // [WithProgress], whose report counts what has been listed as kept.
 func TreeVersions(ctx context.Context, p Path, opts ...SweepOption) iter.Seq2[Version, error] {
-	return listVersions(p, opts, func(c Core, calls *caller, emit func(chunk) error) error {
+	return listVersions(ctx, p, opts, func(ctx context.Context, c Core, calls *caller, emit func(chunk) error) error {
 		return calls.scanTree(ctx, c.prefix(), 0, emit)
 	})
 }
 
-func listVersions(p Path, opts []SweepOption, scan func(Core, *caller, func(chunk) error) error) iter.Seq2[Version, error] {
+func listVersions(ctx context.Context, p Path, opts []SweepOption, scan func(context.Context, Core, *caller, func(chunk) error) error) iter.Seq2[Version, error] {
 	return func(yield func(Version, error) bool) {
-		c, book, err := begin(p, opts, 0)
+		ctx, c, book, err := begin(ctx, p, opts, 0)
 		if err == nil {
 			book.opts.Events = nil
-			err = scan(c, book.calls, book.withProgress(book.yielder(yield)))
+			err = scan(ctx, c, book.calls, book.withProgress(book.yielder(yield)))
 		}
 		switch {
 		case err == nil:
@@ -82,7 +84,7 @@ func (l *ledger) yielder(yield func(Version, error) bool) func(chunk) error {
 
 // errLostPlace is for a history that has gaps, where all of it is wanted.
 func (c *caller) errLostPlace(key string) error {
-	return errorf(ErrConflict, "the store's listing lost its place in the history of %s; list it again", printable(c.url(key)))
+	return errs.New(ErrConflict, "the store's listing lost its place in the history of %s; list it again", errs.Quote(c.url(key)))
 }
 
 // scanStored is scanFile for a file that must have something stored.

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"unicode"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
 )
 
@@ -47,36 +48,35 @@ func (c Core) write(ctx context.Context, req WriteRequest) error {
 	}
 	if req.IfUnchanged != nil {
 		// Some stores take the condition as met when the file is gone.
-		if _, err := calls.stat(ctx, c.key, ""); isNotExist(err) {
-			return errorf(ErrChanged, "the file has been removed since it was read")
+		if _, err := calls.stat(ctx, c.key, ""); errs.IsNotExist(err) {
+			return errs.New(ErrChanged, "the file has been removed since it was read")
 		}
 	}
-	before := calls.requests.Load()
-	err := calls.send(ctx, req)
-	// A stream's attempts are the backend's, and are not counted.
-	mayHaveLanded := calls.requests.Load()-before != 1
-	if token != "" && (isKind(err, fs.ErrExist) || isNotExist(err) || errors.Is(err, ErrConflict) || retry.Passing(err)) {
+	attempts, err := calls.send(ctx, req)
+	mayHaveLanded := attempts != 1
+	if token != "" && (errs.IsKind(err, fs.ErrExist) || errs.IsNotExist(err) || errors.Is(err, ErrConflict) || retry.Retryable(err)) {
 		// A retry after a lost reply fails on the file that the first try wrote.
 		info, statErr := calls.stat(ctx, c.key, "")
 		switch {
 		case statErr == nil && info.Metadata[writerToken] == token:
 			return nil
-		case retry.Passing(statErr) || ctx.Err() != nil || mayHaveLanded && statErr != nil && !isNotExist(statErr):
+		case retry.Retryable(statErr) || ctx.Err() != nil || mayHaveLanded && statErr != nil && !errs.IsNotExist(statErr):
 			return fmt.Errorf("the write may or may not have happened: %w", Classify(nil, errors.Join(statErr, ctx.Err())))
 		}
 	}
-	if req.IfUnchanged != nil && (isNotExist(err) || errors.Is(err, ErrConflict)) {
-		return errorf(ErrConflict, "the file has changed since it was read, or somebody holds it: %w", Classify(nil, err))
+	if req.IfUnchanged != nil && (errs.IsNotExist(err) || errors.Is(err, ErrConflict)) {
+		return errs.New(ErrConflict, "the file has changed since it was read, or somebody holds it: %w", Classify(nil, err))
 	}
-	if isNotExist(err) {
+	if errs.IsNotExist(err) {
 		// Callers read not-exist as "no such file yet", which a failed write is not.
 		return Classify(nil, err)
 	}
 	return err
 }
 
-// send gives the backend a small body whole, and a large one as a stream.
-func (c *caller) send(ctx context.Context, req WriteRequest) error {
+// send gives the backend a small body whole, and a large one as a stream. A
+// stream's attempts are the backend's, and are not counted.
+func (c *caller) send(ctx context.Context, req WriteRequest) (attempts int, _ error) {
 	src := &source{ctx: ctx, r: req.Body}
 	var head bytes.Buffer
 	_, err := head.ReadFrom(io.LimitReader(src, smallWrite+1))
@@ -85,22 +85,22 @@ func (c *caller) send(ctx context.Context, req WriteRequest) error {
 	case head.Len() <= smallWrite:
 		req.Size = int64(head.Len())
 		err = c.do(ctx, func(ctx context.Context, moved func()) error {
+			attempts++
 			req.Body = retry.Moving(bytes.NewReader(head.Bytes()), moved)
 			return c.backend.Write(ctx, req)
 		})
 	default:
 		req.Body, req.Size = io.MultiReader(&head, src), -1
-		err = c.backend.Write(ctx, req)
+		err = c.request(ctx, "Write", func(ctx context.Context) error { return c.backend.Write(ctx, req) })
 	}
 	switch cause := src.failure.Load(); {
 	case err == nil:
-		return nil
 	case ctx.Err() != nil:
-		return fmt.Errorf("%w (%s)", ctx.Err(), err.Error())
+		err = fmt.Errorf("%w (%s)", ctx.Err(), err.Error())
 	case cause != nil:
-		return &sourceError{text: err.Error(), cause: *cause}
+		err = errs.Reword(nil, *cause, "%s", err)
 	}
-	return err
+	return attempts, err
 }
 
 // source is the caller's data. It passes on a failure as bare text, because
@@ -123,30 +123,21 @@ func (s *source) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// sourceError is a write that failed because the caller's reader did.
-type sourceError struct {
-	text  string
-	cause error
-}
-
-func (e *sourceError) Error() string { return e.text }
-func (e *sourceError) Unwrap() error { return Classify(nil, e.cause) }
-
 // checkWrite checks a request, and leaves it with a metadata map of its own.
 func (s *store) checkWrite(req *WriteRequest) error {
 	switch limit := s.traits.MaxKeyLen; {
 	case req.Body == nil:
-		return errorf(fs.ErrInvalid, "the data is nil")
+		return errs.Invalid("the data is nil")
 	case limit > 0 && len(req.Key) > limit:
-		return errorf(fs.ErrInvalid, "the key has %d bytes, and the store allows %d", len(req.Key), limit)
+		return errs.Invalid("the key has %d bytes, and the store allows %d", len(req.Key), limit)
 	case req.IfUnchanged != nil && req.IfAbsent:
-		return errorf(fs.ErrInvalid, "a file cannot be both absent and unchanged")
+		return errs.Invalid("a file cannot be both absent and unchanged")
 	case req.IfUnchanged != nil && req.IfUnchanged.ETag == "":
-		return errorf(fs.ErrInvalid, "WithIfUnchanged needs an Info from Stat or Open")
+		return errs.Invalid("WithIfUnchanged needs an Info from Stat or Open")
 	case strings.ContainsFunc(req.ContentType+req.ACL+req.KMSKey+req.StorageClass, unicode.IsControl):
-		return errorf(fs.ErrInvalid, "a write option holds a control character")
+		return errs.Invalid("a write option holds a control character")
 	case len(req.Metadata) > 0 && !s.traits.Metadata:
-		return errorf(errors.ErrUnsupported, "this store keeps no metadata")
+		return errs.New(errors.ErrUnsupported, "this store keeps no metadata")
 	}
 	if req.Lock.Mode != "" || !req.Lock.RetainUntil.IsZero() {
 		if err := checkRetention(req.Lock.Mode, req.Lock.RetainUntil); err != nil {
@@ -160,13 +151,13 @@ func (s *store) checkWrite(req *WriteRequest) error {
 		_, twice := req.Metadata[lower]
 		switch {
 		case name == "" || strings.Trim(lower, "abcdefghijklmnopqrstuvwxyz0123456789-_.") != "":
-			return errorf(fs.ErrInvalid, "the metadata name %q may hold only letters, digits, '-', '_' and '.'", name)
+			return errs.Invalid("the metadata name %q may hold only letters, digits, '-', '_' and '.'", name)
 		case strings.HasPrefix(lower, reservedMetadata):
-			return errorf(fs.ErrInvalid, "the metadata name %q is reserved", name)
+			return errs.Invalid("the metadata name %q is reserved", name)
 		case twice:
-			return errorf(fs.ErrInvalid, "the metadata name %q is given twice, in different case", lower)
+			return errs.Invalid("the metadata name %q is given twice, in different case", lower)
 		case strings.ContainsFunc(value, unicode.IsControl) || strings.TrimSpace(value) != value:
-			return errorf(fs.ErrInvalid, "the metadata value of %q holds a control character, or space at an end, which a header would lose", name)
+			return errs.Invalid("the metadata value of %q holds a control character, or space at an end, which a header would lose", name)
 		}
 		req.Metadata[lower] = value
 	}

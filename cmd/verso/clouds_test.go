@@ -7,8 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/versofs/versofs/internal/aztest"
-	"github.com/versofs/versofs/internal/gcstest"
+	"github.com/versofs/versofs/internal/testenv/aztest"
+	"github.com/versofs/versofs/internal/testenv/gcstest"
 )
 
 // smoke takes a file through its life. stored counts what the server holds.

@@ -10,7 +10,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/versofs/versofs/internal/retry"
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -57,7 +57,7 @@ func failf(kind errorKind, format string, args ...any) *problem {
 
 // explain gives an error its sentence and its exit status.
 func (a *app) explain(ctx context.Context, err error) *problem {
-	if p, ok := errors.AsType[*problem](err); ok {
+	if p, ok := errs.As[*problem](err); ok {
 		return p
 	}
 	// The library's errors start with its own name for the operation, such as "stat".
@@ -100,7 +100,7 @@ func (a *app) lockedSentence(text string) string {
 	}
 	var hold, governance bool
 	for _, f := range r.Failures {
-		if lock, ok := errors.AsType[*vfs.LockedError](f.Err); ok {
+		if lock, ok := errs.As[*vfs.LockedError](f.Err); ok {
 			hold, governance = hold || lock.LegalHold, governance || lock.Mode == vfs.Governance
 		}
 	}
@@ -119,16 +119,16 @@ func (a *app) lockedSentence(text string) string {
 
 // networkCause says why a store could not be reached, or nothing if that was not the trouble.
 func networkCause(err error) string {
-	if e, ok := errors.AsType[*net.DNSError](err); ok {
+	if e, ok := errs.As[*net.DNSError](err); ok {
 		return fmt.Sprintf("the name %s does not resolve", e.Name)
 	}
-	if e, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+	if e, ok := errs.As[*tls.CertificateVerificationError](err); ok {
 		return fmt.Sprintf("its certificate is not trusted (%v)", e.Err)
 	}
-	if e, ok := errors.AsType[*net.OpError](err); ok && e.Addr != nil {
+	if e, ok := errs.As[*net.OpError](err); ok && e.Addr != nil {
 		return fmt.Sprintf("%s at %v", reason(e), e.Addr)
 	}
-	if errors.Is(err, retry.ErrStalled) {
+	if errors.Is(err, errs.ErrStalled) {
 		return "it does not answer"
 	}
 	return ""
@@ -175,7 +175,7 @@ func (a *app) printCauses(err error) {
 			shown += text
 		}
 		// The library's errors let only errors.As through.
-		wrapper, ok := errors.AsType[interface {
+		wrapper, ok := errs.As[interface {
 			error
 			Unwrap() error
 		}](err)

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/timespec"
 )
 
@@ -69,13 +70,13 @@ func namesFlag(cmd *cobra.Command, text string) bool {
 }
 
 func flagError(cmd *cobra.Command, err error) error {
-	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && slices.Contains([]string{"dry-run", "dryrun", "n"}, unknown.GetSpecifiedName()) {
+	if unknown, ok := errs.As[*pflag.NotExistError](err); ok && slices.Contains([]string{"dry-run", "dryrun", "n"}, unknown.GetSpecifiedName()) {
 		switch cmd.Name() {
 		case "purge", "prune", "retain", "undelete", "restore":
 			return usagef("%s has no flag for a dry run, because it is one without --yes; leave out both", cmd.Name())
 		}
 	}
-	if bad, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
+	if bad, ok := errs.As[*pflag.InvalidValueError](err); ok {
 		if _, ours := bad.GetFlag().Value.(*value); !ours {
 			return usagef("--%s takes no value", bad.GetFlag().Name)
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/versofs/versofs/internal/cloud"
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/timespec"
 	"github.com/versofs/versofs/vfs"
 )
@@ -70,7 +71,7 @@ A legal hold protects the version until it is released.`,
 			return err
 		}
 		err := a.lock(ctx, t, &f)
-		if locked, ok := errors.AsType[*vfs.LockedError](err); ok {
+		if locked, ok := errs.As[*vfs.LockedError](err); ok {
 			return a.whyNotRelocked(locked)
 		}
 		if errors.Is(err, errors.ErrUnsupported) {

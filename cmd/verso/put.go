@@ -58,7 +58,8 @@ old content or all of the new, never a part.`,
 			return failf(kindConflict, "%s exists; leave out --if-absent to replace it", t.url)
 		}
 		if err == nil {
-			a.result.Written = new(body.n.Load())
+			written := body.n.Load()
+			a.result.Written = &written
 			a.printf("Wrote %s to %s", size(body.n.Load()), t.url)
 		}
 		return err

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/versofs/versofs/internal/errs"
 )
 
 // app is one run of the command.
@@ -49,7 +51,7 @@ func run(ctx context.Context, sys system, args []string) int {
 	if err != nil && a.cmd == nil && a.out.err == nil {
 		// Parsing may have stopped short of the flag.
 		a.json = a.json || slices.Contains(args, "--json") && cmd.Name() != "cat"
-		if _, worded := errors.AsType[*problem](err); !worded {
+		if _, worded := errs.As[*problem](err); !worded {
 			err = usagef("%v; see %s --help", err, cmd.CommandPath())
 		}
 	}

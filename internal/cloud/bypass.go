@@ -43,7 +43,7 @@ func (b Bypass) Run(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), relockLimit)
 	defer cancel()
 	var link retry.Link
-	relockErr := link.Repeat(ctx, retry.Hooks{}, func() error { return b.Relock(ctx) })
+	relockErr := link.Repeat(ctx, func() error { return b.Relock(ctx) })
 	if relockErr == nil || errors.Is(relockErr, fs.ErrNotExist) || errors.Is(relockErr, vfs.ErrNoBucket) {
 		return err
 	}

@@ -1,5 +1,6 @@
 // Package retry decides which failed requests are tried again, when, and for
-// how long. It also gives up on an attempt that has stalled.
+// how long. It gives up on an attempt that has stalled, and keeps all attempts
+// within their operation's Budget.
 package retry
 
 import (
@@ -9,18 +10,13 @@ import (
 	"io"
 	"math/rand/v2"
 	"net"
+	"net/http"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
-)
 
-var (
-	// ErrTransient marks an answer after which another attempt may succeed.
-	ErrTransient = errors.New("passing failure")
-	// ErrThrottled marks the store's request to slow down.
-	ErrThrottled = errors.New("throttled")
-	// ErrUnderstood matches a failure whose meaning a backend has stated.
-	ErrUnderstood = errors.New("understood")
+	"github.com/versofs/versofs/internal/errs"
 )
 
 const (
@@ -30,10 +26,8 @@ const (
 	Stalls = 3
 	// ThrottleLimit is how long throttling may go on without any progress.
 	ThrottleLimit = 10 * time.Minute
-
-	// DefaultConcurrency and MaxConcurrency are how many requests one operation
-	// has under way at once.
-	DefaultConcurrency, MaxConcurrency = 64, 1024
+	// maxAsked bounds the wait that a Retry-After header can ask for.
+	maxAsked = 5 * time.Minute
 
 	// A store that has answered before is probably restarting, and is waited for
 	// for about a minute. One that never has is probably a wrong address.
@@ -44,47 +38,35 @@ const (
 // Link remembers whether a store has ever answered. The zero value is ready.
 type Link struct{ answered atomic.Bool }
 
-// Hooks observe and pace the attempts of Do. Each may be nil.
-type Hooks struct {
-	// Slots has room for the attempts that may run at once.
-	Slots chan struct{}
-	// Before runs before each attempt, outside its time limit. It fails only if ctx ends.
-	Before func(context.Context) error
-	// Retrying is told of each failure that is going to be retried.
-	Retrying func(err error, wait time.Duration)
-}
-
 // Do runs attempt until it succeeds, fails for good, or has been tried often
-// enough. An attempt that runs for StallLimit without calling moved is cancelled.
-// If ctx ends, the result matches its error.
-func (l *Link) Do(ctx context.Context, hooks Hooks, attempt func(ctx context.Context, moved func()) error) error {
-	return l.Repeat(ctx, hooks, func() error {
-		watch := NewWatch(ctx)
-		defer watch.Close()
-		within := watch.Context()
-		if hooks.Slots != nil {
-			within = context.WithValue(within, slotHolder{hooks.Slots}, watch)
-		}
-		return watch.During(func() error { return attempt(within, watch.Moved) })
-	})
+// enough. If ctx ends, the result matches its error.
+func (l *Link) Do(ctx context.Context, attempt func(ctx context.Context, moved func()) error) error {
+	return l.Repeat(ctx, func() error { return l.Once(ctx, attempt) })
 }
 
-// slotHolder is the context key for the watch of an attempt that holds one of these slots.
-type slotHolder struct{ slots chan struct{} }
+// Once makes one attempt. An attempt that runs for StallLimit without calling
+// moved is cancelled.
+func (l *Link) Once(ctx context.Context, attempt func(ctx context.Context, moved func()) error) error {
+	defer pause(ctx)()
+	watch := NewWatch(ctx)
+	defer watch.Close()
+	err := watch.During(func() error { return attempt(watch.Context(), watch.Moved) })
+	if err == nil {
+		l.answered.Store(true)
+	}
+	return err
+}
 
 // Repeat is Do for an attempt that watches itself.
-func (l *Link) Repeat(ctx context.Context, hooks Hooks, attempt func() error) error {
-	if outer, ok := ctx.Value(slotHolder{hooks.Slots}).(*Watch); ok {
-		// An attempt makes a request of its own. Waiting for a second slot could
-		// deadlock, and this request's waits are no stall of that attempt.
-		hooks.Slots = nil
-		outer.arm(false)
-		defer outer.arm(true)
-	}
-	var passing, network, stalls, throttles int
-	var throttledSince time.Time
+func (l *Link) Repeat(ctx context.Context, attempt func() error) error {
+	// Within another attempt, these waits are no stall of that one.
+	defer pause(ctx)()
+	var tries Tries
 	for {
-		err := hooks.run(ctx, attempt)
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		err := attempt()
 		if err == nil {
 			l.answered.Store(true)
 			return nil
@@ -92,67 +74,93 @@ func (l *Link) Repeat(ctx context.Context, hooks Hooks, attempt func() error) er
 		if ctx.Err() != nil {
 			return withContextError(ctx, err)
 		}
-		var wait time.Duration
-		var again bool
-		switch {
-		case errors.Is(err, ErrStalled):
-			stalls++
-			again = stalls < Stalls
-		case errors.Is(err, ErrThrottled):
-			if throttles++; throttles == 1 {
-				throttledSince = time.Now()
-			}
-			wait, again = ThrottleBackoff(throttles), time.Since(throttledSince) < ThrottleLimit
-		case errors.Is(err, ErrTransient):
-			passing++
-			wait, again = Backoff(passing), passing < Attempts
-		case IsNetwork(err):
-			network++
-			wait, again = Backoff(network), network < attemptsBeforeContact || l.answered.Load() && network < attemptsAfterContact
-		}
+		wait, again := l.Next(&tries, err)
 		if !again {
 			return err
 		}
-		if hooks.Retrying != nil {
-			hooks.Retrying(err, wait)
-		}
+		Log(ctx).Info("retrying a request", "wait", wait, "error", err)
 		if Sleep(ctx, wait) != nil {
 			return withContextError(ctx, err)
 		}
 	}
 }
 
-func (h Hooks) run(ctx context.Context, attempt func() error) error {
-	if h.Slots != nil {
-		select {
-		case h.Slots <- struct{}{}:
-			defer func() { <-h.Slots }()
-		case <-ctx.Done():
+// Tries counts the failures of one piece of work. The zero value is ready.
+type Tries struct {
+	transient, network, stalls, throttles int
+	throttledSince                        time.Time
+}
+
+// Next counts a failure, and says whether to try again and how long to wait first.
+func (l *Link) Next(t *Tries, err error) (wait time.Duration, again bool) {
+	switch {
+	case errors.Is(err, errs.ErrStalled):
+		t.stalls++
+		again = t.stalls < Stalls
+	case errors.Is(err, errs.ErrThrottled):
+		if t.throttles++; t.throttles == 1 {
+			t.throttledSince = time.Now()
+		}
+		wait, again = ThrottleBackoff(t.throttles), time.Since(t.throttledSince) < ThrottleLimit
+	case errors.Is(err, errs.ErrTransient):
+		t.transient++
+		wait, again = Backoff(t.transient), t.transient < Attempts
+	case IsNetwork(err):
+		t.network++
+		wait, again = Backoff(t.network), t.network < attemptsBeforeContact || l.answered.Load() && t.network < attemptsAfterContact
+	}
+	return max(wait, Asked(err)), again
+}
+
+// After adds to err the wait that the reply's Retry-After header asks for, if any.
+func After(err error, reply http.Header) error {
+	text := reply.Get("Retry-After")
+	var wait time.Duration
+	if seconds, bad := strconv.ParseUint(text, 10, 32); bad == nil {
+		wait = time.Duration(seconds) * time.Second
+	} else if until, bad := http.ParseTime(text); bad == nil {
+		// By the server's own clock, where the reply shows it.
+		wait = time.Until(until)
+		if now, bad := http.ParseTime(reply.Get("Date")); bad == nil {
+			wait = until.Sub(now)
 		}
 	}
-	if err := ctx.Err(); err != nil {
+	if err == nil || wait <= 0 {
 		return err
 	}
-	if h.Before != nil {
-		if err := h.Before(ctx); err != nil {
-			return err
-		}
+	return &delayed{err, min(wait, maxAsked)}
+}
+
+type delayed struct {
+	error
+	wait time.Duration
+}
+
+func (e *delayed) Unwrap() error { return e.error }
+
+// Asked returns the wait that After added to err, or zero.
+func Asked(err error) time.Duration {
+	if d, ok := errs.As[*delayed](err); ok {
+		return d.wait
 	}
-	return attempt()
+	return 0
 }
 
 // withContextError keeps err's text, which may name an upload left behind, but
 // not its kind: what a cancelled request says about the file means nothing.
 func withContextError(ctx context.Context, err error) error {
-	if errors.Is(err, ctx.Err()) {
+	switch {
+	case errors.Is(err, ctx.Err()):
 		return err
+	case errors.Is(err, errs.ErrLockLifted):
+		return errors.Join(ctx.Err(), err)
 	}
 	return fmt.Errorf("%w (after: %s)", ctx.Err(), err.Error())
 }
 
-// Passing reports whether err is of a kind that Do retries.
-func Passing(err error) bool {
-	return errors.Is(err, ErrTransient) || errors.Is(err, ErrThrottled) || errors.Is(err, ErrStalled) || IsNetwork(err)
+// Retryable reports whether err is of a kind that Do retries.
+func Retryable(err error) bool {
+	return errors.Is(err, errs.ErrTransient) || errors.Is(err, errs.ErrThrottled) || errors.Is(err, errs.ErrStalled) || IsNetwork(err)
 }
 
 // IsNetwork reports whether err is a failure to connect, or a connection that broke.
@@ -160,13 +168,13 @@ func IsNetwork(err error) bool {
 	if err == nil {
 		return false
 	}
-	if _, ok := errors.AsType[*net.OpError](err); ok {
+	if _, ok := errs.As[*net.OpError](err); ok {
 		return true
 	}
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, net.ErrClosed) || errors.Is(err, io.ErrClosedPipe) {
 		return true
 	}
-	if errors.Is(err, ErrUnderstood) {
+	if errors.Is(err, errs.ErrClassified) {
 		return false // its text may quote a key
 	}
 	// net/http does not export these.

@@ -6,14 +6,13 @@ import (
 	"io"
 	"sync"
 	"time"
+
+	"github.com/versofs/versofs/internal/errs"
 )
 
 // StallLimit is how long a request may go without moving. It is twice the
 // longest freeze of a client or server that must do no harm.
 const StallLimit = time.Minute
-
-// ErrStalled is the failure of a request that stopped moving.
-var ErrStalled = errors.New("the store did not answer for a minute")
 
 // Watch cancels a context when the work under it stops moving.
 type Watch struct {
@@ -22,13 +21,16 @@ type Watch struct {
 
 	mu    sync.Mutex
 	timer *time.Timer
-	armed bool
+	// pauses counts the reasons not to watch, of which being outside During is one.
+	pauses int
 }
+
+type watchKey struct{}
 
 // NewWatch returns a watch that must be closed.
 func NewWatch(ctx context.Context) *Watch {
-	w := &Watch{}
-	w.ctx, w.cancel = context.WithCancelCause(ctx)
+	w := &Watch{pauses: 1}
+	w.ctx, w.cancel = context.WithCancelCause(context.WithValue(ctx, watchKey{}, w))
 	return w
 }
 
@@ -38,38 +40,43 @@ func (w *Watch) Context() context.Context { return w.ctx }
 // During watches f, and nothing between its calls: a caller who is slow to read
 // has not stalled. If f is cancelled for stalling, its error is ErrStalled.
 func (w *Watch) During(f func() error) error {
-	w.arm(true)
+	w.add(-1)
 	err := f()
-	w.arm(false)
-	if err != nil && errors.Is(context.Cause(w.ctx), ErrStalled) {
+	w.add(1)
+	if err != nil && errors.Is(context.Cause(w.ctx), errs.ErrStalled) && !errors.Is(err, errs.ErrLockLifted) {
 		// err says "context canceled", which the caller's context was not.
-		return ErrStalled
+		return errs.ErrStalled
 	}
 	return err
 }
 
-func (w *Watch) arm(on bool) {
+// pause stops the watch that ctx is under, if there is one, until resume is called.
+func pause(ctx context.Context) (resume func()) {
+	w, ok := ctx.Value(watchKey{}).(*Watch)
+	if !ok {
+		return func() {}
+	}
+	w.add(1)
+	return func() { w.add(-1) }
+}
+
+// add changes the number of pauses, and starts the time limit anew.
+func (w *Watch) add(pauses int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.armed = on
-	switch {
-	case !on:
+	switch w.pauses += pauses; {
+	case w.pauses > 0 && w.timer != nil:
 		w.timer.Stop()
+	case w.pauses > 0:
 	case w.timer == nil:
-		w.timer = time.AfterFunc(StallLimit, func() { w.cancel(ErrStalled) })
+		w.timer = time.AfterFunc(StallLimit, func() { w.cancel(errs.ErrStalled) })
 	default:
 		w.timer.Reset(StallLimit)
 	}
 }
 
 // Moved notes progress.
-func (w *Watch) Moved() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.armed {
-		w.timer.Reset(StallLimit)
-	}
-}
+func (w *Watch) Moved() { w.add(0) }
 
 // Close ends the context.
 func (w *Watch) Close() { w.cancel(nil) }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/stretchr/testify/require"
@@ -22,8 +23,8 @@ func TestShortCutReadsWhatTheSDKSends(t *testing.T) {
 	}))
 	defer srv.Close()
 	client := New(t).Client(func(o *s3.Options) { o.BaseEndpoint, o.HTTPClient = &srv.URL, srv.Client() })
-	_, err := client.DeleteObjects(t.Context(), &s3.DeleteObjectsInput{Bucket: new("bkt"), Delete: &types.Delete{
-		Quiet: new(true), Objects: []types.ObjectIdentifier{{Key: new("a/b c"), VersionId: new("null")}},
+	_, err := client.DeleteObjects(t.Context(), &s3.DeleteObjectsInput{Bucket: aws.String("bkt"), Delete: &types.Delete{
+		Quiet: aws.Bool(true), Objects: []types.ObjectIdentifier{{Key: aws.String("a/b c"), VersionId: aws.String("null")}},
 	}})
 	require.NoError(t, err)
 	batch, quiet, ok := scanBatch(string(<-bodies))

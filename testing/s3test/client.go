@@ -19,7 +19,7 @@ const (
 // Client returns a new SDK client for the server. It reads no profile and asks no metadata service.
 func (s *Server) Client(optFns ...func(*s3.Options)) *s3.Client {
 	return s3.New(s3.Options{
-		BaseEndpoint: new(s.URL),
+		BaseEndpoint: aws.String(s.URL),
 		UsePathStyle: true,
 		Region:       Region,
 		Credentials:  credentials.NewStaticCredentialsProvider(AccessKey, SecretKey, ""),

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/stretchr/testify/assert"
@@ -53,10 +54,10 @@ func TestBatchAnswersForEachEntry(t *testing.T) {
 	out, err := f.batch(key, ids[2], ids[1], ids[1], "made-up", ids[3])
 	require.NoError(t, err)
 	assert.Equal(t, []types.DeletedObject{
-		{Key: new(key), VersionId: &ids[2], DeleteMarker: new(true), DeleteMarkerVersionId: &ids[2]},
-		{Key: new(key), VersionId: &ids[1]},
-		{Key: new(key), VersionId: &ids[1]},
-		{Key: new(key), VersionId: &ids[3]},
+		{Key: aws.String(key), VersionId: &ids[2], DeleteMarker: aws.Bool(true), DeleteMarkerVersionId: &ids[2]},
+		{Key: aws.String(key), VersionId: &ids[1]},
+		{Key: aws.String(key), VersionId: &ids[1]},
+		{Key: aws.String(key), VersionId: &ids[3]},
 	}, out.Deleted)
 	require.Len(t, out.Errors, 1)
 	assert.Equal(t, "NoSuchVersion", *out.Errors[0].Code)
@@ -77,9 +78,9 @@ func TestConditionalDeleteSparesAnotherVersion(t *testing.T) {
 	f := start(t, s3test.Unversioned)
 	f.seed("k=1")
 	del := func(etag *string) string {
-		return outcome(f.c.DeleteObject(t.Context(), &s3.DeleteObjectInput{Bucket: bucket, Key: new("k"), IfMatch: etag}))
+		return outcome(f.c.DeleteObject(t.Context(), &s3.DeleteObjectInput{Bucket: bucket, Key: aws.String("k"), IfMatch: etag}))
 	}
-	assert.Equal(t, "412 PreconditionFailed", del(new(`"other"`)))
+	assert.Equal(t, "412 PreconditionFailed", del(aws.String(`"other"`)))
 	assert.Equal(t, "ok", del(f.head("k").ETag))
 	assert.Empty(t, f.stored())
 }
@@ -110,11 +111,11 @@ func TestBucketGoesOnlyWhenEmpty(t *testing.T) {
 	assert.Equal(t, "ok", outcome(f.c.DeleteBucket(ctx, &s3.DeleteBucketInput{Bucket: bucket})))
 	assert.Equal(t, "404 NoSuchBucket", outcome(f.list()))
 
-	assert.Equal(t, "400 InvalidBucketName", outcome(f.c.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: new("A_")})))
-	assert.Equal(t, "ok", outcome(f.c.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: new("next")})))
+	assert.Equal(t, "400 InvalidBucketName", outcome(f.c.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: aws.String("A_")})))
+	assert.Equal(t, "ok", outcome(f.c.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: aws.String("next")})))
 	out, err := f.c.ListBuckets(ctx, nil)
 	require.NoError(t, err)
-	assert.Equal(t, []types.Bucket{{Name: new("next"), CreationDate: &epoch}}, out.Buckets)
+	assert.Equal(t, []types.Bucket{{Name: aws.String("next"), CreationDate: &epoch}}, out.Buckets)
 }
 
 func TestSeedWritesAllOrNothing(t *testing.T) {

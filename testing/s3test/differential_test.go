@@ -15,8 +15,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/stretchr/testify/require"
 
-	"github.com/versofs/versofs/internal/realserver"
-	"github.com/versofs/versofs/internal/realserver/s3client"
+	"github.com/versofs/versofs/internal/testenv/realserver"
+	"github.com/versofs/versofs/internal/testenv/realserver/s3client"
 	"github.com/versofs/versofs/testing/s3test"
 )
 
@@ -41,7 +41,7 @@ func TestAnswersAsMinIODoes(t *testing.T) {
 			var sides [2]*side
 			for i, c := range []*s3.Client{minio, fake.Client()} {
 				p := &side{
-					ctx: t.Context(), c: c, rng: rand.New(rand.NewPCG(seed, 0)), bucket: new(fmt.Sprint("seed-", seed)),
+					ctx: t.Context(), c: c, rng: rand.New(rand.NewPCG(seed, 0)), bucket: aws.String(fmt.Sprint("seed-", seed)),
 					locking: seed%2 == 0, until: until, ids: map[string][]string{},
 				}
 				_, err := c.CreateBucket(p.ctx, &s3.CreateBucketInput{Bucket: p.bucket, ObjectLockEnabledForBucket: &p.locking})
@@ -85,7 +85,7 @@ func (p *side) name(key string, id *string) string {
 // pick chooses null or one of a key's last few versions, which may be gone.
 func (p *side) pick(key string) *string {
 	ids := p.ids[key]
-	return new(oneOf(p, append([]string{"null"}, ids[max(0, len(ids)-4):]...)...))
+	return aws.String(oneOf(p, append([]string{"null"}, ids[max(0, len(ids)-4):]...)...))
 }
 
 func oneOf[T any](p *side, choices ...T) T { return choices[p.rng.IntN(len(choices))] }
@@ -105,13 +105,13 @@ func (p *side) put(key string) string {
 	body := strings.Repeat(fmt.Sprint(p.rng.IntN(1000)), 3)
 	in := &s3.PutObjectInput{
 		Bucket: p.bucket, Key: &key, Body: strings.NewReader(body),
-		ContentType: new("text/" + body), Metadata: map[string]string{"body": body},
+		ContentType: aws.String("text/" + body), Metadata: map[string]string{"body": body},
 	}
 	switch n := p.rng.IntN(8); {
 	case n == 0:
-		in.IfNoneMatch = new("*")
+		in.IfNoneMatch = aws.String("*")
 	case n == 1 && p.exists(key): // MinIO ignores If-Match on an absent key
-		in.IfMatch = new(`"00000000000000000000000000000000"`)
+		in.IfMatch = aws.String(`"00000000000000000000000000000000"`)
 	case n == 2 && p.locking:
 		in.ObjectLockLegalHoldStatus = "ON"
 	case n < 5 && p.locking:
@@ -147,13 +147,13 @@ func (p *side) remove(key string) string {
 }
 
 func (p *side) destroy(key string) string {
-	id, bypass := p.pick(key), oneOf(p, nil, new(true))
+	id, bypass := p.pick(key), oneOf(p, nil, aws.Bool(true))
 	return fmt.Sprintln("destroy", p.name(key, id), bypass != nil,
 		outcome(p.c.DeleteObject(p.ctx, &s3.DeleteObjectInput{Bucket: p.bucket, Key: &key, VersionId: id, BypassGovernanceRetention: bypass})))
 }
 
 func (p *side) batch(string) string {
-	in := &s3.DeleteObjectsInput{Bucket: p.bucket, Delete: &types.Delete{Quiet: new(oneOf(p, false, true))}, BypassGovernanceRetention: oneOf(p, nil, new(true))}
+	in := &s3.DeleteObjectsInput{Bucket: p.bucket, Delete: &types.Delete{Quiet: aws.Bool(oneOf(p, false, true))}, BypassGovernanceRetention: oneOf(p, nil, aws.Bool(true))}
 	var said []string
 	for _, i := range p.rng.Perm(len(diffKeys))[:3] {
 		id := p.pick(diffKeys[i])
@@ -182,7 +182,7 @@ func (p *side) copy(key string) string {
 	if _, err := p.c.HeadObject(p.ctx, &s3.HeadObjectInput{Bucket: p.bucket, Key: &from, VersionId: id}); err != nil || from == key {
 		return what + "skipped"
 	}
-	out, err := p.c.CopyObject(p.ctx, &s3.CopyObjectInput{Bucket: p.bucket, Key: &key, CopySource: new(*p.bucket + "/" + from + "?versionId=" + *id)})
+	out, err := p.c.CopyObject(p.ctx, &s3.CopyObjectInput{Bucket: p.bucket, Key: &key, CopySource: aws.String(*p.bucket + "/" + from + "?versionId=" + *id)})
 	if err != nil {
 		return what + outcome(out, err)
 	}

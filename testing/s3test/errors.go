@@ -2,10 +2,11 @@ package s3test
 
 import (
 	"cmp"
-	"errors"
 	"net/http"
 
 	"github.com/johannesboyne/gofakes3"
+
+	"github.com/versofs/versofs/internal/errs"
 )
 
 // The codes that gofakes3 lacks.
@@ -38,9 +39,9 @@ func (f Fault) err() error {
 // describe fills in the usual status and message of an error's code.
 func describe(err error) apiError {
 	var e apiError
-	if api, ok := errors.AsType[*apiError](err); ok {
+	if api, ok := errs.As[*apiError](err); ok {
 		e = *api
-	} else if code, ok := errors.AsType[gofakes3.ErrorCode](err); ok {
+	} else if code, ok := errs.As[gofakes3.ErrorCode](err); ok {
 		e.code = code
 	} else {
 		e.code, e.message = gofakes3.ErrInternal, err.Error()

@@ -6,6 +6,7 @@ import (
 	"log"
 	"strings"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/versofs/versofs/testing/s3test"
@@ -19,7 +20,7 @@ func Example() {
 	defer srv.Close()
 
 	ctx, client := context.Background(), srv.Client()
-	bucket, key := new("backups"), new("db")
+	bucket, key := aws.String("backups"), aws.String("db")
 	if _, err := client.PutObject(ctx, &s3.PutObjectInput{Bucket: bucket, Key: key, Body: strings.NewReader("secret")}); err != nil {
 		log.Fatal(err)
 	}

@@ -1,7 +1,6 @@
 package s3test_test
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -9,19 +8,21 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/aws/smithy-go"
 	"github.com/stretchr/testify/require"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/testing/s3test"
 )
 
 const bucketName = "bkt"
 
 var (
-	bucket = new(bucketName)
+	bucket = aws.String(bucketName)
 	epoch  = time.Date(2026, 3, 4, 5, 6, 7, 0, time.UTC)
 )
 
@@ -44,8 +45,8 @@ func outcome[T any](_ T, err error) string {
 	if err == nil {
 		return "ok"
 	}
-	api, isAPI := errors.AsType[smithy.APIError](err)
-	resp, isResp := errors.AsType[*awshttp.ResponseError](err)
+	api, isAPI := errs.As[smithy.APIError](err)
+	resp, isResp := errs.As[*awshttp.ResponseError](err)
 	if !isAPI || !isResp {
 		return "broken"
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -140,7 +141,7 @@ func TestListObjectsShowsOnlyCurrentData(t *testing.T) {
 	f.del("back", ids[3])
 	f.SetLimits(s3test.Limits{PageSize: 1})
 	var got []string
-	for pages := s3.NewListObjectsV2Paginator(f.c, &s3.ListObjectsV2Input{Bucket: bucket, Delimiter: new("/")}); pages.HasMorePages(); {
+	for pages := s3.NewListObjectsV2Paginator(f.c, &s3.ListObjectsV2Input{Bucket: bucket, Delimiter: aws.String("/")}); pages.HasMorePages(); {
 		page, err := pages.NextPage(t.Context())
 		require.NoError(t, err)
 		for _, o := range page.Contents {
@@ -152,7 +153,7 @@ func TestListObjectsShowsOnlyCurrentData(t *testing.T) {
 	}
 	assert.Equal(t, []string{"a:2", "back:1", "dir/", "z:1"}, got)
 
-	v1, err := f.c.ListObjects(t.Context(), &s3.ListObjectsInput{Bucket: bucket, Delimiter: new("/"), Marker: new("back")})
+	v1, err := f.c.ListObjects(t.Context(), &s3.ListObjectsInput{Bucket: bucket, Delimiter: aws.String("/"), Marker: aws.String("back")})
 	require.NoError(t, err)
 	assert.Equal(t, "dir/", *v1.NextMarker)
 }

@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/stretchr/testify/assert"
@@ -16,14 +17,14 @@ const denied = "403 AccessDenied"
 
 func retained(mode types.ObjectLockMode) func(*s3.PutObjectInput) {
 	return func(in *s3.PutObjectInput) {
-		in.ObjectLockMode, in.ObjectLockRetainUntilDate = mode, new(epoch.Add(time.Hour))
+		in.ObjectLockMode, in.ObjectLockRetainUntilDate = mode, aws.Time(epoch.Add(time.Hour))
 	}
 }
 
 func held(in *s3.PutObjectInput) { in.ObjectLockLegalHoldStatus = "ON" }
 
 func (f *fixture) bypass(key, id string) string {
-	return outcome(f.c.DeleteObject(f.t.Context(), &s3.DeleteObjectInput{Bucket: bucket, Key: &key, VersionId: &id, BypassGovernanceRetention: new(true)}))
+	return outcome(f.c.DeleteObject(f.t.Context(), &s3.DeleteObjectInput{Bucket: bucket, Key: &key, VersionId: &id, BypassGovernanceRetention: aws.Bool(true)}))
 }
 
 func TestWhatLiftsEachLock(t *testing.T) {
@@ -66,7 +67,7 @@ func TestLockErrorsComeInEachDialect(t *testing.T) {
 		require.Len(t, out.Errors, 1)
 		assert.Equal(t, ids[0], *out.Errors[0].VersionId)
 		assert.Len(t, f.versions(), 1)
-		unset := outcome(f.c.GetObjectRetention(t.Context(), &s3.GetObjectRetentionInput{Bucket: bucket, Key: new("k")}))
+		unset := outcome(f.c.GetObjectRetention(t.Context(), &s3.GetObjectRetentionInput{Bucket: bucket, Key: aws.String("k")}))
 		assert.Equal(t, want, [3]string{f.del("k", ids[0]), *out.Errors[0].Message, unset})
 	}
 }
@@ -76,8 +77,8 @@ func TestRetentionCanBeExtendedButNotCutShort(t *testing.T) {
 	f.put("k", "1", retained("GOVERNANCE"))
 	set := func(mode types.ObjectLockRetentionMode, d time.Duration, bypass bool) string {
 		return outcome(f.c.PutObjectRetention(t.Context(), &s3.PutObjectRetentionInput{
-			Bucket: bucket, Key: new("k"), BypassGovernanceRetention: &bypass,
-			Retention: &types.ObjectLockRetention{Mode: mode, RetainUntilDate: new(epoch.Add(d))},
+			Bucket: bucket, Key: aws.String("k"), BypassGovernanceRetention: &bypass,
+			Retention: &types.ObjectLockRetention{Mode: mode, RetainUntilDate: aws.Time(epoch.Add(d))},
 		}))
 	}
 	assert.Equal(t, denied, set("GOVERNANCE", time.Minute, false))
@@ -94,7 +95,7 @@ func TestDefaultRetentionLocksNewVersions(t *testing.T) {
 	f := start(t, s3test.ObjectLock)
 	config := &types.ObjectLockConfiguration{
 		ObjectLockEnabled: "Enabled",
-		Rule:              &types.ObjectLockRule{DefaultRetention: &types.DefaultRetention{Mode: "GOVERNANCE", Days: new(int32(2))}},
+		Rule:              &types.ObjectLockRule{DefaultRetention: &types.DefaultRetention{Mode: "GOVERNANCE", Days: aws.Int32(2)}},
 	}
 	_, err := f.c.PutObjectLockConfiguration(t.Context(), &s3.PutObjectLockConfigurationInput{Bucket: bucket, ObjectLockConfiguration: config})
 	require.NoError(t, err)

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/versofs/versofs/internal/realserver"
+	"github.com/versofs/versofs/internal/testenv/realserver"
 	"github.com/versofs/versofs/testing/s3test"
 )
 

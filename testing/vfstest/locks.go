@@ -1,10 +1,10 @@
 package vfstest
 
 import (
-	"errors"
 	"io/fs"
 	"time"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -41,7 +41,7 @@ func (f *fixture) isLocked(err error, name, id string) vfs.LockedError {
 	f.t.Helper()
 	f.ErrorIs(err, vfs.ErrLocked)
 	f.NotErrorIs(err, fs.ErrPermission)
-	locked, ok := errors.AsType[*vfs.LockedError](err)
+	locked, ok := errs.As[*vfs.LockedError](err)
 	f.True(ok, "a *LockedError is in: %v", err)
 	f.Equal(f.at(name).String(), locked.Path)
 	f.Equal(id, locked.VersionID)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -71,7 +72,7 @@ func Apply(ctx context.Context, root vfs.Path, plan Plan, opts ...vfs.SweepOptio
 // check refuses a plan for another place, and one edited past the guards.
 func (p Plan) check(root vfs.Path) error {
 	if p.Root != root.String() {
-		return invalid("the plan is for %q, not for %q", p.Root, root)
+		return errs.Invalid("the plan is for %q, not for %q", p.Root, root)
 	}
 	type need struct{ complete, whole bool }
 	kept := map[string]need{}
@@ -79,7 +80,7 @@ func (p Plan) check(root vfs.Path) error {
 	for i := range p.Decisions {
 		d := &p.Decisions[i]
 		if names[d.Name] {
-			return invalid("the plan decides twice about %q", d.Name)
+			return errs.Invalid("the plan decides twice about %q", d.Name)
 		}
 		names[d.Name] = true
 		if k := kept[d.Group]; !d.Remove {
@@ -89,7 +90,7 @@ func (p Plan) check(root vfs.Path) error {
 	for i := range p.Decisions {
 		d := &p.Decisions[i]
 		if k := kept[d.Group]; d.Remove && (!k.whole || d.State == Complete && !k.complete) {
-			return invalid("the plan removes %q and keeps no complete backup of its group", d.Name)
+			return errs.Invalid("the plan removes %q and keeps no complete backup of its group", d.Name)
 		}
 	}
 	return nil
@@ -106,7 +107,7 @@ func (p Plan) checkNames(found listing) error {
 	for i := range p.Decisions {
 		if name, ok := spoilt[p.Decisions[i].Name]; ok {
 			if _, exists := found.index[p.Decisions[i].Name]; !exists {
-				return invalid("the name %q is not UTF-8, so a stored plan cannot hold it: plan and apply in one process", name)
+				return errs.Invalid("the name %q is not UTF-8, so a stored plan cannot hold it: plan and apply in one process", name)
 			}
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/timespec"
 )
 
@@ -48,7 +49,7 @@ func EtcdManagerPolicy(getenv func(name string) string) (Policy, error) {
 		}
 		d, err := timespec.ParseDuration(text)
 		if err != nil {
-			return Policy{}, invalid("%s: %w", v.name, err)
+			return Policy{}, errs.Invalid("%s: %w", v.name, err)
 		}
 		v.rule.Within = d
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -190,5 +191,5 @@ func (f *finder) recognise(entries []entry, files []string) bool {
 }
 
 func (f *finder) tooLarge(limit int, what string) error {
-	return invalid("%q holds more than %d %s, the most for one plan: narrow the path or the name pattern", f.found.Root, limit, what)
+	return errs.Invalid("%q holds more than %d %s, the most for one plan: narrow the path or the name pattern", f.found.Root, limit, what)
 }

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
 )
@@ -36,21 +37,21 @@ func newJob(root vfs.Path, opts []vfs.SweepOption) (*job, error) {
 	const notHere = "%s does not apply to backup retention"
 	switch {
 	case root == nil:
-		return nil, invalid("the path is nil")
+		return nil, errs.Invalid("the path is nil")
 	case o.Filter != nil:
-		return nil, invalid(notHere+": narrow the layout's pattern, or pin backups", "WithFilter")
+		return nil, errs.Invalid(notHere+": narrow the layout's pattern, or pin backups", "WithFilter")
 	case o.OnlyDeleted || o.DeletedFor != 0:
-		return nil, invalid(notHere, "WithOnlyDeleted")
+		return nil, errs.Invalid(notHere, "WithOnlyDeleted")
 	case !o.DeletedSince.IsZero():
-		return nil, invalid(notHere, "WithDeletedSince")
+		return nil, errs.Invalid(notHere, "WithDeletedSince")
 	case o.ExposeOlder:
-		return nil, invalid(notHere, "WithExposeOlder")
+		return nil, errs.Invalid(notHere, "WithExposeOlder")
 	case o.RemoveNewer:
-		return nil, invalid(notHere, "WithRemoveNewer")
+		return nil, errs.Invalid(notHere, "WithRemoveNewer")
 	case o.Concurrency < 0 || o.Concurrency > retry.MaxConcurrency:
-		return nil, invalid("the concurrency %d is not between 1 and %d", o.Concurrency, retry.MaxConcurrency)
+		return nil, errs.Invalid("the concurrency %d is not between 1 and %d", o.Concurrency, retry.MaxConcurrency)
 	case o.RequestRate < 0 || math.IsNaN(o.RequestRate):
-		return nil, invalid("the request rate %v is not a positive number", o.RequestRate)
+		return nil, errs.Invalid("the request rate %v is not a positive number", o.RequestRate)
 	}
 	if o.Concurrency == 0 {
 		o.Concurrency = retry.DefaultConcurrency
@@ -73,7 +74,7 @@ func (j *job) now() time.Time {
 func (j *job) checkMayDelete(hide bool) error {
 	switch {
 	case vfs.IsFolder(j.root) && isStoreRoot(j.root) && !j.opts.AllowRoot:
-		return invalid("%q is a whole bucket, which needs the allow-root option", j.root)
+		return errs.Invalid("%q is a whole bucket, which needs the allow-root option", j.root)
 	case hide && !vfs.IsVersioned(j.root):
 		return vfs.Classify(errors.ErrUnsupported,
 			fmt.Errorf("backups cannot be hidden in %q: it is a plain store, where a delete may destroy them", j.root))

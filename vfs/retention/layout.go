@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/versofs/versofs/internal/errs"
 )
 
 // Time formats for names that hold a number.
@@ -65,7 +67,7 @@ type matcher struct {
 
 func (l Layout) compile() (*matcher, error) {
 	if l.Pattern == "" {
-		return nil, invalid("the layout has no name pattern")
+		return nil, errs.Invalid("the layout has no name pattern")
 	}
 	// Alone first: a stray bracket could otherwise escape the anchors.
 	re, err := regexp.Compile(l.Pattern)
@@ -73,24 +75,24 @@ func (l Layout) compile() (*matcher, error) {
 		re, err = regexp.Compile(`^(?:` + l.Pattern + `)$`)
 	}
 	if err != nil {
-		return nil, invalid("the name pattern %q is not a regular expression: %w", l.Pattern, err)
+		return nil, errs.Invalid("the name pattern %q is not a regular expression: %w", l.Pattern, err)
 	}
 	m := &matcher{Layout: l, re: re, time: re.SubexpIndex("time"), group: re.SubexpIndex("group")}
 	for i, part := range re.SubexpNames() {
 		if part != "" && i != m.time && i != m.group {
-			return nil, invalid(`the name pattern may have one part named "time" and one named "group", but has a further one named %q`, part)
+			return nil, errs.Invalid(`the name pattern may have one part named "time" and one named "group", but has a further one named %q`, part)
 		}
 	}
 	switch {
 	case m.time < 0 && l.TimeFormat != "":
-		return nil, invalid("there is a time format, but the name pattern has no part (?P<time>...)")
+		return nil, errs.Invalid("there is a time format, but the name pattern has no part (?P<time>...)")
 	case m.time >= 0 && l.TimeFormat == "":
-		return nil, invalid("the name pattern has a time part, but there is no time format")
+		return nil, errs.Invalid("the name pattern has a time part, but there is no time format")
 	case !usableFormat(l.TimeFormat):
-		return nil, invalid("the time format %q does not fix a time: give %q, %q, or Go's reference time from the year down, as in 2006-01-02T15:04:05",
+		return nil, errs.Invalid("the time format %q does not fix a time: give %q, %q, or Go's reference time from the year down, as in 2006-01-02T15:04:05",
 			l.TimeFormat, UnixSeconds, UnixMillis)
 	case l.Depth < 0:
-		return nil, invalid("the layout's depth, %d, is negative", l.Depth)
+		return nil, errs.Invalid("the layout's depth, %d, is negative", l.Depth)
 	}
 	m.Depth = max(l.Depth, 1)
 	if m.Location == nil {
@@ -102,15 +104,15 @@ func (l Layout) compile() (*matcher, error) {
 func (l Layout) checkFiles() error {
 	switch {
 	case !l.Folder && (l.LastFile != "" || len(l.Required)+len(l.Only) > 0):
-		return invalid("the layout names files within a backup, but its backups are not folders")
+		return errs.Invalid("the layout names files within a backup, but its backups are not folders")
 	case !l.Folder:
 		return nil
 	case l.LastFile == "":
-		return invalid(`a layout of folders must name the file that is written last, or "*" if any file makes a backup complete`)
+		return errs.Invalid(`a layout of folders must name the file that is written last, or "*" if any file makes a backup complete`)
 	}
 	for _, glob := range slices.Concat([]string{l.LastFile}, l.Required, l.Only) {
 		if _, err := path.Match(glob, ""); err != nil || glob == "" || glob[0] == '/' || glob[len(glob)-1] == '/' {
-			return invalid("%q is not a pattern for a file within a backup", glob)
+			return errs.Invalid("%q is not a pattern for a file within a backup", glob)
 		}
 	}
 	return nil

@@ -84,7 +84,7 @@ func (j *job) readLocks(ctx context.Context, t *target) error {
 
 // fatal tells a store that does not answer from one that will not say.
 func fatal(ctx context.Context, err error) bool {
-	return err != nil && (ctx.Err() != nil || retry.Passing(err) || errors.Is(err, vfs.ErrNoBucket))
+	return err != nil && (ctx.Err() != nil || retry.Retryable(err) || errors.Is(err, vfs.ErrNoBucket))
 }
 
 // hide soft-deletes a locked backup, if that is sure to destroy nothing.

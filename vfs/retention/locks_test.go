@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/retention"
 )
@@ -30,7 +31,7 @@ func TestALockedBackupStaysWholeAndHoldsUpNoOther(t *testing.T) {
 		assert.Equal(t, vfs.Lock{Mode: vfs.Compliance, RetainUntil: unlock}, res.Removals[0].Lock)
 		assert.Equal(t, unlock, res.Report.LastUnlock)
 		assert.EqualValues(t, []int64{1, 1}, []int64{res.Report.Locked.Versions, res.Report.HeldBack.Versions})
-		lock, ok := errors.AsType[*vfs.LockedError](err)
+		lock, ok := errs.As[*vfs.LockedError](err)
 		require.True(t, ok)
 		assert.Contains(t, lock.Path, file)
 

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/versofs/versofs/internal/errs"
 )
 
 // Reason says why a backup stays or goes. Where several apply, a pin comes
@@ -84,9 +86,9 @@ func (p Policy) Plan(inv Inventory, now time.Time) (Plan, error) {
 	}
 	switch n := len(inv.Backups); {
 	case now.IsZero():
-		return Plan{}, invalid("a plan needs the time that ages are counted to")
+		return Plan{}, errs.Invalid("a plan needs the time that ages are counted to")
 	case n > maxBackups:
-		return Plan{}, invalid("%d backups are more than the %d that one plan can hold", n, maxBackups)
+		return Plan{}, errs.Invalid("%d backups are more than the %d that one plan can hold", n, maxBackups)
 	case n == 0 && len(inv.Ignored.Examples) > 0:
 		return Plan{}, fmt.Errorf("%w in %q: the layout, with the pattern %#q, matches none of the %d files there, such as %q",
 			ErrNoBackups, inv.Root, inv.Layout.Pattern, inv.Ignored.Files, inv.Ignored.Examples[0])
@@ -157,7 +159,7 @@ func pin(all []Decision, pins []string) error {
 	}
 	for _, name := range pins {
 		if !found[strings.TrimSuffix(name, "/")] {
-			return invalid("the pin %q names no backup; a name looks like %q", name, all[0].Name)
+			return errs.Invalid("the pin %q names no backup; a name looks like %q", name, all[0].Name)
 		}
 	}
 	return nil
@@ -246,7 +248,7 @@ func (p Policy) review(all []Decision) error {
 		if d.Remove && p.Pinned != nil {
 			pinned, err := p.Pinned(d.Backup)
 			if err != nil {
-				return unclassified("cannot tell whether %q is pinned: %w", d.Name, err)
+				return errs.New(nil, "cannot tell whether %q is pinned: %w", d.Name, err)
 			}
 			if pinned {
 				d.Remove, d.Reason = false, KeepPinned

@@ -1,6 +1,10 @@
 package retention
 
-import "time"
+import (
+	"time"
+
+	"github.com/versofs/versofs/internal/errs"
+)
 
 // Policy says which backups to keep. Its rules add up: a backup stays if any of
 // them keeps it. They apply to each group separately, and count only the
@@ -56,20 +60,20 @@ func (p Policy) Validate() error {
 	rules := p.rules()
 	for _, r := range rules {
 		if r.count < 0 || r.within < 0 {
-			return invalid("the policy's %q rule is negative", r.reason)
+			return errs.Invalid("the policy's %q rule is negative", r.reason)
 		}
 	}
 	switch {
 	case len(rules) == 0:
-		return invalid("the policy is empty: it needs a rule that keeps backups by number, age or period")
+		return errs.Invalid("the policy is empty: it needs a rule that keeps backups by number, age or period")
 	case p.Grace < 0:
-		return invalid("the grace period, %v, is negative", p.Grace)
+		return errs.Invalid("the grace period, %v, is negative", p.Grace)
 	case p.HideLocked && p.Grace == 0:
-		return invalid("hiding locked backups needs a grace period, or they would never be purged")
+		return errs.Invalid("hiding locked backups needs a grace period, or they would never be purged")
 	case p.MaxRemove < 0:
-		return invalid("the cap on removals, %d, is negative", p.MaxRemove)
+		return errs.Invalid("the cap on removals, %d, is negative", p.MaxRemove)
 	case !(p.MaxShare >= 0 && p.MaxShare <= 1): // also NaN
-		return invalid("the cap on the share removed, %v, is not between 0 and 1", p.MaxShare)
+		return errs.Invalid("the cap on the share removed, %v, is not between 0 and 1", p.MaxShare)
 	}
 	return nil
 }

@@ -1,10 +1,10 @@
 package retention
 
 import (
-	"errors"
 	"fmt"
 	"time"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -114,7 +114,7 @@ func (j *job) settle(t *target) {
 		if f.err != nil && t.Message == "" {
 			t.Message = f.err.Error()
 		}
-		if lock, ok := errors.AsType[*vfs.LockedError](f.err); ok {
+		if lock, ok := errs.As[*vfs.LockedError](f.err); ok {
 			t.Lock.LegalHold = t.Lock.LegalHold || lock.LegalHold
 			if t.Lock.Mode == "" && t.Lock.RetainUntil.IsZero() || lock.RetainUntil.After(t.Lock.RetainUntil) {
 				t.Lock.Mode, t.Lock.RetainUntil = lock.Mode, lock.RetainUntil

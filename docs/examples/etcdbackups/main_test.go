@@ -16,8 +16,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/versofs/versofs/internal/realserver"
-	"github.com/versofs/versofs/internal/realserver/s3client"
+	"github.com/versofs/versofs/internal/testenv/realserver"
+	"github.com/versofs/versofs/internal/testenv/realserver/s3client"
 	"github.com/versofs/versofs/s3fs"
 )
 

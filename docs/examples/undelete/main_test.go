@@ -7,12 +7,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/stretchr/testify/require"
 
-	"github.com/versofs/versofs/internal/realserver"
-	"github.com/versofs/versofs/internal/realserver/s3client"
+	"github.com/versofs/versofs/internal/testenv/realserver"
+	"github.com/versofs/versofs/internal/testenv/realserver/s3client"
 	"github.com/versofs/versofs/memfs"
 	"github.com/versofs/versofs/s3fs"
 )
@@ -42,7 +43,7 @@ func TestAStateStoreComesBackOnMinIO(t *testing.T) {
 	require.Contains(t, out.String(), "After RemoveAll: 0 clusters")
 
 	for name, want := range files {
-		object, err := client.GetObject(ctx, &s3.GetObjectInput{Bucket: &bucket, Key: new(cluster + "/" + name)})
+		object, err := client.GetObject(ctx, &s3.GetObjectInput{Bucket: &bucket, Key: aws.String(cluster + "/" + name)})
 		require.NoError(t, err)
 		got, err := io.ReadAll(object.Body)
 		require.NoError(t, err)

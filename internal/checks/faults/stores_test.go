@@ -16,6 +16,7 @@ import (
 
 	"cloud.google.com/go/storage"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob"
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
@@ -23,8 +24,8 @@ import (
 
 	"github.com/versofs/versofs/azfs"
 	"github.com/versofs/versofs/gcsfs"
-	"github.com/versofs/versofs/internal/aztest"
-	"github.com/versofs/versofs/internal/gcstest"
+	"github.com/versofs/versofs/internal/testenv/aztest"
+	"github.com/versofs/versofs/internal/testenv/gcstest"
 	"github.com/versofs/versofs/s3fs"
 	"github.com/versofs/versofs/testing/s3test"
 	"github.com/versofs/versofs/vfs"
@@ -70,7 +71,7 @@ var sharedClients = sync.OnceValue(func() *clients {
 	c := &clients{}
 	hc := &http.Client{Transport: c}
 	c.s3 = s3.New(s3.Options{
-		BaseEndpoint: new("http://127.0.0.1:0"), UsePathStyle: true, Region: s3test.Region, HTTPClient: hc,
+		BaseEndpoint: aws.String("http://127.0.0.1:0"), UsePathStyle: true, Region: s3test.Region, HTTPClient: hc,
 		Credentials: credentials.NewStaticCredentialsProvider(s3test.AccessKey, s3test.SecretKey, ""),
 	})
 	c.azure = aztest.NewClient(hc)

@@ -12,7 +12,8 @@ import (
 	"google.golang.org/api/googleapi"
 	"google.golang.org/api/iterator"
 
-	"github.com/versofs/versofs/internal/gcstest"
+	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/testenv/gcstest"
 )
 
 // start returns a versioned bucket "b" in which k has these generations, oldest first.
@@ -29,7 +30,7 @@ func start(t *testing.T, contents ...string) (*gcstest.Server, *storage.BucketHa
 }
 
 func status(err error) int {
-	if e, ok := errors.AsType[*googleapi.Error](err); ok {
+	if e, ok := errs.As[*googleapi.Error](err); ok {
 		return e.Code
 	}
 	return 0

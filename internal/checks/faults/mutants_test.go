@@ -42,7 +42,7 @@ var mutants = []mutant{
 	},
 	{
 		name: "per-entry errors", file: "vfs/sweep_send.go",
-		old: "case err == nil || isNotExist(err):", new: "case true:",
+		old: "case err == nil || errs.IsNotExist(err):", new: "case true:",
 		caught: map[string]string{"memfs": "the report counts", "s3": "the report counts", "gcs": "the report counts", "azure": "the report counts"},
 	},
 	{
@@ -58,7 +58,7 @@ var mutants = []mutant{
 }
 
 func (m mutant) apply(t *testing.T) (path, text string) {
-	path, err := filepath.Abs(filepath.Join("..", "..", m.file))
+	path, err := filepath.Abs(filepath.Join("..", "..", "..", m.file))
 	require.NoError(t, err)
 	source, err := os.ReadFile(path)
 	require.NoError(t, err)

@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/versofs/versofs/internal/realserver"
+	"github.com/versofs/versofs/internal/testenv/realserver"
 )
 
 func TestChildDiesWithAParentThatDoesNotCleanUp(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
 	"github.com/stretchr/testify/require"
 
-	"github.com/versofs/versofs/internal/aztest"
+	"github.com/versofs/versofs/internal/testenv/aztest"
 )
 
 // These are the rules that Azurite cannot confirm. The tests of azfs run the

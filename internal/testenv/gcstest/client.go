@@ -7,7 +7,7 @@ import (
 	"cloud.google.com/go/storage"
 	"google.golang.org/api/option"
 
-	"github.com/versofs/versofs/internal/inproc"
+	"github.com/versofs/versofs/internal/testenv/inproc"
 )
 
 // NewClient returns an SDK client that sends everything, without credentials,

@@ -47,7 +47,7 @@ func TestSchedulesKeepThePromises(t *testing.T) {
 			for ; total.schedules < n && failures < *limit; seed += step {
 				if report := runSchedule(t, backend, seed, &total); report != "" {
 					failures++
-					t.Errorf("%s\nTo replay: go test ./internal/faults -run Schedules/%s -replay %d", report, backend, seed)
+					t.Errorf("%s\nTo replay: go test ./internal/checks/faults -run Schedules/%s -replay %d", report, backend, seed)
 				}
 			}
 			t.Logf("%d schedules, %d operations, %d requests, faults: %v", total.schedules, total.operations, total.requests, total.faults)

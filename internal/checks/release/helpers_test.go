@@ -15,7 +15,7 @@ import (
 
 const (
 	module = "github.com/versofs/versofs"
-	root   = "../.."
+	root   = "../../.."
 )
 
 // run runs a program in dir, with env added to the environment, and returns its output.

@@ -39,7 +39,7 @@ func TestTheExportedAPIIsAsRecorded(t *testing.T) {
 		require.NoError(t, os.WriteFile(apiFile, []byte(strings.Join(all, "\n")+"\n"), 0o644))
 		return
 	}
-	assert.Empty(t, missing(present, recorded), "if these are meant to be kept for good, run: go test ./internal/release -run API -record")
+	assert.Empty(t, missing(present, recorded), "if these are meant to be kept for good, run: go test ./internal/checks/release -run API -record")
 }
 
 func missing(lines, from []string) []string {

@@ -7,7 +7,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob"
 
-	"github.com/versofs/versofs/internal/inproc"
+	"github.com/versofs/versofs/internal/testenv/inproc"
 )
 
 const (

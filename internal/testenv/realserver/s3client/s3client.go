@@ -6,7 +6,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
-	"github.com/versofs/versofs/internal/realserver"
+	"github.com/versofs/versofs/internal/testenv/realserver"
 )
 
 // New returns a path-style client with the server's root keys. It reads no profile and asks no

@@ -18,14 +18,15 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/versofs/versofs/internal/realserver"
-	"github.com/versofs/versofs/internal/realserver/s3client"
+	"github.com/versofs/versofs/internal/testenv/realserver"
+	"github.com/versofs/versofs/internal/testenv/realserver/s3client"
 	"github.com/versofs/versofs/s3fs"
 	"github.com/versofs/versofs/vfs"
 )
@@ -133,7 +134,7 @@ func (j job) verify(t *testing.T, client *s3.Client, name string) {
 		return
 	}
 	assert.Equal(t, []string{"file", "tree2/kept"}, keys)
-	file, err := client.GetObject(t.Context(), &s3.GetObjectInput{Bucket: &name, Key: new("file")})
+	file, err := client.GetObject(t.Context(), &s3.GetObjectInput{Bucket: &name, Key: aws.String("file")})
 	require.NoError(t, err)
 	defer file.Body.Close()
 	stored, err := io.ReadAll(file.Body)

@@ -3,7 +3,7 @@
 // Command bench times verso, with its default settings, beside s5cmd, mc and
 // rclone, and checks what each left in the bucket. It prints a Markdown table.
 //
-//	go run ./internal/bench [-only NAME,...] [-tools NAME,...] [-runs N]
+//	go run ./internal/cmd/bench [-only NAME,...] [-tools NAME,...] [-runs N]
 //
 // Each run gets a fresh server in a process of its own, on loopback.
 package main

@@ -10,12 +10,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/versofs/versofs/internal/realserver"
-	"github.com/versofs/versofs/internal/realserver/s3client"
+	"github.com/versofs/versofs/internal/testenv/realserver"
+	"github.com/versofs/versofs/internal/testenv/realserver/s3client"
 )
 
 type recorder struct {
@@ -41,14 +42,14 @@ func TestMissingProgramSkipsUnlessServersAreRequired(t *testing.T) {
 }
 
 func store(t *testing.T, c *s3.Client) {
-	_, err := c.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: new("bkt")})
+	_, err := c.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: aws.String("bkt")})
 	require.NoError(t, err)
-	_, err = c.PutObject(t.Context(), &s3.PutObjectInput{Bucket: new("bkt"), Key: new("k"), Body: strings.NewReader("data")})
+	_, err = c.PutObject(t.Context(), &s3.PutObjectInput{Bucket: aws.String("bkt"), Key: aws.String("k"), Body: strings.NewReader("data")})
 	require.NoError(t, err)
 }
 
 func load(ctx context.Context, c *s3.Client) (string, error) {
-	out, err := c.GetObject(ctx, &s3.GetObjectInput{Bucket: new("bkt"), Key: new("k")})
+	out, err := c.GetObject(ctx, &s3.GetObjectInput{Bucket: aws.String("bkt"), Key: aws.String("k")})
 	if err != nil {
 		return "", err
 	}
