@@ -35,7 +35,7 @@ func (d *disk) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, error) 
 	if err != nil {
 		return vfs.Page{}, err
 	}
-	l := &lister{ctx: ctx, req: req, after: max(req.Cursor, req.StartAfter)}
+	l := &lister{ctx: ctx, req: req, after: max(req.Cursor, req.StartAfter), page: vfs.Page{Seamless: true}}
 	if req.Exact && rest != "" {
 		err = l.addFile(filepath.Join(dir, rest), req.Prefix)
 	} else {
@@ -149,13 +149,14 @@ func (l *lister) addFile(name, key string) error {
 	if err != nil {
 		return err
 	}
+	class := storageClass(fi)
 	if isLink(fi) {
 		// A link to a file is described as Stat describes it.
 		if target, err := os.Stat(name); err == nil && target.Mode().IsRegular() {
 			fi = target
 		}
 	}
-	return l.add(vfs.Entry{Key: key, Size: fi.Size(), ModTime: fi.ModTime(), ETag: etag(fi), Current: true})
+	return l.add(vfs.Entry{Key: key, Size: fi.Size(), ModTime: fi.ModTime(), ETag: etag(fi), StorageClass: class, Current: true})
 }
 
 func (l *lister) addPlaceholder(dir, key string) error {

@@ -9,6 +9,9 @@
 // Reads and writes follow symbolic links. Listings and deletes do not: below the
 // path that was named, a link is a file, and removing it leaves what it points
 // to. A tree that is itself a link can be listed, but not deleted.
+//
+// A symbolic link has the StorageClass "symlink", in listings and from Stat. Its
+// size and time are those of the file that it points to, if there is one.
 package localfs
 
 import (

@@ -13,11 +13,11 @@ import (
 )
 
 func (d *disk) Stat(ctx context.Context, req vfs.StatRequest) (vfs.Info, error) {
-	_, fi, err := d.find(ctx, req.Key)
+	name, fi, err := d.find(ctx, req.Key)
 	if err != nil {
 		return vfs.Info{}, err
 	}
-	return info(fi), nil
+	return info(name, fi), nil
 }
 
 func (d *disk) find(ctx context.Context, key string) (string, fs.FileInfo, error) {
@@ -75,7 +75,7 @@ func (d *disk) Read(ctx context.Context, req vfs.ReadRequest) (io.ReadCloser, vf
 	if req.Offset >= fi.Size() {
 		length = 0
 	}
-	return reader{Closer: f, ctx: ctx, r: io.NewSectionReader(f, req.Offset, length)}, info(fi), nil
+	return reader{Closer: f, ctx: ctx, r: io.NewSectionReader(f, req.Offset, length)}, info(name, fi), nil
 }
 
 // reader stops when its context ends.
@@ -92,8 +92,20 @@ func (r reader) Read(p []byte) (int, error) {
 	return r.r.Read(p)
 }
 
-func info(fi fs.FileInfo) vfs.Info {
-	return vfs.Info{Size: fi.Size(), ModTime: fi.ModTime(), ETag: etag(fi)}
+// info describes fi, the file that name leads to.
+func info(name string, fi fs.FileInfo) vfs.Info {
+	info := vfs.Info{Size: fi.Size(), ModTime: fi.ModTime(), ETag: etag(fi)}
+	if own, err := os.Lstat(name); err == nil {
+		info.StorageClass = storageClass(own)
+	}
+	return info
+}
+
+func storageClass(fi fs.FileInfo) string {
+	if isLink(fi) {
+		return "symlink"
+	}
+	return ""
 }
 
 // etag needs no reading: every write makes a new file, with a time of its own.

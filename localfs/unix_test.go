@@ -187,3 +187,22 @@ func TestTreeFolderThatHasToStayIsNoFailure(t *testing.T) {
 		require.Equal(t, []string{"t/"}, onDisk(t, dir))
 	}
 }
+
+func TestALinkHasTheStorageClassSymlink(t *testing.T) {
+	root := open(t, given(t, "file", "sub/", "link -> file", "dangling -> gone", "folder -> sub"))
+	listed := map[string]string{}
+	require.NoError(t, vfs.Walk(t.Context(), root, func(p vfs.Path, info vfs.Info) error {
+		listed[p.Base()] = info.StorageClass
+		return nil
+	}))
+	require.Equal(t, map[string]string{"file": "", "link": "symlink", "dangling": "symlink", "folder": "symlink"}, listed)
+	for _, name := range []string{"file", "link"} {
+		info, err := root.Join(name).Stat(t.Context())
+		require.NoError(t, err)
+		require.Equal(t, listed[name], info.StorageClass)
+		file, err := root.Join(name).Open(t.Context())
+		require.NoError(t, err)
+		require.Equal(t, info, file.Info())
+		require.NoError(t, file.Close())
+	}
+}

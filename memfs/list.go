@@ -28,7 +28,7 @@ func (b *backend) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, erro
 	if req.Versions {
 		tree = b.all
 	}
-	var page vfs.Page
+	page := vfs.Page{Seamless: true}
 	var last *version
 	visit := func(v *version) bool {
 		rest, inside := strings.CutPrefix(v.key, req.Prefix)
