@@ -24,7 +24,7 @@ const (
 
 // CreateBucket creates an empty bucket without a request.
 func (s *Server) CreateBucket(name string, kind BucketKind) error {
-	now := s.currentSettings().now()
+	now := s.currentSettings().clock()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err := gofakes3.ValidateBucketName(name); err != nil {

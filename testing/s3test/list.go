@@ -2,6 +2,7 @@ package s3test
 
 import (
 	"encoding/base64"
+	"strings"
 
 	"github.com/johannesboyne/gofakes3"
 )
@@ -12,11 +13,23 @@ func (c *call) listVersions() error {
 		return err
 	}
 	keyMarker, idMarker := c.query.Get("key-marker"), c.query.Get("version-id-marker")
+	if c.quirks.KeyMarkerSuffix {
+		keyMarker = strings.TrimSuffix(keyMarker, keyMarkerSuffix)
+	}
 	from, err := c.resume(keyMarker, idMarker)
 	if err != nil {
 		return err
 	}
-	p.fill(c.b.all, from)
+	silent := c.quirks.SilentPageLimit > 0 && c.quirks.SilentPageLimit < p.limit
+	if silent {
+		p.limit = c.quirks.SilentPageLimit
+	}
+	tree := c.view(c.b.all, p.prefix)
+	if c.quirks.FolderOrder {
+		tree = p.walkFolders(tree, from)
+	}
+	p.fill(tree, from)
+	p.truncated = p.truncated && !silent
 
 	nextID := ""
 	if seq, _ := parseID(idMarker); c.quirks.EmptyPages && seq%2 == 0 && len(p.entries) > 0 && len(p.prefixes) == 0 {
@@ -34,11 +47,20 @@ func (c *call) listVersions() error {
 	w.key("KeyMarker", keyMarker)
 	w.text("VersionIdMarker", idMarker)
 	if p.truncated {
-		w.key("NextKeyMarker", p.lastKey)
+		next := p.lastKey
+		if c.quirks.KeyMarkerSuffix {
+			next += keyMarkerSuffix
+		}
+		if c.quirks.RawNextKeyMarker && p.urlEncoded {
+			w.text("NextKeyMarker", next)
+		} else {
+			w.key("NextKeyMarker", next)
+		}
 		if nextID != "" {
 			w.text("NextVersionIdMarker", nextID)
 		}
 	}
+	c.quirks.rearrange(p.entries)
 	for _, v := range p.entries {
 		element := "Version"
 		if v.marker {
@@ -49,7 +71,7 @@ func (c *call) listVersions() error {
 		w.raw("<VersionId>")
 		w.buf = v.appendID(w.buf)
 		w.raw("</VersionId>")
-		w.bool("IsLatest", v.latest)
+		w.bool("IsLatest", v.latest || v.null && c.quirks.NullLast)
 		w.time("LastModified", v.time)
 		if !v.marker {
 			w.object(v.object)
@@ -62,6 +84,10 @@ func (c *call) listVersions() error {
 
 // resume returns the position that follows a pair of markers, whether or not their version still exists.
 func (c *call) resume(key, id string) (item, error) {
+	q := &c.quirks
+	if id == "" && q.InclusiveKeyMarker {
+		return startOf(key), nil
+	}
 	if id == "" {
 		return endOf(key), nil
 	}
@@ -76,12 +102,17 @@ func (c *call) resume(key, id string) (item, error) {
 	switch {
 	case !valid:
 		return item{}, errInvalidVersionID()
+	case seq%2 == 1: // the cursor of an empty page, which stands just before an entry
+		next, _ := c.b.all.Get(item{key: key, seq: seq - 1})
+		return item{key: key, seq: q.rank(seq-1, next.v != nil && next.v.null)}, nil
+	case v == nil && q.SkipAfterDeletedCursor, v != nil && v.null && v.marker && q.SkipAfterNullMarker:
+		return endOf(key), nil
 	case v != nil:
 		seq = v.seq
-	case seq == 0, c.quirks.ReplayAfterDeletedCursor && seq%2 == 0:
+	case seq == 0, q.ReplayAfterDeletedCursor:
 		return startOf(key), nil
 	}
-	return item{key: key, seq: seq - 1}, nil
+	return item{key: key, seq: q.rank(seq, id == nullID) - 1}, nil
 }
 
 func (c *call) listObjectsV1() error {
@@ -89,7 +120,7 @@ func (c *call) listObjectsV1() error {
 	if err != nil {
 		return err
 	}
-	p.fill(c.b.live, endOf(c.query.Get("marker")))
+	p.fill(c.view(c.b.live, p.prefix), endOf(c.query.Get("marker")))
 	w := p.begin("ListBucketResult", "MaxKeys")
 	w.key("Marker", c.query.Get("marker"))
 	if p.truncated && p.delimiter != "" { // otherwise AWS leaves the client to use the last key
@@ -111,7 +142,7 @@ func (c *call) listObjectsV2() error {
 		}
 		after = string(raw)
 	}
-	p.fill(c.b.live, endOf(after))
+	p.fill(c.view(c.b.live, p.prefix), endOf(after))
 	w := p.begin("ListBucketResult", "MaxKeys")
 	w.int("KeyCount", int64(p.len()))
 	if token != "" {

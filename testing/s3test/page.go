@@ -14,6 +14,7 @@ type page struct {
 	prefix, delimiter string
 	asked, limit      int
 	urlEncoded        bool
+	quirks            *Quirks
 
 	entries   []*version
 	prefixes  []string
@@ -24,7 +25,7 @@ type page struct {
 
 // newPage reads the arguments that all listings share.
 func (c *call) newPage(maxParam string) (*page, error) {
-	p := &page{prefix: c.query.Get("prefix"), delimiter: c.query.Get("delimiter"), asked: 1000}
+	p := &page{prefix: c.query.Get("prefix"), delimiter: c.query.Get("delimiter"), asked: 1000, quirks: &c.quirks}
 	if s := c.query.Get(maxParam); s != "" {
 		var err error
 		if p.asked, err = strconv.Atoi(s); err != nil || p.asked < 0 {
@@ -33,6 +34,9 @@ func (c *call) newPage(maxParam string) (*page, error) {
 	}
 	p.limit = min(p.asked, 1000, cmp.Or(max(c.limits.PageSize, 0), 1000))
 	encoding := c.query.Get("encoding-type")
+	if c.quirks.NoURLEncoding {
+		encoding = ""
+	}
 	if p.urlEncoded = encoding == "url"; !p.urlEncoded && encoding != "" {
 		return nil, refuse(gofakes3.ErrInvalidArgument, "Invalid Encoding Method specified in Request")
 	}
@@ -73,6 +77,7 @@ func (p *page) fill(tree *btree.BTreeG[item], from item) {
 			return true
 		})
 	}
+	p.truncated = p.truncated || p.quirks.TruncateFullPage && p.limit > 0 && p.len() == p.limit
 }
 
 func (p *page) len() int { return len(p.entries) + len(p.prefixes) }
@@ -80,7 +85,7 @@ func (p *page) len() int { return len(p.entries) + len(p.prefixes) }
 // begin writes what all listings start with.
 func (p *page) begin(root, maxElement string) *xmlWriter {
 	w := newXML(root)
-	w.urlEncoded = p.urlEncoded
+	w.urlEncoded, w.lossy = p.urlEncoded, p.quirks.NoURLEncoding
 	w.key("Prefix", p.prefix)
 	if p.delimiter != "" {
 		w.key("Delimiter", p.delimiter)

@@ -157,7 +157,7 @@ func (c *call) admit(r route) error {
 		return refuse(gofakes3.ErrNotImplemented, r.op+" not implemented")
 	case q.RejectEncryption && h.Get(headerSSE) != "":
 		return refuse(gofakes3.ErrNotImplemented, "Server side encryption specified but KMS is not configured")
-	case c.denied(r.action):
+	case c.denied(r.action), q.DenyBatchDelete && r.op == "DeleteObjects":
 		return errAccessDenied
 	case c.query.Has("versionId") && c.VersionID == "":
 		return refuse(gofakes3.ErrInvalidArgument, "Version id cannot be the empty string")

@@ -38,7 +38,7 @@ type Version struct {
 // Seed writes versions and delete markers, oldest first, without a request, and returns their IDs.
 // Hooks, counts and the bucket's default retention do not apply. After an error nothing was written.
 func (s *Server) Seed(bucket string, versions ...Version) ([]string, error) {
-	now := s.currentSettings().now()
+	now := s.currentSettings().clock()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	b := s.buckets[bucket]

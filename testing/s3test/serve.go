@@ -87,7 +87,7 @@ func (c *call) run(r route, bodyErr error) error {
 			return err
 		}
 	}
-	c.at = c.now()
+	c.at = c.clock()
 	c.s.mu.Lock()
 	defer c.s.mu.Unlock()
 	if c.b = c.s.buckets[c.Bucket]; c.b == nil && c.Bucket != "" && c.Op != "CreateBucket" {
@@ -143,6 +143,10 @@ func (c *call) send(w http.ResponseWriter, damage Damage) {
 		body, size = c.content.reader(), c.content.size()
 	}
 	h.Set("X-Amz-Request-Id", "s3test")
+	h.Set("Date", time.Now().Add(c.quirks.ClockSkew).UTC().Format(http.TimeFormat))
+	if name := c.quirks.serverName(); name != "" {
+		h.Set("Server", name)
+	}
 	if c.Bucket != "" && (c.b != nil || c.status != http.StatusNotFound) {
 		h.Set("X-Amz-Bucket-Region", cmp.Or(c.quirks.BucketRegions[c.Bucket], Region))
 	}

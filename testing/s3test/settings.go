@@ -30,8 +30,11 @@ func (s *Server) currentSettings() settings {
 	return s.settings
 }
 
+// clock is the time by which the server dates versions and ends locks.
+func (c settings) clock() time.Time { return c.now().Add(c.quirks.ClockSkew) }
+
 // SetClock replaces the clock that dates versions and ends locks; nil means time.Now. Delays and
-// Limits always follow package time.
+// Limits always follow package time, and so does the Date header.
 func (s *Server) SetClock(now func() time.Time) {
 	if now == nil {
 		now = time.Now
@@ -84,14 +87,45 @@ const (
 type Quirks struct {
 	LockErrors Dialect
 
-	ReplayAfterDeletedCursor bool // as MinIO: if the version that a page resumes after is gone, its key starts over
-	EmptyPages               bool // an empty, truncated page comes before each page of versions
-	RequireContentMD5        bool // DeleteObjects without it gives 400 MissingContentMD5
-	RejectChecksums          bool // a write or delete with an x-amz-checksum header or trailer gives 400 InvalidArgument
-	RejectEncryption         bool // x-amz-server-side-encryption gives 501 NotImplemented
-	NoBatchDelete            bool // DeleteObjects gives 501 NotImplemented
-	NoVersionListing         bool // ListObjectVersions gives 501 NotImplemented
-	IgnoreVersionIDs         bool // a delete by version ID acts and answers as a plain delete
+	// Version listings as Ceph sends them.
+	RawNextKeyMarker       bool // NextKeyMarker is not URL-encoded, although the keys are
+	SkipAfterNullMarker    bool // a page that resumes after a null delete marker skips the rest of its key
+	SkipAfterDeletedCursor bool // so does one that resumes after a version that is gone
+	InclusiveKeyMarker     bool // a key marker without a version marker includes that key
+
+	// Listings as MinIO sends them.
+	ReplayAfterDeletedCursor bool // if the version that a page resumes after is gone, its key starts over
+	KeyMarkerSuffix          bool // NextKeyMarker ends in "[minio_cache:v2,return:]"
+	TruncateFullPage         bool // a last page that is exactly full is marked as truncated
+	FileHidesFolder          bool // nothing in "f/" is listed while "f" has any entry; the Server header names MinIO
+
+	// Listings as SeaweedFS sends them.
+	NullLast      bool // a key's null version comes last, and is always marked as the latest
+	NoURLEncoding bool // encoding-type is ignored, and control characters become U+FFFD
+	// FolderOrder fills a page of versions in the order of a file system, in which "a/" comes before
+	// "a.txt" and the history of "k" is named "k.versions", but resumes by key. Keys at a page's end
+	// can then be skipped. The Server header names SeaweedFS.
+	FolderOrder bool
+
+	// Version listings as other servers have sent them.
+	EmptyPages        bool // an empty, truncated page comes before each page
+	MarkersLast       bool // a page holds all its versions, then all its delete markers
+	OldestFirst       bool // a key's entries come oldest first, from page to page
+	OldestFirstInPage bool // pages are cut as on AWS, but within each a key's entries come oldest first
+	SilentPageLimit   int  // a page that would be longer stops at this many entries, and says that it is the last
+
+	// ClockSkew puts the server's clock ahead, or behind if it is negative. It shifts the times of new
+	// versions, the ends of locks and the Date header.
+	ClockSkew time.Duration
+
+	IgnoreIfNoneMatch bool // a write with If-None-Match overwrites
+	DenyBatchDelete   bool // DeleteObjects gives 403 AccessDenied as a whole; single deletes work
+	RequireContentMD5 bool // DeleteObjects without it gives 400 MissingContentMD5
+	RejectChecksums   bool // a write or delete with an x-amz-checksum header or trailer gives 400 InvalidArgument
+	RejectEncryption  bool // x-amz-server-side-encryption gives 501 NotImplemented
+	NoBatchDelete     bool // DeleteObjects gives 501 NotImplemented
+	NoVersionListing  bool // ListObjectVersions gives 501 NotImplemented
+	IgnoreVersionIDs  bool // a delete by version ID acts and answers as a plain delete
 
 	// Deny names IAM actions, such as "s3:ListBucketVersions", that give a bare 403 AccessDenied.
 	Deny []string

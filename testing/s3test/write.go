@@ -72,6 +72,9 @@ func checkIfMatch(current *version, etag string) error {
 
 func (c *call) checkWrite() error {
 	match, noneMatch := c.HTTP.Header.Get("If-Match"), c.HTTP.Header.Get("If-None-Match")
+	if c.quirks.IgnoreIfNoneMatch {
+		noneMatch = ""
+	}
 	switch {
 	case match == "*", noneMatch != "" && (noneMatch != "*" || match != ""):
 		return refuse(gofakes3.ErrNotImplemented, "A header you provided implies functionality that is not implemented")

@@ -3,8 +3,10 @@ package s3test
 import (
 	"encoding/xml"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
+	"unicode/utf8"
 )
 
 const (
@@ -26,6 +28,7 @@ func recycle(buf []byte) {
 type xmlWriter struct {
 	buf        []byte
 	urlEncoded bool
+	lossy      bool // keys lose the characters that XML 1.0 lacks
 
 	stampSec int64
 	stamp    []byte
@@ -61,6 +64,14 @@ func (w *xmlWriter) text(name, s string) {
 
 // key writes a key or a part of one, which encoding-type=url applies to.
 func (w *xmlWriter) key(name, s string) {
+	if w.lossy {
+		s = strings.Map(func(r rune) rune {
+			if r < ' ' && r != '\t' && r != '\n' && r != '\r' {
+				return utf8.RuneError
+			}
+			return r
+		}, s)
+	}
 	if !w.urlEncoded {
 		w.text(name, s)
 		return

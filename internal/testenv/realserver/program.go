@@ -2,10 +2,12 @@
 // Azurite, each on free loopback ports with data of its own. It links no cloud SDK; the
 // sub-package s3client builds a client.
 //
-// A test whose program is not on PATH is skipped, unless VERSOFS_REQUIRE_SERVERS is set.
+// A test whose program is not on PATH is skipped, unless VERSOFS_REQUIRE_SERVERS is set. Under
+// -short, every test that needs a program is skipped.
 package realserver
 
 import (
+	"flag"
 	"fmt"
 	"net"
 	"os"
@@ -25,9 +27,14 @@ type TB interface {
 }
 
 // Program returns the path of a program on PATH. If there is none it skips the test, or fails it
-// when VERSOFS_REQUIRE_SERVERS is set.
+// when VERSOFS_REQUIRE_SERVERS is set. Under -short it always skips.
 func Program(tb TB, name string) string {
 	tb.Helper()
+	// testing.Short would link package testing into the benchmark.
+	if short := flag.Lookup("test.short"); short != nil && short.Value.String() == "true" {
+		tb.Skipf("this test needs the program %q, which -short leaves out", name)
+		return ""
+	}
 	path, err := exec.LookPath(name)
 	switch {
 	case err == nil:

@@ -2,6 +2,7 @@ package realserver_test
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"io"
 	"net/http"
@@ -27,7 +28,23 @@ type recorder struct {
 func (r *recorder) Skipf(format string, args ...any)  { r.skipped = fmt.Sprintf(format, args...) }
 func (r *recorder) Fatalf(format string, args ...any) { r.failed = fmt.Sprintf(format, args...) }
 
+func setShort(t *testing.T, short bool) {
+	before := testing.Short()
+	require.NoError(t, flag.Set("test.short", fmt.Sprint(short)))
+	t.Cleanup(func() { require.NoError(t, flag.Set("test.short", fmt.Sprint(before))) })
+}
+
+func TestShortRunSkipsEvenRequiredServers(t *testing.T) {
+	setShort(t, true)
+	t.Setenv(realserver.RequireEnv, "1")
+	r := &recorder{T: t}
+	realserver.Program(r, "no-such-program")
+	assert.Contains(t, r.skipped, "-short")
+	assert.Empty(t, r.failed)
+}
+
 func TestMissingProgramSkipsUnlessServersAreRequired(t *testing.T) {
+	setShort(t, false)
 	t.Setenv(realserver.RequireEnv, "")
 	r := &recorder{T: t}
 	realserver.Program(r, "no-such-program")
