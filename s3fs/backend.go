@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"reflect"
 	"regexp"
 	"strings"
 	"sync/atomic"
@@ -42,6 +43,7 @@ var (
 	_ vfs.Copier           = (*backend)(nil)
 	_ vfs.Locker           = (*backend)(nil)
 	_ vfs.VersioningReader = (*backend)(nil)
+	_ retry.Metered        = (*backend)(nil)
 )
 
 func newBackend(client *s3.Client, bucket, url string, c config) *backend {
@@ -63,6 +65,9 @@ func (b *backend) Traits() vfs.Traits {
 // operation is the shape of the SDK client's methods.
 type operation[In, Out any] func(*s3.Client, context.Context, *In, ...func(*s3.Options)) (*Out, error)
 
+// MetersRequests implements [retry.Metered]: every request goes through sendOnce.
+func (b *backend) MetersRequests() {}
+
 // send makes one attempt at an operation and classifies its failure. action is
 // the permission that it needs. If the answer is that the bucket is in another
 // region, the request goes there, as all later ones do.
@@ -70,25 +75,32 @@ func send[In, Out any](ctx context.Context, b *backend, action string, op operat
 	if b.err != nil {
 		return nil, b.err
 	}
-	var region string
-	var credentials aws.CredentialsProvider
-	options := func(o *s3.Options) {
-		b.options(o)
-		o.APIOptions = append(o.APIOptions, steps...)
-		region, credentials = o.Region, o.Credentials
+	out, region, err := sendOnce(ctx, b, action, op, in, steps...)
+	if home := b.homeRegion(ctx, err); home != "" && home != region {
+		b.region.Store(&home)
+		out, _, err = sendOnce(ctx, b, action, op, in, steps...)
 	}
-	out, err := op(b.client, ctx, in, options)
-	if err != nil {
-		if home := b.homeRegion(ctx, err); home != "" && home != region {
-			b.region.Store(&home)
-			out, err = op(b.client, ctx, in, options)
+	return out, err
+}
+
+// sendOnce makes one request, and returns the region that it was signed for. It
+// waits for the budget first, because a signature expires.
+func sendOnce[In, Out any](ctx context.Context, b *backend, action string, op operation[In, Out], in *In, steps ...step) (out *Out, region string, err error) {
+	name := strings.TrimSuffix(reflect.TypeFor[In]().Name(), "Input")
+	err = retry.Request(ctx, name, func(ctx context.Context) (err error) {
+		var credentials aws.CredentialsProvider
+		out, err = op(b.client, ctx, in, func(o *s3.Options) {
+			b.options(o)
+			o.APIOptions = append(o.APIOptions, steps...)
+			region, credentials = o.Region, o.Credentials
+		})
+		if err != nil {
+			return b.classify(err, action, credentials)
 		}
-	}
-	if err != nil {
-		return nil, b.classify(err, action, credentials)
-	}
-	b.accepted.Store(true)
-	return out, nil
+		b.accepted.Store(true)
+		return nil
+	})
+	return out, region, err
 }
 
 // options adapts the client for one request.
@@ -121,7 +133,7 @@ func (b *backend) homeRegion(ctx context.Context, err error) string {
 	}
 	if region == "" && (r.status == http.StatusMovedPermanently || r.code == "IllegalLocationConstraintException") {
 		// HeadBucket names the region even when it is denied.
-		out, err := b.client.HeadBucket(ctx, &s3.HeadBucketInput{Bucket: &b.bucket}, b.options)
+		out, _, err := sendOnce(ctx, b, "s3:ListBucket", (*s3.Client).HeadBucket, &s3.HeadBucketInput{Bucket: &b.bucket})
 		if region = refusalOf(err).header.Get("X-Amz-Bucket-Region"); err == nil {
 			region = aws.ToString(out.BucketRegion)
 		}

@@ -256,6 +256,9 @@ func (u *upload) complete(ctx context.Context) error {
 
 // abort frees the parts, also when ctx has ended.
 func (u *upload) abort(ctx context.Context) error {
+	if ctx.Err() != nil {
+		ctx = retry.Prepaid(ctx) // the rate cap could outlast cancelGrace
+	}
 	ctx, stop := linger(ctx)
 	defer stop()
 	ctx, cancel := context.WithTimeout(ctx, abortTimeout)
