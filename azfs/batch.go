@@ -97,6 +97,10 @@ func (b *backend) deleteBatch(ctx context.Context, all []*deletion) error {
 			return errs.New(vfs.ErrTransient, "the batch's reply is garbled: it does not answer each entry once")
 		}
 		answered[i], all[i].err = true, translate(result.Error, all[i].needs())
+		if statusOf(all[i].err) == http.StatusPreconditionFailed {
+			// Batches have been reported to fail conditions that hold. vfs resends the entry alone.
+			all[i].err = errs.New(errors.ErrUnsupported, "a condition failed in a batch: %s", all[i].err.Error())
+		}
 	}
 	return nil
 }

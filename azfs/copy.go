@@ -36,7 +36,15 @@ func (b *backend) Copy(ctx context.Context, req vfs.CopyRequest) error {
 	if err != nil {
 		return err
 	}
-	started, _, err := send(ctx, mayWrite, func(ctx context.Context) (blob.StartCopyFromURLResponse, error) {
+	needs := mayWrite
+	if value(props.TagCount) > 0 {
+		// Copy Blob leaves out the source's index tags.
+		if opts.BlobTags, err = readTags(ctx, source); err != nil {
+			return fmt.Errorf("the version has index tags, which a restore must keep: %w", err)
+		}
+		needs = mayWriteTags
+	}
+	started, _, err := send(ctx, needs, func(ctx context.Context) (blob.StartCopyFromURLResponse, error) {
 		return b.container.NewBlobClient(key).StartCopyFromURL(ctx, source.URL(), opts)
 	})
 	switch {
@@ -57,16 +65,13 @@ func (b *backend) Copy(ctx context.Context, req vfs.CopyRequest) error {
 			return b.awaitCopy(ctx, req, value(now.CopyID))
 		}
 	}
-	if req.IfAbsent {
-		return b.createError(ctx, key, err)
-	}
-	return err
+	return b.writeError(ctx, key, req.IfAbsent, err)
 }
 
 func (b *backend) copyOptions(ctx context.Context, req vfs.CopyRequest, source blob.GetPropertiesResponse) (*blob.StartCopyFromURLOptions, error) {
 	tier := blob.AccessTier(value(source.AccessTier))
 	if strings.EqualFold(string(tier), string(blob.AccessTierArchive)) {
-		return nil, errors.New(adviceArchived)
+		return nil, errs.Hint(errs.New(nil, "the version is in the Archive tier"), "rehydrate it first")
 	}
 	// Copy Blob takes no scope: the copy gets the container's.
 	if scope := value(source.EncryptionScope); scope != "" && scope != "$account-encryption-key" {
@@ -83,7 +88,8 @@ func (b *backend) copyOptions(ctx context.Context, req vfs.CopyRequest, source b
 	if isNull(req.From.VersionID) {
 		opts.SourceModifiedAccessConditions = &blob.SourceModifiedAccessConditions{SourceIfMatch: optional(azcore.ETag(req.From.ETag))}
 	}
-	if !value(source.AccessTierInferred) {
+	// Without a tier, the copy gets that of the blob that it replaces.
+	if !value(source.AccessTierInferred) || req.IfUnchanged != nil && req.IfUnchanged.StorageClass != string(tier) {
 		opts.Tier = optional(tier)
 	}
 	if len(req.Marks) > 0 {
@@ -96,6 +102,15 @@ func (b *backend) copyOptions(ctx context.Context, req vfs.CopyRequest, source b
 		}
 	}
 	return opts, nil
+}
+
+func readTags(ctx context.Context, source *blob.Client) (map[string]string, error) {
+	got, _, err := send(ctx, mayReadTags, func(ctx context.Context) (blob.GetTagsResponse, error) { return source.GetTags(ctx, nil) })
+	tags := map[string]string{}
+	for _, tag := range got.BlobTagSet {
+		tags[value(tag.Key)] = value(tag.Value)
+	}
+	return tags, err
 }
 
 // copies reports whether a copy's source URL names the version or snapshot r.

@@ -2,10 +2,14 @@ package azfs_test
 
 import (
 	"errors"
+	"io/fs"
 	"net/http"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/streaming"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob"
 
 	"github.com/versofs/versofs/azfs"
 	"github.com/versofs/versofs/internal/testenv/aztest"
@@ -64,14 +68,69 @@ func TestCopyKeepsTheTierButNotTheLock(t *testing.T) {
 	})
 }
 
-func TestAnArchivedVersionMustBeThawed(t *testing.T) {
+func TestARestoredVersionDoesNotTakeTheTierOfWhatItReplaces(t *testing.T) {
+	onFake(t, func(f *fake) {
+		ids := f.given("k", "v1")
+		f.NoError(f.versioned.Join("k").WriteFile(f.ctx, strings.NewReader("v2"), vfs.WithStorageClass("Cool")))
+		f.NoError(errOf(vfs.Restore(f.ctx, f.versioned.Join("k"), ids["v1"])))
+		f.Equal("Hot", value(f.properties("k").AccessTier))
+	})
+}
+
+func TestAnArchivedVersionMustBeRehydrated(t *testing.T) {
 	onFake(t, func(f *fake) {
 		p := f.versioned.Join("k")
 		f.NoError(p.WriteFile(f.ctx, strings.NewReader("v1"), vfs.WithStorageClass("Archive")))
-		f.ErrorContains(errOf(p.ReadFile(f.ctx)), "thawed")
-		f.given("k", "v2")
-		f.ErrorContains(f.copyOldest(vfs.CopyRequest{}), "thawed")
+		f.ErrorContains(errOf(p.ReadFile(f.ctx)), "rehydrate")
+		f.given("k", "v2", removed)
+		f.Regexp("the version is in the Archive tier.*rehydrate", errOf(vfs.Restore(f.ctx, p, f.Dump(f.name)[0].VersionID)))
 		f.Len(f.Dump(f.name), 2)
+	})
+}
+
+func TestAnArchivedCurrentBlobIsNamedAsTheObstacle(t *testing.T) {
+	onFake(t, func(f *fake) {
+		p, ids := f.versioned.Join("k"), f.given("k", "v1")
+		f.NoError(p.WriteFile(f.ctx, strings.NewReader("v2"), vfs.WithStorageClass("Archive")))
+		for _, err := range []error{p.WriteFile(f.ctx, strings.NewReader("v3")), errOf(vfs.Restore(f.ctx, p, ids["v1"]))} {
+			f.Regexp("the current blob is in the Archive tier.*; remove", err)
+		}
+		f.NoError(p.Remove(f.ctx))
+		f.NoError(errOf(vfs.Restore(f.ctx, p, ids["v1"])))
+		f.Equal("v1", f.download(f.sdk.NewBlobClient("k")))
+	})
+}
+
+func TestARestoreThatMayNotKeepTheTagsChangesNothing(t *testing.T) {
+	onFake(t, func(f *fake) {
+		first, err := f.client.UploadBuffer(f.ctx, f.name, "k", []byte("v1"), &azblob.UploadBufferOptions{Tags: map[string]string{"a": "b"}})
+		f.NoError(err)
+		f.given("k", "v2")
+		f.Deny(aztest.Tags)
+		_, err = vfs.Restore(f.ctx, f.versioned.Join("k"), *first.VersionID)
+		f.ErrorIs(err, fs.ErrPermission)
+		f.Regexp("index tags.*blobs/tags/read.*SAS right t", err)
+		f.holds("k=v2", "k~v1")
+
+		f.Deny()
+		f.NoError(errOf(vfs.Restore(f.ctx, f.versioned.Join("k"), *first.VersionID)))
+		f.Equal(map[string]string{"a": "b"}, f.tags("k"))
+	})
+}
+
+func TestAnAppendedBlobHasTheTimeOfItsLastWrite(t *testing.T) {
+	onFake(t, func(f *fake) {
+		log := f.sdk.NewAppendBlobClient("k")
+		f.NoError(errOf(log.Create(f.ctx, nil)))
+		appended := time.Now().Add(time.Hour).UTC()
+		f.SetClock(func() time.Time { return appended })
+		f.NoError(errOf(log.AppendBlock(f.ctx, streaming.NopCloser(strings.NewReader("line")), nil)))
+		for _, p := range []vfs.Path{f.plain.Join("k"), f.versioned.Join("k")} {
+			stat, err := p.Stat(f.ctx)
+			f.NoError(err)
+			_, read := f.read(p)
+			f.Equal([]time.Time{appended, appended, appended}, []time.Time{stat.ModTime, read.ModTime, f.versions("k")[0].ModTime})
+		}
 	})
 }
 

@@ -1,6 +1,7 @@
 package azfs
 
 import (
+	"cmp"
 	"context"
 	"encoding/xml"
 	"errors"
@@ -19,6 +20,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/bloberror"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -38,6 +40,9 @@ var (
 	mayWrite         = right{"blobs/write", "Contributor", "the SAS right w"}
 	mayDelete        = right{"blobs/delete", "Contributor", "the SAS right d"}
 	mayDeleteVersion = right{"blobs/deleteBlobVersion/action", "Owner", "the SAS right x"}
+	mayHold          = right{"containers/write", "Contributor", "the SAS right i"}
+	mayReadTags      = right{"blobs/tags/read", "Owner", "the SAS right t"}
+	mayWriteTags     = right{"blobs/write and blobs/tags/write", "Owner", "the SAS rights w and t"}
 	mayLock          = right{"blobs/immutableStorage/runAsSuperUser/action", "Owner", "the SAS right i"}
 )
 
@@ -57,7 +62,7 @@ func send[T any](ctx context.Context, needs right, request func(context.Context)
 		// The SDK leaves a download open if it cannot parse the headers.
 		defer raw.Body.Close()
 		// A credential's own request is captured too, and has no API version.
-		fromStore := raw.Request == nil || raw.Request.Header["x-ms-version"] != nil //nolint:staticcheck // the SDK's spelling
+		fromStore := raw.Request == nil || raw.Request.Header[versionHeader] != nil //nolint:staticcheck // the SDK's spelling
 		if _, refused := errs.As[*azcore.ResponseError](err); !refused && fromStore && raw.StatusCode < 300 && ctx.Err() == nil {
 			return result, nil, vfs.Classify(vfs.ErrTransient, reword(err, "the reply is garbled: "+err.Error()))
 		}
@@ -93,7 +98,16 @@ func translate(err error, needs right) error {
 	if advice != "" {
 		text = advice + ": " + text
 	}
-	return vfs.Classify(kind, reword(err, text))
+	err = vfs.Classify(kind, reword(err, text))
+	if reply.RawResponse == nil {
+		return err
+	}
+	// A HEAD's reply has no body to name the header.
+	if sent := reply.RawResponse.Request; code == bloberror.InvalidHeaderValue && sent != nil && cmp.Or(detailsOf(reply).HeaderName, versionHeader) == versionHeader {
+		err = errs.Hint(err, "the server may lack the API version "+strings.Join(sent.Header[versionHeader], "")+ //nolint:staticcheck // the SDK's spelling
+			": update Azurite, or give azfs.New a client that sets an older "+versionHeader)
+	}
+	return retry.After(err, reply.RawResponse.Header)
 }
 
 // meaning gives what a refusal's own words leave unsaid, and its kind.
@@ -114,12 +128,12 @@ func meaning(status int, code bloberror.Code) (advice string, kind error) {
 	case bloberror.InvalidBlockList:
 		return "another write or a delete has discarded the uploaded blocks", vfs.ErrConflict
 	case bloberror.BlobArchived, bloberror.BlobBeingRehydrated:
-		return adviceArchived, nil
+		return "the version is in the Archive tier, and must be rehydrated first", nil
 	case bloberror.AuthenticationFailed, bloberror.InvalidAuthenticationInfo, bloberror.NoAuthenticationInformation:
 		return "the credentials were refused, or have expired", fs.ErrPermission
-	case bloberror.ServerBusy:
+	case bloberror.ServerBusy, bloberror.OperationTimedOut: // both are how an overloaded partition answers
 		return "", vfs.ErrThrottled
-	case bloberror.MD5Mismatch, bloberror.OperationTimedOut, bloberror.PendingCopyOperation:
+	case bloberror.MD5Mismatch, bloberror.PendingCopyOperation:
 		return "", vfs.ErrTransient
 	case bloberror.InvalidResourceName, bloberror.InvalidURI, bloberror.OutOfRangeInput:
 		return "", fs.ErrInvalid
@@ -139,17 +153,24 @@ func meaning(status int, code bloberror.Code) (advice string, kind error) {
 	return "", nil
 }
 
-const adviceArchived = "the version is in the Archive tier, and must be thawed (rehydrated) first"
+// detailsOf reads only those parts of a refusal's body that cannot quote a signature.
+func detailsOf(reply *azcore.ResponseError) (body struct{ Message, HeaderName string }) {
+	if data, err := runtime.Payload(reply.RawResponse); err == nil {
+		_ = xml.Unmarshal(data, &body) // a proxy's page has none of them
+	}
+	return body
+}
 
-// describe leaves out a reply's details, which may quote a signature.
 func describe(reply *azcore.ResponseError) string {
 	text := fmt.Sprintf("Azure answered %d %s", reply.StatusCode, reply.ErrorCode)
 	if reply.RawResponse == nil {
 		return text
 	}
-	var body struct{ Message string }
-	if data, err := runtime.Payload(reply.RawResponse); err == nil && xml.Unmarshal(data, &body) == nil && body.Message != "" {
-		first, _, _ := strings.Cut(body.Message, "\n")
+	body := detailsOf(reply)
+	if body.HeaderName != "" {
+		text += " for the header " + body.HeaderName
+	}
+	if first, _, _ := strings.Cut(body.Message, "\n"); first != "" {
 		text += ": " + strings.TrimSuffix(strings.TrimSpace(first), ".")
 	}
 	if id := reply.RawResponse.Header.Get("x-ms-request-id"); id != "" {

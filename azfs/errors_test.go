@@ -19,7 +19,7 @@ import (
 )
 
 func TestADenialNamesTheRightInOneLine(t *testing.T) {
-	onLockingFake(t, func(f *fake, _ time.Time) {
+	onLockingFake(t, func(f *fake, until time.Time) {
 		f.given("k", "v2", "v1")
 		p := f.versioned.Join("k")
 		for _, c := range []struct {
@@ -32,7 +32,8 @@ func TestADenialNamesTheRightInOneLine(t *testing.T) {
 			{aztest.Write, func() error { return p.WriteFile(f.ctx, strings.NewReader("v3")) }, "blobs/write.*SAS right w"},
 			{aztest.Delete, func() error { return p.Remove(f.ctx) }, "blobs/delete .*SAS right d"},
 			{aztest.DeleteVersion, func() error { return p.RemoveAllVersions(f.ctx) }, "deleteBlobVersion/action.*Owner.*SAS right x"},
-			{aztest.Lock, func() error { return vfs.SetLegalHold(f.ctx, p, "", true) }, "runAsSuperUser.*SAS right i"},
+			{aztest.Lock, func() error { return vfs.SetLegalHold(f.ctx, p, "", true) }, "containers/write.*Contributor.*SAS right i"},
+			{aztest.Lock, func() error { return vfs.SetRetention(f.ctx, p, "", vfs.Governance, until) }, "runAsSuperUser.*Owner.*SAS right i"},
 		} {
 			f.Deny(c.denied)
 			err := c.op()
@@ -113,5 +114,29 @@ func TestAFirewallsDenialIsNotBlamedOnTheRoleAlone(t *testing.T) {
 		_, err := f.plain.Join("k").ReadFile(f.ctx)
 		f.ErrorIs(err, fs.ErrPermission)
 		f.ErrorContains(err, "network rules")
+	})
+}
+
+func TestATimeOutOnTheServerCountsAsThrottling(t *testing.T) {
+	onFake(t, func(f *fake) {
+		f.given("k", "v2", "v1")
+		f.refuse(50, aztest.Error{Status: 500, Code: "OperationTimedOut"}, needs(aztest.DeleteVersion))
+		f.NoError(f.purge("k"))
+		f.holds()
+	})
+}
+
+func TestRetryAfterIsHonoured(t *testing.T) {
+	onFake(t, func(f *fake) {
+		f.given("k", "v1")
+		f.refuse(1, serverBusy, needs(aztest.Read))
+		f.onFirst("HEAD", func(serve func() *http.Response) (*http.Response, error) {
+			reply := serve()
+			reply.Header.Set("Retry-After", "30")
+			return reply, nil
+		})
+		start := time.Now()
+		f.NoError(errOf(f.plain.Join("k").Stat(f.ctx)))
+		f.Equal(30*time.Second, time.Since(start))
 	})
 }

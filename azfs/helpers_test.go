@@ -44,8 +44,8 @@ func newStore(t *testing.T, name string, client, underTest *azblob.Client) *stor
 	}
 }
 
-func newContainer(t *testing.T, client *azblob.Client) *store {
-	s := newStore(t, "c"+strings.ToLower(rand.Text()), client, client)
+func newContainer(t *testing.T, client, underTest *azblob.Client) *store {
+	s := newStore(t, "c"+strings.ToLower(rand.Text()), client, underTest)
 	s.NoError(errOf(s.sdk.Create(s.ctx, nil)))
 	return s
 }
@@ -256,6 +256,17 @@ func (s *store) properties(key string) blob.GetPropertiesResponse {
 	props, err := s.sdk.NewBlobClient(key).GetProperties(s.ctx, nil)
 	s.NoError(err)
 	return props
+}
+
+func (s *store) tags(key string) map[string]string {
+	s.t.Helper()
+	got, err := s.sdk.NewBlobClient(key).GetTags(s.ctx, nil)
+	s.NoError(err)
+	tags := map[string]string{}
+	for _, tag := range got.BlobTagSet {
+		tags[*tag.Key] = value(tag.Value)
+	}
+	return tags
 }
 
 func (s *store) versions(key string) []vfs.Version {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/hex"
 	"errors"
+	"net/http"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -27,11 +28,14 @@ func (b *backend) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, erro
 		// vfs then lists in one piece.
 		return vfs.Page{}, errs.New(errors.ErrUnsupported, "a hierarchical namespace sorts the slash first, so it has no ranges in byte order")
 	}
-	segment, next, err := b.listSegment(ctx, req)
+	segment, page, err := b.listSegment(ctx, req)
+	if err == nil && req.StartAfter != "" && len(segment.BlobItems) == 0 {
+		err = b.checkSeeks(ctx, req)
+	}
 	if err != nil {
 		return vfs.Page{}, err
 	}
-	page := vfs.Page{Next: next, Entries: make([]vfs.Entry, 0, len(segment.BlobItems))}
+	page.Entries = make([]vfs.Entry, 0, len(segment.BlobItems))
 	for _, folder := range segment.BlobPrefixes {
 		if name := value(value(folder).Name); strings.HasPrefix(name, req.Prefix) {
 			page.Folders = append(page.Folders, name)
@@ -51,12 +55,33 @@ func (b *backend) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, erro
 	}
 	// The key sorts before every other name that it starts.
 	if other := func(e vfs.Entry) bool { return e.Key != req.Prefix }; req.Exact && (len(page.Folders) > 0 || slices.ContainsFunc(page.Entries, other)) {
-		return vfs.Page{Entries: slices.DeleteFunc(page.Entries, other)}, nil
+		page.Entries, page.Folders, page.Next = slices.DeleteFunc(page.Entries, other), nil, ""
 	}
 	return page, nil
 }
 
-func (b *backend) listSegment(ctx context.Context, req vfs.ListRequest) (*container.BlobHierarchyListSegment, string, error) {
+// checkSeeks makes sure that an empty listing from a key means an empty range.
+// OneLake lists nothing whenever it is given startFrom.
+func (b *backend) checkSeeks(ctx context.Context, req vfs.ListRequest) error {
+	if b.seeks.Load() {
+		return nil
+	}
+	req = vfs.ListRequest{Prefix: req.Prefix, Versions: req.Versions, Limit: 1}
+	first, page, err := b.listSegment(ctx, req)
+	if err != nil || len(first.BlobItems) == 0 && page.Next == "" {
+		return err
+	}
+	if len(first.BlobItems) > 0 {
+		req.StartAfter = value(value(first.BlobItems[0]).Name) // startFrom includes the key itself
+		if _, _, err = b.listSegment(ctx, req); err != nil || b.seeks.Load() {
+			return err
+		}
+	}
+	return errs.New(errors.ErrUnsupported, "the server does not list from a key")
+}
+
+// listSegment returns the reply's entries, and a page that lacks only them.
+func (b *backend) listSegment(ctx context.Context, req vfs.ListRequest) (*container.BlobHierarchyListSegment, vfs.Page, error) {
 	opts := container.ListBlobsFlatOptions{
 		Include: container.ListBlobsInclude{Versions: req.Versions, Snapshots: req.Versions},
 		Prefix:  optional(req.Prefix), Marker: optional(req.Cursor), MaxResults: optional(int32(min(req.Limit, maxPage))),
@@ -64,33 +89,37 @@ func (b *backend) listSegment(ctx context.Context, req vfs.ListRequest) (*contai
 	}
 	var segment *container.BlobHierarchyListSegment
 	var next *string
-	if req.Shallow || req.Exact {
-		pager := b.container.NewListBlobsHierarchyPager("/", (*container.ListBlobsHierarchyOptions)(&opts))
-		page, _, err := send(ctx, mayList, pager.NextPage)
-		if err != nil {
-			return nil, "", err
+	_, header, err := send(ctx, mayList, func(ctx context.Context) (struct{}, error) {
+		if req.Shallow || req.Exact {
+			page, err := b.container.NewListBlobsHierarchyPager("/", (*container.ListBlobsHierarchyOptions)(&opts)).NextPage(ctx)
+			segment, next = page.Segment, page.NextMarker
+			return struct{}{}, err
 		}
-		segment, next = page.Segment, page.NextMarker
-	} else {
-		page, _, err := send(ctx, mayList, b.container.NewListBlobsFlatPager(&opts).NextPage)
-		if err != nil {
-			return nil, "", err
-		}
+		page, err := b.container.NewListBlobsFlatPager(&opts).NextPage(ctx)
 		if next = page.NextMarker; page.Segment != nil {
 			segment = &container.BlobHierarchyListSegment{BlobItems: page.Segment.BlobItems}
 		}
-	}
-	if segment == nil {
+		return struct{}{}, err
+	})
+	switch {
+	case err != nil:
+		return nil, vfs.Page{}, err
+	case segment == nil:
 		// The SDK takes an empty body, or any XML at all, for an empty listing.
-		return nil, "", errs.New(vfs.ErrTransient, "the reply is not a listing")
+		return nil, vfs.Page{}, errs.New(vfs.ErrTransient, "the reply is not a listing")
+	case req.StartAfter != "" && len(segment.BlobItems) > 0:
+		b.seeks.Store(true)
 	}
-	return segment, value(next), nil
+	now, _ := http.ParseTime(header.Get("Date")) // zero if the server does not tell
+	// Azure's marker names an entry. Azurite's is only a blob's name, and skips the rest of its snapshots.
+	seamless := strings.HasPrefix(header.Get("Server"), "Windows-Azure-Blob/")
+	return segment, vfs.Page{Next: value(next), Now: now, Seamless: seamless}, nil
 }
 
 func (b *backend) entry(item *container.BlobItem) vfs.Entry {
 	props := item.Properties
 	e := vfs.Entry{
-		Key: *item.Name, Size: value(props.ContentLength), ModTime: value(props.LastModified).UTC(), ETag: etagOf(props.ETag),
+		Key: *item.Name, Size: value(props.ContentLength), ETag: etagOf(props.ETag),
 		Checksum: hex.EncodeToString(props.ContentMD5), StorageClass: string(value(props.AccessTier)),
 	}
 	switch {
@@ -103,9 +132,7 @@ func (b *backend) entry(item *container.BlobItem) vfs.Entry {
 		// A blob written without versioning has no ID for as long as it is current.
 		e.Current = true
 	}
-	if created := parseID(e.VersionID).created; !created.IsZero() {
-		e.ModTime = created
-	}
+	e.ModTime = b.writeTime(e.VersionID, props.BlobType, value(props.LastModified))
 	return e
 }
 
@@ -135,14 +162,15 @@ func (b *backend) histories(ctx context.Context, keys []string) (map[string][]vf
 	})
 	for len(keys) > 0 {
 		covered := 0
-		if ranges && len(keys) > 1 && !b.hierarchical.Load() {
+		if ranges && len(keys) > 1 {
 			page, err := b.List(ctx, vfs.ListRequest{
 				Prefix: commonPrefix(keys[0], keys[len(keys)-1]), StartAfter: keys[0], Versions: true, Limit: 2 * len(keys),
 			})
-			if err != nil {
+			if errors.Is(err, errors.ErrUnsupported) {
+				ranges = false
+			} else if err != nil {
 				return nil, err
-			}
-			if page.Next == "" {
+			} else if page.Next == "" {
 				covered = len(keys)
 			} else if n := len(page.Entries); n > 0 {
 				covered, _ = slices.BinarySearch(keys, page.Entries[n-1].Key)

@@ -77,7 +77,7 @@ func (b *backend) SetLock(ctx context.Context, req vfs.LockRequest) error {
 		return err
 	}
 	if req.LegalHold != nil {
-		_, _, err = send(ctx, mayLock, func(ctx context.Context) (blob.SetLegalHoldResponse, error) {
+		_, _, err = send(ctx, mayHold, func(ctx context.Context) (blob.SetLegalHoldResponse, error) {
 			return client.SetLegalHold(ctx, *req.LegalHold, nil)
 		})
 		return err

@@ -12,6 +12,7 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/lease"
 
+	"github.com/versofs/versofs/azfs"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/testenv/aztest"
 	"github.com/versofs/versofs/vfs"
@@ -143,4 +144,24 @@ func TestALockOnTheContainerIsALock(t *testing.T) {
 			f.holds("k=v1")
 		})
 	}
+}
+
+func TestAPolicyThatCannotBePutBackIsTheEntrysResultAlsoAfterACancel(t *testing.T) {
+	onLockingFake(t, func(f *fake, until time.Time) {
+		f.NoError(f.versioned.Join("k").WriteFile(f.ctx, strings.NewReader("v1"), vfs.WithRetention(vfs.Governance, until)))
+		backend := azfs.BackendOf(f.versioned)
+		page, err := backend.List(f.ctx, vfs.ListRequest{Versions: true})
+		f.NoError(err)
+		ctx, cancel := context.WithCancel(f.ctx)
+		defer cancel()
+		f.onFirst("DELETE immutabilityPolicies", func(serve func() *http.Response) (*http.Response, error) {
+			defer cancel()
+			defer f.refuse(-1, internalError, func(aztest.Op) bool { return true })
+			return serve(), nil
+		})
+		results, err := backend.Delete(ctx, vfs.DeleteRequest{Entries: page.Entries, Permanent: true, BypassGovernance: true})
+		f.NoError(err)
+		f.ErrorIs(results[0].Err, vfs.ErrLockLifted)
+		f.Empty(f.Dump(f.name)[0].PolicyMode)
+	})
 }

@@ -100,6 +100,7 @@ func readEnvironment() environment {
 
 func (env environment) client(account string, options azcore.ClientOptions) (*azblob.Client, error) {
 	opts := &azblob.ClientOptions{ClientOptions: options}
+	opts.PerCallPolicies = []policy.Policy{pinVersion{}} // needs none of the SDK's internals, unlike pinnedContainer
 	if env.connectionString != "" {
 		client, err := azblob.NewClientFromConnectionString(env.connectionString, opts)
 		if err != nil {

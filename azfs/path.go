@@ -60,7 +60,8 @@ func configure(opts []Option) config {
 }
 
 // New returns the root of a container. It does no I/O. The client's retry
-// settings are not used, because vfs does the retrying.
+// settings are not used, because vfs does the retrying. Requests ask for the
+// API version 2026-02-06, unless one of the client's policies sets another.
 //
 // Its paths print as azureblob://container/key?account=name, which means the
 // same in every environment.
@@ -108,6 +109,8 @@ type backend struct {
 	knowsVersions atomic.Bool
 	// hierarchical is set once a listing has shown a hierarchical namespace.
 	hierarchical atomic.Bool
+	// seeks is set once a listing with startFrom has returned anything.
+	seeks atomic.Bool
 }
 
 var (
@@ -130,7 +133,7 @@ func newBackend(client *azblob.Client, name string, c config, form urlForm) *bac
 	if client == nil {
 		b.invalid = errs.Invalid("the Azure client is nil")
 	} else {
-		b.account, b.container = accountOf(client.URL()), client.ServiceClient().NewContainerClient(name)
+		b.account, b.container = accountOf(client.URL()), pinnedContainer(client, name)
 		b.invalid = cmp.Or(b.invalid, checkEndpoint(client.URL()))
 	}
 	// Escaped, a bad name cannot be reopened as a container and a key.

@@ -1,12 +1,14 @@
 package azfs
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"io/fs"
 	"net/http"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
@@ -20,7 +22,7 @@ func (b *backend) Stat(ctx context.Context, req vfs.StatRequest) (vfs.Info, erro
 	if err != nil {
 		return vfs.Info{}, err
 	}
-	return b.dated(req.VersionID, vfs.Info{
+	return b.dated(req.VersionID, props.BlobType, vfs.Info{
 		Size: value(props.ContentLength), ModTime: value(props.LastModified), ETag: etagOf(props.ETag),
 		VersionID: value(props.VersionID), StorageClass: value(props.AccessTier),
 		ContentType: value(props.ContentType), Metadata: plainMetadata(props.Metadata),
@@ -63,15 +65,21 @@ func (b *backend) verify(id string, reply http.Header) error {
 }
 
 // dated gives info the ID and the precise time that a listing would.
-func (b *backend) dated(asked string, info vfs.Info) vfs.Info {
-	if asked != "" {
-		info.VersionID = asked
-	}
-	if created := parseID(info.VersionID).created; b.versions && !created.IsZero() {
-		info.ModTime = created
-	}
-	info.ModTime = info.ModTime.UTC()
+func (b *backend) dated(asked string, kind *blob.BlobType, info vfs.Info) vfs.Info {
+	info.VersionID = cmp.Or(asked, info.VersionID)
+	info.ModTime = b.writeTime(info.VersionID, kind, info.ModTime)
 	return info
+}
+
+// writeTime is the time in a version's ID, which is more precise than
+// Last-Modified. But writes to an append or a page blob make no new version.
+func (b *backend) writeTime(id string, kind *blob.BlobType, lastModified time.Time) time.Time {
+	created := parseID(id).created
+	inPlace := value(kind) == blob.BlobTypeAppendBlob || value(kind) == blob.BlobTypePageBlob
+	if !b.versions || created.IsZero() || inPlace && lastModified.After(created) {
+		return lastModified.UTC()
+	}
+	return created
 }
 
 func (b *backend) Read(ctx context.Context, req vfs.ReadRequest) (io.ReadCloser, vfs.Info, error) {
@@ -103,7 +111,7 @@ func (b *backend) Read(ctx context.Context, req vfs.ReadRequest) (io.ReadCloser,
 		_ = got.Body.Close() // nothing in it is wanted
 		return nil, vfs.Info{}, err
 	}
-	return got.Body, b.dated(req.VersionID, vfs.Info{
+	return got.Body, b.dated(req.VersionID, got.BlobType, vfs.Info{
 		Size: size, ModTime: value(got.LastModified), ETag: etagOf(got.ETag),
 		VersionID: value(got.VersionID), StorageClass: header.Get("x-ms-access-tier"),
 		ContentType: value(got.ContentType), Metadata: plainMetadata(got.Metadata),

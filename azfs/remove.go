@@ -28,7 +28,8 @@ func (b *backend) Delete(ctx context.Context, req vfs.DeleteRequest) ([]vfs.Dele
 	for i, e := range req.Entries {
 		result := &results[i]
 		if req.BypassGovernance && req.Permanent && bloberror.HasCode(result.Err, bloberror.BlobImmutableDueToPolicy) {
-			if result.Err = b.deleteGoverned(ctx, req, result.Err); result.Err != nil && ctx.Err() != nil {
+			result.Err = b.deleteGoverned(ctx, req, result.Err)
+			if result.Err != nil && ctx.Err() != nil && !errors.Is(result.Err, errs.ErrLockLifted) {
 				return nil, result.Err // a stall or a cancel is no refusal of the entry
 			}
 		}

@@ -392,3 +392,25 @@ func TestAListedVersionThatStaysCurrentIsNoSuccess(t *testing.T) {
 		})
 	}
 }
+
+func TestAConditionThatFailsOnlyInABatchIsTriedAlone(t *testing.T) {
+	onFake(t, func(f *fake) {
+		for _, key := range []string{"d/a", "d/b", "d/c"} {
+			f.given(key, "v1")
+		}
+		f.onFirst("POST batch", func(serve func() *http.Response) (*http.Response, error) {
+			f.given("d/c", "later")
+			f.refuse(-1, aztest.Error{Status: http.StatusPreconditionFailed, Code: "ConditionNotMet"}, needs(aztest.Delete))
+			defer f.SetHook(nil)
+			return serve(), nil
+		})
+		f.NoError(errOf(vfs.PurgeVersions(f.ctx, f.versioned, func(yield func(vfs.Version) bool) {
+			for v, err := range vfs.TreeVersions(f.ctx, f.versioned.Join("d")) {
+				if err != nil || !yield(v) {
+					return
+				}
+			}
+		})))
+		f.holds("d/c=later")
+	})
+}

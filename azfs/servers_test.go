@@ -181,6 +181,14 @@ var withoutVersioning = []storeCase{
 		_, info := s.read(p)
 		s.Equal([]any{"text/x", map[string]string{"owner": "me", "mark": "1"}}, []any{info.ContentType, info.Metadata})
 	}},
+	{"ACopyKeepsIndexTags", func(s *store) {
+		tags := map[string]string{"keep until": "2030-01-01 a+b=c/d", "empty": ""}
+		s.NoError(errOf(s.client.UploadBuffer(s.ctx, s.name, "k", []byte("v1"), &azblob.UploadBufferOptions{Tags: tags})))
+		from := vfs.Entry{Key: "k", VersionID: "snapshot:" + s.snapshot("k")}
+		s.given("k", "v2")
+		s.NoError(azfs.BackendOf(s.versioned).Copy(s.ctx, vfs.CopyRequest{From: from}))
+		s.Equal(tags, s.tags("k"))
+	}},
 	{"AnOptionThatCannotBeHonouredWritesNothing", func(s *store) {
 		for i, opt := range []vfs.WriteOption{
 			vfs.WithACL("private"), vfs.WithStorageClass("GLACIER"), vfs.WithLegalHold(),
@@ -196,6 +204,12 @@ var withoutVersioning = []storeCase{
 }
 
 var azuriteOnly = []storeCase{
+	{"APageHasTheTimeButIsNotSeamless", func(s *store) {
+		page, err := azfs.BackendOf(s.versioned).List(s.ctx, vfs.ListRequest{Versions: true})
+		s.NoError(err)
+		s.False(page.Seamless)
+		s.False(page.Now.IsZero())
+	}},
 	{"SkippedSnapshotsAreStillPurged", func(s *store) {
 		for _, key := range []string{"d/a", "d/b"} {
 			s.given(key, "v1")

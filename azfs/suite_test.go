@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"net/http"
 	"os"
 	"strings"
 	"testing"
@@ -75,14 +76,19 @@ func TestConformanceOnTheFake(t *testing.T) {
 func TestAzurite(t *testing.T) {
 	server := realserver.Azurite(t)
 	setEnv(t, map[string]string{"CONNECTION_STRING": server.ConnectionString})
-	opts := &azblob.ClientOptions{}
-	opts.Telemetry.Disabled = true
-	client, err := azblob.NewClientFromConnectionString(server.ConnectionString, opts)
+	hc := &http.Client{Transport: &http.Transport{}}
+	defer hc.CloseIdleConnections()
+	client, err := azblob.NewClientFromConnectionString(server.ConnectionString, aztest.Options(hc))
+	require.NoError(t, err)
+	// New gets a client as a user makes it, with the SDK's own API version.
+	opts := aztest.Options(hc)
+	opts.PerCallPolicies = nil
+	stock, err := azblob.NewClientFromConnectionString(server.ConnectionString, opts)
 	require.NoError(t, err)
 
 	for name, query := range map[string]string{"plain": "", "versions": "?versions=true"} {
 		t.Run("Conformance/"+name, func(t *testing.T) {
-			s := newContainer(t, client)
+			s := newContainer(t, client, stock)
 			root, err := azfs.Open(t.Context(), "azureblob://"+s.name+query)
 			require.NoError(t, err)
 			defer root.Close()
@@ -93,7 +99,7 @@ func TestAzurite(t *testing.T) {
 		})
 	}
 	for _, c := range append(withoutVersioning, azuriteOnly...) {
-		t.Run(c.name, func(t *testing.T) { c.run(newContainer(t, client)) })
+		t.Run(c.name, func(t *testing.T) { c.run(newContainer(t, client, stock)) })
 	}
 }
 

@@ -32,10 +32,7 @@ func (b *backend) Write(ctx context.Context, req vfs.WriteRequest) error {
 	} else {
 		err = b.putBlocks(ctx, client, req.Body, opts)
 	}
-	if req.IfAbsent {
-		return b.createError(ctx, req.Key, err)
-	}
-	return err
+	return b.writeError(ctx, req.Key, req.IfAbsent, err)
 }
 
 func (b *backend) putWhole(ctx context.Context, client *blockblob.Client, body io.ReadSeeker, opts *blockblob.UploadOptions) error {
@@ -59,8 +56,15 @@ func (b *backend) putWhole(ctx context.Context, client *blockblob.Client, body i
 	return checkScope(opts, done.EncryptionScope)
 }
 
-// createError recognises the ways in which Azure says that a blob exists.
-func (b *backend) createError(ctx context.Context, key string, err error) error {
+// writeError explains a failure that is due to the blob being replaced.
+func (b *backend) writeError(ctx context.Context, key string, ifAbsent bool, err error) error {
+	if bloberror.HasCode(err, bloberror.BlobArchived, bloberror.BlobBeingRehydrated) {
+		return errs.Hint(errs.Reword(nil, err, "the current blob is in the Archive tier, so Azure does not overwrite it"),
+			"remove or rehydrate it first")
+	}
+	if !ifAbsent {
+		return err
+	}
 	if bloberror.HasCode(err, bloberror.InvalidBlockList) {
 		// The winner of a race discards the blocks of the others.
 		if _, statErr := b.properties(ctx, key, ""); statErr == nil {

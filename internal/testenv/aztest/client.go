@@ -18,12 +18,28 @@ const (
 	ConnectionString = "AccountName=" + Account + ";AccountKey=YXp0ZXN0;BlobEndpoint=http://127.0.0.1:0/" + Account
 )
 
-// NewClient returns the SDK's client, with its retries off. hc must bring every
+// Options are those of a client that works with a [Server] or with Azurite, which
+// both refuse the SDK's own API version. Its retries are off.
+func Options(hc *http.Client) *azblob.ClientOptions {
+	return &azblob.ClientOptions{ClientOptions: azcore.ClientOptions{
+		Transport: hc, Retry: policy.RetryOptions{MaxRetries: -1}, Telemetry: policy.TelemetryOptions{Disabled: true},
+		PerCallPolicies: []policy.Policy{APIVersion(newestVersion)},
+	}}
+}
+
+// APIVersion is a policy that asks for this version of the API.
+type APIVersion string
+
+// Do implements [policy.Policy].
+func (v APIVersion) Do(req *policy.Request) (*http.Response, error) {
+	req.Raw().Header["x-ms-version"] = []string{string(v)} //nolint:staticcheck // the SDK's spelling
+	return req.Next()
+}
+
+// NewClient returns the SDK's client, with [Options]. hc must bring every
 // request to a [Server], whatever the address, as [Transport] does.
 func NewClient(hc *http.Client) *azblob.Client {
-	client, err := azblob.NewClientFromConnectionString(ConnectionString, &azblob.ClientOptions{ClientOptions: azcore.ClientOptions{
-		Transport: hc, Retry: policy.RetryOptions{MaxRetries: -1}, Telemetry: policy.TelemetryOptions{Disabled: true},
-	}})
+	client, err := azblob.NewClientFromConnectionString(ConnectionString, Options(hc))
 	if err != nil {
 		panic(err) // the connection string is a constant
 	}

@@ -36,6 +36,7 @@ type xmlProperties struct {
 	ResourceType string `xml:",omitempty"`
 	Size         int    `xml:"Content-Length"`
 	MD5          string `xml:"Content-MD5"`
+	BlobType     string `xml:",omitempty"`
 	AccessTier   string `xml:",omitempty"`
 }
 
@@ -141,7 +142,7 @@ func (it *item) place() place {
 
 func (c *container) describe(it *item) xmlEntry {
 	props := &xmlProperties{
-		LastModified: httpTime(it.Created), Etag: strings.Trim(it.ETag, `"`), Size: len(it.Data),
+		LastModified: it.lastModified(), BlobType: it.header.Get("x-ms-blob-type"), Etag: strings.Trim(it.ETag, `"`), Size: len(it.Data),
 		MD5: it.header.Get("Content-MD5"), AccessTier: it.header.Get("x-ms-access-tier"),
 	}
 	if c.dirs[it.Name] {

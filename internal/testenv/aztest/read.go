@@ -37,7 +37,10 @@ func (s *Server) read(c *call) *Error {
 	}
 	c.reply, c.out = it.header.Clone(), it.Data
 	c.reply.Set("ETag", it.ETag)
-	c.reply.Set("Last-Modified", httpTime(it.Created))
+	c.reply.Set("Last-Modified", it.lastModified())
+	if len(it.tags) > 0 {
+		c.reply.Set("x-ms-tag-count", strconv.Itoa(len(it.tags)))
+	}
 	if it.VersionID != "" {
 		c.reply.Set("x-ms-version-id", it.VersionID)
 		c.reply.Set("x-ms-is-current-version", strconv.FormatBool(it.Current))
@@ -56,6 +59,20 @@ func (s *Server) read(c *call) *Error {
 		return &Error{http.StatusConflict, "BlobArchived"}
 	}
 	return c.cutRange()
+}
+
+func (s *Server) readTags(c *call) *Error {
+	it := c.blob.find(c.VersionID, c.Snapshot)
+	if it == nil {
+		return errNotFound()
+	}
+	c.out = []byte("<Tags><TagSet>")
+	for key := range it.tags {
+		// Azure allows no character in a tag that XML would have to escape.
+		c.out = fmt.Appendf(c.out, "<Tag><Key>%s</Key><Value>%s</Value></Tag>", key, it.tags.Get(key))
+	}
+	c.out = append(c.out, "</TagSet></Tags>"...)
+	return nil
 }
 
 func (it *item) archived() bool { return it.header.Get("x-ms-access-tier") == "Archive" }

@@ -14,6 +14,9 @@ import (
 	"time"
 )
 
+// newestVersion lags behind the SDK's, as that of a real account can.
+const newestVersion = "2026-04-06"
+
 // call is a request and its reply.
 type call struct {
 	Op
@@ -49,7 +52,8 @@ func (s *Server) serve(r *http.Request, host string) *call {
 	c := &call{method: r.Method, host: host, query: r.URL.Query(), header: http.Header{}, status: http.StatusOK, reply: http.Header{}}
 	// Without a socket, names arrive as the SDK spells them.
 	for name, values := range r.Header {
-		c.header[http.CanonicalHeaderKey(name)] = values
+		name = http.CanonicalHeaderKey(name)
+		c.header[name] = append(c.header[name], values...)
 	}
 	c.Container, c.Name = splitPath(host, r.URL.Path)
 	c.Comp, c.VersionID, c.Snapshot = c.query.Get("comp"), c.query.Get("versionid"), c.query.Get("snapshot")
@@ -59,6 +63,7 @@ func (s *Server) serve(r *http.Request, host string) *call {
 			refusal.Code, http.StatusText(refusal.Status))
 	}
 	s.set(func() { c.reply.Set("Date", httpTime(s.now())) })
+	c.reply.Set("Server", "Windows-Azure-Blob/1.0 Microsoft-HTTPAPI/2.0")
 	c.reply.Set("Content-Length", strconv.Itoa(len(c.out)))
 	return c
 }
@@ -80,6 +85,9 @@ func (s *Server) run(c *call, body io.Reader) *Error {
 			return errBadRequest()
 		}
 		c.body = buf.Bytes()
+	}
+	if asked := c.header.Values("x-ms-version"); len(asked) > 1 || len(asked) == 1 && asked[0] > newestVersion {
+		return &Error{http.StatusBadRequest, "InvalidHeaderValue"}
 	}
 	var handle func(*call) *Error
 	if c.Needs, handle = s.route(c); handle == nil {
@@ -157,6 +165,10 @@ func (s *Server) route(c *call) (Right, func(*call) *Error) {
 		return Write, s.stage
 	case "PUT blocklist":
 		return Write, s.commit
+	case "PUT appendblock":
+		return Write, s.appendBlock
+	case "GET tags":
+		return Tags, s.readTags
 	case "PUT snapshot":
 		return Write, s.snapshot
 	case "PUT lease":

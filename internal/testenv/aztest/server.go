@@ -53,6 +53,7 @@ const (
 	Delete        Right = "delete"
 	DeleteVersion Right = "delete version"
 	Lock          Right = "lock"
+	Tags          Right = "tags"
 	ReadContainer Right = "read container"
 	Batch         Right = "batch"
 )

@@ -3,6 +3,7 @@ package aztest
 import (
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"time"
 )
@@ -29,6 +30,16 @@ type item struct {
 	header  http.Header
 	blocks  map[string][]byte
 	pending *pendingCopy
+	tags    url.Values
+	// appended is the time of the last Append Block, which makes no new version.
+	appended time.Time
+}
+
+func (it *item) lastModified() string {
+	if it.appended.IsZero() {
+		return httpTime(it.Created)
+	}
+	return httpTime(it.appended)
 }
 
 type pendingCopy struct {

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 )
 
@@ -50,6 +51,8 @@ func (s *Server) checkOverwrite(c *call) *Error {
 		return errBadRequest()
 	case current != nil && c.header.Get("If-None-Match") == "*":
 		return &Error{http.StatusConflict, "BlobAlreadyExists"}
+	case current != nil && current.archived():
+		return &Error{http.StatusConflict, "BlobArchived"}
 	case current != nil && current.pending != nil:
 		return &Error{http.StatusConflict, "PendingCopyOperation"}
 	}
@@ -61,6 +64,10 @@ func (s *Server) store(c *call, it *item) *Error {
 	if refusal := cmp.Or(s.checkOverwrite(c), s.applyLock(c, it)); refusal != nil {
 		return refusal
 	}
+	if it.tags, _ = url.ParseQuery(c.header.Get("x-ms-tags")); len(it.tags) > 0 && slices.Contains(s.denied, Tags) {
+		return &Error{http.StatusForbidden, "AuthorizationPermissionMismatch"}
+	}
+	it.header.Set("x-ms-blob-type", cmp.Or(c.header.Get("x-ms-blob-type"), "BlockBlob"))
 	for name, values := range c.header {
 		switch name {
 		case "X-Ms-Blob-Content-Type", "X-Ms-Blob-Content-Encoding", "X-Ms-Blob-Content-Language",
@@ -76,7 +83,11 @@ func (s *Server) store(c *call, it *item) *Error {
 	if it.header.Get("Content-Type") == "" {
 		it.header.Set("Content-Type", "application/octet-stream")
 	}
-	if it.header.Get("x-ms-access-tier") == "" {
+	switch old := c.blob.current; {
+	case it.header.Get("x-ms-access-tier") != "":
+	case old != nil && old.header.Get("x-ms-access-tier-inferred") == "":
+		it.header.Set("x-ms-access-tier", old.header.Get("x-ms-access-tier"))
+	default:
 		it.header.Set("x-ms-access-tier", "Hot")
 		it.header.Set("x-ms-access-tier-inferred", "true")
 	}
@@ -90,6 +101,16 @@ func (s *Server) put(c *call) *Error {
 		return refusal
 	}
 	return s.store(c, &item{Blob: Blob{Data: c.body}, header: http.Header{"Content-Md5": {md5Of(c.body)}}})
+}
+
+func (s *Server) appendBlock(c *call) *Error {
+	it := c.blob.current
+	if it == nil {
+		return errNotFound()
+	}
+	it.Data, it.ETag, it.appended, c.status = slices.Concat(it.Data, c.body), s.newETag(), s.now(), http.StatusCreated
+	it.header.Del("Content-MD5")
+	return nil
 }
 
 func (s *Server) stage(c *call) *Error {
@@ -174,7 +195,7 @@ func (s *Server) snapshot(c *call) *Error {
 		return errNotFound()
 	}
 	clone := func() *item {
-		return &item{Blob: Blob{Name: c.Name, Data: current.Data, ETag: current.ETag, Created: current.Created}, header: current.header.Clone()}
+		return &item{Blob: Blob{Name: c.Name, Data: current.Data, ETag: current.ETag, Created: current.Created}, header: current.header.Clone(), tags: current.tags}
 	}
 	shot := clone()
 	shot.Snapshot = s.stamp().Format(stampLayout)

@@ -93,10 +93,9 @@ func StartAzurite(dir string) (*Server, error) {
 			Account: accessKey, AccountKey: key,
 			ConnectionString: fmt.Sprintf("DefaultEndpointsProtocol=http;AccountName=%s;AccountKey=%s;BlobEndpoint=%s;", accessKey, key, url),
 			program:          "azurite-blob",
-			// The SDK speaks a newer API version than Azurite knows.
 			args: []string{
 				"--blobHost", "127.0.0.1", "--blobPort", fmt.Sprint(ports[0]),
-				"--inMemoryPersistence", "--disableTelemetry", "--silent", "--skipApiVersionCheck",
+				"--inMemoryPersistence", "--disableTelemetry", "--silent",
 			},
 			env:      []string{"AZURITE_ACCOUNTS=" + accessKey + ":" + key},
 			readyURL: url + "?comp=list", readyStatus: http.StatusForbidden,

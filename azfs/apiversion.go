@@ -1,0 +1,65 @@
+package azfs
+
+import (
+	"net/http"
+	"reflect"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
+)
+
+const (
+	// apiVersion is the oldest that has startFrom. The SDK asks for the newest,
+	// which reaches Azurite and some accounts only months later.
+	apiVersion = "2026-02-06"
+	// versionHeader is not canonical, because the SDK's spelling is not.
+	versionHeader = "x-ms-version"
+)
+
+// pinVersion is a policy that sets the API version. It must run before the
+// request is signed.
+type pinVersion struct {
+	then *azcore.Client // sends the request, in place of the rest of the pipeline; may be nil
+}
+
+func (p pinVersion) Do(req *policy.Request) (*http.Response, error) {
+	req.Raw().Header[versionHeader] = []string{apiVersion}
+	if p.then != nil {
+		return p.then.Pipeline().Do(req)
+	}
+	return req.Next()
+}
+
+// pinnedContainer returns a container's client that asks for apiVersion, and
+// otherwise works as client does.
+//
+// The SDK has no way to add a policy to a client, and adds a context's headers
+// only after signing. So this replaces the pipeline in the container client's own
+// copy of the azcore.Client. If a later SDK has no such copy, nothing is changed.
+func pinnedContainer(client *azblob.Client, name string) *container.Client {
+	pinned := client.ServiceClient().NewContainerClient(name)
+	own, original := coreOf(pinned), coreOf(client.ServiceClient().NewContainerClient(name))
+	if own == original {
+		return pinned
+	}
+	front, err := azcore.NewClient("azfs", "", runtime.PipelineOptions{PerCall: []policy.Policy{pinVersion{original}}},
+		&azcore.ClientOptions{Telemetry: policy.TelemetryOptions{Disabled: true}})
+	if err == nil {
+		*own = *front
+	}
+	return pinned
+}
+
+// coreOf returns the azcore.Client inside c, or nil if it is not found.
+func coreOf(c *container.Client) *azcore.Client {
+	if inner := reflect.ValueOf(c).Elem().FieldByName("inner"); inner.Kind() == reflect.Pointer {
+		generated := reflect.NewAt(inner.Type().Elem(), inner.UnsafePointer()).Interface()
+		if holder, ok := generated.(interface{ InternalClient() *azcore.Client }); ok {
+			return holder.InternalClient()
+		}
+	}
+	return nil
+}
