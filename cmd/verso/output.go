@@ -75,7 +75,7 @@ func (c *console) show(line string) {
 	defer c.mu.Unlock()
 	if c.bar == nil {
 		c.bar = progressbar.NewOptions(-1, progressbar.OptionSetWriter(c.w), progressbar.OptionSpinnerType(14),
-			progressbar.OptionSetSpinnerChangeInterval(0), progressbar.OptionSetElapsedTime(false))
+			progressbar.OptionSetElapsedTime(false))
 	}
 	c.bar.Describe(line)
 }

@@ -74,7 +74,8 @@ func jsonFields(path string, typ reflect.Type) (lines []string) {
 	case typ.Kind() != reflect.Struct:
 		return []string{path + " " + strings.TrimSuffix(typ.Kind().String(), "64")}
 	}
-	for field := range typ.Fields() {
+	for i := range typ.NumField() {
+		field := typ.Field(i)
 		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); field.Anonymous && name == "" {
 			lines = append(lines, jsonFields(path, field.Type)...)
 		} else if name != "-" && field.IsExported() {
