@@ -3,10 +3,11 @@ package main
 import (
 	"context"
 	"errors"
-	"io/fs"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/retention"
 )
@@ -23,7 +24,8 @@ func (a *app) retainCommand() *cobra.Command {
 others for good. Without --yes it prints the plan.
 
 The newest complete backup always stays, and a file that the layout does not
-match is never touched.
+match is never touched. Backups with the same time stay or go together. Empty
+backups, links, checksums, logs and temporary files count towards no rule.
 
 In --pattern, the part (?P<time>...) holds a backup's time; without one, the
 time of writing counts. With a part (?P<group>...), the rules apply to each of
@@ -36,7 +38,7 @@ ETCD_MANAGER_DAILY_BACKUPS_RETENTION (730d). Further rules add to it.`,
   verso retain s3://bucket/dumps --keep-daily 14 --keep-monthly 12 \
       --pattern 'shop-(?P<time>.+)\.sql' --time-format 2006-01-02
   verso retain s3://bucket/k3s --keep-last 5 --max-remove 50% \
-      --pattern 'etcd-snapshot-(?P<group>.+)-(?P<time>\d+)' --time-format unix`,
+      --pattern 'etcd-snapshot-(?P<group>.+)-(?P<time>\d+)(\.zip)?' --time-format unix`,
 	}
 	rules.addFlags(cmd)
 	f.addBypass(cmd)
@@ -70,7 +72,7 @@ func (a *app) retain(ctx context.Context, t target, f *sweepFlags, layout retent
 	a.setReport(r)
 	a.beginEntries()
 	if len(res.Plan.Decisions) == 0 {
-		return a.whyNoPlan(ctx, t, err)
+		return a.whyNoPlan(ctx, t, res.Plan.Ignored.Files, err)
 	}
 	a.printPlan(t, res, policy, f.list)
 	if len(res.Removals) == 0 {
@@ -84,6 +86,7 @@ func (a *app) retain(ctx context.Context, t target, f *sweepFlags, layout retent
 	if n := a.result.Backups.PartlyDeleted; n > 0 && f.yes {
 		a.warnf("%s may be partly deleted, and look whole to other programs until the next run finishes.", counted(n, "backup"))
 	}
+	a.warnOfEmpty(res.Plan)
 	a.warnOfHistory(t, r)
 	if !f.yes && errors.Is(err, vfs.ErrLocked) {
 		err = nil // the plan shows the locks, and a dry run is done
@@ -94,19 +97,38 @@ func (a *app) retain(ctx context.Context, t target, f *sweepFlags, layout retent
 	return err
 }
 
-// whyNoPlan words the errors that end a run before anything is deleted.
-func (a *app) whyNoPlan(ctx context.Context, t target, err error) error {
-	switch {
-	case err == nil, errors.Is(err, retention.ErrNoBackups):
-		if _, listErr := newest(t.history(ctx)); errors.Is(listErr, fs.ErrNotExist) {
-			if err := t.refuseWildcard(); err != nil {
-				return err
-			}
-			a.result.Backups = new(backupCounts)
-			a.printf("Nothing to do in %s: no backups, nor anything else, are stored there.", t.url)
-			a.warnWhyEmpty(ctx, t, "name the folder that holds it")
-			return nil
+func (a *app) warnOfEmpty(plan retention.Plan) {
+	n, name := 0, ""
+	for i := range plan.Decisions {
+		if d := &plan.Decisions[i]; d.Reason == retention.KeepEmpty {
+			n, name = n+1, d.Name
 		}
+	}
+	if n > 0 {
+		a.warnf("found %s, such as %s; check the job that takes them.", counted(n, "empty backup"), printable(name))
+	}
+}
+
+// layoutFlags says how to set the fields that a refused plan names.
+var layoutFlags = map[string]string{"OneSeries": "add --one-series", "ByWriteTime": "add --by-write-time", "Location": "set --timezone"}
+
+// whyNoPlan words the errors that end a run before anything is deleted.
+func (a *app) whyNoPlan(ctx context.Context, t target, ignored int64, err error) error {
+	op, _ := errs.As[*vfs.OpError](err)
+	switch {
+	case err == nil && ignored > 0:
+		a.result.Backups = &backupCounts{IgnoredFiles: ignored}
+		a.printf("Nothing to do in %s: no backup has been taken yet.", t.url)
+	case err == nil:
+		if err := t.refuseWildcard(); err != nil {
+			return err
+		}
+		a.result.Backups = new(backupCounts)
+		a.printf("Nothing to do in %s: no backups, nor anything else, are stored there.", t.url)
+		a.warnWhyEmpty(ctx, t, "name the folder that holds it")
+	case op != nil && layoutFlags[op.Option] != "":
+		return usagef("%v, so nothing was removed; %s", op.Err, strings.Replace(op.Hint, "set "+op.Option, layoutFlags[op.Option], 1))
+	case errors.Is(err, retention.ErrNoBackups):
 		if a.given("pattern") {
 			return failf(kindNotFound, "%v; check the URL and --pattern, and give --last-file if a backup is a folder", err)
 		}

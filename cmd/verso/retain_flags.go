@@ -61,6 +61,8 @@ func (f *retainFlags) addFlags(cmd *cobra.Command) {
 	flags.Var(textValue(&l.Pattern), "pattern", "a backup's whole name matches `REGEXP`")
 	flags.Var(textValue(&l.TimeFormat), "time-format", "the `FORMAT` of the time part: unix, unixmilli, or as in 2006-01-02T15:04:05")
 	flags.Var(countValue(&l.Depth, 1, 100), "depth", "a name has `N` path elements (default 1)")
+	flags.BoolVar(&l.OneSeries, "one-series", false, "each name is a whole backup of the same thing, however the names differ")
+	flags.BoolVar(&l.ByWriteTime, "by-write-time", false, "go by write times, even against the dates in the names")
 	flags.Var(textValue(&l.LastFile), "last-file", "a backup is a folder, and `FILE` is written last in it")
 	flags.Var(listValue(&l.Required), "required-file", "a complete backup's folder also has `FILE` (may be repeated)")
 }
@@ -132,7 +134,7 @@ func capValue(p *retention.Policy) *value {
 func (a *app) retainLayout(f *retainFlags) (retention.Layout, error) {
 	l := f.layout
 	if f.preset != "" || f.layoutName != "" {
-		for _, flag := range []string{"pattern", "time-format", "depth", "last-file", "required-file"} {
+		for _, flag := range []string{"pattern", "time-format", "depth", "by-write-time", "last-file", "required-file"} {
 			if a.given(flag) {
 				return l, usagef("--preset and --layout bring a layout of their own; leave out them, or --%s", flag)
 			}
@@ -199,6 +201,10 @@ func explainReason(reason retention.Reason, p retention.Policy) string {
 		retention.KeepLast:         "among the last " + number(p.Last),
 		retention.KeepWithin:       "younger than " + timespec.FormatDuration(p.Within),
 		retention.KeepNewest:       "the newest complete one",
+		retention.KeepSameTime:     "same time as one that stays",
+		retention.KeepEmpty:        "empty, so it does not count",
+		retention.KeepLink:         "a link, so it does not count",
+		retention.KeepCompanion:    "a checksum, log or temporary file, so it does not count",
 		retention.KeepFuture:       "dated in the future",
 		retention.KeepOnlyCopy:     "soft-deleted, and the only copy",
 		retention.KeepNoneComplete: "none in its group is complete",

@@ -77,6 +77,18 @@ func TestRetainTakesALayoutGroupsPinsAndGrace(t *testing.T) {
 	sh.holds("k3s/a-1767225600: v", "k3s/a-1767232800: v", "k3s/b-1767225600: v", "k3s/notes: v")
 }
 
+func TestRetainNamesTheFlagThatSettlesADoubt(t *testing.T) {
+	sh := newShell(t, s3test.Versioned)
+	sh.seed("d/a-1767225600: v", "d/b-1767225700: v", "d/a-1767225800: v", "new/control/spec: v")
+	sh.store(s3test.Version{Key: "d/a-1767225900"})
+	const line = `retain s3://bkt/d --pattern .-(?P<time>\d+) --time-format unix --keep-last 1 --yes`
+	assert.Regexp(t, "b-1767225700.*two series.*add --one-series", sh.run(2, line).errOut)
+	require.Equal(t, 5, sh.countEntries())
+	assert.Contains(t, sh.run(0, line+" --one-series").errOut, "1 empty backup, such as a-1767225900")
+	assert.Equal(t, 3, sh.countEntries())
+	assert.Contains(t, sh.run(0, "retain s3://bkt/new --preset etcd-manager --yes").out, "no backup has been taken yet")
+}
+
 func TestRetainOnMinIOGives3UntilTheLocksHaveEnded(t *testing.T) {
 	sh, ctx := minioShell(t), t.Context()
 	var lockedKeys []string

@@ -1,6 +1,7 @@
 package retention
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,7 +37,7 @@ func Run(ctx context.Context, root vfs.Path, layout Layout, policy Policy, opts 
 		return Result{Report: j.report}, err
 	}
 	found, err := j.find(ctx, layout, true)
-	if err != nil {
+	if err = cmp.Or(err, found.unclear); err != nil {
 		return Result{Report: j.report}, err
 	}
 	plan, err := policy.Plan(found.Inventory, j.now())
@@ -126,12 +127,12 @@ func (p Plan) checkKept(found listing) error {
 	for i := range p.Decisions {
 		d := &p.Decisions[i]
 		relied := d.State == Complete || d.Reason == KeepOnlyCopy || d.restorable() && !hasComplete[d.Group]
-		if d.Remove || !relied {
+		if d.Remove || !relied || slices.Contains(flawReasons[companion:], d.Reason) {
 			continue
 		}
 		if at, ok := found.index[d.Name]; ok {
 			now := &found.Backups[at]
-			emptied := d.Size > 0 && now.Size == 0
+			emptied := now.flaw() > d.flaw()
 			if !emptied && (now.State == Complete || d.State != Complete && now.restorable()) {
 				continue
 			}
@@ -143,12 +144,7 @@ func (p Plan) checkKept(found listing) error {
 
 func (j *job) execute(ctx context.Context, plan Plan, found listing) (Result, error) {
 	res := Result{Plan: plan}
-	due := 0
-	for i := range plan.Decisions {
-		if plan.Decisions[i].Remove {
-			due++
-		}
-	}
+	due := countRemoved(plan.Decisions)
 	res.Removals = make([]Removal, 0, due)
 	targets := make([]target, 0, due)
 	for i := range plan.Decisions {

@@ -38,6 +38,10 @@ type Backup struct {
 	State State     `json:"state"`
 	// Recoverable marks a [Remnant] whose missing files are only soft-deleted.
 	Recoverable bool `json:"recoverable,omitempty"`
+	// Empty says that its data, or a required file, has no bytes in its newest version.
+	Empty bool `json:"empty,omitempty"`
+	// Link says that it is a symbolic link.
+	Link bool `json:"link,omitempty"`
 	// Size is the bytes in all versions of its files.
 	Size int64 `json:"size"`
 	// Changed is its latest write or deletion, or zero if the store does not tell.
@@ -125,6 +129,7 @@ func (m *matcher) describe(b *Backup, entries []entry, files []string) {
 	default:
 		b.State = Incomplete
 	}
+	b.Empty, b.Link = m.isEmpty(b.State, entries, files), !m.Folder && entries[0].StorageClass == linkClass
 	if m.time < 0 {
 		if b.Time = completed; last == absent {
 			b.Time = b.Changed
@@ -134,6 +139,38 @@ func (m *matcher) describe(b *Backup, entries []entry, files []string) {
 		b.Changed = time.Time{}
 	}
 	b.Seen = record(entries, files)
+}
+
+// linkClass is how localfs marks a symbolic link.
+const linkClass = "symlink"
+
+// isEmpty reports whether a restore would find no bytes where the data should be.
+// A link has none of its own. The last-written file is the data only if there
+// is no other, as it may be a mere sign.
+func (m *matcher) isEmpty(state State, entries []entry, files []string) bool {
+	var present, filled [roleForeign]bool
+	required := make([]bool, len(m.Required))
+	for i, seen := 0, false; i < len(entries); i++ {
+		e := &entries[i]
+		if seen = seen && !e.first; seen || e.DeleteMarker || state == Complete && !e.Current {
+			continue
+		}
+		seen = true
+		hasBytes := e.Size > 0 && e.StorageClass != linkClass
+		for r, glob := range m.Required {
+			required[r] = required[r] || hasBytes && matches(glob, files[i])
+		}
+		if !isCompanion(files[i]) {
+			present[e.role], filled[e.role] = true, filled[e.role] || hasBytes
+		}
+	}
+	switch {
+	case len(required) > 0:
+		return slices.Contains(required, false)
+	case present[roleData]:
+		return !filled[roleData]
+	}
+	return !filled[roleLast]
 }
 
 func later(a, b time.Time) time.Time {

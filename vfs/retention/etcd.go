@@ -20,6 +20,9 @@ func EtcdManagerLayout() Layout {
 		LastFile:   meta,
 		Required:   []string{data},
 		Only:       []string{data, meta},
+
+		OneSeries:     true,
+		ControlFolder: "control",
 	}
 }
 

@@ -1,6 +1,7 @@
 package retention
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -24,6 +25,8 @@ type Inventory struct {
 	// Backups are in no particular order.
 	Backups []Backup `json:"backups"`
 	Ignored Ignored  `json:"ignored"`
+	// ControlFiles counts the ignored files that are in the layout's ControlFolder.
+	ControlFiles int64 `json:"controlFiles,omitempty"`
 }
 
 // Ignored counts the files that are no part of a backup. They are never touched.
@@ -47,7 +50,10 @@ func Find(ctx context.Context, root vfs.Path, layout Layout, opts ...vfs.SweepOp
 		return Inventory{}, err
 	}
 	found, err := j.find(ctx, layout, false)
-	return found.Inventory, err
+	if err = cmp.Or(err, found.unclear); err != nil {
+		return Inventory{}, err
+	}
+	return found.Inventory, nil
 }
 
 // listing is an inventory with the versions behind it.
@@ -55,6 +61,8 @@ type listing struct {
 	Inventory
 	entries [][]entry // of each backup, if they were asked for
 	index   map[string]int32
+	// unclear says why no plan can be made from it. An earlier plan can be applied.
+	unclear error
 }
 
 func (j *job) find(ctx context.Context, layout Layout, keepEntries bool) (listing, error) {
@@ -117,6 +125,11 @@ func (f *finder) add(rel string, placeholder bool, v vfs.Version) error {
 		}
 		f.backup = Backup{Name: strings.Clone(name)}
 		f.backup.Time, f.backup.Group, f.matched = f.parse(f.backup.Name)
+		var zone string
+		if f.backup.Time, zone = f.inUTC(f.backup.Time); f.matched && zone != "" && f.found.unclear == nil {
+			f.found.unclear = refusal(f.found.Root, "Location", "set Location to the zone in which the backups were taken",
+				"the time zone %s in %q is unknown or has several meanings", zone, name)
+		}
 	}
 	if ok && f.matched {
 		role = f.role(file, placeholder)
@@ -125,6 +138,9 @@ func (f *finder) add(rel string, placeholder bool, v vfs.Version) error {
 	if role == roleForeign {
 		if first && !placeholder {
 			f.found.Ignored.add(rel)
+			if f.ControlFolder != "" && strings.HasPrefix(rel, f.ControlFolder+"/") {
+				f.found.ControlFiles++
+			}
 		}
 		return nil
 	}

@@ -31,11 +31,22 @@ type Layout struct {
 	// A name whose time does not parse is no backup. With neither a format nor a
 	// time part, a backup's time is when it was written.
 	TimeFormat string `json:"timeFormat,omitempty"`
-	// Location is the zone of times that name none. Nil means UTC.
+	// Location is the zone of times that name none. Nil means UTC. It also gives
+	// the meaning of an abbreviation such as CST, which is otherwise refused.
 	Location *time.Location `json:"-"`
 	// Depth is how many path elements make a name: 2 for "node1/dump.gz". Zero
 	// means one, so that no wildcard reaches into a folder unasked.
 	Depth int `json:"depth,omitempty"`
+	// OneSeries says that each name in a group is a whole backup of the same thing.
+	// Without it, backups with the same time stay or go together, and a plan is
+	// refused if it removes all of what looks like a second series.
+	OneSeries bool `json:"oneSeries,omitempty"`
+	// ByWriteTime confirms, for a pattern without a time part, that write times
+	// count even where the dates in the names contradict them.
+	ByWriteTime bool `json:"byWriteTime,omitempty"`
+	// ControlFolder is a folder that the backup tool keeps beside its backups. A
+	// root that holds nothing else has no backups yet, which is no error.
+	ControlFolder string `json:"controlFolder,omitempty"`
 
 	// Folder says that a backup is a folder, not a single file. The fields below
 	// are for folders alone. They hold [path.Match] patterns for paths within one.
@@ -62,7 +73,8 @@ func (l Layout) Validate() error {
 type matcher struct {
 	Layout
 	re          *regexp.Regexp
-	time, group int // indexes of the pattern's parts, or -1
+	time, group int  // indexes of the pattern's parts, or -1
+	wallClock   bool // names hold a time without a zone
 }
 
 func (l Layout) compile() (*matcher, error) {
@@ -95,10 +107,17 @@ func (l Layout) compile() (*matcher, error) {
 		return nil, errs.Invalid("the layout's depth, %d, is negative", l.Depth)
 	}
 	m.Depth = max(l.Depth, 1)
+	m.wallClock = m.time >= 0 && !m.unix() && !m.hasOffset() && !strings.Contains(l.TimeFormat, "MST")
 	if m.Location == nil {
 		m.Location = time.UTC
 	}
 	return m, l.checkFiles()
+}
+
+func (m *matcher) unix() bool { return m.TimeFormat == UnixSeconds || m.TimeFormat == UnixMillis }
+
+func (m *matcher) hasOffset() bool {
+	return strings.Contains(m.TimeFormat, "Z07") || strings.Contains(m.TimeFormat, "-07")
 }
 
 func (l Layout) checkFiles() error {
@@ -167,11 +186,32 @@ func (m *matcher) parse(name string) (taken time.Time, group string, ok bool) {
 		return taken, group, true
 	}
 	taken, ok = m.parseTime(parts[m.time])
-	return taken.UTC(), group, ok
+	return taken, group, ok
+}
+
+// zoneHours has the abbreviations that need no Location. CST, IST and others
+// stand for several zones.
+var zoneHours = map[string]time.Duration{
+	"UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MSK": 3,
+	"HKT": 8, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13,
+	"EDT": -4, "EST": -5, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8,
+}
+
+// inUTC converts a name's time. Package time reads an abbreviation that the
+// location does not have as UTC, so that is corrected here, or returned as unknown.
+func (m *matcher) inUTC(t time.Time) (_ time.Time, unknown string) {
+	if m.time < 0 || m.unix() || m.hasOffset() || t.Location() == m.Location {
+		return t.UTC(), ""
+	}
+	zone, _ := t.Zone()
+	if hours, ok := zoneHours[zone]; ok {
+		return t.UTC().Add(-hours * time.Hour), ""
+	}
+	return t.UTC(), zone
 }
 
 func (m *matcher) parseTime(text string) (time.Time, bool) {
-	if m.TimeFormat != UnixSeconds && m.TimeFormat != UnixMillis {
+	if !m.unix() {
 		t, err := time.ParseInLocation(m.TimeFormat, text, m.Location)
 		return t, err == nil && t.UTC().Year() > 1 && t.UTC().Year() <= 9999
 	}

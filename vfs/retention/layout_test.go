@@ -41,7 +41,7 @@ func TestNamesGiveTheirTimeOrAreNoBackups(t *testing.T) {
 		for name, want := range c.names {
 			got := ""
 			if taken, _, ok := mustCompile(t, c.layout).parse(name); ok {
-				got = taken.Format(time.RFC3339Nano)
+				got = taken.UTC().Format(time.RFC3339Nano)
 			}
 			assert.Equal(t, want, got, name)
 		}
@@ -100,7 +100,7 @@ func FuzzEtcdManagerNames(f *testing.F) {
 		if !ok {
 			return
 		}
-		_, err := taken.MarshalJSON()
+		_, err := taken.UTC().MarshalJSON()
 		require.NoError(t, err)
 		for end := range len(name) + 1 {
 			if want, err := time.Parse(time.RFC3339, name[:end]); err == nil {

@@ -29,9 +29,17 @@ const (
 
 // A guard keeps the backup.
 const (
-	// KeepNewest is a group's newest complete backup; and if that is empty, its
-	// newest that is not.
+	// KeepNewest is a group's newest complete backup, or may be: the times in
+	// the names leave a doubt.
 	KeepNewest Reason = "newest"
+	// KeepSameTime has the same time as a backup that stays, and may be part of it.
+	KeepSameTime Reason = "same-time"
+	// KeepEmpty, KeepLink and KeepCompanion are an empty backup, a symbolic link, and
+	// a checksum, signature, log or temporary file. These count towards no rule
+	// while their group has anything better, and stay as long as a backup would.
+	KeepEmpty     Reason = "empty"
+	KeepLink      Reason = "link"
+	KeepCompanion Reason = "companion"
 	// KeepFuture is dated after the plan's time.
 	KeepFuture Reason = "future"
 	// KeepOnlyCopy is the newest soft-deleted backup of a group with no complete one.
@@ -79,7 +87,9 @@ type Plan struct {
 // Plan decides about each backup at the time now. It does no I/O, and the order
 // of the backups does not matter. An empty tree gives an empty plan. Files of
 // which none is a backup are [ErrNoBackups], and a plan beyond the policy's
-// cap is [ErrTooMany].
+// cap is [ErrTooMany]. If the names leave a doubt that could cost a series its
+// newest backup, the error is a vfs.OpError that matches fs.ErrInvalid, and its
+// Option names the field of the layout that settles the doubt.
 func (p Policy) Plan(inv Inventory, now time.Time) (Plan, error) {
 	if err := p.Validate(); err != nil {
 		return Plan{}, err
@@ -89,24 +99,41 @@ func (p Policy) Plan(inv Inventory, now time.Time) (Plan, error) {
 		return Plan{}, errs.Invalid("a plan needs the time that ages are counted to")
 	case n > maxBackups:
 		return Plan{}, errs.Invalid("%d backups are more than the %d that one plan can hold", n, maxBackups)
-	case n == 0 && len(inv.Ignored.Examples) > 0:
+	case n == 0 && len(inv.Ignored.Examples) > 0 && (inv.ControlFiles == 0 || inv.ControlFiles < inv.Ignored.Files):
 		return Plan{}, fmt.Errorf("%w in %q: the layout, with the pattern %#q, matches none of the %d files there, such as %q",
 			ErrNoBackups, inv.Root, inv.Layout.Pattern, inv.Ignored.Files, inv.Ignored.Examples[0])
-	case n == 0:
-		return Plan{Root: inv.Root, Layout: inv.Layout, Time: now.UTC(), HideLocked: p.HideLocked, Decisions: []Decision{}}, nil
 	}
-	all := inOrder(inv.Backups)
-	if err := pin(all, p.Pins); err != nil {
+	plan := Plan{Root: inv.Root, Layout: inv.Layout, Time: now.UTC(), HideLocked: p.HideLocked, Decisions: inOrder(inv.Backups), Ignored: inv.Ignored}
+	if err := p.decideAll(&plan); err != nil {
 		return Plan{}, err
+	}
+	return plan, nil
+}
+
+// decideAll fills in the decisions, which are in order.
+func (p Policy) decideAll(plan *Plan) error {
+	m, err := plan.Layout.compile()
+	if err != nil {
+		m = &matcher{Layout: plan.Layout} // an inventory made by hand needs no layout
+	}
+	if err := pin(plan.Decisions, p.Pins); err != nil {
+		return err
 	}
 	rules := p.rules()
-	for group := range groups(all) {
-		p.decide(group, rules, now)
+	for group := range runs(plan.Decisions, func(a, b *Decision) bool { return a.Group == b.Group }) {
+		p.decide(m, group, rules, plan.Time)
+		m.keepTogether(group)
+		if p.Pinned != nil {
+			if err := p.askPinned(group); err != nil {
+				return err
+			}
+			m.keepTogether(group)
+		}
+		if err := cmp.Or(m.checkOneSeries(plan.Root, group), m.checkWriteTimes(plan.Root, group, plan.Time)); err != nil {
+			return err
+		}
 	}
-	if err := p.review(all); err != nil {
-		return Plan{}, err
-	}
-	return Plan{Root: inv.Root, Layout: inv.Layout, Time: now.UTC(), HideLocked: p.HideLocked, Decisions: all, Ignored: inv.Ignored}, nil
+	return p.checkCap(plan.Decisions)
 }
 
 func inOrder(backups []Backup) []Decision {
@@ -129,11 +156,12 @@ func inOrder(backups []Backup) []Decision {
 	return all
 }
 
-func groups(all []Decision) iter.Seq[[]Decision] {
+// runs yields each stretch of neighbours that are alike.
+func runs(all []Decision, alike func(a, b *Decision) bool) iter.Seq[[]Decision] {
 	return func(yield func([]Decision) bool) {
 		start := 0
 		for i := 1; i <= len(all); i++ {
-			if i < len(all) && all[i].Group == all[start].Group {
+			if i < len(all) && alike(&all[i], &all[start]) {
 				continue
 			}
 			if !yield(all[start:i]) {
@@ -145,7 +173,7 @@ func groups(all []Decision) iter.Seq[[]Decision] {
 }
 
 func pin(all []Decision, pins []string) error {
-	if len(pins) == 0 {
+	if len(pins) == 0 || len(all) == 0 {
 		return nil
 	}
 	found := make(map[string]bool, len(pins))
@@ -171,36 +199,57 @@ func (d *Decision) keep(why Reason) {
 	}
 }
 
-func (p Policy) decide(group []Decision, rules []rule, now time.Time) {
-	anyWhole := slices.ContainsFunc(group, func(d Decision) bool { return d.restorable() })
+// series is those of a group that have a time and are not from the future, oldest first.
+type series struct {
+	all []Decision
+	// counts marks the backups that fill a place in the rules.
+	counts []bool
+	// joinTies makes one backup of those with the same time.
+	joinTies bool
+}
+
+func (p Policy) decide(m *matcher, group []Decision, rules []rule, now time.Time) {
+	anyWhole, least := false, link
+	for i := range group {
+		if group[i].restorable() {
+			anyWhole, least = true, min(least, group[i].flaw())
+		}
+	}
 	for ; len(group) > 0 && group[0].Time.IsZero(); group = group[1:] {
 		group[0].keep(KeepUnknownAge)
 	}
 	for ; len(group) > 0 && group[len(group)-1].Time.After(now); group = group[:len(group)-1] {
 		group[len(group)-1].keep(KeepFuture)
 	}
+	s := series{all: group, counts: make([]bool, len(group)), joinTies: !m.OneSeries}
+	for i := range group {
+		s.counts[i] = group[i].State == Complete && group[i].flaw() == least
+	}
 	for _, r := range rules {
-		r.apply(group, now, cmp.Or(p.Location, time.UTC))
+		r.apply(s, now, cmp.Or(p.Location, time.UTC))
 	}
 
-	complete := newest(group, func(d *Decision) bool { return d.State == Complete })
+	newest := s.newest(func(i int) bool { return s.counts[i] })
 	var onlyCopy *Decision
-	if complete == nil {
-		onlyCopy = newest(group, (*Decision).restorable)
+	if newest == nil {
+		onlyCopy = s.newest(func(i int) bool { return group[i].restorable() && group[i].flaw() == least })
 	} else {
-		complete.keep(KeepNewest)
-		// A dump that failed often leaves an empty file.
-		if d := newest(group, func(d *Decision) bool { return d.State == Complete && d.Size > 0 }); d != nil {
+		newest.keep(KeepNewest)
+		m.keepRivals(s, newest)
+		// If all have been overwritten with nothing, an old version may still have the data.
+		if d := s.newest(func(i int) bool { return s.counts[i] && group[i].Size > 0 }); d != nil {
 			d.keep(KeepNewest)
 		}
 	}
 
-	superseded := complete != nil // by a newer complete backup
+	superseded := newest != nil // by a newer backup that counts
 	for i := range group {
 		d := &group[i]
-		superseded = superseded && d != complete
+		superseded = superseded && d != newest
 		switch {
-		case d.Reason == KeepPinned || d.State == Complete && d.Reason != "":
+		case d.Reason == KeepPinned || s.counts[i] && d.Reason != "":
+		case d.State == Complete && !s.counts[i] && (d.Reason != "" || !superseded):
+			d.Reason = flawReasons[d.flaw()]
 		case d.State == Complete:
 			d.Remove, d.Reason = true, RemoveExpired
 		case d == onlyCopy:
@@ -218,10 +267,10 @@ func (p Policy) decide(group []Decision, rules []rule, now time.Time) {
 
 // newest finds the newest of those that qualify. Names say little about the
 // order of backups with the same time, so the latest write decides among them.
-func newest(group []Decision, qualifies func(*Decision) bool) *Decision {
+func (s series) newest(qualifies func(i int) bool) *Decision {
 	var best *Decision
-	for i := len(group) - 1; i >= 0 && (best == nil || group[i].Time.Equal(best.Time)); i-- {
-		if d := &group[i]; qualifies(d) && (best == nil || d.Changed.After(best.Changed)) {
+	for i := len(s.all) - 1; i >= 0 && (best == nil || s.all[i].Time.Equal(best.Time)); i-- {
+		if d := &s.all[i]; qualifies(i) && (best == nil || d.Changed.After(best.Changed)) {
 			best = d
 		}
 	}
@@ -240,12 +289,9 @@ func (p Policy) grace(changed, now time.Time) Reason {
 	return RemoveGraceEnded
 }
 
-// review puts the removals to the caller's pins and to the cap.
-func (p Policy) review(all []Decision) error {
-	removed := 0
-	for i := range all {
-		d := &all[i]
-		if d.Remove && p.Pinned != nil {
+func (p Policy) askPinned(group []Decision) error {
+	for i := range group {
+		if d := &group[i]; d.Remove {
 			pinned, err := p.Pinned(d.Backup)
 			if err != nil {
 				return errs.New(nil, "cannot tell whether %q is pinned: %w", d.Name, err)
@@ -254,10 +300,21 @@ func (p Policy) review(all []Decision) error {
 				d.Remove, d.Reason = false, KeepPinned
 			}
 		}
-		if d.Remove {
-			removed++
+	}
+	return nil
+}
+
+func countRemoved(all []Decision) (n int) {
+	for i := range all {
+		if all[i].Remove {
+			n++
 		}
 	}
+	return n
+}
+
+func (p Policy) checkCap(all []Decision) error {
+	removed := countRemoved(all)
 	switch {
 	case p.MaxRemove > 0 && removed > p.MaxRemove:
 		return fmt.Errorf("%w: %d of %d, and the cap is %d", ErrTooMany, removed, len(all), p.MaxRemove)

@@ -11,8 +11,8 @@ import (
 // complete backups that are not dated in the future. A policy needs at least
 // one rule besides pins.
 type Policy struct {
-	// Last keeps this many of the newest backups. Of two with the same time, the
-	// one whose name sorts later is the newer.
+	// Last keeps this many of the newest backups. Those with the same time count
+	// as one. With Layout.OneSeries, the one whose name sorts later is the newer.
 	Last int
 	// Within keeps every backup that is younger than this.
 	Within time.Duration
@@ -124,12 +124,12 @@ func weekOf(t time.Time) int64 {
 func monthOf(t time.Time) int64 { return int64(t.Year()*100 + int(t.Month())) }
 func yearOf(t time.Time) int64  { return int64(t.Year()) }
 
-// apply gives the rule's reason to those of a group that it keeps. The group is
-// in order of time, and has none from the future. A remnant is judged as if it
-// alone were complete as well, and takes nobody's place.
-func (r rule) apply(group []Decision, now time.Time, loc *time.Location) {
+// apply gives the rule's reason to the backups that it keeps. A remnant, or a
+// complete backup that does not count, is judged as if it alone counted as well,
+// and takes nobody's place.
+func (r rule) apply(s series, now time.Time, loc *time.Location) {
 	var (
-		periods int   // begun by the complete backups so far
+		periods int   // begun so far by backups that count
 		current int64 // the latest of them
 		// With r.oldest: those that stay unless an older one shares their period.
 		waiting   []*Decision
@@ -143,15 +143,19 @@ func (r rule) apply(group []Decision, now time.Time, loc *time.Location) {
 		}
 	}
 	start := now.Add(-r.within)
-	for i := len(group) - 1; i >= 0; i-- {
-		d := &group[i]
+	var place int64
+	for i := len(s.all) - 1; i >= 0; i-- {
+		d := &s.all[i]
+		if !s.joinTies || i == len(s.all)-1 || !d.Time.Equal(s.all[i+1].Time) {
+			place++
+		}
 		if d.State != Complete && d.State != Remnant {
 			continue
 		}
 		if r.within > 0 && !d.Time.After(start) {
 			break
 		}
-		period := int64(i)
+		period := place
 		if r.period != nil {
 			period = r.period(d.Time.In(loc))
 		}
@@ -164,14 +168,14 @@ func (r rule) apply(group []Decision, now time.Time, loc *time.Location) {
 			if period != waitingIn {
 				keep(waiting...)
 			}
-			if period != waitingIn || d.State == Complete {
+			if period != waitingIn || s.counts[i] {
 				waiting = waiting[:0]
 			}
 			waiting, waitingIn = append(waiting, d), period
 		case begins:
 			keep(d)
 		}
-		if begins && d.State == Complete {
+		if begins && s.counts[i] {
 			periods, current = periods+1, period
 		}
 	}

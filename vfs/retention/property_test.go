@@ -108,10 +108,26 @@ func TestNoPolicyOrClockLeavesAGroupWithoutACompleteBackup(t *testing.T) {
 	})
 }
 
+func TestEmptyBackupsAndCompanionsCostNoOtherBackup(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		policy, all := drawPolicy(t), drawInventory(t).Backups
+		var good []retention.Backup
+		for i, b := range all {
+			if b.Size == 1 {
+				all[i].Name += ".part"
+			} else if b.Size > 1 && b.State == retention.Complete {
+				good = append(good, b)
+			}
+		}
+		require.Subset(t, kept(mustPlan(t, policy, all, now)), kept(mustPlan(t, policy, good, now)))
+	})
+}
+
 func TestOnlyCompleteBackupsCountTowardsRules(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		policy := drawPolicy(t)
-		all := append(drawInventory(t).Backups, retention.Backup{Name: "one", Time: now.Add(-day), State: retention.Complete})
+		all := append(drawInventory(t).Backups, retention.Backup{Name: "one", Time: now.Add(-day), State: retention.Complete, Size: 1},
+			retention.Backup{Name: "two", Group: "other", Time: now.Add(-day), State: retention.Complete, Size: 1})
 		complete := slices.DeleteFunc(slices.Clone(all), func(b retention.Backup) bool { return b.State != retention.Complete })
 		together := reasons(mustPlan(t, policy, all, now))
 		for name, reason := range reasons(mustPlan(t, policy, complete, now)) {

@@ -175,7 +175,7 @@ func TestAnEmptyDumpDoesNotDisplaceTheLastRealOne(t *testing.T) {
 
 func TestOfBackupsWithEqualTimesTheLastWrittenStays(t *testing.T) {
 	b := newBucket(t).put("2026-01-01-8", "2026-01-01-9", "2026-01-01-10")
-	b.mustRun(retention.Layout{Pattern: `(?P<time>.{10})-\d+`, TimeFormat: time.DateOnly}, keepOne)
+	b.mustRun(retention.Layout{Pattern: `(?P<time>.{10})-\d+`, TimeFormat: time.DateOnly, OneSeries: true}, keepOne)
 	b.holds("2026-01-01-10", "2026-01-01-9")
 }
 

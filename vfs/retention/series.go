@@ -1,0 +1,223 @@
+package retention
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/timespec"
+	"github.com/versofs/versofs/vfs"
+)
+
+// This file judges whether what a pattern has matched can be trusted as one
+// series of backups.
+
+// flaw is why a backup may be of no use, from the least grave to the gravest.
+// Only the backups with their group's least flaw count towards the rules, so a
+// group of nothing but logs is thinned like any other.
+type flaw uint8
+
+const (
+	sound flaw = iota
+	companion
+	empty
+	link
+)
+
+var flawReasons = [...]Reason{companion: KeepCompanion, empty: KeepEmpty, link: KeepLink}
+
+func (b *Backup) flaw() flaw {
+	switch {
+	case b.Link:
+		return link
+	case b.Empty || b.Size == 0:
+		return empty
+	case isCompanion(b.Name):
+		return companion
+	}
+	return sound
+}
+
+// isCompanion reports whether a name is that of a checksum, a signature, a log
+// or a temporary file.
+func isCompanion(name string) bool {
+	switch strings.TrimSuffix(strings.ToLower(path.Ext(name)), "sum") {
+	case ".md5", ".sha", ".sha1", ".sha224", ".sha256", ".sha384", ".sha512", ".b2", ".b3", ".crc", ".sfv", ".check",
+		".sig", ".asc", ".minisig", ".log", ".lock",
+		".tmp", ".temp", ".part", ".partial", ".filepart", ".incomplete", ".inprogress", ".uploading":
+		return true
+	}
+	return strings.HasPrefix(name[strings.LastIndexByte(name, '/')+1:], ".") // as rsync names a file that it is writing
+}
+
+// misdated reports whether b was written before the time in its name, by more
+// than any time zone explains.
+func (b *Backup) misdated() bool {
+	return !b.Changed.IsZero() && b.Time.Sub(b.Changed) > timespec.Day
+}
+
+// keepRivals keeps the backups that may be newer than the one whose name says so.
+func (m *matcher) keepRivals(s series, newest *Decision) {
+	if newest.misdated() {
+		d := s.newest(func(i int) bool { return s.counts[i] && !s.all[i].misdated() })
+		if d != nil && d.Time.Sub(newest.Changed) > timespec.Day {
+			d.keep(KeepNewest)
+		}
+	}
+	if !m.wallClock {
+		return
+	}
+	// When the clocks go back, a later backup gets an earlier name.
+	for i := len(s.all) - 1; i >= 0 && newest.Time.Sub(s.all[i].Time) < time.Hour; i-- {
+		if d := &s.all[i]; s.counts[i] && (d.Changed.After(newest.Changed) || m.repeated(d.Time) && m.repeated(newest.Time)) {
+			d.keep(KeepNewest)
+		}
+	}
+}
+
+// repeated reports whether the clocks show t's hour twice.
+func (m *matcher) repeated(t time.Time) bool {
+	hour := func(d time.Duration) int { return t.Add(d).In(m.Location).Hour() }
+	return hour(0) == hour(time.Hour) || hour(0) == hour(-time.Hour)
+}
+
+// keepTogether keeps what belongs to a backup that stays: the others with its
+// time, which may be its parts, and the companions that are named after it.
+func (m *matcher) keepTogether(group []Decision) {
+	stays := func(d Decision) bool {
+		return !d.Remove && d.State == Complete && !slices.Contains(flawReasons[:], d.Reason)
+	}
+	due := func(d *Decision) bool { return d.Reason == RemoveExpired || d.Reason == RemoveRemnant }
+	for tie := range runs(group, func(a, b *Decision) bool { return a.Time.Equal(b.Time) }) {
+		if len(tie) == 1 || !slices.ContainsFunc(tie, stays) {
+			continue
+		}
+		for i := range tie {
+			if d := &tie[i]; due(d) && (!m.OneSeries || isCompanion(d.Name)) {
+				d.Remove, d.Reason = false, KeepSameTime
+			}
+		}
+	}
+	companions := map[string][]*Decision{}
+	for i := range group {
+		if d := &group[i]; due(d) && isCompanion(d.Name) {
+			stem := strings.TrimSuffix(d.Name, path.Ext(d.Name))
+			companions[stem] = append(companions[stem], d)
+		}
+	}
+	for i := 0; i < len(group) && len(companions) > 0; i++ {
+		if stays(group[i]) {
+			for _, d := range companions[group[i].Name] {
+				d.Remove, d.Reason = false, KeepCompanion
+			}
+		}
+	}
+}
+
+// refusal is the error for an ambiguous input. field is the layout's field that settles it.
+func refusal(root, field, hint, format string, args ...any) error {
+	return &vfs.OpError{Op: "plan retention", URL: root, Err: errs.Invalid(format, args...), Hint: hint, Option: field}
+}
+
+// checkOneSeries refuses to remove the last backup with one form of name while
+// those with another form, taken before and after it, go on. A form that follows
+// another is only a change of name.
+func (m *matcher) checkOneSeries(root string, group []Decision) error {
+	if m.OneSeries || m.re == nil {
+		return nil
+	}
+	type span struct {
+		first, last  *Decision
+		kept, random bool
+	}
+	var all []*span
+	byForm := map[string]*span{}
+	for i := range group {
+		d := &group[i]
+		if d.State != Complete || d.flaw() != sound {
+			continue
+		}
+		form, random := m.form(d.Name)
+		s := byForm[form]
+		if s == nil {
+			s = &span{first: d, random: random}
+			byForm[form], all = s, append(all, s)
+		}
+		s.last, s.kept = d, s.kept || !d.Remove
+	}
+	for _, goesOn := range all {
+		if !goesOn.kept || goesOn.first == goesOn.last {
+			continue
+		}
+		for _, s := range all {
+			if !s.kept && (!s.random || s.first != s.last) && !s.last.Time.Before(goesOn.first.Time) && !s.last.Time.After(goesOn.last.Time) {
+				return refusal(root, "OneSeries", "give the pattern a part (?P<group>...), narrow it, or pin that backup; if they are backups of one thing, set OneSeries",
+					"%q and %q look like two series, and no backup like the first would be left", s.last.Name, goesOn.last.Name)
+			}
+		}
+	}
+	return nil
+}
+
+var (
+	// counter is a word that differs from one backup of a series to the next.
+	counter = regexp.MustCompile(`^(?:\pL?\d[\dTZhms]*|(?i:(?:mon|tue|wed|thu|fri|sat|sun)(?:day)?|tuesday|wednesday|thursday|saturday|` +
+		`jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|january|february|march|april|june|july|august|september|october|november|december))$`)
+	// numbered is a word with a long number at its end. A short one, as in db2, is part of the word.
+	numbered = regexp.MustCompile(`^(\pL+)\d{3}[\dTZ]*$`)
+	hashLike = regexp.MustCompile(`\d\pL`)
+)
+
+// form is a name's words, without its time and its numbers. random says that one
+// of them may be a hash.
+func (m *matcher) form(name string) (form string, random bool) {
+	if m.time >= 0 {
+		if at := m.re.FindStringSubmatchIndex(name); at != nil && at[2*m.time] >= 0 {
+			name = name[:at[2*m.time]] + " " + name[at[2*m.time+1]:]
+		}
+	}
+	for word := range strings.FieldsFuncSeq(name, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+		if !counter.MatchString(word) {
+			word = numbered.ReplaceAllString(word, "$1")
+			form, random = form+word+" ", random || len(word) > 4 && hashLike.MatchString(word)
+		}
+	}
+	return form, random
+}
+
+var dateInName = regexp.MustCompile(`(?:^|\D)(20\d\d)[-_./]?(0[1-9]|1[0-2])[-_./]?([0-3]\d)(?:\d{4}|\d{6})?(?:\D|$)`)
+
+// checkWriteTimes refuses to go by write times if that removes the backup with
+// the latest date in its name: a copy or a touch has made an older one look new.
+func (m *matcher) checkWriteTimes(root string, group []Decision, now time.Time) error {
+	if m.ByWriteTime || m.re == nil || m.time >= 0 {
+		return nil
+	}
+	var kept, removed struct{ date, name string }
+	tomorrow := now.Add(timespec.Day).Format("20060102")
+	for i := range group {
+		d := &group[i]
+		if d.State != Complete || d.flaw() != sound {
+			continue
+		}
+		date, latest := "", &kept
+		if parts := dateInName.FindStringSubmatch(d.Name); parts != nil {
+			date = parts[1] + parts[2] + parts[3]
+		}
+		if d.Remove {
+			latest = &removed
+		}
+		if date >= latest.date && date <= tomorrow {
+			latest.date, latest.name = date, d.Name
+		}
+	}
+	if kept.name == "" || removed.date <= kept.date {
+		return nil
+	}
+	return refusal(root, "ByWriteTime", "give the pattern a part (?P<time>...); if the write times are right, set ByWriteTime",
+		"%q has the latest date in its name, but would be removed because %q was written after it", removed.name, kept.name)
+}
