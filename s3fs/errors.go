@@ -219,5 +219,5 @@ func (b *backend) credentialsFailure(err error) error {
 	if busy || retry.IsNetwork(err) || errors.Is(err, context.DeadlineExceeded) {
 		kind = vfs.ErrTransient
 	}
-	return errs.Reword(kind, err, "the credentials could not be loaded: %s", printable(text))
+	return errs.Reword(kind, errors.Join(errs.ErrCredentials, err), "%v: %s", errs.ErrCredentials, printable(text))
 }

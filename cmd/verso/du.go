@@ -125,7 +125,7 @@ func (a *app) suggestFreeing(t target, total vfs.Footprint) {
 		if t.isRoot() {
 			words = append(words, "--allow-root")
 		}
-		return a.otherCommand(words...)
+		return a.commandLine(words...)
 	}
 	share := ""
 	if stored(total) > 0 {

@@ -80,7 +80,7 @@ func (a *app) explain(ctx context.Context, err error) *problem {
 	case errors.Is(err, vfs.ErrThrottled):
 		return failf(kindOther, "%s", withCure(text, "try again later, with --rate or a lower --concurrency"))
 	}
-	if cause := networkCause(err); cause != "" && !strings.Contains(text, "credentials") {
+	if cause := networkCause(err); cause != "" && !errors.Is(err, errs.ErrCredentials) {
 		return failf(kindUnreachable, "cannot reach the store of %s: %s; check the network and %s", a.result.URL, cause, endpointSetting(a.result.URL))
 	}
 	return failf(kindOther, "%s", text)

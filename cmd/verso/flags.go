@@ -176,32 +176,3 @@ func (a *app) announce(flag string, m moment) {
 	a.result.Time = m.Time
 	a.notef("Reading --%s %s as %s.", flag, printable(m.text), m.In(a.zone).Format("2006-01-02 15:04:05 -07:00 (MST)"))
 }
-
-// commandLine writes this run's command again, for a shell, with more flags.
-func (a *app) commandLine(more ...string) string {
-	words := []string{a.program, a.cmd.Name()}
-	var flags []string
-	a.cmd.Flags().Visit(func(f *pflag.Flag) {
-		v, takesValue := f.Value.(*value)
-		switch {
-		case takesValue:
-			for _, text := range v.texts {
-				flags = append(flags, "--"+f.Name, text)
-			}
-		case f.Value.String() != "true":
-		case f.Name == "recursive":
-			words = append(words, "-r")
-		default:
-			flags = append(flags, "--"+f.Name)
-		}
-	})
-	if strings.HasPrefix(a.args[0], "-") {
-		return shellJoin(slices.Concat(words, flags, more, []string{"--"}, a.args)...)
-	}
-	return shellJoin(slices.Concat(words, a.args, flags, more)...)
-}
-
-// otherCommand writes a command to suggest.
-func (a *app) otherCommand(words ...string) string {
-	return shellJoin(append([]string{a.program}, words...)...)
-}

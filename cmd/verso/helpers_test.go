@@ -85,7 +85,7 @@ func minioShell(t *testing.T) *shell {
 // bareShell opens URLs as the real command does.
 func bareShell(t *testing.T) *shell {
 	return &shell{T: t, ctx: t.Context(), system: system{
-		program: "verso", stdin: strings.NewReader(""), mux: newMux(), getenv: os.Getenv,
+		program: "verso", stdin: strings.NewReader(""), mux: newMux(), getenv: os.Getenv, hasenv: func(string) bool { return false },
 		now: func() time.Time { return testNow }, zone: time.UTC, columns: func(io.Writer) int { return 0 },
 	}}
 }
@@ -209,7 +209,8 @@ func (sh *shell) paste(exit int, out string) outcome {
 	settings, line, ok := strings.Cut(lastLine(out), "verso ")
 	require.True(sh, ok, "the output ends with a command")
 	env := map[string]string{}
-	for setting := range strings.FieldsSeq(settings) {
+	line = strings.ReplaceAll(line, "'", "")
+	for setting := range strings.FieldsSeq(strings.ReplaceAll(settings, "'", "")) {
 		name, value, ok := strings.Cut(setting, "=")
 		require.True(sh, ok, "only variables precede the command")
 		env[name] = value

@@ -30,6 +30,8 @@ type lockFlags struct {
 	hold, release, bypass, yes bool
 }
 
+func (f *lockFlags) changes() bool { return f.hold || f.release || f.mode != "" }
+
 func (a *app) lockCommand() *cobra.Command {
 	var f lockFlags
 	cmd := &cobra.Command{
@@ -62,6 +64,9 @@ A legal hold protects the version until it is released.`,
 			return err
 		}
 		if err := t.needFile(cure); err != nil {
+			return err
+		}
+		if err := t.checkElements(); err != nil && f.changes() {
 			return err
 		}
 		if t.isLocal() {
@@ -134,7 +139,7 @@ func (a *app) lock(ctx context.Context, t target, f *lockFlags) (err error) {
 	if err != nil {
 		return err
 	}
-	if _, err = a.showLock(ctx, t, id, what); err != nil && (f.hold || f.release || f.mode != "") {
+	if _, err = a.showLock(ctx, t, id, what); err != nil && f.changes() {
 		a.printf("Changed the lock of %s", what)
 		a.warnf("the lock could not be read back: %v", err)
 		return nil

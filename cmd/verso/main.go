@@ -33,8 +33,10 @@ type system struct {
 	stdout, stderr io.Writer
 	mux            *vfs.Mux
 	getenv         func(string) string
-	now            func() time.Time
-	zone           *time.Location
+	// hasenv reports whether a variable is set, even if it is empty.
+	hasenv func(string) bool
+	now    func() time.Time
+	zone   *time.Location
 	// columns gives the width of the terminal that w is, or zero if it is none.
 	columns func(w io.Writer) int
 }
@@ -56,6 +58,7 @@ func main() {
 	os.Exit(run(ctx, system{
 		program: os.Args[0], stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr,
 		mux: newMux(), getenv: os.Getenv, now: time.Now, zone: time.Local, columns: terminalColumns,
+		hasenv: func(name string) bool { _, ok := os.LookupEnv(name); return ok },
 	}, os.Args[1:]))
 }
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,7 +35,7 @@ old content or all of the new, never a part.`,
 	cmd.Flags().Var(textValue(&contentType), "content-type", "store this media `TYPE` with the file")
 	cmd.Flags().BoolVar(&ifAbsent, "if-absent", false, "fail if the file exists")
 	return a.define(cmd, []string{"a FILE (or -)", "a URL"}, func(ctx context.Context, t target) error {
-		if err := t.needFile("add the file's name to the URL"); err != nil {
+		if err := cmp.Or(t.checkElements(), t.needFile("add the file's name to the URL")); err != nil {
 			return err
 		}
 		ctx, cancel := context.WithCancel(ctx)

@@ -28,7 +28,7 @@ type app struct {
 	args    []string
 	closers []io.Closer
 	result  result
-	// settings is the variables that chose what goes, as they precede a command in a shell.
+	// settings is the variables that chose the store and what goes, as they precede a command in a shell.
 	settings string
 	// entries counts those printed as JSON, and is negative until their array is begun.
 	entries int
@@ -201,6 +201,7 @@ func (a *app) define(cmd *cobra.Command, names []string, do func(context.Context
 		if err != nil {
 			return err
 		}
+		a.settings = a.storeSettings(t)
 		return do(cmd.Context(), t)
 	}
 	return cmd

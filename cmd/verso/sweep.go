@@ -53,13 +53,13 @@ func (f *sweepFlags) addBypass(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.bypass, "bypass-governance", false, "override locks in governance mode")
 }
 
-// check refuses a whole bucket that was not asked for, and a folder taken for a file.
+// check refuses an empty element, a whole bucket that was not asked for, and a folder taken for a file.
 func (f *sweepFlags) check(t target, tree bool, folderCure string) error {
-	switch {
+	switch err := t.checkElements(); {
+	case err != nil:
+		return err
 	case tree && t.isRoot() && !f.allowRoot:
 		return usagef("%s is the root of its store; name a folder, or add --allow-root if you mean all of it", t.url)
-	case tree && t.lostLastName():
-		return usagef("%s ends in two slashes, as an unset shell variable would leave it; if you mean all of %s, write that", printable(t.typed), t.folderURL())
 	case !tree && f.isSet() && !t.folder:
 		return usagef("--exclude and --include choose among the files of a tree, not for one file; leave them out, or %s", folderCure)
 	case !tree:
@@ -137,12 +137,6 @@ func (a *app) sweep(ctx context.Context, t target, f *sweepFlags, j job) error {
 		a.offer()
 	}
 	return err
-}
-
-// offer ends a dry run with the command that goes ahead.
-func (a *app) offer(flags ...string) {
-	a.result.GoAhead = a.settings + a.commandLine(append(flags, "--yes")...)
-	a.printf("\nThis was a dry run: nothing was changed. To go ahead:\n  %s", a.result.GoAhead)
 }
 
 // warnOfHistory says when a permanent delete may not be the end of the data.

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"iter"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/versofs/versofs/vfs"
@@ -67,10 +68,24 @@ func keyOf(p vfs.Path) string {
 func (t target) isRoot() bool  { return keyOf(t.Path) == "" }
 func (t target) isLocal() bool { return strings.HasPrefix(t.url, "file://") }
 
-// lostLastName reports whether t ends as "clusters/$NAME/" does with NAME unset.
-// That would be the tree of all clusters.
-func (t target) lostLastName() bool {
-	return strings.HasSuffix(t.typed, "//") && !t.isRoot() && !strings.HasSuffix(keyOf(t.Path), "/")
+// checkElements refuses an empty element that opening has dropped: with NAME
+// unset, "clusters/$NAME/" would be the tree of all clusters.
+func (t target) checkElements() error {
+	_, name, isURL := strings.Cut(t.typed, "://")
+	if !isURL {
+		name = filepath.ToSlash(t.typed[len(filepath.VolumeName(t.typed)):])
+	}
+	if !strings.Contains(name, "//") || strings.Contains("/"+keyOf(t.Path), "//") {
+		return nil
+	}
+	meant, exact := t.url, ", or add ?escaped=true for a key that has both slashes"
+	if t.folder {
+		meant = "all of " + t.folderURL()
+	}
+	if t.isLocal() {
+		exact = ""
+	}
+	return usagef("%s has two slashes in a row, as an unset shell variable would leave it; if you mean %s, write that%s", printable(t.typed), meant, exact)
 }
 
 // nameOf returns a listed path's name below t. That of a folder ends in a slash.

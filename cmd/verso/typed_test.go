@@ -51,7 +51,7 @@ func TestOddNamesThatAreMeantStillWork(t *testing.T) {
 	sh.run(0, "purge -r s3://bkt/* --yes")
 	sh.run(0, "purge -r s3://bkt/%2A?escaped=true --yes")
 	sh.run(0, "purge -r s3://bkt/a//?escaped=true --yes")
-	sh.run(0, `purge -r s3://bkt//d/ --exclude /d/keep --exclude \{a,b} --yes`)
+	sh.run(0, `purge -r s3://bkt/d/ --exclude /d/keep --exclude \{a,b} --yes`)
 	sh.holds("a/y: v1", "d/d/keep: v1", "d/{a,b}: v1")
 	sh.run(0, "help purge")
 }

@@ -23,6 +23,10 @@ var (
 	ErrLockLifted = errors.New("a lock was lifted and could not be put back")
 )
 
+// ErrCredentials is among the causes of a failure to get credentials. A network
+// failure beside it is that of the service which issues them, not the store's.
+var ErrCredentials = errors.New("the credentials could not be loaded")
+
 // ErrClassified matches a failure whose meaning a backend has stated.
 var ErrClassified = errors.New("classified")
 

@@ -1,0 +1,106 @@
+package main
+
+import (
+	"encoding/json"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/versofs/versofs/internal/testenv/aztest"
+	"github.com/versofs/versofs/testing/s3test"
+)
+
+// bash runs a line in which $0 is verso.
+func bash(t *testing.T, line string, env ...string) (string, error) {
+	if _, err := exec.LookPath("bash"); err != nil || runtime.GOOS == "windows" || testing.Short() {
+		t.Skip("this starts bash")
+	}
+	cmd := exec.Command("bash", "-c", line, os.Args[0])
+	cmd.Env = append(append(os.Environ(), asCommand+"=1"), env...)
+	out, err := cmd.Output()
+	t.Logf("$ %s\n%s", line, out)
+	return string(out), err
+}
+
+func goAheadOf(t *testing.T, line string, env ...string) string {
+	out, err := bash(t, line+" --json", env...)
+	require.NoError(t, err)
+	var r decoded
+	require.NoError(t, json.Unmarshal([]byte(out), &r))
+	return r.GoAhead
+}
+
+func TestTheGoAheadCommandReachesTheSameS3Server(t *testing.T) {
+	for _, name := range []string{"S3_ENDPOINT", "AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3"} {
+		var servers [2]*s3test.Server
+		for i := range servers {
+			servers[i] = s3test.New(t, s3test.WithBucket("bkt", s3test.Versioned))
+			_, err := servers[i].Seed("bkt", s3test.Version{Key: "k"})
+			require.NoError(t, err)
+		}
+		env := []string{"AWS_ACCESS_KEY_ID=" + s3test.AccessKey, "AWS_SECRET_ACCESS_KEY=" + s3test.SecretKey}
+		goAhead := goAheadOf(t, `"$0" purge s3://bkt/k`, append(env, name+"="+servers[0].URL)...)
+		assert.NotContains(t, goAhead, s3test.SecretKey)
+		_, err := bash(t, goAhead, append(env, "S3_ENDPOINT="+servers[1].URL)...)
+		require.NoError(t, err)
+		for want, server := range servers {
+			versions, err := server.Versions("bkt", "")
+			require.NoError(t, err)
+			assert.Len(t, versions, want, name)
+		}
+	}
+}
+
+func TestTheGoAheadCommandNeedsTheSameAzureAccountAndShowsNoKey(t *testing.T) {
+	azure := aztest.New()
+	azure.SetContainer("bkt", aztest.Settings{})
+	server := httptest.NewServer(azure)
+	defer server.Close()
+	setting := "AZURE_STORAGE_CONNECTION_STRING=" + strings.Replace(aztest.ConnectionString, "http://127.0.0.1:0", server.URL, 1)
+	_, err := bash(t, `"$0" put - azureblob://bkt/k`, setting)
+	require.NoError(t, err)
+	goAhead := goAheadOf(t, `"$0" purge azureblob://bkt/k`, setting)
+	require.Contains(t, goAhead, `AZURE_STORAGE_CONNECTION_STRING="${AZURE_STORAGE_CONNECTION_STRING:?}"`)
+	assert.NotContains(t, goAhead, "AccountKey")
+
+	_, err = bash(t, goAhead, strings.ReplaceAll(setting, aztest.Account, "other"))
+	assert.ErrorContains(t, err, "exit status 2")
+	assert.Len(t, azure.Dump("bkt"), 1)
+	_, err = bash(t, goAhead, setting)
+	require.NoError(t, err)
+	assert.Empty(t, azure.Dump("bkt"))
+}
+
+func TestASuggestedCommandRepeatsTheVariablesOfItsStoreOnly(t *testing.T) {
+	sh := newShell(t, s3test.Versioned)
+	sh.seed("d/k: v2 v1")
+	env := map[string]string{
+		"AWS_PROFILE": "my prod", "S3_REGION": "eu-1", "S3_ENDPOINT": "http://a.test", "AWS_ENDPOINT_URL": "http://me:hunter2@b.test",
+		"AWS_SECRET_ACCESS_KEY": "hunter2", "STORAGE_EMULATOR_HOST": "c.test",
+	}
+	sh.getenv = func(name string) string { return env[name] }
+	sh.hasenv = func(name string) bool { return name == "AWS_REGION" }
+	const want = `S3_ENDPOINT=http://a.test AWS_ENDPOINT_URL="${AWS_ENDPOINT_URL:?}" S3_REGION=eu-1 AWS_REGION='' AWS_PROFILE='my prod' verso `
+	assert.Equal(t, want+"purge -r s3://bkt/d --yes", lastLine(sh.run(0, "purge -r s3://bkt/d").out))
+	assert.Equal(t, want+"prune s3://bkt/d --keep 0", lastLine(sh.run(0, "du s3://bkt/d").out))
+}
+
+func TestTheGoAheadCommandOfARelativePathWorksInAnotherFolder(t *testing.T) {
+	sh, first := bareShell(t), t.TempDir()
+	t.Chdir(first)
+	writeFile(t, "d/k", "x")
+	goAhead := sh.runJSON(0, "rm -r d").GoAhead
+	t.Chdir(t.TempDir())
+	writeFile(t, "d/k", "x")
+	sh.paste(0, goAhead)
+	assert.FileExists(t, "d/k")
+	_, err := os.Stat(filepath.Join(first, "d", "k"))
+	assert.ErrorIs(t, err, os.ErrNotExist)
+}
