@@ -3,6 +3,7 @@ package azfs
 import (
 	"net/http"
 	"reflect"
+	"strings"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
@@ -31,6 +32,10 @@ func (p pinVersion) Do(req *policy.Request) (*http.Response, error) {
 		return p.then.Pipeline().Do(req)
 	}
 	return req.Next()
+}
+
+func versionOf(req *http.Request) string {
+	return strings.Join(req.Header[versionHeader], "") //nolint:staticcheck // the SDK's spelling
 }
 
 // pinnedContainer returns a container's client that asks for apiVersion, and

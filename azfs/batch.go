@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
@@ -28,10 +29,9 @@ type deletion struct {
 }
 
 func (d *deletion) options() *blob.DeleteOptions {
-	if d.ifMatch == "" {
-		return &blob.DeleteOptions{}
-	}
-	return &blob.DeleteOptions{AccessConditions: conditions(false, &vfs.Info{ETag: d.ifMatch})}
+	return &blob.DeleteOptions{AccessConditions: &blob.AccessConditions{
+		ModifiedAccessConditions: &blob.ModifiedAccessConditions{IfMatch: optional(azcore.ETag(d.ifMatch))},
+	}}
 }
 
 func (d *deletion) needs() right {
@@ -42,7 +42,7 @@ func (d *deletion) needs() right {
 }
 
 // deleteAll sends the deletions in one request, and fills in their results.
-// Its own error is one that no other entry would escape, or a batch's failure.
+// Its own error is a failure of the whole request, or one that every entry would share.
 func (b *backend) deleteAll(ctx context.Context, all []*deletion) error {
 	switch len(all) {
 	case 0:
@@ -53,7 +53,7 @@ func (b *backend) deleteAll(ctx context.Context, all []*deletion) error {
 		if err != nil {
 			return err
 		}
-		_, _, d.err = send(ctx, d.needs(), func(ctx context.Context) (blob.DeleteResponse, error) { return client.Delete(ctx, d.options()) })
+		_, _, d.err = send(ctx, "DeleteBlob", d.needs(), with(client.Delete, d.options()))
 		if d.err != nil && (statusOf(d.err) == 0 || retry.Retryable(d.err)) {
 			return d.err
 		}
@@ -81,7 +81,7 @@ func (b *backend) deleteBatch(ctx context.Context, all []*deletion) error {
 			return translate(err, mayDelete)
 		}
 	}
-	reply, _, err := send(ctx, mayDelete, func(ctx context.Context) (container.SubmitBatchResponse, error) { return b.submit(ctx, batch) })
+	reply, _, err := send(ctx, "BlobBatch", mayDelete, func(ctx context.Context) (container.SubmitBatchResponse, error) { return b.submit(ctx, batch) })
 	if statusOf(err) != 0 && !retry.Retryable(err) && !badCredentials(err) && !errors.Is(err, vfs.ErrNoBucket) {
 		// A batch needs rights and features that single deletes do not.
 		return errs.New(errors.ErrUnsupported, "the batch was refused: %s", err.Error())
@@ -105,7 +105,7 @@ func (b *backend) deleteBatch(ctx context.Context, all []*deletion) error {
 	return nil
 }
 
-// submit is SubmitBatch with the SDK's rough edges taken off.
+// submit is SubmitBatch, with two faults of the SDK corrected.
 func (b *backend) submit(ctx context.Context, batch *container.BatchBuilder) (reply container.SubmitBatchResponse, err error) {
 	// The SDK indexes by the reply's Content-ID without checking it.
 	defer func() {

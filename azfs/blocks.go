@@ -25,11 +25,11 @@ const blocksInFlight = 4
 // of a blob hold 2.3 TiB and an upload of ordinary size takes little memory.
 func blockSize(n int) int { return 8 << 20 << (n / 10_000) }
 
-// putBlocks uploads a stream. Readers see nothing of it before the commit, and
-// Azure discards blocks that are never committed.
+// putBlocks uploads a stream, which readers see only after the commit. The SDK's
+// UploadStream cannot grow its blocks, or retry a block that stalls.
 func (b *backend) putBlocks(ctx context.Context, client *blockblob.Client, body io.Reader, opts *blockblob.UploadOptions) error {
 	if locks(opts) {
-		if err := b.retry(ctx, func(ctx context.Context, _ func()) error { return b.checkLockable(ctx, opts) }); err != nil {
+		if err := b.link.Do(ctx, func(ctx context.Context, _ func()) error { return b.checkLockable(ctx, opts) }); err != nil {
 			return err
 		}
 	}
@@ -45,8 +45,8 @@ func (b *backend) putBlocks(ctx context.Context, client *blockblob.Client, body 
 		AccessConditions: opts.AccessConditions, LegalHold: opts.LegalHold,
 		ImmutabilityPolicyMode: opts.ImmutabilityPolicyMode, ImmutabilityPolicyExpiryTime: opts.ImmutabilityPolicyExpiryTime,
 	}
-	return b.retry(ctx, func(ctx context.Context, _ func()) error {
-		_, _, err := send(ctx, writeRight(opts), func(ctx context.Context) (blockblob.CommitBlockListResponse, error) {
+	return b.link.Do(ctx, func(ctx context.Context, _ func()) error {
+		_, _, err := send(ctx, "PutBlockList", writeRight(opts), func(ctx context.Context) (blockblob.CommitBlockListResponse, error) {
 			return client.CommitBlockList(ctx, ids, commit)
 		})
 		return err
@@ -103,9 +103,9 @@ func (b *backend) stageAll(ctx context.Context, client *blockblob.Client, body i
 func (b *backend) stage(ctx context.Context, client *blockblob.Client, id string, data []byte, opts *blockblob.UploadOptions) (attempts int, err error) {
 	sum := md5.Sum(data)
 	block := &blockblob.StageBlockOptions{CPKScopeInfo: opts.CPKScopeInfo, TransactionalValidation: blob.TransferValidationTypeMD5(sum[:])}
-	err = b.retry(ctx, func(ctx context.Context, moved func()) error {
+	err = b.link.Do(ctx, func(ctx context.Context, moved func()) error {
 		attempts++
-		done, _, err := send(ctx, mayWrite, func(ctx context.Context) (blockblob.StageBlockResponse, error) {
+		done, _, err := send(ctx, "PutBlock", mayWrite, func(ctx context.Context) (blockblob.StageBlockResponse, error) {
 			return client.StageBlock(ctx, id, streaming.NopCloser(retry.Moving(bytes.NewReader(data), moved)), block)
 		})
 		if err != nil {
@@ -114,9 +114,4 @@ func (b *backend) stage(ctx context.Context, client *blockblob.Client, id string
 		return checkScope(opts, done.EncryptionScope)
 	})
 	return attempts, err
-}
-
-// retry is for a step of work that vfs cannot repeat as a whole.
-func (b *backend) retry(ctx context.Context, attempt func(ctx context.Context, moved func()) error) error {
-	return b.link.Do(ctx, attempt)
 }

@@ -1,6 +1,7 @@
 package azfs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,10 +21,7 @@ import (
 )
 
 func (b *backend) Copy(ctx context.Context, req vfs.CopyRequest) error {
-	key, id := req.From.Key, req.From.VersionID
-	if id == "" {
-		id = vfs.NullVersion
-	}
+	key, id := req.From.Key, cmp.Or(req.From.VersionID, vfs.NullVersion)
 	props, err := b.properties(ctx, key, id)
 	if err != nil {
 		return err
@@ -44,7 +42,7 @@ func (b *backend) Copy(ctx context.Context, req vfs.CopyRequest) error {
 		}
 		needs = mayWriteTags
 	}
-	started, _, err := send(ctx, needs, func(ctx context.Context) (blob.StartCopyFromURLResponse, error) {
+	started, _, err := send(ctx, "CopyBlob", needs, func(ctx context.Context) (blob.StartCopyFromURLResponse, error) {
 		return b.container.NewBlobClient(key).StartCopyFromURL(ctx, source.URL(), opts)
 	})
 	switch {
@@ -55,8 +53,8 @@ func (b *backend) Copy(ctx context.Context, req vfs.CopyRequest) error {
 	case bloberror.HasCode(err, bloberror.CannotVerifyCopySource) && statusOf(err) == http.StatusNotFound:
 		return vfs.Classify(fs.ErrNotExist, err)
 	case bloberror.HasCode(err, bloberror.PendingCopyOperation, bloberror.BlobAlreadyExists, bloberror.ConditionNotMet, bloberror.TargetConditionNotMet):
-		// An earlier attempt's copy has the marks from its start, and must not pass
-		// for complete while it runs or after it has failed.
+		// An earlier attempt's copy has its metadata from the start, so it could be
+		// taken for complete while it runs or after it has failed.
 		now, statErr := b.properties(ctx, key, "")
 		if retry.Retryable(statErr) {
 			return statErr
@@ -80,8 +78,8 @@ func (b *backend) copyOptions(ctx context.Context, req vfs.CopyRequest, source b
 			return nil, err
 		}
 		if !strings.EqualFold(scope, value(whole.DefaultEncryptionScope)) {
-			return nil, errs.New(errors.ErrUnsupported, "a copy would leave the encryption scope %q, which is not the container's default; "+
-				"read the version and write it with WithKMSKey", scope)
+			return nil, errs.HintOption(errs.New(errors.ErrUnsupported, "a copy would lose the encryption scope %q, which is not the container's default", scope),
+				"WithKMSKey", "read the version and write it with WithKMSKey")
 		}
 	}
 	opts := &blob.StartCopyFromURLOptions{AccessConditions: conditions(req.IfAbsent, req.IfUnchanged)}
@@ -105,7 +103,7 @@ func (b *backend) copyOptions(ctx context.Context, req vfs.CopyRequest, source b
 }
 
 func readTags(ctx context.Context, source *blob.Client) (map[string]string, error) {
-	got, _, err := send(ctx, mayReadTags, func(ctx context.Context) (blob.GetTagsResponse, error) { return source.GetTags(ctx, nil) })
+	got, _, err := send(ctx, "GetBlobTags", mayReadTags, with(source.GetTags, nil))
 	tags := map[string]string{}
 	for _, tag := range got.BlobTagSet {
 		tags[value(tag.Key)] = value(tag.Value)
@@ -124,7 +122,7 @@ func (b *backend) awaitCopy(ctx context.Context, req vfs.CopyRequest, copyID str
 	var progress string
 	for polls := 1; ; polls++ {
 		var props blob.GetPropertiesResponse
-		err := b.retry(ctx, func(ctx context.Context, _ func()) (err error) {
+		err := b.link.Do(ctx, func(ctx context.Context, _ func()) (err error) {
 			props, err = b.properties(ctx, req.From.Key, "")
 			return err
 		})
@@ -136,7 +134,7 @@ func (b *backend) awaitCopy(ctx context.Context, req vfs.CopyRequest, copyID str
 		case status == blob.CopyStatusTypeSuccess:
 			return nil
 		case status != blob.CopyStatusTypePending:
-			return reword(nil, fmt.Sprintf("the copy ended as %q, and Azure has left the file empty; the version is unharmed: %s",
+			return reword(nil, nil, fmt.Sprintf("the copy ended as %q, and Azure has left the file empty; the version is unharmed: %s",
 				status, value(props.CopyStatusDescription)))
 		}
 		if now := value(props.CopyProgress); now != progress && req.Progress != nil {

@@ -89,7 +89,7 @@ func (b *backend) listSegment(ctx context.Context, req vfs.ListRequest) (*contai
 	}
 	var segment *container.BlobHierarchyListSegment
 	var next *string
-	_, header, err := send(ctx, mayList, func(ctx context.Context) (struct{}, error) {
+	_, header, err := send(ctx, "ListBlobs", mayList, func(ctx context.Context) (struct{}, error) {
 		if req.Shallow || req.Exact {
 			page, err := b.container.NewListBlobsHierarchyPager("/", (*container.ListBlobsHierarchyOptions)(&opts)).NextPage(ctx)
 			segment, next = page.Segment, page.NextMarker

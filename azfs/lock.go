@@ -1,6 +1,7 @@
 package azfs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -19,9 +20,7 @@ func (b *backend) containerProperties(ctx context.Context) (container.GetPropert
 	if b.invalid != nil {
 		return container.GetPropertiesResponse{}, b.invalid
 	}
-	props, _, err := send(ctx, mayReadContainer, func(ctx context.Context) (container.GetPropertiesResponse, error) {
-		return b.container.GetProperties(ctx, nil)
-	})
+	props, _, err := send(ctx, "GetContainerProperties", mayReadContainer, with(b.container.GetProperties, nil))
 	return props, err
 }
 
@@ -67,17 +66,14 @@ func (b *backend) SetLock(ctx context.Context, req vfs.LockRequest) error {
 	if err != nil {
 		return err
 	}
-	// The version that was looked at is the one to lock, whatever is written meanwhile.
-	id := req.VersionID
-	if id == "" {
-		id = value(props.VersionID)
-	}
+	// Lock the version whose properties were read, whatever is written meanwhile.
+	id := cmp.Or(req.VersionID, value(props.VersionID))
 	client, err := b.blob(req.Key, parseID(id))
 	if err != nil {
 		return err
 	}
 	if req.LegalHold != nil {
-		_, _, err = send(ctx, mayHold, func(ctx context.Context) (blob.SetLegalHoldResponse, error) {
+		_, _, err = send(ctx, "SetBlobLegalHold", mayHold, func(ctx context.Context) (blob.SetLegalHoldResponse, error) {
 			return client.SetLegalHold(ctx, *req.LegalHold, nil)
 		})
 		return err
@@ -91,7 +87,7 @@ func (b *backend) SetLock(ctx context.Context, req vfs.LockRequest) error {
 }
 
 func setPolicy(ctx context.Context, client *blob.Client, mode vfs.LockMode, until time.Time) error {
-	_, _, err := send(ctx, mayLock, func(ctx context.Context) (blob.SetImmutabilityPolicyResponse, error) {
+	_, _, err := send(ctx, "SetBlobImmutabilityPolicy", mayLock, func(ctx context.Context) (blob.SetImmutabilityPolicyResponse, error) {
 		return client.SetImmutabilityPolicy(ctx, until, &blob.SetImmutabilityPolicyOptions{Mode: optional(policySetting(mode))})
 	})
 	return err

@@ -103,9 +103,8 @@ func parseID(id string) ref {
 func isNull(id string) bool { return id == "" || id == vfs.NullVersion }
 
 // blob returns the client for a version or a snapshot, or else for the base blob.
-func (b *backend) blob(key string, r ref) (*blob.Client, error) {
-	client := b.container.NewBlobClient(key)
-	var err error
+func (b *backend) blob(key string, r ref) (client *blob.Client, err error) {
+	client = b.container.NewBlobClient(key)
 	switch {
 	case r.snapshot != "":
 		client, err = client.WithSnapshot(r.snapshot)
@@ -115,12 +114,12 @@ func (b *backend) blob(key string, r ref) (*blob.Client, error) {
 	return client, translate(err, right{})
 }
 
-// check fails unless a request may name key.
-func (b *backend) check(key string) error {
-	if b.invalid != nil {
-		return b.invalid
+// checkedBlob is blob for a name and an ID that no listing gave.
+func (b *backend) checkedBlob(key, id string) (*blob.Client, error) {
+	if err := cmp.Or(b.invalid, checkName(key)); err != nil {
+		return nil, err
 	}
-	return checkName(key)
+	return b.blob(key, parseID(id))
 }
 
 // etagOf gives an ETag as headers have it: listings leave out the quotes.

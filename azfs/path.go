@@ -117,6 +117,7 @@ var (
 	_ vfs.Copier           = (*backend)(nil)
 	_ vfs.Locker           = (*backend)(nil)
 	_ vfs.VersioningReader = (*backend)(nil)
+	_ retry.Metered        = (*backend)(nil)
 )
 
 // urlForm says where a path's URL names its account.

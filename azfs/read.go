@@ -22,7 +22,7 @@ func (b *backend) Stat(ctx context.Context, req vfs.StatRequest) (vfs.Info, erro
 	if err != nil {
 		return vfs.Info{}, err
 	}
-	return b.dated(req.VersionID, props.BlobType, vfs.Info{
+	return b.completeInfo(req.VersionID, props.BlobType, vfs.Info{
 		Size: value(props.ContentLength), ModTime: value(props.LastModified), ETag: etagOf(props.ETag),
 		VersionID: value(props.VersionID), StorageClass: value(props.AccessTier),
 		ContentType: value(props.ContentType), Metadata: plainMetadata(props.Metadata),
@@ -31,16 +31,11 @@ func (b *backend) Stat(ctx context.Context, req vfs.StatRequest) (vfs.Info, erro
 
 // properties describes exactly the version asked for.
 func (b *backend) properties(ctx context.Context, key, id string) (props blob.GetPropertiesResponse, err error) {
-	if err := b.check(key); err != nil {
-		return props, err
-	}
-	client, err := b.blob(key, parseID(id))
+	client, err := b.checkedBlob(key, id)
 	if err != nil {
 		return props, err
 	}
-	props, header, err := send(ctx, mayRead, func(ctx context.Context) (blob.GetPropertiesResponse, error) {
-		return client.GetProperties(ctx, nil)
-	})
+	props, header, err := send(ctx, "GetBlobProperties", mayRead, with(client.GetProperties, nil))
 	if err != nil {
 		return props, err
 	}
@@ -64,8 +59,8 @@ func (b *backend) verify(id string, reply http.Header) error {
 	return errs.New(fs.ErrNotExist, "the blob has no such version")
 }
 
-// dated gives info the ID and the precise time that a listing would.
-func (b *backend) dated(asked string, kind *blob.BlobType, info vfs.Info) vfs.Info {
+// completeInfo gives info the ID and the precise time that a listing would.
+func (b *backend) completeInfo(asked string, kind *blob.BlobType, info vfs.Info) vfs.Info {
 	info.VersionID = cmp.Or(asked, info.VersionID)
 	info.ModTime = b.writeTime(info.VersionID, kind, info.ModTime)
 	return info
@@ -83,14 +78,11 @@ func (b *backend) writeTime(id string, kind *blob.BlobType, lastModified time.Ti
 }
 
 func (b *backend) Read(ctx context.Context, req vfs.ReadRequest) (io.ReadCloser, vfs.Info, error) {
-	if err := b.check(req.Key); err != nil {
-		return nil, vfs.Info{}, err
-	}
-	client, err := b.blob(req.Key, parseID(req.VersionID))
+	client, err := b.checkedBlob(req.Key, req.VersionID)
 	if err != nil {
 		return nil, vfs.Info{}, err
 	}
-	got, header, err := send(ctx, mayRead, func(ctx context.Context) (blob.DownloadStreamResponse, error) {
+	got, header, err := send(ctx, "GetBlob", mayRead, func(ctx context.Context) (blob.DownloadStreamResponse, error) {
 		// Otherwise net/http unpacks a blob whose Content-Encoding is gzip.
 		ctx = policy.WithHTTPHeader(ctx, http.Header{"Accept-Encoding": {"identity"}})
 		return client.DownloadStream(ctx, &blob.DownloadStreamOptions{Range: blob.HTTPRange{Offset: req.Offset, Count: req.Length}})
@@ -111,7 +103,7 @@ func (b *backend) Read(ctx context.Context, req vfs.ReadRequest) (io.ReadCloser,
 		_ = got.Body.Close() // nothing in it is wanted
 		return nil, vfs.Info{}, err
 	}
-	return got.Body, b.dated(req.VersionID, got.BlobType, vfs.Info{
+	return got.Body, b.completeInfo(req.VersionID, got.BlobType, vfs.Info{
 		Size: size, ModTime: value(got.LastModified), ETag: etagOf(got.ETag),
 		VersionID: value(got.VersionID), StorageClass: header.Get("x-ms-access-tier"),
 		ContentType: value(got.ContentType), Metadata: plainMetadata(got.Metadata),

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/bloberror"
 
 	"github.com/versofs/versofs/internal/cloud"
@@ -127,13 +126,13 @@ func firstStep(req vfs.DeleteRequest, e vfs.Entry) (*deletion, error) {
 func (b *backend) secondSteps(ctx context.Context, req vfs.DeleteRequest, demoted []*deletion) ([]*deletion, error) {
 	// A blob from before versioning gets an ID when it stops being current, and no
 	// reply tells which. A hierarchical namespace has no versions.
-	var nameless []string
+	var withoutID []string
 	for _, d := range demoted {
 		if isNull(req.Entries[d.entry].VersionID) && !b.hierarchical.Load() {
-			nameless = append(nameless, d.key)
+			withoutID = append(withoutID, d.key)
 		}
 	}
-	histories, err := b.histories(ctx, nameless)
+	histories, err := b.histories(ctx, withoutID)
 	if err != nil {
 		return nil, err
 	}
@@ -197,9 +196,7 @@ func (b *backend) deleteGoverned(ctx context.Context, req vfs.DeleteRequest, ref
 	return cloud.Bypass{
 		Until: lock.RetainUntil,
 		Lift: func(ctx context.Context) error {
-			_, _, err := send(ctx, mayLock, func(ctx context.Context) (blob.DeleteImmutabilityPolicyResponse, error) {
-				return client.DeleteImmutabilityPolicy(ctx, nil)
-			})
+			_, _, err := send(ctx, "DeleteBlobImmutabilityPolicy", mayLock, with(client.DeleteImmutabilityPolicy, nil))
 			return err
 		},
 		Delete: func(ctx context.Context) error {
@@ -233,9 +230,7 @@ func (b *backend) removeEmptyDirectories(ctx context.Context, req vfs.DeleteRequ
 	}
 	// Backwards, a directory comes after those inside it.
 	for _, dir := range slices.Backward(slices.Sorted(maps.Keys(dirs))) {
-		props, header, err := send(ctx, mayRead, func(ctx context.Context) (blob.GetPropertiesResponse, error) {
-			return b.container.NewBlobClient(dir).GetProperties(ctx, nil)
-		})
+		props, header, err := send(ctx, "GetBlobProperties", mayRead, with(b.container.NewBlobClient(dir).GetProperties, nil))
 		if err == nil && isDirectory(header) && props.ETag != nil {
 			_ = b.deleteAll(ctx, []*deletion{{key: dir, ifMatch: etagOf(props.ETag)}})
 		}

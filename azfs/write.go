@@ -1,6 +1,7 @@
 package azfs
 
 import (
+	"cmp"
 	"context"
 	"crypto/md5"
 	"errors"
@@ -19,7 +20,7 @@ import (
 )
 
 func (b *backend) Write(ctx context.Context, req vfs.WriteRequest) error {
-	if err := b.check(req.Key); err != nil {
+	if err := cmp.Or(b.invalid, checkName(req.Key)); err != nil {
 		return err
 	}
 	opts, err := uploadOptions(req)
@@ -47,7 +48,7 @@ func (b *backend) putWhole(ctx context.Context, client *blockblob.Client, body i
 		return err
 	}
 	opts.TransactionalValidation = blob.TransferValidationTypeMD5(sum.Sum(nil))
-	done, _, err := send(ctx, writeRight(opts), func(ctx context.Context) (blockblob.UploadResponse, error) {
+	done, _, err := send(ctx, "PutBlob", writeRight(opts), func(ctx context.Context) (blockblob.UploadResponse, error) {
 		return client.Upload(ctx, streaming.NopCloser(body), opts)
 	})
 	if err != nil {
@@ -58,21 +59,16 @@ func (b *backend) putWhole(ctx context.Context, client *blockblob.Client, body i
 
 // writeError explains a failure that is due to the blob being replaced.
 func (b *backend) writeError(ctx context.Context, key string, ifAbsent bool, err error) error {
-	if bloberror.HasCode(err, bloberror.BlobArchived, bloberror.BlobBeingRehydrated) {
-		return errs.Hint(errs.Reword(nil, err, "the current blob is in the Archive tier, so Azure does not overwrite it"),
-			"remove or rehydrate it first")
-	}
-	if !ifAbsent {
-		return err
-	}
-	if bloberror.HasCode(err, bloberror.InvalidBlockList) {
+	switch {
+	case ifAbsent && bloberror.HasCode(err, bloberror.InvalidBlockList):
 		// The winner of a race discards the blocks of the others.
 		if _, statErr := b.properties(ctx, key, ""); statErr == nil {
 			return errs.New(fs.ErrExist, "the blob exists")
 		}
-	}
-	if bloberror.HasCode(err, bloberror.BlobAlreadyExists, bloberror.ConditionNotMet, bloberror.LeaseIDMissing, "UnauthorizedBlobOverwrite") {
+	case ifAbsent && bloberror.HasCode(err, bloberror.BlobAlreadyExists, bloberror.ConditionNotMet, bloberror.LeaseIDMissing, "UnauthorizedBlobOverwrite"):
 		return vfs.Classify(fs.ErrExist, err)
+	case bloberror.HasCode(err, bloberror.BlobArchived, bloberror.BlobBeingRehydrated):
+		return errs.Hint(errs.Reword(nil, err, "the current blob is in the Archive tier, so Azure does not overwrite it"), "remove or rehydrate it first")
 	}
 	return err
 }
@@ -134,7 +130,7 @@ func writeRight(opts *blockblob.UploadOptions) right {
 }
 
 // checkLockable keeps an emulator from accepting a lock and ignoring it. A
-// caller who may not look relies on Azure's own refusal.
+// caller who may not read the container relies on Azure's own refusal.
 func (b *backend) checkLockable(ctx context.Context, opts *blockblob.UploadOptions) error {
 	if !locks(opts) {
 		return nil

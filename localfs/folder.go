@@ -78,8 +78,8 @@ func (f *folder) close() {
 	f.Close()
 }
 
-// lockPatience outlasts a frozen writer, and ends before vfs sees a stall.
-const lockPatience = 45 * time.Second
+// lockTimeout outlasts a frozen writer, and ends before vfs sees a stall.
+const lockTimeout = 45 * time.Second
 
 // locked runs change while no other user of this package changes the folder's
 // files. Where the file system has no locks, a change that needs none goes ahead.
@@ -98,8 +98,8 @@ func (f *folder) locked(ctx context.Context, needsLock bool, change func() error
 		case unlock != nil:
 			defer unlock()
 			return change()
-		case time.Since(start) > lockPatience:
-			return errs.New(nil, "another program has held a lock on the folder for %v", lockPatience)
+		case time.Since(start) > lockTimeout:
+			return errs.New(nil, "another program has held a lock on the folder for %v", lockTimeout)
 		}
 		// Waiting in the system call could not be cancelled.
 		_ = retry.Sleep(ctx, 100*time.Microsecond<<min(try, 7))

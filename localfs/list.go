@@ -78,7 +78,7 @@ func (l *lister) walk(dir, prefix string) error {
 		case !l.req.Shallow:
 			err = l.walk(filepath.Join(dir, name), key)
 		default:
-			if err = l.claim(key); err == nil {
+			if err = l.reserve(key); err == nil {
 				l.page.Folders = append(l.page.Folders, key)
 			}
 		}
@@ -127,8 +127,8 @@ func (l *lister) readNames(dir, prefix string) (names []string, total int, err e
 	return names, total, nil
 }
 
-// claim makes room on the page for key, or ends the page before it.
-func (l *lister) claim(key string) error {
+// reserve makes room on the page for key, or ends the page before it.
+func (l *lister) reserve(key string) error {
 	limit := l.req.Limit
 	if limit == 0 {
 		limit = max(pageSize, l.read/rereads)
@@ -173,7 +173,7 @@ func (l *lister) addPlaceholder(dir, key string) error {
 }
 
 func (l *lister) add(e vfs.Entry) error {
-	err := l.claim(e.Key)
+	err := l.reserve(e.Key)
 	if err == nil {
 		l.page.Entries = append(l.page.Entries, e)
 	}

@@ -54,7 +54,7 @@ func errSpecial() error {
 }
 
 func (d *disk) Read(ctx context.Context, req vfs.ReadRequest) (io.ReadCloser, vfs.Info, error) {
-	// Looking first spares a pipe an Open, which would block.
+	// Stat first, because opening a pipe would block.
 	name, _, err := d.find(ctx, req.Key)
 	if err != nil {
 		return nil, vfs.Info{}, err

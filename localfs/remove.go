@@ -25,7 +25,7 @@ func (d *disk) Delete(ctx context.Context, req vfs.DeleteRequest) ([]vfs.DeleteR
 			break
 		}
 	}
-	r.leave(0)
+	r.closeFrom(0)
 	return results, r.fatal
 }
 
@@ -88,7 +88,7 @@ func (r *remover) enter(prefix string) (*level, error) {
 	if keep > 0 && r.req.Tree == "" && r.open[keep-1].prefix != prefix {
 		keep = 0
 	}
-	r.leave(keep)
+	r.closeFrom(keep)
 	if keep == 0 {
 		if err := r.enterFirst(prefix); err != nil {
 			return nil, err
@@ -122,7 +122,7 @@ func (r *remover) enterFirst(prefix string) error {
 	}
 	f, err := open(name)
 	if errors.Is(err, errLink) {
-		r.fatal = errs.Invalid("the tree is a symbolic link, and nothing is deleted through one; " +
+		r.fatal = errs.Hint(errs.Invalid("the tree is a symbolic link, and nothing is deleted through one"),
 			"name the folder that it points to, or remove the link as a file")
 	}
 	if err == nil {
@@ -131,8 +131,8 @@ func (r *remover) enterFirst(prefix string) error {
 	return err
 }
 
-// leave closes all but the outermost keep folders.
-func (r *remover) leave(keep int) {
+// closeFrom closes all but the outermost keep folders.
+func (r *remover) closeFrom(keep int) {
 	for len(r.open) > keep {
 		_ = r.pop() // an emptied folder that stays is listed by the next pass
 	}
@@ -180,8 +180,8 @@ func (r *remover) removeFolder(dir *level) error {
 	return err
 }
 
-// abandoned is how long a temporary file must lie untouched to count as the
-// remains of a crash. Should its writer be alive after all, the write fails.
+// abandoned is how long a temporary file must be unchanged to count as left by a
+// crash. If its writer is still alive, the write fails.
 const abandoned = time.Hour
 
 // removePlaceholder removes the innermost open folder, which was listed as empty.

@@ -1,7 +1,6 @@
 package memfs
 
 import (
-	"errors"
 	"io/fs"
 	"math"
 	"strconv"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/google/btree"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -28,7 +28,7 @@ const (
 	suspended
 )
 
-// bucket holds the data. Its methods, but for setState, need mu held.
+// bucket holds the data. Its methods, except setState, need mu held.
 type bucket struct {
 	name     string
 	clock    func() time.Time // called with mu held for writing
@@ -148,7 +148,7 @@ func (b *bucket) add(key string, c *content, lock vfs.Lock) error {
 	b.seq++
 	v.seq = b.seq
 	b.all.ReplaceOrInsert(v)
-	b.show(key, v)
+	b.setLive(key, v)
 	return nil
 }
 
@@ -161,12 +161,12 @@ func (b *bucket) destroy(v *version, bypassGovernance bool) error {
 	if v.null {
 		delete(b.nulls, v.key)
 	}
-	b.show(v.key, b.newest(v.key))
+	b.setLive(v.key, b.newest(v.key))
 	return nil
 }
 
-// show records what readers of key now see.
-func (b *bucket) show(key string, current *version) {
+// setLive records what readers of key now see.
+func (b *bucket) setLive(key string, current *version) {
 	if current != nil && current.content != nil {
 		b.live.ReplaceOrInsert(current)
 	} else {
@@ -174,4 +174,4 @@ func (b *bucket) show(key string, current *version) {
 	}
 }
 
-func errMissing() error { return vfs.Classify(fs.ErrNotExist, errors.New("no such file or version")) }
+func errMissing() error { return errs.New(fs.ErrNotExist, "no such file or version") }

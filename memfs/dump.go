@@ -2,6 +2,7 @@ package memfs
 
 import (
 	"bytes"
+	"maps"
 
 	"github.com/versofs/versofs/vfs"
 )
@@ -26,7 +27,7 @@ func (p *Path) Dump() []Stored {
 		s := Stored{Entry: v.entry(len(all) == 0 || all[len(all)-1].Key != v.key)}
 		if c := v.content; c != nil {
 			s.Data, s.Options = bytes.Clone(c.data), c.opts
-			s.Options.Metadata, s.Options.Lock = cloneMetadata(c.opts.Metadata), v.lock
+			s.Options.Metadata, s.Options.Lock = maps.Clone(c.opts.Metadata), v.lock
 		}
 		all = append(all, s)
 		return true

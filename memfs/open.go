@@ -2,12 +2,11 @@ package memfs
 
 import (
 	"context"
-	"errors"
-	"io/fs"
 	"sync"
 	"time"
 
 	"github.com/versofs/versofs/internal/cloud"
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -84,7 +83,7 @@ func Register(mux *vfs.Mux, opts ...Option) {
 			return nil, err
 		}
 		if u.Host == "" {
-			return nil, vfs.Classify(fs.ErrInvalid, errors.New("the URL names no bucket: write memfs://bucket/key"))
+			return nil, errs.Invalid("the URL names no bucket: write memfs://bucket/key")
 		}
 		mode := cloud.Mode{Versions: c.versions}
 		if err := mode.Override(u); err != nil {

@@ -1,6 +1,7 @@
 package memfs
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/versofs/versofs/internal/errs"
@@ -28,11 +29,7 @@ func (b *backend) Delete(ctx context.Context, req vfs.DeleteRequest) ([]vfs.Dele
 }
 
 func (b *bucket) deleteVersion(e vfs.Entry, bypassGovernance bool) error {
-	id := e.VersionID
-	if id == "" {
-		id = vfs.NullVersion
-	}
-	v := b.find(e.Key, id)
+	v := b.find(e.Key, cmp.Or(e.VersionID, vfs.NullVersion))
 	if v == nil {
 		return errMissing()
 	}

@@ -15,7 +15,8 @@ import (
 
 func (b *backend) Write(ctx context.Context, req vfs.WriteRequest) error {
 	if req.Lock != (vfs.Lock{}) && !b.traits.Versioned {
-		return errs.New(errors.ErrUnsupported, "a plain store has no locks; turn them on with WithVersions(), or ?versions=true in the URL")
+		return errs.HintOption(errs.New(errors.ErrUnsupported, "a plain store has no locks"),
+			"WithVersions", "turn them on with WithVersions(), or ?versions=true in the URL")
 	}
 	data, err := readBody(req)
 	if err != nil {
@@ -48,16 +49,11 @@ func readBody(req vfs.WriteRequest) ([]byte, error) {
 // newContent takes data over. As on S3, equal bytes have equal ETags.
 func newContent(data []byte, opts vfs.WriteOptions) *content {
 	opts.Lock, opts.IfUnchanged = vfs.Lock{}, nil
-	opts.Metadata = cloneMetadata(opts.Metadata)
+	if opts.Metadata = maps.Clone(opts.Metadata); len(opts.Metadata) == 0 {
+		opts.Metadata = nil
+	}
 	sum := sha256.Sum256(data)
 	return &content{data: data, etag: hex.EncodeToString(sum[:16]), opts: opts}
-}
-
-func cloneMetadata(m map[string]string) map[string]string {
-	if len(m) == 0 {
-		return nil
-	}
-	return maps.Clone(m)
 }
 
 func (b *bucket) checkConditions(key string, ifAbsent bool, ifUnchanged *vfs.Info) error {
