@@ -22,7 +22,7 @@ func (b *backend) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, erro
 		return vfs.Page{}, b.invalid
 	}
 	if !utf8.ValidString(req.Prefix) {
-		return vfs.Page{}, errs.Invalid("a blob's name must be UTF-8 text")
+		return vfs.Page{}, checkName(req.Prefix)
 	}
 	if req.StartAfter != "" && b.hierarchical.Load() {
 		// vfs then lists in one piece.

@@ -165,3 +165,14 @@ func TestAPolicyThatCannotBePutBackIsTheEntrysResultAlsoAfterACancel(t *testing.
 		f.Empty(f.Dump(f.name)[0].PolicyMode)
 	})
 }
+
+func TestTheRateCapDoesNotKeepAPolicyFromBeingPutBack(t *testing.T) {
+	onLockingFake(t, func(f *fake, until time.Time) {
+		p := f.versioned.Join("k")
+		f.NoError(p.WriteFile(f.ctx, strings.NewReader("v1"), vfs.WithRetention(vfs.Governance, until)))
+		f.Deny(aztest.DeleteVersion)
+		f.Error(errOf(vfs.Purge(f.ctx, p, vfs.WithBypassGovernance(), vfs.WithRequestRate(0.1))))
+		f.Equal(1, f.sent("DELETE immutabilityPolicies"))
+		f.Equal("unlocked", f.Dump(f.name)[0].PolicyMode)
+	})
+}

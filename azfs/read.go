@@ -96,10 +96,7 @@ func (b *backend) Read(ctx context.Context, req vfs.ReadRequest) (io.ReadCloser,
 		return nil, vfs.Info{}, errs.New(vfs.ErrTransient, "the reply has no body")
 	}
 	size, err := wholeSize(got, req.Offset)
-	if mismatch := b.verify(req.VersionID, header); mismatch != nil {
-		err = mismatch
-	}
-	if err != nil {
+	if err = cmp.Or(b.verify(req.VersionID, header), err); err != nil {
 		_ = got.Body.Close() // nothing in it is wanted
 		return nil, vfs.Info{}, err
 	}
@@ -115,10 +112,7 @@ func (b *backend) readPastEnd(ctx context.Context, req vfs.ReadRequest) (io.Read
 	if err == nil && info.Size > req.Offset {
 		err = errs.New(vfs.ErrTransient, "the blob grew while it was opened")
 	}
-	if err != nil {
-		return nil, vfs.Info{}, err
-	}
-	return http.NoBody, info, nil
+	return http.NoBody, info, err
 }
 
 // wholeSize is the size of the blob that a reply is part of.

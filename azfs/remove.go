@@ -13,6 +13,7 @@ import (
 
 	"github.com/versofs/versofs/internal/cloud"
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -51,13 +52,18 @@ func missed(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is
 // be repeated, so a failure between them loses nothing.
 func (b *backend) delete(ctx context.Context, req vfs.DeleteRequest) ([]vfs.DeleteResult, error) {
 	results := make([]vfs.DeleteResult, len(req.Entries))
-	if err := b.checkIDs(ctx, req, results); err != nil {
-		return nil, err
-	}
 	var first []*deletion
 	for i, e := range req.Entries {
-		if results[i].Err != nil {
-			continue
+		// A server that has never named a version may delete the current blob instead, as Azurite does.
+		if req.Permanent && !b.knowsVersions.Load() && parseID(e.VersionID).version != "" {
+			history, err := b.history(ctx, e.Key)
+			if err != nil {
+				return nil, err
+			}
+			if !slices.ContainsFunc(history, func(v vfs.Entry) bool { return v.VersionID == e.VersionID }) {
+				results[i].Err = errs.New(fs.ErrNotExist, "the blob has no such version")
+				continue
+			}
 		}
 		d, err := firstStep(req, e)
 		if d.entry, results[i].Err = i, err; err == nil {
@@ -156,24 +162,6 @@ func (b *backend) secondSteps(ctx context.Context, req vfs.DeleteRequest, demote
 	return second, nil
 }
 
-// checkIDs marks as missing the versions that no listing shows, unless the
-// server is known to have versions. Azurite would delete the current blob instead.
-func (b *backend) checkIDs(ctx context.Context, req vfs.DeleteRequest, results []vfs.DeleteResult) error {
-	for i, e := range req.Entries {
-		if !req.Permanent || b.knowsVersions.Load() || parseID(e.VersionID).version == "" {
-			continue
-		}
-		history, err := b.history(ctx, e.Key)
-		if err != nil {
-			return err
-		}
-		if !slices.ContainsFunc(history, func(v vfs.Entry) bool { return v.VersionID == e.VersionID }) {
-			results[i].Err = errs.New(fs.ErrNotExist, "the blob has no such version")
-		}
-	}
-	return nil
-}
-
 // deleteGoverned deletes a version under an unlocked policy. Azure has no
 // bypass: the policy has to be deleted first.
 func (b *backend) deleteGoverned(ctx context.Context, req vfs.DeleteRequest, refusal error) error {
@@ -211,7 +199,7 @@ func (b *backend) deleteGoverned(ctx context.Context, req vfs.DeleteRequest, ref
 			if err != nil || lockOf(now).Mode != "" {
 				return err
 			}
-			return setPolicy(ctx, client, vfs.Governance, lock.RetainUntil)
+			return setPolicy(retry.Prepaid(ctx), client, vfs.Governance, lock.RetainUntil)
 		},
 	}.Run(ctx)
 }
