@@ -74,6 +74,12 @@ func newFake(t *testing.T) *fake {
 	return f
 }
 
+func skipIfShort(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it moves many entries or megabytes")
+	}
+}
+
 // onFake runs a test in virtual time.
 func onFake(t *testing.T, test func(f *fake)) {
 	synctest.Test(t, func(t *testing.T) { test(newFake(t)) })

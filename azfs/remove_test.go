@@ -128,6 +128,7 @@ func TestRemovingOnlyTheNullVersionLeavesOlderOnes(t *testing.T) {
 }
 
 func TestManyBlobsFromBeforeVersioningShareTheirLookUps(t *testing.T) {
+	skipIfShort(t)
 	for _, c := range []struct {
 		name, format       string
 		pageSize, maxLists int
@@ -218,6 +219,7 @@ func TestASnapshotTakenDuringAPurgeSurvivesIt(t *testing.T) {
 }
 
 func TestALongHistoryGoesInFullBatches(t *testing.T) {
+	skipIfShort(t)
 	onFake(t, func(f *fake) {
 		for range 1001 {
 			f.given("k", "v")
@@ -230,6 +232,7 @@ func TestALongHistoryGoesInFullBatches(t *testing.T) {
 }
 
 func TestAWideTreeIsListedInRanges(t *testing.T) {
+	skipIfShort(t)
 	onFake(t, func(f *fake) {
 		for i := range 400 {
 			f.given(fmt.Sprintf("d/%02d/%d", i/20, i%20), "v2", "v1")
@@ -298,6 +301,7 @@ func TestAGarbledBatchReplyIsNoSuccess(t *testing.T) {
 }
 
 func TestThrottlingOnlySlowsAPurge(t *testing.T) {
+	skipIfShort(t)
 	for _, right := range []aztest.Right{aztest.List, aztest.Batch, aztest.Delete, aztest.DeleteVersion} {
 		t.Run(string(right), func(t *testing.T) {
 			onFake(t, func(f *fake) {

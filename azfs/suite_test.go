@@ -52,6 +52,9 @@ func TestConformanceOnTheFake(t *testing.T) {
 		{name: "hierarchical", versions: true, settings: aztest.Settings{Hierarchical: true}, pageSize: 3},
 	} {
 		t.Run(c.name, func(t *testing.T) {
+			if c.name != "versions" {
+				skipIfShort(t)
+			}
 			t.Parallel()
 			f := newFake(t)
 			f.SetVersioning(c.versioning)

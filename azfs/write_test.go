@@ -29,6 +29,7 @@ func (f *fake) stores(data []byte) {
 }
 
 func TestAFailedUploadIsRetriedOnceWithTheSameBytes(t *testing.T) {
+	skipIfShort(t)
 	for op, c := range map[string]struct{ size, requests int }{"PUT": {100, 2}, "PUT block": {twoBlocks, 3}, "PUT blocklist": {twoBlocks, 2}} {
 		t.Run(op, func(t *testing.T) {
 			onFake(t, func(f *fake) {
@@ -82,6 +83,7 @@ func TestBytesDamagedOnTheWayAreSentAgain(t *testing.T) {
 }
 
 func TestConditionsHoldAtTheCommitOfALargeWrite(t *testing.T) {
+	skipIfShort(t)
 	for _, when := range []string{"PUT block", "PUT blocklist"} {
 		t.Run(when, func(t *testing.T) {
 			onFake(t, func(f *fake) {
@@ -99,6 +101,7 @@ func TestConditionsHoldAtTheCommitOfALargeWrite(t *testing.T) {
 }
 
 func TestAnotherWritersBlocksNeverGetIntoAFile(t *testing.T) {
+	skipIfShort(t)
 	onFake(t, func(f *fake) {
 		p, data := f.plain.Join("k"), pattern(twoBlocks)
 		f.before("PUT blocklist", func() {
@@ -117,6 +120,7 @@ func TestAnotherWritersBlocksNeverGetIntoAFile(t *testing.T) {
 }
 
 func TestARefusedBlockEndsTheUpload(t *testing.T) {
+	skipIfShort(t)
 	onFake(t, func(f *fake) {
 		f.Deny(aztest.Write)
 		f.ErrorIs(f.plain.Join("k").WriteFile(f.ctx, zeros{}), fs.ErrPermission)

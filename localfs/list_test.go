@@ -80,6 +80,9 @@ func fill(t testing.TB, dir string, n int) {
 }
 
 func TestLargeFolderIsReadOnlyAFewTimes(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it makes thousands of files")
+	}
 	dir := t.TempDir()
 	const n = (rereads + 3) * pageSize
 	fill(t, dir, n)

@@ -46,12 +46,15 @@ func TestConformance(t *testing.T) {
 			root := memfs.New("b", memfs.WithVersions(), memfs.WithPageSize(pageSize))
 			s := describe(t, root, "memfs://b/some/folder?versions=true")
 			s.History, s.Locks = true, true
-			if pageSize == 0 {
+			if pageSize == 0 && !testing.Short() {
 				s.Many = 1001
 			}
 			vfstest.Run(t, s)
 			require.Empty(t, root.Dump())
 		})
+	}
+	if testing.Short() {
+		return
 	}
 	t.Run("suspended", func(t *testing.T) {
 		t.Parallel()

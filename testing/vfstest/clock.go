@@ -1,8 +1,6 @@
 package vfstest
 
-import (
-	"time"
-)
+import "time"
 
 // tick returns a time, by the store's clock, that is after all that has been
 // written and before all that will be. The local clock may differ, and some

@@ -170,7 +170,7 @@ func unknownURLOption(f *fixture) {
 
 func missingBucket(f *fixture) {
 	f.need(f.NoBucket != nil, "Store.NoBucket")
-	// Should the bucket exist after all, the new folder's name keeps its data safe.
+	// If the bucket exists after all, the new folder's name keeps its data safe.
 	p := f.NoBucket.Join(f.prefix)
 	for name, op := range operations(f.ctx, p) {
 		err := op()

@@ -79,8 +79,8 @@ func (f *fixture) selection(run func(...vfs.SweepOption) (vfs.Report, error), op
 	return removed, r
 }
 
-// rehearse runs an operation dry and then for real, and compares the two.
-func (f *fixture) rehearse(run func(...vfs.SweepOption) (vfs.Report, error), opts ...vfs.SweepOption) vfs.Report {
+// dryThenReal runs an operation dry and then for real, and compares the two.
+func (f *fixture) dryThenReal(run func(...vfs.SweepOption) (vfs.Report, error), opts ...vfs.SweepOption) vfs.Report {
 	f.t.Helper()
 	before := f.state()
 	would, dry := f.selection(run, append([]vfs.SweepOption{vfs.WithDryRun()}, opts...)...)
@@ -99,17 +99,17 @@ func (f *fixture) purgeTree(opts ...vfs.SweepOption) (vfs.Report, error) {
 
 func purgeDryRun(f *fixture) {
 	f.mixedTree("t")
-	one := f.rehearse(func(opts ...vfs.SweepOption) (vfs.Report, error) { return vfs.Purge(f.ctx, f.at("t/edited"), opts...) })
+	one := f.dryThenReal(func(opts ...vfs.SweepOption) (vfs.Report, error) { return vfs.Purge(f.ctx, f.at("t/edited"), opts...) })
 	f.EqualValues(1, one.Removed.Files)
 	f.NotContains(f.keys(), "t/edited")
-	f.rehearse(f.purgeTree)
+	f.dryThenReal(f.purgeTree)
 	f.Empty(f.keys())
 }
 
 func purgeFilter(f *fixture) {
 	f.mixedTree("t")
 	spared := f.state("t/edited")
-	f.rehearse(f.purgeTree, vfs.WithFilter(func(p vfs.Path) bool { return p.Base() != "edited" }))
+	f.dryThenReal(f.purgeTree, vfs.WithFilter(func(p vfs.Path) bool { return p.Base() != "edited" }))
 	f.Equal([]string{"t/edited"}, f.keys())
 	f.Equal(spared, f.state("t/edited"))
 }
@@ -124,18 +124,18 @@ func purgeOnlyDeleted(f *fixture) {
 	f.mixedTree("t")
 	live := []string{"t/edited", "t/new", "t/sub/revived"}
 	all, spared := f.state(), f.state(live...)
-	f.rehearse(f.purgeTree, vfs.WithOnlyDeleted(24*time.Hour), f.later("t/new", time.Hour))
+	f.dryThenReal(f.purgeTree, vfs.WithOnlyDeleted(24*time.Hour), f.later("t/new", time.Hour))
 	f.Equal(all, f.state(), "nothing has been deleted for a day")
 
 	// Without a marker or a time of replacement, the age is unknown and the file stays.
 	if f.History {
 		if newest := f.versions(f.at("t/sub/deleted"))[0]; newest.DeleteMarker || !newest.Replaced.IsZero() {
-			f.rehearse(f.purgeTree, vfs.WithOnlyDeleted(24*time.Hour), f.later("t/new", 48*time.Hour))
+			f.dryThenReal(f.purgeTree, vfs.WithOnlyDeleted(24*time.Hour), f.later("t/new", 48*time.Hour))
 			f.Equal(live, f.keys())
 			f.given("t/sub/deleted", marker, "v1")
 		}
 	}
-	f.rehearse(f.purgeTree, vfs.WithOnlyDeleted(0))
+	f.dryThenReal(f.purgeTree, vfs.WithOnlyDeleted(0))
 	f.Equal(live, f.keys())
 	f.Equal(spared, f.state(live...))
 }
@@ -181,7 +181,7 @@ func purgeSparesNewer(f *fixture) {
 
 func (f *fixture) prune(policy vfs.PrunePolicy, opts ...vfs.SweepOption) vfs.Report {
 	f.t.Helper()
-	return f.rehearse(func(opts ...vfs.SweepOption) (vfs.Report, error) {
+	return f.dryThenReal(func(opts ...vfs.SweepOption) (vfs.Report, error) {
 		return vfs.PruneTree(f.ctx, f.at("t"), policy, opts...)
 	}, opts...)
 }

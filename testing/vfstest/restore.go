@@ -48,7 +48,7 @@ func restoreVersion(f *fixture) {
 	f.write(name, "v2")
 	kept := f.onlyAdds()
 
-	r := f.rehearse(func(opts ...vfs.SweepOption) (vfs.Report, error) {
+	r := f.dryThenReal(func(opts ...vfs.SweepOption) (vfs.Report, error) {
 		return vfs.Restore(f.ctx, p, old.VersionID, opts...)
 	})
 	f.EqualValues(1, r.Restored.Files)
@@ -68,7 +68,7 @@ func undelete(f *fixture) {
 	f.needHistory()
 	f.given("k", marker, marker, "v2", "v1")
 	kept := f.onlyAdds()
-	f.rehearse(func(opts ...vfs.SweepOption) (vfs.Report, error) { return vfs.Undelete(f.ctx, f.at("k"), opts...) })
+	f.dryThenReal(func(opts ...vfs.SweepOption) (vfs.Report, error) { return vfs.Undelete(f.ctx, f.at("k"), opts...) })
 	f.reads(f.at("k"), "v2")
 	kept()
 
@@ -90,10 +90,10 @@ func undeleteTree(f *fixture) {
 	run := func(opts ...vfs.SweepOption) (vfs.Report, error) { return vfs.UndeleteTree(f.ctx, f.at("t"), opts...) }
 
 	if f.deletionIsDated("t/early") {
-		f.rehearse(run, vfs.WithDeletedSince(since))
+		f.dryThenReal(run, vfs.WithDeletedSince(since))
 		f.Equal([]string{"t/edited", "t/new", "t/sub/deleted", "t/sub/revived"}, f.live())
 	}
-	f.rehearse(run)
+	f.dryThenReal(run)
 	f.reads(f.at("t/early"), "early")
 	f.reads(f.at("t/sub/deleted"), "v2")
 	f.Equal(others, f.state("t/edited", "t/new", "t/sub/revived", "t2/k"))
@@ -123,7 +123,7 @@ func restoreTree(f *fixture) {
 		kept = f.onlyAdds()
 	}
 
-	f.rehearse(run)
+	f.dryThenReal(run)
 	f.reads(f.at("t/edited"), "then")
 	if dated {
 		f.reads(f.at("t/sub/deleted"), "then")
@@ -134,7 +134,7 @@ func restoreTree(f *fixture) {
 	f.Zero(f.ok(run()).Restored, "a second run")
 	f.Equal(before, f.state(), "after a second run")
 
-	f.rehearse(run, vfs.WithRemoveNewer())
+	f.dryThenReal(run, vfs.WithRemoveNewer())
 	f.NotContains(f.live(), "t/new")
 	f.Subset(f.live(), []string{"t/edited", "t/same", "t2/k"})
 	kept()

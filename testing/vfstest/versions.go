@@ -123,7 +123,7 @@ func removeVersion(f *fixture) {
 	f.needHistory()
 	p := f.at("k")
 	ids := f.given("k", "v3", "v2", "v1")
-	r := f.rehearse(func(opts ...vfs.SweepOption) (vfs.Report, error) {
+	r := f.dryThenReal(func(opts ...vfs.SweepOption) (vfs.Report, error) {
 		return vfs.PurgeVersion(f.ctx, p, ids["v2"], opts...)
 	})
 	f.EqualValues(1, r.Removed.Versions)

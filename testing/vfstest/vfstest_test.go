@@ -78,6 +78,9 @@ func TestBrokenBackendsFail(t *testing.T) {
 		"copies without metadata":        {"Restore/RestoreOnlyAddsToHistory"},
 	} {
 		for _, name := range tests {
+			if testing.Short() && (name == "Write/FailingReaderLeavesTheOldContent" || name == "Write/LargeWritesKeepTheirConditions") {
+				continue
+			}
 			require.True(t, fails(t, toyStore(fault), name), "%s passes a backend that %s", name, fault)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"testing"
 	"testing/iotest"
 	"time"
 
@@ -51,6 +52,7 @@ func overwrite(f *fixture) {
 }
 
 func largeStream(f *fixture) {
+	f.need(!testing.Short(), "a run without -short")
 	want, got := sha256.New(), sha256.New()
 	f.NoError(f.at("k").WriteFile(f.ctx, io.TeeReader(noise(large), want)))
 	file, err := f.at("k").Open(f.ctx)
@@ -64,6 +66,7 @@ func largeStream(f *fixture) {
 }
 
 func failingReader(f *fixture) {
+	f.need(!testing.Short(), "a run without -short")
 	f.write("k", "old")
 	before := f.state()
 	broken := errors.New("the source broke")
@@ -177,6 +180,7 @@ func ifUnchanged(f *fixture) {
 }
 
 func largeConditions(f *fixture) {
+	f.need(!testing.Short(), "a run without -short")
 	p := f.at("k")
 	// Each condition holds when the upload starts, and no longer when it ends.
 	overtaken := func(content string) io.Reader {
