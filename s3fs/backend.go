@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go/logging"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
@@ -47,7 +48,8 @@ var (
 )
 
 func newBackend(client *s3.Client, bucket, url string, c config) *backend {
-	b := &backend{client: client, bucket: bucket, url: url, config: c, directory: strings.HasSuffix(bucket, "--x-s3")}
+	b := &backend{client: client, bucket: bucket, url: url, config: c}
+	b.directory = strings.HasSuffix(bucket, "--x-s3") || strings.HasSuffix(bucket, "--xa-s3") // the latter is an access point
 	b.err = errors.Join(checkBucket(bucket), b.config.check(bucket))
 	if client == nil {
 		b.err = errs.Invalid("the S3 client is nil")
@@ -91,11 +93,11 @@ func sendOnce[In, Out any](ctx context.Context, b *backend, action string, op op
 		var credentials aws.CredentialsProvider
 		out, err = op(b.client, ctx, in, func(o *s3.Options) {
 			b.options(o)
-			o.APIOptions = append(o.APIOptions, steps...)
+			o.APIOptions = append(append(o.APIOptions, steps...), checking(name))
 			region, credentials = o.Region, o.Credentials
 		})
 		if err != nil {
-			return b.classify(err, action, credentials)
+			return retry.After(b.classify(err, action, credentials), refusalOf(err).header)
 		}
 		b.accepted.Store(true)
 		return nil
@@ -113,7 +115,11 @@ func (b *backend) options(o *s3.Options) {
 	// Many stores refuse the newer checksums, or store their chunked framing as data.
 	o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
 	o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
-	o.HTTPClient = plainBodies{o.HTTPClient}
+	o.HTTPClient = transport{o.HTTPClient}
+	o.APIOptions = append(o.APIOptions, unsignedEncoding)
+	if b.config.requesterPays {
+		o.APIOptions = append(o.APIOptions, smithyhttp.SetHeaderValue("X-Amz-Request-Payer", "requester"))
+	}
 	if o.ClientLogMode == 0 {
 		o.Logger = logging.Nop{}
 	}

@@ -5,11 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"net/http"
-	"net/url"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
@@ -20,11 +20,14 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
 )
 
 const (
-	maxSingleCopy   = 5 << 30
+	maxSingleCopy   = 5 << 30   // S3's limit
+	maxQuickCopy    = 1 << 30   // a larger copy in one request may be silent for over a minute
+	slowCopyRate    = 8 << 20   // bytes a second
 	copyPartSize    = 256 << 20 // small enough to end well within the stall limit
 	copyConcurrency = 8
 )
@@ -44,6 +47,9 @@ func (b *backend) Copy(ctx context.Context, req vfs.CopyRequest) error {
 	}
 	o := b.objectAt(req.From.Key, req.IfAbsent, req.IfUnchanged)
 	o.inherit(src)
+	if !b.config.noTags {
+		o.action += ", for tags s3:GetObjectVersionTagging and s3:PutObjectTagging, and for annotations s3:GetObjectAnnotation and s3:PutObjectAnnotation"
+	}
 	if !src.keepsETag() {
 		if err := o.addMetadata(req.Marks); err != nil {
 			return err
@@ -59,16 +65,44 @@ func (b *backend) Copy(ctx context.Context, req vfs.CopyRequest) error {
 	if progress == nil {
 		progress = func() {}
 	}
-	if aws.ToInt64(src.ContentLength) > maxSingleCopy {
-		return b.copyParts(ctx, o, src, progress)
-	}
-	err = b.copyWhole(ctx, o, src, progress)
+	err = b.copyData(ctx, o, src, progress)
 	if refusalOf(err).code == "MetadataTooLarge" {
 		// The marks only save work later; the user's metadata matters more.
-		o.Metadata = src.Metadata
-		err = b.copyWhole(ctx, o, src, progress)
+		o.Metadata = map[string]string{}
+		maps.Copy(o.Metadata, src.Metadata)
+		err = b.copyData(ctx, o, src, progress)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return b.repairTags(ctx, o, src)
+}
+
+// copyData copies a large version in parts, unless that would lose something that
+// a single request keeps.
+func (b *backend) copyData(ctx context.Context, o *object, src *source, progress func()) error {
+	if src.size() > maxQuickCopy {
+		err := b.inheritTags(ctx, o, src)
+		if err == nil {
+			if err = b.copyParts(ctx, o, src, progress); !errors.Is(err, errors.ErrUnsupported) {
+				return err
+			}
+		}
+		if retry.Retryable(err) || src.size() > maxSingleCopy {
+			return err
+		}
+	}
+	// Silence is no stall for as long as a slow store would need.
+	patient, stop := context.WithTimeout(ctx, time.Duration(src.size()/slowCopyRate)*time.Second)
+	var ticker sync.WaitGroup
+	defer ticker.Wait()
+	defer stop()
+	ticker.Go(func() {
+		for retry.Sleep(patient, retry.StallLimit/2) == nil {
+			progress()
+		}
+	})
+	return b.copyWhole(ctx, o, src, progress)
 }
 
 func (b *backend) source(ctx context.Context, from vfs.Entry) (*source, error) {
@@ -90,10 +124,12 @@ func (b *backend) source(ctx context.Context, from vfs.Entry) (*source, error) {
 	return src, nil
 }
 
+func (s *source) size() int64 { return aws.ToInt64(s.ContentLength) }
+
 // keepsETag reports whether the ETag is the content's MD5, as the copy's will be.
 func (s *source) keepsETag() bool {
 	digits := strings.Trim(aws.ToString(s.ETag), `"`)
-	return len(digits) == 32 && strings.Trim(digits, "0123456789abcdef") == "" && aws.ToInt64(s.ContentLength) <= maxSingleCopy &&
+	return len(digits) == 32 && strings.Trim(digits, "0123456789abcdef") == "" && s.size() <= maxQuickCopy &&
 		(s.ServerSideEncryption == "" || s.ServerSideEncryption == types.ServerSideEncryptionAes256)
 }
 
@@ -106,8 +142,8 @@ func (s *source) onAWS() bool {
 // class, and encrypt as the bucket's default says.
 func (o *object) inherit(src *source) {
 	o.action = "s3:GetObjectVersion and " + o.action
-	if aws.ToInt32(src.TagCount) > 0 {
-		o.action += " and s3:GetObjectVersionTagging and s3:PutObjectTagging"
+	if strings.HasPrefix(string(src.ServerSideEncryption), "aws:kms") {
+		o.action += " and " + kmsActions
 	}
 	o.ContentType, o.ContentEncoding, o.ContentLanguage = src.ContentType, src.ContentEncoding, src.ContentLanguage
 	o.ContentDisposition, o.CacheControl, o.WebsiteRedirectLocation = src.ContentDisposition, src.CacheControl, src.WebsiteRedirectLocation
@@ -123,7 +159,7 @@ func (o *object) inherit(src *source) {
 }
 
 func (b *backend) copyWhole(ctx context.Context, o *object, src *source, progress func()) error {
-	out, err := send(ctx, b, o.action, (*s3.Client).CopyObject, &s3.CopyObjectInput{
+	in := &s3.CopyObjectInput{
 		Bucket: o.Bucket, Key: o.Key, IfNoneMatch: o.ifNoneMatch, IfMatch: o.ifMatch,
 		CopySource: src.header, CopySourceIfMatch: src.ifMatch,
 		// Some stores refuse a copy onto the same key that replaces nothing.
@@ -132,7 +168,11 @@ func (b *backend) copyWhole(ctx context.Context, o *object, src *source, progres
 		ContentDisposition: o.ContentDisposition, CacheControl: o.CacheControl, Expires: o.Expires,
 		WebsiteRedirectLocation: o.WebsiteRedirectLocation, StorageClass: o.StorageClass,
 		ServerSideEncryption: o.ServerSideEncryption, SSEKMSKeyId: o.SSEKMSKeyId, BucketKeyEnabled: o.BucketKeyEnabled,
-	}, watching(progress))
+	}
+	if b.config.noTags {
+		in.TaggingDirective, in.AnnotationDirective = types.TaggingDirectiveReplace, types.AnnotationDirectiveExclude
+	}
+	out, err := send(ctx, b, o.action, (*s3.Client).CopyObject, in, watching(progress))
 	switch {
 	case errors.Is(err, errors.ErrUnsupported) && (o.ifNoneMatch != nil || o.ifMatch != nil) && !src.onAWS():
 		// The store has no conditional copy, and Copy has just looked.
@@ -144,14 +184,12 @@ func (b *backend) copyWhole(ctx context.Context, o *object, src *source, progres
 		// S3 sends its 200 before it knows the outcome.
 		return errs.Reword(vfs.ErrTransient, nil, "the reply ends before it says whether the copy is complete")
 	}
+	o.etag, o.versionID = out.CopyObjectResult.ETag, out.VersionId
 	return checkVersion(src.id, out.CopySourceVersionId)
 }
 
-func (b *backend) copyParts(ctx context.Context, o *object, src *source, progress func()) (err error) {
-	if o.Tagging, err = b.tags(ctx, o, src); err != nil {
-		return err
-	}
-	size := *src.ContentLength
+func (b *backend) copyParts(ctx context.Context, o *object, src *source, progress func()) error {
+	size := src.size()
 	partSize := max(copyPartSize, (size+maxParts-1)/maxParts)
 	return b.multipart(ctx, o, progress, func(ctx context.Context, u *upload) error {
 		group, running := errgroup.WithContext(ctx)
@@ -178,24 +216,4 @@ func (u *upload) copyPart(ctx context.Context, src *source, number int, first, l
 		result := cmp.Or(out.CopyPartResult, &types.CopyPartResult{})
 		return u.add(number, result.ETag, result.ChecksumCRC32)
 	})
-}
-
-// tags returns the source's tags, which only a copy in one piece keeps by itself.
-func (b *backend) tags(ctx context.Context, o *object, src *source) (*string, error) {
-	if aws.ToInt32(src.TagCount) == 0 {
-		return nil, nil
-	}
-	out, err := send(ctx, b, "s3:GetObjectVersionTagging", (*s3.Client).GetObjectTagging,
-		&s3.GetObjectTaggingInput{Bucket: o.Bucket, Key: o.Key, VersionId: &src.id})
-	if errors.Is(err, fs.ErrPermission) || errors.Is(err, errors.ErrUnsupported) {
-		return nil, nil // the data matters more
-	}
-	if err != nil {
-		return nil, err
-	}
-	tags := url.Values{}
-	for _, tag := range out.TagSet {
-		tags.Set(aws.ToString(tag.Key), aws.ToString(tag.Value))
-	}
-	return optional(strings.ReplaceAll(tags.Encode(), "+", "%20")), nil
 }

@@ -77,6 +77,10 @@ func (r refusal) locked() bool {
 		r.says("protected by object lock", "forbidden by object lock", "worm protected") && !r.says("not authorized to perform")
 }
 
+func (r refusal) needsMFA() bool {
+	return r.code == "AccessDenied" && r.says("mfa authentication must be used") && !r.says("not authorized to perform")
+}
+
 func (r refusal) bucketLacksLocks() bool {
 	return (r.code == "InvalidRequest" || r.code == "InvalidBucketState") &&
 		r.says("missing object lock", "missing objectlock", "not enabled for object lock")
@@ -105,6 +109,10 @@ func (b *backend) classify(err error, action string, credentials aws.Credentials
 			kind = vfs.ErrTransient
 		}
 		return errs.Reword(kind, err, "the credentials have expired; renew them (%s)", r.code)
+	case errors.Is(err, errNotS3) && b.accepted.Load():
+		return errs.Reword(vfs.ErrTransient, err, "%v", errNotS3) // probably a proxy's page
+	case errors.Is(err, errNotS3):
+		return errs.Hint(errs.Reword(nil, err, "%v", errNotS3), "check the endpoint")
 	case r.status == 0 && r.code == "":
 		return unanswered(err)
 	case r.code == "" && r.status/100 == 2:
@@ -121,6 +129,11 @@ func (b *backend) meaning(r refusal, cause error, action string) error {
 		return &vfs.LockedError{Err: errs.Reword(nil, cause, "%v", r)}
 	case r.bucketLacksLocks():
 		return errs.Reword(errors.ErrUnsupported, cause, "the bucket does not have Object Lock enabled (%v)", r)
+	case r.needsMFA():
+		return errs.Hint(errs.Reword(fs.ErrPermission, cause, "the bucket has MFA Delete, and versofs cannot send the code that it demands (%v)", r),
+			"the bucket's owner can turn MFA Delete off")
+	case r.status == http.StatusBadRequest && r.says("stored using a form of server side encryption", "encryption with customer provided key"):
+		return errs.Reword(errors.ErrUnsupported, cause, "the file is encrypted with a customer's own key (SSE-C), which versofs cannot send (%s)", r.code)
 	}
 	switch r.code {
 	case "NoSuchBucket":
@@ -152,7 +165,7 @@ func (b *backend) meaning(r refusal, cause error, action string) error {
 	case r.code == "NotImplemented" || r.status == http.StatusNotImplemented:
 		return errs.Reword(errors.ErrUnsupported, cause, "the store does not support this request (%v)", r)
 	case r.code == "AccessDenied" || r.status == http.StatusForbidden:
-		return errs.Reword(fs.ErrPermission, cause, "permission denied: this needs %s (%v)", action, r)
+		return b.denied(r, cause, action)
 	case r.status == http.StatusTooManyRequests:
 		return errs.Reword(vfs.ErrThrottled, cause, "the store asks to slow down (%v)", r)
 	case r.status == http.StatusInsufficientStorage:
@@ -165,6 +178,20 @@ func (b *backend) meaning(r refusal, cause error, action string) error {
 		return errs.Reword(vfs.ErrTransient, cause, "the reply is cut or garbled (%v)", r)
 	}
 	return errs.Reword(nil, cause, "%v", r)
+}
+
+const kmsActions = "kms:GenerateDataKey and kms:Decrypt"
+
+func (b *backend) denied(r refusal, cause error, action string) error {
+	if r.says("not authorized to perform: kms:") {
+		action = kmsActions + " on the key"
+	}
+	err := errs.Reword(fs.ErrPermission, cause, "permission denied: this needs %s (%v)", action, r)
+	// AWS explains a denial only within the caller's own organisation.
+	if r.header.Get("Server") == "AmazonS3" && !r.says("not authorized to perform") && !b.config.requesterPays {
+		return errs.Hint(err, "grant it, or for a Requester Pays bucket add requester_pays=true to the URL's options")
+	}
+	return err
 }
 
 func errArchived(cause error) error {

@@ -77,6 +77,16 @@ func (f *folder) failing(op string, fault s3test.Fault, first, last int64) {
 	}})
 }
 
+// refusing makes every request for the given operations go wrong.
+func (f *folder) refusing(fault s3test.Fault, ops ...string) {
+	f.server.SetHooks(s3test.Hooks{Before: func(r s3test.Request) s3test.Fault {
+		if slices.Contains(ops, r.Op) {
+			return fault
+		}
+		return s3test.Fault{}
+	}})
+}
+
 func (f *folder) watch(see func(s3test.Request)) {
 	f.server.SetHooks(s3test.Hooks{Before: func(r s3test.Request) s3test.Fault {
 		see(r)

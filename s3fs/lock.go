@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -116,22 +117,45 @@ func (b *backend) SetLock(ctx context.Context, req vfs.LockRequest) error {
 	_, err := send(ctx, b, "s3:PutObjectLegalHold", (*s3.Client).PutObjectLegalHold, &s3.PutObjectLegalHoldInput{
 		Bucket: &b.bucket, Key: &req.Key, VersionId: optional(req.VersionID), LegalHold: &types.ObjectLockLegalHold{Status: status},
 	}, b.withMD5)
-	return missingVersion(err, req.VersionID)
+	if err != nil || *req.LegalHold {
+		return missingVersion(err, req.VersionID)
+	}
+	held, err := b.eventHold(ctx, req)
+	if held.EventHold != "" {
+		return errs.Hint(errs.New(errors.ErrUnsupported, "the legal hold is off, but the version stays under an event hold"),
+			"release that with aws s3api put-object-retention, which starts its retention period")
+	}
+	return err
+}
+
+// eventHold returns a retention with only the version's event hold, if that is on
+// and the role may read it.
+func (b *backend) eventHold(ctx context.Context, req vfs.LockRequest) (types.ObjectLockRetention, error) {
+	out, err := send(ctx, b, "s3:GetObjectRetention", (*s3.Client).GetObjectRetention,
+		&s3.GetObjectRetentionInput{Bucket: &b.bucket, Key: &req.Key, VersionId: optional(req.VersionID)})
+	switch {
+	case retry.Retryable(err):
+		return types.ObjectLockRetention{}, err
+	case err != nil || out.Retention == nil || out.Retention.EventHold != types.ObjectLockEventHoldOn:
+		return types.ObjectLockRetention{}, ctx.Err()
+	}
+	return types.ObjectLockRetention{EventHold: types.ObjectLockEventHoldOn, EventHoldDuration: out.Retention.EventHoldDuration}, nil
 }
 
 func (b *backend) setRetention(ctx context.Context, req vfs.LockRequest) error {
-	in := &s3.PutObjectRetentionInput{
-		Bucket: &b.bucket, Key: &req.Key, VersionId: optional(req.VersionID),
-		Retention: &types.ObjectLockRetention{
-			Mode: types.ObjectLockRetentionMode(strings.ToUpper(string(req.Mode))), RetainUntilDate: &req.RetainUntil,
-		},
+	// An event hold is part of the retention, which is replaced as a whole.
+	retention, err := b.eventHold(ctx, req)
+	if err != nil {
+		return err
 	}
+	retention.Mode, retention.RetainUntilDate = types.ObjectLockRetentionMode(strings.ToUpper(string(req.Mode))), &req.RetainUntil
+	in := &s3.PutObjectRetentionInput{Bucket: &b.bucket, Key: &req.Key, VersionId: optional(req.VersionID), Retention: &retention}
 	action := "s3:PutObjectRetention"
 	if req.BypassGovernance {
 		in.BypassGovernanceRetention = aws.Bool(true)
 		action += " and s3:BypassGovernanceRetention"
 	}
-	_, err := send(ctx, b, action, (*s3.Client).PutObjectRetention, in, b.withMD5)
+	_, err = send(ctx, b, action, (*s3.Client).PutObjectRetention, in, b.withMD5)
 	if !errors.Is(err, fs.ErrPermission) {
 		return err
 	}

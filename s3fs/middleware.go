@@ -1,7 +1,10 @@
 package s3fs
 
 import (
+	"bufio"
+	"compress/gzip"
 	"context"
+	"errors"
 	"io"
 	"net/http"
 
@@ -45,9 +48,9 @@ func (b *backend) withMD5(stack *middleware.Stack) error {
 }
 
 // onSuccess shows f a 2xx response before the SDK decodes it.
-func onSuccess(f func(*http.Response) error) step {
+func onSuccess(id string, f func(*http.Response) error) step {
 	return func(stack *middleware.Stack) error {
-		return stack.Deserialize.Add(middleware.DeserializeMiddlewareFunc("versofs:Reply", func(
+		return stack.Deserialize.Add(middleware.DeserializeMiddlewareFunc("versofs:"+id, func(
 			ctx context.Context, in middleware.DeserializeInput, next middleware.DeserializeHandler,
 		) (middleware.DeserializeOutput, middleware.Metadata, error) {
 			out, metadata, err := next.HandleDeserialize(ctx, in)
@@ -59,9 +62,13 @@ func onSuccess(f func(*http.Response) error) step {
 	}
 }
 
+func checking(operation string) step {
+	return onSuccess("Check", func(resp *http.Response) error { return checkReply(operation, resp) })
+}
+
 // parsing hands a 2xx body to parse, and leaves the SDK an empty one.
 func parsing(parse func(http.Header, io.Reader) error) step {
-	return onSuccess(func(resp *http.Response) error {
+	return onSuccess("Parse", func(resp *http.Response) error {
 		body := resp.Body
 		defer body.Close()
 		resp.Body = http.NoBody
@@ -72,7 +79,7 @@ func parsing(parse func(http.Header, io.Reader) error) step {
 // watching counts each read of the reply as progress: S3 sends white space
 // while it completes an upload or a copy.
 func watching(moved func()) step {
-	return onSuccess(func(resp *http.Response) error {
+	return onSuccess("Watch", func(resp *http.Response) error {
 		resp.Body = movingBody{resp.Body, moved}
 		return nil
 	})
@@ -88,14 +95,40 @@ func (m movingBody) Read(p []byte) (int, error) {
 	return m.ReadCloser.Read(p)
 }
 
-// plainBodies hides the WriteTo of request bodies. The SDK closes a body once the
-// reply's headers are in, and WriteTo then fails. If net/http had yet to check
-// for the body's end, it drops the connection under the reply.
-type plainBodies struct{ s3.HTTPClient }
+// unsignedEncoding leaves Accept-Encoding to transport, which sets it after
+// signing: proxies change that header.
+func unsignedEncoding(stack *middleware.Stack) error {
+	_, _ = stack.Finalize.Remove("DisableAcceptEncodingGzip") // a caller may have removed it
+	return nil
+}
 
-func (c plainBodies) Do(req *http.Request) (*http.Response, error) {
+// transport adjusts a signed request, and its reply.
+type transport struct{ s3.HTTPClient }
+
+func (t transport) Do(req *http.Request) (*http.Response, error) {
+	// Without this header, net/http would unpack a file that is stored gzip-encoded.
+	req.Header.Set("Accept-Encoding", "identity")
+	// The SDK closes a body once the reply's headers are in, and WriteTo then fails.
+	// If net/http had yet to check for the body's end, it drops the connection.
 	if _, ok := req.Body.(io.WriterTo); ok && req.Body != http.NoBody {
 		req.Body = struct{ io.ReadCloser }{req.Body}
 	}
-	return c.HTTPClient.Do(req)
+	resp, err := t.HTTPClient.Do(req)
+	if err != nil || resp.Header.Get("Content-Encoding") != "gzip" ||
+		resp.StatusCode/100 == 2 && middleware.GetOperationName(req.Context()) == "GetObject" {
+		return resp, err
+	}
+	// A proxy has asked for compressed XML, or the store only repeats a file's header.
+	packed := bufio.NewReader(resp.Body)
+	var body io.Reader = packed
+	if magic, _ := packed.Peek(2); string(magic) == "\x1f\x8b" {
+		if body, err = gzip.NewReader(packed); err != nil {
+			return nil, errors.Join(err, resp.Body.Close())
+		}
+	}
+	resp.Body = struct {
+		io.Reader
+		io.Closer
+	}{body, resp.Body}
+	return resp, nil
 }

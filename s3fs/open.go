@@ -42,8 +42,8 @@ func Register(mux *vfs.Mux, opts ...Option) {
 }
 
 // Open returns the path that a URL such as s3://bucket/key names, with a client
-// of its own. The URL may have the options endpoint, region, profile and
-// path_style, which the path's String keeps.
+// of its own. The URL may have the options endpoint, region, profile,
+// path_style, requester_pays and tags, which the path's String keeps.
 //
 // What neither the URL nor opts say comes from S3_ENDPOINT, S3_REGION,
 // S3_ACCESS_KEY_ID and S3_SECRET_ACCESS_KEY, and then from the SDK's own
@@ -58,7 +58,7 @@ func Open(ctx context.Context, url string, opts ...Option) (*Path, error) {
 }
 
 func open(ctx context.Context, url string, opts []Option) (_ *backend, key string, _ error) {
-	u, err := vfs.ParseURL(url, "endpoint", "region", "profile", "path_style")
+	u, err := vfs.ParseURL(url, "endpoint", "region", "profile", "path_style", "requester_pays", "tags")
 	if err != nil {
 		return nil, "", err
 	}
@@ -68,9 +68,16 @@ func open(ctx context.Context, url string, opts []Option) (_ *backend, key strin
 	c := newConfig(opts)
 	c.endpoint = cmp.Or(u.Options["endpoint"], c.endpoint, env("S3_ENDPOINT"))
 	c.region = cmp.Or(u.Options["region"], c.region, env("S3_REGION", "AWS_REGION", "AWS_DEFAULT_REGION"))
-	if _, ok := u.Options["path_style"]; ok {
-		c.pathStyle = new(bool)
-		*c.pathStyle, err = u.Bool("path_style")
+	for name, set := range map[string]func(bool){
+		"path_style":     func(on bool) { c.pathStyle = &on },
+		"requester_pays": func(on bool) { c.requesterPays = on },
+		"tags":           func(on bool) { c.noTags = !on },
+	} {
+		if _, ok := u.Options[name]; ok {
+			on, bad := u.Bool(name)
+			set(on)
+			err = cmp.Or(err, bad)
+		}
 	}
 	if err = cmp.Or(err, checkBucket(u.Host), c.check(u.Host)); err != nil {
 		return nil, "", err

@@ -107,6 +107,7 @@ func TestOpenRefusesWhatCannotWork(t *testing.T) {
 		{"gs://bucket/k", "", "not an S3 scheme"},
 		{"scw://bucket/k", "", "set S3_ENDPOINT"},
 		{"s3://bucket/k?path_style=maybe", "", "true or false"},
+		{"s3://bucket/k?requester_pays=maybe&tags=false", "", "requester_pays"},
 		{"s3://bucket/k", "S3_ENDPOINT=https://id:hunter2@store.invalid", "credentials do not belong"},
 		{"s3://bucket/k", "AWS_ENDPOINT_URL=ftp://store.invalid", "https://host"},
 		{"s3://bucket/k", "S3_ENDPOINT=https://store.invalid/bucket/", "leave out /bucket"},

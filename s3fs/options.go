@@ -17,13 +17,15 @@ import (
 type Option func(*config)
 
 type config struct {
-	endpoint  string
-	region    string
-	pathStyle *bool
-	bypass    bool
-	partSize  int64
-	maxParts  int
-	client    []func(*s3.Options)
+	endpoint      string
+	region        string
+	pathStyle     *bool
+	bypass        bool
+	requesterPays bool
+	noTags        bool
+	partSize      int64
+	maxParts      int
+	client        []func(*s3.Options)
 }
 
 // WithEndpoint sends requests to an S3-compatible store. Without a scheme the
@@ -45,6 +47,14 @@ func WithPathStyle(on bool) Option { return func(c *config) { c.pathStyle = &on 
 // locks, so that RemoveAllVersions can. It needs s3:BypassGovernanceRetention,
 // and never lifts compliance mode or a legal hold.
 func WithBypassGovernance() Option { return func(c *config) { c.bypass = true } }
+
+// WithRequesterPays accepts the charges for every request, as a Requester Pays
+// bucket demands of all but its owner. In a URL it is requester_pays=true.
+func WithRequesterPays() Option { return func(c *config) { c.requesterPays = true } }
+
+// WithoutTags makes a restore leave out the version's tags and annotations, so
+// that it needs no permission for them. In a URL it is tags=false.
+func WithoutTags() Option { return func(c *config) { c.noTags = true } }
 
 // WithPartSize sets the size of an upload's first parts, from 5 MiB to 640 MiB.
 // The default is 8 MiB, with which an object can have 492 GiB; that limit and the

@@ -9,12 +9,14 @@ import (
 	"io/fs"
 	"mime"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -34,14 +36,16 @@ func (b *backend) Stat(ctx context.Context, req vfs.StatRequest) (vfs.Info, erro
 	}, nil
 }
 
-func (b *backend) head(ctx context.Context, req vfs.StatRequest) (*s3.HeadObjectOutput, error) {
+// head describes a version. A refusal with one of the given statuses is returned
+// as it is, which saves the request that would explain it.
+func (b *backend) head(ctx context.Context, req vfs.StatRequest, unexplained ...int) (*s3.HeadObjectOutput, error) {
 	in := &s3.HeadObjectInput{Bucket: &b.bucket, Key: &req.Key, VersionId: optional(req.VersionID)}
 	out, err := send(ctx, b, readAction(req.VersionID), (*s3.Client).HeadObject, in)
 	if err == nil {
 		return out, checkVersion(req.VersionID, out.VersionId)
 	}
 	r := refusalOf(err)
-	if isCredentialsFailure(err) {
+	if isCredentialsFailure(err) || retry.Asked(err) > 0 || slices.Contains(unexplained, r.status) {
 		return nil, err
 	}
 	switch r.status {

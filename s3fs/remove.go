@@ -141,6 +141,20 @@ func (b *backend) deleteBatch(ctx context.Context, d deletion) ([]vfs.DeleteResu
 		// Only single deletes can tell which entry is meant.
 		alone := vfs.DeleteResult{Err: errs.Reword(errors.ErrUnsupported, nil, "the store refuses a whole batch for one entry (%v)", r)}
 		return slices.Repeat([]vfs.DeleteResult{alone}, len(d.entries)), nil
+	case r.status == http.StatusForbidden && errors.Is(err, fs.ErrPermission) && !r.needsMFA():
+		return b.deleteFirst(ctx, d)
 	}
 	return nil, err
+}
+
+// deleteFirst follows the denial of a whole batch. ONTAP denies batches to a role
+// that may delete, so if a single delete works the rest are to be sent singly too.
+func (b *backend) deleteFirst(ctx context.Context, d deletion) ([]vfs.DeleteResult, error) {
+	first, err := b.deleteOne(ctx, d)
+	if err != nil {
+		return nil, err
+	}
+	b.noBatch.Store(true)
+	alone := vfs.DeleteResult{Err: errs.New(errors.ErrUnsupported, "the store denies batch deletes")}
+	return append(first, slices.Repeat([]vfs.DeleteResult{alone}, len(d.entries)-1)...), nil
 }

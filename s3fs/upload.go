@@ -101,7 +101,7 @@ func (b *backend) multipart(ctx context.Context, o *object, progress func(), add
 		return err
 	}
 	if err = addParts(ctx, u); err == nil {
-		err = u.checkConditions(ctx)
+		err = u.do(ctx, func(ctx context.Context, _ func()) error { return b.checkConditions(ctx, o) })
 	}
 	if err == nil {
 		err = u.complete(ctx)
@@ -137,8 +137,8 @@ func (u *upload) add(number int, etag, crc32 *string) error {
 		return errs.Reword(vfs.ErrTransient, nil, "the store's reply to part %d has no ETag", number)
 	}
 	part := types.CompletedPart{PartNumber: aws.Int32(int32(number)), ETag: etag}
-	if u.backend.directory {
-		part.ChecksumCRC32 = crc32 // the SDK starts every upload there with this checksum
+	if u.ChecksumAlgorithm != "" {
+		part.ChecksumCRC32 = crc32
 	}
 	u.mu.Lock()
 	defer u.mu.Unlock()
@@ -190,27 +190,13 @@ func (u *upload) sendPart(ctx context.Context, number int, data []byte) error {
 		body := retry.Moving(bytes.NewReader(data), moved)
 		out, err := send(ctx, u.backend, u.action, (*s3.Client).UploadPart, &s3.UploadPartInput{
 			Bucket: u.Bucket, Key: u.Key, UploadId: u.id, PartNumber: aws.Int32(int32(number)), Body: body,
+			ChecksumAlgorithm: u.ChecksumAlgorithm,
 		}, sending(body, int64(len(data))), u.backend.withMD5)
 		if err != nil {
 			return err
 		}
 		return u.add(number, out.ETag, out.ChecksumCRC32)
 	})
-}
-
-// checkConditions looks at the file, because some stores honour the conditions of
-// a put and ignore those of an upload. If the look fails, the store decides.
-func (u *upload) checkConditions(ctx context.Context) error {
-	if u.ifNoneMatch == nil && u.ifMatch == nil {
-		return nil
-	}
-	err := u.do(ctx, func(ctx context.Context, _ func()) error {
-		return u.backend.checkCurrent(ctx, *u.Key, u.ifNoneMatch != nil, aws.ToString(u.ifMatch))
-	})
-	if errors.Is(err, fs.ErrExist) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, vfs.ErrChanged) {
-		return err
-	}
-	return nil
 }
 
 func (u *upload) complete(ctx context.Context) error {
@@ -223,6 +209,7 @@ func (u *upload) complete(ctx context.Context) error {
 		}, watching(moved))
 		switch r := refusalOf(err); {
 		case err == nil && out.ETag != nil:
+			u.etag, u.versionID = out.ETag, out.VersionId
 			return nil
 		case err == nil:
 			// S3 sends its 200 before it knows the outcome.
@@ -247,6 +234,7 @@ func (u *upload) complete(ctx context.Context) error {
 	})
 	switch {
 	case statErr == nil && info.Metadata[uploadToken] == u.Metadata[uploadToken]:
+		u.etag, u.versionID = &info.ETag, &info.VersionID
 		return nil
 	case refusalOf(err).code == "NoSuchUpload" || statErr != nil && !errors.Is(statErr, fs.ErrNotExist):
 		return errs.Reword(nil, err, "the write may or may not have happened: %v", err)

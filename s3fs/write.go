@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"mime"
+	"net/http"
 	"strings"
 	"unicode/utf8"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -46,12 +48,16 @@ func (b *backend) Write(ctx context.Context, req vfs.WriteRequest) error {
 type object struct {
 	s3.CreateMultipartUploadInput
 	ifNoneMatch, ifMatch *string
-	action               string // the permissions needed
+	action               string  // the permissions needed
+	etag, versionID      *string // of a finished copy or upload
 }
 
 func (b *backend) objectAt(key string, ifAbsent bool, ifUnchanged *vfs.Info) *object {
 	o := &object{action: "s3:PutObject"}
 	o.Bucket, o.Key, o.Metadata = &b.bucket, &key, map[string]string{}
+	if b.directory {
+		o.ChecksumAlgorithm = types.ChecksumAlgorithmCrc32 // in place of Content-MD5
+	}
 	if ifAbsent {
 		o.ifNoneMatch = aws.String("*")
 	} else if ifUnchanged != nil {
@@ -69,7 +75,7 @@ func (b *backend) newObject(req vfs.WriteRequest) (*object, error) {
 	}
 	if req.KMSKey != "" {
 		o.ServerSideEncryption, o.SSEKMSKeyId = types.ServerSideEncryptionAwsKms, &req.KMSKey
-		o.action += " and kms:GenerateDataKey"
+		o.action += " and " + kmsActions
 	} else if req.Encrypt {
 		o.ServerSideEncryption = types.ServerSideEncryptionAes256
 	}
@@ -105,28 +111,47 @@ func (o *object) conditional(err error) error {
 }
 
 func (b *backend) put(ctx context.Context, o *object, body io.ReadSeeker, size int64) error {
+	if err := b.checkConditions(ctx, o); err != nil {
+		return err
+	}
 	_, err := send(ctx, b, o.action, (*s3.Client).PutObject, &s3.PutObjectInput{
 		Bucket: o.Bucket, Key: o.Key, IfNoneMatch: o.ifNoneMatch, IfMatch: o.ifMatch,
 		Body: body, ContentType: o.ContentType, Metadata: o.Metadata, ACL: o.ACL, StorageClass: o.StorageClass,
 		ServerSideEncryption: o.ServerSideEncryption, SSEKMSKeyId: o.SSEKMSKeyId,
 		ObjectLockMode: o.ObjectLockMode, ObjectLockRetainUntilDate: o.ObjectLockRetainUntilDate,
-		ObjectLockLegalHoldStatus: o.ObjectLockLegalHoldStatus,
+		ObjectLockLegalHoldStatus: o.ObjectLockLegalHoldStatus, ChecksumAlgorithm: o.ChecksumAlgorithm,
 	}, sending(body, size), b.withMD5)
 	return o.conditional(err)
 }
 
-// checkCurrent tests a condition by looking, for a store that may ignore it.
-func (b *backend) checkCurrent(ctx context.Context, key string, absent bool, etag string) error {
-	info, err := b.Stat(ctx, vfs.StatRequest{Key: key})
-	switch {
-	case absent && errors.Is(err, fs.ErrNotExist):
+// checkConditions tests a write's conditions first, because some stores ignore
+// them. If the role may not read the file, the store alone decides.
+func (b *backend) checkConditions(ctx context.Context, o *object) error {
+	if o.ifNoneMatch == nil && o.ifMatch == nil {
 		return nil
-	case err != nil:
+	}
+	err := b.checkCurrent(ctx, *o.Key, o.ifNoneMatch != nil, aws.ToString(o.ifMatch))
+	if retry.Retryable(err) || errors.Is(err, fs.ErrExist) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, vfs.ErrChanged) {
 		return err
-	case absent:
-		return errs.Reword(fs.ErrExist, nil, "the file exists")
-	case info.ETag != quoted(etag):
-		return errs.Reword(vfs.ErrChanged, nil, "the file has been written since it was looked at")
 	}
 	return nil
+}
+
+// checkCurrent tests with a HEAD that a file is absent, or else that it has the ETag.
+func (b *backend) checkCurrent(ctx context.Context, key string, absent bool, etag string) error {
+	if absent {
+		out, err := b.head(ctx, vfs.StatRequest{Key: key}, http.StatusNotFound, http.StatusForbidden)
+		switch {
+		case err == nil && out.ETag != nil: // some stores answer for a folder, without one
+			return errs.New(fs.ErrExist, "the file exists")
+		case errors.Is(err, fs.ErrNotExist) || refusalOf(err).status == http.StatusNotFound:
+			return nil
+		}
+		return err
+	}
+	out, err := b.head(ctx, vfs.StatRequest{Key: key}, http.StatusForbidden)
+	if err == nil && quoted(aws.ToString(out.ETag)) != quoted(etag) {
+		return errs.New(vfs.ErrChanged, "the file has been written since it was read")
+	}
+	return err
 }

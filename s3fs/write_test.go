@@ -33,6 +33,15 @@ func (f *folder) stores(name, want string) {
 }
 
 var writeCases = []serverCase{
+	{"ProxyMayChangeAcceptEncoding", "versioned", behindAProxy},
+	{"CreateWorksBesideAFolderAndOverAMarker", "versioned", func(f *folder) {
+		f.given("dir/child", "v1")
+		f.given("deleted", "m", "v1")
+		for _, name := range []string{"dir", "deleted"} {
+			f.NoError(f.at(name).CreateFile(f.ctx, strings.NewReader("new")))
+			f.stores(name, "new")
+		}
+	}},
 	{"OneOfTwoCreatesWins", "versioned", func(f *folder) {
 		errs := make([]error, 2)
 		var group sync.WaitGroup
@@ -149,7 +158,7 @@ func TestWriteSurvivesAFaultAtEachRequest(t *testing.T) {
 				simulate(t, s3test.Versioned, func(f *folder) {
 					f.failing(op, fault, 1, 1)
 					f.NoError(f.at("k").CreateFile(f.ctx, strings.NewReader(content)))
-					f.Greater(f.requests(op), 1)
+					f.Greater(f.requests(op)+f.requests("HeadObject"), 2)
 					f.stores("k", content)
 					f.holds("k:new")
 					f.Empty(f.uploads("k"))
@@ -164,23 +173,6 @@ func TestLostReplyToAnUnconditionalCompleteIsASuccess(t *testing.T) {
 		f.failing("CompleteMultipartUpload", s3test.Fault{Reply: s3test.Lost}, 1, 100)
 		f.NoError(f.write("k", large()))
 		f.holds("k:new")
-	})
-}
-
-func TestLargeConditionalWriteSparesTheFileWhereTheStoreIgnoresTheCondition(t *testing.T) {
-	simulate(t, s3test.Versioned, func(f *folder) {
-		f.given("k", "v1")
-		stale, err := f.at("k").Stat(f.ctx)
-		f.NoError(err)
-		f.given("k", "v2")
-		f.watch(func(r s3test.Request) {
-			r.HTTP.Header.Del("If-None-Match")
-			r.HTTP.Header.Del("If-Match")
-		})
-		f.True(os.IsExist(f.at("k").CreateFile(f.ctx, strings.NewReader(large()))))
-		f.ErrorIs(f.write("k", large(), vfs.WithIfUnchanged(stale)), vfs.ErrConflict)
-		f.holds("k:v2", "k:v1")
-		f.Empty(f.uploads("k"))
 	})
 }
 

@@ -1,0 +1,89 @@
+package s3fs
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"net/url"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+
+	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/retry"
+	"github.com/versofs/versofs/vfs"
+)
+
+const hintWithoutTags = "to restore without tags and annotations, add tags=false to the URL's options"
+
+// inheritTags prepares a copy in parts, which by itself keeps neither tags nor
+// annotations. It fails if the copy would lose either.
+func (b *backend) inheritTags(ctx context.Context, o *object, src *source) error {
+	if b.config.noTags {
+		return nil
+	}
+	// HEAD does not count the tags for a role that may not read them.
+	tags, err := b.tags(ctx, o, src)
+	if err != nil && !errors.Is(err, errors.ErrUnsupported) {
+		return err
+	}
+	values := url.Values{}
+	for _, tag := range tags {
+		values.Set(aws.ToString(tag.Key), aws.ToString(tag.Value))
+	}
+	o.Tagging = optional(strings.ReplaceAll(values.Encode(), "+", "%20"))
+	if !src.onAWS() {
+		return nil
+	}
+	out, err := send(ctx, b, "s3:ListObjectAnnotations", (*s3.Client).ListObjectAnnotations,
+		&s3.ListObjectAnnotationsInput{Bucket: o.Bucket, Key: o.Key, VersionId: &src.id, MaxAnnotationResults: aws.Int32(1)})
+	switch {
+	case err == nil && len(out.Annotations) > 0:
+		return errs.Hint(errs.New(errors.ErrUnsupported, "the version has annotations, which a copy of over 5 GiB cannot keep"), hintWithoutTags)
+	case err == nil || retry.Retryable(err) || src.size() <= maxSingleCopy:
+		return err
+	}
+	retry.Log(ctx).Warn("restoring without annotations, as they cannot be listed", "key", *o.Key, "error", err)
+	return nil
+}
+
+func (b *backend) tags(ctx context.Context, o *object, src *source) ([]types.Tag, error) {
+	out, err := send(ctx, b, "s3:GetObjectVersionTagging", (*s3.Client).GetObjectTagging,
+		&s3.GetObjectTaggingInput{Bucket: o.Bucket, Key: o.Key, VersionId: &src.id})
+	if errors.Is(err, fs.ErrPermission) {
+		return nil, errs.Hint(err, hintWithoutTags)
+	} else if err != nil {
+		return nil, err
+	}
+	return out.TagSet, nil
+}
+
+// repairTags follows a copy, because Ceph drops the tags when it replaces the metadata.
+func (b *backend) repairTags(ctx context.Context, o *object, src *source) error {
+	if b.config.noTags || src.onAWS() || aws.ToInt32(src.TagCount) == 0 {
+		return nil
+	}
+	err := b.link.Do(ctx, func(ctx context.Context, _ func()) error {
+		copied, err := b.head(ctx, vfs.StatRequest{Key: *o.Key, VersionID: aws.ToString(o.versionID)})
+		switch {
+		case err != nil || aws.ToInt32(copied.TagCount) == *src.TagCount:
+			return err
+		case quoted(aws.ToString(copied.ETag)) != quoted(*o.etag):
+			return errors.New("it has been written again") // Ceph does not name the copy's version
+		}
+		tags, err := b.tags(ctx, o, src)
+		if err == nil {
+			_, err = send(ctx, b, "s3:PutObjectVersionTagging", (*s3.Client).PutObjectTagging, &s3.PutObjectTaggingInput{
+				Bucket: o.Bucket, Key: o.Key, VersionId: copied.VersionId, Tagging: &types.Tagging{TagSet: tags},
+			}, b.withMD5)
+		}
+		return err
+	})
+	if err != nil {
+		// Without its kind: a retry would find the copy, and report success.
+		return errs.New(nil, "the file was restored, but its tags may be lost: %s", err.Error())
+	}
+	return nil
+}
