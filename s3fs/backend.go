@@ -31,13 +31,13 @@ type backend struct {
 	err       error // why no request can be sent
 	link      retry.Link
 
-	// What the store has taught us.
-	region      atomic.Pointer[string]
-	accepted    atomic.Bool // the credentials have worked
-	expiries    atomic.Int32
-	hasLocks    atomic.Bool
-	noBatch     atomic.Bool
-	noBypassTil atomic.Int64 // Unix time
+	// Learned from the store's replies.
+	region        atomic.Pointer[string]
+	accepted      atomic.Bool // the credentials have worked
+	expiries      atomic.Int32
+	hasLocks      atomic.Bool
+	noBatch       atomic.Bool
+	noBypassUntil atomic.Int64 // Unix time
 }
 
 var (
@@ -93,7 +93,7 @@ func sendOnce[In, Out any](ctx context.Context, b *backend, action string, op op
 		var credentials aws.CredentialsProvider
 		out, err = op(b.client, ctx, in, func(o *s3.Options) {
 			b.options(o)
-			o.APIOptions = append(append(o.APIOptions, steps...), checking(name))
+			o.APIOptions = append(append(o.APIOptions, steps...), onSuccess("Check", func(resp *http.Response) error { return checkReply(name, resp) }))
 			region, credentials = o.Region, o.Credentials
 		})
 		if err != nil {

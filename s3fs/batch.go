@@ -22,7 +22,7 @@ type batch struct {
 
 	next  int              // the entry that a reply in the request's order names next
 	index map[entryID]int  // made when the reply is in another order
-	vague map[string]error // refusals that name a key but no version
+	byKey map[string]error // refusals that name a key but no version
 
 	// The element being read.
 	key, version, markerVersion, code, message []byte
@@ -50,7 +50,7 @@ func (t *batch) encode() []byte {
 	for i := range t.entries {
 		e := &t.entries[i]
 		if !xmlCarries(e.Key) || !xmlCarries(t.id(e)) {
-			t.results[i].Err = errs.Reword(errors.ErrUnsupported, nil, "the key cannot be written in a batch delete's XML")
+			t.results[i].Err = errs.New(errors.ErrUnsupported, "the key cannot be written in a batch delete's XML")
 			continue
 		}
 		t.results[i].Unconfirmed = true
@@ -71,9 +71,9 @@ func (t *batch) encode() []byte {
 
 func (t *batch) parse(_ http.Header, body io.Reader) error {
 	err := scanReply(body, []string{"DeleteResult", "DeleteObjectsResult", "DeleteObjectsOutput"}, t.visit)
-	if len(t.vague) > 0 {
+	if len(t.byKey) > 0 {
 		for i := range t.entries {
-			if err := t.vague[t.entries[i].Key]; err != nil && t.results[i].Unconfirmed {
+			if err := t.byKey[t.entries[i].Key]; err != nil && t.results[i].Unconfirmed {
 				t.results[i] = t.refused(&t.entries[i], cloneLock(err))
 			}
 		}
@@ -138,10 +138,10 @@ func (t *batch) failed() {
 		t.lastRefusal, t.lastErr = r, t.backend.meaning(r, &smithy.GenericAPIError{Code: r.code, Message: r.message}, t.action())
 	}
 	if t.byID && len(t.version) == 0 {
-		if t.vague == nil {
-			t.vague = map[string]error{}
+		if t.byKey == nil {
+			t.byKey = map[string]error{}
 		}
-		t.vague[string(t.key)] = t.lastErr
+		t.byKey[string(t.key)] = t.lastErr
 	} else if i, ok := t.find(t.version); ok {
 		t.results[i] = t.refused(&t.entries[i], cloneLock(t.lastErr))
 	}

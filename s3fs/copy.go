@@ -61,16 +61,15 @@ func (b *backend) Copy(ctx context.Context, req vfs.CopyRequest) error {
 			return err
 		}
 	}
-	progress := req.Progress
-	if progress == nil {
-		progress = func() {}
+	if req.Progress != nil {
+		o.progress = req.Progress
 	}
-	err = b.copyData(ctx, o, src, progress)
+	err = b.copyData(ctx, o, src)
 	if refusalOf(err).code == "MetadataTooLarge" {
 		// The marks only save work later; the user's metadata matters more.
 		o.Metadata = map[string]string{}
 		maps.Copy(o.Metadata, src.Metadata)
-		err = b.copyData(ctx, o, src, progress)
+		err = b.copyData(ctx, o, src)
 	}
 	if err != nil {
 		return err
@@ -80,11 +79,11 @@ func (b *backend) Copy(ctx context.Context, req vfs.CopyRequest) error {
 
 // copyData copies a large version in parts, unless that would lose something that
 // a single request keeps.
-func (b *backend) copyData(ctx context.Context, o *object, src *source, progress func()) error {
+func (b *backend) copyData(ctx context.Context, o *object, src *source) error {
 	if src.size() > maxQuickCopy {
 		err := b.inheritTags(ctx, o, src)
 		if err == nil {
-			if err = b.copyParts(ctx, o, src, progress); !errors.Is(err, errors.ErrUnsupported) {
+			if err = b.copyParts(ctx, o, src); !errors.Is(err, errors.ErrUnsupported) {
 				return err
 			}
 		}
@@ -99,10 +98,10 @@ func (b *backend) copyData(ctx context.Context, o *object, src *source, progress
 	defer stop()
 	ticker.Go(func() {
 		for retry.Sleep(patient, retry.StallLimit/2) == nil {
-			progress()
+			o.progress()
 		}
 	})
-	return b.copyWhole(ctx, o, src, progress)
+	return b.copyWhole(ctx, o, src)
 }
 
 func (b *backend) source(ctx context.Context, from vfs.Entry) (*source, error) {
@@ -111,13 +110,12 @@ func (b *backend) source(ctx context.Context, from vfs.Entry) (*source, error) {
 	if src.HeadObjectOutput, err = b.head(ctx, vfs.StatRequest{Key: from.Key, VersionID: src.id}); err != nil {
 		return nil, err
 	}
-	archived := src.StorageClass == types.StorageClassGlacier || src.StorageClass == types.StorageClassDeepArchive
-	if src.ArchiveStatus != "" || archived && !strings.Contains(aws.ToString(src.Restore), `ongoing-request="false"`) {
+	if src.ArchiveStatus != "" || src.archived() && !strings.Contains(aws.ToString(src.Restore), `ongoing-request="false"`) {
 		return nil, errArchived(nil)
 	}
 	if src.id == vfs.NullVersion && from.ETag != "" {
 		if src.ifMatch = &from.ETag; quoted(aws.ToString(src.ETag)) != from.ETag {
-			return nil, errs.Reword(vfs.ErrChanged, nil, "the version null has been written again since it was listed")
+			return nil, errs.New(vfs.ErrChanged, "the version null has been written again since it was listed")
 		}
 	}
 	src.header = aws.String(b.bucket + "/" + httpbinding.EscapePath(from.Key, false) + "?versionId=" + httpbinding.EscapePath(src.id, true))
@@ -125,6 +123,10 @@ func (b *backend) source(ctx context.Context, from vfs.Entry) (*source, error) {
 }
 
 func (s *source) size() int64 { return aws.ToInt64(s.ContentLength) }
+
+func (s *source) archived() bool {
+	return s.StorageClass == types.StorageClassGlacier || s.StorageClass == types.StorageClassDeepArchive
+}
 
 // keepsETag reports whether the ETag is the content's MD5, as the copy's will be.
 func (s *source) keepsETag() bool {
@@ -135,7 +137,7 @@ func (s *source) keepsETag() bool {
 
 func (s *source) onAWS() bool {
 	resp, ok := awsmiddleware.GetRawResponse(s.ResultMetadata).(*smithyhttp.Response)
-	return ok && resp.Header.Get("Server") == "AmazonS3"
+	return ok && resp.Header.Get("Server") == awsServer
 }
 
 // inherit names all that is to be kept. Left to itself S3 would drop the storage
@@ -152,13 +154,13 @@ func (o *object) inherit(src *source) {
 	}
 	maps.Copy(o.Metadata, src.Metadata)
 	o.ServerSideEncryption, o.SSEKMSKeyId, o.BucketKeyEnabled = src.ServerSideEncryption, src.SSEKMSKeyId, src.BucketKeyEnabled
-	// A thawed version is restored to be read, so its copy is not archived.
-	if src.StorageClass != types.StorageClassGlacier && src.StorageClass != types.StorageClassDeepArchive {
+	// A retrieved version is restored to be read, so its copy is not archived.
+	if !src.archived() {
 		o.StorageClass = src.StorageClass
 	}
 }
 
-func (b *backend) copyWhole(ctx context.Context, o *object, src *source, progress func()) error {
+func (b *backend) copyWhole(ctx context.Context, o *object, src *source) error {
 	in := &s3.CopyObjectInput{
 		Bucket: o.Bucket, Key: o.Key, IfNoneMatch: o.ifNoneMatch, IfMatch: o.ifMatch,
 		CopySource: src.header, CopySourceIfMatch: src.ifMatch,
@@ -172,26 +174,26 @@ func (b *backend) copyWhole(ctx context.Context, o *object, src *source, progres
 	if b.config.noTags {
 		in.TaggingDirective, in.AnnotationDirective = types.TaggingDirectiveReplace, types.AnnotationDirectiveExclude
 	}
-	out, err := send(ctx, b, o.action, (*s3.Client).CopyObject, in, watching(progress))
+	out, err := send(ctx, b, o.action, (*s3.Client).CopyObject, in, watching(o.progress))
 	switch {
 	case errors.Is(err, errors.ErrUnsupported) && (o.ifNoneMatch != nil || o.ifMatch != nil) && !src.onAWS():
-		// The store has no conditional copy, and Copy has just looked.
+		// The store has no conditional copy, and Copy has just checked the file.
 		o.ifNoneMatch, o.ifMatch = nil, nil
-		return b.copyWhole(ctx, o, src, progress)
+		return b.copyWhole(ctx, o, src)
 	case err != nil:
 		return o.conditional(err)
 	case out.CopyObjectResult == nil || out.CopyObjectResult.ETag == nil:
 		// S3 sends its 200 before it knows the outcome.
-		return errs.Reword(vfs.ErrTransient, nil, "the reply ends before it says whether the copy is complete")
+		return errs.New(vfs.ErrTransient, "the reply ends before it says whether the copy is complete")
 	}
 	o.etag, o.versionID = out.CopyObjectResult.ETag, out.VersionId
 	return checkVersion(src.id, out.CopySourceVersionId)
 }
 
-func (b *backend) copyParts(ctx context.Context, o *object, src *source, progress func()) error {
+func (b *backend) copyParts(ctx context.Context, o *object, src *source) error {
 	size := src.size()
 	partSize := max(copyPartSize, (size+maxParts-1)/maxParts)
-	return b.multipart(ctx, o, progress, func(ctx context.Context, u *upload) error {
+	return b.multipart(ctx, o, func(ctx context.Context, u *upload) error {
 		group, running := errgroup.WithContext(ctx)
 		group.SetLimit(copyConcurrency)
 		for n, first := 1, int64(0); first < size && running.Err() == nil; n, first = n+1, first+partSize {

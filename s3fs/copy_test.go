@@ -131,12 +131,12 @@ func TestVersionOver5GiBIsCopiedInParts(t *testing.T) {
 	})
 }
 
-func TestArchivedVersionMustBeThawedFirst(t *testing.T) {
+func TestArchivedVersionMustBeRetrievedFirst(t *testing.T) {
 	simulate(t, s3test.Versioned, func(f *folder) {
 		id := f.seed(s3test.Version{Key: "k", Body: []byte("v1"), Header: http.Header{"X-Amz-Storage-Class": {"DEEP_ARCHIVE"}}})[0]
-		f.ErrorContains(errOf(f.at("k").ReadFile(f.ctx)), "must be thawed first")
+		f.ErrorContains(errOf(f.at("k").ReadFile(f.ctx)), "archive storage class; retrieve it first")
 		f.given("k", "v2")
-		f.ErrorContains(errOf(vfs.Restore(f.ctx, f.at("k"), id)), "must be thawed first")
+		f.ErrorContains(errOf(vfs.Restore(f.ctx, f.at("k"), id)), "archive storage class; retrieve it first")
 		f.Equal("v2", f.content("k"))
 	})
 }

@@ -1,10 +1,13 @@
 package s3fs
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -18,11 +21,18 @@ import (
 	"github.com/versofs/versofs/vfs"
 )
 
+const (
+	awsServer  = "AmazonS3" // in a reply's Server header
+	kmsActions = "kms:GenerateDataKey and kms:Decrypt"
+	noLocks    = "the bucket does not have Object Lock enabled"
+)
+
 // refusal is what the store said, about a request or one entry of a batch.
 type refusal struct {
 	status        int // zero for an entry, and if there was no answer
 	code, message string
 	header        http.Header
+	cause         error // without the SDK's account of the request
 }
 
 func refusalOf(err error) refusal {
@@ -31,64 +41,46 @@ func refusalOf(err error) refusal {
 		r.code, r.message = api.ErrorCode(), api.ErrorMessage()
 	}
 	if resp, ok := errs.As[*smithyhttp.ResponseError](err); ok && resp.Response != nil && resp.Response.Response != nil {
-		r.status, r.header = resp.Response.StatusCode, resp.Response.Header
+		r.status, r.header, r.cause = resp.Response.StatusCode, resp.Response.Header, cmp.Or(resp.Err, err)
 	}
 	return r
 }
 
 func (r refusal) String() string {
-	text := r.code
-	if text == "" {
-		text = "HTTP " + strconv.Itoa(r.status)
-	}
+	text := cmp.Or(r.code, "HTTP "+strconv.Itoa(r.status))
 	if r.message != "" && strings.ReplaceAll(r.message, " ", "") != r.code {
 		text += ": " + strings.TrimSuffix(r.message, ".")
 	}
 	if id := r.header.Get("X-Amz-Request-Id"); id != "" && r.status >= 500 {
 		text += ", request " + id
 	}
-	return printable(text)
+	return errs.Quote(text)
 }
 
-// printable keeps a server's text, which may quote a key, from disturbing a terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if strconv.IsGraphic(r) {
-			return r
-		}
-		return ' '
-	}, text)
-}
+func (r refusal) is(codes ...string) bool { return slices.Contains(codes, r.code) }
 
+// says ignores a policy's denial, which quotes the key, and a key may hold any words.
 func (r refusal) says(phrases ...string) bool {
 	message := strings.ToLower(r.message)
-	for _, phrase := range phrases {
-		if strings.Contains(message, phrase) {
-			return true
-		}
-	}
-	return false
+	return !r.byPolicy() && slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(message, phrase) })
 }
 
-// locked knows the wording of AWS, Ceph and MinIO. A policy's denial quotes the
-// key, which may hold any words.
+func (r refusal) byPolicy() bool { return strings.Contains(r.message, "not authorized to perform") }
+
+// locked knows the wording of AWS, Ceph and MinIO.
 func (r refusal) locked() bool {
-	return r.code == "ObjectLocked" || (r.code == "AccessDenied" || r.code == "InvalidRequest") &&
-		r.says("protected by object lock", "forbidden by object lock", "worm protected") && !r.says("not authorized to perform")
+	return r.is("ObjectLocked") || r.is("AccessDenied", "InvalidRequest") && r.says("protected by object lock", "forbidden by object lock", "worm protected")
 }
 
-func (r refusal) needsMFA() bool {
-	return r.code == "AccessDenied" && r.says("mfa authentication must be used") && !r.says("not authorized to perform")
-}
+func (r refusal) needsMFA() bool { return r.says("mfa authentication must be used") }
 
 func (r refusal) bucketLacksLocks() bool {
-	return (r.code == "InvalidRequest" || r.code == "InvalidBucketState") &&
-		r.says("missing object lock", "missing objectlock", "not enabled for object lock")
+	return r.is("InvalidRequest", "InvalidBucketState") && r.says("missing object lock", "missing objectlock", "not enabled for object lock")
 }
 
 // badVersion is the answer to an ID that this store could not have issued.
 func (r refusal) badVersion() bool {
-	return r.code == "InvalidArgument" && r.says("version id", "versionid")
+	return r.is("InvalidArgument") && r.says("version id", "versionid")
 }
 
 // classify says what the failure of a request means.
@@ -99,7 +91,7 @@ func (b *backend) classify(err error, action string, credentials aws.Credentials
 		return errs.Reword(nil, err, "%v", context.Canceled)
 	case isCredentialsFailure(err):
 		return b.credentialsFailure(err)
-	case r.code == "ExpiredToken" || r.code == "TokenRefreshRequired":
+	case r.is("ExpiredToken", "TokenRefreshRequired"):
 		if cache, ok := credentials.(*aws.CredentialsCache); ok {
 			cache.Invalidate()
 		}
@@ -108,7 +100,7 @@ func (b *backend) classify(err error, action string, credentials aws.Credentials
 		if b.accepted.Load() || b.expiries.Add(1) <= 2 {
 			kind = vfs.ErrTransient
 		}
-		return errs.Reword(kind, err, "the credentials have expired; renew them (%s)", r.code)
+		return errs.Hint(errs.Reword(kind, err, "the credentials have expired (%s)", r.code), "renew them")
 	case errors.Is(err, errNotS3) && b.accepted.Load():
 		return errs.Reword(vfs.ErrTransient, err, "%v", errNotS3) // probably a proxy's page
 	case errors.Is(err, errNotS3):
@@ -116,7 +108,7 @@ func (b *backend) classify(err error, action string, credentials aws.Credentials
 	case r.status == 0 && r.code == "":
 		return unanswered(err)
 	case r.code == "" && r.status/100 == 2:
-		return errs.Reword(vfs.ErrTransient, err, "the reply is cut, garbled or not from an S3 server: %s", printable(innermost(err).Error()))
+		return errs.Reword(vfs.ErrTransient, err, "the reply is cut, garbled or not from an S3 server: %s", errs.Quote(r.cause.Error()))
 	}
 	return b.meaning(r, err, action)
 }
@@ -124,78 +116,63 @@ func (b *backend) classify(err error, action string, credentials aws.Credentials
 // meaning classifies an answer. Only a code that S3 defines can mean "missing":
 // any web server can send a 404.
 func (b *backend) meaning(r refusal, cause error, action string) error {
+	var kind error
+	text, hint := r.String(), ""
 	switch {
 	case r.locked():
-		return &vfs.LockedError{Err: errs.Reword(nil, cause, "%v", r)}
+		return &vfs.LockedError{Err: errs.Reword(nil, cause, "%s", text)}
 	case r.bucketLacksLocks():
-		return errs.Reword(errors.ErrUnsupported, cause, "the bucket does not have Object Lock enabled (%v)", r)
+		kind, text = errors.ErrUnsupported, noLocks+" ("+text+")"
 	case r.needsMFA():
-		return errs.Hint(errs.Reword(fs.ErrPermission, cause, "the bucket has MFA Delete, and versofs cannot send the code that it demands (%v)", r),
-			"the bucket's owner can turn MFA Delete off")
+		kind, text = fs.ErrPermission, "the bucket has MFA Delete, and versofs cannot send the code that it demands ("+text+")"
+		hint = "the bucket's owner can turn MFA Delete off"
 	case r.status == http.StatusBadRequest && r.says("stored using a form of server side encryption", "encryption with customer provided key"):
-		return errs.Reword(errors.ErrUnsupported, cause, "the file is encrypted with a customer's own key (SSE-C), which versofs cannot send (%s)", r.code)
-	}
-	switch r.code {
-	case "NoSuchBucket":
-		return errs.Reword(vfs.ErrNoBucket, cause, "the bucket %q does not exist; check its name and the endpoint", b.bucket)
-	case "NoSuchKey", "NoSuchVersion":
-		return errs.Reword(fs.ErrNotExist, cause, "%v", r)
-	case "InvalidAccessKeyId", "SignatureDoesNotMatch", "InvalidToken", "InvalidTokenId", "InvalidSecurity":
+		kind, text = errors.ErrUnsupported, "the file is encrypted with a customer's own key (SSE-C), which versofs cannot send"
+	case r.is("NoSuchBucket"):
+		kind, text, hint = vfs.ErrNoBucket, fmt.Sprintf("the bucket %q does not exist", b.bucket), "check its name and the endpoint"
+	case r.is("NoSuchKey", "NoSuchVersion"):
+		kind = fs.ErrNotExist
+	case r.is("InvalidAccessKeyId", "SignatureDoesNotMatch", "InvalidToken", "InvalidTokenId", "InvalidSecurity"):
 		// The message may quote the access key or the token.
-		return errs.Reword(fs.ErrPermission, cause, "the store rejects the credentials; check the access key, the secret and the endpoint (%s)", r.code)
-	case "AuthorizationHeaderMalformed", "PermanentRedirect", "MovedPermanently", "IllegalLocationConstraintException":
-		return errs.Reword(nil, cause, "the bucket is in another region or at another endpoint; set S3_REGION or S3_ENDPOINT (%s)", r.code)
-	case "InvalidObjectState":
+		kind, text, hint = fs.ErrPermission, "the store rejects the credentials ("+r.code+")", "check the access key, the secret and the endpoint"
+	case r.is("AuthorizationHeaderMalformed", "PermanentRedirect", "MovedPermanently", "IllegalLocationConstraintException"):
+		text, hint = "the bucket is in another region or at another endpoint ("+r.code+")", "set S3_REGION or S3_ENDPOINT"
+	case r.is("InvalidObjectState"):
 		return errArchived(cause)
-	case "SlowDown", "SlowDownRead", "SlowDownWrite", "Throttling", "ThrottlingException", "RequestLimitExceeded",
-		"RequestThrottled", "TooManyRequests", "TooManyRequestsException", "KMS.ThrottlingException":
-		return errs.Reword(vfs.ErrThrottled, cause, "the store asks to slow down (%v)", r)
-	case "InternalError", "ServiceUnavailable", "RequestTimeout", "OperationAborted", "ConditionalRequestConflict",
-		"BadDigest", "IncompleteBody", "XAmzContentSHA256Mismatch", "RequestTimeTooSkewed":
-		return errs.Reword(vfs.ErrTransient, cause, "%v", r)
-	case "PreconditionFailed":
-		return errs.Reword(vfs.ErrChanged, cause, "%v", r)
-	case "InvalidBucketName", "KeyTooLongError", "MetadataTooLarge", "InvalidStorageClass",
-		"XMinioInvalidObjectName", "XMinioInvalidResourceName":
-		return errs.Reword(fs.ErrInvalid, cause, "%v", r)
-	case "AccessControlListNotSupported":
-		return errs.Reword(errors.ErrUnsupported, cause, "%v", r)
-	}
-	switch {
-	case r.code == "NotImplemented" || r.status == http.StatusNotImplemented:
-		return errs.Reword(errors.ErrUnsupported, cause, "the store does not support this request (%v)", r)
-	case r.code == "AccessDenied" || r.status == http.StatusForbidden:
-		return b.denied(r, cause, action)
-	case r.status == http.StatusTooManyRequests:
-		return errs.Reword(vfs.ErrThrottled, cause, "the store asks to slow down (%v)", r)
-	case r.status == http.StatusInsufficientStorage:
-		return errs.Reword(nil, cause, "%v", r)
+	case r.status == http.StatusTooManyRequests || r.is("SlowDown", "SlowDownRead", "SlowDownWrite", "Throttling", "ThrottlingException",
+		"RequestLimitExceeded", "RequestThrottled", "TooManyRequests", "TooManyRequestsException", "KMS.ThrottlingException"):
+		kind, text = vfs.ErrThrottled, "the store asks to slow down ("+text+")"
+	case r.is("InternalError", "ServiceUnavailable", "RequestTimeout", "OperationAborted", "ConditionalRequestConflict",
+		"BadDigest", "IncompleteBody", "XAmzContentSHA256Mismatch", "RequestTimeTooSkewed"):
+		kind = vfs.ErrTransient
+	case r.is("PreconditionFailed"):
+		kind = vfs.ErrChanged
+	case r.is("InvalidBucketName", "KeyTooLongError", "MetadataTooLarge", "InvalidStorageClass", "XMinioInvalidObjectName", "XMinioInvalidResourceName"):
+		kind = fs.ErrInvalid
+	case r.status == http.StatusNotImplemented || r.is("NotImplemented", "AccessControlListNotSupported"):
+		kind, text = errors.ErrUnsupported, "the store does not support this request ("+text+")"
+	case r.status == http.StatusForbidden || r.is("AccessDenied"):
+		if strings.Contains(r.message, "not authorized to perform: kms:") {
+			action = kmsActions + " on the key"
+		}
+		kind, text = fs.ErrPermission, "permission denied: this needs "+action+" ("+text+")"
+		// AWS explains a denial only within the caller's own organisation.
+		if r.header.Get("Server") == awsServer && !r.byPolicy() && !b.config.requesterPays {
+			hint = "grant it, or for a Requester Pays bucket add requester_pays=true to the URL's options"
+		}
+	case r.status == http.StatusInsufficientStorage: // waiting frees no space
 	case r.status >= 500 || r.status == http.StatusRequestTimeout:
-		return errs.Reword(vfs.ErrTransient, cause, "%v", r)
-	case r.code == "NotFound" || strings.HasPrefix(r.header.Get("Content-Type"), "text/html"):
-		return errs.Reword(nil, cause, "the answer is not that of an S3 server; check the endpoint (%v)", r)
+		kind = vfs.ErrTransient
+	case r.is("NotFound") || strings.HasPrefix(r.header.Get("Content-Type"), "text/html"):
+		text, hint = errNotS3.Error()+" ("+text+")", "check the endpoint"
 	case r.code == "" && r.status != 0:
-		return errs.Reword(vfs.ErrTransient, cause, "the reply is cut or garbled (%v)", r)
+		kind, text = vfs.ErrTransient, "the reply is cut or garbled ("+text+")"
 	}
-	return errs.Reword(nil, cause, "%v", r)
-}
-
-const kmsActions = "kms:GenerateDataKey and kms:Decrypt"
-
-func (b *backend) denied(r refusal, cause error, action string) error {
-	if r.says("not authorized to perform: kms:") {
-		action = kmsActions + " on the key"
-	}
-	err := errs.Reword(fs.ErrPermission, cause, "permission denied: this needs %s (%v)", action, r)
-	// AWS explains a denial only within the caller's own organisation.
-	if r.header.Get("Server") == "AmazonS3" && !r.says("not authorized to perform") && !b.config.requesterPays {
-		return errs.Hint(err, "grant it, or for a Requester Pays bucket add requester_pays=true to the URL's options")
-	}
-	return err
+	return errs.Hint(errs.Reword(kind, cause, "%s", text), hint)
 }
 
 func errArchived(cause error) error {
-	return errs.Reword(nil, cause, "the version is in an archive storage class and must be thawed first (aws s3api restore-object)")
+	return errs.Hint(errs.Reword(nil, cause, "the version is in an archive storage class"), "retrieve it first with aws s3api restore-object")
 }
 
 // unanswered is a request that was not sent, or met no response.
@@ -205,17 +182,9 @@ func unanswered(err error) error {
 	case !ok:
 		return vfs.Classify(nil, err)
 	case errors.Is(err, http.ErrSchemeMismatch):
-		return errs.Reword(nil, err, "the endpoint does not speak TLS; if that is meant, start it with http://")
+		return errs.Hint(errs.Reword(nil, err, "the endpoint does not speak TLS"), "if that is meant, start it with http://")
 	}
 	return errs.Reword(nil, err, "%v", sent.Err)
-}
-
-// innermost strips the SDK's account of the request from an error.
-func innermost(err error) error {
-	if resp, ok := errs.As[*smithyhttp.ResponseError](err); ok && resp.Err != nil {
-		return resp.Err
-	}
-	return err
 }
 
 // isCredentialsFailure goes by the text, as the SDK has no type for it. What it
@@ -235,16 +204,16 @@ func (b *backend) credentialsFailure(err error) error {
 	busy := r.status >= 500 || r.status == http.StatusTooManyRequests || r.code == "Throttling"
 	if _, ok := errs.As[*processcreds.ProviderError](err); ok {
 		// The SDK's error quotes what the process printed.
-		return errs.Reword(nil, nil, "the profile's credential_process failed, or printed no usable credentials; run it to see why")
+		return errs.Hint(errs.New(nil, "the profile's credential_process failed, or printed no usable credentials"), "run it to see why")
 	}
 	// The instance role is the last in the SDK's chain. Where there is none its
 	// failure is one of the network, which must not be retried.
 	if strings.Contains(text, "no EC2 IMDS role found") && !busy && !b.accepted.Load() {
-		return errs.Reword(nil, nil, "no credentials were found; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, or run under a role")
+		return errs.Hint(errs.New(nil, "no credentials were found"), "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, or run under a role")
 	}
 	var kind error
 	if busy || retry.IsNetwork(err) || errors.Is(err, context.DeadlineExceeded) {
 		kind = vfs.ErrTransient
 	}
-	return errs.Reword(kind, errors.Join(errs.ErrCredentials, err), "%v: %s", errs.ErrCredentials, printable(text))
+	return errs.Reword(kind, errors.Join(errs.ErrCredentials, err), "%v: %s", errs.ErrCredentials, errs.Quote(text))
 }

@@ -84,7 +84,7 @@ func TestFailedDeleteKeepsTheFileMissing(t *testing.T) {
 	}
 }
 
-func TestEntriesRefusedForAPassingReasonAreSentAgain(t *testing.T) {
+func TestEntriesRefusedForATransientReasonAreSentAgain(t *testing.T) {
 	for code, times := range map[string]int64{"SlowDown": 100, "InternalError": 4} {
 		simulate(t, s3test.Versioned, func(f *folder) {
 			f.given("k", "v4", "v3", "v2", "v1")

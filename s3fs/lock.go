@@ -42,11 +42,7 @@ func (b *backend) HasLocks(ctx context.Context) (bool, error) {
 
 // unlessUnlocked drops the errors by which each store says that no lock is set.
 func unlessUnlocked(err error) error {
-	switch refusalOf(err).code {
-	case "NoSuchObjectLockConfiguration", "ObjectLockConfigurationNotFoundError", "NoSuchObjectLegalHold":
-		return nil
-	}
-	if errors.Is(err, errors.ErrUnsupported) {
+	if errors.Is(err, errors.ErrUnsupported) || refusalOf(err).is("NoSuchObjectLockConfiguration", "ObjectLockConfigurationNotFoundError", "NoSuchObjectLegalHold") {
 		return nil
 	}
 	return err
@@ -54,21 +50,17 @@ func unlessUnlocked(err error) error {
 
 // ReadLock does not use HEAD, which silently omits what the caller may not read.
 func (b *backend) ReadLock(ctx context.Context, req vfs.StatRequest) (vfs.Lock, error) {
-	var lock vfs.Lock
-	retention, retentionErr := send(ctx, b, "s3:GetObjectRetention", (*s3.Client).GetObjectRetention,
-		&s3.GetObjectRetentionInput{Bucket: &b.bucket, Key: &req.Key, VersionId: optional(req.VersionID)})
+	r, retentionErr := b.retention(ctx, req.Key, req.VersionID)
+	lock := vfs.Lock{
+		Mode: vfs.LockMode(strings.ToLower(string(r.Mode))), RetainUntil: aws.ToTime(r.RetainUntilDate),
+		LegalHold: r.EventHold == types.ObjectLockEventHoldOn, // both protect until somebody releases them
+	}
 	if errors.Is(retentionErr, errors.ErrUnsupported) {
 		// The bucket has no locks, and has not said whether it has the file.
 		if _, err := b.head(ctx, req); !errors.Is(err, fs.ErrPermission) {
 			return lock, err
 		}
 		return lock, nil
-	}
-	if retentionErr == nil && retention.Retention != nil {
-		r := retention.Retention
-		lock.Mode, lock.RetainUntil = vfs.LockMode(strings.ToLower(string(r.Mode))), aws.ToTime(r.RetainUntilDate)
-		// Like a legal hold, an event hold protects until somebody releases it.
-		lock.LegalHold = r.EventHold == types.ObjectLockEventHoldOn
 	}
 	if retentionErr = unlessUnlocked(retentionErr); retentionErr != nil && !errors.Is(retentionErr, fs.ErrPermission) {
 		return vfs.Lock{}, missingVersion(retentionErr, req.VersionID)
@@ -97,7 +89,7 @@ func (b *backend) checkLockable(ctx context.Context) error {
 	case errors.Is(err, fs.ErrPermission):
 		return nil
 	case err == nil && !has:
-		return errs.Reword(errors.ErrUnsupported, nil, "the bucket does not have Object Lock enabled")
+		return errs.New(errors.ErrUnsupported, noLocks)
 	}
 	b.hasLocks.Store(has) // it cannot be turned off
 	return err
@@ -120,35 +112,35 @@ func (b *backend) SetLock(ctx context.Context, req vfs.LockRequest) error {
 	if err != nil || *req.LegalHold {
 		return missingVersion(err, req.VersionID)
 	}
-	held, err := b.eventHold(ctx, req)
-	if held.EventHold != "" {
+	switch r, err := b.retention(ctx, req.Key, req.VersionID); {
+	case retry.Retryable(err):
+		return err
+	case r.EventHold == types.ObjectLockEventHoldOn:
 		return errs.Hint(errs.New(errors.ErrUnsupported, "the legal hold is off, but the version stays under an event hold"),
 			"release that with aws s3api put-object-retention, which starts its retention period")
 	}
-	return err
+	return ctx.Err() // the role need not be allowed to read the retention
 }
 
-// eventHold returns a retention with only the version's event hold, if that is on
-// and the role may read it.
-func (b *backend) eventHold(ctx context.Context, req vfs.LockRequest) (types.ObjectLockRetention, error) {
+// retention returns the zero value with an error, and where none is set.
+func (b *backend) retention(ctx context.Context, key, versionID string) (types.ObjectLockRetention, error) {
 	out, err := send(ctx, b, "s3:GetObjectRetention", (*s3.Client).GetObjectRetention,
-		&s3.GetObjectRetentionInput{Bucket: &b.bucket, Key: &req.Key, VersionId: optional(req.VersionID)})
-	switch {
-	case retry.Retryable(err):
+		&s3.GetObjectRetentionInput{Bucket: &b.bucket, Key: &key, VersionId: optional(versionID)})
+	if err != nil || out.Retention == nil {
 		return types.ObjectLockRetention{}, err
-	case err != nil || out.Retention == nil || out.Retention.EventHold != types.ObjectLockEventHoldOn:
-		return types.ObjectLockRetention{}, ctx.Err()
 	}
-	return types.ObjectLockRetention{EventHold: types.ObjectLockEventHoldOn, EventHoldDuration: out.Retention.EventHoldDuration}, nil
+	return *out.Retention, nil
 }
 
 func (b *backend) setRetention(ctx context.Context, req vfs.LockRequest) error {
-	// An event hold is part of the retention, which is replaced as a whole.
-	retention, err := b.eventHold(ctx, req)
-	if err != nil {
+	old, err := b.retention(ctx, req.Key, req.VersionID)
+	if retry.Retryable(err) {
 		return err
 	}
-	retention.Mode, retention.RetainUntilDate = types.ObjectLockRetentionMode(strings.ToUpper(string(req.Mode))), &req.RetainUntil
+	retention := types.ObjectLockRetention{Mode: types.ObjectLockRetentionMode(strings.ToUpper(string(req.Mode))), RetainUntilDate: &req.RetainUntil}
+	if old.EventHold == types.ObjectLockEventHoldOn { // it is part of what is replaced
+		retention.EventHold, retention.EventHoldDuration = old.EventHold, old.EventHoldDuration
+	}
 	in := &s3.PutObjectRetentionInput{Bucket: &b.bucket, Key: &req.Key, VersionId: optional(req.VersionID), Retention: &retention}
 	action := "s3:PutObjectRetention"
 	if req.BypassGovernance {

@@ -62,10 +62,6 @@ func onSuccess(id string, f func(*http.Response) error) step {
 	}
 }
 
-func checking(operation string) step {
-	return onSuccess("Check", func(resp *http.Response) error { return checkReply(operation, resp) })
-}
-
 // parsing hands a 2xx body to parse, and leaves the SDK an empty one.
 func parsing(parse func(http.Header, io.Reader) error) step {
 	return onSuccess("Parse", func(resp *http.Response) error {

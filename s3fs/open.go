@@ -156,7 +156,7 @@ func loadConfig(ctx context.Context, region, profile string) (aws.Config, error)
 		return cfg, errs.Reword(nil, err, "the AWS profile %q does not exist; check AWS_PROFILE and ~/.aws/config", missing.Profile)
 	}
 	if err != nil {
-		return cfg, errs.Reword(nil, err, "the AWS configuration could not be loaded: %s", printable(err.Error()))
+		return cfg, errs.Reword(nil, err, "the AWS configuration could not be loaded: %s", errs.Quote(err.Error()))
 	}
 	return cfg, nil
 }

@@ -55,7 +55,7 @@ func (p *Path) Remove(ctx context.Context) error { return p.core.Remove(ctx) }
 // [*vfs.LockedError]. On a store that cannot list versions it is a Remove.
 func (p *Path) RemoveAllVersions(ctx context.Context) error {
 	if !vfs.IsVersioned(p) {
-		// S3's delete does not tell whether there was a file; Purge looks first.
+		// S3's delete does not tell whether there was a file; Purge lists it first.
 		_, err := vfs.Purge(ctx, p)
 		return err
 	}

@@ -23,7 +23,11 @@ import (
 )
 
 func TestConditionalWriteSparesTheFileWhereTheStoreIgnoresTheCondition(t *testing.T) {
-	for _, content := range []string{"small", large()} {
+	contents := []string{"small"}
+	if !testing.Short() {
+		contents = append(contents, large())
+	}
+	for _, content := range contents {
 		simulate(t, s3test.Versioned, func(f *folder) {
 			f.given("k", "v1")
 			stale, err := f.at("k").Stat(f.ctx)
@@ -150,6 +154,7 @@ func TestCustomerKeyIsNamed(t *testing.T) {
 }
 
 func TestDenialsNameTheKMSRights(t *testing.T) {
+	needsLarge(t)
 	simulate(t, s3test.Versioned, func(f *folder) {
 		id := f.seed(s3test.Version{Key: "k", Header: http.Header{"X-Amz-Server-Side-Encryption": {"aws:kms"}}}, s3test.Version{Key: "k", DeleteMarker: true})[0]
 		f.refusing(s3test.Fault{Code: "AccessDenied"}, "UploadPart", "CopyObject")
@@ -163,6 +168,7 @@ func TestDenialsNameTheKMSRights(t *testing.T) {
 }
 
 func TestRequesterPaysForEveryRequest(t *testing.T) {
+	needsLarge(t)
 	server := s3test.New(t, s3test.WithBucket("bucket", s3test.ObjectLock))
 	f := newFolder(t, server.Client(), "bucket")
 	f.server = server

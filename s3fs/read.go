@@ -100,7 +100,7 @@ func readAction(versionID string) string {
 
 func checkVersion(asked string, got *string) error {
 	if id := aws.ToString(got); asked != "" && id != "" && id != asked {
-		return errs.Reword(errors.ErrUnsupported, nil, "the store ignores version IDs: asked for %q, it took %q", asked, id)
+		return errs.New(errors.ErrUnsupported, "the store ignores version IDs: asked for %q, it took %q", asked, id)
 	}
 	return nil
 }
@@ -116,7 +116,7 @@ func (b *backend) Read(ctx context.Context, req vfs.ReadRequest) (io.ReadCloser,
 	if refusalOf(err).status == http.StatusRequestedRangeNotSatisfiable {
 		info, err := b.Stat(ctx, vfs.StatRequest{Key: req.Key, VersionID: req.VersionID})
 		if err == nil && req.Offset < info.Size {
-			err = errs.Reword(vfs.ErrTransient, nil, "the file was replaced while it was opened")
+			err = errs.New(vfs.ErrTransient, "the file was replaced while it was opened")
 		}
 		return http.NoBody, info, err
 	}
@@ -148,7 +148,7 @@ func (b *backend) position(ctx context.Context, req vfs.ReadRequest, out *s3.Get
 	if out.ContentRange != nil {
 		var first, last int64
 		if _, err := fmt.Sscanf(*out.ContentRange, "bytes %d-%d/%d", &first, &last, &size); err != nil || first != req.Offset {
-			return 0, errs.Reword(vfs.ErrTransient, nil, "asked for offset %d, the store sent the range %q", req.Offset, *out.ContentRange)
+			return 0, errs.New(vfs.ErrTransient, "asked for offset %d, the store sent the range %q", req.Offset, *out.ContentRange)
 		}
 		return size, nil
 	}
@@ -159,7 +159,7 @@ func (b *backend) position(ctx context.Context, req vfs.ReadRequest, out *s3.Get
 			return 0, err
 		}
 		if size = info.Size; info.ETag != quoted(aws.ToString(out.ETag)) {
-			return 0, errs.Reword(vfs.ErrTransient, nil, "the file was replaced while it was opened")
+			return 0, errs.New(vfs.ErrTransient, "the file was replaced while it was opened")
 		}
 	}
 	// A server may ignore the range, and send everything.

@@ -20,10 +20,9 @@ import (
 
 // deletion is a delete request in S3's terms.
 type deletion struct {
-	entries     []vfs.Entry
-	byID        bool
-	ifUnchanged bool
-	bypass      bool
+	entries           []vfs.Entry
+	byID, ifUnchanged bool
+	bypass            *bool // nil unless true: AWS refuses even "false" on a bucket without locks
 }
 
 // id is what is sent for an entry. Without an ID S3 would add a marker.
@@ -36,7 +35,7 @@ func (d deletion) id(e *vfs.Entry) string {
 
 func (d deletion) action() string {
 	switch {
-	case d.bypass:
+	case d.bypass != nil:
 		return "s3:DeleteObjectVersion and s3:BypassGovernanceRetention"
 	case d.byID:
 		return "s3:DeleteObjectVersion"
@@ -46,26 +45,20 @@ func (d deletion) action() string {
 	return "s3:DeleteObject"
 }
 
-// bypassHeader is nil unless asked for: AWS refuses even "false" on a bucket without locks.
-func (d deletion) bypassHeader() *bool {
-	if d.bypass {
-		return aws.Bool(true)
-	}
-	return nil
-}
-
 func (b *backend) Delete(ctx context.Context, req vfs.DeleteRequest) ([]vfs.DeleteResult, error) {
 	d := deletion{entries: req.Entries, byID: req.Permanent && !b.directory, ifUnchanged: req.IfUnchanged && !req.Permanent}
-	d.bypass = d.byID && (req.BypassGovernance || b.config.bypass) && time.Now().Unix() >= b.noBypassTil.Load()
+	if d.byID && (req.BypassGovernance || b.config.bypass) && time.Now().Unix() >= b.noBypassUntil.Load() {
+		d.bypass = aws.Bool(true)
+	}
 	attempt := b.deleteBatch
 	if len(req.Entries) == 1 {
 		attempt = b.deleteOne
 	}
 	results, err := attempt(ctx, d)
-	if r := refusalOf(err); d.bypass && r.status == http.StatusBadRequest && (r.says("bypass") || r.bucketLacksLocks()) {
+	if r := refusalOf(err); d.bypass != nil && r.status == http.StatusBadRequest && (r.says("bypass") || r.bucketLacksLocks()) {
 		// The bucket has no Object Lock. It may get it, so this is not remembered for long.
-		b.noBypassTil.Store(time.Now().Add(time.Minute).Unix())
-		d.bypass = false
+		b.noBypassUntil.Store(time.Now().Add(time.Minute).Unix())
+		d.bypass = nil
 		return attempt(ctx, d)
 	}
 	return results, err
@@ -73,13 +66,13 @@ func (b *backend) Delete(ctx context.Context, req vfs.DeleteRequest) ([]vfs.Dele
 
 func (b *backend) deleteOne(ctx context.Context, d deletion) ([]vfs.DeleteResult, error) {
 	e := &d.entries[0]
-	in := &s3.DeleteObjectInput{Bucket: &b.bucket, Key: &e.Key, VersionId: optional(d.id(e)), BypassGovernanceRetention: d.bypassHeader()}
+	in := &s3.DeleteObjectInput{Bucket: &b.bucket, Key: &e.Key, VersionId: optional(d.id(e)), BypassGovernanceRetention: d.bypass}
 	if d.ifUnchanged {
 		in.IfMatch = optional(e.ETag)
 	}
 	out, err := send(ctx, b, d.action(), (*s3.Client).DeleteObject, in)
 	if in.IfMatch != nil && errors.Is(err, errors.ErrUnsupported) {
-		// The store has no conditional delete. A look just before is the next best.
+		// The store has no conditional delete. Checking just before is the next best.
 		if err = b.checkCurrent(ctx, e.Key, false, e.ETag); err == nil {
 			in.IfMatch = nil
 			out, err = send(ctx, b, d.action(), (*s3.Client).DeleteObject, in)
@@ -118,7 +111,7 @@ func (d deletion) refused(e *vfs.Entry, err error) vfs.DeleteResult {
 
 func (b *backend) deleteBatch(ctx context.Context, d deletion) ([]vfs.DeleteResult, error) {
 	if b.noBatch.Load() {
-		return nil, errs.Reword(errors.ErrUnsupported, nil, "the store has no batch delete")
+		return nil, errs.New(errors.ErrUnsupported, "the store has no batch delete")
 	}
 	batch := newBatch(b, d)
 	body := batch.encode()
@@ -126,7 +119,7 @@ func (b *backend) deleteBatch(ctx context.Context, d deletion) ([]vfs.DeleteResu
 		return batch.results, nil
 	}
 	_, err := send(ctx, b, d.action(), (*s3.Client).DeleteObjects, &s3.DeleteObjectsInput{
-		Bucket: &b.bucket, BypassGovernanceRetention: d.bypassHeader(),
+		Bucket: &b.bucket, BypassGovernanceRetention: d.bypass,
 		Delete: &types.Delete{Objects: []types.ObjectIdentifier{}},
 	}, sending(bytes.NewReader(body), int64(len(body))), b.withMD5, parsing(batch.parse))
 	switch r := refusalOf(err); {
@@ -134,27 +127,25 @@ func (b *backend) deleteBatch(ctx context.Context, d deletion) ([]vfs.DeleteResu
 		return batch.results, nil
 	case r.status == http.StatusNotImplemented || r.status == http.StatusMethodNotAllowed || r.code == "NotImplemented":
 		// With a condition or the bypass header, it may be that which is lacking.
-		b.noBatch.Store(!d.ifUnchanged && !d.bypass)
+		b.noBatch.Store(!d.ifUnchanged && d.bypass == nil)
 		return nil, errs.Reword(errors.ErrUnsupported, err, "the store has no batch delete (%v)", r)
 	case r.locked() || r.badVersion() || errors.Is(err, vfs.ErrChanged) || errors.Is(err, fs.ErrNotExist) ||
 		d.ifUnchanged && r.code == "MalformedXML":
 		// Only single deletes can tell which entry is meant.
-		alone := vfs.DeleteResult{Err: errs.Reword(errors.ErrUnsupported, nil, "the store refuses a whole batch for one entry (%v)", r)}
-		return slices.Repeat([]vfs.DeleteResult{alone}, len(d.entries)), nil
+		return sendSingly(len(d.entries), r), nil
 	case r.status == http.StatusForbidden && errors.Is(err, fs.ErrPermission) && !r.needsMFA():
-		return b.deleteFirst(ctx, d)
+		// ONTAP denies batches to a role that may delete. One single delete tells.
+		first, err := b.deleteOne(ctx, d)
+		if err != nil {
+			return nil, err
+		}
+		b.noBatch.Store(true)
+		return append(first, sendSingly(len(d.entries)-1, r)...), nil
 	}
 	return nil, err
 }
 
-// deleteFirst follows the denial of a whole batch. ONTAP denies batches to a role
-// that may delete, so if a single delete works the rest are to be sent singly too.
-func (b *backend) deleteFirst(ctx context.Context, d deletion) ([]vfs.DeleteResult, error) {
-	first, err := b.deleteOne(ctx, d)
-	if err != nil {
-		return nil, err
-	}
-	b.noBatch.Store(true)
-	alone := vfs.DeleteResult{Err: errs.New(errors.ErrUnsupported, "the store denies batch deletes")}
-	return append(first, slices.Repeat([]vfs.DeleteResult{alone}, len(d.entries)-1)...), nil
+// sendSingly returns n results that make the engine send those entries one at a time.
+func sendSingly(n int, r refusal) []vfs.DeleteResult {
+	return slices.Repeat([]vfs.DeleteResult{{Err: errs.New(errors.ErrUnsupported, "the store refuses the batch as a whole (%v)", r)}}, n)
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -170,7 +171,7 @@ func TestFileThatTheListingLeavesOutIsNotMissing(t *testing.T) {
 func TestNotFoundFromAWebServerIsNotAMissingFile(t *testing.T) {
 	for _, body := range []string{"", "404 page not found", "<html><body>Not Found</body></html>"} {
 		_, err := answering(404, body, "Content-Type", "text/html").Stat(t.Context(), vfs.StatRequest{Key: "k"})
-		assert.ErrorContains(t, err, "check the endpoint")
+		assert.Contains(t, errs.Describe(err), "; check the endpoint")
 		assert.NotErrorIs(t, err, fs.ErrNotExist)
 	}
 }
@@ -182,7 +183,7 @@ func TestErrorsShowNoCredentialAndNoControlCharacter(t *testing.T) {
 		assert.NotContains(t, err.Error(), "AKIASECRET")
 	}
 	_, _, err := answering(400, errorXML("Odd", "a\nb")).Read(t.Context(), vfs.ReadRequest{Key: "k"})
-	assert.EqualError(t, err, "Odd: a b")
+	assert.EqualError(t, err, `"Odd: a\nb"`)
 }
 
 func TestEmptyAnswerToACopyIsNoSuccess(t *testing.T) {
@@ -192,7 +193,7 @@ func TestEmptyAnswerToACopyIsNoSuccess(t *testing.T) {
 
 func TestFailedConditionInsideA200MeansThatTheFileExists(t *testing.T) {
 	b := answering(200, errorXML("PreconditionFailed", ""))
-	u := &upload{object: b.objectAt("k", true, nil), backend: b, id: aws.String("1"), progress: func() {}}
+	u := &upload{object: b.objectAt("k", true, nil), backend: b, id: aws.String("1")}
 	assert.ErrorIs(t, u.complete(t.Context()), fs.ErrExist)
 }
 
@@ -297,6 +298,7 @@ func TestStreamBeyondTheLastPartFailsAndIsAborted(t *testing.T) {
 		return b.Write(t.Context(), vfs.WriteRequest{Key: "k", Size: -1, Body: strings.NewReader(strings.Repeat("x", size))})
 	}
 	assert.NoError(t, write(20))
-	assert.ErrorContains(t, write(21), "WithPartSize")
+	_, option := errs.HintOf(write(21))
+	assert.Equal(t, "s3fs.WithPartSize", option)
 	assert.Equal(t, http.MethodDelete, last)
 }

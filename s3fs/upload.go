@@ -50,39 +50,33 @@ func partPlan(first int64, n int) (size int64, buffers int) {
 // stream uploads a body of unknown length. The SDK's transfer manager is not
 // used: it cannot grow its parts, watch them for stalls, or tell a lost reply.
 func (b *backend) stream(ctx context.Context, o *object, body io.Reader) error {
-	first, end, err := fill(body, make([]byte, b.config.partSize))
+	first := make([]byte, b.config.partSize)
+	n, end, err := cloud.Fill(body, first)
 	if err != nil {
 		return err
 	}
-	if end {
+	if first = first[:n]; end {
 		return b.link.Do(ctx, func(ctx context.Context, moved func()) error {
 			return b.put(ctx, o, retry.Moving(bytes.NewReader(first), moved), int64(len(first)))
 		})
 	}
-	return b.multipart(ctx, o, func() {}, func(ctx context.Context, u *upload) error { return u.sendParts(ctx, first, body) })
-}
-
-// fill reads until buf is full. Only io.EOF itself is the end of the data.
-func fill(r io.Reader, buf []byte) (data []byte, end bool, err error) {
-	n, end, err := cloud.Fill(r, buf)
-	return buf[:n], end, err
+	return b.multipart(ctx, o, func(ctx context.Context, u *upload) error { return u.sendParts(ctx, first, body) })
 }
 
 // upload is a multipart upload that has been started.
 type upload struct {
 	*object
-	backend  *backend
-	id       *string
-	progress func()
+	backend *backend
+	id      *string
 
 	mu    sync.Mutex
 	parts []types.CompletedPart
 }
 
 // multipart makes an object from the parts that addParts adds, or leaves nothing.
-func (b *backend) multipart(ctx context.Context, o *object, progress func(), addParts func(context.Context, *upload) error) error {
+func (b *backend) multipart(ctx context.Context, o *object, addParts func(context.Context, *upload) error) error {
 	o.Metadata[uploadToken] = rand.Text()
-	u := &upload{object: o, backend: b, progress: progress}
+	u := &upload{object: o, backend: b}
 	err := u.do(ctx, func(ctx context.Context, _ func()) error {
 		// An upload whose ID never reached us could not be aborted.
 		ctx, stop := linger(ctx)
@@ -93,7 +87,7 @@ func (b *backend) multipart(ctx context.Context, o *object, progress func(), add
 			return err
 		}
 		if u.id = out.UploadId; aws.ToString(u.id) == "" {
-			return errs.Reword(vfs.ErrTransient, nil, "the store's reply names no upload")
+			return errs.New(vfs.ErrTransient, "the store's reply names no upload")
 		}
 		return nil
 	})
@@ -110,7 +104,7 @@ func (b *backend) multipart(ctx context.Context, o *object, progress func(), add
 		return nil
 	}
 	if abortErr := u.abort(ctx); abortErr != nil {
-		return fmt.Errorf("%w; the unfinished upload %s is billed until it is aborted, which failed: %s", err, printable(*u.id), abortErr.Error())
+		return fmt.Errorf("%w; the unfinished upload %s is billed until it is aborted, which failed: %s", err, errs.Quote(*u.id), errs.Describe(abortErr))
 	}
 	return err
 }
@@ -134,7 +128,7 @@ func (u *upload) do(ctx context.Context, attempt func(ctx context.Context, moved
 
 func (u *upload) add(number int, etag, crc32 *string) error {
 	if aws.ToString(etag) == "" {
-		return errs.Reword(vfs.ErrTransient, nil, "the store's reply to part %d has no ETag", number)
+		return errs.New(vfs.ErrTransient, "the store's reply to part %d has no ETag", number)
 	}
 	part := types.CompletedPart{PartNumber: aws.Int32(int32(number)), ETag: etag}
 	if u.ChecksumAlgorithm != "" {
@@ -154,7 +148,7 @@ func (u *upload) sendParts(ctx context.Context, data []byte, rest io.Reader) err
 	free, held := make(chan []byte, 4), 1
 	for n, end := 1, false; len(data) > 0 && ctx.Err() == nil; n++ {
 		if n > u.backend.config.maxParts {
-			cancel(errs.Invalid("the data does not fit in S3's %d parts; raise their size with s3fs.WithPartSize", maxParts))
+			cancel(errs.HintOption(errs.Invalid("the data does not fit in S3's %d parts", maxParts), "s3fs.WithPartSize", "raise their size with s3fs.WithPartSize"))
 			break
 		}
 		part := data
@@ -175,8 +169,8 @@ func (u *upload) sendParts(ctx context.Context, data []byte, rest io.Reader) err
 			data = make([]byte, size)
 		}
 		if ctx.Err() == nil {
-			var err error
-			if data, end, err = fill(rest, data[:size]); err != nil {
+			filled, atEnd, err := cloud.Fill(rest, data[:size])
+			if data, end = data[:filled], atEnd; err != nil {
 				cancel(err)
 			}
 		}
@@ -201,7 +195,7 @@ func (u *upload) sendPart(ctx context.Context, number int, data []byte) error {
 
 func (u *upload) complete(ctx context.Context) error {
 	slices.SortFunc(u.parts, func(a, b types.CompletedPart) int { return int(*a.PartNumber - *b.PartNumber) })
-	var unsure bool // an attempt may have succeeded without our hearing of it
+	var unsure bool // an attempt may have succeeded although its reply was lost
 	err := u.do(ctx, func(ctx context.Context, moved func()) error {
 		out, err := send(ctx, u.backend, u.action, (*s3.Client).CompleteMultipartUpload, &s3.CompleteMultipartUploadInput{
 			Bucket: u.Bucket, Key: u.Key, UploadId: u.id, IfNoneMatch: u.ifNoneMatch, IfMatch: u.ifMatch,
@@ -213,10 +207,10 @@ func (u *upload) complete(ctx context.Context) error {
 			return nil
 		case err == nil:
 			// S3 sends its 200 before it knows the outcome.
-			err = errs.Reword(vfs.ErrTransient, nil, "the reply ends before it says whether the upload is complete")
+			err = errs.New(vfs.ErrTransient, "the reply ends before it says whether the upload is complete")
 		case r.code == "ConditionalRequestConflict":
 			// Unlike a put, this cannot be tried again: the parts are gone.
-			return errs.Reword(vfs.ErrConflict, nil, "somebody else wrote or removed the file during the upload (%v)", r)
+			return errs.New(vfs.ErrConflict, "somebody else wrote or removed the file during the upload (%v)", r)
 		case r.status/100 == 4 || errors.Is(err, vfs.ErrChanged):
 			// The SDK gives a refusal inside a 200 the status 500.
 			return u.conditional(err)

@@ -48,12 +48,13 @@ func (b *backend) Write(ctx context.Context, req vfs.WriteRequest) error {
 type object struct {
 	s3.CreateMultipartUploadInput
 	ifNoneMatch, ifMatch *string
-	action               string  // the permissions needed
+	action               string // the permissions needed
+	progress             func()
 	etag, versionID      *string // of a finished copy or upload
 }
 
 func (b *backend) objectAt(key string, ifAbsent bool, ifUnchanged *vfs.Info) *object {
-	o := &object{action: "s3:PutObject"}
+	o := &object{action: "s3:PutObject", progress: func() {}}
 	o.Bucket, o.Key, o.Metadata = &b.bucket, &key, map[string]string{}
 	if b.directory {
 		o.ChecksumAlgorithm = types.ChecksumAlgorithmCrc32 // in place of Content-MD5
@@ -105,7 +106,7 @@ func (o *object) addMetadata(metadata map[string]string) error {
 // conditional says what a failed precondition means for this object.
 func (o *object) conditional(err error) error {
 	if o.ifNoneMatch != nil && errors.Is(err, vfs.ErrChanged) {
-		return errs.Reword(fs.ErrExist, nil, "the file exists")
+		return errs.New(fs.ErrExist, "the file exists")
 	}
 	return err
 }

@@ -26,6 +26,14 @@ import (
 // large takes two parts of the default size.
 var large = sync.OnceValue(func() string { return noise(8*mib + 3) })
 
+// needsLarge skips a test that uploads megabytes.
+func needsLarge(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("uploads large files")
+	}
+}
+
 func (f *folder) stores(name, want string) {
 	f.t.Helper()
 	got := f.content(name)
@@ -138,6 +146,7 @@ var writeCases = []serverCase{
 }
 
 func TestSizesAroundThePartBoundariesRoundTrip(t *testing.T) {
+	needsLarge(t)
 	data := noise(26 * mib)
 	simulate(t, s3test.Versioned, func(f *folder) {
 		f.open(s3fs.WithPartSize(5 * mib))
@@ -151,6 +160,7 @@ func TestSizesAroundThePartBoundariesRoundTrip(t *testing.T) {
 }
 
 func TestWriteSurvivesAFaultAtEachRequest(t *testing.T) {
+	needsLarge(t)
 	faults := []s3test.Fault{{Code: "ServiceUnavailable"}, {Code: "SlowDown"}, {Code: "ExpiredToken", Status: 400}, {Reply: s3test.Lost}, {Reply: s3test.Cut}}
 	for op, content := range map[string]string{"PutObject": "small", "UploadPart": large(), "CompleteMultipartUpload": large()} {
 		for _, fault := range faults {
@@ -169,6 +179,7 @@ func TestWriteSurvivesAFaultAtEachRequest(t *testing.T) {
 }
 
 func TestLostReplyToAnUnconditionalCompleteIsASuccess(t *testing.T) {
+	needsLarge(t)
 	simulate(t, s3test.Versioned, func(f *folder) {
 		f.failing("CompleteMultipartUpload", s3test.Fault{Reply: s3test.Lost}, 1, 100)
 		f.NoError(f.write("k", large()))
@@ -177,6 +188,7 @@ func TestLostReplyToAnUnconditionalCompleteIsASuccess(t *testing.T) {
 }
 
 func TestLargeCreateLosesToAWriteJustBeforeItsEnd(t *testing.T) {
+	needsLarge(t)
 	simulate(t, s3test.Versioned, func(f *folder) {
 		f.watch(func(r s3test.Request) {
 			if r.Op == "CompleteMultipartUpload" {
@@ -189,6 +201,7 @@ func TestLargeCreateLosesToAWriteJustBeforeItsEnd(t *testing.T) {
 }
 
 func TestLargeCreateNeedsNoRightToRead(t *testing.T) {
+	needsLarge(t)
 	simulate(t, s3test.Versioned, func(f *folder) {
 		f.server.SetQuirks(s3test.Quirks{Deny: []string{"s3:GetObject"}})
 		f.NoError(f.at("k").CreateFile(f.ctx, strings.NewReader(large())))
@@ -197,6 +210,7 @@ func TestLargeCreateNeedsNoRightToRead(t *testing.T) {
 }
 
 func TestUploadThatVanishesIsNoSuccess(t *testing.T) {
+	needsLarge(t)
 	simulate(t, s3test.Versioned, func(f *folder) {
 		f.NoError(f.write("k", large()))
 		faults := []s3test.Fault{{Code: "InternalError"}, {Code: "NoSuchUpload", Status: 404}}
@@ -212,6 +226,7 @@ func TestUploadThatVanishesIsNoSuccess(t *testing.T) {
 }
 
 func TestStalledPartIsSentAgain(t *testing.T) {
+	needsLarge(t)
 	simulate(t, s3test.Versioned, func(f *folder) {
 		stall := make(chan bool, 1)
 		stall <- true
@@ -228,6 +243,7 @@ func TestStalledPartIsSentAgain(t *testing.T) {
 }
 
 func TestCancelledUploadIsAborted(t *testing.T) {
+	needsLarge(t)
 	for _, op := range []string{"CreateMultipartUpload", "UploadPart"} {
 		simulate(t, s3test.Versioned, func(f *folder) {
 			ctx, cancel := context.WithCancel(f.ctx)
@@ -245,6 +261,7 @@ func TestCancelledUploadIsAborted(t *testing.T) {
 }
 
 func TestUploadThatMayNotBeAbortedIsNamed(t *testing.T) {
+	needsLarge(t)
 	simulate(t, s3test.Versioned, func(f *folder) {
 		f.server.SetQuirks(s3test.Quirks{Deny: []string{"s3:AbortMultipartUpload"}})
 		broken := errors.New("disk on fire")
@@ -257,6 +274,7 @@ func TestUploadThatMayNotBeAbortedIsNamed(t *testing.T) {
 }
 
 func TestStoreThatRefusesChecksumsAndEncryptionWorks(t *testing.T) {
+	needsLarge(t)
 	simulate(t, s3test.ObjectLock, func(f *folder) {
 		f.server.SetQuirks(s3test.Quirks{RejectChecksums: true, RejectEncryption: true, RequireContentMD5: true})
 		f.watch(func(r s3test.Request) {
@@ -276,6 +294,7 @@ func TestStoreThatRefusesChecksumsAndEncryptionWorks(t *testing.T) {
 }
 
 func TestWriteOptionsReachTheStore(t *testing.T) {
+	needsLarge(t)
 	simulate(t, s3test.Versioned, func(f *folder) {
 		for _, content := range []string{"small", large()} {
 			f.NoError(f.write("k", content, vfs.WithACL("bucket-owner-full-control"), vfs.WithKMSKey("alias/k"), vfs.WithStorageClass("STANDARD_IA")))
