@@ -34,6 +34,7 @@ type backend struct {
 	// Learned from the store's replies.
 	region        atomic.Pointer[string]
 	accepted      atomic.Bool // the credentials have worked
+	onAWS         atomic.Bool
 	expiries      atomic.Int32
 	hasLocks      atomic.Bool
 	noBatch       atomic.Bool
@@ -89,11 +90,15 @@ func send[In, Out any](ctx context.Context, b *backend, action string, op operat
 // waits for the budget first, because a signature expires.
 func sendOnce[In, Out any](ctx context.Context, b *backend, action string, op operation[In, Out], in *In, steps ...step) (out *Out, region string, err error) {
 	name := strings.TrimSuffix(reflect.TypeFor[In]().Name(), "Input")
+	check := onSuccess("Check", func(resp *http.Response) error {
+		b.onAWS.Store(resp.Header.Get("Server") == awsServer)
+		return checkReply(name, resp)
+	})
 	err = retry.Request(ctx, name, func(ctx context.Context) (err error) {
 		var credentials aws.CredentialsProvider
 		out, err = op(b.client, ctx, in, func(o *s3.Options) {
 			b.options(o)
-			o.APIOptions = append(append(o.APIOptions, steps...), onSuccess("Check", func(resp *http.Response) error { return checkReply(name, resp) }))
+			o.APIOptions = append(append(o.APIOptions, steps...), check)
 			region, credentials = o.Region, o.Credentials
 		})
 		if err != nil {

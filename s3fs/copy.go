@@ -12,11 +12,9 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/aws/smithy-go/encoding/httpbinding"
-	smithyhttp "github.com/aws/smithy-go/transport/http"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/versofs/versofs/internal/errs"
@@ -55,7 +53,7 @@ func (b *backend) Copy(ctx context.Context, req vfs.CopyRequest) error {
 			return err
 		}
 	}
-	if (req.IfAbsent || req.IfUnchanged != nil) && !src.onAWS() {
+	if (req.IfAbsent || req.IfUnchanged != nil) && !b.onAWS.Load() {
 		// Other stores are known to ignore the conditions of a copy.
 		if err := b.checkCurrent(ctx, req.From.Key, req.IfAbsent, aws.ToString(o.ifMatch)); err != nil {
 			return err
@@ -135,11 +133,6 @@ func (s *source) keepsETag() bool {
 		(s.ServerSideEncryption == "" || s.ServerSideEncryption == types.ServerSideEncryptionAes256)
 }
 
-func (s *source) onAWS() bool {
-	resp, ok := awsmiddleware.GetRawResponse(s.ResultMetadata).(*smithyhttp.Response)
-	return ok && resp.Header.Get("Server") == awsServer
-}
-
 // inherit names all that is to be kept. Left to itself S3 would drop the storage
 // class, and encrypt as the bucket's default says.
 func (o *object) inherit(src *source) {
@@ -176,7 +169,7 @@ func (b *backend) copyWhole(ctx context.Context, o *object, src *source) error {
 	}
 	out, err := send(ctx, b, o.action, (*s3.Client).CopyObject, in, watching(o.progress))
 	switch {
-	case errors.Is(err, errors.ErrUnsupported) && (o.ifNoneMatch != nil || o.ifMatch != nil) && !src.onAWS():
+	case errors.Is(err, errors.ErrUnsupported) && (o.ifNoneMatch != nil || o.ifMatch != nil) && !b.onAWS.Load():
 		// The store has no conditional copy, and Copy has just checked the file.
 		o.ifNoneMatch, o.ifMatch = nil, nil
 		return b.copyWhole(ctx, o, src)

@@ -75,7 +75,7 @@ func (r refusal) locked() bool {
 func (r refusal) needsMFA() bool { return r.says("mfa authentication must be used") }
 
 func (r refusal) bucketLacksLocks() bool {
-	return r.is("InvalidRequest", "InvalidBucketState") && r.says("missing object lock", "missing objectlock", "not enabled for object lock")
+	return r.is("InvalidRequest", "InvalidBucketState") && r.says("missing object lock", "missing objectlock", "not enabled for object lock", "object lock not configured")
 }
 
 // badVersion is the answer to an ID that this store could not have issued.

@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
+	"github.com/versofs/versofs/internal/cloud"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
@@ -93,6 +94,33 @@ func (b *backend) checkLockable(ctx context.Context) error {
 	}
 	b.hasLocks.Store(has) // it cannot be turned off
 	return err
+}
+
+// repairLock follows a multipart upload, because Ceph ignores the lock that it asks for.
+func (b *backend) repairLock(ctx context.Context, o *object) error {
+	if o.lock == (vfs.Lock{}) || b.onAWS.Load() {
+		return nil
+	}
+	err := b.link.Do(ctx, func(ctx context.Context, _ func()) error {
+		id, err := b.versionMade(ctx, o)
+		if err != nil {
+			return err
+		}
+		// A lock that cannot be read is set again, which does no harm.
+		has, _ := b.ReadLock(ctx, vfs.StatRequest{Key: *o.Key, VersionID: id})
+		if until := o.lock.RetainUntil; until.After(time.Now()) && cloud.Weakens(vfs.Lock{Mode: o.lock.Mode, RetainUntil: until.Truncate(time.Second)}, has.Mode, has.RetainUntil) {
+			err = b.setRetention(ctx, vfs.LockRequest{Key: *o.Key, VersionID: id, Mode: o.lock.Mode, RetainUntil: until})
+		}
+		if err == nil && o.lock.LegalHold && !has.LegalHold {
+			err = b.SetLock(ctx, vfs.LockRequest{Key: *o.Key, VersionID: id, LegalHold: &o.lock.LegalHold})
+		}
+		return err
+	})
+	if err != nil {
+		// Without its kind: CreateFile would find its own file, and report success.
+		return errs.New(nil, "the file was written, but it may not be locked: %s", err.Error())
+	}
+	return nil
 }
 
 func (b *backend) SetLock(ctx context.Context, req vfs.LockRequest) error {

@@ -3,6 +3,8 @@ package s3fs_test
 import (
 	"errors"
 	"io/fs"
+	"maps"
+	"strings"
 	"testing"
 	"time"
 
@@ -177,4 +179,27 @@ func TestBypassHeaderIsNeverSentUnasked(t *testing.T) {
 		f.NoError(f.at("soft").Remove(f.ctx))
 		f.holds("soft:m", "soft:v1")
 	})
+}
+
+func TestLockThatAnUploadIgnoresIsSetAfterwardsOrReported(t *testing.T) {
+	needsLarge(t)
+	for _, deny := range [][]string{nil, {"s3:PutObjectRetention"}} {
+		simulate(t, s3test.ObjectLock, func(f *folder) {
+			f.server.SetQuirks(s3test.Quirks{Deny: deny})
+			f.watch(func(r s3test.Request) {
+				maps.DeleteFunc(r.HTTP.Header, func(name string, _ []string) bool { return strings.HasPrefix(name, "X-Amz-Object-Lock-") })
+			})
+			until := time.Now().Add(time.Hour)
+			err := f.at("k").CreateFile(f.ctx, strings.NewReader(large()), vfs.WithRetention(vfs.Compliance, until), vfs.WithLegalHold())
+			if deny != nil {
+				f.ErrorContains(err, "may not be locked")
+				return
+			}
+			f.NoError(err)
+			head := f.head("k")
+			f.Equal(types.ObjectLockModeCompliance, head.ObjectLockMode)
+			f.WithinDuration(until, *head.ObjectLockRetainUntilDate, 0)
+			f.Equal(types.ObjectLockLegalHoldStatusOn, head.ObjectLockLegalHoldStatus)
+		})
+	}
 }

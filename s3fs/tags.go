@@ -34,7 +34,7 @@ func (b *backend) inheritTags(ctx context.Context, o *object, src *source) error
 		values.Set(aws.ToString(tag.Key), aws.ToString(tag.Value))
 	}
 	o.Tagging = optional(strings.ReplaceAll(values.Encode(), "+", "%20"))
-	if !src.onAWS() {
+	if !b.onAWS.Load() {
 		return nil
 	}
 	out, err := send(ctx, b, "s3:ListObjectAnnotations", (*s3.Client).ListObjectAnnotations,
@@ -62,21 +62,22 @@ func (b *backend) tags(ctx context.Context, o *object, src *source) ([]types.Tag
 
 // repairTags follows a copy, because Ceph drops the tags when it replaces the metadata.
 func (b *backend) repairTags(ctx context.Context, o *object, src *source) error {
-	if b.config.noTags || src.onAWS() || aws.ToInt32(src.TagCount) == 0 {
+	if b.config.noTags || b.onAWS.Load() || aws.ToInt32(src.TagCount) == 0 {
 		return nil
 	}
 	err := b.link.Do(ctx, func(ctx context.Context, _ func()) error {
-		copied, err := b.head(ctx, vfs.StatRequest{Key: *o.Key, VersionID: aws.ToString(o.versionID)})
-		switch {
-		case err != nil || aws.ToInt32(copied.TagCount) == *src.TagCount:
+		id, err := b.versionMade(ctx, o)
+		if err != nil {
 			return err
-		case quoted(aws.ToString(copied.ETag)) != quoted(*o.etag):
-			return errors.New("it has been written again") // Ceph does not name the copy's version
+		}
+		copied, err := b.head(ctx, vfs.StatRequest{Key: *o.Key, VersionID: id})
+		if err != nil || aws.ToInt32(copied.TagCount) == *src.TagCount {
+			return err
 		}
 		tags, err := b.tags(ctx, o, src)
 		if err == nil {
 			_, err = send(ctx, b, "s3:PutObjectVersionTagging", (*s3.Client).PutObjectTagging, &s3.PutObjectTaggingInput{
-				Bucket: o.Bucket, Key: o.Key, VersionId: copied.VersionId, Tagging: &types.Tagging{TagSet: tags},
+				Bucket: o.Bucket, Key: o.Key, VersionId: optional(id), Tagging: &types.Tagging{TagSet: tags},
 			}, b.withMD5)
 		}
 		return err

@@ -35,7 +35,7 @@ func (f *folder) asAWS(annotations string, opts ...s3fs.Option) {
 	f.through(func(r *http.Request, next s3.HTTPClient) (*http.Response, error) {
 		if r.URL.Query().Has("annotation") {
 			body := "<ListObjectAnnotationsOutput><Annotations>" + annotations + "</Annotations></ListObjectAnnotationsOutput>"
-			return &http.Response{StatusCode: 200, Header: http.Header{}, Body: io.NopCloser(strings.NewReader(body))}, nil
+			return &http.Response{StatusCode: 200, Header: http.Header{"Server": {"AmazonS3"}}, Body: io.NopCloser(strings.NewReader(body))}, nil
 		}
 		resp, err := next.Do(r)
 		if err == nil {
@@ -76,7 +76,7 @@ func TestLargeRestoreKeepsTagsAndAnnotationsOrFails(t *testing.T) {
 				}
 				f.ErrorContains(err, c.failure)
 				f.Equal("(missing)", f.content("k"))
-				
+
 				f.asAWS(c.annotations, s3fs.WithoutTags())
 				f.ok(vfs.Restore(f.ctx, f.at("k"), id))
 				f.Empty(f.currentTags())

@@ -60,7 +60,10 @@ func (b *backend) stream(ctx context.Context, o *object, body io.Reader) error {
 			return b.put(ctx, o, retry.Moving(bytes.NewReader(first), moved), int64(len(first)))
 		})
 	}
-	return b.multipart(ctx, o, func(ctx context.Context, u *upload) error { return u.sendParts(ctx, first, body) })
+	if err := b.multipart(ctx, o, func(ctx context.Context, u *upload) error { return u.sendParts(ctx, first, body) }); err != nil {
+		return err
+	}
+	return b.repairLock(ctx, o)
 }
 
 // upload is a multipart upload that has been started.

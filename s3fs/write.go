@@ -49,6 +49,7 @@ type object struct {
 	s3.CreateMultipartUploadInput
 	ifNoneMatch, ifMatch *string
 	action               string // the permissions needed
+	lock                 vfs.Lock
 	progress             func()
 	etag, versionID      *string // of a finished copy or upload
 }
@@ -80,7 +81,7 @@ func (b *backend) newObject(req vfs.WriteRequest) (*object, error) {
 	} else if req.Encrypt {
 		o.ServerSideEncryption = types.ServerSideEncryptionAes256
 	}
-	if req.Lock.Mode != "" {
+	if o.lock = req.Lock; req.Lock.Mode != "" {
 		o.ObjectLockMode = types.ObjectLockMode(strings.ToUpper(string(req.Lock.Mode)))
 		o.ObjectLockRetainUntilDate = &req.Lock.RetainUntil
 		o.action += " and s3:PutObjectRetention"
@@ -155,4 +156,16 @@ func (b *backend) checkCurrent(ctx context.Context, key string, absent bool, eta
 		return errs.New(vfs.ErrChanged, "the file has been written since it was read")
 	}
 	return err
+}
+
+// versionMade returns the ID of a finished copy or upload. Not every store's reply has it.
+func (b *backend) versionMade(ctx context.Context, o *object) (string, error) {
+	if id := aws.ToString(o.versionID); id != "" {
+		return id, nil
+	}
+	info, err := b.Stat(ctx, vfs.StatRequest{Key: *o.Key})
+	if err == nil && info.ETag != quoted(*o.etag) {
+		err = errors.New("it has been written again")
+	}
+	return info.VersionID, err
 }

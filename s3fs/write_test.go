@@ -42,13 +42,11 @@ func (f *folder) stores(name, want string) {
 
 var writeCases = []serverCase{
 	{"ProxyMayChangeAcceptEncoding", "versioned", behindAProxy},
-	{"CreateWorksBesideAFolderAndOverAMarker", "versioned", func(f *folder) {
-		f.given("dir/child", "v1")
-		f.given("deleted", "m", "v1")
-		for _, name := range []string{"dir", "deleted"} {
-			f.NoError(f.at(name).CreateFile(f.ctx, strings.NewReader("new")))
-			f.stores(name, "new")
-		}
+	{"CreateWorksOverAMarkerOnce", "versioned", func(f *folder) {
+		f.given("k", "m", "v1")
+		f.NoError(f.at("k").CreateFile(f.ctx, strings.NewReader("new")))
+		f.True(os.IsExist(f.at("k").CreateFile(f.ctx, strings.NewReader("newer"))))
+		f.holds("k:new", "k:m", "k:v1")
 	}},
 	{"OneOfTwoCreatesWins", "versioned", func(f *folder) {
 		errs := make([]error, 2)
