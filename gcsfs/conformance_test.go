@@ -81,15 +81,15 @@ func eachMode(t *testing.T, f func(t *testing.T, query string, versioning bool))
 func TestConformsOnGCSTest(t *testing.T) {
 	eachMode(t, func(t *testing.T, query string, versioning bool) {
 		server := gcstest.New()
-		server.SetBucket(bucket, gcstest.Bucket{Versioning: versioning, ObjectRetention: true})
+		server.SetBucket(bucket, gcstest.Bucket{Versioning: versioning, ObjectRetention: true, RequesterPays: true})
 		server.SetPageSize(3)
 		client, err := gcstest.NewClient(&http.Client{Transport: gcstest.Transport(server)})
 		require.NoError(t, err)
-		var mode gcsfs.Option
+		opts := []gcsfs.Option{gcsfs.WithUserProject("ops")}
 		if query != "" {
-			mode = gcsfs.WithVersions()
+			opts = append(opts, gcsfs.WithVersions())
 		}
-		s := sdk{client.Bucket(bucket)}.suite(gcsfs.New(client, bucket, mode), gcsfs.New(client, "absent", mode), versioning)
+		s := sdk{client.Bucket(bucket).UserProject("ops")}.suite(gcsfs.New(client, bucket, opts...), gcsfs.New(client, "absent", opts...), versioning)
 		s.Locks = s.History
 		vfstest.Run(t, s)
 	})

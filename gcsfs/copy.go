@@ -23,6 +23,7 @@ func (b *backend) Copy(ctx context.Context, req vfs.CopyRequest) error {
 	}
 	c := to.CopierFrom(b.bucket.Object(key).Generation(from.Generation))
 	// A rewrite that is given any attribute takes none from its source. That also leaves the locks behind.
+	// Object contexts are the exception: GCS copies them unless the request has some.
 	c.ObjectAttrs = storage.ObjectAttrs{
 		ContentType: from.ContentType, ContentEncoding: from.ContentEncoding, ContentLanguage: from.ContentLanguage,
 		ContentDisposition: from.ContentDisposition, CacheControl: from.CacheControl, CustomTime: from.CustomTime,

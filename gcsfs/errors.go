@@ -19,6 +19,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -55,11 +56,12 @@ func (e *explained) Unwrap() error { return e.err }
 type answer struct {
 	code            int
 	reason, message string
+	header          http.Header
 }
 
 func answerOf(err error) answer {
 	if e, ok := errs.As[*googleapi.Error](err); ok {
-		a := answer{code: e.Code, message: cmp.Or(e.Message, strings.TrimSpace(e.Body), http.StatusText(e.Code))}
+		a := answer{code: e.Code, header: e.Header, message: cmp.Or(e.Message, strings.TrimSpace(e.Body), http.StatusText(e.Code))}
 		if len(e.Errors) > 0 {
 			a.reason = e.Errors[0].Reason
 		}
@@ -92,7 +94,9 @@ func httpCode(code codes.Code) int {
 		return http.StatusTooManyRequests
 	case codes.Unimplemented:
 		return http.StatusNotImplemented
-	case codes.Internal, codes.Unavailable:
+	case codes.Internal:
+		return http.StatusInternalServerError
+	case codes.Unavailable:
 		return http.StatusServiceUnavailable
 	}
 	return 0
@@ -111,7 +115,7 @@ func (b *backend) classify(ctx context.Context, req request, err error) error {
 		return classifyUnanswered(err)
 	}
 	text := fmt.Sprintf("GCS answered %d: %s", a.code, errs.Quote(a.message))
-	as := func(kind error) error { return vfs.Classify(kind, &explained{text, err}) }
+	as := func(kind error) error { return retry.After(vfs.Classify(kind, &explained{text, err}), a.header) }
 	// A message quotes the key, whose words must not be taken for the server's.
 	message := strings.ReplaceAll(a.message, b.name+"/"+req.key, "")
 	says := func(words string) bool { return strings.Contains(strings.ToLower(message), words) }
@@ -145,6 +149,9 @@ func (b *backend) classify(ctx context.Context, req request, err error) error {
 		case a.reason == "rateLimitExceeded" || a.reason == "userRateLimitExceeded":
 			return as(vfs.ErrThrottled)
 		case a.code == http.StatusForbidden:
+			if b.project != "" {
+				req.needs += ", and serviceusage.services.use on the project " + b.project
+			}
 			text += " (this needs " + req.needs + ")"
 			return as(fs.ErrPermission)
 		// An organisation's policies answer 412 as well, which says nothing about the file.
@@ -156,12 +163,23 @@ func (b *backend) classify(ctx context.Context, req request, err error) error {
 		if says("uniform bucket-level access") || says("retention") && says("enabled") {
 			return as(errors.ErrUnsupported)
 		}
+		if says("requester pays") {
+			return errs.HintOption(as(fs.ErrInvalid), "gcsfs.WithUserProject", "name the project to bill with ?user_project=NAME in the URL, or with gcsfs.WithUserProject")
+		}
 		if says("crc32c") {
 			return as(vfs.ErrTransient) // the data was damaged on its way, and not stored
 		}
 		return as(fs.ErrInvalid)
 	case http.StatusTooManyRequests:
+		if says("object mutation") && a.header.Get("Retry-After") == "" {
+			a.header = http.Header{"Retry-After": {"1"}} // a name takes one change a second
+		}
 		return as(vfs.ErrThrottled)
+	case http.StatusServiceUnavailable:
+		// GCS sheds load this way too. Only deletes come in numbers that could be the cause.
+		if req.needs == permDelete {
+			return as(vfs.ErrThrottled)
+		}
 	case http.StatusNotImplemented:
 		return as(errors.ErrUnsupported)
 	case http.StatusRequestTimeout, http.StatusConflict: // 409: another change of the object was under way
@@ -210,5 +228,3 @@ func dateIn(message string) time.Time {
 func errGarbled() error {
 	return errs.New(vfs.ErrTransient, "the reply lacks an object's name or generation")
 }
-
-// printable quotes text that would disturb a terminal or a log.

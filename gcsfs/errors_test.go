@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"google.golang.org/api/googleapi"
 
@@ -109,4 +110,43 @@ func TestABadBucketOrClientFailsEveryOperation(t *testing.T) {
 		s.ErrorIs(root.Join("k").Remove(s.ctx), fs.ErrInvalid)
 	}
 	s.Empty(s.requests(isAny))
+}
+
+func TestARetryWaitsAsLongAsTheServerAsks(t *testing.T) {
+	asks := func(status int) fault {
+		return func(req *http.Request, serve func() (*http.Response, error)) (*http.Response, error) {
+			resp, err := refuse(status, "backendError", "Try again")(req, serve)
+			resp.Header.Set("Retry-After", "20")
+			return resp, err
+		}
+	}
+	for name, c := range map[string]struct {
+		fault fault
+		wait  time.Duration
+	}{
+		"429":     {asks(429), 20 * time.Second},
+		"500":     {asks(500), 20 * time.Second},
+		"503":     {asks(503), 20 * time.Second},
+		"OneName": {refuse(429, "rateLimitExceeded", "The object state/k exceeded the rate limit for object mutation operations (create, update, and delete)."), time.Second},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				s := versionedStore(t)
+				s.inject(1, isUpload, c.fault)
+				start := time.Now()
+				s.NoError(s.plain.Join("k").WriteFile(s.ctx, strings.NewReader("v1")))
+				s.Equal(c.wait, time.Since(start))
+			})
+		})
+	}
+}
+
+func TestAnOverloadedStoreSlowsAPurgeAndDoesNotFailIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := versionedStore(t)
+		s.put("k", "v1", "v2")
+		s.inject(50, isDelete, refuse(503, "backendError", "Try again"))
+		s.ok(vfs.Purge(s.ctx, s.versioned.Join("k")))
+		s.holds()
+	})
 }

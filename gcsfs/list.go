@@ -7,6 +7,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"cloud.google.com/go/storage"
@@ -24,20 +25,22 @@ func (b *backend) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, erro
 	if err != nil {
 		return vfs.Page{}, err
 	}
+	if err := b.askTime(ctx, req.Prefix); err != nil {
+		return vfs.Page{}, err
+	}
 	// iterator.Pager would send requests until its page is full. Taking only what
 	// the first Next fetched sends one, and more only to get past empty pages.
 	it := b.bucket.Objects(ctx, query)
 	it.PageInfo().Token, it.PageInfo().MaxSize = req.Cursor, req.Limit
-	var page vfs.Page
+	// A page token is a position among the names and generations, and outlives the entry there.
+	page := vfs.Page{Seamless: true}
 	var objects []*storage.ObjectAttrs
 	for more := true; more; more = it.PageInfo().Remaining() > 0 {
 		attrs, err := it.Next()
 		switch {
 		case errors.Is(err, iterator.Done):
-			return vfs.Page{}, nil
 		case err != nil && it.PageInfo().Token != req.Cursor:
-			// A long run of empty pages must not start over. A lasting failure meets the next call.
-			return vfs.Page{Next: it.PageInfo().Token}, nil
+			// A long run of empty pages must not start over. If the failure lasts, the next call reports it.
 		case err != nil:
 			return vfs.Page{}, b.classify(ctx, request{key: req.Prefix, needs: permList, notFound: vfs.ErrNoBucket}, err)
 		case attrs != nil && attrs.Prefix != "":
@@ -48,16 +51,25 @@ func (b *backend) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, erro
 			objects = append(objects, attrs)
 		}
 	}
-	// This is GCS's own order. fake-gcs-server shuffles a name's generations.
+	// GCS lists a name's generations by number, and does not promise that numbers rise.
 	slices.SortFunc(objects, func(x, y *storage.ObjectAttrs) int {
-		return cmp.Or(strings.Compare(x.Name, y.Name), cmp.Compare(x.Generation, y.Generation))
+		return cmp.Or(strings.Compare(x.Name, y.Name), x.Created.Compare(y.Created), liveUntil(x).Compare(liveUntil(y)),
+			cmp.Compare(x.Generation, y.Generation))
 	})
 	page.Entries = make([]vfs.Entry, len(objects))
 	for i, attrs := range objects {
 		page.Entries[i] = b.entry(attrs)
 	}
 	page.Next = it.PageInfo().Token
+	page.Now, _ = b.clock.now()
 	return page, nil
+}
+
+func liveUntil(attrs *storage.ObjectAttrs) time.Time {
+	if attrs.Deleted.IsZero() {
+		return time.Unix(1<<40, 0)
+	}
+	return attrs.Deleted
 }
 
 func queryFor(req vfs.ListRequest) (*storage.Query, error) {

@@ -7,6 +7,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/versofs/versofs/gcsfs"
+	"github.com/versofs/versofs/internal/testenv/gcstest"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -90,4 +92,50 @@ func TestAListingSurvivesBadPages(t *testing.T) {
 			})
 		})
 	}
+}
+
+// putShuffled writes v1 to v5 a minute apart, with generation numbers in another order.
+func (s *store) putShuffled(key string) {
+	for i, generation := range []int64{40, 10, 50, 30, 20} {
+		s.ago(time.Duration(5-i) * time.Minute)
+		s.Put(bucket, gcstest.Object{Name: key, Generation: generation, Data: fmt.Append(nil, "v", i+1)})
+	}
+	s.SetClock(time.Now)
+}
+
+func TestAHistoryIsOrderedByTimeAndNotByGeneration(t *testing.T) {
+	for _, pageSize := range []int{0} {
+		s := versionedStore(t)
+		s.SetPageSize(pageSize)
+		s.putShuffled("k")
+		p := s.versioned.Join("k")
+		var ids []string
+		for v, err := range vfs.Versions(s.ctx, p) {
+			s.NoError(err)
+			ids = append(ids, v.ID)
+		}
+		s.Equal([]string{"20", "30", "50", "10", "40"}, ids, "pages of %d", pageSize)
+		s.ok(vfs.Prune(s.ctx, p, vfs.PrunePolicy{Keep: 2}))
+		s.holds("k=v5", "(k=v4)", "(k=v3)")
+		s.NoError(p.Remove(s.ctx))
+		s.ok(vfs.Undelete(s.ctx, p))
+		s.holds("(k=v5)", "(k=v4)", "(k=v3)", "k=v5")
+	}
+}
+
+func TestAPageHasTheStoresClock(t *testing.T) {
+	s := versionedStore(t)
+	s.SetPageSize(1)
+	s.ago(40 * day)
+	s.put("k", "v1", "v2")
+	s.Deny("storage.objects.get", "storage.buckets.get")
+	for _, root := range []*gcsfs.Path{s.versioned, s.open(t, "")} {
+		for _, prefix := range []string{"absent", "k"} {
+			page, err := gcsfs.BackendOf(root).List(s.ctx, vfs.ListRequest{Prefix: prefix, Versions: true})
+			s.NoError(err)
+			s.WithinDuration(s.Dump(bucket)[0].Created, page.Now, time.Hour)
+			s.True(page.Seamless)
+		}
+	}
+	s.Len(s.requests(isAny), 3, "a caller's client is asked for the time once")
 }

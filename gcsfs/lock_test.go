@@ -1,7 +1,9 @@
 package gcsfs_test
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"net/http"
 	"strings"
@@ -11,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/versofs/versofs/gcsfs"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/testenv/gcstest"
 	"github.com/versofs/versofs/vfs"
@@ -97,9 +100,33 @@ func TestARetentionIsPutBackThroughFaultsOrItsLossIsTold(t *testing.T) {
 			_, err := vfs.Purge(s.ctx, s.versioned.Join("k"), vfs.WithBypassGovernance())
 			s.Equal(restored, s.Dump(bucket)[0].RetentionMode == "Unlocked")
 			s.Equal(restored, errors.Is(err, vfs.ErrLocked), "%v", err)
-			s.Equal(!restored, strings.Contains(err.Error(), "could not be put back"), "%v", err)
+			s.Equal(!restored, errors.Is(err, vfs.ErrLockLifted), "%v", err)
 		})
 	}
+}
+
+func TestARetentionIsPutBackUnderARateCap(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newStore(t, gcstest.Bucket{ObjectRetention: true, RetentionPeriod: 30 * time.Minute})
+		s.putRetained("k", "Unlocked", nextHour())
+		s.ErrorIs(errOf(vfs.Purge(s.ctx, s.versioned.Join("k"), vfs.WithBypassGovernance(), vfs.WithRequestRate(0.1))), vfs.ErrLocked)
+		s.Equal("Unlocked", s.Dump(bucket)[0].RetentionMode)
+	})
+}
+
+func TestALostRetentionIsTheEntrysResultAfterACancel(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := versionedStore(t)
+		s.putRetained("k", "Unlocked", nextHour())
+		s.inject(-1, func(*http.Request) bool { return s.Dump(bucket)[0].RetentionMode == "" }, silence)
+		ctx, cancel := context.WithTimeout(s.ctx, time.Second)
+		defer cancel()
+		results, err := gcsfs.BackendOf(s.versioned).Delete(ctx, vfs.DeleteRequest{
+			Entries: []vfs.Entry{{Key: "k", VersionID: fmt.Sprint(s.Dump(bucket)[0].Generation)}}, Permanent: true, BypassGovernance: true,
+		})
+		s.NoError(err)
+		s.ErrorIs(results[0].Err, vfs.ErrLockLifted)
+	})
 }
 
 func TestABypassWithoutTheRightLeavesTheFileLocked(t *testing.T) {

@@ -1,6 +1,7 @@
 package gcsfs
 
 import (
+	"cmp"
 	"context"
 	"io/fs"
 	"net/http"
@@ -10,9 +11,11 @@ import (
 	"sync"
 	"time"
 
+	"cloud.google.com/go/auth"
 	"cloud.google.com/go/auth/credentials"
 	"cloud.google.com/go/storage"
 	"google.golang.org/api/option"
+	htransport "google.golang.org/api/transport/http"
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
@@ -21,6 +24,7 @@ import (
 const (
 	emulatorVar    = "STORAGE_EMULATOR_HOST"
 	credentialsVar = "GOOGLE_APPLICATION_CREDENTIALS"
+	projectOption  = "user_project"
 )
 
 // Register makes mux open gs:// URLs with [Open].
@@ -35,79 +39,81 @@ func Register(mux *vfs.Mux, opts ...Option) {
 }
 
 // Open opens gs://bucket/key with a client of its own, which [Path.Close] frees.
-// The URL's option versions, true or false, overrides [WithVersions].
+// The URL's options versions and user_project override [WithVersions] and
+// [WithUserProject].
 //
 // The client uses Application Default Credentials, or none if
 // STORAGE_EMULATOR_HOST names an emulator. Open sends no request to the bucket.
 func Open(ctx context.Context, url string, opts ...Option) (*Path, error) {
-	u, err := vfs.ParseURL(url, "versions")
+	u, err := vfs.ParseURL(url, "versions", projectOption)
 	if err != nil {
 		return nil, err
 	}
 	if u.Scheme != "gs" {
 		return nil, errs.Invalid("a GCS URL starts with gs://, not %s://", u.Scheme)
 	}
-	if err := checkBucket(u.Host); err != nil {
-		return nil, err
-	}
 	c := newConfig(opts)
-	if err := c.mode.Override(u); err != nil {
+	if project, given := u.Options[projectOption]; given {
+		if c.project = project; project == "" {
+			return nil, errs.Invalid("the URL option %s is empty", projectOption)
+		}
+	}
+	if err := cmp.Or(c.check(u.Host), c.mode.Override(u)); err != nil {
 		return nil, err
 	}
-	client, closeClient, err := newClient(ctx)
+	b, err := c.connect(ctx, u.Host)
 	if err != nil {
 		return nil, errs.New(nil, "open gs://%s: %w", u.Host, err)
 	}
-	b := newBackend(client, u.Host, c)
-	b.close = sync.OnceValue(closeClient)
 	return b.path(u.Key), nil
 }
 
-func newClient(ctx context.Context) (*storage.Client, func() error, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, nil, err
-	}
+// connect goes by the environment.
+func (c config) connect(ctx context.Context, bucket string) (*backend, error) {
 	endpoint, err := emulatorEndpoint()
-	if err != nil {
-		return nil, nil, err
-	}
-	opts := []option.ClientOption{option.WithTelemetryDisabled(), storage.WithDisabledClientMetrics()}
-	closeIdle := func() {}
-	if endpoint != "" {
-		transport := &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 100, IdleConnTimeout: 90 * time.Second}
-		closeIdle = transport.CloseIdleConnections
-		// fake-gcs-server serves XML reads only under the host name that it was started with.
-		opts = append(opts, option.WithEndpoint(endpoint), option.WithoutAuthentication(),
-			option.WithHTTPClient(&http.Client{Transport: storedBytes{transport}}), storage.WithJSONReads())
-	} else {
-		creds, err := credentials.DetectDefault(&credentials.DetectOptions{
-			Scopes: []string{storage.ScopeFullControl, "https://www.googleapis.com/auth/cloud-platform"},
-		})
-		if err != nil {
-			return nil, nil, credentialsError(err)
-		}
-		opts = append(opts, option.WithAuthCredentials(creds))
+	if err = cmp.Or(ctx.Err(), err); err != nil {
+		return nil, err
 	}
 	// The client outlives this call, and must go on refreshing its tokens.
-	client, err := storage.NewClient(context.WithoutCancel(ctx), opts...)
-	if err != nil {
-		return nil, nil, err
+	ctx = context.WithoutCancel(ctx)
+	if endpoint != "" {
+		next := &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 100, IdleConnTimeout: 90 * time.Second}
+		// fake-gcs-server serves XML reads only under the host name that it was started with.
+		return c.over(ctx, next, bucket, option.WithEndpoint(endpoint), option.WithoutAuthentication(), storage.WithJSONReads())
 	}
-	return client, func() error {
-		defer closeIdle()
-		return client.Close()
-	}, nil
+	creds, err := credentials.DetectDefault(&credentials.DetectOptions{
+		Scopes: []string{storage.ScopeFullControl, "https://www.googleapis.com/auth/cloud-platform"},
+	})
+	if err != nil {
+		return nil, credentialsError(err)
+	}
+	return c.signedBy(ctx, creds, bucket)
 }
 
-// storedBytes turns off gzip transcoding, which the SDK cannot do for JSON reads.
-type storedBytes struct{ next http.RoundTripper }
-
-func (t storedBytes) RoundTrip(req *http.Request) (*http.Response, error) {
-	if req.URL.Query().Get("alt") == "media" {
-		req = req.Clone(req.Context())
-		req.Header.Set("Accept-Encoding", "gzip")
+func (c config) signedBy(ctx context.Context, creds *auth.Credentials, bucket string, opts ...option.ClientOption) (*backend, error) {
+	// Without a quota project of ours, that of the credentials would be billed for downloads.
+	signed, _, err := htransport.NewClient(ctx, option.WithAuthCredentials(creds), option.WithQuotaProject(c.project), option.WithTelemetryDisabled())
+	if err != nil {
+		return nil, err
 	}
-	return t.next.RoundTrip(req)
+	return c.over(ctx, signed.Transport, bucket, append(opts, option.WithAuthCredentials(creds))...)
+}
+
+// over makes a backend with a client of its own, which sends everything through next.
+func (c config) over(ctx context.Context, next http.RoundTripper, bucket string, opts ...option.ClientOption) (*backend, error) {
+	own := &transport{next: next}
+	client, err := storage.NewClient(ctx, append(opts,
+		option.WithHTTPClient(&http.Client{Transport: own}), option.WithTelemetryDisabled(), storage.WithDisabledClientMetrics())...)
+	if err != nil {
+		return nil, err
+	}
+	b := newBackend(client, bucket, c)
+	b.own, b.clock = own, &own.clock
+	b.close = sync.OnceValue(func() error {
+		defer (&http.Client{Transport: next}).CloseIdleConnections()
+		return client.Close()
+	})
+	return b, nil
 }
 
 // emulatorEndpoint returns the JSON API's address on an emulator, or "" for GCS itself.

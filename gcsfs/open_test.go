@@ -1,6 +1,8 @@
 package gcsfs_test
 
 import (
+	"bytes"
+	"io"
 	"io/fs"
 	"net/http"
 	"net/http/httptest"
@@ -13,6 +15,8 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/versofs/versofs/gcsfs"
+	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/testenv/gcstest"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -94,4 +98,38 @@ func TestUnusableCredentialsAreNotAMissingFile(t *testing.T) {
 		require.NotErrorIs(t, err, fs.ErrNotExist)
 		require.NotContains(t, err.Error(), "secret")
 	}
+}
+
+// open opens the bucket over a socket, with a client of the path's own.
+func (s *store) open(t *testing.T, query string, opts ...gcsfs.Option) *gcsfs.Path {
+	t.Setenv("STORAGE_EMULATOR_HOST", serve(t, s.Server))
+	p, err := gcsfs.Open(s.ctx, "gs://"+bucket+query, opts...)
+	s.NoError(err)
+	t.Cleanup(func() { s.NoError(p.Close()) })
+	return p
+}
+
+func TestARequesterPaysBucketNeedsAProject(t *testing.T) {
+	s := newStore(t, gcstest.Bucket{RequesterPays: true})
+	failure, ok := errs.As[*vfs.OpError](errOf(s.plain.Join("k").Stat(s.ctx)))
+	s.True(ok)
+	s.Contains(failure.Hint, "user_project=")
+	paid := gcsfs.New(s.client, bucket, gcsfs.WithUserProject("ops")).Join("k")
+	s.NoError(paid.WriteFile(s.ctx, bytes.NewReader(large()[:chunk+1])))
+	s.Equal("gs://state/k?user_project=ops", paid.String())
+	s.NoError(s.open(t, "?user_project=ops").Join("k").Remove(s.ctx))
+	s.Empty(s.Dump(bucket))
+	s.Equal("gs://state/k?versions=true&user_project=example.com%3Aops", s.open(t, "?user_project=example.com:ops&versions=true").Join("k").String())
+	for _, query := range []string{"?user_project=", "?user_project=my+project"} {
+		s.ErrorIs(errOf(gcsfs.Open(s.ctx, "gs://state"+query)), fs.ErrInvalid)
+	}
+}
+
+func TestAWebServerDeletesNothing(t *testing.T) {
+	t.Setenv("STORAGE_EMULATOR_HOST", serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, "<html>Welcome</html>")
+	})))
+	p, err := opener(t)(t.Context(), "gs://state/k")
+	require.NoError(t, err)
+	require.ErrorContains(t, p.Remove(t.Context()), "web page")
 }

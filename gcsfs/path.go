@@ -10,8 +10,8 @@ package gcsfs
 
 import (
 	"context"
-	"errors"
 	"io/fs"
+	"net/url"
 	"regexp"
 	"strconv"
 	"strings"
@@ -35,12 +35,19 @@ type Path struct {
 // Option changes how a store is opened. A nil option does nothing.
 type Option func(*config)
 
-type config struct{ mode cloud.Mode }
+type config struct {
+	mode    cloud.Mode
+	project string
+}
 
 // WithVersions makes the store a versioned one, as ?versions=true in a URL does.
 // It changes nothing on the bucket, which keeps history only while its Object
 // Versioning is on.
 func WithVersions() Option { return func(c *config) { c.mode.Versions = true } }
+
+// WithUserProject names the project that is billed for every request, as
+// ?user_project=NAME in a URL does. A Requester Pays bucket needs one.
+func WithUserProject(project string) Option { return func(c *config) { c.project = project } }
 
 func newConfig(opts []Option) config {
 	var c config
@@ -88,9 +95,12 @@ type backend struct {
 	name     string
 	url      string
 	versions bool
+	project  string
 	bucket   *storage.BucketHandle // makes one attempt at each request
 	invalid  error                 // why there is no bucket handle
 	close    func() error
+	own      *transport // nil for a caller's client
+	clock    *clock
 }
 
 var (
@@ -101,12 +111,19 @@ var (
 )
 
 func newBackend(client *storage.Client, bucket string, c config) *backend {
-	b := &backend{name: bucket, versions: c.mode.Versions, invalid: checkBucket(bucket), close: func() error { return nil }}
-	b.url = strings.TrimSuffix("gs://"+bucket+"?"+c.mode.Query(), "?")
+	b := &backend{
+		name: bucket, versions: c.mode.Versions, project: c.project, invalid: c.check(bucket),
+		close: func() error { return nil }, clock: new(clock),
+	}
+	query := c.mode.Query()
+	if c.project != "" {
+		query = strings.TrimPrefix(query+"&"+projectOption+"="+url.QueryEscape(c.project), "&")
+	}
+	b.url = strings.TrimSuffix("gs://"+bucket+"?"+query, "?")
 	if client == nil {
-		b.invalid = vfs.Classify(fs.ErrInvalid, errors.New("the storage client is nil"))
+		b.invalid = errs.Invalid("the storage client is nil")
 	} else {
-		b.bucket = client.Bucket(bucket).Retryer(storage.WithPolicy(storage.RetryNever))
+		b.bucket = client.Bucket(bucket).UserProject(c.project).Retryer(storage.WithPolicy(storage.RetryNever))
 	}
 	return b
 }
@@ -129,7 +146,13 @@ func (b *backend) Traits() vfs.Traits {
 // bucketName is looser than GCS's rule, for emulators. It keeps out what would change a URL's meaning.
 var bucketName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
 
-func checkBucket(name string) error {
+// projectName matches a number, an ID, or an ID within a domain.
+var projectName = regexp.MustCompile(`^[A-Za-z0-9.:_-]*$`)
+
+func (c config) check(name string) error {
+	if !projectName.MatchString(c.project) {
+		return errs.Invalid("the user project must be a project's ID or number")
+	}
 	if !bucketName.MatchString(name) {
 		return errs.Invalid("%q is not a bucket's name, which has letters, digits, '-', '_' and '.'", name)
 	}

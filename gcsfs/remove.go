@@ -18,7 +18,7 @@ func (b *backend) Delete(ctx context.Context, req vfs.DeleteRequest) ([]vfs.Dele
 		return nil, errs.New(errors.ErrUnsupported, "GCS deletes one object in a request")
 	}
 	err := b.deleteEntry(ctx, req, req.Entries[0])
-	if retry.Retryable(err) || errors.Is(err, vfs.ErrNoBucket) || err != nil && ctx.Err() != nil {
+	if retry.Retryable(err) || errors.Is(err, vfs.ErrNoBucket) || err != nil && ctx.Err() != nil && !errors.Is(err, vfs.ErrLockLifted) {
 		return nil, err
 	}
 	return []vfs.DeleteResult{{Err: err}}, nil
@@ -80,7 +80,7 @@ func (b *backend) bypass(ctx context.Context, key, id string, refusal error, rem
 			if err != nil || ownLock(now).Mode != "" {
 				return err
 			}
-			return replace(ctx, now, retention(vfs.Governance, lock.RetainUntil))
+			return replace(retry.Prepaid(ctx), now, retention(vfs.Governance, lock.RetainUntil))
 		},
 	}.Run(ctx)
 }

@@ -17,6 +17,7 @@ func (s *Server) delete(c call, b *bucket, name string) (reply, *refusal) {
 	// Naming a generation, even the live one, bypasses versioning.
 	if b.Versioning && cmp.Or(c.query.Get("generation"), "0") == "0" {
 		o.Deleted = s.clock()
+		delete(b.live, name)
 	} else if refused = s.protect(b, o); refused == nil {
 		b.destroy(o)
 	}

@@ -54,8 +54,11 @@ func (s *Server) answer(c call) reply {
 	defer s.mu.Unlock()
 	rep, refused := s.route(c)
 	if refused != nil {
-		return refused.reply()
+		rep = refused.reply()
 	}
+	header := http.Header{"Date": {s.clock().Format(http.TimeFormat)}}
+	maps.Copy(header, rep.header)
+	rep.header = header
 	return rep
 }
 
@@ -92,6 +95,9 @@ func (s *Server) route(c call) (reply, *refusal) {
 	switch get := c.Method == http.MethodGet; {
 	case b == nil:
 		return reply{}, notFound()
+	// An upload's session remembers the project that opened it.
+	case b.RequesterPays && c.query.Get("userProject")+c.Header.Get("X-Goog-User-Project")+c.query.Get("upload_id") == "":
+		return reply{}, &refusal{http.StatusBadRequest, "required", "Bucket is a requester pays bucket but no user project provided."}
 	case get && !isJSON:
 		return s.download(c, b, strings.Join(parts[1:], "/"))
 	case get && len(parts) == 1:

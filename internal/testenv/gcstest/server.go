@@ -54,12 +54,15 @@ type Bucket struct {
 	RetentionPeriod time.Duration
 	// UniformAccess refuses object ACLs.
 	UniformAccess bool
+	// RequesterPays refuses requests that name no project to bill.
+	RequesterPays bool
 }
 
 type bucket struct {
 	Bucket
 	name    string
 	objects []*Object // by name, then by generation
+	live    map[string]*Object
 }
 
 // Server is safe for concurrent use.
@@ -78,7 +81,7 @@ func New() *Server {
 	return &Server{now: time.Now, pageSize: maxPage, buckets: map[string]*bucket{}, sessions: map[string]*session{}}
 }
 
-// SetClock replaces time.Now. The function must not call the server.
+// SetClock replaces time.Now, also in the Date of replies. The function must not call the server.
 func (s *Server) SetClock(now func() time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -104,7 +107,7 @@ func (s *Server) SetBucket(name string, settings Bucket) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.buckets[name] == nil {
-		s.buckets[name] = &bucket{name: name}
+		s.buckets[name] = &bucket{name: name, live: map[string]*Object{}}
 	}
 	s.buckets[name].Bucket = settings
 }
@@ -125,7 +128,8 @@ func (s *Server) DeleteBucket(name string) {
 }
 
 // Put stores o as the live generation in an existing bucket, and returns its
-// number. It checks neither permissions nor locks.
+// number. It checks neither permissions nor locks. If o has a number, that is
+// used: GCS does not promise that they rise.
 func (s *Server) Put(bucket string, o Object) int64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -133,7 +137,7 @@ func (s *Server) Put(bucket string, o Object) int64 {
 	return s.store(s.buckets[bucket], o).Generation
 }
 
-// Dump returns every generation in a bucket, by name and then oldest first.
+// Dump returns every generation in a bucket, by name and then by number.
 // Their Data must not be changed.
 func (s *Server) Dump(bucket string) []Object {
 	s.mu.Lock()

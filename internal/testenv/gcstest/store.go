@@ -6,7 +6,6 @@ import (
 	"encoding/base64"
 	"encoding/binary"
 	"hash/crc32"
-	"math"
 	"net/http"
 	"net/url"
 	"slices"
@@ -21,16 +20,9 @@ func (b *bucket) seek(name string, generation int64) (int, bool) {
 	})
 }
 
-func (b *bucket) live(name string) *Object {
-	if i, _ := b.seek(name, math.MaxInt64); i > 0 && b.objects[i-1].Name == name && b.objects[i-1].Live() {
-		return b.objects[i-1]
-	}
-	return nil
-}
-
 // find returns a generation, or the live one if generation is empty.
 func (b *bucket) find(name, generation string) (*Object, *refusal) {
-	o := b.live(name)
+	o := b.live[name]
 	if generation != "" {
 		n, err := strconv.ParseInt(generation, 10, 64)
 		if err != nil {
@@ -51,6 +43,9 @@ func (b *bucket) find(name, generation string) (*Object, *refusal) {
 func (b *bucket) destroy(o *Object) {
 	i, _ := b.seek(o.Name, o.Generation)
 	b.objects = slices.Delete(b.objects, i, i+1)
+	if o.Live() {
+		delete(b.live, o.Name)
+	}
 }
 
 // clock has the resolution of GCS's times.
@@ -58,18 +53,19 @@ func (s *Server) clock() time.Time { return s.now().UTC().Truncate(time.Millisec
 
 func (s *Server) store(b *bucket, o Object) *Object {
 	now := s.clock()
-	if old := b.live(o.Name); old != nil && b.Versioning {
+	if old := b.live[o.Name]; old != nil && b.Versioning {
 		old.Deleted = now
 	} else if old != nil {
 		b.destroy(old)
 	}
 	s.generation = max(s.generation+1, now.UnixMicro())
-	o.Generation, o.Metageneration, o.Created, o.updated, o.Deleted = s.generation, 1, now, now, time.Time{}
+	o.Generation, o.Metageneration, o.Created, o.updated, o.Deleted = cmp.Or(o.Generation, s.generation), 1, now, now, time.Time{}
 	o.ContentType, o.StorageClass = cmp.Or(o.ContentType, "application/octet-stream"), cmp.Or(o.StorageClass, "STANDARD")
 	sum := md5.Sum(o.Data)
 	o.md5, o.crc = base64.StdEncoding.EncodeToString(sum[:]), crc32c(o.Data)
 	i, _ := b.seek(o.Name, o.Generation)
 	b.objects = slices.Insert(b.objects, i, &o)
+	b.live[o.Name] = &o
 	return &o
 }
 

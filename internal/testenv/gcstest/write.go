@@ -60,7 +60,7 @@ func (s *Server) begin(c call, b *bucket) (reply, *refusal) {
 	if json.Unmarshal(c.body, &u.resource) != nil {
 		return reply{}, invalid("Parse Error")
 	}
-	if refused := cmp.Or(s.need("storage.objects.create"), preconditions(c.query, b.live(u.resource.Name))); refused != nil {
+	if refused := cmp.Or(s.need("storage.objects.create"), preconditions(c.query, b.live[u.resource.Name])); refused != nil {
 		return reply{}, refused
 	}
 	u.resource.ContentType = cmp.Or(u.resource.ContentType, c.Header.Get("X-Upload-Content-Type"))
@@ -111,7 +111,7 @@ func (s *Server) insert(b *bucket, query url.Values, r *raw.Object, data []byte)
 }
 
 func (s *Server) commit(b *bucket, query url.Values, r *raw.Object, acl string, data []byte) (*Object, *refusal) {
-	old := b.live(r.Name)
+	old := b.live[r.Name]
 	refused := cmp.Or(s.need("storage.objects.create"), preconditions(query, old))
 	if old != nil {
 		refused = cmp.Or(refused, s.need("storage.objects.delete"))
