@@ -2,6 +2,7 @@ package gcsfs
 
 import (
 	"context"
+	"io/fs"
 	"net/http"
 	"sync"
 	"time"
@@ -41,10 +42,10 @@ func (b *backend) askTime(ctx context.Context, prefix string) error {
 	if len(name) < maxKeyLen-len("versofs-clock") {
 		name += "versofs-clock"
 	}
-	_, err := b.bucket.Object(name).Generation(1).Attrs(ctx)
+	_, err := send(ctx, b, request{name: "objects.get", notFound: fs.ErrNotExist}, b.bucket.Object(name).Generation(1).Attrs)
 	a := answerOf(err)
 	if err != nil && a.code == 0 {
-		return classifyUnanswered(err)
+		return err
 	}
 	b.clock.set(a.header)
 	return nil

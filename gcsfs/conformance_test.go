@@ -138,7 +138,7 @@ func suiteAt(t *testing.T, url, query string, versioning func(*storage.BucketHan
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, client.Close()) })
 	handle := client.Bucket(root.(*gcsfs.Path).Bucket())
-	s := sdk{handle}.suite(root, noBucket, versioning(handle))
+	s := sdk{handle}.suite(root, noBucket, versioning != nil && versioning(handle))
 	s.Open = open
 	return s
 }

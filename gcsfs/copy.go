@@ -33,17 +33,21 @@ func (b *backend) Copy(ctx context.Context, req vfs.CopyRequest) error {
 	maps.Copy(c.Metadata, req.Marks)
 	// An object names the version of its key, and a request must name only the key.
 	c.DestinationKMSKeyName, _, _ = strings.Cut(from.KMSKeyName, "/cryptoKeyVersions/")
-	if req.Progress != nil {
+	asked := request{name: "objects.rewrite", key: key, needs: permGet + " and " + writeNeeds(req.IfAbsent), unmet: unmet(req.IfAbsent)}
+	_, err = send(ctx, b, asked, func(ctx context.Context) (*storage.ObjectAttrs, error) {
 		var last uint64
 		c.ProgressFunc = func(copied, _ uint64) {
-			if copied > last {
+			if copied > last && req.Progress != nil {
 				last = copied
 				req.Progress()
 			}
+			if c.RewriteToken != "" {
+				b.countStep(ctx, asked.name)
+			}
 		}
-	}
-	_, err = c.Run(ctx)
-	return b.classify(ctx, request{key: key, needs: permGet + " and " + writeNeeds(req.IfAbsent), unmet: unmet(req.IfAbsent)}, err)
+		return c.Run(ctx)
+	})
+	return err
 }
 
 func writeNeeds(ifAbsent bool) string {

@@ -37,20 +37,12 @@ const (
 
 // request is what a failure's meaning depends on.
 type request struct {
+	name     string // in the JSON API
 	key      string
 	needs    string // the permissions, for a denial
 	notFound error  // the kind of a 404, unless it may be about the object or the bucket
 	unmet    error  // the kind of a failed precondition
 }
-
-// explained is the SDK's error in other words.
-type explained struct {
-	text string
-	err  error
-}
-
-func (e *explained) Error() string { return e.text }
-func (e *explained) Unwrap() error { return e.err }
 
 // answer is the server's refusal, over either transport. Its code is zero if there was none.
 type answer struct {
@@ -71,35 +63,17 @@ func answerOf(err error) answer {
 		return answer{code: http.StatusNotFound, message: "not found"}
 	}
 	if s, ok := status.FromError(err); ok {
-		return answer{code: httpCode(s.Code()), message: s.Message()}
+		return answer{code: httpCodes[s.Code()], message: s.Message()}
 	}
 	return answer{}
 }
 
-func httpCode(code codes.Code) int {
-	switch code {
-	case codes.InvalidArgument:
-		return http.StatusBadRequest
-	case codes.Unauthenticated:
-		return http.StatusUnauthorized
-	case codes.PermissionDenied:
-		return http.StatusForbidden
-	case codes.NotFound:
-		return http.StatusNotFound
-	case codes.Aborted:
-		return http.StatusConflict
-	case codes.FailedPrecondition:
-		return http.StatusPreconditionFailed
-	case codes.ResourceExhausted:
-		return http.StatusTooManyRequests
-	case codes.Unimplemented:
-		return http.StatusNotImplemented
-	case codes.Internal:
-		return http.StatusInternalServerError
-	case codes.Unavailable:
-		return http.StatusServiceUnavailable
-	}
-	return 0
+var httpCodes = map[codes.Code]int{
+	codes.InvalidArgument: http.StatusBadRequest, codes.Unauthenticated: http.StatusUnauthorized,
+	codes.PermissionDenied: http.StatusForbidden, codes.NotFound: http.StatusNotFound,
+	codes.Aborted: http.StatusConflict, codes.FailedPrecondition: http.StatusPreconditionFailed,
+	codes.ResourceExhausted: http.StatusTooManyRequests, codes.Unimplemented: http.StatusNotImplemented,
+	codes.Internal: http.StatusInternalServerError, codes.Unavailable: http.StatusServiceUnavailable,
 }
 
 // sessionID lets whoever has it finish an upload, so it is a credential.
@@ -115,7 +89,7 @@ func (b *backend) classify(ctx context.Context, req request, err error) error {
 		return classifyUnanswered(err)
 	}
 	text := fmt.Sprintf("GCS answered %d: %s", a.code, errs.Quote(a.message))
-	as := func(kind error) error { return retry.After(vfs.Classify(kind, &explained{text, err}), a.header) }
+	as := func(kind error) error { return retry.After(errs.Reword(kind, err, "%s", text), a.header) }
 	// A message quotes the key, whose words must not be taken for the server's.
 	message := strings.ReplaceAll(a.message, b.name+"/"+req.key, "")
 	says := func(words string) bool { return strings.Contains(strings.ToLower(message), words) }
@@ -198,15 +172,14 @@ func classifyUnanswered(err error) error {
 	if token, ok := errs.As[*auth.Error](err); ok && token.Temporary() || garbled || mistyped {
 		kind = vfs.ErrTransient
 	}
-	return vfs.Classify(kind, &explained{errs.Quote(sessionID.ReplaceAllString(err.Error(), "upload_id=...")), err})
+	return errs.Reword(kind, err, "%s", errs.Quote(sessionID.ReplaceAllString(err.Error(), "upload_id=...")))
 }
 
 // checkBucketExists settles what a 404 was about. It needs no permission: GCS
 // denies the look-up of a bucket that exists, and answers 404 for one that does not.
 func (b *backend) checkBucketExists(ctx context.Context) error {
-	_, err := b.bucket.Attrs(ctx)
-	err = b.classify(ctx, request{needs: permGetBucket, notFound: vfs.ErrNoBucket}, err)
-	// The refusal of an expired token is no denial: it comes before the bucket is looked at.
+	_, err := b.VersioningEnabled(ctx)
+	// The refusal of an expired token is no denial: it comes before the bucket is looked up.
 	if errors.Is(err, fs.ErrPermission) && !errors.Is(err, vfs.ErrTransient) {
 		return nil
 	}

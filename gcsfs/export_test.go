@@ -1,5 +1,31 @@
 package gcsfs
 
-import "github.com/versofs/versofs/vfs"
+import (
+	"context"
+	"net/http"
+
+	"cloud.google.com/go/auth"
+	"google.golang.org/api/option"
+
+	"github.com/versofs/versofs/vfs"
+)
 
 func BackendOf(p *Path) vfs.Backend { return p.backend }
+
+// OpenOver is Open without a socket.
+func OpenOver(next http.RoundTripper, bucket string, opts ...Option) (*Path, error) {
+	b, err := newConfig(opts).over(context.Background(), next, bucket, option.WithEndpoint("http://gcs.test/storage/v1/"), option.WithoutAuthentication())
+	if err != nil {
+		return nil, err
+	}
+	return b.path(""), nil
+}
+
+// OpenSigned is Open with the given credentials, for a server other than Google's.
+func OpenSigned(creds *auth.Credentials, host, bucket string, opts ...Option) (*Path, error) {
+	b, err := newConfig(opts).signedBy(context.Background(), creds, bucket, option.WithEndpoint("http://"+host+"/storage/v1/"))
+	if err != nil {
+		return nil, err
+	}
+	return b.path(""), nil
+}

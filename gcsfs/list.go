@@ -28,41 +28,54 @@ func (b *backend) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, erro
 	if err := b.askTime(ctx, req.Prefix); err != nil {
 		return vfs.Page{}, err
 	}
-	// iterator.Pager would send requests until its page is full. Taking only what
-	// the first Next fetched sends one, and more only to get past empty pages.
-	it := b.bucket.Objects(ctx, query)
-	it.PageInfo().Token, it.PageInfo().MaxSize = req.Cursor, req.Limit
-	// A page token is a position among the names and generations, and outlives the entry there.
-	page := vfs.Page{Seamless: true}
-	var objects []*storage.ObjectAttrs
-	for more := true; more; more = it.PageInfo().Remaining() > 0 {
-		attrs, err := it.Next()
-		switch {
-		case errors.Is(err, iterator.Done):
-		case err != nil && it.PageInfo().Token != req.Cursor:
-			// A long run of empty pages must not start over. If the failure lasts, the next call reports it.
-		case err != nil:
-			return vfs.Page{}, b.classify(ctx, request{key: req.Prefix, needs: permList, notFound: vfs.ErrNoBucket}, err)
-		case attrs != nil && attrs.Prefix != "":
-			page.Folders = append(page.Folders, attrs.Prefix)
-		case attrs == nil || attrs.Name == "" || attrs.Generation <= 0:
-			return vfs.Page{}, errGarbled()
-		default:
-			objects = append(objects, attrs)
-		}
+	var next string
+	objects, err := send(ctx, b, request{name: "objects.list", key: req.Prefix, needs: permList, notFound: vfs.ErrNoBucket},
+		func(ctx context.Context) (objects []*storage.ObjectAttrs, err error) {
+			objects, next, err = onePage(b.bucket.Objects(ctx, query), req)
+			return objects, err
+		})
+	if err != nil {
+		return vfs.Page{}, err
+	}
+	if slices.ContainsFunc(objects, func(o *storage.ObjectAttrs) bool {
+		return o == nil || o.Prefix == "" && (o.Name == "" || o.Generation <= 0)
+	}) {
+		return vfs.Page{}, errGarbled()
 	}
 	// GCS lists a name's generations by number, and does not promise that numbers rise.
-	slices.SortFunc(objects, func(x, y *storage.ObjectAttrs) int {
+	slices.SortStableFunc(objects, func(x, y *storage.ObjectAttrs) int {
 		return cmp.Or(strings.Compare(x.Name, y.Name), x.Created.Compare(y.Created), liveUntil(x).Compare(liveUntil(y)),
 			cmp.Compare(x.Generation, y.Generation))
 	})
-	page.Entries = make([]vfs.Entry, len(objects))
-	for i, attrs := range objects {
-		page.Entries[i] = b.entry(attrs)
+	// A page token is a position among the names and generations, and outlives the entry there.
+	page := vfs.Page{Entries: make([]vfs.Entry, 0, len(objects)), Next: next, Seamless: true}
+	for _, attrs := range objects {
+		if attrs.Prefix != "" {
+			page.Folders = append(page.Folders, attrs.Prefix)
+		} else {
+			page.Entries = append(page.Entries, b.entry(attrs))
+		}
 	}
-	page.Next = it.PageInfo().Token
 	page.Now, _ = b.clock.now()
 	return page, nil
+}
+
+// onePage takes only what the first Next fetched: one request, and more only to
+// get past empty pages. iterator.Pager would send requests until its page is full.
+func onePage(it *storage.ObjectIterator, req vfs.ListRequest) (objects []*storage.ObjectAttrs, next string, err error) {
+	info := it.PageInfo()
+	info.Token, info.MaxSize = req.Cursor, req.Limit
+	for more := true; more && err == nil; more = info.Remaining() > 0 {
+		var attrs *storage.ObjectAttrs
+		if attrs, err = it.Next(); err == nil {
+			objects = append(objects, attrs)
+		}
+	}
+	// A long run of empty pages must not start over. If the failure lasts, the next call reports it.
+	if errors.Is(err, iterator.Done) || info.Token != req.Cursor {
+		err = nil
+	}
+	return objects, info.Token, err
 }
 
 func liveUntil(attrs *storage.ObjectAttrs) time.Time {
@@ -105,9 +118,6 @@ func (b *backend) VersioningEnabled(ctx context.Context) (bool, error) {
 	if b.invalid != nil {
 		return false, b.invalid
 	}
-	attrs, err := b.bucket.Attrs(ctx)
-	if err != nil {
-		return false, b.classify(ctx, request{needs: permGetBucket, notFound: vfs.ErrNoBucket}, err)
-	}
-	return attrs != nil && attrs.VersioningEnabled, nil
+	attrs, err := send(ctx, b, request{name: "buckets.get", needs: permGetBucket, notFound: vfs.ErrNoBucket}, b.bucket.Attrs)
+	return attrs != nil && attrs.VersioningEnabled, err
 }

@@ -79,16 +79,9 @@ func (b *backend) SetLock(ctx context.Context, req vfs.LockRequest) error {
 	}
 	old, next := ownLock(attrs), retention(req.Mode, req.RetainUntil)
 	weakens := cloud.Weakens(old, req.Mode, next.RetainUntil)
-	// The condition ties the choice below to the lock that was read.
-	o := b.bucket.Object(req.Key).Generation(attrs.Generation).If(storage.Conditions{MetagenerationMatch: attrs.Metageneration})
-	needs := permUpdate + " and " + permSetRetention
 	// GCS also wants the override to make an Unlocked retention Locked, which lifts nothing.
 	override := old.Mode == vfs.Governance && (weakens && req.BypassGovernance || !weakens && req.Mode == vfs.Compliance)
-	if override {
-		o, needs = o.OverrideUnlockedRetention(true), permUpdate+", "+permSetRetention+" and "+permOverride
-	}
-	attrs, err = o.Update(ctx, storage.ObjectAttrsToUpdate{Retention: next})
-	classified := b.classify(ctx, request{key: req.Key, needs: needs, unmet: vfs.ErrTransient}, err)
+	attrs, err = b.retain(ctx, attrs, next, override)
 	// How GCS words this refusal is not documented, so the lock that was read decides.
 	code := answerOf(err).code
 	if (code == http.StatusForbidden || code == http.StatusBadRequest) && weakens && !override && old.RetainUntil.After(time.Now()) {
@@ -97,7 +90,22 @@ func (b *backend) SetLock(ctx context.Context, req vfs.LockRequest) error {
 	if err == nil && (attrs == nil || !hasLock(attrs, vfs.Lock{Mode: req.Mode, RetainUntil: req.RetainUntil})) {
 		return errs.New(errors.ErrUnsupported, "the server accepted the retention but did not store it")
 	}
-	return classified
+	return err
+}
+
+// retain replaces a retention, unless somebody has changed the object since seen was read.
+func (b *backend) retain(ctx context.Context, seen *storage.ObjectAttrs, r *storage.ObjectRetention, override bool) (*storage.ObjectAttrs, error) {
+	o := b.bucket.Object(seen.Name).Generation(seen.Generation).If(storage.Conditions{MetagenerationMatch: seen.Metageneration})
+	needs := permUpdate + " and " + permSetRetention
+	if override {
+		o, needs = o.OverrideUnlockedRetention(true), permUpdate+", "+permSetRetention+" and "+permOverride
+	}
+	return b.update(ctx, o, needs, storage.ObjectAttrsToUpdate{Retention: r})
+}
+
+func (b *backend) update(ctx context.Context, o *storage.ObjectHandle, needs string, change storage.ObjectAttrsToUpdate) (*storage.ObjectAttrs, error) {
+	return send(ctx, b, request{name: "objects.patch", key: o.ObjectName(), needs: needs, unmet: vfs.ErrTransient},
+		func(ctx context.Context) (*storage.ObjectAttrs, error) { return o.Update(ctx, change) })
 }
 
 // setHold places a temporary hold, or releases both kinds.
@@ -110,9 +118,9 @@ func (b *backend) setHold(ctx context.Context, key, versionID string, on bool) e
 	if !on {
 		change.EventBasedHold = false
 	}
-	attrs, err := o.Update(ctx, change)
+	attrs, err := b.update(ctx, o, permUpdate, change)
 	if err == nil && (attrs == nil || ownLock(attrs).LegalHold != on) {
 		return errs.New(errors.ErrUnsupported, "the server accepted the change of the hold but did not store it")
 	}
-	return b.classify(ctx, request{key: key, needs: permUpdate}, err)
+	return err
 }

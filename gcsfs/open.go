@@ -156,5 +156,5 @@ func credentialsError(err error) error {
 	case !strings.Contains(err.Error(), "could not find default credentials"):
 		text = "the default Google credentials cannot be used: " + errs.Quote(err.Error())
 	}
-	return vfs.Classify(nil, &explained{text, err})
+	return errs.Reword(nil, err, "%s", text)
 }

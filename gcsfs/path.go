@@ -21,6 +21,7 @@ import (
 
 	"github.com/versofs/versofs/internal/cloud"
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -105,6 +106,7 @@ type backend struct {
 
 var (
 	_ vfs.Path             = (*Path)(nil)
+	_ retry.Metered        = (*backend)(nil)
 	_ vfs.Copier           = (*backend)(nil)
 	_ vfs.Locker           = (*backend)(nil)
 	_ vfs.VersioningReader = (*backend)(nil)
@@ -136,6 +138,9 @@ func (b *backend) Traits() vfs.Traits {
 	t := vfs.Traits{
 		URL: b.url, Versioned: b.versions, OldestFirst: true, Seeks: true, Metadata: true, MaxKeyLen: maxKeyLen,
 		Caveat: "GCS keeps deleted data until the bucket's soft delete period ends (7 days by default); no client can remove it sooner.",
+	}
+	if b.own != nil {
+		t.MaxBatch = maxBatch
 	}
 	if !b.versions {
 		t.Caveat = "If the bucket has or had Object Versioning, noncurrent generations remain; ?versions=true removes them too. " + t.Caveat

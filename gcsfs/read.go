@@ -26,14 +26,11 @@ func (b *backend) attrs(ctx context.Context, key, versionID string) (*storage.Ob
 	if err != nil {
 		return nil, err
 	}
-	attrs, err := o.Attrs(ctx)
-	if err != nil {
-		return nil, b.classify(ctx, request{key: key, needs: permGet}, err)
-	}
-	if attrs == nil || attrs.Generation <= 0 {
+	attrs, err := send(ctx, b, request{name: "objects.get", key: key, needs: permGet}, o.Attrs)
+	if err == nil && (attrs == nil || attrs.Generation <= 0 || attrs.Name != key) {
 		return nil, errGarbled()
 	}
-	return attrs, nil
+	return attrs, err
 }
 
 func (b *backend) info(attrs *storage.ObjectAttrs) vfs.Info {
@@ -67,19 +64,22 @@ func (b *backend) Read(ctx context.Context, req vfs.ReadRequest) (io.ReadCloser,
 		length = -1 // the SDK verifies the checksum only if no range is named
 	}
 	o := b.bucket.Object(req.Key).Generation(attrs.Generation)
-	r, err := o.ReadCompressed(attrs.ContentEncoding != "").NewRangeReader(ctx, req.Offset, length)
-	if err != nil && strings.Contains(err.Error(), "custom Accept-Encoding headers not allowed") {
-		// A client made with storage.WithJSONReads refuses to ask for the stored bytes. Its transport still may.
-		r, err = o.NewRangeReader(ctx, req.Offset, length)
-	}
 	// The next attempt's look-up finds out what became of a generation that has just gone.
-	asked := request{key: req.Key, needs: permGet, notFound: vfs.ErrTransient}
+	asked := request{name: "objects.get", key: req.Key, needs: permGet, notFound: vfs.ErrTransient}
+	r, err := send(ctx, b, asked, func(ctx context.Context) (*storage.Reader, error) {
+		r, err := o.ReadCompressed(attrs.ContentEncoding != "").NewRangeReader(ctx, req.Offset, length)
+		if err != nil && strings.Contains(err.Error(), "custom Accept-Encoding headers not allowed") {
+			// A client made with storage.WithJSONReads refuses to ask for the stored bytes. Its transport still may.
+			return o.NewRangeReader(ctx, req.Offset, length)
+		}
+		return r, err
+	})
 	if err != nil {
-		return nil, vfs.Info{}, b.classify(ctx, asked, err)
+		return nil, vfs.Info{}, err
 	}
 	if r.Attrs.Decompressed {
 		_ = r.Close()
-		return nil, vfs.Info{}, errs.New(errors.ErrUnsupported, "the object is stored with gzip encoding, and arrived decompressed; "+
+		return nil, vfs.Info{}, errs.Hint(errs.New(errors.ErrUnsupported, "the object is stored with gzip encoding, and arrived decompressed"),
 			"use a client without storage.WithJSONReads")
 	}
 	return &download{r, func(err error) error { return b.classify(ctx, asked, err) }}, b.info(attrs), nil

@@ -12,10 +12,9 @@ import (
 	"github.com/versofs/versofs/vfs"
 )
 
-// Delete takes one entry at a time: the SDK has no batches.
 func (b *backend) Delete(ctx context.Context, req vfs.DeleteRequest) ([]vfs.DeleteResult, error) {
-	if len(req.Entries) != 1 {
-		return nil, errs.New(errors.ErrUnsupported, "GCS deletes one object in a request")
+	if len(req.Entries) > 1 {
+		return b.deleteBatch(ctx, req)
 	}
 	err := b.deleteEntry(ctx, req, req.Entries[0])
 	if retry.Retryable(err) || errors.Is(err, vfs.ErrNoBucket) || err != nil && ctx.Err() != nil && !errors.Is(err, vfs.ErrLockLifted) {
@@ -24,34 +23,43 @@ func (b *backend) Delete(ctx context.Context, req vfs.DeleteRequest) ([]vfs.Dele
 	return []vfs.DeleteResult{{Err: err}}, nil
 }
 
-func (b *backend) deleteEntry(ctx context.Context, req vfs.DeleteRequest, e vfs.Entry) error {
-	o, err := b.object(e.Key, "")
-	if err != nil {
-		return err
-	}
-	var id string // the generation that is meant, if it is known
-	switch {
+// target returns the handle to delete, and the generation that is meant, if that is known.
+func (b *backend) target(req vfs.DeleteRequest, e vfs.Entry) (o *storage.ObjectHandle, id string, err error) {
+	switch o, err = b.object(e.Key, ""); {
+	case err != nil:
 	case req.Permanent && b.versions:
 		// Naming a generation, even the live one, bypasses versioning. Only this case may.
 		generation, ok := parseGeneration(e.VersionID)
 		if !ok {
-			return errs.Invalid("the version ID %q is not a generation", e.VersionID)
+			return nil, "", errs.Invalid("the version ID %q is not a generation", e.VersionID)
 		}
-		o, id = o.Generation(generation), e.VersionID
+		return o.Generation(generation), e.VersionID, nil
 	case req.IfUnchanged, req.Permanent && e.ETag != "":
-		if o, err = guarded(o, false, &vfs.Info{ETag: e.ETag}); err != nil {
-			return err
-		}
+		o, err = guarded(o, false, &vfs.Info{ETag: e.ETag})
 		id = e.ETag
 	}
-	remove := func(ctx context.Context) error {
-		return b.classify(ctx, request{key: e.Key, needs: permDelete, unmet: vfs.ErrChanged}, o.Delete(ctx))
+	return o, id, err
+}
+
+func (b *backend) deleteEntry(ctx context.Context, req vfs.DeleteRequest, e vfs.Entry) error {
+	o, id, err := b.target(req, e)
+	if err != nil {
+		return err
 	}
-	err = remove(ctx)
-	if locked, ok := errs.As[*vfs.LockedError](err); ok && req.BypassGovernance && !locked.LegalHold {
+	remove := func(ctx context.Context) error {
+		_, err := send(ctx, b, request{name: "objects.delete", key: e.Key, needs: permDelete, unmet: vfs.ErrChanged},
+			func(ctx context.Context) (struct{}, error) { return struct{}{}, o.Delete(ctx) })
+		return err
+	}
+	if err = remove(ctx); mayBypass(req, err) {
 		return b.bypass(ctx, e.Key, id, err, remove)
 	}
 	return err
+}
+
+func mayBypass(req vfs.DeleteRequest, refusal error) bool {
+	locked, ok := errs.As[*vfs.LockedError](refusal)
+	return ok && req.BypassGovernance && !locked.LegalHold
 }
 
 // bypass deletes a generation under Unlocked retention, which a delete cannot override.
@@ -64,23 +72,19 @@ func (b *backend) bypass(ctx context.Context, key, id string, refusal error, rem
 	if lock.Mode != vfs.Governance || lock.LegalHold {
 		return refusal
 	}
-	// The condition keeps a lock that somebody has set since seen was read.
-	replace := func(ctx context.Context, seen *storage.ObjectAttrs, r *storage.ObjectRetention) error {
-		_, err := b.bucket.Object(key).Generation(seen.Generation).If(storage.Conditions{MetagenerationMatch: seen.Metageneration}).
-			OverrideUnlockedRetention(true).Update(ctx, storage.ObjectAttrsToUpdate{Retention: r})
-		needs := permUpdate + ", " + permSetRetention + " and " + permOverride
-		return b.classify(ctx, request{key: key, needs: needs, unmet: vfs.ErrTransient}, err)
-	}
 	return cloud.Bypass{
-		Until:  lock.RetainUntil,
-		Lift:   func(ctx context.Context) error { return replace(ctx, attrs, &storage.ObjectRetention{}) },
+		Until: lock.RetainUntil,
+		Lift: func(ctx context.Context) error {
+			_, err := b.retain(ctx, attrs, &storage.ObjectRetention{}, true)
+			return err
+		},
 		Delete: remove,
 		Relock: func(ctx context.Context) error {
 			now, err := b.attrs(ctx, key, formatGeneration(attrs.Generation))
-			if err != nil || ownLock(now).Mode != "" {
-				return err
+			if err == nil && ownLock(now).Mode == "" {
+				_, err = b.retain(retry.Prepaid(ctx), now, retention(vfs.Governance, lock.RetainUntil), true)
 			}
-			return replace(retry.Prepaid(ctx), now, retention(vfs.Governance, lock.RetainUntil))
+			return err
 		},
 	}.Run(ctx)
 }

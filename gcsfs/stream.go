@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"math"
 	"net/http"
@@ -85,7 +84,11 @@ type session struct {
 
 func (u *upload) newSession(ctx context.Context) *session {
 	s := &session{upload: u}
-	s.ctx, s.cancel = context.WithCancelCause(ctx)
+	// Each request is counted alone, so that no slot is held while the caller's data is awaited.
+	c := &call{name: u.asked.name}
+	c.used.Store(true)
+	s.ctx, s.cancel = context.WithCancelCause(context.WithValue(ctx, callKey{}, c))
+	u.countStep(ctx, c.name)
 	// A chunk names its offset in the session, so sending it twice does no harm.
 	s.w = u.object.Retryer(
 		storage.WithPolicy(storage.RetryAlways),
@@ -96,6 +99,7 @@ func (u *upload) newSession(ctx context.Context) *session {
 		}),
 	).NewWriter(s.ctx)
 	s.w.ObjectAttrs = u.attrs
+	s.w.ProgressFunc = func(int64) { u.countStep(s.ctx, c.name) }
 	s.w.ChunkSize, s.w.ChunkTransferTimeout, s.w.ChunkRetryDeadline = chunkSize, chunkLimit, chunkRetryLimit
 	return s
 }
@@ -118,7 +122,7 @@ func (s *session) step(limit time.Duration, f func() error) error {
 	}
 	if errors.Is(context.Cause(s.ctx), errs.ErrStalled) || s.ctx.Err() == nil && errors.Is(err, context.DeadlineExceeded) {
 		// err speaks of a context, but the caller's has not ended.
-		err = &explained{fmt.Sprintf("the store did not take a chunk of the upload within %s", chunkLimit), errs.ErrStalled}
+		err = errs.Reword(nil, errs.ErrStalled, "the store did not take a chunk of the upload within %s", chunkLimit)
 	} else {
 		err = s.explain(err)
 	}

@@ -1,10 +1,47 @@
 package gcsfs
 
 import (
+	"context"
 	"errors"
 	"net/http"
+	"net/url"
 	"strings"
+	"sync/atomic"
+
+	"github.com/versofs/versofs/internal/retry"
 )
+
+// MetersRequests says that the backend counts and paces its own requests.
+func (b *backend) MetersRequests() {}
+
+// call is one call on the SDK, which may make several requests.
+type call struct {
+	name string
+	used atomic.Bool // the request that send counted has been made
+}
+
+type (
+	callKey struct{}
+	// draftKey holds a *url.URL. A delete is written there, and not sent.
+	draftKey struct{}
+)
+
+// send makes a call on the SDK within the budget, and classifies its failure.
+func send[T any](ctx context.Context, b *backend, req request, f func(context.Context) (T, error)) (result T, err error) {
+	err = retry.Request(ctx, req.name, func(ctx context.Context) (err error) {
+		result, err = f(context.WithValue(ctx, callKey{}, &call{name: req.name}))
+		return err
+	})
+	return result, b.classify(ctx, req, err)
+}
+
+// countStep counts and paces a further request of one call on a caller's
+// client, whose transport is out of reach.
+func (b *backend) countStep(ctx context.Context, name string) {
+	if b.own == nil {
+		_ = retry.Request(ctx, name, func(context.Context) error { return nil }) // the SDK sees a cancel too
+	}
+}
 
 // transport carries the requests of a client that Open made, and does what the
 // SDK has no way to ask for.
@@ -13,7 +50,24 @@ type transport struct {
 	clock clock
 }
 
-func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
+func (t *transport) RoundTrip(req *http.Request) (resp *http.Response, err error) {
+	ctx := req.Context()
+	if draft, ok := ctx.Value(draftKey{}).(*url.URL); ok && req.Method == http.MethodDelete {
+		*draft = *req.URL
+		return &http.Response{StatusCode: http.StatusNoContent, Body: http.NoBody}, nil
+	}
+	c, ok := ctx.Value(callKey{}).(*call)
+	if !ok || !c.used.Swap(true) {
+		return t.forward(req)
+	}
+	err = retry.Request(ctx, c.name, func(ctx context.Context) (err error) {
+		resp, err = t.forward(req.WithContext(ctx)) //nolint:bodyclose // it is the caller's
+		return err
+	})
+	return resp, err
+}
+
+func (t *transport) forward(req *http.Request) (*http.Response, error) {
 	query := req.URL.Query()
 	if query.Get("alt") == "media" {
 		// This turns off gzip transcoding, which the SDK cannot do for JSON reads.

@@ -6,6 +6,9 @@ import (
 	"errors"
 	"hash/crc32"
 	"io"
+	"maps"
+	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"cloud.google.com/go/storage"
@@ -50,7 +53,7 @@ func (b *backend) newUpload(req vfs.WriteRequest) (*upload, error) {
 	// req.Encrypt asks for what GCS always does.
 	u := &upload{
 		backend: b, object: o, lock: req.Lock,
-		asked: request{key: req.Key, needs: writeNeeds(req.IfAbsent), unmet: unmet(req.IfAbsent)},
+		asked: request{name: "objects.insert", key: req.Key, needs: writeNeeds(req.IfAbsent), unmet: unmet(req.IfAbsent)},
 		attrs: storage.ObjectAttrs{
 			Name: req.Key, Metadata: req.Metadata, KMSKeyName: req.KMSKey, StorageClass: req.StorageClass, TemporaryHold: req.Lock.LegalHold,
 			// Without one the SDK guesses from the first bytes.
@@ -62,29 +65,17 @@ func (b *backend) newUpload(req vfs.WriteRequest) (*upload, error) {
 		u.asked.needs += ", and " + permSetRetention
 	}
 	if req.ACL != "" {
-		u.attrs.PredefinedACL, err = predefinedACL(req.ACL)
+		if u.attrs.PredefinedACL = predefinedACLs[req.ACL]; u.attrs.PredefinedACL == "" {
+			return nil, errs.New(errors.ErrUnsupported, "GCS has no canned ACL %q, only %s", req.ACL, strings.Join(slices.Sorted(maps.Keys(predefinedACLs)), ", "))
+		}
 		u.asked.needs += ", and " + permSetACL
 	}
-	return u, err
+	return u, nil
 }
 
-func predefinedACL(canned string) (string, error) {
-	switch canned {
-	case "private":
-		return "private", nil
-	case "project-private":
-		return "projectPrivate", nil
-	case "public-read":
-		return "publicRead", nil
-	case "authenticated-read":
-		return "authenticatedRead", nil
-	case "bucket-owner-read":
-		return "bucketOwnerRead", nil
-	case "bucket-owner-full-control":
-		return "bucketOwnerFullControl", nil
-	}
-	return "", errs.New(errors.ErrUnsupported, "GCS has no canned ACL %q, only private, project-private, "+
-		"public-read, authenticated-read, bucket-owner-read and bucket-owner-full-control", canned)
+var predefinedACLs = map[string]string{
+	"private": "private", "project-private": "projectPrivate", "public-read": "publicRead", "authenticated-read": "authenticatedRead",
+	"bucket-owner-read": "bucketOwnerRead", "bucket-owner-full-control": "bucketOwnerFullControl",
 }
 
 // sendWhole makes one request, with a checksum that the server verifies before it stores anything.
@@ -96,19 +87,23 @@ func (u *upload) sendWhole(ctx context.Context, body io.ReadSeeker) error {
 	if _, err := body.Seek(0, io.SeekStart); err != nil {
 		return err
 	}
-	uploadCtx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	w := u.object.NewWriter(uploadCtx)
-	w.ObjectAttrs = u.attrs
-	w.ChunkSize, w.CRC32C, w.SendCRC32C = 0, sum.Sum32(), true
-	if _, err := io.Copy(w, body); err != nil {
-		abandon(w, cancel)
-		return u.classify(ctx, u.asked, err)
+	stored, err := send(ctx, u.backend, u.asked, func(ctx context.Context) (*storage.ObjectAttrs, error) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		w := u.object.NewWriter(ctx)
+		w.ObjectAttrs = u.attrs
+		w.ChunkSize, w.CRC32C, w.SendCRC32C = 0, sum.Sum32(), true
+		if _, err := io.Copy(w, body); err != nil {
+			abandon(w, cancel)
+			return nil, err
+		}
+		err := w.Close()
+		return w.Attrs(), err
+	})
+	if err != nil {
+		return err
 	}
-	if err := w.Close(); err != nil {
-		return u.classify(ctx, u.asked, err)
-	}
-	return u.confirm(w.Attrs())
+	return u.confirm(stored)
 }
 
 // abandon ends an upload without storing it. Close commits unless the context has ended.

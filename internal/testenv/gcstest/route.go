@@ -35,7 +35,7 @@ type refusal struct {
 func notFound() *refusal              { return &refusal{http.StatusNotFound, "notFound", "Not Found"} }
 func invalid(message string) *refusal { return &refusal{http.StatusBadRequest, "invalid", message} }
 
-// ServeHTTP serves the JSON API and XML downloads. A request whose body is cut changes nothing.
+// ServeHTTP serves the JSON API, its batches and XML downloads. A request whose body is cut changes nothing.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, err := io.ReadAll(r.Body)
 	if err != nil {
@@ -93,6 +93,8 @@ func (s *Server) route(c call) (reply, *refusal) {
 	}
 	b := s.buckets[parts[0]]
 	switch get := c.Method == http.MethodGet; {
+	case c.Method == http.MethodPost && c.URL.Path == BatchPath:
+		return s.batch(c)
 	case b == nil:
 		return reply{}, notFound()
 	// An upload's session remembers the project that opened it.

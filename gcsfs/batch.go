@@ -1,0 +1,121 @@
+package gcsfs
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"mime"
+	"mime/multipart"
+	"net/http"
+	"net/textproto"
+	"net/url"
+	"strings"
+	"sync"
+
+	"google.golang.org/api/googleapi"
+
+	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/retry"
+	"github.com/versofs/versofs/vfs"
+)
+
+// maxBatch is GCS's limit on the calls in one batch.
+const maxBatch = 100
+
+// deleteBatch sends one JSON batch, for which the SDK has no call. An entry
+// without a clear answer is errors.ErrUnsupported, and so is sent again alone.
+func (b *backend) deleteBatch(ctx context.Context, req vfs.DeleteRequest) ([]vfs.DeleteResult, error) {
+	results := make([]vfs.DeleteResult, len(req.Entries))
+	var body bytes.Buffer // writes to it cannot fail
+	var address url.URL
+	parts := multipart.NewWriter(&body)
+	// The boundary is random, so the reply to another batch matches no entry.
+	id := func(i int) string { return fmt.Sprintf("%s+%d", parts.Boundary(), i) }
+	for i, e := range req.Entries {
+		o, _, err := b.target(req, e)
+		if err == nil {
+			// The SDK writes each call, so that it means just what a single delete would.
+			err = o.Delete(context.WithValue(ctx, draftKey{}, &address))
+		}
+		if results[i].Err = err; err == nil {
+			part, _ := parts.CreatePart(textproto.MIMEHeader{"Content-Type": {"application/http"}, "Content-ID": {"<" + id(i) + ">"}})
+			_, _ = fmt.Fprintf(part, "DELETE %s HTTP/1.1\r\n\r\n", address.RequestURI())
+		}
+	}
+	if body.Len() == 0 || ctx.Err() != nil {
+		return results, ctx.Err()
+	}
+	_ = parts.Close()
+	replies, err := send(ctx, b, request{name: "batch", needs: permDelete, notFound: errors.ErrUnsupported},
+		func(ctx context.Context) (map[string]*http.Response, error) {
+			return b.postBatch(ctx, address.Scheme+"://"+address.Host+"/batch/storage/v1", parts.Boundary(), &body)
+		})
+	if err != nil && answerOf(err).code != 0 && !retry.Retryable(err) {
+		// The server has no batches, or a proxy forbids them. Single deletes will tell.
+		err = errs.New(errors.ErrUnsupported, "a batch was refused: %s", err.Error())
+	}
+	if err != nil {
+		return nil, err
+	}
+	checkBucket := sync.OnceValue(func() error { return b.checkBucketExists(ctx) })
+	for i, e := range req.Entries {
+		reply := replies["<response-"+id(i)+">"] //nolint:bodyclose // it is in memory
+		switch result := &results[i]; {
+		case result.Err != nil:
+		case reply == nil || isWebPage(reply) || reply.StatusCode < 400 && reply.StatusCode != http.StatusNoContent && reply.StatusCode != http.StatusOK:
+			result.Err = errs.New(errors.ErrUnsupported, "the batch's reply has no clear answer for this entry")
+		case reply.StatusCode == http.StatusNotFound && checkBucket() != nil:
+			return nil, checkBucket()
+		default:
+			asked := request{key: e.Key, needs: permDelete, notFound: fs.ErrNotExist, unmet: vfs.ErrChanged}
+			if result.Err = b.classify(ctx, asked, googleapi.CheckResponse(reply)); mayBypass(req, result.Err) {
+				result.Err = errs.New(errors.ErrUnsupported, "a batch cannot lift a retention")
+			}
+		}
+	}
+	return results, nil
+}
+
+// postBatch returns the replies by Content-ID. One that is cut, garbled or given twice is nil.
+func (b *backend) postBatch(ctx context.Context, address, boundary string, body io.Reader) (map[string]*http.Response, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, address, body)
+	if err != nil {
+		return nil, err
+	}
+	req.Header.Set("Content-Type", "multipart/mixed; boundary="+boundary)
+	resp, err := b.own.RoundTrip(req)
+	if err != nil {
+		return nil, err
+	}
+	defer resp.Body.Close()
+	if err := googleapi.CheckResponse(resp); err != nil {
+		return nil, err
+	}
+	// Reading to the end lets the connection be used again.
+	whole, err := io.ReadAll(io.LimitReader(resp.Body, 10<<20))
+	if err != nil {
+		return nil, err
+	}
+	_, params, _ := mime.ParseMediaType(resp.Header.Get("Content-Type"))
+	if params["boundary"] == "" {
+		return nil, errs.New(errors.ErrUnsupported, "the server's reply is not that of a batch")
+	}
+	replies := map[string]*http.Response{}
+	for parts := multipart.NewReader(bytes.NewReader(whole), params["boundary"]); ; {
+		part, err := parts.NextPart()
+		if err != nil {
+			return replies, nil //nolint:nilerr // the parts that are left count as missing
+		}
+		id := part.Header.Get("Content-ID")
+		_, twice := replies[id]
+		replies[id] = nil
+		if text, err := io.ReadAll(part); err == nil && !twice {
+			// The boundary may have taken the empty line that ends the headers.
+			replies[id], _ = http.ReadResponse(bufio.NewReader(strings.NewReader(string(text)+"\r\n")), nil) //nolint:bodyclose // it is in memory
+		}
+	}
+}
