@@ -41,9 +41,7 @@ func (s *store) deleteAll(root *gcsfs.Path, meanwhile func()) ([]vfs.DeleteResul
 }
 
 func TestTenThousandVersionsArePurgedInBatches(t *testing.T) {
-	if testing.Short() {
-		t.Skip("slow")
-	}
+	slow(t)
 	for _, files := range []int{1, 1000, 10000} {
 		synctest.Test(t, func(t *testing.T) {
 			s := versionedStore(t)

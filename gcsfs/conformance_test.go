@@ -80,6 +80,9 @@ func eachMode(t *testing.T, f func(t *testing.T, query string, versioning bool))
 
 func TestConformsOnGCSTest(t *testing.T) {
 	eachMode(t, func(t *testing.T, query string, versioning bool) {
+		if query == "" || !versioning {
+			slow(t)
+		}
 		server := gcstest.New()
 		server.SetBucket(bucket, gcstest.Bucket{Versioning: versioning, ObjectRetention: true, RequesterPays: true})
 		server.SetPageSize(3)
@@ -89,21 +92,34 @@ func TestConformsOnGCSTest(t *testing.T) {
 		if query != "" {
 			opts = append(opts, gcsfs.WithVersions())
 		}
-		s := sdk{client.Bucket(bucket).UserProject("ops")}.suite(gcsfs.New(client, bucket, opts...), gcsfs.New(client, "absent", opts...), versioning)
-		s.Locks = s.History
-		vfstest.Run(t, s)
+		run := func(t *testing.T, root *gcsfs.Path) {
+			s := sdk{client.Bucket(bucket).UserProject("ops")}.suite(root, gcsfs.New(client, "absent", opts...), versioning)
+			s.Locks = s.History
+			vfstest.Run(t, s)
+		}
+		t.Run("OwnClient", func(t *testing.T) {
+			root, err := gcsfs.OpenOver(gcstest.Transport(server), bucket, opts...)
+			require.NoError(t, err)
+			run(t, root)
+		})
+		if versioning && !testing.Short() {
+			t.Run("CallersClient", func(t *testing.T) { run(t, gcsfs.New(client, bucket, opts...)) })
+		}
 	})
 }
 
 // startEmulator starts fake-gcs-server with one bucket, and returns its host:port.
 func startEmulator(t *testing.T, versioning bool) string {
-	server, err := fakestorage.NewServerWithOptions(fakestorage.Options{Scheme: "http", NoListener: true})
+	front := httptest.NewUnstartedServer(nil)
+	t.Cleanup(front.Close)
+	host := front.Listener.Addr().String()
+	server, err := fakestorage.NewServerWithOptions(fakestorage.Options{Scheme: "http", NoListener: true, ExternalURL: "http://" + host})
 	require.NoError(t, err)
 	t.Cleanup(server.Stop)
 	server.CreateBucketWithOpts(fakestorage.CreateBucketOpts{Name: bucket, VersioningEnabled: versioning})
 	// It has a data race between look-ups of generations, so it gets one request at a time.
 	var mu sync.Mutex
-	return serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	front.Config.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		reply := httptest.NewRecorder()
 		mu.Lock()
 		server.HTTPHandler().ServeHTTP(reply, r)
@@ -111,7 +127,22 @@ func startEmulator(t *testing.T, versioning bool) string {
 		maps.Copy(w.Header(), reply.Header())
 		w.WriteHeader(reply.Code)
 		_, _ = reply.Body.WriteTo(w) // the client may have stopped reading
-	}))
+	})
+	front.Start()
+	return host
+}
+
+// deletesGenerations tries the emulator through the SDK. Before 1.56, fake-gcs-server
+// ignores the generation in a delete, and requiring that version would raise
+// every importer's SDKs.
+func deletesGenerations(t *testing.T, b *storage.BucketHandle) bool {
+	require.NoError(t, sdk{b}.plant(t.Context(), "probe", nil))
+	attrs, err := b.Object("probe").Attrs(t.Context())
+	require.NoError(t, err)
+	require.NoError(t, b.Object("probe").Generation(attrs.Generation).Delete(t.Context()))
+	left, err := sdk{b}.list(t.Context(), "probe")
+	require.NoError(t, err)
+	return len(left) == 0
 }
 
 // opener opens URLs through a mux, and closes the paths when the test ends.
@@ -144,9 +175,15 @@ func suiteAt(t *testing.T, url, query string, versioning func(*storage.BucketHan
 }
 
 func TestConformsOnFakeGCSServer(t *testing.T) {
+	slow(t)
 	eachMode(t, func(t *testing.T, query string, versioning bool) {
 		t.Setenv("STORAGE_EMULATOR_HOST", startEmulator(t, versioning))
-		s := suiteAt(t, "gs://"+bucket, query, func(*storage.BucketHandle) bool { return versioning })
+		s := suiteAt(t, "gs://"+bucket, query, func(b *storage.BucketHandle) bool {
+			if query != "" && !deletesGenerations(t, b) {
+				t.Skip("this fake-gcs-server cannot delete a generation")
+			}
+			return versioning
+		})
 		vfstest.Run(t, s)
 	})
 }

@@ -178,6 +178,12 @@ func (s *store) ok(r vfs.Report, err error) vfs.Report {
 	return r
 }
 
+func slow(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
+}
+
 func errOf[T any](_ T, err error) error { return err }
 
 // peek returns the body of one of gcstest's replies, and leaves it readable.
