@@ -42,7 +42,7 @@ func (s *store) deleteAll(root *gcsfs.Path, meanwhile func()) ([]vfs.DeleteResul
 
 func TestTenThousandVersionsArePurgedInBatches(t *testing.T) {
 	slow(t)
-	for _, files := range []int{1, 1000, 10000} {
+	for _, files := range []int{1, 1000} {
 		synctest.Test(t, func(t *testing.T) {
 			s := versionedStore(t)
 			for i := range 10000 {

@@ -132,17 +132,11 @@ func startEmulator(t *testing.T, versioning bool) string {
 	return host
 }
 
-// deletesGenerations tries the emulator through the SDK. Before 1.56, fake-gcs-server
-// ignores the generation in a delete, and requiring that version would raise
-// every importer's SDKs.
-func deletesGenerations(t *testing.T, b *storage.BucketHandle) bool {
+// ignoresGenerations reports a fake-gcs-server before 1.56. Requiring that
+// version would raise the SDKs of every importer, and their Go.
+func ignoresGenerations(t *testing.T, b *storage.BucketHandle) bool {
 	require.NoError(t, sdk{b}.plant(t.Context(), "probe", nil))
-	attrs, err := b.Object("probe").Attrs(t.Context())
-	require.NoError(t, err)
-	require.NoError(t, b.Object("probe").Generation(attrs.Generation).Delete(t.Context()))
-	left, err := sdk{b}.list(t.Context(), "probe")
-	require.NoError(t, err)
-	return len(left) == 0
+	return b.Object("probe").Generation(1).Delete(t.Context()) == nil
 }
 
 // opener opens URLs through a mux, and closes the paths when the test ends.
@@ -178,12 +172,16 @@ func TestConformsOnFakeGCSServer(t *testing.T) {
 	slow(t)
 	eachMode(t, func(t *testing.T, query string, versioning bool) {
 		t.Setenv("STORAGE_EMULATOR_HOST", startEmulator(t, versioning))
+		var old bool
 		s := suiteAt(t, "gs://"+bucket, query, func(b *storage.BucketHandle) bool {
-			if query != "" && !deletesGenerations(t, b) {
-				t.Skip("this fake-gcs-server cannot delete a generation")
-			}
+			old = ignoresGenerations(t, b)
 			return versioning
 		})
+		if old && s.History {
+			t.Skip("this fake-gcs-server cannot delete a generation")
+		} else if old {
+			s.Skip = map[string]string{"Write/LargeWritesKeepTheirConditions": "this fake-gcs-server ignores conditions on resumable uploads"}
+		}
 		vfstest.Run(t, s)
 	})
 }

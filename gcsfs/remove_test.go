@@ -135,6 +135,9 @@ func TestADryRunOnlyReads(t *testing.T) {
 func TestALongHistoryIsListedPrunedAndPurged(t *testing.T) {
 	for name, c := range map[string]struct{ generations, pageSize int }{"SeveralPages": {11, 2}, "Over5000": {5100, 0}} {
 		t.Run(name, func(t *testing.T) {
+			if c.generations > 1000 {
+				slow(t)
+			}
 			s := versionedStore(t)
 			s.SetPageSize(c.pageSize)
 			grow := func() (ids []string) {

@@ -60,6 +60,9 @@ func TestACreateSurvivesFaultsAndStoresOnce(t *testing.T) {
 		"LostReplyToLastChunk":   {chunk + 1, isLastChunk, loseReply},
 	} {
 		t.Run(name, func(t *testing.T) {
+			if c.size >= chunk {
+				slow(t)
+			}
 			data := large()[:c.size]
 			synctest.Test(t, func(t *testing.T) {
 				s := versionedStore(t)
@@ -97,6 +100,7 @@ func (e endless) Read([]byte) (int, error) {
 }
 
 func TestALargeWriteGivesUpWithinSevenMinutes(t *testing.T) {
+	slow(t)
 	for name, c := range map[string]struct {
 		match func(*http.Request) bool
 		fault fault
