@@ -13,6 +13,7 @@ import (
 	"sync"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"cloud.google.com/go/auth"
 	"github.com/stretchr/testify/require"
@@ -48,12 +49,13 @@ func TestTenThousandVersionsArePurgedInBatches(t *testing.T) {
 			for i := range 10000 {
 				s.put(fmt.Sprintf("t/%05d", i*files/10000), "v")
 			}
+			s.inject(-1, isAny, after(func() { time.Sleep(30 * time.Millisecond) }))
 			r := s.ok(vfs.PurgeTree(s.ctx, s.batched(gcsfs.WithVersions()).Join("t")))
 			s.Empty(s.Dump(bucket))
 			s.EqualValues(10000, r.Removed.Versions)
 			s.Equal(len(s.requests(isAny)), int(r.Requests))
 			t.Logf("%d files: %d requests, of which %d batches and %d listings", files, r.Requests, len(s.requests(isBatch)), len(s.requests(isList)))
-			s.Less(len(s.requests(isBatch))+len(s.requests(isDelete)), 150)
+			s.Less(r.Requests, int64(200))
 		})
 	}
 }

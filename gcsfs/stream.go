@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
+	"hash/crc32"
 	"io"
 	"math"
 	"net/http"
@@ -36,6 +38,8 @@ const (
 // The SDK bounds and retries chunks, but not the request that opens the session.
 // So the first chunk is kept here, and the upload starts anew until it is through.
 func (u *upload) stream(ctx context.Context, body io.Reader) error {
+	sum := crc32.New(crc32.MakeTable(crc32.Castagnoli))
+	body = io.TeeReader(body, sum)
 	head := make([]byte, chunkSize+1)
 	n, end, err := cloud.Fill(body, head)
 	if err != nil {
@@ -69,6 +73,10 @@ func (u *upload) stream(ctx context.Context, body io.Reader) error {
 	}
 	if err := s.step(stepLimit, s.w.Close); err != nil {
 		return err
+	}
+	// Older SDKs send no checksum with the last chunk, so the server may have stored damaged data.
+	if stored := s.w.Attrs(); stored != nil && stored.CRC32C != 0 && stored.CRC32C != sum.Sum32() {
+		return fmt.Errorf("generation %d was stored, but its CRC32C shows that it was damaged on its way", stored.Generation)
 	}
 	return u.confirm(s.w.Attrs())
 }

@@ -92,6 +92,16 @@ func TestDataDamagedOnItsWayIsSentAgain(t *testing.T) {
 	})
 }
 
+func TestADamagedLargeUploadIsAnError(t *testing.T) {
+	s := versionedStore(t)
+	s.inject(-1, isLastChunk, func(req *http.Request, _ func() (*http.Response, error)) (*http.Response, error) {
+		req = req.Clone(req.Context())
+		req.Body = io.NopCloser(bytes.NewReader([]byte{^large()[chunk]}))
+		return gcstest.Transport(s.Server).RoundTrip(req)
+	})
+	s.ErrorContains(s.plain.Join("k").WriteFile(s.ctx, bytes.NewReader(large()[:chunk+1])), "CRC32C")
+}
+
 type endless struct{ ctx context.Context }
 
 func (e endless) Read([]byte) (int, error) {
