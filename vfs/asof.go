@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/options"
 )
 
 // AsOf returns a read-only view of p as it was at time t. Paths joined to it or
@@ -39,7 +40,7 @@ type view struct {
 	now Path
 	at  time.Time
 	// listed is the file's version, if a listing of the view has found it.
-	listed *Entry
+	listed *entry
 }
 
 // openedView is a view that owns the client which a Mux made for it.
@@ -118,20 +119,20 @@ func (v view) history() (Core, error) {
 }
 
 // version finds what a reader saw.
-func (v view) version(ctx context.Context) (Core, Entry, error) {
+func (v view) version(ctx context.Context) (Core, entry, error) {
 	c, err := v.history()
 	if err == nil {
 		err = c.checkFile()
 	}
 	if err != nil {
-		return c, Entry{}, err
+		return c, entry{}, err
 	}
 	if v.listed != nil {
 		return c, *v.listed, nil
 	}
-	t, err := c.store.caller().timeline(ctx, c.key, writtenBy(v.at))
+	t, err := c.store.client().timeline(ctx, c.key, writtenBy(v.at))
 	if err != nil {
-		return c, Entry{}, err
+		return c, entry{}, err
 	}
 	existed, err := t.existedAt(v.at, c.store.traits.Markers)
 	if err == nil && !existed {
@@ -141,7 +142,7 @@ func (v view) version(ctx context.Context) (Core, Entry, error) {
 }
 
 // checkNull fails if a later write has taken over a listed version's ID.
-func checkNull(listed Entry, got Info) error {
+func checkNull(listed entry, got Info) error {
 	if listed.VersionID == NullVersion && got.ETag != listed.ETag {
 		return errs.New(ErrChanged, "the null version has been written again since it was listed")
 	}
@@ -153,7 +154,7 @@ func (v view) Stat(ctx context.Context) (Info, error) {
 	if err != nil {
 		return Info{}, v.fail("stat", err)
 	}
-	info, err := c.store.caller().stat(ctx, c.key, e.VersionID)
+	info, err := c.store.stat(ctx, c.key, e.VersionID)
 	if err == nil {
 		err = checkNull(e, info)
 	}
@@ -164,7 +165,7 @@ func (v view) Stat(ctx context.Context) (Info, error) {
 }
 
 func (v view) Open(ctx context.Context, opts ...ReadOption) (File, error) {
-	if applyOptions(opts).VersionID != "" {
+	if options.Collect(opts).VersionID != "" {
 		return nil, v.fail("open", errs.New(errors.ErrUnsupported, "a view of the past chooses the version itself"))
 	}
 	c, e, err := v.version(ctx)

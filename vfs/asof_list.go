@@ -11,15 +11,15 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
+	"github.com/versofs/versofs/vfs/internal/history"
 )
 
 // scan calls visit with each file and placeholder that existed at the view's
 // time, and returns the folders of a shallow listing. A file of which the store
 // cannot tell comes with the reason.
-func (v view) scan(ctx context.Context, calls *caller, req ListRequest, visit func(e Entry, doubt error) error) (folders []string, err error) {
+func (v view) scan(ctx context.Context, calls *client, req history.Query, visit func(e entry, doubt error) error) (folders []string, err error) {
 	want := writtenBy(v.at)
-	s := scanner{ctx: ctx, calls: calls, window: defaultWindow}
-	s.emit = calls.timelines(want, func(t timeline) (err error) {
+	emit := calls.timelines(want, func(t timeline) (err error) {
 		if t.unsure() {
 			if t, err = calls.timeline(ctx, t.key, want); errs.IsNotExist(err) {
 				return nil
@@ -37,13 +37,10 @@ func (v view) scan(ctx context.Context, calls *caller, req ListRequest, visit fu
 		return nil
 	})
 	req.Versions = true
-	err = calls.pages(ctx, req, func(page Page) (bool, error) {
-		if folders = append(folders, page.Folders...); len(folders) > maxListed {
-			return false, errTooManyListed()
-		}
-		return true, s.page(page.Entries, page.Next != "")
-	})
-	if calls.noVersions.Load() {
+	if folders, err = calls.lister.Scan(ctx, req, history.Window, emit); err == nil && len(folders) > maxListed {
+		err = errTooManyListed()
+	}
+	if !calls.lister.HasVersions() {
 		err = errNoVersionListing()
 	}
 	return folders, err
@@ -55,12 +52,12 @@ func (v view) walk(ctx context.Context, fn func(Path, Info) error) error {
 		return v.fail("list", err)
 	}
 	var stopped error
-	_, err = v.scan(ctx, c.store.caller(), ListRequest{Prefix: c.prefix()}, func(e Entry, doubt error) error {
+	_, err = v.scan(ctx, c.store.client(), history.Query{Prefix: c.prefix()}, func(e entry, doubt error) error {
 		if doubt != nil || isFolderKey(e.Key) {
 			return doubt
 		}
-		if stopped = fn(view{now: c.store.path(e.Key), at: v.at, listed: &e}, e.info()); stopped != nil {
-			return errStop
+		if stopped = fn(view{now: c.store.path(e.Key), at: v.at, listed: &e}, infoOf(e)); stopped != nil {
+			return history.ErrStop
 		}
 		return ctx.Err()
 	})
@@ -78,9 +75,9 @@ func (v view) readPaths(ctx context.Context, shallow bool) ([]Path, error) {
 	if err != nil {
 		return nil, v.fail("list", err)
 	}
-	calls := c.store.caller()
-	var entries []Entry
-	folders, err := v.scan(ctx, calls, ListRequest{Prefix: c.prefix(), Shallow: shallow}, func(e Entry, doubt error) error {
+	calls := c.store.client()
+	var entries []entry
+	folders, err := v.scan(ctx, calls, history.Query{Prefix: c.prefix(), Shallow: shallow}, func(e entry, doubt error) error {
 		if !isFolderKey(e.Key) || shallow && e.Key != c.prefix() {
 			entries = append(entries, e)
 		}
@@ -96,10 +93,10 @@ func (v view) readPaths(ctx context.Context, shallow bool) ([]Path, error) {
 		return nil, v.fail("list", err)
 	}
 	for _, folder := range folders {
-		entries = append(entries, Entry{Key: folder})
+		entries = append(entries, entry{Key: folder})
 	}
-	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Key, b.Key) })
-	entries = slices.CompactFunc(entries, func(a, b Entry) bool { return a.Key == b.Key })
+	slices.SortFunc(entries, func(a, b entry) int { return strings.Compare(a.Key, b.Key) })
+	entries = slices.CompactFunc(entries, func(a, b entry) bool { return a.Key == b.Key })
 	paths := make([]Path, len(entries))
 	for i := range entries {
 		paths[i] = view{now: c.store.path(entries[i].Key), at: v.at, listed: &entries[i]}
@@ -109,19 +106,19 @@ func (v view) readPaths(ctx context.Context, shallow bool) ([]Path, error) {
 
 // inhabited returns the folders that held something at the view's time. Each is
 // listed as far as its first such file.
-func (v view) inhabited(ctx context.Context, calls *caller, folders []string) ([]string, error) {
+func (v view) inhabited(ctx context.Context, calls *client, folders []string) ([]string, error) {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(retry.DefaultConcurrency)
 	for i, folder := range folders {
 		group.Go(func() error {
 			var undecided error
-			_, err := v.scan(ctx, calls, ListRequest{Prefix: folder, Limit: lookLimit}, func(_ Entry, doubt error) error {
+			_, err := v.scan(ctx, calls, history.Query{Prefix: folder, Limit: history.ShortPage}, func(_ entry, doubt error) error {
 				if undecided = doubt; doubt == nil {
-					return errStop
+					return history.ErrStop
 				}
 				return nil
 			})
-			if errors.Is(err, errStop) {
+			if errors.Is(err, history.ErrStop) {
 				return nil
 			}
 			folders[i] = ""

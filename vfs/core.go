@@ -7,11 +7,13 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
+	"github.com/versofs/versofs/vfs/internal/engine"
 )
 
 // Core implements [Path] over a [Backend]. A backend's own path type embeds it
 // and adds accessors. Users do not need it.
 type Core struct {
+	*handle
 	store *store
 	key   string // ends in a slash, or is empty, if the path is only a folder
 	err   error  // why the path is invalid
@@ -24,6 +26,7 @@ type store struct {
 	wrap    func(Core) Path
 	typ     reflect.Type
 	link    retry.Link
+	handle  *handle
 }
 
 // NewPath returns the path of a key in a store, or its root if key is empty.
@@ -31,13 +34,13 @@ type store struct {
 // and is called for every path that is derived from this one.
 func NewPath[P Path](b Backend, key string, wrap func(Core) P) P {
 	s := &store{backend: b, traits: b.Traits(), wrap: func(c Core) Path { return wrap(c) }}
-	s.traits.MaxBatch = max(s.traits.MaxBatch, 1)
-	p := wrap(Core{store: s, key: key})
+	s.traits.MaxBatch, s.handle = max(s.traits.MaxBatch, 1), engine.NewHandle(openTree)
+	p := wrap(Core{handle: s.handle, store: s, key: key})
 	s.typ = reflect.TypeOf(p)
 	return p
 }
 
-func (s *store) path(key string) Path  { return s.wrap(Core{store: s, key: key}) }
+func (s *store) path(key string) Path  { return s.wrap(Core{handle: s.handle, store: s, key: key}) }
 func (s *store) url(key string) string { return formatURL(s.traits.URL, key) }
 
 func (c Core) core() Core { return c }

@@ -175,6 +175,7 @@ func (f *fake) list(req vfs.ListRequest) (page vfs.Page) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.lists = append(f.lists, req)
+	page.Seamless = f.lostCursor == ""
 	assert.True(f.t, req.StartAfter == "" || strings.HasPrefix(req.StartAfter, req.Prefix))
 	limit := f.pageSize
 	if req.Limit > 0 {

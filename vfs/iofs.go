@@ -7,6 +7,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/versofs/versofs/vfs/internal/history"
 )
 
 // FS returns the tree below p as a read-only [fs.FS], for any Path. ctx governs
@@ -75,9 +77,9 @@ func (t treeFS) stat(name string) (fsInfo, error) {
 func (t treeFS) hasFolder(name string) (found bool, err error) {
 	p := t.path(name)
 	if c, ok := coreOf(p); ok {
-		err := c.store.caller().pages(t.ctx, ListRequest{Prefix: c.key, Shallow: true}, func(page Page) (bool, error) {
+		err := c.store.client().lister.Pages(t.ctx, history.Query{Prefix: c.key, Shallow: true}, func(page history.Page) (bool, error) {
 			found = slices.Contains(page.Folders, c.prefix()) ||
-				slices.ContainsFunc(page.Entries, func(e Entry) bool { return e.Key == c.prefix() })
+				slices.ContainsFunc(page.Entries, func(e entry) bool { return e.Key == c.prefix() })
 			return !found, nil
 		})
 		return found, c.fail("list", err)

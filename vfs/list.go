@@ -6,31 +6,36 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+
+	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/retry"
+	"github.com/versofs/versofs/vfs/internal/history"
 )
 
 // maxListed is the most paths that ReadDir and ReadTree hold in memory.
 const maxListed = 10_000_000
 
 func errTooManyListed() error {
-	return fmt.Errorf("it has more than %d entries; stream them with Walk", maxListed)
+	return errs.HintOption(fmt.Errorf("it has more than %d entries", maxListed), "Walk", "stream them with Walk")
 }
 
 // ReadDir implements [Path].
 func (c Core) ReadDir(ctx context.Context) ([]Path, error) {
-	return c.readPaths(ctx, ListRequest{Prefix: c.prefix(), Shallow: true})
+	return get(ctx, "list", c, func(ctx context.Context) ([]Path, error) { return c.readPaths(ctx, true) })
 }
 
 // ReadTree implements [Path].
 func (c Core) ReadTree(ctx context.Context) ([]Path, error) {
-	return c.readPaths(ctx, ListRequest{Prefix: c.prefix()})
+	return get(ctx, "list", c, func(ctx context.Context) ([]Path, error) { return c.readPaths(ctx, false) })
 }
 
-func (c Core) readPaths(ctx context.Context, req ListRequest) ([]Path, error) {
+func (c Core) readPaths(ctx context.Context, shallow bool) ([]Path, error) {
 	if c.err != nil {
-		return nil, c.fail("list", c.err)
+		return nil, c.err
 	}
+	req := history.Query{Prefix: c.prefix(), Shallow: shallow}
 	var keys []string
-	err := c.store.caller().pages(ctx, req, func(page Page) (bool, error) {
+	err := c.store.client().lister.Pages(ctx, req, func(page history.Page) (bool, error) {
 		keys = append(keys, page.Folders...)
 		for _, e := range page.Entries {
 			if req.Shallow || !isFolderKey(e.Key) {
@@ -43,7 +48,7 @@ func (c Core) readPaths(ctx context.Context, req ListRequest) ([]Path, error) {
 		return true, nil
 	})
 	if err != nil {
-		return nil, c.fail("list", err)
+		return nil, err
 	}
 	slices.Sort(keys)
 	paths := make([]Path, 0, len(keys))
@@ -80,7 +85,8 @@ func (c Core) walk(ctx context.Context, fn func(Path, Info) error) error {
 		return c.fail("list", c.err)
 	}
 	var stopped error
-	err := c.store.caller().pages(ctx, ListRequest{Prefix: c.prefix()}, func(page Page) (bool, error) {
+	ctx, end := retry.Observe(ctx, "list", c.String())
+	err := c.store.client().lister.Pages(ctx, history.Query{Prefix: c.prefix()}, func(page history.Page) (bool, error) {
 		for _, e := range page.Entries {
 			if err := ctx.Err(); err != nil {
 				return false, err
@@ -92,13 +98,13 @@ func (c Core) walk(ctx context.Context, fn func(Path, Info) error) error {
 			if c.store.traits.Versioned {
 				e.VersionID = ""
 			}
-			if stopped = fn(c.store.path(e.Key), e.info()); stopped != nil {
+			if stopped = fn(c.store.path(e.Key), infoOf(e)); stopped != nil {
 				return false, nil
 			}
 		}
 		return true, nil
 	})
-	if stopped != nil {
+	if end(err); stopped != nil {
 		return stopped
 	}
 	return c.fail("list", err)

@@ -1,11 +1,13 @@
 package vfs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/options"
 )
 
 // LockMode says who can lift a retention period. It is empty where there is
@@ -42,29 +44,30 @@ func checkRetention(mode LockMode, until time.Time) error {
 // HasLocks reports whether versions in p's store can be locked. It fails if
 // the caller may not know.
 func HasLocks(ctx context.Context, p Path) (bool, error) {
-	c, err := storePath(p)
-	if err != nil {
-		return false, opError("read lock settings", p.String(), err)
-	}
-	locker, ok := c.store.backend.(Locker)
-	if !ok {
+	return get(ctx, "read lock settings", p, func(ctx context.Context) (bool, error) {
+		c, err := storePath(p)
+		if err != nil {
+			return false, err
+		}
+		if locker, ok := c.store.backend.(Locker); ok {
+			return call(ctx, c.store, "HasLocks", locker.HasLocks)
+		}
 		return false, nil
-	}
-	has, err := call(ctx, c.store.caller(), locker.HasLocks)
-	return has, c.fail("read lock settings", err)
+	})
 }
 
 // ReadLock returns the lock of one version of a file, or of the current version
 // if versionID is empty.
 func ReadLock(ctx context.Context, p Path, versionID string) (Lock, error) {
-	c, locker, versionID, err := lockTarget(p, versionID)
-	if err != nil {
-		return Lock{}, opError("read lock", p.String(), err)
-	}
-	lock, err := call(ctx, c.store.caller(), func(ctx context.Context) (Lock, error) {
-		return locker.ReadLock(ctx, StatRequest{Key: c.key, VersionID: versionID})
+	return get(ctx, "read lock", p, func(ctx context.Context) (Lock, error) {
+		c, locker, id, err := lockTarget(p, versionID)
+		if err != nil {
+			return Lock{}, err
+		}
+		return call(ctx, c.store, "ReadLock", func(ctx context.Context) (Lock, error) {
+			return locker.ReadLock(ctx, StatRequest{Key: c.key, VersionID: id})
+		})
 	})
-	return lock, c.fail("read lock", err)
 }
 
 // SetRetention sets or extends the retention period of one version of a file,
@@ -72,24 +75,22 @@ func ReadLock(ctx context.Context, p Path, versionID string) (Lock, error) {
 // [ErrLocked], unless it is in [Governance] mode and [WithBypassGovernance] is
 // given. With [WithDryRun] it only checks its arguments.
 func SetRetention(ctx context.Context, p Path, versionID string, mode LockMode, until time.Time, opts ...SweepOption) error {
-	o, err := sweepOptions(opts, 0)
-	if o.Filter != nil {
-		err = errs.Invalid("WithFilter does not apply to this operation")
-	}
-	if err = errors.Join(err, checkRetention(mode, until)); err == nil {
-		_, _, _, err = lockTarget(p, versionID)
-	}
-	if err != nil || o.DryRun {
-		return opError("set retention", p.String(), err)
-	}
-	req := LockRequest{VersionID: versionID, Mode: mode, RetainUntil: until, BypassGovernance: o.BypassGovernance}
-	return opError("set retention", p.String(), setLock(ctx, p, req))
+	_, err := operate(ctx, options.SetRetention, p, opts, func(ctx context.Context, _ Core, r *recorder) error {
+		_, _, _, err := lockTarget(p, versionID)
+		if err = cmp.Or(checkRetention(mode, until), err); err != nil || r.opts.DryRun {
+			return err
+		}
+		return setLock(ctx, p, LockRequest{VersionID: versionID, Mode: mode, RetainUntil: until, BypassGovernance: r.opts.BypassGovernance})
+	})
+	return err
 }
 
 // SetLegalHold sets or releases the legal hold on one version of a file, or on
 // the current version if versionID is empty.
 func SetLegalHold(ctx context.Context, p Path, versionID string, on bool) error {
-	return opError("set legal hold", p.String(), setLock(ctx, p, LockRequest{VersionID: versionID, LegalHold: &on}))
+	return run(ctx, "set legal hold", p, func(ctx context.Context) error {
+		return setLock(ctx, p, LockRequest{VersionID: versionID, LegalHold: &on})
+	})
 }
 
 func setLock(ctx context.Context, p Path, req LockRequest) error {
@@ -98,10 +99,9 @@ func setLock(ctx context.Context, p Path, req LockRequest) error {
 		return err
 	}
 	req.Key, req.VersionID = c.key, id
-	calls := c.store.caller()
-	err = calls.do(ctx, func(ctx context.Context, _ func()) error { return locker.SetLock(ctx, req) })
+	_, err = call(ctx, c.store, "SetLock", func(ctx context.Context) (struct{}, error) { return struct{}{}, locker.SetLock(ctx, req) })
 	if errors.Is(err, ErrLocked) {
-		return calls.explain(ctx, Entry{Key: c.key, VersionID: id}, err)
+		return c.store.client().explain(ctx, entry{Key: c.key, VersionID: id}, err)
 	}
 	return err
 }

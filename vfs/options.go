@@ -106,14 +106,3 @@ func WithLegalHold() WriteOption {
 func WithIfUnchanged(info Info) WriteOption {
 	return func(o *WriteOptions) { o.IfUnchanged = &info }
 }
-
-// applyOptions collects options, skipping nil ones.
-func applyOptions[T any, O ~func(*T)](opts []O) T {
-	var set T
-	for _, opt := range opts {
-		if opt != nil {
-			opt(&set)
-		}
-	}
-	return set
-}

@@ -2,22 +2,23 @@ package vfs
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"hash/maphash"
+	"iter"
 	"slices"
-	"time"
+	"strings"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/options"
+	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/internal/sweep"
 )
-
-// maxPasses bounds how often a tree is swept.
-const maxPasses = 6
 
 // RemoveAllVersions implements [Path].
 func (c Core) RemoveAllVersions(ctx context.Context) error {
 	if !c.store.traits.Versioned {
 		// Not Purge, whose listing would need a further permission.
-		return c.fail("purge", c.remove(ctx))
+		return run(ctx, "purge", c, c.remove)
 	}
 	_, err := Purge(ctx, c.store.wrap(c))
 	return err
@@ -27,8 +28,11 @@ func (c Core) RemoveAllVersions(ctx context.Context) error {
 // version and delete marker of one file. A version written after its listing is
 // spared. It takes [WithOnlyDeleted].
 func Purge(ctx context.Context, p Path, opts ...SweepOption) (Report, error) {
-	return operate(ctx, "purge", p, opts, takesOnlyDeleted, func(ctx context.Context, c Core, book *ledger) error {
-		return sweepFile(ctx, c, book, defaultWindow, &purger{})
+	return operate(ctx, options.Purge, p, opts, func(ctx context.Context, c Core, r *recorder) error {
+		if err := c.checkFile(); err != nil {
+			return err
+		}
+		return r.sweep(DeleteRequest{Permanent: true}).File(ctx, c.key, r.purge())
 	})
 }
 
@@ -38,103 +42,100 @@ func Purge(ctx context.Context, p Path, opts ...SweepOption) (Report, error) {
 // Servers can skip keys, so unless something was refused it ends by listing the
 // tree again, and purges what that shows. Files written meanwhile may go too.
 func PurgeTree(ctx context.Context, p Path, opts ...SweepOption) (Report, error) {
-	return operate(ctx, "purge", p, opts, takesOnlyDeleted, func(ctx context.Context, c Core, book *ledger) error {
-		return emptyTree(ctx, c, book, true)
+	return operate(ctx, options.Purge, p, opts, func(ctx context.Context, c Core, r *recorder) error {
+		return r.empty(ctx, c, true)
 	})
 }
 
-// emptyTree sweeps a tree until a pass finds nothing that was there at the start.
-func emptyTree(ctx context.Context, c Core, book *ledger, permanent bool) error {
-	found := finds{seed: maphash.MakeSeed(), start: time.Now(), first: true}
-	for pass := 1; ; pass++ {
-		before := found.sum
-		found.count, found.sum = 0, 0
-		err := sweepTree(ctx, c, book, permanent, defaultWindow, func() judge { return &purger{found: &found} })
-		switch {
-		case err != nil || found.count == 0 || book.opts.DryRun || book.snapshot().Err() != nil:
+func (r *recorder) purge() sweep.Purge {
+	return sweep.Purge{OnlyDeleted: r.opts.OnlyDeleted, DeletedFor: r.opts.DeletedFor}
+}
+
+func (r *recorder) empty(ctx context.Context, c Core, permanent bool) error {
+	if err := r.checkTree(c); err != nil {
+		return err
+	}
+	return r.sweep(DeleteRequest{Permanent: permanent, Tree: c.prefix()}).Empty(ctx, c.prefix(), r.purge())
+}
+
+// PurgeVersion deletes one version or delete marker of a file, for good. If the
+// file has no such entry it fails with [fs.ErrNotExist].
+//
+// Removing the current entry while older ones exist changes what readers see,
+// so it fails with [ErrConflict] unless [WithExposeOlder] is given.
+func PurgeVersion(ctx context.Context, p Path, id string, opts ...SweepOption) (Report, error) {
+	return operate(ctx, options.PurgeVersion, p, opts, func(ctx context.Context, c Core, r *recorder) error {
+		_, err := c.store.backendID(id)
+		if id == "" {
+			err = errEmptyID()
+		}
+		if err = errors.Join(c.checkFile(), err); err != nil {
 			return err
-		case found.sum == before:
-			return fmt.Errorf("the store reports %d entries as deleted, and still lists them", found.count)
-		case pass == maxPasses:
-			return errs.New(ErrConflict, "each of %d passes found more to delete; run it again", pass)
 		}
-		found.first, book.again = false, true
-	}
-}
-
-// finds sums up the entries that one pass over a tree selected. Those written
-// since the first pass do not count, or a busy tree would never be done.
-type finds struct {
-	seed  maphash.Seed
-	first bool
-	// start is the later of our clock and the store's, as far as the first pass
-	// showed it.
-	start time.Time
-	count int
-	sum   uint64
-}
-
-func (f *finds) add(e Entry, when time.Time) {
-	if f.first {
-		f.start = later(f.start, when)
-	}
-	if !when.After(f.start) {
-		f.count++
-		// The time tells apart the writes that share the null ID.
-		f.sum += maphash.Comparable(f.seed, [2]string{e.Key, e.VersionID}) ^ maphash.Comparable(f.seed, e.ModTime.UnixNano())
-	}
-}
-
-// purger is the judge that deletes a whole history, its head last.
-type purger struct {
-	found *finds // nil for a single file
-
-	spared    bool
-	deletedAt time.Time
-	heads     []Entry
-}
-
-func (p *purger) start(s *sweep, f *job, ch chunk) {
-	*p = purger{found: p.found, deletedAt: f.head.Replaced}
-	if !s.opts.OnlyDeleted {
-		return
-	}
-	if f.head.DeleteMarker {
-		p.deletedAt = f.head.ModTime
-	}
-	tooRecent := s.opts.DeletedFor > 0 && (p.deletedAt.IsZero() || s.opts.Now.Sub(p.deletedAt) < s.opts.DeletedFor)
-	p.spared = ch.unclear || f.head.Current && !f.head.DeleteMarker || tooRecent
-	f.guardNull = true
-}
-
-func (p *purger) take(s *sweep, f *job, ch chunk) {
-	if p.spared {
-		s.keep(f, ch.entries...)
-		return
-	}
-	for i, e := range ch.entries {
-		if s.opts.OnlyDeleted && e.Current && !e.DeleteMarker {
-			s.keep(f, e)
-			f.blocked = Kept
-			continue
+		target := sweep.Choice{Exposes: r.opts.ExposeOlder}
+		var isHead, others bool
+		_, err = r.calls.lister.File(ctx, c.key, 0, history.Window, func(ch *history.Chunk) error {
+			others = others || ch.Incomplete || ch.Offset+len(ch.Entries) > 1
+			i := slices.IndexFunc(ch.Entries, func(e entry) bool { return e.VersionID == id })
+			if i < 0 {
+				return r.calls.lister.Check(ch, history.OrderUnknown)
+			}
+			target.Entry, target.Position, target.Oldest, isHead = ch.Entries[i], ch.Offset+i+1, ch.Whole(), ch.IsHead(i)
+			return history.ErrStop
+		})
+		switch {
+		case err == nil:
+			return errNothingStored()
+		case !errors.Is(err, history.ErrStop):
+			return err
+		case isHead && others && !target.Exposes:
+			return errs.HintOption(fmt.Errorf("version %s: %w", errs.Quote(id), sweep.ErrOlderExist), "WithExposeOlder", "if that is meant, give WithExposeOlder")
 		}
-		if p.found != nil {
-			p.found.add(e, later(e.ModTime, p.deletedAt))
+		return r.sweep(DeleteRequest{Permanent: true}).Run(ctx, func(_ context.Context, feed *sweep.Feed) error { return feed.Choose(target) })
+	})
+}
+
+// PurgeVersions deletes exactly the given versions, for good, in shared batches
+// and without listing their tree again. They come from [Versions] or
+// [TreeVersions] on root or a path joined to it, with each file's together and
+// in the order listed. Any other version ends the call. The error then matches
+// [fs.ErrInvalid], unless earlier versions have been deleted by then.
+//
+// A file's current entry goes last. If older entries were not given, it fails
+// with [ErrConflict] instead.
+//
+// A current [NullVersion] is deleted as Remove would. On S3 that includes
+// whatever has been written under its name since, so list shortly before.
+func PurgeVersions(ctx context.Context, root Path, versions iter.Seq[Version], opts ...SweepOption) (Report, error) {
+	return operate(ctx, options.PurgeVersions, root, opts, func(ctx context.Context, c Core, r *recorder) error {
+		var foreign error
+		err := r.sweep(DeleteRequest{Permanent: true, Tree: c.prefix()}).Run(ctx, func(_ context.Context, feed *sweep.Feed) error {
+			for v := range versions {
+				var key string
+				if key, foreign = c.keyOf(v); foreign != nil {
+					return foreign
+				}
+				if err := feed.Choose(sweep.Choice{Entry: v.entry(key), Position: int(v.position), Oldest: v.oldest}); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+		if foreign != nil && errors.Is(err, foreign) && r.budget.Requests() > 0 && !r.opts.DryRun {
+			return errors.New(foreign.Error() + ", and the versions before it may have been deleted")
 		}
-		if e.Current || ch.first && i == 0 && s.calls.traits.Markers {
-			p.heads = append(p.heads, e)
-		} else {
-			s.drop(f, e)
-		}
+		return err
+	})
+}
+
+// keyOf returns the key of a listed version at or below c.
+func (c Core) keyOf(v Version) (string, error) {
+	at, ok := coreOf(v.Path)
+	switch {
+	case !ok || v.position == 0 || v.ID == "":
+		return "", errs.Invalid("version %q did not come from a listing", v.ID)
+	case at.store != c.store || at.key != c.key && !strings.HasPrefix(at.key, c.prefix()):
+		return "", errs.Invalid("%s was not listed from this path", errs.Quote(at.String()))
 	}
-	if !ch.last {
-		return
-	}
-	// If it is unclear which entry is current, the candidates go oldest first.
-	slices.Reverse(p.heads)
-	slices.SortStableFunc(p.heads, func(a, b Entry) int { return a.ModTime.Compare(b.ModTime) })
-	f.held = slices.Collect(slices.Chunk(p.heads, 1))
-	if s.template.Permanent && (ch.partial || ch.gaps || ch.unclear) {
-		f.relist = deleteOlder
-	}
+	return at.key, nil
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/options"
 	"github.com/versofs/versofs/internal/retry"
 )
 
@@ -19,14 +20,16 @@ const maxReadFile = min(4<<30, math.MaxInt)
 
 // Stat implements [Path].
 func (c Core) Stat(ctx context.Context) (Info, error) {
-	if err := c.checkFile(); err != nil {
-		return Info{}, c.fail("stat", err)
-	}
-	info, err := c.store.caller().stat(ctx, c.key, "")
-	if err != nil {
-		return Info{}, c.fail("stat", err)
-	}
-	return c.store.publicInfo(info), nil
+	return get(ctx, "stat", c, func(ctx context.Context) (Info, error) {
+		if err := c.checkFile(); err != nil {
+			return Info{}, err
+		}
+		info, err := c.store.stat(ctx, c.key, "")
+		if err != nil {
+			return Info{}, err
+		}
+		return c.store.publicInfo(info), nil
+	})
 }
 
 // publicInfo is a backend's Info as callers see it.
@@ -44,30 +47,33 @@ func (s *store) publicInfo(info Info) Info {
 
 // Open implements [Path].
 func (c Core) Open(ctx context.Context, opts ...ReadOption) (File, error) {
-	o := applyOptions(opts)
+	return get(ctx, "open", c, func(ctx context.Context) (File, error) { return c.open(ctx, options.Collect(opts)) })
+}
+
+func (c Core) open(ctx context.Context, o ReadOptions) (File, error) {
 	id, err := c.store.backendID(o.VersionID)
 	if o.Offset < 0 || o.Length < 0 {
 		o.err = errs.Invalid("the range at offset %d is negative", o.Offset)
 	}
 	if err = errors.Join(c.checkFile(), o.err, err); err != nil {
-		return nil, c.fail("open", err)
+		return nil, err
 	}
-	f := &file{ctx: ctx, path: c, calls: c.store.caller(), req: ReadRequest{Key: c.key}}
+	f := &file{ctx: ctx, path: c, req: ReadRequest{Key: c.key}}
 	f.req.VersionID, f.req.Offset = id, o.Offset
 	if o.Length <= math.MaxInt64-o.Offset {
 		f.req.Length = o.Length
 	}
 	if o.none {
-		f.info, err = f.calls.stat(ctx, c.key, id)
+		f.info, err = f.path.store.stat(ctx, c.key, id)
 		f.err = io.EOF
 	} else {
-		err = f.calls.link.Repeat(ctx, func() (err error) {
+		err = f.path.store.link.Repeat(ctx, func() (err error) {
 			f.info, err = f.connect()
 			return err
 		})
 	}
 	if err != nil {
-		return nil, c.fail("open", err)
+		return nil, err
 	}
 	f.left = max(f.info.Size-o.Offset, 0)
 	if o.Length > 0 {
@@ -119,10 +125,9 @@ func readWhole(ctx context.Context, p readable) ([]byte, error) {
 
 // file reads one version, and resumes a transfer that is cut or stalls.
 type file struct {
-	ctx   context.Context
-	path  Core
-	calls *caller
-	info  Info
+	ctx  context.Context
+	path Core
+	info Info
 
 	req   ReadRequest // what is still to be read
 	left  int64
@@ -136,8 +141,8 @@ func (f *file) Info() Info { return f.path.store.publicInfo(f.info) }
 func (f *file) connect() (info Info, err error) {
 	f.watch = retry.NewWatch(f.ctx)
 	err = f.watch.During(func() error {
-		return f.calls.request(f.watch.Context(), "Read", func(ctx context.Context) (err error) {
-			f.body, info, err = f.calls.backend.Read(ctx, f.req)
+		return f.path.store.request(f.watch.Context(), "Read", func(ctx context.Context) (err error) {
+			f.body, info, err = f.path.store.backend.Read(ctx, f.req)
 			return err
 		})
 	})
@@ -162,7 +167,7 @@ func (f *file) Read(p []byte) (int, error) {
 	}
 	var n int
 	var end bool
-	err := f.calls.link.Repeat(f.ctx, func() (err error) {
+	err := f.path.store.link.Repeat(f.ctx, func() (err error) {
 		n, end, err = f.readOnce(p)
 		return err
 	})

@@ -6,27 +6,29 @@ import (
 	"fmt"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/options"
 )
 
 // Remove implements [Path].
 func (c Core) Remove(ctx context.Context) error {
-	err := c.remove(ctx)
-	if errs.IsNotExist(err) {
+	return run(ctx, "remove", c, func(ctx context.Context) error {
+		if err := c.remove(ctx); !errs.IsNotExist(err) {
+			return err
+		}
 		return nil
-	}
-	return c.fail("remove", err)
+	})
 }
 
 func (c Core) remove(ctx context.Context) error {
 	if err := c.checkFile(); err != nil {
 		return err
 	}
-	calls, entry, attempts := c.store.caller(), Entry{Key: c.key}, 0
-	err := calls.do(ctx, func(ctx context.Context, _ func()) error {
+	calls, attempts := c.store.client(), 0
+	err := calls.link.Do(ctx, func(ctx context.Context, _ func()) error {
 		attempts++
-		unconfirmed, err := calls.deleteOne(ctx, DeleteRequest{Entries: []Entry{entry}})
+		unconfirmed, err := calls.deleteOne(ctx, DeleteRequest{Entries: []Entry{{Key: c.key}}})
 		if unconfirmed {
-			if _, err := c.store.backend.Stat(ctx, StatRequest{Key: c.key}); !errs.IsNotExist(err) {
+			if _, err := calls.lister.Current(ctx, c.key); !errs.IsNotExist(err) {
 				return errors.Join(errors.New("the store did not confirm the delete"), err)
 			}
 		}
@@ -35,13 +37,13 @@ func (c Core) remove(ctx context.Context) error {
 	if err == nil || errs.IsNotExist(err) && attempts > 1 {
 		return nil // an attempt whose reply was lost may have removed it
 	}
-	return calls.explainRemove(ctx, entry, err)
+	return calls.explainRemove(ctx, entry{Key: c.key}, err)
 }
 
 // deleteOne makes one attempt at a request for one entry. unconfirmed says that
 // the store neither refused the delete nor confirmed it.
-func (c *caller) deleteOne(ctx context.Context, req DeleteRequest) (unconfirmed bool, err error) {
-	results, err := c.backend.Delete(ctx, req)
+func (c *client) deleteOne(ctx context.Context, req DeleteRequest) (unconfirmed bool, err error) {
+	results, err := request(ctx, c.store, "Delete", c.backend.Delete, req)
 	switch {
 	case err != nil:
 		return false, err
@@ -53,7 +55,7 @@ func (c *caller) deleteOne(ctx context.Context, req DeleteRequest) (unconfirmed 
 
 // explainRemove is explain for a delete that keeps history. A delete marker can
 // be put over any lock, so there a denial is just that.
-func (c *caller) explainRemove(ctx context.Context, e Entry, refusal error) error {
+func (c *client) explainRemove(ctx context.Context, e entry, refusal error) error {
 	if c.traits.Markers && !errors.Is(refusal, ErrLocked) {
 		return refusal
 	}
@@ -69,7 +71,7 @@ func (c Core) RemoveAll(ctx context.Context) error {
 // RemoveTree is [Path.RemoveAll] with options and a report. The files' history
 // stays where the store keeps one.
 func RemoveTree(ctx context.Context, p Path, opts ...SweepOption) (Report, error) {
-	return operate(ctx, "remove", p, opts, 0, func(ctx context.Context, c Core, book *ledger) error {
-		return emptyTree(ctx, c, book, false)
+	return operate(ctx, options.Remove, p, opts, func(ctx context.Context, c Core, r *recorder) error {
+		return r.empty(ctx, c, false)
 	})
 }

@@ -3,6 +3,7 @@ package vfs
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -36,7 +37,7 @@ type Report struct {
 	FirstUnlock time.Time `json:"firstUnlock,omitzero"`
 	LastUnlock  time.Time `json:"lastUnlock,omitzero"`
 
-	// Requests counts the calls made on the store, retries included.
+	// Requests counts the requests sent to the store, retries included.
 	Requests int64 `json:"requests"`
 }
 
@@ -81,10 +82,11 @@ type Event struct {
 	Err error
 }
 
-// Add adds another operation's report to r.
+// Add adds another operation's report to r. The sum is Versioned only if both
+// are; an empty report does not count.
 func (r *Report) Add(other Report) {
+	r.Versioned = (r.Versioned || other.Versioned) && (r.Versioned || r.empty()) && (other.Versioned || other.empty())
 	r.DryRun = r.DryRun || other.DryRun
-	r.Versioned = r.Versioned || other.Versioned
 	if r.Caveat == "" {
 		r.Caveat = other.Caveat
 	}
@@ -111,9 +113,13 @@ func (r Report) Err() error {
 	return &refusals{locked: locked, failed: failed, sample: r.Failures}
 }
 
+func (r *Report) empty() bool {
+	return r.Requests == 0 && r.Removed.plus(r.Restored).plus(r.Kept).plus(r.Locked).plus(r.Failed) == Tally{}
+}
+
 func (t Tally) entries() int64 { return t.Versions + t.Markers }
 
-func (t *Tally) count(e Entry) {
+func (t *Tally) count(e entry) {
 	if e.DeleteMarker {
 		t.Markers++
 	} else {
@@ -144,6 +150,10 @@ func (r *Report) tally(o Outcome) *Tally {
 }
 
 func (r *Report) sample(f Failure) {
+	if errors.Is(f.Err, ErrLockLifted) {
+		r.Failures = slices.Insert(r.Failures[:min(len(r.Failures), maxFailures-1)], 0, f)
+		return
+	}
 	if len(r.Failures) < maxFailures {
 		r.Failures = append(r.Failures, f)
 		return
@@ -180,6 +190,9 @@ func (e *refusals) Error() string {
 	for _, f := range e.sample {
 		if f.Locked == (e.failed == 0) {
 			first = f.Message
+			if f.Err != nil {
+				first = f.Err.Error() // the hint follows the whole error
+			}
 			break
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/options"
 )
 
 // clockSlack is how far a store's clock, from which a caller may have taken a
@@ -24,11 +25,11 @@ const clockSlack = time.Minute
 // alone, and fails with [ErrChanged]. On a plain store they fail with
 // [errors.ErrUnsupported].
 func Restore(ctx context.Context, p Path, id string, opts ...SweepOption) (Report, error) {
-	return restoring(ctx, "restore", p, opts, 0, func(ctx context.Context, c Core, r *restorer) error {
+	return restoring(ctx, options.Restore, p, opts, func(ctx context.Context, c Core, r *restorer) error {
 		if id == "" {
 			return errEmptyID()
 		}
-		r.want = func(e Entry) bool { return e.VersionID == id }
+		r.want = func(e entry) bool { return e.VersionID == id }
 		r.decide = func(t timeline) (remedy, error) {
 			if t.found.VersionID == t.head.VersionID && t.live() {
 				return leave, nil
@@ -59,14 +60,18 @@ func Restore(ctx context.Context, p Path, id string, opts ...SweepOption) (Repor
 // before the time fails there with [errors.ErrUnsupported]; to have those files
 // back all the same, call [UndeleteTree] first.
 func RestoreTree(ctx context.Context, p Path, at time.Time, opts ...SweepOption) (Report, error) {
-	return restoring(ctx, "restore", p, opts, takesRemoveNewer, func(ctx context.Context, c Core, r *restorer) error {
+	return restoring(ctx, options.RestoreTree, p, opts, func(ctx context.Context, c Core, r *restorer) error {
+		now := r.opts.Now
+		if now.IsZero() {
+			now = time.Now()
+		}
 		switch {
 		case at.IsZero():
 			return errs.Invalid("the time to restore is not set")
-		case at.After(r.opts.Now.Add(clockSlack)):
+		case at.After(now.Add(clockSlack)):
 			return errs.Invalid("the time to restore, %s, is in the future", at.Format(time.RFC3339))
 		}
-		r.want = writtenBy(at)
+		r.want, r.byTime = writtenBy(at), true
 		r.decide = func(t timeline) (remedy, error) {
 			existed, err := t.existedAt(at, r.calls.traits.Markers)
 			switch {
@@ -82,8 +87,8 @@ func RestoreTree(ctx context.Context, p Path, at time.Time, opts ...SweepOption)
 }
 
 // restoring runs an operation that adds to history.
-func restoring(ctx context.Context, op string, p Path, opts []SweepOption, takes extras, run func(context.Context, Core, *restorer) error) (Report, error) {
-	report, err := operate(ctx, op, p, opts, takes, func(ctx context.Context, c Core, book *ledger) error {
+func restoring(ctx context.Context, op options.Operation, p Path, opts []SweepOption, run func(context.Context, Core, *restorer) error) (Report, error) {
+	report, err := operate(ctx, op, p, opts, func(ctx context.Context, c Core, r *recorder) error {
 		if !c.store.traits.Versioned {
 			return errPlainStore()
 		}
@@ -91,7 +96,7 @@ func restoring(ctx context.Context, op string, p Path, opts []SweepOption, takes
 		if !ok {
 			return errs.New(errors.ErrUnsupported, "this store cannot copy a version")
 		}
-		return run(ctx, c, &restorer{ledger: book, copier: copier})
+		return run(ctx, c, &restorer{recorder: r, copier: copier})
 	})
 	report.Caveat = "" // it is about permanent deletes
 	return report, err

@@ -9,13 +9,14 @@ import (
 	"maps"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/retry"
 )
 
 // originMark names, in a copy's metadata, the version that it was made from.
 // Where a copy gets another checksum than its source, only that shows them equal.
 const originMark = reservedMetadata + "origin"
 
-func origin(e Entry) string {
+func origin(e entry) string {
 	name := e.Key + "\x00" + e.VersionID
 	if e.VersionID == NullVersion {
 		name += "\x00" + e.ETag
@@ -25,7 +26,7 @@ func origin(e Entry) string {
 }
 
 // matches reports whether a file has the bytes, content type and metadata of a version.
-func (r *restorer) matches(ctx context.Context, t timeline, version Entry) (bool, error) {
+func (r *restorer) matches(ctx context.Context, t timeline, version entry) (bool, error) {
 	if !t.live() || t.head.Size != version.Size {
 		return false, nil
 	}
@@ -49,14 +50,14 @@ func (r *restorer) matches(ctx context.Context, t timeline, version Entry) (bool
 }
 
 // copy makes a version current, if the file is still as t shows it.
-func (r *restorer) copy(ctx context.Context, t timeline, from Entry) error {
-	req := CopyRequest{From: from, IfAbsent: !t.live(), Marks: map[string]string{originMark: origin(from)}}
+func (r *restorer) copy(ctx context.Context, t timeline, from entry) error {
+	req := CopyRequest{From: Entry(from), IfAbsent: !t.live(), Marks: map[string]string{originMark: origin(from)}}
 	if t.live() {
-		head := t.head.info()
+		head := infoOf(t.head)
 		req.IfUnchanged = &head
 	}
 	attempts := 0
-	err := r.calls.do(ctx, func(ctx context.Context, moved func()) error {
+	err := r.calls.link.Do(ctx, func(ctx context.Context, moved func()) error {
 		// On S3 a copy can have the ETag of what it replaced, so the condition would
 		// not stop a second one.
 		if attempts++; attempts > 1 && r.calls.traits.Markers {
@@ -65,7 +66,7 @@ func (r *restorer) copy(ctx context.Context, t timeline, from Entry) error {
 			}
 		}
 		req.Progress = moved
-		return r.copier.Copy(ctx, req)
+		return r.calls.request(ctx, "Copy", func(ctx context.Context) error { return r.copier.Copy(ctx, req) })
 	})
 	if errs.IsKind(err, fs.ErrExist) || errs.IsNotExist(err) || errors.Is(err, ErrConflict) {
 		// It may have met the copy whose reply was lost, or another restore's.
@@ -81,9 +82,9 @@ func (r *restorer) copy(ctx context.Context, t timeline, from Entry) error {
 
 // landed lists a file again, and reports whether a copy of a version has become
 // current. Any other change is an error.
-func (r *restorer) landed(ctx context.Context, before timeline, from Entry) (bool, error) {
+func (r *restorer) landed(ctx context.Context, before timeline, from entry) (bool, error) {
 	now, err := r.calls.timeline(ctx, before.key, holdsData)
-	if err != nil || now.head.same(before.head) && now.live() == before.live() {
+	if err != nil || now.head.Same(before.head) && now.live() == before.live() {
 		return false, err
 	}
 	same, err := r.matches(ctx, now, from)
@@ -99,17 +100,20 @@ func errWrittenMeanwhile() error {
 
 // hide removes a file softly, if head is still its current version. Some servers
 // ignore a delete's condition, so each attempt looks first, and none is batched.
-func (r *restorer) hide(ctx context.Context, head Entry) error {
-	err := r.calls.do(ctx, func(ctx context.Context, moved func()) error {
-		now, err := r.calls.stat(ctx, head.Key, "")
+func (r *restorer) hide(ctx context.Context, head entry) error {
+	attempt := func(ctx context.Context) error {
+		// Both turns under the rate cap are taken first, so that the delete follows at once.
+		if err := retry.Wait(ctx, 2); err != nil {
+			return err
+		}
+		now, err := r.calls.stat(retry.Prepaid(ctx), head.Key, "")
 		switch {
 		case err != nil:
 			return err
 		case now.ETag != head.ETag || orNull(now.VersionID) != head.VersionID:
 			return errWrittenMeanwhile()
 		}
-		moved()
-		unconfirmed, err := r.calls.deleteOne(ctx, DeleteRequest{Entries: []Entry{head}, IfUnchanged: true})
+		unconfirmed, err := r.calls.deleteOne(retry.Prepaid(ctx), DeleteRequest{Entries: []Entry{Entry(head)}, IfUnchanged: true})
 		if unconfirmed {
 			if _, err := r.calls.stat(ctx, head.Key, ""); err != nil {
 				return err
@@ -117,7 +121,8 @@ func (r *restorer) hide(ctx context.Context, head Entry) error {
 			return errors.New("the store did not confirm the delete")
 		}
 		return err
-	})
+	}
+	err := r.calls.link.Do(ctx, func(ctx context.Context, _ func()) error { return retry.Hold(ctx, attempt) })
 	if errs.IsNotExist(err) {
 		return nil
 	}

@@ -7,6 +7,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/internal/sweep"
 )
 
 // remedy is what is to be done about one file.
@@ -20,9 +22,11 @@ const (
 
 // restorer carries out one restore or undelete.
 type restorer struct {
-	*ledger
+	*recorder
 	copier Copier
 	want   wanted
+	// byTime says that want goes by times, so that they must agree with the order.
+	byTime bool
 	// decide does no I/O. With an error, the file fails.
 	decide func(timeline) (remedy, error)
 }
@@ -43,7 +47,6 @@ func (r *restorer) file(ctx context.Context, c Core, check func(timeline) error)
 		r.settle(t.head, Kept, nil)
 		return nil
 	}
-	t.partial = false // another listing would show no more
 	return r.mend(ctx, t)
 }
 
@@ -56,7 +59,7 @@ func (r *restorer) tree(ctx context.Context, c Core) error {
 	running, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	var workers errgroup.Group
-	workers.SetLimit(r.opts.Concurrency)
+	workers.SetLimit(r.budget.Concurrency())
 	visit := func(t timeline) error {
 		if isFolderKey(t.key) {
 			return nil
@@ -69,16 +72,16 @@ func (r *restorer) tree(ctx context.Context, c Core) error {
 			if err := r.mend(running, t); err != nil {
 				abort(err)
 			}
-			r.progress()
+			r.Progress()
 			return nil
 		})
 		return running.Err()
 	}
-	req := ListRequest{Prefix: c.prefix(), Versions: true}
+	q := history.Query{Prefix: c.prefix(), Versions: true}
 	// Copies are the slow part. More listers would only hold more pages, for longer.
-	listers := (r.opts.Concurrency + 7) / 8
-	err := r.calls.scanSplit(running, req, listers, func(ctx context.Context) *scanner {
-		return &scanner{ctx: ctx, calls: r.calls, emit: r.withProgress(r.calls.timelines(r.want, visit)), window: defaultWindow}
+	listers := (r.budget.Concurrency() + 7) / 8
+	err := r.calls.lister.Split(running, q, listers, history.Window, func() func(*history.Chunk) error {
+		return r.withProgress(r.calls.timelines(r.want, visit))
 	})
 	_ = workers.Wait() // they report through abort
 	switch {
@@ -86,7 +89,7 @@ func (r *restorer) tree(ctx context.Context, c Core) error {
 		return ctx.Err()
 	case running.Err() != nil:
 		return context.Cause(running)
-	case err == nil && r.calls.noVersions.Load():
+	case err == nil && !r.calls.lister.HasVersions():
 		return errNoVersionListing()
 	}
 	return err
@@ -99,7 +102,7 @@ func (r *restorer) mend(ctx context.Context, t timeline) error {
 	case err == nil:
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case errors.Is(err, ErrThrottled), storeIsGone(err):
+	case errors.Is(err, ErrThrottled), sweep.StoreIsGone(err):
 		return errs.New(nil, "%s may or may not have been restored: %w", errs.Quote(r.calls.url(t.key)), err)
 	case errors.Is(err, ErrLocked):
 		outcome, err = Locked, r.calls.explain(ctx, t.head, err)
@@ -111,7 +114,7 @@ func (r *restorer) mend(ctx context.Context, t timeline) error {
 }
 
 // apply returns the entry that it acted on, and what became of it.
-func (r *restorer) apply(ctx context.Context, t timeline) (Entry, Outcome, error) {
+func (r *restorer) apply(ctx context.Context, t timeline) (entry, Outcome, error) {
 	if t.unsure() {
 		again, err := r.calls.timeline(ctx, t.key, r.want)
 		if err != nil {
@@ -121,6 +124,8 @@ func (r *restorer) apply(ctx context.Context, t timeline) (Entry, Outcome, error
 	}
 	todo, err := r.decide(t)
 	switch {
+	case t.disputed != nil && todo != leave && r.byTime:
+		return t.head, Failed, t.disputed
 	case err != nil:
 		return t.found, Failed, err
 	case todo == removeHead:
@@ -152,8 +157,7 @@ func vanished(err error) error {
 	return err
 }
 
-func (r *restorer) settle(e Entry, outcome Outcome, err error) {
-	f := fileTally{key: e.Key}
-	r.record(&f, e, outcome, err)
-	r.closeFile(&f)
+func (r *restorer) settle(e entry, outcome Outcome, err error) {
+	r.Entry(e, sweep.Outcome(outcome), err)
+	r.File(e.Key, sweep.Outcome(outcome))
 }

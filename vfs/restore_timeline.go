@@ -6,56 +6,58 @@ import (
 	"time"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/vfs/internal/history"
 )
 
 // timeline is what restoring needs to know of one file's history, in constant memory.
 type timeline struct {
 	key string
 	// head is the newest entry.
-	head Entry
-	// found is the newest entry that was looked for, if its Key is set, and
-	// above the entry that followed it.
-	found, above Entry
+	head entry
+	// found is the newest entry that was looked for, if its Key is set.
+	found entry
+	// deletedAt is when a deleted file stopped being readable, if the store tells.
+	deletedAt time.Time
 	// hasNull says that a data version has the ID that a store may reuse.
 	hasNull bool
-	// doubtful says that the listing cannot be acted on; partial, that it touched
-	// the end of a page, where servers skip entries.
-	doubtful, partial bool
+	// doubt says why the listing cannot be acted on. disputed says that the times
+	// disagree with the store's order, which is too little to refuse a read.
+	doubt, disputed error
 }
 
 func (t timeline) live() bool { return t.head.Current && !t.head.DeleteMarker }
 
 // wanted picks out the entries that a timeline looks for.
-type wanted func(Entry) bool
+type wanted func(entry) bool
 
 func writtenBy(at time.Time) wanted {
-	return func(e Entry) bool { return !e.Snapshot && !e.ModTime.After(at) }
+	return func(e entry) bool { return !e.Snapshot && !e.ModTime.After(at) }
 }
 
 // timelines returns a function that folds one lister's chunks, and calls done
 // when the listing has passed a file. So it cannot show what done writes.
-func (c *caller) timelines(want wanted, done func(timeline) error) func(chunk) error {
+func (c *client) timelines(want wanted, done func(timeline) error) func(*history.Chunk) error {
 	var t timeline
-	var prev Entry
-	return func(ch chunk) error {
-		if c.noVersions.Load() {
+	return func(ch *history.Chunk) error {
+		if !c.lister.HasVersions() {
 			return errNoVersionListing()
 		}
-		if ch.first {
-			t, prev = timeline{key: ch.key, head: ch.entries[0]}, Entry{}
+		if ch.First {
+			t = timeline{key: ch.Key, head: ch.Head}
 		}
-		for _, e := range ch.entries {
+		for _, e := range ch.Entries {
 			t.hasNull = t.hasNull || e.VersionID == NullVersion && !e.DeleteMarker
-			// Position decides, but for what is listed out of order: a null version on
-			// SeaweedFS, and the part of a history that did not fit the scanner's window.
-			misplaced := e.VersionID == NullVersion || c.traits.OldestFirst && !ch.first
+			// Position decides, but for the part of a history that did not fit the lister's window.
+			misplaced := c.traits.OldestFirst && !ch.First
 			if want(e) && (t.found.Key == "" || misplaced && !t.found.Current && e.ModTime.After(t.found.ModTime)) {
-				t.found, t.above = e, prev
+				t.found = e
 			}
-			prev = e
 		}
-		t.doubtful, t.partial = t.doubtful || ch.unclear || ch.gaps, ch.partial
-		if !ch.last {
+		t.deletedAt, t.doubt, t.disputed = ch.DeletedAt, ch.Doubt(history.OrderDisputed), ch.Doubt(history.OrderSure)
+		if ch.HeadUnknown && t.doubt == nil {
+			t.doubt = errs.Hint(errs.New(ErrConflict, "the store's listing does not show which version is current"), "try again")
+		}
+		if !ch.Last {
 			return nil
 		}
 		return done(t)
@@ -63,22 +65,24 @@ func (c *caller) timelines(want wanted, done func(timeline) error) func(chunk) e
 }
 
 // timeline lists one file. If nothing is stored it fails with fs.ErrNotExist.
-func (c *caller) timeline(ctx context.Context, key string, want wanted) (t timeline, err error) {
-	err = c.scanStored(ctx, key, defaultWindow, c.timelines(want, func(listed timeline) error {
+func (c *client) timeline(ctx context.Context, key string, want wanted) (t timeline, err error) {
+	found, err := c.lister.File(ctx, key, 0, history.Window, c.timelines(want, func(listed timeline) error {
 		t = listed
 		return nil
 	}))
-	if c.noVersions.Load() {
+	switch {
+	case !c.lister.HasVersions():
 		return t, errNoVersionListing()
-	}
-	if err == nil && t.doubtful {
-		err = errs.New(ErrConflict, "the store's listing does not show the history of %s clearly; try again", errs.Quote(c.url(key)))
+	case err == nil && !found:
+		return t, errNothingStored()
+	case err == nil && t.doubt != nil:
+		return t, errs.New(nil, "%s: %w", errs.Quote(c.url(key)), t.doubt)
 	}
 	return t, err
 }
 
 // unsure reports whether a file from a tree's listing needs a listing of its own.
-func (t timeline) unsure() bool { return t.doubtful || t.partial }
+func (t timeline) unsure() bool { return t.doubt != nil }
 
 // existedAt reports whether t.found, looked for with writtenBy, is what a reader
 // saw at that time.

@@ -2,11 +2,11 @@ package vfs
 
 import (
 	"log/slog"
-	"math"
 	"time"
 
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/internal/retry"
+	"github.com/versofs/versofs/internal/options"
+	"github.com/versofs/versofs/vfs/internal/history"
 )
 
 // SweepOption changes how an operation over many entries runs. A nil option
@@ -22,6 +22,7 @@ type SweepOptions struct {
 	BypassGovernance bool
 	ExposeOlder      bool
 	RemoveNewer      bool
+	LockCheck        bool
 
 	Filter       func(Path) bool
 	OnlyDeleted  bool
@@ -38,8 +39,13 @@ type SweepOptions struct {
 }
 
 // WithDryRun selects and reports as usual, but sends no request that changes
-// the store. It cannot foresee refusals: a locked version counts as removed.
+// the store. A locked version counts as removed, unless [WithLockCheck] is given.
 func WithDryRun() SweepOption { return func(o *SweepOptions) { o.DryRun = true } }
+
+// WithLockCheck makes the dry run of a purge or a prune read each version's lock,
+// and report locks as the real run will. It fails if the locks may not be read.
+// A real run needs no such check, and makes none.
+func WithLockCheck() SweepOption { return func(o *SweepOptions) { o.LockCheck = true } }
 
 // WithAllowRoot lets a tree operation change a whole bucket.
 func WithAllowRoot() SweepOption { return func(o *SweepOptions) { o.AllowRoot = true } }
@@ -70,7 +76,8 @@ func WithFilter(selects func(Path) bool) SweepOption {
 }
 
 // WithOnlyDeleted limits a purge to files that are deleted, and have been for
-// at least the given time. Live files keep their history. Unless the time is
+// at least the given time. That counts from the delete that hid the data, not
+// from a further marker. Live files keep their history. Unless the time is
 // zero, a file stays if the store does not tell when it was deleted.
 func WithOnlyDeleted(atLeast time.Duration) SweepOption {
 	return func(o *SweepOptions) {
@@ -84,10 +91,11 @@ func WithOnlyDeleted(atLeast time.Duration) SweepOption {
 
 // WithDeletedSince limits an undelete to files deleted at or after t.
 func WithDeletedSince(t time.Time) SweepOption {
-	return func(o *SweepOptions) { o.DeletedSince = later(o.DeletedSince, t) }
+	return func(o *SweepOptions) { o.DeletedSince = history.Later(o.DeletedSince, t) }
 }
 
-// WithNow sets the time that ages are counted to. The default is the time of the call.
+// WithNow sets the time that ages are counted to. The default is the store's
+// clock: see [Now].
 func WithNow(t time.Time) SweepOption { return func(o *SweepOptions) { o.Now = t } }
 
 // WithConcurrency sets how many requests may be under way at once. The default
@@ -113,50 +121,17 @@ func WithEvents(f func(Event)) SweepOption { return func(o *SweepOptions) { o.Ev
 // WithLogger logs retries, throttling and refusals. The default is silence.
 func WithLogger(l *slog.Logger) SweepOption { return func(o *SweepOptions) { o.Logger = l } }
 
-// extras are the options that only some operations take.
-type extras uint8
-
-const (
-	takesOnlyDeleted extras = 1 << iota
-	takesDeletedSince
-	takesExposeOlder
-	takesRemoveNewer
-)
-
-// sweepOptions collects and checks opts, and fills in the defaults.
-func sweepOptions(opts []SweepOption, takes extras) (SweepOptions, error) {
-	o := applyOptions(opts)
-	for _, x := range []struct {
-		extra extras
-		set   bool
-		name  string
-	}{
-		{takesOnlyDeleted, o.OnlyDeleted, "WithOnlyDeleted"},
-		{takesDeletedSince, !o.DeletedSince.IsZero(), "WithDeletedSince"},
-		{takesExposeOlder, o.ExposeOlder, "WithExposeOlder"},
-		{takesRemoveNewer, o.RemoveNewer, "WithRemoveNewer"},
-	} {
-		if x.set && takes&x.extra == 0 {
-			return o, errs.Invalid("%s does not apply to this operation", x.name)
-		}
-	}
+// sweepOptions collects and checks the options of an operation.
+func sweepOptions(op options.Operation, opts []SweepOption) (SweepOptions, error) {
+	o, err := options.For(op, opts)
 	switch {
-	case o.Concurrency < 0 || o.Concurrency > retry.MaxConcurrency:
-		return o, errs.Invalid("the concurrency %d is not between 1 and %d", o.Concurrency, retry.MaxConcurrency)
-	case o.RequestRate < 0 || math.IsNaN(o.RequestRate):
-		return o, errs.Invalid("the request rate %v is not a positive number", o.RequestRate)
+	case err != nil:
+		return o, err
 	case o.DeletedFor < 0:
 		return o, errs.Invalid("the time since deletion, %v, is negative", o.DeletedFor)
 	case o.DeletedFor > 0 && !o.OnlyDeleted:
 		return o, errs.Invalid("DeletedFor is set without OnlyDeleted")
-	}
-	if o.Concurrency == 0 {
-		o.Concurrency = retry.DefaultConcurrency
-	}
-	if o.Now.IsZero() {
-		o.Now = time.Now()
-	}
-	if o.Logger == nil {
+	case o.Logger == nil:
 		o.Logger = slog.New(slog.DiscardHandler)
 	}
 	return o, nil

@@ -36,7 +36,7 @@ func TestListingsOutlastErrorsEmptyPagesAndRepeats(t *testing.T) {
 		f.afterList = func(req vfs.ListRequest, page *vfs.Page) {
 			switch pages = append(pages, *page); len(pages) {
 			case 3:
-				*page = vfs.Page{Next: req.Cursor + " "}
+				*page = vfs.Page{Next: req.Cursor + " ", Seamless: true}
 			case 6:
 				*page = pages[4]
 			case 9:

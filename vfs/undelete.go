@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/options"
 )
 
 // Undelete brings a deleted file back, by restoring its newest version as
@@ -16,7 +17,7 @@ import (
 // deleted with [ErrConflict]. A file of which only delete markers remain is an
 // error too.
 func Undelete(ctx context.Context, p Path, opts ...SweepOption) (Report, error) {
-	return restoring(ctx, "undelete", p, opts, takesDeletedSince, func(ctx context.Context, c Core, r *restorer) error {
+	return restoring(ctx, options.Undelete, p, opts, func(ctx context.Context, c Core, r *restorer) error {
 		r.want, r.decide = holdsData, r.undelete
 		return r.file(ctx, c, func(t timeline) error {
 			switch {
@@ -37,23 +38,19 @@ func Undelete(ctx context.Context, p Path, opts ...SweepOption) (Report, error) 
 // Azure does not record when a blob was deleted. With WithDeletedSince, a deleted
 // file that was written before that time fails there with [errors.ErrUnsupported].
 func UndeleteTree(ctx context.Context, p Path, opts ...SweepOption) (Report, error) {
-	return restoring(ctx, "undelete", p, opts, takesDeletedSince, func(ctx context.Context, c Core, r *restorer) error {
+	return restoring(ctx, options.Undelete, p, opts, func(ctx context.Context, c Core, r *restorer) error {
 		r.want, r.decide = holdsData, r.undelete
 		return r.tree(ctx, c)
 	})
 }
 
-func holdsData(e Entry) bool { return !e.DeleteMarker && !e.Snapshot }
+func holdsData(e entry) bool { return !e.DeleteMarker && !e.Snapshot }
 
 func (r *restorer) undelete(t timeline) (remedy, error) {
 	if t.live() || t.found.Key == "" {
 		return leave, nil
 	}
-	since, deleted := r.opts.DeletedSince, t.found.Replaced
-	if t.above.DeleteMarker {
-		// Markers on top of this one hid nothing more.
-		deleted = t.above.ModTime
-	}
+	since, deleted := r.opts.DeletedSince, t.deletedAt
 	switch {
 	case since.IsZero(), !t.found.ModTime.Before(since):
 		return copyFound, nil

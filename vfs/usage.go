@@ -6,6 +6,10 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/versofs/versofs/internal/options"
+	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/internal/sweep"
 )
 
 // maxUsageFolders bounds the folders that a Usage names.
@@ -56,29 +60,25 @@ func (f Footprint) plus(g Footprint) Footprint {
 // [WithProgress], whose report counts what has been listed as kept. With an
 // error, the result covers what was listed until then.
 func MeasureUsage(ctx context.Context, p Path, opts ...SweepOption) (Usage, error) {
-	ctx, c, book, err := begin(ctx, p, opts, 0)
-	if err != nil {
-		return Usage{}, opError("measure", p.String(), err)
-	}
-	book.opts.Events = nil
-	m := &meter{ledger: book, prefix: c.prefix(), folders: map[string]Footprint{}}
-	req := ListRequest{Prefix: m.prefix, Versions: true}
-	err = book.calls.scanSplit(ctx, req, book.listers(), func(ctx context.Context) *scanner {
-		return &scanner{ctx: ctx, calls: book.calls, emit: book.withProgress(m.counter()), window: defaultWindow}
+	m := &meter{folders: map[string]Footprint{}}
+	report, err := operate(ctx, options.Measure, p, opts, func(ctx context.Context, c Core, r *recorder) error {
+		m.prefix = c.prefix()
+		q := history.Query{Prefix: m.prefix, Versions: true}
+		return r.calls.lister.Split(ctx, q, sweep.Listers(r.budget), history.Window, func() func(*history.Chunk) error {
+			return r.reading(history.OrderUnknown, m.counter())
+		})
 	})
-	book.progress()
 	m.trim()
-	u := Usage{Versioned: !book.calls.noVersions.Load(), Total: m.rest, Rest: m.rest, Folders: []FolderUsage{}}
+	u := Usage{Versioned: report.Versioned, Total: m.rest, Rest: m.rest, Folders: []FolderUsage{}}
 	for _, name := range slices.Sorted(maps.Keys(m.folders)) {
 		u.Folders = append(u.Folders, FolderUsage{Name: name, Footprint: m.folders[name]})
 		u.Total = u.Total.plus(m.folders[name])
 	}
-	return u, c.fail("measure", err)
+	return u, err
 }
 
 // meter sums up the files of all listers.
 type meter struct {
-	*ledger
 	prefix string
 
 	mu      sync.Mutex
@@ -89,38 +89,26 @@ type meter struct {
 }
 
 // counter returns a function that counts one lister's chunks.
-func (m *meter) counter() func(chunk) error {
+func (m *meter) counter() func(*history.Chunk) error {
 	var sum Footprint
-	var file fileTally
-	var selected, live bool
-	return func(ch chunk) error {
-		if ch.first {
-			head := ch.entries[0]
-			sum, file, selected = Footprint{}, fileTally{key: ch.key}, m.selects(ch.key)
-			live = !head.DeleteMarker && (head.Current || m.calls.traits.Markers)
+	return func(c *history.Chunk) error {
+		if c.First {
+			sum = Footprint{}
 		}
-		if !selected {
-			return nil
-		}
-		if ch.gaps {
-			return m.calls.errLostPlace(ch.key)
-		}
-		for i, e := range ch.entries {
+		for i, e := range c.Entries {
 			t := &sum.Deleted
-			if live && ch.first && i == 0 {
+			if c.Live() && c.First && i == 0 {
 				t = &sum.Live
-			} else if live {
+			} else if c.Live() {
 				t = &sum.Old
 			}
-			if !isFolderKey(ch.key) {
+			if !isFolderKey(c.Key) {
 				t.Files = 1
 			}
 			t.count(e)
-			m.record(&file, e, Kept, nil)
 		}
-		if ch.last {
-			m.closeFile(&file)
-			m.add(ch.key, sum)
+		if c.Last {
+			m.add(c.Key, sum)
 		}
 		return nil
 	}

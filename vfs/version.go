@@ -32,29 +32,22 @@ type Version struct {
 	oldest   bool
 }
 
-func (s *store) version(e Entry) Version {
+func (s *store) version(e entry) Version {
 	return Version{
 		Path: s.path(e.Key), ID: e.VersionID, Size: e.Size, ModTime: e.ModTime, Replaced: e.Replaced, ETag: e.ETag,
 		StorageClass: e.StorageClass, Current: e.Current, DeleteMarker: e.DeleteMarker, Snapshot: e.Snapshot,
 	}
 }
 
-func (v Version) entry(key string) Entry {
-	return Entry{
+func (v Version) entry(key string) entry {
+	return entry{
 		Key: key, VersionID: v.ID, Size: v.Size, ModTime: v.ModTime, Replaced: v.Replaced, ETag: v.ETag,
 		StorageClass: v.StorageClass, Current: v.Current, DeleteMarker: v.DeleteMarker, Snapshot: v.Snapshot,
 	}
 }
 
-func (e Entry) info() Info {
+func infoOf(e entry) Info {
 	return Info{Size: e.Size, ModTime: e.ModTime, ETag: e.ETag, VersionID: e.VersionID, StorageClass: e.StorageClass}
-}
-
-// same reports whether two listings show the same entry. A null version may
-// have been written again under its ID.
-func (e Entry) same(other Entry) bool {
-	return e.VersionID == other.VersionID && (e.VersionID != NullVersion ||
-		e.ETag == other.ETag && e.ModTime.Equal(other.ModTime) && e.DeleteMarker == other.DeleteMarker)
 }
 
 // backendID is the ID by which the backend knows a version.
@@ -69,8 +62,8 @@ func (s *store) backendID(id string) (string, error) {
 }
 
 func errPlainStore() error {
-	return errs.New(errors.ErrUnsupported, "this is a plain store, which shows no history; "+
-		"on GCS, Azure and memfs turn it on with WithVersions(), or ?versions=true in the URL")
+	return errs.HintOption(errs.New(errors.ErrUnsupported, "this is a plain store, which shows no history"),
+		"WithVersions", "on GCS, Azure and memfs turn it on with WithVersions(), or ?versions=true in the URL")
 }
 
 func errEmptyID() error { return errs.Invalid("the version ID is empty") }
@@ -80,11 +73,4 @@ func orNull(id string) string {
 		return NullVersion
 	}
 	return id
-}
-
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
 }

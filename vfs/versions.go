@@ -2,11 +2,12 @@ package vfs
 
 import (
 	"context"
-	"errors"
 	"io/fs"
 	"iter"
+	"time"
 
-	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/options"
+	"github.com/versofs/versofs/vfs/internal/history"
 )
 
 // Versions returns a file's history, newest first, in the store's true order.
@@ -19,9 +20,7 @@ func Versions(ctx context.Context, p Path) iter.Seq2[Version, error] {
 	if IsFolder(p) {
 		return TreeVersions(ctx, p)
 	}
-	return listVersions(ctx, p, nil, func(ctx context.Context, c Core, calls *caller, emit func(chunk) error) error {
-		return calls.scanStored(ctx, c.key, 0, emit)
-	})
+	return listVersions(ctx, p, nil, true, everyEntry)
 }
 
 // TreeVersions returns the history of every file below p, file by file, as
@@ -29,73 +28,81 @@ func Versions(ctx context.Context, p Path) iter.Seq2[Version, error] {
 // options it uses [WithFilter], [WithRequestRate], [WithLogger] and
 // [WithProgress], whose report counts what has been listed as kept.
 func TreeVersions(ctx context.Context, p Path, opts ...SweepOption) iter.Seq2[Version, error] {
-	return listVersions(ctx, p, opts, func(ctx context.Context, c Core, calls *caller, emit func(chunk) error) error {
-		return calls.scanTree(ctx, c.prefix(), 0, emit)
+	return listVersions(ctx, p, opts, false, everyEntry)
+}
+
+// DeletedFiles returns the newest data version of each deleted file below p.
+// Its Replaced is when the file was deleted,
+// as [WithOnlyDeleted] and [WithDeletedSince] count it, or zero if the store does
+// not tell. It takes the options of [TreeVersions].
+func DeletedFiles(ctx context.Context, p Path, opts ...SweepOption) iter.Seq2[Version, error] {
+	return listVersions(ctx, p, opts, false, func(c *history.Chunk, e *entry) bool {
+		e.Replaced = c.DeletedAt
+		return !c.Live() && !isFolderKey(c.Key) && e.VersionID == c.Newest.VersionID
 	})
 }
 
-func listVersions(ctx context.Context, p Path, opts []SweepOption, scan func(context.Context, Core, *caller, func(chunk) error) error) iter.Seq2[Version, error] {
+func everyEntry(*history.Chunk, *entry) bool { return true }
+
+// listVersions yields the entries of one file or a tree that wanted selects, and may amend.
+func listVersions(ctx context.Context, p Path, opts []SweepOption, oneFile bool, wanted func(*history.Chunk, *entry) bool) iter.Seq2[Version, error] {
 	return func(yield func(Version, error) bool) {
-		ctx, c, book, err := begin(ctx, p, opts, 0)
-		if err == nil {
-			book.opts.Events = nil
-			err = scan(ctx, c, book.calls, book.withProgress(book.yielder(yield)))
-		}
-		switch {
-		case err == nil:
-			book.progress()
-		case !errors.Is(err, errStop):
-			yield(Version{}, opError("list versions", p.String(), err))
-		}
-	}
-}
-
-// yielder passes chunks on as versions.
-func (l *ledger) yielder(yield func(Version, error) bool) func(chunk) error {
-	var file fileTally
-	var position int32
-	var selected bool
-	return func(ch chunk) error {
-		if ch.first {
-			file, position, selected = fileTally{key: ch.key}, 0, l.selects(ch.key)
-		}
-		if !selected {
-			return nil
-		}
-		for i, e := range ch.entries {
-			v := l.calls.version(e)
-			position++
-			v.position = position
-			v.oldest = ch.last && i == len(ch.entries)-1 && !ch.partial && !ch.gaps && !ch.unclear
-			l.record(&file, e, Kept, nil)
-			if !yield(v, nil) {
-				return errStop
+		stopped := false
+		_, err := operate(ctx, options.ListVersions, p, opts, func(ctx context.Context, c Core, r *recorder) error {
+			q, found := history.Query{Prefix: c.prefix(), Versions: true}, !oneFile
+			if oneFile {
+				q.Prefix, q.Exact = c.key, true
 			}
+			_, err := r.calls.lister.Scan(ctx, q, 0, r.reading(history.OrderDisputed, func(ch *history.Chunk) error {
+				found = true
+				for i, e := range ch.Entries {
+					if !wanted(ch, &e) {
+						continue
+					}
+					v := r.calls.version(e)
+					v.position, v.oldest = int32(ch.Offset+i+1), i == len(ch.Entries)-1 && ch.Whole()
+					if stopped = !yield(v, nil); stopped {
+						return history.ErrStop
+					}
+				}
+				return nil
+			}))
+			switch {
+			case stopped:
+				return nil
+			case err == nil && !found:
+				return errNothingStored()
+			}
+			return err
+		})
+		if err != nil {
+			yield(Version{}, err)
 		}
-		if ch.last {
-			l.closeFile(&file)
-		}
-		if ch.gaps {
-			return l.calls.errLostPlace(ch.key)
-		}
-		return nil
 	}
 }
 
-// errLostPlace is for a history that has gaps, where all of it is wanted.
-func (c *caller) errLostPlace(key string) error {
-	return errs.New(ErrConflict, "the store's listing lost its place in the history of %s; list it again", errs.Quote(c.url(key)))
-}
-
-// scanStored is scanFile for a file that must have something stored.
-func (c *caller) scanStored(ctx context.Context, key string, window int, emit func(chunk) error) error {
-	found := false
-	err := c.scanFile(ctx, key, 0, window, func(ch chunk) error {
-		found = true
-		return emit(ch)
+// Now returns the time by the clock of p's store, which dates its versions. Ages
+// are counted by that clock, so a wrong one on this machine deletes nothing early.
+// It costs one listing, and is this machine's time where the store does not tell.
+//
+// It fails if the store is over 15 minutes ahead, as does every operation that
+// counts an age. [WithNow] overrides both clocks.
+func Now(ctx context.Context, p Path) (time.Time, error) {
+	return get(ctx, "read the clock", p, func(ctx context.Context) (time.Time, error) {
+		c, err := storePath(p)
+		if err != nil {
+			return time.Time{}, err
+		}
+		return c.store.client().now(ctx, c.prefix())
 	})
-	if err == nil && !found {
-		return Classify(fs.ErrNotExist, fs.ErrNotExist)
-	}
-	return err
 }
+
+func (c *client) now(ctx context.Context, prefix string) (time.Time, error) {
+	q := history.Query{Prefix: prefix, Versions: true, Shallow: true, Limit: 1}
+	if err := c.lister.Pages(ctx, q, func(history.Page) (bool, error) { return false, nil }); err != nil {
+		return time.Time{}, err
+	}
+	return c.lister.Now()
+}
+
+func errNothingStored() error { return Classify(fs.ErrNotExist, fs.ErrNotExist) }

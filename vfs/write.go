@@ -13,6 +13,7 @@ import (
 	"unicode"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/options"
 	"github.com/versofs/versofs/internal/retry"
 )
 
@@ -28,19 +29,22 @@ const (
 
 // WriteFile implements [Path].
 func (c Core) WriteFile(ctx context.Context, data io.Reader, opts ...WriteOption) error {
-	return c.fail("write", c.write(ctx, WriteRequest{Key: c.key, Body: data, WriteOptions: applyOptions(opts)}))
+	return run(ctx, "write", c, func(ctx context.Context) error {
+		return c.write(ctx, WriteRequest{Key: c.key, Body: data, WriteOptions: options.Collect(opts)})
+	})
 }
 
 // CreateFile implements [Path].
 func (c Core) CreateFile(ctx context.Context, data io.Reader, opts ...WriteOption) error {
-	return c.fail("create", c.write(ctx, WriteRequest{Key: c.key, Body: data, IfAbsent: true, WriteOptions: applyOptions(opts)}))
+	return run(ctx, "create", c, func(ctx context.Context) error {
+		return c.write(ctx, WriteRequest{Key: c.key, Body: data, IfAbsent: true, WriteOptions: options.Collect(opts)})
+	})
 }
 
 func (c Core) write(ctx context.Context, req WriteRequest) error {
 	if err := errors.Join(c.checkFile(), c.store.checkWrite(&req)); err != nil {
 		return err
 	}
-	calls := c.store.caller()
 	token := ""
 	if (req.IfAbsent || req.IfUnchanged != nil) && c.store.traits.Metadata {
 		token = rand.Text()
@@ -48,15 +52,15 @@ func (c Core) write(ctx context.Context, req WriteRequest) error {
 	}
 	if req.IfUnchanged != nil {
 		// Some stores take the condition as met when the file is gone.
-		if _, err := calls.stat(ctx, c.key, ""); errs.IsNotExist(err) {
+		if _, err := c.store.stat(ctx, c.key, ""); errs.IsNotExist(err) {
 			return errs.New(ErrChanged, "the file has been removed since it was read")
 		}
 	}
-	attempts, err := calls.send(ctx, req)
+	attempts, err := c.store.send(ctx, req)
 	mayHaveLanded := attempts != 1
 	if token != "" && (errs.IsKind(err, fs.ErrExist) || errs.IsNotExist(err) || errors.Is(err, ErrConflict) || retry.Retryable(err)) {
 		// A retry after a lost reply fails on the file that the first try wrote.
-		info, statErr := calls.stat(ctx, c.key, "")
+		info, statErr := c.store.stat(ctx, c.key, "")
 		switch {
 		case statErr == nil && info.Metadata[writerToken] == token:
 			return nil
@@ -76,22 +80,23 @@ func (c Core) write(ctx context.Context, req WriteRequest) error {
 
 // send gives the backend a small body whole, and a large one as a stream. A
 // stream's attempts are the backend's, and are not counted.
-func (c *caller) send(ctx context.Context, req WriteRequest) (attempts int, _ error) {
-	src := &source{ctx: ctx, r: req.Body}
+func (s *store) send(ctx context.Context, req WriteRequest) (attempts int, _ error) {
+	src := &callerData{ctx: ctx, r: req.Body}
+	write := func(ctx context.Context) error { return s.backend.Write(ctx, req) }
 	var head bytes.Buffer
 	_, err := head.ReadFrom(io.LimitReader(src, smallWrite+1))
 	switch {
 	case err != nil:
 	case head.Len() <= smallWrite:
 		req.Size = int64(head.Len())
-		err = c.do(ctx, func(ctx context.Context, moved func()) error {
+		err = s.link.Do(ctx, func(ctx context.Context, moved func()) error {
 			attempts++
 			req.Body = retry.Moving(bytes.NewReader(head.Bytes()), moved)
-			return c.backend.Write(ctx, req)
+			return s.request(ctx, "Write", write)
 		})
 	default:
 		req.Body, req.Size = io.MultiReader(&head, src), -1
-		err = c.request(ctx, "Write", func(ctx context.Context) error { return c.backend.Write(ctx, req) })
+		err = s.request(ctx, "Write", write)
 	}
 	switch cause := src.failure.Load(); {
 	case err == nil:
@@ -103,15 +108,15 @@ func (c *caller) send(ctx context.Context, req WriteRequest) (attempts int, _ er
 	return attempts, err
 }
 
-// source is the caller's data. It passes on a failure as bare text, because
+// callerData passes on a failure as bare text, because
 // uploaders take io.ErrUnexpectedEOF for the end and would store half a file.
-type source struct {
+type callerData struct {
 	ctx     context.Context
 	r       io.Reader
 	failure atomic.Pointer[error]
 }
 
-func (s *source) Read(p []byte) (int, error) {
+func (s *callerData) Read(p []byte) (int, error) {
 	if err := s.ctx.Err(); err != nil {
 		return 0, err
 	}

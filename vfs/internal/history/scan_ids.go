@@ -1,4 +1,4 @@
-package vfs
+package history
 
 import "slices"
 

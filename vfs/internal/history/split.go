@@ -1,4 +1,4 @@
-package vfs
+package history
 
 import (
 	"context"
@@ -29,10 +29,11 @@ const (
 // there. Every lister can split again. The spans always partition the tree, so
 // a bad guess costs requests and never a key.
 type splitter struct {
+	*Lister
 	ctx     context.Context
-	calls   *caller
-	req     ListRequest
-	newScan func(context.Context) *scanner
+	req     Query
+	window  int
+	newEmit func() func(*Chunk) error
 	group   *errgroup.Group
 	slots   chan struct{} // one for each lister
 
@@ -58,12 +59,12 @@ type scout struct {
 	small         atomic.Int32
 }
 
-// scanSplit feeds a tree to scanners, one for each key range, which run
-// concurrently. Each file is in exactly one range.
-func (c *caller) scanSplit(ctx context.Context, req ListRequest, listers int, newScan func(context.Context) *scanner) error {
-	t := &splitter{calls: c, req: req, newScan: newScan, slots: make(chan struct{}, listers)}
+// Split lists a tree as key ranges, so many at once. Each file is in exactly one
+// range, and each range has its own function from newEmit.
+func (l *Lister) Split(ctx context.Context, q Query, listers, window int, newEmit func() func(*Chunk) error) error {
+	t := &splitter{Lister: l, req: q, window: window, newEmit: newEmit, slots: make(chan struct{}, listers)}
 	t.group, t.ctx = errgroup.WithContext(ctx)
-	t.off.Store(!c.traits.Seeks || listers == 1)
+	t.off.Store(!l.Seeks || listers == 1)
 	if err := t.start(span{}, nil); err != nil {
 		return err
 	}
@@ -96,9 +97,9 @@ func (t *splitter) list(r span, from *scout) error {
 	if strings.HasPrefix(r.after, req.Prefix) {
 		req.StartAfter = r.after
 	}
-	scan := t.newScan(t.ctx)
+	scan := scanner{Lister: t.Lister, ctx: t.ctx, versions: req.Versions, emit: t.newEmit(), window: t.window}
 	pages, taken := 0, 0
-	err := t.calls.pages(t.ctx, req, func(page Page) (bool, error) {
+	err := t.Pages(t.ctx, req, func(page Page) (bool, error) {
 		size := len(page.Entries)
 		more := page.Next != "" && (size == 0 || !r.beyond(page.Entries[size-1].Key))
 		entries := slices.DeleteFunc(page.Entries, func(e Entry) bool { return r.after != "" && e.Key <= r.after || r.beyond(e.Key) })
@@ -107,7 +108,10 @@ func (t *splitter) list(r span, from *scout) error {
 		if more && len(entries) > 1 && (pages > 1 || from != nil) {
 			r.upTo = t.split(r, req.Prefix, entries, pages)
 		}
-		return more, scan.page(entries, more)
+		if page.Entries = entries; !more {
+			page.Next = ""
+		}
+		return more, scan.page(page)
 	})
 	if from != nil && taken < from.pageSize/2 {
 		from.small.Add(1)
@@ -121,8 +125,7 @@ func (t *splitter) list(r span, from *scout) error {
 // the span's new end.
 func (t *splitter) split(r span, prefix string, page []Entry, pages int) string {
 	first, last := page[0].Key, page[len(page)-1].Key
-	sorted := slices.IsSortedFunc(page, func(a, b Entry) int { return strings.Compare(a.Key, b.Key) })
-	if !sorted {
+	if !slices.IsSortedFunc(page, byKey) {
 		t.off.Store(true)
 	}
 	if t.off.Load() || len(t.slots)+int(t.scouts.Load()) >= cap(t.slots) || !t.affords(len(page)) {
@@ -183,7 +186,7 @@ func (t *splitter) probe(r span) (_ span, found bool, err error) {
 	t.spans.Add(1)
 	req := t.req
 	req.StartAfter, req.Limit = r.after, 1
-	page, err := t.calls.page(t.ctx, req)
+	page, err := t.page(t.ctx, req)
 	switch {
 	case err != nil || len(page.Entries) == 0:
 		return r, page.Next != "", err

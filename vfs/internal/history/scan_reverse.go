@@ -1,12 +1,8 @@
-package vfs
+package history
 
 import (
-	"errors"
 	"slices"
 )
-
-// errStop ends a listing early without being a failure.
-var errStop = errors.New("stop")
 
 // reversal gathers a history that is listed oldest first.
 type reversal struct {
@@ -21,19 +17,26 @@ func (f *scanned) collect(e Entry, window int) {
 		f.current = append(f.current, e)
 	case !e.Snapshot:
 		if f.versions = append(f.versions, e); window > 0 && len(f.versions) > window {
-			f.dropped, f.versions = f.versions[0], f.versions[1:]
+			if !f.versions[0].ModTime.Before(f.dropped.ModTime) {
+				f.dropped = f.versions[0]
+			}
+			f.versions = f.versions[1:]
 		}
 	case window == 0 || len(f.snapshots) < window:
 		f.snapshots = append(f.snapshots, e)
 	default:
-		f.gaps = true
+		f.Incomplete = true
 	}
 }
 
 func (s *scanner) finishReversed() error {
 	f := &s.file
-	// What is missing from the end of such a listing is the newest.
-	f.unclear = f.lost
+	// GCS lists by generation numbers, which need not rise with time.
+	oldestFirst := func(a, b Entry) int { return newestFirst(b, a) }
+	slices.SortStableFunc(f.versions, oldestFirst)
+	if f.dropped.Key != "" && f.dropped.ModTime.After(f.versions[0].ModTime) {
+		f.Order = OrderUnknown
+	}
 	for _, part := range [][]Entry{f.current, f.versions, f.snapshots} {
 		for _, e := range slices.Backward(part) {
 			s.buf = append(s.buf, e)
@@ -59,36 +62,30 @@ func (s *scanner) listDropped() error {
 		inWindow[e.VersionID] = true
 	}
 	var seen idSet
-	var stopped error
 	replacedBy := func(next Entry) {
 		if n := len(s.buf); n > 0 && s.buf[n-1].Replaced.IsZero() {
 			s.buf[n-1].Replaced = next.ModTime
 		}
 	}
-	err := s.calls.filePages(s.ctx, ListRequest{Prefix: f.key, Versions: true}, func(entries []Entry, _ bool) error {
-		for _, e := range entries {
+	err := s.Pages(s.ctx, Query{Prefix: f.Key, Exact: true, Versions: true}, func(page Page) (bool, error) {
+		for _, e := range page.Entries {
 			if e.Current || e.Snapshot || seen.has(e.VersionID) {
 				continue
 			}
 			seen.add(e.VersionID)
 			replacedBy(e)
 			if inWindow[e.VersionID] || e.ModTime.After(f.dropped.ModTime) {
-				return errStop
+				return false, nil
 			}
 			if len(s.buf) >= chunkSize {
-				if stopped = s.flush(false); stopped != nil {
-					return errStop
+				if err := s.flush(false); err != nil {
+					return false, err
 				}
 			}
-			if s.buf = append(s.buf, e); e.VersionID == f.dropped.VersionID {
-				return errStop
-			}
+			s.buf = append(s.buf, e)
 		}
-		return nil
+		return true, nil
 	})
 	replacedBy(f.versions[0])
-	if errors.Is(err, errStop) {
-		return stopped
-	}
 	return err
 }

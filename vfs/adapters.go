@@ -1,0 +1,96 @@
+package vfs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"unsafe"
+
+	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/vfs/internal/engine"
+	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/internal/sweep"
+)
+
+// The engine cannot import this package, so it has twins of the contract's
+// structs. The conversions below stop compiling if a pair drifts apart.
+
+// entry is the engine's Entry, which this package also works with.
+type entry = history.Entry
+
+// source is a store as a lister sees it.
+type source struct{ *store }
+
+func (s source) URL(key string) string { return s.url(key) }
+
+func (s source) List(ctx context.Context, q history.Query) (history.Page, error) {
+	page, err := request(ctx, s.store, "List", s.backend.List, ListRequest(q))
+	entries := unsafe.Slice((*entry)(unsafe.SliceData(page.Entries)), len(page.Entries))
+	return history.Page{Entries: entries, Folders: page.Folders, Next: page.Next, Seamless: page.Seamless, Now: page.Now}, err
+}
+
+func (s source) Current(ctx context.Context, key string) (entry, error) {
+	info, err := request(ctx, s.store, "Stat", s.backend.Stat, StatRequest{Key: key})
+	return entry{Key: key, VersionID: orNull(info.VersionID), Size: info.Size, ModTime: info.ModTime, ETag: info.ETag, Current: true}, err
+}
+
+// deleter is a store as a sweep sees it.
+type deleter struct {
+	*client
+	template DeleteRequest
+}
+
+func (d deleter) MaxBatch() int { return d.traits.MaxBatch }
+
+func (d deleter) VersioningEnabled(ctx context.Context) bool { return d.versioningEnabled(ctx) }
+
+func (d deleter) Delete(ctx context.Context, entries []entry) ([]sweep.Result, error) {
+	req := d.template
+	req.Entries = unsafe.Slice((*Entry)(unsafe.SliceData(entries)), len(entries))
+	// A plain store has no IDs by which to spare a later write, but has conditions.
+	req.IfUnchanged = req.Permanent && !d.traits.Versioned
+	req.Permanent = req.Permanent && d.lister.HasVersions()
+	results, err := request(ctx, d.store, "Delete", d.backend.Delete, req)
+	return unsafe.Slice((*sweep.Result)(unsafe.SliceData(results)), len(results)), err
+}
+
+func (d deleter) Explain(ctx context.Context, e entry, refusal error) error {
+	if !d.template.Permanent {
+		return d.explainRemove(ctx, e, refusal)
+	}
+	return d.explain(ctx, e, refusal)
+}
+
+func (d deleter) Foresee(ctx context.Context, e entry) (refusal, err error) {
+	if e.DeleteMarker {
+		return nil, nil
+	}
+	lock, err := d.readLock(ctx, e, false)
+	switch {
+	case errs.IsNotExist(err), errors.Is(err, errors.ErrUnsupported):
+		return nil, nil
+	case errors.Is(err, fs.ErrPermission):
+		return nil, fmt.Errorf("the locks cannot be checked: %w", err)
+	case err != nil || !d.active(lock) || d.template.BypassGovernance && lock.Mode == Governance && !lock.LegalHold:
+		return nil, err
+	}
+	return &LockedError{Path: d.url(e.Key), VersionID: e.VersionID, Mode: lock.Mode, RetainUntil: lock.RetainUntil, LegalHold: lock.LegalHold}, nil
+}
+
+// handle lets package engine name itself in a Core without an exported field.
+type handle = engine.Handle
+
+func openTree(p fmt.Stringer, bypassGovernance bool) (engine.Tree, error) {
+	path, _ := p.(Path)
+	c, err := storePath(path)
+	if err != nil {
+		return engine.Tree{}, err
+	}
+	calls := c.store.client()
+	return engine.Tree{
+		Prefix: c.prefix(), Lister: calls.lister, Caveat: calls.traits.Caveat,
+		Backend: deleter{calls, DeleteRequest{Permanent: true, BypassGovernance: bypassGovernance, Tree: c.prefix()}},
+		Path:    func(key string) fmt.Stringer { return calls.path(key) },
+	}, nil
+}

@@ -1,0 +1,45 @@
+// Package engine lets the packages above vfs use the lister and the sweep of a
+// path, without vfs exporting them.
+package engine
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/internal/sweep"
+)
+
+// Tree is the files below a path, for one operation.
+type Tree struct {
+	// Prefix is what their keys start with. It is empty at a store's root.
+	Prefix string
+	Lister *history.Lister
+	// Backend deletes versions for good.
+	Backend sweep.Backend
+	// Path returns the vfs.Path of a key.
+	Path   func(key string) fmt.Stringer
+	Caveat string
+}
+
+// Handle is embedded in vfs.Core. It has nothing exported, so it adds nothing to the API.
+type Handle struct {
+	open func(p fmt.Stringer, bypassGovernance bool) (Tree, error)
+}
+
+// NewHandle returns a handle whose paths Open opens with the given function.
+func NewHandle(open func(p fmt.Stringer, bypassGovernance bool) (Tree, error)) *Handle {
+	return &Handle{open}
+}
+
+func (h *Handle) engine() *Handle { return h }
+
+// Open returns the tree of a vfs.Path. It fails for an invalid path, and for one
+// that is not a backend's own.
+func Open(p fmt.Stringer, bypassGovernance bool) (Tree, error) {
+	if holder, ok := p.(interface{ engine() *Handle }); ok && holder.engine() != nil {
+		return holder.engine().open(p, bypassGovernance)
+	}
+	return Tree{}, errs.New(errors.ErrUnsupported, "a %T gives no access to its store's versions", p)
+}

@@ -1,0 +1,262 @@
+package history
+
+import (
+	"context"
+	"time"
+)
+
+const (
+	// chunkSize is how much of a long history is handed on at a time.
+	chunkSize = 1000
+	// Window is the usual bound on how much of a history that is listed oldest
+	// first is held to reverse it. The versions beyond come in no particular order.
+	Window = 5000
+	// ShortPage is a first page for a file of which little should be left.
+	ShortPage = 32
+)
+
+// Scan lists the histories that q names, in one unbroken listing. A window of
+// zero is no bound. It returns the folders of a shallow listing.
+func (l *Lister) Scan(ctx context.Context, q Query, window int, emit func(*Chunk) error) (folders []string, err error) {
+	s := scanner{Lister: l, ctx: ctx, versions: q.Versions, emit: emit, window: window}
+	err = l.Pages(ctx, q, func(page Page) (bool, error) {
+		if q.Shallow {
+			folders = append(folders, page.Folders...)
+		}
+		return true, s.page(page)
+	})
+	return folders, err
+}
+
+// File lists the history of exactly one key, and reports whether there is any.
+// limit, if not zero, is the size of the first page.
+func (l *Lister) File(ctx context.Context, key string, limit, window int, emit func(*Chunk) error) (found bool, err error) {
+	_, err = l.Scan(ctx, Query{Prefix: key, Exact: true, Versions: true, Limit: limit}, window, func(c *Chunk) error {
+		found = true
+		return emit(c)
+	})
+	return found, err
+}
+
+// scanner turns pages into chunks, one file after another.
+//
+// It hands an entry on only after it has taken the next, and takes a page's last
+// entry only when the next page has arrived. So a sweep never deletes the entry
+// that a cursor names, nor the one before.
+type scanner struct {
+	*Lister
+	ctx      context.Context
+	versions bool
+	emit     func(*Chunk) error
+	window   int
+
+	// held is the last entry of the page before, if its Key is set.
+	held           Entry
+	heldStartsPage bool
+
+	file scanned
+	buf  []Entry
+}
+
+// scanned is the state of the file being read.
+type scanned struct {
+	Chunk
+	open, hasCurrent bool
+	prev             Entry // the last version handed on
+	seen             idSet
+	lastID           string
+	newest, oldest   time.Time
+	// replaying is set while the server sends entries that lie before our place.
+	replaying bool
+	// cut is set from the end of a page until it is known that nothing was skipped there.
+	cut bool
+	reversal
+}
+
+func (s *scanner) page(page Page) error {
+	if held := s.held; held.Key != "" {
+		s.held = Entry{}
+		if err := s.take(held, s.heldStartsPage); err != nil {
+			return err
+		}
+	}
+	s.cross(page)
+	for i, e := range page.Entries {
+		if i == len(page.Entries)-1 && page.Next != "" {
+			s.held, s.heldStartsPage = e, i == 0
+		} else if err := s.take(e, i == 0); err != nil {
+			return err
+		}
+	}
+	if page.Next == "" {
+		return s.finish()
+	}
+	return nil
+}
+
+// cross notes that a new page starts.
+func (s *scanner) cross(page Page) {
+	if f := &s.file; f.open && s.versions && s.HasVersions() {
+		f.cut = f.cut || !page.Seamless
+		f.Spanned = f.Spanned || f.cut || len(page.Entries) > 0 && page.Entries[0].Key == f.Key
+	}
+}
+
+func (s *scanner) take(e Entry, startsPage bool) error {
+	f := &s.file
+	if f.open && e.Key != f.Key {
+		if err := s.finish(); err != nil {
+			return err
+		}
+	}
+	if !f.open {
+		*f = scanned{Chunk: Chunk{Key: e.Key, First: true, markers: s.Markers}, open: true, newest: e.ModTime, oldest: e.ModTime}
+	} else if s.repeats(e, startsPage) {
+		return nil
+	}
+	f.seen.add(e.VersionID)
+	f.lastID, f.cut, f.hasCurrent, f.newest = e.VersionID, false, f.hasCurrent || e.Current, Later(f.newest, e.ModTime)
+	if e.ModTime.Before(f.oldest) {
+		f.oldest = e.ModTime
+	}
+	if s.OldestFirst {
+		f.collect(e, s.window)
+		return nil
+	}
+	if len(s.buf) == chunkSize {
+		if err := s.flush(false); err != nil {
+			return err
+		}
+	}
+	s.buf = append(s.buf, e)
+	return nil
+}
+
+// repeats reports whether e, which continues a file, is to be passed over. A
+// server that has lost its cursor starts the file again, with the versions that
+// were written after the listing began.
+func (s *scanner) repeats(e Entry, startsPage bool) bool {
+	switch f := &s.file; {
+	case f.seen.has(e.VersionID):
+		f.replaying = f.seen.forgetsAfter(e.VersionID)
+		return true
+	case f.replaying && s.OldestFirst:
+		f.replaying = !e.ModTime.After(f.newest)
+	case f.replaying:
+		f.replaying = !e.ModTime.Before(f.oldest)
+	case startsPage && !s.OldestFirst && f.hasCurrent:
+		f.replaying = e.ModTime.After(f.newest) || e.Current && e.VersionID != Null
+	}
+	return s.file.replaying
+}
+
+func (s *scanner) finish() error {
+	f := &s.file
+	if !f.open {
+		return nil
+	}
+	if f.cut || f.replaying {
+		if err := s.complete(); err != nil {
+			return err
+		}
+	}
+	f.open = false
+	if s.OldestFirst {
+		return s.finishReversed()
+	}
+	return s.flush(true)
+}
+
+// complete lists a file again whose history ended with a page, where servers
+// skip the rest. If it ends with a page again, a shorter first page moves the cut.
+func (s *scanner) complete() error {
+	f := &s.file
+	r, err := s.relist(0)
+	switch {
+	case err != nil || !f.cut:
+	case r.firstPage == 1:
+		// The cut cannot be moved. Only another key explains why the listing went on.
+		f.Incomplete = !r.otherKeys
+	default:
+		r, err = s.relist(r.firstPage - 1)
+		f.Incomplete = f.cut && !r.sameEnd
+	}
+	f.Incomplete = f.Incomplete || f.replaying
+	return err
+}
+
+// relisted describes another listing of a file.
+type relisted struct {
+	firstPage int
+	// sameEnd says that it ended with the entry that was the last before.
+	sameEnd, otherKeys bool
+}
+
+// relist takes the entries that earlier listings of the file did not have.
+func (s *scanner) relist(limit int) (r relisted, err error) {
+	f := &s.file
+	end := f.lastID
+	f.cut, f.replaying = false, false
+	err = s.Pages(s.ctx, Query{Prefix: f.Key, Exact: true, Versions: true, Limit: limit}, func(page Page) (bool, error) {
+		r.otherKeys = r.otherKeys || len(page.Folders) > 0
+		if r.firstPage > 0 {
+			s.cross(page)
+		} else if r.firstPage = len(page.Entries); r.firstPage > 0 {
+			f.replaying = f.hasCurrent && !s.OldestFirst
+		}
+		for i, e := range page.Entries {
+			f.cut, r.sameEnd = false, e.VersionID == end
+			if err := s.take(e, i == 0); err != nil {
+				return false, err
+			}
+		}
+		return true, nil
+	})
+	return r, err
+}
+
+// flush hands on the buffer, with the time at which each entry was replaced.
+func (s *scanner) flush(last bool) error {
+	f := &s.file
+	if !s.OldestFirst {
+		order, changed := arrange(s.buf)
+		if changed && !(f.First && last) {
+			order = OrderUnknown // only a part of the history was there to be sorted
+		} else if !f.First && !inOrder([]Entry{f.prev, s.buf[0]}, jitter) {
+			order = OrderDisputed
+		}
+		f.Order = max(f.Order, order)
+	}
+	if f.First {
+		if err := s.findHead(); err != nil {
+			return err
+		}
+		f.Head = s.buf[0]
+	}
+	older := 0
+	for i := range s.buf {
+		e := &s.buf[i]
+		if e.Snapshot {
+			continue
+		}
+		if !e.Current && e.Replaced.IsZero() && !f.prev.ModTime.IsZero() {
+			e.Replaced = Later(f.prev.ModTime, e.ModTime)
+		}
+		switch f.prev = *e; {
+		case f.Newest.Key != "":
+		case e.DeleteMarker:
+			f.DeletedAt = e.ModTime
+		case f.Head.DeleteMarker:
+			f.Newest = *e
+		default:
+			f.Newest, f.DeletedAt = *e, e.Replaced
+		}
+		if !e.Current && !e.DeleteMarker {
+			older++
+		}
+	}
+	f.Entries, f.Last = s.buf, last
+	err := s.emit(&f.Chunk)
+	f.First, f.Offset, f.Older, s.buf = false, f.Offset+len(s.buf), f.Older+older, s.buf[:0]
+	return err
+}

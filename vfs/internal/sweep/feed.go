@@ -1,0 +1,118 @@
+package sweep
+
+import (
+	"context"
+
+	"github.com/versofs/versofs/vfs/internal/history"
+)
+
+// Feed gives a running sweep its work. Its methods wait while the sweep has
+// enough to do, and fail once it has ended.
+type Feed struct {
+	sweep Sweep
+	ctx   context.Context
+	plans chan<- filePlan
+
+	// The file that Choose is at.
+	chosen   filePlan
+	selected bool
+	position int
+	// unbroken says that no entry has been left out since the newest, and whole
+	// that the oldest has been reached that way.
+	unbroken, whole, hasHead bool
+}
+
+// filePlan is a plan for a file, or without one the request to flush.
+type filePlan struct {
+	plan
+	file *file
+}
+
+func (f *Feed) send(p filePlan) error {
+	select {
+	case f.plans <- p:
+	case <-f.ctx.Done():
+	}
+	return context.Cause(f.ctx)
+}
+
+func (f *Feed) selects(key string) bool { return f.sweep.Selects == nil || f.sweep.Selects(key) }
+
+// through returns a function that puts one lister's chunks before a policy.
+func (f *Feed) through(p Policy) func(*history.Chunk) error {
+	var current *file
+	var policy Policy
+	return func(c *history.Chunk) (err error) {
+		if c.First {
+			if current, policy = (&file{key: c.Key}), nil; f.selects(c.Key) {
+				policy = p
+			}
+		}
+		now := f.sweep.Now
+		if now.IsZero() && p.countsAges() {
+			if now, err = f.sweep.Lister.Now(); err != nil {
+				return err
+			}
+		}
+		return f.send(filePlan{decide(policy, c, now), current})
+	}
+}
+
+// Choice is a listed entry that is to be deleted.
+type Choice struct {
+	history.Entry
+	// Position is 1 for a file's newest entry.
+	Position int
+	// Oldest says that a listing without doubts had no older entry.
+	Oldest bool
+	// Exposes allows the delete of a head that older entries outlive.
+	Exposes bool
+}
+
+// Choose adds one entry. A file's entries must come together, and should come
+// newest first. Its head fails with ErrOlderExist unless all older ones go.
+// Choose and Flush are for one goroutine.
+func (f *Feed) Choose(c Choice) error {
+	if f.chosen.file != nil && f.chosen.file.key != c.Key {
+		if err := f.endFile(); err != nil {
+			return err
+		}
+	}
+	head := !c.Exposes && (c.Current || c.Position == 1 && f.sweep.Lister.Markers)
+	if f.chosen.file == nil {
+		f.chosen.file = &file{key: c.Key}
+		f.chosen.rules = rules{guardNull: true, amongLive: !head, markersWithHead: true}
+		f.selected, f.position, f.unbroken, f.hasHead = f.selects(c.Key), 0, true, false
+	} else if c.Position == f.position {
+		return nil
+	}
+	f.unbroken = f.unbroken && c.Position == f.position+1
+	f.position, f.whole, f.hasHead = c.Position, f.unbroken && c.Oldest, f.hasHead || head
+	f.chosen.entries = append(f.chosen.entries, entry{Entry: c.Entry, position: c.Position, goes: f.selected, head: head})
+	if len(f.chosen.entries) < maxQueued/2 {
+		return nil
+	}
+	part := f.chosen
+	f.chosen.entries = nil
+	return f.send(part)
+}
+
+func (f *Feed) endFile() error {
+	p := f.chosen
+	if f.chosen = (filePlan{}); p.file == nil {
+		return nil
+	}
+	if p.last = true; f.hasHead && !f.whole {
+		p.rules.recheck = refuseHead
+	}
+	return f.send(p)
+}
+
+// Flush ends the file that Choose is at. Until more is chosen, batches go
+// without waiting to be full. It is for a caller who waits for outcomes.
+func (f *Feed) Flush() error {
+	if err := f.endFile(); err != nil {
+		return err
+	}
+	return f.send(filePlan{})
+}

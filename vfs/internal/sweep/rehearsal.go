@@ -1,0 +1,43 @@
+package sweep
+
+import (
+	"context"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/versofs/versofs/vfs/internal/history"
+)
+
+// rehearsal is the store of a dry run. Its deletes succeed and change nothing.
+type rehearsal struct{ live }
+
+func (rehearsal) reusesNull(context.Context) bool { return false }
+
+func (r rehearsal) delete(ctx context.Context, batch []*entry, _ bool) ([]error, error) {
+	refusals := make([]error, len(batch))
+	if !r.CheckLocks {
+		return refusals, nil
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(r.Budget.Concurrency())
+	for i, e := range batch {
+		group.Go(func() (err error) {
+			if refusals[i], err = r.Backend.Foresee(ctx, r.named(e.Entry)); err != nil {
+				refusals[i] = errUnknown
+			}
+			return err
+		})
+	}
+	return refusals, group.Wait()
+}
+
+// recheck goes by the first listing, unless the caller chose only some of its
+// entries. What would have been deleted is still there, and does not count.
+func (r rehearsal) recheck(ctx context.Context, q question) (found, error) {
+	if q.recheck != refuseHead {
+		listing := history.Chunk{Incomplete: q.incomplete}
+		return found{doubt: listing.Doubt(history.OrderUnknown)}, nil
+	}
+	q.ignore = q.sent
+	return r.live.recheck(ctx, q)
+}

@@ -1,0 +1,154 @@
+package sweep
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/retry"
+	"github.com/versofs/versofs/vfs/internal/history"
+)
+
+const (
+	// grace lets the deletes that are under way at a cancel finish, so that the
+	// report can count them.
+	grace = 500 * time.Millisecond
+	// followUps is how many follow-up requests one batch makes at once.
+	followUps = 8
+)
+
+// store is where the scheduler's workers do their work.
+type store interface {
+	// delete makes one attempt, and returns each entry's refusal or the failure of
+	// the request. With both, the error ends the sweep. A guarded entry comes
+	// alone, and is deleted only if it is still as it was listed.
+	delete(ctx context.Context, batch []*entry, guarded bool) ([]error, error)
+	reusesNull(context.Context) bool
+	recheck(context.Context, question) (found, error)
+}
+
+// live is the real store.
+type live struct{ Sweep }
+
+func (l live) reusesNull(ctx context.Context) bool { return !l.Backend.VersioningEnabled(ctx) }
+
+func (l live) delete(ctx context.Context, batch []*entry, guarded bool) ([]error, error) {
+	var results []Result
+	var checkErr error
+	// The slot and the turns under the rate cap are taken first, so that nothing
+	// comes between a check and its delete.
+	err := retry.Hold(ctx, func(ctx context.Context) (err error) {
+		if !guarded {
+			err = retry.Wait(ctx, 1)
+		} else if err = retry.Wait(ctx, 2); err == nil {
+			if results, checkErr = l.checkNull(retry.Prepaid(ctx), batch[0].Entry); results != nil || checkErr != nil {
+				return nil
+			}
+		}
+		if err == nil {
+			results, err = l.attempt(retry.Prepaid(ctx), batch)
+		}
+		return err
+	})
+	switch {
+	case checkErr != nil:
+		return []error{errUnknown}, checkErr
+	case err != nil && len(batch) > 1:
+		return nil, err
+	case err != nil:
+		results = []Result{{Err: err}}
+	}
+	return l.examine(ctx, batch, results)
+}
+
+// errUnknown is the result of an entry whose outcome the sweep ends without learning.
+var errUnknown = context.Canceled
+
+func (l live) attempt(ctx context.Context, batch []*entry) (results []Result, err error) {
+	entries := make([]history.Entry, len(batch))
+	for i, e := range batch {
+		entries[i] = e.Entry
+	}
+	sending, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() {
+		_ = retry.Sleep(sending, grace)
+		cancel()
+	})()
+	err = l.Lister.Link.Once(sending, func(ctx context.Context, _ func()) (err error) {
+		if results, err = l.Backend.Delete(ctx, entries); err == nil && len(results) != len(batch) {
+			return fmt.Errorf("the backend gave %d results for %d entries", len(results), len(batch))
+		}
+		if err == nil && len(batch) == 1 {
+			return results[0].Err // or a stall would pass for the entry's refusal
+		}
+		return err
+	})
+	return results, err
+}
+
+// examine makes the follow-up requests that the results call for.
+func (l live) examine(ctx context.Context, batch []*entry, results []Result) ([]error, error) {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(min(followUps, l.Budget.Concurrency()))
+	refusals := make([]error, len(batch))
+	unconfirmed := map[string][]int{}
+	for i, r := range results {
+		switch refusals[i] = r.Err; {
+		case r.Err != nil && judge(r.Err, false, len(batch)) == refused:
+			group.Go(func() error {
+				refusals[i] = l.Backend.Explain(ctx, l.named(batch[i].Entry), r.Err)
+				return nil
+			})
+		case r.Err != nil:
+		case r.Marked && !l.Soft && !l.Lister.HasVersions():
+			refusals[i] = errors.New("the store keeps versions but does not list them, so the file was only hidden")
+		case r.Unconfirmed:
+			refusals[i] = errUnknown
+			unconfirmed[batch[i].Key] = append(unconfirmed[batch[i].Key], i)
+		}
+	}
+	for _, indexes := range unconfirmed {
+		group.Go(func() error { return l.confirm(ctx, batch, indexes, refusals) })
+	}
+	return refusals, group.Wait()
+}
+
+// confirm lists one file to learn what became of the entries that a reply was
+// vague about.
+func (l live) confirm(ctx context.Context, batch []*entry, indexes []int, refusals []error) error {
+	f := batch[indexes[0]].file
+	byID := make(map[string]int, len(indexes))
+	for _, i := range indexes {
+		byID[batch[i].VersionID] = i
+	}
+	remains := map[int]error{}
+	var newMarker bool
+	var doubt error
+	q := history.Query{Prefix: f.key, Exact: true, Versions: !l.Soft, Limit: history.ShortPage}
+	_, err := l.Lister.Scan(ctx, q, history.Window, func(c *history.Chunk) error {
+		newMarker, doubt = c.Head.DeleteMarker && c.Head.VersionID != f.first.VersionID, c.Doubt(history.OrderUnknown)
+		for _, e := range c.Entries {
+			if i, ok := byID[e.VersionID]; ok && e.Same(batch[i].Entry) {
+				remains[i] = errors.New("the store answered the delete, and still lists it")
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for _, i := range indexes {
+		refusals[i] = cmp.Or(remains[i], doubt)
+	}
+	if len(remains) > 0 && newMarker {
+		// Going on would hide live files.
+		return fmt.Errorf("the store ignores version IDs: asked to delete a version of %s, it added a delete marker", errs.Quote(l.Lister.URL(f.key)))
+	}
+	return nil
+}
