@@ -32,7 +32,7 @@ func Purge(ctx context.Context, p Path, opts ...SweepOption) (Report, error) {
 		if err := c.checkFile(); err != nil {
 			return err
 		}
-		return r.sweep(DeleteRequest{Permanent: true}).File(ctx, c.key, r.purge())
+		return r.sweep(DeleteRequest{Permanent: true}).File(ctx, c.key, r.purge(true))
 	})
 }
 
@@ -47,15 +47,15 @@ func PurgeTree(ctx context.Context, p Path, opts ...SweepOption) (Report, error)
 	})
 }
 
-func (r *recorder) purge() sweep.Purge {
-	return sweep.Purge{OnlyDeleted: r.opts.OnlyDeleted, DeletedFor: r.opts.DeletedFor}
+func (r *recorder) purge(oneFile bool) sweep.Purge {
+	return sweep.Purge{OnlyDeleted: r.opts.OnlyDeleted, DeletedFor: r.opts.DeletedFor, OneFile: oneFile}
 }
 
 func (r *recorder) empty(ctx context.Context, c Core, permanent bool) error {
 	if err := r.checkTree(c); err != nil {
 		return err
 	}
-	return r.sweep(DeleteRequest{Permanent: permanent, Tree: c.prefix()}).Empty(ctx, c.prefix(), r.purge())
+	return r.sweep(DeleteRequest{Permanent: permanent, Tree: c.prefix()}).Empty(ctx, c.prefix(), r.purge(false))
 }
 
 // PurgeVersion deletes one version or delete marker of a file, for good. If the

@@ -81,7 +81,7 @@ func (f *Feed) Choose(c Choice) error {
 	head := !c.Exposes && (c.Current || c.Position == 1 && f.sweep.Lister.Markers)
 	if f.chosen.file == nil {
 		f.chosen.file = &file{key: c.Key}
-		f.chosen.rules = rules{guardNull: true, amongLive: !head, markersWithHead: true}
+		f.chosen.rules = rules{guardNull: true, amongLive: !head}
 		f.selected, f.position, f.unbroken, f.hasHead = f.selects(c.Key), 0, true, false
 	} else if c.Position == f.position {
 		return nil

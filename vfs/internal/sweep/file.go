@@ -18,7 +18,8 @@ import (
 //  3. Non-current markers, but none that is newer than a version that stays.
 //  4. The head, and only if nothing older stays.
 //
-// A purge sends steps 3 and 4 together. No data is left by then that either could expose.
+// The purge of one short history saves a request by sending steps 3 and 4
+// together. No data is left by then that either could expose.
 
 // maxHeldMarkers bounds the markers of one file that wait for step 3.
 const maxHeldMarkers = 10_000

@@ -50,6 +50,8 @@ type Purge struct {
 	// OnlyDeleted spares live files, and those deleted for less than DeletedFor.
 	OnlyDeleted bool
 	DeletedFor  time.Duration
+	// OneFile says that there are no other files whose requests the last steps could share.
+	OneFile bool
 }
 
 func (p Purge) selects(c *history.Chunk, e history.Entry, _ int, now time.Time) bool {
@@ -68,7 +70,7 @@ func (p Purge) refuses(c *history.Chunk) error {
 }
 
 func (p Purge) rules(c *history.Chunk) rules {
-	r := rules{guardNull: p.OnlyDeleted, markersWithHead: true, incomplete: c.Incomplete}
+	r := rules{guardNull: p.OnlyDeleted, markersWithHead: p.OneFile && c.First, incomplete: c.Incomplete}
 	if !c.Whole() {
 		r.recheck = deleteOlder
 	}
