@@ -8,11 +8,11 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"mime"
 	"mime/multipart"
 	"net/http"
 	"net/textproto"
 	"net/url"
+	"regexp"
 	"strings"
 	"sync"
 
@@ -80,6 +80,9 @@ func (b *backend) deleteBatch(ctx context.Context, req vfs.DeleteRequest) ([]vfs
 	return results, nil
 }
 
+// boundaryParam takes an unquoted "=", which GCS may send and package mime refuses.
+var boundaryParam = regexp.MustCompile(`^multipart/mixed;.*\bboundary="?([^";]+)`)
+
 // postBatch returns the replies by Content-ID. One that is cut, garbled or given twice is nil.
 func (b *backend) postBatch(ctx context.Context, address, boundary string, body io.Reader) (map[string]*http.Response, error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, address, body)
@@ -100,12 +103,12 @@ func (b *backend) postBatch(ctx context.Context, address, boundary string, body 
 	if err != nil {
 		return nil, err
 	}
-	_, params, _ := mime.ParseMediaType(resp.Header.Get("Content-Type"))
-	if params["boundary"] == "" {
+	found := boundaryParam.FindStringSubmatch(resp.Header.Get("Content-Type"))
+	if found == nil {
 		return nil, errs.New(errors.ErrUnsupported, "the server's reply is not that of a batch")
 	}
 	replies := map[string]*http.Response{}
-	for parts := multipart.NewReader(bytes.NewReader(whole), params["boundary"]); ; {
+	for parts := multipart.NewReader(bytes.NewReader(whole), found[1]); ; {
 		part, err := parts.NextPart()
 		if err != nil {
 			return replies, nil //nolint:nilerr // the parts that are left count as missing

@@ -45,6 +45,7 @@ func (s *Server) batch(c call) (reply, *refusal) {
 	}
 	var body bytes.Buffer // writes to it cannot fail
 	out := multipart.NewWriter(&body)
+	_ = out.SetBoundary("batch_" + out.Boundary()[:20] + "=") // unquoted, as in Google's example
 	for i, rep := range replies {
 		part, _ := out.CreatePart(textproto.MIMEHeader{
 			"Content-Type": {"application/http"}, "Content-ID": {strings.Replace(ids[i], "<", "<response-", 1)},
