@@ -136,6 +136,9 @@ func TestARetryWaitsAsLongAsTheServerAsks(t *testing.T) {
 				start := time.Now()
 				s.NoError(s.plain.Join("k").WriteFile(s.ctx, strings.NewReader("v1")))
 				s.Equal(c.wait, time.Since(start))
+				s.inject(1, isDelete, c.fault)
+				s.ok(vfs.Purge(s.ctx, s.versioned.Join("k")))
+				s.GreaterOrEqual(time.Since(start), 2*c.wait)
 			})
 		})
 	}

@@ -104,7 +104,7 @@ func (s *store) putShuffled(key string) {
 }
 
 func TestAHistoryIsOrderedByTimeAndNotByGeneration(t *testing.T) {
-	for _, pageSize := range []int{0} {
+	for _, pageSize := range []int{1, 2, 3, 0} {
 		s := versionedStore(t)
 		s.SetPageSize(pageSize)
 		s.putShuffled("k")

@@ -3,7 +3,6 @@ package gcsfs_test
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"net/http"
 	"strings"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/versofs/versofs/gcsfs"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/testenv/gcstest"
 	"github.com/versofs/versofs/vfs"
@@ -114,19 +112,22 @@ func TestARetentionIsPutBackUnderARateCap(t *testing.T) {
 	})
 }
 
-func TestALostRetentionIsTheEntrysResultAfterACancel(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		s := versionedStore(t)
-		s.putRetained("k", "Unlocked", nextHour())
-		s.inject(-1, func(*http.Request) bool { return s.Dump(bucket)[0].RetentionMode == "" }, silence)
-		ctx, cancel := context.WithTimeout(s.ctx, time.Second)
-		defer cancel()
-		results, err := gcsfs.BackendOf(s.versioned).Delete(ctx, vfs.DeleteRequest{
-			Entries: []vfs.Entry{{Key: "k", VersionID: fmt.Sprint(s.Dump(bucket)[0].Generation)}}, Permanent: true, BypassGovernance: true,
+func TestALostRetentionIsReportedAfterACancelOrAStall(t *testing.T) {
+	for name, limit := range map[string]time.Duration{"Cancel": time.Second, "Stall": 30 * time.Minute} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				s := versionedStore(t)
+				s.putRetained("k", "Unlocked", nextHour())
+				s.inject(-1, func(*http.Request) bool { return s.Dump(bucket)[0].RetentionMode == "" }, silence)
+				ctx, cancel := context.WithTimeout(s.ctx, limit)
+				defer cancel()
+				r, err := vfs.Purge(ctx, s.versioned.Join("k"), vfs.WithBypassGovernance())
+				s.ErrorIs(err, vfs.ErrLockLifted)
+				s.Len(r.Failures, 1)
+				s.ErrorIs(r.Failures[0].Err, vfs.ErrLockLifted)
+			})
 		})
-		s.NoError(err)
-		s.ErrorIs(results[0].Err, vfs.ErrLockLifted)
-	})
+	}
 }
 
 func TestABypassWithoutTheRightLeavesTheFileLocked(t *testing.T) {
