@@ -52,3 +52,36 @@ func (p *Process) Kill() error {
 	<-p.done
 	return nil
 }
+
+func killAll(procs []*Process) (err error) {
+	for _, p := range procs {
+		err = errors.Join(err, p.Kill())
+	}
+	return err
+}
+
+// startLogged starts a program in dir, with its output in a file.
+func startLogged(dir, logName, program string, args, env []string) (*Process, error) {
+	log, err := os.Create(logName)
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+
+	cmd := exec.Command(program, args...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, log, log
+	// The caller's AWS_* or MINIO_* variables would configure the server, so few are passed on.
+	cmd.Env = append([]string{"HOME=" + dir, "TMPDIR=" + dir, "AWS_EC2_METADATA_DISABLED=true"}, env...)
+	for _, name := range []string{"PATH", "LD_LIBRARY_PATH", "USERPROFILE", "TEMP"} {
+		if v, ok := os.LookupEnv(name); ok {
+			cmd.Env = append(cmd.Env, name+"="+v)
+		}
+	}
+	return StartProcess(cmd)
+}
+
+// withOutput adds the end of a program's output to its failure.
+func withOutput(name string, err error, logName string) error {
+	out, _ := os.ReadFile(logName)
+	return fmt.Errorf("%s: %w; its output ends:\n%s", name, err, out[max(0, len(out)-2000):])
+}

@@ -1,4 +1,4 @@
-// Package realserver runs real storage servers for tests and benchmarks: MinIO, SeaweedFS and
+// Package realserver runs real storage servers for tests and benchmarks: MinIO, SeaweedFS, Ceph and
 // Azurite, each on free loopback ports with data of its own. It links no cloud SDK; the
 // sub-package s3client builds a client.
 //

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"sync"
 	"time"
@@ -18,7 +17,7 @@ var errExited = errors.New("exited before it was ready")
 
 // A Server is a running storage server. Its methods are safe for concurrent use.
 type Server struct {
-	Name string // "MinIO", "SeaweedFS" or "Azurite"
+	Name string // "MinIO", "SeaweedFS", "Ceph" or "Azurite"
 	URL  string // the S3 endpoint, or Azurite's service URL with the account as its path
 
 	// For S3 servers.
@@ -31,7 +30,8 @@ type Server struct {
 	args, env    []string
 	readyURL     string
 	readyStatus  int
-	litter       []string // files that the program leaves outside its directory
+	litter       []string   // files that the program leaves outside its directory
+	daemons      []*Process // others that it needs
 
 	mu   sync.Mutex
 	proc *Process
@@ -60,7 +60,7 @@ func (s *Server) Kill() error {
 }
 
 func (s *Server) kill() error {
-	err := s.proc.Kill()
+	err := errors.Join(s.proc.Kill(), killAll(s.daemons))
 	for _, name := range s.litter {
 		_ = os.Remove(name)
 	}
@@ -118,30 +118,14 @@ func startForTest(tb TB, program string, start func(dir string) (*Server, error)
 }
 
 func (s *Server) run() error {
-	log, err := os.Create(filepath.Join(s.dir, "server.log"))
-	if err != nil {
-		return err
-	}
-	defer log.Close()
-
-	cmd := exec.Command(s.program, s.args...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = s.dir, log, log
-	// The caller's AWS_* or MINIO_* variables would configure the server, so few are passed on.
-	cmd.Env = append([]string{"HOME=" + s.dir, "TMPDIR=" + s.dir, "AWS_EC2_METADATA_DISABLED=true"}, s.env...)
-	for _, name := range []string{"PATH", "LD_LIBRARY_PATH", "USERPROFILE", "TEMP"} {
-		if v, ok := os.LookupEnv(name); ok {
-			cmd.Env = append(cmd.Env, name+"="+v)
-		}
-	}
-	proc, err := StartProcess(cmd)
+	log := filepath.Join(s.dir, "server.log")
+	proc, err := startLogged(s.dir, log, s.program, s.args, s.env)
 	if err != nil {
 		return err
 	}
 	s.proc = proc
 	if err := s.waitReady(); err != nil {
-		err = errors.Join(err, proc.Kill())
-		out, _ := os.ReadFile(log.Name())
-		return fmt.Errorf("%s: %w; its output ends:\n%s", s.Name, err, out[max(0, len(out)-2000):])
+		return withOutput(s.Name, errors.Join(err, proc.Kill()), log)
 	}
 	return nil
 }
