@@ -2,6 +2,7 @@ package history
 
 import (
 	"context"
+	"slices"
 	"time"
 )
 
@@ -224,6 +225,13 @@ func (s *scanner) flush(last bool) error {
 			order = OrderUnknown // only a part of the history was there to be sorted
 		} else if !f.First && !inOrder([]Entry{f.prev, s.buf[0]}, jitter) {
 			order = OrderDisputed
+		}
+		if f.First && f.Spanned && s.Markers && !slices.IsSortedFunc(s.buf, newestFirst) {
+			if backwards, err := s.listsBackwards(); err != nil {
+				return err
+			} else if backwards {
+				order = OrderUnknown
+			}
 		}
 		f.Order = max(f.Order, order)
 	}

@@ -78,6 +78,13 @@ func arrange(entries []Entry) (_ Order, changed bool) {
 	return OrderSure, true
 }
 
+// listsBackwards tells a store that turns each page round from one whose clock was
+// set back. A history looks the same on both if a page ended just after its head.
+func (s *scanner) listsBackwards() (bool, error) {
+	page, err := s.Lister.page(s.ctx, Query{Prefix: s.file.Key, Exact: true, Versions: true, Limit: 2})
+	return len(page.Entries) > 1 && page.Entries[1].Key == s.file.Key && page.Entries[1].Current && !page.Entries[0].Current, err
+}
+
 // findHead puts the current entry first. Where the listing marks several, as
 // SeaweedFS does beside a null version, or may have skipped it, it asks the store.
 func (s *scanner) findHead() error {
