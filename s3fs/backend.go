@@ -36,6 +36,7 @@ type backend struct {
 	accepted      atomic.Bool // the credentials have worked
 	onAWS         atomic.Bool
 	expiries      atomic.Int32
+	truncatesAt   atomic.Int32 // the largest page of versions that was marked as truncated
 	hasLocks      atomic.Bool
 	noBatch       atomic.Bool
 	noBypassUntil atomic.Int64 // Unix time

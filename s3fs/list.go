@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -18,11 +19,12 @@ import (
 	"github.com/versofs/versofs/vfs"
 )
 
-const fullPage = 1000
-
-// A cursor is a version ID or a continuation token, then a NUL, which neither
-// holds, then the key to go on after.
-const cursorSeparator = "\x00"
+const (
+	fullPage = 1000
+	// roundPage is the smallest size at which a server is known to have cut a
+	// listing short without saying so.
+	roundPage = 100
+)
 
 func (b *backend) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, error) {
 	switch {
@@ -31,53 +33,59 @@ func (b *backend) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, erro
 	case b.directory && req.Exact:
 		return b.listByStat(ctx, req.Prefix)
 	}
-	l, err := b.fetch(ctx, req)
+	at, err := cursorOf(req)
 	if err != nil {
 		return vfs.Page{}, err
 	}
-	if req.Versions && l.plain {
-		return vfs.Page{}, errs.Reword(errors.ErrUnsupported, nil, "the store lists files when it is asked for versions")
+	l, err := b.fetch(ctx, req, at)
+	switch {
+	case err != nil:
+	case req.Versions && l.plain:
+		err = errs.Reword(errors.ErrUnsupported, nil, "the store lists files when it is asked for versions")
+	case req.Versions && l.seaweedFS:
+		err = b.fillGaps(ctx, req, at, l)
+	case req.StartAfter != "" && l.seaweedFS:
+		err = errs.Reword(errors.ErrUnsupported, nil, "SeaweedFS does not list files in key order, so a listing cannot start at a key")
 	}
-	page := vfs.Page{Entries: l.entries}
-	if req.Shallow {
+	if err != nil {
+		return vfs.Page{}, err
+	}
+	page := vfs.Page{Now: l.date}
+	hasKey := slices.ContainsFunc(l.entries, func(e vfs.Entry) bool { return e.Key == req.Prefix })
+	switch more := l.truncated || req.Versions && b.mayBeCutShort(l); {
+	case !more && l.minIO && (req.Versions || req.Strict) && req.Cursor == "" && len(l.entries) == 0:
+		err = b.checkNotHidden(ctx, req)
+	case !more:
+	case req.Exact && l.end.key > req.Prefix:
+		// The key sorts before all others that start with it, so it is complete.
+		if req.Versions && req.Cursor == "" && !hasKey {
+			err = b.checkAbsent(ctx, req.Prefix, "among the many keys that start with its name")
+		}
+	case req.Versions && l.end.key != "":
+		page.Next = l.next(req, at).String()
+	case req.Versions && l.nextKey != "":
+		at.key, at.marker, at.suffix = l.nextKey, l.nextVersion, ""
+		page.Next = at.String()
+	case !req.Versions && l.nextToken != "":
+		page.Next = cursor{marker: l.nextToken}.String()
+	case !req.Versions && l.end.key != "" && !b.directory:
+		page.Next = cursor{key: l.end.key}.String()
+	default:
+		err = errs.Reword(vfs.ErrTransient, nil, "the listing is incomplete, and does not say where it goes on")
+	}
+	if err == nil && req.Versions {
+		page.Seamless, err = l.join(at)
+	}
+	if page.Entries = l.entries; req.Shallow {
 		page.Folders = l.folders
 	}
-	lastKey, lastVersion := l.end()
-	switch {
-	case !l.truncated && l.minIO && (req.Versions || req.Strict) && req.Cursor == "" && len(l.entries) == 0:
-		return page, b.checkNotHidden(ctx, req)
-	case !l.truncated:
-	case req.Exact && lastKey > req.Prefix && l.nextKey != req.Prefix:
-		// The key sorts before all others that start with it, so it is complete.
-		if req.Versions && req.Cursor == "" && (len(l.entries) == 0 || l.entries[0].Key != req.Prefix) {
-			return b.doubleCheck(ctx, req, page)
-		}
-	case req.Versions && l.nextKey != "":
-		if l.nextVersion == "" && l.nextKey == lastKey && lastVersion != vfs.NullVersion {
-			// A key marker alone would skip the rest of that key's versions.
-			l.nextVersion = lastVersion
-		}
-		page.Next = l.nextVersion + cursorSeparator + l.nextKey
-	case req.Versions && lastKey != "":
-		page.Next = lastVersion + cursorSeparator + lastKey
-	case !req.Versions && l.nextToken != "":
-		page.Next = l.nextToken + cursorSeparator
-	case !req.Versions && lastKey != "" && !b.directory:
-		page.Next = cursorSeparator + lastKey
-	default:
-		return vfs.Page{}, errs.Reword(vfs.ErrTransient, nil, "the listing is incomplete, and does not say where it goes on")
-	}
-	return page, nil
+	return page, err
 }
 
-// doubleCheck follows a page that was filled by keys that start with the wanted
-// one. SeaweedFS leaves a key out if a page of such keys sorts before "key.versions".
-func (b *backend) doubleCheck(ctx context.Context, req vfs.ListRequest, page vfs.Page) (vfs.Page, error) {
-	if req.Limit > 0 && req.Limit < fullPage {
-		req.Limit = 0
-		return b.List(ctx, req)
-	}
-	return page, b.checkAbsent(ctx, req.Prefix, "among the many keys that start with its name")
+// mayBeCutShort reports whether a page of versions that claims to be the last has
+// a size at which servers stop, and at which this one has never admitted to more.
+func (b *backend) mayBeCutShort(l *listing) bool {
+	return l.size() > int(b.truncatesAt.Load()) && l.size() >= min(l.limit, roundPage)
 }
 
 // checkNotHidden follows an empty listing from MinIO, which lists nothing in the
@@ -90,7 +98,7 @@ func (b *backend) checkNotHidden(ctx context.Context, req vfs.ListRequest) error
 	if !isFolder || req.Shallow || req.StartAfter != "" {
 		return nil
 	}
-	l, err := b.fetch(ctx, vfs.ListRequest{Prefix: name, Versions: true, Exact: true, Limit: 1})
+	l, err := b.fetch(ctx, vfs.ListRequest{Prefix: name, Versions: true, Exact: true, Limit: 1}, cursor{})
 	switch {
 	case retry.Retryable(err):
 		return err
@@ -113,33 +121,42 @@ func (b *backend) checkAbsent(ctx context.Context, key, why string) error {
 	return ctx.Err()
 }
 
-func (b *backend) fetch(ctx context.Context, req vfs.ListRequest) (*listing, error) {
-	marker, after := "", req.StartAfter
-	if req.Cursor != "" {
-		marker, after, _ = strings.Cut(req.Cursor, cursorSeparator)
+// fetch asks for the page that follows a cursor.
+func (b *backend) fetch(ctx context.Context, req vfs.ListRequest, at cursor) (*listing, error) {
+	l, err := b.fetchEncoded(ctx, req, at, types.EncodingTypeUrl)
+	if err == nil && l.truncated && l.size() == 0 && l.encoded && strings.ContainsAny(l.nextKey, "%+") {
+		// Ceph does not encode the marker, and no entry shows whether this server does.
+		return b.fetchEncoded(ctx, req, at, "")
 	}
+	return l, err
+}
+
+func (b *backend) fetchEncoded(ctx context.Context, req vfs.ListRequest, at cursor, encoding types.EncodingType) (*listing, error) {
 	var delimiter *string
 	if req.Shallow || req.Exact {
 		// For one key, this spares the server the walk of a folder of the same name.
 		delimiter = aws.String("/")
 	}
 	limit := min(cmp.Or(req.Limit, fullPage), fullPage)
-	l := &listing{}
+	var l *listing
 	parse := parsing(func(header http.Header, body io.Reader) error {
-		l.minIO = strings.HasPrefix(header.Get("Server"), "MinIO")
-		return l.parse(body, req.Prefix, limit)
+		l = newListing(header, limit)
+		return l.parse(body, req.Prefix)
 	})
 	var err error
 	if req.Versions {
 		_, err = send(ctx, b, "s3:ListBucketVersions", (*s3.Client).ListObjectVersions, &s3.ListObjectVersionsInput{
 			Bucket: &b.bucket, Prefix: &req.Prefix, Delimiter: delimiter, MaxKeys: aws.Int32(int32(limit)),
-			EncodingType: types.EncodingTypeUrl, KeyMarker: optional(after), VersionIdMarker: optional(marker),
+			EncodingType: encoding, KeyMarker: optional(at.key + at.suffix), VersionIdMarker: optional(at.marker),
 		}, parse)
 	} else {
 		_, err = send(ctx, b, "s3:ListBucket", (*s3.Client).ListObjectsV2, &s3.ListObjectsV2Input{
 			Bucket: &b.bucket, Prefix: &req.Prefix, Delimiter: delimiter, MaxKeys: aws.Int32(int32(limit)),
-			EncodingType: types.EncodingTypeUrl, StartAfter: optional(after), ContinuationToken: optional(marker),
+			EncodingType: encoding, StartAfter: optional(at.key), ContinuationToken: optional(at.marker),
 		}, parse)
+	}
+	if err == nil && req.Versions && l.truncated && l.size() > int(b.truncatesAt.Load()) {
+		b.truncatesAt.Store(int32(l.size()))
 	}
 	return l, aboutBucket(err)
 }

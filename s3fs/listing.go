@@ -4,9 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"net/url"
+	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/versofs/versofs/vfs"
 )
@@ -17,11 +20,18 @@ type listing struct {
 	entries []vfs.Entry
 	folders []string
 
+	end   mark // the last entry or folder in the server's own order
+	limit int  // the size of a full page
+
 	truncated                       bool
-	nextKey, nextVersion, nextToken string
-	encoded                         bool // the server says that it URL-encoded the keys
-	plain                           bool // it listed files, not versions
-	minIO                           bool // the server calls itself that
+	nextKey, nextVersion, nextToken string // nextKey is as it was sent, encoded or not
+	suffix                          string // what MinIO adds to a key marker
+	encoded                         bool   // the server says that it URL-encoded the keys
+	plain                           bool   // it listed files, not versions
+
+	// From the headers.
+	minIO, seaweedFS, ceph bool
+	date                   time.Time
 
 	// While parsing.
 	sawTruncated bool
@@ -30,14 +40,29 @@ type listing struct {
 
 var listingRoots = []string{"ListVersionsResult", "ListBucketResult", "ListBucketVersionsResult", "ListObjectVersionsResult"}
 
-// parse reads a reply to a request for at most limit keys with the given prefix.
-func (l *listing) parse(body io.Reader, prefix string, limit int) error {
+// cephRequestID tells older releases of Ceph, which send no Server header.
+var cephRequestID = regexp.MustCompile(`^tx[0-9a-f]{21}-[0-9a-f]{10}-`)
+
+func newListing(header http.Header, limit int) *listing {
+	server := header.Get("Server")
+	l := &listing{
+		limit: limit, minIO: strings.Contains(server, "MinIO"), seaweedFS: strings.Contains(server, "SeaweedFS"),
+		ceph: strings.Contains(server, "Ceph") || cephRequestID.MatchString(header.Get("X-Amz-Request-Id")),
+	}
+	l.date, _ = http.ParseTime(header.Get("Date")) // zero if the server does not tell
+	return l
+}
+
+func (l *listing) size() int { return len(l.entries) + len(l.folders) }
+
+// parse reads the reply to a request for the keys with the given prefix.
+func (l *listing) parse(body io.Reader, prefix string) error {
 	err := scanReply(body, listingRoots, func(depth int, parent, name, text []byte) error {
 		switch {
 		case depth == 1:
 			if len(l.entries) == 16 {
 				// More than a few are probably a full page.
-				l.entries = append(make([]vfs.Entry, 0, max(limit, 17)), l.entries...)
+				l.entries = append(make([]vfs.Entry, 0, max(l.limit, 17)), l.entries...)
 			}
 			return l.field(name, text)
 		case depth > 2:
@@ -54,7 +79,14 @@ func (l *listing) parse(body io.Reader, prefix string, limit int) error {
 	if !l.sawTruncated {
 		return errors.New("the listing does not say whether it is complete")
 	}
-	return l.decodeKeys(prefix)
+	if l.seaweedFS {
+		prefix = strings.TrimSuffix(prefix, historyFolder)
+	}
+	if err := l.decodeKeys(prefix); err != nil {
+		return err
+	}
+	l.findEnd()
+	return nil
 }
 
 func (l *listing) field(name, text []byte) (err error) {
@@ -72,6 +104,10 @@ func (l *listing) field(name, text []byte) (err error) {
 	case "IsTruncated":
 		l.sawTruncated = true
 		l.truncated, err = parseBool(text)
+	case "MaxKeys":
+		if n, _ := strconv.Atoi(string(trimSpace(text))); n > 0 {
+			l.limit = min(l.limit, n)
+		}
 	case "NextKeyMarker":
 		l.nextKey = string(text)
 	case "NextVersionIdMarker":
@@ -154,35 +190,20 @@ func (l *listing) decodeKeys(prefix string) error {
 				decoded = prefix + rest
 			}
 		}
-		*key = decoded
+		if *key = decoded; err == nil && !strings.HasPrefix(decoded, prefix) {
+			err = fmt.Errorf("the listing of %q has the key %q", prefix, decoded)
+		}
 		return err
 	}
-	within := func(key *string) error {
-		if err := decode(key); err != nil || strings.HasPrefix(*key, prefix) {
-			return err
-		}
-		return fmt.Errorf("the listing of %q has the key %q", prefix, *key)
-	}
 	for i := range l.entries {
-		if err := within(&l.entries[i].Key); err != nil {
+		if err := decode(&l.entries[i].Key); err != nil {
 			return err
 		}
 	}
 	for i := range l.folders {
-		if err := within(&l.folders[i]); err != nil {
+		if err := decode(&l.folders[i]); err != nil {
 			return err
 		}
 	}
-	return decode(&l.nextKey)
-}
-
-// end returns the last key or folder on the page, and a key's last version ID.
-func (l *listing) end() (key, versionID string) {
-	if n := len(l.entries); n > 0 {
-		key, versionID = l.entries[n-1].Key, l.entries[n-1].VersionID
-	}
-	if n := len(l.folders); n > 0 && l.folders[n-1] > key {
-		return l.folders[n-1], ""
-	}
-	return key, versionID
+	return nil
 }

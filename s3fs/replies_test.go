@@ -90,8 +90,9 @@ func TestTruncatedPageSaysWhereToGoOn(t *testing.T) {
 		versions   bool
 		want       string // the next request's markers; empty for an error
 	}{
-		{"encoded", version + "<NextKeyMarker>a+b%21[x]</NextKeyMarker><NextVersionIdMarker>w+</NextVersionIdMarker><EncodingType>url</EncodingType>", true, "a b![x] w+"},
-		{"not encoded", version + "<NextKeyMarker>a+b%21</NextKeyMarker><NextVersionIdMarker>w</NextVersionIdMarker>", true, "a+b%21 w"},
+		{"MinIO's cache", version + "<NextKeyMarker>a+b%21%5Bminio_cache:x]</NextKeyMarker><EncodingType>url</EncodingType>", true, "a b![minio_cache:x] v"},
+		{"markers beyond the page", version + "<NextKeyMarker>z</NextKeyMarker><NextVersionIdMarker>w</NextVersionIdMarker>", true, "a+b%21 v"},
+		{"only markers", "<NextKeyMarker>z</NextKeyMarker><NextVersionIdMarker>w+</NextVersionIdMarker>", true, "z w+"},
 		{"no markers", version, true, "a+b%21 v"},
 		{"no version marker", version + "<NextKeyMarker>a+b%21</NextKeyMarker>", true, "a+b%21 v"},
 		{"ends in a folder", version + "<CommonPrefixes><Prefix>z/</Prefix></CommonPrefixes>", true, "z/ "},

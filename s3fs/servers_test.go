@@ -119,6 +119,7 @@ func TestOnMinIO(t *testing.T) {
 		f.stores("f/child", "(missing)")
 		f.holds()
 	})
+	runBoundaries(t, sdk, onePerPage)
 	runConformance(t, sdk, bucketKinds, vfstest.Limits{NoFileBesideFolder: true, NoUncleanKeys: true, FoldersLinger: true}, nil)
 }
 
@@ -129,6 +130,16 @@ func TestOnSeaweedFS(t *testing.T) {
 	runCases(t, sdk, map[string]string{
 		"PlaceholderGoesWithItsTree": "SeaweedFS leaves placeholders out of version listings",
 	})
+	runBoundaries(t, sdk, never)
+}
+
+func TestOnCeph(t *testing.T) {
+	t.Parallel()
+	sdk := s3client.New(realserver.Ceph(t))
+	runCases(t, sdk, nil)
+	runBoundaries(t, sdk, onePerPage)
+	t.Run("FullPageEndsInsideAHistory", func(t *testing.T) { runFullPageCases(t, sdk) })
+	runConformance(t, sdk, bucketKinds, vfstest.Limits{}, nil)
 }
 
 // TestOnYourBucket runs the conformance suite in a new folder below

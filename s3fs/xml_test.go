@@ -131,8 +131,8 @@ func BenchmarkParseListing(b *testing.B) {
 	page.WriteString("</ListVersionsResult>")
 	b.ReportAllocs()
 	for b.Loop() {
-		var l listing
-		if err := l.parse(bytes.NewReader(page.Bytes()), "backups/", fullPage); err != nil || len(l.entries) != fullPage {
+		l := listing{limit: fullPage}
+		if err := l.parse(bytes.NewReader(page.Bytes()), "backups/"); err != nil || len(l.entries) != fullPage {
 			b.Fatal(len(l.entries), err)
 		}
 	}

@@ -20,11 +20,11 @@ func (c *call) listVersions() error {
 	if err != nil {
 		return err
 	}
-	silent := c.quirks.SilentPageLimit > 0 && c.quirks.SilentPageLimit < p.limit
+	silent := c.quirks.SilentPageLimit > 0 && c.quirks.SilentPageLimit <= p.limit
 	if silent {
 		p.limit = c.quirks.SilentPageLimit
 	}
-	tree := c.view(c.b.all, p.prefix)
+	tree := c.view(c.b.all, strings.TrimSuffix(p.prefix, historyFolder))
 	if c.quirks.FolderOrder {
 		tree = p.walkFolders(tree, from)
 	}

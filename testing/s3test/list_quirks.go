@@ -8,13 +8,19 @@ import (
 	"github.com/google/btree"
 )
 
-const keyMarkerSuffix = "[minio_cache:v2,return:]"
+const (
+	keyMarkerSuffix = "[minio_cache:v2,return:]"
+	historyFolder   = ".versions"
+)
 
 // serverName is the Server header, by which a client knows to expect the quirks that no reply shows.
 func (q *Quirks) serverName() string {
 	var names []string
 	if q.FileHidesFolder {
 		names = append(names, "MinIO")
+	}
+	if q.SkipAfterNullMarker {
+		names = append(names, "Ceph Object Gateway")
 	}
 	if q.FolderOrder {
 		names = append(names, "SeaweedFS")
@@ -61,28 +67,36 @@ func (b *bucket) behindFile(key string) bool {
 
 // walkFolders returns the entries that SeaweedFS gathers for a page: one more than fit, in the order
 // of its file system.
-func (p page) walkFolders(tree *btree.BTreeG[item], from item) *btree.BTreeG[item] {
-	wanted := p.limit + 1
-	p.limit = math.MaxInt
-	p.fill(tree, from)
-	var found []item // under their names in the file system
-	for _, v := range p.entries {
-		name := v.key
-		if !v.null {
-			name += ".versions"
+func (p *page) walkFolders(tree *btree.BTreeG[item], from item) *btree.BTreeG[item] {
+	// The prefix is matched against names in the file system, so "k.versions" lists the history of k.
+	prefix := p.prefix
+	p.prefix = strings.TrimSuffix(prefix, historyFolder)
+	all := *p
+	all.limit = math.MaxInt
+	all.fill(tree, from)
+	var found []item
+	add := func(name string, it item) {
+		if it.key = strings.ReplaceAll(name, "/", "\x00"); strings.HasPrefix(name, prefix) {
+			found = append(found, it)
 		}
-		found = append(found, item{key: strings.ReplaceAll(name, "/", "\x00"), v: v})
 	}
-	for i, prefix := range p.prefixes {
-		found = append(found, item{key: strings.ReplaceAll(prefix, "/", "\x00"), seq: uint64(i)})
+	for _, v := range all.entries {
+		if v.null {
+			add(v.key, item{v: v})
+		} else {
+			add(v.key+historyFolder, item{v: v})
+		}
+	}
+	for i, folder := range all.prefixes {
+		add(folder, item{seq: uint64(i)})
 	}
 	slices.SortStableFunc(found, func(a, b item) int { return strings.Compare(a.key, b.key) })
 	gathered := newTree()
-	for _, it := range found[:min(wanted, len(found))] {
+	for _, it := range found[:min(p.limit+1, len(found))] {
 		if v := it.v; v != nil {
 			gathered.ReplaceOrInsert(item{v.key, p.quirks.rank(v.seq, v.null), v})
 		} else {
-			gathered.ReplaceOrInsert(item{key: p.prefixes[it.seq]})
+			gathered.ReplaceOrInsert(item{key: all.prefixes[it.seq]})
 		}
 	}
 	return gathered

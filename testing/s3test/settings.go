@@ -89,7 +89,7 @@ type Quirks struct {
 
 	// Version listings as Ceph sends them.
 	RawNextKeyMarker       bool // NextKeyMarker is not URL-encoded, although the keys are
-	SkipAfterNullMarker    bool // a page that resumes after a null delete marker skips the rest of its key
+	SkipAfterNullMarker    bool // a page that resumes after a null delete marker skips the rest of its key; the Server header names Ceph
 	SkipAfterDeletedCursor bool // so does one that resumes after a version that is gone
 	InclusiveKeyMarker     bool // a key marker without a version marker includes that key
 
