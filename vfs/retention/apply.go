@@ -5,19 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 	"unicode/utf8"
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
-)
-
-// A wave's data is deleted before its last-written files, so a crash leaves at
-// most one wave partly deleted. A thousand fill a batch on S3.
-const (
-	folderWave = 1000
-	fileWave   = 32 * 1000 // a single file cannot be left in part
 )
 
 // Run finds the backups below root, plans, and applies the plan, from one
@@ -28,23 +20,36 @@ const (
 // [vfs.ErrLocked] only if nothing but locks kept backups from going; running
 // again finishes the work. A dry run selects the same backups and reads their
 // locks, so it too may end in ErrLocked.
-func Run(ctx context.Context, root vfs.Path, layout Layout, policy Policy, opts ...vfs.SweepOption) (Result, error) {
-	j, err := newJob(root, opts)
-	if err != nil {
-		return Result{}, err
-	}
-	if err := errors.Join(policy.Validate(), j.checkMayDelete(policy.HideLocked)); err != nil {
-		return Result{Report: j.report}, err
-	}
-	found, err := j.find(ctx, layout, true)
-	if err = cmp.Or(err, found.unclear); err != nil {
-		return Result{Report: j.report}, err
-	}
-	plan, err := policy.Plan(found.Inventory, j.now())
-	if err != nil {
-		return Result{Report: j.report}, err
-	}
-	return j.execute(ctx, plan, found)
+func Run(ctx context.Context, root vfs.Path, layout Layout, policy Policy, opts ...vfs.SweepOption) (res Result, err error) {
+	res.Report, err = start(ctx, root, layout, opts, func(ctx context.Context, j *job) error {
+		if err := errors.Join(policy.Validate(), j.checkMayDelete(policy.HideLocked)); err != nil {
+			return err
+		}
+		found, err := j.find(ctx)
+		if err = cmp.Or(err, found.unclear); err != nil {
+			return err
+		}
+		now, err := j.now()
+		if err != nil {
+			return err
+		}
+		var texts arena
+		if pinned := policy.Pinned; pinned != nil {
+			policy.Pinned = func(b Backup) (bool, error) {
+				j.seal(&b, &texts)
+				return pinned(b)
+			}
+		}
+		if res.Plan, err = policy.plan(found.Inventory, found.all, now); err != nil {
+			return err
+		}
+		outcome, err := j.remove(ctx, found.all, policy.HideLocked)
+		for i := range found.all {
+			j.seal(&found.all[i].Backup, &texts)
+		}
+		return res.finish(outcome, j.report, err)
+	})
+	return res, err
 }
 
 // Apply carries out a plan that was made earlier for the same root. It lists
@@ -52,22 +57,53 @@ func Run(ctx context.Context, root vfs.Path, layout Layout, policy Policy, opts 
 // complete, it deletes nothing and fails with [vfs.ErrConflict]. It spares any
 // backup with a version that the plan did not see. Its other errors are [Run]'s,
 // and after any of them the same plan can be applied again.
-func Apply(ctx context.Context, root vfs.Path, plan Plan, opts ...vfs.SweepOption) (Result, error) {
-	j, err := newJob(root, opts)
-	if err != nil {
-		return Result{}, err
+func Apply(ctx context.Context, root vfs.Path, plan Plan, opts ...vfs.SweepOption) (res Result, err error) {
+	res.Report, err = start(ctx, root, plan.Layout, opts, func(ctx context.Context, j *job) error {
+		if err := errors.Join(plan.check(root), j.checkMayDelete(plan.HideLocked)); err != nil {
+			return err
+		}
+		found, err := j.find(ctx)
+		if err != nil {
+			return err
+		}
+		sortBackups(found.all)
+		index := make(map[string]int, len(found.all))
+		for i := range found.all {
+			index[found.all[i].Name] = i
+		}
+		if err := errors.Join(plan.checkNames(index), plan.checkKept(found.all, index)); err != nil {
+			return err
+		}
+		for i := range plan.Decisions {
+			d := &plan.Decisions[i]
+			if at, ok := index[d.Name]; ok && d.Remove {
+				now := &found.all[at]
+				now.Remove = d.covers(now.State, j.unpack(nil, now.Seen))
+			}
+		}
+		res.Plan = plan
+		outcome, err := j.remove(ctx, found.all, plan.HideLocked)
+		return res.finish(func(i int) Removal {
+			if at, ok := index[plan.Decisions[i].Name]; !ok {
+				return Removal{Status: Removed}
+			} else if found.all[at].Remove {
+				return outcome(at)
+			}
+			return Removal{Status: Changed}
+		}, j.report, err)
+	})
+	return res, err
+}
+
+// checkMayDelete refuses, before any request, what could not be carried out.
+func (j *job) checkMayDelete(hide bool) error {
+	switch {
+	case j.tree.Prefix == "" && !j.opts.AllowRoot:
+		return j.fail(errs.HintOption(errs.Invalid("it is a whole bucket"), "WithAllowRoot", "if that is meant, give WithAllowRoot"))
+	case hide && !vfs.IsVersioned(j.root):
+		return j.fail(errs.New(errors.ErrUnsupported, "backups cannot be hidden in a plain store, where a delete may destroy them"))
 	}
-	if err := errors.Join(plan.check(root), j.checkMayDelete(plan.HideLocked)); err != nil {
-		return Result{Report: j.report}, err
-	}
-	found, err := j.find(ctx, plan.Layout, true)
-	if err == nil {
-		err = errors.Join(plan.checkNames(found), plan.checkKept(found))
-	}
-	if err != nil {
-		return Result{Report: j.report}, err
-	}
-	return j.execute(ctx, plan, found)
+	return nil
 }
 
 // check refuses a plan for another place, and one edited past the guards.
@@ -98,16 +134,16 @@ func (p Plan) check(root vfs.Path) error {
 }
 
 // checkNames fails if JSON has changed a name, whose backup would pass for gone.
-func (p Plan) checkNames(found listing) error {
+func (p Plan) checkNames(index map[string]int) error {
 	spoilt := map[string]string{}
-	for i := range found.Backups {
-		if name := found.Backups[i].Name; !utf8.ValidString(name) {
+	for name := range index {
+		if !utf8.ValidString(name) {
 			spoilt[string([]rune(name))] = name
 		}
 	}
 	for i := range p.Decisions {
 		if name, ok := spoilt[p.Decisions[i].Name]; ok {
-			if _, exists := found.index[p.Decisions[i].Name]; !exists {
+			if _, exists := index[p.Decisions[i].Name]; !exists {
 				return errs.Invalid("the name %q is not UTF-8, so a stored plan cannot hold it: plan and apply in one process", name)
 			}
 		}
@@ -116,7 +152,7 @@ func (p Plan) checkNames(found listing) error {
 }
 
 // checkKept fails unless the backups that the plan relies on are still there.
-func (p Plan) checkKept(found listing) error {
+func (p Plan) checkKept(found []Decision, index map[string]int) error {
 	// A soft-deleted backup is relied on only where there is no complete one.
 	hasComplete := map[string]bool{}
 	for i := range p.Decisions {
@@ -130,8 +166,8 @@ func (p Plan) checkKept(found listing) error {
 		if d.Remove || !relied || slices.Contains(flawReasons[companion:], d.Reason) {
 			continue
 		}
-		if at, ok := found.index[d.Name]; ok {
-			now := &found.Backups[at]
+		if at, ok := index[d.Name]; ok {
+			now := &found[at]
 			emptied := now.flaw() > d.flaw()
 			if !emptied && (now.State == Complete || d.State != Complete && now.restorable()) {
 				continue
@@ -140,121 +176,4 @@ func (p Plan) checkKept(found listing) error {
 		return fmt.Errorf("%w: the plan keeps %q, which has been deleted or damaged since; make a new plan", vfs.ErrConflict, d.Name)
 	}
 	return nil
-}
-
-func (j *job) execute(ctx context.Context, plan Plan, found listing) (Result, error) {
-	res := Result{Plan: plan}
-	due := countRemoved(plan.Decisions)
-	res.Removals = make([]Removal, 0, due)
-	targets := make([]target, 0, due)
-	for i := range plan.Decisions {
-		d := &plan.Decisions[i]
-		if !d.Remove {
-			continue
-		}
-		res.Removals = append(res.Removals, Removal{Name: d.Name, Status: NotReached})
-		removal := &res.Removals[len(res.Removals)-1]
-		switch at, ok := found.index[d.Name]; {
-		case !ok:
-			removal.Status = Removed
-		case !d.covers(&found.Backups[at]):
-			removal.Status = Changed
-		default:
-			now := &found.Backups[at]
-			targets = append(targets, target{Removal: removal, entries: found.entries[at], damaged: now.State == Remnant && !now.Recoverable})
-			found.entries[at] = nil
-		}
-	}
-	for _, entries := range found.entries {
-		j.spare(entries)
-	}
-
-	size := fileWave
-	if plan.Layout.Folder {
-		size = folderWave
-	}
-	var err error
-	for wave := range slices.Chunk(targets, size) {
-		if err = j.removeWave(ctx, wave, plan.HideLocked); err != nil {
-			break
-		}
-		clear(wave)
-	}
-	j.progress()
-	res.Report = j.report
-	if err != nil {
-		return res, err
-	}
-	return res, res.err()
-}
-
-// removeWave fails only if the work cannot go on.
-func (j *job) removeWave(ctx context.Context, wave []target, hide bool) error {
-	for i := range wave {
-		wave[i].fates = make([]fate, len(wave[i].entries))
-	}
-	err := j.checkLocks(ctx, wave)
-	for r := roleData; r < roleForeign && err == nil; r++ {
-		err = j.removeRole(ctx, wave, r)
-	}
-	if hide && err == nil {
-		err = j.each(ctx, wave, j.hide)
-	}
-	for i := range wave {
-		j.settle(&wave[i])
-	}
-	j.progress()
-	return err
-}
-
-// removeRole deletes, in shared batches, the files with one role of each backup
-// that has come so far.
-func (j *job) removeRole(ctx context.Context, wave []target, r role) error {
-	type id struct{ path, version string }
-	type place struct {
-		*target
-		entry int
-	}
-	var versions []vfs.Version
-	pending := map[id]place{}
-	for i := range wave {
-		t := &wave[i]
-		if !t.clearFor(r) {
-			continue
-		}
-		for k := range t.entries {
-			if e := &t.entries[k]; e.role == r {
-				versions = append(versions, e.Version)
-				pending[id{e.Path.String(), e.ID}] = place{t, k}
-			}
-		}
-	}
-	if len(versions) == 0 {
-		return nil
-	}
-	onEvent := vfs.WithEvents(func(e vfs.Event) {
-		key := id{e.Version.Path.String(), e.Version.ID}
-		p, ok := pending[key]
-		if !ok {
-			return // written since our listing, and spared
-		}
-		delete(pending, key)
-		if p.fates[p.entry] = (fate{e.Outcome, e.Err}); e.Outcome == vfs.Removed {
-			j.count(e)
-		}
-	})
-	return j.inner(ctx, func(opts []vfs.SweepOption) (vfs.Report, error) {
-		report, err := vfs.PurgeVersions(ctx, j.root, slices.Values(versions), append(opts, onEvent)...)
-		if len(pending) == 0 {
-			return report, nil // every outcome is known, and refusals are in the fates
-		}
-		for _, p := range pending {
-			if err == nil {
-				p.fates[p.entry].outcome = vfs.Kept // it was not seen to go
-			} else if !j.opts.DryRun && report.Requests > 0 && !errors.Is(err, fs.ErrPermission) {
-				p.damaged = true // a request may have taken effect without a reply
-			}
-		}
-		return report, err
-	})
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io/fs"
+	"os"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -171,8 +172,8 @@ func TestProgressNeverGoesBackAndEachVersionHasOneEvent(t *testing.T) {
 	assert.Equal(t, map[vfs.Outcome]int{vfs.Removed: 4996, vfs.Kept: 2, vfs.Locked: 1, vfs.HeldBack: 1}, events)
 }
 
-func TestACancelledRunLeavesOneWaveInPartAndTheNextFinishes(t *testing.T) {
-	b := manyBackups(t, 2500)
+func TestACancelledRunLeavesFewBackupsInPartAndTheNextFinishes(t *testing.T) {
+	b := manyBackups(t, 4000)
 	ctx, cancel := context.WithCancel(b.ctx)
 	defer cancel()
 	res, err := retention.Run(ctx, b.root, folders, keepOne, vfs.WithEvents(func(e vfs.Event) {
@@ -181,14 +182,30 @@ func TestACancelledRunLeavesOneWaveInPartAndTheNextFinishes(t *testing.T) {
 		}
 	}))
 	require.ErrorIs(t, err, context.Canceled)
-	assert.Equal(t, retention.PartlyDeleted, res.Removals[999].Status)
-	assert.Equal(t, retention.NotReached, res.Removals[1000].Status)
-	left := b.stored()
-	assert.Len(t, left, 4000)
-	assert.Equal(t, []string{"b0999/meta", "b1000/data"}, left[999:1001])
-
+	left := map[string]bool{}
+	for _, key := range b.stored() {
+		left[key] = true
+	}
+	for i, r := range res.Removals {
+		data, meta := left[r.Name+"/data"], left[r.Name+"/meta"]
+		require.True(t, meta || !data, r)
+		require.True(t, data || r.Status == retention.PartlyDeleted || r.Status == retention.Removed && !meta, r)
+		require.True(t, i < 2560 || r.Status == retention.NotReached, r)
+	}
 	b.mustRun(folders, keepOne)
-	b.holds("b2499/data", "b2499/meta")
+	b.holds("b3999/data", "b3999/meta")
+}
+
+func TestAPlanOfTheFirstFormatStillApplies(t *testing.T) {
+	text, err := os.ReadFile("testdata/plan-format-1.json")
+	require.NoError(t, err)
+	var plan retention.Plan
+	require.NoError(t, json.Unmarshal(text, &plan))
+	b := newBucket(t).put("b1/").backups("b1", "b1", "b2", "b3").put("b2/extra")
+	res, err := retention.Apply(b.ctx, b.root, plan)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"b1 removed", "b2 changed"}, statuses(res))
+	b.holds("b2/data", "b2/extra", "b2/meta", "b3/data", "b3/meta")
 }
 
 func TestTheRateCapCoversEveryRequest(t *testing.T) {
@@ -198,7 +215,7 @@ func TestTheRateCapCoversEveryRequest(t *testing.T) {
 		res := b.mustRun(folders, hiding, vfs.WithRequestRate(1))
 		// A listing, the bucket's settings, 20 locks, 2 batches and 2 soft deletes.
 		assert.EqualValues(t, 26, res.Report.Requests)
-		assert.GreaterOrEqual(t, time.Since(start), 45*time.Second, "a lock takes two turns")
+		assert.GreaterOrEqual(t, time.Since(start), 25*time.Second)
 	})
 }
 

@@ -5,9 +5,10 @@ import (
 	"encoding/hex"
 	"hash/fnv"
 	"slices"
+	"strings"
 	"time"
 
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/internal/history"
 )
 
 // State says how much of a backup is there. Only a [Complete] one counts
@@ -55,15 +56,6 @@ func (b *Backup) restorable() bool {
 	return b.State == Complete || b.State == Deleted || b.State == Remnant && b.Recoverable
 }
 
-// entry is a version of one of a backup's files.
-type entry struct {
-	vfs.Version
-	role  role
-	first bool // of its file
-}
-
-func (e *entry) live() bool { return e.Current && !e.DeleteMarker }
-
 // presence is how much there is of a file.
 type presence uint8
 
@@ -73,9 +65,8 @@ const (
 	readable
 )
 
-// describe fills in what a backup's entries tell. files[i] is the path of
-// entries[i] within the backup.
-func (m *matcher) describe(b *Backup, entries []entry, files []string) {
+// describe fills in what a backup's entries tell.
+func (m *matcher) describe(b *Backup, entries []entry) {
 	var (
 		last      presence
 		required  = make([]presence, len(m.Required))
@@ -86,7 +77,7 @@ func (m *matcher) describe(b *Backup, entries []entry, files []string) {
 	for i := range entries {
 		e := &entries[i]
 		b.Size += e.Size
-		b.Changed = later(b.Changed, later(e.ModTime, e.Replaced))
+		b.Changed = history.Later(b.Changed, history.Later(e.ModTime, e.Replaced))
 		// Without a marker or a replacement time, nothing dates a deletion.
 		unknown = unknown || e.ModTime.IsZero() || e.first && !e.Current && e.Replaced.IsZero()
 		if e.role == rolePlaceholder {
@@ -102,11 +93,11 @@ func (m *matcher) describe(b *Backup, entries []entry, files []string) {
 		if e.role == roleLast {
 			last = max(last, p)
 			if !e.Snapshot {
-				completed = later(completed, e.ModTime)
+				completed = history.Later(completed, e.ModTime)
 			}
 		}
 		for r, glob := range m.Required {
-			if matches(glob, files[i]) {
+			if matches(glob, e.file) {
 				required[r] = max(required[r], p)
 			}
 		}
@@ -129,7 +120,7 @@ func (m *matcher) describe(b *Backup, entries []entry, files []string) {
 	default:
 		b.State = Incomplete
 	}
-	b.Empty, b.Link = m.isEmpty(b.State, entries, files), !m.Folder && entries[0].StorageClass == linkClass
+	b.Empty, b.Link = m.isEmpty(b.State, entries), !m.Folder && entries[0].StorageClass == linkClass
 	if m.time < 0 {
 		if b.Time = completed; last == absent {
 			b.Time = b.Changed
@@ -138,7 +129,6 @@ func (m *matcher) describe(b *Backup, entries []entry, files []string) {
 	if unknown {
 		b.Changed = time.Time{}
 	}
-	b.Seen = record(entries, files)
 }
 
 // linkClass is how localfs marks a symbolic link.
@@ -147,7 +137,7 @@ const linkClass = "symlink"
 // isEmpty reports whether a restore would find no bytes where the data should be.
 // A link has none of its own. The last-written file is the data only if there
 // is no other, as it may be a mere sign.
-func (m *matcher) isEmpty(state State, entries []entry, files []string) bool {
+func (m *matcher) isEmpty(state State, entries []entry) bool {
 	var present, filled [roleForeign]bool
 	required := make([]bool, len(m.Required))
 	for i, seen := 0, false; i < len(entries); i++ {
@@ -158,9 +148,9 @@ func (m *matcher) isEmpty(state State, entries []entry, files []string) bool {
 		seen = true
 		hasBytes := e.Size > 0 && e.StorageClass != linkClass
 		for r, glob := range m.Required {
-			required[r] = required[r] || hasBytes && matches(glob, files[i])
+			required[r] = required[r] || hasBytes && matches(glob, e.file)
 		}
-		if !isCompanion(files[i]) {
+		if !isCompanion(e.file) {
 			present[e.role], filled[e.role] = true, filled[e.role] || hasBytes
 		}
 	}
@@ -173,52 +163,44 @@ func (m *matcher) isEmpty(state State, entries []entry, files []string) bool {
 	return !filled[roleLast]
 }
 
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b.UTC()
+// mark stands for one version in Backup.Seen. It covers more than the ID, because
+// a null version may be written again under the same one.
+func (e *entry) mark() [6]byte {
+	buf := make([]byte, 0, 256)
+	for _, s := range []string{e.file, e.VersionID, e.ETag} {
+		buf = append(append(buf, s...), 0)
 	}
-	return a
+	h := fnv.New64a()
+	h.Write(binary.AppendVarint(binary.AppendVarint(buf, e.Size), e.ModTime.UnixNano()))
+	return [6]byte(h.Sum(buf[:0]))
 }
 
-// markLen is the length of one version's mark in Backup.Seen.
-const markLen = 16
-
-// record gives each entry a mark. It covers more than the ID, because a null
-// version may be written again under the same one.
-func record(entries []entry, files []string) string {
-	seen := make([]byte, 0, 8*markLen)
-	buf := make([]byte, 0, 256)
-	for i := range entries {
-		e := &entries[i]
-		buf = buf[:0]
-		for _, s := range []string{files[i], e.ID, e.ETag} {
-			buf = append(append(buf, s...), 0)
-		}
-		buf = binary.AppendVarint(binary.AppendVarint(buf, e.Size), e.ModTime.UnixNano())
-		h := fnv.New64a()
-		h.Write(buf)
-		seen = hex.AppendEncode(seen, h.Sum(buf[:0]))
+// seal makes a listed backup fit for the caller, and lets go of the listing's memory.
+func (m *matcher) seal(b *Backup, into *arena) {
+	seen := append(make([]byte, 0, 64), '.')
+	for _, e := range m.unpack(make([]entry, 0, 4), b.Seen) {
+		mark := e.mark()
+		seen = idEncoding.AppendEncode(seen, mark[:])
 	}
-	return string(seen)
+	b.Name, b.Seen = into.copy(b.Name), into.copy(string(seen))
 }
 
 // covers reports whether b, as planned, accounts for all that is there now. What
 // has gone meanwhile does not matter, so that a plan can be applied again.
-func (b *Backup) covers(now *Backup) bool {
-	if now.State == Complete && b.State != Complete {
+func (b *Backup) covers(now State, entries []entry) bool {
+	if now == Complete && b.State != Complete {
 		return false // undeleted
 	}
-	if b.Seen == now.Seen {
-		return true
+	// Older plans have eight bytes for each mark, in hex. What does not decode covers nothing.
+	marks, _ := hex.DecodeString(b.Seen)
+	size := 8
+	if text, ok := strings.CutPrefix(b.Seen, "."); ok {
+		marks, _ = idEncoding.DecodeString(text)
+		size = 6
 	}
-	seen := map[string]bool{}
-	for s := b.Seen; len(s) >= markLen; s = s[markLen:] {
-		seen[s[:markLen]] = true
+	seen := map[[6]byte]bool{}
+	for ; len(marks) >= size; marks = marks[size:] {
+		seen[[6]byte(marks)] = true
 	}
-	for s := now.Seen; s != ""; s = s[markLen:] {
-		if !seen[s[:markLen]] {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(entries, func(e entry) bool { return !seen[e.mark()] })
 }

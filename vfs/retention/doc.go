@@ -11,9 +11,8 @@
 //
 // # Options
 //
-// Find, Apply and Run take vfs's sweep options: WithDryRun, WithNow,
-// WithConcurrency, WithRequestRate, WithProgress, WithEvents, WithLogger,
-// WithBypassGovernance and WithAllowRoot. Any other is an error.
+// Find, Apply and Run take vfs's sweep options, but for those that choose files or
+// versions, such as WithFilter. Ages go by the store's clock, unless WithNow is given.
 //
 // # Limits
 //

@@ -3,12 +3,17 @@ package retention
 import (
 	"cmp"
 	"context"
+	"encoding/binary"
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
+	"unique"
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/internal/history"
 )
 
 const (
@@ -44,168 +49,228 @@ func (g *Ignored) add(rel string) {
 
 // Find lists the backups below root, including the soft-deleted and the
 // unfinished. If the listing fails part way, it returns none of it.
-func Find(ctx context.Context, root vfs.Path, layout Layout, opts ...vfs.SweepOption) (Inventory, error) {
-	j, err := newJob(root, opts)
-	if err != nil {
-		return Inventory{}, err
-	}
-	found, err := j.find(ctx, layout, false)
-	if err = cmp.Or(err, found.unclear); err != nil {
-		return Inventory{}, err
-	}
-	return found.Inventory, nil
+func Find(ctx context.Context, root vfs.Path, layout Layout, opts ...vfs.SweepOption) (inv Inventory, err error) {
+	_, err = start(ctx, root, layout, opts, func(ctx context.Context, j *job) error {
+		found, err := j.find(ctx)
+		if err = cmp.Or(err, found.unclear); err != nil {
+			return err
+		}
+		var texts arena
+		inv = found.Inventory
+		inv.Backups = slices.Grow(inv.Backups, len(found.all))
+		for _, d := range found.all {
+			j.seal(&d.Backup, &texts)
+			inv.Backups = append(inv.Backups, d.Backup)
+		}
+		return nil
+	})
+	return inv, err
 }
 
-// listing is an inventory with the versions behind it.
+// listing is an inventory whose backups are in all, ready to be decided in place.
+// Until a backup is sealed, its Seen holds its packed entries.
 type listing struct {
 	Inventory
-	entries [][]entry // of each backup, if they were asked for
-	index   map[string]int32
+	all []Decision
 	// unclear says why no plan can be made from it. An earlier plan can be applied.
 	unclear error
 }
 
-func (j *job) find(ctx context.Context, layout Layout, keepEntries bool) (listing, error) {
-	m, err := layout.compile()
-	if err != nil {
+func (j *job) find(ctx context.Context) (listing, error) {
+	f := &finder{matcher: j.matcher, root: j.root.String(), maxBackups: maxBackups, maxVersions: maxVersions}
+	if err := j.list(ctx, f.newRange); err != nil {
 		return listing{}, err
 	}
-	f := finder{matcher: m, keepEntries: keepEntries, maxBackups: maxBackups, maxVersions: maxVersions}
-	f.found = listing{Inventory: Inventory{Root: j.root.String(), Layout: layout}, index: map[string]int32{}}
-	err = j.inner(ctx, func(opts []vfs.SweepOption) (vfs.Report, error) {
-		for v, err := range vfs.TreeVersions(ctx, j.root, opts...) {
-			if err != nil {
-				return vfs.Report{}, err
-			}
-			rel, err := vfs.Rel(j.root, v.Path)
-			if err == nil {
-				err = f.add(rel, vfs.IsFolder(v.Path), v)
-			}
-			if err != nil {
-				return vfs.Report{}, err
-			}
-		}
-		return vfs.Report{}, f.flush()
-	})
-	if err != nil {
-		return listing{}, err
-	}
-	return f.found, nil
+	found, err := f.finish()
+	return found, j.fail(err)
 }
 
-// finder sorts a listing into backups, holding the entries of one at a time.
+// finder sorts a listing into backups. Key ranges are listed side by side, and
+// one backup's files may be in several.
 type finder struct {
 	*matcher
-	keepEntries             bool
-	maxBackups, maxVersions int
+	root                    string
+	maxBackups, maxVersions int64
+	backups, versions       atomic.Int64
 
-	found    listing
-	versions int
-
-	// The previous entry's file.
-	rel         string
-	placeholder bool
-
-	// The name being read, and what has come for it.
-	backup     Backup
-	matched    bool
-	hasForeign bool
-	entries    []entry
-	files      []string
+	mu     sync.Mutex
+	ranges []*keyRange
 }
 
-func (f *finder) add(rel string, placeholder bool, v vfs.Version) error {
-	first := rel != f.rel || placeholder != f.placeholder
-	f.rel, f.placeholder = rel, placeholder
-	role := roleForeign
-	name, file, ok := f.split(rel, placeholder)
-	if ok && name != f.backup.Name {
-		if err := f.flush(); err != nil {
+// keyRange is what one lister has found.
+type keyRange struct {
+	*finder
+	first   string
+	ignored Ignored
+	control int64
+	// blocks and then block hold each backup's name and packed entries.
+	blocks []string
+	block  []byte
+
+	// The backup being read.
+	name    string
+	matched bool
+	packed  []byte
+}
+
+// newRange returns the function that takes a range's histories, each with its path below the root.
+func (f *finder) newRange() func(rel string, c *history.Chunk) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	r := &keyRange{finder: f}
+	f.ranges = append(f.ranges, r)
+	return r.add
+}
+
+func (r *keyRange) add(rel string, c *history.Chunk) error {
+	r.first = cmp.Or(r.first, rel)
+	name, file, ok := r.split(rel)
+	if ok && name != r.name {
+		if err := r.flush(); err != nil {
 			return err
 		}
-		f.backup = Backup{Name: strings.Clone(name)}
-		f.backup.Time, f.backup.Group, f.matched = f.parse(f.backup.Name)
-		var zone string
-		if f.backup.Time, zone = f.inUTC(f.backup.Time); f.matched && zone != "" && f.found.unclear == nil {
-			f.found.unclear = refusal(f.found.Root, "Location", "set Location to the zone in which the backups were taken",
-				"the time zone %s in %q is unknown or has several meanings", zone, name)
+		r.name = name
+		_, _, r.matched = r.parse(name)
+	}
+	e := entry{file: file, role: roleForeign}
+	if ok = ok && r.matched; ok {
+		e.role = r.role(file)
+	}
+	if e.role != roleForeign {
+		for i := range c.Entries {
+			e.Entry, e.first = c.Entries[i], c.First && i == 0
+			e.oldest = c.Whole() && i == len(c.Entries)-1
+			r.packed = r.pack(r.packed, &e)
+		}
+		return r.checkLimit(r.versions.Add(int64(len(c.Entries))), r.maxVersions, "versions of backups")
+	}
+	if ok && c.First {
+		r.packed = r.pack(r.packed, &entry{role: roleForeign})
+	}
+	if c.First && !isPlaceholder(rel) {
+		if r.ignored.add(rel); r.ControlFolder != "" && strings.HasPrefix(rel, r.ControlFolder+"/") {
+			r.control++
 		}
 	}
-	if ok && f.matched {
-		role = f.role(file, placeholder)
-		f.hasForeign = f.hasForeign || role == roleForeign
-	}
-	if role == roleForeign {
-		if first && !placeholder {
-			f.found.Ignored.add(rel)
-			if f.ControlFolder != "" && strings.HasPrefix(rel, f.ControlFolder+"/") {
-				f.found.ControlFiles++
-			}
-		}
-		return nil
-	}
-	if f.versions++; f.versions > f.maxVersions {
-		return f.tooLarge(f.maxVersions, "versions of backups")
-	}
-	f.entries = append(f.entries, entry{Version: v, role: role, first: first})
-	f.files = append(f.files, file)
 	return nil
 }
 
 // flush ends the backup that was being read.
-func (f *finder) flush() error {
-	entries, files := f.entries, f.files
-	// A folder stays while it holds somebody else's file.
-	for i := len(entries) - 1; i >= 0 && f.hasForeign; i-- {
-		if entries[i].role == rolePlaceholder {
-			entries, files = slices.Delete(entries, i, i+1), slices.Delete(files, i, i+1)
-		}
-	}
-	f.entries, f.files, f.hasForeign = f.entries[:0], f.files[:0], false
-	if len(entries) == 0 {
+func (r *keyRange) flush() error {
+	if len(r.packed) == 0 {
 		return nil
 	}
-	found := &f.found
-	f.describe(&f.backup, entries, files)
-	if !f.recognise(entries, files) {
-		for i, e := range entries {
-			if e.first && e.role != rolePlaceholder {
-				found.Ignored.add(f.backup.Name + "/" + files[i])
+	if len(r.block)+len(r.name)+len(r.packed)+2*binary.MaxVarintLen32 > blockSize {
+		r.blocks, r.block = append(r.blocks, string(r.block)), r.block[:0]
+	}
+	r.block = append(binary.AppendUvarint(r.block, uint64(len(r.name))), r.name...)
+	r.block = append(binary.AppendUvarint(r.block, uint64(len(r.packed))), r.packed...)
+	r.packed = r.packed[:0]
+	return r.checkLimit(r.backups.Add(1), r.maxBackups, "backups")
+}
+
+func (f *finder) checkLimit(n, limit int64, what string) error {
+	if n <= limit {
+		return nil
+	}
+	return errs.Hint(errs.Invalid("it holds more than %d %s, the most for one plan", limit, what), "narrow the path or the name pattern")
+}
+
+// finish joins the ranges.
+func (f *finder) finish() (listing, error) {
+	found := listing{Inventory: Inventory{Root: f.root, Layout: f.Layout}}
+	slices.SortFunc(f.ranges, func(a, b *keyRange) int { return strings.Compare(a.first, b.first) })
+	var blocks []string
+	for _, r := range f.ranges {
+		if err := r.flush(); err != nil {
+			return listing{}, err
+		}
+		blocks = append(append(blocks, r.blocks...), string(r.block))
+		examples := append(found.Ignored.Examples, r.ignored.Examples...)
+		found.Ignored = Ignored{found.Ignored.Files + r.ignored.Files, examples[:min(len(examples), maxExamples)]}
+		found.ControlFiles += r.control
+	}
+	f.ranges = nil
+	all, inOrder := make([]Decision, 0, f.backups.Load()), true
+	for _, block := range blocks {
+		for r := reader(block); r != ""; {
+			name, packed := r.take(r.number()), r.take(r.number())
+			if n := len(all); n > 0 && all[n-1].Name == name {
+				all[n-1].Seen += packed
+			} else {
+				inOrder = inOrder && (n == 0 || all[n-1].Name < name)
+				all = append(all, Decision{Backup: Backup{Name: name, Seen: packed}})
 			}
 		}
-		return nil
 	}
-	if len(found.Backups) == f.maxBackups {
-		return f.tooLarge(f.maxBackups, "backups")
+	if name, twice := repeatedName(all, inOrder); twice {
+		return listing{}, fmt.Errorf("the store did not list the files of %q together, so its listing cannot be trusted", name)
 	}
-	if _, twice := found.index[f.backup.Name]; twice {
-		return fmt.Errorf("the store did not list the files of %q together, so its listing cannot be trusted", f.backup.Name)
-	}
-	found.index[f.backup.Name] = int32(len(found.Backups))
-	found.Backups = append(found.Backups, f.backup)
-	if f.keepEntries {
-		found.entries = append(found.entries, slices.Clone(entries))
-	}
-	return nil
-}
-
-// recognise reports whether a folder shows any sign of being a backup: a time in
-// its name, or a file that the layout names. A wide pattern would otherwise make
-// an unfinished backup of every neighbour. Where there is no last-written file
-// the required ones are marked to go last, so that the sign outlasts the rest.
-func (f *finder) recognise(entries []entry, files []string) bool {
-	if f.time >= 0 || len(f.Required) == 0 || slices.ContainsFunc(entries, func(e entry) bool { return e.role == roleLast }) {
-		return true
-	}
-	known := false
-	for i := range entries {
-		if entries[i].role == roleData && slices.ContainsFunc(f.Required, func(glob string) bool { return matches(glob, files[i]) }) {
-			entries[i].role, known = roleLast, true
+	var entries []entry
+	found.all = all[:0]
+	for _, d := range all {
+		if entries = f.unpack(entries[:0], d.Seen); f.read(&found, &d.Backup, entries) {
+			found.all = append(found.all, d)
 		}
 	}
-	return known
+	return found, nil
 }
 
-func (f *finder) tooLarge(limit int, what string) error {
-	return errs.Invalid("%q holds more than %d %s, the most for one plan: narrow the path or the name pattern", f.found.Root, limit, what)
+func repeatedName(all []Decision, inOrder bool) (string, bool) {
+	seen := map[string]bool{}
+	for i := 0; i < len(all) && !inOrder; i++ {
+		if seen[all[i].Name] {
+			return all[i].Name, true
+		}
+		seen[all[i].Name] = true
+	}
+	return "", false
+}
+
+// read fills in a backup, or reports that it is none.
+func (f *finder) read(found *listing, b *Backup, entries []entry) bool {
+	is := func(r role) func(entry) bool { return func(e entry) bool { return e.role == r } }
+	// A folder stays while it holds somebody else's file.
+	repack := slices.ContainsFunc(entries, is(roleForeign))
+	if repack {
+		entries = slices.DeleteFunc(entries, func(e entry) bool { return e.role >= rolePlaceholder })
+	}
+	if len(entries) == 0 {
+		return false
+	}
+	taken, group, _ := f.parse(b.Name)
+	var zone string
+	if b.Time, zone = f.inUTC(taken); zone != "" && found.unclear == nil {
+		found.unclear = refusal(f.root, "Location", "set Location to the zone in which the backups were taken",
+			"the time zone %s in %q is unknown or has several meanings", zone, b.Name)
+	}
+	b.Group = unique.Make(group).Value()
+	f.describe(b, entries)
+
+	// Without a time in its name or a file that the layout names, a folder is only a
+	// neighbour that a wide pattern matches. Such a file goes last, so that the next
+	// run still knows the rest.
+	if f.time < 0 && len(f.Required) > 0 && !slices.ContainsFunc(entries, is(roleLast)) {
+		for i, e := range entries {
+			if e.role == roleData && f.required(e.file) {
+				entries[i].role, repack = roleLast, true
+			}
+		}
+		if !slices.ContainsFunc(entries, is(roleLast)) {
+			for _, e := range entries {
+				if e.first && e.role != rolePlaceholder {
+					found.Ignored.add(b.Name + "/" + e.file)
+				}
+			}
+			return false
+		}
+	}
+	if repack {
+		var packed []byte
+		for i := range entries {
+			packed = f.pack(packed, &entries[i])
+		}
+		b.Seen = string(packed)
+	}
+	return true
 }

@@ -2,144 +2,112 @@ package retention
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"math"
+	"sync"
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/time/rate"
-
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/options"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/internal/engine"
+	"github.com/versofs/versofs/vfs/internal/history"
 )
 
-// job is one call of Find, Apply or Run. It makes many calls on vfs look like
-// one: with one report, one stream of events and one cap on the request rate.
+// job is one call of Find, Apply or Run.
 type job struct {
-	root    vfs.Path
-	opts    vfs.SweepOptions
-	limiter *rate.Limiter // nil for no cap
-	singles atomic.Int64  // requests sent outside the sweep engine
-	report  vfs.Report
-	locks   lockCheck
+	*matcher
+	root   vfs.Path
+	tree   engine.Tree
+	opts   vfs.SweepOptions
+	budget *retry.Budget
+	locks  lockCheck
+
+	mu       sync.Mutex // guards the report, and runs the caller's callbacks one at a time
+	report   vfs.Report
+	reported atomic.Int64 // the requests in the last progress report
 }
 
-func newJob(root vfs.Path, opts []vfs.SweepOption) (*job, error) {
+// start runs work within one budget, which the calls that it makes on vfs inherit.
+func start(ctx context.Context, root vfs.Path, layout Layout, opts []vfs.SweepOption, work func(context.Context, *job) error) (_ vfs.Report, err error) {
+	if root == nil {
+		return vfs.Report{}, errs.Invalid("the path is nil")
+	}
+	ctx, end := retry.Observe(ctx, string(options.Retain), root.String())
+	defer func() { end(err) }()
 	j := &job{root: root}
-	o := &j.opts
-	for _, opt := range opts {
-		if opt != nil {
-			opt(o)
-		}
+	if j.opts, err = options.For(options.Retain, opts); err != nil {
+		return vfs.Report{}, err
 	}
-	const notHere = "%s does not apply to backup retention"
-	switch {
-	case root == nil:
-		return nil, errs.Invalid("the path is nil")
-	case o.Filter != nil:
-		return nil, errs.Invalid(notHere+": narrow the layout's pattern, or pin backups", "WithFilter")
-	case o.OnlyDeleted || o.DeletedFor != 0:
-		return nil, errs.Invalid(notHere, "WithOnlyDeleted")
-	case !o.DeletedSince.IsZero():
-		return nil, errs.Invalid(notHere, "WithDeletedSince")
-	case o.ExposeOlder:
-		return nil, errs.Invalid(notHere, "WithExposeOlder")
-	case o.RemoveNewer:
-		return nil, errs.Invalid(notHere, "WithRemoveNewer")
-	case o.Concurrency < 0 || o.Concurrency > retry.MaxConcurrency:
-		return nil, errs.Invalid("the concurrency %d is not between 1 and %d", o.Concurrency, retry.MaxConcurrency)
-	case o.RequestRate < 0 || math.IsNaN(o.RequestRate):
-		return nil, errs.Invalid("the request rate %v is not a positive number", o.RequestRate)
+	if ctx, j.budget, err = retry.WithBudget(ctx, j.opts.Concurrency, j.opts.RequestRate, j.opts.Logger); err != nil {
+		return vfs.Report{}, err
 	}
-	if o.Concurrency == 0 {
-		o.Concurrency = retry.DefaultConcurrency
+	if j.tree, err = engine.Open(root, j.opts.BypassGovernance); err != nil {
+		return vfs.Report{}, j.fail(err)
 	}
-	if o.RequestRate > 0 {
-		j.limiter = rate.NewLimiter(rate.Limit(o.RequestRate), 1)
+	j.report = vfs.Report{DryRun: j.opts.DryRun, Caveat: j.tree.Caveat}
+	if j.matcher, err = layout.compile(); err == nil {
+		err = work(ctx, j)
 	}
-	j.report = vfs.Report{DryRun: o.DryRun, Versioned: vfs.IsVersioned(root)}
-	return j, nil
+	j.progress()
+	return j.report, err
 }
 
-func (j *job) now() time.Time {
-	if j.opts.Now.IsZero() {
-		return time.Now()
-	}
-	return j.opts.Now
-}
-
-// checkMayDelete refuses, before any request, what could not be carried out.
-func (j *job) checkMayDelete(hide bool) error {
-	switch {
-	case vfs.IsFolder(j.root) && isStoreRoot(j.root) && !j.opts.AllowRoot:
-		return errs.Invalid("%q is a whole bucket, which needs the allow-root option", j.root)
-	case hide && !vfs.IsVersioned(j.root):
-		return vfs.Classify(errors.ErrUnsupported,
-			fmt.Errorf("backups cannot be hidden in %q: it is a plain store, where a delete may destroy them", j.root))
-	}
-	return nil
-}
-
-func isStoreRoot(p vfs.Path) bool {
-	keyed, ok := p.(interface{ Key() string })
-	return ok && keyed.Key() == ""
-}
-
-func (j *job) pace(ctx context.Context) error {
-	if j.limiter == nil {
-		return ctx.Err()
-	}
-	return retry.Sleep(ctx, j.limiter.Reserve().Delay())
-}
-
-// single paces and counts a call that takes no options. It is safe for concurrent use.
-func (j *job) single(ctx context.Context, call func() error) error {
-	if err := j.pace(ctx); err != nil {
+// fail gives an error of the engine its operation, URL and hint.
+func (j *job) fail(err error) error {
+	if _, named := err.(*vfs.OpError); named || err == nil { //nolint:errorlint // only the outermost counts
 		return err
 	}
-	j.singles.Add(1)
-	return call()
+	hint, option := errs.HintOf(err)
+	return &vfs.OpError{Op: string(options.Retain), URL: j.root.String(), Err: errs.Classify(nil, err), Hint: hint, Option: option}
 }
 
-// inner runs a call that takes the job's options. Outcomes are counted from
-// events, so of its report only the requests and the kind of store are needed.
-func (j *job) inner(ctx context.Context, call func([]vfs.SweepOption) (vfs.Report, error)) error {
-	if err := j.pace(ctx); err != nil {
-		return err
+// now is the time that ages are counted to. It is known once the tree has been listed.
+func (j *job) now() (time.Time, error) {
+	if !j.opts.Now.IsZero() {
+		return j.opts.Now, nil
 	}
-	var counted int64
-	note := func(r vfs.Report) {
-		if r.Requests > counted {
-			j.report.Versioned = j.report.Versioned && r.Versioned
-			j.report.Requests += r.Requests - counted
-			counted = r.Requests
-		}
-		if r.Caveat != "" {
-			j.report.Caveat = r.Caveat
-		}
-	}
-	r, err := call([]vfs.SweepOption{func(o *vfs.SweepOptions) {
-		*o = j.opts
-		o.Events = nil
-		o.Progress = func(r vfs.Report) {
-			note(r)
-			j.progress()
-		}
-	}})
-	note(r)
-	if j.limiter != nil {
-		// The call paced itself; the next request keeps its distance from its last.
-		j.limiter = rate.NewLimiter(j.limiter.Limit(), 1)
-		j.limiter.Allow()
-	}
-	return err
+	now, err := j.tree.Lister.Now()
+	return now, j.fail(err)
 }
+
+// list gives each key range's histories to a function of its own, with their paths below the root.
+func (j *job) list(ctx context.Context, newRange func() func(rel string, c *history.Chunk) error) error {
+	q := history.Query{Prefix: j.tree.Prefix, Versions: true}
+	return j.fail(j.tree.Lister.Split(ctx, q, j.budget.Concurrency(), 0, func() func(*history.Chunk) error {
+		add := newRange()
+		return func(c *history.Chunk) error {
+			if j.reported.Load() < j.budget.Requests() {
+				j.progress()
+			}
+			if err := j.tree.Lister.Check(c, history.OrderDisputed); err != nil {
+				return err
+			}
+			return add(c.Key[len(q.Prefix):], c)
+		}
+	}))
+}
+
+// entries unpacks a listed backup's entries, with their keys.
+func (j *job) entries(b *Backup) []entry {
+	entries := j.unpack(nil, b.Seen)
+	for i := range entries {
+		if e := &entries[i]; j.Folder {
+			e.Key = j.tree.Prefix + b.Name + "/" + e.file
+		} else {
+			e.Key = j.tree.Prefix + b.Name
+		}
+	}
+	return entries
+}
+
+func (j *job) path(e *entry) vfs.Path { return j.tree.Path(e.Key).(vfs.Path) }
 
 func (j *job) progress() {
-	j.report.Requests += j.singles.Swap(0)
-	if j.opts.Progress != nil {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.report.Requests, j.report.Versioned = j.budget.Requests(), j.tree.Lister.HasVersions()
+	if j.reported.Store(j.report.Requests); j.opts.Progress != nil {
 		j.opts.Progress(j.report)
 	}
 }

@@ -1,6 +1,7 @@
 package retention
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/vfs/internal/history"
 )
 
 // Time formats for names that hold a number.
@@ -73,8 +75,12 @@ func (l Layout) Validate() error {
 type matcher struct {
 	Layout
 	re          *regexp.Regexp
-	time, group int  // indexes of the pattern's parts, or -1
+	time, group int // indexes of the pattern's parts, or -1
+	depth       int
+	zone        *time.Location
 	wallClock   bool // names hold a time without a zone
+	// words are the texts that most entries have.
+	words []string
 }
 
 func (l Layout) compile() (*matcher, error) {
@@ -106,11 +112,9 @@ func (l Layout) compile() (*matcher, error) {
 	case l.Depth < 0:
 		return nil, errs.Invalid("the layout's depth, %d, is negative", l.Depth)
 	}
-	m.Depth = max(l.Depth, 1)
+	m.depth, m.zone = max(l.Depth, 1), cmp.Or(l.Location, time.UTC)
+	m.words = slices.Concat([]string{"", history.Null, "STANDARD", l.LastFile}, l.Required)
 	m.wallClock = m.time >= 0 && !m.unix() && !m.hasOffset() && !strings.Contains(l.TimeFormat, "MST")
-	if m.Location == nil {
-		m.Location = time.UTC
-	}
 	return m, l.checkFiles()
 }
 
@@ -157,16 +161,15 @@ func usableFormat(format string) bool {
 	return false
 }
 
+func isPlaceholder(rel string) bool { return rel == "" || strings.HasSuffix(rel, "/") }
+
 // split divides a path below the root into a backup's name and the path within it.
-func (m *matcher) split(rel string, placeholder bool) (name, file string, ok bool) {
-	if placeholder {
-		rel += "/"
-	}
+func (m *matcher) split(rel string) (name, file string, ok bool) {
 	end := -1
-	for range m.Depth {
+	for range m.depth {
 		i := strings.IndexByte(rel[end+1:], '/')
 		if i < 0 {
-			return rel, "", !m.Folder && !placeholder && strings.Count(rel, "/") == m.Depth-1
+			return rel, "", !m.Folder && !isPlaceholder(rel) && strings.Count(rel, "/") == m.depth-1
 		}
 		end += i + 1
 	}
@@ -200,7 +203,7 @@ var zoneHours = map[string]time.Duration{
 // inUTC converts a name's time. Package time reads an abbreviation that the
 // location does not have as UTC, so that is corrected here, or returned as unknown.
 func (m *matcher) inUTC(t time.Time) (_ time.Time, unknown string) {
-	if m.time < 0 || m.unix() || m.hasOffset() || t.Location() == m.Location {
+	if m.time < 0 || m.unix() || m.hasOffset() || t.Location() == m.zone {
 		return t.UTC(), ""
 	}
 	zone, _ := t.Zone()
@@ -212,7 +215,7 @@ func (m *matcher) inUTC(t time.Time) (_ time.Time, unknown string) {
 
 func (m *matcher) parseTime(text string) (time.Time, bool) {
 	if !m.unix() {
-		t, err := time.ParseInLocation(m.TimeFormat, text, m.Location)
+		t, err := time.ParseInLocation(m.TimeFormat, text, m.zone)
 		return t, err == nil && t.UTC().Year() > 1 && t.UTC().Year() <= 9999
 	}
 	n, err := strconv.ParseUint(text, 10, 48)
@@ -234,7 +237,8 @@ const (
 	roleForeign
 )
 
-func (m *matcher) role(file string, placeholder bool) role {
+func (m *matcher) role(file string) role {
+	placeholder := m.Folder && isPlaceholder(file)
 	is := func(glob string) bool { return matches(glob, file) }
 	switch {
 	case placeholder && (file == "" || len(m.Only) == 0):
@@ -243,12 +247,16 @@ func (m *matcher) role(file string, placeholder bool) role {
 		return roleForeign
 	case !m.Folder || m.LastFile != anyFile && is(m.LastFile):
 		return roleLast
-	case len(m.Only) > 0 && !slices.ContainsFunc(m.Required, is) && !slices.ContainsFunc(m.Only, is):
+	case len(m.Only) > 0 && !m.required(file) && !slices.ContainsFunc(m.Only, is):
 		return roleForeign
 	case m.LastFile == anyFile:
 		return roleLast
 	}
 	return roleData
+}
+
+func (m *matcher) required(file string) bool {
+	return slices.ContainsFunc(m.Required, func(glob string) bool { return matches(glob, file) })
 }
 
 func matches(glob, file string) bool {

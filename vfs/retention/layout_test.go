@@ -9,8 +9,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
 
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/internal/history"
 )
 
 func mustCompile(tb testing.TB, l Layout) *matcher {
@@ -71,19 +72,59 @@ func TestABadLayoutIsRefusedWithItsCause(t *testing.T) {
 	}
 }
 
-// feed gives a finder of folders one current version of each path.
-func feed(t *testing.T, backups, versions int, paths ...string) error {
-	f := finder{matcher: mustCompile(t, Layout{Pattern: `.`, Folder: true, LastFile: "*"}), maxBackups: backups, maxVersions: versions}
-	f.found.index = map[string]int32{}
+// feed gives a finder of folders one current version of each path. "|" starts another key range.
+func feed(t *testing.T, backups, versions int64, paths ...string) (listing, error) {
+	f := finder{matcher: mustCompile(t, Layout{Pattern: `.`, Folder: true, LastFile: "2", Only: []string{"1", "3"}}), maxBackups: backups, maxVersions: versions}
+	add := f.newRange()
 	for _, rel := range paths {
-		if err := f.add(rel, false, vfs.Version{Current: true}); err != nil {
-			return err
+		if rel == "|" {
+			add = f.newRange()
+		} else if err := add(rel, &history.Chunk{First: true, Last: true, Entries: []history.Entry{{Current: true, Size: 1}}}); err != nil {
+			return listing{}, err
 		}
 	}
-	return f.flush()
+	return f.finish()
+}
+
+func TestABackupIsJoinedAcrossKeyRanges(t *testing.T) {
+	found, err := feed(t, 9, 9, "a/2", "|", "b/", "b/1", "|", "|", "b/x", "|", "a/", "a/1")
+	require.NoError(t, err)
+	require.Len(t, found.all, 2)
+	m := mustCompile(t, found.Layout)
+	assert.Equal(t, Complete, found.all[0].State)
+	assert.Len(t, m.unpack(nil, found.all[0].Seen), 3)
+	assert.Len(t, m.unpack(nil, found.all[1].Seen), 1, "the folder stays for the foreign file")
+	assert.Equal(t, Ignored{1, []string{"b/x"}}, found.Ignored)
+}
+
+func TestEntriesSurvivePacking(t *testing.T) {
+	m := mustCompile(t, EtcdManagerLayout())
+	text := rapid.OneOf(rapid.String(), rapid.StringMatching(`"[0-9a-fF]{0,6}"|[\w.\n=]{4}|"|null|etcd\.backup\.gz`), rapid.Just("\xff\xfe\x00a"))
+	when := rapid.SampledFrom([]time.Time{{}, time.Unix(-1, 1).UTC(), time.Unix(1767225600, 999_999_999).UTC()})
+	rapid.Check(t, func(t *rapid.T) {
+		entries := make([]entry, 5)
+		var packed []byte
+		for i := range entries {
+			e := &entries[i]
+			for _, field := range []*string{&e.file, &e.VersionID, &e.ETag, &e.StorageClass} {
+				*field = text.Draw(t, "text")
+			}
+			for _, flag := range e.flags() {
+				*flag = rapid.Bool().Draw(t, "flag")
+			}
+			e.Size, e.role = rapid.Int64().Draw(t, "size"), role(rapid.IntRange(0, 3).Draw(t, "role"))
+			e.ModTime, e.Replaced = when.Draw(t, "written"), when.Draw(t, "replaced")
+			packed = m.pack(packed, e)
+		}
+		require.Equal(t, entries, m.unpack(nil, string(packed)))
+	})
 }
 
 func TestAListingBeyondTheLimitsOrOutOfOrderIsRefused(t *testing.T) {
+	feed := func(t *testing.T, backups, versions int64, paths ...string) error {
+		_, err := feed(t, backups, versions, paths...)
+		return err
+	}
 	assert.NoError(t, feed(t, 2, 3, "a/1", "a/2", "b/1", "foreign"))
 	assert.ErrorContains(t, feed(t, 2, 9, "a/1", "b/1", "c/1"), "more than 2 backups")
 	assert.ErrorContains(t, feed(t, 9, 2, "a/1", "a/2", "a/3"), "more than 2 versions")
@@ -137,11 +178,11 @@ func FuzzLayouts(f *testing.F) {
 			require.ErrorIs(t, err, fs.ErrInvalid)
 			return
 		}
-		name, file, ok := m.split(rel, false)
+		name, file, ok := m.split(rel)
 		if !ok {
 			return
 		}
-		require.Equal(t, m.Depth-1, strings.Count(name, "/"))
+		require.Equal(t, m.depth-1, strings.Count(name, "/"))
 		if _, _, ok := m.parse(name); ok {
 			require.Equal(t, name, m.re.FindString(name))
 		}

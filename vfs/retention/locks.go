@@ -24,46 +24,33 @@ type lockCheck struct {
 // but not holds is denied only for the versions that have no period.
 func (c *lockCheck) pointless() bool { return c.none || !c.some && c.denied.Load() && !c.read.Load() }
 
-// checkLocks marks the locked entries of a wave, which keeps their backups whole.
-// A caller who may not read the bucket's settings may still read its locks.
-func (j *job) checkLocks(ctx context.Context, wave []target) error {
-	if !j.locks.asked {
-		err := j.single(ctx, func() error {
-			has, err := vfs.HasLocks(ctx, j.root)
-			j.locks.none, j.locks.some = err == nil && !has, err == nil && has
-			return err
-		})
-		if fatal(ctx, err) {
-			return err
-		}
-		j.locks.asked = true
-		// One backup alone first: if neither settings nor locks can be read, one denial is enough.
-		if err := j.readLocks(ctx, &wave[0]); err != nil {
-			return err
-		}
-		wave = wave[1:]
-	}
-	if j.locks.pointless() {
+// probeLocks finds out, once, whether there are locks to read. A caller who may not
+// read the bucket's settings may still read its locks. If one backup's are denied
+// too, that is enough.
+func (j *job) probeLocks(ctx context.Context, t *target) error {
+	if j.locks.asked {
 		return nil
 	}
-	return j.each(ctx, wave, j.readLocks)
+	has, err := vfs.HasLocks(ctx, j.root)
+	if fatal(ctx, err) {
+		return err
+	}
+	j.locks.asked, j.locks.none, j.locks.some = true, err == nil && !has, err == nil && has
+	return j.readLocks(ctx, t)
 }
 
+// readLocks marks a backup's locked entries, which keeps it whole.
 func (j *job) readLocks(ctx context.Context, t *target) error {
+	if t.checked {
+		return nil
+	}
+	t.checked = true
 	for i := range t.entries {
 		e := &t.entries[i]
 		if e.DeleteMarker || e.role == rolePlaceholder || j.locks.pointless() {
 			continue
 		}
-		var lock vfs.Lock
-		err := j.single(ctx, func() (err error) {
-			// On S3 a look-up is two requests: the retention and the hold.
-			if err := j.pace(ctx); err != nil {
-				return err
-			}
-			lock, err = vfs.ReadLock(ctx, e.Path, e.ID)
-			return err
-		})
+		lock, err := vfs.ReadLock(ctx, j.path(e), e.VersionID)
 		switch {
 		case fatal(ctx, err):
 			return err
@@ -72,9 +59,13 @@ func (j *job) readLocks(ctx context.Context, t *target) error {
 		case err == nil:
 			j.locks.read.Store(true)
 			bypassed := j.opts.BypassGovernance && lock.Mode == vfs.Governance && !lock.LegalHold
-			if lock.Active(j.now()) && !bypassed {
+			now, err := j.now()
+			if err != nil {
+				return err
+			}
+			if lock.Active(now) && !bypassed {
 				t.fates[i] = fate{vfs.Locked, &vfs.LockedError{
-					Path: e.Path.String(), VersionID: e.ID, Mode: lock.Mode, RetainUntil: lock.RetainUntil, LegalHold: lock.LegalHold,
+					Path: j.path(e).String(), VersionID: e.VersionID, Mode: lock.Mode, RetainUntil: lock.RetainUntil, LegalHold: lock.LegalHold,
 				}}
 			}
 		}
@@ -101,13 +92,13 @@ func (j *job) hide(ctx context.Context, t *target) error {
 	for i := range t.entries {
 		switch e, outcome := &t.entries[i], t.fates[i].outcome; {
 		case outcome == vfs.Removed || e.role == rolePlaceholder:
-		case e.ID == vfs.NullVersion && !e.DeleteMarker:
+		case e.VersionID == vfs.NullVersion && !e.DeleteMarker:
 			return nil // while versioning is suspended, any delete destroys it
-		case e.live() && outcome == vfs.Locked:
+		case e.Live() && outcome == vfs.Locked:
 			locked = append(locked, i)
-		case e.live():
+		case e.Live():
 			others = append(others, i)
-		case e.first && !e.live():
+		case e.first && !e.Live():
 			proven = true // this backup has been soft-deleted in part, and kept
 		}
 	}
@@ -121,7 +112,7 @@ func (j *job) hide(ctx context.Context, t *target) error {
 			if j.opts.DryRun {
 				break
 			}
-			err := j.single(ctx, func() error { return t.entries[i].Path.Remove(ctx) })
+			err := j.path(&t.entries[i]).Remove(ctx)
 			switch {
 			case fatal(ctx, err):
 				return err
@@ -139,16 +130,13 @@ func (j *job) hide(ctx context.Context, t *target) error {
 
 // each calls f for the targets side by side, until one call fails.
 func (j *job) each(ctx context.Context, wave []target, f func(context.Context, *target) error) error {
-	for part := range slices.Chunk(wave, 8*j.opts.Concurrency) {
-		g, ctx := errgroup.WithContext(ctx)
-		g.SetLimit(j.opts.Concurrency)
-		for i := range part {
-			g.Go(func() error { return f(ctx, &part[i]) })
-		}
-		if err := g.Wait(); err != nil {
-			return err
-		}
-		j.progress()
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(j.budget.Concurrency())
+	for i := range wave {
+		group.Go(func() error {
+			defer j.progress()
+			return f(ctx, &wave[i])
+		})
 	}
-	return nil
+	return group.Wait()
 }

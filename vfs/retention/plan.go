@@ -91,10 +91,19 @@ type Plan struct {
 // newest backup, the error is a vfs.OpError that matches fs.ErrInvalid, and its
 // Option names the field of the layout that settles the doubt.
 func (p Policy) Plan(inv Inventory, now time.Time) (Plan, error) {
+	all := make([]Decision, len(inv.Backups))
+	for i := range all {
+		all[i].Backup = inv.Backups[i]
+	}
+	return p.plan(inv, all, now)
+}
+
+// plan decides in place, about all instead of the inventory's backups.
+func (p Policy) plan(inv Inventory, all []Decision, now time.Time) (Plan, error) {
 	if err := p.Validate(); err != nil {
 		return Plan{}, err
 	}
-	switch n := len(inv.Backups); {
+	switch n := len(all); {
 	case now.IsZero():
 		return Plan{}, errs.Invalid("a plan needs the time that ages are counted to")
 	case n > maxBackups:
@@ -103,7 +112,8 @@ func (p Policy) Plan(inv Inventory, now time.Time) (Plan, error) {
 		return Plan{}, fmt.Errorf("%w in %q: the layout, with the pattern %#q, matches none of the %d files there, such as %q",
 			ErrNoBackups, inv.Root, inv.Layout.Pattern, inv.Ignored.Files, inv.Ignored.Examples[0])
 	}
-	plan := Plan{Root: inv.Root, Layout: inv.Layout, Time: now.UTC(), HideLocked: p.HideLocked, Decisions: inOrder(inv.Backups), Ignored: inv.Ignored}
+	sortBackups(all)
+	plan := Plan{Root: inv.Root, Layout: inv.Layout, Time: now.UTC(), HideLocked: p.HideLocked, Decisions: all, Ignored: inv.Ignored}
 	if err := p.decideAll(&plan); err != nil {
 		return Plan{}, err
 	}
@@ -136,24 +146,10 @@ func (p Policy) decideAll(plan *Plan) error {
 	return p.checkCap(plan.Decisions)
 }
 
-func inOrder(backups []Backup) []Decision {
-	// Sorting indexes spares moving large values about.
-	order := make([]int32, len(backups))
-	for i := range order {
-		order[i] = int32(i)
-	}
-	slices.SortFunc(order, func(i, j int32) int {
-		a, b := &backups[i], &backups[j]
-		if c := cmp.Or(strings.Compare(a.Group, b.Group), a.Time.Compare(b.Time)); c != 0 {
-			return c
-		}
-		return strings.Compare(a.Name, b.Name)
+func sortBackups(all []Decision) {
+	slices.SortFunc(all, func(a, b Decision) int {
+		return cmp.Or(strings.Compare(a.Group, b.Group), a.Time.Compare(b.Time), strings.Compare(a.Name, b.Name))
 	})
-	all := make([]Decision, len(backups))
-	for i, from := range order {
-		all[i].Backup = backups[from]
-	}
-	return all
 }
 
 // runs yields each stretch of neighbours that are alike.

@@ -255,6 +255,9 @@ func (b *bucket) folders() []string {
 // backups, is cleaned up monthly and then hourly for the last two days, and must
 // match that list each time.
 func TestABucketStopsGrowingOverThreeYears(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
 	t.Parallel()
 	const hours = 3 * 365 * 24
 	policy, err := retention.EtcdManagerPolicy(func(name string) string {

@@ -1,8 +1,8 @@
 package retention
 
 import (
+	"errors"
 	"fmt"
-	"time"
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
@@ -54,10 +54,12 @@ const (
 
 // target is a backup being removed.
 type target struct {
-	*Removal
+	Removal
+	index   int
 	entries []entry
 	fates   []fate // of each entry
 	damaged bool   // it had lost files before, or a request's effect is unknown
+	checked bool   // its locks have been read
 	hidden  bool
 }
 
@@ -108,18 +110,18 @@ func (t *target) status() Status {
 func (j *job) settle(t *target) {
 	t.Status = t.status()
 	refused, changed := t.has(vfs.Locked) || t.has(vfs.Failed), t.has(vfs.Kept)
-	var r vfs.Report
+	r := vfs.Report{Versioned: j.report.Versioned}
 	for i := range t.fates {
 		f := &t.fates[i]
 		if f.err != nil && t.Message == "" {
-			t.Message = f.err.Error()
+			t.Message = errs.Describe(f.err)
 		}
 		if lock, ok := errs.As[*vfs.LockedError](f.err); ok {
 			t.Lock.LegalHold = t.Lock.LegalHold || lock.LegalHold
 			if t.Lock.Mode == "" && t.Lock.RetainUntil.IsZero() || lock.RetainUntil.After(t.Lock.RetainUntil) {
 				t.Lock.Mode, t.Lock.RetainUntil = lock.Mode, lock.RetainUntil
 			}
-			r.FirstUnlock, r.LastUnlock = earlier(r.FirstUnlock, lock.RetainUntil), later(r.LastUnlock, lock.RetainUntil)
+			j.report.Add(vfs.Report{Versioned: r.Versioned, LastUnlock: lock.RetainUntil})
 		}
 		switch {
 		case f.outcome == vfs.Removed:
@@ -131,13 +133,13 @@ func (j *job) settle(t *target) {
 		case f.outcome == "":
 			continue
 		}
-		v := t.entries[i].Version
+		e := &t.entries[i]
 		if f.err != nil {
 			r.Failures = append(r.Failures, vfs.Failure{
-				Path: v.Path.String(), VersionID: v.ID, Locked: f.outcome == vfs.Locked, Message: f.err.Error(), Err: f.err,
+				Path: j.path(e).String(), VersionID: e.VersionID, Locked: f.outcome == vfs.Locked, Message: errs.Describe(f.err), Err: f.err,
 			})
 		}
-		j.count(vfs.Event{Version: v, Outcome: f.outcome, Err: f.err})
+		j.count(e, *f)
 	}
 	j.countFiles(t)
 	if refused {
@@ -170,19 +172,22 @@ func (j *job) spare(entries []entry) {
 		if entries[i].first && entries[i].role != rolePlaceholder {
 			j.report.Kept.Files++
 		}
-		j.count(vfs.Event{Version: entries[i].Version, Outcome: vfs.Kept})
+		j.count(&entries[i], fate{outcome: vfs.Kept})
 	}
 }
 
-func (j *job) count(e vfs.Event) {
-	t := j.tally(e.Outcome)
-	if t.Bytes += e.Version.Size; e.Version.DeleteMarker {
+func (j *job) count(e *entry, f fate) {
+	t := j.tally(f.outcome)
+	if t.Bytes += e.Size; e.DeleteMarker {
 		t.Markers++
 	} else {
 		t.Versions++
 	}
 	if j.opts.Events != nil {
-		j.opts.Events(e)
+		j.opts.Events(vfs.Event{Outcome: f.outcome, Err: f.err, Version: vfs.Version{
+			Path: j.path(e), ID: e.VersionID, Size: e.Size, ModTime: e.ModTime, Replaced: e.Replaced, ETag: e.ETag,
+			StorageClass: e.StorageClass, Current: e.Current, DeleteMarker: e.DeleteMarker, Snapshot: e.Snapshot,
+		}})
 	}
 }
 
@@ -200,24 +205,23 @@ func (j *job) tally(o vfs.Outcome) *vfs.Tally {
 	return &j.report.Kept
 }
 
-func earlier(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
-}
-
-// err is the error of work that ran to its end.
-func (r *Result) err() error {
-	err := r.Report.Err()
-	if err == nil {
-		return nil
-	}
+// finish lists the removals. It returns the error that ended the work, or else that of its refusals.
+func (r *Result) finish(outcome func(decision int) Removal, report vfs.Report, ended error) error {
+	r.Removals = make([]Removal, 0, countRemoved(r.Plan.Decisions))
 	left := 0
-	for i := range r.Removals {
-		if s := r.Removals[i].Status; s == Locked || s == Failed || s == PartlyDeleted {
-			left++
+	for i := range r.Plan.Decisions {
+		if d := &r.Plan.Decisions[i]; d.Remove {
+			removal := outcome(i)
+			removal.Name = d.Name
+			if r.Removals = append(r.Removals, removal); removal.Status != Removed && removal.Status != Hidden && removal.Status != Changed {
+				left++
+			}
 		}
 	}
-	return fmt.Errorf("could not remove %d of %d backups in %q: %w", left, len(r.Removals), r.Plan.Root, err)
+	if err := report.Err(); ended == nil && err != nil {
+		return fmt.Errorf("could not remove %d of %d backups in %q: %w", left, len(r.Removals), r.Plan.Root, err)
+	} else if len(report.Failures) > 0 && errors.Is(report.Failures[0].Err, errs.ErrLockLifted) {
+		return errors.Join(ended, report.Failures[0].Err) // whatever else ended the work, this must be seen
+	}
+	return ended
 }

@@ -68,22 +68,30 @@ func (b s3Bucket) holds(want ...string) {
 	require.Equal(b.t, want, b.stored())
 }
 
+// etcdBackups has a backup for every 15 minutes up to now.
+func etcdBackups(n int) (names []string, seed []s3test.Version) {
+	for i := range n {
+		name := fmt.Sprintf("%s-%06d", now.Add(-time.Duration(i)*15*time.Minute).Format(time.RFC3339), i)
+		names = append(names, name)
+		seed = append(seed, s3test.Version{Key: "backups/" + name + "/etcd.backup.gz", Size: 1}, s3test.Version{Key: "backups/" + name + "/_etcd_backup.meta", Size: 1})
+	}
+	return names, seed
+}
+
 func TestTenThousandBackupsAreThinnedInAtMost200Requests(t *testing.T) {
 	for name, c := range map[string]struct {
 		kind s3test.BucketKind
 		deny []string
 	}{"versioned": {s3test.Versioned, nil}, "unversioned, with a kops role": {s3test.Unversioned, lockRights}} {
 		t.Run(name, func(t *testing.T) {
+			if testing.Short() {
+				t.Skip("slow")
+			}
 			t.Parallel()
 			b := newS3(t, c.kind)
 			b.SetQuirks(s3test.Quirks{Deny: c.deny})
-			var names, want []string
-			var seed []s3test.Version
-			for i := range 10_000 {
-				name := fmt.Sprintf("%s-%06d", now.Add(-time.Duration(i)*15*time.Minute).Format(time.RFC3339), i)
-				names = append(names, name)
-				seed = append(seed, s3test.Version{Key: "backups/" + name + "/etcd.backup.gz", Size: 1}, s3test.Version{Key: "backups/" + name + "/_etcd_backup.meta", Size: 1})
-			}
+			var want []string
+			names, seed := etcdBackups(10_000)
 			_, err := b.Seed("bucket", seed...)
 			require.NoError(t, err)
 			policy, err := retention.EtcdManagerPolicy(nil)
@@ -97,8 +105,27 @@ func TestTenThousandBackupsAreThinnedInAtMost200Requests(t *testing.T) {
 			b.holds(want...)
 			t.Logf("%d removed: %v", len(res.Removals), b.Counts().Requests)
 			assert.LessOrEqual(t, b.Counts().Total(), 200)
-			assert.InDelta(t, b.Counts().Total(), res.Report.Requests, 1)
+			assert.EqualValues(t, b.Counts().Total(), res.Report.Requests)
 		})
+	}
+}
+
+func TestAgesGoByTheStoresClock(t *testing.T) {
+	for skew, refused := range map[time.Duration]bool{-40 * day: false, 40 * day: true} {
+		b := newS3(t, s3test.Versioned)
+		b.SetQuirks(s3test.Quirks{ClockSkew: skew})
+		for i, name := range []string{"old", "recent", "newest"} {
+			_, err := b.Seed("bucket", s3test.Version{Key: "backups/" + name, Size: 1, ModTime: time.Now().Add(skew - []time.Duration{31 * day, day, time.Hour}[i])})
+			require.NoError(t, err)
+		}
+		_, err := retention.Run(t.Context(), b.root, anyName, retention.Policy{Within: 30 * day})
+		if refused {
+			assert.ErrorContains(t, err, "clock")
+			b.holds("newest", "old", "recent")
+		} else {
+			assert.NoError(t, err)
+			b.holds("newest", "recent")
+		}
 	}
 }
 

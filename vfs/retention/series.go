@@ -81,7 +81,7 @@ func (m *matcher) keepRivals(s series, newest *Decision) {
 
 // repeated reports whether the clocks show t's hour twice.
 func (m *matcher) repeated(t time.Time) bool {
-	hour := func(d time.Duration) int { return t.Add(d).In(m.Location).Hour() }
+	hour := func(d time.Duration) int { return t.Add(d).In(m.zone).Hour() }
 	return hour(0) == hour(time.Hour) || hour(0) == hour(-time.Hour)
 }
 

@@ -12,7 +12,7 @@ import (
 	"github.com/versofs/versofs/vfs"
 )
 
-// demo tells the story.
+// demo runs the steps, and prints what the store holds after each.
 type demo struct {
 	out      io.Writer
 	store    backupStore

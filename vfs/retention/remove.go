@@ -1,0 +1,246 @@
+package retention
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/retry"
+	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/internal/sweep"
+)
+
+// Backups go in waves, several at once. A wave's data is gone before its
+// last-written files are sent, so a crash leaves at most maxPartlyDeleted
+// backups in part. A store works through a batch entry by entry, so many small
+// waves are quicker than a few large ones.
+const (
+	maxPartlyDeleted = 2560
+	maxWaves         = 16
+	// fullWave fills a batch on S3.
+	fullWave = 1000
+)
+
+// remover feeds the waves to one sweep, and is its recorder.
+type remover struct {
+	*job
+	all  []Decision
+	hide bool
+	log  *slog.Logger
+
+	feeding sync.Mutex // keeps one wave's entries together
+	feed    *sweep.Feed
+
+	// The job's lock guards the rest.
+	pending map[entryID]place
+	open    map[*wave]bool
+	// removed and others say what became of each backup, by its index in all.
+	removed []bool
+	others  map[int]Removal
+}
+
+type entryID struct{ key, version string }
+
+type place struct {
+	*wave
+	*target
+	entry int
+}
+
+type wave struct {
+	targets []target
+	waiting int           // entries with the sweep
+	settled chan struct{} // signalled when none is
+}
+
+// remove removes the listed backups that are marked for it, and returns what
+// became of each. It fails only if the work could not go on.
+func (j *job) remove(ctx context.Context, all []Decision, hide bool) (func(i int) Removal, error) {
+	r := &remover{
+		job: j, all: all, hide: hide, log: retry.Log(ctx),
+		pending: map[entryID]place{}, open: map[*wave]bool{}, removed: make([]bool, len(all)), others: map[int]Removal{},
+	}
+	for i := range all {
+		if !all[i].Remove {
+			j.spare(j.entries(&all[i].Backup))
+		}
+	}
+	err := sweep.Sweep{Lister: j.tree.Lister, Backend: j.tree.Backend, Recorder: r, Budget: j.budget, DryRun: j.opts.DryRun}.Run(ctx, r.run)
+	for _, p := range r.pending {
+		// A request may have taken effect without a reply.
+		p.damaged = p.damaged || !j.opts.DryRun && !errors.Is(err, fs.ErrPermission)
+	}
+	for _, w := range slices.SortedFunc(maps.Keys(r.open), func(a, b *wave) int { return a.targets[0].index - b.targets[0].index }) {
+		r.close(w)
+	}
+	return r.outcome, j.fail(err)
+}
+
+func (r *remover) outcome(i int) Removal {
+	if removal, ok := r.others[i]; ok {
+		return removal
+	} else if r.removed[i] {
+		return Removal{Status: Removed}
+	}
+	return Removal{Status: NotReached}
+}
+
+func (r *remover) run(ctx context.Context, feed *sweep.Feed) error {
+	r.feed = feed
+	waves := min(maxWaves, r.budget.Concurrency())
+	if r.budget.Capped() {
+		waves = min(waves, 2) // requests are scarce, so batches should be full
+	}
+	size := fullWave
+	if r.Folder {
+		size = min(size, maxPartlyDeleted/waves)
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(waves)
+	for next := 0; next < len(r.all) && ctx.Err() == nil; {
+		w := &wave{settled: make(chan struct{}, 1)}
+		for ; next < len(r.all) && len(w.targets) < size; next++ {
+			if d := &r.all[next]; d.Remove {
+				entries := r.entries(&d.Backup)
+				w.targets = append(w.targets, target{index: next, entries: entries, fates: make([]fate, len(entries)), damaged: d.State == Remnant && !d.Recoverable})
+			}
+		}
+		if len(w.targets) == 0 {
+			break
+		}
+		// Only the first wave can fail here, so nothing is left running.
+		if err := r.probeLocks(ctx, &w.targets[0]); err != nil {
+			return err
+		}
+		group.Go(func() error { return r.removeWave(ctx, w) })
+	}
+	return group.Wait()
+}
+
+func (r *remover) removeWave(ctx context.Context, w *wave) error {
+	if ctx.Err() != nil {
+		return nil // whatever ended the work reports it
+	}
+	r.mu.Lock()
+	r.open[w] = true
+	r.mu.Unlock()
+	var err error
+	if !r.locks.pointless() {
+		err = r.each(ctx, w.targets, r.readLocks)
+	}
+	for role := roleData; role < roleForeign && err == nil; role++ {
+		err = r.removeRole(ctx, w, role)
+	}
+	if r.hide && err == nil {
+		err = r.each(ctx, w.targets, r.job.hide)
+	}
+	if err == nil { // otherwise replies may still come
+		r.close(w)
+		r.progress()
+	}
+	return err
+}
+
+// removeRole deletes the files with one role of each backup that has come so far,
+// and waits for the outcomes.
+func (r *remover) removeRole(ctx context.Context, w *wave, role role) error {
+	var chosen []sweep.Choice
+	r.mu.Lock()
+	before := len(r.pending)
+	for i := range w.targets {
+		t := &w.targets[i]
+		if !t.clearFor(role) {
+			continue
+		}
+		position := 0
+		for k := range t.entries {
+			e := &t.entries[k]
+			if position++; e.first {
+				position = 1
+			}
+			if e.role == role {
+				chosen = append(chosen, sweep.Choice{Entry: e.Entry, Position: position, Oldest: e.oldest})
+				r.pending[entryID{e.Key, e.VersionID}] = place{w, t, k}
+			}
+		}
+	}
+	w.waiting = len(r.pending) - before
+	r.mu.Unlock()
+	if len(chosen) == 0 {
+		return nil
+	}
+	if err := r.send(chosen); err != nil {
+		return err
+	}
+	select {
+	case <-w.settled:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func (r *remover) send(chosen []sweep.Choice) error {
+	r.feeding.Lock()
+	defer r.feeding.Unlock()
+	for _, c := range chosen {
+		if err := r.feed.Choose(c); err != nil {
+			return err
+		}
+	}
+	return r.feed.Flush()
+}
+
+// Entry takes an outcome from the sweep.
+func (r *remover) Entry(e history.Entry, outcome sweep.Outcome, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	id := entryID{e.Key, e.VersionID}
+	p, ok := r.pending[id]
+	if !ok {
+		return // written since our listing, and spared
+	}
+	delete(r.pending, id)
+	if err != nil {
+		url := r.tree.Lister.URL(e.Key)
+		r.log.Warn("the store refused an entry", "path", url, "version", e.VersionID, "error", err)
+		if _, named := errs.As[*vfs.LockedError](err); !named {
+			err = errs.New(nil, "version %s of %s: %w", errs.Quote(e.VersionID), errs.Quote(url), err)
+		}
+	}
+	if p.fates[p.entry] = (fate{vfs.Outcome(outcome), err}); outcome == sweep.Removed {
+		r.count(&p.entries[p.entry], p.fates[p.entry])
+	}
+	if p.waiting--; p.waiting == 0 {
+		p.settled <- struct{}{}
+	}
+}
+
+// File has nothing to do: files are counted with their backups.
+func (r *remover) File(string, sweep.Outcome) {}
+
+// Progress passes on the sweep's.
+func (r *remover) Progress() { r.progress() }
+
+// close reports a wave's backups.
+func (r *remover) close(w *wave) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.open, w)
+	for i := range w.targets {
+		t := &w.targets[i]
+		if r.settle(t); t.Status == Removed {
+			r.removed[t.index] = true
+		} else {
+			r.others[t.index] = t.Removal
+		}
+	}
+}
