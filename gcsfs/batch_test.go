@@ -109,7 +109,7 @@ func TestOnlyAClearAnswerInABatchIsASuccess(t *testing.T) {
 		"NoEmptyLine": {last(`\r\n\r\n\r\n$`, "\r\n\r\n"), []bool{false, true}},
 		"Missing":     {func(p []string) []string { return []string{p[0], p[2]} }, []bool{false, false}},
 		"Cut":         {func(p []string) []string { return p[:2] }, []bool{false, false}},
-		"Twice":       {func(p []string) []string { return slices.Insert(p, 0, strings.Replace(p[1], "+1>", "+0>", 1)) }, []bool{false, true}},
+		"Twice":       {func(p []string) []string { return slices.Insert(p, 2, strings.Replace(p[1], "+1>", "+0>", 1)) }, []bool{false, true}},
 		"NoID":        {last(`Content-ID`, "Content-X"), []bool{false, false}},
 		"OtherBatch":  {last(`response-`, "response-0"), []bool{false, false}},
 		"Garbled":     {last(`HTTP/1.1`, "HTP"), []bool{false, false}},
