@@ -63,7 +63,7 @@ func (b *backend) deleteBatch(ctx context.Context, req vfs.DeleteRequest) ([]vfs
 	}
 	checkBucket := sync.OnceValue(func() error { return b.checkBucketExists(ctx) })
 	for i, e := range req.Entries {
-		reply := replies["<response-"+id(i)+">"] //nolint:bodyclose // it is in memory
+		reply := replies["<response-"+id(i)+">"]
 		switch result := &results[i]; {
 		case result.Err != nil:
 		case reply == nil || isWebPage(reply) || reply.StatusCode < 400 && reply.StatusCode != http.StatusNoContent && reply.StatusCode != http.StatusOK:
@@ -111,7 +111,7 @@ func (b *backend) postBatch(ctx context.Context, address, boundary string, body 
 	for parts := multipart.NewReader(bytes.NewReader(whole), found[1]); ; {
 		part, err := parts.NextPart()
 		if err != nil {
-			return replies, nil //nolint:nilerr // the parts that are left count as missing
+			return replies, nil // the parts that are left count as missing
 		}
 		id := part.Header.Get("Content-ID")
 		_, twice := replies[id]
