@@ -184,3 +184,46 @@ func TestAFileWrittenAgainIsNotTakenForOneThatStayed(t *testing.T) {
 	require.NoError(t, f.path("t").RemoveAll(t.Context()))
 	assert.Equal(t, tree{"t/a": {"m+", "v2", "v1"}}, f.content())
 }
+
+func TestADryRunForeseesLocksOnRequest(t *testing.T) {
+	content := tree{"t/a": {"m2", "v2", "m1", "v1"}, "t/b": {"v2"}}
+	for name, sweep := range map[string]func(vfs.Path, ...vfs.SweepOption) (vfs.Report, error){
+		"purge": func(p vfs.Path, opts ...vfs.SweepOption) (vfs.Report, error) {
+			return vfs.PurgeTree(t.Context(), p, opts...)
+		},
+		"prune": func(p vfs.Path, opts ...vfs.SweepOption) (vfs.Report, error) {
+			return vfs.PruneTree(t.Context(), p, vfs.PrunePolicy{KeepNone: true}, opts...)
+		},
+		"version": func(p vfs.Path, opts ...vfs.SweepOption) (vfs.Report, error) {
+			return vfs.PurgeVersion(t.Context(), p.Join("a"), "v1", opts...)
+		},
+	} {
+		f := &lockingFake{fake: newFake(t, content), held: []string{"v1"}}
+		f.refuse(&vfs.LockedError{LegalHold: true}, "t/a v1")
+		_, err := sweep(f.path("t"), vfs.WithDryRun())
+		assert.NoError(t, err, name)
+		dry, err := sweep(f.path("t"), vfs.WithDryRun(), vfs.WithLockCheck())
+		assert.ErrorIs(t, err, vfs.ErrLocked, name)
+		assert.Empty(t, f.deletes)
+		report, _ := sweep(f.path("t"))
+		assert.Equal(t, []vfs.Tally{report.Removed, report.Locked, report.HeldBack}, []vfs.Tally{dry.Removed, dry.Locked, dry.HeldBack}, name)
+	}
+}
+
+func TestDeletedFilesHaveTheirNewestDataAndTheTimeOfTheirFirstMarker(t *testing.T) {
+	f := newFake(t, tree{"t/": {"m", "v1"}, "t/gone": {"m2", "m1", "v2", "v1"}, "t/live": {"v2", "m", "v1"}, "t/nothing": {"m"}})
+	var got []string
+	for v, err := range vfs.DeletedFiles(t.Context(), f.path("t")) {
+		require.NoError(t, err)
+		got = append(got, fmt.Sprint(v.Path.Base(), " ", v.ID, " ", v.Replaced.Sub(epoch)))
+	}
+	assert.Equal(t, []string{"gone v2 48h0m0s"}, got)
+}
+
+func TestEveryOptionIsTakenOrRefused(t *testing.T) {
+	f := newFake(t, tree{"t/k": {"v1"}})
+	_, err := vfs.MeasureUsage(t.Context(), f.path("t"), vfs.WithLockCheck())
+	assert.ErrorContains(t, err, "WithLockCheck does not apply")
+	_, err = vfs.MeasureUsage(t.Context(), f.path("t"), vfs.WithDryRun(), vfs.WithFilter(func(vfs.Path) bool { return true }))
+	assert.NoError(t, err)
+}
