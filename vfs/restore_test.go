@@ -208,12 +208,12 @@ func TestRestoreCopiesOver5GiBInParts(t *testing.T) {
 	s.EqualValues(5<<30+1, versions[0].Size)
 }
 
-func TestAnArchivedVersionMustBeThawedAndStopsNoOther(t *testing.T) {
+func TestAnArchivedVersionMustBeRetrievedAndStopsNoOther(t *testing.T) {
 	s := histNew(t, "s3")
 	s.NoError(s.root.Join("cold").WriteFile(s.ctx, strings.NewReader("1"), vfs.WithStorageClass("GLACIER")))
 	s.play("warm=1", "-cold", "-warm")
 	report, err := vfs.UndeleteTree(s.ctx, s.root)
-	s.ErrorContains(err, "thaw")
+	s.ErrorContains(err, "archive storage class")
 	s.EqualValues(1, report.Failed.Files)
 	s.holds("warm=1")
 }

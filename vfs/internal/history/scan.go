@@ -220,7 +220,7 @@ func (s *scanner) relist(limit int) (r relisted, err error) {
 func (s *scanner) flush(last bool) error {
 	f := &s.file
 	if !s.OldestFirst {
-		order, changed := arrange(s.buf)
+		order, changed := arrange(s.buf, f.Spanned)
 		if changed && !(f.First && last) {
 			order = OrderUnknown // only a part of the history was there to be sorted
 		} else if !f.First && !inOrder([]Entry{f.prev, s.buf[0]}, jitter) {

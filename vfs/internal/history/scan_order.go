@@ -15,6 +15,8 @@ const jitter = time.Second
 func newestFirst(a, b Entry) int { return b.ModTime.Compare(a.ModTime) }
 
 func isCurrent(e Entry) bool { return e.Current }
+func isMarker(e Entry) bool  { return e.DeleteMarker }
+func isVersion(e Entry) bool { return !e.DeleteMarker }
 
 // inOrder reports whether entries are newest first, with none current but the first.
 func inOrder(entries []Entry, allowance time.Duration) bool {
@@ -28,16 +30,16 @@ func inOrder(entries []Entry, allowance time.Duration) bool {
 
 // partition reports whether entries are versions followed by markers.
 func partition(entries []Entry) (versions, markers []Entry, ok bool) {
-	i := slices.IndexFunc(entries, func(e Entry) bool { return e.DeleteMarker })
+	i := slices.IndexFunc(entries, isMarker)
 	if i <= 0 {
 		return nil, nil, false
 	}
-	return entries[:i], entries[i:], !slices.ContainsFunc(entries[i:], func(e Entry) bool { return !e.DeleteMarker })
+	return entries[:i], entries[i:], !slices.ContainsFunc(entries[i:], isVersion)
 }
 
 // arrange puts a file's entries newest first, where the store should have. It
 // reports whether it changed their order.
-func arrange(entries []Entry) (_ Order, changed bool) {
+func arrange(entries []Entry, spanned bool) (_ Order, changed bool) {
 	if inOrder(entries, 0) {
 		return OrderSure, false
 	}
@@ -53,6 +55,9 @@ func arrange(entries []Entry) (_ Order, changed bool) {
 	// The two wrong orders that servers are known to send. Each tells which of two
 	// entries with the same time is the newer.
 	versions, markers, apart := partition(entries)
+	if spanned { // then each page has its own markers last
+		versions, markers, apart = slices.DeleteFunc(slices.Clone(entries), isMarker), slices.DeleteFunc(slices.Clone(entries), isVersion), true
+	}
 	apart = apart && inOrder(versions, 0) && inOrder(markers, 0)
 	reversed := slices.Clone(entries)
 	slices.Reverse(reversed)
