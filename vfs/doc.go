@@ -6,6 +6,17 @@
 // packages s3fs, gcsfs, azfs, memfs and localfs make paths; a [Mux] picks among
 // them by URL.
 //
+// # Index
+//
+//   - Paths: [Path], [Mux], [ParseURL], [Rel], [IsFolder], [IsVersioned].
+//   - Files: the methods of [Path], [Walk], [FS], [ReadOption], [WriteOption].
+//   - History: [Versions], [TreeVersions], [DeletedFiles], [MeasureUsage], [AsOf], [Now].
+//   - Going back: [Restore], [RestoreTree], [Undelete], [UndeleteTree].
+//   - Deleting: [RemoveTree], [Purge], [PurgeTree], [PurgeVersion], [PurgeVersions], [Prune], [PruneTree].
+//   - Locks: [ReadLock], [SetRetention], [SetLegalHold], [HasLocks], [LockedError].
+//   - Results: [Report], [Event], [OpError], [Observe].
+//   - Only for the authors of backends: [Backend], [Core], [NewPath], [Classify], [Copier], [Locker], [VersioningReader].
+//
 // # Names
 //
 // A path names one key. File operations address exactly that key. Tree
@@ -13,26 +24,31 @@
 // never "ab" and never the file "a". A key that ends in a slash is a folder
 // placeholder: it is not listed as a file, and it goes with its tree.
 //
-// # Sweeps
+// # Deleting
 //
-// [Purge], [PurgeTree], [Prune], [PruneTree], [RemoveTree] and [PurgeVersions]
-// share one streaming engine, one set of options ([SweepOption]) and one
-// [Report]. They promise:
+// The functions that delete share one streaming engine and one [Report]. They promise:
 //
 //   - Only what was named is deleted.
-//   - The past never comes back. A file's current entry is deleted last, in a
-//     later request, and only when every older entry is known to be gone.
+//   - The past never comes back. A file's current entry is deleted in a later
+//     request than its older versions, and only once they are known to be gone.
 //   - A nil error means that the store confirmed every deletion.
 //   - One refusal does not stop the rest.
-//   - A sweep that is cancelled or killed can be run again, and finishes the job.
+//   - A call that is cancelled or killed can be run again, and finishes the job.
 //   - Memory does not grow with the number of versions or of failures.
+//
+// # Options
+//
+// Every function with a [SweepOption] accepts [WithDryRun], [WithAllowRoot],
+// [WithBypassGovernance], [WithNow], [WithConcurrency], [WithRequestRate],
+// [WithProgress], [WithEvents] and [WithLogger]. Each other option says where it
+// applies. Elsewhere it is an error.
 //
 // # Errors
 //
 // A missing file gives a bare [*io/fs.PathError] around [io/fs.ErrNotExist],
 // and nothing else matches that error: not a missing bucket ([ErrNoBucket]),
-// nor a missing credentials file. Other errors name the operation and the URL,
-// and [errors.As] reaches the SDK's error.
+// nor a missing credentials file. Any other error of an operation is an
+// [*OpError], and [errors.As] also reaches the SDK's error.
 //
 // # Writing a backend
 //

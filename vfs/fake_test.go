@@ -119,7 +119,9 @@ func (f *fake) erase(key, id string) {
 	entries := f.files[key]
 	for i := range entries {
 		if entries[i].VersionID == id {
-			entries = slices.Delete(entries, i, i+1)
+			// Sweeps start at the newest, so this moves little.
+			copy(entries[1:], entries[:i])
+			entries = entries[1:]
 			break
 		}
 	}

@@ -1,0 +1,12 @@
+package main
+
+func Example() {
+	main()
+	// Output:
+	// write
+	//   Write
+	// purge
+	//   List
+	//   Delete
+	//   List
+}
