@@ -44,6 +44,8 @@ func (b *backend) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, erro
 		err = errs.Reword(errors.ErrUnsupported, nil, "the store lists files when it is asked for versions")
 	case req.Versions && l.seaweedFS:
 		err = b.fillGaps(ctx, req, at, l)
+	case req.Exact && l.seaweedFS && l.truncated:
+		return b.listByStat(ctx, req.Prefix) // it may come after the keys that start with its name
 	case req.StartAfter != "" && l.seaweedFS:
 		err = errs.Reword(errors.ErrUnsupported, nil, "SeaweedFS does not list files in key order, so a listing cannot start at a key")
 	}
@@ -170,7 +172,7 @@ func aboutBucket(err error) error {
 	return err
 }
 
-// listByStat lists one key where a prefix must end in a slash.
+// listByStat lists one current file without a listing. In a directory bucket, a prefix must end in a slash.
 func (b *backend) listByStat(ctx context.Context, key string) (vfs.Page, error) {
 	info, err := b.Stat(ctx, vfs.StatRequest{Key: key})
 	if errors.Is(err, fs.ErrNotExist) {

@@ -2,6 +2,7 @@ package s3fs_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"maps"
@@ -36,6 +37,7 @@ var oddHistories = map[string][4]string{
 	"db.1":  {"", "v"},
 	"db.2":  {"", "vm"},
 	"k%7Ex": {"", "vvv"},
+	"k1":    {"v", "vvmv"},
 	"k100%": {"", "vv"},
 	"k~x":   {"", "v"},
 	"n":     {"", "vv", "m"},
@@ -106,7 +108,7 @@ func (f *folder) paged(first, size int32) vfs.Path {
 
 // checkBoundaries moves the page boundaries over every position. Each listing
 // must be complete and in order, or fail where mayFail allows that.
-func (f *folder) checkBoundaries(want []written, sizes []int32, mayFail func(size int32) bool) {
+func (f *folder) checkBoundaries(want []written, size int32, mayFail func(size int32) bool) {
 	var usage vfs.Footprint
 	heads := map[string]written{}
 	for _, w := range want {
@@ -124,43 +126,41 @@ func (f *folder) checkBoundaries(want []written, sizes []int32, mayFail func(siz
 			tally.Versions++
 		}
 	}
-	for _, size := range sizes {
-		for first := int32(1); first <= size; first++ {
-			worked := func(what string, err error) (string, bool) {
-				what = fmt.Sprintf("%s in pages of %d, then %d", what, first, size)
-				if !mayFail(first) {
-					assert.NoError(f.t, err, what)
-				}
-				return what, err == nil
+	for first := int32(1); first <= size; first++ {
+		worked := func(what string, err error) (string, bool) {
+			what = fmt.Sprintf("%s in pages of %d, then %d", what, first, size)
+			if !mayFail(first) {
+				assert.NoError(f.t, err, what)
 			}
-			compare := func(what string, want []written, versions iter.Seq2[vfs.Version, error]) {
-				var got []written
-				var failure error
-				for v, err := range versions {
-					if failure = err; err != nil {
-						break
-					}
-					name := strings.TrimPrefix(v.Path.(*s3fs.Path).Key(), f.prefix)
-					got = append(got, written{name + "/" + strconv.FormatBool(v.Current), v.ID, v.Size, v.DeleteMarker})
+			return what, err == nil
+		}
+		compare := func(what string, want []written, versions iter.Seq2[vfs.Version, error]) {
+			var got []written
+			var failure error
+			for v, err := range versions {
+				if failure = err; err != nil {
+					break
 				}
-				want = slices.Clone(want)
-				for i, w := range want {
-					want[i].name += "/" + strconv.FormatBool(heads[w.name] == w)
-				}
-				if what, ok := worked(what, failure); ok && !slices.Equal(want, got) {
-					f.t.Errorf("%s:\n got %v\nwant %v", what, without(got, want), without(want, got))
-				}
+				name := strings.TrimPrefix(v.Path.(*s3fs.Path).Key(), f.prefix)
+				got = append(got, written{name + "/" + strconv.FormatBool(v.Current), v.ID, v.Size, v.DeleteMarker})
 			}
-			compare("the tree", want, vfs.TreeVersions(f.ctx, f.paged(first, size)))
-			for _, name := range []string{"a.txt", "a/3", "db", "k%7Ex", "n", "o", "p"} {
-				own := slices.DeleteFunc(slices.Clone(want), func(w written) bool { return w.name != name })
-				compare(name, own, vfs.Versions(f.ctx, f.paged(first, size).Join(name)))
+			want = slices.Clone(want)
+			for i, w := range want {
+				want[i].name += "/" + strconv.FormatBool(heads[w.name] == w)
 			}
-			u, err := vfs.MeasureUsage(f.ctx, f.paged(first, size))
-			u.Total.Live.Files, u.Total.Old.Files, u.Total.Deleted.Files = 0, 0, 0
-			if what, ok := worked("usage", err); ok {
-				assert.Equal(f.t, usage, u.Total, what)
+			if what, ok := worked(what, failure); ok && !slices.Equal(want, got) {
+				f.t.Errorf("%s:\n got %v\nwant %v", what, without(got, want), without(want, got))
 			}
+		}
+		compare("the tree", want, vfs.TreeVersions(f.ctx, f.paged(first, size)))
+		for _, name := range []string{"a.txt", "a/3", "db", "k%7Ex", "n", "o", "p"} {
+			own := slices.DeleteFunc(slices.Clone(want), func(w written) bool { return w.name != name })
+			compare(name, own, vfs.Versions(f.ctx, f.paged(first, size).Join(name)))
+		}
+		u, err := vfs.MeasureUsage(f.ctx, f.paged(first, size))
+		u.Total.Live.Files, u.Total.Old.Files, u.Total.Deleted.Files = 0, 0, 0
+		if what, ok := worked("usage", err); ok {
+			assert.Equal(f.t, usage, u.Total, what)
 		}
 	}
 }
@@ -188,59 +188,100 @@ func never(int32) bool           { return false }
 func always(int32) bool          { return true }
 func onePerPage(size int32) bool { return size == 1 }
 
-func TestListingsAreCompleteOrFailAtEveryPageBoundary(t *testing.T) {
-	for _, c := range []struct {
-		name    string
-		quirks  s3test.Quirks
-		mayFail func(size int32) bool
-		quick   bool
-		tied    bool // all entries have the same time
-	}{
-		{name: "AWS", mayFail: never},
-		{name: "AWSWithTiedTimes", mayFail: never, tied: true, quick: true},
-		{name: "Ceph", quirks: cephQuirks, mayFail: onePerPage, tied: true, quick: true},
-		{name: "MinIO", quirks: minIOQuirks, mayFail: onePerPage, tied: true},
-		{name: "SeaweedFS", quirks: seaweedFSQuirks, mayFail: never, quick: true},
-		{name: "RawNextKeyMarker", quirks: s3test.Quirks{RawNextKeyMarker: true}, mayFail: never},
-		{name: "RawNextKeyMarkerOnEmptyPages", quirks: s3test.Quirks{RawNextKeyMarker: true, EmptyPages: true}, mayFail: never},
-		{name: "SkipAfterNullMarker", quirks: s3test.Quirks{SkipAfterNullMarker: true}, mayFail: onePerPage},
-		{name: "InclusiveKeyMarker", quirks: s3test.Quirks{InclusiveKeyMarker: true}, mayFail: never},
-		{name: "KeyMarkerSuffix", quirks: s3test.Quirks{KeyMarkerSuffix: true}, mayFail: never},
-		{name: "TruncateFullPage", quirks: s3test.Quirks{TruncateFullPage: true}, mayFail: onePerPage},
-		{name: "NullLast", quirks: s3test.Quirks{NullLast: true}, mayFail: never},
-		{name: "NoURLEncoding", quirks: s3test.Quirks{NoURLEncoding: true}, mayFail: never},
-		{name: "FolderOrder", quirks: s3test.Quirks{FolderOrder: true, NullLast: true}, mayFail: never},
-		{name: "EmptyPages", quirks: s3test.Quirks{EmptyPages: true}, mayFail: never},
-		{name: "MarkersLast", quirks: s3test.Quirks{MarkersLast: true}, mayFail: always},
-		{name: "OldestFirst", quirks: s3test.Quirks{OldestFirst: true}, mayFail: always},
-		{name: "OldestFirstInPage", quirks: s3test.Quirks{OldestFirstInPage: true}, mayFail: always},
-		{name: "SilentPageLimit", quirks: s3test.Quirks{SilentPageLimit: 1}, mayFail: never},
-	} {
-		if testing.Short() && !c.quick {
-			continue
-		}
-		t.Run(c.name, func(t *testing.T) {
-			simulate(t, s3test.Unversioned, func(f *folder) {
-				var seconds atomic.Int64
-				start := time.Now().Add(-time.Hour)
-				if !c.tied {
-					f.server.SetClock(func() time.Time { return start.Add(time.Duration(seconds.Add(1)) * time.Second) })
-				}
-				want := f.writeOddHistories(func() {})
-				sizes := pageSizes
-				if testing.Short() {
-					sizes = sizes[1:2]
-				}
-				for _, size := range sizes {
+var quirkCases = []struct {
+	name    string
+	quirks  s3test.Quirks
+	mayFail func(size int32) bool
+	quick   bool // runs under -short
+	tied    bool // all entries have the same time
+}{
+	{name: "AWS", mayFail: never},
+	{name: "AWSWithTiedTimes", mayFail: never, tied: true, quick: true},
+	{name: "Ceph", quirks: cephQuirks, mayFail: onePerPage, tied: true, quick: true},
+	{name: "MinIO", quirks: minIOQuirks, mayFail: onePerPage, tied: true},
+	{name: "SeaweedFS", quirks: seaweedFSQuirks, mayFail: never, quick: true},
+	{name: "RawNextKeyMarker", quirks: s3test.Quirks{RawNextKeyMarker: true}, mayFail: never},
+	{name: "RawNextKeyMarkerOnEmptyPages", quirks: s3test.Quirks{RawNextKeyMarker: true, EmptyPages: true}, mayFail: never},
+	{name: "SkipAfterNullMarker", quirks: s3test.Quirks{SkipAfterNullMarker: true}, mayFail: onePerPage},
+	{name: "SkipAfterDeletedCursor", quirks: s3test.Quirks{SkipAfterDeletedCursor: true}, mayFail: never},
+	{name: "ReplayAfterDeletedCursor", quirks: s3test.Quirks{ReplayAfterDeletedCursor: true}, mayFail: never},
+	{name: "InclusiveKeyMarker", quirks: s3test.Quirks{InclusiveKeyMarker: true}, mayFail: never},
+	{name: "KeyMarkerSuffix", quirks: s3test.Quirks{KeyMarkerSuffix: true}, mayFail: never},
+	{name: "TruncateFullPage", quirks: s3test.Quirks{TruncateFullPage: true}, mayFail: onePerPage},
+	{name: "NullLast", quirks: s3test.Quirks{NullLast: true}, mayFail: never},
+	{name: "NoURLEncoding", quirks: s3test.Quirks{NoURLEncoding: true}, mayFail: never},
+	{name: "FolderOrder", quirks: s3test.Quirks{FolderOrder: true}, mayFail: never},
+	{name: "EmptyPages", quirks: s3test.Quirks{EmptyPages: true}, mayFail: never},
+	{name: "MarkersLast", quirks: s3test.Quirks{MarkersLast: true}, mayFail: always},
+	{name: "OldestFirst", quirks: s3test.Quirks{OldestFirst: true}, mayFail: always},
+	{name: "OldestFirstInPage", quirks: s3test.Quirks{OldestFirstInPage: true}, mayFail: always},
+	{name: "SilentPageLimit", quirks: s3test.Quirks{SilentPageLimit: 1}, mayFail: never},
+}
+
+// underEveryQuirk runs a test on the odd histories, once for each quirk and page size.
+func underEveryQuirk(t *testing.T, sizes []int32, test func(f *folder, stored []written, size int32, mayFail func(int32) bool)) {
+	for _, c := range quirkCases {
+		for _, size := range sizes {
+			if testing.Short() && (!c.quick || size != 2) {
+				continue
+			}
+			t.Run(fmt.Sprint(c.name, "/", size), func(t *testing.T) {
+				simulate(t, s3test.Unversioned, func(f *folder) {
+					var seconds atomic.Int64
+					start := time.Now().Add(-time.Hour)
+					if !c.tied {
+						f.server.SetClock(func() time.Time { return start.Add(time.Duration(seconds.Add(1)) * time.Second) })
+					}
+					stored := f.writeOddHistories(func() {})
 					if c.quirks.SilentPageLimit > 0 {
 						c.quirks.SilentPageLimit = int(size)
 					}
 					f.server.SetQuirks(c.quirks)
-					f.checkBoundaries(want, []int32{size}, c.mayFail)
-				}
+					test(f, stored, size, c.mayFail)
+				})
 			})
-		})
+		}
 	}
+}
+
+func TestListingsAreCompleteOrFailAtEveryPageBoundary(t *testing.T) {
+	underEveryQuirk(t, pageSizes, (*folder).checkBoundaries)
+}
+
+func TestDeletesAcrossPageBoundariesTakeOnlyWhatTheyShould(t *testing.T) {
+	underEveryQuirk(t, pageSizes[:3], func(f *folder, stored []written, size int32, mayFail func(int32) bool) {
+		_, purgeErr := vfs.PurgeTree(f.ctx, f.paged(size, size), vfs.WithOnlyDeleted(0))
+		_, pruneErr := vfs.PruneTree(f.ctx, f.paged(size, size), vfs.PrunePolicy{Keep: 1})
+		if !mayFail(size) {
+			f.NoError(errors.Join(purgeErr, pruneErr))
+		}
+		versions, err := f.server.Versions(f.bucket, f.prefix)
+		f.NoError(err)
+		left := map[[2]string]s3test.Version{}
+		for _, v := range versions {
+			left[[2]string{strings.TrimPrefix(v.Key, f.prefix), v.ID}] = v
+		}
+		var head written
+		var newer int // data versions
+		for _, w := range stored {
+			if w.name != head.name {
+				head, newer = w, 0
+			}
+			v, remains := left[[2]string{w.name, w.id}]
+			switch {
+			case head.marker:
+				f.False(v.Current && !v.DeleteMarker, "%v is back", w)
+				f.False(remains && purgeErr == nil, "%v was not purged", w)
+			case !w.marker && newer < 2:
+				f.True(remains, "%v was to stay", w)
+			case !w.marker:
+				f.False(remains && pruneErr == nil, "%v was not pruned", w)
+			}
+			if !w.marker {
+				newer++
+			}
+		}
+	})
 }
 
 // runBoundaries is the same test on a real server.
@@ -253,6 +294,8 @@ func runBoundaries(t *testing.T, sdk *s3.Client, mayFail func(size int32) bool) 
 			second := time.Now().Unix()
 			f.Eventually(func() bool { return time.Now().Unix() > second }, time.Minute, 20*time.Millisecond)
 		})
-		f.checkBoundaries(want, pageSizes, mayFail)
+		for _, size := range pageSizes {
+			f.checkBoundaries(want, size, mayFail)
+		}
 	})
 }

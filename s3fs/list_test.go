@@ -192,6 +192,19 @@ func TestFullPagesInFolderOrderLoseNothing(t *testing.T) {
 	})
 }
 
+func TestFolderOrderCostsFewFurtherRequests(t *testing.T) {
+	simulate(t, s3test.Versioned, func(f *folder) {
+		for i := range 5000 {
+			f.seed(s3test.Version{Key: time.Unix(int64(i)*900, 0).UTC().Format("2006-01-02T15-04-05Z-000001/etcd.backup.gz")})
+		}
+		f.server.SetQuirks(seaweedFSQuirks)
+		got, err := f.listed()
+		f.NoError(err)
+		f.Equal(5000, len(got))
+		f.LessOrEqual(f.requests("ListObjectVersions"), 10)
+	})
+}
+
 func TestListingDoesNotGoOnAfterANameThatTheStoreGarbled(t *testing.T) {
 	simulate(t, s3test.Versioned, func(f *folder) {
 		f.given("a\x01", "v2", "v1")

@@ -169,6 +169,17 @@ func TestFileThatTheListingLeavesOutIsNotMissing(t *testing.T) {
 	assert.ErrorContains(t, err, "leaves it out")
 }
 
+func TestSeaweedFSIsNotTrustedToListFilesInKeyOrder(t *testing.T) {
+	b := answering(200, "<ListBucketResult><IsTruncated>true</IsTruncated><Contents><Key>db.a</Key></Contents></ListBucketResult>",
+		"Server", "SeaweedFS 30GB 4.18", "ETag", `"e"`)
+	page, err := b.List(t.Context(), vfs.ListRequest{Prefix: "db", Exact: true})
+	require.NoError(t, err)
+	assert.Equal(t, "db", page.Entries[0].Key)
+
+	_, err = b.List(t.Context(), vfs.ListRequest{StartAfter: "a"})
+	assert.ErrorIs(t, err, errors.ErrUnsupported)
+}
+
 func TestNotFoundFromAWebServerIsNotAMissingFile(t *testing.T) {
 	for _, body := range []string{"", "404 page not found", "<html><body>Not Found</body></html>"} {
 		_, err := answering(404, body, "Content-Type", "text/html").Stat(t.Context(), vfs.StatRequest{Key: "k"})

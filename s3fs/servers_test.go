@@ -136,10 +136,14 @@ func TestOnSeaweedFS(t *testing.T) {
 func TestOnCeph(t *testing.T) {
 	t.Parallel()
 	sdk := s3client.New(realserver.Ceph(t))
-	runCases(t, sdk, nil)
+	const noRace, noMatch = "Ceph ignores If-None-Match once a bucket has had versioning", "Ceph refuses a put with If-Match"
+	runCases(t, sdk, map[string]string{"OneOfTwoCreatesWins": noRace})
 	runBoundaries(t, sdk, onePerPage)
 	t.Run("FullPageEndsInsideAHistory", func(t *testing.T) { runFullPageCases(t, sdk) })
-	runConformance(t, sdk, bucketKinds, vfstest.Limits{}, nil)
+	skip := map[string]string{"Write/IfUnchangedSeesAChange": noMatch, "Write/RacingUpdatesHaveOneWinner": noMatch}
+	runConformance(t, sdk, bucketKinds[:1], vfstest.Limits{}, skip)
+	skip["Write/RacingCreatesHaveOneWinner"] = noRace
+	runConformance(t, sdk, bucketKinds[1:], vfstest.Limits{}, skip)
 }
 
 // TestOnYourBucket runs the conformance suite in a new folder below

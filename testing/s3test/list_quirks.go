@@ -31,7 +31,7 @@ func (q *Quirks) serverName() string {
 // rank places an entry within its key. The highest is listed first.
 func (q *Quirks) rank(seq uint64, null bool) uint64 {
 	switch {
-	case q.NullLast && null:
+	case null && (q.NullLast || q.FolderOrder):
 		return 1
 	case q.OldestFirst:
 		return math.MaxUint64 - seq
@@ -42,7 +42,7 @@ func (q *Quirks) rank(seq uint64, null bool) uint64 {
 // view returns the entries under a prefix as this server lists them. With a quirk, it is a copy.
 func (c *call) view(tree *btree.BTreeG[item], prefix string) *btree.BTreeG[item] {
 	q := &c.quirks
-	if !q.NullLast && !q.OldestFirst && !q.FileHidesFolder {
+	if !q.NullLast && !q.FolderOrder && !q.OldestFirst && !q.FileHidesFolder {
 		return tree
 	}
 	view := newTree()
