@@ -49,7 +49,7 @@ func (m *Mux) Open(ctx context.Context, url string) (Path, error) {
 	}
 	open := m.openers[scheme]
 	if open == nil {
-		return nil, errs.New(errors.ErrUnsupported, "no backend is registered for %s:// (known: %s)",
+		return nil, errs.New(errors.ErrUnsupported, "cannot open %s://: no backend is registered for it (known: %s)",
 			scheme, strings.Join(slices.Sorted(maps.Keys(m.openers)), ", "))
 	}
 	var at time.Time

@@ -25,11 +25,11 @@ func (a *app) catCommand() *cobra.Command {
 	cmd.Flags().Var(textValue(&id), "version", "print the version with this `ID`")
 	cmd.Flags().Var(a.timeValue(&at), "at", "print the file as it was at `TIME`")
 	return a.define(cmd, []string{"a URL"}, func(ctx context.Context, t target) error {
-		const cure = "verso ls shows the files in it"
+		const advice = "verso ls shows the files in it"
 		if id != "" && a.given("at") {
 			return usagef("--version and --at each choose a version; keep one")
 		}
-		if err := t.needFile(cure); err != nil {
+		if err := t.needFile(advice); err != nil {
 			return err
 		}
 		p, err := a.viewAt(t, at)
@@ -48,9 +48,9 @@ func (a *app) catCommand() *cobra.Command {
 		case id != "" && err != nil:
 			return a.whyNoVersion(ctx, t, err, id)
 		case a.given("at") && err != nil:
-			return a.whyNotThen(ctx, t, err, at, cure)
+			return a.whyNotThen(ctx, t, err, at, advice)
 		case err != nil:
-			return a.whyMissing(ctx, t, err, cure)
+			return a.whyMissing(ctx, t, err, advice)
 		}
 		defer file.Close()
 		_, err = io.Copy(a.out, file)

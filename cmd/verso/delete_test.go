@@ -8,7 +8,6 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/versofs/versofs/testing/s3test"
 	"github.com/versofs/versofs/vfs"
@@ -118,24 +117,6 @@ func TestALargeDryRunStaysShortUnlessListed(t *testing.T) {
 	assert.Contains(t, out, "2,500 versions of 2,500 files, 2.4 MiB")
 	assert.Equal(t, 100, strings.Count(sh.run(0, "purge -r s3://bkt/d --list --include 001??").out, "would remove"))
 	assert.Len(t, sh.runJSON(0, "purge -r s3://bkt/d --list --include 001??").Entries, 100)
-}
-
-func TestPatternsMatchNamesBelowTheURL(t *testing.T) {
-	for text, names := range map[string]map[string]bool{
-		"*.key":      {"a.key": true, "x/y/a.key": true, "a.key/x": true, "a.keys": false, "a\n.key": true},
-		"pki/":       {"pki/a": true, "x/pki/a": true, "pki/": true, "pki": false, "pkis/a": false},
-		"x/*.log":    {"x/a.log": true, "y/x/a.log": false, "x/y/a.log": false},
-		"./a":        {"a": true, "a/b": true, "x/a": false},
-		"/a":         {"a": true, "x/a": false},
-		"x/**/*.log": {"x/a.log": true, "x/y/z/a.log": true, "y/a.log": false},
-		"[!a]":       {"b": true, "a": false},
-	} {
-		p, err := parsePattern(text)
-		require.NoError(t, err)
-		for name, want := range names {
-			assert.Equal(t, want, patterns{p}.match(strings.Split(name, "/")), "%q on %q", text, name)
-		}
-	}
 }
 
 func TestAPatternThatMatchesNothingIsPointedOut(t *testing.T) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -38,7 +39,7 @@ const (
 	kindOther       errorKind = "other"
 )
 
-// problem is an error in the command's own words: a cause and a cure.
+// problem is an error in the command's own words: a cause, and advice.
 type problem struct {
 	exit int
 	kind errorKind
@@ -60,43 +61,70 @@ func (a *app) explain(ctx context.Context, err error) *problem {
 	if p, ok := errs.As[*problem](err); ok {
 		return p
 	}
-	// The library's errors start with its own name for the operation, such as "stat".
-	text := regexp.MustCompile(`^[a-z ]+ ("?[a-z0-9]+://)`).ReplaceAllString(reword(err.Error()), "$1")
-	switch {
+	switch cause := networkCause(err); {
 	case ctx.Err() != nil && errors.Is(err, context.Canceled):
 		return failf(kindInterrupted, "interrupted before the end; run the same command again to finish")
 	case errors.Is(err, vfs.ErrLocked):
-		return &problem{exitLocked, kindLocked, oneLine(a.lockedSentence(text))}
+		return &problem{exitLocked, kindLocked, a.lockedSentence(err)}
 	case errors.Is(err, vfs.ErrNoBucket):
-		return failf(kindNoBucket, "%s", withCure(text, "check its name, and which account the credentials are for"))
+		return failure(kindNoBucket, err, "check its name, and which account the credentials are for")
 	case errors.Is(err, fs.ErrPermission):
-		return failf(kindPermission, "%s", withCure(text, "grant the permission, or act as someone who has it"))
+		return failure(kindPermission, err, "grant the permission, or act as someone who has it")
 	case errors.Is(err, vfs.ErrConflict), errors.Is(err, fs.ErrExist):
-		return failf(kindConflict, "%s", text)
+		return failure(kindConflict, err, "")
 	case errors.Is(err, errors.ErrUnsupported):
-		return failf(kindUnsupported, "%s", text)
+		return failure(kindUnsupported, err, "")
 	case errors.Is(err, fs.ErrNotExist):
-		return failf(kindNotFound, "%s", text)
+		return failure(kindNotFound, err, "")
 	case errors.Is(err, vfs.ErrThrottled):
-		return failf(kindOther, "%s", withCure(text, "try again later, with --rate or a lower --concurrency"))
-	}
-	if cause := networkCause(err); cause != "" && !errors.Is(err, errs.ErrCredentials) {
+		return failure(kindOther, err, "try again later, with --rate or a lower --concurrency")
+	case cause != "" && !errors.Is(err, errs.ErrCredentials):
 		return failf(kindUnreachable, "cannot reach the store of %s: %s; check the network and %s", a.result.URL, cause, endpointSetting(a.result.URL))
 	}
-	return failf(kindOther, "%s", text)
+	return failure(kindOther, err, "")
 }
 
-func withCure(text, cure string) string {
-	if strings.Contains(text, "; ") {
-		return text
+func failure(kind errorKind, err error, advice string) *problem {
+	return &problem{exitFailed, kind, sentence(err, advice)}
+}
+
+// optionHints replaces the library's hints that name one of its options.
+var optionHints = map[string]string{
+	"WithExposeOlder":      "if that is meant, add --expose-older",
+	"WithAllowEmpty":       "if that is meant, add --allow-empty",
+	"WithAllowRoot":        "if you mean all of it, add --allow-root",
+	"WithBypassGovernance": "to lift a governance lock, add --bypass-governance",
+	"WithVersions":         "on GCS and Azure add ?versions=true to the URL",
+	"WithKMSKey":           "read the version, and write it with the provider's own tool",
+	"s3fs.WithPartSize":    "split the file",
+	"Walk":                 "stream them with -r",
+}
+
+// sentence words an error of the library, without its name for the operation.
+// advice is for an error that has no hint of its own.
+func sentence(err error, advice string) string {
+	text := err.Error()
+	hint, option := errs.HintOf(err)
+	switch e := err.(type) { //nolint:errorlint // the text of a wrapper is kept
+	case *fs.PathError:
+		text = errs.Quote(e.Path) + ": " + e.Err.Error()
+	case *vfs.OpError:
+		hint, option, text = cmp.Or(e.Hint, hint), cmp.Or(e.Option, option), e.Err.Error()
+		if _, named := e.Err.(*vfs.LockedError); !named { //nolint:errorlint // only its own text starts with the URL
+			text = errs.Quote(e.URL) + ": " + text
+		}
 	}
-	return text + "; " + cure
+	if advice = cmp.Or(optionHints[option], hint, advice); advice != "" {
+		// An error that wraps another operation's ends with the hint already.
+		text = strings.TrimSuffix(text, "; "+hint) + "; " + advice
+	}
+	return oneLine(text)
 }
 
-func (a *app) lockedSentence(text string) string {
+func (a *app) lockedSentence(err error) string {
 	r := a.result.Report
 	if r == nil || entries(r.Locked) == 0 {
-		return text + "; try again when the lock has ended"
+		return sentence(err, "try again when the lock has ended")
 	}
 	var hold, governance bool
 	for _, f := range r.Failures {
@@ -104,17 +132,17 @@ func (a *app) lockedSentence(text string) string {
 			hold, governance = hold || lock.LegalHold, governance || lock.Mode == vfs.Governance
 		}
 	}
-	cure := "run this again when the locks have ended"
+	advice := "run this again when the locks have ended"
 	switch {
 	case hold:
-		cure = "run this again when the locks have ended (verso lock URL --version ID --release ends a legal hold)"
+		advice = "run this again when the locks have ended (verso lock URL --version ID --release ends a legal hold)"
 	case !r.LastUnlock.IsZero():
-		cure = "run this again after " + a.stamp(r.LastUnlock)
+		advice = "run this again after " + a.stamp(r.LastUnlock)
 	}
 	if governance && !a.given("bypass-governance") {
-		cure += ", or lift governance locks with --bypass-governance"
+		advice += ", or lift governance locks with --bypass-governance"
 	}
-	return fmt.Sprintf("locks protect %s; %s", counted(entries(r.Locked), "version"), cure)
+	return fmt.Sprintf("locks protect %s; %s", counted(entries(r.Locked), "version"), advice)
 }
 
 // networkCause says why a store could not be reached, or nothing if that was not the trouble.
@@ -154,19 +182,7 @@ func reason(err error) string {
 	return err.Error()
 }
 
-// reword puts flags in the place of the library's names.
-func reword(text string) string {
-	return strings.NewReplacer(
-		"give WithExposeOlder", "add --expose-older",
-		"WithBypassGovernance", "--bypass-governance",
-		"on GCS, Azure and memfs turn it on with WithVersions(), or ?versions=true in the URL", "on GCS and Azure add ?versions=true to the URL",
-		"raise their size with s3fs.WithPartSize", "split the file",
-		"write it with WithKMSKey", "write it with the provider's own tool",
-		"stream them with Walk", "stream them with -r",
-	).Replace(text)
-}
-
-// printCauses prints the errors beneath err, down to the SDK's own.
+// printCauses prints the causes of err, down to the SDK's own.
 func (a *app) printCauses(err error) {
 	shown := a.result.Error.Message
 	for err != nil {
@@ -198,4 +214,9 @@ func (a *app) redact(text string) string {
 	}
 	return regexp.MustCompile(`(?i)((?:sig|signature|credential|token|upload_id|accountkey)[=:]|HTTP request ')[^&;\s"']+`).
 		ReplaceAllString(text, "${1}REDACTED")
+}
+
+// reword puts a flag in the place of its option, in a backup's message.
+func reword(text string) string {
+	return strings.ReplaceAll(text, "WithBypassGovernance", "--bypass-governance")
 }

@@ -1,75 +1,26 @@
 package main
 
 import (
-	"errors"
-	"fmt"
-	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/versofs/versofs/internal/pattern"
 	"github.com/versofs/versofs/vfs"
 )
 
-// pattern selects files by their names below a URL, much as a line of .gitignore does.
-type pattern struct {
-	text string
-	// parts has one pattern for each element of a name; "**" stands for any number.
-	parts   []string
+// selector is one --include or --exclude.
+type selector struct {
+	pattern.Pattern
+	text    string
 	matched bool
 }
 
-func parsePattern(text string) (*pattern, error) {
-	if strings.Contains(text, "://") || strings.TrimRight(text, "\r\n") != text {
-		return nil, errors.New("a pattern is neither a URL nor a line; give a name below the URL, such as logs/ or '*.tmp'")
-	}
-	if regexp.MustCompile(`(^|[^\\])\{.*,.*\}`).MatchString(text) {
-		return nil, fmt.Errorf(`%q has alternatives in braces; repeat the flag for each, or write a literal brace as \{`, text)
-	}
-	p := &pattern{text: text}
-	if !strings.Contains(strings.TrimRight(text, "/"), "/") {
-		p.parts = []string{"**"}
-	}
-	elements := strings.FieldsFunc(strings.TrimPrefix(text, "./"), func(r rune) bool { return r == '/' })
-	if len(elements) == 0 {
-		return nil, fmt.Errorf("%q names nothing; give a name below the URL", text)
-	}
-	for _, part := range elements {
-		if _, err := path.Match(part, ""); err != nil {
-			return nil, fmt.Errorf(`%q is not a pattern; close each [ and write a literal one as \[`, text)
-		}
-		if part != "**" && strings.Contains(part, "**") {
-			return nil, fmt.Errorf("in %q, ** must stand alone between slashes, as in a/**/*.log", text)
-		}
-		// A shell reads [!a] as path.Match reads [^a].
-		p.parts = append(p.parts, strings.NewReplacer(`\\`, `\\`, `\[`, `\[`, "[!", "[^").Replace(part))
-	}
-	if strings.HasSuffix(text, "/") {
-		p.parts = append(p.parts, "*")
-	}
-	return p, nil
-}
-
-// matchStart reports whether parts match the name, or a folder that it is in.
-func matchStart(parts, name []string) bool {
-	switch {
-	case len(parts) == 0:
-		return true
-	case len(name) == 0:
-		return false
-	case parts[0] == "**":
-		return matchStart(parts[1:], name) || matchStart(parts, name[1:])
-	}
-	ok, _ := path.Match(parts[0], name[0]) // parsePattern has checked it
-	return ok && matchStart(parts[1:], name[1:])
-}
-
-type patterns []*pattern
+type patterns []*selector
 
 func (ps *patterns) value() *value {
 	return &value{kind: "patterns", repeats: true, parse: func(text string) (string, error) {
-		p, err := parsePattern(text)
-		*ps = append(*ps, p)
+		p, err := pattern.Parse(text)
+		*ps = append(*ps, &selector{Pattern: p, text: text})
 		return text, err
 	}}
 }
@@ -78,7 +29,7 @@ func (ps *patterns) value() *value {
 func (ps patterns) match(name []string) bool {
 	found := false
 	for _, p := range ps {
-		if matchStart(p.parts, name) {
+		if p.Match(name) {
 			p.matched, found = true, true
 		}
 	}

@@ -59,11 +59,11 @@ A legal hold protects the version until it is released.`,
 	flags.BoolVar(&f.bypass, "bypass-governance", false, "allow shortening a period in governance mode")
 	flags.BoolVarP(&f.yes, "yes", "y", false, "go ahead with what cannot be undone")
 	return a.define(cmd, []string{"a URL"}, func(ctx context.Context, t target) error {
-		const cure = "a lock is on one version of one file, so name a file"
+		const advice = "a lock is on one version of one file, so name a file"
 		if err := a.checkLockFlags(&f); err != nil {
 			return err
 		}
-		if err := t.needFile(cure); err != nil {
+		if err := t.needFile(advice); err != nil {
 			return err
 		}
 		if err := t.checkElements(); err != nil && f.changes() {
@@ -80,7 +80,7 @@ A legal hold protects the version until it is released.`,
 			return a.whyNotRelocked(locked)
 		}
 		if errors.Is(err, errors.ErrUnsupported) {
-			return failf(kindUnsupported, "%s", withCure(a.explain(ctx, err).text, "turn locks on for the bucket first, with the provider's own tool"))
+			return failure(kindUnsupported, err, "turn locks on for the bucket first, with the provider's own tool")
 		}
 		if f.id != "" {
 			return a.whyNoVersion(ctx, t, err, f.id)
@@ -88,7 +88,7 @@ A legal hold protects the version until it is released.`,
 		if errors.Is(err, fs.ErrNotExist) && t.isDeleted(ctx) {
 			return failf(kindNotFound, "%s is deleted, so it has no current version; add --version with an ID that verso versions lists", t.url)
 		}
-		return a.whyMissing(ctx, t, err, cure)
+		return a.whyMissing(ctx, t, err, advice)
 	})
 }
 
@@ -178,11 +178,11 @@ func (a *app) previewLock(ctx context.Context, t target, f *lockFlags, id, what 
 }
 
 func (a *app) whyNotRelocked(e *vfs.LockedError) error {
-	cure := "keep its mode, and give a later end"
+	advice := "keep its mode, and give a later end"
 	if e.Mode == vfs.Governance && !a.given("bypass-governance") {
-		cure = "to shorten it or to change its mode, add --bypass-governance"
+		advice = "to shorten it or to change its mode, add --bypass-governance"
 	}
-	return failf(kindLocked, "the present lock forbids this change, as %v; %s", e, cure)
+	return failf(kindLocked, "the present lock forbids this change, as %v; %s", e, advice)
 }
 
 func (a *app) describeLock(lock vfs.Lock) string {

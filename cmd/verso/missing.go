@@ -13,8 +13,8 @@ import (
 const noWildcard = "* in a URL is no wildcard; name the folder."
 
 // whyMissing says what is there instead of a file that err calls missing. Any
-// other error it returns as it is. folderCure is what to do about a folder.
-func (a *app) whyMissing(ctx context.Context, t target, err error, folderCure string) error {
+// other error it returns as it is. folderAdvice is what to do about a folder.
+func (a *app) whyMissing(ctx context.Context, t target, err error, folderAdvice string) error {
 	if !errors.Is(err, fs.ErrNotExist) && (!t.isLocal() || !errors.Is(err, fs.ErrInvalid)) {
 		return err
 	}
@@ -22,7 +22,7 @@ func (a *app) whyMissing(ctx context.Context, t target, err error, folderCure st
 		return failf(kindNotFound, "%s is deleted; verso undelete brings it back, and verso purge removes its history", t.url)
 	}
 	if t.hasFolder(ctx) {
-		return failf(kindNotFound, "%s is a folder, not a file; %s", t.url, folderCure)
+		return failf(kindNotFound, "%s is a folder, not a file; %s", t.url, folderAdvice)
 	}
 	if !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -78,12 +78,12 @@ func (a *app) whyNoVersion(ctx context.Context, t target, err error, id string) 
 }
 
 // whyNotThen is whyMissing for a file at an earlier time.
-func (a *app) whyNotThen(ctx context.Context, t target, err error, at moment, folderCure string) error {
+func (a *app) whyNotThen(ctx context.Context, t target, err error, at moment, folderAdvice string) error {
 	if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	if _, listErr := newest(vfs.Versions(ctx, t.Path)); listErr != nil {
-		return a.whyMissing(ctx, t, err, folderCure)
+		return a.whyMissing(ctx, t, err, folderAdvice)
 	}
 	return failf(kindNotFound, "%s did not exist at %s, or that version is gone; verso versions shows its history", t.url, a.stamp(at.Time))
 }
@@ -97,11 +97,11 @@ func (t target) refuseWildcard() error {
 	return nil
 }
 
-// warnWhyEmpty is for a tree that turned out to be empty. fileCure is what to do about a file.
-func (a *app) warnWhyEmpty(ctx context.Context, t target, fileCure string) {
+// warnWhyEmpty is for a tree that turned out to be empty. fileAdvice is what to do about a file.
+func (a *app) warnWhyEmpty(ctx context.Context, t target, fileAdvice string) {
 	switch {
 	case t.isFile(ctx):
-		a.warnf("%s is a file, and nothing is listed below that name; %s.", t.url, fileCure)
+		a.warnf("%s is a file, and nothing is listed below that name; %s.", t.url, fileAdvice)
 	case strings.Contains(t.typed, "*"):
 		a.warnf(noWildcard)
 	case strings.TrimSpace(t.typed) != t.typed:

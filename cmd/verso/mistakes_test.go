@@ -149,7 +149,7 @@ func TestMissingCredentialsAndAnUnreachableEndpointAreNamed(t *testing.T) {
 	assert.Contains(t, sh.run(1, "purge -r s3://bkt/d -v").errOut, "retrying a request")
 }
 
-func TestAFileTakenForATreeOnMinIOGetsTheCommandsOwnCure(t *testing.T) {
+func TestAFileTakenForATreeOnMinIOGetsTheCommandsOwnAdvice(t *testing.T) {
 	sh := minioShell(t)
 	sh.run(0, "put - s3://bkt/f")
 	assert.Contains(t, sh.run(1, "prune s3://bkt/f --keep 0 --yes").errOut, "add --file")

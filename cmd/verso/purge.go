@@ -48,7 +48,7 @@ left behind goes.`,
 		if tree {
 			purge = vfs.PurgeTree
 		}
-		err := a.sweep(ctx, t, &f, job{tree: tree, permanent: true, fileCure: "leave out -r to purge the file",
+		err := a.sweep(ctx, t, &f, job{tree: tree, permanent: true, fileAdvice: "leave out -r to purge the file",
 			run: func(ctx context.Context, opts ...vfs.SweepOption) (vfs.Report, error) {
 				if deleted {
 					opts = append(opts, vfs.WithOnlyDeleted(olderThan))
@@ -72,7 +72,7 @@ func (a *app) pruneCommand() *cobra.Command {
 		Use:   "prune URL [--keep N] [--older-than D] [--yes]",
 		Short: "Delete old versions in a tree, and keep the current ones",
 		Long: `Delete non-current versions of the files below the URL, and the delete markers
-that have nothing left beneath them. Current data never goes. This cannot be
+that hide nothing any more. Current data never goes. This cannot be
 undone. Without --yes it is a dry run.
 
 With both --keep and --older-than, a version goes only if both allow it. All
@@ -106,7 +106,7 @@ versions of a deleted file are non-current, so it may go altogether.`,
 		if file {
 			prune = vfs.Prune
 		}
-		err := a.sweep(ctx, t, &f, job{tree: !file, permanent: true, fileCure: "add --file to prune the file",
+		err := a.sweep(ctx, t, &f, job{tree: !file, permanent: true, fileAdvice: "add --file to prune the file",
 			run: func(ctx context.Context, opts ...vfs.SweepOption) (vfs.Report, error) {
 				return prune(ctx, t.Path, policy, opts...)
 			}})

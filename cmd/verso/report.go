@@ -105,7 +105,7 @@ func (a *app) describeVersion(v vfs.Version, name string) string {
 func (a *app) setReport(r vfs.Report) {
 	r.Failures = slices.Clone(r.Failures)
 	for i, f := range r.Failures {
-		r.Failures[i].Path, r.Failures[i].Message = safeURL(f.Path), oneLine(reword(f.Message))
+		r.Failures[i].Path, r.Failures[i].Message = safeURL(f.Path), sentence(f.Err, "")
 	}
 	a.result.Report = &r
 }
@@ -156,7 +156,7 @@ func (a *app) printFailures(r vfs.Report) {
 	for _, locked := range []bool{false, true} {
 		for _, f := range r.Failures {
 			if f.Locked == locked && len(lines) < sampleFailures {
-				lines = append(lines, oneLine(reword(f.Message)))
+				lines = append(lines, sentence(f.Err, ""))
 			}
 		}
 	}

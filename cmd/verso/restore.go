@@ -41,7 +41,7 @@ Without --yes it is a dry run.
 		if tree {
 			undelete = vfs.UndeleteTree
 		}
-		err := a.sweep(ctx, t, &f, job{tree: tree, fileCure: "leave out -r to undelete the file",
+		err := a.sweep(ctx, t, &f, job{tree: tree, fileAdvice: "leave out -r to undelete the file",
 			run: func(ctx context.Context, opts ...vfs.SweepOption) (vfs.Report, error) {
 				return undelete(ctx, t.Path, append(opts, vfs.WithDeletedSince(since.Time))...)
 			}})
@@ -96,7 +96,7 @@ already match, and only adds to the history. Without --yes it is a dry run.
 		if !tree {
 			return a.restoreFile(ctx, t, &f, id, at)
 		}
-		return a.sweep(ctx, t, &f, job{tree: true, fileCure: "leave out -r to restore the file",
+		return a.sweep(ctx, t, &f, job{tree: true, fileAdvice: "leave out -r to restore the file",
 			run: func(ctx context.Context, opts ...vfs.SweepOption) (vfs.Report, error) {
 				if removeNewer {
 					opts = append(opts, vfs.WithRemoveNewer())

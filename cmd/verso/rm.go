@@ -48,7 +48,7 @@ One file is removed at once. -r and --version are a dry run without --yes.`,
 		}
 		switch {
 		case tree:
-			return a.sweep(ctx, t, &f, job{tree: true, fileCure: "leave out -r to remove the file",
+			return a.sweep(ctx, t, &f, job{tree: true, fileAdvice: "leave out -r to remove the file",
 				run: func(ctx context.Context, opts ...vfs.SweepOption) (vfs.Report, error) {
 					return vfs.RemoveTree(ctx, t.Path, opts...)
 				}})
@@ -78,7 +78,7 @@ func (a *app) removeVersion(ctx context.Context, t target, f *sweepFlags, id str
 	return a.whyNoVersion(ctx, t, err, id)
 }
 
-// removeFile looks first, because Remove takes a missing file for a success.
+// removeFile checks first, because Remove takes a missing file for a success.
 func (a *app) removeFile(ctx context.Context, t target) error {
 	info, err := t.Stat(ctx)
 	if errors.Is(err, fs.ErrPermission) {

@@ -54,16 +54,16 @@ func (f *sweepFlags) addBypass(cmd *cobra.Command) {
 }
 
 // check refuses an empty element, a whole bucket that was not asked for, and a folder taken for a file.
-func (f *sweepFlags) check(t target, tree bool, folderCure string) error {
+func (f *sweepFlags) check(t target, tree bool, folderAdvice string) error {
 	switch err := t.checkElements(); {
 	case err != nil:
 		return err
 	case tree && t.isRoot() && !f.allowRoot:
 		return usagef("%s is the root of its store; name a folder, or add --allow-root if you mean all of it", t.url)
 	case !tree && f.isSet() && !t.folder:
-		return usagef("--exclude and --include choose among the files of a tree, not for one file; leave them out, or %s", folderCure)
+		return usagef("--exclude and --include choose among the files of a tree, not for one file; leave them out, or %s", folderAdvice)
 	case !tree:
-		return t.needFile(folderCure)
+		return t.needFile(folderAdvice)
 	}
 	return f.checkRelative(t)
 }
@@ -80,8 +80,8 @@ type job struct {
 	tree bool
 	// permanent says that what it removes is gone for good.
 	permanent bool
-	// fileCure is what to do if the URL turns out to be a file, not a tree.
-	fileCure string
+	// fileAdvice is what to do if the URL turns out to be a file, not a tree.
+	fileAdvice string
 }
 
 // sweep runs a job, as a dry run without --yes, and prints its report.
@@ -111,7 +111,7 @@ func (a *app) sweep(ctx context.Context, t target, f *sweepFlags, j job) error {
 	}
 	if isEmpty(r) && err != nil && ctx.Err() == nil {
 		if p := a.explain(ctx, err); j.tree && p.kind == kindOther && !errors.Is(err, vfs.ErrTransient) && !errors.Is(err, vfs.ErrThrottled) && t.isFile(ctx) {
-			return failf(p.kind, "%s", withCure(p.text, j.fileCure))
+			return failf(p.kind, "%s; %s", p.text, j.fileAdvice)
 		}
 		return err
 	}
@@ -126,7 +126,7 @@ func (a *app) sweep(ctx context.Context, t target, f *sweepFlags, j job) error {
 	}
 	a.printReport(r, j.permanent, changes || err != nil)
 	if emptyTree {
-		a.warnWhyEmpty(ctx, t, j.fileCure)
+		a.warnWhyEmpty(ctx, t, j.fileAdvice)
 	} else if err == nil {
 		a.warnUnmatched(&f.filter)
 	}

@@ -33,7 +33,7 @@ func (a *app) open(ctx context.Context, url string) (target, error) {
 	}
 	p, err := a.mux.Open(ctx, url)
 	if errors.Is(err, fs.ErrInvalid) || errors.Is(err, errors.ErrUnsupported) {
-		return target{}, usagef("%s", strings.Replace(err.Error(), "no backend is registered for", "cannot open", 1))
+		return target{}, usagef("%s", sentence(err, ""))
 	}
 	if err != nil {
 		return target{}, err
@@ -103,9 +103,9 @@ func (t target) nameOf(p vfs.Path) string {
 }
 
 // needFile refuses a URL that is written as a folder.
-func (t target) needFile(cure string) error {
+func (t target) needFile(advice string) error {
 	if t.folder {
-		return usagef("%s names a folder, not a file; %s", t.folderURL(), cure)
+		return usagef("%s names a folder, not a file; %s", t.folderURL(), advice)
 	}
 	return nil
 }
