@@ -21,15 +21,16 @@ func errTooManyListed() error {
 
 // ReadDir implements [Path].
 func (c Core) ReadDir(ctx context.Context) ([]Path, error) {
-	return get(ctx, "list", c, func(ctx context.Context) ([]Path, error) { return c.readPaths(ctx, true) })
+	return get(ctx, "list", c, func(ctx context.Context) ([]Path, error) { return c.readPaths(ctx, true, nil) })
 }
 
 // ReadTree implements [Path].
 func (c Core) ReadTree(ctx context.Context) ([]Path, error) {
-	return get(ctx, "list", c, func(ctx context.Context) ([]Path, error) { return c.readPaths(ctx, false) })
+	return get(ctx, "list", c, func(ctx context.Context) ([]Path, error) { return c.readPaths(ctx, false, nil) })
 }
 
-func (c Core) readPaths(ctx context.Context, shallow bool) ([]Path, error) {
+// readPaths also fills infos, by key, unless that is nil.
+func (c Core) readPaths(ctx context.Context, shallow bool, infos map[string]Info) ([]Path, error) {
 	if c.err != nil {
 		return nil, c.err
 	}
@@ -40,6 +41,9 @@ func (c Core) readPaths(ctx context.Context, shallow bool) ([]Path, error) {
 		for _, e := range page.Entries {
 			if req.Shallow || !isFolderKey(e.Key) {
 				keys = append(keys, e.Key)
+			}
+			if infos != nil {
+				infos[e.Key] = c.store.listedInfo(e)
 			}
 		}
 		if len(keys) > maxListed {
@@ -72,7 +76,7 @@ func Walk(ctx context.Context, p Path, fn func(Path, Info) error) error {
 	} else if v, ok := asView(p); ok {
 		err = v.walk(ctx, fn)
 	} else {
-		err = walkByStat(ctx, p, fn)
+		err = walkPaths(ctx, p.ReadTree, nil, fn)
 	}
 	if errors.Is(err, fs.SkipAll) {
 		return nil
@@ -94,11 +98,7 @@ func (c Core) walk(ctx context.Context, fn func(Path, Info) error) error {
 			if isFolderKey(e.Key) {
 				continue
 			}
-			// A listing of current files does not give their version IDs.
-			if c.store.traits.Versioned {
-				e.VersionID = ""
-			}
-			if stopped = fn(c.store.path(e.Key), infoOf(e)); stopped != nil {
+			if stopped = fn(c.store.path(e.Key), c.store.listedInfo(e)); stopped != nil {
 				return false, nil
 			}
 		}
@@ -110,22 +110,50 @@ func (c Core) walk(ctx context.Context, fn func(Path, Info) error) error {
 	return c.fail("list", err)
 }
 
-func walkByStat(ctx context.Context, p Path, fn func(Path, Info) error) error {
-	files, err := p.ReadTree(ctx)
-	if err != nil {
-		return err
+// listedInfo is for a listing of current files, which does not give their version IDs.
+func (s *store) listedInfo(e entry) Info {
+	if s.traits.Versioned {
+		e.VersionID = ""
 	}
-	for _, file := range files {
-		info, err := file.Stat(ctx)
+	return infoOf(e)
+}
+
+// WalkLevel is [Walk] for what [Path.ReadDir] returns: the files and folders one
+// level below p, sorted by key. A file's Info comes from the listing, and a
+// folder's is zero. The level is held in memory.
+func WalkLevel(ctx context.Context, p Path, fn func(Path, Info) error) error {
+	read, infos := p.ReadDir, map[string]Info{}
+	if c, ok := coreOf(p); ok {
+		read = func(ctx context.Context) ([]Path, error) {
+			return get(ctx, "list", c, func(ctx context.Context) ([]Path, error) { return c.readPaths(ctx, true, infos) })
+		}
+	}
+	return walkPaths(ctx, read, infos, fn)
+}
+
+// walkPaths calls Stat only for a file whose listing has left no Info.
+func walkPaths(ctx context.Context, read func(context.Context) ([]Path, error), infos map[string]Info, fn func(Path, Info) error) error {
+	paths, err := read(ctx)
+	for i := 0; err == nil && i < len(paths); i++ {
+		p := paths[i]
+		c, _ := coreOf(p)
+		info, listed := infos[c.key]
+		switch v, _ := asView(p); {
+		case IsFolder(p):
+			info = Info{}
+		case v.listed != nil:
+			info = infoOf(*v.listed)
+		case !listed:
+			info, err = p.Stat(ctx)
+		}
 		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		}
-		if err == nil {
-			err = fn(file, info)
-		}
-		if err != nil {
-			return err
+			err = nil
+		} else if err == nil {
+			err = fn(p, info)
 		}
 	}
-	return nil
+	if errors.Is(err, fs.SkipAll) {
+		return nil
+	}
+	return err
 }

@@ -64,14 +64,24 @@ func (c *client) explainRemove(ctx context.Context, e entry, refusal error) erro
 
 // RemoveAll implements [Path].
 func (c Core) RemoveAll(ctx context.Context) error {
-	_, err := RemoveTree(ctx, c.store.wrap(c))
+	_, err := operate(ctx, options.Remove, c.store.wrap(c), nil, func(ctx context.Context, c Core, r *recorder) error {
+		return r.empty(ctx, c, false)
+	})
 	return err
 }
 
 // RemoveTree is [Path.RemoveAll] with options and a report. The files' history
-// stays where the store keeps one.
+// stays where the store keeps one. Where versioning is known not to be enabled,
+// the data goes for good and the report is not Versioned.
 func RemoveTree(ctx context.Context, p Path, opts ...SweepOption) (Report, error) {
-	return operate(ctx, options.Remove, p, opts, func(ctx context.Context, c Core, r *recorder) error {
-		return r.empty(ctx, c, false)
+	var forGood bool
+	report, err := operate(ctx, options.Remove, p, opts, func(ctx context.Context, c Core, r *recorder) error {
+		err := r.empty(ctx, c, false)
+		if done := r.snapshot(); done.Versioned && done.Removed.entries() > 0 {
+			forGood = !r.calls.versioningEnabled(ctx) && r.calls.versioningErr == nil
+		}
+		return err
 	})
+	report.Versioned = report.Versioned && !forGood
+	return report, err
 }

@@ -1,6 +1,7 @@
 package vfs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -53,37 +54,54 @@ func Restore(ctx context.Context, p Path, id string, opts ...SweepOption) (Repor
 // nothing. Files that did not exist then stay, unless [WithRemoveNewer] is given.
 // The report counts one entry for each file.
 //
-// The time must not be zero or after [WithNow]. It is compared with the store's
-// stamps, which on S3 are whole seconds: there it takes in all of its second.
+// The time must not be zero or in the future. It is compared with the store's
+// times, which on S3 are whole seconds: there it takes in all of its second.
+// WithRemoveNewer refuses a time before the tree's first version with
+// [fs.ErrInvalid], before any change, unless [WithAllowEmpty] is given. A file
+// that was deleted while versioning was suspended fails as in [Undelete].
 //
 // Azure does not record when a blob was deleted. A deleted file that was written
 // before the time fails there with [errors.ErrUnsupported]; to have those files
 // back all the same, call [UndeleteTree] first.
 func RestoreTree(ctx context.Context, p Path, at time.Time, opts ...SweepOption) (Report, error) {
 	return restoring(ctx, options.RestoreTree, p, opts, func(ctx context.Context, c Core, r *restorer) error {
-		now := r.opts.Now
-		if now.IsZero() {
-			now = time.Now()
+		if err := cmp.Or(r.checkTree(c), r.checkTime(ctx, c, at)); err != nil {
+			return err
 		}
-		switch {
-		case at.IsZero():
-			return errs.Invalid("the time to restore is not set")
-		case at.After(now.Add(clockSlack)):
-			return errs.Invalid("the time to restore, %s, is in the future", at.Format(time.RFC3339))
+		if r.opts.RemoveNewer && !r.opts.AllowEmpty {
+			if err := r.guardEmptying(ctx, c, at); err != nil {
+				return err
+			}
 		}
 		r.want, r.byTime = writtenBy(at), true
 		r.decide = func(t timeline) (remedy, error) {
 			existed, err := t.existedAt(at, r.calls.traits.Markers)
 			switch {
+			case err != nil:
+				return leave, err
 			case existed && !t.found.Current:
-				return copyFound, nil
+				return r.guardGap(t, copyFound)
 			case !existed && t.live() && r.opts.RemoveNewer:
-				return removeHead, err
+				return removeHead, nil
 			}
-			return leave, err
+			return r.guardGap(t, leave)
 		}
 		return r.tree(ctx, c)
 	})
+}
+
+func (r *restorer) checkTime(ctx context.Context, c Core, at time.Time) (err error) {
+	now := cmp.Or(r.opts.Now, time.Now())
+	if r.opts.Now.IsZero() && at.After(now.Add(clockSlack)) {
+		now, err = r.calls.now(ctx, c.prefix()) // our clock may be slow
+	}
+	switch {
+	case at.IsZero():
+		return errs.Invalid("the time to restore is not set")
+	case err == nil && at.After(now.Add(clockSlack)):
+		return errs.Invalid("the time to restore, %s, is in the future", at.Format(time.RFC3339))
+	}
+	return err
 }
 
 // restoring runs an operation that adds to history.

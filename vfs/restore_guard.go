@@ -3,8 +3,11 @@ package vfs
 import (
 	"context"
 	"errors"
+	"time"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
+	"github.com/versofs/versofs/vfs/internal/history"
 )
 
 // guard refuses a file of which a write or a soft delete might destroy a version.
@@ -30,4 +33,45 @@ func (r *restorer) guard(ctx context.Context, t timeline) error {
 	}
 	// As text: the refusal is not itself a denial.
 	return errors.New("left alone: the store destroys the file's " + atRisk + " unless versioning is enabled, and that could not be read: " + unknown.Error())
+}
+
+// guardGap refuses a deleted file whose delete may have destroyed the version that
+// is wanted. todo is what the versions that are left call for.
+func (r *restorer) guardGap(t timeline, todo remedy) (remedy, error) {
+	const cause = "the file was deleted while versioning was suspended, which destroys a version written without versioning"
+	switch {
+	case t.live() || t.nullMarker.IsZero() || r.opts.ExposeOlder:
+		return todo, nil
+	case todo == leave:
+		return leave, errors.New(cause + ", and no version is left to bring back")
+	}
+	return leave, errs.HintOption(errs.New(ErrConflict, "this version, of %s, may be out of date: %s", t.found.ModTime.UTC().Format(time.RFC3339), cause),
+		"WithExposeOlder", "to bring it back all the same, give WithExposeOlder")
+}
+
+// guardEmptying refuses a time before the tree's first version, which is more
+// often a typing error than a wish to remove every file. It lists the tree as far
+// as the first version that is old enough.
+func (r *restorer) guardEmptying(ctx context.Context, c Core, at time.Time) error {
+	var first time.Time
+	var live bool
+	_, err := r.calls.lister.Scan(ctx, history.Query{Prefix: c.prefix(), Versions: true}, history.Window, func(ch *history.Chunk) error {
+		for _, e := range ch.Entries {
+			if e.IsData() && !isFolderKey(e.Key) && (first.IsZero() || e.ModTime.Before(first)) {
+				if first = e.ModTime; !first.After(at) {
+					return history.ErrStop
+				}
+			}
+			live = live || e.Live() && !isFolderKey(e.Key)
+		}
+		return nil
+	})
+	switch {
+	case err != nil && !errors.Is(err, history.ErrStop):
+		return err
+	case live && first.After(at) && r.calls.lister.HasVersions():
+		return errs.HintOption(errs.Invalid("the tree's first version is of %s, so going back to %s would remove every file",
+			first.UTC().Format(time.RFC3339Nano), at.UTC().Format(time.RFC3339Nano)), "WithAllowEmpty", "if that is meant, give WithAllowEmpty")
+	}
+	return nil
 }

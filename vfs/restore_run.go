@@ -126,8 +126,10 @@ func (r *restorer) apply(ctx context.Context, t timeline) (entry, Outcome, error
 	switch {
 	case t.disputed != nil && todo != leave && r.byTime:
 		return t.head, Failed, t.disputed
-	case err != nil:
+	case err != nil && t.found.IsData() && t.found.Key != "":
 		return t.found, Failed, err
+	case err != nil:
+		return t.head, Failed, err
 	case todo == removeHead:
 		if err = r.guard(ctx, t); err == nil && !r.opts.DryRun {
 			err = r.hide(ctx, t.head)

@@ -177,13 +177,13 @@ func TestRestoreTreeFindsTheTreeAsItWas(t *testing.T) {
 			}))
 			s.Equal(past[hour], seen)
 
-			s.ok(vfs.RestoreTree(s.at(10).ctx, s.root, then, vfs.WithRemoveNewer()))
+			s.ok(vfs.RestoreTree(s.at(10).ctx, s.root, then, vfs.WithRemoveNewer(), vfs.WithAllowEmpty()))
 			s.True(maps.Equal(past[hour], s.live()), "want %v, got %v", past[hour], s.live())
 			after := s.dump()
 			for _, v := range before {
 				s.True(histHas(after, v), "%v is lost", v)
 			}
-			s.ok(vfs.RestoreTree(s.at(11).ctx, s.root, then, vfs.WithRemoveNewer()))
+			s.ok(vfs.RestoreTree(s.at(11).ctx, s.root, then, vfs.WithRemoveNewer(), vfs.WithAllowEmpty()))
 			s.Equal(after, s.dump())
 		}))
 	}
@@ -256,7 +256,7 @@ func TestAWriteMadeMeanwhileIsNotCoveredUp(t *testing.T) {
 				}
 				return s3test.Fault{}
 			}})
-			s.ErrorIs(histErr(vfs.RestoreTree(s.ctx, s.root, histHour(2), vfs.WithRemoveNewer())), vfs.ErrChanged)
+			s.ErrorIs(histErr(vfs.RestoreTree(s.ctx, s.root, histHour(2), vfs.WithRemoveNewer(), vfs.WithAllowEmpty())), vfs.ErrChanged)
 			s.holds("k=meanwhile")
 		})
 	}

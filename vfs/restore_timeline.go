@@ -20,6 +20,9 @@ type timeline struct {
 	deletedAt time.Time
 	// hasNull says that a data version has the ID that a store may reuse.
 	hasNull bool
+	// nullMarker is the time of a null delete marker that is newer than found, or
+	// zero. Such a marker replaces the null version, if there was one.
+	nullMarker time.Time
 	// doubt says why the listing cannot be acted on. disputed says that the times
 	// disagree with the store's order, which is too little to refuse a read.
 	doubt, disputed error
@@ -51,6 +54,9 @@ func (c *client) timelines(want wanted, done func(timeline) error) func(*history
 			misplaced := c.traits.OldestFirst && !ch.First
 			if want(e) && (t.found.Key == "" || misplaced && !t.found.Current && e.ModTime.After(t.found.ModTime)) {
 				t.found = e
+			}
+			if t.found.Key == "" && e.DeleteMarker && e.VersionID == NullVersion {
+				t.nullMarker = e.ModTime
 			}
 		}
 		t.deletedAt, t.doubt, t.disputed = ch.DeletedAt, ch.Doubt(history.OrderDisputed), ch.Doubt(history.OrderSure)

@@ -22,6 +22,7 @@ type SweepOptions struct {
 	BypassGovernance bool
 	ExposeOlder      bool
 	RemoveNewer      bool
+	AllowEmpty       bool
 	LockCheck        bool
 
 	Filter       func(Path) bool
@@ -56,11 +57,18 @@ func WithBypassGovernance() SweepOption { return func(o *SweepOptions) { o.Bypas
 
 // WithExposeOlder lets [PurgeVersion] delete a file's current entry although
 // older ones exist. On S3, readers then see the entry beneath it.
+//
+// It lets an undelete or a [RestoreTree] use the versions that are left of a file
+// which was deleted while versioning was suspended.
 func WithExposeOlder() SweepOption { return func(o *SweepOptions) { o.ExposeOlder = true } }
 
 // WithRemoveNewer makes [RestoreTree] remove the files that did not exist at
 // the time restored. Their history stays.
 func WithRemoveNewer() SweepOption { return func(o *SweepOptions) { o.RemoveNewer = true } }
+
+// WithAllowEmpty lets [WithRemoveNewer] go back to a time before the tree's first
+// version, which removes every file.
+func WithAllowEmpty() SweepOption { return func(o *SweepOptions) { o.AllowEmpty = true } }
 
 // WithFilter limits the operation to the files for which selects returns true,
 // and spares the rest. It is also asked about folder placeholders, and may be

@@ -16,6 +16,10 @@ import (
 // If nothing is stored it fails with [io/fs.ErrNotExist], and if the file is not
 // deleted with [ErrConflict]. A file of which only delete markers remain is an
 // error too.
+//
+// On S3 a delete while versioning is suspended destroys the null version and
+// leaves no trace of it. What is left of such a file may be out of date, so it
+// fails with ErrConflict unless [WithExposeOlder] is given.
 func Undelete(ctx context.Context, p Path, opts ...SweepOption) (Report, error) {
 	return restoring(ctx, options.Undelete, p, opts, func(ctx context.Context, c Core, r *restorer) error {
 		r.want, r.decide = holdsData, r.undelete
@@ -33,7 +37,8 @@ func Undelete(ctx context.Context, p Path, opts ...SweepOption) (Report, error) 
 
 // UndeleteTree is [Undelete] for every deleted file below p, however long ago it
 // was deleted, unless [WithDeletedSince] is given. Live files, and those with no
-// version left, count as kept.
+// version left, count as kept; but one that was deleted while versioning was
+// suspended fails.
 //
 // Azure does not record when a blob was deleted. With WithDeletedSince, a deleted
 // file that was written before that time fails there with [errors.ErrUnsupported].
@@ -47,19 +52,18 @@ func UndeleteTree(ctx context.Context, p Path, opts ...SweepOption) (Report, err
 func holdsData(e entry) bool { return !e.DeleteMarker && !e.Snapshot }
 
 func (r *restorer) undelete(t timeline) (remedy, error) {
-	if t.live() || t.found.Key == "" {
-		return leave, nil
-	}
-	since, deleted := r.opts.DeletedSince, t.deletedAt
-	switch {
-	case since.IsZero(), !t.found.ModTime.Before(since):
-		return copyFound, nil
-	case deleted.IsZero():
+	since := r.opts.DeletedSince
+	recent := func(when time.Time) bool { return !when.Before(since.Truncate(resolution(when))) }
+	switch stored := t.found.Key != ""; {
+	case t.live():
+	case stored && (!t.found.ModTime.Before(since) || !t.deletedAt.IsZero() && recent(t.deletedAt)):
+		return r.guardGap(t, copyFound)
+	case stored && t.deletedAt.IsZero():
 		return leave, errUndated()
-	case deleted.Before(since.Truncate(resolution(deleted))):
-		return leave, nil
+	case recent(t.nullMarker):
+		return r.guardGap(t, leave)
 	}
-	return copyFound, nil
+	return leave, nil
 }
 
 // resolution is how much a store may have cut off a stamp. Without allowing for

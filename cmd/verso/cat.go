@@ -32,7 +32,7 @@ func (a *app) catCommand() *cobra.Command {
 		if err := t.needFile(advice); err != nil {
 			return err
 		}
-		p, err := a.viewAt(t, at)
+		p, err := a.viewAt(ctx, t, &at)
 		if err != nil {
 			return err
 		}
@@ -59,16 +59,16 @@ func (a *app) catCommand() *cobra.Command {
 }
 
 const timeHelp = `TIME is an RFC 3339 time, a date (its start, in the local zone), or an age such
-as 2h or 7d.`
+as 2h or 7d, by the store's clock.`
 
 // viewAt returns t as of --at, or as it is without that flag.
-func (a *app) viewAt(t target, at moment) (vfs.Path, error) {
+func (a *app) viewAt(ctx context.Context, t target, at *moment) (vfs.Path, error) {
 	if !a.given("at") {
 		return t.Path, nil
 	}
 	if err := t.needHistory(); err != nil {
 		return nil, err
 	}
-	a.announce("at", at)
-	return vfs.AsOf(t.Path, at.Time), nil
+	err := a.resolve(ctx, t, "at", at)
+	return vfs.AsOf(t.Path, at.Time), err
 }

@@ -100,7 +100,7 @@ func TestOnlyLocksGiveStatus3(t *testing.T) {
 func TestAnEmptyTreeIsNothingToDo(t *testing.T) {
 	sh := newShell(t, s3test.Versioned)
 	sh.seed("k: v2 v1")
-	for _, line := range []string{"purge -r", "rm -r", "prune --keep 0", "undelete -r", "restore -r --at 1h"} {
+	for _, line := range []string{"purge -r", "rm -r", "prune --keep 0"} {
 		assert.Contains(t, sh.run(0, line+" s3://bkt/none --yes").out, "Nothing to do")
 		assert.Contains(t, sh.run(0, line+" s3://bkt/k --yes").errOut, "is a file")
 	}
@@ -157,4 +157,27 @@ func TestVersionsOfAPartlyLockedFileAreNotCreditedToOthers(t *testing.T) {
 	sh.run(0, "lock s3://bkt/d/b --hold")
 	assert.Contains(t, sh.run(3, "purge -r s3://bkt/d --yes").out, "Removed for good: 2 versions, 3 B")
 	sh.holds("d/b: v2")
+}
+
+func TestADryRunChecksLocksOnRequest(t *testing.T) {
+	sh := newShell(t, s3test.ObjectLock)
+	sh.store(s3test.Version{Key: "d/a", Body: []byte("v1"), ModTime: testNow.Add(-9 * day), LegalHold: true})
+	sh.seed("d/a: v2", "d/b: v2 v1")
+	for line, removable := range map[string]bool{
+		"purge -r s3://bkt/d": true, "prune s3://bkt/d --keep 0": true,
+		"purge s3://bkt/d/a": false, "rm s3://bkt/d/a --version " + sh.id("d/a", 1): false,
+	} {
+		assert.Contains(t, sh.run(0, line).errOut, "did not check locks")
+		r := sh.runJSON(0, line+" --check-locks")
+		assert.EqualValues(t, 1, r.Locked.Versions, line)
+		assert.Empty(t, r.Notes, line)
+		assert.Equal(t, removable, r.GoAhead != "", line)
+		assert.NotContains(t, sh.run(0, line+" --check-locks").out, "Nothing to do")
+	}
+	sh.holds("d/a: v2 v1", "d/b: v2 v1")
+	sh.paste(3, sh.run(0, "purge -r s3://bkt/d --check-locks").out)
+	sh.holds("d/a: v2 v1")
+
+	sh.server.SetQuirks(s3test.Quirks{Deny: []string{"s3:GetObjectRetention", "s3:GetObjectLegalHold"}})
+	assert.Equal(t, kindPermission, sh.runJSON(1, "purge -r s3://bkt/d --check-locks").Error.Kind)
 }

@@ -62,6 +62,8 @@ func (a *app) explain(ctx context.Context, err error) *problem {
 		return p
 	}
 	switch cause := networkCause(err); {
+	case errors.Is(err, vfs.ErrLockLifted):
+		return failure(kindOther, err, "set the lock again with verso lock")
 	case ctx.Err() != nil && errors.Is(err, context.Canceled):
 		return failf(kindInterrupted, "interrupted before the end; run the same command again to finish")
 	case errors.Is(err, vfs.ErrLocked):
@@ -90,14 +92,14 @@ func failure(kind errorKind, err error, advice string) *problem {
 
 // optionHints replaces the library's hints that name one of its options.
 var optionHints = map[string]string{
-	"WithExposeOlder":      "if that is meant, add --expose-older",
-	"WithAllowEmpty":       "if that is meant, add --allow-empty",
-	"WithAllowRoot":        "if you mean all of it, add --allow-root",
-	"WithBypassGovernance": "to lift a governance lock, add --bypass-governance",
-	"WithVersions":         "on GCS and Azure add ?versions=true to the URL",
-	"WithKMSKey":           "read the version, and write it with the provider's own tool",
-	"s3fs.WithPartSize":    "split the file",
-	"Walk":                 "stream them with -r",
+	"WithExposeOlder":       "to let an older version show, add --expose-older",
+	"WithAllowEmpty":        "if that is meant, add --allow-empty",
+	"WithAllowRoot":         "if you mean all of it, add --allow-root",
+	"WithVersions":          "on GCS and Azure add ?versions=true to the URL",
+	"WithKMSKey":            "read the version, and write it with the provider's own tool",
+	"gcsfs.WithUserProject": "name the project to bill with ?user_project=NAME in the URL",
+	"s3fs.WithPartSize":     "split the file",
+	"Walk":                  "stream them with -r",
 }
 
 // sentence words an error of the library, without its name for the operation.
@@ -118,7 +120,7 @@ func sentence(err error, advice string) string {
 		// An error that wraps another operation's ends with the hint already.
 		text = strings.TrimSuffix(text, "; "+hint) + "; " + advice
 	}
-	return oneLine(text)
+	return oneLine(strings.ReplaceAll(text, "\n", "; ")) // errors.Join writes a line for each
 }
 
 func (a *app) lockedSentence(err error) string {

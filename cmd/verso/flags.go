@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/timespec"
+	"github.com/versofs/versofs/vfs"
 )
 
 // value is a flag that a function parses.
@@ -160,19 +162,34 @@ type moment struct {
 	text string
 }
 
-// timeValue repeats as the time that was read, since an age would have moved on.
+// timeValue reads a time. An age is only provisional until resolve has been called.
 func (a *app) timeValue(dst *moment) *value {
 	return &value{kind: "time", parse: func(text string) (_ string, err error) {
 		dst.text = text
 		if dst.Time, err = timespec.ParseTime(text, a.start, a.zone); err == nil && dst.Unix() < 0 {
 			err = fmt.Errorf("%q is before 1970; give a later time", text)
 		}
-		return dst.Format(time.RFC3339Nano), err
+		return text, err
 	}}
 }
 
-// announce says how a time was read.
-func (a *app) announce(flag string, m moment) {
+// resolve counts an age back from the store's clock, and says how the flag was
+// read. A go-ahead command repeats that time, since an age would have moved on.
+func (a *app) resolve(ctx context.Context, t target, flag string, m *moment) error {
+	if !a.given(flag) {
+		return nil
+	}
+	if age, err := timespec.ParseDuration(m.text); err == nil {
+		now, err := vfs.Now(ctx, t.Path)
+		if err != nil {
+			return err
+		}
+		m.Time = now.Add(-age)
+	}
+	if v, ok := a.cmd.Flags().Lookup(flag).Value.(*value); ok {
+		v.texts = []string{m.Format(time.RFC3339Nano)}
+	}
 	a.result.Time = m.Time
 	a.notef("Reading --%s %s as %s.", flag, printable(m.text), m.In(a.zone).Format("2006-01-02 15:04:05 -07:00 (MST)"))
+	return nil
 }

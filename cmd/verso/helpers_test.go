@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -63,9 +64,20 @@ func newShell(t *testing.T, kind s3test.BucketKind) *shell {
 	sh := bareShell(t)
 	sh.server, sh.client = server, server.Client()
 	s3fs.Register(sh.mux, s3fs.WithEndpoint(server.URL), s3fs.WithClientOptions(func(o *s3.Options) {
-		o.HTTPClient, o.Credentials = server.HTTPClient(), sh.client.Options().Credentials
+		o.HTTPClient, o.Credentials = dated{server.HTTPClient()}, sh.client.Options().Credentials
 	}))
 	return sh
+}
+
+// dated makes the store's clock say testNow. s3test's own Date header follows package time.
+type dated struct{ client *http.Client }
+
+func (d dated) Do(req *http.Request) (*http.Response, error) {
+	resp, err := d.client.Do(req)
+	if err == nil {
+		resp.Header.Set("Date", testNow.Format(http.TimeFormat))
+	}
+	return resp, err
 }
 
 // minioShell has a real MinIO with the bucket "bkt", which has Object Lock.

@@ -2,6 +2,7 @@ package main
 
 import (
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -118,4 +119,23 @@ func TestALockIsSetExtendedAndShown(t *testing.T) {
 	for _, change := range []string{"governance --until 2040-01-01 --bypass-governance", "compliance --for 1d"} {
 		assert.Contains(t, sh.run(1, "lock s3://bkt/k --version "+sh.id("k", 1)+" --mode "+change).errOut, "keep its mode, and give a later end")
 	}
+}
+
+func TestALongListingCostsARequestForEachPage(t *testing.T) {
+	files := 10_000
+	if testing.Short() {
+		files = 1000
+	}
+	sh := newShell(t, s3test.Versioned)
+	sh.seedFiles(files)
+	var requests atomic.Int64
+	sh.server.SetHooks(s3test.Hooks{Before: func(s3test.Request) (_ s3test.Fault) {
+		requests.Add(1)
+		return
+	}})
+	var out strings.Builder
+	sh.stdout = &out
+	sh.run(0, "ls -l s3://bkt/d")
+	assert.Equal(t, files, strings.Count(out.String(), "1.0 KiB"))
+	assert.EqualValues(t, files/1000, requests.Load())
 }

@@ -25,11 +25,21 @@ type result struct {
 	GoAhead    string      `json:"goAhead,omitempty"`
 
 	*vfs.Report
+	History fate          `json:"history,omitempty"`
 	Written *int64        `json:"written,omitempty"`
 	Backups *backupCounts `json:"backups,omitempty"`
 	Usage   *usageJSON    `json:"usage,omitempty"`
 	Lock    *lockJSON     `json:"lock,omitempty"`
 }
+
+// fate is what becomes of the data that rm removes.
+type fate string
+
+const (
+	fateKept    fate = "kept"
+	fateLost    fate = "lost"
+	fateUnknown fate = "unknown"
+)
 
 type errorJSON struct {
 	Kind    errorKind `json:"kind"`

@@ -75,6 +75,9 @@ A legal hold protects the version until it is released.`,
 		if err := t.needHistory(); err != nil && f.id != "" && f.id != vfs.NullVersion {
 			return err
 		}
+		if err := a.timeLock(ctx, t, &f); err != nil {
+			return err
+		}
 		err := a.lock(ctx, t, &f)
 		if locked, ok := errs.As[*vfs.LockedError](err); ok {
 			return a.whyNotRelocked(locked)
@@ -94,9 +97,6 @@ A legal hold protects the version until it is released.`,
 
 func (a *app) checkLockFlags(f *lockFlags) error {
 	retains := a.given("for") || a.given("until")
-	if a.given("for") {
-		f.until.Time = cloud.WholeSeconds(a.start.Add(f.period))
-	}
 	switch {
 	case a.given("for") && a.given("until"):
 		return usagef("--for and --until each say when the lock ends; keep one")
@@ -106,10 +106,29 @@ func (a *app) checkLockFlags(f *lockFlags) error {
 		return usagef("a retention period has no default mode; add --mode governance, or --mode compliance, which nobody can undo")
 	case !retains && (f.mode != "" || f.bypass):
 		return usagef("a retention period needs an end; add --for D or --until TIME")
-	case retains && (!f.until.After(a.start) || a.given("for") && f.period == 0):
+	}
+	return nil
+}
+
+// timeLock reads the store's clock, and works out when a new period ends. Only
+// --for cannot do without that clock, which takes the right to list.
+func (a *app) timeLock(ctx context.Context, t target, f *lockFlags) error {
+	switch now, err := vfs.Now(ctx, t.Path); {
+	case err == nil:
+		a.start = now
+	case errors.Is(err, fs.ErrPermission) && a.given("for"):
+		return failf(kindPermission, "%s; --for counts by the store's clock, and --until does not need it", sentence(err, ""))
+	case a.given("for"), networkCause(err) != "":
+		return err
+	}
+	if a.given("for") {
+		f.until.Time = cloud.WholeSeconds(a.start.Add(f.period))
+	}
+	if err := a.resolve(ctx, t, "until", &f.until); err != nil {
+		return err
+	}
+	if f.mode != "" && (!f.until.After(a.start) || a.given("for") && f.period == 0) {
 		return usagef("the lock would end at %s, which is not in the future; give a later --until, or a period with --for", a.stamp(f.until.Time))
-	case a.given("until"):
-		a.announce("until", f.until)
 	}
 	return nil
 }

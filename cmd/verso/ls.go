@@ -4,18 +4,12 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/versofs/versofs/vfs"
 )
-
-// statsAtOnce is how many files of a folder ls -l asks about side by side.
-const statsAtOnce = 32
 
 // lister prints the entries of one ls.
 type lister struct {
@@ -47,7 +41,7 @@ func (a *app) lsCommand() *cobra.Command {
 		if deleted && a.given("at") {
 			return usagef("--deleted lists what is deleted now, and --at what existed then; keep one")
 		}
-		p, err := a.viewAt(t, at)
+		p, err := a.viewAt(ctx, t, &at)
 		if err != nil {
 			return err
 		}
@@ -69,12 +63,12 @@ func (a *app) lsCommand() *cobra.Command {
 	})
 }
 
-func (l *lister) list(ctx context.Context, p vfs.Path) (err error) {
+func (l *lister) list(ctx context.Context, p vfs.Path) error {
+	walk := vfs.WalkLevel
 	if l.tree {
-		err = vfs.Walk(ctx, p, func(file vfs.Path, info vfs.Info) error { return l.print(l.describe(file, &info)) })
-	} else {
-		err = l.listFolder(ctx, p)
+		walk = vfs.Walk
 	}
+	err := walk(ctx, p, func(child vfs.Path, info vfs.Info) error { return l.print(l.describe(child, info)) })
 	if err != nil || l.printed > 0 || l.t.folder {
 		return err
 	}
@@ -86,45 +80,12 @@ func (l *lister) list(ctx context.Context, p vfs.Path) (err error) {
 	if err != nil {
 		return err
 	}
-	return l.print(l.describe(p, &info))
+	return l.print(l.describe(p, info))
 }
 
-func (l *lister) listFolder(ctx context.Context, p vfs.Path) error {
-	children, err := p.ReadDir(ctx)
-	if err != nil {
-		return err
-	}
-	for batch := range slices.Chunk(children, statsAtOnce) {
-		infos := make([]*vfs.Info, len(batch))
-		group, ctx := errgroup.WithContext(ctx)
-		for i, child := range batch {
-			if l.long && !vfs.IsFolder(child) {
-				group.Go(func() error {
-					info, err := child.Stat(ctx)
-					if err == nil {
-						infos[i] = &info
-					} else if !errors.Is(err, fs.ErrNotExist) {
-						return err
-					}
-					return nil
-				})
-			}
-		}
-		if err := group.Wait(); err != nil {
-			return err
-		}
-		for i, child := range batch {
-			if err := l.print(l.describe(child, infos[i])); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (l *lister) describe(p vfs.Path, info *vfs.Info) entryJSON {
+func (l *lister) describe(p vfs.Path, info vfs.Info) entryJSON {
 	e := l.t.entry(p)
-	if info != nil {
+	if !vfs.IsFolder(p) {
 		e.Size, e.ModTime = &info.Size, info.ModTime.UTC()
 	}
 	return e
@@ -154,25 +115,12 @@ func (l *lister) listDeleted(ctx context.Context) error {
 	if err := l.t.needHistory(); err != nil {
 		return err
 	}
-	var key, folder string
-	var settled bool
-	var deleted time.Time
-	for v, err := range l.t.history(ctx) {
+	var folder string
+	for v, err := range vfs.DeletedFiles(ctx, l.t.Path) {
 		if err != nil {
 			return err
 		}
-		if keyOf(v.Path) != key {
-			key, settled, deleted = keyOf(v.Path), isLive(v) || vfs.IsFolder(v.Path), v.Replaced
-			if v.DeleteMarker {
-				deleted = v.ModTime
-			}
-		}
-		if settled || v.DeleteMarker {
-			continue
-		}
-		settled = true
-		e := l.describe(v.Path, &vfs.Info{Size: v.Size, ModTime: v.ModTime})
-		e.VersionID, e.DeletedAt = v.ID, deleted.UTC()
+		e := l.describeDeleted(v)
 		if first, _, below := strings.Cut(e.Name, "/"); below && !l.tree {
 			if first+"/" == folder {
 				continue
@@ -184,5 +132,25 @@ func (l *lister) listDeleted(ctx context.Context) error {
 			return err
 		}
 	}
+	if l.printed > 0 || l.t.folder {
+		return nil
+	}
+	// The URL may name a file.
+	for v, err := range vfs.Versions(ctx, l.t.Path) {
+		switch {
+		case errors.Is(err, fs.ErrNotExist), isLive(v):
+			return nil
+		case err != nil:
+			return err
+		case !v.DeleteMarker && !v.Snapshot:
+			return l.print(l.describeDeleted(v))
+		}
+	}
 	return nil
+}
+
+func (l *lister) describeDeleted(v vfs.Version) entryJSON {
+	e := l.describe(v.Path, vfs.Info{Size: v.Size, ModTime: v.ModTime})
+	e.VersionID, e.DeletedAt = v.ID, v.Replaced.UTC()
+	return e
 }

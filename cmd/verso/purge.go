@@ -35,6 +35,7 @@ left behind goes.`,
 	cmd.Flags().Var(durationValue(&olderThan), "older-than", "only those deleted at least `D` ago, such as 12h, 30d or 1y")
 	f.addFilter(cmd)
 	f.addBypass(cmd)
+	f.addLockCheck(cmd)
 	f.addFlags(cmd)
 	return a.define(cmd, []string{"a URL"}, func(ctx context.Context, t target) error {
 		if a.given("older-than") && !deleted {
@@ -88,6 +89,7 @@ versions of a deleted file are non-current, so it may go altogether.`,
 	cmd.Flags().Lookup("recursive").Hidden = true // it is the default, and typed out of habit
 	f.addFilter(cmd)
 	f.addBypass(cmd)
+	f.addLockCheck(cmd)
 	f.addFlags(cmd)
 	return a.define(cmd, []string{"a URL"}, func(ctx context.Context, t target) error {
 		const dropFile = "leave out --file for all that is in it"

@@ -120,7 +120,7 @@ func (a *app) printReport(r vfs.Report, permanent, always bool) {
 	if r.DryRun {
 		removed, restored, kept = "Would remove", "Would restore", "Would keep"
 	}
-	if permanent && r.Versioned {
+	if permanent && r.Versioned || a.result.History == fateLost {
 		removed += " for good"
 	}
 	if always && entries(r.Removed)+entries(r.Restored) == 0 {

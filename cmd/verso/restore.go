@@ -9,11 +9,13 @@ import (
 	"github.com/versofs/versofs/vfs"
 )
 
+const exposeUsage = "use the versions that are left of files deleted while versioning was suspended"
+
 func (a *app) undeleteCommand() *cobra.Command {
 	var (
-		f     sweepFlags
-		tree  bool
-		since moment
+		f            sweepFlags
+		tree, expose bool
+		since        moment
 	)
 	cmd := &cobra.Command{
 		Use:   "undelete [-r] URL [--since TIME] [--yes]",
@@ -28,22 +30,31 @@ Without --yes it is a dry run.
 	}
 	cmd.Flags().BoolVarP(&tree, "recursive", "r", false, "undelete the tree below the URL")
 	cmd.Flags().Var(a.timeValue(&since), "since", "only files deleted at or after `TIME`")
+	cmd.Flags().BoolVar(&expose, "expose-older", false, exposeUsage)
 	f.addFilter(cmd)
 	f.addFlags(cmd)
 	return a.define(cmd, []string{"a URL"}, func(ctx context.Context, t target) error {
 		if err := errors.Join(f.check(t, tree, addRecursive), t.needHistory()); err != nil {
 			return err
 		}
-		if a.given("since") {
-			a.announce("since", since)
+		if err := a.resolve(ctx, t, "since", &since); err != nil {
+			return err
 		}
 		undelete := vfs.Undelete
 		if tree {
 			undelete = vfs.UndeleteTree
 		}
-		err := a.sweep(ctx, t, &f, job{tree: tree, fileAdvice: "leave out -r to undelete the file",
+		err := a.sweep(ctx, t, &f, job{tree: tree, needsFiles: true, fileAdvice: "leave out -r to undelete the file",
+			warn: func(r vfs.Report) {
+				if n := r.Kept.Markers; n > 0 && (f.isSet() || a.given("since")) {
+					a.warnf("this leaves %s deleted, which the flags left out or of which no version is left.", counted(n, "file"))
+				} else if n > 0 {
+					a.warnf("no version is left of %s.", counted(n, "deleted file"))
+				}
+				a.warnIfUnversioned(ctx, t)
+			},
 			run: func(ctx context.Context, opts ...vfs.SweepOption) (vfs.Report, error) {
-				return undelete(ctx, t.Path, append(opts, vfs.WithDeletedSince(since.Time))...)
+				return undelete(ctx, t.Path, append(opts, func(o *vfs.SweepOptions) { o.DeletedSince, o.ExposeOlder = since.Time, expose })...)
 			}})
 		if tree {
 			return err
@@ -54,10 +65,10 @@ Without --yes it is a dry run.
 
 func (a *app) restoreCommand() *cobra.Command {
 	var (
-		f                 sweepFlags
-		tree, removeNewer bool
-		id                string
-		at                moment
+		f                                     sweepFlags
+		tree, removeNewer, allowEmpty, expose bool
+		id                                    string
+		at                                    moment
 	)
 	cmd := &cobra.Command{
 		Use:   "restore (URL --version ID | [-r] URL --at TIME [--delete]) [--yes]",
@@ -74,6 +85,8 @@ already match, and only adds to the history. Without --yes it is a dry run.
 	cmd.Flags().Var(textValue(&id), "version", "restore the version with this `ID`")
 	cmd.Flags().Var(a.timeValue(&at), "at", "restore what was there at `TIME`")
 	cmd.Flags().BoolVar(&removeNewer, "delete", false, "also remove the files that did not exist then; their history stays")
+	cmd.Flags().BoolVar(&allowEmpty, "allow-empty", false, "let --delete go back to before the tree's first version, which removes every file")
+	cmd.Flags().BoolVar(&expose, "expose-older", false, exposeUsage)
 	f.addFilter(cmd)
 	f.addFlags(cmd)
 	return a.define(cmd, []string{"a URL"}, func(ctx context.Context, t target) error {
@@ -84,24 +97,31 @@ already match, and only adds to the history. Without --yes it is a dry run.
 			return usagef("--version names a version of one file; leave out -r, or use --at TIME")
 		case removeNewer && !tree:
 			return usagef("--delete removes the newer files of a tree; add -r")
-		case at.After(a.start):
-			return usagef("--at %s is in the future; give a time that has passed", a.stamp(at.Time))
+		case allowEmpty && !removeNewer:
+			return usagef("--allow-empty is for a restore that removes files; add --delete")
 		}
 		if err := errors.Join(f.check(t, tree, addRecursive), t.needHistory()); err != nil {
 			return err
 		}
-		if id == "" {
-			a.announce("at", at)
+		if err := a.resolve(ctx, t, "at", &at); err != nil {
+			return err
+		}
+		if at.After(a.start) {
+			if now, err := vfs.Now(ctx, t.Path); err != nil {
+				return err
+			} else if at.After(now) {
+				return usagef("--at %s is in the future; give a time that has passed", a.stamp(at.Time))
+			}
 		}
 		if !tree {
 			return a.restoreFile(ctx, t, &f, id, at)
 		}
-		return a.sweep(ctx, t, &f, job{tree: true, fileAdvice: "leave out -r to restore the file",
+		return a.sweep(ctx, t, &f, job{tree: true, needsFiles: true, fileAdvice: "leave out -r to restore the file",
+			warn: func(vfs.Report) { a.warnIfUnversioned(ctx, t) },
 			run: func(ctx context.Context, opts ...vfs.SweepOption) (vfs.Report, error) {
-				if removeNewer {
-					opts = append(opts, vfs.WithRemoveNewer())
-				}
-				return vfs.RestoreTree(ctx, t.Path, at.Time, opts...)
+				return vfs.RestoreTree(ctx, t.Path, at.Time, append(opts, func(o *vfs.SweepOptions) {
+					o.RemoveNewer, o.AllowEmpty, o.ExposeOlder = removeNewer, allowEmpty, expose
+				})...)
 			}})
 	})
 }
@@ -114,8 +134,15 @@ func (a *app) restoreFile(ctx context.Context, t target, f *sweepFlags, id strin
 		}
 		id = info.VersionID
 	}
-	err := a.sweep(ctx, t, f, job{run: func(ctx context.Context, opts ...vfs.SweepOption) (vfs.Report, error) {
+	err := a.sweep(ctx, t, f, job{warn: func(vfs.Report) { a.warnIfUnversioned(ctx, t) }, run: func(ctx context.Context, opts ...vfs.SweepOption) (vfs.Report, error) {
 		return vfs.Restore(ctx, t.Path, id, opts...)
 	}})
 	return a.whyNoVersion(ctx, t, err, id)
+}
+
+// warnIfUnversioned says that the history may lack what was wanted, with no sign of it.
+func (a *app) warnIfUnversioned(ctx context.Context, t target) {
+	if enabled, err := vfs.VersioningEnabled(ctx, t.Path); err == nil && !enabled {
+		a.warnf("versioning is not enabled here, so what was overwritten or removed without it cannot be brought back.")
+	}
 }

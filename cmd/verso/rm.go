@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -35,6 +36,7 @@ One file is removed at once. -r and --version are a dry run without --yes.`,
 	cmd.Flags().BoolVar(&expose, "expose-older", false, "let --version delete the current entry, so that an older one shows")
 	f.addFilter(cmd)
 	f.addBypass(cmd)
+	f.addLockCheck(cmd)
 	f.addFlags(cmd)
 	return a.define(cmd, []string{"a URL"}, func(ctx context.Context, t target) error {
 		switch {
@@ -42,16 +44,15 @@ One file is removed at once. -r and --version are a dry run without --yes.`,
 			return usagef("--version names a version of one file; leave out -r")
 		case expose && id == "":
 			return usagef("--expose-older is for deleting one version; add --version ID")
+		case f.checkLocks && id == "":
+			return usagef("--check-locks is for deleting one version; add --version ID, or use verso purge")
 		}
 		if err := f.check(t, tree, addRecursive); err != nil {
 			return err
 		}
 		switch {
 		case tree:
-			return a.sweep(ctx, t, &f, job{tree: true, fileAdvice: "leave out -r to remove the file",
-				run: func(ctx context.Context, opts ...vfs.SweepOption) (vfs.Report, error) {
-					return vfs.RemoveTree(ctx, t.Path, opts...)
-				}})
+			return a.removeTree(ctx, t, &f)
 		case id != "":
 			return a.removeVersion(ctx, t, &f, id, expose)
 		case a.given("yes") && !f.yes:
@@ -61,6 +62,42 @@ One file is removed at once. -r and --version are a dry run without --yes.`,
 		}
 		return a.whyMissing(ctx, t, a.removeFile(ctx, t), addRecursive)
 	})
+}
+
+func (a *app) removeTree(ctx context.Context, t target, f *sweepFlags) error {
+	var note string
+	return a.sweep(ctx, t, f, job{tree: true, fileAdvice: "leave out -r to remove the file",
+		run: func(ctx context.Context, opts ...vfs.SweepOption) (vfs.Report, error) {
+			r, err := vfs.RemoveTree(ctx, t.Path, opts...)
+			if entries(r.Removed) > 0 {
+				note = a.findFate(ctx, t, r.Caveat)
+			}
+			return r, err
+		},
+		warn: func(vfs.Report) { a.warnOf(note) }})
+}
+
+// findFate finds out what becomes of removed data. It returns a note, unless that stays in the history.
+func (a *app) findFate(ctx context.Context, t target, caveat string) string {
+	enabled, err := vfs.VersioningEnabled(ctx, t.Path)
+	switch {
+	case err != nil:
+		a.result.History = fateUnknown
+		return "what is removed may go for good, as it is not known whether versioning is enabled: " + sentence(err, "")
+	case enabled:
+		a.result.History = fateKept
+		return ""
+	}
+	if a.result.History = fateLost; t.isLocal() {
+		return ""
+	}
+	return strings.TrimSpace("versioning is not enabled here, so what is removed goes for good; only versions from a time when it was enabled can stay. " + caveat)
+}
+
+func (a *app) warnOf(note string) {
+	if note != "" {
+		a.warnf("%s", note)
+	}
 }
 
 func (a *app) removeVersion(ctx context.Context, t target, f *sweepFlags, id string, expose bool) error {
@@ -96,8 +133,15 @@ func (a *app) removeFile(ctx context.Context, t target) error {
 	if err := t.Remove(ctx); err != nil {
 		return err
 	}
-	a.setReport(vfs.Report{Versioned: vfs.IsVersioned(t.Path), Removed: vfs.Tally{Files: 1, Versions: 1, Bytes: info.Size}})
-	a.printf("Removed %s", t.url)
+	note := a.findFate(ctx, t, "")
+	lost := a.result.History == fateLost
+	a.setReport(vfs.Report{Versioned: vfs.IsVersioned(t.Path) && !lost, Removed: vfs.Tally{Files: 1, Versions: 1, Bytes: info.Size}})
+	if lost {
+		a.printf("Removed for good: %s", t.url)
+	} else {
+		a.printf("Removed %s", t.url)
+	}
+	a.warnOf(note)
 	if unseen {
 		a.warnf("these credentials may neither read nor list the file, so it may not have existed.")
 	}

@@ -19,7 +19,8 @@ type app struct {
 	system
 	out     *output
 	console *console
-	// start is the one time that ages are counted to.
+	// start is when the run began. Ages go by the store's clock instead, and
+	// lock replaces it with that time.
 	start time.Time
 
 	json, verbose bool

@@ -78,3 +78,14 @@ func TestACredentialServiceThatIsDownIsNotTakenForTheStore(t *testing.T) {
 		assertOneSentence(t, sh.run(1, "ls s3://bkt"), "the credentials could not be loaded")
 	})
 }
+
+func TestAnInterruptDoesNotHideALiftedLock(t *testing.T) {
+	sh := bareShell(t)
+	var cancel context.CancelFunc
+	sh.ctx, cancel = context.WithCancel(sh.ctx)
+	sh.mux.Handle("lifted", func(ctx context.Context, url string) (vfs.Path, error) {
+		cancel()
+		return nil, &vfs.OpError{Op: "purge", URL: url, Err: errors.Join(ctx.Err(), vfs.ErrLockLifted)}
+	})
+	assertOneSentence(t, sh.run(1, "purge lifted://b/k --yes"), "canceled; a lock was lifted")
+}

@@ -22,7 +22,7 @@ func (p *pace) addFlags(cmd *cobra.Command) {
 }
 
 func (a *app) paceOptions(p pace) []vfs.SweepOption {
-	opts := []vfs.SweepOption{vfs.WithConcurrency(p.concurrency), vfs.WithRequestRate(p.rate), vfs.WithNow(a.start)}
+	opts := []vfs.SweepOption{vfs.WithConcurrency(p.concurrency), vfs.WithRequestRate(p.rate)}
 	if a.verbose {
 		opts = append(opts, vfs.WithLogger(slog.New(slog.NewTextHandler(a.console, &slog.HandlerOptions{Level: slog.LevelDebug}))))
 	}
@@ -33,7 +33,7 @@ func (a *app) paceOptions(p pace) []vfs.SweepOption {
 type sweepFlags struct {
 	pace
 	filter
-	yes, allowRoot, bypass, list bool
+	yes, allowRoot, bypass, list, checkLocks bool
 }
 
 func (f *sweepFlags) addFlags(cmd *cobra.Command) {
@@ -53,6 +53,10 @@ func (f *sweepFlags) addBypass(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.bypass, "bypass-governance", false, "override locks in governance mode")
 }
 
+func (f *sweepFlags) addLockCheck(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.checkLocks, "check-locks", false, "in a dry run, read each version's lock, at a request each")
+}
+
 // check refuses an empty element, a whole bucket that was not asked for, and a folder taken for a file.
 func (f *sweepFlags) check(t target, tree bool, folderAdvice string) error {
 	switch err := t.checkElements(); {
@@ -70,7 +74,7 @@ func (f *sweepFlags) check(t target, tree bool, folderAdvice string) error {
 
 func (a *app) sweepOptions(t target, f *sweepFlags) []vfs.SweepOption {
 	return append(a.paceOptions(f.pace), f.option(t), func(o *vfs.SweepOptions) {
-		o.DryRun, o.AllowRoot, o.BypassGovernance = !f.yes, f.allowRoot, f.bypass
+		o.DryRun, o.AllowRoot, o.BypassGovernance, o.LockCheck = !f.yes, f.allowRoot, f.bypass, f.checkLocks
 	})
 }
 
@@ -82,6 +86,10 @@ type job struct {
 	permanent bool
 	// fileAdvice is what to do if the URL turns out to be a file, not a tree.
 	fileAdvice string
+	// needsFiles makes an empty tree an error.
+	needsFiles bool
+	// warn, if set, adds notes to the report.
+	warn func(vfs.Report)
 }
 
 // sweep runs a job, as a dry run without --yes, and prints its report.
@@ -119,9 +127,19 @@ func (a *app) sweep(ctx context.Context, t target, f *sweepFlags, j job) error {
 	if err := t.refuseWildcard(); emptyTree && err != nil {
 		return err
 	}
+	if emptyTree && j.needsFiles {
+		advice := "check the URL, and that the bucket has versioning"
+		if t.isFile(ctx) {
+			advice = j.fileAdvice
+		}
+		return failf(kindNotFound, "nothing is stored below %s, so there is nothing to bring back; %s", t.url, advice)
+	}
+	if f.checkLocks && !f.yes && errors.Is(err, vfs.ErrLocked) {
+		err = nil // the report shows the locks, and a dry run is done
+	}
 	a.printSample(t, files, r, j.permanent)
 	changes := entries(r.Removed)+entries(r.Restored) > 0
-	if !changes && err == nil {
+	if !changes && err == nil && entries(r.Locked) == 0 {
 		a.printf("Nothing to do in %s.", t.url)
 	}
 	a.printReport(r, j.permanent, changes || err != nil)
@@ -133,7 +151,13 @@ func (a *app) sweep(ctx context.Context, t target, f *sweepFlags, j job) error {
 	if j.permanent {
 		a.warnOfHistory(t, r)
 	}
+	if j.warn != nil {
+		j.warn(r)
+	}
 	if !f.yes && changes && err == nil {
+		if j.permanent && !f.checkLocks && !t.isLocal() {
+			a.warnf("this dry run did not check locks; --check-locks does.")
+		}
 		a.offer()
 	}
 	return err

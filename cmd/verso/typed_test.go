@@ -35,6 +35,8 @@ func TestALineThatWouldNotDoWhatItSeemsToChangesNothing(t *testing.T) {
 		{1, "purge -r s3://bkt/c/* --yes", "no wildcard"},
 		{1, "purge -r s3://bkt/c/*/ --exclude pki --yes", "no wildcard"},
 		{1, "prune s3://bkt/c/p* --keep 0 --yes", "no wildcard"},
+		{2, "rm -r s3://bkt/c --check-locks --yes", "add --version"},
+		{2, "restore -r s3://bkt/c --at 1h --allow-empty --yes", "add --delete"},
 		{1, "undelete -r s3://bkt/c/* --yes", "no wildcard"},
 		{1, "retain s3://bkt/c/* --preset etcd-manager --yes", "no wildcard"},
 		{1, "lock s3://bkt/c/prod/pki/key --release", "add --version"},

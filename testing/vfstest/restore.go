@@ -146,7 +146,7 @@ func restoreKeepsNull(f *fixture) {
 	before := f.state()
 	// It may refuse or leave the file, but a Remove here would be for good.
 	earlier := f.versions(f.at("t/k"))[0].ModTime.AddDate(0, 0, -1)
-	r, _ := vfs.RestoreTree(f.ctx, f.at("t"), earlier, vfs.WithRemoveNewer())
+	r, _ := vfs.RestoreTree(f.ctx, f.at("t"), earlier, vfs.WithRemoveNewer(), vfs.WithAllowEmpty())
 	f.Zero(r.Removed)
 	f.Equal(before, f.state())
 	f.reads(f.at("t/k"), "only copy")

@@ -92,6 +92,7 @@ func (s *schedule) restoreOp() operation {
 
 func (s *schedule) undeleteOp() operation {
 	return s.sweep(false, func(_ bool, opts ...vfs.SweepOption) operation {
+		opts = append(opts, vfs.WithExposeOlder())
 		op := s.fileOrTree("Undelete", s.undelete(none, none),
 			func(ctx context.Context, p vfs.Path) (vfs.Report, error) { return vfs.Undelete(ctx, p, opts...) },
 			func(ctx context.Context, p vfs.Path) (vfs.Report, error) { return vfs.UndeleteTree(ctx, p, opts...) })
@@ -106,7 +107,7 @@ func (s *schedule) restoreTreeOp() operation {
 	tree, p := s.pickTree()
 	at, removeNewer := time.Now().Add(-s.pickAge()), s.chance(2)
 	return s.sweep(false, func(_ bool, opts ...vfs.SweepOption) operation {
-		opts = append(opts, func(o *vfs.SweepOptions) { o.RemoveNewer = removeNewer })
+		opts = append(opts, func(o *vfs.SweepOptions) { o.RemoveNewer, o.AllowEmpty, o.ExposeOlder = removeNewer, true, true })
 		return operation{
 			text: fmt.Sprintf("RestoreTree %q to %s, remove newer %t", tree, at.UTC().Format(time.Stamp), removeNewer), restores: true,
 			expect: onTree(tree, s.restoreTo(at, removeNewer)),
