@@ -21,7 +21,7 @@ import (
 // Writes, removals and version operations fail with [errors.ErrUnsupported], as
 // every read does on a plain store. With a zero t reads fail with
 // [fs.ErrInvalid]. A t in the future shows the present, and a view of a view the
-// earlier time. Stamps are compared as [RestoreTree] does, and a file whose
+// earlier time. Times are compared as [RestoreTree] does, and a file whose
 // version of that time has been pruned shows the one before, or is missing.
 //
 // Azure does not record when a blob was deleted. A read or a listing whose answer

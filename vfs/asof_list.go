@@ -20,7 +20,7 @@ import (
 func (v view) scan(ctx context.Context, calls *client, req history.Query, visit func(e entry, doubt error) error) (folders []string, err error) {
 	want := writtenBy(v.at)
 	emit := calls.timelines(want, func(t timeline) (err error) {
-		if t.unsure() {
+		if t.doubt != nil {
 			if t, err = calls.timeline(ctx, t.key, want); errs.IsNotExist(err) {
 				return nil
 			} else if err != nil {
@@ -87,7 +87,7 @@ func (v view) readPaths(ctx context.Context, shallow bool) ([]Path, error) {
 		return doubt
 	})
 	if err == nil {
-		folders, err = v.inhabited(ctx, calls, folders)
+		folders, err = v.nonEmpty(ctx, calls, folders)
 	}
 	if err != nil {
 		return nil, v.fail("list", err)
@@ -104,9 +104,9 @@ func (v view) readPaths(ctx context.Context, shallow bool) ([]Path, error) {
 	return paths, nil
 }
 
-// inhabited returns the folders that held something at the view's time. Each is
+// nonEmpty returns the folders that held something at the view's time. Each is
 // listed as far as its first such file.
-func (v view) inhabited(ctx context.Context, calls *client, folders []string) ([]string, error) {
+func (v view) nonEmpty(ctx context.Context, calls *client, folders []string) ([]string, error) {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(retry.DefaultConcurrency)
 	for i, folder := range folders {

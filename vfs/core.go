@@ -109,6 +109,23 @@ func (c Core) Join(elem ...string) Path {
 	return c.store.wrap(next)
 }
 
+// JoinExact returns the path of a name that a listing of p's tree gave, such as a
+// folder of [MeasureUsage]. Unlike Join it takes the name exactly, with any "//" or
+// "..", so it is not for names from users. A final slash makes it a folder.
+//
+// The result is invalid if the name is empty, or if p is a user's own type.
+func JoinExact(p Path, name string) Path {
+	if v, ok := asView(p); ok {
+		return view{now: JoinExact(v.now, name), at: v.at}
+	}
+	c, ok := coreOf(p)
+	if !ok || name == "" {
+		return p.Join("")
+	}
+	c.key = c.prefix() + name
+	return c.store.wrap(c)
+}
+
 func isFolderKey(key string) bool { return key == "" || key[len(key)-1] == '/' }
 
 // prefix is what the keys of the path's tree start with.

@@ -31,8 +31,8 @@ func Restore(ctx context.Context, p Path, id string, opts ...SweepOption) (Repor
 			return errEmptyID()
 		}
 		r.want = func(e entry) bool { return e.VersionID == id }
-		r.decide = func(t timeline) (remedy, error) {
-			if t.found.VersionID == t.head.VersionID && t.live() {
+		r.decide = func(t timeline) (action, error) {
+			if t.found.VersionID == t.head.VersionID && t.head.Live() {
 				return leave, nil
 			}
 			return copyFound, nil
@@ -74,14 +74,14 @@ func RestoreTree(ctx context.Context, p Path, at time.Time, opts ...SweepOption)
 			}
 		}
 		r.want, r.byTime = writtenBy(at), true
-		r.decide = func(t timeline) (remedy, error) {
+		r.decide = func(t timeline) (action, error) {
 			existed, err := t.existedAt(at, r.calls.traits.Markers)
 			switch {
 			case err != nil:
 				return leave, err
 			case existed && !t.found.Current:
 				return r.guardGap(t, copyFound)
-			case !existed && t.live() && r.opts.RemoveNewer:
+			case !existed && t.head.Live() && r.opts.RemoveNewer:
 				return removeHead, nil
 			}
 			return r.guardGap(t, leave)

@@ -27,7 +27,7 @@ func origin(e entry) string {
 
 // matches reports whether a file has the bytes, content type and metadata of a version.
 func (r *restorer) matches(ctx context.Context, t timeline, version entry) (bool, error) {
-	if !t.live() || t.head.Size != version.Size {
+	if !t.head.Live() || t.head.Size != version.Size {
 		return false, nil
 	}
 	now, err := r.calls.stat(ctx, t.key, t.head.VersionID)
@@ -51,8 +51,8 @@ func (r *restorer) matches(ctx context.Context, t timeline, version entry) (bool
 
 // copy makes a version current, if the file is still as t shows it.
 func (r *restorer) copy(ctx context.Context, t timeline, from entry) error {
-	req := CopyRequest{From: Entry(from), IfAbsent: !t.live(), Marks: map[string]string{originMark: origin(from)}}
-	if t.live() {
+	req := CopyRequest{From: Entry(from), IfAbsent: !t.head.Live(), Marks: map[string]string{originMark: origin(from)}}
+	if t.head.Live() {
 		head := infoOf(t.head)
 		req.IfUnchanged = &head
 	}
@@ -70,8 +70,8 @@ func (r *restorer) copy(ctx context.Context, t timeline, from entry) error {
 	})
 	if errs.IsKind(err, fs.ErrExist) || errs.IsNotExist(err) || errors.Is(err, ErrConflict) {
 		// It may have met the copy whose reply was lost, or another restore's.
-		if done, lookErr := r.landed(ctx, t, from); done || lookErr != nil {
-			return lookErr
+		if done, listErr := r.landed(ctx, t, from); done || listErr != nil {
+			return listErr
 		}
 	}
 	if errs.IsKind(err, fs.ErrExist) {
@@ -83,8 +83,8 @@ func (r *restorer) copy(ctx context.Context, t timeline, from entry) error {
 // landed lists a file again, and reports whether a copy of a version has become
 // current. Any other change is an error.
 func (r *restorer) landed(ctx context.Context, before timeline, from entry) (bool, error) {
-	now, err := r.calls.timeline(ctx, before.key, holdsData)
-	if err != nil || now.head.Same(before.head) && now.live() == before.live() {
+	now, err := r.calls.timeline(ctx, before.key, entry.IsData)
+	if err != nil || now.head.Same(before.head) && now.head.Live() == before.head.Live() {
 		return false, err
 	}
 	same, err := r.matches(ctx, now, from)
@@ -99,7 +99,7 @@ func errWrittenMeanwhile() error {
 }
 
 // hide removes a file softly, if head is still its current version. Some servers
-// ignore a delete's condition, so each attempt looks first, and none is batched.
+// ignore a delete's condition, so each attempt checks first, and none is batched.
 func (r *restorer) hide(ctx context.Context, head entry) error {
 	attempt := func(ctx context.Context) error {
 		// Both turns under the rate cap are taken first, so that the delete follows at once.

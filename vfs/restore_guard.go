@@ -15,7 +15,7 @@ import (
 // S3 and Azure give the null ID to what they would overwrite. GCS has no such
 // sign: with versioning off it drops whatever generation is live.
 func (r *restorer) guard(ctx context.Context, t timeline) error {
-	if !t.hasNull && (r.calls.traits.Markers || !t.live()) || r.calls.versioningEnabled(ctx) {
+	if !t.hasNull && (r.calls.traits.Markers || !t.head.Live()) || r.calls.versioningEnabled(ctx) {
 		return nil
 	}
 	atRisk, unknown := "current version", r.calls.versioningErr
@@ -37,10 +37,10 @@ func (r *restorer) guard(ctx context.Context, t timeline) error {
 
 // guardGap refuses a deleted file whose delete may have destroyed the version that
 // is wanted. todo is what the versions that are left call for.
-func (r *restorer) guardGap(t timeline, todo remedy) (remedy, error) {
+func (r *restorer) guardGap(t timeline, todo action) (action, error) {
 	const cause = "the file was deleted while versioning was suspended, which destroys a version written without versioning"
 	switch {
-	case t.live() || t.nullMarker.IsZero() || r.opts.ExposeOlder:
+	case t.head.Live() || t.nullMarker.IsZero() || r.opts.ExposeOlder:
 		return todo, nil
 	case todo == leave:
 		return leave, errors.New(cause + ", and no version is left to bring back")

@@ -11,11 +11,11 @@ import (
 	"github.com/versofs/versofs/vfs/internal/sweep"
 )
 
-// remedy is what is to be done about one file.
-type remedy uint8
+// action is what is to be done about one file.
+type action uint8
 
 const (
-	leave remedy = iota
+	leave action = iota
 	copyFound
 	removeHead
 )
@@ -28,7 +28,7 @@ type restorer struct {
 	// byTime says that want goes by times, so that they must agree with the order.
 	byTime bool
 	// decide does no I/O. With an error, the file fails.
-	decide func(timeline) (remedy, error)
+	decide func(timeline) (action, error)
 }
 
 // file restores one file, unless check refuses its history.
@@ -44,10 +44,10 @@ func (r *restorer) file(ctx context.Context, c Core, check func(timeline) error)
 		return err
 	}
 	if !r.selects(t.key) {
-		r.settle(t.head, Kept, nil)
+		r.record(t.head, Kept, nil)
 		return nil
 	}
-	return r.mend(ctx, t)
+	return r.process(ctx, t)
 }
 
 // tree restores the files below c while it lists them. Listers wait for a free
@@ -64,12 +64,12 @@ func (r *restorer) tree(ctx context.Context, c Core) error {
 		if isFolderKey(t.key) {
 			return nil
 		}
-		if todo, err := r.decide(t); !r.selects(t.key) || todo == leave && err == nil && !t.unsure() {
-			r.settle(t.head, Kept, nil)
+		if todo, err := r.decide(t); !r.selects(t.key) || todo == leave && err == nil && t.doubt == nil {
+			r.record(t.head, Kept, nil)
 			return running.Err()
 		}
 		workers.Go(func() error {
-			if err := r.mend(running, t); err != nil {
+			if err := r.process(running, t); err != nil {
 				abort(err)
 			}
 			r.Progress()
@@ -95,8 +95,8 @@ func (r *restorer) tree(ctx context.Context, c Core) error {
 	return err
 }
 
-// mend deals with one file and records its outcome. Its error ends the operation.
-func (r *restorer) mend(ctx context.Context, t timeline) error {
+// process deals with one file and records its outcome. Its error ends the operation.
+func (r *restorer) process(ctx context.Context, t timeline) error {
 	e, outcome, err := r.apply(ctx, t)
 	switch {
 	case err == nil:
@@ -109,13 +109,13 @@ func (r *restorer) mend(ctx context.Context, t timeline) error {
 	default:
 		outcome = Failed
 	}
-	r.settle(e, outcome, err)
+	r.record(e, outcome, err)
 	return nil
 }
 
 // apply returns the entry that it acted on, and what became of it.
 func (r *restorer) apply(ctx context.Context, t timeline) (entry, Outcome, error) {
-	if t.unsure() {
+	if t.doubt != nil {
 		again, err := r.calls.timeline(ctx, t.key, r.want)
 		if err != nil {
 			return t.head, Failed, vanished(err)
@@ -159,7 +159,7 @@ func vanished(err error) error {
 	return err
 }
 
-func (r *restorer) settle(e entry, outcome Outcome, err error) {
+func (r *restorer) record(e entry, outcome Outcome, err error) {
 	r.Entry(e, sweep.Outcome(outcome), err)
 	r.File(e.Key, sweep.Outcome(outcome))
 }

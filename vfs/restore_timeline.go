@@ -28,8 +28,6 @@ type timeline struct {
 	doubt, disputed error
 }
 
-func (t timeline) live() bool { return t.head.Current && !t.head.DeleteMarker }
-
 // wanted picks out the entries that a timeline looks for.
 type wanted func(entry) bool
 
@@ -87,9 +85,6 @@ func (c *client) timeline(ctx context.Context, key string, want wanted) (t timel
 	return t, err
 }
 
-// unsure reports whether a file from a tree's listing needs a listing of its own.
-func (t timeline) unsure() bool { return t.doubt != nil }
-
 // existedAt reports whether t.found, looked for with writtenBy, is what a reader
 // saw at that time.
 func (t timeline) existedAt(at time.Time, markers bool) (bool, error) {
@@ -106,7 +101,7 @@ func (t timeline) existedAt(at time.Time, markers bool) (bool, error) {
 }
 
 func errUndated() error {
-	return errs.New(errors.ErrUnsupported, "the file is deleted, and the store does not record since when; "+
+	return errs.Hint(errs.New(errors.ErrUnsupported, "the file is deleted, and the store does not record since when"),
 		"an undelete without a time brings it back")
 }
 

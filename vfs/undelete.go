@@ -22,11 +22,11 @@ import (
 // fails with ErrConflict unless [WithExposeOlder] is given.
 func Undelete(ctx context.Context, p Path, opts ...SweepOption) (Report, error) {
 	return restoring(ctx, options.Undelete, p, opts, func(ctx context.Context, c Core, r *restorer) error {
-		r.want, r.decide = holdsData, r.undelete
+		r.want, r.decide = entry.IsData, r.undelete
 		return r.file(ctx, c, func(t timeline) error {
 			switch {
-			case t.live():
-				return errs.New(ErrConflict, "the file is not deleted; to go back to an older version, restore that")
+			case t.head.Live():
+				return errs.Hint(errs.New(ErrConflict, "the file is not deleted"), "to go back to an older version, restore that")
 			case t.found.Key == "":
 				return errors.New("no version is left to bring back: only delete markers or snapshots remain")
 			}
@@ -44,18 +44,16 @@ func Undelete(ctx context.Context, p Path, opts ...SweepOption) (Report, error) 
 // file that was written before that time fails there with [errors.ErrUnsupported].
 func UndeleteTree(ctx context.Context, p Path, opts ...SweepOption) (Report, error) {
 	return restoring(ctx, options.Undelete, p, opts, func(ctx context.Context, c Core, r *restorer) error {
-		r.want, r.decide = holdsData, r.undelete
+		r.want, r.decide = entry.IsData, r.undelete
 		return r.tree(ctx, c)
 	})
 }
 
-func holdsData(e entry) bool { return !e.DeleteMarker && !e.Snapshot }
-
-func (r *restorer) undelete(t timeline) (remedy, error) {
+func (r *restorer) undelete(t timeline) (action, error) {
 	since := r.opts.DeletedSince
 	recent := func(when time.Time) bool { return !when.Before(since.Truncate(resolution(when))) }
 	switch stored := t.found.Key != ""; {
-	case t.live():
+	case t.head.Live():
 	case stored && (!t.found.ModTime.Before(since) || !t.deletedAt.IsZero() && recent(t.deletedAt)):
 		return r.guardGap(t, copyFound)
 	case stored && t.deletedAt.IsZero():
@@ -66,7 +64,7 @@ func (r *restorer) undelete(t timeline) (remedy, error) {
 	return leave, nil
 }
 
-// resolution is how much a store may have cut off a stamp. Without allowing for
+// resolution is how much a store may have cut off a time. Without allowing for
 // it, a delete made just after a time would seem to lie before it.
 func resolution(stamp time.Time) time.Duration {
 	for _, unit := range []time.Duration{time.Second, time.Millisecond, time.Microsecond} {

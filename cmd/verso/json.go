@@ -114,7 +114,7 @@ func (a *app) encode(v any) []byte {
 		a.out.fail(err)
 	}
 	text := bytes.TrimSpace(buffer.Bytes())
-	if !bytes.ContainsFunc(text, func(r rune) bool { return !strconv.IsGraphic(r) }) {
+	if isPlain(string(text)) {
 		return text
 	}
 	var safe []byte

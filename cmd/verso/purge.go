@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"math"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -14,9 +13,8 @@ const addRecursive = "add -r for all that is in it"
 
 func (a *app) purgeCommand() *cobra.Command {
 	var (
-		f             sweepFlags
-		tree, deleted bool
-		olderThan     time.Duration
+		f    sweepFlags
+		tree bool
 	)
 	cmd := &cobra.Command{
 		Use:   "purge [-r] URL [--deleted [--older-than D]] [--yes]",
@@ -31,35 +29,24 @@ left behind goes.`,
   verso purge -r s3://bucket --allow-root --deleted --older-than 30d --yes`,
 	}
 	cmd.Flags().BoolVarP(&tree, "recursive", "r", false, "purge the tree below the URL")
-	cmd.Flags().BoolVar(&deleted, "deleted", false, "only files that are already deleted")
-	cmd.Flags().Var(durationValue(&olderThan), "older-than", "only those deleted at least `D` ago, such as 12h, 30d or 1y")
+	cmd.Flags().BoolVar(&f.options.OnlyDeleted, "deleted", false, "only files that are already deleted")
+	cmd.Flags().Var(durationValue(&f.options.DeletedFor), "older-than", "only those deleted at least `D` ago, such as 12h, 30d or 1y")
 	f.addFilter(cmd)
 	f.addBypass(cmd)
 	f.addLockCheck(cmd)
 	f.addFlags(cmd)
 	return a.define(cmd, []string{"a URL"}, func(ctx context.Context, t target) error {
-		if a.given("older-than") && !deleted {
+		if a.given("older-than") && !f.options.OnlyDeleted {
 			return usagef("--older-than counts from a file's deletion, so it needs --deleted; for old versions of live files use verso prune")
 		}
 		if err := f.check(t, tree, addRecursive); err != nil {
 			return err
 		}
 		a.warnIfMinutes("older-than")
-		purge := vfs.Purge
 		if tree {
-			purge = vfs.PurgeTree
+			return a.sweep(ctx, t, &f, job{run: vfs.PurgeTree, tree: true, permanent: true, fileAdvice: "leave out -r to purge the file"})
 		}
-		err := a.sweep(ctx, t, &f, job{tree: tree, permanent: true, fileAdvice: "leave out -r to purge the file",
-			run: func(ctx context.Context, opts ...vfs.SweepOption) (vfs.Report, error) {
-				if deleted {
-					opts = append(opts, vfs.WithOnlyDeleted(olderThan))
-				}
-				return purge(ctx, t.Path, opts...)
-			}})
-		if tree {
-			return err
-		}
-		return a.whyMissing(ctx, t, err, addRecursive)
+		return a.whyMissing(ctx, t, a.sweep(ctx, t, &f, job{run: vfs.Purge, permanent: true}), addRecursive)
 	})
 }
 
@@ -104,17 +91,9 @@ versions of a deleted file are non-current, so it may go altogether.`,
 			return err
 		}
 		a.warnIfMinutes("older-than")
-		prune := vfs.PruneTree
 		if file {
-			prune = vfs.Prune
+			return a.whyMissing(ctx, t, a.sweep(ctx, t, &f, job{run: with(vfs.Prune, policy), permanent: true}), dropFile)
 		}
-		err := a.sweep(ctx, t, &f, job{tree: !file, permanent: true, fileAdvice: "add --file to prune the file",
-			run: func(ctx context.Context, opts ...vfs.SweepOption) (vfs.Report, error) {
-				return prune(ctx, t.Path, policy, opts...)
-			}})
-		if !file {
-			return err
-		}
-		return a.whyMissing(ctx, t, err, dropFile)
+		return a.sweep(ctx, t, &f, job{run: with(vfs.PruneTree, policy), tree: true, permanent: true, fileAdvice: "add --file to prune the file"})
 	})
 }

@@ -13,9 +13,9 @@ const exposeUsage = "use the versions that are left of files deleted while versi
 
 func (a *app) undeleteCommand() *cobra.Command {
 	var (
-		f            sweepFlags
-		tree, expose bool
-		since        moment
+		f     sweepFlags
+		tree  bool
+		since moment
 	)
 	cmd := &cobra.Command{
 		Use:   "undelete [-r] URL [--since TIME] [--yes]",
@@ -30,7 +30,7 @@ Without --yes it is a dry run.
 	}
 	cmd.Flags().BoolVarP(&tree, "recursive", "r", false, "undelete the tree below the URL")
 	cmd.Flags().Var(a.timeValue(&since), "since", "only files deleted at or after `TIME`")
-	cmd.Flags().BoolVar(&expose, "expose-older", false, exposeUsage)
+	cmd.Flags().BoolVar(&f.options.ExposeOlder, "expose-older", false, exposeUsage)
 	f.addFilter(cmd)
 	f.addFlags(cmd)
 	return a.define(cmd, []string{"a URL"}, func(ctx context.Context, t target) error {
@@ -40,35 +40,28 @@ Without --yes it is a dry run.
 		if err := a.resolve(ctx, t, "since", &since); err != nil {
 			return err
 		}
-		undelete := vfs.Undelete
-		if tree {
-			undelete = vfs.UndeleteTree
+		f.options.DeletedSince = since.Time
+		warn := func(r vfs.Report) {
+			if n := r.Kept.Markers; n > 0 && (f.isSet() || a.given("since")) {
+				a.warnf("this leaves %s deleted, which the flags left out or of which no version is left.", counted(n, "file"))
+			} else if n > 0 {
+				a.warnf("no version is left of %s.", counted(n, "deleted file"))
+			}
+			a.warnIfUnversioned(ctx, t)
 		}
-		err := a.sweep(ctx, t, &f, job{tree: tree, needsFiles: true, fileAdvice: "leave out -r to undelete the file",
-			warn: func(r vfs.Report) {
-				if n := r.Kept.Markers; n > 0 && (f.isSet() || a.given("since")) {
-					a.warnf("this leaves %s deleted, which the flags left out or of which no version is left.", counted(n, "file"))
-				} else if n > 0 {
-					a.warnf("no version is left of %s.", counted(n, "deleted file"))
-				}
-				a.warnIfUnversioned(ctx, t)
-			},
-			run: func(ctx context.Context, opts ...vfs.SweepOption) (vfs.Report, error) {
-				return undelete(ctx, t.Path, append(opts, func(o *vfs.SweepOptions) { o.DeletedSince, o.ExposeOlder = since.Time, expose })...)
-			}})
 		if tree {
-			return err
+			return a.sweep(ctx, t, &f, job{run: vfs.UndeleteTree, tree: true, needsFiles: true, warn: warn, fileAdvice: "leave out -r to undelete the file"})
 		}
-		return a.whyMissing(ctx, t, err, addRecursive)
+		return a.whyMissing(ctx, t, a.sweep(ctx, t, &f, job{run: vfs.Undelete, warn: warn}), addRecursive)
 	})
 }
 
 func (a *app) restoreCommand() *cobra.Command {
 	var (
-		f                                     sweepFlags
-		tree, removeNewer, allowEmpty, expose bool
-		id                                    string
-		at                                    moment
+		f    sweepFlags
+		tree bool
+		id   string
+		at   moment
 	)
 	cmd := &cobra.Command{
 		Use:   "restore (URL --version ID | [-r] URL --at TIME [--delete]) [--yes]",
@@ -84,9 +77,9 @@ already match, and only adds to the history. Without --yes it is a dry run.
 	cmd.Flags().BoolVarP(&tree, "recursive", "r", false, "restore the tree below the URL")
 	cmd.Flags().Var(textValue(&id), "version", "restore the version with this `ID`")
 	cmd.Flags().Var(a.timeValue(&at), "at", "restore what was there at `TIME`")
-	cmd.Flags().BoolVar(&removeNewer, "delete", false, "also remove the files that did not exist then; their history stays")
-	cmd.Flags().BoolVar(&allowEmpty, "allow-empty", false, "let --delete go back to before the tree's first version, which removes every file")
-	cmd.Flags().BoolVar(&expose, "expose-older", false, exposeUsage)
+	cmd.Flags().BoolVar(&f.options.RemoveNewer, "delete", false, "also remove the files that did not exist then; their history stays")
+	cmd.Flags().BoolVar(&f.options.AllowEmpty, "allow-empty", false, "let --delete go back to before the tree's first version, which removes every file")
+	cmd.Flags().BoolVar(&f.options.ExposeOlder, "expose-older", false, exposeUsage)
 	f.addFilter(cmd)
 	f.addFlags(cmd)
 	return a.define(cmd, []string{"a URL"}, func(ctx context.Context, t target) error {
@@ -95,10 +88,12 @@ already match, and only adds to the history. Without --yes it is a dry run.
 			return usagef("restore needs to know what to go back to; give either --version ID or --at TIME")
 		case tree && id != "":
 			return usagef("--version names a version of one file; leave out -r, or use --at TIME")
-		case removeNewer && !tree:
+		case f.options.RemoveNewer && !tree:
 			return usagef("--delete removes the newer files of a tree; add -r")
-		case allowEmpty && !removeNewer:
+		case f.options.AllowEmpty && !f.options.RemoveNewer:
 			return usagef("--allow-empty is for a restore that removes files; add --delete")
+		case f.options.ExposeOlder && !tree:
+			return usagef("--expose-older is for restoring a tree; for one file, give --version")
 		}
 		if err := errors.Join(f.check(t, tree, addRecursive), t.needHistory()); err != nil {
 			return err
@@ -113,31 +108,19 @@ already match, and only adds to the history. Without --yes it is a dry run.
 				return usagef("--at %s is in the future; give a time that has passed", a.stamp(at.Time))
 			}
 		}
-		if !tree {
-			return a.restoreFile(ctx, t, &f, id, at)
+		warn := func(vfs.Report) { a.warnIfUnversioned(ctx, t) }
+		if tree {
+			return a.sweep(ctx, t, &f, job{run: with(vfs.RestoreTree, at.Time), tree: true, needsFiles: true, warn: warn, fileAdvice: "leave out -r to restore the file"})
 		}
-		return a.sweep(ctx, t, &f, job{tree: true, needsFiles: true, fileAdvice: "leave out -r to restore the file",
-			warn: func(vfs.Report) { a.warnIfUnversioned(ctx, t) },
-			run: func(ctx context.Context, opts ...vfs.SweepOption) (vfs.Report, error) {
-				return vfs.RestoreTree(ctx, t.Path, at.Time, append(opts, func(o *vfs.SweepOptions) {
-					o.RemoveNewer, o.AllowEmpty, o.ExposeOlder = removeNewer, allowEmpty, expose
-				})...)
-			}})
+		if id == "" {
+			info, err := vfs.AsOf(t.Path, at.Time).Stat(ctx)
+			if err != nil {
+				return a.whyNotThen(ctx, t, err, at, addRecursive)
+			}
+			id = info.VersionID
+		}
+		return a.whyNoVersion(ctx, t, a.sweep(ctx, t, &f, job{run: with(vfs.Restore, id), warn: warn}), id)
 	})
-}
-
-func (a *app) restoreFile(ctx context.Context, t target, f *sweepFlags, id string, at moment) error {
-	if id == "" {
-		info, err := vfs.AsOf(t.Path, at.Time).Stat(ctx)
-		if err != nil {
-			return a.whyNotThen(ctx, t, err, at, addRecursive)
-		}
-		id = info.VersionID
-	}
-	err := a.sweep(ctx, t, f, job{warn: func(vfs.Report) { a.warnIfUnversioned(ctx, t) }, run: func(ctx context.Context, opts ...vfs.SweepOption) (vfs.Report, error) {
-		return vfs.Restore(ctx, t.Path, id, opts...)
-	}})
-	return a.whyNoVersion(ctx, t, err, id)
 }
 
 // warnIfUnversioned says that the history may lack what was wanted, with no sign of it.

@@ -13,9 +13,9 @@ import (
 
 func (a *app) rmCommand() *cobra.Command {
 	var (
-		f            sweepFlags
-		tree, expose bool
-		id           string
+		f    sweepFlags
+		tree bool
+		id   string
 	)
 	cmd := &cobra.Command{
 		Use:   "rm [-r] URL [--version ID] [--yes]",
@@ -33,7 +33,7 @@ One file is removed at once. -r and --version are a dry run without --yes.`,
 	}
 	cmd.Flags().BoolVarP(&tree, "recursive", "r", false, "remove the tree below the URL")
 	cmd.Flags().Var(textValue(&id), "version", "delete the version with this `ID`, for good")
-	cmd.Flags().BoolVar(&expose, "expose-older", false, "let --version delete the current entry, so that an older one shows")
+	cmd.Flags().BoolVar(&f.options.ExposeOlder, "expose-older", false, "let --version delete the current entry, so that an older one shows")
 	f.addFilter(cmd)
 	f.addBypass(cmd)
 	f.addLockCheck(cmd)
@@ -42,9 +42,9 @@ One file is removed at once. -r and --version are a dry run without --yes.`,
 		switch {
 		case tree && id != "":
 			return usagef("--version names a version of one file; leave out -r")
-		case expose && id == "":
+		case f.options.ExposeOlder && id == "":
 			return usagef("--expose-older is for deleting one version; add --version ID")
-		case f.checkLocks && id == "":
+		case f.options.LockCheck && id == "":
 			return usagef("--check-locks is for deleting one version; add --version ID, or use verso purge")
 		}
 		if err := f.check(t, tree, addRecursive); err != nil {
@@ -54,7 +54,10 @@ One file is removed at once. -r and --version are a dry run without --yes.`,
 		case tree:
 			return a.removeTree(ctx, t, &f)
 		case id != "":
-			return a.removeVersion(ctx, t, &f, id, expose)
+			if err := t.needHistory(); err != nil && id != vfs.NullVersion {
+				return err
+			}
+			return a.whyNoVersion(ctx, t, a.sweep(ctx, t, &f, job{run: with(vfs.PurgeVersion, id), permanent: true}), id)
 		case a.given("yes") && !f.yes:
 			return usagef("rm of one file has no dry run; leave out --yes=false to remove it")
 		case f.bypass:
@@ -67,8 +70,8 @@ One file is removed at once. -r and --version are a dry run without --yes.`,
 func (a *app) removeTree(ctx context.Context, t target, f *sweepFlags) error {
 	var note string
 	return a.sweep(ctx, t, f, job{tree: true, fileAdvice: "leave out -r to remove the file",
-		run: func(ctx context.Context, opts ...vfs.SweepOption) (vfs.Report, error) {
-			r, err := vfs.RemoveTree(ctx, t.Path, opts...)
+		run: func(ctx context.Context, p vfs.Path, opts ...vfs.SweepOption) (vfs.Report, error) {
+			r, err := vfs.RemoveTree(ctx, p, opts...)
 			if entries(r.Removed) > 0 {
 				note = a.findFate(ctx, t, r.Caveat)
 			}
@@ -98,21 +101,6 @@ func (a *app) warnOf(note string) {
 	if note != "" {
 		a.warnf("%s", note)
 	}
-}
-
-func (a *app) removeVersion(ctx context.Context, t target, f *sweepFlags, id string, expose bool) error {
-	if id != vfs.NullVersion {
-		if err := t.needHistory(); err != nil {
-			return err
-		}
-	}
-	err := a.sweep(ctx, t, f, job{permanent: true, run: func(ctx context.Context, opts ...vfs.SweepOption) (vfs.Report, error) {
-		if expose {
-			opts = append(opts, vfs.WithExposeOlder())
-		}
-		return vfs.PurgeVersion(ctx, t.Path, id, opts...)
-	}})
-	return a.whyNoVersion(ctx, t, err, id)
 }
 
 // removeFile checks first, because Remove takes a missing file for a success.

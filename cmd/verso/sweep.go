@@ -33,7 +33,9 @@ func (a *app) paceOptions(p pace) []vfs.SweepOption {
 type sweepFlags struct {
 	pace
 	filter
-	yes, allowRoot, bypass, list, checkLocks bool
+	yes, allowRoot, bypass, list bool
+	// options is what the flags of single commands set.
+	options vfs.SweepOptions
 }
 
 func (f *sweepFlags) addFlags(cmd *cobra.Command) {
@@ -54,7 +56,7 @@ func (f *sweepFlags) addBypass(cmd *cobra.Command) {
 }
 
 func (f *sweepFlags) addLockCheck(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&f.checkLocks, "check-locks", false, "in a dry run, read each version's lock, at a request each")
+	cmd.Flags().BoolVar(&f.options.LockCheck, "check-locks", false, "in a dry run, read each version's lock, at a request each")
 }
 
 // check refuses an empty element, a whole bucket that was not asked for, and a folder taken for a file.
@@ -73,14 +75,22 @@ func (f *sweepFlags) check(t target, tree bool, folderAdvice string) error {
 }
 
 func (a *app) sweepOptions(t target, f *sweepFlags) []vfs.SweepOption {
-	return append(a.paceOptions(f.pace), f.option(t), func(o *vfs.SweepOptions) {
-		o.DryRun, o.AllowRoot, o.BypassGovernance, o.LockCheck = !f.yes, f.allowRoot, f.bypass, f.checkLocks
-	})
+	f.options.DryRun, f.options.AllowRoot, f.options.BypassGovernance = !f.yes, f.allowRoot, f.bypass
+	return append([]vfs.SweepOption{func(o *vfs.SweepOptions) { *o = f.options }, f.option(t)}, a.paceOptions(f.pace)...)
 }
 
-// job is an operation that ends in a report.
+type operation func(context.Context, vfs.Path, ...vfs.SweepOption) (vfs.Report, error)
+
+// with fixes the argument that an operation takes after its path.
+func with[T any](op func(context.Context, vfs.Path, T, ...vfs.SweepOption) (vfs.Report, error), arg T) operation {
+	return func(ctx context.Context, p vfs.Path, opts ...vfs.SweepOption) (vfs.Report, error) {
+		return op(ctx, p, arg, opts...)
+	}
+}
+
+// job is an operation, and how to report on it.
 type job struct {
-	run  func(context.Context, ...vfs.SweepOption) (vfs.Report, error)
+	run  operation
 	tree bool
 	// permanent says that what it removes is gone for good.
 	permanent bool
@@ -110,7 +120,7 @@ func (a *app) sweep(ctx context.Context, t target, f *sweepFlags, j job) error {
 	case !f.yes && !a.json:
 		opts = append(opts, vfs.WithEvents(files.add))
 	}
-	r, err := j.run(work, opts...)
+	r, err := j.run(work, t.Path, opts...)
 	stop()
 	a.setReport(r)
 	if a.out.err != nil {
@@ -134,7 +144,7 @@ func (a *app) sweep(ctx context.Context, t target, f *sweepFlags, j job) error {
 		}
 		return failf(kindNotFound, "nothing is stored below %s, so there is nothing to bring back; %s", t.url, advice)
 	}
-	if f.checkLocks && !f.yes && errors.Is(err, vfs.ErrLocked) {
+	if f.options.LockCheck && !f.yes && errors.Is(err, vfs.ErrLocked) {
 		err = nil // the report shows the locks, and a dry run is done
 	}
 	a.printSample(t, files, r, j.permanent)
@@ -155,7 +165,7 @@ func (a *app) sweep(ctx context.Context, t target, f *sweepFlags, j job) error {
 		j.warn(r)
 	}
 	if !f.yes && changes && err == nil {
-		if j.permanent && !f.checkLocks && !t.isLocal() {
+		if j.permanent && !f.options.LockCheck && !t.isLocal() {
 			a.warnf("this dry run did not check locks; --check-locks does.")
 		}
 		a.offer()

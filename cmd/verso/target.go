@@ -163,18 +163,8 @@ func (t target) history(ctx context.Context) iter.Seq2[vfs.Version, error] {
 	}
 }
 
-// childURL returns the URL of a listed name below t, which Join might clean or refuse.
-func (t target) childURL(name string) string {
-	child := t.Join(name)
-	if url := child.String(); keyOf(child) == t.prefix()+strings.TrimSuffix(name, "/") && !strings.HasSuffix(url, "?invalid=true") {
-		return safeURL(url)
-	}
-	base, query, _ := strings.Cut(t.folderURL(), "?")
-	if !strings.Contains(query, "escaped=true") {
-		base, query = escape(base, "%%%02X", "%"), strings.TrimPrefix(query+"&escaped=true", "&")
-	}
-	return base + escape(name, "%%%02X", "%?") + "?" + query
-}
+// childURL returns the URL of a listed name below t.
+func (t target) childURL(name string) string { return safeURL(vfs.JoinExact(t.Path, name).String()) }
 
 // prefix is what the keys below t start with.
 func (t target) prefix() string {

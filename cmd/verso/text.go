@@ -7,11 +7,11 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/versofs/versofs/internal/errs"
 )
 
-func isPlain(text string) bool {
-	return utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsGraphic(r) })
-}
+func isPlain(text string) bool { return errs.Quote(text) == text }
 
 // printable quotes a name that would disturb a terminal, or pass for a quoted one.
 func printable(name string) string {
