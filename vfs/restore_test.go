@@ -148,7 +148,11 @@ func (o histOpaque) Copy(_ context.Context, req vfs.CopyRequest) error {
 }
 
 func TestRestoreTreeFindsTheTreeAsItWas(t *testing.T) {
-	for _, kind := range histKinds {
+	kinds := histKinds
+	if testing.Short() {
+		kinds = []string{"memfs"}
+	}
+	for _, kind := range kinds {
 		t.Run(kind, rapid.MakeCheck(func(t *rapid.T) {
 			s := histOpen(t, kind, rapid.SampledFrom([]int{2, 3, 1000}).Draw(t, "page size"))
 			defer s.close()

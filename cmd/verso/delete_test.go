@@ -108,6 +108,9 @@ func TestAnEmptyTreeIsNothingToDo(t *testing.T) {
 }
 
 func TestALargeDryRunStaysShortUnlessListed(t *testing.T) {
+	if testing.Short() {
+		t.Skip("this lists thousands of files")
+	}
 	sh := newShell(t, s3test.Versioned)
 	sh.seedFiles(2500)
 	out := sh.run(0, "purge -r s3://bkt/d").out

@@ -19,6 +19,9 @@ import (
 
 // process prepares verso as a process of its own, on a bucket of n files.
 func process(t *testing.T, n int, line string) (*shell, *exec.Cmd) {
+	if testing.Short() {
+		t.Skip("this starts a process")
+	}
 	sh := bareShell(t)
 	sh.server = s3test.New(t, s3test.WithBucket("bkt", s3test.Versioned))
 	sh.client = sh.server.Client()
