@@ -204,11 +204,15 @@ func TestRetryAfterIsHonoured(t *testing.T) {
 		"stat":  func(f *folder) error { return errOf(f.at("k").Stat(f.ctx)) },
 		"list":  func(f *folder) error { return errOf(f.dir.ReadDir(f.ctx)) },
 		"write": func(f *folder) error { return f.write("k", "v2") },
+		"purge": func(f *folder) error { return f.at("k").RemoveAllVersions(f.ctx) },
 	} {
 		simulate(t, s3test.Versioned, func(f *folder) {
 			f.given("k", "v1")
 			var times []time.Time
 			f.through(func(r *http.Request, next s3.HTTPClient) (*http.Response, error) {
+				if name == "purge" && r.Method == http.MethodGet {
+					return next.Do(r) // it is the delete that is asked to wait
+				}
 				if times = append(times, time.Now()); len(times) > 1 {
 					return next.Do(r)
 				}
