@@ -205,12 +205,7 @@ type series struct {
 }
 
 func (p Policy) decide(m *matcher, group []Decision, rules []rule, now time.Time) {
-	anyWhole, least := false, link
-	for i := range group {
-		if group[i].restorable() {
-			anyWhole, least = true, min(least, group[i].flaw())
-		}
-	}
+	anyWhole, least := slices.ContainsFunc(group, func(d Decision) bool { return d.restorable() }), leastFlaw(group)
 	for ; len(group) > 0 && group[0].Time.IsZero(); group = group[1:] {
 		group[0].keep(KeepUnknownAge)
 	}

@@ -42,6 +42,16 @@ func (b *Backup) flaw() flaw {
 	return sound
 }
 
+func leastFlaw(group []Decision) flaw {
+	least := link
+	for i := range group {
+		if group[i].restorable() {
+			least = min(least, group[i].flaw())
+		}
+	}
+	return least
+}
+
 // isCompanion reports whether a name is that of a checksum, a signature, a log
 // or a temporary file.
 func isCompanion(name string) bool {
@@ -135,10 +145,10 @@ func (m *matcher) checkOneSeries(root string, group []Decision) error {
 		kept, random bool
 	}
 	var all []*span
-	byForm := map[string]*span{}
+	byForm, least := map[string]*span{}, leastFlaw(group)
 	for i := range group {
 		d := &group[i]
-		if d.State != Complete || d.flaw() != sound {
+		if d.State != Complete || d.flaw() != least {
 			continue
 		}
 		form, random := m.form(d.Name)
@@ -198,10 +208,10 @@ func (m *matcher) checkWriteTimes(root string, group []Decision, now time.Time) 
 		return nil
 	}
 	var kept, removed struct{ date, name string }
-	tomorrow := now.Add(timespec.Day).Format("20060102")
+	tomorrow, least := now.Add(timespec.Day).Format("20060102"), leastFlaw(group)
 	for i := range group {
 		d := &group[i]
-		if d.State != Complete || d.flaw() != sound {
+		if d.State != Complete || d.flaw() != least {
 			continue
 		}
 		date, latest := "", &kept

@@ -131,6 +131,7 @@ func TestALinkFillsNoPlace(t *testing.T) {
 func TestAPlanThatWouldEndASecondSeriesIsRefused(t *testing.T) {
 	for _, names := range [][]string{
 		days(1, 3, "crm-@_0200.gz", "shop-@_0300.gz"),
+		days(1, 3, "crm-@_0200.asc", "shop-@_0300.asc"),
 		days(1, 3, "@_0200-db1.gz", "@_0300-db2.gz"),
 		days(1, 3, "k8s-@_0200.gz", "k8s-@_0201.json"),
 		{"shop-2025-01-02_0300.gz", "crm-2025-01-03_0200.gz", "shop-2025-01-03_0300.gz"},
