@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -109,8 +108,12 @@ func (a *app) warnOfEmpty(plan retention.Plan) {
 	}
 }
 
-// layoutFlags says how to set the fields that a refused plan names.
-var layoutFlags = map[string]string{"OneSeries": "add --one-series", "ByWriteTime": "add --by-write-time", "Location": "set --timezone"}
+// layoutHints says how to settle a doubt, by the field of the layout that a refused plan names.
+var layoutHints = map[string]string{
+	"OneSeries":   "give --pattern a part (?P<group>...), narrow it, or --pin that backup; if they are backups of one thing, add --one-series",
+	"ByWriteTime": "give --pattern a part (?P<time>...); if the write times are right, add --by-write-time",
+	"Location":    "set --timezone to the zone in which the backups were taken",
+}
 
 // whyNoPlan words the errors that end a run before anything is deleted.
 func (a *app) whyNoPlan(ctx context.Context, t target, ignored int64, err error) error {
@@ -126,8 +129,8 @@ func (a *app) whyNoPlan(ctx context.Context, t target, ignored int64, err error)
 		a.result.Backups = new(backupCounts)
 		a.printf("Nothing to do in %s: no backups, nor anything else, are stored there.", t.url)
 		a.warnWhyEmpty(ctx, t, "name the folder that holds it")
-	case op != nil && layoutFlags[op.Option] != "":
-		return usagef("%v, so nothing was removed; %s", op.Err, strings.Replace(op.Hint, "set "+op.Option, layoutFlags[op.Option], 1))
+	case op != nil && layoutHints[op.Option] != "":
+		return usagef("%v, so nothing was removed; %s", op.Err, layoutHints[op.Option])
 	case errors.Is(err, retention.ErrNoBackups):
 		if a.given("pattern") {
 			return failf(kindNotFound, "%v; check the URL and --pattern, and give --last-file if a backup is a folder", err)

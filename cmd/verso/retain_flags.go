@@ -147,11 +147,11 @@ func (a *app) retainLayout(f *retainFlags) (retention.Layout, error) {
 		return l, usagef("retain needs to know what a backup looks like; give --preset etcd-manager, --layout etcd-manager or --pattern REGEXP")
 	case len(l.Required) > 0 && !l.Folder:
 		return l, usagef("--required-file is for backups that are folders; add --last-file with the file that is written last, or '*'")
+	case l.TimeFormat == "" && strings.Contains(l.Pattern, "<time>"):
+		return l, usagef("--pattern has a time part, but --time-format is missing")
 	}
 	if err := l.Validate(); err != nil {
-		return l, usagef("%s", strings.NewReplacer(
-			"there is a time format", "--time-format is given", "there is no time format", "--time-format is missing",
-			"the time format", "--time-format", "the name pattern", "--pattern").Replace(err.Error()))
+		return l, usagef("%v", err)
 	}
 	return l, nil
 }
