@@ -10,6 +10,7 @@ import (
 	"github.com/aws/smithy-go"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/s3fs/internal/s3xml"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -49,17 +50,17 @@ func (t *batch) encode() []byte {
 	body := append(make([]byte, 0, size), head...)
 	for i := range t.entries {
 		e := &t.entries[i]
-		if !xmlCarries(e.Key) || !xmlCarries(t.id(e)) {
+		if !s3xml.Carries(e.Key) || !s3xml.Carries(t.id(e)) {
 			t.results[i].Err = errs.New(errors.ErrUnsupported, "the key cannot be written in a batch delete's XML")
 			continue
 		}
 		t.results[i].Unconfirmed = true
-		body = appendElement(append(body, "<Object>"...), "Key", e.Key)
+		body = s3xml.AppendElement(append(body, "<Object>"...), "Key", e.Key)
 		if t.byID {
-			body = appendElement(body, "VersionId", t.id(e))
+			body = s3xml.AppendElement(body, "VersionId", t.id(e))
 		}
 		if t.ifUnchanged && e.ETag != "" {
-			body = appendElement(body, "ETag", e.ETag)
+			body = s3xml.AppendElement(body, "ETag", e.ETag)
 		}
 		body = append(body, "</Object>"...)
 	}
@@ -70,7 +71,7 @@ func (t *batch) encode() []byte {
 }
 
 func (t *batch) parse(_ http.Header, body io.Reader) error {
-	err := scanReply(body, []string{"DeleteResult", "DeleteObjectsResult", "DeleteObjectsOutput"}, t.visit)
+	err := s3xml.Reply(body, []string{"DeleteResult", "DeleteObjectsResult", "DeleteObjectsOutput"}, t.visit)
 	if len(t.byKey) > 0 {
 		for i := range t.entries {
 			if err := t.byKey[t.entries[i].Key]; err != nil && t.results[i].Unconfirmed {
@@ -101,7 +102,7 @@ func (t *batch) visit(depth int, _, name, text []byte) (err error) {
 	case "DeleteMarkerVersionId":
 		t.markerVersion = append(t.markerVersion, text...)
 	case "DeleteMarker":
-		t.marker, err = parseBool(text)
+		t.marker, err = s3xml.Bool(text)
 	case "Code":
 		t.code = append(t.code, text...)
 	case "Message":

@@ -1,6 +1,7 @@
 package s3fs
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/versofs/versofs/s3fs/internal/s3xml"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -57,7 +59,7 @@ func (l *listing) size() int { return len(l.entries) + len(l.folders) }
 
 // parse reads the reply to a request for the keys with the given prefix.
 func (l *listing) parse(body io.Reader, prefix string) error {
-	err := scanReply(body, listingRoots, func(depth int, parent, name, text []byte) error {
+	err := s3xml.Reply(body, listingRoots, func(depth int, parent, name, text []byte) error {
 		switch {
 		case depth == 1:
 			if len(l.entries) == 16 {
@@ -103,9 +105,9 @@ func (l *listing) field(name, text []byte) (err error) {
 		l.last, l.entry = l.entry, vfs.Entry{}
 	case "IsTruncated":
 		l.sawTruncated = true
-		l.truncated, err = parseBool(text)
+		l.truncated, err = s3xml.Bool(text)
 	case "MaxKeys":
-		if n, _ := strconv.Atoi(string(trimSpace(text))); n > 0 {
+		if n, _ := strconv.Atoi(string(bytes.TrimSpace(text))); n > 0 {
 			l.limit = min(l.limit, n)
 		}
 	case "NextKeyMarker":
@@ -133,14 +135,14 @@ func (l *listing) entryField(name, text []byte) (err error) {
 	case "VersionId":
 		e.VersionID = reuse(vfs.NullVersion, text)
 	case "IsLatest":
-		e.Current, err = parseBool(text)
+		e.Current, err = s3xml.Bool(text)
 	case "LastModified":
-		err = e.ModTime.UnmarshalText(trimSpace(text))
+		err = e.ModTime.UnmarshalText(bytes.TrimSpace(text))
 	case "ETag":
 		e.ETag = quoted(reuse(l.last.ETag, text))
 		e.Checksum = e.ETag
 	case "Size":
-		if e.Size, err = strconv.ParseInt(string(trimSpace(text)), 10, 64); e.Size < 0 {
+		if e.Size, err = strconv.ParseInt(string(bytes.TrimSpace(text)), 10, 64); e.Size < 0 {
 			err = errors.New("an entry has a negative size")
 		}
 	case "StorageClass":
@@ -157,24 +159,14 @@ func reuse(likely string, text []byte) string {
 	return string(text)
 }
 
-func parseBool(text []byte) (bool, error) {
-	switch string(trimSpace(text)) {
-	case "true", "True":
-		return true, nil
-	case "false", "False":
-		return false, nil
-	}
-	return false, fmt.Errorf("%.20q is neither true nor false", text)
-}
-
 // decodeKeys comes last, because EncodingType may follow the entries.
 func (l *listing) decodeKeys(prefix string) error {
 	// A server that does not encode shows U+FFFD for what XML cannot carry.
 	// Within the prefix we know what that stands for.
 	shown := prefix
-	if !l.encoded && !xmlCarries(prefix) {
+	if !l.encoded && !s3xml.Carries(prefix) {
 		shown = strings.Map(func(r rune) rune {
-			if xmlCarries(string(r)) {
+			if s3xml.Carries(string(r)) {
 				return r
 			}
 			return '\uFFFD'

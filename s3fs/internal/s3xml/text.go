@@ -1,4 +1,4 @@
-package s3fs
+package s3xml
 
 import (
 	"bytes"
@@ -56,17 +56,12 @@ func validAttributes(rest []byte) bool {
 	return true
 }
 
-func trimSpace(b []byte) []byte {
-	if len(b) == 0 || b[0] > ' ' && b[len(b)-1] > ' ' {
-		return b
-	}
-	return bytes.Trim(b, " \t\r\n")
-}
+func trimSpace(b []byte) []byte { return bytes.Trim(b, " \t\r\n") }
 
 func isSpace(b []byte) bool { return len(trimSpace(b)) == 0 }
 
-// xmlCarries reports whether text is UTF-8 without the characters that XML 1.0 lacks.
-func xmlCarries[T string | []byte](text T) bool {
+// Carries reports whether text is UTF-8 without the characters that XML 1.0 lacks.
+func Carries[T string | []byte](text T) bool {
 	for i := 0; i < len(text); i++ {
 		switch c := text[i]; {
 		case c >= utf8.RuneSelf:
@@ -82,8 +77,8 @@ func xmlCarries[T string | []byte](text T) bool {
 	return true
 }
 
-// appendElement appends <name>text</name>. XML must be able to carry text.
-func appendElement(b []byte, name, text string) []byte {
+// AppendElement appends <name>text</name>. XML must be able to carry text.
+func AppendElement(b []byte, name, text string) []byte {
 	b = append(append(append(b, '<'), name...), '>')
 	for i := range len(text) {
 		switch c := text[i]; c {
@@ -133,3 +128,6 @@ func unfinished(tag []byte) bool {
 	}
 	return quote != 0
 }
+
+// Bool reads true or false.
+func Bool(text []byte) (bool, error) { return strconv.ParseBool(string(bytes.TrimSpace(text))) }

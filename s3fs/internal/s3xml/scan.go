@@ -1,4 +1,6 @@
-package s3fs
+// Package s3xml reads and writes the XML of listings and batch deletes, which
+// encoding/xml does too slowly, and not for every key.
+package s3xml
 
 import (
 	"bufio"
@@ -14,9 +16,9 @@ import (
 
 // Limits far above any real reply, so that a broken server cannot exhaust memory.
 const (
-	maxXMLText  = 1 << 20
-	maxXMLDepth = 32
-	maxXMLBytes = 256 << 20
+	maxText  = 1 << 20
+	maxDepth = 32
+	maxBytes = 256 << 20
 )
 
 // scanner reads the XML that S3 sends: elements that hold either text or other
@@ -33,16 +35,16 @@ type scanner struct {
 	done  bool   // the root has ended
 }
 
-// visitor is called at the end of each element, so children come before their
+// Visitor is called at the end of each element, so children come before their
 // parent and the root, at depth 0, comes last. Names lack their namespace
 // prefix. The slices are valid only during the call.
-type visitor func(depth int, parent, name, text []byte) error
+type Visitor func(depth int, parent, name, text []byte) error
 
-// scanReply is scanXML for a reply with one of the given roots. S3 may send an
+// Reply is scan for a reply with one of the given roots. S3 may send an
 // error in its place, under status 200.
-func scanReply(r io.Reader, roots []string, visit visitor) error {
+func Reply(r io.Reader, roots []string, visit Visitor) error {
 	var api smithy.GenericAPIError
-	return scanXML(r, func(depth int, parent, name, text []byte) error {
+	return scan(r, func(depth int, parent, name, text []byte) error {
 		switch {
 		case depth == 1 && string(parent) == "Error" && string(name) == "Code":
 			api.Code = string(text)
@@ -59,8 +61,8 @@ func scanReply(r io.Reader, roots []string, visit visitor) error {
 	})
 }
 
-func scanXML(r io.Reader, visit visitor) error {
-	s := scanner{r: bufio.NewReaderSize(io.LimitReader(r, maxXMLBytes), 16<<10)}
+func scan(r io.Reader, visit Visitor) error {
+	s := scanner{r: bufio.NewReaderSize(io.LimitReader(r, maxBytes), 16<<10)}
 	if mark, _ := s.r.Peek(3); string(mark) == "\xef\xbb\xbf" {
 		_, _ = s.r.Discard(3) // they are in the buffer
 	}
@@ -89,13 +91,13 @@ func scanXML(r io.Reader, visit visitor) error {
 
 // plainElements is a short cut through the bulk of a listing: tags without
 // attributes, and text without references. It stops before anything else.
-func (s *scanner) plainElements(visit visitor) (err error) {
+func (s *scanner) plainElements(visit Visitor) (err error) {
 	if len(s.text) > 0 {
 		return nil
 	}
 	window, _ := s.r.Peek(s.r.Buffered()) // cannot fail, nor can Discard below
 	rest := window
-	for err == nil && len(rest) > 2 && rest[0] == '<' && len(s.ends) > 0 && len(s.ends) < maxXMLDepth {
+	for err == nil && len(rest) > 2 && rest[0] == '<' && len(s.ends) > 0 && len(s.ends) < maxDepth {
 		open := s.name(len(s.ends) - 1)
 		if closes(rest, open) {
 			rest, err = rest[len(open)+len("</>"):], s.end(visit)
@@ -135,7 +137,7 @@ func (s *scanner) until(delim byte, head []byte) ([]byte, error) {
 			head, piece = s.long, s.long
 		}
 		switch {
-		case len(piece) > maxXMLText:
+		case len(piece) > maxText:
 			return nil, errors.New("the XML has an overlong text")
 		case err == nil:
 			return piece[:len(piece)-1], nil
@@ -146,7 +148,7 @@ func (s *scanner) until(delim byte, head []byte) ([]byte, error) {
 }
 
 // markup reads what follows a '<'.
-func (s *scanner) markup(visit visitor) error {
+func (s *scanner) markup(visit Visitor) error {
 	tag, err := s.until('>', nil)
 	for err == nil && unfinished(tag) {
 		tag, err = s.until('>', tag)
@@ -168,7 +170,7 @@ func (s *scanner) markup(visit visitor) error {
 	}
 	tag, empty := bytes.CutSuffix(tag, []byte("/"))
 	n := nameLength(tag)
-	if n == 0 || !validAttributes(tag[n:]) || s.done || len(s.ends) == maxXMLDepth || !isSpace(s.text) {
+	if n == 0 || !validAttributes(tag[n:]) || s.done || len(s.ends) == maxDepth || !isSpace(s.text) {
 		return fmt.Errorf("the XML has a bad or misplaced <%.40s>", tag)
 	}
 	if s.start(tag[:n]); empty {
@@ -190,7 +192,7 @@ func (s *scanner) name(depth int) []byte {
 	return s.names[s.ends[depth-1]:s.ends[depth]]
 }
 
-func (s *scanner) end(visit visitor) error {
+func (s *scanner) end(visit Visitor) error {
 	depth := len(s.ends) - 1
 	name := s.name(depth)
 	if !s.leaf {
@@ -210,7 +212,7 @@ func (s *scanner) end(visit visitor) error {
 }
 
 func (s *scanner) addText(text []byte, references bool) error {
-	if !xmlCarries(text) || len(s.text) > maxXMLText {
+	if !Carries(text) || len(s.text) > maxText {
 		return errors.New("the XML has bytes that are not text")
 	}
 	for references {

@@ -1,10 +1,9 @@
-package s3fs
+package s3xml
 
 import (
 	"bytes"
 	"encoding/xml"
 	"errors"
-	"fmt"
 	"io"
 	"regexp"
 	"strings"
@@ -14,13 +13,18 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+const listing = `<?xml version="1.0" encoding="UTF-8"?>
+<s:Result xmlns:s="u"><!-- a > b -->
+  <s:Version><s:Key>a&amp;<![CDATA[<b>&amp;]]>&#x1;</s:Key><Size>3</Size><s:New a='>'/></s:Version>
+</s:Result>`
+
 type element struct {
 	depth      int
 	name, text string
 }
 
 func scanned(r io.Reader) (all []element, err error) {
-	err = scanXML(r, func(depth int, _, name, text []byte) error {
+	err = scan(r, func(depth int, _, name, text []byte) error {
 		all = append(all, element{depth, string(name), string(text)})
 		return nil
 	})
@@ -75,7 +79,7 @@ var unlikeEncodingXML = regexp.MustCompile(`\r|&#|<!($|[^\[])|<\?|\]\]>.*\]\]>|=
 
 func FuzzScannerAgreesWithEncodingXML(f *testing.F) {
 	for _, doc := range []string{
-		twoEntries, "<a/>", "<a><b>x &lt; y</b>\n<c /></a >", "<a><![CDATA[]>]]></a>", "<a>&#233;&#x41;é</a>", `<p:a xmlns:p="u" b = '>'/>`,
+		listing, "<a/>", "<a><b>x &lt; y</b>\n<c /></a >", "<a><![CDATA[]>]]></a>", "<a>&#233;&#x41;é</a>", `<p:a xmlns:p="u" b = '>'/>`,
 		"<a>x<b/></a>", "<a></b>", "<a/><a/>", "<a>&bad;</a>", "<a", "<?xml?><!----><a/>", "<a>" + strings.Repeat("long ", 8000) + "</a>",
 	} {
 		f.Add([]byte(doc))
@@ -97,7 +101,7 @@ func FuzzScannerAgreesWithEncodingXML(f *testing.F) {
 				}
 			}
 			require.Equal(t, want, got)
-		case unlikeEncodingXML.Match(doc) || bytes.Count(doc, []byte("<")) > maxXMLDepth:
+		case unlikeEncodingXML.Match(doc) || bytes.Count(doc, []byte("<")) > maxDepth:
 		case wantErr != nil && strings.Contains(wantErr.Error(), "unescaped ]]>"):
 		default:
 			require.Equal(t, wantErr == nil, err == nil, "scanner: %v; encoding/xml: %v", err, wantErr)
@@ -110,31 +114,12 @@ func FuzzWrittenTextIsReadBackExactly(f *testing.F) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		doc := appendElement(nil, "Key", text)
+		doc := AppendElement(nil, "Key", text)
 		var got string
 		err := xml.Unmarshal(doc, &got)
-		require.Equal(t, xmlCarries(text), err == nil, "%v", err)
+		require.Equal(t, Carries(text), err == nil, "%v", err)
 		if err == nil {
 			require.Equal(t, text, got)
 		}
 	})
-}
-
-func BenchmarkParseListing(b *testing.B) {
-	var page bytes.Buffer
-	page.WriteString("<ListVersionsResult><IsTruncated>false</IsTruncated><EncodingType>url</EncodingType>")
-	for i := range fullPage {
-		fmt.Fprintf(&page, `<Version><Key>backups/etcd/main/2026-03-04T05%%3A06%%3A07Z-%06d/etcd.backup.gz</Key><VersionId>%032d</VersionId>`+
-			`<IsLatest>false</IsLatest><LastModified>2026-03-04T05:06:07.000Z</LastModified><ETag>&quot;%032x&quot;</ETag><Size>12345</Size>`+
-			`<Owner><ID>%064d</ID></Owner><StorageClass>STANDARD</StorageClass></Version>`, i/2, i, i, 0)
-	}
-	page.WriteString("</ListVersionsResult>")
-	b.ReportAllocs()
-	for b.Loop() {
-		l := listing{limit: fullPage}
-		if err := l.parse(bytes.NewReader(page.Bytes()), "backups/"); err != nil || len(l.entries) != fullPage {
-			b.Fatal(len(l.entries), err)
-		}
-	}
-	b.ReportMetric(float64(b.N*fullPage)/b.Elapsed().Seconds(), "entries/s")
 }
