@@ -70,6 +70,7 @@ var restoreCases = []serverCase{
 		f.holds("t/a:new", "t/a:new", "t/a:m", "t/a:v2", "t/a:v1", "t/sub/b:new", "t/sub/b:m", "t/sub/b:v1")
 	}},
 	{"CopyOfAnUploadIsMarked", "versioned", func(f *folder) {
+		needsLarge(f.t)
 		f.NoError(f.write("k", large()))
 		id := *f.head("k").VersionId
 		f.given("k", "v2")

@@ -117,6 +117,7 @@ var lockCases = []serverCase{
 		f.holds("t/a:m", "t/a:v1", "t/c:m", "t/c:v1")
 	}},
 	{"BucketWithoutLocksSaysSo", "versioned", func(f *folder) {
+		needsLarge(f.t)
 		f.given("k", "v1")
 		has, err := vfs.HasLocks(f.ctx, f.dir)
 		f.NoError(err)

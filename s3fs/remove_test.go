@@ -112,7 +112,8 @@ var deleteCases = []serverCase{
 		sent := f.record(0)
 		f.NoError(f.at("k").RemoveAllVersions(f.ctx))
 		f.NoError(f.at("live").RemoveAllVersions(f.ctx))
-		f.Equal([]string{"ListObjectVersions", "DeleteObjects", "DeleteObject", "ListObjectVersions", "DeleteObject", "DeleteObject"}, sent())
+		// The older marker goes with the current one, once the data that it hid is gone.
+		f.Equal([]string{"ListObjectVersions", "DeleteObjects", "DeleteObjects", "ListObjectVersions", "DeleteObject", "DeleteObject"}, sent())
 		f.holds("k.meta:v1")
 	}},
 	{"NullVersionsNeedNoConfirming", "unversioned", func(f *folder) {

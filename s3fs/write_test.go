@@ -63,6 +63,7 @@ var writeCases = []serverCase{
 		f.holds("k:new")
 	}},
 	{"LargeWriteKeepsItsOptionsAndConditions", "locking", func(f *folder) {
+		needsLarge(f.t)
 		until := time.Now().Add(time.Hour).Truncate(time.Second)
 		f.NoError(f.at("k").CreateFile(f.ctx, strings.NewReader(large()),
 			vfs.WithContentType("x/y"), vfs.WithMetadata(map[string]string{"a": "b"}), vfs.WithRetention(vfs.Governance, until)))
@@ -80,6 +81,7 @@ var writeCases = []serverCase{
 		f.Empty(f.uploads("k"))
 	}},
 	{"FailingReaderLeavesTheOldContent", "versioned", func(f *folder) {
+		needsLarge(f.t)
 		f.given("k", "v1")
 		for _, size := range []int{10, 6 * mib, len(large())} {
 			data := io.MultiReader(strings.NewReader(large()[:size]), iotest.ErrReader(io.ErrUnexpectedEOF))
