@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// rememberedPages is how far back a repeated entry is recognised.
-	rememberedPages = 4
+	// rememberedPages is how many full pages back a repeated entry is recognised.
+	rememberedPages, fullPage = 3, 1000
 	// maxCursorRepeats allows for a server that replays a key now and then.
 	maxCursorRepeats = 16
 )
@@ -123,7 +123,7 @@ func regroup(entries []Entry) {
 // key order, because some stores list in another.
 type repeatFilter struct {
 	seed    maphash.Seed
-	recent  [][]listed
+	recent  []listed
 	lastKey string
 }
 
@@ -142,11 +142,12 @@ func (r *repeatFilter) listed(e Entry) listed {
 // if a finished file turns out to have had more.
 func (r *repeatFilter) filter(entries []Entry, continues bool) (_ []Entry, err error) {
 	behind := func(e Entry) bool { return e.Key < r.lastKey || e.Key == r.lastKey && !continues }
+	remembered := rememberedPages * max(len(entries), fullPage)
 	if r.recent == nil {
 		r.seed = maphash.MakeSeed()
 	} else if slices.ContainsFunc(entries, behind) || !slices.IsSortedFunc(entries, byKey) {
 		newest, known := map[uint64]int64{}, map[uint64]bool{}
-		for _, e := range slices.Concat(r.recent...) {
+		for _, e := range r.recent {
 			newest[e.key], known[e.id] = max(newest[e.key], e.time), true
 		}
 		entries = slices.DeleteFunc(entries, func(e Entry) bool {
@@ -155,19 +156,17 @@ func (r *repeatFilter) filter(entries []Entry, continues bool) (_ []Entry, err e
 			if !finished || e.Key == r.lastKey && continues {
 				return false
 			}
-			if !known[at.id] && !e.Current && at.time < written {
+			if known[at.id] {
+				r.recent = append(r.recent, at) // or a page that keeps coming back would be forgotten
+			} else if !e.Current && at.time < written {
 				err = errs.New(nil, "the store does not list the history of %q in one piece", e.Key)
 			}
 			return true
 		})
 	}
-	if len(entries) > 0 {
-		page := make([]listed, len(entries))
-		for i, e := range entries {
-			page[i] = r.listed(e)
-		}
-		r.recent = append(r.recent[max(len(r.recent)+1-rememberedPages, 0):], page)
-		r.lastKey = entries[len(entries)-1].Key
+	r.recent = r.recent[max(len(r.recent)-remembered, 0):]
+	for _, e := range entries {
+		r.recent, r.lastKey = append(r.recent, r.listed(e)), e.Key
 	}
 	return entries, err
 }

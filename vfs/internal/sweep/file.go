@@ -45,6 +45,8 @@ type rules struct {
 	recheck recheck
 	// incomplete says that the oldest marker may hide versions that were not listed.
 	incomplete bool
+	// unordered says that positions do not tell which versions a marker hides.
+	unordered bool
 	// guardNull has a null entry listed again just before it is deleted.
 	guardNull bool
 	// amongLive says that files which stay readable lose versions.
@@ -233,7 +235,7 @@ func (f *file) refuse(err error) {
 
 // advance takes the next step, once all that came before it is settled.
 func (f *file) advance() []action {
-	if f.stays != "" && f.incomplete {
+	if f.stays != "" && f.incomplete || f.staysFrom > 0 && f.unordered {
 		f.hold(math.MaxInt, f.stays)
 	}
 	switch {
