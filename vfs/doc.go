@@ -8,9 +8,9 @@
 //
 // # Index
 //
-//   - Paths: [Path], [Mux], [ParseURL], [Rel], [IsFolder], [IsVersioned].
-//   - Files: the methods of [Path], [Walk], [FS], [ReadOption], [WriteOption].
-//   - History: [Versions], [TreeVersions], [DeletedFiles], [MeasureUsage], [AsOf], [Now].
+//   - Paths: [Path], [Mux], [ParseURL], [JoinExact], [Rel], [IsFolder], [IsVersioned].
+//   - Files: the methods of [Path], [Walk], [WalkLevel], [FS], [ReadOption], [WriteOption].
+//   - History: [Versions], [TreeVersions], [DeletedFiles], [MeasureUsage], [AsOf], [Now], [VersioningEnabled].
 //   - Going back: [Restore], [RestoreTree], [Undelete], [UndeleteTree].
 //   - Deleting: [RemoveTree], [Purge], [PurgeTree], [PurgeVersion], [PurgeVersions], [Prune], [PruneTree].
 //   - Locks: [ReadLock], [SetRetention], [SetLegalHold], [HasLocks], [LockedError].
