@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/versofs/versofs/vfs"
 )
@@ -21,15 +22,18 @@ type watch struct {
 	mayAdd               map[string]bool
 	mayShow              map[string]string
 
-	destroyed  []entry
-	hidden     int // how often a live file became missing
-	shown      int // how often a file got other content
-	hasChanged bool
-	listings   map[string]int // by prefix
-	// intruded is the file that a concurrent writer wrote. excused says that no
-	// client could have kept its promises about that file.
+	destroyed      []entry
+	hidden         int // how often a live file became missing
+	shown          int // how often a file got other content
+	hasChanged     bool
+	requestsBefore int64
+	resumed        bool // the checks are of this run and the failed one before it
+	// intruded is the file that a concurrent writer wrote, and tookNull says that
+	// the write took over the ID of an entry that S3 held.
 	intruded string
-	excused  bool
+	tookNull bool
+	// reads are the requests that showed a null version, until that write.
+	reads []*request
 }
 
 type place struct{ key, tag string }
@@ -37,7 +41,7 @@ type place struct{ key, tag string }
 func newWatch(op operation, before state) *watch {
 	w := &watch{
 		op: op, before: before, mayDestroy: map[place]bool{}, ifDenied: map[place]bool{},
-		mayAdd: map[string]bool{}, mayShow: map[string]string{}, listings: map[string]int{},
+		mayAdd: map[string]bool{}, mayShow: map[string]string{},
 	}
 	w.allow(before)
 	return w
@@ -71,11 +75,11 @@ func (w *watch) note(from, want state, goes map[place]bool) {
 }
 
 // observe checks what a request has done to the store.
-func (s *schedule) observe(r request) {
+func (s *schedule) observe(r *request) {
 	w := s.watch
 	if !r.changes {
-		if !r.continues {
-			w.listings[r.prefix]++
+		if r.showsNull && w.intruded == "" {
+			w.reads = append(w.reads, r)
 		}
 		return
 	}
@@ -92,10 +96,25 @@ func (s *schedule) observe(r request) {
 		} else if was.view() != is.view() {
 			w.shown++
 		}
-		if key != w.intruded || !w.excused {
+		if key != w.intruded || !w.excuses(r, was, is) {
 			s.checkChange(key, was, is)
 		}
 	}
+}
+
+// excuses reports whether a request deleted a new write that no client could have
+// spared. S3 deletes by ID, and unless versioning is enabled a write takes over
+// the ID null.
+func (w *watch) excuses(r *request, was, is history) bool {
+	if !w.tookNull || !w.op.destroys || len(was) == 0 || !was[0].null() || is.has(was[0].tag) {
+		return false
+	}
+	before := w.before[w.intruded]
+	if w.op.purges || !w.op.selective && before[0].null() && !before[0].marker {
+		return true // it was asked to destroy what readers see
+	}
+	// Otherwise the delete must follow a read of that file at once: no retry, queue or rate cap between.
+	return slices.ContainsFunc(w.reads, func(read *request) bool { return read.key == w.intruded && read.answered.Equal(r.sent) })
 }
 
 func (s *schedule) checkChange(key string, was, is history) {
@@ -133,8 +152,15 @@ func (s *schedule) checkChange(key string, was, is history) {
 	if !w.op.destroys || s.plain {
 		return
 	}
-	if len(was) > 1 && was[0].current && (!is.has(was[0].tag) || !is[0].current) {
+	// The purge of one file may send its markers with the current entry, once no older data is left.
+	withMarkers := w.op.file != "" && !w.op.exact && len(was) > 1 && !was[1:].hasData()
+	if len(was) > 1 && was[0].current && (!is.has(was[0].tag) || !is[0].current) && !withMarkers {
 		fail("the current entry did not go last")
+	}
+	for i, e := range was {
+		if e.marker && !w.op.exact && is.viewAt(was, i) != "" {
+			fail("a view of the past shows a file that was deleted then")
+		}
 	}
 	if backup, isLast := strings.CutSuffix(key, "/meta"); isLast && w.op.plansAcrossKeys && w.intruded == "" && len(s.now[backup+"/data"]) > 0 {
 		fail("a backup's last-written file did not go last")
@@ -142,7 +168,7 @@ func (s *schedule) checkChange(key string, was, is history) {
 }
 
 // intrude is another program that writes a file, once in an operation.
-func (s *schedule) intrude(dice *rand.Rand, before request) {
+func (s *schedule) intrude(dice *rand.Rand, before *request) {
 	w := s.watch
 	if w.intruded != "" {
 		return
@@ -150,6 +176,11 @@ func (s *schedule) intrude(dice *rand.Rand, before request) {
 	key := pick(dice, s.files...)
 	if w.op.file != "" && dice.IntN(4) > 0 {
 		key = w.op.file
+	} else if slices.Contains(s.files, before.key) && dice.IntN(4) > 0 {
+		key = before.key
+	}
+	if s.quirks.FileHidesFolder && key == "ab" {
+		return // it would hide a folder in the middle of its listing
 	}
 	prev := s.now[key]
 	s.put(key, fmt.Sprint("intruder", len(s.gate.log)), vfs.Lock{})
@@ -157,14 +188,7 @@ func (s *schedule) intrude(dice *rand.Rand, before request) {
 	s.logf("      wrote %q: %v", key, s.now[key])
 	w.destroyed = append(w.destroyed, prev.without(func(e entry) bool { return s.now[key].has(e.tag) })...)
 	written := s.now[key][0]
-
-	// S3 deletes by ID, and unless versioning is enabled the write has taken over
-	// the ID null. A second look narrows that to a moment, and no further.
-	looks := w.listings[key]
-	if w.op.file == key {
-		looks--
-	}
-	w.excused = s.backend == "s3" && w.op.destroys && written.null() && slices.ContainsFunc(w.before[key], entry.null) && (!w.op.looksAgain || looks > 0)
+	w.tookNull = s.backend == "s3" && written.null() && slices.ContainsFunc(w.before[key], entry.null)
 
 	delete(w.mayShow, key)
 	delete(w.mayAdd, key)
@@ -227,6 +251,7 @@ func mild(met []fault) bool {
 // checkResult judges an operation that has returned.
 func (s *schedule) checkResult(report vfs.Report, err error) {
 	w, met, got := s.watch, s.gate.met, kindOf(err)
+	s.checkRequests(report, err)
 	if w.op.dryRun {
 		return // observe has allowed it no change
 	}
@@ -234,11 +259,15 @@ func (s *schedule) checkResult(report vfs.Report, err error) {
 	want, wantErr := w.op.expect(w.before)
 	switch {
 	case w.intruded != "":
-		if got == none && !w.op.plansAcrossKeys && (!w.op.looksAgain || s.markers()) {
+		if got == none && !w.op.plansAcrossKeys && (!w.op.selective || s.markers()) {
 			s.checkDone(want, w.intruded)
 		}
 		return
-	case got == none && w.op.looksAgain && !s.markers() && s.metDenial() && s.skippedOnlyDeleted(want):
+	case got != wantErr && (got == broken || got == conflict) && s.mayBeUnsure(),
+		got == invalid && w.op.restores && s.quirks.ClockSkew > time.Hour: // the time is in our future
+		s.total.unsure[s.server]++
+		return
+	case got == none && w.op.selective && !s.markers() && s.metDenial() && s.skippedOnlyDeleted(want):
 		return
 	case got == none && wantErr == notExist && s.plain && len(met) > 0:
 		// A retry cannot tell whether the attempt before it removed the file.
@@ -253,7 +282,7 @@ func (s *schedule) checkResult(report vfs.Report, err error) {
 		s.checkDone(want, "")
 	}
 	for _, key := range keysOf(want, s.now) {
-		if len(met) == 0 && !slices.EqualFunc(want[key], s.now[key], matches) {
+		if len(met) == 0 && (got == none || !s.mayBeUnsure()) && !slices.EqualFunc(want[key], s.now[key], matches) {
 			s.fail("%q is %v, and in the model %v", key, s.now[key], want[key])
 		}
 	}
@@ -271,12 +300,25 @@ func (s *schedule) checkDone(want state, intruded string) {
 		isNew := func(e entry) bool { return !w.before[key].has(e.tag) }
 		left, wanted := s.now[key].without(isNew), want[key].without(isNew)
 		done := s.now[key].view() == want[key].view() && slices.EqualFunc(wanted, left, matches)
+		// A file's markers tell when it was deleted. A run that failed may have left only the newest.
+		done = done || w.resumed && w.op.byAge && len(want[key]) == 0 && !left.hasData()
 		if key == intruded {
 			done = !w.op.purges || s.plain || len(wanted) > 0 || len(left) == 0
 		}
 		if !done {
 			s.fail("a false success: %q is %v, and should be %v", key, s.now[key], want[key])
 		}
+	}
+}
+
+// checkRequests compares a report's count with the server's. A request that is
+// cancelled as it starts may be counted and never sent.
+func (s *schedule) checkRequests(r vfs.Report, err error) {
+	w := s.watch
+	seen := s.gate.requests.Load() - w.requestsBefore
+	exact := kindOf(err) != broken && !slices.Contains(s.gate.met, cancelBefore) && !slices.Contains(s.gate.met, cancelAfter) || len(s.gate.met) == 0 && !s.mayBeUnsure()
+	if w.op.reports && !w.op.inSteps && (r.Requests < seen || exact && r.Requests != seen) {
+		s.fail("the report counts %d requests, and the server saw %d", r.Requests, seen)
 	}
 }
 

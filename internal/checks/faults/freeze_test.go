@@ -50,7 +50,7 @@ func newCalm(t *testing.T, backend string) calm {
 func (c calm) from(n int, replies bool, stop func(ctx context.Context, start time.Time)) {
 	var mu sync.Mutex
 	var start time.Time
-	c.gate.hold = func(ctx context.Context, _ request, served bool) {
+	c.gate.hold = func(ctx context.Context, served bool) {
 		mu.Lock()
 		if served == replies {
 			if n--; n == 0 {
@@ -71,6 +71,12 @@ func (c calm) freezeAt(n int, side string) {
 	c.from(n, side == "client", func(ctx context.Context, start time.Time) {
 		_ = retry.Sleep(ctx, max(time.Until(start.Add(freeze)), 0))
 	})
+}
+
+func skipIfShort(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
 }
 
 func inBubble(t *testing.T, name, backend string, test func(*testing.T, calm)) {
@@ -120,6 +126,7 @@ func pausingHalfWay(data []byte, wait func()) io.Reader {
 }
 
 func TestUploadOutlastsAFreeze(t *testing.T) {
+	skipIfShort(t)
 	for _, cloud := range clouds {
 		for size, midway := range map[int]int{1000: 1, large: 2} {
 			data := content(size)
@@ -144,6 +151,7 @@ func TestUploadOutlastsAFreeze(t *testing.T) {
 }
 
 func TestFailedUploadLeavesTheOldContentAndNothingRunning(t *testing.T) {
+	skipIfShort(t)
 	data := content(large)
 	for _, cloud := range clouds {
 		for _, cause := range []error{context.Canceled, io.ErrUnexpectedEOF} {
@@ -168,6 +176,7 @@ func errOf[T any](_ T, err error) error { return err }
 // TestSilentServerGivesAnErrorInTime has the server fall silent at each of an
 // operation's first requests in turn.
 func TestSilentServerGivesAnErrorInTime(t *testing.T) {
+	skipIfShort(t)
 	type path = vfs.Path
 	data := content(large)
 	calls := map[string]func(ctx context.Context, tree, file path, oldID string) error{

@@ -55,8 +55,12 @@ var (
 type request struct {
 	name      string
 	changes   bool
-	prefix    string // of a listing
+	key       string // the file that it names, or a listing's prefix
 	continues bool   // it has a listing's cursor
+	// showsNull says that its reply tells the state of the file's null version.
+	showsNull bool
+	// sent is when the client sent it, and answered when the client got the reply.
+	sent, answered time.Time
 }
 
 // weather is the faults that one operation meets.
@@ -83,10 +87,10 @@ type gate struct {
 	log     []string
 
 	cancel  func()
-	intrude func(dice *rand.Rand, before request)
-	observe func(request)
+	intrude func(dice *rand.Rand, before *request)
+	observe func(*request)
 	// hold, if set, runs before a request is served and again before its reply, and may block.
-	hold func(ctx context.Context, r request, served bool)
+	hold func(ctx context.Context, served bool)
 
 	requests, inFlight, openBodies atomic.Int64
 }
@@ -111,7 +115,8 @@ func pick[T any](dice *rand.Rand, from ...T) T { return from[dice.IntN(len(from)
 
 // pass calls serve unless the request's fault keeps it from taking effect. The
 // caller makes the reply fit the fault. The error is the context's.
-func (g *gate) pass(ctx context.Context, r request, serve func(fault)) (fault, error) {
+func (g *gate) pass(ctx context.Context, r *request, serve func(fault)) (fault, error) {
+	r.sent = time.Now()
 	g.requests.Add(1)
 	g.inFlight.Add(1)
 	defer g.inFlight.Add(-1)
@@ -131,24 +136,28 @@ func (g *gate) pass(ctx context.Context, r request, serve func(fault)) (fault, e
 	g.mu.Unlock()
 
 	// Delays let requests that are under way together arrive in any order.
-	if err := g.wait(ctx, dice, r, false); err != nil {
+	if err := g.wait(ctx, dice, false); err != nil {
 		return noFault, err
 	}
 	g.arrive(r, f, dice, serve)
 	if f == silence {
 		<-ctx.Done()
 	}
-	return f, g.wait(ctx, dice, r, true)
+	err := g.wait(ctx, dice, true)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	r.answered = time.Now()
+	return f, err
 }
 
-func (g *gate) wait(ctx context.Context, dice *rand.Rand, r request, served bool) error {
+func (g *gate) wait(ctx context.Context, dice *rand.Rand, served bool) error {
 	if g.hold != nil {
-		g.hold(ctx, r, served)
+		g.hold(ctx, served)
 	}
 	return retry.Sleep(ctx, 1+time.Duration(dice.Int64N(int64(20*time.Millisecond))))
 }
 
-func (g *gate) arrive(r request, f fault, dice *rand.Rand, serve func(fault)) {
+func (g *gate) arrive(r *request, f fault, dice *rand.Rand, serve func(fault)) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.note(r.name, f)

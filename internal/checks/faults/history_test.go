@@ -106,12 +106,13 @@ func (s *schedule) undeleteOp() operation {
 func (s *schedule) restoreTreeOp() operation {
 	tree, p := s.pickTree()
 	at, removeNewer := time.Now().Add(-s.pickAge()), s.chance(2)
+	stored := at.Add(s.quirks.ClockSkew)
 	return s.sweep(false, func(_ bool, opts ...vfs.SweepOption) operation {
 		opts = append(opts, func(o *vfs.SweepOptions) { o.RemoveNewer, o.AllowEmpty, o.ExposeOlder = removeNewer, true, true })
 		return operation{
 			text: fmt.Sprintf("RestoreTree %q to %s, remove newer %t", tree, at.UTC().Format(time.Stamp), removeNewer), restores: true,
 			expect: onTree(tree, s.restoreTo(at, removeNewer)),
-			run:    func(ctx context.Context) (vfs.Report, error) { return vfs.RestoreTree(ctx, p, at, opts...) },
+			run:    func(ctx context.Context) (vfs.Report, error) { return vfs.RestoreTree(ctx, p, stored, opts...) },
 		}
 	})
 }

@@ -31,7 +31,7 @@ func newMemfs(t *testing.T, s setup, g *gate) store {
 		backend = gatedHistory{backend.(*gated), inner.(historyBackend)}
 	}
 	return store{
-		root: vfs.NewPath(backend, "", func(c vfs.Core) *gatedPath { return &gatedPath{c} }),
+		root: rootOf(backend),
 		dump: func() state {
 			dump := state{}
 			for _, v := range p.Dump() {
@@ -66,9 +66,24 @@ func newMemfs(t *testing.T, s setup, g *gate) store {
 
 // backendOf reaches into a path. memfs has no wire to put a gate on, and a hook
 // for that is not worth exporting.
-func backendOf(p *memfs.Path) vfs.Backend {
-	field := reflect.ValueOf(p).Elem().FieldByName("core").FieldByName("store").Elem().FieldByName("backend")
-	return *(*vfs.Backend)(field.Addr().UnsafePointer())
+func backendOf(p vfs.Path) vfs.Backend {
+	return *field[vfs.Backend](p, "core", "store", "backend")
+}
+
+// field returns the address of a private field, at the end of a chain of names.
+func field[T any](p vfs.Path, names ...string) *T {
+	v := reflect.ValueOf(p)
+	for _, name := range names {
+		v = reflect.Indirect(v).FieldByName(name)
+	}
+	if v.Type() != reflect.TypeFor[T]() {
+		panic(fmt.Sprintf("the field %v is now of type %v", names, v.Type()))
+	}
+	return (*T)(v.Addr().UnsafePointer())
+}
+
+func rootOf(b vfs.Backend) vfs.Path {
+	return vfs.NewPath(b, "", func(c vfs.Core) *gatedPath { return &gatedPath{c} })
 }
 
 type gatedPath struct{ vfs.Core }
@@ -101,7 +116,7 @@ func (f fault) err() error {
 }
 
 func through[T any](ctx context.Context, g *gate, r request, call func(fault) (T, error)) (result T, err error) {
-	f, gateErr := g.pass(ctx, r, func(f fault) { result, err = call(f) })
+	f, gateErr := g.pass(ctx, &r, func(f fault) { result, err = call(f) })
 	if gateErr != nil || f.err() != nil {
 		var zero T
 		return zero, errors.Join(gateErr, f.err())
@@ -132,7 +147,7 @@ func (b *gated) Write(ctx context.Context, req vfs.WriteRequest) error {
 }
 
 func (b *gated) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, error) {
-	r := request{name: fmt.Sprintf("list %q after %q at %q", req.Prefix, req.StartAfter, req.Cursor), prefix: req.Prefix, continues: req.Cursor != ""}
+	r := request{name: fmt.Sprintf("list %q after %q at %q", req.Prefix, req.StartAfter, req.Cursor), key: req.Prefix, continues: req.Cursor != ""}
 	listing := fmt.Sprint(req.Prefix, req.StartAfter, req.Versions, req.Shallow)
 	return through(ctx, b.gate, r, func(f fault) (page vfs.Page, err error) {
 		if f == repeatedPage {
@@ -151,7 +166,7 @@ func (b *gated) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, error)
 }
 
 func (b *gated) Delete(ctx context.Context, req vfs.DeleteRequest) ([]vfs.DeleteResult, error) {
-	r := request{name: fmt.Sprintf("delete %s %s of %d", req.Entries[0].Key, req.Entries[0].VersionID, len(req.Entries)), changes: true}
+	r := request{name: fmt.Sprintf("delete %s %s of %d", req.Entries[0].Key, req.Entries[0].VersionID, len(req.Entries)), key: req.Entries[0].Key, changes: true}
 	return through(ctx, b.gate, r, func(fault) ([]vfs.DeleteResult, error) {
 		results := make([]vfs.DeleteResult, len(req.Entries))
 		for i, e := range req.Entries {

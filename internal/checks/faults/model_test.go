@@ -114,36 +114,34 @@ func (m *model) removeIfLive(h history) (history, failure) {
 	return m.remove(h)
 }
 
-// destroy deletes the unlocked entries that first selects. If none was locked,
-// those that then selects follow.
-func destroy(h history, bypass bool, first, then func(entry) bool) (history, failure) {
-	for _, selects := range []func(entry) bool{first, then} {
-		h = h.without(func(e entry) bool { return selects(e) && !e.locked(bypass) })
-		if slices.ContainsFunc(h, selects) {
-			return h, locked
+// destroy deletes the unlocked versions that goes selects. A selected marker or
+// current entry follows only if nothing older stays.
+func destroy(h history, bypass bool, goes func(entry) bool) (history, failure) {
+	var left history
+	result := none
+	for _, e := range slices.Backward(h) {
+		switch {
+		case !goes(e), (e.marker || e.current) && len(left) > 0:
+		case e.locked(bypass):
+			result = locked
+		default:
+			continue
 		}
+		left = slices.Insert(left, 0, e)
 	}
-	return h, none
+	return left, result
 }
-
-func isCurrent(e entry) bool { return e.current }
 
 func (m *model) purge(bypass bool) rule {
 	if m.plain {
 		return m.removeIfLive
 	}
-	return func(h history) (history, failure) {
-		return destroy(h, bypass, func(e entry) bool { return !e.current }, isCurrent)
-	}
+	return func(h history) (history, failure) { return destroy(h, bypass, func(entry) bool { return true }) }
 }
 
 func (m *model) purgeDeleted(atLeast time.Duration, bypass bool) rule {
 	return func(h history) (history, failure) {
-		at := h[0].replaced
-		if h[0].marker {
-			at = h[0].written
-		}
-		if h.view() != "" || atLeast > 0 && (at.IsZero() || time.Since(at) < atLeast) {
+		if at := h.deletedAt(); h.view() != "" || atLeast > 0 && (at.IsZero() || time.Since(at) < atLeast) {
 			return h, none
 		}
 		return m.purge(bypass)(h)
@@ -155,23 +153,15 @@ func (m *model) prune(p vfs.PrunePolicy, bypass bool) rule {
 		if m.plain {
 			return h, none
 		}
-		expired, bare := map[string]bool{}, map[string]bool{}
-		older := 0
+		expired, older := map[string]bool{}, 0
 		for i, e := range h {
-			if e.marker {
-				bare[e.tag] = true
-				continue
-			}
-			if !e.current && !e.snapshot {
+			if !e.marker && !e.current && !e.snapshot {
 				older++
 				at := h.replacedAt(i)
 				expired[e.tag] = older > p.Keep && (p.KeepFor == 0 || !at.IsZero() && time.Since(at) >= p.KeepFor)
 			}
-			if !expired[e.tag] {
-				clear(bare)
-			}
 		}
-		return destroy(h, bypass, func(e entry) bool { return expired[e.tag] }, func(e entry) bool { return bare[e.tag] })
+		return destroy(h, bypass, func(e entry) bool { return e.marker || expired[e.tag] })
 	}
 }
 
@@ -183,8 +173,10 @@ func (m *model) removeVersion(id string, bypass bool) rule {
 			return h, notExist
 		case h[i].current && len(h) > 1:
 			return h, conflict
+		case h[i].locked(bypass):
+			return h, locked
 		}
-		return destroy(h, bypass, isIt, isIt)
+		return h.without(isIt), none
 	}
 }
 

@@ -34,14 +34,18 @@ type operation struct {
 	file string // set if it works on one file
 	// destroys marks a permanent delete, and purges one that leaves nothing.
 	destroys, purges bool
-	// looksAgain says that it lists a null version again before it deletes it.
-	looksAgain bool
+	// selective says that it spares live files, and exact that it deletes one chosen entry.
+	selective, exact bool
+	// byAge says that it purges the files that were deleted long enough ago.
+	byAge bool
 	// restores says that it copies an old version, and unlocks that it may change a lock.
 	restores, unlocks bool
 	// once says that a second run would not do the same thing.
 	once            bool
 	reports, dryRun bool
 	plansAcrossKeys bool
+	// inSteps says that it makes several calls, and has the report of the last.
+	inSteps bool
 }
 
 func silent(run func(context.Context) error) func(context.Context) (vfs.Report, error) {
@@ -52,13 +56,16 @@ func (s *schedule) nextOperation() operation {
 	kinds := []func() operation{s.writeOp, s.createOp, s.readOp, s.removeOp, s.removeTreeOp, s.purgeOp, s.purgeTreeOp, s.pruneOp}
 	if !s.plain {
 		kinds = append(kinds, s.purgeOp, s.purgeTreeOp, s.pruneOp, s.purgeDeletedOp, s.removeVersionOp)
-		kinds = append(kinds, s.restoreOp, s.undeleteOp, s.restoreTreeOp)
+		kinds = append(kinds, s.restoreOp, s.undeleteOp, s.restoreTreeOp, s.versionsOp, pick(s.dice, s.versionsOp, s.usageOp))
 	}
-	if s.locks {
+	if s.locks && s.quirks.ClockSkew >= 0 { // or the end of a lock is in our past
 		kinds = append(kinds, s.lockOp)
 	}
 	if s.backups {
 		kinds = append(kinds, slices.Repeat([]func() operation{s.retentionOp}, len(kinds))...)
+	}
+	if s.staleNull && s.chance(2) {
+		return s.pruneOp()
 	}
 	return pick(s.dice, kinds...)()
 }
@@ -88,8 +95,13 @@ func (s *schedule) chance(oneIn int) bool { return s.dice.IntN(oneIn) == 0 }
 // sweep gives an operation random options. build is told whether they bypass governance.
 func (s *schedule) sweep(mayBypass bool, build func(bypass bool, opts ...vfs.SweepOption) operation) operation {
 	concurrency, bypass, dryRun := pick(s.dice, 1, 2, 4), mayBypass && s.locks && s.chance(3), s.chance(16)
-	op := build(bypass, vfs.WithConcurrency(concurrency), func(o *vfs.SweepOptions) { o.BypassGovernance, o.DryRun = bypass, dryRun })
-	op.text += fmt.Sprintf(" (concurrency %d, bypass %t, dry run %t)", concurrency, bypass, dryRun)
+	rate := pick(s.dice, 0, 0, 0, 0, 1.0, 20)
+	opts := []vfs.SweepOption{vfs.WithConcurrency(concurrency), func(o *vfs.SweepOptions) { o.BypassGovernance, o.DryRun = bypass, dryRun }}
+	if rate > 0 {
+		opts = append(opts, vfs.WithRequestRate(rate))
+	}
+	op := build(bypass, opts...)
+	op.text += fmt.Sprintf(" (concurrency %d, rate %v, bypass %t, dry run %t)", concurrency, rate, bypass, dryRun)
 	op.reports, op.unlocks, op.dryRun = true, bypass, dryRun
 	return op
 }
@@ -133,9 +145,10 @@ func (s *schedule) readOp() operation {
 			}
 			var listed []string
 			for _, p := range paths {
-				listed = append(listed, p.(interface{ Key() string }).Key())
+				listed = append(listed, keyOf(p))
 			}
-			if slices.Sort(listed); !slices.Equal(listed, liveBelow(before, tree)) && !slices.Equal(listed, liveBelow(s.now, tree)) {
+			hidden := s.hidesFolder(s.now, tree) && len(listed) == 0 // a documented limit on MinIO
+			if slices.Sort(listed); !hidden && !slices.Equal(listed, liveBelow(before, tree)) && !slices.Equal(listed, liveBelow(s.now, tree)) {
 				s.fail("ReadTree gave %q", listed)
 			}
 			data, err := p.ReadFile(ctx)
@@ -213,7 +226,7 @@ func (s *schedule) purgeDeletedOp() operation {
 		op := s.fileOrTree(fmt.Sprintf("Purge what was deleted %v ago", age), s.purgeDeleted(age, bypass),
 			func(ctx context.Context, p vfs.Path) (vfs.Report, error) { return vfs.Purge(ctx, p, opts...) },
 			func(ctx context.Context, p vfs.Path) (vfs.Report, error) { return vfs.PurgeTree(ctx, p, opts...) })
-		op.destroys, op.looksAgain = true, true
+		op.destroys, op.selective, op.byAge = true, true, age > 0
 		return op
 	})
 }
@@ -227,7 +240,7 @@ func (s *schedule) pruneOp() operation {
 			func(ctx context.Context, p vfs.Path) (vfs.Report, error) {
 				return vfs.PruneTree(ctx, p, policy, opts...)
 			})
-		op.destroys, op.looksAgain = true, true
+		op.destroys, op.selective = true, true
 		return op
 	})
 }
@@ -240,7 +253,7 @@ func (s *schedule) removeVersionOp() operation {
 	id := pick(s.dice, s.now[key]...).id
 	return s.sweep(true, func(bypass bool, opts ...vfs.SweepOption) operation {
 		return operation{
-			text: fmt.Sprintf("PurgeVersion %q %s", key, id), file: key, destroys: true, once: id == vfs.NullVersion,
+			text: fmt.Sprintf("PurgeVersion %q %s", key, id), file: key, destroys: true, exact: true, once: id == vfs.NullVersion,
 			expect: onFile(key, s.removeVersion(id, bypass)),
 			run:    func(ctx context.Context) (vfs.Report, error) { return vfs.PurgeVersion(ctx, p, id, opts...) },
 		}
@@ -265,7 +278,8 @@ func (s *schedule) lockOp() operation {
 		lock.LegalHold = !lock.LegalHold
 	} else {
 		lock.Mode, lock.RetainUntil = wanted.Mode, wanted.RetainUntil
-		run = func(ctx context.Context) error { return vfs.SetRetention(ctx, p, e.id, lock.Mode, lock.RetainUntil) }
+		until := lock.RetainUntil.Add(s.quirks.ClockSkew)
+		run = func(ctx context.Context) error { return vfs.SetRetention(ctx, p, e.id, lock.Mode, until) }
 	}
 	return operation{text: fmt.Sprintf("Lock %q %s %+v", key, e.id, lock), unlocks: true, expect: onFile(key, s.setLock(e.tag, lock)), run: silent(run)}
 }
@@ -274,7 +288,7 @@ func (s *schedule) retentionOp() operation {
 	policy, root, inSteps := retention.Policy{Last: 1 + s.dice.IntN(2)}, s.root.Join("bk"), s.chance(3)
 	return s.sweep(true, func(bypass bool, opts ...vfs.SweepOption) operation {
 		return operation{
-			text: fmt.Sprintf("Keep the last %d backups (find, plan, apply: %t)", policy.Last, inSteps), destroys: true, plansAcrossKeys: true,
+			text: fmt.Sprintf("Keep the last %d backups (find, plan, apply: %t)", policy.Last, inSteps), destroys: true, plansAcrossKeys: true, inSteps: inSteps,
 			expect: s.keepLast(policy.Last, bypass, true), ifDenied: s.keepLast(policy.Last, bypass, false),
 			run: func(ctx context.Context) (vfs.Report, error) {
 				result, err := runRetention(ctx, root, policy, inSteps, opts)

@@ -17,7 +17,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/versofs/versofs/testing/s3test"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -26,6 +25,7 @@ var (
 	first  = flag.Uint64("from", 1, "the seed of the first schedule")
 	replay = flag.Uint64("replay", 0, "run only the schedule with this seed, up to 100 times")
 	limit  = flag.Int("failures", 1, "how many schedules may fail on a backend before it stops")
+	wanted = flag.String("finding", "", "pass over other failures, and stop at the first that starts with this text")
 )
 
 // TestSchedulesKeepThePromises runs random operations against the model. A seed
@@ -33,26 +33,31 @@ var (
 func TestSchedulesKeepThePromises(t *testing.T) {
 	for _, backend := range backends {
 		t.Run(backend, func(t *testing.T) {
-			n, seed, step := map[string]int{"memfs": 1000}[backend], *first, uint64(1)
+			n, seed, step := max(shares[backend]*80, 150), *first, uint64(1)
 			switch {
 			case *replay != 0:
 				// The library's back-off is random, so a race may need several tries.
 				n, seed, step = 100, *replay, 0
 			case *count > 0:
 				n = *count
-			case n == 0:
-				n = 200
+			case testing.Short():
+				n = shares[backend] * 30
 			}
-			total, failures := totals{faults: map[fault]int{}}, 0
+			total, failures := totals{faults: map[fault]int{}, unsure: map[string]int{}}, 0
 			for ; total.schedules < n && failures < *limit; seed += step {
-				if report := runSchedule(t, backend, seed, &total); report != "" {
+				if report := runSchedule(t, backend, seed, &total); report != "" && strings.Contains(report, "!! "+*wanted) {
 					failures++
 					t.Errorf("%s\nTo replay: go test ./internal/checks/faults -run Schedules/%s -replay %d", report, backend, seed)
 				}
 			}
-			t.Logf("%d schedules, %d operations, %d requests, faults: %v", total.schedules, total.operations, total.requests, total.faults)
-			if *replay == 0 && *count == 0 && !t.Failed() {
+			t.Logf("%d schedules, %d operations, %d requests, faults: %v, failed for a quirk: %v", total.schedules, total.operations, total.requests, total.faults, total.unsure)
+			if *replay == 0 && *count == 0 && !testing.Short() && !t.Failed() {
 				require.ElementsMatch(t, allFaults, slices.Collect(maps.Keys(total.faults)), "every kind of fault must have occurred")
+				unsure := 0
+				for _, n := range total.unsure {
+					unsure += n
+				}
+				require.Less(t, unsure, total.operations/15, "too many operations fail for a server's quirks")
 			}
 		})
 	}
@@ -62,19 +67,23 @@ type totals struct {
 	schedules, operations int
 	requests              int64
 	faults                map[fault]int
+	unsure                map[string]int // by server
 }
 
 // schedule is one seed's store, model and operations.
 type schedule struct {
 	model
 	store
-	dice         *rand.Rand
-	gate         *gate
-	total        *totals
-	backups      bool
-	files, trees []string
-	writes       int
-	goroutines   int
+	dice    *rand.Rand
+	gate    *gate
+	total   *totals
+	backups bool
+	// spaced gives each entry of the past its own second. staleNull ends the past with
+	// versioning suspended, so that a write takes over the ID of an old version.
+	spaced, staleNull bool
+	files, trees    []string
+	writes          int
+	goroutines      int
 
 	now   state
 	watch *watch
@@ -100,7 +109,7 @@ func runSchedule(t *testing.T, backend string, seed uint64, total *totals) (repo
 	synctest.Test(t, func(t *testing.T) {
 		s = newSchedule(t, backend, seed, total)
 		s.plant()
-		for i := 0; i < 3 && s.problem == ""; i++ {
+		for i := 0; i < 3 && s.problem == "" && !s.orderIsLost(); i++ {
 			s.drift()
 			op, w := s.nextOperation(), weather{}
 			if seed%4 != 0 {
@@ -116,15 +125,14 @@ func newSchedule(t *testing.T, backend string, seed uint64, total *totals) *sche
 	s := &schedule{dice: rand.New(rand.NewPCG(seed, 0)), total: total, files: fileNames, trees: treeNames}
 	s.setup = setup{backend: backend, pageSize: pick(s.dice, 1, 2, 3, 3, 5, 5, 8, 1000), plain: s.chance(8) && backend != "s3"}
 	s.locks = s.chance(3) && !s.plain
+	s.batches = backend == "gcs" && s.chance(2)
 	if backend == "s3" {
-		s.quirks = s3test.Quirks{
-			LockErrors:               pick(s.dice, s3test.AWS, s3test.MinIO, s3test.SeaweedFS),
-			ReplayAfterDeletedCursor: s.chance(2), EmptyPages: s.chance(12), NoBatchDelete: s.chance(12),
-		}
+		s.pickQuirks()
 	}
 	if s.backups = s.chance(6); s.backups {
 		s.files, s.trees = backupFiles, backupTrees
 	}
+	s.staleNull = s.markers() && !s.plain && !s.locks && s.chance(4)
 	s.versioning, s.wasVersioned = s.locks, s.locks || backend == "memfs" && !s.plain
 	s.gate = &gate{intrude: s.intrude, observe: s.observe}
 	s.store = newStore(t, s.setup, s.gate)
@@ -161,7 +169,9 @@ func (s *schedule) switchVersioning(on bool) {
 
 // drift lets no time, a second or a day pass, and may change the versioning state.
 func (s *schedule) drift() {
-	time.Sleep(pick(s.dice, time.Millisecond, time.Millisecond, time.Second, time.Second, day))
+	if time.Sleep(pick(s.dice, time.Millisecond, time.Millisecond, time.Second, time.Second, day)); s.spaced {
+		time.Sleep(time.Second)
+	}
 	if s.chance(10) {
 		s.switchVersioning(!s.versioning)
 	}
@@ -177,6 +187,9 @@ func (s *schedule) plant() {
 		}
 	}
 	start := s.dice.IntN(3) * s.dice.IntN(4)
+	if s.staleNull {
+		start += 2
+	}
 	for i := range 4 + s.dice.IntN(12) + len(files)/8*4 {
 		if i == start && !s.chance(10) {
 			s.switchVersioning(true)
@@ -192,6 +205,20 @@ func (s *schedule) plant() {
 		default:
 			s.put(key, s.newData(), s.maybeLock())
 		}
+	}
+	if s.quirks.SilentPageLimit > 0 {
+		s.switchVersioning(true)
+		key := pick(s.dice, files...)
+		for range silentCut - 5 + s.dice.IntN(10) {
+			time.Sleep(time.Millisecond)
+			s.put(key, s.newData(), vfs.Lock{})
+		}
+		if s.chance(2) {
+			s.store.remove(key)
+		}
+	}
+	if s.staleNull {
+		s.switchVersioning(false)
 	}
 	s.now = s.dump()
 	s.logf("planted:%v", s.now)
@@ -221,13 +248,15 @@ func (s *schedule) pickWeather() weather {
 func (s *schedule) step(ctx context.Context, op operation, w weather) {
 	before := s.now
 	err := s.run(ctx, op, w)
-	if err == nil || len(s.gate.met) == 0 || s.problem != "" || op.once || op.dryRun {
+	if err == nil || len(s.gate.met) == 0 || s.problem != "" || op.once || op.dryRun || s.orderIsLost() {
 		return
 	}
 	undisturbed := s.watch.intruded == ""
 	want, wantErr := op.expect(before)
-	s.run(ctx, op, weather{}) //nolint:errcheck // run has checked it
-	if s.watch.before = before; undisturbed && wantErr == none && s.problem == "" {
+	if s.run(ctx, op, weather{}) != nil && s.mayBeUnsure() {
+		return
+	}
+	if s.watch.before, s.watch.resumed = before, true; undisturbed && wantErr == none && s.problem == "" {
 		s.logf("the two runs together:")
 		s.checkDone(want, "")
 	}
@@ -242,6 +271,7 @@ func (s *schedule) run(ctx context.Context, op operation, w weather) error {
 		cancel()
 	}))
 	s.watch = newWatch(op, s.now)
+	s.watch.requestsBefore = s.gate.requests.Load()
 	s.logf("%s %s, versioning %t", time.Now().UTC().Format("Jan 2 15:04:05.000"), op.text, s.versioning)
 
 	report, err := op.run(ctx)

@@ -67,6 +67,30 @@ func (h history) replacedAt(i int) time.Time {
 	return h[i].replaced
 }
 
+// deletedAt is the time of the delete that hid the data. Further markers do not change it.
+func (h history) deletedAt() time.Time {
+	at := h[0].replaced
+	for i := 0; i < len(h) && h[i].marker; i++ {
+		at = h[i].written
+	}
+	return at
+}
+
+// viewAt is what a view of the past shows for the time when was[i] was written,
+// once only h is left of was.
+func (h history) viewAt(was history, i int) string {
+	for _, e := range was[i:] {
+		if h.has(e.tag) {
+			return e.data
+		}
+	}
+	return ""
+}
+
+func (h history) hasData() bool {
+	return slices.ContainsFunc(h, func(e entry) bool { return !e.marker })
+}
+
 // state is all that a store holds, by key.
 type state map[string]history
 

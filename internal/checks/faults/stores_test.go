@@ -2,6 +2,7 @@ package faults
 
 import (
 	"cmp"
+	"context"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -17,9 +18,9 @@ import (
 	"cloud.google.com/go/storage"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob"
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+	transport "github.com/aws/smithy-go/endpoints"
 	"github.com/stretchr/testify/require"
 
 	"github.com/versofs/versofs/azfs"
@@ -40,7 +41,11 @@ type setup struct {
 	// plain opens the store without its versions. locks keeps versioning on for
 	// good, as the providers' locks do; without it, versioning starts off.
 	plain, locks bool
-	quirks       s3test.Quirks
+	// batches opens GCS with a client of the library's own, which deletes in batches.
+	batches bool
+	// server names the S3 server whose listings the quirks imitate.
+	server string
+	quirks s3test.Quirks
 }
 
 // store is a bucket. root reaches it through the library and a gate; the other
@@ -61,10 +66,18 @@ type clients struct {
 	s3    *s3.Client
 	gcs   *storage.Client
 	azure *azblob.Client
+	// ownGCS has the backends that gcsfs.Open makes, by whether they are plain.
+	ownGCS map[bool]vfs.Backend
 }
 
 func (c *clients) RoundTrip(r *http.Request) (*http.Response, error) {
 	return c.wire.Load().RoundTrip(r)
+}
+
+type oneEndpoint struct{}
+
+func (oneEndpoint) ResolveEndpoint(context.Context, s3.EndpointParameters) (transport.Endpoint, error) {
+	return transport.Endpoint{URI: url.URL{Scheme: "http", Host: "127.0.0.1:0", Path: "/" + bucket}}, nil
 }
 
 var sharedClients = sync.OnceValue(func() *clients {
@@ -72,13 +85,15 @@ var sharedClients = sync.OnceValue(func() *clients {
 	hc := &http.Client{Transport: c}
 	c.s3 = s3.New(s3.Options{
 		BaseEndpoint: aws.String("http://127.0.0.1:0"), UsePathStyle: true, Region: s3test.Region, HTTPClient: hc,
-		Credentials: credentials.NewStaticCredentialsProvider(s3test.AccessKey, s3test.SecretKey, ""),
+		// Signing and the endpoint's rules would take a third of the time.
+		Credentials: aws.AnonymousCredentials{}, EndpointResolverV2: oneEndpoint{},
 	})
 	c.azure = aztest.NewClient(hc)
 	var err error
 	if c.gcs, err = gcstest.NewClient(hc); err != nil {
 		panic(err)
 	}
+	c.ownGCS = map[bool]vfs.Backend{true: openGCS("", c), false: openGCS("?versions=true", c)}
 	return c
 })
 
@@ -132,13 +147,15 @@ func newS3(t *testing.T, s setup, g *gate) store {
 					tag: v.ID, id: v.ID, data: string(v.Body), current: v.Current, marker: v.DeleteMarker, written: v.ModTime,
 					lock: vfs.Lock{Mode: vfs.LockMode(strings.ToLower(string(v.LockMode))), RetainUntil: v.RetainUntil, LegalHold: v.LegalHold},
 				}
+				// The model goes by our clock.
+				e.written, e.lock.RetainUntil = shift(e.written, -s.quirks.ClockSkew), shift(e.lock.RetainUntil, -s.quirks.ClockSkew)
 				dump[v.Key] = append(dump[v.Key], tagNull(e))
 			}
 			return dump
 		},
 		put: func(key, data string, lock vfs.Lock) {
 			_, err := server.Seed(bucket, s3test.Version{
-				Key: key, Body: []byte(data), LegalHold: lock.LegalHold, RetainUntil: lock.RetainUntil,
+				Key: key, Body: []byte(data), LegalHold: lock.LegalHold, RetainUntil: shift(lock.RetainUntil, s.quirks.ClockSkew),
 				LockMode: types.ObjectLockMode(strings.ToUpper(string(lock.Mode))),
 			})
 			require.NoError(t, err)
@@ -149,6 +166,13 @@ func newS3(t *testing.T, s setup, g *gate) store {
 			direct(server, http.MethodPut, "/"+bucket, "versioning", "<VersioningConfiguration><Status>"+status+"</Status></VersioningConfiguration>", nil)
 		},
 	}
+}
+
+func shift(t time.Time, by time.Duration) time.Time {
+	if t.IsZero() {
+		return t
+	}
+	return t.Add(by)
 }
 
 func tagNull(e entry) entry {
@@ -163,13 +187,17 @@ func newGCS(_ *testing.T, s setup, g *gate) store {
 	server.SetBucket(bucket, gcstest.Bucket{Versioning: s.locks, ObjectRetention: s.locks})
 	server.SetPageSize(s.pageSize)
 	c := sharedClients()
-	c.wire.Store(&wire{gate: g, server: server, dialect: gcsDialect})
+	c.wire.Store(&wire{gate: g, server: gcsEntries{g, server}, dialect: gcsDialect})
 	versions := gcsfs.WithVersions()
 	if s.plain {
 		versions = nil
 	}
+	var root vfs.Path = gcsfs.New(c.gcs, bucket, versions)
+	if s.batches {
+		root = rootOf(c.ownGCS[s.plain])
+	}
 	return store{
-		root: gcsfs.New(c.gcs, bucket, versions),
+		root: root,
 		dump: func() state {
 			dump := state{}
 			for _, o := range slices.Backward(server.Dump(bucket)) {

@@ -36,6 +36,8 @@ const xmlError = `<?xml version="1.0" encoding="UTF-8"?><Error><Code>%s</Code><M
 func element(name string) *regexp.Regexp { return regexp.MustCompile("<" + name + ">([^<]*)<") }
 
 var (
+	firstKey = element("Key")
+
 	s3Dialect = dialect{
 		body: xmlError,
 		refusals: map[fault]refusal{
@@ -97,10 +99,15 @@ func (w *wire) RoundTrip(out *http.Request) (*http.Response, error) {
 	in := out.WithContext(out.Context())
 	setBody(in, body.Bytes())
 	query := in.URL.Query()
-	r := request{
+	r := &request{
 		name:    nameOf(in, query),
 		changes: in.Method != http.MethodGet && in.Method != http.MethodHead,
-		prefix:  query.Get("prefix"),
+		key:     query.Get("prefix"),
+	}
+	if _, key, ok := strings.Cut(in.URL.Path, "/"+bucket+"/"); ok && r.key == "" {
+		r.key = key
+	} else if m := firstKey.FindSubmatch(body.Bytes()); m != nil {
+		r.key = html.UnescapeString(string(m[1]))
 	}
 	for name := range w.dialect.cursors {
 		r.continues = r.continues || query.Get(name) != ""
@@ -114,6 +121,7 @@ func (w *wire) RoundTrip(out *http.Request) (*http.Response, error) {
 		if w.server.ServeHTTP(reply, in); query.Has("prefix") {
 			w.pages = append(w.pages, page{query, reply})
 		}
+		r.showsNull = in.Method == http.MethodHead || bytes.Contains(reply.Body.Bytes(), []byte("<VersionId>null<"))
 	})
 	switch {
 	case err != nil:
@@ -161,21 +169,31 @@ func (w *wire) earlierPage(query url.Values, f fault) (page, bool) {
 
 func (w *wire) pageBefore(query url.Values) (page, bool) {
 	for _, p := range slices.Backward(w.pages) {
-		gave, cursor := p.query.Get("prefix") == query.Get("prefix") && p.query.Has("versions") == query.Has("versions"), ""
-		for name, field := range w.dialect.cursors {
-			var next string
-			if m := field.FindSubmatch(p.reply.Body.Bytes()); m != nil {
-				next = html.UnescapeString(string(m[1]))
-			}
-			decoded, _ := url.QueryUnescape(next)
-			gave = gave && (query.Get(name) == next || query.Get(name) == decoded)
-			cursor += next
-		}
-		if gave && cursor != "" {
+		if p.query.Get("prefix") == query.Get("prefix") && p.query.Has("versions") == query.Has("versions") && w.gave(p, query) {
 			return p, true
 		}
 	}
 	return page{}, false
+}
+
+// gave reports whether a page names the cursor of a query. On S3 that may be any of its entries.
+func (w *wire) gave(p page, query url.Values) bool {
+	body := p.reply.Body.Bytes()
+	if id := query.Get("version-id-marker"); id != "" && id != "null" {
+		return id != p.query.Get("version-id-marker") && bytes.Contains(body, []byte("<VersionId>"+id+"<")) && bytes.Contains(body, []byte("<IsTruncated>true"))
+	}
+	cursor := ""
+	for name, field := range w.dialect.cursors {
+		var next string
+		if m := field.FindSubmatch(body); m != nil {
+			next = html.UnescapeString(string(m[1]))
+		}
+		if decoded, _ := url.QueryUnescape(next); query.Get(name) != next && query.Get(name) != decoded {
+			return false
+		}
+		cursor += next
+	}
+	return cursor != ""
 }
 
 func (w *wire) respond(out *http.Request, reply *httptest.ResponseRecorder, f fault) *http.Response {

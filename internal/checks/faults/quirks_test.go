@@ -1,0 +1,76 @@
+package faults
+
+import (
+	"slices"
+	"time"
+
+	"github.com/versofs/versofs/testing/s3test"
+)
+
+// silentCut is the shortest page after which a server is known to hide the rest.
+const silentCut = 100
+
+// servers are the ways in which an S3 server's listings differ from those of AWS.
+var servers = map[string]s3test.Quirks{
+	"Ceph":                 {RawNextKeyMarker: true, SkipAfterNullMarker: true, SkipAfterDeletedCursor: true, InclusiveKeyMarker: true},
+	"MinIO":                {ReplayAfterDeletedCursor: true, KeyMarkerSuffix: true, TruncateFullPage: true, FileHidesFolder: true},
+	"SeaweedFS":            {NullLast: true, NoURLEncoding: true, FolderOrder: true},
+	"markers last":         {MarkersLast: true},
+	"oldest first":         {OldestFirst: true},
+	"oldest first in page": {OldestFirstInPage: true},
+	"silent cut":           {SilentPageLimit: silentCut},
+	"clock behind":         {ClockSkew: -40 * day},
+	"clock a little ahead": {ClockSkew: 5 * time.Minute},
+	"clock ahead":          {ClockSkew: 40 * day},
+}
+
+func (s *schedule) pickQuirks() {
+	if s.chance(2) {
+		s.server = pick(s.dice, "Ceph", "Ceph", "Ceph", "MinIO", "MinIO", "SeaweedFS", "SeaweedFS", "markers last", "markers last", "oldest first", "oldest first",
+			"oldest first in page", "oldest first in page", "clock behind", pick(s.dice, "clock a little ahead", "clock ahead", "silent cut"))
+		s.quirks = servers[s.server]
+	} else {
+		s.quirks = s3test.Quirks{ReplayAfterDeletedCursor: s.chance(2), EmptyPages: s.chance(8)}
+	}
+	s.quirks.LockErrors, s.quirks.NoBatchDelete = pick(s.dice, s3test.AWS, s3test.MinIO, s3test.SeaweedFS), s.chance(12)
+	s.spaced = s.quirks.MarkersLast || s.chance(3)
+	if s.quirks.SilentPageLimit > 0 {
+		s.pageSize = 1000
+	}
+	if s.quirks.FileHidesFolder {
+		// No client can see that a folder further down is hidden. That of "ab" is a whole tree.
+		s.files = slices.DeleteFunc(slices.Clone(s.files), func(key string) bool { return key == "a" || key == "a/x" })
+	}
+}
+
+// hidesFolder reports whether the server lists nothing in the folder of this name.
+func (s *schedule) hidesFolder(in state, name string) bool {
+	return s.quirks.FileHidesFolder && len(in[name]) > 0
+}
+
+// orderIsLost reports whether nothing tells a client the order of some history: the
+// server sorts entries by their kind, and lists times in whole seconds.
+func (s *schedule) orderIsLost() bool {
+	for _, h := range s.now {
+		for i := 1; i < len(h) && s.quirks.MarkersLast; i++ {
+			if h[i].marker != h[i-1].marker && h[i].written.Unix() == h[i-1].written.Unix() {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// mayBeUnsure reports whether the server can leave a client in doubt, so that an
+// operation may fail although no request does.
+func (s *schedule) mayBeUnsure() bool {
+	switch q := s.quirks; {
+	case s.backend == "s3" && s.pageSize == 1:
+		return true // no page can overlap the one before, to show that nothing was skipped
+	case q.FolderOrder:
+		return s.pageSize < 1000
+	case q.OldestFirstInPage:
+		return s.pageSize < 1000 || !s.spaced
+	}
+	return s.quirks.OldestFirst || s.quirks.ClockSkew > time.Hour || s.hidesFolder(s.watch.before, "ab")
+}
