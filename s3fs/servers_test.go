@@ -136,14 +136,20 @@ func TestOnSeaweedFS(t *testing.T) {
 func TestOnCeph(t *testing.T) {
 	t.Parallel()
 	sdk := s3client.New(realserver.Ceph(t))
-	const noRace, noMatch = "Ceph ignores If-None-Match once a bucket has had versioning", "Ceph refuses a put with If-Match"
+	const noRace, noMatch = "Ceph ignores If-None-Match while versioning is enabled", "Ceph refuses a put with If-Match"
 	runCases(t, sdk, map[string]string{"OneOfTwoCreatesWins": noRace})
 	runBoundaries(t, sdk, onePerPage)
 	t.Run("FullPageEndsInsideAHistory", func(t *testing.T) { runFullPageCases(t, sdk) })
-	skip := map[string]string{"Write/IfUnchangedSeesAChange": noMatch, "Write/RacingUpdatesHaveOneWinner": noMatch}
-	runConformance(t, sdk, bucketKinds[:1], vfstest.Limits{}, skip)
-	skip["Write/RacingCreatesHaveOneWinner"] = noRace
-	runConformance(t, sdk, bucketKinds[1:], vfstest.Limits{}, skip)
+	for _, kind := range bucketKinds {
+		skip := map[string]string{"Write/IfUnchangedSeesAChange": noMatch, "Write/RacingUpdatesHaveOneWinner": noMatch}
+		switch kind {
+		case "versioned", "locking":
+			skip["Write/RacingCreatesHaveOneWinner"] = noRace
+		case "suspended":
+			skip["Write/CreateNeedsTheFileAbsent"] = "Ceph takes a null delete marker for an existing file"
+		}
+		runConformance(t, sdk, []string{kind}, vfstest.Limits{}, skip)
+	}
 }
 
 // TestOnYourBucket runs the conformance suite in a new folder below
