@@ -148,10 +148,12 @@ func (f *file) rechecked(r found, out []action) []action {
 		f.addLeftovers(r.older)
 	case len(r.older) > 0 && asked == refuseHead:
 		f.refuse(ErrOlderExist)
-	case len(r.older) > 0 || r.headChanged:
+	case len(r.older) > 0:
 		f.hold(math.MaxInt, Kept)
 	case r.doubt != nil:
 		f.refuse(r.doubt)
+	case r.headChanged:
+		f.hold(0, Kept) // the markers hide nothing, and still go
 	}
 	return f.advance()
 }

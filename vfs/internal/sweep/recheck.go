@@ -56,9 +56,11 @@ func (l live) recheck(ctx context.Context, q question) (r found, err error) {
 			case isHead && !e.Same(q.head):
 				r.headChanged = true
 			case isHead && q.held[e.VersionID]:
-				// Position decides. Times serve only if the head is gone.
+				// Position decides. Times serve only until a held entry has come.
 				passed, r.older, count = true, nil, 0
-			case q.held[e.VersionID], e.Current && e.ModTime.After(q.head.ModTime):
+			case q.held[e.VersionID]:
+				passed = passed || e.VersionID != history.Null
+			case e.Current && e.ModTime.After(q.head.ModTime):
 			case passed, isHead, e.Snapshot, e.ModTime.Before(q.head.ModTime):
 				if count++; count > q.ignore {
 					r.older = append(r.older, entry{Entry: e, position: math.MaxInt - 1, goes: true, head: e.Current && l.Lister.Markers})

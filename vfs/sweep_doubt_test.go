@@ -1,6 +1,7 @@
 package vfs_test
 
 import (
+	"context"
 	"io/fs"
 	"slices"
 	"testing"
@@ -37,4 +38,16 @@ func TestEveryMarkerStaysIfAVersionDoesAndTheOrderIsInDoubt(t *testing.T) {
 	f.refuse(fs.ErrPermission, "k v1")
 	assert.ErrorIs(t, f.path("k").RemoveAllVersions(t.Context()), fs.ErrPermission)
 	assert.Equal(t, tree{"k": {"m2", "m1", "v1"}}, f.content())
+}
+
+func TestAPurgeDeletesItsMarkersAlthoughAWriteTookOverTheHead(t *testing.T) {
+	f := newFake(t, tree{"k": {"null", "m", "v1"}})
+	f.pageSize = 2
+	f.beforeDelete = func(context.Context, vfs.DeleteRequest) error {
+		f.put("k", "null")
+		f.beforeDelete = nil
+		return nil
+	}
+	require.NoError(t, f.path("k").RemoveAllVersions(t.Context()))
+	assert.Equal(t, tree{"k": {"null"}}, f.content())
 }
