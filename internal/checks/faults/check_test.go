@@ -98,6 +98,8 @@ func (s *schedule) observe(r *request) {
 		}
 		if key != w.intruded || !w.excuses(r, was, is) {
 			s.checkChange(key, was, is)
+		} else {
+			w.allow(state{key: is})
 		}
 	}
 }
@@ -258,6 +260,8 @@ func (s *schedule) checkResult(report vfs.Report, err error) {
 	s.checkReport(report, len(met) == 0)
 	want, wantErr := w.op.expect(w.before)
 	switch {
+	case s.mayMissFolder():
+		return
 	case w.intruded != "":
 		if got == none && !w.op.plansAcrossKeys && (!w.op.selective || s.markers()) {
 			s.checkDone(want, w.intruded)

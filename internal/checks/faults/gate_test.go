@@ -70,6 +70,8 @@ type weather struct {
 	rate, entryRate float64
 	// lasting makes a request that has failed fail each time that it is repeated.
 	lasting bool
+	// onlyChanges spares the requests that read.
+	onlyChanges bool
 }
 
 // gate is the one place that every request passes, on every backend. It injects
@@ -122,7 +124,7 @@ func (g *gate) pass(ctx context.Context, r *request, serve func(fault)) (fault, 
 	defer g.inFlight.Add(-1)
 	g.mu.Lock()
 	dice, f := g.roll(r.name), noFault
-	if w := g.weather; dice.Float64() < w.rate {
+	if w := g.weather; dice.Float64() < w.rate && (r.changes || !w.onlyChanges) {
 		f = pick(dice, w.kinds...)
 	}
 	if f == repeatedPage && !r.continues {

@@ -48,12 +48,22 @@ func (s *schedule) hidesFolder(in state, name string) bool {
 	return s.quirks.FileHidesFolder && len(in[name]) > 0
 }
 
-// orderIsLost reports whether nothing tells a client the order of some history: the
-// server sorts entries by their kind, and lists times in whole seconds.
+// mayMissFolder reports whether the optional request that shows a hidden folder may have been refused.
+func (s *schedule) mayMissFolder() bool {
+	return s.hidesFolder(s.watch.before, "ab") && (s.metDenial() || slices.Contains(s.gate.met, expiredToken))
+}
+
+// orderIsLost reports whether nothing tells a client the order of some history.
+// Listings give whole seconds, so two entries of one second have only their places.
 func (s *schedule) orderIsLost() bool {
+	q := s.quirks
 	for _, h := range s.now {
-		for i := 1; i < len(h) && s.quirks.MarkersLast; i++ {
-			if h[i].marker != h[i-1].marker && h[i].written.Unix() == h[i-1].written.Unix() {
+		for i := 1; i < len(h); i++ {
+			newer, older := h[i-1], h[i]
+			// A reversed history that ends in a current null version looks like one of SeaweedFS.
+			misplaced := q.MarkersLast && newer.marker != older.marker || q.NullLast && newer.null() && i > 1 ||
+				(q.OldestFirst || q.OldestFirstInPage) && h[0].null() && i > 1
+			if misplaced && newer.written.Unix() == older.written.Unix() {
 				return true
 			}
 		}

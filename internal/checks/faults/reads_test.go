@@ -31,7 +31,7 @@ func (s *schedule) checkListing(versions iter.Seq2[vfs.Version, error], keys []s
 			wanted = want(s.now[key])
 		}
 		same := func(a, b entry) bool { return a.id == b.id && a.current == b.current && a.marker == b.marker }
-		if key != s.watch.intruded && !slices.EqualFunc(wanted, got[key], same) {
+		if key != s.watch.intruded && !s.mayMissFolder() && !slices.EqualFunc(wanted, got[key], same) {
 			s.fail("a false listing: %q is %v, and should be %v", key, got[key], wanted)
 		}
 	}
@@ -68,7 +68,7 @@ func (s *schedule) usageOp() operation {
 		text: fmt.Sprintf("MeasureUsage %q (concurrency %d)", tree, concurrency), expect: onTree(tree, unchanged),
 		run: silent(func(ctx context.Context) error {
 			usage, err := vfs.MeasureUsage(ctx, p, vfs.WithConcurrency(concurrency))
-			if want := s.footprint(tree); err == nil && usage.Total != want && !strings.HasPrefix(s.watch.intruded, tree+"/") {
+			if want := s.footprint(tree); err == nil && usage.Total != want && !strings.HasPrefix(s.watch.intruded, tree+"/") && !s.mayMissFolder() {
 				s.fail("a false listing: the usage is %+v, and should be %+v", usage.Total, want)
 			}
 			return err

@@ -232,7 +232,11 @@ func (s *schedule) maybeLock() vfs.Lock {
 }
 
 func (s *schedule) pickWeather() weather {
-	w := weather{kinds: allFaults, rate: pick(s.dice, 0, 0.1, 0.2, 0.4), entryRate: pick(s.dice, 0, 0, 0.1, 0.3), lasting: s.chance(8)}
+	if s.staleNull && s.chance(2) {
+		// This aims a write at the wait before a delete, or before its retry.
+		return weather{kinds: []fault{writer, pick(s.dice, reset, internalError, throttled, silence)}, rate: 0.7, onlyChanges: true}
+	}
+	w := weather{kinds: allFaults, rate: pick(s.dice, 0, 0.1, 0.2, 0.4), entryRate: pick(s.dice, 0, 0, 0.1, 0.3), lasting: s.chance(8), onlyChanges: s.chance(8)}
 	if s.chance(2) {
 		w.kinds = []fault{pick(s.dice, allFaults...), pick(s.dice, writer, repeatedPage, lostReply)}
 	}
