@@ -255,6 +255,9 @@ func (s *schedule) checkResult(report vfs.Report, err error) {
 	w, met, got := s.watch, s.gate.met, kindOf(err)
 	s.checkRequests(report, err)
 	if w.op.dryRun {
+		if len(met) == 0 && w.op.destroys && !s.plain && !s.mayBeUnsure() {
+			s.checkForecast(report, got)
+		}
 		return // observe has allowed it no change
 	}
 	s.checkReport(report, len(met) == 0)
@@ -312,6 +315,18 @@ func (s *schedule) checkDone(want state, intruded string) {
 		if !done {
 			s.fail("a false success: %q is %v, and should be %v", key, s.now[key], want[key])
 		}
+	}
+}
+
+// checkForecast compares the dry run of a permanent delete with the model.
+func (s *schedule) checkForecast(r vfs.Report, got failure) {
+	want, wantErr := s.watch.op.expect(s.now)
+	var goes int64
+	for key, h := range s.now {
+		goes += int64(len(h) - len(want[key]))
+	}
+	if n := r.Removed.Versions + r.Removed.Markers; got != wantErr || n != goes {
+		s.fail("a false forecast: %d entries would go with the error %s, and in the model %d with %s", n, got, goes, wantErr)
 	}
 }
 

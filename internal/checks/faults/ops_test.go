@@ -55,7 +55,7 @@ func silent(run func(context.Context) error) func(context.Context) (vfs.Report, 
 func (s *schedule) nextOperation() operation {
 	kinds := []func() operation{s.writeOp, s.createOp, s.readOp, s.removeOp, s.removeTreeOp, s.purgeOp, s.purgeTreeOp, s.pruneOp}
 	if !s.plain {
-		kinds = append(kinds, s.purgeOp, s.purgeTreeOp, s.pruneOp, s.purgeDeletedOp, s.removeVersionOp)
+		kinds = append(kinds, s.purgeOp, s.purgeTreeOp, s.pruneOp, s.purgeDeletedOp, s.removeVersionOp, s.purgeListedOp)
 		kinds = append(kinds, s.restoreOp, s.undeleteOp, s.restoreTreeOp, s.versionsOp, pick(s.dice, s.versionsOp, s.usageOp))
 	}
 	if s.locks && s.quirks.ClockSkew >= 0 { // or the end of a lock is in our past
@@ -94,11 +94,14 @@ func (s *schedule) chance(oneIn int) bool { return s.dice.IntN(oneIn) == 0 }
 
 // sweep gives an operation random options. build is told whether they bypass governance.
 func (s *schedule) sweep(mayBypass bool, build func(bypass bool, opts ...vfs.SweepOption) operation) operation {
-	concurrency, bypass, dryRun := pick(s.dice, 1, 2, 4), mayBypass && s.locks && s.chance(3), s.chance(16)
+	concurrency, bypass, dryRun := pick(s.dice, 1, 2, 4), mayBypass && s.locks && s.chance(3), s.chance(12)
 	rate := pick(s.dice, 0, 0, 0, 0, 1.0, 20)
 	opts := []vfs.SweepOption{vfs.WithConcurrency(concurrency), func(o *vfs.SweepOptions) { o.BypassGovernance, o.DryRun = bypass, dryRun }}
 	if rate > 0 {
 		opts = append(opts, vfs.WithRequestRate(rate))
+	}
+	if dryRun && mayBypass {
+		opts = append(opts, vfs.WithLockCheck())
 	}
 	op := build(bypass, opts...)
 	op.text += fmt.Sprintf(" (concurrency %d, rate %v, bypass %t, dry run %t)", concurrency, rate, bypass, dryRun)
@@ -203,6 +206,25 @@ func (s *schedule) purgeTreeOp() operation {
 		return operation{
 			text: fmt.Sprintf("PurgeTree %q", tree), destroys: true, purges: true, expect: onTree(tree, s.purge(bypass)),
 			run: func(ctx context.Context) (vfs.Report, error) { return vfs.PurgeTree(ctx, p, opts...) },
+		}
+	})
+}
+
+func (s *schedule) purgeListedOp() operation {
+	tree, p := s.pickTree()
+	return s.sweep(true, func(bypass bool, opts ...vfs.SweepOption) operation {
+		return operation{
+			text: fmt.Sprintf("PurgeVersions of all in %q", tree), destroys: true, inSteps: true, expect: onTree(tree, s.purge(bypass)),
+			run: func(ctx context.Context) (vfs.Report, error) {
+				var versions []vfs.Version
+				for v, err := range vfs.TreeVersions(ctx, p) {
+					if err != nil {
+						return vfs.Report{}, err
+					}
+					versions = append(versions, v)
+				}
+				return vfs.PurgeVersions(ctx, p, slices.Values(versions), opts...)
+			},
 		}
 	})
 }
