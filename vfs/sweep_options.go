@@ -107,7 +107,7 @@ func WithDeletedSince(t time.Time) SweepOption {
 func WithNow(t time.Time) SweepOption { return func(o *SweepOptions) { o.Now = t } }
 
 // WithConcurrency sets how many requests may be under way at once. The default
-// is 64. With 1, a tree is one unbroken listing.
+// is 128. With 1, a tree is one unbroken listing.
 func WithConcurrency(n int) SweepOption { return func(o *SweepOptions) { o.Concurrency = n } }
 
 // WithRequestRate caps the requests sent in a second, retries included. A batch

@@ -14,7 +14,7 @@ import (
 
 // DefaultConcurrency and MaxConcurrency are how many requests one operation has
 // under way at once.
-const DefaultConcurrency, MaxConcurrency = 64, 1024
+const DefaultConcurrency, MaxConcurrency = 128, 1024
 
 // Budget limits and counts the requests of one operation. It travels in the
 // context, so it also covers the calls that the operation makes on other

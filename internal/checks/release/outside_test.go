@@ -40,15 +40,22 @@ func main() {
 
 func skipUnlessReleasing(t *testing.T) {
 	if os.Getenv("VERSOFS_TEST_RELEASE") == "" {
-		t.Skip("this compiles every SDK again; set VERSOFS_TEST_RELEASE=1 to run it")
+		t.Skip("this builds outside the checkout; set VERSOFS_TEST_RELEASE=1 to run it")
 	}
 }
 
 func TestItCompilesForWindowsAndMacOS(t *testing.T) {
 	skipUnlessReleasing(t)
+	// Only these have files for one system, and they need no SDK, which takes minutes to compile.
+	packages := []string{"./localfs", "./internal/testenv/realserver"}
+	special := run(t, root, nil, "go", "list", "-f", "{{if .IgnoredGoFiles}}{{.ImportPath}}{{end}}", "./...")
+	require.Equal(t, []string{module + "/internal/testenv/realserver", module + "/localfs"}, strings.Fields(special))
+	if os.Getenv("VERSOFS_TEST_SLOW") != "" {
+		packages = []string{"./..."}
+	}
 	for _, target := range [][]string{{"GOOS=windows", "GOARCH=amd64"}, {"GOOS=darwin", "GOARCH=arm64"}} {
 		// Optimising would double the time, and prove nothing more.
-		run(t, root, target, "go", "build", "-race=false", "-gcflags=all=-N -l -dwarf=false", "./...")
+		run(t, root, target, "go", append([]string{"build", "-race=false", "-gcflags=all=-N -l -dwarf=false"}, packages...)...)
 	}
 }
 

@@ -18,6 +18,8 @@ const (
 	maxBoundary = 1000
 	// maxSmallSpans is how many nearly empty spans in a row end a scout's run.
 	maxSmallSpans = 3
+	// maxTurns is how many listers hand on a page at once.
+	maxTurns = 4
 )
 
 // splitter lists a tree as key ranges side by side, without knowing its layout.
@@ -36,6 +38,9 @@ type splitter struct {
 	newEmit func() func(*Chunk) error
 	group   *errgroup.Group
 	slots   chan struct{} // one for each lister
+	// turns lets a few listers at a time hand on their pages. If all shared a slow
+	// consumer, they would finish together and leave it idle while they fetch.
+	turns chan struct{}
 
 	off    atomic.Bool
 	scouts atomic.Int32
@@ -62,7 +67,7 @@ type scout struct {
 // Split lists a tree as key ranges, so many at once. Each file is in exactly one
 // range, and each range has its own function from newEmit.
 func (l *Lister) Split(ctx context.Context, q Query, listers, window int, newEmit func() func(*Chunk) error) error {
-	t := &splitter{Lister: l, req: q, window: window, newEmit: newEmit, slots: make(chan struct{}, listers)}
+	t := &splitter{Lister: l, req: q, window: window, newEmit: newEmit, slots: make(chan struct{}, listers), turns: make(chan struct{}, maxTurns)}
 	t.group, t.ctx = errgroup.WithContext(ctx)
 	t.off.Store(!l.Seeks || listers == 1)
 	if err := t.start(span{}, nil); err != nil {
@@ -111,6 +116,8 @@ func (t *splitter) list(r span, from *scout) error {
 		if page.Entries = entries; !more {
 			page.Next = ""
 		}
+		t.turns <- struct{}{}
+		defer func() { <-t.turns }()
 		return more, scan.page(page)
 	})
 	if from != nil && taken < from.pageSize/2 {
@@ -150,34 +157,52 @@ func (t *splitter) split(r span, prefix string, page []Entry, pages int) string 
 		return r.upTo
 	}
 	if found {
-		t.scouts.Add(1)
-		t.group.Go(func() error {
-			defer t.scouts.Add(-1)
-			return t.runScout(s, rest)
-		})
+		t.goScout(func() error { return t.runScout(s, last, rest) })
 	}
 	return end
+}
+
+func (t *splitter) goScout(run func() error) {
+	t.scouts.Add(1)
+	t.group.Go(func() error {
+		defer t.scouts.Add(-1)
+		return run()
+	})
 }
 
 func (t *splitter) affords(pageSize int) bool {
 	return t.spans.Load() < int64(cap(t.slots))+2*t.listed.Load()/int64(pageSize)
 }
 
-func (t *splitter) runScout(s *scout, rest span) error {
-	for {
-		end, ok := s.boundary(rest.first, rest)
-		if !ok || t.off.Load() || s.small.Load() >= maxSmallSpans || !t.affords(s.pageSize) {
-			return t.start(rest, s)
-		}
-		if err := t.start(span{after: rest.after, upTo: end, first: rest.first}, s); err != nil {
-			return err
-		}
-		next, found, err := t.probe(span{after: end, upTo: rest.upTo})
-		if err != nil || !found {
-			return err
-		}
-		rest = next
+// runScout cuts a range into spans. before is a key of the span before it.
+func (t *splitter) runScout(s *scout, before string, rest span) error {
+	end, ok := s.boundary(rest.first, rest)
+	if !ok || t.off.Load() || s.small.Load() >= maxSmallSpans || !t.affords(s.pageSize) {
+		return t.start(rest, s)
 	}
+	// Where a shorter prefix has changed, as from one month to the next, another
+	// scout goes ahead to the next such change.
+	if wide := (scout{depth: sharedPrefix(before, rest.first) + 1, stride: -1}); wide.depth < s.depth {
+		if far, ok := wide.boundary(rest.first, rest); ok && far > end {
+			ahead, first := span{after: far, upTo: rest.upTo}, rest.first
+			t.goScout(func() error { return t.scoutOn(s, first, ahead) })
+			rest.upTo = far
+		}
+	}
+	if err := t.start(span{after: rest.after, upTo: end, first: rest.first}, s); err != nil {
+		return err
+	}
+	return t.scoutOn(s, rest.first, span{after: end, upTo: rest.upTo})
+}
+
+func (t *splitter) scoutOn(s *scout, before string, r span) error {
+	r, found, err := t.probe(r)
+	if err != nil || !found {
+		return err
+	}
+	// Not a call, which would nest once for each span.
+	t.goScout(func() error { return t.runScout(s, before, r) })
+	return nil
 }
 
 // probe looks for a span's first key with a one-entry listing. found is false

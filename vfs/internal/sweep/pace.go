@@ -6,9 +6,12 @@ import (
 	"github.com/versofs/versofs/internal/retry"
 )
 
-// entriesPerRequest, times the concurrency, bounds the entries under way, and
-// with them a sweep's memory.
-const entriesPerRequest = 250
+const (
+	// entriesPerSlot, times the concurrency, bounds the entries under way, and with
+	// them a sweep's memory.
+	entriesPerSlot = 125
+	crowdedBatch   = 200
+)
 
 // pace limits the entries under way. The limit adapts to throttling: it shrinks
 // with each throttled entry and grows with each accepted one, so it settles
@@ -39,7 +42,7 @@ type tally struct {
 }
 
 func newPace(b *retry.Budget, maxBatch int) pace {
-	limit := float64(entriesPerRequest * max(b.Concurrency(), retry.DefaultConcurrency))
+	limit := float64(entriesPerSlot * max(b.Concurrency(), retry.DefaultConcurrency))
 	return pace{maxBatch: maxBatch, window: limit, limit: limit, capped: b.Capped()}
 }
 
@@ -50,7 +53,7 @@ func (p *pace) batchSize() int {
 		// A caller who is denied every entry should not wait a round trip for each.
 		return min(size, 1+p.ended/32)
 	case p.crowded && !p.capped:
-		return min(size, entriesPerRequest)
+		return min(size, crowdedBatch)
 	default:
 		return size
 	}

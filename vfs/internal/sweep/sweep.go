@@ -79,9 +79,12 @@ type Sweep struct {
 	Now time.Time
 }
 
-// Listers is how many key ranges to list at once. Each holds a page, and the
-// other half of the requests is left for the changes.
-func Listers(b *retry.Budget) int { return max(b.Concurrency()/2, min(b.Concurrency(), 2)) }
+// Listers is how many key ranges to list at once. Each holds a page, and at least
+// half of the requests are left for the changes.
+func Listers(b *retry.Budget) int {
+	n := b.Concurrency()
+	return max(min(n, 2), min(n/2, 32), n/4)
+}
 
 // File applies a policy to one file. If nothing is stored it fails with fs.ErrNotExist.
 func (s Sweep) File(ctx context.Context, key string, p Policy) error {
