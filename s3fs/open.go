@@ -21,7 +21,7 @@ import (
 	"github.com/versofs/versofs/vfs"
 )
 
-// idleConnections is above the 64 requests that a sweep has under way by default.
+// idleConnections is above the 128 requests that a sweep has under way by default.
 const idleConnections = 256
 
 func schemes() []string { return []string{"s3", "do", "hos", "scw", "linode"} }

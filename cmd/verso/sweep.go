@@ -17,7 +17,7 @@ type pace struct {
 }
 
 func (p *pace) addFlags(cmd *cobra.Command) {
-	cmd.Flags().Var(countValue(&p.concurrency, 1, 1024), "concurrency", "have at most `N` requests under way at once (default 64)")
+	cmd.Flags().Var(countValue(&p.concurrency, 1, 1024), "concurrency", "have at most `N` requests under way at once (default 128)")
 	cmd.Flags().Var(rateValue(&p.rate), "rate", "send at most `N` requests a second")
 }
 
