@@ -1,0 +1,34 @@
+package main
+
+import (
+	"context"
+	"strings"
+	"testing"
+
+	"github.com/versofs/versofs/testing/vfstest"
+	"github.com/versofs/versofs/vfs"
+)
+
+func Example() {
+	main()
+	// Output: removed 2 files, and left [map://store/logs.txt]
+}
+
+func TestConformance(t *testing.T) {
+	store := &backend{files: map[string]file{}}
+	vfstest.Run(t, vfstest.Store{
+		Root:   store.root(),
+		Limits: vfstest.Limits{NoMetadata: true},
+		// The suite judges each deletion by the map itself, not by the backend's List.
+		List: func(_ context.Context, prefix string) (entries []vfs.Entry, _ error) {
+			store.mu.Lock()
+			defer store.mu.Unlock()
+			for key := range store.files {
+				if strings.HasPrefix(key, prefix) {
+					entries = append(entries, vfs.Entry{Key: key, Current: true})
+				}
+			}
+			return entries, nil
+		},
+	})
+}
