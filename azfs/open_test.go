@@ -3,7 +3,9 @@ package azfs_test
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io/fs"
+	"net"
 	"net/http"
 	"testing"
 	"time"
@@ -15,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/versofs/versofs/azfs"
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/testenv/aztest"
 	"github.com/versofs/versofs/vfs"
 )
@@ -187,5 +190,22 @@ func TestBatchesShareATokenUntilItNearsItsEnd(t *testing.T) {
 		}
 		f.Equal(3, f.sent("POST batch"))
 		f.holds()
+	})
+}
+
+type unreachableCredential struct{}
+
+func (unreachableCredential) GetToken(context.Context, policy.TokenRequestOptions) (azcore.AccessToken, error) {
+	return azcore.AccessToken{}, &net.OpError{Op: "dial", Err: errors.New("connection refused")}
+}
+
+func TestAFailureToGetATokenIsNotTheStores(t *testing.T) {
+	onFake(t, func(f *fake) {
+		client, err := azblob.NewClient("https://acct.blob.core.windows.net/", azfs.NewTokenCache(unreachableCredential{}), aztest.Options(&http.Client{Transport: f}))
+		f.NoError(err)
+		_, err = azfs.New(client, f.name).Join("k").Stat(f.ctx)
+		f.ErrorIs(err, errs.ErrCredentials)
+		f.ErrorContains(err, "the credentials could not be loaded: dial: connection refused")
+		f.Empty(f.requests)
 	})
 }

@@ -2,6 +2,7 @@ package azfs
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
 )
 
@@ -35,8 +37,9 @@ func (c *tokenCache) GetToken(ctx context.Context, opts policy.TokenRequestOptio
 	ctx, cancel := context.WithTimeout(policy.WithRetryOptions(ctx, policy.RetryOptions{}), retry.StallLimit)
 	defer cancel()
 	token, err := c.source.GetToken(ctx, opts)
-	if err == nil {
-		c.last.Store(&scopedToken{token, opts.Scopes})
+	if err != nil {
+		return token, fmt.Errorf("%w: %w", errs.ErrCredentials, err)
 	}
-	return token, err
+	c.last.Store(&scopedToken{token, opts.Scopes})
+	return token, nil
 }

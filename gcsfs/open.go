@@ -3,6 +3,7 @@ package gcsfs
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io/fs"
 	"net/http"
 	"net/url"
@@ -91,12 +92,24 @@ func (c config) connect(ctx context.Context, bucket string) (*backend, error) {
 }
 
 func (c config) signedBy(ctx context.Context, creds *auth.Credentials, bucket string, opts ...option.ClientOption) (*backend, error) {
+	creds.TokenProvider = tokens{creds.TokenProvider}
 	// Without a quota project of ours, that of the credentials would be billed for downloads.
 	signed, _, err := htransport.NewClient(ctx, option.WithAuthCredentials(creds), option.WithQuotaProject(c.project), option.WithTelemetryDisabled())
 	if err != nil {
 		return nil, err
 	}
 	return c.over(ctx, signed.Transport, bucket, append(opts, option.WithAuthCredentials(creds))...)
+}
+
+// tokens marks a provider's failures, which would otherwise look like the store's.
+type tokens struct{ source auth.TokenProvider }
+
+func (t tokens) Token(ctx context.Context) (*auth.Token, error) {
+	token, err := t.source.Token(ctx)
+	if err != nil {
+		err = fmt.Errorf("%w: %w", errs.ErrCredentials, err)
+	}
+	return token, err
 }
 
 // over makes a backend with a client of its own, which sends everything through next.

@@ -2,8 +2,10 @@ package gcsfs_test
 
 import (
 	"bytes"
+	"context"
 	"io"
 	"io/fs"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -11,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"cloud.google.com/go/auth"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
@@ -132,4 +135,23 @@ func TestAWebServerDeletesNothing(t *testing.T) {
 	p, err := opener(t)(t.Context(), "gs://state/k")
 	require.NoError(t, err)
 	require.ErrorContains(t, p.Remove(t.Context()), "web page")
+}
+
+type unreachableTokens struct{}
+
+func (unreachableTokens) Token(context.Context) (*auth.Token, error) {
+	return nil, &net.DNSError{Name: "tokens.test", Err: "no such host"}
+}
+
+func TestAFailureToGetATokenIsNotTheStores(t *testing.T) {
+	t.Setenv("STORAGE_EMULATOR_HOST", "")
+	t.Setenv("EXPERIMENTAL_GOOGLE_API_USE_S2A", "false")
+	t.Setenv("GOOGLE_API_USE_CLIENT_CERTIFICATE", "false")
+	creds := auth.NewCredentials(&auth.CredentialsOptions{TokenProvider: unreachableTokens{}})
+	root, err := gcsfs.OpenSigned(creds, serve(t, http.NotFoundHandler()), bucket)
+	require.NoError(t, err)
+	defer root.Close()
+	_, err = root.Join("k").Stat(t.Context())
+	require.ErrorIs(t, err, errs.ErrCredentials)
+	require.ErrorContains(t, err, "the credentials could not be loaded: lookup tokens.test")
 }
