@@ -176,3 +176,27 @@ func TestTheRateCapDoesNotKeepAPolicyFromBeingPutBack(t *testing.T) {
 		f.Equal("unlocked", f.Dump(f.name)[0].PolicyMode)
 	})
 }
+
+func TestAnUnlockedVersionDoesNotWaitForTheRateCap(t *testing.T) {
+	onLockingFake(t, func(f *fake, until time.Time) {
+		p := f.versioned.Join("k")
+		f.NoError(p.WriteFile(f.ctx, strings.NewReader("v1"), vfs.WithRetention(vfs.Governance, until)))
+		var lifted, deleted time.Time
+		f.SetHook(func(op aztest.Op) *aztest.Error {
+			switch op.Needs {
+			case aztest.Lock:
+				lifted = time.Now()
+			case aztest.DeleteVersion:
+				deleted = time.Now()
+			}
+			return nil
+		})
+		start := time.Now()
+		report, err := vfs.Purge(f.ctx, p, vfs.WithBypassGovernance(), vfs.WithRequestRate(1))
+		f.NoError(err)
+		f.NotZero(lifted)
+		f.Equal(lifted, deleted)
+		f.GreaterOrEqual(time.Since(start), time.Duration(report.Requests-1)*time.Second, "it waits beforehand")
+		f.holds()
+	})
+}

@@ -21,7 +21,7 @@ func (b *backend) Delete(ctx context.Context, req vfs.DeleteRequest) ([]vfs.Dele
 	if b.invalid != nil {
 		return nil, b.invalid
 	}
-	results, err := b.delete(ctx, req)
+	results, err := b.delete(ctx, req, func(ctx context.Context) context.Context { return ctx })
 	if err != nil {
 		return nil, err
 	}
@@ -49,8 +49,9 @@ func missed(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is
 
 // delete takes two steps, because a current version cannot be deleted by its
 // ID: deleting the base blob first makes it a previous version. Both steps can
-// be repeated, so a failure between them loses nothing.
-func (b *backend) delete(ctx context.Context, req vfs.DeleteRequest) ([]vfs.DeleteResult, error) {
+// be repeated, so a failure between them loses nothing. further gives the
+// context for each request after the first step.
+func (b *backend) delete(ctx context.Context, req vfs.DeleteRequest, further func(context.Context) context.Context) ([]vfs.DeleteResult, error) {
 	results := make([]vfs.DeleteResult, len(req.Entries))
 	var first []*deletion
 	for i, e := range req.Entries {
@@ -84,9 +85,9 @@ func (b *backend) delete(ctx context.Context, req vfs.DeleteRequest) ([]vfs.Dele
 			demoted = append(demoted, d)
 		}
 	}
-	second, err := b.secondSteps(ctx, req, demoted)
+	second, err := b.secondSteps(further(ctx), req, demoted)
 	if err == nil {
-		demoted, err = second, b.deleteAll(ctx, second)
+		demoted, err = second, b.deleteAll(further(ctx), second)
 	}
 	if err != nil && ctx.Err() != nil {
 		return nil, err
@@ -181,14 +182,20 @@ func (b *backend) deleteGoverned(ctx context.Context, req vfs.DeleteRequest, ref
 	if err != nil {
 		return err
 	}
+	further := 0
+	if b.versions && isNull(e.VersionID) {
+		further = 2 // a listing for the ID that it gets, and the second step
+	} else if b.versions && e.Current {
+		further = 1
+	}
 	return cloud.Bypass{
-		Until: lock.RetainUntil,
+		Until: lock.RetainUntil, Further: further,
 		Lift: func(ctx context.Context) error {
 			_, _, err := send(ctx, "DeleteBlobImmutabilityPolicy", mayLock, with(client.DeleteImmutabilityPolicy, nil))
 			return err
 		},
 		Delete: func(ctx context.Context) error {
-			results, err := b.delete(ctx, req)
+			results, err := b.delete(ctx, req, retry.Prepaid)
 			if err != nil {
 				return err
 			}

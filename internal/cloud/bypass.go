@@ -20,6 +20,9 @@ type Bypass struct {
 	Until time.Time
 	// Lift clears the retention, and Delete deletes the version.
 	Lift, Delete func(context.Context) error
+	// Further is how many requests Delete makes after its first. Their turns under
+	// the rate cap are waited for beforehand, so each needs a retry.Prepaid context.
+	Further int
 	// Relock sets the retention again, unless the version has one. It fails with
 	// fs.ErrNotExist if the version is gone. It has no time to queue for the rate
 	// cap, so each request after its first needs a retry.Prepaid context.
@@ -31,7 +34,7 @@ type Bypass struct {
 // return that error as the entry's result, also after a cancel or a stall.
 func (b Bypass) Run(ctx context.Context) error {
 	// While the version is unprotected, no step waits for the rate cap or a slot.
-	if err := retry.Wait(ctx, 2); err != nil {
+	if err := retry.Wait(ctx, 2+b.Further); err != nil {
 		return err
 	}
 	return retry.Hold(ctx, b.run)
