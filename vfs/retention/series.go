@@ -1,6 +1,7 @@
 package retention
 
 import (
+	"iter"
 	"path"
 	"regexp"
 	"slices"
@@ -50,6 +51,18 @@ func leastFlaw(group []Decision) flaw {
 		}
 	}
 	return least
+}
+
+// counting yields the backups that count towards the rules.
+func counting(group []Decision) iter.Seq[*Decision] {
+	return func(yield func(*Decision) bool) {
+		least := leastFlaw(group)
+		for i := range group {
+			if d := &group[i]; d.State == Complete && d.flaw() == least && !yield(d) {
+				return
+			}
+		}
+	}
 }
 
 // isCompanion reports whether a name is that of a checksum, a signature, a log
@@ -141,30 +154,32 @@ func (m *matcher) checkOneSeries(root string, group []Decision) error {
 		return nil
 	}
 	type span struct {
-		first, last  *Decision
-		kept, random bool
+		first, last *Decision
+		kept        bool
+		form
 	}
 	var all []*span
-	byForm, least := map[string]*span{}, leastFlaw(group)
-	for i := range group {
-		d := &group[i]
-		if d.State != Complete || d.flaw() != least {
-			continue
-		}
-		form, random := m.form(d.Name)
-		s := byForm[form]
+	byWords := map[string]*span{}
+	for d := range counting(group) {
+		form := m.form(d.Name)
+		s := byWords[form.words]
 		if s == nil {
-			s = &span{first: d, random: random}
-			byForm[form], all = s, append(all, s)
+			s = &span{first: d, form: form}
+			byWords[form.words], all = s, append(all, s)
 		}
 		s.last, s.kept = d, s.kept || !d.Remove
 	}
+	// A hash that comes once names no series. Where there are several, other hex
+	// words are hashes too, although a few of them look like a word and a number.
+	forms := len(all)
+	all = slices.DeleteFunc(all, func(s *span) bool { return s.random && s.first == s.last })
+	hashed := forms-len(all) >= 3
 	for _, goesOn := range all {
 		if !goesOn.kept || goesOn.first == goesOn.last {
 			continue
 		}
 		for _, s := range all {
-			if !s.kept && (!s.random || s.first != s.last) && !s.last.Time.Before(goesOn.first.Time) && !s.last.Time.After(goesOn.last.Time) {
+			if !s.kept && (!hashed || !s.hex) && !s.last.Time.Before(goesOn.first.Time) && !s.last.Time.After(goesOn.last.Time) {
 				return refusal(root, "OneSeries", "give the pattern a part (?P<group>...), narrow it, or pin that backup; if they are backups of one thing, set OneSeries",
 					"%q and %q look like two series, and no backup like the first would be left", s.last.Name, goesOn.last.Name)
 			}
@@ -175,28 +190,36 @@ func (m *matcher) checkOneSeries(root string, group []Decision) error {
 
 var (
 	// counter is a word that differs from one backup of a series to the next.
-	counter = regexp.MustCompile(`^(?:\pL?\d[\dTZhms]*|(?i:(?:mon|tue|wed|thu|fri|sat|sun)(?:day)?|tuesday|wednesday|thursday|saturday|` +
+	counter = regexp.MustCompile(`^(?:\pL?\d[\dTZhms]*|C[SD]T|(?i:\d*[ap]m|(?:mon|tue|wed|thu|fri|sat|sun)(?:day)?|tuesday|wednesday|thursday|saturday|` +
 		`jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|january|february|march|april|june|july|august|september|october|november|december))$`)
 	// numbered is a word with a long number at its end. A short one, as in db2, is part of the word.
 	numbered = regexp.MustCompile(`^(\pL+)\d{3}[\dTZ]*$`)
 	hashLike = regexp.MustCompile(`\d\pL`)
+	hexWord  = regexp.MustCompile(`^[0-9a-f]{6,}$`)
 )
 
-// form is a name's words, without its time and its numbers. random says that one
-// of them may be a hash.
-func (m *matcher) form(name string) (form string, random bool) {
+// form is what the names of one series share.
+type form struct {
+	// words leaves out the name's time and its numbers.
+	words string
+	// random says that one of them looks like a hash, and hex that one could be.
+	random, hex bool
+}
+
+func (m *matcher) form(name string) (f form) {
 	if m.time >= 0 {
 		if at := m.re.FindStringSubmatchIndex(name); at != nil && at[2*m.time] >= 0 {
 			name = name[:at[2*m.time]] + " " + name[at[2*m.time+1]:]
 		}
 	}
 	for word := range strings.FieldsFuncSeq(name, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
-		if !counter.MatchString(word) {
+		if _, zone := zoneHours[word]; !zone && !counter.MatchString(word) {
+			f.hex = f.hex || hexWord.MatchString(word)
 			word = numbered.ReplaceAllString(word, "$1")
-			form, random = form+word+" ", random || len(word) > 4 && hashLike.MatchString(word)
+			f.words, f.random = f.words+word+" ", f.random || len(word) > 4 && hashLike.MatchString(word)
 		}
 	}
-	return form, random
+	return f
 }
 
 var dateInName = regexp.MustCompile(`(?:^|\D)(20\d\d)[-_./]?(0[1-9]|1[0-2])[-_./]?([0-3]\d)(?:\d{4}|\d{6})?(?:\D|$)`)
@@ -208,12 +231,8 @@ func (m *matcher) checkWriteTimes(root string, group []Decision, now time.Time) 
 		return nil
 	}
 	var kept, removed struct{ date, name string }
-	tomorrow, least := now.Add(timespec.Day).Format("20060102"), leastFlaw(group)
-	for i := range group {
-		d := &group[i]
-		if d.State != Complete || d.flaw() != least {
-			continue
-		}
+	tomorrow := now.Add(timespec.Day).Format("20060102")
+	for d := range counting(group) {
 		date, latest := "", &kept
 		if parts := dateInName.FindStringSubmatch(d.Name); parts != nil {
 			date = parts[1] + parts[2] + parts[3]

@@ -134,6 +134,7 @@ func TestAPlanThatWouldEndASecondSeriesIsRefused(t *testing.T) {
 		days(1, 3, "crm-@_0200.asc", "shop-@_0300.asc"),
 		days(1, 3, "@_0200-db1.gz", "@_0300-db2.gz"),
 		days(1, 3, "k8s-@_0200.gz", "k8s-@_0201.json"),
+		days(1, 3, "a8f3c21-@_0200.gz", "9e1d07b-@_0300.gz"),
 		{"shop-2025-01-02_0300.gz", "crm-2025-01-03_0200.gz", "shop-2025-01-03_0300.gz"},
 	} {
 		for _, layout := range []retention.Layout{hourly, anyName} {
@@ -152,12 +153,20 @@ func TestOrdinarySeriesAreThinned(t *testing.T) {
 		"renamed":     slices.Concat(days(1, 2, "db-@.gz"), days(3, 4, "db-@.zst")),
 		"counters":    {"2025-01-01-000002", "2025-01-02-000001", "2025-01-03-000002"},
 		"commits":     {"2025-01-01-1234567", "2025-01-02-a8f3c21", "2025-01-03-7654321"},
+		"half days":   days(1, 3, "@_03AM.gz", "@_03PM.gz")[1:5],
+		"summer time": {"2025-01-01_CET.gz", "2025-01-02_CEST.gz", "2025-01-03_CET.gz"},
+		"many commits": {
+			"2025-01-01-1234567", "2025-01-02-a8f3c21", "2025-01-03-ab12345", "2025-01-04-9e1d07b",
+			"2025-01-05-ab90417", "2025-01-06-fadebcc", "2025-01-07-c04e7aa", "2025-01-08-e654321",
+		},
 		"day's names": {"2025-01-06.Monday.gz", "2025-01-07.Tuesday.gz", "2025-01-13.Monday.gz"},
 	} {
 		for _, layout := range []retention.Layout{dated, anyName} {
-			b := newBucket(t).put(names...)
-			b.mustRun(layout, keepOne)
-			assert.Equal(t, names[len(names)-1:], b.stored(), name)
+			t.Run(name, func(t *testing.T) {
+				b := newBucket(t).put(names...)
+				b.mustRun(layout, keepOne)
+				assert.Equal(t, names[len(names)-1:], b.stored())
+			})
 		}
 	}
 	b := newBucket(t).putEmpty(days(1, 3, "@")...)
