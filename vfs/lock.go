@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io/fs"
 	"time"
 
 	"github.com/versofs/versofs/internal/errs"
@@ -44,11 +45,7 @@ func checkRetention(mode LockMode, until time.Time) error {
 // HasLocks reports whether versions in p's store can be locked. It fails if
 // the caller may not know.
 func HasLocks(ctx context.Context, p Path) (bool, error) {
-	return get(ctx, "read lock settings", p, func(ctx context.Context) (bool, error) {
-		c, err := storePath(p)
-		if err != nil {
-			return false, err
-		}
+	return ask(ctx, "read lock settings", p, func(ctx context.Context, c Core) (bool, error) {
 		if locker, ok := c.store.backend.(Locker); ok {
 			return call(ctx, c.store, "HasLocks", locker.HasLocks)
 		}
@@ -59,42 +56,71 @@ func HasLocks(ctx context.Context, p Path) (bool, error) {
 // ReadLock returns the lock of one version of a file, or of the current version
 // if versionID is empty.
 func ReadLock(ctx context.Context, p Path, versionID string) (Lock, error) {
-	return get(ctx, "read lock", p, func(ctx context.Context) (Lock, error) {
-		c, locker, id, err := lockTarget(p, versionID)
-		if err != nil {
-			return Lock{}, err
-		}
-		return call(ctx, c.store, "ReadLock", func(ctx context.Context) (Lock, error) {
-			return locker.ReadLock(ctx, StatRequest{Key: c.key, VersionID: id})
-		})
+	return ask(ctx, "read lock", p, func(ctx context.Context, c Core) (Lock, error) { return c.readLock(ctx, versionID) })
+}
+
+func (c Core) readLock(ctx context.Context, versionID string) (Lock, error) {
+	locker, id, err := c.locker(versionID)
+	if err != nil {
+		return Lock{}, err
+	}
+	return call(ctx, c.store, "ReadLock", func(ctx context.Context) (Lock, error) {
+		return locker.ReadLock(ctx, StatRequest{Key: c.key, VersionID: id})
 	})
 }
 
 // SetRetention sets or extends the retention period of one version of a file,
 // or of the current version if versionID is empty. Shortening one fails with
 // [ErrLocked], unless it is in [Governance] mode and [WithBypassGovernance] is
-// given. With [WithDryRun] it only checks its arguments.
+// given. With [WithDryRun] it changes nothing, and foresees that refusal if the
+// caller may read the lock.
 func SetRetention(ctx context.Context, p Path, versionID string, mode LockMode, until time.Time, opts ...SweepOption) error {
-	_, err := operate(ctx, options.SetRetention, p, opts, func(ctx context.Context, _ Core, r *recorder) error {
-		_, _, _, err := lockTarget(p, versionID)
-		if err = cmp.Or(checkRetention(mode, until), err); err != nil || r.opts.DryRun {
+	_, err := operate(ctx, options.SetRetention, p, opts, func(ctx context.Context, c Core, r *recorder) error {
+		_, _, err := c.locker(versionID)
+		if err = cmp.Or(checkRetention(mode, until), err); err != nil {
 			return err
 		}
-		return setLock(ctx, p, LockRequest{VersionID: versionID, Mode: mode, RetainUntil: until, BypassGovernance: r.opts.BypassGovernance})
+		req := LockRequest{VersionID: versionID, Mode: mode, RetainUntil: until, BypassGovernance: r.opts.BypassGovernance}
+		if r.opts.DryRun {
+			return c.foreseeRefusal(ctx, req, r.opts.Now)
+		}
+		return c.setLock(ctx, req)
 	})
 	return err
+}
+
+// foreseeRefusal fails if a running period forbids req on every store. If now is
+// zero it goes by the store's clock.
+func (c Core) foreseeRefusal(ctx context.Context, req LockRequest, now time.Time) error {
+	lock, err := c.readLock(ctx, req.VersionID)
+	if errors.Is(err, fs.ErrPermission) || errors.Is(err, errors.ErrUnsupported) {
+		return nil
+	}
+	// Backends round the end of a period up to a whole second.
+	weakens := lock.RetainUntil.Sub(req.RetainUntil) >= time.Second || lock.Mode == Compliance && req.Mode != Compliance
+	if err != nil || !weakens || lock.Mode == "" || lock.Mode == Governance && req.BypassGovernance {
+		return err
+	}
+	if now.IsZero() {
+		now, _ = c.store.client().now(ctx, c.prefix()) // a caller who may not list has only our clock
+	}
+	if !lock.RetainUntil.After(cmp.Or(now, time.Now())) {
+		return nil
+	}
+	return &LockedError{VersionID: req.VersionID, Mode: lock.Mode, RetainUntil: lock.RetainUntil, LegalHold: lock.LegalHold}
 }
 
 // SetLegalHold sets or releases the legal hold on one version of a file, or on
 // the current version if versionID is empty.
 func SetLegalHold(ctx context.Context, p Path, versionID string, on bool) error {
-	return run(ctx, "set legal hold", p, func(ctx context.Context) error {
-		return setLock(ctx, p, LockRequest{VersionID: versionID, LegalHold: &on})
+	_, err := ask(ctx, "set legal hold", p, func(ctx context.Context, c Core) (struct{}, error) {
+		return struct{}{}, c.setLock(ctx, LockRequest{VersionID: versionID, LegalHold: &on})
 	})
+	return err
 }
 
-func setLock(ctx context.Context, p Path, req LockRequest) error {
-	c, locker, id, err := lockTarget(p, req.VersionID)
+func (c Core) setLock(ctx context.Context, req LockRequest) error {
+	locker, id, err := c.locker(req.VersionID)
 	if err != nil {
 		return err
 	}
@@ -106,19 +132,12 @@ func setLock(ctx context.Context, p Path, req LockRequest) error {
 	return err
 }
 
-// lockTarget checks that p is a file that can have a lock.
-func lockTarget(p Path, versionID string) (Core, Locker, string, error) {
-	c, err := storePath(p)
-	if err == nil {
-		err = c.checkFile()
-	}
-	if err != nil {
-		return c, nil, "", err
-	}
+// locker checks that c is a file that can have a lock, and returns the backend's ID for a version.
+func (c Core) locker(versionID string) (Locker, string, error) {
+	id, err := c.store.backendID(versionID)
 	locker, ok := c.store.backend.(Locker)
 	if !ok {
-		return c, nil, "", errs.New(errors.ErrUnsupported, "this store has no locks")
+		err = errs.New(errors.ErrUnsupported, "this store has no locks")
 	}
-	versionID, err = c.store.backendID(versionID)
-	return c, locker, versionID, err
+	return locker, id, cmp.Or(c.checkFile(), err)
 }

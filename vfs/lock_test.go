@@ -1,12 +1,15 @@
 package vfs_test
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"os"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/stretchr/testify/assert"
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/memfs"
@@ -58,4 +61,38 @@ func TestALockIsNeverSetByDefaultOrByACopy(t *testing.T) {
 	s.Zero(s.lock())
 	s.True(os.IsNotExist(histErr(vfs.ReadLock(s.ctx, s.root.Join("never"), ""))))
 	s.ErrorIs(vfs.SetLegalHold(s.ctx, memfs.New("plain").Join("k"), "", true), errors.ErrUnsupported)
+}
+
+func TestADryRunForeseesARefusedShortening(t *testing.T) {
+	s := histNew(t, "memfs")
+	s.play("k=1")
+	k, end := s.root.Join("k"), time.Now().AddDate(50, 0, 0).Truncate(time.Second)
+	dry := func(mode vfs.LockMode, until time.Time, opts ...vfs.SweepOption) error {
+		return vfs.SetRetention(s.ctx, k, "", mode, until, append(opts, vfs.WithDryRun())...)
+	}
+	sooner, bypass := end.Add(-time.Hour), vfs.WithBypassGovernance()
+	s.NoError(vfs.SetRetention(s.ctx, k, "", vfs.Governance, end))
+	s.ErrorIs(dry(vfs.Governance, sooner), vfs.ErrLocked)
+	s.NoError(dry(vfs.Governance, sooner, bypass))
+	s.NoError(dry(vfs.Governance, end.Add(time.Hour)))
+
+	s.NoError(vfs.SetRetention(s.ctx, k, "", vfs.Compliance, end, bypass))
+	s.ErrorIs(dry(vfs.Compliance, sooner, bypass), vfs.ErrLocked)
+	s.ErrorIs(dry(vfs.Governance, end, bypass), vfs.ErrLocked)
+	s.NoError(dry(vfs.Governance, end.Add(2*time.Hour), vfs.WithNow(end.Add(time.Hour))), "the lock has ended")
+	s.True(s.lock().RetainUntil.Equal(end))
+}
+
+// unreadableLocks is a store whose locks the caller may not read.
+type unreadableLocks struct{ *lockingFake }
+
+func (unreadableLocks) ReadLock(context.Context, vfs.StatRequest) (vfs.Lock, error) {
+	return vfs.Lock{}, vfs.Classify(fs.ErrPermission, errors.New("denied"))
+}
+
+func TestADryRunThatMayNotReadTheLockSucceeds(t *testing.T) {
+	type path struct{ vfs.Core }
+	store := unreadableLocks{&lockingFake{fake: newFake(t, tree{"k": {"v1"}})}}
+	k := vfs.NewPath(store, "k", func(c vfs.Core) path { return path{c} })
+	assert.NoError(t, vfs.SetRetention(t.Context(), k, "", vfs.Compliance, histHour(9), vfs.WithDryRun()))
 }

@@ -48,3 +48,14 @@ func get[T any](ctx context.Context, op string, p Path, work func(context.Contex
 	})
 	return result, err
 }
+
+// ask is get for an operation that needs the backend.
+func ask[T any](ctx context.Context, op string, p Path, work func(context.Context, Core) (T, error)) (T, error) {
+	return get(ctx, op, p, func(ctx context.Context) (none T, _ error) {
+		c, err := storePath(p)
+		if err != nil {
+			return none, err
+		}
+		return work(ctx, c)
+	})
+}

@@ -217,8 +217,3 @@ func (a *app) redact(text string) string {
 	return regexp.MustCompile(`(?i)((?:sig|signature|credential|token|upload_id|accountkey)[=:]|HTTP request ')[^&;\s"']+`).
 		ReplaceAllString(text, "${1}REDACTED")
 }
-
-// reword puts a flag in the place of its option, in a backup's message.
-func reword(text string) string {
-	return strings.ReplaceAll(text, "WithBypassGovernance", "--bypass-governance")
-}

@@ -153,12 +153,12 @@ func (a *app) lock(ctx context.Context, t target, f *lockFlags) (err error) {
 	case f.mode != "" && !f.yes && (f.mode == vfs.Compliance || f.bypass):
 		return a.previewLock(ctx, t, f, id, what)
 	case f.mode != "":
-		err = vfs.SetRetention(ctx, t.Path, id, f.mode, f.until.Time, func(o *vfs.SweepOptions) { o.BypassGovernance = f.bypass })
+		err = a.setRetention(ctx, t, f, id)
 	}
 	if err != nil {
 		return err
 	}
-	if _, err = a.showLock(ctx, t, id, what); err != nil && f.changes() {
+	if err = a.showLock(ctx, t, id, what); err != nil && f.changes() {
 		a.printf("Changed the lock of %s", what)
 		a.warnf("the lock could not be read back: %v", err)
 		return nil
@@ -166,22 +166,26 @@ func (a *app) lock(ctx context.Context, t target, f *lockFlags) (err error) {
 	return err
 }
 
-func (a *app) showLock(ctx context.Context, t target, id, what string) (vfs.Lock, error) {
+func (a *app) setRetention(ctx context.Context, t target, f *lockFlags, id string, opts ...vfs.SweepOption) error {
+	settings := func(o *vfs.SweepOptions) { o.BypassGovernance, o.Now = f.bypass, a.start }
+	return vfs.SetRetention(ctx, t.Path, id, f.mode, f.until.Time, append(opts, settings)...)
+}
+
+func (a *app) showLock(ctx context.Context, t target, id, what string) error {
 	lock, err := vfs.ReadLock(ctx, t.Path, id)
 	if err == nil {
 		a.result.Lock = &lockJSON{id, lock, lock.Active(a.start)}
 		a.printf("%s: %s", what, a.describeLock(lock))
 	}
-	return lock, err
+	return err
 }
 
 func (a *app) previewLock(ctx context.Context, t target, f *lockFlags, id, what string) error {
-	lock, err := a.showLock(ctx, t, id, what)
-	if err != nil && !errors.Is(err, fs.ErrPermission) {
+	if err := a.showLock(ctx, t, id, what); err != nil && !errors.Is(err, fs.ErrPermission) {
 		return err
 	}
-	if lock.Mode == vfs.Compliance && lock.RetainUntil.After(a.start) && cloud.Weakens(lock, f.mode, f.until.Time) {
-		return &vfs.LockedError{Path: t.url, VersionID: id, Mode: lock.Mode, RetainUntil: lock.RetainUntil}
+	if err := a.setRetention(ctx, t, f, id, vfs.WithDryRun()); err != nil {
+		return err
 	}
 	a.printf("Would lock it in %s mode until %s, which is %s from now.", f.mode, a.stamp(f.until.Time),
 		timespec.FormatDuration(f.until.Sub(a.start).Truncate(time.Second)))

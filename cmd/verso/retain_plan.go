@@ -91,7 +91,7 @@ func (a *app) printPlan(t target, res retention.Result, policy retention.Policy,
 		if a.json {
 			a.printEntry(entryJSON{
 				URL: t.childURL(d.Name), Name: d.Name, Type: "backup", Size: &d.Size, ModTime: d.Time.UTC(),
-				backupJSON: &backupJSON{d.Group, d.State, d.Reason, fate.Status, fate.Lock, oneLine(reword(fate.Message))},
+				backupJSON: &backupJSON{d.Group, d.State, d.Reason, fate.Status, fate.Lock, oneLine(fate.Message)},
 			})
 		}
 	}

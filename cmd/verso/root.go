@@ -99,6 +99,8 @@ A URL is one of these. Up to a "?" it is literal text, without wildcards.
   azureblob://container/key    likewise; without AZURE_STORAGE_ACCOUNT it is
                                azureblob://account/container/key
   file:///path, or a path      the local disk
+A Requester Pays bucket needs ?requester_pays=true on S3, and ?user_project=NAME
+on GCS.
 
 What deletes history, restores, or changes a tree is a dry run without --yes.
 put, and rm of one file, act at once.
