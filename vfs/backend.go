@@ -48,7 +48,7 @@ type Traits struct {
 	// never asked for a version.
 	Versioned bool
 	// Markers says that a delete adds a marker, so that every file has a current
-	// entry, and that deleting that entry exposes the one beneath.
+	// entry, and that deleting that entry exposes the next older one.
 	Markers bool
 	// OldestFirst says that a file's versions are listed oldest first. Its
 	// current version and its snapshots may then stand anywhere among them.
@@ -201,7 +201,7 @@ type Copier interface {
 	// Copy makes a copy of a version the current version of the same key, on the
 	// server. It keeps the content type and other headers, the metadata and the
 	// encryption, but not a lock. Conditions fail as Write's do. Copy is tried
-	// again after a passing failure, and must not take it amiss.
+	// again after a transient failure, and must be safe to repeat.
 	Copy(ctx context.Context, req CopyRequest) error
 }
 

@@ -39,7 +39,7 @@ func (p PrunePolicy) check() error {
 func (p PrunePolicy) rules() sweep.Prune { return sweep.Prune{Keep: p.Keep, KeepFor: p.KeepFor} }
 
 // Prune deletes the non-current versions of one file that the policy does not
-// keep, and the delete markers that have nothing left beneath them. Current
+// keep, and the delete markers that then hide nothing. Current
 // data and snapshots never go. If nothing is stored it fails with [fs.ErrNotExist].
 func Prune(ctx context.Context, p Path, policy PrunePolicy, opts ...SweepOption) (Report, error) {
 	return operate(ctx, options.Prune, p, opts, func(ctx context.Context, c Core, r *recorder) error {

@@ -25,7 +25,7 @@ type Report struct {
 	Kept     Tally `json:"kept"`
 	Locked   Tally `json:"locked"`
 	Failed   Tally `json:"failed"`
-	// HeldBack counts entries that stay only because one beneath them is locked
+	// HeldBack counts entries that stay only because an older one is locked
 	// or failed. They are no failures of their own.
 	HeldBack Tally `json:"heldBack"`
 

@@ -56,7 +56,7 @@ func WithAllowRoot() SweepOption { return func(o *SweepOptions) { o.AllowRoot = 
 func WithBypassGovernance() SweepOption { return func(o *SweepOptions) { o.BypassGovernance = true } }
 
 // WithExposeOlder lets [PurgeVersion] delete a file's current entry although
-// older ones exist. On S3, readers then see the entry beneath it.
+// older ones exist. On S3, readers then see the next older entry.
 //
 // It lets an undelete or a [RestoreTree] use the versions that are left of a file
 // which was deleted while versioning was suspended.

@@ -54,6 +54,7 @@ func works() []work {
 		{name: "prune", fill: randomFiles(200_000), commands: prune},
 		{name: "throttled", fill: backups(25_000, true), commands: tree[:3], deletesPerSecond: 3500},
 		{name: "backups-1m", fill: backups(250_000, true), commands: tree[:1]},
+		{name: "backups-10m", fill: backups(2_500_000, true), commands: tree[:1]},
 		{name: "one-key-1m", fill: oneKey(1_000_000), commands: file[:1]},
 		{name: "minio-deleted", fill: backups(5_000, true), commands: tree[:3], minio: true},
 		{name: "minio-live", fill: backups(10_000, false), commands: tree[:3], minio: true},
