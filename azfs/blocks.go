@@ -2,13 +2,13 @@ package azfs
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/md5"
 	"crypto/rand"
 	"encoding/base64"
 	"fmt"
 	"io"
-	"sync"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/streaming"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
@@ -19,11 +19,9 @@ import (
 	"github.com/versofs/versofs/internal/retry"
 )
 
-const blocksInFlight = 4
-
-// blockSize doubles from 8 MiB every 10,000 blocks, so that the 50,000 blocks
-// of a blob hold 2.3 TiB and an upload of ordinary size takes little memory.
-func blockSize(n int) int { return 8 << 20 << (n / 10_000) }
+// blockPlan doubles the size from 8 MiB every 10,000 blocks, so that the 50,000
+// blocks of a blob hold 2.3 TiB and an upload of ordinary size takes little memory.
+func blockPlan(n int) (size int64, buffers int) { return 8 << 20 << ((n - 1) / 10_000), 4 }
 
 // putBlocks uploads a stream, which readers see only after the commit. The SDK's
 // UploadStream cannot grow its blocks, or retry a block that stalls.
@@ -54,64 +52,27 @@ func (b *backend) putBlocks(ctx context.Context, client *blockblob.Client, body 
 }
 
 func (b *backend) stageAll(ctx context.Context, client *blockblob.Client, body io.Reader, opts *blockblob.UploadOptions) ([]string, error) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	var uploads sync.WaitGroup
-	buffers := make(chan []byte, blocksInFlight)
-	for range blocksInFlight {
-		buffers <- nil
-	}
 	// All writers of a name share its uncommitted blocks.
 	writer := rand.Text()
-	var ids []string
-	for last := false; !last; {
-		buf := <-buffers
-		if ctx.Err() != nil {
-			break
-		}
-		if size := blockSize(len(ids)); len(buf) != size {
-			buf = make([]byte, size)
-		}
-		n, end, err := cloud.Fill(body, buf)
-		switch last = end; {
-		case err != nil:
-			cancel(err)
-			last = true
-		case n > 0 && len(ids) == blockblob.MaxBlocks:
-			cancel(errs.Invalid("the data is over 2.3 TiB, which is all that %d blocks hold", blockblob.MaxBlocks))
-			last = true
-		case n > 0:
-			// A blob's block IDs must have one length. The SDK's have 64 bytes.
-			id := base64.StdEncoding.EncodeToString(fmt.Appendf(nil, "%.26s%038d", writer, len(ids)))
-			ids = append(ids, id)
-			uploads.Go(func() {
-				attempts, err := b.stage(ctx, client, id, buf[:n], opts)
-				if err != nil {
-					cancel(err)
-				}
-				if attempts > 1 {
-					buf = nil // net/http may still be reading it for a failed attempt
-				}
-				buffers <- buf
-			})
-		}
+	// A blob's block IDs must have one length. The SDK's have 64 bytes.
+	id := func(n int) string {
+		return base64.StdEncoding.EncodeToString(fmt.Appendf(nil, "%.26s%038d", writer, n))
 	}
-	uploads.Wait()
-	return ids, context.Cause(ctx)
-}
-
-func (b *backend) stage(ctx context.Context, client *blockblob.Client, id string, data []byte, opts *blockblob.UploadOptions) (attempts int, err error) {
-	sum := md5.Sum(data)
-	block := &blockblob.StageBlockOptions{CPKScopeInfo: opts.CPKScopeInfo, TransactionalValidation: blob.TransferValidationTypeMD5(sum[:])}
-	err = b.link.Do(ctx, func(ctx context.Context, moved func()) error {
-		attempts++
-		done, _, err := send(ctx, "PutBlock", mayWrite, func(ctx context.Context) (blockblob.StageBlockResponse, error) {
-			return client.StageBlock(ctx, id, streaming.NopCloser(retry.Moving(bytes.NewReader(data), moved)), block)
-		})
-		if err != nil {
-			return err
-		}
-		return checkScope(opts, done.EncryptionScope)
-	})
-	return attempts, err
+	count, err := cloud.Parts{
+		Link: &b.link, Plan: blockPlan, Max: blockblob.MaxBlocks,
+		TooLong: errs.Invalid("the data is over 2.3 TiB, which is all that %d blocks hold", blockblob.MaxBlocks),
+		Send: func(ctx context.Context, n int, data []byte, moved func()) error {
+			sum := md5.Sum(data)
+			block := &blockblob.StageBlockOptions{CPKScopeInfo: opts.CPKScopeInfo, TransactionalValidation: blob.TransferValidationTypeMD5(sum[:])}
+			done, _, err := send(ctx, "PutBlock", mayWrite, func(ctx context.Context) (blockblob.StageBlockResponse, error) {
+				return client.StageBlock(ctx, id(n), streaming.NopCloser(retry.Moving(bytes.NewReader(data), moved)), block)
+			})
+			return cmp.Or(err, checkScope(opts, done.EncryptionScope))
+		},
+	}.Upload(ctx, nil, body)
+	ids := make([]string, count)
+	for i := range ids {
+		ids[i] = id(i + 1)
+	}
+	return ids, err
 }

@@ -3,6 +3,7 @@ package azfs
 import (
 	"net/http"
 
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
 )
 
@@ -15,4 +16,6 @@ func ClientOf(p *Path) *container.Client { return p.backend.container }
 // BackendOf is for what no function of vfs reaches on purpose.
 func BackendOf(p *Path) *backend { return p.backend }
 
-var NewTokenCache = newTokenCache
+func NewTokenCache(source azcore.TokenCredential) azcore.TokenCredential {
+	return &tokenCache{source: source}
+}

@@ -14,7 +14,9 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob"
 
+	"github.com/versofs/versofs/internal/cloud"
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -26,15 +28,7 @@ const (
 )
 
 // Register makes mux open azureblob:// URLs, with these options.
-func Register(mux *vfs.Mux, opts ...Option) {
-	mux.Handle(scheme, func(ctx context.Context, url string) (vfs.Path, error) {
-		p, err := Open(ctx, url, opts...)
-		if err != nil {
-			return nil, err
-		}
-		return p, nil
-	})
-}
+func Register(mux *vfs.Mux, opts ...Option) { cloud.Handle(mux, scheme, Open, opts) }
 
 // Open opens a URL with a client of its own, which [Path.Close] frees. It sends
 // no request, and creates nothing.
@@ -54,7 +48,7 @@ func Open(_ context.Context, url string, opts ...Option) (*Path, error) {
 	if u.Scheme != scheme {
 		return nil, errs.Invalid("azfs opens %s:// URLs, not %s://", scheme, u.Scheme)
 	}
-	c := configure(opts)
+	c := cloud.Configure(config{}, opts)
 	if err := c.mode.Override(u); err != nil {
 		return nil, err
 	}
@@ -138,7 +132,7 @@ func (env environment) client(account string, options azcore.ClientOptions) (*az
 	if err != nil {
 		return nil, translate(err, right{})
 	}
-	return azblob.NewClient(endpoint, newTokenCache(chain), opts)
+	return azblob.NewClient(endpoint, &tokenCache{source: chain}, opts)
 }
 
 // newTransport keeps enough idle connections for a sweep's concurrency.
@@ -147,7 +141,7 @@ func newTransport() *http.Transport {
 		Proxy:                 http.ProxyFromEnvironment,
 		DialContext:           (&net.Dialer{Timeout: 30 * time.Second, KeepAlive: 30 * time.Second}).DialContext,
 		ForceAttemptHTTP2:     true,
-		MaxIdleConnsPerHost:   128,
+		MaxIdleConnsPerHost:   retry.DefaultConcurrency,
 		IdleConnTimeout:       90 * time.Second,
 		TLSHandshakeTimeout:   10 * time.Second,
 		ExpectContinueTimeout: time.Second,

@@ -9,10 +9,8 @@ package azfs
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"net/http"
 	"net/url"
-	"strings"
 	"sync/atomic"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob"
@@ -49,16 +47,6 @@ type config struct {
 // a URL. It does not turn versioning on: that is a setting of the account.
 func WithVersions() Option { return func(c *config) { c.mode.Versions = true } }
 
-func configure(opts []Option) config {
-	var c config
-	for _, opt := range opts {
-		if opt != nil {
-			opt(&c)
-		}
-	}
-	return c
-}
-
 // New returns the root of a container. It does no I/O. The client's retry
 // settings are not used, because vfs does the retrying. Requests ask for the
 // API version 2026-02-06, unless one of the client's policies sets another.
@@ -66,7 +54,7 @@ func configure(opts []Option) config {
 // Its paths print as azureblob://container/key?account=name, which means the
 // same in every environment.
 func New(client *azblob.Client, container string, opts ...Option) *Path {
-	return newBackend(client, container, configure(opts), accountInOption).path("")
+	return newBackend(client, container, cloud.Configure(config{}, opts), accountInOption).path("")
 }
 
 // Account returns the storage account's name, or the endpoint's host if the
@@ -138,14 +126,14 @@ func newBackend(client *azblob.Client, name string, c config, form urlForm) *bac
 		b.invalid = cmp.Or(b.invalid, checkEndpoint(client.URL()))
 	}
 	// Escaped, a bad name cannot be reopened as a container and a key.
-	root, query := url.PathEscape(name), c.mode.Query()
+	root, option := url.PathEscape(name), ""
 	switch form {
 	case accountInHost:
 		root = b.account + "/" + root
 	case accountInOption:
-		query = strings.TrimSuffix("account="+url.QueryEscape(b.account)+"&"+query, "&")
+		option = "account=" + url.QueryEscape(b.account)
 	}
-	b.url = strings.TrimSuffix(fmt.Sprintf("%s://%s?%s", scheme, root, query), "?")
+	b.url = cloud.URL(scheme+"://"+root, option, c.mode.Query())
 	return b
 }
 

@@ -26,8 +26,6 @@ type scopedToken struct {
 	scopes []string
 }
 
-func newTokenCache(source azcore.TokenCredential) *tokenCache { return &tokenCache{source: source} }
-
 func (c *tokenCache) GetToken(ctx context.Context, opts policy.TokenRequestOptions) (azcore.AccessToken, error) {
 	last := c.last.Load()
 	if last != nil && opts.Claims == "" && slices.Equal(last.scopes, opts.Scopes) && time.Until(last.ExpiresOn) > 5*time.Minute {

@@ -51,10 +51,7 @@ func (b *backend) putWhole(ctx context.Context, client *blockblob.Client, body i
 	done, _, err := send(ctx, "PutBlob", writeRight(opts), func(ctx context.Context) (blockblob.UploadResponse, error) {
 		return client.Upload(ctx, streaming.NopCloser(body), opts)
 	})
-	if err != nil {
-		return err
-	}
-	return checkScope(opts, done.EncryptionScope)
+	return cmp.Or(err, checkScope(opts, done.EncryptionScope))
 }
 
 // writeError explains a failure that is due to the blob being replaced.

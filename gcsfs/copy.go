@@ -33,7 +33,8 @@ func (b *backend) Copy(ctx context.Context, req vfs.CopyRequest) error {
 	maps.Copy(c.Metadata, req.Marks)
 	// An object names the version of its key, and a request must name only the key.
 	c.DestinationKMSKeyName, _, _ = strings.Cut(from.KMSKeyName, "/cryptoKeyVersions/")
-	asked := request{name: "objects.rewrite", key: key, needs: permGet + " and " + writeNeeds(req.IfAbsent), unmet: unmet(req.IfAbsent)}
+	asked := writing("objects.rewrite", key, req.IfAbsent)
+	asked.needs = permGet + " and " + asked.needs
 	_, err = send(ctx, b, asked, func(ctx context.Context) (*storage.ObjectAttrs, error) {
 		var last uint64
 		c.ProgressFunc = func(copied, _ uint64) {
@@ -50,17 +51,10 @@ func (b *backend) Copy(ctx context.Context, req vfs.CopyRequest) error {
 	return err
 }
 
-func writeNeeds(ifAbsent bool) string {
+// writing describes a write or a copy.
+func writing(name, key string, ifAbsent bool) request {
 	if ifAbsent {
-		return permCreate
+		return request{name: name, key: key, needs: permCreate, unmet: fs.ErrExist}
 	}
-	return permCreate + ", and " + permDelete + " to replace a file"
-}
-
-// unmet is what a failed precondition means to a write or a copy.
-func unmet(ifAbsent bool) error {
-	if ifAbsent {
-		return fs.ErrExist
-	}
-	return vfs.ErrChanged
+	return request{name: name, key: key, needs: permCreate + ", and " + permDelete + " to replace a file", unmet: vfs.ErrChanged}
 }

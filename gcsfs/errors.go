@@ -186,16 +186,12 @@ func (b *backend) checkBucketExists(ctx context.Context) error {
 	return err
 }
 
-var untilDate = regexp.MustCompile(`until (\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:\d\d))`)
+var untilDate = regexp.MustCompile(`until \d{4}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)`)
 
 // dateIn returns the end of retention that a refusal names, or zero.
 func dateIn(message string) time.Time {
-	if m := untilDate.FindStringSubmatch(message); m != nil {
-		if t, err := time.Parse(time.RFC3339, m[1]); err == nil {
-			return t.UTC()
-		}
-	}
-	return time.Time{}
+	t, _ := time.Parse(time.RFC3339, strings.TrimPrefix(untilDate.FindString(message), "until "))
+	return t.UTC()
 }
 
 func errGarbled() error {

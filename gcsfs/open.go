@@ -18,7 +18,9 @@ import (
 	"google.golang.org/api/option"
 	htransport "google.golang.org/api/transport/http"
 
+	"github.com/versofs/versofs/internal/cloud"
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -29,15 +31,7 @@ const (
 )
 
 // Register makes mux open gs:// URLs with [Open].
-func Register(mux *vfs.Mux, opts ...Option) {
-	mux.Handle("gs", func(ctx context.Context, url string) (vfs.Path, error) {
-		p, err := Open(ctx, url, opts...)
-		if err != nil {
-			return nil, err
-		}
-		return p, nil
-	})
-}
+func Register(mux *vfs.Mux, opts ...Option) { cloud.Handle(mux, "gs", Open, opts) }
 
 // Open opens gs://bucket/key with a client of its own, which [Path.Close] frees.
 // The URL's options versions and user_project override [WithVersions] and
@@ -78,7 +72,7 @@ func (c config) connect(ctx context.Context, bucket string) (*backend, error) {
 	// The client outlives this call, and must go on refreshing its tokens.
 	ctx = context.WithoutCancel(ctx)
 	if endpoint != "" {
-		next := &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 100, IdleConnTimeout: 90 * time.Second}
+		next := &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: retry.DefaultConcurrency, IdleConnTimeout: 90 * time.Second}
 		// fake-gcs-server serves XML reads only under the host name that it was started with.
 		return c.over(ctx, next, bucket, option.WithEndpoint(endpoint), option.WithoutAuthentication(), storage.WithJSONReads())
 	}
@@ -121,7 +115,7 @@ func (c config) over(ctx context.Context, next http.RoundTripper, bucket string,
 		return nil, err
 	}
 	b := newBackend(client, bucket, c)
-	b.own, b.clock = own, &own.clock
+	b.own, own.clock = own, &b.clock
 	b.close = sync.OnceValue(func() error {
 		defer (&http.Client{Transport: next}).CloseIdleConnections()
 		return client.Close()

@@ -14,7 +14,6 @@ import (
 	"net/url"
 	"regexp"
 	"strconv"
-	"strings"
 	"unicode/utf8"
 
 	"cloud.google.com/go/storage"
@@ -50,15 +49,7 @@ func WithVersions() Option { return func(c *config) { c.mode.Versions = true } }
 // ?user_project=NAME in a URL does. A Requester Pays bucket needs one.
 func WithUserProject(project string) Option { return func(c *config) { c.project = project } }
 
-func newConfig(opts []Option) config {
-	var c config
-	for _, opt := range opts {
-		if opt != nil {
-			opt(&c)
-		}
-	}
-	return c
-}
+func newConfig(opts []Option) config { return cloud.Configure(config{}, opts) }
 
 // New returns the root of a bucket. It does no I/O. The client stays the
 // caller's: its retry settings are neither used nor changed.
@@ -101,7 +92,7 @@ type backend struct {
 	invalid  error                 // why there is no bucket handle
 	close    func() error
 	own      *transport // nil for a caller's client
-	clock    *clock
+	clock    clock
 }
 
 var (
@@ -115,13 +106,13 @@ var (
 func newBackend(client *storage.Client, bucket string, c config) *backend {
 	b := &backend{
 		name: bucket, versions: c.mode.Versions, project: c.project, invalid: c.check(bucket),
-		close: func() error { return nil }, clock: new(clock),
+		close: func() error { return nil },
 	}
-	query := c.mode.Query()
+	var billed string
 	if c.project != "" {
-		query = strings.TrimPrefix(query+"&"+projectOption+"="+url.QueryEscape(c.project), "&")
+		billed = projectOption + "=" + url.QueryEscape(c.project)
 	}
-	b.url = strings.TrimSuffix("gs://"+bucket+"?"+query, "?")
+	b.url = cloud.URL("gs://"+bucket, c.mode.Query(), billed)
 	if client == nil {
 		b.invalid = errs.Invalid("the storage client is nil")
 	} else {

@@ -47,7 +47,7 @@ func (b *backend) countStep(ctx context.Context, name string) {
 // SDK has no way to ask for.
 type transport struct {
 	next  http.RoundTripper // signs and sends
-	clock clock
+	clock *clock
 }
 
 func (t *transport) RoundTrip(req *http.Request) (resp *http.Response, err error) {

@@ -53,7 +53,7 @@ func (b *backend) newUpload(req vfs.WriteRequest) (*upload, error) {
 	// req.Encrypt asks for what GCS always does.
 	u := &upload{
 		backend: b, object: o, lock: req.Lock,
-		asked: request{name: "objects.insert", key: req.Key, needs: writeNeeds(req.IfAbsent), unmet: unmet(req.IfAbsent)},
+		asked: writing("objects.insert", req.Key, req.IfAbsent),
 		attrs: storage.ObjectAttrs{
 			Name: req.Key, Metadata: req.Metadata, KMSKeyName: req.KMSKey, StorageClass: req.StorageClass, TemporaryHold: req.Lock.LegalHold,
 			// Without one the SDK guesses from the first bytes.

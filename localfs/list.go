@@ -24,9 +24,6 @@ const rereads = 8
 // List's cursor is the last key given. An empty folder is listed as a
 // placeholder, so that it goes with its tree.
 func (d *disk) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, error) {
-	if err := ctx.Err(); err != nil {
-		return vfs.Page{}, err
-	}
 	prefix, rest := path.Split(req.Prefix)
 	dir, err := d.filename(prefix)
 	if err == nil && rest != "" {

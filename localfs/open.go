@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/versofs/versofs/internal/cloud"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
@@ -26,26 +27,12 @@ func WithPermissions(file, folder fs.FileMode) Option {
 }
 
 // Register makes mux open file:// URLs and bare paths.
-func Register(mux *vfs.Mux, opts ...Option) {
-	mux.Handle("file", func(ctx context.Context, url string) (vfs.Path, error) {
-		p, err := Open(ctx, url, opts...)
-		if err != nil {
-			return nil, err
-		}
-		return p, nil
-	})
-}
+func Register(mux *vfs.Mux, opts ...Option) { cloud.Handle(mux, "file", Open, opts) }
 
 // Open opens file:///absolute/path, or a bare path. A bare path is literal text,
 // "?" included, and a relative one starts at the present working directory.
 // Nothing has to exist yet.
 func Open(_ context.Context, url string, opts ...Option) (*Path, error) {
-	d := &disk{config: config{filePerm: 0o666, folderPerm: 0o777}}
-	for _, opt := range opts {
-		if opt != nil {
-			opt(&d.config)
-		}
-	}
 	parse := parseBare
 	if strings.Contains(url, "://") || strings.HasPrefix(strings.ToLower(url), "file:") {
 		parse = parseURL
@@ -58,7 +45,7 @@ func Open(_ context.Context, url string, opts ...Option) (*Path, error) {
 	if err != nil {
 		return nil, err
 	}
-	d.volume = volume
+	d := &disk{config: cloud.Configure(config{filePerm: 0o666, folderPerm: 0o777}, opts), volume: volume}
 	if _, err := d.filename(key); err != nil {
 		return nil, err
 	}

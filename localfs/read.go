@@ -12,20 +12,17 @@ import (
 	"github.com/versofs/versofs/vfs"
 )
 
-func (d *disk) Stat(ctx context.Context, req vfs.StatRequest) (vfs.Info, error) {
-	name, fi, err := d.find(ctx, req.Key)
+func (d *disk) Stat(_ context.Context, req vfs.StatRequest) (vfs.Info, error) {
+	name, fi, err := d.find(req.Key)
 	if err != nil {
 		return vfs.Info{}, err
 	}
 	return info(name, fi), nil
 }
 
-func (d *disk) find(ctx context.Context, key string) (string, fs.FileInfo, error) {
+func (d *disk) find(key string) (string, fs.FileInfo, error) {
 	name, err := d.filename(key)
 	if err != nil {
-		return "", nil, err
-	}
-	if err := ctx.Err(); err != nil {
 		return "", nil, err
 	}
 	fi, err := checkFile(os.Stat(name))
@@ -53,9 +50,9 @@ func errSpecial() error {
 	return errs.Invalid("it is a device, a pipe or a socket, not a regular file")
 }
 
-func (d *disk) Read(ctx context.Context, req vfs.ReadRequest) (io.ReadCloser, vfs.Info, error) {
+func (d *disk) Read(_ context.Context, req vfs.ReadRequest) (io.ReadCloser, vfs.Info, error) {
 	// Stat first, because opening a pipe would block.
-	name, _, err := d.find(ctx, req.Key)
+	name, _, err := d.find(req.Key)
 	if err != nil {
 		return nil, vfs.Info{}, err
 	}
@@ -75,21 +72,10 @@ func (d *disk) Read(ctx context.Context, req vfs.ReadRequest) (io.ReadCloser, vf
 	if req.Offset >= fi.Size() {
 		length = 0
 	}
-	return reader{Closer: f, ctx: ctx, r: io.NewSectionReader(f, req.Offset, length)}, info(name, fi), nil
-}
-
-// reader stops when its context ends.
-type reader struct {
-	io.Closer
-	ctx context.Context
-	r   io.Reader
-}
-
-func (r reader) Read(p []byte) (int, error) {
-	if err := r.ctx.Err(); err != nil {
-		return 0, err
-	}
-	return r.r.Read(p)
+	return struct {
+		io.Reader
+		io.Closer
+	}{io.NewSectionReader(f, req.Offset, length), f}, info(name, fi), nil
 }
 
 // info describes fi, the file that name leads to.

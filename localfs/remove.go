@@ -15,9 +15,6 @@ import (
 )
 
 func (d *disk) Delete(ctx context.Context, req vfs.DeleteRequest) ([]vfs.DeleteResult, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
 	r := &remover{ctx: ctx, disk: d, req: req}
 	results := make([]vfs.DeleteResult, len(req.Entries))
 	for i, e := range req.Entries {

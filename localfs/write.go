@@ -30,10 +30,10 @@ func (d *disk) Write(ctx context.Context, req vfs.WriteRequest) error {
 	}
 	w := &write{config: d.config, name: name}
 	defer w.close()
-	if err := w.begin(old); err != nil {
-		return writeError(err)
+	if err = w.begin(old); err == nil {
+		err = w.fill(req.Body, old)
 	}
-	if err := w.fill(req.Body, old); err != nil {
+	if err != nil {
 		return writeError(err)
 	}
 	if err := w.dir.locked(ctx, req.IfUnchanged != nil, func() error { return w.commit(req) }); err != nil {

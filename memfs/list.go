@@ -10,10 +10,7 @@ import (
 )
 
 // List's cursor is the position of the next entry, so it outlives that entry.
-func (b *backend) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, error) {
-	if err := ctx.Err(); err != nil {
-		return vfs.Page{}, err
-	}
+func (b *backend) List(_ context.Context, req vfs.ListRequest) (vfs.Page, error) {
 	from, err := listStart(req)
 	if err != nil {
 		return vfs.Page{}, err

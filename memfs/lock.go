@@ -10,10 +10,7 @@ import (
 
 func (b versionedBackend) HasLocks(ctx context.Context) (bool, error) { return true, ctx.Err() }
 
-func (b versionedBackend) ReadLock(ctx context.Context, req vfs.StatRequest) (vfs.Lock, error) {
-	if err := ctx.Err(); err != nil {
-		return vfs.Lock{}, err
-	}
+func (b versionedBackend) ReadLock(_ context.Context, req vfs.StatRequest) (vfs.Lock, error) {
 	b.mu.RLock()
 	defer b.mu.RUnlock()
 	v, err := b.findData(req.Key, req.VersionID)
@@ -23,10 +20,7 @@ func (b versionedBackend) ReadLock(ctx context.Context, req vfs.StatRequest) (vf
 	return v.lock, nil
 }
 
-func (b versionedBackend) SetLock(ctx context.Context, req vfs.LockRequest) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
+func (b versionedBackend) SetLock(_ context.Context, req vfs.LockRequest) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	v, err := b.findData(req.Key, req.VersionID)

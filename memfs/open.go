@@ -39,12 +39,7 @@ func WithPageSize(n int) Option { return func(c *config) { c.pageSize = n } }
 func WithStore(p *Path) Option { return func(c *config) { c.stores = append(c.stores, p) } }
 
 func newConfig(opts []Option) config {
-	var c config
-	for _, opt := range opts {
-		if opt != nil {
-			opt(&c)
-		}
-	}
+	c := cloud.Configure(config{}, opts)
 	if c.now == nil {
 		c.now = time.Now
 	}

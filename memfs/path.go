@@ -43,7 +43,8 @@ func (p *Path) SuspendVersioning() { p.bucket.setState(suspended) }
 // opened with [WithVersions] can see them.
 func (p *Path) EnableVersioning() { p.bucket.setState(enabled) }
 
-// backend shows a bucket as a plain store.
+// backend shows a bucket as a plain store. Only its Write waits for anything, so
+// elsewhere it is enough that vfs checks the context before each call and each read.
 type backend struct {
 	*bucket
 	traits vfs.Traits
@@ -69,11 +70,8 @@ func (b versionedBackend) VersioningEnabled(ctx context.Context) (bool, error) {
 // path opens a key. Asking for versions turns them on in a bucket that never had any.
 func (b *bucket) path(key string, mode cloud.Mode) *Path {
 	plain := &backend{bucket: b, traits: vfs.Traits{
-		URL: "memfs://" + b.name, Seeks: true, Metadata: true, MaxBatch: maxBatch, MaxKeyLen: maxKeyLen,
+		URL: cloud.URL("memfs://"+b.name, mode.Query()), Seeks: true, Metadata: true, MaxBatch: maxBatch, MaxKeyLen: maxKeyLen,
 	}}
-	if query := mode.Query(); query != "" {
-		plain.traits.URL += "?" + query
-	}
 	var store vfs.Backend = plain
 	b.mu.Lock()
 	if mode.Versions {

@@ -9,13 +9,13 @@ import (
 	"github.com/versofs/versofs/vfs"
 )
 
-func (b *backend) Stat(ctx context.Context, req vfs.StatRequest) (vfs.Info, error) {
-	_, info, err := b.load(ctx, req.Key, req.VersionID)
+func (b *backend) Stat(_ context.Context, req vfs.StatRequest) (vfs.Info, error) {
+	_, info, err := b.load(req.Key, req.VersionID)
 	return info, err
 }
 
-func (b *backend) Read(ctx context.Context, req vfs.ReadRequest) (io.ReadCloser, vfs.Info, error) {
-	data, info, err := b.load(ctx, req.Key, req.VersionID)
+func (b *backend) Read(_ context.Context, req vfs.ReadRequest) (io.ReadCloser, vfs.Info, error) {
+	data, info, err := b.load(req.Key, req.VersionID)
 	if err != nil {
 		return nil, vfs.Info{}, err
 	}
@@ -23,13 +23,10 @@ func (b *backend) Read(ctx context.Context, req vfs.ReadRequest) (io.ReadCloser,
 	if req.Length > 0 {
 		data = data[:min(req.Length, int64(len(data)))]
 	}
-	return io.NopCloser(reader{ctx, bytes.NewReader(data)}), info, nil
+	return io.NopCloser(bytes.NewReader(data)), info, nil
 }
 
-func (b *backend) load(ctx context.Context, key, id string) ([]byte, vfs.Info, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, vfs.Info{}, err
-	}
+func (b *backend) load(key, id string) ([]byte, vfs.Info, error) {
 	b.mu.RLock()
 	defer b.mu.RUnlock()
 	v, err := b.findData(key, id)
@@ -41,17 +38,4 @@ func (b *backend) load(ctx context.Context, key, id string) ([]byte, vfs.Info, e
 		Size: int64(len(c.data)), ModTime: v.modTime, ETag: c.etag, VersionID: v.id(),
 		StorageClass: c.opts.StorageClass, ContentType: c.opts.ContentType, Metadata: maps.Clone(c.opts.Metadata),
 	}, nil
-}
-
-// reader stops when its context ends, as a transfer would.
-type reader struct {
-	ctx context.Context
-	r   io.Reader
-}
-
-func (r reader) Read(p []byte) (int, error) {
-	if err := r.ctx.Err(); err != nil {
-		return 0, err
-	}
-	return r.r.Read(p)
 }

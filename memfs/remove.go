@@ -8,10 +8,7 @@ import (
 	"github.com/versofs/versofs/vfs"
 )
 
-func (b *backend) Delete(ctx context.Context, req vfs.DeleteRequest) ([]vfs.DeleteResult, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
+func (b *backend) Delete(_ context.Context, req vfs.DeleteRequest) ([]vfs.DeleteResult, error) {
 	if n := len(req.Entries); n == 0 || n > maxBatch {
 		return nil, errs.Invalid("a batch takes from 1 to %d entries, not %d", maxBatch, n)
 	}

@@ -67,10 +67,7 @@ func (b *bucket) checkConditions(key string, ifAbsent bool, ifUnchanged *vfs.Inf
 	return nil
 }
 
-func (b versionedBackend) Copy(ctx context.Context, req vfs.CopyRequest) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
+func (b versionedBackend) Copy(_ context.Context, req vfs.CopyRequest) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	from, err := b.findData(req.From.Key, req.From.VersionID)

@@ -36,10 +36,6 @@ type batch struct {
 
 type entryID struct{ key, version string }
 
-func newBatch(b *backend, d deletion) *batch {
-	return &batch{deletion: d, backend: b, results: make([]vfs.DeleteResult, len(d.entries))}
-}
-
 // encode returns nil if no entry can go in a batch.
 func (t *batch) encode() []byte {
 	const head = `<Delete xmlns="http://s3.amazonaws.com/doc/2006-03-01/">`
@@ -75,7 +71,7 @@ func (t *batch) parse(_ http.Header, body io.Reader) error {
 	if len(t.byKey) > 0 {
 		for i := range t.entries {
 			if err := t.byKey[t.entries[i].Key]; err != nil && t.results[i].Unconfirmed {
-				t.results[i] = t.refused(&t.entries[i], cloneLock(err))
+				t.results[i] = t.refused(&t.entries[i], err)
 			}
 		}
 	}
@@ -144,16 +140,8 @@ func (t *batch) failed() {
 		}
 		t.byKey[string(t.key)] = t.lastErr
 	} else if i, ok := t.find(t.version); ok {
-		t.results[i] = t.refused(&t.entries[i], cloneLock(t.lastErr))
+		t.results[i] = t.refused(&t.entries[i], t.lastErr)
 	}
-}
-
-// cloneLock gives each entry a LockedError of its own, as it names the version.
-func cloneLock(err error) error {
-	if locked, ok := errs.As[*vfs.LockedError](err); ok {
-		return &vfs.LockedError{Err: locked.Err}
-	}
-	return err
 }
 
 // find returns the entry with the element's key and this version.

@@ -11,10 +11,11 @@ import (
 // ClientOf returns a plain SDK client with the credentials, endpoint and region
 // that Open finds for a URL.
 func ClientOf(ctx context.Context, url string) (*s3.Client, error) {
-	b, key, err := open(ctx, url, nil)
+	p, err := Open(ctx, url)
 	if err != nil {
 		return nil, err
 	}
+	b, key := p.backend, p.Key()
 	if _, err := b.List(ctx, vfs.ListRequest{Prefix: key, Limit: 1}); err != nil {
 		return nil, err
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go/logging"
 
+	"github.com/versofs/versofs/internal/cloud"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
@@ -29,15 +30,8 @@ func schemes() []string { return []string{"s3", "do", "hos", "scw", "linode"} }
 // Register makes mux open s3:// URLs, and do://, hos://, scw:// and linode://,
 // which are S3 with a mandatory endpoint. Each is opened by [Open] with opts.
 func Register(mux *vfs.Mux, opts ...Option) {
-	opts = slices.Clone(opts)
 	for _, scheme := range schemes() {
-		mux.Handle(scheme, func(ctx context.Context, url string) (vfs.Path, error) {
-			p, err := Open(ctx, url, opts...)
-			if err != nil {
-				return nil, err
-			}
-			return p, nil
-		})
+		cloud.Handle(mux, scheme, Open, opts)
 	}
 }
 
@@ -50,20 +44,12 @@ func Register(mux *vfs.Mux, opts ...Option) {
 // variables, profiles and credential chain. Open sends no request to the store:
 // the first operation finds the credentials, and the bucket's region.
 func Open(ctx context.Context, url string, opts ...Option) (*Path, error) {
-	b, key, err := open(ctx, url, opts)
+	u, err := vfs.ParseURL(url, "endpoint", "region", "profile", "path_style", "requester_pays", "tags")
 	if err != nil {
 		return nil, err
 	}
-	return b.path(key), nil
-}
-
-func open(ctx context.Context, url string, opts []Option) (_ *backend, key string, _ error) {
-	u, err := vfs.ParseURL(url, "endpoint", "region", "profile", "path_style", "requester_pays", "tags")
-	if err != nil {
-		return nil, "", err
-	}
 	if !slices.Contains(schemes(), u.Scheme) {
-		return nil, "", errs.Invalid("%s:// is not an S3 scheme (known: %s)", u.Scheme, strings.Join(schemes(), ", "))
+		return nil, errs.Invalid("%s:// is not an S3 scheme (known: %s)", u.Scheme, strings.Join(schemes(), ", "))
 	}
 	c := newConfig(opts)
 	c.endpoint = cmp.Or(u.Options["endpoint"], c.endpoint, env("S3_ENDPOINT"))
@@ -80,11 +66,11 @@ func open(ctx context.Context, url string, opts []Option) (_ *backend, key strin
 		}
 	}
 	if err = cmp.Or(err, checkBucket(u.Host), c.check(u.Host)); err != nil {
-		return nil, "", err
+		return nil, err
 	}
 	cfg, err := loadConfig(ctx, c.region, u.Options["profile"])
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
 	client := s3.NewFromConfig(cfg, func(o *s3.Options) {
 		c.endpoint = cmp.Or(c.endpoint, strings.TrimSpace(aws.ToString(o.BaseEndpoint)), strings.TrimSpace(aws.ToString(cfg.BaseEndpoint)))
@@ -97,13 +83,13 @@ func open(ctx context.Context, url string, opts []Option) (_ *backend, key strin
 	})
 	b := newBackend(client, u.Host, rootURL(u), c)
 	if b.err != nil {
-		return nil, "", b.err
+		return nil, b.err
 	}
 	final := client.Options()
 	if b.config.apply(&final); u.Scheme != "s3" && final.BaseEndpoint == nil {
-		return nil, "", errs.Invalid("%s:// needs the store's endpoint; set S3_ENDPOINT", u.Scheme)
+		return nil, errs.Invalid("%s:// needs the store's endpoint; set S3_ENDPOINT", u.Scheme)
 	}
-	return b, u.Key, nil
+	return b.path(u.Key), nil
 }
 
 func rootURL(u vfs.URL) string {
@@ -112,7 +98,7 @@ func rootURL(u vfs.URL) string {
 		options.Set(name, value)
 	}
 	query := strings.NewReplacer("%3A", ":", "%2F", "/").Replace(options.Encode())
-	return strings.TrimSuffix(u.Scheme+"://"+u.Host+"?"+query, "?")
+	return cloud.URL(u.Scheme+"://"+u.Host, query)
 }
 
 // env returns the first of the variables that is not blank. Values are trimmed,

@@ -8,6 +8,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
+	"github.com/versofs/versofs/internal/cloud"
 	"github.com/versofs/versofs/internal/errs"
 )
 
@@ -73,12 +74,7 @@ func WithClientOptions(f func(*s3.Options)) Option {
 }
 
 func newConfig(opts []Option) config {
-	c := config{maxParts: maxParts}
-	for _, opt := range opts {
-		if opt != nil {
-			opt(&c)
-		}
-	}
+	c := cloud.Configure(config{maxParts: maxParts}, opts)
 	c.partSize = cmp.Or(c.partSize, defaultPartSize)
 	return c
 }

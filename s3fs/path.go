@@ -21,7 +21,7 @@ type core = vfs.Core
 // Path is a [vfs.Path] in an S3 bucket. Every path derived from it is a *Path.
 type Path struct {
 	core
-	bucket string
+	backend *backend
 }
 
 // New returns the root of a bucket. It does no I/O: with an unusable bucket
@@ -34,11 +34,11 @@ func New(client *s3.Client, bucket string, opts ...Option) *Path {
 }
 
 func (b *backend) path(key string) *Path {
-	return vfs.NewPath(b, key, func(c vfs.Core) *Path { return &Path{core: c, bucket: b.bucket} })
+	return vfs.NewPath(b, key, func(c vfs.Core) *Path { return &Path{core: c, backend: b} })
 }
 
 // Bucket returns the bucket's name.
-func (p *Path) Bucket() string { return p.bucket }
+func (p *Path) Bucket() string { return p.backend.bucket }
 
 // Key returns the object's key. That of a listed folder ends in a slash, and
 // that of the root is empty.

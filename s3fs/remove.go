@@ -100,7 +100,7 @@ func (d deletion) accepted(e *vfs.Entry, named, marker bool) vfs.DeleteResult {
 
 func (d deletion) refused(e *vfs.Entry, err error) vfs.DeleteResult {
 	if locked, ok := errs.As[*vfs.LockedError](err); ok {
-		locked.VersionID = d.id(e)
+		err = &vfs.LockedError{VersionID: d.id(e), Err: locked.Err} // a batch's entries share err
 	} else if d.byID && (errors.Is(err, fs.ErrNotExist) || refusalOf(err).badVersion()) {
 		// S3 reports success for a version that is gone, and this for an ID that
 		// it does not understand. So the version may well be there.
@@ -113,7 +113,7 @@ func (b *backend) deleteBatch(ctx context.Context, d deletion) ([]vfs.DeleteResu
 	if b.noBatch.Load() {
 		return nil, errs.New(errors.ErrUnsupported, "the store has no batch delete")
 	}
-	batch := newBatch(b, d)
+	batch := &batch{deletion: d, backend: b, results: make([]vfs.DeleteResult, len(d.entries))}
 	body := batch.encode()
 	if body == nil {
 		return batch.results, nil

@@ -143,57 +143,25 @@ func (u *upload) add(number int, etag, crc32 *string) error {
 	return nil
 }
 
-// sendParts reads on the caller's goroutine, so that no read outlives the call.
-func (u *upload) sendParts(ctx context.Context, data []byte, rest io.Reader) error {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	var group sync.WaitGroup
-	free, held := make(chan []byte, 4), 1
-	for n, end := 1, false; len(data) > 0 && ctx.Err() == nil; n++ {
-		if n > u.backend.config.maxParts {
-			cancel(errs.HintOption(errs.Invalid("the data does not fit in S3's %d parts", maxParts), "s3fs.WithPartSize", "raise their size with s3fs.WithPartSize"))
-			break
-		}
-		part := data
-		group.Go(func() {
-			if err := u.sendPart(ctx, n, part); err != nil {
-				cancel(err)
-			}
-			free <- part
-		})
-		if end {
-			break
-		}
-		size, buffers := partPlan(u.backend.config.partSize, n+1)
-		for data = nil; held >= buffers; held-- {
-			data = <-free
-		}
-		if held++; int64(cap(data)) != size {
-			data = make([]byte, size)
-		}
-		if ctx.Err() == nil {
-			filled, atEnd, err := cloud.Fill(rest, data[:size])
-			if data, end = data[:filled], atEnd; err != nil {
-				cancel(err)
-			}
-		}
-	}
-	group.Wait()
-	return context.Cause(ctx)
+func (u *upload) sendParts(ctx context.Context, first []byte, rest io.Reader) error {
+	_, err := cloud.Parts{
+		Link: &u.backend.link, Send: u.sendPart, Max: u.backend.config.maxParts,
+		Plan:    func(n int) (int64, int) { return partPlan(u.backend.config.partSize, n) },
+		TooLong: errs.HintOption(errs.Invalid("the data does not fit in S3's %d parts", maxParts), "s3fs.WithPartSize", "raise their size with s3fs.WithPartSize"),
+	}.Upload(ctx, first, rest)
+	return err
 }
 
-func (u *upload) sendPart(ctx context.Context, number int, data []byte) error {
-	return u.do(ctx, func(ctx context.Context, moved func()) error {
-		body := retry.Moving(bytes.NewReader(data), moved)
-		out, err := send(ctx, u.backend, u.action, (*s3.Client).UploadPart, &s3.UploadPartInput{
-			Bucket: u.Bucket, Key: u.Key, UploadId: u.id, PartNumber: aws.Int32(int32(number)), Body: body,
-			ChecksumAlgorithm: u.ChecksumAlgorithm,
-		}, sending(body, int64(len(data))), u.backend.withMD5)
-		if err != nil {
-			return err
-		}
-		return u.add(number, out.ETag, out.ChecksumCRC32)
-	})
+func (u *upload) sendPart(ctx context.Context, number int, data []byte, moved func()) error {
+	body := retry.Moving(bytes.NewReader(data), moved)
+	out, err := send(ctx, u.backend, u.action, (*s3.Client).UploadPart, &s3.UploadPartInput{
+		Bucket: u.Bucket, Key: u.Key, UploadId: u.id, PartNumber: aws.Int32(int32(number)), Body: body,
+		ChecksumAlgorithm: u.ChecksumAlgorithm,
+	}, sending(body, int64(len(data))), u.backend.withMD5)
+	if err != nil {
+		return err
+	}
+	return u.add(number, out.ETag, out.ChecksumCRC32)
 }
 
 func (u *upload) complete(ctx context.Context) error {

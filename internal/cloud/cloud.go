@@ -1,19 +1,38 @@
-// Package cloud holds what the cloud backends have in common and package vfs
-// need not export.
+// Package cloud holds what the backends have in common and package vfs need not export.
 package cloud
 
-import "io"
+import (
+	"context"
+	"slices"
+	"strings"
 
-// Fill reads until buf is full or r has ended. Unlike io.ReadFull, it takes only
-// r's own io.EOF for the end, so a cut stream cannot pass for a short one.
-func Fill(r io.Reader, buf []byte) (n int, end bool, err error) {
-	for n < len(buf) && err == nil {
-		var m int
-		m, err = r.Read(buf[n:])
-		n += m
+	"github.com/versofs/versofs/vfs"
+)
+
+// Configure returns c with the options applied. A nil option does nothing.
+func Configure[C any, O ~func(*C)](c C, opts []O) C {
+	for _, opt := range opts {
+		if opt != nil {
+			opt(&c)
+		}
 	}
-	if err == io.EOF {
-		return n, true, nil
-	}
-	return n, false, err
+	return c
+}
+
+// Handle makes mux open a scheme's URLs with a backend's Open and these options.
+func Handle[P vfs.Path, O any](mux *vfs.Mux, scheme string, open func(context.Context, string, ...O) (P, error), opts []O) {
+	opts = slices.Clone(opts)
+	mux.Handle(scheme, func(ctx context.Context, url string) (vfs.Path, error) {
+		p, err := open(ctx, url, opts...)
+		if err != nil {
+			return nil, err
+		}
+		return p, nil
+	})
+}
+
+// URL adds to root those of the escaped options that are not empty.
+func URL(root string, options ...string) string {
+	options = slices.DeleteFunc(options, func(option string) bool { return option == "" })
+	return strings.TrimSuffix(root+"?"+strings.Join(options, "&"), "?")
 }

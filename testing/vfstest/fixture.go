@@ -143,6 +143,11 @@ func (f *fixture) isNotExist(err error) {
 	f.IsType(&fs.PathError{}, err)
 }
 
+func (f *fixture) noneUnder(tree string, names []string) {
+	f.t.Helper()
+	f.Empty(slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, tree) }), "these outlived their tree")
+}
+
 // rel names paths, with a final slash for a folder.
 func (f *fixture) rel(paths []vfs.Path, err error) []string {
 	f.t.Helper()

@@ -12,17 +12,15 @@ import (
 	"github.com/versofs/versofs/vfs"
 )
 
-func listCases() []testCase {
-	return []testCase{
-		{"ReadDirShowsOneLevel", readDir},
-		{"ReadTreeIsInByteOrder", readTree},
-		{"MissingFolderIsEmpty", missingFolder},
-		{"RemovedFilesAreNotListed", removedNotListed},
-		{"FileAndFolderMayShareAName", fileBesideFolder},
-		{"PlaceholdersAreNotFiles", placeholders},
-		{"WalkStopsWhenTold", walkStops},
-		{"WideTreeIsListedAndPurgedWhole", wideTree},
-	}
+var listCases = []testCase{
+	{"ReadDirShowsOneLevel", readDir},
+	{"ReadTreeIsInByteOrder", readTree},
+	{"MissingFolderIsEmpty", missingFolder},
+	{"RemovedFilesAreNotListed", removedNotListed},
+	{"FileAndFolderMayShareAName", fileBesideFolder},
+	{"PlaceholdersAreNotFiles", placeholders},
+	{"WalkStopsWhenTold", walkStops},
+	{"WideTreeIsListedAndPurgedWhole", wideTree},
 }
 
 func readDir(f *fixture) {
@@ -87,9 +85,7 @@ func placeholders(f *fixture) {
 	f.Contains(f.live(), "b1/db")
 	f.ok(vfs.PurgeTree(f.ctx, f.at("b1")))
 	f.Empty(f.live())
-	for _, name := range f.keys() {
-		f.False(strings.HasPrefix(name, "b1/"), "%q outlived the purge of its tree", name)
-	}
+	f.noneUnder("b1/", f.keys())
 }
 
 func walkStops(f *fixture) {

@@ -8,14 +8,12 @@ import (
 	"github.com/versofs/versofs/vfs"
 )
 
-func lockCases() []testCase {
-	return []testCase{
-		{"RetentionRefusesADeleteUnlessBypassed", retentionLocks},
-		{"RetentionOnlyGrows", retentionGrows},
-		{"LegalHoldOutranksBypass", holdLocks},
-		{"LockedPastNeverComesBack", lockedPast},
-		{"OneLockDoesNotStopTheRest", lockedTree},
-	}
+var lockCases = []testCase{
+	{"RetentionRefusesADeleteUnlessBypassed", retentionLocks},
+	{"RetentionOnlyGrows", retentionGrows},
+	{"LegalHoldOutranksBypass", holdLocks},
+	{"LockedPastNeverComesBack", lockedPast},
+	{"OneLockDoesNotStopTheRest", lockedTree},
 }
 
 // needLocks returns a time an hour ahead by the store's clock.

@@ -10,19 +10,17 @@ import (
 	"github.com/versofs/versofs/vfs"
 )
 
-func nameCases() []testCase {
-	return []testCase{
-		{"JoinForgivesSpareSlashes", joinForgivesSlashes},
-		{"JoinCanNeitherClimbNorStandStill", joinCannotClimb},
-		{"RelUndoesJoin", relUndoesJoin},
-		{"OddKeysStayText", oddKeys},
-		{"ControlCharactersStayText", controlKeys},
-		{"ListedKeysAreNeverCleaned", uncleanKeys},
-		{"URLsReopenTheSamePath", urlsRoundTrip},
-		{"UnknownURLOptionsAreRefused", unknownURLOption},
-		{"MissingBucketIsNotAMissingFile", missingBucket},
-		{"CancelledContextChangesNothing", cancelledContext},
-	}
+var nameCases = []testCase{
+	{"JoinForgivesSpareSlashes", joinForgivesSlashes},
+	{"JoinCanNeitherClimbNorStandStill", joinCannotClimb},
+	{"RelUndoesJoin", relUndoesJoin},
+	{"OddKeysStayText", oddKeys},
+	{"ControlCharactersStayText", controlKeys},
+	{"ListedKeysAreNeverCleaned", uncleanKeys},
+	{"URLsReopenTheSamePath", urlsRoundTrip},
+	{"UnknownURLOptionsAreRefused", unknownURLOption},
+	{"MissingBucketIsNotAMissingFile", missingBucket},
+	{"CancelledContextChangesNothing", cancelledContext},
 }
 
 func joinForgivesSlashes(f *fixture) {

@@ -10,27 +10,23 @@ import (
 	"github.com/versofs/versofs/vfs"
 )
 
-func purgeCases() []testCase {
-	return []testCase{
-		{"TreePurgeTakesOnlyTheTree", purgeTree},
-		{"ReportCountsWhatWent", purgeReport},
-		{"DryRunSelectsWhatTheRealRunDoes", purgeDryRun},
-		{"FilterSparesFiles", purgeFilter},
-		{"OnlyDeletedSparesLiveFiles", purgeOnlyDeleted},
-		{"FileThatIsAlreadyGoneIsASuccess", purgeGone},
-		{"TwoPurgesBothSucceed", purgeTwice},
-		{"NewerWriteSurvives", purgeSparesNewer},
-	}
+var purgeCases = []testCase{
+	{"TreePurgeTakesOnlyTheTree", purgeTree},
+	{"ReportCountsWhatWent", purgeReport},
+	{"DryRunSelectsWhatTheRealRunDoes", purgeDryRun},
+	{"FilterSparesFiles", purgeFilter},
+	{"OnlyDeletedSparesLiveFiles", purgeOnlyDeleted},
+	{"FileThatIsAlreadyGoneIsASuccess", purgeGone},
+	{"TwoPurgesBothSucceed", purgeTwice},
+	{"NewerWriteSurvives", purgeSparesNewer},
 }
 
-func pruneCases() []testCase {
-	return []testCase{
-		{"EmptyPolicyIsRefused", pruneEmptyPolicy},
-		{"CurrentDataNeverGoes", pruneKeepsCurrent},
-		{"KeepCountsOnlyOldDataVersions", pruneKeep},
-		{"MarkersGoWithTheLastVersion", pruneMarkers},
-		{"AgeCountsFromReplacement", pruneAge},
-	}
+var pruneCases = []testCase{
+	{"EmptyPolicyIsRefused", pruneEmptyPolicy},
+	{"CurrentDataNeverGoes", pruneKeepsCurrent},
+	{"KeepCountsOnlyOldDataVersions", pruneKeep},
+	{"MarkersGoWithTheLastVersion", pruneMarkers},
+	{"AgeCountsFromReplacement", pruneAge},
 }
 
 // mixedTree writes a tree with a file of each kind.
@@ -46,9 +42,7 @@ func purgeTree(f *fixture) {
 	f.mixedTree("prod")
 	untouched := f.neighbours("prod", f.ifBeside("prod")...)
 	f.ok(vfs.PurgeTree(f.ctx, f.at("prod")))
-	for _, name := range f.keys() {
-		f.False(strings.HasPrefix(name, "prod/"), "%q outlived its tree", name)
-	}
+	f.noneUnder("prod/", f.keys())
 	untouched()
 	if !f.Limits.FoldersLinger {
 		f.NotContains(f.rel(f.dir.ReadDir(f.ctx)), "prod/")
@@ -128,12 +122,10 @@ func purgeOnlyDeleted(f *fixture) {
 	f.Equal(all, f.state(), "nothing has been deleted for a day")
 
 	// Without a marker or a time of replacement, the age is unknown and the file stays.
-	if f.History {
-		if newest := f.versions(f.at("t/sub/deleted"))[0]; newest.DeleteMarker || !newest.Replaced.IsZero() {
-			f.dryThenReal(f.purgeTree, vfs.WithOnlyDeleted(24*time.Hour), f.later("t/new", 48*time.Hour))
-			f.Equal(live, f.keys())
-			f.given("t/sub/deleted", marker, "v1")
-		}
+	if f.History && f.deletionIsDated("t/sub/deleted") {
+		f.dryThenReal(f.purgeTree, vfs.WithOnlyDeleted(24*time.Hour), f.later("t/new", 48*time.Hour))
+		f.Equal(live, f.keys())
+		f.given("t/sub/deleted", marker, "v1")
 	}
 	f.dryThenReal(f.purgeTree, vfs.WithOnlyDeleted(0))
 	f.Equal(live, f.keys())

@@ -8,15 +8,13 @@ import (
 	"github.com/versofs/versofs/vfs"
 )
 
-func readCases() []testCase {
-	return []testCase{
-		{"StatOpenAndWalkAgree", infoAgrees},
-		{"MissingFileIsNotExist", missingFile},
-		{"FolderIsNotAFile", folderIsNoFile},
-		{"EmptyFileIsAFile", emptyFile},
-		{"RangesAreExact", ranges},
-		{"OpenFileNeverMixesVersions", openFileIsStable},
-	}
+var readCases = []testCase{
+	{"StatOpenAndWalkAgree", infoAgrees},
+	{"MissingFileIsNotExist", missingFile},
+	{"FolderIsNotAFile", folderIsNoFile},
+	{"EmptyFileIsAFile", emptyFile},
+	{"RangesAreExact", ranges},
+	{"OpenFileNeverMixesVersions", openFileIsStable},
 }
 
 func infoAgrees(f *fixture) {

@@ -1,22 +1,18 @@
 package vfstest
 
 import (
-	"strings"
-
 	"github.com/versofs/versofs/vfs"
 )
 
-func removeCases() []testCase {
-	return []testCase{
-		{"RemoveTakesOneFile", removeOne},
-		{"RemoveKeepsHistory", removeIsSoft},
-		{"RemoveOfAMissingFileSucceeds", removeMissing},
-		{"RemoveAllTakesOnlyTheTree", removeAll},
-		{"RemoveAllVersionsTakesOnlyTheKey", removeAllVersionsExact},
-		{"RemoveAllVersionsLeavesNothing", removeAllVersionsWhole},
-		{"RemoveAllVersionsOfNothingIsNotExist", removeAllVersionsMissing},
-		{"RemoveAllVersionsTakesALongHistory", longHistory},
-	}
+var removeCases = []testCase{
+	{"RemoveTakesOneFile", removeOne},
+	{"RemoveKeepsHistory", removeIsSoft},
+	{"RemoveOfAMissingFileSucceeds", removeMissing},
+	{"RemoveAllTakesOnlyTheTree", removeAll},
+	{"RemoveAllVersionsTakesOnlyTheKey", removeAllVersionsExact},
+	{"RemoveAllVersionsLeavesNothing", removeAllVersionsWhole},
+	{"RemoveAllVersionsOfNothingIsNotExist", removeAllVersionsMissing},
+	{"RemoveAllVersionsTakesALongHistory", longHistory},
 }
 
 // neighbours writes the files that a careless match on name, as a file or as a
@@ -87,9 +83,7 @@ func removeAll(f *fixture) {
 	f.Equal(before, f.state(), "after a dry run")
 
 	f.NoError(f.at("prod").RemoveAll(f.ctx))
-	for _, name := range f.live() {
-		f.False(strings.HasPrefix(name, "prod/"), "%q outlived its tree", name)
-	}
+	f.noneUnder("prod/", f.live())
 	untouched()
 	f.Equal(gone, f.state("prod/gone"), "a file that was removed before")
 	if f.History {

@@ -7,15 +7,13 @@ import (
 	"github.com/versofs/versofs/vfs"
 )
 
-func restoreCases() []testCase {
-	return []testCase{
-		{"RestoreOnlyAddsToHistory", restoreVersion},
-		{"UndeleteBringsBackTheLastContent", undelete},
-		{"UndeleteTreeTakesOnlyTheTree", undeleteTree},
-		{"TreeComesBackAsItWas", restoreTree},
-		{"NullVersionIsNeverDestroyed", restoreKeepsNull},
-		{"PlainStoreHasNothingToRestore", restorePlain},
-	}
+var restoreCases = []testCase{
+	{"RestoreOnlyAddsToHistory", restoreVersion},
+	{"UndeleteBringsBackTheLastContent", undelete},
+	{"UndeleteTreeTakesOnlyTheTree", undeleteTree},
+	{"TreeComesBackAsItWas", restoreTree},
+	{"NullVersionIsNeverDestroyed", restoreKeepsNull},
+	{"PlainStoreHasNothingToRestore", restorePlain},
 }
 
 // onlyAdds returns a check that every entry stored now is still stored.

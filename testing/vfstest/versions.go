@@ -7,17 +7,15 @@ import (
 	"github.com/versofs/versofs/vfs"
 )
 
-func versionCases() []testCase {
-	return []testCase{
-		{"HistoryIsNewestFirst", versionsInOrder},
-		{"TreeShowsAllThatIsStored", treeVersions},
-		{"NothingStoredIsNotExist", versionsOfNothing},
-		{"PlainStoreShowsOneNullVersion", plainVersions},
-		{"AnyVersionCanBeRead", readVersion},
-		{"PurgeVersionTakesOnlyThatOne", removeVersion},
-		{"CurrentEntryGoesOnlyOnRequest", removeCurrent},
-		{"PurgeVersionsTakesWhatWasListed", removeVersions},
-	}
+var versionCases = []testCase{
+	{"HistoryIsNewestFirst", versionsInOrder},
+	{"TreeShowsAllThatIsStored", treeVersions},
+	{"NothingStoredIsNotExist", versionsOfNothing},
+	{"PlainStoreShowsOneNullVersion", plainVersions},
+	{"AnyVersionCanBeRead", readVersion},
+	{"PurgeVersionTakesOnlyThatOne", removeVersion},
+	{"CurrentEntryGoesOnlyOnRequest", removeCurrent},
+	{"PurgeVersionsTakesWhatWasListed", removeVersions},
 }
 
 func versionsInOrder(f *fixture) {

@@ -81,7 +81,7 @@ func Run(t *testing.T, s Store) {
 		s.Many = 25
 	}
 	home := s.Root.Join("vfstest-" + strings.ToLower(rand.Text()[:12]))
-	for _, g := range groups() {
+	for _, g := range groups {
 		t.Run(g.name, func(t *testing.T) {
 			if why, ok := s.Skip[g.name]; ok {
 				t.Skip(why)
@@ -112,20 +112,18 @@ type testCase struct {
 	run  func(*fixture)
 }
 
-func groups() []group {
-	return []group{
-		{"Names", nameCases()},
-		{"Read", readCases()},
-		{"Write", writeCases()},
-		{"List", listCases()},
-		{"Remove", removeCases()},
-		{"Purge", purgeCases()},
-		{"Prune", pruneCases()},
-		{"Versions", versionCases()},
-		{"Locks", lockCases()},
-		{"Restore", restoreCases()},
-		{"Views", viewCases()},
-	}
+var groups = []group{
+	{"Names", nameCases},
+	{"Read", readCases},
+	{"Write", writeCases},
+	{"List", listCases},
+	{"Remove", removeCases},
+	{"Purge", purgeCases},
+	{"Prune", pruneCases},
+	{"Versions", versionCases},
+	{"Locks", lockCases},
+	{"Restore", restoreCases},
+	{"Views", viewCases},
 }
 
 // keyed is what a path gains by embedding [vfs.Core].
@@ -146,7 +144,7 @@ func (s Store) check() error {
 		return errors.New("the number Many is negative")
 	}
 	var names []string
-	for _, g := range groups() {
+	for _, g := range groups {
 		names = append(names, g.name)
 		for _, c := range g.cases {
 			names = append(names, g.name+"/"+c.name)

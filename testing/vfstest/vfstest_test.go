@@ -25,7 +25,7 @@ func (v *verdict) Skip(...any)           { runtime.Goexit() }
 func (v *verdict) Cleanup(func())        {}
 
 func fails(t *testing.T, s Store, name string) bool {
-	for _, g := range groups() {
+	for _, g := range groups {
 		for _, c := range g.cases {
 			if g.name+"/"+c.name != name {
 				continue

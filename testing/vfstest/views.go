@@ -8,13 +8,11 @@ import (
 	"github.com/versofs/versofs/vfs"
 )
 
-func viewCases() []testCase {
-	return []testCase{
-		{"AsOfShowsThePast", asOf},
-		{"AsOfChangesNothing", asOfIsReadOnly},
-		{"FSPassesFstest", ioFS},
-		{"UsageAddsUpWhatIsStored", usage},
-	}
+var viewCases = []testCase{
+	{"AsOfShowsThePast", asOf},
+	{"AsOfChangesNothing", asOfIsReadOnly},
+	{"FSPassesFstest", ioFS},
+	{"UsageAddsUpWhatIsStored", usage},
 }
 
 func asOf(f *fixture) {

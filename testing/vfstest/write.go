@@ -25,20 +25,18 @@ const (
 	large = 17<<20 + 3
 )
 
-func writeCases() []testCase {
-	return []testCase{
-		{"OverwriteReplacesTheWholeFile", overwrite},
-		{"LargeStreamArrivesWhole", largeStream},
-		{"FailingReaderLeavesTheOldContent", failingReader},
-		{"CancelLeavesTheOldContent", cancelledWrite},
-		{"CreateNeedsTheFileAbsent", create},
-		{"RacingCreatesHaveOneWinner", racingCreates},
-		{"IfUnchangedSeesAChange", ifUnchanged},
-		{"RacingUpdatesHaveOneWinner", racingUpdates},
-		{"LargeWritesKeepTheirConditions", largeConditions},
-		{"ContentTypeAndMetadataAreStored", metadata},
-		{"OptionsAreHonouredOrRefused", otherOptions},
-	}
+var writeCases = []testCase{
+	{"OverwriteReplacesTheWholeFile", overwrite},
+	{"LargeStreamArrivesWhole", largeStream},
+	{"FailingReaderLeavesTheOldContent", failingReader},
+	{"CancelLeavesTheOldContent", cancelledWrite},
+	{"CreateNeedsTheFileAbsent", create},
+	{"RacingCreatesHaveOneWinner", racingCreates},
+	{"IfUnchangedSeesAChange", ifUnchanged},
+	{"RacingUpdatesHaveOneWinner", racingUpdates},
+	{"LargeWritesKeepTheirConditions", largeConditions},
+	{"ContentTypeAndMetadataAreStored", metadata},
+	{"OptionsAreHonouredOrRefused", otherOptions},
 }
 
 // noise is a stream that cannot seek, and that is the same each time.

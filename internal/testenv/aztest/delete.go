@@ -22,12 +22,8 @@ func (s *Server) delete(c *call) *Error {
 	if c.container.dirs[c.Name] {
 		return c.deleteDirectory()
 	}
-	h := c.blob
-	it := h.find(c.VersionID, c.Snapshot)
-	switch {
-	case it == nil:
-		return errNotFound()
-	case it.Current && c.VersionID != "":
+	h, it := c.blob, c.item
+	if it.Current && c.VersionID != "" {
 		return &Error{http.StatusForbidden, "OperationNotAllowedOnRootBlob"}
 	}
 	if refusal := cmp.Or(c.checkIfMatch(it), s.wholeLock(c.container, it), immutable(it.LegalHold, it.RetainUntil.After(s.now()))); refusal != nil {

@@ -9,10 +9,8 @@ import (
 )
 
 func (s *Server) lock(c *call) *Error {
-	it := c.blob.find(c.VersionID, c.Snapshot)
+	it := c.item
 	switch {
-	case it == nil:
-		return errNotFound()
 	case c.method != http.MethodDelete:
 		return s.applyLock(c, it)
 	case it.PolicyMode == "locked":

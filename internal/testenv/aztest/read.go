@@ -24,10 +24,7 @@ func (s *Server) read(c *call) *Error {
 		c.reply.Set("ETag", directoryETag)
 		return nil
 	}
-	it := c.blob.find(c.VersionID, c.Snapshot)
-	if it == nil {
-		return errNotFound()
-	}
+	it := c.item
 	if p := it.pending; p != nil && c.method == http.MethodHead {
 		it.header.Set("x-ms-copy-progress", fmt.Sprintf("%d/%d", len(p.data)/p.polls, len(p.data)))
 		if p.polls--; p.polls == 0 {
@@ -62,10 +59,7 @@ func (s *Server) read(c *call) *Error {
 }
 
 func (s *Server) readTags(c *call) *Error {
-	it := c.blob.find(c.VersionID, c.Snapshot)
-	if it == nil {
-		return errNotFound()
-	}
+	it := c.item
 	c.out = []byte("<Tags><TagSet>")
 	for key := range it.tags {
 		// Azure allows no character in a tag that XML would have to escape.

@@ -27,13 +27,13 @@ type call struct {
 
 	container *container
 	blob      *history
+	item      *item // the version or snapshot named, or else the current blob; may be nil
 
 	status int
 	reply  http.Header
 	out    []byte
 }
 
-func errNotFound() *Error    { return &Error{http.StatusNotFound, "BlobNotFound"} }
 func errBadRequest() *Error  { return &Error{http.StatusBadRequest, "InvalidInput"} }
 func errUnsupported() *Error { return &Error{http.StatusNotImplemented, "NotImplemented"} }
 
@@ -100,21 +100,21 @@ func (s *Server) run(c *call, body io.Reader) *Error {
 			return refusal
 		}
 	}
-	if c.Needs == Batch {
-		var refusal *Error
-		s.set(func() { refusal = s.admit(c) })
-		if refusal != nil {
-			return refusal
-		}
-		return handle(c) // its entries take the lock, one at a time
-	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if refusal := s.admit(c); refusal != nil {
 		return refusal
 	}
+	if c.Needs == Batch {
+		s.mu.Unlock() // its entries take the lock, one at a time
+		defer s.mu.Lock()
+		return handle(c)
+	}
 	if c.blob = c.container.blobs[c.Name]; c.blob == nil {
 		c.blob = &history{}
+	}
+	if c.item = c.blob.find(c.VersionID, c.Snapshot); c.item == nil && c.needsItem() {
+		return &Error{http.StatusNotFound, "BlobNotFound"}
 	}
 	refusal := handle(c)
 	if h := c.blob; h.current == nil && len(h.previous)+len(h.snapshots)+len(h.staged) == 0 {
@@ -123,6 +123,12 @@ func (s *Server) run(c *call, body io.Reader) *Error {
 		c.container.blobs[c.Name] = h
 	}
 	return refusal
+}
+
+// needsItem reports whether the operation is on a blob that must exist.
+func (c *call) needsItem() bool {
+	creates := c.method == http.MethodPut && slices.Contains([]string{"", "block", "blocklist"}, c.Comp)
+	return c.Name != "" && !creates && (c.Comp != "" || !c.container.dirs[c.Name])
 }
 
 func (s *Server) admit(c *call) *Error {

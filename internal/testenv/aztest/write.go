@@ -104,10 +104,7 @@ func (s *Server) put(c *call) *Error {
 }
 
 func (s *Server) appendBlock(c *call) *Error {
-	it := c.blob.current
-	if it == nil {
-		return errNotFound()
-	}
+	it := c.item
 	it.Data, it.ETag, it.appended, c.status = slices.Concat(it.Data, c.body), s.newETag(), s.now(), http.StatusCreated
 	it.header.Del("Content-MD5")
 	return nil
@@ -190,10 +187,7 @@ func (s *Server) copy(c *call) *Error {
 
 // snapshot also makes a new version if versioning is on, as Azure does.
 func (s *Server) snapshot(c *call) *Error {
-	current := c.blob.current
-	if current == nil {
-		return errNotFound()
-	}
+	current := c.item
 	clone := func() *item {
 		return &item{Blob: Blob{Name: c.Name, Data: current.Data, ETag: current.ETag, Created: current.Created}, header: current.header.Clone(), tags: current.tags}
 	}
@@ -210,9 +204,6 @@ func (s *Server) snapshot(c *call) *Error {
 
 // lease knows only leases without an end.
 func (s *Server) lease(c *call) *Error {
-	if c.blob.current == nil {
-		return errNotFound()
-	}
 	switch c.header.Get("x-ms-lease-action") {
 	case "acquire":
 		if c.blob.lease != "" {

@@ -38,10 +38,7 @@ func (s *Server) batch(c call) (reply, *refusal) {
 	}
 	replies := make([]reply, len(calls))
 	for i, inner := range slices.Backward(calls) {
-		var refused *refusal
-		if replies[i], refused = s.route(inner); refused != nil {
-			replies[i] = refused.reply()
-		}
+		replies[i] = s.answer(inner)
 	}
 	var body bytes.Buffer // writes to it cannot fail
 	out := multipart.NewWriter(&body)

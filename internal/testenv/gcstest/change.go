@@ -9,15 +9,11 @@ import (
 	raw "google.golang.org/api/storage/v1"
 )
 
-func (s *Server) delete(c call, b *bucket, name string) (reply, *refusal) {
-	o, refused := s.target(c, b, name, "storage.objects.delete")
-	if refused != nil {
-		return reply{}, refused
-	}
+func (s *Server) delete(c call, b *bucket, o *Object) (_ reply, refused *refusal) {
 	// Naming a generation, even the live one, bypasses versioning.
 	if b.Versioning && cmp.Or(c.query.Get("generation"), "0") == "0" {
 		o.Deleted = s.clock()
-		delete(b.live, name)
+		delete(b.live, o.Name)
 	} else if refused = s.protect(b, o); refused == nil {
 		b.destroy(o)
 	}
@@ -25,11 +21,7 @@ func (s *Server) delete(c call, b *bucket, name string) (reply, *refusal) {
 }
 
 // patch changes holds and retention, and nothing else.
-func (s *Server) patch(c call, b *bucket, name string) (reply, *refusal) {
-	o, refused := s.target(c, b, name, "storage.objects.update")
-	if refused != nil {
-		return reply{}, refused
-	}
+func (s *Server) patch(c call, b *bucket, o *Object) (reply, *refusal) {
 	var change struct {
 		TemporaryHold, EventBasedHold *bool
 		Retention                     json.RawMessage

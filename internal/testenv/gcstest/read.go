@@ -13,13 +13,7 @@ import (
 	raw "google.golang.org/api/storage/v1"
 )
 
-func (s *Server) get(c call, b *bucket, name string) (reply, *refusal) {
-	o, refused := s.target(c, b, name, "storage.objects.get")
-	if refused != nil {
-		return reply{}, refused
-	}
-	return jsonReply(b.resource(o)), nil
-}
+func describe(_ call, b *bucket, o *Object) (reply, *refusal) { return jsonReply(b.resource(o)), nil }
 
 func (b *bucket) resource(o *Object) *raw.Object {
 	r := &raw.Object{
@@ -48,11 +42,7 @@ func stamp(t time.Time) string {
 	return t.UTC().Format(time.RFC3339Nano)
 }
 
-func (s *Server) download(c call, b *bucket, name string) (reply, *refusal) {
-	o, refused := s.target(c, b, name, "storage.objects.get")
-	if refused != nil {
-		return reply{}, refused
-	}
+func download(c call, _ *bucket, o *Object) (reply, *refusal) {
 	rep := reply{status: http.StatusOK, body: o.Data, header: http.Header{
 		"Content-Type":      {o.ContentType},
 		"Last-Modified":     {o.Created.Format(http.TimeFormat)},

@@ -1,7 +1,9 @@
 package gcstest
 
 import (
+	"cmp"
 	"encoding/json"
+	"fmt"
 	"io"
 	"maps"
 	"net/http"
@@ -42,38 +44,24 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
+	s.mu.Lock()
 	rep := s.answer(call{r, r.URL.Query(), body})
+	w.Header().Set("Date", s.clock().Format(http.TimeFormat))
+	s.mu.Unlock()
 	maps.Copy(w.Header(), rep.header)
 	w.Header().Set("Content-Length", strconv.Itoa(len(rep.body)))
 	w.WriteHeader(rep.status)
 	_, _ = w.Write(rep.body) // a client that has gone needs no reply
 }
 
+// answer needs mu held.
 func (s *Server) answer(c call) reply {
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	rep, refused := s.route(c)
 	if refused != nil {
-		rep = refused.reply()
+		text, _ := json.Marshal(refused.message) // a string always has a JSON form
+		rep = jsonReply(json.RawMessage(fmt.Sprintf(`{"error":{"code":%d,"message":%s,"errors":[{"reason":%q,"message":%[2]s}]}}`, refused.status, text, refused.reason)))
+		rep.status = refused.status
 	}
-	header := http.Header{"Date": {s.clock().Format(http.TimeFormat)}}
-	maps.Copy(header, rep.header)
-	rep.header = header
-	return rep
-}
-
-func (r *refusal) reply() reply {
-	type item struct {
-		Reason  string `json:"reason"`
-		Message string `json:"message"`
-	}
-	type detail struct {
-		Code    int    `json:"code"`
-		Message string `json:"message"`
-		Errors  []item `json:"errors"`
-	}
-	rep := jsonReply(map[string]detail{"error": {r.status, r.message, []item{{r.reason, r.message}}}})
-	rep.status = r.status
 	return rep
 }
 
@@ -101,7 +89,7 @@ func (s *Server) route(c call) (reply, *refusal) {
 	case b.RequesterPays && c.query.Get("userProject")+c.Header.Get("X-Goog-User-Project")+c.query.Get("upload_id") == "":
 		return reply{}, &refusal{http.StatusBadRequest, "required", "Bucket is a requester pays bucket but no user project provided."}
 	case get && !isJSON:
-		return s.download(c, b, strings.Join(parts[1:], "/"))
+		return s.on(c, b, strings.Join(parts[1:], "/"), "get", download)
 	case get && len(parts) == 1:
 		return jsonReply(&raw.Bucket{Name: b.name, Versioning: &raw.BucketVersioning{Enabled: b.Versioning}}), s.need("storage.buckets.get")
 	case len(parts) < 2 || parts[1] != "o":
@@ -110,13 +98,13 @@ func (s *Server) route(c call) (reply, *refusal) {
 	case c.Method == http.MethodPost && len(parts) == 2:
 		return s.upload(c, b)
 	case get && len(parts) == 3 && c.query.Get("alt") == "media":
-		return s.download(c, b, parts[2])
+		return s.on(c, b, parts[2], "get", download)
 	case get && len(parts) == 3:
-		return s.get(c, b, parts[2])
+		return s.on(c, b, parts[2], "get", describe)
 	case c.Method == http.MethodDelete && len(parts) == 3:
-		return s.delete(c, b, parts[2])
+		return s.on(c, b, parts[2], "delete", s.delete)
 	case c.Method == http.MethodPatch && len(parts) == 3:
-		return s.patch(c, b, parts[2])
+		return s.on(c, b, parts[2], "update", s.patch)
 	case c.Method == http.MethodPost && len(parts) == 8 && parts[3] == "rewriteTo" && parts[5] == b.name:
 		return s.rewrite(c, b, parts[2], parts[7])
 	}
@@ -131,14 +119,11 @@ func (s *Server) need(permission string) *refusal {
 	return nil
 }
 
-// target finds the generation that a request is about, and checks its permission and conditions.
-func (s *Server) target(c call, b *bucket, name, permission string) (*Object, *refusal) {
-	if refused := s.need(permission); refused != nil {
-		return nil, refused
-	}
+// on serves a request about one generation, after checking its permission and conditions.
+func (s *Server) on(c call, b *bucket, name, permission string, serve func(call, *bucket, *Object) (reply, *refusal)) (reply, *refusal) {
 	o, refused := b.find(name, c.query.Get("generation"))
-	if refused != nil {
-		return nil, refused
+	if refused = cmp.Or(s.need("storage.objects."+permission), refused, preconditions(c.query, o)); refused != nil {
+		return reply{}, refused
 	}
-	return o, preconditions(c.query, o)
+	return serve(c, b, o)
 }

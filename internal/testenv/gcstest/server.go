@@ -82,25 +82,13 @@ func New() *Server {
 }
 
 // SetClock replaces time.Now, also in the Date of replies. The function must not call the server.
-func (s *Server) SetClock(now func() time.Time) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.now = now
-}
+func (s *Server) SetClock(now func() time.Time) { s.set(func() { s.now = now }) }
 
 // SetPageSize caps the pages of listings. Zero restores GCS's 1,000.
-func (s *Server) SetPageSize(n int) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.pageSize = cmp.Or(n, maxPage)
-}
+func (s *Server) SetPageSize(n int) { s.set(func() { s.pageSize = cmp.Or(n, maxPage) }) }
 
 // Deny sets the permissions that callers lack, such as "storage.objects.list".
-func (s *Server) Deny(permissions ...string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.denied = slices.Clone(permissions)
-}
+func (s *Server) Deny(permissions ...string) { s.set(func() { s.denied = slices.Clone(permissions) }) }
 
 // SetBucket creates a bucket, or replaces its settings.
 func (s *Server) SetBucket(name string, settings Bucket) {
@@ -115,16 +103,16 @@ func (s *Server) SetBucket(name string, settings Bucket) {
 // SetVersioning switches Object Versioning on an existing bucket. Turning it
 // off keeps the noncurrent generations.
 func (s *Server) SetVersioning(bucket string, on bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.buckets[bucket].Versioning = on
+	s.set(func() { s.buckets[bucket].Versioning = on })
 }
 
 // DeleteBucket removes a bucket with all that it holds.
-func (s *Server) DeleteBucket(name string) {
+func (s *Server) DeleteBucket(name string) { s.set(func() { delete(s.buckets, name) }) }
+
+func (s *Server) set(change func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	delete(s.buckets, name)
+	change()
 }
 
 // Put stores o as the live generation in an existing bucket, and returns its

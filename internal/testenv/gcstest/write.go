@@ -103,14 +103,11 @@ func (s *Server) chunk(c call, b *bucket) (reply, *refusal) {
 
 func (s *Server) insert(b *bucket, query url.Values, r *raw.Object, data []byte) (reply, *refusal) {
 	r.KmsKeyName = query.Get("kmsKeyName")
-	o, refused := s.commit(b, query, r, query.Get("predefinedAcl"), data)
-	if refused != nil {
-		return reply{}, refused
-	}
-	return jsonReply(b.resource(o)), nil
+	stored, refused := s.commit(b, query, r, query.Get("predefinedAcl"), data)
+	return jsonReply(stored), refused
 }
 
-func (s *Server) commit(b *bucket, query url.Values, r *raw.Object, acl string, data []byte) (*Object, *refusal) {
+func (s *Server) commit(b *bucket, query url.Values, r *raw.Object, acl string, data []byte) (*raw.Object, *refusal) {
 	old := b.live[r.Name]
 	refused := cmp.Or(s.need("storage.objects.create"), preconditions(query, old))
 	if old != nil {
@@ -139,7 +136,7 @@ func (s *Server) commit(b *bucket, query url.Values, r *raw.Object, acl string, 
 	case strings.Contains(r.KmsKeyName, keyVersions):
 		return nil, invalid("Malformed Cloud KMS crypto key.")
 	}
-	return s.store(b, o), nil
+	return b.resource(s.store(b, o)), nil
 }
 
 // rewrite copies in steps of a mebibyte, and stores the copy in the last.
@@ -164,9 +161,6 @@ func (s *Server) rewrite(c call, b *bucket, from, to string) (reply, *refusal) {
 		r.Retention = nil
 	}
 	r.Name, r.KmsKeyName = to, c.query.Get("destinationKmsKeyName")
-	o, refused := s.commit(b, c.query, r, c.query.Get("destinationPredefinedAcl"), src.Data)
-	if refused != nil {
-		return reply{}, refused
-	}
-	return jsonReply(&raw.RewriteResponse{Done: true, TotalBytesRewritten: size, ObjectSize: size, Resource: b.resource(o)}), nil
+	stored, refused := s.commit(b, c.query, r, c.query.Get("destinationPredefinedAcl"), src.Data)
+	return jsonReply(&raw.RewriteResponse{Done: true, TotalBytesRewritten: size, ObjectSize: size, Resource: stored}), refused
 }

@@ -1,0 +1,85 @@
+package cloud
+
+import (
+	"context"
+	"io"
+	"sync"
+
+	"github.com/versofs/versofs/internal/retry"
+)
+
+// Fill reads until buf is full or r has ended. Unlike io.ReadFull, it takes only
+// r's own io.EOF for the end, so a cut stream cannot pass for a short one.
+func Fill(r io.Reader, buf []byte) (n int, end bool, err error) {
+	for n < len(buf) && err == nil {
+		var m int
+		m, err = r.Read(buf[n:])
+		n += m
+	}
+	if err == io.EOF {
+		return n, true, nil
+	}
+	return n, false, err
+}
+
+// Parts uploads a stream in parts, which are numbered from 1.
+type Parts struct {
+	Link *retry.Link
+	// Plan returns the size of part n, and how many such parts may be in memory.
+	// That number must not grow.
+	Plan func(n int) (size int64, buffers int)
+	// Send makes one attempt at a part.
+	Send func(ctx context.Context, n int, data []byte, moved func()) error
+	// TooLong is the result if the stream needs over Max parts.
+	TooLong error
+	Max     int
+}
+
+// Upload sends first, if it is not nil, and then rest, and returns the number of
+// parts. It reads on the caller's goroutine, so that no read outlives the call.
+func (p Parts) Upload(ctx context.Context, first []byte, rest io.Reader) (count int, err error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	var group sync.WaitGroup
+	_, most := p.Plan(1)
+	free, held := make(chan []byte, most), 0
+	for end := false; !end && ctx.Err() == nil; first = nil {
+		n, data := count+1, first
+		size, buffers := p.Plan(n)
+		for held++; held > buffers; held-- {
+			data = <-free
+		}
+		if first == nil && ctx.Err() == nil {
+			if int64(cap(data)) != size {
+				data = make([]byte, size)
+			}
+			var filled int
+			filled, end, err = Fill(rest, data[:size])
+			data = data[:filled]
+		}
+		switch {
+		case err != nil:
+			cancel(err)
+		case ctx.Err() != nil || len(data) == 0:
+		case n > p.Max:
+			cancel(p.TooLong)
+		default:
+			count = n
+			group.Go(func() {
+				reusable := data
+				if err := p.Link.Do(ctx, func(ctx context.Context, moved func()) error {
+					err := p.Send(ctx, n, data, moved)
+					if err != nil {
+						reusable = nil // net/http may still be reading it
+					}
+					return err
+				}); err != nil {
+					cancel(err)
+				}
+				free <- reusable
+			})
+		}
+	}
+	group.Wait()
+	return count, context.Cause(ctx)
+}
