@@ -198,6 +198,9 @@ func TestPurgeOutlastsFaults(t *testing.T) {
 		{"DeleteObjects", s3test.Fault{Code: "InvalidRequest", Message: "Object is WORM protected"}, 1, 1},
 		{"DeleteObject", s3test.Fault{Reply: s3test.Lost}, 1, 1},
 	} {
+		if testing.Short() {
+			c.last = min(c.last, 20)
+		}
 		t.Run(fmt.Sprint(c), func(t *testing.T) {
 			simulate(t, s3test.Versioned, func(f *folder) {
 				f.given("k", "m", "v5", "v4", "v3", "v2", "v1")
