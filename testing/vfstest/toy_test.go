@@ -144,9 +144,12 @@ func (b *toy) Copy(_ context.Context, req vfs.CopyRequest) error {
 
 func (b *toy) List(_ context.Context, req vfs.ListRequest) (page vfs.Page, _ error) {
 	entries := b.entries(req.Prefix)
-	if b.fault == "lists oldest first" {
-		slices.Reverse(entries)
-		slices.SortStableFunc(entries, func(x, y vfs.Entry) int { return strings.Compare(x.Key, y.Key) })
+	// The engine repairs an order that the times contradict, so these stay in their places.
+	for i := 1; i < len(entries) && b.fault == "swaps old versions"; i++ {
+		if x, y := &entries[i-1], &entries[i]; x.Key == y.Key && !x.Current {
+			*x, *y = *y, *x
+			x.ModTime, y.ModTime = y.ModTime, x.ModTime
+		}
 	}
 	for _, e := range entries {
 		name, _, deeper := strings.Cut(e.Key[len(req.Prefix):], "/")

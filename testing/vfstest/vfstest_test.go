@@ -72,7 +72,7 @@ func TestBrokenBackendsFail(t *testing.T) {
 		"hides markers":                  {"Remove/RemoveAllVersionsLeavesNothing", "Purge/TreePurgeTakesOnlyTheTree", "Versions/TreeShowsAllThatIsStored", "Views/UsageAddsUpWhatIsStored"},
 		"ignores the version ID":         {"Remove/RemoveAllVersionsLeavesNothing", "Prune/CurrentDataNeverGoes"},
 		"deletes all versions for one":   {"Purge/NewerWriteSurvives", "Prune/KeepCountsOnlyOldDataVersions", "Versions/PurgeVersionTakesOnlyThatOne"},
-		"lists oldest first":             {"Versions/HistoryIsNewestFirst"},
+		"swaps old versions":             {"Versions/HistoryIsNewestFirst"},
 		"reads only the current version": {"Versions/AnyVersionCanBeRead", "Views/AsOfShowsThePast"},
 		"copies the newest version":      {"Restore/RestoreOnlyAddsToHistory", "Restore/UndeleteBringsBackTheLastContent", "Restore/UndeleteTreeTakesOnlyTheTree", "Restore/TreeComesBackAsItWas"},
 		"copies without metadata":        {"Restore/RestoreOnlyAddsToHistory"},
