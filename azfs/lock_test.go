@@ -200,3 +200,16 @@ func TestAnUnlockedVersionDoesNotWaitForTheRateCap(t *testing.T) {
 		f.holds()
 	})
 }
+
+func TestAPolicyIsPutBackOnABlobThatGotItsIDFromTheFirstStep(t *testing.T) {
+	onLockingFake(t, func(f *fake, until time.Time) {
+		f.legacy("k", "v1")
+		p := f.versioned.Join("k")
+		f.NoError(vfs.SetRetention(f.ctx, p, "", vfs.Governance, until))
+		f.Deny(aztest.DeleteVersion)
+		f.ErrorIs(errOf(vfs.Purge(f.ctx, p, vfs.WithBypassGovernance(), vfs.WithRequestRate(0.1))), fs.ErrPermission)
+		f.Equal(1, f.sent("DELETE immutabilityPolicies"))
+		stored := f.Dump(f.name)[0]
+		f.Equal([]any{false, "unlocked", until}, []any{stored.Current, stored.PolicyMode, stored.RetainUntil})
+	})
+}

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/bloberror"
 
@@ -183,9 +184,9 @@ func (b *backend) deleteGoverned(ctx context.Context, req vfs.DeleteRequest, ref
 		return err
 	}
 	further := 0
-	if b.versions && isNull(e.VersionID) {
+	if isNull(e.VersionID) {
 		further = 2 // a listing for the ID that it gets, and the second step
-	} else if b.versions && e.Current {
+	} else if e.Current {
 		further = 1
 	}
 	return cloud.Bypass{
@@ -202,13 +203,31 @@ func (b *backend) deleteGoverned(ctx context.Context, req vfs.DeleteRequest, ref
 			return results[0].Err
 		},
 		Relock: func(ctx context.Context) error {
-			now, err := b.properties(ctx, e.Key, cmp.Or(e.VersionID, vfs.NullVersion))
-			if err != nil || lockOf(now).Mode != "" {
-				return err
-			}
-			return setPolicy(retry.Prepaid(ctx), client, vfs.Governance, lock.RetainUntil)
+			return b.relock(ctx, req, cmp.Or(e.VersionID, vfs.NullVersion), lock.RetainUntil)
 		},
 	}.Run(ctx)
+}
+
+// relock gives the one entry of req, which had this ID, its unlocked policy back.
+func (b *backend) relock(ctx context.Context, req vfs.DeleteRequest, id string, until time.Time) error {
+	key := req.Entries[0].Key
+	now, err := b.properties(ctx, key, id)
+	if isNull(id) && errors.Is(err, fs.ErrNotExist) {
+		// The first step may have made it a previous version, with an ID.
+		second, listErr := b.secondSteps(retry.Prepaid(ctx), req, []*deletion{{key: key}})
+		if len(second) == 0 {
+			return cmp.Or(listErr, err)
+		}
+		return b.relock(retry.Prepaid(ctx), req, second[0].target.version, until)
+	}
+	if err != nil || lockOf(now).Mode != "" {
+		return err
+	}
+	client, err := b.blob(key, parseID(id))
+	if err != nil {
+		return err
+	}
+	return setPolicy(retry.Prepaid(ctx), client, vfs.Governance, until)
 }
 
 // removeEmptyDirectories tidies a hierarchical namespace. Azure refuses to
