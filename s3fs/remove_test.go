@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -221,6 +222,9 @@ var deleteCases = []serverCase{
 		f.NotContains(f.left(), "t/c:v1")
 	}},
 	{"WideTreeIsPrunedAndPurgedInSplitListings", "versioned", func(f *folder) {
+		if testing.Short() {
+			f.t.Skip("writes two thousand versions")
+		}
 		const files = 400
 		f.givenMany(files, func(i int) string { return fmt.Sprintf("t/%02d/%03d", i%20, i) }, "v2", "v1")
 		f.givenMany(files, func(i int) string { return fmt.Sprintf("t/%02d/%03d-deleted", i%20, i) }, "m", "v2", "v1")
