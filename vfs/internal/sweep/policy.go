@@ -71,7 +71,8 @@ func (p Purge) refuses(c *history.Chunk) error {
 }
 
 func (p Purge) rules(c *history.Chunk) rules {
-	r := rules{guardNull: p.OnlyDeleted, markersWithHead: p.OneFile && c.First, incomplete: c.Incomplete}
+	// A guarded null marker must not become current, or it would pass for a new one.
+	r := rules{guardNull: p.OnlyDeleted, markersWithHead: p.OneFile && c.First && !p.OnlyDeleted, incomplete: c.Incomplete}
 	if !c.Whole() {
 		r.recheck = deleteOlder
 	}
