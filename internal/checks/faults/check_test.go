@@ -99,7 +99,7 @@ func (s *schedule) observe(r *request) {
 		if key != w.intruded || !w.excuses(r, was, is) {
 			s.checkChange(key, was, is)
 		} else {
-			w.allow(state{key: is})
+			w.allow(w.before) // the write is gone, so the first plan holds again
 		}
 	}
 }

@@ -77,6 +77,8 @@ func (s *schedule) mayBeUnsure() bool {
 	switch q := s.quirks; {
 	case s.backend == "s3" && s.pageSize == 1:
 		return true // no page can overlap the one before, to show that nothing was skipped
+	case q.SkipAfterNullMarker:
+		return s.pageSize == 2
 	case q.FolderOrder:
 		return s.pageSize < 1000
 	case q.OldestFirstInPage:

@@ -81,9 +81,9 @@ type schedule struct {
 	// spaced gives each entry of the past its own second. staleNull ends the past with
 	// versioning suspended, so that a write takes over the ID of an old version.
 	spaced, staleNull bool
-	files, trees    []string
-	writes          int
-	goroutines      int
+	files, trees      []string
+	writes            int
+	goroutines        int
 
 	now   state
 	watch *watch

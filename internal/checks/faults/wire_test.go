@@ -75,7 +75,9 @@ type wire struct {
 	gate    *gate
 	server  http.Handler
 	dialect dialect
-	pages   []page // guarded by the gate
+	// pages are those of the operation with this seed. The gate guards both.
+	pages []page
+	seed  uint64
 }
 
 // page is a listing's reply, kept so that it can be repeated.
@@ -114,6 +116,9 @@ func (w *wire) RoundTrip(out *http.Request) (*http.Response, error) {
 	}
 	reply := httptest.NewRecorder()
 	f, err := w.gate.pass(in.Context(), r, func(f fault) {
+		if w.seed != w.gate.seed {
+			w.pages, w.seed = nil, w.gate.seed
+		}
 		if earlier, ok := w.earlierPage(query, f); ok {
 			reply = earlier.reply
 			return
