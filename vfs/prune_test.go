@@ -34,6 +34,9 @@ func TestPrune(t *testing.T) {
 		"takes a null that has not changed": {[]string{"v1", "null"}, none, []string{"v1"}},
 	} {
 		t.Run(name, func(t *testing.T) {
+			if testing.Short() && len(c.given) > 1000 {
+				t.Skip("it needs a long history")
+			}
 			f := newFake(t, tree{"k": c.given})
 			now := vfs.WithNow(epoch.Add(4 * day))
 			dry, err := vfs.Prune(t.Context(), f.path("k"), c.policy, now, vfs.WithDryRun())
@@ -86,6 +89,9 @@ func TestPruneSkipsAFileWhoseCurrentVersionIsNotShown(t *testing.T) {
 }
 
 func TestPruneDoesNotCountAReplayedVersionTwice(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it needs a long history")
+	}
 	for _, n := range []int{10, 20000} {
 		f := newFake(t, tree{"k": history("v", n)})
 		f.pageSize, f.lostCursor = max(n/20, 2), "replay"
@@ -103,6 +109,9 @@ func TestPruneDoesNotCountAReplayedVersionTwice(t *testing.T) {
 }
 
 func TestPruneKeepsTheNewestOfALongHistoryListedOldestFirst(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it needs a long history")
+	}
 	for policy, want := range map[vfs.PrunePolicy]int{{Keep: 3}: 4, {Keep: 6000}: 6001, {KeepFor: 7000*day + time.Hour}: 7001} {
 		f := newFake(t, tree{"k": history("v", 9000)}).likeGCS()
 		_, err := vfs.Prune(t.Context(), f.path("k"), policy, vfs.WithNow(epoch.Add(9000*day)))

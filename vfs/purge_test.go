@@ -37,6 +37,9 @@ func TestRemoveAllVersionsTakesOneKeyInThreeRequests(t *testing.T) {
 }
 
 func TestPurgeTakesAHistoryOfManyPages(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it needs a long history")
+	}
 	for _, dialect := range []string{"", "replay", "skip", "always skip", "gcs"} {
 		t.Run(dialect, func(t *testing.T) {
 			f := newFake(t, tree{"k": slices.Concat(history("m", 401), history("v", 6000)), "k2": {"v1"}})
@@ -366,6 +369,9 @@ func TestASweepKilledAtAnyRequestIsFinishedByTheNext(t *testing.T) {
 }
 
 func TestTwoSweepsAtOnceBothSucceed(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it needs a long history")
+	}
 	for _, dialect := range []string{"", "replay", "skip"} {
 		content := deletedFiles(300)
 		content["t/long"] = slices.Concat([]string{"m"}, history("v", 2500))

@@ -24,6 +24,9 @@ func TestUsageTellsLiveFromOldFromDeleted(t *testing.T) {
 }
 
 func TestUsageNamesOnlyTheFirstFolders(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it needs many folders")
+	}
 	s := histNew(t, "memfs")
 	for i := range 25_000 {
 		s.NoError(s.mem.Plant(fmt.Sprintf("t/%05d/k", i), []byte("x")))

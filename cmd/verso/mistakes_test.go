@@ -135,6 +135,9 @@ func TestVerboseShowsNoCredential(t *testing.T) {
 }
 
 func TestMissingCredentialsAndAnUnreachableEndpointAreNamed(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits for retries")
+	}
 	sh := bareShell(t)
 	server := s3test.New(t)
 	t.Setenv("S3_ENDPOINT", server.URL)

@@ -21,6 +21,9 @@ func backupKeys(taken time.Time) []string {
 }
 
 func TestThePresetsPlanStaysShortAndIsCarriedOut(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it needs many backups")
+	}
 	sh := newShell(t, s3test.Versioned)
 	sh.getenv = func(name string) string {
 		return map[string]string{"ETCD_MANAGER_HOURLY_BACKUPS_RETENTION": "24h", "ETCD_MANAGER_DAILY_BACKUPS_RETENTION": "5d"}[name]

@@ -173,6 +173,9 @@ func TestProgressNeverGoesBackAndEachVersionHasOneEvent(t *testing.T) {
 }
 
 func TestACancelledRunLeavesFewBackupsInPartAndTheNextFinishes(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it needs many backups")
+	}
 	b := manyBackups(t, 4000)
 	ctx, cancel := context.WithCancel(b.ctx)
 	defer cancel()

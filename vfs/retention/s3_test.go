@@ -223,6 +223,9 @@ func TestALockLookUpEndsTheRunOnlyIfTheStoreDoesNotAnswer(t *testing.T) {
 			"InternalError": true, "SlowDown": true, "NoSuchBucket": true,
 			"AccessDenied": false, "NotImplemented": false, "InvalidArgument": false,
 		} {
+			if testing.Short() && code == "SlowDown" {
+				continue // ten minutes of retries
+			}
 			synctest.Test(t, func(t *testing.T) {
 				b := newS3(t, s3test.ObjectLock).put("b1/data", "b1/meta", "b2/data", "b2/meta")
 				var asked atomic.Bool
