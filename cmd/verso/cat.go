@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"io"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -12,7 +13,7 @@ import (
 func (a *app) catCommand() *cobra.Command {
 	var (
 		id string
-		at moment
+		at time.Time
 	)
 	cmd := &cobra.Command{
 		Use:   "cat URL [--version ID | --at TIME]",
@@ -62,7 +63,7 @@ const timeHelp = `TIME is an RFC 3339 time, a date (its start, in the local zone
 as 2h or 7d, by the store's clock.`
 
 // viewAt returns t as of --at, or as it is without that flag.
-func (a *app) viewAt(ctx context.Context, t target, at *moment) (vfs.Path, error) {
+func (a *app) viewAt(ctx context.Context, t target, at *time.Time) (vfs.Path, error) {
 	if !a.given("at") {
 		return t.Path, nil
 	}
@@ -70,5 +71,5 @@ func (a *app) viewAt(ctx context.Context, t target, at *moment) (vfs.Path, error
 		return nil, err
 	}
 	err := a.resolve(ctx, t, "at", at)
-	return vfs.AsOf(t.Path, at.Time), err
+	return vfs.AsOf(t.Path, *at), err
 }

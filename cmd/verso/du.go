@@ -27,10 +27,7 @@ type usageJSON struct {
 }
 
 func (a *app) duCommand() *cobra.Command {
-	var (
-		p    pace
-		list bool
-	)
+	var f sweepFlags
 	cmd := &cobra.Command{
 		Use:   "du URL",
 		Short: "Show what is stored, and how much of it is hidden",
@@ -39,11 +36,11 @@ versions of live files, and those that deleted files have left behind.`,
 		Example: `  verso du s3://bucket
   verso du 'gs://bucket/backups?versions=true' --json`,
 	}
-	cmd.Flags().BoolVar(&list, "list", false, "print every folder, not the largest alone")
-	p.addFlags(cmd)
+	cmd.Flags().BoolVar(&f.list, "list", false, "print every folder, not the largest alone")
+	f.addPace(cmd)
 	return a.define(cmd, []string{"a URL"}, func(ctx context.Context, t target) error {
-		progress, stop := a.watchSweep(false)
-		u, err := vfs.MeasureUsage(ctx, t.Path, append(a.paceOptions(p), progress)...)
+		opts, stop := a.begin(t, &f, false)
+		u, err := vfs.MeasureUsage(ctx, t.Path, opts...)
 		stop()
 		if err != nil && (ctx.Err() == nil || len(u.Folders) == 0) {
 			return err
@@ -54,7 +51,7 @@ versions of live files, and those that deleted files have left behind.`,
 			a.printf("Nothing is stored below %s.", t.url)
 			a.warnWhyEmpty(ctx, t, "verso versions shows what the file holds")
 		} else {
-			a.printUsage(t, u, list)
+			a.printUsage(t, u, f.list)
 		}
 		a.warnOfHistory(t, vfs.Report{Versioned: u.Versioned})
 		if err == nil {

@@ -18,10 +18,10 @@ type selector struct {
 type patterns []*selector
 
 func (ps *patterns) value() *value {
-	return &value{kind: "patterns", repeats: true, parse: func(text string) (string, error) {
+	return &value{kind: "patterns", repeats: true, parse: func(text string) error {
 		p, err := pattern.Parse(text)
 		*ps = append(*ps, &selector{Pattern: p, text: text})
-		return text, err
+		return err
 	}}
 }
 
@@ -64,18 +64,22 @@ func (f *filter) checkRelative(t target) error {
 	return nil
 }
 
-func (f *filter) option(t target) vfs.SweepOption {
+// selects returns the library's filter, or nil without a pattern.
+func (f *filter) selects(t target) func(vfs.Path) bool {
 	if !f.isSet() {
 		return nil
 	}
-	prefix := t.prefix()
-	return vfs.WithFilter(func(p vfs.Path) bool {
+	prefix := keyOf(t.Path)
+	if !vfs.IsFolder(t.Path) {
+		prefix += "/"
+	}
+	return func(p vfs.Path) bool {
 		f.sawFile = true
 		below, ok := strings.CutPrefix(keyOf(p), prefix)
 		name := strings.Split(below, "/")
 		excluded, included := f.exclude.match(name), f.include.match(name)
 		return ok && !excluded && (included || len(f.include) == 0)
-	})
+	}
 }
 
 // warnUnmatched points out patterns that are probably mistyped.

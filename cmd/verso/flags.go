@@ -22,43 +22,37 @@ import (
 type value struct {
 	kind    string
 	repeats bool
-	// parse returns the text that gives the same value when the command is run again.
-	parse func(text string) (string, error)
+	parse   func(text string) error
+	// texts gives the same value when the command is run again.
 	texts []string
+	// cmd is the command that has the flag.
+	cmd *cobra.Command
 }
 
 func (v *value) Type() string   { return v.kind }
 func (v *value) String() string { return strings.Join(v.texts, ",") }
 
+// Set refuses what an unset shell variable leaves of a value: nothing if it was
+// quoted, and otherwise the next flag.
 func (v *value) Set(text string) error {
-	if len(v.texts) > 0 && !v.repeats {
+	switch {
+	case len(v.texts) > 0 && !v.repeats:
 		return errors.New("it is given twice; keep one")
+	case strings.TrimSpace(text) == "":
+		return errors.New("the value is empty, as an unset shell variable would leave it; give one, or leave the flag out")
+	case namesFlag(v.cmd, text):
+		return fmt.Errorf("it needs a value, and got the flag %s; is a shell variable unset?", text)
 	}
-	text, err := v.parse(text)
 	v.texts = append(v.texts, text)
-	return err
+	return v.parse(text)
 }
 
-// guardValues refuses what an unset shell variable leaves of a value: nothing
-// if it was quoted, and otherwise the next flag.
-func guardValues(cmd *cobra.Command) {
+// adoptValues tells each value its command, and keeps a shell from completing it with files.
+func adoptValues(cmd *cobra.Command) {
 	cmd.Flags().VisitAll(func(f *pflag.Flag) {
-		v, ok := f.Value.(*value)
-		if !ok {
-			return
-		}
-		parse := v.parse
-		v.parse = func(text string) (string, error) {
-			if strings.TrimSpace(text) == "" {
-				return "", errors.New("the value is empty, as an unset shell variable would leave it; give one, or leave the flag out")
-			}
-			if namesFlag(cmd, text) {
-				return "", fmt.Errorf("it needs a value, and got the flag %s; is a shell variable unset?", text)
-			}
-			return parse(text)
-		}
-		if _, has := cmd.GetFlagCompletionFunc(f.Name); !has {
-			_ = cmd.RegisterFlagCompletionFunc(f.Name, cobra.NoFileCompletions) // the flag exists, and has none
+		if v, ok := f.Value.(*value); ok {
+			v.cmd = cmd
+			_ = cmd.RegisterFlagCompletionFunc(f.Name, cobra.NoFileCompletions) // a flag with choices keeps them
 		}
 	})
 }
@@ -87,64 +81,57 @@ func flagError(cmd *cobra.Command, err error) error {
 	return err
 }
 
-func textValue(dst *string) *value {
-	return &value{kind: "string", parse: func(text string) (string, error) {
-		*dst = text
-		return text, nil
+// parsed is a flag whose value parse puts into dst.
+func parsed[T any](kind string, dst *T, parse func(text string) (T, error)) *value {
+	return &value{kind: kind, parse: func(text string) (err error) {
+		*dst, err = parse(text)
+		return err
 	}}
 }
 
+func textValue(dst *string) *value {
+	return parsed("string", dst, func(text string) (string, error) { return text, nil })
+}
+
 func listValue(dst *[]string) *value {
-	return &value{kind: "strings", repeats: true, parse: func(text string) (string, error) {
+	return &value{kind: "strings", repeats: true, parse: func(text string) error {
 		*dst = append(*dst, text)
-		return text, nil
+		return nil
 	}}
 }
 
 // choiceFlag adds a flag that takes one of a few words.
 func choiceFlag[T ~string](cmd *cobra.Command, dst *T, name, usage string, choices ...string) {
-	cmd.Flags().Var(&value{kind: strings.Join(choices, "|"), parse: func(text string) (string, error) {
-		word := strings.ToLower(strings.TrimSpace(text))
-		if !slices.Contains(choices, word) {
-			return "", fmt.Errorf("%q is not known; give %s", text, strings.Join(choices, " or "))
+	cmd.Flags().Var(parsed(strings.Join(choices, "|"), dst, func(text string) (T, error) {
+		if word := strings.ToLower(strings.TrimSpace(text)); slices.Contains(choices, word) {
+			return T(word), nil
 		}
-		*dst = T(word)
-		return word, nil
-	}}, name, usage)
+		return "", fmt.Errorf("%q is not known; give %s", text, strings.Join(choices, " or "))
+	}), name, usage)
 	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)) // the flag is new
 }
 
 // countValue is always decimal: pflag would read 010 as eight.
 func countValue(dst *int, least, most int) *value {
-	return &value{kind: "count", parse: func(text string) (string, error) {
-		n, err := strconv.Atoi(strings.TrimSpace(text))
-		switch {
-		case (err != nil || n < least) && most == math.MaxInt:
-			return "", fmt.Errorf("%q is not a whole number of %d or more", text, least)
-		case err != nil || n < least || n > most:
-			return "", fmt.Errorf("%q is not a whole number from %d to %d", text, least, most)
+	return parsed("count", dst, func(text string) (int, error) {
+		if n, err := strconv.Atoi(strings.TrimSpace(text)); err == nil && n >= least && n <= most {
+			return n, nil
 		}
-		*dst = n
-		return strconv.Itoa(n), nil
-	}}
+		if most == math.MaxInt {
+			return 0, fmt.Errorf("%q is not a whole number of %d or more", text, least)
+		}
+		return 0, fmt.Errorf("%q is not a whole number from %d to %d", text, least, most)
+	})
 }
 
-func rateValue(dst *float64) *value {
-	return &value{kind: "number", parse: func(text string) (_ string, err error) {
-		*dst, err = strconv.ParseFloat(strings.TrimSpace(text), 64)
-		if err != nil || !(*dst > 0) || math.IsInf(*dst, 0) {
-			return "", fmt.Errorf("%q is not a number above zero; leave the flag out for no cap", text)
-		}
-		return text, nil
-	}}
+func parseRate(text string) (float64, error) {
+	if rate, err := strconv.ParseFloat(strings.TrimSpace(text), 64); err == nil && rate > 0 && !math.IsInf(rate, 0) {
+		return rate, nil
+	}
+	return 0, fmt.Errorf("%q is not a number above zero; leave the flag out for no cap", text)
 }
 
-func durationValue(dst *time.Duration) *value {
-	return &value{kind: "duration", parse: func(text string) (_ string, err error) {
-		*dst, err = timespec.ParseDuration(text)
-		return text, err
-	}}
-}
+func durationValue(dst *time.Duration) *value { return parsed("duration", dst, timespec.ParseDuration) }
 
 // warnIfMinutes points out an age that, if months were meant, spares next to nothing.
 func (a *app) warnIfMinutes(flag string) {
@@ -156,40 +143,33 @@ func (a *app) warnIfMinutes(flag string) {
 	}
 }
 
-// moment is a time as it was typed, and as it was read.
-type moment struct {
-	time.Time
-	text string
-}
-
 // timeValue reads a time. An age is only provisional until resolve has been called.
-func (a *app) timeValue(dst *moment) *value {
-	return &value{kind: "time", parse: func(text string) (_ string, err error) {
-		dst.text = text
-		if dst.Time, err = timespec.ParseTime(text, a.start, a.zone); err == nil && dst.Unix() < 0 {
+func (a *app) timeValue(dst *time.Time) *value {
+	return parsed("time", dst, func(text string) (time.Time, error) {
+		t, err := timespec.ParseTime(text, a.start, a.zone)
+		if err == nil && t.Unix() < 0 {
 			err = fmt.Errorf("%q is before 1970; give a later time", text)
 		}
-		return text, err
-	}}
+		return t, err
+	})
 }
 
 // resolve counts an age back from the store's clock, and says how the flag was
 // read. A go-ahead command repeats that time, since an age would have moved on.
-func (a *app) resolve(ctx context.Context, t target, flag string, m *moment) error {
-	if !a.given(flag) {
+func (a *app) resolve(ctx context.Context, t target, flag string, at *time.Time) error {
+	v, ok := a.cmd.Flags().Lookup(flag).Value.(*value)
+	if !ok || !a.given(flag) {
 		return nil
 	}
-	if age, err := timespec.ParseDuration(m.text); err == nil {
+	typed := v.String()
+	if age, err := timespec.ParseDuration(typed); err == nil {
 		now, err := vfs.Now(ctx, t.Path)
 		if err != nil {
 			return err
 		}
-		m.Time = now.Add(-age)
+		*at = now.Add(-age)
 	}
-	if v, ok := a.cmd.Flags().Lookup(flag).Value.(*value); ok {
-		v.texts = []string{m.Format(time.RFC3339Nano)}
-	}
-	a.result.Time = m.Time
-	a.notef("Reading --%s %s as %s.", flag, printable(m.text), m.In(a.zone).Format("2006-01-02 15:04:05 -07:00 (MST)"))
+	v.texts, a.result.Time = []string{at.Format(time.RFC3339Nano)}, *at
+	a.notef("Reading --%s %s as %s.", flag, printable(typed), at.In(a.zone).Format("2006-01-02 15:04:05 -07:00 (MST)"))
 	return nil
 }

@@ -25,7 +25,7 @@ type lockJSON struct {
 type lockFlags struct {
 	id                         string
 	mode                       vfs.LockMode
-	until                      moment
+	until                      time.Time
 	period                     time.Duration
 	hold, release, bypass, yes bool
 }
@@ -122,13 +122,13 @@ func (a *app) timeLock(ctx context.Context, t target, f *lockFlags) error {
 		return err
 	}
 	if a.given("for") {
-		f.until.Time = cloud.WholeSeconds(a.start.Add(f.period))
+		f.until = cloud.WholeSeconds(a.start.Add(f.period))
 	}
 	if err := a.resolve(ctx, t, "until", &f.until); err != nil {
 		return err
 	}
 	if f.mode != "" && (!f.until.After(a.start) || a.given("for") && f.period == 0) {
-		return usagef("the lock would end at %s, which is not in the future; give a later --until, or a period with --for", a.stamp(f.until.Time))
+		return usagef("the lock would end at %s, which is not in the future; give a later --until, or a period with --for", a.stamp(f.until))
 	}
 	return nil
 }
@@ -168,7 +168,7 @@ func (a *app) lock(ctx context.Context, t target, f *lockFlags) (err error) {
 
 func (a *app) setRetention(ctx context.Context, t target, f *lockFlags, id string, opts ...vfs.SweepOption) error {
 	settings := func(o *vfs.SweepOptions) { o.BypassGovernance, o.Now = f.bypass, a.start }
-	return vfs.SetRetention(ctx, t.Path, id, f.mode, f.until.Time, append(opts, settings)...)
+	return vfs.SetRetention(ctx, t.Path, id, f.mode, f.until, append(opts, settings)...)
 }
 
 func (a *app) showLock(ctx context.Context, t target, id, what string) error {
@@ -187,7 +187,7 @@ func (a *app) previewLock(ctx context.Context, t target, f *lockFlags, id, what 
 	if err := a.setRetention(ctx, t, f, id, vfs.WithDryRun()); err != nil {
 		return err
 	}
-	a.printf("Would lock it in %s mode until %s, which is %s from now.", f.mode, a.stamp(f.until.Time),
+	a.printf("Would lock it in %s mode until %s, which is %s from now.", f.mode, a.stamp(f.until),
 		timespec.FormatDuration(f.until.Sub(a.start).Truncate(time.Second)))
 	if f.mode == vfs.Compliance {
 		a.printf("Until then nobody could delete it or lift the lock, not even the account's owner.")

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -23,7 +24,7 @@ func (a *app) lsCommand() *cobra.Command {
 	var (
 		l       = lister{app: a}
 		deleted bool
-		at      moment
+		at      time.Time
 	)
 	cmd := &cobra.Command{
 		Use:   "ls [-r] [-l] URL [--at TIME | --deleted]",

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/versofs/versofs/vfs"
 )
@@ -52,13 +53,9 @@ func (t target) hasFolder(ctx context.Context) bool {
 	if err == nil || errors.Is(err, fs.ErrNotExist) {
 		return err == nil
 	}
-	found := false
 	// Listing current files takes another permission. Without either there is no telling.
-	_ = vfs.Walk(ctx, t.Path, func(vfs.Path, vfs.Info) error {
-		found = true
-		return fs.SkipAll
-	})
-	return found
+	found := errors.New("found")
+	return errors.Is(vfs.Walk(ctx, t.Path, func(vfs.Path, vfs.Info) error { return found }), found)
 }
 
 // whyNoVersion is whyMissing for one version of a file.
@@ -78,14 +75,14 @@ func (a *app) whyNoVersion(ctx context.Context, t target, err error, id string) 
 }
 
 // whyNotThen is whyMissing for a file at an earlier time.
-func (a *app) whyNotThen(ctx context.Context, t target, err error, at moment, folderAdvice string) error {
+func (a *app) whyNotThen(ctx context.Context, t target, err error, at time.Time, folderAdvice string) error {
 	if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if _, listErr := newest(vfs.Versions(ctx, t.Path)); listErr != nil {
+	if !t.isFile(ctx) {
 		return a.whyMissing(ctx, t, err, folderAdvice)
 	}
-	return failf(kindNotFound, "%s did not exist at %s, or that version is gone; verso versions shows its history", t.url, a.stamp(at.Time))
+	return failf(kindNotFound, "%s did not exist at %s, or that version is gone; verso versions shows its history", t.url, a.stamp(at))
 }
 
 // refuseWildcard is for a tree that turned out to be empty. Other tools expand a

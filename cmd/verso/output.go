@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 	"sync"
@@ -15,8 +16,6 @@ type output struct {
 	err    error
 }
 
-func newOutput(w io.Writer) *output { return &output{buffer: bufio.NewWriter(w)} }
-
 func (o *output) Write(p []byte) (int, error) {
 	n, err := o.buffer.Write(p)
 	o.fail(err)
@@ -25,11 +24,7 @@ func (o *output) Write(p []byte) (int, error) {
 
 func (o *output) flush() { o.fail(o.buffer.Flush()) }
 
-func (o *output) fail(err error) {
-	if o.err == nil {
-		o.err = err
-	}
-}
+func (o *output) fail(err error) { o.err = cmp.Or(o.err, err) }
 
 // printf prints a line of the result, unless that is given as JSON.
 func (a *app) printf(format string, args ...any) {

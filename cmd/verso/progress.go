@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/versofs/versofs/vfs"
@@ -51,14 +50,6 @@ func (a *app) watch(streams bool, describe func(elapsed time.Duration) string) (
 		close(done)
 		wg.Wait()
 	}
-}
-
-// watchSweep is watch for an operation that takes the option.
-func (a *app) watchSweep(streams bool) (_ vfs.SweepOption, stop func()) {
-	var latest atomic.Pointer[vfs.Report]
-	latest.Store(new(vfs.Report))
-	stop = a.watch(streams, func(elapsed time.Duration) string { return describeSweep(*latest.Load(), elapsed) })
-	return vfs.WithProgress(func(r vfs.Report) { latest.Store(&r) }), stop
 }
 
 func describeSweep(r vfs.Report, elapsed time.Duration) string {

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -15,7 +16,7 @@ func (a *app) undeleteCommand() *cobra.Command {
 	var (
 		f     sweepFlags
 		tree  bool
-		since moment
+		since time.Time
 	)
 	cmd := &cobra.Command{
 		Use:   "undelete [-r] URL [--since TIME] [--yes]",
@@ -40,7 +41,7 @@ Without --yes it is a dry run.
 		if err := a.resolve(ctx, t, "since", &since); err != nil {
 			return err
 		}
-		f.options.DeletedSince = since.Time
+		f.options.DeletedSince = since
 		warn := func(r vfs.Report) {
 			if n := r.Kept.Markers; n > 0 && (f.isSet() || a.given("since")) {
 				a.warnf("this leaves %s deleted, which the flags left out or of which no version is left.", counted(n, "file"))
@@ -61,7 +62,7 @@ func (a *app) restoreCommand() *cobra.Command {
 		f    sweepFlags
 		tree bool
 		id   string
-		at   moment
+		at   time.Time
 	)
 	cmd := &cobra.Command{
 		Use:   "restore (URL --version ID | [-r] URL --at TIME [--delete]) [--yes]",
@@ -105,15 +106,15 @@ already match, and only adds to the history. Without --yes it is a dry run.
 			if now, err := vfs.Now(ctx, t.Path); err != nil {
 				return err
 			} else if at.After(now) {
-				return usagef("--at %s is in the future; give a time that has passed", a.stamp(at.Time))
+				return usagef("--at %s is in the future; give a time that has passed", a.stamp(at))
 			}
 		}
 		warn := func(vfs.Report) { a.warnIfUnversioned(ctx, t) }
 		if tree {
-			return a.sweep(ctx, t, &f, job{run: with(vfs.RestoreTree, at.Time), tree: true, needsFiles: true, warn: warn, fileAdvice: "leave out -r to restore the file"})
+			return a.sweep(ctx, t, &f, job{run: with(vfs.RestoreTree, at), tree: true, needsFiles: true, warn: warn, fileAdvice: "leave out -r to restore the file"})
 		}
 		if id == "" {
-			info, err := vfs.AsOf(t.Path, at.Time).Stat(ctx)
+			info, err := vfs.AsOf(t.Path, at).Stat(ctx)
 			if err != nil {
 				return a.whyNotThen(ctx, t, err, at, addRecursive)
 			}

@@ -64,8 +64,8 @@ ETCD_MANAGER_DAILY_BACKUPS_RETENTION (730d). Further rules add to it.`,
 }
 
 func (a *app) retain(ctx context.Context, t target, f *sweepFlags, layout retention.Layout, policy retention.Policy) error {
-	progress, stop := a.watchSweep(false)
-	res, err := retention.Run(ctx, t.Path, layout, policy, append(a.sweepOptions(t, f), progress)...)
+	opts, stop := a.begin(t, f, false)
+	res, err := retention.Run(ctx, t.Path, layout, policy, opts...)
 	stop()
 	r := res.Report
 	a.setReport(r)

@@ -51,7 +51,7 @@ func (f *retainFlags) addFlags(cmd *cobra.Command) {
 		flags.Var(withinValue(&rule.Within), "keep-within-"+rule.name, "keep one for each "+rule.unit+", for `D`")
 	}
 	flags.BoolVar(&f.oldest, "oldest", false, "keep each period's oldest backup, not its newest")
-	flags.Var(zoneValue(&p.Location), "timezone", "the `ZONE` of periods, and of times in names (default UTC)")
+	flags.Var(parsed("zone", &p.Location, parseZone), "timezone", "the `ZONE` of periods, and of times in names (default UTC)")
 	flags.Var(listValue(&p.Pins), "pin", "keep the backup with this `NAME` (may be repeated)")
 	flags.Var(durationValue(&p.Grace), "grace", "purge unfinished and soft-deleted backups after `D`")
 	flags.BoolVar(&p.HideLocked, "hide-locked", false, "soft-delete locked backups now, and purge them later; needs --grace")
@@ -69,15 +69,10 @@ func (f *retainFlags) addFlags(cmd *cobra.Command) {
 
 // withinValue refuses what restic, whose names these flags have, reads as months.
 func withinValue(dst *time.Duration) *value {
-	v := durationValue(dst)
-	parse := v.parse
-	v.parse = func(text string) (string, error) {
-		if err := refuseMonths(text); err != nil {
-			return "", err
-		}
-		return parse(text)
-	}
-	return v
+	return parsed("duration", dst, func(text string) (time.Duration, error) {
+		d, err := timespec.ParseDuration(text)
+		return d, cmp.Or(refuseMonths(text), err)
+	})
 }
 
 func refuseMonths(text string) error {
@@ -107,27 +102,25 @@ func (a *app) presetPolicy() (retention.Policy, error) {
 	return p, nil
 }
 
-func zoneValue(dst **time.Location) *value {
-	return &value{kind: "zone", parse: func(text string) (_ string, err error) {
-		if *dst, err = time.LoadLocation(strings.TrimSpace(text)); err != nil {
-			return "", fmt.Errorf("%q is no time zone; give one such as Europe/Paris, UTC or Local", text)
-		}
-		return text, nil
-	}}
+func parseZone(text string) (*time.Location, error) {
+	if zone, err := time.LoadLocation(strings.TrimSpace(text)); err == nil {
+		return zone, nil
+	}
+	return nil, fmt.Errorf("%q is no time zone; give one such as Europe/Paris, UTC or Local", text)
 }
 
 // capValue refuses zero, which the library would take for no cap.
 func capValue(p *retention.Policy) *value {
-	return &value{kind: "count|share", parse: func(text string) (string, error) {
+	return &value{kind: "count|share", parse: func(text string) error {
 		digits, isShare := strings.CutSuffix(strings.TrimSpace(text), "%")
 		if percent, err := strconv.ParseFloat(digits, 64); isShare && err == nil && percent/100 > 0 && percent <= 100 {
 			p.MaxShare = percent / 100
 		} else if n, err := strconv.Atoi(digits); !isShare && err == nil && n > 0 {
 			p.MaxRemove = n
 		} else {
-			return "", fmt.Errorf("%q is no cap; give a number of backups above zero, or a share such as 25%%", text)
+			return fmt.Errorf("%q is no cap; give a number of backups above zero, or a share such as 25%%", text)
 		}
-		return text, nil
+		return nil
 	}}
 }
 
@@ -173,10 +166,6 @@ func (a *app) retainPolicy(f *retainFlags) (retention.Policy, error) {
 		rule.Within, rule.Oldest = max(rule.Within, base.Within), f.oldest || base.Oldest
 		hasRule = hasRule || rule.Count > 0 || rule.Within > 0
 	}
-	p.Pins = nil
-	for _, pin := range f.policy.Pins {
-		p.Pins = append(p.Pins, strings.TrimSuffix(pin, "/")) // as ls prints a folder
-	}
 	switch {
 	case !hasRule:
 		return p, usagef("retain needs to know what stays; give a rule above zero, such as --keep-last 7 or --keep-daily 30")
@@ -197,7 +186,7 @@ func explainReason(reason retention.Reason, p retention.Policy) string {
 			return "newest of its " + rule.unit
 		}
 	}
-	if text, ok := map[retention.Reason]string{
+	return cmp.Or(map[retention.Reason]string{
 		retention.KeepLast:         "among the last " + number(p.Last),
 		retention.KeepWithin:       "younger than " + timespec.FormatDuration(p.Within),
 		retention.KeepNewest:       "the newest complete one",
@@ -214,8 +203,5 @@ func explainReason(reason retention.Reason, p retention.Policy) string {
 		retention.RemoveExpired:    "no rule keeps it",
 		retention.RemoveRemnant:    "the rest of an earlier removal",
 		retention.RemoveGraceEnded: "unfinished or deleted; past --grace",
-	}[reason]; ok {
-		return text
-	}
-	return string(reason)
+	}[reason], string(reason))
 }

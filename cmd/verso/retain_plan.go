@@ -40,25 +40,6 @@ type backupCounts struct {
 	IgnoredFiles  int64 `json:"ignoredFiles"`
 }
 
-func (c *backupCounts) add(status retention.Status) {
-	switch status {
-	case retention.Removed:
-		c.Removed++
-	case retention.Locked:
-		c.Locked++
-	case retention.Hidden:
-		c.Hidden++
-	case retention.PartlyDeleted:
-		c.PartlyDeleted++
-	case retention.Failed:
-		c.Failed++
-	case retention.NotReached:
-		c.NotReached++
-	default:
-		c.Kept++
-	}
-}
-
 // fates pairs each decision with what became of its backup.
 func fates(res retention.Result) iter.Seq2[retention.Decision, retention.Removal] {
 	return func(yield func(retention.Decision, retention.Removal) bool) {
@@ -85,15 +66,19 @@ type planRow struct {
 
 func (a *app) printPlan(t target, res retention.Result, policy retention.Policy, list bool) {
 	plan := res.Plan
-	a.result.Backups = &backupCounts{IgnoredFiles: plan.Ignored.Files}
+	n := map[retention.Status]int64{}
 	for d, fate := range fates(res) {
-		a.result.Backups.add(fate.Status)
+		n[fate.Status]++
 		if a.json {
 			a.printEntry(entryJSON{
 				URL: t.childURL(d.Name), Name: d.Name, Type: "backup", Size: &d.Size, ModTime: d.Time.UTC(),
 				backupJSON: &backupJSON{d.Group, d.State, d.Reason, fate.Status, fate.Lock, oneLine(fate.Message)},
 			})
 		}
+	}
+	a.result.Backups = &backupCounts{
+		Kept: n[statusKept] + n[retention.Changed], Removed: n[retention.Removed], Locked: n[retention.Locked], Hidden: n[retention.Hidden],
+		PartlyDeleted: n[retention.PartlyDeleted], Failed: n[retention.Failed], NotReached: n[retention.NotReached], IgnoredFiles: plan.Ignored.Files,
 	}
 	if a.json {
 		return

@@ -60,7 +60,7 @@ One file is removed at once. -r and --version are a dry run without --yes.`,
 			return a.whyNoVersion(ctx, t, a.sweep(ctx, t, &f, job{run: with(vfs.PurgeVersion, id), permanent: true}), id)
 		case a.given("yes") && !f.yes:
 			return usagef("rm of one file has no dry run; leave out --yes=false to remove it")
-		case f.bypass:
+		case f.options.BypassGovernance:
 			return usagef("--bypass-governance is for -r and --version; to delete a locked file for good use verso purge")
 		}
 		return a.whyMissing(ctx, t, a.removeFile(ctx, t), addRecursive)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"io"
@@ -36,7 +37,7 @@ type app struct {
 }
 
 func newApp(sys system) *app {
-	out := newOutput(sys.stdout)
+	out := &output{buffer: bufio.NewWriter(sys.stdout)}
 	return &app{system: sys, out: out, console: &console{w: sys.stderr}, start: sys.now(), entries: -1}
 }
 
@@ -187,7 +188,7 @@ func (a *app) define(cmd *cobra.Command, names []string, do func(context.Context
 	}
 	cmd.Flags().SortFlags = false
 	cmd.DisableFlagsInUseLine = true
-	guardValues(cmd)
+	adoptValues(cmd)
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		switch {
 		case len(args) < len(names):

@@ -4,46 +4,32 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync/atomic"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/versofs/versofs/vfs"
 )
 
-// pace is the flags of every command that lists a tree side by side.
-type pace struct {
-	concurrency int
-	rate        float64
-}
-
-func (p *pace) addFlags(cmd *cobra.Command) {
-	cmd.Flags().Var(countValue(&p.concurrency, 1, 1024), "concurrency", "have at most `N` requests under way at once (default 128)")
-	cmd.Flags().Var(rateValue(&p.rate), "rate", "send at most `N` requests a second")
-}
-
-func (a *app) paceOptions(p pace) []vfs.SweepOption {
-	opts := []vfs.SweepOption{vfs.WithConcurrency(p.concurrency), vfs.WithRequestRate(p.rate)}
-	if a.verbose {
-		opts = append(opts, vfs.WithLogger(slog.New(slog.NewTextHandler(a.console, &slog.HandlerOptions{Level: slog.LevelDebug}))))
-	}
-	return opts
-}
-
-// sweepFlags is the flags of every command that changes a tree.
+// sweepFlags is the flags of every command that lists or changes a tree.
 type sweepFlags struct {
-	pace
 	filter
-	yes, allowRoot, bypass, list bool
-	// options is what the flags of single commands set.
-	options vfs.SweepOptions
+	yes, list bool
+	options   vfs.SweepOptions
 }
 
 func (f *sweepFlags) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.BoolVarP(&f.yes, "yes", "y", false, "go ahead, instead of a dry run")
-	flags.BoolVar(&f.allowRoot, "allow-root", false, "allow the URL to be a whole bucket")
+	flags.BoolVar(&f.options.AllowRoot, "allow-root", false, "allow the URL to be a whole bucket")
 	flags.BoolVar(&f.list, "list", false, "print every entry, not a summary alone")
-	f.pace.addFlags(cmd)
+	f.addPace(cmd)
+}
+
+func (f *sweepFlags) addPace(cmd *cobra.Command) {
+	cmd.Flags().Var(countValue(&f.options.Concurrency, 1, 1024), "concurrency", "have at most `N` requests under way at once (default 128)")
+	cmd.Flags().Var(parsed("number", &f.options.RequestRate, parseRate), "rate", "send at most `N` requests a second")
 }
 
 func (f *sweepFlags) addFilter(cmd *cobra.Command) {
@@ -52,7 +38,7 @@ func (f *sweepFlags) addFilter(cmd *cobra.Command) {
 }
 
 func (f *sweepFlags) addBypass(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&f.bypass, "bypass-governance", false, "override locks in governance mode")
+	cmd.Flags().BoolVar(&f.options.BypassGovernance, "bypass-governance", false, "override locks in governance mode")
 }
 
 func (f *sweepFlags) addLockCheck(cmd *cobra.Command) {
@@ -64,7 +50,7 @@ func (f *sweepFlags) check(t target, tree bool, folderAdvice string) error {
 	switch err := t.checkElements(); {
 	case err != nil:
 		return err
-	case tree && t.isRoot() && !f.allowRoot:
+	case tree && t.isRoot() && !f.options.AllowRoot:
 		return usagef("%s is the root of its store; name a folder, or add --allow-root if you mean all of it", t.url)
 	case !tree && f.isSet() && !t.folder:
 		return usagef("--exclude and --include choose among the files of a tree, not for one file; leave them out, or %s", folderAdvice)
@@ -74,9 +60,17 @@ func (f *sweepFlags) check(t target, tree bool, folderAdvice string) error {
 	return f.checkRelative(t)
 }
 
-func (a *app) sweepOptions(t target, f *sweepFlags) []vfs.SweepOption {
-	f.options.DryRun, f.options.AllowRoot, f.options.BypassGovernance = !f.yes, f.allowRoot, f.bypass
-	return append([]vfs.SweepOption{func(o *vfs.SweepOptions) { *o = f.options }, f.option(t)}, a.paceOptions(f.pace)...)
+// begin returns the options that the flags ask for, and shows progress until stop is called.
+func (a *app) begin(t target, f *sweepFlags, streams bool) (_ []vfs.SweepOption, stop func()) {
+	var latest atomic.Pointer[vfs.Report]
+	latest.Store(new(vfs.Report))
+	set := f.options
+	set.DryRun, set.Filter, set.Progress = !f.yes, f.selects(t), func(r vfs.Report) { latest.Store(&r) }
+	if a.verbose {
+		set.Logger = slog.New(slog.NewTextHandler(a.console, &slog.HandlerOptions{Level: slog.LevelDebug}))
+	}
+	stop = a.watch(streams, func(elapsed time.Duration) string { return describeSweep(*latest.Load(), elapsed) })
+	return []vfs.SweepOption{func(o *vfs.SweepOptions) { *o = set }}, stop
 }
 
 type operation func(context.Context, vfs.Path, ...vfs.SweepOption) (vfs.Report, error)
@@ -107,8 +101,7 @@ func (a *app) sweep(ctx context.Context, t target, f *sweepFlags, j job) error {
 	work, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	var files sample
-	progress, stop := a.watchSweep(f.list)
-	opts := append(a.sweepOptions(t, f), progress)
+	opts, stop := a.begin(t, f, f.list)
 	switch {
 	case f.list:
 		a.beginEntries()

@@ -143,33 +143,5 @@ func newest(versions iter.Seq2[vfs.Version, error]) (vfs.Version, error) {
 
 func isLive(v vfs.Version) bool { return v.Current && !v.DeleteMarker }
 
-// history is that of the tree below t or, if that is empty, that of the file t.
-func (t target) history(ctx context.Context) iter.Seq2[vfs.Version, error] {
-	return func(yield func(vfs.Version, error) bool) {
-		found := t.folder
-		for v, err := range vfs.TreeVersions(ctx, t.Path) {
-			if found = true; !yield(v, err) {
-				return
-			}
-		}
-		if found {
-			return
-		}
-		for v, err := range vfs.Versions(ctx, t.Path) {
-			if errors.Is(err, fs.ErrNotExist) || !yield(v, err) {
-				return
-			}
-		}
-	}
-}
-
 // childURL returns the URL of a listed name below t.
 func (t target) childURL(name string) string { return safeURL(vfs.JoinExact(t.Path, name).String()) }
-
-// prefix is what the keys below t start with.
-func (t target) prefix() string {
-	if vfs.IsFolder(t.Path) {
-		return keyOf(t.Path)
-	}
-	return keyOf(t.Path) + "/"
-}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -62,7 +63,7 @@ func shellJoin(words ...string) string {
 		switch {
 		case !isPlain(word):
 			quoted[i] = "$'" + escape(word, `\%03o`, `\'`) + "'"
-		case word == "" || strings.ContainsFunc(word, needsQuotes):
+		case word == "" || needsQuotes.MatchString(word):
 			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 		default:
 			quoted[i] = word
@@ -71,9 +72,7 @@ func shellJoin(words ...string) string {
 	return strings.Join(quoted, " ")
 }
 
-func needsQuotes(r rune) bool {
-	return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && !strings.ContainsRune("_-+./:,@%", r)
-}
+var needsQuotes = regexp.MustCompile(`[^\w+./:,@%-]`)
 
 // number groups the digits of a count.
 func number[T int | int64](n T) string {

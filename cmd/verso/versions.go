@@ -1,7 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"io/fs"
+	"iter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -21,23 +25,21 @@ every file below the URL. A * marks the entry that decides what readers see.`,
 	}
 	cmd.Flags().BoolVarP(&tree, "recursive", "r", false, "show every file below the URL")
 	return a.define(cmd, []string{"a URL"}, func(ctx context.Context, t target) error {
-		versions := t.history(ctx)
-		if !tree {
-			if err := t.needFile(addRecursive); err != nil {
-				return err
-			}
-			versions = vfs.Versions(ctx, t.Path)
+		if err := t.needFile(addRecursive); err != nil && !tree {
+			return err
 		}
 		a.beginEntries()
-		found := false
-		for v, err := range versions {
-			if err != nil {
-				return a.whyMissing(ctx, t, err, addRecursive)
-			}
-			found = true
-			if a.printVersion(t, v); a.out.err != nil {
-				return a.out.err
-			}
+		var found bool
+		var err error
+		if tree {
+			found, err = a.printVersions(t, vfs.TreeVersions(ctx, t.Path))
+		}
+		if !found && err == nil && !t.folder {
+			// With -r too, the URL may name a file.
+			found, err = a.printVersions(t, vfs.Versions(ctx, t.Path))
+		}
+		if err != nil && (!tree || !errors.Is(err, fs.ErrNotExist)) {
+			return a.whyMissing(ctx, t, err, addRecursive)
 		}
 		if !found {
 			a.notef("No versions in %s.", t.url)
@@ -47,16 +49,21 @@ every file below the URL. A * marks the entry that decides what readers see.`,
 	})
 }
 
-func (a *app) printVersion(t target, v vfs.Version) {
-	if a.json {
-		a.printEntry(t.versionEntry(v))
-		return
+func (a *app) printVersions(t target, versions iter.Seq2[vfs.Version, error]) (found bool, _ error) {
+	for v, err := range versions {
+		if err = cmp.Or(err, a.out.err); err != nil {
+			return found, err
+		}
+		switch found = true; {
+		case a.json:
+			a.printEntry(t.versionEntry(v))
+		case v.Current:
+			a.printf("* %s", a.describeVersion(v, t.nameOf(v.Path)))
+		default:
+			a.printf("  %s", a.describeVersion(v, t.nameOf(v.Path)))
+		}
 	}
-	mark := " "
-	if v.Current {
-		mark = "*"
-	}
-	a.printf("%s %s", mark, a.describeVersion(v, t.nameOf(v.Path)))
+	return found, a.out.err
 }
 
 // stampVersion rounds up, so that --at with the time shown finds the version.
