@@ -78,8 +78,21 @@ type listing struct {
 
 func (j *job) find(ctx context.Context) (listing, error) {
 	f := &finder{matcher: j.matcher, root: j.root.String(), maxBackups: maxBackups, maxVersions: maxVersions}
-	if err := j.list(ctx, f.newRange); err != nil {
-		return listing{}, err
+	q := history.Query{Prefix: j.tree.Prefix, Versions: true}
+	err := j.tree.Lister.Split(ctx, q, j.budget.Concurrency(), 0, func() func(*history.Chunk) error {
+		add := f.newRange()
+		return func(c *history.Chunk) error {
+			if j.reported.Load() < j.budget.Requests() {
+				j.progress()
+			}
+			if err := j.tree.Lister.Check(c, history.OrderDisputed); err != nil {
+				return err
+			}
+			return add(c.Key[len(q.Prefix):], c)
+		}
+	})
+	if err != nil {
+		return listing{}, j.fail(err)
 	}
 	found, err := f.finish()
 	return found, j.fail(err)

@@ -11,7 +11,6 @@ import (
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/internal/engine"
-	"github.com/versofs/versofs/vfs/internal/history"
 )
 
 // job is one call of Find, Apply or Run.
@@ -69,23 +68,6 @@ func (j *job) now() (time.Time, error) {
 	}
 	now, err := j.tree.Lister.Now()
 	return now, j.fail(err)
-}
-
-// list gives each key range's histories to a function of its own, with their paths below the root.
-func (j *job) list(ctx context.Context, newRange func() func(rel string, c *history.Chunk) error) error {
-	q := history.Query{Prefix: j.tree.Prefix, Versions: true}
-	return j.fail(j.tree.Lister.Split(ctx, q, j.budget.Concurrency(), 0, func() func(*history.Chunk) error {
-		add := newRange()
-		return func(c *history.Chunk) error {
-			if j.reported.Load() < j.budget.Requests() {
-				j.progress()
-			}
-			if err := j.tree.Lister.Check(c, history.OrderDisputed); err != nil {
-				return err
-			}
-			return add(c.Key[len(q.Prefix):], c)
-		}
-	}))
 }
 
 // entries unpacks a listed backup's entries, with their keys.

@@ -2,6 +2,7 @@ package retention
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -9,6 +10,14 @@ import (
 	"time"
 
 	"github.com/versofs/versofs/internal/errs"
+)
+
+var (
+	// ErrNoBackups means that the layout matched none of the files that are
+	// stored. That is a wrong path or pattern, unless no backup was taken yet.
+	ErrNoBackups = errors.New("no backups found")
+	// ErrTooMany means that a plan would remove more than the policy's cap allows.
+	ErrTooMany = errors.New("too many backups would be removed")
 )
 
 // Reason says why a backup stays or goes. Where several apply, a pin comes
@@ -113,37 +122,25 @@ func (p Policy) plan(inv Inventory, all []Decision, now time.Time) (Plan, error)
 			ErrNoBackups, inv.Root, inv.Layout.Pattern, inv.Ignored.Files, inv.Ignored.Examples[0])
 	}
 	sortBackups(all)
-	plan := Plan{Root: inv.Root, Layout: inv.Layout, Time: now.UTC(), HideLocked: p.HideLocked, Decisions: all, Ignored: inv.Ignored}
-	if err := p.decideAll(&plan); err != nil {
+	m, err := inv.Layout.compile()
+	if err != nil {
+		m = &matcher{Layout: inv.Layout} // an inventory made by hand needs no layout
+	}
+	if err := pin(all, p.Pins); err != nil {
 		return Plan{}, err
 	}
-	return plan, nil
-}
-
-// decideAll fills in the decisions, which are in order.
-func (p Policy) decideAll(plan *Plan) error {
-	m, err := plan.Layout.compile()
-	if err != nil {
-		m = &matcher{Layout: plan.Layout} // an inventory made by hand needs no layout
-	}
-	if err := pin(plan.Decisions, p.Pins); err != nil {
-		return err
-	}
 	rules := p.rules()
-	for group := range runs(plan.Decisions, func(a, b *Decision) bool { return a.Group == b.Group }) {
-		p.decide(m, group, rules, plan.Time)
+	for group := range runs(all, func(a, b *Decision) bool { return a.Group == b.Group }) {
+		p.decide(m, group, rules, now)
 		m.keepTogether(group)
-		if p.Pinned != nil {
-			if err := p.askPinned(group); err != nil {
-				return err
-			}
-			m.keepTogether(group)
-		}
-		if err := cmp.Or(m.checkOneSeries(plan.Root, group), m.checkWriteTimes(plan.Root, group, plan.Time)); err != nil {
-			return err
+		if err := cmp.Or(p.askPinned(m, group), m.checkOneSeries(inv.Root, group), m.checkWriteTimes(inv.Root, group, now.UTC())); err != nil {
+			return Plan{}, err
 		}
 	}
-	return p.checkCap(plan.Decisions)
+	if err := p.checkCap(all); err != nil {
+		return Plan{}, err
+	}
+	return Plan{Root: inv.Root, Layout: inv.Layout, Time: now.UTC(), HideLocked: p.HideLocked, Decisions: all, Ignored: inv.Ignored}, nil
 }
 
 func sortBackups(all []Decision) {
@@ -189,11 +186,7 @@ func pin(all []Decision, pins []string) error {
 	return nil
 }
 
-func (d *Decision) keep(why Reason) {
-	if d.Reason == "" {
-		d.Reason = why
-	}
-}
+func (d *Decision) keep(why Reason) { d.Reason = cmp.Or(d.Reason, why) }
 
 // series is those of a group that have a time and are not from the future, oldest first.
 type series struct {
@@ -280,7 +273,10 @@ func (p Policy) grace(changed, now time.Time) Reason {
 	return RemoveGraceEnded
 }
 
-func (p Policy) askPinned(group []Decision) error {
+func (p Policy) askPinned(m *matcher, group []Decision) error {
+	if p.Pinned == nil {
+		return nil
+	}
 	for i := range group {
 		if d := &group[i]; d.Remove {
 			pinned, err := p.Pinned(d.Backup)
@@ -292,6 +288,7 @@ func (p Policy) askPinned(group []Decision) error {
 			}
 		}
 	}
+	m.keepTogether(group)
 	return nil
 }
 

@@ -137,9 +137,7 @@ func (r rule) apply(s series, now time.Time, loc *time.Location) {
 	)
 	keep := func(ds ...*Decision) {
 		for _, d := range ds {
-			if d.Reason == "" {
-				d.Reason = r.reason
-			}
+			d.keep(r.reason)
 		}
 	}
 	start := now.Add(-r.within)

@@ -237,10 +237,10 @@ func (r *remover) close(w *wave) {
 	delete(r.open, w)
 	for i := range w.targets {
 		t := &w.targets[i]
-		if r.settle(t); t.Status == Removed {
+		if removal := r.settle(t); removal.Status == Removed {
 			r.removed[t.index] = true
 		} else {
-			r.others[t.index] = t.Removal
+			r.others[t.index] = removal
 		}
 	}
 }

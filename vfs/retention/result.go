@@ -3,6 +3,7 @@ package retention
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
@@ -54,7 +55,6 @@ const (
 
 // target is a backup being removed.
 type target struct {
-	Removal
 	index   int
 	entries []entry
 	fates   []fate // of each entry
@@ -70,12 +70,7 @@ type fate struct {
 }
 
 func (t *target) has(o vfs.Outcome) bool {
-	for _, f := range t.fates {
-		if f.outcome == o {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(t.fates, func(f fate) bool { return f.outcome == o })
 }
 
 // clearFor reports whether nothing is refused, and all that goes before r is gone.
@@ -107,19 +102,19 @@ func (t *target) status() Status {
 }
 
 // settle reports a target, and those of its entries that were not removed.
-func (j *job) settle(t *target) {
-	t.Status = t.status()
+func (j *job) settle(t *target) Removal {
+	out := Removal{Status: t.status()}
 	refused, changed := t.has(vfs.Locked) || t.has(vfs.Failed), t.has(vfs.Kept)
 	r := vfs.Report{Versioned: j.report.Versioned}
 	for i := range t.fates {
 		f := &t.fates[i]
-		if f.err != nil && t.Message == "" {
-			t.Message = errs.Describe(f.err)
+		if f.err != nil && out.Message == "" {
+			out.Message = errs.Describe(f.err)
 		}
 		if lock, ok := errs.As[*vfs.LockedError](f.err); ok {
-			t.Lock.LegalHold = t.Lock.LegalHold || lock.LegalHold
-			if t.Lock.Mode == "" && t.Lock.RetainUntil.IsZero() || lock.RetainUntil.After(t.Lock.RetainUntil) {
-				t.Lock.Mode, t.Lock.RetainUntil = lock.Mode, lock.RetainUntil
+			out.Lock.LegalHold = out.Lock.LegalHold || lock.LegalHold
+			if out.Lock.Mode == "" && out.Lock.RetainUntil.IsZero() || lock.RetainUntil.After(out.Lock.RetainUntil) {
+				out.Lock.Mode, out.Lock.RetainUntil = lock.Mode, lock.RetainUntil
 			}
 			j.report.Add(vfs.Report{Versioned: r.Versioned, LastUnlock: lock.RetainUntil})
 		}
@@ -145,23 +140,20 @@ func (j *job) settle(t *target) {
 	if refused {
 		j.report.Add(r)
 	}
+	return out
 }
 
 // countFiles counts each file once, by the gravest outcome of its entries.
 func (j *job) countFiles(t *target) {
-	ranks := [...]vfs.Outcome{vfs.Failed, vfs.Locked, vfs.Removed, vfs.Kept}
-	best := len(ranks)
-	for i := len(t.fates) - 1; i >= 0; i-- {
-		for rank, o := range ranks[:best] {
-			if t.fates[i].outcome == o {
-				best = rank
-			}
-		}
+	gravity := []vfs.Outcome{vfs.Kept, vfs.Removed, vfs.Locked, vfs.Failed}
+	worst := -1
+	for i, f := range slices.Backward(t.fates) {
+		worst = max(worst, slices.Index(gravity, f.outcome))
 		if e := &t.entries[i]; e.first {
-			if best < len(ranks) && e.role != rolePlaceholder {
-				j.tally(ranks[best]).Files++
+			if worst >= 0 && e.role != rolePlaceholder {
+				j.tally(gravity[worst]).Files++
 			}
-			best = len(ranks)
+			worst = -1
 		}
 	}
 }
