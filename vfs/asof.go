@@ -1,10 +1,10 @@
 package vfs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
-	"io/fs"
 	"net/url"
 	"slices"
 	"strings"
@@ -20,7 +20,7 @@ import (
 //
 // Writes, removals and version operations fail with [errors.ErrUnsupported], as
 // every read does on a plain store. With a zero t reads fail with
-// [fs.ErrInvalid]. A t in the future shows the present, and a view of a view the
+// [io/fs.ErrInvalid]. A t in the future shows the present, and a view of a view the
 // earlier time. Times are compared as [RestoreTree] does, and a file whose
 // version of that time has been pruned shows the one before, or is missing.
 //
@@ -96,23 +96,18 @@ func cutTime(raw string) (rest string, at time.Time, err error) {
 	return base, at, nil
 }
 
-// openView is AsOf for a path that a Mux has just opened.
-func openView(p Path, at time.Time) Path {
-	v := view{now: p, at: at.UTC()}
-	if closer, ok := p.(io.Closer); ok {
-		return openedView{v, closer}
-	}
-	return v
-}
-
 func (v view) Base() string             { return v.now.Base() }
 func (v view) Join(elem ...string) Path { return view{now: v.now.Join(elem...), at: v.at} }
 
 func (v view) fail(op string, err error) error { return opError(op, v.String(), err) }
 
 func (v view) history() (Core, error) {
-	c, err := historyPath(v.now)
-	if err == nil && v.at.IsZero() {
+	c, err := storePath(v.now)
+	switch {
+	case err != nil:
+	case !c.store.traits.Versioned:
+		err = errPlainStore()
+	case v.at.IsZero():
 		err = errs.Invalid("the view's time is not set")
 	}
 	return c, err
@@ -121,10 +116,7 @@ func (v view) history() (Core, error) {
 // version finds what a reader saw.
 func (v view) version(ctx context.Context) (Core, entry, error) {
 	c, err := v.history()
-	if err == nil {
-		err = c.checkFile()
-	}
-	if err != nil {
+	if err = cmp.Or(err, c.checkFile()); err != nil {
 		return c, entry{}, err
 	}
 	if v.listed != nil {
@@ -136,7 +128,7 @@ func (v view) version(ctx context.Context) (Core, entry, error) {
 	}
 	existed, err := t.existedAt(v.at, c.store.traits.Markers)
 	if err == nil && !existed {
-		err = Classify(fs.ErrNotExist, fs.ErrNotExist)
+		err = errNothingStored()
 	}
 	return c, t.found, err
 }
@@ -150,18 +142,17 @@ func checkNull(listed entry, got Info) error {
 }
 
 func (v view) Stat(ctx context.Context) (Info, error) {
-	c, e, err := v.version(ctx)
-	if err != nil {
-		return Info{}, v.fail("stat", err)
-	}
-	info, err := c.store.stat(ctx, c.key, e.VersionID)
-	if err == nil {
-		err = checkNull(e, info)
-	}
-	if err != nil {
-		return Info{}, v.fail("stat", err)
-	}
-	return c.store.publicInfo(info), nil
+	return get(ctx, "stat", v, func(ctx context.Context) (Info, error) {
+		c, e, err := v.version(ctx)
+		if err != nil {
+			return Info{}, err
+		}
+		info, err := c.store.stat(ctx, c.key, e.VersionID)
+		if err = cmp.Or(err, checkNull(e, info)); err != nil {
+			return Info{}, err
+		}
+		return c.store.publicInfo(info), nil
+	})
 }
 
 func (v view) Open(ctx context.Context, opts ...ReadOption) (File, error) {
@@ -189,9 +180,7 @@ func (v view) readOnly(op string) error {
 	return v.fail(op, errs.New(errors.ErrUnsupported, "a view of the past is read-only"))
 }
 
-func (v view) WriteFile(context.Context, io.Reader, ...WriteOption) error {
-	return v.readOnly("write")
-}
+func (v view) WriteFile(context.Context, io.Reader, ...WriteOption) error { return v.readOnly("write") }
 
 func (v view) CreateFile(context.Context, io.Reader, ...WriteOption) error {
 	return v.readOnly("create")

@@ -46,34 +46,32 @@ func (v view) scan(ctx context.Context, calls *client, req history.Query, visit 
 	return folders, err
 }
 
-func (v view) walk(ctx context.Context, fn func(Path, Info) error) error {
+func (v view) walk(ctx context.Context, visit func(Path, Info) error) error {
 	c, err := v.history()
 	if err != nil {
-		return v.fail("list", err)
+		return err
 	}
-	var stopped error
 	_, err = v.scan(ctx, c.store.client(), history.Query{Prefix: c.prefix()}, func(e entry, doubt error) error {
 		if doubt != nil || isFolderKey(e.Key) {
 			return doubt
 		}
-		if stopped = fn(view{now: c.store.path(e.Key), at: v.at, listed: &e}, infoOf(e)); stopped != nil {
-			return history.ErrStop
-		}
-		return ctx.Err()
+		return visit(view{now: c.store.path(e.Key), at: v.at, listed: &e}, infoOf(e))
 	})
-	if stopped != nil {
-		return stopped
-	}
-	return v.fail("list", err)
+	return err
 }
 
-func (v view) ReadDir(ctx context.Context) ([]Path, error)  { return v.readPaths(ctx, true) }
-func (v view) ReadTree(ctx context.Context) ([]Path, error) { return v.readPaths(ctx, false) }
+func (v view) ReadDir(ctx context.Context) ([]Path, error) {
+	return get(ctx, "list", v, func(ctx context.Context) ([]Path, error) { return v.readPaths(ctx, true) })
+}
+
+func (v view) ReadTree(ctx context.Context) ([]Path, error) {
+	return get(ctx, "list", v, func(ctx context.Context) ([]Path, error) { return v.readPaths(ctx, false) })
+}
 
 func (v view) readPaths(ctx context.Context, shallow bool) ([]Path, error) {
 	c, err := v.history()
 	if err != nil {
-		return nil, v.fail("list", err)
+		return nil, err
 	}
 	calls := c.store.client()
 	var entries []entry
@@ -90,7 +88,7 @@ func (v view) readPaths(ctx context.Context, shallow bool) ([]Path, error) {
 		folders, err = v.nonEmpty(ctx, calls, folders)
 	}
 	if err != nil {
-		return nil, v.fail("list", err)
+		return nil, err
 	}
 	for _, folder := range folders {
 		entries = append(entries, entry{Key: folder})

@@ -96,3 +96,21 @@ func TestWalkingAViewStopsWithoutListingTheRest(t *testing.T) {
 		s.LessOrEqual(s.s3.Counts().Total()-before, 2, "of ten pages")
 	}
 }
+
+func TestAnObserverSeesTheOperationsOfAView(t *testing.T) {
+	s := histNew(t, "memfs")
+	s.play("k=1")
+	past := vfs.AsOf(s.root, time.Now().AddDate(50, 0, 0))
+	var seen []string
+	ctx := vfs.Observe(s.ctx, func(ctx context.Context, step vfs.Step) (context.Context, func(error)) {
+		if step.URL != "" {
+			seen = append(seen, step.Name)
+		}
+		return ctx, func(error) {}
+	})
+	s.NoError(histErr(past.Join("k").Stat(ctx)))
+	s.NoError(histErr(past.ReadDir(ctx)))
+	s.NoError(histErr(past.ReadTree(ctx)))
+	s.NoError(vfs.Walk(ctx, past, func(vfs.Path, vfs.Info) error { return nil }))
+	s.Equal([]string{"stat", "list", "list", "list"}, seen)
+}

@@ -1,6 +1,7 @@
 package vfs
 
 import (
+	"cmp"
 	"errors"
 	"reflect"
 	"strings"
@@ -102,9 +103,7 @@ func (c Core) Join(elem ...string) Path {
 			clean = e
 		}
 		next.key = next.prefix() + clean
-		if next.err == nil {
-			next.err = err
-		}
+		next.err = cmp.Or(next.err, err)
 	}
 	return c.store.wrap(next)
 }
@@ -144,12 +143,7 @@ func (c Core) checkFile() error {
 	return c.err
 }
 
-func (c Core) fail(op string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return opError(op, c.String(), err)
-}
+func (c Core) fail(op string, err error) error { return opError(op, c.String(), err) }
 
 // IsFolder reports whether p can only be a folder: a store's root, or a folder
 // or placeholder that a listing gave. File operations on it fail with
@@ -170,12 +164,9 @@ func IsVersioned(p Path) bool {
 // Rel returns target's key relative to base, uncleaned and without a folder's
 // final slash, or "." if they are the same. It fails if target is not below base.
 func Rel(base, target Path) (string, error) {
-	from, err := location(base)
-	if err != nil {
-		return "", err
-	}
-	to, err := location(target)
-	if err != nil {
+	from, baseErr := location(base)
+	to, targetErr := location(target)
+	if err := cmp.Or(baseErr, targetErr); err != nil {
 		return "", err
 	}
 	if !strings.HasSuffix(from, "/") {

@@ -184,19 +184,11 @@ func (f *fsFile) ReadAt(p []byte, offset int64) (int, error) {
 }
 
 func (f *fsFile) Seek(offset int64, whence int) (int64, error) {
-	switch whence {
-	case io.SeekStart:
-	case io.SeekCurrent:
-		offset += f.offset
-	case io.SeekEnd:
-		offset += f.info.Size()
-	default:
-		offset = -1
-	}
-	switch {
+	base, known := map[int]int64{io.SeekStart: 0, io.SeekCurrent: f.offset, io.SeekEnd: f.info.Size()}[whence]
+	switch offset += base; {
 	case f.closed:
 		return 0, fsError("seek", f.name, fs.ErrClosed)
-	case offset < 0:
+	case !known || offset < 0:
 		return 0, fsError("seek", f.name, fs.ErrInvalid)
 	}
 	f.offset = offset

@@ -1,6 +1,7 @@
 package vfs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs/internal/history"
 )
 
@@ -70,44 +70,48 @@ func (c Core) readPaths(ctx context.Context, shallow bool, infos map[string]Info
 //
 // For a Path that is neither a backend's own nor a view, it uses ReadTree and Stat.
 func Walk(ctx context.Context, p Path, fn func(Path, Info) error) error {
-	var err error
-	if c, ok := coreOf(p); ok {
-		err = c.walk(ctx, fn)
-	} else if v, ok := asView(p); ok {
-		err = v.walk(ctx, fn)
-	} else {
-		err = walkPaths(ctx, p.ReadTree, nil, fn)
+	c, own := coreOf(p)
+	walk := c.walk
+	if v, ok := asView(p); ok {
+		walk = v.walk
+	} else if !own {
+		return walkPaths(ctx, p.ReadTree, nil, fn)
 	}
-	if errors.Is(err, fs.SkipAll) {
+	var stopped error // fn's error is returned as it is
+	err := run(ctx, "list", p, func(ctx context.Context) error {
+		err := walk(ctx, func(p Path, info Info) error {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			stopped = fn(p, info)
+			return stopped
+		})
+		if stopped != nil {
+			return nil
+		}
+		return err
+	})
+	if errors.Is(stopped, fs.SkipAll) {
 		return nil
 	}
-	return err
+	return cmp.Or(stopped, err)
 }
 
-func (c Core) walk(ctx context.Context, fn func(Path, Info) error) error {
+func (c Core) walk(ctx context.Context, visit func(Path, Info) error) error {
 	if c.err != nil {
-		return c.fail("list", c.err)
+		return c.err
 	}
-	var stopped error
-	ctx, end := retry.Observe(ctx, "list", c.String())
-	err := c.store.client().lister.Pages(ctx, history.Query{Prefix: c.prefix()}, func(page history.Page) (bool, error) {
+	return c.store.client().lister.Pages(ctx, history.Query{Prefix: c.prefix()}, func(page history.Page) (bool, error) {
 		for _, e := range page.Entries {
-			if err := ctx.Err(); err != nil {
-				return false, err
-			}
 			if isFolderKey(e.Key) {
 				continue
 			}
-			if stopped = fn(c.store.path(e.Key), c.store.listedInfo(e)); stopped != nil {
-				return false, nil
+			if err := visit(c.store.path(e.Key), c.store.listedInfo(e)); err != nil {
+				return false, err
 			}
 		}
 		return true, nil
 	})
-	if end(err); stopped != nil {
-		return stopped
-	}
-	return c.fail("list", err)
 }
 
 // listedInfo is for a listing of current files, which does not give their version IDs.

@@ -3,6 +3,7 @@ package vfs
 import (
 	"context"
 	"errors"
+	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -63,8 +64,12 @@ func (m *Mux) Open(ctx context.Context, url string) (Path, error) {
 	if err != nil {
 		return nil, Classify(nil, err)
 	}
-	if !at.IsZero() {
-		return openView(p, at), nil
+	if at.IsZero() {
+		return p, nil
 	}
-	return p, nil
+	v := view{now: p, at: at.UTC()}
+	if closer, ok := p.(io.Closer); ok {
+		return openedView{v, closer}, nil
+	}
+	return v, nil
 }

@@ -93,13 +93,7 @@ func (c Core) ReadFile(ctx context.Context) ([]byte, error) {
 	}
 }
 
-// readable is a backend's path or a view.
-type readable interface {
-	Open(context.Context, ...ReadOption) (File, error)
-	fail(op string, err error) error
-}
-
-func readWhole(ctx context.Context, p readable) ([]byte, error) {
+func readWhole(ctx context.Context, p Path) ([]byte, error) {
 	f, err := p.Open(ctx)
 	if err != nil {
 		return nil, err
@@ -107,7 +101,7 @@ func readWhole(ctx context.Context, p readable) ([]byte, error) {
 	defer f.Close()
 	size := f.Info().Size
 	if size > maxReadFile {
-		return nil, p.fail("read", fmt.Errorf("its %d bytes are over ReadFile's limit of %d; stream it with Open", size, int64(maxReadFile)))
+		return nil, opError("read", p.String(), fmt.Errorf("its %d bytes are over ReadFile's limit of %d; stream it with Open", size, int64(maxReadFile)))
 	}
 	// One byte more lets the last read meet the end, where checksums are verified.
 	data := make([]byte, max(size, 0)+1)

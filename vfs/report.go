@@ -1,6 +1,7 @@
 package vfs
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -86,10 +87,7 @@ type Event struct {
 // are; an empty report does not count.
 func (r *Report) Add(other Report) {
 	r.Versioned = (r.Versioned || other.Versioned) && (r.Versioned || r.empty()) && (other.Versioned || other.empty())
-	r.DryRun = r.DryRun || other.DryRun
-	if r.Caveat == "" {
-		r.Caveat = other.Caveat
-	}
+	r.DryRun, r.Caveat = r.DryRun || other.DryRun, cmp.Or(r.Caveat, other.Caveat)
 	for _, o := range []Outcome{Removed, Restored, Kept, Locked, Failed, HeldBack} {
 		sum, t := r.tally(o), other.tally(o)
 		*sum = sum.plus(*t)
@@ -211,19 +209,9 @@ func (e *refusals) Is(target error) bool {
 	if target == ErrLocked {
 		return e.failed == 0
 	}
-	for _, f := range e.sample {
-		if errors.Is(Classify(nil, f.Err), target) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(e.sample, func(f Failure) bool { return errors.Is(Classify(nil, f.Err), target) })
 }
 
 func (e *refusals) As(target any) bool {
-	for _, f := range e.sample {
-		if errors.As(f.Err, target) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(e.sample, func(f Failure) bool { return errors.As(f.Err, target) })
 }

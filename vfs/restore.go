@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io/fs"
 	"time"
 
 	"github.com/versofs/versofs/internal/errs"
@@ -17,7 +16,7 @@ const clockSlack = time.Minute
 
 // Restore makes a copy of one version the file's current version. The copy is
 // made on the server, and keeps the content type, metadata and encryption, but
-// not a lock. If the file has no such version it fails with [fs.ErrNotExist]. If
+// not a lock. If the file has no such version it fails with [io/fs.ErrNotExist]. If
 // the file already matches it, nothing is copied and the report counts it as kept.
 //
 // Restore, [RestoreTree], [Undelete] and [UndeleteTree] only add to history. A
@@ -40,7 +39,7 @@ func Restore(ctx context.Context, p Path, id string, opts ...SweepOption) (Repor
 		return r.file(ctx, c, func(t timeline) error {
 			switch {
 			case t.found.Key == "":
-				return Classify(fs.ErrNotExist, fs.ErrNotExist)
+				return errNothingStored()
 			case t.found.DeleteMarker:
 				return errs.Invalid("version %s is a delete marker, which holds no data", errs.Quote(id))
 			}
@@ -57,7 +56,7 @@ func Restore(ctx context.Context, p Path, id string, opts ...SweepOption) (Repor
 // The time must not be zero or in the future. It is compared with the store's
 // times, which on S3 are whole seconds: there it takes in all of its second.
 // WithRemoveNewer refuses a time before the tree's first version with
-// [fs.ErrInvalid], before any change, unless [WithAllowEmpty] is given. A file
+// [io/fs.ErrInvalid], before any change, unless [WithAllowEmpty] is given. A file
 // that was deleted while versioning was suspended fails as in [Undelete].
 //
 // Azure does not record when a blob was deleted. A deleted file that was written

@@ -1,6 +1,7 @@
 package vfs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -37,10 +38,7 @@ func (r *restorer) file(ctx context.Context, c Core, check func(timeline) error)
 		return err
 	}
 	t, err := r.calls.timeline(ctx, c.key, r.want)
-	if err == nil {
-		err = check(t)
-	}
-	if err != nil {
+	if err = cmp.Or(err, check(t)); err != nil {
 		return err
 	}
 	if !r.selects(t.key) {
@@ -53,9 +51,6 @@ func (r *restorer) file(ctx context.Context, c Core, check func(timeline) error)
 // tree restores the files below c while it lists them. Listers wait for a free
 // worker, which bounds the memory.
 func (r *restorer) tree(ctx context.Context, c Core) error {
-	if err := r.checkTree(c); err != nil {
-		return err
-	}
 	running, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	var workers errgroup.Group

@@ -105,15 +105,6 @@ func errUndated() error {
 		"an undelete without a time brings it back")
 }
 
-// historyPath is storePath for what needs a store with history.
-func historyPath(p Path) (Core, error) {
-	c, err := storePath(p)
-	if err == nil && !c.store.traits.Versioned {
-		err = errPlainStore()
-	}
-	return c, err
-}
-
 func errNoVersionListing() error {
 	return errs.New(errors.ErrUnsupported, "the store does not list versions, so it shows no history")
 }

@@ -44,6 +44,9 @@ func Undelete(ctx context.Context, p Path, opts ...SweepOption) (Report, error) 
 // file that was written before that time fails there with [errors.ErrUnsupported].
 func UndeleteTree(ctx context.Context, p Path, opts ...SweepOption) (Report, error) {
 	return restoring(ctx, options.Undelete, p, opts, func(ctx context.Context, c Core, r *restorer) error {
+		if err := r.checkTree(c); err != nil {
+			return err
+		}
 		r.want, r.decide = entry.IsData, r.undelete
 		return r.tree(ctx, c)
 	})

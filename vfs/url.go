@@ -90,11 +90,11 @@ func splitURL(raw string) (URL, error) {
 		return URL{}, err
 	}
 	delete(u.Options, "escaped")
+	decode := cleanKey
 	if escaped {
-		if u.Key, err = url.PathUnescape(u.Key); err != nil {
-			return URL{}, badURL(raw, "%v", err)
-		}
-	} else if u.Key, err = cleanKey(u.Key); err != nil {
+		decode = url.PathUnescape
+	}
+	if u.Key, err = decode(u.Key); err != nil {
 		return URL{}, badURL(raw, "%v", err)
 	}
 	return u, nil

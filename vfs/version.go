@@ -1,6 +1,7 @@
 package vfs
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
@@ -68,9 +69,4 @@ func errPlainStore() error {
 
 func errEmptyID() error { return errs.Invalid("the version ID is empty") }
 
-func orNull(id string) string {
-	if id == "" {
-		return NullVersion
-	}
-	return id
-}
+func orNull(id string) string { return cmp.Or(id, NullVersion) }

@@ -2,10 +2,12 @@ package vfs
 
 import (
 	"context"
+	"errors"
 	"io/fs"
 	"iter"
 	"time"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/options"
 	"github.com/versofs/versofs/vfs/internal/history"
 )
@@ -81,6 +83,24 @@ func listVersions(ctx context.Context, p Path, opts []SweepOption, oneFile bool,
 	}
 }
 
+// VersioningEnabled reports whether a write or a [Path.Remove] in p's bucket keeps
+// the version that it replaces. Where it does not, that data goes for good.
+// [IsVersioned] tells only whether p can reach a history.
+//
+// It fails if the caller may not know, and with [errors.ErrUnsupported] if the
+// store does not tell.
+func VersioningEnabled(ctx context.Context, p Path) (bool, error) {
+	return ask(ctx, "read versioning", p, func(ctx context.Context, c Core) (bool, error) {
+		if reader, ok := c.store.backend.(VersioningReader); ok {
+			return call(ctx, c.store, "VersioningEnabled", reader.VersioningEnabled)
+		}
+		if c.store.traits.Versioned || c.store.traits.Caveat != "" {
+			return false, errs.New(errors.ErrUnsupported, "the store does not tell")
+		}
+		return false, nil
+	})
+}
+
 // Now returns the time by the clock of p's store, which dates its versions. Ages
 // are counted by that clock, so a wrong one on this machine deletes nothing early.
 // It costs one listing, and is this machine's time where the store does not tell.
@@ -88,11 +108,7 @@ func listVersions(ctx context.Context, p Path, opts []SweepOption, oneFile bool,
 // It fails if the store is over 15 minutes ahead, as does every operation that
 // counts an age. [WithNow] overrides both clocks.
 func Now(ctx context.Context, p Path) (time.Time, error) {
-	return get(ctx, "read the clock", p, func(ctx context.Context) (time.Time, error) {
-		c, err := storePath(p)
-		if err != nil {
-			return time.Time{}, err
-		}
+	return ask(ctx, "read the clock", p, func(ctx context.Context, c Core) (time.Time, error) {
 		return c.store.client().now(ctx, c.prefix())
 	})
 }
