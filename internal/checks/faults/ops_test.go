@@ -211,6 +211,9 @@ func (s *schedule) purgeTreeOp() operation {
 }
 
 func (s *schedule) purgeListedOp() operation {
+	if s.locks && s.quirks.ClockSkew != 0 {
+		return s.purgeTreeOp() // PurgeVersions lists nothing, so only our clock tells it whether a lock has ended
+	}
 	tree, p := s.pickTree()
 	return s.sweep(true, func(bypass bool, opts ...vfs.SweepOption) operation {
 		return operation{
