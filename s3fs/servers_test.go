@@ -96,7 +96,11 @@ func TestOnS3test(t *testing.T) {
 	t.Parallel()
 	sdk := s3test.New(t).Client()
 	runCases(t, sdk, nil)
-	runConformance(t, sdk, bucketKinds, vfstest.Limits{}, nil)
+	kinds := bucketKinds
+	if testing.Short() {
+		kinds = []string{"locking"}
+	}
+	runConformance(t, sdk, kinds, vfstest.Limits{}, nil)
 }
 
 func TestOnMinIO(t *testing.T) {
@@ -181,6 +185,9 @@ func runOnNamedBucket(t *testing.T) {
 }
 
 func TestNamedBucketKeepsItsDataAndGetsNoLocksUnasked(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it runs the conformance suite twice")
+	}
 	for _, locks := range []string{"", "1"} {
 		t.Run("locks="+locks, func(t *testing.T) {
 			server := s3test.New(t, s3test.WithBucket("mine", s3test.ObjectLock))

@@ -168,3 +168,45 @@ func TestAgesCountByTheStoresClock(t *testing.T) {
 		assert.Empty(t, f.content())
 	}
 }
+
+// Writes that race are dated a little out of their order.
+func TestTimesThatRacedLoseNoEntryAndRefuseNoStore(t *testing.T) {
+	short, long := []string{"m2", "v4", "m1", "v3", "v2", "v1"}, history("v", 1002)
+	long[1], long[1000] = "m2", "m1"
+	for _, c := range []struct {
+		ids          []string
+		late, pageOf []int
+	}{{short, []int{1, 2, 3, 4, 5}, []int{1, 2, 3, 4, 5, 7}}, {long, []int{2, 500, 999, 1000, 1001}, []int{500, 1000}}} {
+		for _, late := range c.late {
+			for _, size := range c.pageOf {
+				for _, dialect := range []string{"", "replay"} {
+					content := tree{"t/k": c.ids}
+					f := newFake(t, content)
+					f.pageSize, f.lostCursor = size, dialect
+					before := f.files["t/k"][late-1].ModTime
+					f.afterList = func(_ vfs.ListRequest, page *vfs.Page) {
+						if i := slices.IndexFunc(page.Entries, func(e vfs.Entry) bool { return e.VersionID == c.ids[late] }); i >= 0 {
+							page.Entries[i].ModTime = before.Add(5 * time.Millisecond)
+						}
+					}
+					got, err := listed(t, f.path("t"))
+					require.NoError(t, err, "entry %d, page size %d", late, size)
+					if size < 3 { // such a page cannot show whether the store lists its markers last
+						slices.Sort(got["t/k"])
+						content["t/k"] = slices.Sorted(slices.Values(c.ids))
+					}
+					require.True(t, slices.Equal(content["t/k"], got["t/k"]), "entry %d, page size %d: %.20v", late, size, got)
+				}
+			}
+		}
+	}
+}
+
+func TestANullVersionThatIsDatedOutOfOrderStopsAPrune(t *testing.T) {
+	content := tree{"k": {"v3", "v2", "null"}}
+	f := newFake(t, content)
+	f.afterList = func(_ vfs.ListRequest, page *vfs.Page) { page.Entries[1].ModTime = epoch.Add(-time.Hour) }
+	_, err := vfs.Prune(t.Context(), f.path("k"), vfs.PrunePolicy{Keep: 1})
+	assert.ErrorContains(t, err, "out of order")
+	assert.Equal(t, content, f.content())
+}

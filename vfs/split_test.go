@@ -85,6 +85,9 @@ func TestAStoreThatCannotStartAfterAKeyIsListedUnbroken(t *testing.T) {
 }
 
 func TestSplittingShortensTheChainOfRoundTripsAtABoundedCost(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it needs a large tree")
+	}
 	const files, pageSize = 20000, 100
 	for name, key := range map[string]func(i int) string{
 		"dated":   func(i int) string { return epoch.Add(time.Duration(i) * 40 * time.Minute).Format(time.RFC3339) },

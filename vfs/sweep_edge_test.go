@@ -146,6 +146,9 @@ func slowStore(perSecond int) func(context.Context, vfs.DeleteRequest) error {
 }
 
 func TestASweepSendsLessAtOnceToAStoreThatIsSlow(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it needs a large tree")
+	}
 	for _, perSecond := range []int{100, 10, 0} {
 		synctest.Test(t, func(t *testing.T) {
 			f := newFake(t, deletedFiles(9000))

@@ -157,12 +157,13 @@ func TestABlockedCallbackDoesNotKeepACancelFromTheRequests(t *testing.T) {
 			if req.Entries[0].Key == "t/b" {
 				<-ctx.Done()
 				close(cut)
+			} else {
+				time.Sleep(time.Millisecond) // until the other request is under way
 			}
 			return ctx.Err()
 		}
 		start := time.Now()
 		_, err := vfs.PurgeTree(ctx, f.path("t"), vfs.WithEvents(func(vfs.Event) {
-			synctest.Wait()
 			cancel()
 			<-cut
 		}))

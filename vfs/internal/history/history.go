@@ -89,6 +89,8 @@ type Lister struct {
 	// noVersions is set when a versioned store turns out not to list versions,
 	// and listedVersions once it has listed them.
 	noVersions, listedVersions atomic.Bool
+	// interleaves is set once a page has shown that the store does not list its markers last.
+	interleaves atomic.Bool
 
 	clock    sync.Once
 	now      time.Time
@@ -130,8 +132,8 @@ const (
 	// OrderSure means that the store's order and the times agree, or that the
 	// order was repaired for certain.
 	OrderSure Order = iota
-	// OrderDisputed means that the store's order stands, but the times disagree
-	// with it, as after a clock was set back.
+	// OrderDisputed means that the times disagree with the store's order, as after a
+	// clock was set back.
 	OrderDisputed
 	// OrderUnknown means that the store's order is wrong, and cannot be repaired.
 	OrderUnknown

@@ -93,6 +93,9 @@ func (l *Lister) page(ctx context.Context, q Query) (page Page, err error) {
 			e.VersionID = Null
 		}
 		e.Current = e.Current || !q.Versions
+		if i > 0 && page.Entries[i-1].DeleteMarker && !e.DeleteMarker && !l.interleaves.Load() {
+			l.interleaves.Store(true)
+		}
 	}
 	regroup(page.Entries)
 	return page, nil

@@ -2,7 +2,6 @@ package history
 
 import (
 	"context"
-	"slices"
 	"time"
 )
 
@@ -52,8 +51,7 @@ type scanner struct {
 	window   int
 
 	// held is the last entry of the page before, if its Key is set.
-	held           Entry
-	heldStartsPage bool
+	held Entry
 
 	file scanned
 	buf  []Entry
@@ -77,15 +75,15 @@ type scanned struct {
 func (s *scanner) page(page Page) error {
 	if held := s.held; held.Key != "" {
 		s.held = Entry{}
-		if err := s.take(held, s.heldStartsPage); err != nil {
+		if err := s.take(held); err != nil {
 			return err
 		}
 	}
 	s.cross(page)
 	for i, e := range page.Entries {
 		if i == len(page.Entries)-1 && page.Next != "" {
-			s.held, s.heldStartsPage = e, i == 0
-		} else if err := s.take(e, i == 0); err != nil {
+			s.held = e
+		} else if err := s.take(e); err != nil {
 			return err
 		}
 	}
@@ -103,7 +101,7 @@ func (s *scanner) cross(page Page) {
 	}
 }
 
-func (s *scanner) take(e Entry, startsPage bool) error {
+func (s *scanner) take(e Entry) error {
 	f := &s.file
 	if f.open && e.Key != f.Key {
 		if err := s.finish(); err != nil {
@@ -112,7 +110,7 @@ func (s *scanner) take(e Entry, startsPage bool) error {
 	}
 	if !f.open {
 		*f = scanned{Chunk: Chunk{Key: e.Key, First: true, markers: s.Markers}, open: true, newest: e.ModTime, oldest: e.ModTime}
-	} else if s.repeats(e, startsPage) {
+	} else if s.repeats(e) {
 		return nil
 	}
 	f.seen.add(e.VersionID)
@@ -136,17 +134,18 @@ func (s *scanner) take(e Entry, startsPage bool) error {
 // repeats reports whether e, which continues a file, is to be passed over. A
 // server that has lost its cursor starts the file again, with the versions that
 // were written after the listing began.
-func (s *scanner) repeats(e Entry, startsPage bool) bool {
+// Only its new current entry shows that: a later time may be that of a write that raced.
+func (s *scanner) repeats(e Entry) bool {
 	switch f := &s.file; {
 	case f.seen.has(e.VersionID):
 		f.replaying = f.seen.forgetsAfter(e.VersionID)
 		return true
-	case f.replaying && s.OldestFirst:
-		f.replaying = !e.ModTime.After(f.newest)
-	case f.replaying:
-		f.replaying = !e.ModTime.Before(f.oldest)
-	case startsPage && !s.OldestFirst && f.hasCurrent:
-		f.replaying = e.ModTime.After(f.newest) || e.Current && e.VersionID != Null
+	case !f.replaying:
+		// SeaweedFS calls a null version current wherever it stands.
+		f.replaying = f.cut && f.hasCurrent && !s.OldestFirst && e.Current && (e.VersionID != Null || e.ModTime.After(f.newest))
+	case s.OldestFirst && e.ModTime.After(f.newest), !s.OldestFirst && e.ModTime.Before(f.oldest):
+		// The entries that marked our place are gone, and a time does not mark it exactly.
+		f.replaying, f.Incomplete = false, true
 	}
 	return s.file.replaying
 }
@@ -177,10 +176,10 @@ func (s *scanner) complete() error {
 	case err != nil || !f.cut:
 	case r.firstPage == 1:
 		// The cut cannot be moved. Only another key explains why the listing went on.
-		f.Incomplete = !r.otherKeys
+		f.Incomplete = f.Incomplete || !r.otherKeys
 	default:
 		r, err = s.relist(r.firstPage - 1)
-		f.Incomplete = f.cut && !r.sameEnd
+		f.Incomplete = f.Incomplete || f.cut && !r.sameEnd
 	}
 	f.Incomplete = f.Incomplete || f.replaying
 	return err
@@ -205,11 +204,11 @@ func (s *scanner) relist(limit int) (r relisted, err error) {
 		} else if r.firstPage = len(page.Entries); r.firstPage > 0 {
 			f.replaying = f.hasCurrent && !s.OldestFirst
 		}
-		for i, e := range page.Entries {
-			f.cut, r.sameEnd = false, e.VersionID == end
-			if err := s.take(e, i == 0); err != nil {
+		for _, e := range page.Entries {
+			if err := s.take(e); err != nil {
 				return false, err
 			}
+			f.cut, r.sameEnd = false, e.VersionID == end
 		}
 		return true, nil
 	})
@@ -220,20 +219,9 @@ func (s *scanner) relist(limit int) (r relisted, err error) {
 func (s *scanner) flush(last bool) error {
 	f := &s.file
 	if !s.OldestFirst {
-		order, changed := arrange(s.buf, f.Spanned)
-		if changed && !(f.First && last) {
-			order = OrderUnknown // only a part of the history was there to be sorted
-		} else if !f.First && !inOrder([]Entry{f.prev, s.buf[0]}, jitter) {
-			order = OrderDisputed
+		if err := s.checkOrder(last); err != nil {
+			return err
 		}
-		if f.First && f.Spanned && s.Markers && !slices.IsSortedFunc(s.buf, newestFirst) {
-			if backwards, err := s.listsBackwards(); err != nil {
-				return err
-			} else if backwards {
-				order = OrderUnknown
-			}
-		}
-		f.Order = max(f.Order, order)
 	}
 	if f.First {
 		if err := s.findHead(); err != nil {

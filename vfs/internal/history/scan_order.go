@@ -37,36 +37,58 @@ func partition(entries []Entry) (versions, markers []Entry, ok bool) {
 	return entries[:i], entries[i:], !slices.ContainsFunc(entries[i:], isVersion)
 }
 
-// arrange puts a file's entries newest first, where the store should have. It
-// reports whether it changed their order.
-func arrange(entries []Entry, spanned bool) (_ Order, changed bool) {
+// checkOrder puts the buffer newest first, and notes how sure that is.
+func (s *scanner) checkOrder(last bool) error {
+	f := &s.file
+	order, changed := s.arrange()
+	switch {
+	case changed && (!f.First || !last):
+		order = OrderUnknown // only a part of the history was there to be sorted
+	case !f.First && !inOrder([]Entry{f.prev, s.buf[0]}, jitter):
+		order = OrderDisputed
+	case f.First && f.Spanned && s.Markers && !slices.IsSortedFunc(s.buf, newestFirst):
+		if backwards, err := s.listsBackwards(); err != nil {
+			return err
+		} else if backwards {
+			order = OrderUnknown
+		}
+	}
+	f.Order = max(f.Order, order)
+	return nil
+}
+
+// arrange reports whether it had to change the order of the buffer.
+func (s *scanner) arrange() (_ Order, changed bool) {
+	entries := s.buf
 	if inOrder(entries, 0) {
 		return OrderSure, false
 	}
 	last := len(entries) - 1
 	if null := entries[last]; null.VersionID == Null && inOrder(entries[:last], 0) {
-		// SeaweedFS lists the null version last, and may call it current.
+		// SeaweedFS lists the null version last, and calls it current.
 		at := slices.IndexFunc(entries, func(e Entry) bool { return e.VersionID == Null || e.ModTime.Before(null.ModTime) })
 		copy(entries[at+1:], entries[at:last])
-		entries[at] = null
+		if entries[at] = null; !null.Current {
+			return OrderDisputed, false // or a clock was set back
+		}
 		return OrderSure, false
 	}
 
 	// The two wrong orders that servers are known to send. Each tells which of two
 	// entries with the same time is the newer.
 	versions, markers, apart := partition(entries)
-	if spanned { // then each page has its own markers last
+	if s.file.Spanned { // then each page has its own markers last
 		versions, markers, apart = slices.DeleteFunc(slices.Clone(entries), isMarker), slices.DeleteFunc(slices.Clone(entries), isVersion), true
 	}
-	apart = apart && inOrder(versions, 0) && inOrder(markers, 0)
+	apart = apart && !s.interleaves.Load() && inOrder(versions, 0) && inOrder(markers, 0)
 	reversed := slices.Clone(entries)
 	slices.Reverse(reversed)
-	backwards := inOrder(reversed, 0)
+	backwards := s.file.First && inOrder(reversed, 0)
 	switch {
 	case backwards && !apart:
 		copy(entries, reversed)
 		return OrderSure, true
-	case entries[0].Current && !apart && !slices.ContainsFunc(entries[1:], isCurrent):
+	case (entries[0].Current || !s.file.First) && !apart && !slices.ContainsFunc(entries[1:], isCurrent):
 		if inOrder(entries, jitter) {
 			return OrderSure, false
 		}
