@@ -71,7 +71,7 @@ func (c *call) listVersions() error {
 		w.raw("<VersionId>")
 		w.buf = v.appendID(w.buf)
 		w.raw("</VersionId>")
-		w.bool("IsLatest", v.latest || v.null && c.quirks.NullLast)
+		w.bool("IsLatest", v.latest || v.null && (c.quirks.NullLast || c.quirks.FolderOrder))
 		w.time("LastModified", v.time)
 		if !v.marker {
 			w.object(v.object)

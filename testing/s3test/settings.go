@@ -104,7 +104,7 @@ type Quirks struct {
 	NoURLEncoding bool // encoding-type is ignored, and control characters become U+FFFD
 	// FolderOrder fills a page of versions in the order of a file system, in which "a/" comes before
 	// "a.txt" and the history of "k" is named "k.versions", but resumes by key. Keys at a page's end
-	// can then be skipped. Null versions come last, and the Server header names SeaweedFS.
+	// can then be skipped. Null versions are as with NullLast, and the Server header names SeaweedFS.
 	FolderOrder bool
 
 	// Version listings as other servers have sent them.
