@@ -85,7 +85,7 @@ func (a *app) retain(ctx context.Context, t target, f *sweepFlags, layout retent
 	if n := a.result.Backups.PartlyDeleted; n > 0 && f.yes {
 		a.warnf("%s may be partly deleted, and look whole to other programs until the next run finishes.", counted(n, "backup"))
 	}
-	a.warnOfEmpty(res.Plan)
+	a.warnOfGuards(res.Plan)
 	a.warnOfHistory(t, r)
 	if !f.yes && errors.Is(err, vfs.ErrLocked) {
 		err = nil // the plan shows the locks, and a dry run is done
@@ -96,15 +96,24 @@ func (a *app) retain(ctx context.Context, t target, f *sweepFlags, layout retent
 	return err
 }
 
-func (a *app) warnOfEmpty(plan retention.Plan) {
-	n, name := 0, ""
-	for i := range plan.Decisions {
-		if d := &plan.Decisions[i]; d.Reason == retention.KeepEmpty {
-			n, name = n+1, d.Name
+func (a *app) warnOfGuards(plan retention.Plan) {
+	for _, w := range []struct {
+		reason     retention.Reason
+		noun, text string
+	}{
+		{retention.KeepEmpty, "empty backup", "found %s, such as %s; check the job that takes them."},
+		{retention.KeepLastLarge, "backup", "kept %s, such as %s, because the newer ones are far smaller; check the job that takes them, and add --one-series if that is meant."},
+		{retention.KeepOtherSeries, "backup", "kept %s, such as %s, because the names look like more than one series; " + layoutHints["OneSeries"] + "."},
+	} {
+		n, name := 0, ""
+		for i := range plan.Decisions {
+			if d := &plan.Decisions[i]; d.Reason == w.reason {
+				n, name = n+1, d.Name
+			}
 		}
-	}
-	if n > 0 {
-		a.warnf("found %s, such as %s; check the job that takes them.", counted(n, "empty backup"), printable(name))
+		if n > 0 {
+			a.warnf(w.text, counted(n, w.noun), printable(name))
+		}
 	}
 }
 

@@ -61,7 +61,7 @@ func (f *retainFlags) addFlags(cmd *cobra.Command) {
 	flags.Var(textValue(&l.Pattern), "pattern", "a backup's whole name matches `REGEXP`")
 	flags.Var(textValue(&l.TimeFormat), "time-format", "the `FORMAT` of the time part: unix, unixmilli, or as in 2006-01-02T15:04:05")
 	flags.Var(countValue(&l.Depth, 1, 100), "depth", "a name has `N` path elements (default 1)")
-	flags.BoolVar(&l.OneSeries, "one-series", false, "each name is a whole backup of the same thing, however the names differ")
+	flags.BoolVar(&l.OneSeries, "one-series", false, "each name is a whole backup of the same thing, however names and sizes differ")
 	flags.BoolVar(&l.ByWriteTime, "by-write-time", false, "go by write times, even against the dates in the names")
 	flags.Var(textValue(&l.LastFile), "last-file", "a backup is a folder, and `FILE` is written last in it")
 	flags.Var(listValue(&l.Required), "required-file", "a complete backup's folder also has `FILE` (may be repeated)")
@@ -151,6 +151,7 @@ func (a *app) retainLayout(f *retainFlags) (retention.Layout, error) {
 
 func (a *app) retainPolicy(f *retainFlags) (retention.Policy, error) {
 	p := f.policy
+	p.AllowShrink = f.layout.OneSeries // the flag alone, not a preset's layout
 	var preset retention.Policy
 	if f.preset != "" {
 		var err error
@@ -191,6 +192,8 @@ func explainReason(reason retention.Reason, p retention.Policy) string {
 		retention.KeepWithin:       "younger than " + timespec.FormatDuration(p.Within),
 		retention.KeepNewest:       "the newest complete one",
 		retention.KeepSameTime:     "same time as one that stays",
+		retention.KeepOtherSeries:  "the names may be of two series",
+		retention.KeepLastLarge:    "the newer ones are far smaller",
 		retention.KeepEmpty:        "empty, so it does not count",
 		retention.KeepLink:         "a link, so it does not count",
 		retention.KeepCompanion:    "a checksum, log or temporary file, so it does not count",

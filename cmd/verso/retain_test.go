@@ -85,11 +85,26 @@ func TestRetainNamesTheFlagThatSettlesADoubt(t *testing.T) {
 	sh.seed("d/a-1767225600: v", "d/b-1767225700: v", "d/a-1767225800: v", "new/control/spec: v")
 	sh.store(s3test.Version{Key: "d/a-1767225900"})
 	const line = `retain s3://bkt/d --pattern .-(?P<time>\d+) --time-format unix --keep-last 1 --yes`
-	assert.Regexp(t, "b-1767225700.*two series.*add --one-series", sh.run(2, line).errOut)
+	assert.Regexp(t, "b-1767225700.*more than one series.*add --one-series", sh.run(0, line).errOut)
 	require.Equal(t, 5, sh.countEntries())
 	assert.Contains(t, sh.run(0, line+" --one-series").errOut, "1 empty backup, such as a-1767225900")
 	assert.Equal(t, 3, sh.countEntries())
 	assert.Contains(t, sh.run(0, "retain s3://bkt/new --preset etcd-manager --yes").out, "no backup has been taken yet")
+
+	sh.seed("d/b-1767226000: v", "d/a-1767226100: v", "d/b-1767226200: v", "d/a-1767226300: v", "d/b-1767226400: v")
+	assert.Regexp(t, "a-1767226300.*two series.*add --one-series", sh.run(2, line).errOut)
+	assert.Equal(t, 8, sh.countEntries())
+}
+
+func TestRetainWarnsOfACollapseInSize(t *testing.T) {
+	sh := newShell(t, s3test.Versioned)
+	sh.store(s3test.Version{Key: "d/1767225600", Size: 100_000})
+	sh.store(s3test.Version{Key: "d/1767225700", Size: 20})
+	const line = `retain s3://bkt/d --pattern (?P<time>\d+) --time-format unix --keep-last 1 --yes`
+	assert.Regexp(t, "1767225600.*far smaller.*--one-series", sh.run(0, line).errOut)
+	require.Equal(t, 2, sh.countEntries())
+	sh.run(0, line+" --one-series")
+	assert.Equal(t, 1, sh.countEntries())
 }
 
 func TestRetainOnMinIOGives3UntilTheLocksHaveEnded(t *testing.T) {

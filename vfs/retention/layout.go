@@ -40,8 +40,8 @@ type Layout struct {
 	// means one, so that no wildcard reaches into a folder unasked.
 	Depth int `json:"depth,omitempty"`
 	// OneSeries says that each name in a group is a whole backup of the same thing.
-	// Without it, backups with the same time stay or go together, and a plan is
-	// refused if it removes all of what looks like a second series.
+	// Without it, backups with the same time stay or go together, and what looks
+	// like a second series keeps its newest backup, or has the plan refused.
 	OneSeries bool `json:"oneSeries,omitempty"`
 	// ByWriteTime confirms, for a pattern without a time part, that write times
 	// count even where the dates in the names contradict them.
@@ -209,6 +209,9 @@ func (m *matcher) inUTC(t time.Time) (_ time.Time, unknown string) {
 	zone, _ := t.Zone()
 	if hours, ok := zoneHours[zone]; ok {
 		return t.UTC().Add(-hours * time.Hour), ""
+	}
+	if hours, err := strconv.Atoi(zone); err == nil && len(zone) == len("+03") {
+		return t.UTC().Add(-time.Duration(hours) * time.Hour), ""
 	}
 	return t.UTC(), zone
 }

@@ -43,6 +43,11 @@ const (
 	KeepNewest Reason = "newest"
 	// KeepSameTime has the same time as a backup that stays, and may be part of it.
 	KeepSameTime Reason = "same-time"
+	// KeepOtherSeries is the newest of what may be a second series, or the older
+	// backup which shows the next run that the two overlap.
+	KeepOtherSeries Reason = "other-series"
+	// KeepLastLarge is far larger than all newer backups that stay, which may have failed.
+	KeepLastLarge Reason = "last-large"
 	// KeepEmpty, KeepLink and KeepCompanion are an empty backup, a symbolic link, and
 	// a checksum, signature, log or temporary file. These count towards no rule
 	// while their group has anything better, and stay as long as a backup would.
@@ -131,9 +136,7 @@ func (p Policy) plan(inv Inventory, all []Decision, now time.Time) (Plan, error)
 	}
 	rules := p.rules()
 	for group := range runs(all, func(a, b *Decision) bool { return a.Group == b.Group }) {
-		p.decide(m, group, rules, now)
-		m.keepTogether(group)
-		if err := cmp.Or(p.askPinned(m, group), m.checkOneSeries(inv.Root, group), m.checkWriteTimes(inv.Root, group, now.UTC())); err != nil {
+		if err := p.planGroup(m, inv.Root, group, rules, now); err != nil {
 			return Plan{}, err
 		}
 	}
@@ -141,6 +144,37 @@ func (p Policy) plan(inv Inventory, all []Decision, now time.Time) (Plan, error)
 		return Plan{}, err
 	}
 	return Plan{Root: inv.Root, Layout: inv.Layout, Time: now.UTC(), HideLocked: p.HideLocked, Decisions: all, Ignored: inv.Ignored}, nil
+}
+
+func (p Policy) planGroup(m *matcher, root string, group []Decision, rules []rule, now time.Time) error {
+	p.decide(m, group, rules, now)
+	// No backup supersedes the companions after the newest one, so they are thinned
+	// as a series of their own. They may be the backups now, as with .sql.asc.
+	var late []Decision
+	var at []int
+	for i, least := len(group)-1, leastFlaw(group); i >= 0 && (group[i].State != Complete || group[i].flaw() != least || group[i].Reason == KeepFuture); i-- {
+		if group[i].Reason == KeepCompanion {
+			late, at = append(late, Decision{Backup: group[i].Backup}), append(at, i)
+		}
+	}
+	if len(late) > 1 {
+		slices.Reverse(late)
+		if err := p.planGroup(m, root, late, rules, now); err != nil {
+			return err
+		}
+		for n, i := range at {
+			if late[len(late)-1-n].Remove {
+				group[i].Remove, group[i].Reason = true, RemoveExpired
+			}
+		}
+	}
+	m.keepTogether(group)
+	err := cmp.Or(p.askPinned(m, group), m.checkWriteTimes(root, group, now.UTC()), m.keepOtherSeries(root, group))
+	if !p.AllowShrink {
+		m.keepLastLarge(group)
+	}
+	m.keepTogether(group)
+	return err
 }
 
 func sortBackups(all []Decision) {
@@ -187,6 +221,13 @@ func pin(all []Decision, pins []string) error {
 }
 
 func (d *Decision) keep(why Reason) { d.Reason = cmp.Or(d.Reason, why) }
+
+// spare keeps a backup that was due to go.
+func (d *Decision) spare(why Reason) {
+	if d.Remove {
+		d.Remove, d.Reason = false, why
+	}
+}
 
 // series is those of a group that have a time and are not from the future, oldest first.
 type series struct {

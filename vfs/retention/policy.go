@@ -42,6 +42,8 @@ type Policy struct {
 	// one that removes more than this part of them, from 0 to 1. Zero is no cap.
 	MaxRemove int
 	MaxShare  float64
+	// AllowShrink says that a collapse in size is meant, which turns [KeepLastLarge] off.
+	AllowShrink bool
 }
 
 // Periods keeps one backup for each hour, day, week, month or year. Count and

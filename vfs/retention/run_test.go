@@ -37,7 +37,8 @@ func TestGroupingIsExplicit(t *testing.T) {
 		return b
 	}
 	b := nodes()
-	b.mustRun(k3s, retention.Policy{Last: 2})
+	b.refuses(k3s, retention.Policy{Last: 2}, "OneSeries", "snap-node-0")
+	b.mustRun(retention.Layout{Pattern: k3s.Pattern, TimeFormat: k3s.TimeFormat, OneSeries: true}, retention.Policy{Last: 2})
 	b.holds("snap-node-1-1767225616", "snap-node-2-1767225617")
 
 	b = nodes()

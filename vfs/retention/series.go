@@ -70,7 +70,7 @@ func counting(group []Decision) iter.Seq[*Decision] {
 func isCompanion(name string) bool {
 	switch strings.TrimSuffix(strings.ToLower(path.Ext(name)), "sum") {
 	case ".md5", ".sha", ".sha1", ".sha224", ".sha256", ".sha384", ".sha512", ".b2", ".b3", ".crc", ".sfv", ".check",
-		".sig", ".asc", ".minisig", ".log", ".lock",
+		".sig", ".asc", ".minisig", ".log", ".err", ".lock",
 		".tmp", ".temp", ".part", ".partial", ".filepart", ".incomplete", ".inprogress", ".uploading":
 		return true
 	}
@@ -146,28 +146,55 @@ func refusal(root, field, hint, format string, args ...any) error {
 	return &vfs.OpError{Op: "plan retention", URL: root, Err: errs.Invalid(format, args...), Hint: hint, Option: field}
 }
 
-// checkOneSeries refuses to remove the last backup with one form of name while
-// those with another form, taken before and after it, go on. A form that follows
-// another is only a change of name.
-func (m *matcher) checkOneSeries(root string, group []Decision) error {
+// keepLastLarge keeps the last backup before a collapse in size. A failed job
+// leaves a tiny dump, or a small file with another form of name.
+func (m *matcher) keepLastLarge(group []Decision) {
+	const tiny = 16 << 10 // an empty tar archive has 10 KiB
+	var largest *Decision // of the newer ones that stay
+	for i, least := len(group)-1, leastFlaw(group); i >= 0; i-- {
+		d := &group[i]
+		if d.State != Complete || d.flaw() != least || d.Reason == KeepFuture {
+			continue
+		}
+		if d.Remove && largest != nil && d.Size/10 > largest.Size &&
+			(d.Size/100 > largest.Size && largest.Size < tiny || m.re != nil && m.form(d.Name).words != m.form(largest.Name).words) {
+			d.spare(KeepLastLarge)
+		}
+		if !d.Remove && (largest == nil || d.Size > largest.Size) {
+			largest = d
+		}
+	}
+}
+
+// keepOtherSeries keeps the last backup with one form of name while those with
+// another form, taken before and after it, go on. If the two take turns, that would
+// be too few, so it refuses. A form that follows another is only a change of name.
+func (m *matcher) keepOtherSeries(root string, group []Decision) error {
 	if m.OneSeries || m.re == nil {
 		return nil
 	}
 	type span struct {
 		first, last *Decision
 		kept        bool
+		// turns counts the unbroken stretches of its backups.
+		backups, turns int
 		form
 	}
 	var all []*span
 	byWords := map[string]*span{}
+	var previous *span
+	labels := m.labels(group)
 	for d := range counting(group) {
-		form := m.form(d.Name)
+		form := m.labelledForm(d, labels)
 		s := byWords[form.words]
 		if s == nil {
 			s = &span{first: d, form: form}
 			byWords[form.words], all = s, append(all, s)
 		}
 		s.last, s.kept = d, s.kept || !d.Remove
+		if s.backups++; s != previous {
+			s.turns, previous = s.turns+1, s
+		}
 	}
 	// A hash that comes once names no series. Where there are several, other hex
 	// words are hashes too, although a few of them look like a word and a number.
@@ -178,14 +205,96 @@ func (m *matcher) checkOneSeries(root string, group []Decision) error {
 		if !goesOn.kept || goesOn.first == goesOn.last {
 			continue
 		}
+		var earliest *Decision // of those spared
 		for _, s := range all {
-			if !s.kept && (!hashed || !s.hex) && !s.last.Time.Before(goesOn.first.Time) && !s.last.Time.After(goesOn.last.Time) {
+			if s.kept || hashed && s.hex || s.last.Time.Before(goesOn.first.Time) || s.last.Time.After(goesOn.last.Time) {
+				continue
+			}
+			if s.turns >= 3 && 2*s.turns > s.backups {
 				return refusal(root, "OneSeries", "give the pattern a part (?P<group>...), narrow it, or pin that backup; if they are backups of one thing, set OneSeries",
 					"%q and %q look like two series, and no backup like the first would be left", s.last.Name, goesOn.last.Name)
+			}
+			if s.last.spare(KeepOtherSeries); earliest == nil || s.last.Time.Before(earliest.Time) {
+				earliest = s.last
+			}
+		}
+		// Without a backup from before those, the next run would see a change of name.
+		for i := len(group) - 1; i >= 0 && earliest != nil; i-- {
+			if d := &group[i]; !d.Time.After(earliest.Time) && d.State == Complete && d.flaw() == earliest.flaw() && m.labelledForm(d, labels).words == goesOn.words {
+				d.spare(KeepOtherSeries)
+				break
 			}
 		}
 	}
 	return nil
+}
+
+// number is a short number in a name, and its place among the others.
+type number struct {
+	place int
+	word  string
+}
+
+// labels finds the numbers that name a series, as in db-1 and db-2: those that come
+// back after another within two days. Counters never do, and weekdays take longer.
+func (m *matcher) labels(group []Decision) map[number]bool {
+	const soon = 60 * time.Hour
+	labels, seen := map[number]bool{}, map[number]time.Time{}
+	var previous []number
+	for d := range counting(group) {
+		at, numbers := d.Time, m.numbers(d)
+		if m.time < 0 && len(numbers) > 0 {
+			if date, err := time.Parse("20060102", dateIn(d.Name)); err == nil {
+				at = date // a copy has reset the write times
+			}
+		}
+		for _, n := range numbers {
+			if at.Sub(seen[n]).Abs() < soon && !slices.Contains(previous, n) {
+				labels[n] = true
+			}
+			seen[n] = at
+		}
+		if previous = numbers; len(seen) > 1<<14 {
+			clear(seen) // bounds the memory; a label soon shows again
+		}
+	}
+	return labels
+}
+
+func (m *matcher) labelledForm(d *Decision, labels map[number]bool) form {
+	f := m.form(d.Name)
+	if len(labels) > 0 {
+		for _, n := range m.numbers(d) {
+			if labels[n] {
+				f.words += n.word + " "
+			}
+		}
+	}
+	return f
+}
+
+// numbers leaves out the date, the time of day after it, and the backup's hour.
+func (m *matcher) numbers(d *Decision) (all []number) {
+	hour := d.Time.In(m.zone).Format("15")
+	for word := range words(stamp.ReplaceAllString(m.replaceTime(d.Name, " 2000-01-01"), " ")) {
+		if word != hour && shortNumber.MatchString(word) {
+			all = append(all, number{len(all), word})
+		}
+	}
+	return all
+}
+
+func (m *matcher) replaceTime(name, with string) string {
+	if m.time >= 0 {
+		if at := m.re.FindStringSubmatchIndex(name); at != nil && at[2*m.time] >= 0 {
+			return name[:at[2*m.time]] + with + name[at[2*m.time+1]:]
+		}
+	}
+	return name
+}
+
+func words(name string) iter.Seq[string] {
+	return strings.FieldsFuncSeq(name, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 }
 
 var (
@@ -193,9 +302,11 @@ var (
 	counter = regexp.MustCompile(`^(?:\pL?\d[\dTZhms]*|C[SD]T|(?i:\d*[ap]m|(?:mon|tue|wed|thu|fri|sat|sun)(?:day)?|tuesday|wednesday|thursday|saturday|` +
 		`jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|january|february|march|april|june|july|august|september|october|november|december))$`)
 	// numbered is a word with a long number at its end. A short one, as in db2, is part of the word.
-	numbered = regexp.MustCompile(`^(\pL+)\d{3}[\dTZ]*$`)
-	hashLike = regexp.MustCompile(`\d\pL`)
-	hexWord  = regexp.MustCompile(`^[0-9a-f]{6,}$`)
+	numbered    = regexp.MustCompile(`^(\pL+)\d{3}[\dTZ]*$`)
+	shortNumber = regexp.MustCompile(`^\pL*\d{1,3}$`)
+	stamp       = regexp.MustCompile(`(?:20\d\d[-_./]?\d\d[-_./]?\d\d|\d\d[-_.]\d\d[-_.]20\d\d)(?:\D?\d\d+)*`)
+	hashLike    = regexp.MustCompile(`\d\pL`)
+	hexWord     = regexp.MustCompile(`^[0-9a-f]{6,}$`)
 )
 
 // form is what the names of one series share.
@@ -207,12 +318,7 @@ type form struct {
 }
 
 func (m *matcher) form(name string) (f form) {
-	if m.time >= 0 {
-		if at := m.re.FindStringSubmatchIndex(name); at != nil && at[2*m.time] >= 0 {
-			name = name[:at[2*m.time]] + " " + name[at[2*m.time+1]:]
-		}
-	}
-	for word := range strings.FieldsFuncSeq(name, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+	for word := range words(m.replaceTime(name, " ")) {
 		if _, zone := zoneHours[word]; !zone && !counter.MatchString(word) {
 			f.hex = f.hex || hexWord.MatchString(word)
 			word = numbered.ReplaceAllString(word, "$1")
@@ -224,6 +330,13 @@ func (m *matcher) form(name string) (f form) {
 
 var dateInName = regexp.MustCompile(`(?:^|\D)(20\d\d)[-_./]?(0[1-9]|1[0-2])[-_./]?([0-3]\d)(?:\d{4}|\d{6})?(?:\D|$)`)
 
+func dateIn(name string) string {
+	if parts := dateInName.FindStringSubmatch(name); parts != nil {
+		return parts[1] + parts[2] + parts[3]
+	}
+	return ""
+}
+
 // checkWriteTimes refuses to go by write times if that removes the backup with
 // the latest date in its name: a copy or a touch has made an older one look new.
 func (m *matcher) checkWriteTimes(root string, group []Decision, now time.Time) error {
@@ -233,10 +346,7 @@ func (m *matcher) checkWriteTimes(root string, group []Decision, now time.Time) 
 	var kept, removed struct{ date, name string }
 	tomorrow := now.Add(timespec.Day).Format("20060102")
 	for d := range counting(group) {
-		date, latest := "", &kept
-		if parts := dateInName.FindStringSubmatch(d.Name); parts != nil {
-			date = parts[1] + parts[2] + parts[3]
-		}
+		date, latest := dateIn(d.Name), &kept
 		if d.Remove {
 			latest = &removed
 		}

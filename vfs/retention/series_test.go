@@ -135,7 +135,10 @@ func TestAPlanThatWouldEndASecondSeriesIsRefused(t *testing.T) {
 		days(1, 3, "@_0200-db1.gz", "@_0300-db2.gz"),
 		days(1, 3, "k8s-@_0200.gz", "k8s-@_0201.json"),
 		days(1, 3, "a8f3c21-@_0200.gz", "9e1d07b-@_0300.gz"),
-		{"shop-2025-01-02_0300.gz", "crm-2025-01-03_0200.gz", "shop-2025-01-03_0300.gz"},
+		days(1, 3, "db-1-@_0100.gz", "db-2-@_0200.gz"),
+		days(1, 3, "@_0200-node001.gz", "@_0300-node002.gz"),
+		days(1, 3, "10.0.0.1-@_0200.gz", "10.0.0.2-@_0300.gz"),
+		{"1-2025-01-01_0200", "2-2025-01-02_0200", "1-2025-01-03_0200", "2-2025-01-04_0200", "1-2025-01-05_0200", "2-2025-01-06_0200"},
 	} {
 		for _, layout := range []retention.Layout{hourly, anyName} {
 			b := newBucket(t).put(names...)
@@ -144,6 +147,62 @@ func TestAPlanThatWouldEndASecondSeriesIsRefused(t *testing.T) {
 			b.mustRun(layout, keepOne)
 			b.holds(names[len(names)-1])
 		}
+	}
+}
+
+func rotating(slots int) (names []string) {
+	for d := 1; d <= 25; d++ {
+		names = append(names, days(d, d, fmt.Sprintf("db-%d-@.gz", d%slots))...)
+	}
+	return names
+}
+
+func TestTheLastOfAnOccasionalFormStaysRunAfterRun(t *testing.T) {
+	for _, other := range [][]string{days(3, 3, "a-@-manual"), days(3, 5, "b-@")} {
+		b := newBucket(t).put(days(1, 2, "a-@")...).put(other...).put(days(6, 8, "a-@")...)
+		last := other[len(other)-1]
+		for range 2 {
+			assert.EqualValues(t, "other-series", reasons(b.mustRun(dated, keepOne).Plan)[last])
+			assert.ElementsMatch(t, []string{"a-2025-01-02", last, "a-2025-01-08"}, b.stored())
+		}
+		layout := dated
+		layout.OneSeries = true
+		b.mustRun(layout, keepOne)
+		b.holds("a-2025-01-08")
+	}
+}
+
+func TestNumberedSeriesOutlastDailyRuns(t *testing.T) {
+	b := newBucket(t).put(days(1, 1, "db-1-@_0100", "db-2-@_0200")...)
+	for d := 2; d < 8; d++ {
+		today := days(d, d, "db-1-@_0100", "db-2-@_0200")
+		b.put(today...).mustRun(hourly, keepOne)
+		b.mustRun(hourly, keepOne)
+		assert.ElementsMatch(t, append(today, days(d-1, d-1, "db-2-@_0200")...), b.stored())
+	}
+}
+
+func TestACollapseInSizeDoesNotCostTheLastLargeBackup(t *testing.T) {
+	for form, size := range map[string]int{"db-@.gz": 100_000, "db-@.report": 1000} {
+		b := newBucket(t)
+		for _, name := range days(1, 2, "db-@.gz") {
+			require.NoError(t, b.store.Plant("backups/"+name, make([]byte, size)))
+		}
+		b.put(days(3, 5, form)...)
+		for range 2 {
+			assert.EqualValues(t, "last-large", reasons(b.mustRun(dated, twoDaily).Plan)["db-2025-01-02.gz"])
+			assert.ElementsMatch(t, append(days(4, 5, form), "db-2025-01-02.gz"), b.stored())
+		}
+		b.mustRun(dated, retention.Policy{Last: 2, AllowShrink: true})
+		b.holds(days(4, 5, form)...)
+	}
+}
+
+func TestCompanionsAfterTheNewestBackupAreThinned(t *testing.T) {
+	for _, form := range []string{"db-@.sql.asc", "db-@.log", "db-@.err"} {
+		b := newBucket(t).put("db-2025-01-01.sql").put(days(2, 5, form)...)
+		b.mustRun(dated, twoDaily)
+		assert.ElementsMatch(t, append(days(4, 5, form), "db-2025-01-01.sql"), b.stored())
 	}
 }
 
@@ -159,6 +218,9 @@ func TestOrdinarySeriesAreThinned(t *testing.T) {
 			"2025-01-01-1234567", "2025-01-02-a8f3c21", "2025-01-03-ab12345", "2025-01-04-9e1d07b",
 			"2025-01-05-ab90417", "2025-01-06-fadebcc", "2025-01-07-c04e7aa", "2025-01-08-e654321",
 		},
+		"hours":       days(1, 4, "db-@_03.gz", "db-@_15.gz")[:7],
+		"weekdays":    rotating(7),
+		"slots":       rotating(3),
 		"day's names": {"2025-01-06.Monday.gz", "2025-01-07.Tuesday.gz", "2025-01-13.Monday.gz"},
 	} {
 		for _, layout := range []retention.Layout{dated, anyName} {
@@ -188,6 +250,10 @@ func TestAZonesAbbreviationIsUnderstoodOrRefused(t *testing.T) {
 	b := newBucket(t).put("2025-10-26_0210_CET", "2025-10-26_0240_CEST")
 	b.mustRun(layout, keepOne)
 	b.holds("2025-10-26_0210_CET")
+
+	b = newBucket(t).put("2025-10-26_0210_+02", "2025-10-26_0240_+03")
+	b.mustRun(layout, keepOne)
+	b.holds("2025-10-26_0210_+02")
 
 	b = newBucket(t).put("2025-11-02_0110_CST", "2025-11-02_0140_CDT")
 	b.refuses(layout, keepOne, "Location", "CST")
