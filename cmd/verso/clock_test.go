@@ -35,11 +35,11 @@ func TestAgesGoByTheStoresClock(t *testing.T) {
 	}
 }
 
-func TestOnlyALocksDurationNeedsTheRightToList(t *testing.T) {
+func TestLockingNeedsNoRightToList(t *testing.T) {
 	sh := newShell(t, s3test.ObjectLock)
 	sh.seed("k: v1")
 	sh.server.SetQuirks(s3test.Quirks{Deny: []string{"s3:ListBucketVersions"}})
-	assert.Contains(t, sh.run(1, "lock s3://bkt/k --mode governance --for 7d").errOut, "--until")
+	assert.Contains(t, sh.run(0, "lock s3://bkt/k --mode governance --for 7d").errOut, "this machine's clock")
 	assert.True(t, sh.runJSON(0, "lock s3://bkt/k --mode governance --until 2099-01-01").Lock.Active)
 }
 

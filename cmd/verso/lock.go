@@ -110,14 +110,14 @@ func (a *app) checkLockFlags(f *lockFlags) error {
 	return nil
 }
 
-// timeLock reads the store's clock, and works out when a new period ends. Only
-// --for cannot do without that clock, which takes the right to list.
+// timeLock reads the store's clock, and works out when a new period ends. That
+// clock takes the right to list, which a role that only locks need not have.
 func (a *app) timeLock(ctx context.Context, t target, f *lockFlags) error {
 	switch now, err := vfs.Now(ctx, t.Path); {
 	case err == nil:
 		a.start = now
 	case errors.Is(err, fs.ErrPermission) && a.given("for"):
-		return failf(kindPermission, "%s; --for counts by the store's clock, and --until does not need it", sentence(err, ""))
+		a.warnf("--for counts by this machine's clock: reading the store's takes the right to list. --until needs neither.")
 	case a.given("for"), networkCause(err) != "":
 		return err
 	}
