@@ -50,9 +50,9 @@ func (b *backend) deleteBatch(ctx context.Context, req vfs.DeleteRequest) ([]vfs
 		return results, ctx.Err()
 	}
 	_ = parts.Close()
-	replies, err := send(ctx, b, request{name: "batch", needs: permDelete, notFound: errors.ErrUnsupported},
+	replies, err := send(ctx, b, request{name: "batch", needs: permDelete, notFound: errors.ErrUnsupported}, //nolint:bodyclose // the replies are in memory
 		func(ctx context.Context) (map[string]*http.Response, error) {
-			return b.postBatch(ctx, address.Scheme+"://"+address.Host+"/batch/storage/v1", parts.Boundary(), &body)
+			return b.postBatch(ctx, address.Scheme+"://"+address.Host+"/batch/storage/v1", parts.Boundary(), &body) //nolint:bodyclose // likewise
 		})
 	if err != nil && answerOf(err).code != 0 && !retry.Retryable(err) {
 		// The server has no batches, or a proxy forbids them. Single deletes will tell.

@@ -102,7 +102,7 @@ func (a *app) warnOfGuards(plan retention.Plan) {
 		noun, text string
 	}{
 		{retention.KeepEmpty, "empty backup", "found %s, such as %s; check the job that takes them."},
-		{retention.KeepLastLarge, "backup", "kept %s, such as %s, because the newer ones are far smaller; check the job that takes them, and add --one-series if that is meant."},
+		{retention.KeepLastLarge, "backup", "kept %s, such as %s, because the newer ones are far smaller; check the job that takes them, and add --allow-shrink if that is meant."},
 		{retention.KeepOtherSeries, "backup", "kept %s, such as %s, because the names look like more than one series; " + layoutHints["OneSeries"] + "."},
 	} {
 		n, name := 0, ""

@@ -55,13 +55,14 @@ func (f *retainFlags) addFlags(cmd *cobra.Command) {
 	flags.Var(listValue(&p.Pins), "pin", "keep the backup with this `NAME` (may be repeated)")
 	flags.Var(durationValue(&p.Grace), "grace", "purge unfinished and soft-deleted backups after `D`")
 	flags.BoolVar(&p.HideLocked, "hide-locked", false, "soft-delete locked backups now, and purge them later; needs --grace")
+	flags.BoolVar(&p.AllowShrink, "allow-shrink", false, "let far smaller backups push out the last large one")
 	flags.Var(capValue(p), "max-remove", "refuse a plan that removes more than `N`, or N%")
 
 	choiceFlag(cmd, &f.layoutName, "layout", "the layout of `NAME`, without its rules: etcd-manager", etcdManager)
 	flags.Var(textValue(&l.Pattern), "pattern", "a backup's whole name matches `REGEXP`")
 	flags.Var(textValue(&l.TimeFormat), "time-format", "the `FORMAT` of the time part: unix, unixmilli, or as in 2006-01-02T15:04:05")
 	flags.Var(countValue(&l.Depth, 1, 100), "depth", "a name has `N` path elements (default 1)")
-	flags.BoolVar(&l.OneSeries, "one-series", false, "each name is a whole backup of the same thing, however names and sizes differ")
+	flags.BoolVar(&l.OneSeries, "one-series", false, "each name is a whole backup of the same thing, however the names differ")
 	flags.BoolVar(&l.ByWriteTime, "by-write-time", false, "go by write times, even against the dates in the names")
 	flags.Var(textValue(&l.LastFile), "last-file", "a backup is a folder, and `FILE` is written last in it")
 	flags.Var(listValue(&l.Required), "required-file", "a complete backup's folder also has `FILE` (may be repeated)")
@@ -151,7 +152,6 @@ func (a *app) retainLayout(f *retainFlags) (retention.Layout, error) {
 
 func (a *app) retainPolicy(f *retainFlags) (retention.Policy, error) {
 	p := f.policy
-	p.AllowShrink = f.layout.OneSeries // the flag alone, not a preset's layout
 	var preset retention.Policy
 	if f.preset != "" {
 		var err error

@@ -101,9 +101,9 @@ func TestRetainWarnsOfACollapseInSize(t *testing.T) {
 	sh.store(s3test.Version{Key: "d/1767225600", Size: 100_000})
 	sh.store(s3test.Version{Key: "d/1767225700", Size: 20})
 	const line = `retain s3://bkt/d --pattern (?P<time>\d+) --time-format unix --keep-last 1 --yes`
-	assert.Regexp(t, "1767225600.*far smaller.*--one-series", sh.run(0, line).errOut)
+	assert.Regexp(t, "1767225600.*far smaller.*--allow-shrink", sh.run(0, line).errOut)
 	require.Equal(t, 2, sh.countEntries())
-	sh.run(0, line+" --one-series")
+	sh.run(0, line+" --allow-shrink")
 	assert.Equal(t, 1, sh.countEntries())
 }
 

@@ -28,7 +28,7 @@ func must[T any](v T, err error) T {
 func openGCS(options string, next http.RoundTripper) vfs.Backend {
 	const name = "STORAGE_EMULATOR_HOST"
 	_ = os.Setenv(name, "127.0.0.1:0") // without it, Open would search for credentials
-	defer os.Unsetenv(name)            //nolint:errcheck // the name is valid
+	defer os.Unsetenv(name)
 	p := must(gcsfs.Open(context.Background(), "gs://"+bucket+options))
 	*field[http.RoundTripper](p, "backend", "own", "next") = next
 	return backendOf(p)

@@ -32,7 +32,7 @@ type APIVersion string
 
 // Do implements [policy.Policy].
 func (v APIVersion) Do(req *policy.Request) (*http.Response, error) {
-	req.Raw().Header["x-ms-version"] = []string{string(v)} //nolint:staticcheck // the SDK's spelling
+	req.Raw().Header["x-ms-version"] = []string{string(v)} // the SDK's spelling
 	return req.Next()
 }
 

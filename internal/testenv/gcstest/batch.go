@@ -24,7 +24,7 @@ func (s *Server) batch(c call) (reply, *refusal) {
 	var ids []string
 	for parts := multipart.NewReader(bytes.NewReader(c.body), params["boundary"]); ; {
 		part, err := parts.NextPart()
-		if err == io.EOF && len(calls) > 0 {
+		if err == io.EOF && len(calls) > 0 { //nolint:errorlint // a wrapped one is a cut body
 			break
 		}
 		if err != nil || part.Header.Get("Content-Type") != "application/http" || len(calls) == 100 {
