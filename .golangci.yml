@@ -4,6 +4,8 @@ run:
   timeout: 15m
 linters:
   default: standard
+  disable:
+    - govet # .ci/run runs go vet itself
   enable:
     - bodyclose
     - errorlint
