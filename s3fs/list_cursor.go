@@ -130,9 +130,9 @@ func (l *listing) join(at cursor) (seamless bool, err error) {
 		return last.key != "", nil // no history goes on after a folder
 	}
 	l.folders = slices.DeleteFunc(l.folders, func(folder string) bool { return folder < last.key })
-	if at.key < last.key {
-		l.entries = slices.DeleteFunc(l.entries, func(e vfs.Entry) bool { return e.Key == at.key })
-	}
+	// The two keys were neighbours. One that has been written between them since
+	// would split the last one's history.
+	l.entries = slices.DeleteFunc(l.entries, func(e vfs.Entry) bool { return at.key <= e.Key && e.Key < last.key })
 	first := slices.IndexFunc(l.entries, func(e vfs.Entry) bool { return e.Key == last.key })
 	switch {
 	case first >= 0 && markOf(l.entries[first]) == last:

@@ -1,15 +1,19 @@
 package s3fs_test
 
 import (
+	"context"
 	"fmt"
 	"io/fs"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/versofs/versofs/s3fs"
@@ -214,4 +218,35 @@ func TestListingDoesNotGoOnAfterANameThatTheStoreGarbled(t *testing.T) {
 		f.server.SetLimits(s3test.Limits{PageSize: 2})
 		f.ErrorContains(errOf(f.listed()), "true name")
 	})
+}
+
+// A listing resumes one entry early. What is written in between must not split the history at the seam.
+func TestAFileWrittenAtTheSeamOfTwoPagesBringsNothingBack(t *testing.T) {
+	for written := 1; written <= 4; written++ {
+		server := s3test.New(t, s3test.WithBucket("bkt", s3test.Versioned))
+		server.SetLimits(s3test.Limits{PageSize: 3})
+		_, err := server.Seed("bkt", s3test.Version{Key: "t/0"}, s3test.Version{Key: "t/a"}, s3test.Version{Key: "t/z"},
+			s3test.Version{Key: "t/z"}, s3test.Version{Key: "t/z", DeleteMarker: true})
+		require.NoError(t, err)
+		var once sync.Once
+		ctx := vfs.Observe(t.Context(), func(ctx context.Context, step vfs.Step) (context.Context, func(error)) {
+			return ctx, func(error) {
+				once.Do(func() {
+					for i := range written {
+						_, err := server.Seed("bkt", s3test.Version{Key: fmt.Sprint("t/m", i)})
+						assert.NoError(t, err)
+					}
+				})
+			}
+		})
+		_, err = vfs.PurgeTree(ctx, s3fs.New(server.Client(), "bkt").Join("t"), vfs.WithOnlyDeleted(0))
+		left, listErr := server.Versions("bkt", "t/z")
+		require.NoError(t, listErr)
+		if written < 3 || err == nil {
+			assert.NoError(t, err)
+			assert.Empty(t, left, written)
+		} else if len(left) > 0 {
+			assert.True(t, slices.ContainsFunc(left, func(v s3test.Version) bool { return v.Current && v.DeleteMarker }), written)
+		}
+	}
 }

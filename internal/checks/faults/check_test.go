@@ -280,6 +280,10 @@ func (s *schedule) checkResult(report vfs.Report, err error) {
 		// A retry cannot tell whether the attempt before it removed the file.
 	case got == locked && s.locks && s.metDenial() && s.anyLock():
 		// A bare denial counts as a lock where there is one, as when a bypass is denied.
+	case got == locked && s.backend == "gcs" && s.anyLock() && slices.ContainsFunc(met, func(f fault) bool { return f == cutBody || f == shortBody }):
+		// A refusal that has lost its reason is a bare denial, on which no bypass is tried.
+	case errors.Is(err, vfs.ErrLockLifted) && len(met) > 1:
+		// One fault stopped the bypass, and another the relock.
 	case got != wantErr && mild(met):
 		s.fail("the error is %s, and should be %s: %v", got, wantErr, err)
 	case got != wantErr && got != broken && got != conflict:

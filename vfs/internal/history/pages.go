@@ -125,9 +125,10 @@ func regroup(entries []Entry) {
 // repeatFilter drops the files that recent pages have finished. It cannot go by
 // key order, because some stores list in another.
 type repeatFilter struct {
-	seed    maphash.Seed
-	recent  []listed
-	lastKey string
+	seed   maphash.Seed
+	recent []listed
+	// lastKey is the file that may go on, and greatest the furthest that the listing has come.
+	lastKey, greatest string
 }
 
 // listed is an entry in a few bytes.
@@ -144,7 +145,7 @@ func (r *repeatFilter) listed(e Entry) listed {
 // filter lets the last file continue, if files have several entries. It fails
 // if a finished file turns out to have had more.
 func (r *repeatFilter) filter(entries []Entry, continues bool) (_ []Entry, err error) {
-	behind := func(e Entry) bool { return e.Key < r.lastKey || e.Key == r.lastKey && !continues }
+	behind := func(e Entry) bool { return e.Key <= r.greatest && (e.Key != r.lastKey || !continues) }
 	remembered := rememberedPages * max(len(entries), fullPage)
 	if r.recent == nil {
 		r.seed = maphash.MakeSeed()
@@ -161,7 +162,7 @@ func (r *repeatFilter) filter(entries []Entry, continues bool) (_ []Entry, err e
 			}
 			if known[at.id] {
 				r.recent = append(r.recent, at) // or a page that keeps coming back would be forgotten
-			} else if !e.Current && at.time < written {
+			} else if !e.Current && at.time <= written {
 				err = errs.New(nil, "the store does not list the history of %q in one piece", e.Key)
 			}
 			return true
@@ -169,7 +170,7 @@ func (r *repeatFilter) filter(entries []Entry, continues bool) (_ []Entry, err e
 	}
 	r.recent = r.recent[max(len(r.recent)-remembered, 0):]
 	for _, e := range entries {
-		r.recent, r.lastKey = append(r.recent, r.listed(e)), e.Key
+		r.recent, r.lastKey, r.greatest = append(r.recent, r.listed(e)), e.Key, max(r.greatest, e.Key)
 	}
 	return entries, err
 }

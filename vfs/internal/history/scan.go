@@ -96,7 +96,7 @@ func (s *scanner) page(page Page) error {
 // cross notes that a new page starts.
 func (s *scanner) cross(page Page) {
 	if f := &s.file; f.open && s.versions && s.HasVersions() {
-		f.cut = f.cut || !page.Seamless
+		f.cut = f.cut || !page.Seamless || len(page.Entries) > 0 && page.Entries[0].Key < f.Key
 		f.Spanned = f.Spanned || f.cut || len(page.Entries) > 0 && page.Entries[0].Key == f.Key
 	}
 }
@@ -188,14 +188,14 @@ func (s *scanner) complete() error {
 // relisted describes another listing of a file.
 type relisted struct {
 	firstPage int
-	// sameEnd says that it ended with the entry that was the last before.
+	// sameEnd says that it reached the entry that was the last before, and had nothing new.
 	sameEnd, otherKeys bool
 }
 
 // relist takes the entries that earlier listings of the file did not have.
 func (s *scanner) relist(limit int) (r relisted, err error) {
 	f := &s.file
-	end := f.lastID
+	end, known := f.lastID, f.seen.count
 	f.cut, f.replaying = false, false
 	err = s.Pages(s.ctx, Query{Prefix: f.Key, Exact: true, Versions: true, Limit: limit}, func(page Page) (bool, error) {
 		r.otherKeys = r.otherKeys || len(page.Folders) > 0
@@ -208,7 +208,7 @@ func (s *scanner) relist(limit int) (r relisted, err error) {
 			if err := s.take(e); err != nil {
 				return false, err
 			}
-			f.cut, r.sameEnd = false, e.VersionID == end
+			f.cut, r.sameEnd = false, (r.sameEnd || e.VersionID == end) && f.seen.count == known
 		}
 		return true, nil
 	})

@@ -46,7 +46,7 @@ func (s *scanner) checkOrder(last bool) error {
 		order = OrderUnknown // only a part of the history was there to be sorted
 	case !f.First && !inOrder([]Entry{f.prev, s.buf[0]}, jitter):
 		order = OrderDisputed
-	case f.First && f.Spanned && s.Markers && !slices.IsSortedFunc(s.buf, newestFirst):
+	case f.First && f.Spanned && s.Markers && (changed || !slices.IsSortedFunc(s.buf, newestFirst)):
 		if backwards, err := s.listsBackwards(); err != nil {
 			return err
 		} else if backwards {
@@ -64,13 +64,14 @@ func (s *scanner) arrange() (_ Order, changed bool) {
 		return OrderSure, false
 	}
 	last := len(entries) - 1
-	if null := entries[last]; null.VersionID == Null && inOrder(entries[:last], 0) {
+	if null := entries[last]; null.VersionID == Null && (null.Current || !null.DeleteMarker) && inOrder(entries[:last], 0) {
 		// SeaweedFS lists the null version last, and calls it current.
 		at := slices.IndexFunc(entries, func(e Entry) bool { return e.VersionID == Null || e.ModTime.Before(null.ModTime) })
 		copy(entries[at+1:], entries[at:last])
 		if entries[at] = null; !null.Current {
 			return OrderDisputed, false // or a clock was set back
 		}
+		entries[at].Current = !entries[0].Current || !null.ModTime.Before(entries[0].ModTime)
 		return OrderSure, false
 	}
 
@@ -127,7 +128,7 @@ func (s *scanner) findHead() error {
 			if e.DeleteMarker {
 				return e.Current && errs.IsNotExist(err)
 			}
-			return e.Current && err == nil && e.VersionID == current.VersionID
+			return e.Current && err == nil && e.VersionID == current.VersionID && (e.VersionID != Null || e.ETag == current.ETag)
 		})
 		for i := range s.buf {
 			s.buf[i].Current = s.buf[i].Current && (first < 0 || i == first)

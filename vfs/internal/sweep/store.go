@@ -40,6 +40,7 @@ func (l live) reusesNull(ctx context.Context) bool { return !l.Backend.Versionin
 func (l live) delete(ctx context.Context, batch []*entry, guarded bool) ([]error, error) {
 	var results []Result
 	var checkErr error
+	var missed bool
 	// The slot and the turns under the rate cap are taken first, so that nothing
 	// comes between a check and its delete.
 	err := retry.Hold(ctx, func(ctx context.Context) (err error) {
@@ -47,6 +48,7 @@ func (l live) delete(ctx context.Context, batch []*entry, guarded bool) ([]error
 			err = retry.Wait(ctx, 1)
 		} else if err = retry.Wait(ctx, 2); err == nil {
 			if results, checkErr = l.checkNull(retry.Prepaid(ctx), batch[0].Entry); results != nil || checkErr != nil {
+				missed = checkErr == nil && results[0].Unconfirmed
 				return nil
 			}
 		}
@@ -63,7 +65,11 @@ func (l live) delete(ctx context.Context, batch []*entry, guarded bool) ([]error
 	case err != nil:
 		results = []Result{{Err: err}}
 	}
-	return l.examine(ctx, batch, results)
+	refusals, err := l.examine(ctx, batch, results)
+	if missed && err == nil {
+		refusals[0] = errs.Classify(errs.ErrTransient, refusals[0]) // if it is there, the check skipped it
+	}
+	return refusals, err
 }
 
 // errUnknown is the result of an entry whose outcome the sweep ends without learning.
