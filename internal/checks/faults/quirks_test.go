@@ -62,7 +62,8 @@ func (s *schedule) orderIsLost() bool {
 			newer, older := h[i-1], h[i]
 			// A reversed history that ends in a current null version looks like one of SeaweedFS.
 			misplaced := q.MarkersLast && newer.marker != older.marker || q.NullLast && newer.null() && i > 1 ||
-				(q.OldestFirst || q.OldestFirstInPage) && h[0].null() && i > 1
+				(q.OldestFirst || q.OldestFirstInPage) && h[0].null() && i > 1 ||
+				q.OldestFirstInPage && s.pageSize < 1000 && i > 1 // if a page ends with the head, nothing shows the reversal
 			if misplaced && newer.written.Unix() == older.written.Unix() {
 				return true
 			}

@@ -28,6 +28,9 @@ func inOrder(entries []Entry, allowance time.Duration) bool {
 	return true
 }
 
+// hasTies reports whether two of the sorted entries have one time.
+func hasTies(sorted []Entry) bool { return !inOrder(sorted, -time.Nanosecond) }
+
 // partition reports whether entries are versions followed by markers.
 func partition(entries []Entry) (versions, markers []Entry, ok bool) {
 	i := slices.IndexFunc(entries, isMarker)
@@ -46,7 +49,7 @@ func (s *scanner) checkOrder(last bool) error {
 		order = OrderUnknown // only a part of the history was there to be sorted
 	case !f.First && !inOrder([]Entry{f.prev, s.buf[0]}, jitter):
 		order = OrderDisputed
-	case f.First && f.Spanned && s.Markers && (changed || !slices.IsSortedFunc(s.buf, newestFirst)):
+	case f.First && f.Spanned && s.Markers && (changed && hasTies(s.buf) || !slices.IsSortedFunc(s.buf, newestFirst)):
 		if backwards, err := s.listsBackwards(); err != nil {
 			return err
 		} else if backwards {
