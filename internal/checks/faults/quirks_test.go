@@ -80,6 +80,8 @@ func (s *schedule) mayBeUnsure() bool {
 		return true // no page can overlap the one before, to show that nothing was skipped
 	case q.SkipAfterNullMarker:
 		return s.pageSize == 2
+	case q.MarkersLast:
+		return s.pageSize == 2 // a version and then its marker also look like a reversed page
 	case q.FolderOrder:
 		return s.pageSize < 1000
 	case q.OldestFirstInPage:
