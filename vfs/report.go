@@ -14,7 +14,7 @@ const maxFailures = 100
 // Report says what an operation did. It comes back with an error too, and then
 // counts what had been confirmed.
 type Report struct {
-	// DryRun says that nothing was changed: Removed and Restored are what would be.
+	// DryRun says that nothing was changed: Removed, Restored and Copied are what would be.
 	DryRun bool `json:"dryRun"`
 	// Versioned is false on a plain store, where a purge is a plain delete.
 	Versioned bool `json:"versioned"`
@@ -23,6 +23,7 @@ type Report struct {
 
 	Removed  Tally `json:"removed"`
 	Restored Tally `json:"restored"`
+	Copied   Tally `json:"copied,omitzero"`
 	Kept     Tally `json:"kept"`
 	Locked   Tally `json:"locked"`
 	Failed   Tally `json:"failed"`
@@ -45,7 +46,7 @@ type Report struct {
 // Tally counts the entries that had one outcome.
 type Tally struct {
 	// Files counts each file once, under the first of Failed, Locked, Restored,
-	// Removed and Kept that any of its entries had.
+	// Copied, Removed and Kept that any of its entries had.
 	Files    int64 `json:"files"`
 	Versions int64 `json:"versions"`
 	Markers  int64 `json:"markers"`
@@ -68,6 +69,7 @@ type Outcome string
 const (
 	Removed  Outcome = "removed"
 	Restored Outcome = "restored"
+	Copied   Outcome = "copied"
 	Kept     Outcome = "kept"
 	Locked   Outcome = "locked"
 	Failed   Outcome = "failed"
@@ -88,7 +90,7 @@ type Event struct {
 func (r *Report) Add(other Report) {
 	r.Versioned = (r.Versioned || other.Versioned) && (r.Versioned || r.empty()) && (other.Versioned || other.empty())
 	r.DryRun, r.Caveat = r.DryRun || other.DryRun, cmp.Or(r.Caveat, other.Caveat)
-	for _, o := range []Outcome{Removed, Restored, Kept, Locked, Failed, HeldBack} {
+	for _, o := range []Outcome{Removed, Restored, Copied, Kept, Locked, Failed, HeldBack} {
 		sum, t := r.tally(o), other.tally(o)
 		*sum = sum.plus(*t)
 	}
@@ -112,7 +114,7 @@ func (r Report) Err() error {
 }
 
 func (r *Report) empty() bool {
-	return r.Requests == 0 && r.Removed.plus(r.Restored).plus(r.Kept).plus(r.Locked).plus(r.Failed) == Tally{}
+	return r.Requests == 0 && r.Removed.plus(r.Restored).plus(r.Copied).plus(r.Kept).plus(r.Locked).plus(r.Failed) == Tally{}
 }
 
 func (t Tally) entries() int64 { return t.Versions + t.Markers }
@@ -136,6 +138,8 @@ func (r *Report) tally(o Outcome) *Tally {
 		return &r.Removed
 	case Restored:
 		return &r.Restored
+	case Copied:
+		return &r.Copied
 	case Locked:
 		return &r.Locked
 	case Failed:
