@@ -135,7 +135,7 @@ func (p Policy) plan(inv Inventory, all []Decision, now time.Time) (Plan, error)
 		return Plan{}, err
 	}
 	rules := p.rules()
-	for group := range runs(all, func(a, b *Decision) bool { return a.Group == b.Group }) {
+	for group := range groups(all) {
 		if err := p.planGroup(m, inv.Root, group, rules, now); err != nil {
 			return Plan{}, err
 		}
@@ -181,6 +181,10 @@ func sortBackups(all []Decision) {
 	slices.SortFunc(all, func(a, b Decision) int {
 		return cmp.Or(strings.Compare(a.Group, b.Group), a.Time.Compare(b.Time), strings.Compare(a.Name, b.Name))
 	})
+}
+
+func groups(all []Decision) iter.Seq[[]Decision] {
+	return runs(all, func(a, b *Decision) bool { return a.Group == b.Group })
 }
 
 // runs yields each stretch of neighbours that are alike.
