@@ -89,7 +89,7 @@ func openTree(p fmt.Stringer, bypassGovernance bool) (engine.Tree, error) {
 	}
 	calls := c.store.client()
 	return engine.Tree{
-		Prefix: c.prefix(), Lister: calls.lister, Caveat: calls.traits.Caveat,
+		Prefix: c.prefix(), Lister: calls.lister, Caveat: calls.traits.Caveat, VersionLimit: calls.versionLimit,
 		Backend: deleter{calls, DeleteRequest{Permanent: true, BypassGovernance: bypassGovernance, Tree: c.prefix()}},
 		Path:    func(key string) fmt.Stringer { return calls.path(key) },
 	}, nil

@@ -15,7 +15,8 @@ import (
 // promptly when their context ends.
 //
 // The interface gains no methods. Its structs may gain fields, and further
-// abilities are optional interfaces: [Copier], [Locker], [VersioningReader].
+// abilities are optional interfaces: [Copier], [Locker], [VersioningReader],
+// [VersionLimiter].
 type Backend interface {
 	// Traits describes the store. It does no I/O and its result never changes.
 	Traits() Traits
@@ -249,4 +250,12 @@ type VersioningReader interface {
 	// VersioningEnabled reports whether every write and delete keeps the version
 	// that it replaces. It fails if the caller may not know.
 	VersioningEnabled(ctx context.Context) (bool, error)
+}
+
+// VersionLimiter is a [Backend] that drops a file's oldest versions unasked.
+type VersionLimiter interface {
+	// VersionLimit returns how many data versions the key can hold before a write
+	// drops one, or zero for any number. The key need not exist. It fails if the
+	// caller may not know, and with errors.ErrUnsupported if versions expire by age.
+	VersionLimit(ctx context.Context, key string) (int, error)
 }

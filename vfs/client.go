@@ -101,6 +101,15 @@ func (c *client) versioningEnabled(ctx context.Context) bool {
 	})
 }
 
+// versionLimit returns how many versions a key can hold, or zero for any number.
+func (s *store) versionLimit(ctx context.Context, key string) (int, error) {
+	limiter, ok := s.backend.(VersionLimiter)
+	if !ok {
+		return 0, nil
+	}
+	return call(ctx, s, "VersionLimit", func(ctx context.Context) (int, error) { return limiter.VersionLimit(ctx, key) })
+}
+
 // explain completes the refusal of an entry. It reads the details of a lock,
 // and finds out whether a bare denial is a lock: S3 has one code for both.
 func (c *client) explain(ctx context.Context, e entry, refusal error) error {

@@ -3,6 +3,7 @@
 package engine
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
@@ -21,6 +22,8 @@ type Tree struct {
 	// Path returns the vfs.Path of a key.
 	Path   func(key string) fmt.Stringer
 	Caveat string
+	// VersionLimit is that of a vfs.VersionLimiter, with retries. On other stores it gives zero.
+	VersionLimit func(ctx context.Context, key string) (int, error)
 }
 
 // Handle is embedded in vfs.Core. It has nothing exported, so it adds nothing to the API.
