@@ -1,6 +1,7 @@
 package realserver
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/http"
@@ -30,6 +31,7 @@ type Server struct {
 	args, env    []string
 	readyURL     string
 	readyStatus  int
+	readyTLS     *tls.Config
 	litter       []string   // files that the program leaves outside its directory
 	daemons      []*Process // others that it needs
 
@@ -131,7 +133,7 @@ func (s *Server) run() error {
 }
 
 func (s *Server) waitReady() error {
-	client := &http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}}
+	client := &http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: s.readyTLS}}
 	deadline := time.After(readyTimeout)
 	for {
 		select {
