@@ -43,7 +43,7 @@ func (p PrunePolicy) rules() sweep.Prune { return sweep.Prune{Keep: p.Keep, Keep
 // data and snapshots never go. If nothing is stored it fails with [fs.ErrNotExist].
 func Prune(ctx context.Context, p Path, policy PrunePolicy, opts ...SweepOption) (Report, error) {
 	return operate(ctx, options.Prune, p, opts, func(ctx context.Context, c Core, r *recorder) error {
-		if err := errors.Join(policy.check(), c.checkFile()); err != nil {
+		if err := errors.Join(policy.check(), r.checkFile(c)); err != nil {
 			return err
 		}
 		return r.sweep(DeleteRequest{Permanent: true}).File(ctx, c.key, policy.rules())

@@ -29,7 +29,7 @@ func (c Core) RemoveAllVersions(ctx context.Context) error {
 // spared. It takes [WithOnlyDeleted].
 func Purge(ctx context.Context, p Path, opts ...SweepOption) (Report, error) {
 	return operate(ctx, options.Purge, p, opts, func(ctx context.Context, c Core, r *recorder) error {
-		if err := c.checkFile(); err != nil {
+		if err := r.checkFile(c); err != nil {
 			return err
 		}
 		return r.sweep(DeleteRequest{Permanent: true}).File(ctx, c.key, r.purge(true))
@@ -69,7 +69,7 @@ func PurgeVersion(ctx context.Context, p Path, id string, opts ...SweepOption) (
 		if id == "" {
 			err = errEmptyID()
 		}
-		if err = errors.Join(c.checkFile(), err); err != nil {
+		if err = errors.Join(r.checkFile(c), err); err != nil {
 			return err
 		}
 		target := sweep.Choice{Exposes: r.opts.ExposeOlder}

@@ -38,6 +38,9 @@ func operate(ctx context.Context, op options.Operation, p Path, opts []SweepOpti
 		if r.opts, err = sweepOptions(op, opts); err != nil {
 			return Report{}, err
 		}
+		if err = r.calls.lister.Limit(c.prefix(), history.Range(r.opts.KeyRange)); err != nil {
+			return Report{}, err
+		}
 		if ctx, r.budget, err = retry.WithBudget(ctx, r.opts.Concurrency, r.opts.RequestRate, r.opts.Logger); err != nil {
 			return Report{}, err
 		}

@@ -51,11 +51,13 @@ func (r *restorer) guardGap(t timeline, todo action) (action, error) {
 
 // guardEmptying refuses a time before the tree's first version, which is more
 // often a typing error than a wish to remove every file. It lists the tree as far
-// as the first version that is old enough.
+// as the first version that is old enough. It looks beyond a key range, so that
+// all ranges decide alike.
 func (r *restorer) guardEmptying(ctx context.Context, c Core, at time.Time) error {
 	var first time.Time
 	var live bool
-	_, err := r.calls.lister.Scan(ctx, history.Query{Prefix: c.prefix(), Versions: true}, history.Window, func(ch *history.Chunk) error {
+	whole := c.store.client().lister
+	_, err := whole.Scan(ctx, history.Query{Prefix: c.prefix(), Versions: true}, history.Window, func(ch *history.Chunk) error {
 		for _, e := range ch.Entries {
 			if e.IsData() && !isFolderKey(e.Key) && (first.IsZero() || e.ModTime.Before(first)) {
 				if first = e.ModTime; !first.After(at) {
@@ -69,7 +71,7 @@ func (r *restorer) guardEmptying(ctx context.Context, c Core, at time.Time) erro
 	switch {
 	case err != nil && !errors.Is(err, history.ErrStop):
 		return err
-	case live && first.After(at) && r.calls.lister.HasVersions():
+	case live && first.After(at) && whole.HasVersions():
 		return errs.HintOption(errs.Invalid("the tree's first version is of %s, so going back to %s would remove every file",
 			first.UTC().Format(time.RFC3339Nano), at.UTC().Format(time.RFC3339Nano)), "WithAllowEmpty", "if that is meant, give WithAllowEmpty")
 	}

@@ -34,7 +34,7 @@ type restorer struct {
 
 // file restores one file, unless check refuses its history.
 func (r *restorer) file(ctx context.Context, c Core, check func(timeline) error) error {
-	if err := c.checkFile(); err != nil {
+	if err := r.checkFile(c); err != nil {
 		return err
 	}
 	t, err := r.calls.timeline(ctx, c.key, r.want)

@@ -12,7 +12,8 @@ import (
 // SweepOption changes how an operation over many entries runs. A nil option
 // does nothing. An option that would narrow an operation which cannot honour it
 // is an error, never ignored. Narrowing options add up: a second [WithFilter],
-// [WithOnlyDeleted] or [WithDeletedSince] never selects what the first spares.
+// [WithKeyRange], [WithOnlyDeleted] or [WithDeletedSince] never selects what the
+// first spares.
 type SweepOption func(*SweepOptions)
 
 // SweepOptions holds what the sweep options set.
@@ -26,6 +27,7 @@ type SweepOptions struct {
 	LockCheck        bool
 
 	Filter       func(Path) bool
+	KeyRange     KeyRange
 	OnlyDeleted  bool
 	DeletedFor   time.Duration
 	DeletedSince time.Time

@@ -37,6 +37,7 @@ versions of live files, and those that deleted files have left behind.`,
   verso du 'gs://bucket/backups?versions=true' --json`,
 	}
 	cmd.Flags().BoolVar(&f.list, "list", false, "print every folder, not the largest alone")
+	f.addRange(a, cmd)
 	f.addPace(cmd)
 	return a.define(cmd, []string{"a URL"}, func(ctx context.Context, t target) error {
 		opts, stop := a.begin(t, &f, false)
@@ -47,14 +48,16 @@ versions of live files, and those that deleted files have left behind.`,
 		}
 		a.result.Usage = &usageJSON{Versioned: u.Versioned, Footprint: u.Total, HiddenBytes: u.Total.HiddenBytes(), Rest: u.Rest}
 		a.beginEntries()
-		if len(u.Folders) == 0 {
+		if len(u.Folders) == 0 && !f.treeIsEmpty(ctx, t) {
+			a.printf("Nothing is stored in %s.", f.where(t))
+		} else if len(u.Folders) == 0 {
 			a.printf("Nothing is stored below %s.", t.url)
 			a.warnWhyEmpty(ctx, t, "verso versions shows what the file holds")
 		} else {
 			a.printUsage(t, u, f.list)
 		}
 		a.warnOfHistory(t, vfs.Report{Versioned: u.Versioned})
-		if err == nil {
+		if err == nil && f.keys.part == "" { // the commands would free more than was measured
 			a.suggestFreeing(t, u.Total)
 		}
 		return err

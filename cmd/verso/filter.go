@@ -48,20 +48,25 @@ func (f *filter) isSet() bool { return len(f.include)+len(f.exclude) > 0 }
 // checkRelative refuses an --exclude that repeats the end of the URL, as a key or
 // a shell's completion does. It would spare nothing, and that shows only afterwards.
 func (f *filter) checkRelative(t target) error {
-	starts := []string{strings.TrimRight(t.typed, "/") + "/"}
-	_, rest, _ := strings.Cut(t.folderURL(), "://")
-	for rest, _, _ = strings.Cut(rest, "?"); rest != ""; _, rest, _ = strings.Cut(rest, "/") {
-		starts = append(starts, rest)
-	}
 	for _, p := range f.exclude {
-		for _, start := range starts {
-			if below, ok := strings.CutPrefix(p.text, start); ok && below != "" && start != "/" && start != "./" {
+		for _, start := range t.ends() {
+			if below, ok := strings.CutPrefix(p.text, start); ok && below != "" {
 				return usagef("--exclude %s repeats the end of the URL, but a pattern starts below it; give %s, or %s if that folder is there twice",
 					shellJoin(p.text), shellJoin("/"+below), shellJoin("/"+strings.TrimPrefix(p.text, "./")))
 			}
 		}
 	}
 	return nil
+}
+
+// ends returns each way in which a name may repeat the end of the URL.
+func (t target) ends() []string {
+	ends := []string{strings.TrimRight(t.typed, "/") + "/"}
+	_, rest, _ := strings.Cut(t.folderURL(), "://")
+	for rest, _, _ = strings.Cut(rest, "?"); rest != ""; _, rest, _ = strings.Cut(rest, "/") {
+		ends = append(ends, rest)
+	}
+	return slices.DeleteFunc(ends, func(end string) bool { return end == "/" || end == "./" })
 }
 
 // selects returns the library's filter, or nil without a pattern.

@@ -23,6 +23,9 @@ type result struct {
 	Notes      []string    `json:"notes,omitempty"`
 	Time       time.Time   `json:"time,omitzero"`
 	GoAhead    string      `json:"goAhead,omitempty"`
+	Shard      *shardJSON  `json:"shard,omitempty"`
+	Probes     *probesJSON `json:"probes,omitempty"`
+	*boundsFile
 
 	*vfs.Report
 	History fate          `json:"history,omitempty"`

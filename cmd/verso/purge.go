@@ -32,6 +32,7 @@ left behind goes.`,
 	cmd.Flags().BoolVar(&f.options.OnlyDeleted, "deleted", false, "only files that are already deleted")
 	cmd.Flags().Var(durationValue(&f.options.DeletedFor), "older-than", "only those deleted at least `D` ago, such as 12h, 30d or 1y")
 	f.addFilter(cmd)
+	f.addRange(a, cmd)
 	f.addBypass(cmd)
 	f.addLockCheck(cmd)
 	f.addFlags(cmd)
@@ -75,6 +76,7 @@ versions of a deleted file are non-current, so it may go altogether.`,
 	cmd.Flags().BoolP("recursive", "r", false, "")
 	cmd.Flags().Lookup("recursive").Hidden = true // it is the default, and typed out of habit
 	f.addFilter(cmd)
+	f.addRange(a, cmd)
 	f.addBypass(cmd)
 	f.addLockCheck(cmd)
 	f.addFlags(cmd)

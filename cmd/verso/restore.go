@@ -33,6 +33,7 @@ Without --yes it is a dry run.
 	cmd.Flags().Var(a.timeValue(&since), "since", "only files deleted at or after `TIME`")
 	cmd.Flags().BoolVar(&f.options.ExposeOlder, "expose-older", false, exposeUsage)
 	f.addFilter(cmd)
+	f.addRange(a, cmd)
 	f.addFlags(cmd)
 	return a.define(cmd, []string{"a URL"}, func(ctx context.Context, t target) error {
 		if err := errors.Join(f.check(t, tree, addRecursive), t.needHistory()); err != nil {
@@ -82,6 +83,7 @@ already match, and only adds to the history. Without --yes it is a dry run.
 	cmd.Flags().BoolVar(&f.options.AllowEmpty, "allow-empty", false, "let --delete go back to before the tree's first version, which removes every file")
 	cmd.Flags().BoolVar(&f.options.ExposeOlder, "expose-older", false, exposeUsage)
 	f.addFilter(cmd)
+	f.addRange(a, cmd)
 	f.addFlags(cmd)
 	return a.define(cmd, []string{"a URL"}, func(ctx context.Context, t target) error {
 		switch {

@@ -35,6 +35,7 @@ One file is removed at once. -r and --version are a dry run without --yes.`,
 	cmd.Flags().Var(textValue(&id), "version", "delete the version with this `ID`, for good")
 	cmd.Flags().BoolVar(&f.options.ExposeOlder, "expose-older", false, "let --version delete the current entry, so that an older one shows")
 	f.addFilter(cmd)
+	f.addRange(a, cmd)
 	f.addBypass(cmd)
 	f.addLockCheck(cmd)
 	f.addFlags(cmd)

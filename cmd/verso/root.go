@@ -135,6 +135,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 only locked entries remain.`,
 		{"Files:", []*cobra.Command{a.lsCommand(), a.catCommand(), a.putCommand(), a.rmCommand()}},
 		{"Deleting for good:", []*cobra.Command{a.purgeCommand(), a.pruneCommand(), a.retainCommand()}},
 		{"History:", []*cobra.Command{a.versionsCommand(), a.duCommand(), a.undeleteCommand(), a.restoreCommand(), a.lockCommand()}},
+		{"Several machines:", []*cobra.Command{a.splitCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {

@@ -15,6 +15,7 @@ import (
 // sweepFlags is the flags of every command that lists or changes a tree.
 type sweepFlags struct {
 	filter
+	keys      rangeFlags
 	yes, list bool
 	options   vfs.SweepOptions
 }
@@ -54,6 +55,8 @@ func (f *sweepFlags) check(t target, tree bool, folderAdvice string) error {
 		return usagef("%s is the root of its store; name a folder, or add --allow-root if you mean all of it", t.url)
 	case !tree && f.isSet() && !t.folder:
 		return usagef("--exclude and --include choose among the files of a tree, not for one file; leave them out, or %s", folderAdvice)
+	case !tree && f.keys.part != "":
+		return errRangeOfFile(folderAdvice)
 	case !tree:
 		return t.needFile(folderAdvice)
 	}
@@ -126,7 +129,7 @@ func (a *app) sweep(ctx context.Context, t target, f *sweepFlags, j job) error {
 		}
 		return err
 	}
-	emptyTree := j.tree && err == nil && isEmpty(r) && !f.sawFile
+	emptyTree := j.tree && err == nil && isEmpty(r) && !f.sawFile && f.treeIsEmpty(ctx, t)
 	if err := t.refuseWildcard(); emptyTree && err != nil {
 		return err
 	}
@@ -143,7 +146,7 @@ func (a *app) sweep(ctx context.Context, t target, f *sweepFlags, j job) error {
 	a.printSample(t, files, r, j.permanent)
 	changes := entries(r.Removed)+entries(r.Restored) > 0
 	if !changes && err == nil && entries(r.Locked) == 0 {
-		a.printf("Nothing to do in %s.", t.url)
+		a.printf("Nothing to do in %s.", f.where(t))
 	}
 	a.printReport(r, j.permanent, changes || err != nil)
 	if emptyTree {

@@ -14,7 +14,10 @@ import (
 )
 
 func (a *app) versionsCommand() *cobra.Command {
-	var tree bool
+	var (
+		f    sweepFlags
+		tree bool
+	)
 	cmd := &cobra.Command{
 		Use:   "versions [-r] URL",
 		Short: "Show the history of a file or a tree",
@@ -24,17 +27,21 @@ every file below the URL. A * marks the entry that decides what readers see.`,
   verso versions -r s3://bucket/cluster --json`,
 	}
 	cmd.Flags().BoolVarP(&tree, "recursive", "r", false, "show every file below the URL")
+	f.addRange(a, cmd)
 	return a.define(cmd, []string{"a URL"}, func(ctx context.Context, t target) error {
 		if err := t.needFile(addRecursive); err != nil && !tree {
 			return err
+		}
+		if f.keys.part != "" && !tree {
+			return errRangeOfFile(addRecursive)
 		}
 		a.beginEntries()
 		var found bool
 		var err error
 		if tree {
-			found, err = a.printVersions(t, vfs.TreeVersions(ctx, t.Path))
+			found, err = a.printVersions(t, vfs.TreeVersions(ctx, t.Path, vfs.WithKeyRange(f.options.KeyRange.After, f.options.KeyRange.UpTo)))
 		}
-		if !found && err == nil && !t.folder {
+		if !found && err == nil && !t.folder && f.keys.part == "" {
 			// With -r too, the URL may name a file.
 			found, err = a.printVersions(t, vfs.Versions(ctx, t.Path))
 		}
@@ -42,7 +49,7 @@ every file below the URL. A * marks the entry that decides what readers see.`,
 			return a.whyMissing(ctx, t, err, addRecursive)
 		}
 		if !found {
-			a.notef("No versions in %s.", t.url)
+			a.notef("No versions in %s.", f.where(t))
 		}
 		a.warnIfPlain(t)
 		return nil

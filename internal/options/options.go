@@ -24,6 +24,7 @@ const (
 	Undelete      Operation = "undelete"
 	ListVersions  Operation = "list versions"
 	Measure       Operation = "measure"
+	Split         Operation = "split"
 	SetRetention  Operation = "set retention"
 	Retain        Operation = "retain"
 )
@@ -34,16 +35,17 @@ const everywhere = "DryRun AllowRoot BypassGovernance Now Concurrency RequestRat
 
 // taken has each operation's other fields. A field that stands in no row is refused by all.
 var taken = map[Operation]string{
-	Remove:        "Filter",
-	Purge:         "Filter LockCheck OnlyDeleted DeletedFor",
-	Prune:         "Filter LockCheck",
+	Remove:        "Filter KeyRange",
+	Purge:         "Filter KeyRange LockCheck OnlyDeleted DeletedFor",
+	Prune:         "Filter KeyRange LockCheck",
 	PurgeVersion:  "Filter LockCheck ExposeOlder",
 	PurgeVersions: "Filter LockCheck",
 	Restore:       "Filter",
-	RestoreTree:   "Filter RemoveNewer AllowEmpty ExposeOlder",
-	Undelete:      "Filter DeletedSince ExposeOlder",
-	ListVersions:  "Filter",
-	Measure:       "Filter",
+	RestoreTree:   "Filter KeyRange RemoveNewer AllowEmpty ExposeOlder",
+	Undelete:      "Filter KeyRange DeletedSince ExposeOlder",
+	ListVersions:  "Filter KeyRange",
+	Measure:       "Filter KeyRange",
+	Split:         "",
 	SetRetention:  "",
 	Retain:        "LockCheck",
 }

@@ -26,6 +26,10 @@ type Tree struct {
 	VersionLimit func(ctx context.Context, key string) (int, error)
 }
 
+// Limit keeps every listing of the tree within a range of the names below it:
+// history.Range(opts.KeyRange). It fails if the range can hold no name.
+func (t Tree) Limit(names history.Range) error { return t.Lister.Limit(t.Prefix, names) }
+
 // Handle is embedded in vfs.Core. It has nothing exported, so it adds nothing to the API.
 type Handle struct {
 	open func(p fmt.Stringer, bypassGovernance bool) (Tree, error)

@@ -85,6 +85,7 @@ type Lister struct {
 	Store
 	Traits
 	Link *retry.Link
+	keys keyRange
 
 	// noVersions is set when a versioned store turns out not to list versions,
 	// and listedVersions once it has listed them.

@@ -22,7 +22,15 @@ const (
 // Entries come with a version ID, each file's together, and without the files
 // that an earlier page has finished. q.Limit applies until something has come.
 // With q.Exact, pages have only that key, and end once the listing is past it.
+// Otherwise they have only the keys that Limit allows.
 func (l *Lister) Pages(ctx context.Context, q Query, visit func(Page) (more bool, err error)) error {
+	if l.keys != (keyRange{}) && !q.Exact {
+		return l.pagesInRange(ctx, q, visit)
+	}
+	return l.pages(ctx, q, visit)
+}
+
+func (l *Lister) pages(ctx context.Context, q Query, visit func(Page) (more bool, err error)) error {
 	var repeats repeatFilter
 	var loop loopDetector
 	for {

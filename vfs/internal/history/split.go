@@ -209,9 +209,7 @@ func (t *splitter) scoutOn(s *scout, before string, r span) error {
 // only if the span is certainly empty.
 func (t *splitter) probe(r span) (_ span, found bool, err error) {
 	t.spans.Add(1)
-	req := t.req
-	req.StartAfter, req.Limit = r.after, 1
-	page, err := t.page(t.ctx, req)
+	page, err := t.peek(t.ctx, t.req, r.after)
 	switch {
 	case err != nil || len(page.Entries) == 0:
 		return r, page.Next != "", err
@@ -220,7 +218,7 @@ func (t *splitter) probe(r span) (_ span, found bool, err error) {
 	case page.Entries[0].Key > r.after:
 		r.first = page.Entries[0].Key
 	}
-	return r, !r.beyond(r.first), nil
+	return r, !r.beyond(r.first) && !t.keys.passed(r.first), nil
 }
 
 // boundary returns the end of the group of keys that key is in, if it lies
@@ -237,9 +235,7 @@ func (s *scout) boundary(key string, r span) (string, bool) {
 		}
 		end += string(next)
 	}
-	// Azure sorts by UTF-16, which differs from byte order among the high characters.
-	// Invalid UTF-8 reads as one of them.
-	plain := !strings.ContainsFunc(end, func(r rune) bool { return r >= 0xD800 })
+	plain := !strings.ContainsFunc(end, isHigh)
 	end += groupEnd
 	return end, plain && key != "" && end >= key && (r.upTo == "" || end < r.upTo) && len(end) <= maxBoundary
 }

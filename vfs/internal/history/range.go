@@ -1,0 +1,139 @@
+package history
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/versofs/versofs/internal/errs"
+)
+
+// Range has the fields of vfs.KeyRange, which documents them.
+type Range struct{ After, UpTo string }
+
+// Limit keeps every later listing of a tree within a range of the names below
+// prefix. One file's listing is not limited. It is called before the first listing.
+func (l *Lister) Limit(prefix string, names Range) error {
+	if names.UpTo != "" && names.After >= names.UpTo {
+		return errs.Invalid("the key range is empty: no name comes after %q and up to %q", names.After, names.UpTo)
+	}
+	if names.After != "" {
+		l.keys.after = prefix + names.After
+		l.keys.seek = prefix + plainStart(names.After, maxBoundary-len(prefix))
+	}
+	if names.UpTo != "" {
+		l.keys.upTo = prefix + names.UpTo
+		l.keys.stop = prefix + plainStart(names.UpTo, maxBoundary-len(prefix))
+	}
+	return nil
+}
+
+// keyRange is a Range of whole keys.
+type keyRange struct {
+	after, upTo string
+	// seek and stop are as much of each as can be put to a store.
+	seek, stop string
+}
+
+func (r keyRange) lacks(key string) bool {
+	return r.after != "" && key <= r.after || r.upTo != "" && key > r.upTo
+}
+
+// passed reports whether a listing in key order has left the range for good.
+func (r keyRange) passed(key string) bool {
+	return r.upTo != "" && key > r.upTo && (r.stop == r.upTo || !strings.HasPrefix(key, r.stop))
+}
+
+// isHigh is true of the characters that Azure, which sorts by UTF-16, does not
+// put in byte order. Invalid UTF-8 reads as one of them.
+func isHigh(r rune) bool { return r >= 0xD800 }
+
+// plainStart returns as much of a name as every store takes and sorts alike.
+func plainStart(name string, most int) string {
+	for i, r := range name {
+		if isHigh(r) || r < ' ' || i+utf8.RuneLen(r) > most {
+			return name[:i]
+		}
+	}
+	return name
+}
+
+// inKeyOrder reports whether a page shows no other order than that of bytes or of UTF-16.
+func inKeyOrder(entries []Entry) bool {
+	for i := 1; i < len(entries); i++ {
+		if a, b := entries[i-1].Key, entries[i].Key; a > b {
+			if r, _ := utf8.DecodeRuneInString(b[sharedPrefix(a, b):]); !isHigh(r) || strings.HasPrefix(a, b) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+var errOutOfOrder = errs.Hint(errs.New(errors.ErrUnsupported, "the store does not list keys in order, so part of the key range may have been missed"),
+	"work on the whole tree")
+
+// pagesInRange is Pages within the lister's range. A store that cannot start at
+// a key, or has an order of its own, is listed from end to end.
+func (l *Lister) pagesInRange(ctx context.Context, q Query, visit func(Page) (bool, error)) error {
+	ordered := l.Seeks && !q.Shallow
+	if from := q; ordered && l.keys.seek > max(q.StartAfter, q.Prefix) && strings.HasPrefix(l.keys.seek, q.Prefix) {
+		from.StartAfter = l.keys.seek
+		var begun bool
+		err := l.clipped(ctx, from, true, func(page Page) (bool, error) {
+			begun = true
+			return visit(page)
+		})
+		if begun || !errors.Is(err, errors.ErrUnsupported) {
+			return err
+		}
+		ordered = false
+	}
+	return l.clipped(ctx, q, ordered, visit)
+}
+
+// clipped takes the keys outside the range out of a listing. If that is ordered,
+// it ends with the range.
+func (l *Lister) clipped(ctx context.Context, q Query, ordered bool, visit func(Page) (bool, error)) error {
+	first, sought := true, q.StartAfter != ""
+	return l.pages(ctx, q, func(page Page) (bool, error) {
+		n := len(page.Entries)
+		if ordered && !inKeyOrder(page.Entries) {
+			if ordered = false; sought {
+				return false, errOutOfOrder
+			}
+		}
+		var err error
+		switch {
+		case first && n == 0 && page.Next == "" && sought && q.StartAfter == l.keys.seek:
+			// A store that hides a whole tree says so only to a listing from its start.
+			_, err = l.peek(ctx, q, "")
+		case ordered && n > 0 && page.Next != "" && l.keys.passed(page.Entries[n-1].Key):
+			if !sought {
+				// A store with an order of its own says so only when it is asked to seek.
+				if _, err = l.peek(ctx, q, max(l.keys.stop, q.Prefix)); errors.Is(err, errors.ErrUnsupported) {
+					ordered, err = false, nil
+					break
+				}
+			}
+			page.Next = ""
+		}
+		if first = false; err != nil {
+			return false, err
+		}
+		page.Entries = slices.DeleteFunc(page.Entries, func(e Entry) bool { return l.keys.lacks(e.Key) })
+		page.Folders = slices.DeleteFunc(page.Folders, func(folder string) bool {
+			return l.keys.lacks(folder) && !strings.HasPrefix(l.keys.after, folder)
+		})
+		more, err := visit(page)
+		return more && page.Next != "", err
+	})
+}
+
+// peek asks for the first entry after a key.
+func (l *Lister) peek(ctx context.Context, q Query, after string) (Page, error) {
+	q.StartAfter, q.Limit = after, 1
+	return l.page(ctx, q)
+}

@@ -1,0 +1,33 @@
+package vfs
+
+import (
+	"github.com/versofs/versofs/internal/errs"
+)
+
+// KeyRange is the names below a tree's path that sort after After, up to and
+// including UpTo, byte by byte. An empty bound is no bound.
+type KeyRange struct{ After, UpTo string }
+
+// WithKeyRange limits an operation on a tree to the files whose names below its
+// path sort after the first bound, up to and including the second. An empty
+// bound is no bound. Ranges that share their bounds divide a tree with no gap or
+// overlap, and never divide a file's history. [SplitTree] finds such bounds.
+//
+// Only the range is listed, where the store can start a listing at a key. A range
+// that can hold no name is an error, and so is a range for one file.
+func WithKeyRange(after, upTo string) SweepOption {
+	return func(o *SweepOptions) {
+		r := &o.KeyRange
+		if r.After = max(r.After, after); r.UpTo == "" || upTo != "" && upTo < r.UpTo {
+			r.UpTo = upTo
+		}
+	}
+}
+
+// checkFile fails unless the operation can be one on a single file.
+func (r *recorder) checkFile(c Core) error {
+	if r.opts.KeyRange != (KeyRange{}) {
+		return errs.Invalid("WithKeyRange divides a tree, and does not apply to one file")
+	}
+	return c.checkFile()
+}

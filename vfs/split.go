@@ -1,0 +1,53 @@
+package vfs
+
+import (
+	"context"
+
+	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/options"
+	"github.com/versofs/versofs/vfs/internal/history"
+)
+
+// MaxShards is the most ranges that [SplitTree] makes.
+const MaxShards = 1024
+
+// Split is a tree divided into key ranges.
+type Split struct {
+	// Bounds are names below the tree's path, in rising order: one fewer than
+	// there are ranges. Each ends one range, and the next starts after it.
+	Bounds []string
+	// Entries is about how many versions and delete markers the tree holds.
+	Entries int64
+	// Requests and Listed count the probes, and the entries that they returned.
+	Requests, Listed int64
+}
+
+// Range returns the bounds of range i, from 0 to len(s.Bounds), as [WithKeyRange] takes them.
+func (s Split) Range(i int) (after, upTo string) {
+	if i != 0 {
+		after = s.Bounds[i-1]
+	}
+	if i != len(s.Bounds) {
+		upTo = s.Bounds[i]
+	}
+	return after, upTo
+}
+
+// SplitTree divides the tree below p into exactly n key ranges, with about as
+// many versions and delete markers in each. The ranges cover every name, so they
+// stay valid while the tree changes. Some are empty if the tree is tiny.
+//
+// It estimates from short listings. Only a small tree is listed in full, or one
+// in a store that cannot start a listing at a key. Of the options it uses
+// [WithConcurrency], [WithRequestRate] and [WithLogger].
+func SplitTree(ctx context.Context, p Path, n int, opts ...SweepOption) (Split, error) {
+	var found history.Division
+	report, err := operate(ctx, options.Split, p, opts, func(ctx context.Context, c Core, r *recorder) (err error) {
+		if n < 1 || n > MaxShards {
+			return errs.Invalid("a tree is split into 1 to %d ranges, not %d", MaxShards, n)
+		}
+		found, err = r.calls.lister.Divide(ctx, c.prefix(), n)
+		return err
+	})
+	return Split{Bounds: found.Bounds, Entries: found.Entries, Requests: report.Requests, Listed: found.Listed}, err
+}
