@@ -69,6 +69,9 @@ func (d *disk) Traits() vfs.Traits {
 	return vfs.Traits{URL: url, MaxBatch: pageSize}
 }
 
+// NamesClash says that no file can have the name of a folder.
+func (d *disk) NamesClash() bool { return true }
+
 // filename returns the name of a key or a folder's prefix, without a final separator.
 func (d *disk) filename(key string) (string, error) {
 	if key != "" {

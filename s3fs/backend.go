@@ -32,14 +32,14 @@ type backend struct {
 	link      retry.Link
 
 	// Learned from the store's replies.
-	region        atomic.Pointer[string]
-	accepted      atomic.Bool // the credentials have worked
-	onAWS         atomic.Bool
-	expiries      atomic.Int32
-	truncatesAt   atomic.Int32 // the largest page of versions that was marked as truncated
-	hasLocks      atomic.Bool
-	noBatch       atomic.Bool
-	noBypassUntil atomic.Int64 // Unix time
+	region         atomic.Pointer[string]
+	accepted       atomic.Bool // the credentials have worked
+	onAWS, onMinIO atomic.Bool
+	expiries       atomic.Int32
+	truncatesAt    atomic.Int32 // the largest page of versions that was marked as truncated
+	hasLocks       atomic.Bool
+	noBatch        atomic.Bool
+	noBypassUntil  atomic.Int64 // Unix time
 }
 
 var (
@@ -65,6 +65,9 @@ func (b *backend) Traits() vfs.Traits {
 		Metadata: true, MaxBatch: 1000, MaxKeyLen: 1024,
 	}
 }
+
+// NamesClash is true on MinIO, which stores "a/b" beside "a" but does not list it.
+func (b *backend) NamesClash() bool { return b.onMinIO.Load() }
 
 // operation is the shape of the SDK client's methods.
 type operation[In, Out any] func(*s3.Client, context.Context, *In, ...func(*s3.Options)) (*Out, error)
@@ -93,6 +96,7 @@ func sendOnce[In, Out any](ctx context.Context, b *backend, action string, op op
 	name := strings.TrimSuffix(reflect.TypeFor[In]().Name(), "Input")
 	check := onSuccess("Check", func(resp *http.Response) error {
 		b.onAWS.Store(resp.Header.Get("Server") == awsServer)
+		b.onMinIO.Store(strings.Contains(resp.Header.Get("Server"), "MinIO"))
 		return checkReply(name, resp)
 	})
 	err = retry.Request(ctx, name, func(ctx context.Context) (err error) {

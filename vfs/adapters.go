@@ -87,10 +87,13 @@ func openTree(p fmt.Stringer, bypassGovernance bool) (engine.Tree, error) {
 	if err != nil {
 		return engine.Tree{}, err
 	}
-	calls := c.store.client()
+	return c.tree(c.store.client(), bypassGovernance), nil
+}
+
+func (c Core) tree(calls *client, bypassGovernance bool) engine.Tree {
 	return engine.Tree{
 		Prefix: c.prefix(), Lister: calls.lister, Caveat: calls.traits.Caveat, VersionLimit: calls.versionLimit,
 		Backend: deleter{calls, DeleteRequest{Permanent: true, BypassGovernance: bypassGovernance, Tree: c.prefix()}},
 		Path:    func(key string) fmt.Stringer { return calls.path(key) },
-	}, nil
+	}
 }

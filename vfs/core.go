@@ -35,7 +35,7 @@ type store struct {
 // and is called for every path that is derived from this one.
 func NewPath[P Path](b Backend, key string, wrap func(Core) P) P {
 	s := &store{backend: b, traits: b.Traits(), wrap: func(c Core) Path { return wrap(c) }}
-	s.traits.MaxBatch, s.handle = max(s.traits.MaxBatch, 1), engine.NewHandle(openTree)
+	s.traits.MaxBatch, s.handle = max(s.traits.MaxBatch, 1), engine.NewHandle(openTree, operateOnPair)
 	p := wrap(Core{handle: s.handle, store: s, key: key})
 	s.typ = reflect.TypeOf(p)
 	return p

@@ -34,28 +34,32 @@ func operate(ctx context.Context, op options.Operation, p Path, opts []SweepOpti
 		if err != nil {
 			return Report{}, err
 		}
-		r := &recorder{calls: c.store.client()}
-		if r.opts, err = sweepOptions(op, opts); err != nil {
-			return Report{}, err
-		}
-		if err = r.calls.lister.Limit(c.prefix(), history.Range(r.opts.KeyRange)); err != nil {
-			return Report{}, err
-		}
-		if ctx, r.budget, err = retry.WithBudget(ctx, r.opts.Concurrency, r.opts.RequestRate, r.opts.Logger); err != nil {
-			return Report{}, err
-		}
-		err = work(ctx, c, r)
-		r.Progress()
-		report := r.snapshot()
-		if err == nil {
-			return report, report.Err()
-		}
-		if len(report.Failures) > 0 && errors.Is(report.Failures[0].Err, ErrLockLifted) {
-			// Whatever else ended the operation, this must be seen.
-			err = errors.Join(err, report.Failures[0].Err)
-		}
-		return report, err
+		return record(ctx, op, c, opts, work)
 	})
+}
+
+func record(ctx context.Context, op options.Operation, c Core, opts []SweepOption, work func(context.Context, Core, *recorder) error) (_ Report, err error) {
+	r := &recorder{calls: c.store.client()}
+	if r.opts, err = sweepOptions(op, opts); err != nil {
+		return Report{}, err
+	}
+	if err = r.calls.lister.Limit(c.prefix(), history.Range(r.opts.KeyRange)); err != nil {
+		return Report{}, err
+	}
+	if ctx, r.budget, err = retry.WithBudget(ctx, r.opts.Concurrency, r.opts.RequestRate, r.opts.Logger); err != nil {
+		return Report{}, err
+	}
+	err = work(ctx, c, r)
+	r.Progress()
+	report := r.snapshot()
+	if err == nil {
+		return report, report.Err()
+	}
+	if len(report.Failures) > 0 && errors.Is(report.Failures[0].Err, ErrLockLifted) {
+		// Whatever else ended the operation, this must be seen.
+		err = errors.Join(err, report.Failures[0].Err)
+	}
+	return report, err
 }
 
 // sweep returns the engine for deletes like the given one.
@@ -76,21 +80,27 @@ func (r *recorder) checkTree(c Core) error {
 }
 
 // selects asks the caller's filter about a file.
-func (r *recorder) selects(key string) bool {
+func (r *recorder) selects(key string) bool { return r.selectsIn(r.calls, key) }
+
+func (r *recorder) selectsIn(store *client, key string) bool {
 	if r.opts.Filter == nil {
 		return true
 	}
 	r.turn.Lock()
 	defer r.turn.Unlock()
-	return r.opts.Filter(r.calls.path(key))
+	return r.opts.Filter(store.path(key))
 }
 
 // Entry counts an entry's outcome. err is its refusal, if it had one.
 func (r *recorder) Entry(e entry, outcome sweep.Outcome, err error) {
+	r.entryIn(r.calls, e, outcome, err)
+}
+
+func (r *recorder) entryIn(store *client, e entry, outcome sweep.Outcome, err error) {
 	var failure Failure
 	locked, isLock := errs.As[*LockedError](err)
 	if err != nil {
-		url := r.calls.url(e.Key)
+		url := store.url(e.Key)
 		if !isLock && e.VersionID == "" {
 			err = errs.New(nil, "%s: %w", errs.Quote(url), err)
 		} else if !isLock {
@@ -111,7 +121,7 @@ func (r *recorder) Entry(e entry, outcome sweep.Outcome, err error) {
 	if r.opts.Events != nil {
 		r.turn.Lock()
 		defer r.turn.Unlock()
-		r.opts.Events(Event{Version: r.calls.version(e), Outcome: Outcome(outcome), Err: err})
+		r.opts.Events(Event{Version: store.version(e), Outcome: Outcome(outcome), Err: err})
 	}
 }
 

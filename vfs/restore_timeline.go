@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/vfs/internal/engine"
 	"github.com/versofs/versofs/vfs/internal/history"
 )
 
@@ -105,6 +106,4 @@ func errUndated() error {
 		"an undelete without a time brings it back")
 }
 
-func errNoVersionListing() error {
-	return errs.New(errors.ErrUnsupported, "the store does not list versions, so it shows no history")
-}
+func errNoVersionListing() error { return engine.ErrNoVersions }

@@ -27,6 +27,8 @@ const (
 	Split         Operation = "split"
 	SetRetention  Operation = "set retention"
 	Retain        Operation = "retain"
+	Sync          Operation = "sync"
+	Diff          Operation = "diff"
 )
 
 // everywhere are the fields of vfs.SweepOptions that cannot narrow an operation,
@@ -46,6 +48,8 @@ var taken = map[Operation]string{
 	ListVersions:  "Filter KeyRange",
 	Measure:       "Filter KeyRange",
 	Split:         "",
+	Sync:          "Filter KeyRange",
+	Diff:          "Filter KeyRange",
 	SetRetention:  "",
 	Retain:        "LockCheck",
 }

@@ -33,11 +33,13 @@ func (t Tree) Limit(names history.Range) error { return t.Lister.Limit(t.Prefix,
 // Handle is embedded in vfs.Core. It has nothing exported, so it adds nothing to the API.
 type Handle struct {
 	open func(p fmt.Stringer, bypassGovernance bool) (Tree, error)
+	// operate is an Operation, whose types this package cannot name.
+	operate any
 }
 
 // NewHandle returns a handle whose paths Open opens with the given function.
-func NewHandle(open func(p fmt.Stringer, bypassGovernance bool) (Tree, error)) *Handle {
-	return &Handle{open}
+func NewHandle[R, O any](open func(p fmt.Stringer, bypassGovernance bool) (Tree, error), operate Operation[R, O]) *Handle {
+	return &Handle{open, operate}
 }
 
 func (h *Handle) engine() *Handle { return h }

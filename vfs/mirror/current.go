@@ -1,0 +1,10 @@
+package mirror
+
+import (
+	"context"
+	"errors"
+)
+
+func (r *run) syncCurrent(context.Context) error { return errors.ErrUnsupported }
+
+func (r *run) goesByTime(file) bool { return false }

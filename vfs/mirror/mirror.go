@@ -1,0 +1,92 @@
+// Package mirror copies a tree from any store to any other: its current files,
+// its files at an earlier time, or its whole history.
+//
+// [vfs.Diff] compares a copy with its source.
+package mirror
+
+import (
+	"context"
+	"errors"
+
+	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/options"
+	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/internal/engine"
+)
+
+// ErrTooMany means that a sync would remove more files than Options.MaxRemove allows.
+var ErrTooMany = errors.New("too many files would be removed")
+
+// Options says what a [Sync] does beyond copying the current files.
+type Options struct {
+	// Delete removes the target's files that the source lacks, as
+	// [vfs.Path.Remove] does. It is refused if the source has no file, and needs
+	// [vfs.WithAllowRoot] if the target is a whole store.
+	Delete bool
+	// MaxRemove refuses, before any change, to remove more files than this. Zero is no cap.
+	MaxRemove int
+	// Checksum reads both files wherever their sizes agree and their checksums do
+	// not show them to be the same.
+	Checksum bool
+	// History copies every version and delete marker, between versioned stores.
+	// It goes with none of the other options, nor with a view.
+	History bool
+}
+
+// Report says what a [Sync] did. Copied, Kept and the failures to copy count the
+// source's entries, and Removed the target's. What a filter spares is not counted.
+//
+// Versioned describes the target. It is false where versioning is known not to be
+// enabled, so that what was overwritten or removed is gone for good.
+type Report struct {
+	vfs.Report
+	// Overwritten counts the copied files that replaced another.
+	Overwritten int64 `json:"overwritten"`
+	// Assumed counts the kept files whose checksums could not be compared. Each has
+	// its source's size, and is no older.
+	Assumed int64 `json:"assumed"`
+	// Dropped counts, for each property that the target could not keep, the copies that lack it.
+	Dropped map[string]int64 `json:"dropped,omitempty"`
+}
+
+// Sync copies the files below src that are missing or different below dst. With a
+// [vfs.AsOf] view as src it copies the tree as it was then.
+//
+// Both trees are listed to their end before anything is changed. Listings too
+// large for memory are sorted in a temporary file. A source of which nothing is
+// stored fails with [io/fs.ErrNotExist], and trees that overlap with
+// [io/fs.ErrInvalid]. A file that cannot be copied is reported, and the rest goes on.
+//
+// It takes [vfs.WithFilter] and [vfs.WithKeyRange], which limit both trees. The
+// filter is asked about each name as a path below src.
+func Sync(ctx context.Context, src, dst vfs.Path, opts Options, sweep ...vfs.SweepOption) (Report, error) {
+	operate, err := engine.Operate[vfs.Report, vfs.SweepOption](dst)
+	if err != nil {
+		return Report{}, &vfs.OpError{Op: string(options.Sync), URL: dst.String(), Err: err}
+	}
+	r := &run{opts: opts}
+	report, err := operate(ctx, options.Sync, src, dst, sweep, func(ctx context.Context, pair *engine.Pair) error {
+		r.Pair = pair
+		return r.sync(ctx)
+	})
+	report.Versioned = report.Versioned && !r.forGood
+	report.Caveat = "" // it is about permanent deletes
+	r.report.Report = report
+	return r.report, err
+}
+
+func (r *run) checkOptions() error {
+	switch o := r.opts; {
+	case o.MaxRemove < 0:
+		return errs.Invalid("the cap on removals, %d, is negative", o.MaxRemove)
+	case o.MaxRemove > 0 && !o.Delete:
+		return errs.Invalid("MaxRemove is set without Delete")
+	case o.History && (o.Delete || o.Checksum || !r.Src.At.IsZero()):
+		return errs.Invalid("History goes with neither Delete, Checksum nor a view of the past")
+	case o.Delete:
+		return r.Blame(r.Dst, r.CheckRoot())
+	case o.History:
+		return r.NeedHistories()
+	}
+	return nil
+}

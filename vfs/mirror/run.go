@@ -1,0 +1,138 @@
+package mirror
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+
+	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/vfs/internal/engine"
+	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/internal/join"
+	"github.com/versofs/versofs/vfs/internal/sweep"
+)
+
+// run is one Sync. Its files are handled side by side, each on one goroutine.
+//
+// The work on a file records each of the source's entries once: with
+// r.Src.Recorder.Entry(e, outcome, nil), where the outcome is engine.Copied,
+// sweep.Kept or sweep.HeldBack, or with r.refuse. It then records the file with
+// r.Src.Recorder.File(key, worst), and what each copy lacks with r.dropped.
+// An error that it returns ends the whole run. If r.DryRun is set it changes
+// nothing, and records what it would.
+type run struct {
+	*engine.Pair
+	opts     Options
+	src, dst *join.Listing
+	plan     plan
+	// forGood says that the target is known not to keep what was replaced or removed.
+	forGood bool
+	// refused says that r.refuse has recorded an entry.
+	refused atomic.Bool
+
+	mu     sync.Mutex
+	report Report
+}
+
+func (r *run) sync(ctx context.Context) (err error) {
+	if err := r.checkOptions(); err != nil {
+		return err
+	}
+	r.src, r.dst, err = r.ListBoth(ctx, r.opts.History)
+	defer r.src.Close()
+	defer r.dst.Close()
+	if err != nil {
+		return err
+	}
+	if err := r.makePlan(ctx); err != nil {
+		return err
+	}
+	if !r.opts.History {
+		return r.syncCurrent(ctx)
+	}
+	if err := r.beginHistory(ctx); err != nil {
+		return err
+	}
+	err = r.eachSource(ctx, func(f file) (work, error) {
+		return func(ctx context.Context) error { return r.replay(ctx, f.name, f.src, f.dst) }, nil
+	})
+	return cmp.Or(err, r.endHistory(ctx, err == nil && !r.refused.Load()))
+}
+
+// work is what a file needs a worker for.
+type work func(context.Context) error
+
+// eachSource runs the work that choose returns, if any, for each selected file of
+// the source. It fails those that are in doubt, or that the target cannot hold.
+func (r *run) eachSource(ctx context.Context, choose func(file) (work, error)) error {
+	var above ancestors
+	return r.Workers(ctx, func(ctx context.Context, start func(func() error)) error {
+		return r.each(ctx, func(f file) error {
+			obstacle := r.obstacle(f, above.of(f.name))
+			if f.inTarget() && !r.makesWay(f) || f.copies() && obstacle == nil {
+				above.push(f)
+			}
+			if !f.selected || !f.inSource() && f.doubt == nil {
+				return nil
+			}
+			if err := cmp.Or(f.doubt, obstacle); err != nil {
+				return r.refuseFile(ctx, f, err)
+			}
+			todo, err := choose(f)
+			if todo != nil {
+				start(func() error { return todo(ctx) })
+			}
+			return err
+		})
+	})
+}
+
+// refuse records an entry of the source that could not be copied, and returns its
+// outcome. If the failure is not the entry's own, it returns that, to end the run.
+func (r *run) refuse(ctx context.Context, e history.Entry, err error) (sweep.Outcome, error) {
+	outcome := sweep.Failed
+	switch {
+	case ctx.Err() != nil:
+		return "", ctx.Err()
+	case engine.EndsAll(err):
+		return "", errs.New(nil, "%s may or may not have been copied: %w", errs.Quote(r.Src.Lister.URL(e.Key)), err)
+	case errs.IsNotExist(err):
+		err = errs.New(errs.ErrChanged, "it was removed after it was listed, or is a link to nothing")
+	case errors.Is(err, errs.ErrLocked):
+		outcome, err = sweep.Locked, r.Dst.Explain(ctx, history.Entry{Key: r.Dst.Prefix + e.Key[len(r.Src.Prefix):]}, err)
+	}
+	r.refused.Store(true)
+	r.Src.Recorder.Entry(e, outcome, err)
+	return outcome, nil
+}
+
+// refuseFile fails a file of which nothing has been copied.
+func (r *run) refuseFile(ctx context.Context, f file, refusal error) error {
+	first := history.Entry{Key: r.Src.Prefix + f.name}
+	if f.inSource() {
+		first = f.src[0]
+	}
+	outcome, err := r.refuse(ctx, r.Src.Named(first), refusal)
+	if err != nil {
+		return err
+	}
+	for i := 1; i < len(f.src); i++ {
+		r.Src.Recorder.Entry(f.src[i], sweep.HeldBack, nil)
+	}
+	r.Src.Recorder.File(first.Key, outcome)
+	return nil
+}
+
+// dropped counts what one copy lacks.
+func (r *run) dropped(properties []string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, name := range properties {
+		if r.report.Dropped == nil {
+			r.report.Dropped = map[string]int64{}
+		}
+		r.report.Dropped[name]++
+	}
+}

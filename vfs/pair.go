@@ -1,0 +1,129 @@
+package vfs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/options"
+	"github.com/versofs/versofs/vfs/internal/engine"
+	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/internal/sweep"
+)
+
+// operateOnPair is operate for two trees, either of which may be a view. The
+// report describes the store of dst.
+func operateOnPair(ctx context.Context, op options.Operation, src, dst fmt.Stringer, opts []SweepOption, work func(context.Context, *engine.Pair) error) (Report, error) {
+	return get(ctx, string(op), src.(Path), func(ctx context.Context) (Report, error) {
+		from, fromView, err := present(src.(Path))
+		if err != nil {
+			return Report{}, err
+		}
+		to, toView, err := present(dst.(Path))
+		if err != nil {
+			return Report{}, errs.New(nil, "%s: %w", errs.Quote(dst.String()), err)
+		}
+		return record(ctx, op, to, opts, func(ctx context.Context, _ Core, r *recorder) error {
+			calls := from.store.client()
+			if err := calls.lister.Limit(from.prefix(), history.Range(r.opts.KeyRange)); err != nil {
+				return err
+			}
+			// A plain store's removal is its purge, which spares a file that has changed.
+			removal := r.sweep(DeleteRequest{Permanent: !to.store.traits.Versioned, Tree: to.prefix()})
+			removal.Soft, removal.Selects = true, nil
+			return work(ctx, &engine.Pair{
+				Src: r.side(calls, from, fromView), Dst: r.side(r.calls, to, toView),
+				Budget: r.budget, DryRun: r.opts.DryRun, Removal: removal,
+				Selects:   func(name string) bool { return r.selectsIn(calls, from.prefix()+name) },
+				CheckRoot: func() error { return r.checkTree(to) },
+			})
+		})
+	})
+}
+
+// present returns the Core of a backend's own path, or of the one that a view shows.
+func present(p Path) (c Core, v view, err error) {
+	if v, ok := asView(p); ok {
+		c, err = v.history()
+		return c, v, err
+	}
+	c, err = storePath(p)
+	return c, view{}, err
+}
+
+func (r *recorder) side(calls *client, c Core, v view) *engine.Side {
+	return &engine.Side{
+		Tree: c.tree(calls, false), Recorder: recorderOf{r, calls}, At: v.at, Explain: calls.explain,
+		Seen:  func(entries []entry) (entry, error) { return v.seen(entries, calls.traits.Markers) },
+		Whole: c.store.client().lister, Local: strings.HasPrefix(calls.traits.URL, "file://"),
+		NamesClash: func() bool {
+			store, ok := calls.backend.(interface{ NamesClash() bool })
+			return ok && store.NamesClash()
+		},
+		Open: func(ctx context.Context, e entry, byID bool) (io.ReadCloser, error) {
+			return calls.openListed(ctx, e, byID)
+		},
+		Mark: func(ctx context.Context, key, name string) (string, error) {
+			if !calls.traits.Metadata {
+				return "", errs.New(errors.ErrUnsupported, "the store keeps no metadata")
+			}
+			info, err := calls.stat(ctx, key, "")
+			return info.Metadata[name], err
+		},
+		KeepsHistory: func(ctx context.Context) (bool, error) {
+			if _, tells := calls.backend.(VersioningReader); !tells && !calls.traits.Versioned && calls.traits.Caveat == "" {
+				return false, nil
+			}
+			enabled := calls.versioningEnabled(ctx)
+			return enabled, calls.versioningErr
+		},
+	}
+}
+
+// openListed is engine.Side.Open.
+func (c *client) openListed(ctx context.Context, e entry, byID bool) (File, error) {
+	var o ReadOptions
+	if byID && c.lister.HasVersions() {
+		o.VersionID = e.VersionID
+	}
+	f, err := Core{handle: c.handle, store: c.store, key: e.Key}.open(ctx, o)
+	if err != nil {
+		return nil, vanished(err)
+	}
+	if (o.VersionID == "" || o.VersionID == NullVersion) && f.Info().ETag != e.ETag {
+		_ = f.Close() // nothing was read
+		return nil, errs.New(ErrChanged, "it was written again after it was listed")
+	}
+	return f, nil
+}
+
+// seen is engine.Side.Seen. The zero view is the present.
+func (v view) seen(entries []entry, markers bool) (entry, error) {
+	want := entry.Live
+	if !v.at.IsZero() {
+		want = writtenBy(v.at)
+	}
+	i := slices.IndexFunc(entries, want)
+	if i < 0 {
+		return entry{}, nil
+	}
+	existed, err := timeline{found: entries[i]}.existedAt(v.at, markers)
+	if !existed && err == nil {
+		return entry{}, nil
+	}
+	return entries[i], err
+}
+
+// recorderOf records the entries of either store of a pair.
+type recorderOf struct {
+	*recorder
+	store *client
+}
+
+func (r recorderOf) Entry(e entry, outcome sweep.Outcome, err error) {
+	r.entryIn(r.store, e, outcome, err)
+}
