@@ -23,6 +23,9 @@ var (
 	// ErrLockLifted means that a governance bypass cleared a version's retention,
 	// did not delete it, and could not set the retention again.
 	ErrLockLifted = errs.ErrLockLifted
+	// ErrManaged means that the files belong to a backup tool that must do its own
+	// deleting. None of them was deleted. See [WithAllowManaged].
+	ErrManaged = errs.ErrManaged
 
 	// ErrTransient marks a failure that may pass. It is retried, and reaches the
 	// caller only when that did not help.

@@ -67,7 +67,7 @@ func (r *recorder) sweep(like DeleteRequest) sweep.Sweep {
 	like.BypassGovernance = r.opts.BypassGovernance
 	return sweep.Sweep{
 		Lister: r.calls.lister, Backend: deleter{r.calls, like}, Recorder: r, Budget: r.budget, Selects: r.selects,
-		Soft: !like.Permanent, DryRun: r.opts.DryRun, CheckLocks: r.opts.LockCheck, Now: r.opts.Now,
+		Soft: !like.Permanent, DryRun: r.opts.DryRun, CheckLocks: r.opts.LockCheck, Now: r.opts.Now, AllowManaged: r.opts.AllowManaged,
 	}
 }
 

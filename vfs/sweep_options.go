@@ -20,6 +20,7 @@ type SweepOption func(*SweepOptions)
 type SweepOptions struct {
 	DryRun           bool
 	AllowRoot        bool
+	AllowManaged     bool
 	BypassGovernance bool
 	ExposeOlder      bool
 	RemoveNewer      bool
@@ -52,6 +53,12 @@ func WithLockCheck() SweepOption { return func(o *SweepOptions) { o.LockCheck = 
 
 // WithAllowRoot lets a tree operation change a whole bucket.
 func WithAllowRoot() SweepOption { return func(o *SweepOptions) { o.AllowRoot = true } }
+
+// WithAllowManaged turns off the refusals that match [ErrManaged]. A prune and a
+// purge of deleted files refuse the snapshots of gardener's etcd-backup-restore,
+// which reads old versions. Retention also refuses the trees of WAL-G, barman,
+// kopia, restic and Velero, whose files depend on each other.
+func WithAllowManaged() SweepOption { return func(o *SweepOptions) { o.AllowManaged = true } }
 
 // WithBypassGovernance overrides [Governance] locks, if the caller has the
 // right to. It never lifts [Compliance] mode or a legal hold.

@@ -33,7 +33,7 @@ const (
 
 // everywhere are the fields of vfs.SweepOptions that cannot narrow an operation,
 // so that one set of options can serve many calls.
-const everywhere = "DryRun AllowRoot BypassGovernance Now Concurrency RequestRate Progress Events Logger"
+const everywhere = "DryRun AllowRoot AllowManaged BypassGovernance Now Concurrency RequestRate Progress Events Logger"
 
 // taken has each operation's other fields. A field that stands in no row is refused by all.
 var taken = map[Operation]string{

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"unicode/utf8"
 
 	"github.com/versofs/versofs/internal/errs"
@@ -19,7 +18,7 @@ import (
 // A backup that is refused does not hold up the others. The error matches
 // [vfs.ErrLocked] only if nothing but locks kept backups from going; running
 // again finishes the work. A dry run selects the same backups and reads their
-// locks, so it too may end in ErrLocked.
+// locks, so it too may end in ErrLocked, or in [ErrStale].
 func Run(ctx context.Context, root vfs.Path, layout Layout, policy Policy, opts ...vfs.SweepOption) (res Result, err error) {
 	res.Report, err = start(ctx, root, layout, opts, func(ctx context.Context, j *job) error {
 		if err := errors.Join(policy.Validate(), j.checkMayDelete(policy.HideLocked)); err != nil {
@@ -47,7 +46,7 @@ func Run(ctx context.Context, root vfs.Path, layout Layout, policy Policy, opts 
 		for i := range found.all {
 			j.seal(&found.all[i].Backup, &texts)
 		}
-		return res.finish(outcome, j.report, err)
+		return policy.checkAge(res.Plan, res.finish(outcome, j.report, err))
 	})
 	return res, err
 }
@@ -55,8 +54,9 @@ func Run(ctx context.Context, root vfs.Path, layout Layout, policy Policy, opts 
 // Apply carries out a plan that was made earlier for the same root. It lists
 // the backups again first. If a complete backup that the plan keeps is no longer
 // complete, it deletes nothing and fails with [vfs.ErrConflict]. It spares any
-// backup with a version that the plan did not see. Its other errors are [Run]'s,
-// and after any of them the same plan can be applied again.
+// backup with a version that the plan did not see, and all of an idle group that
+// has one. Its other errors are [Run]'s, and after
+// any of them the same plan can be applied again.
 func Apply(ctx context.Context, root vfs.Path, plan Plan, opts ...vfs.SweepOption) (res Result, err error) {
 	res.Report, err = start(ctx, root, plan.Layout, opts, func(ctx context.Context, j *job) error {
 		if err := errors.Join(plan.check(root), j.checkMayDelete(plan.HideLocked)); err != nil {
@@ -81,6 +81,7 @@ func Apply(ctx context.Context, root vfs.Path, plan Plan, opts ...vfs.SweepOptio
 				now.Remove = d.covers(now.State, j.unpack(nil, now.Seen))
 			}
 		}
+		plan.spareWoken(j.matcher, found.all)
 		res.Plan = plan
 		outcome, err := j.remove(ctx, found.all, plan.HideLocked)
 		return res.finish(func(i int) Removal {
@@ -126,11 +127,11 @@ func (p Plan) check(root vfs.Path) error {
 	}
 	for i := range p.Decisions {
 		d := &p.Decisions[i]
-		if k := kept[d.Group]; d.Remove && (!k.whole || d.State == Complete && !k.complete) {
+		if k := kept[d.Group]; d.Remove && !d.Idle && (!k.whole || d.State == Complete && !k.complete) {
 			return errs.Invalid("the plan removes %q and keeps no complete backup of its group", d.Name)
 		}
 	}
-	return nil
+	return p.checkIdle()
 }
 
 // checkNames fails if JSON has changed a name, whose backup would pass for gone.
@@ -163,7 +164,7 @@ func (p Plan) checkKept(found []Decision, index map[string]int) error {
 	for i := range p.Decisions {
 		d := &p.Decisions[i]
 		relied := d.State == Complete || d.Reason == KeepOnlyCopy || d.restorable() && !hasComplete[d.Group]
-		if d.Remove || !relied || slices.Contains(flawReasons[companion:], d.Reason) {
+		if d.Remove || !relied || d.doesNotCount() {
 			continue
 		}
 		if at, ok := index[d.Name]; ok {

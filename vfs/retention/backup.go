@@ -22,7 +22,8 @@ const (
 	// would make it complete.
 	Deleted State = "deleted"
 	// Incomplete is a backup without its last-written file: it is being written,
-	// or was never finished.
+	// or was never finished. So is a companion without its backup, and a backup
+	// without a required companion.
 	Incomplete State = "incomplete"
 	// Remnant is a backup that has its last-written file but lacks another: the
 	// rest of an earlier removal.
@@ -121,6 +122,9 @@ func (m *matcher) describe(b *Backup, entries []entry) {
 		b.State = Incomplete
 	}
 	b.Empty, b.Link = m.isEmpty(b.State, entries), !m.Folder && entries[0].StorageClass == linkClass
+	if len(m.Companions) > 0 {
+		m.describeParts(b, entries)
+	}
 	if m.time < 0 {
 		if b.Time = completed; last == absent {
 			b.Time = b.Changed

@@ -7,7 +7,8 @@
 // out a plan, which may have been saved as JSON in between.
 //
 // Whatever the policy and the clock say, each group keeps its newest complete
-// backup, and a file that the layout does not match is never touched.
+// backup, unless [Policy.ExpireIdle] retires it. A file that the layout does not
+// match is never touched.
 //
 // # Options
 //

@@ -19,7 +19,6 @@ import (
 const (
 	maxBackups  = 2_000_000
 	maxVersions = 10_000_000
-	maxExamples = 10
 )
 
 // Inventory is what one listing found.
@@ -34,21 +33,9 @@ type Inventory struct {
 	ControlFiles int64 `json:"controlFiles,omitempty"`
 }
 
-// Ignored counts the files that are no part of a backup. They are never touched.
-type Ignored struct {
-	Files int64 `json:"files"`
-	// Examples are the first ten, as paths below the root.
-	Examples []string `json:"examples,omitempty"`
-}
-
-func (g *Ignored) add(rel string) {
-	if g.Files++; len(g.Examples) < maxExamples {
-		g.Examples = append(g.Examples, rel)
-	}
-}
-
 // Find lists the backups below root, including the soft-deleted and the
-// unfinished. If the listing fails part way, it returns none of it.
+// unfinished. If the listing fails part way, it returns none of it. It refuses
+// the tree of a tool that must do its own deleting, with [vfs.ErrManaged].
 func Find(ctx context.Context, root vfs.Path, layout Layout, opts ...vfs.SweepOption) (inv Inventory, err error) {
 	_, err = start(ctx, root, layout, opts, func(ctx context.Context, j *job) error {
 		found, err := j.find(ctx)
@@ -78,6 +65,7 @@ type listing struct {
 
 func (j *job) find(ctx context.Context) (listing, error) {
 	f := &finder{matcher: j.matcher, root: j.root.String(), maxBackups: maxBackups, maxVersions: maxVersions}
+	f.allowManaged = j.AllowManaged || j.opts.AllowManaged
 	q := history.Query{Prefix: j.tree.Prefix, Versions: true}
 	err := j.tree.Lister.Split(ctx, q, j.budget.Concurrency(), 0, func() func(*history.Chunk) error {
 		add := f.newRange()
@@ -102,9 +90,10 @@ func (j *job) find(ctx context.Context) (listing, error) {
 // one backup's files may be in several.
 type finder struct {
 	*matcher
-	root                    string
-	maxBackups, maxVersions int64
-	backups, versions       atomic.Int64
+	root                     string
+	maxBackups, maxVersions  int64
+	allowManaged             bool
+	backups, versions, named atomic.Int64
 
 	mu     sync.Mutex
 	ranges []*keyRange
@@ -113,9 +102,11 @@ type finder struct {
 // keyRange is what one lister has found.
 type keyRange struct {
 	*finder
-	first   string
-	ignored Ignored
-	control int64
+	first      string
+	ignored    Ignored
+	control    int64
+	strays     []stray
+	neighbours []neighbour
 	// blocks and then block hold each backup's name and packed entries.
 	blocks []string
 	block  []byte
@@ -137,35 +128,55 @@ func (f *finder) newRange() func(rel string, c *history.Chunk) error {
 
 func (r *keyRange) add(rel string, c *history.Chunk) error {
 	r.first = cmp.Or(r.first, rel)
+	if err := r.notice(rel, c.Key); err != nil {
+		return err
+	}
+	owners, index := r.owners(rel)
+	if len(owners) == 1 {
+		packed, err := r.packAll(nil, entry{file: index, role: roleData}, c)
+		r.strays = append(r.strays, stray{owners[0], string(packed)})
+		return err
+	}
+	// A file that could be the companion of two backups is left alone.
 	name, file, ok := r.split(rel)
+	ok = ok && len(owners) == 0
 	if ok && name != r.name {
 		if err := r.flush(); err != nil {
 			return err
 		}
 		r.name = name
-		_, _, r.matched = r.parse(name)
+		if _, _, r.matched = r.parse(name); !r.matched && r.time >= 0 && r.ignored.BadTime == "" && r.re.MatchString(name) {
+			r.ignored.BadTime = name
+		}
 	}
 	e := entry{file: file, role: roleForeign}
 	if ok = ok && r.matched; ok {
 		e.role = r.role(file)
 	}
 	if e.role != roleForeign {
-		for i := range c.Entries {
-			e.Entry, e.first = c.Entries[i], c.First && i == 0
-			e.oldest = c.Whole() && i == len(c.Entries)-1
-			r.packed = r.pack(r.packed, &e)
-		}
-		return r.checkLimit(r.versions.Add(int64(len(c.Entries))), r.maxVersions, "versions of backups")
+		var err error
+		r.packed, err = r.packAll(r.packed, e, c)
+		return err
 	}
 	if ok && c.First {
 		r.packed = r.pack(r.packed, &entry{role: roleForeign})
 	}
 	if c.First && !isPlaceholder(rel) {
-		if r.ignored.add(rel); r.ControlFolder != "" && strings.HasPrefix(rel, r.ControlFolder+"/") {
+		if r.ignore(&r.ignored, rel); r.ControlFolder != "" && strings.HasPrefix(rel, r.ControlFolder+"/") {
 			r.control++
 		}
 	}
 	return nil
+}
+
+// packAll appends a chunk's entries, with the file and the role of e.
+func (f *finder) packAll(packed []byte, e entry, c *history.Chunk) ([]byte, error) {
+	for i := range c.Entries {
+		e.Entry, e.first = c.Entries[i], c.First && i == 0
+		e.oldest = c.Whole() && i == len(c.Entries)-1
+		packed = f.pack(packed, &e)
+	}
+	return packed, f.checkLimit(f.versions.Add(int64(len(c.Entries))), f.maxVersions, "versions of backups")
 }
 
 // flush ends the backup that was being read.
@@ -193,14 +204,20 @@ func (f *finder) checkLimit(n, limit int64, what string) error {
 func (f *finder) finish() (listing, error) {
 	found := listing{Inventory: Inventory{Root: f.root, Layout: f.Layout}}
 	slices.SortFunc(f.ranges, func(a, b *keyRange) int { return strings.Compare(a.first, b.first) })
-	var blocks []string
+	var (
+		blocks     []string
+		strays     []stray
+		neighbours []neighbour
+	)
 	for _, r := range f.ranges {
 		if err := r.flush(); err != nil {
 			return listing{}, err
 		}
 		blocks = append(append(blocks, r.blocks...), string(r.block))
 		examples := append(found.Ignored.Examples, r.ignored.Examples...)
-		found.Ignored = Ignored{found.Ignored.Files + r.ignored.Files, examples[:min(len(examples), maxExamples)]}
+		examples = examples[:min(len(examples), max(maxExamples, f.NameIgnored))]
+		found.Ignored = Ignored{found.Ignored.Files + r.ignored.Files, examples, cmp.Or(found.Ignored.BadTime, r.ignored.BadTime)}
+		strays, neighbours = append(strays, r.strays...), append(neighbours, r.neighbours...)
 		found.ControlFiles += r.control
 	}
 	f.ranges = nil
@@ -219,6 +236,7 @@ func (f *finder) finish() (listing, error) {
 	if name, twice := repeatedName(all, inOrder); twice {
 		return listing{}, fmt.Errorf("the store did not list the files of %q together, so its listing cannot be trusted", name)
 	}
+	all = joinCompanions(all, strays)
 	var entries []entry
 	found.all = all[:0]
 	for _, d := range all {
@@ -226,7 +244,7 @@ func (f *finder) finish() (listing, error) {
 			found.all = append(found.all, d)
 		}
 	}
-	return found, nil
+	return found, checkNeighbours(neighbours, found.all)
 }
 
 func repeatedName(all []Decision, inOrder bool) (string, bool) {
@@ -272,7 +290,7 @@ func (f *finder) read(found *listing, b *Backup, entries []entry) bool {
 		if !slices.ContainsFunc(entries, is(roleLast)) {
 			for _, e := range entries {
 				if e.first && e.role != rolePlaceholder {
-					found.Ignored.add(b.Name + "/" + e.file)
+					f.ignore(&found.Ignored, b.Name+"/"+e.file)
 				}
 			}
 			return false

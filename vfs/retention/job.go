@@ -76,6 +76,8 @@ func (j *job) entries(b *Backup) []entry {
 	for i := range entries {
 		if e := &entries[i]; j.Folder {
 			e.Key = j.tree.Prefix + b.Name + "/" + e.file
+		} else if e.file != "" {
+			e.Key = j.tree.Prefix + j.companionPath(b.Name, e.file)
 		} else {
 			e.Key = j.tree.Prefix + b.Name
 		}

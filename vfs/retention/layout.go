@@ -17,6 +17,7 @@ import (
 const (
 	UnixSeconds = "unix"
 	UnixMillis  = "unixmilli"
+	UnixNanos   = "unixnano"
 )
 
 // anyFile is the LastFile of a layout that has no such file. As a pattern it would
@@ -29,7 +30,7 @@ type Layout struct {
 	// part (?P<time>...) holds its time. If there is a part (?P<group>...), the
 	// policy applies to each of its values separately.
 	Pattern string `json:"pattern"`
-	// TimeFormat is a layout for [time.Parse], or [UnixSeconds] or [UnixMillis].
+	// TimeFormat is a layout for [time.Parse], [UnixSeconds], [UnixMillis] or [UnixNanos].
 	// A name whose time does not parse is no backup. With neither a format nor a
 	// time part, a backup's time is when it was written.
 	TimeFormat string `json:"timeFormat,omitempty"`
@@ -49,6 +50,12 @@ type Layout struct {
 	// ControlFolder is a folder that the backup tool keeps beside its backups. A
 	// root that holds nothing else has no backups yet, which is no error.
 	ControlFolder string `json:"controlFolder,omitempty"`
+	// Companions are the files outside a single-file backup's name that belong to it.
+	Companions []Companion `json:"companions,omitempty"`
+	// AllowManaged is vfs.WithAllowManaged in a form that a stored plan keeps.
+	AllowManaged bool `json:"allowManaged,omitempty"`
+	// NameIgnored is how many ignored files are named in Ignored.Examples, if over ten.
+	NameIgnored int `json:"-"`
 
 	// Folder says that a backup is a folder, not a single file. The fields below
 	// are for folders alone. They hold [path.Match] patterns for paths within one.
@@ -107,18 +114,21 @@ func (l Layout) compile() (*matcher, error) {
 	case m.time >= 0 && l.TimeFormat == "":
 		return nil, errs.Invalid("the name pattern has a time part, but there is no time format")
 	case !usableFormat(l.TimeFormat):
-		return nil, errs.Invalid("the time format %q does not fix a time: give %q, %q, or Go's reference time from the year down, as in 2006-01-02T15:04:05",
-			l.TimeFormat, UnixSeconds, UnixMillis)
+		return nil, errs.Invalid("the time format %q does not fix a time: give %q, %q, %q, or Go's reference time from the year down, as in 2006-01-02T15:04:05",
+			l.TimeFormat, UnixSeconds, UnixMillis, UnixNanos)
 	case l.Depth < 0:
 		return nil, errs.Invalid("the layout's depth, %d, is negative", l.Depth)
 	}
 	m.depth, m.zone = max(l.Depth, 1), cmp.Or(l.Location, time.UTC)
 	m.words = slices.Concat([]string{"", history.Null, "STANDARD", l.LastFile}, l.Required)
 	m.wallClock = m.time >= 0 && !m.unix() && !m.hasOffset() && !strings.Contains(l.TimeFormat, "MST")
-	return m, l.checkFiles()
+	return m, cmp.Or(l.checkFiles(), l.checkCompanions())
 }
 
-func (m *matcher) unix() bool { return m.TimeFormat == UnixSeconds || m.TimeFormat == UnixMillis }
+// perSecond has the units of the formats that are numbers.
+var perSecond = map[string]uint64{UnixSeconds: 1, UnixMillis: 1e3, UnixNanos: 1e9}
+
+func (m *matcher) unix() bool { return perSecond[m.TimeFormat] > 0 }
 
 func (m *matcher) hasOffset() bool {
 	return strings.Contains(m.TimeFormat, "Z07") || strings.Contains(m.TimeFormat, "-07")
@@ -144,7 +154,7 @@ func (l Layout) checkFiles() error {
 // usableFormat refuses formats that would put backups in the wrong order: one
 // without a year, with a gap, or with a 12-hour clock and no PM.
 func usableFormat(format string) bool {
-	if format == "" || format == UnixSeconds || format == UnixMillis {
+	if format == "" || perSecond[format] > 0 {
 		return true
 	}
 	want := [...]int{2031, 11, 23, 17, 48, 39}
@@ -221,16 +231,14 @@ func (m *matcher) parseTime(text string) (time.Time, bool) {
 		t, err := time.ParseInLocation(m.TimeFormat, text, m.zone)
 		return t, err == nil && t.UTC().Year() > 1 && t.UTC().Year() <= 9999
 	}
-	n, err := strconv.ParseUint(text, 10, 48)
-	t := time.Unix(int64(n), 0)
-	if m.TimeFormat == UnixMillis {
-		t = time.UnixMilli(int64(n))
-	}
-	// A counter, or a time in the other unit, would pass for a very old backup.
+	n, err := strconv.ParseUint(text, 10, 63)
+	unit := perSecond[m.TimeFormat]
+	t := time.Unix(int64(min(n/unit, 1<<48)), int64(n%unit*(1e9/unit)))
+	// A counter, or a time in another unit, would pass for a very old backup.
 	return t, err == nil && t.UTC().Year() >= 1980 && t.UTC().Year() <= 9999
 }
 
-// role is a file's part in a backup. Files are deleted in this order.
+// role is a file's part in a backup. A companion is data.
 type role uint8
 
 const (
@@ -239,6 +247,16 @@ const (
 	rolePlaceholder
 	roleForeign
 )
+
+// order is the order in which a backup's files are deleted. A folder's last-written
+// file outlasts its data, so that the next run finds the rest. A companion outlasts
+// its backup, which must not stay without it.
+func (m *matcher) order() []role {
+	if m.Folder {
+		return []role{roleData, roleLast, rolePlaceholder}
+	}
+	return []role{roleLast, roleData}
+}
 
 func (m *matcher) role(file string) role {
 	placeholder := m.Folder && isPlaceholder(file)

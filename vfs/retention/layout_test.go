@@ -94,7 +94,7 @@ func TestABackupIsJoinedAcrossKeyRanges(t *testing.T) {
 	assert.Equal(t, Complete, found.all[0].State)
 	assert.Len(t, m.unpack(nil, found.all[0].Seen), 3)
 	assert.Len(t, m.unpack(nil, found.all[1].Seen), 1, "the folder stays for the foreign file")
-	assert.Equal(t, Ignored{1, []string{"b/x"}}, found.Ignored)
+	assert.Equal(t, Ignored{Files: 1, Examples: []string{"b/x"}}, found.Ignored)
 }
 
 func TestEntriesSurvivePacking(t *testing.T) {

@@ -77,12 +77,16 @@ const (
 	RemoveRemnant Reason = "remnant"
 	// RemoveGraceEnded is not complete, and its grace period has ended.
 	RemoveGraceEnded Reason = "grace-ended"
+	// RemoveIdle is in a group that has ended: see [Policy.ExpireIdle].
+	RemoveIdle Reason = "idle"
 )
 
 // Decision is what is to become of one backup.
 type Decision struct {
 	Backup
-	Remove bool   `json:"remove"`
+	Remove bool `json:"remove"`
+	// Idle says that its group has expired, so that only a pin or a doubt keeps it.
+	Idle   bool   `json:"idle,omitempty"`
 	Reason Reason `json:"reason"`
 }
 
@@ -123,8 +127,7 @@ func (p Policy) plan(inv Inventory, all []Decision, now time.Time) (Plan, error)
 	case n > maxBackups:
 		return Plan{}, errs.Invalid("%d backups are more than the %d that one plan can hold", n, maxBackups)
 	case n == 0 && len(inv.Ignored.Examples) > 0 && (inv.ControlFiles == 0 || inv.ControlFiles < inv.Ignored.Files):
-		return Plan{}, fmt.Errorf("%w in %q: the layout, with the pattern %#q, matches none of the %d files there, such as %q",
-			ErrNoBackups, inv.Root, inv.Layout.Pattern, inv.Ignored.Files, inv.Ignored.Examples[0])
+		return Plan{}, inv.noBackups()
 	}
 	sortBackups(all)
 	m, err := inv.Layout.compile()
@@ -135,8 +138,14 @@ func (p Policy) plan(inv Inventory, all []Decision, now time.Time) (Plan, error)
 		return Plan{}, err
 	}
 	rules := p.rules()
+	idleBefore := p.idleBefore(all, rules, now)
 	for group := range groups(all) {
-		if err := p.planGroup(m, inv.Root, group, rules, now); err != nil {
+		if isIdle(group, idleBefore) {
+			err = p.expire(m, group)
+		} else {
+			err = p.planGroup(m, inv.Root, group, rules, now)
+		}
+		if err != nil {
 			return Plan{}, err
 		}
 	}
@@ -174,6 +183,7 @@ func (p Policy) planGroup(m *matcher, root string, group []Decision, rules []rul
 		m.keepLastLarge(group)
 	}
 	m.keepTogether(group)
+	m.keepOrphans(group)
 	return err
 }
 

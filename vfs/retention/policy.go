@@ -33,6 +33,14 @@ type Policy struct {
 	// soft-deleted backups are purged. Make it longer than any upload takes. Zero
 	// means that they stay.
 	Grace time.Duration
+	// ExpireIdle removes all but the pinned backups of a group that has had no
+	// backup, write or delete for this long, such as a retired node. The time is
+	// counted back from the newest complete backup of another group. A longer Grace
+	// or age rule takes its place. Zero means that each group keeps its backups.
+	ExpireIdle time.Duration
+	// MaxAge makes [Run] end in [ErrStale] if a group's newest complete backup is
+	// older than this, or there is none. It changes no decision.
+	MaxAge time.Duration
 	// HideLocked soft-deletes a backup that is due to go but locked, instead of
 	// leaving it. A later run purges it once the lock and Grace, which must be
 	// set, have both ended. It needs a versioned store.
@@ -70,6 +78,8 @@ func (p Policy) Validate() error {
 		return errs.Invalid("the policy is empty: it needs a rule that keeps backups by number, age or period")
 	case p.Grace < 0:
 		return errs.Invalid("the grace period, %v, is negative", p.Grace)
+	case p.ExpireIdle < 0 || p.MaxAge < 0:
+		return errs.Invalid("the time after which a group is idle, or too old, is negative")
 	case p.HideLocked && p.Grace == 0:
 		return errs.Invalid("hiding locked backups needs a grace period, or they would never be purged")
 	case p.MaxRemove < 0:

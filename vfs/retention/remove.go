@@ -136,8 +136,8 @@ func (r *remover) removeWave(ctx context.Context, w *wave) error {
 	if !r.locks.pointless() {
 		err = r.each(ctx, w.targets, r.readLocks)
 	}
-	for role := roleData; role < roleForeign && err == nil; role++ {
-		err = r.removeRole(ctx, w, role)
+	for step, order := 0, r.order(); step < len(order) && err == nil; step++ {
+		err = r.removeRole(ctx, w, order[step], order[:step])
 	}
 	if r.hide && err == nil {
 		err = r.each(ctx, w.targets, r.job.hide)
@@ -151,13 +151,13 @@ func (r *remover) removeWave(ctx context.Context, w *wave) error {
 
 // removeRole deletes the files with one role of each backup that has come so far,
 // and waits for the outcomes.
-func (r *remover) removeRole(ctx context.Context, w *wave, role role) error {
+func (r *remover) removeRole(ctx context.Context, w *wave, role role, earlier []role) error {
 	var chosen []sweep.Choice
 	r.mu.Lock()
 	before := len(r.pending)
 	for i := range w.targets {
 		t := &w.targets[i]
-		if !t.clearFor(role) {
+		if !t.clearOf(earlier...) {
 			continue
 		}
 		position := 0

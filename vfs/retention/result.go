@@ -43,6 +43,7 @@ const (
 	Hidden Status = "hidden"
 	// PartlyDeleted has lost some files, or may have. The next run finishes it.
 	// Until then it has its last-written file, so others may take it for whole.
+	// Companions that are left go after the grace period.
 	PartlyDeleted Status = "partly-deleted"
 	// Failed was refused for a reason other than a lock, and has lost nothing.
 	Failed Status = "failed"
@@ -73,10 +74,10 @@ func (t *target) has(o vfs.Outcome) bool {
 	return slices.ContainsFunc(t.fates, func(f fate) bool { return f.outcome == o })
 }
 
-// clearFor reports whether nothing is refused, and all that goes before r is gone.
-func (t *target) clearFor(r role) bool {
+// clearOf reports whether nothing is refused, and all files with the given roles are gone.
+func (t *target) clearOf(roles ...role) bool {
 	for i, f := range t.fates {
-		if f.outcome != vfs.Removed && (f.outcome != "" || t.entries[i].role < r) {
+		if f.outcome != vfs.Removed && (f.outcome != "" || slices.Contains(roles, t.entries[i].role)) {
 			return false
 		}
 	}
@@ -85,7 +86,7 @@ func (t *target) clearFor(r role) bool {
 
 func (t *target) status() Status {
 	switch {
-	case t.clearFor(roleForeign):
+	case t.clearOf(roleData, roleLast, rolePlaceholder):
 		return Removed
 	case t.hidden:
 		return Hidden

@@ -31,6 +31,9 @@ const (
 
 var flawReasons = [...]Reason{companion: KeepCompanion, empty: KeepEmpty, link: KeepLink}
 
+// doesNotCount reports whether d stays without filling a place in the rules.
+func (d *Decision) doesNotCount() bool { return slices.Contains(flawReasons[companion:], d.Reason) }
+
 func (b *Backup) flaw() flaw {
 	switch {
 	case b.Link:
@@ -112,9 +115,11 @@ func (m *matcher) repeated(t time.Time) bool {
 // time, which may be its parts, and the companions that are named after it.
 func (m *matcher) keepTogether(group []Decision) {
 	stays := func(d Decision) bool {
-		return !d.Remove && d.State == Complete && !slices.Contains(flawReasons[:], d.Reason)
+		return !d.Remove && d.State == Complete && d.Reason != "" && !d.doesNotCount()
 	}
-	due := func(d *Decision) bool { return d.Reason == RemoveExpired || d.Reason == RemoveRemnant }
+	due := func(d *Decision) bool {
+		return d.Reason == RemoveExpired || d.Reason == RemoveRemnant || d.Reason == RemoveIdle
+	}
 	for tie := range runs(group, func(a, b *Decision) bool { return a.Time.Equal(b.Time) }) {
 		if len(tie) == 1 || !slices.ContainsFunc(tie, stays) {
 			continue

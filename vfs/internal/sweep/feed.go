@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/internal/managed"
 )
 
 // Feed gives a running sweep its work. Its methods wait while the sweep has
@@ -45,6 +46,9 @@ func (f *Feed) through(p Policy) func(*history.Chunk) error {
 	return func(c *history.Chunk) (err error) {
 		if c.First {
 			if current, policy = (&file{key: c.Key}), nil; f.selects(c.Key) {
+				if err := f.checkOwner(p, c.Key); err != nil {
+					return err
+				}
 				policy = p
 			}
 		}
@@ -56,6 +60,18 @@ func (f *Feed) through(p Policy) func(*history.Chunk) error {
 		}
 		return f.send(filePlan{decide(policy, c, now), current})
 	}
+}
+
+// checkOwner ends the sweep before a policy takes from a file the history that its
+// tool restores from. Whoever purges whole files means to lose them.
+func (f *Feed) checkOwner(p Policy, key string) error {
+	if purge, ok := p.(Purge); f.sweep.AllowManaged || ok && !purge.OnlyDeleted {
+		return nil
+	}
+	if _, owned := managed.Gardener.Owns(key); owned {
+		return managed.Gardener.Refusal(key)
+	}
+	return nil
 }
 
 // Choice is a listed entry that is to be deleted.

@@ -73,6 +73,8 @@ type Sweep struct {
 	Soft bool
 	// DryRun changes nothing. With CheckLocks it reads the locks.
 	DryRun, CheckLocks bool
+	// AllowManaged lets a policy thin the history of another tool's files.
+	AllowManaged bool
 	// Selects, if set, spares the files for which it is false. It is called concurrently.
 	Selects func(key string) bool
 	// Now, if set, takes the place of the store's clock.
