@@ -13,6 +13,7 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/retention"
 )
 
 const (
@@ -36,6 +37,8 @@ const (
 	kindConflict    errorKind = "conflict"
 	kindUnsupported errorKind = "unsupported"
 	kindTooMany     errorKind = "too-many"
+	kindManaged     errorKind = "managed"
+	kindStale       errorKind = "stale"
 	kindOther       errorKind = "other"
 )
 
@@ -68,6 +71,10 @@ func (a *app) explain(ctx context.Context, err error) *problem {
 		return failf(kindInterrupted, "interrupted before the end; run the same command again to finish")
 	case errors.Is(err, vfs.ErrLocked):
 		return &problem{exitLocked, kindLocked, a.lockedSentence(err)}
+	case errors.Is(err, vfs.ErrManaged):
+		return failure(kindManaged, err, "")
+	case errors.Is(err, retention.ErrStale):
+		return failure(kindStale, err, "check the URL and the job that takes them (--expire-idle removes a group that has retired)")
 	case errors.Is(err, vfs.ErrNoBucket):
 		return failure(kindNoBucket, err, "check its name, and which account the credentials are for")
 	case errors.Is(err, fs.ErrPermission):
@@ -95,6 +102,7 @@ var optionHints = map[string]string{
 	"WithExposeOlder":       "to let an older version show, add --expose-older",
 	"WithAllowEmpty":        "if that is meant, add --allow-empty",
 	"WithAllowRoot":         "if you mean all of it, add --allow-root",
+	"WithAllowManaged":      "to delete from it all the same, add --allow-managed",
 	"WithVersions":          "on GCS and Azure add ?versions=true to the URL",
 	"WithKMSKey":            "read the version, and write it with the provider's own tool",
 	"gcsfs.WithUserProject": "name the project to bill with ?user_project=NAME in the URL",

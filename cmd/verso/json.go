@@ -28,11 +28,13 @@ type result struct {
 	*boundsFile
 
 	*vfs.Report
-	History fate          `json:"history,omitempty"`
-	Written *int64        `json:"written,omitempty"`
-	Backups *backupCounts `json:"backups,omitempty"`
-	Usage   *usageJSON    `json:"usage,omitempty"`
-	Lock    *lockJSON     `json:"lock,omitempty"`
+	History     fate          `json:"history,omitempty"`
+	Written     *int64        `json:"written,omitempty"`
+	Backups     *backupCounts `json:"backups,omitempty"`
+	Ignored     []string      `json:"ignored,omitempty"`
+	ByWriteTime bool          `json:"byWriteTime,omitempty"`
+	Usage       *usageJSON    `json:"usage,omitempty"`
+	Lock        *lockJSON     `json:"lock,omitempty"`
 }
 
 // fate is what becomes of the data that rm removes.

@@ -35,6 +35,7 @@ left behind goes.`,
 	f.addRange(a, cmd)
 	f.addBypass(cmd)
 	f.addLockCheck(cmd)
+	f.addManaged(cmd)
 	f.addFlags(cmd)
 	return a.define(cmd, []string{"a URL"}, func(ctx context.Context, t target) error {
 		if a.given("older-than") && !f.options.OnlyDeleted {
@@ -79,6 +80,7 @@ versions of a deleted file are non-current, so it may go altogether.`,
 	f.addRange(a, cmd)
 	f.addBypass(cmd)
 	f.addLockCheck(cmd)
+	f.addManaged(cmd)
 	f.addFlags(cmd)
 	return a.define(cmd, []string{"a URL"}, func(ctx context.Context, t target) error {
 		const dropFile = "leave out --file for all that is in it"

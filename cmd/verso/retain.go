@@ -17,7 +17,7 @@ func (a *app) retainCommand() *cobra.Command {
 		rules retainFlags
 	)
 	cmd := &cobra.Command{
-		Use:   "retain URL (--preset NAME | --pattern REGEXP --keep-last N ...) [--yes]",
+		Use:   "retain URL (--preset NAME | (--layout NAME | --pattern REGEXP) --keep-last N ...) [--yes]",
 		Short: "Thin out backups by a policy",
 		Long: `Find the backups below the URL, keep those that any rule keeps, and delete the
 others for good. Without --yes it prints the plan.
@@ -36,8 +36,7 @@ ETCD_MANAGER_DAILY_BACKUPS_RETENTION (730d). Further rules add to it.`,
 		Example: `  verso retain s3://bucket/backups/etcd/main --preset etcd-manager --grace 7d --yes
   verso retain s3://bucket/dumps --keep-daily 14 --keep-monthly 12 \
       --pattern 'shop-(?P<time>.+)\.sql' --time-format 2006-01-02
-  verso retain s3://bucket/k3s --keep-last 5 --max-remove 50% \
-      --pattern 'etcd-snapshot-(?P<group>.+)-(?P<time>\d+)(\.zip)?' --time-format unix`,
+  verso retain s3://bucket/k3s --layout k3s --keep-last 5 --expire-idle 30d --max-age 26h`,
 	}
 	rules.addFlags(cmd)
 	f.addBypass(cmd)
@@ -90,7 +89,7 @@ func (a *app) retain(ctx context.Context, t target, f *sweepFlags, layout retent
 	if !f.yes && errors.Is(err, vfs.ErrLocked) {
 		err = nil // the plan shows the locks, and a dry run is done
 	}
-	if counts := a.result.Backups; !f.yes && err == nil && counts.Removed+counts.Hidden+counts.PartlyDeleted > 0 {
+	if counts := a.result.Backups; !f.yes && (err == nil || errors.Is(err, retention.ErrStale)) && counts.Removed+counts.Hidden+counts.PartlyDeleted > 0 {
 		a.offer()
 	}
 	return err
@@ -141,10 +140,7 @@ func (a *app) whyNoPlan(ctx context.Context, t target, ignored int64, err error)
 	case op != nil && layoutHints[op.Option] != "":
 		return usagef("%v, so nothing was removed; %s", op.Err, layoutHints[op.Option])
 	case errors.Is(err, retention.ErrNoBackups):
-		if a.given("pattern") {
-			return failf(kindNotFound, "%v; check the URL and --pattern, and give --last-file if a backup is a folder", err)
-		}
-		return failf(kindNotFound, "none of the files in %s belongs to an etcd-manager backup; name the folder that holds the backups' own folders, such as .../backups/etcd/main", t.url)
+		return a.whyNoBackups(t, err)
 	case errors.Is(err, retention.ErrTooMany):
 		return failf(kindTooMany, "%v, so nothing was removed; check the plan in a dry run without --max-remove, and raise it if that is right", err)
 	case ctx.Err() != nil:

@@ -16,14 +16,13 @@ import (
 	"github.com/versofs/versofs/vfs/retention"
 )
 
-const etcdManager = "etcd-manager"
-
 // retainFlags is the flags that make a layout and a policy.
 type retainFlags struct {
 	preset, layoutName string
 	layout             retention.Layout
 	policy             retention.Policy
 	oldest             bool
+	snapshotNames      []string
 }
 
 type periodRule struct {
@@ -54,18 +53,24 @@ func (f *retainFlags) addFlags(cmd *cobra.Command) {
 	flags.Var(parsed("zone", &p.Location, parseZone), "timezone", "the `ZONE` of periods, and of times in names (default UTC)")
 	flags.Var(listValue(&p.Pins), "pin", "keep the backup with this `NAME` (may be repeated)")
 	flags.Var(durationValue(&p.Grace), "grace", "purge unfinished and soft-deleted backups after `D`")
+	flags.Var(withinValue(&p.ExpireIdle), "expire-idle", "remove all backups of a group that others have outlived by `D`, such as a retired node")
+	flags.Var(durationValue(&p.MaxAge), "max-age", "after thinning, fail if a group's newest complete backup is older than `D`")
 	flags.BoolVar(&p.HideLocked, "hide-locked", false, "soft-delete locked backups now, and purge them later; needs --grace")
 	flags.BoolVar(&p.AllowShrink, "allow-shrink", false, "let far smaller backups push out the last large one")
 	flags.Var(capValue(p), "max-remove", "refuse a plan that removes more than `N`, or N%")
 
-	choiceFlag(cmd, &f.layoutName, "layout", "the layout of `NAME`, without its rules: etcd-manager", etcdManager)
+	choiceFlag(cmd, &f.layoutName, "layout", "the layout of `NAME`, without its rules: "+strings.Join(layoutNames(), ", "), layoutNames()...)
+	flags.Var(listValue(&f.snapshotNames), "snapshot-name", "for k3s, rke2 and vault: the `NAME` that snapshots start with, if not the default (may be repeated)")
 	flags.Var(textValue(&l.Pattern), "pattern", "a backup's whole name matches `REGEXP`")
-	flags.Var(textValue(&l.TimeFormat), "time-format", "the `FORMAT` of the time part: unix, unixmilli, or as in 2006-01-02T15:04:05")
+	flags.Var(textValue(&l.TimeFormat), "time-format", "the `FORMAT` of the time part: unix, unixmilli, unixnano, or as in 2006-01-02T15:04:05")
 	flags.Var(countValue(&l.Depth, 1, 100), "depth", "a name has `N` path elements (default 1)")
 	flags.BoolVar(&l.OneSeries, "one-series", false, "each name is a whole backup of the same thing, however the names differ")
 	flags.BoolVar(&l.ByWriteTime, "by-write-time", false, "go by write times, even against the dates in the names")
 	flags.Var(textValue(&l.LastFile), "last-file", "a backup is a folder, and `FILE` is written last in it")
 	flags.Var(listValue(&l.Required), "required-file", "a complete backup's folder also has `FILE` (may be repeated)")
+	flags.Var(companionValue(l, false), "companion", "`FILE` goes with its backup, whose name the * stands for, as in '*.sha256' (may be repeated)")
+	flags.Var(companionValue(l, true), "required-companion", "a complete backup also has `FILE`, as in '*.key' or 'keys-*.tar=db-*.sql' (may be repeated)")
+	flags.BoolVar(&l.AllowManaged, "allow-managed", false, "thin even the files of gardener, WAL-G, barman, kopia, restic or Velero")
 }
 
 // withinValue refuses what restic, whose names these flags have, reads as months.
@@ -125,31 +130,6 @@ func capValue(p *retention.Policy) *value {
 	}}
 }
 
-func (a *app) retainLayout(f *retainFlags) (retention.Layout, error) {
-	l := f.layout
-	if f.preset != "" || f.layoutName != "" {
-		for _, flag := range []string{"pattern", "time-format", "depth", "by-write-time", "last-file", "required-file"} {
-			if a.given(flag) {
-				return l, usagef("--preset and --layout bring a layout of their own; leave out them, or --%s", flag)
-			}
-		}
-		return retention.EtcdManagerLayout(), nil
-	}
-	l.Folder, l.Location = l.LastFile != "", f.policy.Location
-	switch {
-	case l.Pattern == "":
-		return l, usagef("retain needs to know what a backup looks like; give --preset etcd-manager, --layout etcd-manager or --pattern REGEXP")
-	case len(l.Required) > 0 && !l.Folder:
-		return l, usagef("--required-file is for backups that are folders; add --last-file with the file that is written last, or '*'")
-	case l.TimeFormat == "" && strings.Contains(l.Pattern, "<time>"):
-		return l, usagef("--pattern has a time part, but --time-format is missing")
-	}
-	if err := l.Validate(); err != nil {
-		return l, usagef("%v", err)
-	}
-	return l, nil
-}
-
 func (a *app) retainPolicy(f *retainFlags) (retention.Policy, error) {
 	p := f.policy
 	var preset retention.Policy
@@ -172,6 +152,10 @@ func (a *app) retainPolicy(f *retainFlags) (retention.Policy, error) {
 		return p, usagef("retain needs to know what stays; give a rule above zero, such as --keep-last 7 or --keep-daily 30")
 	case a.given("grace") && p.Grace == 0:
 		return p, usagef("--grace 0 would not spare a backup that is being written; give more time than an upload takes, such as 1d")
+	case a.given("expire-idle") && p.ExpireIdle == 0:
+		return p, usagef("--expire-idle 0 would take every group but one for retired; give more time than ever passes between two backups, such as 30d")
+	case a.given("max-age") && p.MaxAge == 0:
+		return p, usagef("no backup can meet --max-age 0; give more time than passes between two backups, such as 26h")
 	case p.HideLocked && p.Grace == 0:
 		return p, usagef("hidden backups are purged only after a grace period; add --grace to --hide-locked")
 	}
@@ -206,5 +190,6 @@ func explainReason(reason retention.Reason, p retention.Policy) string {
 		retention.RemoveExpired:    "no rule keeps it",
 		retention.RemoveRemnant:    "the rest of an earlier removal",
 		retention.RemoveGraceEnded: "unfinished or deleted; past --grace",
+		retention.RemoveIdle:       "its group is idle; past --expire-idle",
 	}[reason], string(reason))
 }

@@ -38,6 +38,9 @@ type backupCounts struct {
 	Failed        int64 `json:"failed"`
 	NotReached    int64 `json:"notReached"`
 	IgnoredFiles  int64 `json:"ignoredFiles"`
+	// SoftDeleted and Unfinished are those of the kept that cannot be restored as they are.
+	SoftDeleted int64 `json:"softDeleted"`
+	Unfinished  int64 `json:"unfinished"`
 }
 
 // fates pairs each decision with what became of its backup.
@@ -56,7 +59,7 @@ func fates(res retention.Result) iter.Seq2[retention.Decision, retention.Removal
 	}
 }
 
-// planRow is the backups that share a status and a reason.
+// planRow is the backups that share a status, a reason and a state.
 type planRow struct {
 	status         retention.Status
 	reason         retention.Reason
@@ -66,9 +69,11 @@ type planRow struct {
 
 func (a *app) printPlan(t target, res retention.Result, policy retention.Policy, list bool) {
 	plan := res.Plan
-	n := map[retention.Status]int64{}
+	n, left := map[retention.Status]int64{}, map[retention.State]int64{}
 	for d, fate := range fates(res) {
-		n[fate.Status]++
+		if n[fate.Status]++; fate.Status == statusKept || fate.Status == retention.Changed {
+			left[d.State]++
+		}
 		if a.json {
 			a.printEntry(entryJSON{
 				URL: t.childURL(d.Name), Name: d.Name, Type: "backup", Size: &d.Size, ModTime: d.Time.UTC(),
@@ -79,25 +84,38 @@ func (a *app) printPlan(t target, res retention.Result, policy retention.Policy,
 	a.result.Backups = &backupCounts{
 		Kept: n[statusKept] + n[retention.Changed], Removed: n[retention.Removed], Locked: n[retention.Locked], Hidden: n[retention.Hidden],
 		PartlyDeleted: n[retention.PartlyDeleted], Failed: n[retention.Failed], NotReached: n[retention.NotReached], IgnoredFiles: plan.Ignored.Files,
+		SoftDeleted: left[retention.Deleted], Unfinished: left[retention.Incomplete] + left[retention.Remnant],
 	}
-	if a.json {
-		return
+	if !a.json {
+		a.printTable(t, res, policy, list)
 	}
+	if counts := a.result.Backups; counts.SoftDeleted+counts.Unfinished > 0 {
+		a.printf("Of the backups that stay: %s complete, %s soft-deleted, %s unfinished.", number(left[retention.Complete]), number(counts.SoftDeleted), number(counts.Unfinished))
+	}
+	if a.result.ByWriteTime = plan.Layout.TimeFormat == ""; a.result.ByWriteTime {
+		a.printf("The times are those of writing, which a copy resets, because the pattern has no part (?P<time>...).")
+	}
+	a.noteAges(plan, policy)
+	a.noteIgnored(plan, list)
+}
+
+func (a *app) printTable(t target, res retention.Result, policy retention.Policy, list bool) {
+	plan := res.Plan
 	a.printf("%s in %s:\n", counted(len(plan.Decisions), "backup"), t.url)
 	table := tabwriter.NewWriter(a.out, 0, 0, 2, ' ', 0)
 	if list || len(plan.Decisions) <= fewBackups {
 		for d, fate := range fates(res) {
-			fmt.Fprintf(table, "  %s\t%s\t%10s\t%s%s\n", statusWord(fate.Status, res.Report.DryRun), printable(d.Name), size(d.Size),
+			fmt.Fprintf(table, "  %s\t%s\t%s\t%10s\t%s%s\n", statusWord(fate.Status, d.State, res.Report.DryRun), printable(d.Name), a.takenAt(d.Backup), size(d.Size),
 				explainReason(d.Reason, policy), a.describeFate(d, fate))
 		}
 	} else {
 		for _, row := range summarize(res) {
-			span := printable(row.oldest.Name)
+			span := a.takenAt(row.oldest) + ", " + printable(row.oldest.Name)
 			if row.count > 1 {
-				span = a.stampMinute(row.oldest.Time) + " to " + a.stampMinute(row.newest.Time)
+				span = a.takenAt(row.oldest) + " to " + a.takenAt(row.newest)
 			}
-			fmt.Fprintf(table, "  %s\t%7s\t%10s\t%s\t%s\n", statusWord(row.status, res.Report.DryRun), number(row.count), size(row.bytes),
-				explainReason(row.reason, policy), span)
+			fmt.Fprintf(table, "  %s\t%7s\t%10s\t%s%s\t%s\n", statusWord(row.status, row.oldest.State, res.Report.DryRun), number(row.count), size(row.bytes),
+				explainReason(row.reason, policy), describeState(row.oldest.State), span)
 		}
 		fmt.Fprintln(table, "  (--list prints every backup)")
 	}
@@ -107,16 +125,22 @@ func (a *app) printPlan(t target, res retention.Result, policy retention.Policy,
 		a.printf("The preset keeps all for %s, one for each hour for %s, and one for each day for %s.", timespec.FormatDuration(policy.Within),
 			timespec.FormatDuration(policy.Hourly.Within), timespec.FormatDuration(max(policy.Daily.Within, policy.Hourly.Within)))
 	}
-	if len(plan.Ignored.Examples) > 0 {
-		a.printf("Not part of any backup, and left alone: %s, such as %s", counted(plan.Ignored.Files, "file"), printable(plan.Ignored.Examples[0]))
+}
+
+func (a *app) takenAt(b retention.Backup) string {
+	if b.Time.IsZero() {
+		return "unknown"
 	}
+	return a.stampMinute(b.Time)
 }
 
 // summarize puts what stays before what goes, and the newer first.
 func summarize(res retention.Result) []planRow {
 	var rows []planRow
 	for d, fate := range fates(res) {
-		i := slices.IndexFunc(rows, func(r planRow) bool { return r.status == fate.Status && r.reason == d.Reason })
+		i := slices.IndexFunc(rows, func(r planRow) bool {
+			return r.status == fate.Status && r.reason == d.Reason && r.oldest.State == d.State
+		})
 		if i < 0 {
 			i, rows = len(rows), append(rows, planRow{status: fate.Status, reason: d.Reason, oldest: d.Backup, newest: d.Backup})
 		}
@@ -137,17 +161,29 @@ func summarize(res retention.Result) []planRow {
 	return rows
 }
 
-func statusWord(status retention.Status, dryRun bool) string {
+// statusWord does not call a backup kept that cannot be restored.
+func statusWord(status retention.Status, state retention.State, dryRun bool) string {
+	if status == statusKept && state != retention.Complete {
+		if dryRun {
+			return "leave"
+		}
+		return "left"
+	}
 	if verb, ok := map[retention.Status]string{statusKept: "keep", retention.Removed: "remove", retention.Hidden: "hide"}[status]; ok && dryRun {
 		return verb
 	}
 	return strings.ReplaceAll(string(status), "-", " ")
 }
 
-func (a *app) describeFate(d retention.Decision, fate retention.Removal) (text string) {
-	if d.State != retention.Complete {
-		text = " (" + string(d.State) + ")"
+func describeState(state retention.State) string {
+	if state == retention.Complete {
+		return ""
 	}
+	return " (" + string(state) + ")"
+}
+
+func (a *app) describeFate(d retention.Decision, fate retention.Removal) string {
+	text := describeState(d.State)
 	if fate.Lock != (vfs.Lock{}) {
 		text += "; " + a.describeLock(fate.Lock)
 	}

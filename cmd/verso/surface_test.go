@@ -25,6 +25,10 @@ func checkRecord(t *testing.T, file string, lines []string) {
 	require.NoError(t, err)
 	recorded := strings.FieldsFunc(string(data), func(r rune) bool { return r == '\n' || r == '\r' })
 	for _, line := range recorded {
+		// A flag may gain choices after those that it had.
+		if !slices.Contains(lines, line) && slices.ContainsFunc(lines, func(l string) bool { return strings.HasPrefix(l, line+"|") }) {
+			lines = append(lines, line)
+		}
 		if !slices.Contains(lines, line) {
 			t.Errorf("incompatible change: %q of %s is gone or different", line, file)
 		}

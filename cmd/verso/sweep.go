@@ -42,6 +42,10 @@ func (f *sweepFlags) addBypass(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.options.BypassGovernance, "bypass-governance", false, "override locks in governance mode")
 }
 
+func (f *sweepFlags) addManaged(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.options.AllowManaged, "allow-managed", false, "delete even the old versions that gardener's etcd backups are restored from")
+}
+
 func (f *sweepFlags) addLockCheck(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.options.LockCheck, "check-locks", false, "in a dry run, read each version's lock, at a request each")
 }

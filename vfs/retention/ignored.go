@@ -3,7 +3,12 @@ package retention
 import (
 	"fmt"
 	"strings"
+
+	"github.com/versofs/versofs/internal/errs"
 )
+
+// ErrBadTime is the [ErrNoBackups] of names that match the pattern, but not the time format.
+var ErrBadTime = fmt.Errorf("%w: the times in the names do not parse", ErrNoBackups)
 
 const maxExamples = 10
 
@@ -26,7 +31,7 @@ func (f *finder) ignore(g *Ignored, rel string) {
 // noBackups is the error for files of which none is a backup.
 func (inv Inventory) noBackups() error {
 	if name := inv.Ignored.BadTime; name != "" {
-		return fmt.Errorf("%w in %q: %q matches the pattern, but its time does not have the format %q", ErrNoBackups, inv.Root, name, inv.Layout.TimeFormat)
+		return errs.New(ErrBadTime, "%v in %q: %q matches the pattern, but its time does not have the format %q", ErrNoBackups, inv.Root, name, inv.Layout.TimeFormat)
 	}
 	return fmt.Errorf("%w in %q: the layout, with the pattern %#q, matches none of the %d files there, such as %q",
 		ErrNoBackups, inv.Root, inv.Layout.Pattern, inv.Ignored.Files, inv.Ignored.Examples[0])
