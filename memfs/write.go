@@ -10,6 +10,7 @@ import (
 	"maps"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/origin"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -77,6 +78,10 @@ func (b versionedBackend) Copy(_ context.Context, req vfs.CopyRequest) error {
 	if err := b.checkConditions(from.key, req.IfAbsent, req.IfUnchanged); err != nil {
 		return err
 	}
-	// The copy has the original's checksum, so it needs no marks.
-	return b.add(from.key, from.content, vfs.Lock{})
+	c := *from.content
+	if c.opts.Metadata[origin.Name] != "" {
+		c.opts.Metadata = maps.Clone(c.opts.Metadata)
+		maps.Copy(c.opts.Metadata, req.Marks)
+	}
+	return b.add(from.key, &c, vfs.Lock{})
 }

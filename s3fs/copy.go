@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/origin"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
 )
@@ -48,7 +49,7 @@ func (b *backend) Copy(ctx context.Context, req vfs.CopyRequest) error {
 	if !b.config.noTags {
 		o.action += ", for tags s3:GetObjectVersionTagging and s3:PutObjectTagging, and for annotations s3:GetObjectAnnotation and s3:PutObjectAnnotation"
 	}
-	if !src.keepsETag() {
+	if !src.keepsETag() || src.Metadata[origin.Name] != "" {
 		if err := o.addMetadata(req.Marks); err != nil {
 			return err
 		}
@@ -67,6 +68,7 @@ func (b *backend) Copy(ctx context.Context, req vfs.CopyRequest) error {
 		// The marks only save work later; the user's metadata matters more.
 		o.Metadata = map[string]string{}
 		maps.Copy(o.Metadata, src.Metadata)
+		delete(o.Metadata, origin.Name) // or it would pass for the version that it is a copy of
 		err = b.copyData(ctx, o, src)
 	}
 	if err != nil {

@@ -35,6 +35,13 @@ func (s source) Current(ctx context.Context, key string) (entry, error) {
 	return entry{Key: key, VersionID: orNull(info.VersionID), Size: info.Size, ModTime: info.ModTime, ETag: info.ETag, Current: true}, err
 }
 
+func (s source) Metadata(ctx context.Context, key, versionID string) (map[string]string, error) {
+	info, err := s.stat(ctx, key, versionID)
+	return info.Metadata, err
+}
+
+func (s source) Read(ctx context.Context, key string) ([]byte, error) { return s.path(key).ReadFile(ctx) }
+
 // deleter is a store as a sweep sees it.
 type deleter struct {
 	*client

@@ -24,6 +24,8 @@ import (
 // earlier time. Times are compared as [RestoreTree] does, and a file whose
 // version of that time has been pruned shows the one before, or is missing.
 //
+// In a history copy that package mirror made, times are those of the original.
+//
 // Azure does not record when a blob was deleted. A read or a listing whose answer
 // depends on that fails with errors.ErrUnsupported.
 func AsOf(p Path, t time.Time) Path {
@@ -151,7 +153,7 @@ func (v view) Stat(ctx context.Context) (Info, error) {
 		if err = cmp.Or(err, checkNull(e, info)); err != nil {
 			return Info{}, err
 		}
-		return c.store.publicInfo(info), nil
+		return c.store.publicInfo(asListed(info, e)), nil
 	})
 }
 
@@ -171,7 +173,21 @@ func (v view) Open(ctx context.Context, opts ...ReadOption) (File, error) {
 		_ = f.Close() // nothing was read
 		return nil, v.fail("open", err)
 	}
-	return f, nil
+	return pastFile{f, e}, nil
+}
+
+// pastFile is an open file of a view.
+type pastFile struct {
+	File
+	listed entry
+}
+
+func (f pastFile) Info() Info { return asListed(f.File.Info(), f.listed) }
+
+// asListed gives a version the time of its listing, which in a history copy is the original one.
+func asListed(info Info, listed entry) Info {
+	info.ModTime = listed.ModTime
+	return info
 }
 
 func (v view) ReadFile(ctx context.Context) ([]byte, error) { return readWhole(ctx, v) }

@@ -214,7 +214,8 @@ type CopyRequest struct {
 	IfAbsent    bool
 	IfUnchanged *Info
 	// Marks is metadata to add to the copy, by which it is recognised later. It
-	// may be left out if the copy will have From's Checksum.
+	// may be left out if the copy will have From's Checksum, unless From has
+	// metadata whose name starts with "versofs".
 	Marks map[string]string
 	// Progress is to be called whenever a copy in many steps completes one. A
 	// copy that is silent for a minute counts as stalled.

@@ -55,6 +55,9 @@ func (r *recorder) empty(ctx context.Context, c Core, permanent bool) error {
 	if err := r.checkTree(c); err != nil {
 		return err
 	}
+	// A history copy's record stays for as long as a part of the history may.
+	narrowed := r.opts.Filter != nil || r.opts.OnlyDeleted || r.opts.KeyRange != (KeyRange{})
+	r.calls.lister.ShowsRecords = !narrowed && (permanent || !c.store.traits.Versioned && c.store.traits.Caveat == "")
 	return r.sweep(DeleteRequest{Permanent: permanent, Tree: c.prefix()}).Empty(ctx, c.prefix(), r.purge(false))
 }
 
@@ -72,6 +75,7 @@ func PurgeVersion(ctx context.Context, p Path, id string, opts ...SweepOption) (
 		if err = errors.Join(r.checkFile(c), err); err != nil {
 			return err
 		}
+		r.calls.lister.StoredTimes = true
 		target := sweep.Choice{Exposes: r.opts.ExposeOlder}
 		var isHead, others bool
 		_, err = r.calls.lister.File(ctx, c.key, 0, history.Window, func(ch *history.Chunk) error {

@@ -29,6 +29,7 @@ func Restore(ctx context.Context, p Path, id string, opts ...SweepOption) (Repor
 		if id == "" {
 			return errEmptyID()
 		}
+		r.calls.lister.StoredTimes = true
 		r.want = func(e entry) bool { return e.VersionID == id }
 		r.decide = func(t timeline) (action, error) {
 			if t.found.VersionID == t.head.VersionID && t.head.Live() {

@@ -9,14 +9,15 @@ import (
 	"maps"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/origin"
 	"github.com/versofs/versofs/internal/retry"
 )
 
 // originMark names, in a copy's metadata, the version that it was made from.
 // Where a copy gets another checksum than its source, only that shows them equal.
-const originMark = reservedMetadata + "origin"
+const originMark = origin.RestoreName
 
-func origin(e entry) string {
+func restoredFrom(e entry) string {
 	name := e.Key + "\x00" + e.VersionID
 	if e.VersionID == NullVersion {
 		name += "\x00" + e.ETag
@@ -35,7 +36,7 @@ func (r *restorer) matches(ctx context.Context, t timeline, version entry) (bool
 		return false, err
 	}
 	mark := now.Metadata[originMark]
-	sameBytes := version.Checksum != "" && version.Checksum == t.head.Checksum || mark == origin(version)
+	sameBytes := version.Checksum != "" && version.Checksum == t.head.Checksum || mark == restoredFrom(version)
 	if !sameBytes && mark == "" {
 		return false, nil
 	}
@@ -51,7 +52,7 @@ func (r *restorer) matches(ctx context.Context, t timeline, version entry) (bool
 
 // copy makes a version current, if the file is still as t shows it.
 func (r *restorer) copy(ctx context.Context, t timeline, from entry) error {
-	req := CopyRequest{From: Entry(from), IfAbsent: !t.head.Live(), Marks: map[string]string{originMark: origin(from)}}
+	req := CopyRequest{From: Entry(from), IfAbsent: !t.head.Live(), Marks: map[string]string{originMark: restoredFrom(from)}}
 	if t.head.Live() {
 		head := infoOf(t.head)
 		req.IfUnchanged = &head

@@ -62,7 +62,7 @@ func (f Footprint) plus(g Footprint) Footprint {
 func MeasureUsage(ctx context.Context, p Path, opts ...SweepOption) (Usage, error) {
 	m := &meter{folders: map[string]Footprint{}}
 	report, err := operate(ctx, options.Measure, p, opts, func(ctx context.Context, c Core, r *recorder) error {
-		m.prefix = c.prefix()
+		m.prefix, r.calls.lister.StoredTimes, r.calls.lister.ShowsRecords = c.prefix(), true, true
 		q := history.Query{Prefix: m.prefix, Versions: true}
 		return r.calls.lister.Split(ctx, q, sweep.Listers(r.budget), history.Window, func() func(*history.Chunk) error {
 			return r.reading(history.OrderUnknown, m.counter())

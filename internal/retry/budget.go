@@ -160,6 +160,12 @@ func Prepaid(ctx context.Context) context.Context {
 	return context.WithValue(ctx, prepaidKey{}, paid)
 }
 
+// Urgent returns a context whose requests wait for no slot, and whose first does
+// not wait for the rate cap. They are counted.
+func Urgent(ctx context.Context) context.Context {
+	return Prepaid(context.WithValue(ctx, slotKey{}, make(chan struct{}, 1)))
+}
+
 // Observer is told that an operation on url starts, or a request if url is empty.
 type Observer func(ctx context.Context, name, url string) (context.Context, func(error))
 

@@ -82,6 +82,10 @@ func (j *job) find(ctx context.Context) (listing, error) {
 	if err != nil {
 		return listing{}, j.fail(err)
 	}
+	if url := j.tree.Lister.Unfinished(); url != "" {
+		// Its deleted backups may show as complete, and its complete ones as remnants.
+		return listing{}, j.fail(errs.Hint(errs.New(vfs.ErrConflict, "the history copy %s is not finished", errs.Quote(url)), "run the copy to its end first"))
+	}
 	found, err := f.finish()
 	return found, j.fail(err)
 }

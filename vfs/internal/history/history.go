@@ -69,12 +69,16 @@ type Page struct {
 	Now      time.Time
 }
 
-// Store is what a Lister needs of a backend. Each method makes one attempt.
+// Store is what a Lister needs of a backend. List and Current make one attempt.
 type Store interface {
 	List(context.Context, Query) (Page, error)
 	// Current describes the version that a reader gets.
 	Current(ctx context.Context, key string) (Entry, error)
 	URL(key string) string
+	// Metadata is a version's, with the reserved names. It retries, as Read does.
+	Metadata(ctx context.Context, key, versionID string) (map[string]string, error)
+	// Read returns a small file.
+	Read(ctx context.Context, key string) ([]byte, error)
 }
 
 // Traits are those of vfs.Traits that bear on a listing.
@@ -85,7 +89,14 @@ type Lister struct {
 	Store
 	Traits
 	Link *retry.Link
-	keys keyRange
+	// StoredTimes is for an operation that times do not bear on. It saves the
+	// requests that give a history copy's entries their original times.
+	StoredTimes bool
+	// ShowsRecords lists the records of history copies, which are otherwise left out.
+	ShowsRecords bool
+
+	keys   keyRange
+	copies copies
 
 	// noVersions is set when a versioned store turns out not to list versions,
 	// and listedVersions once it has listed them.

@@ -46,7 +46,7 @@ func (l *Lister) pages(ctx context.Context, q Query, visit func(Page) (more bool
 		} else if page.Entries, err = repeats.filter(page.Entries, q.Versions && l.HasVersions()); err != nil {
 			return err
 		}
-		if more, err := visit(page); err != nil || !more || page.Next == "" {
+		if more, err := visit(l.hideRecords(page, q.Prefix)); err != nil || !more || page.Next == "" {
 			return err
 		}
 		if loop.stuck(page.Next) {

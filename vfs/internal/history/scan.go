@@ -18,7 +18,7 @@ const (
 // Scan lists the histories that q names, in one unbroken listing. A window of
 // zero is no bound. It returns the folders of a shallow listing.
 func (l *Lister) Scan(ctx context.Context, q Query, window int, emit func(*Chunk) error) (folders []string, err error) {
-	s := scanner{Lister: l, ctx: ctx, versions: q.Versions, emit: emit, window: window}
+	s := l.scanner(ctx, q, window, emit)
 	err = l.Pages(ctx, q, func(page Page) (bool, error) {
 		if q.Shallow {
 			folders = append(folders, page.Folders...)
@@ -53,14 +53,23 @@ type scanner struct {
 	// held is the last entry of the page before, if its Key is set.
 	held Entry
 
-	file scanned
-	buf  []Entry
+	file  scanned
+	buf   []Entry
+	dates dates
+}
+
+func (l *Lister) scanner(ctx context.Context, q Query, window int, emit func(*Chunk) error) *scanner {
+	listed := covered{prefix: q.Prefix, after: max(q.StartAfter, l.keys.after)}
+	return &scanner{Lister: l, ctx: ctx, versions: q.Versions, emit: emit, window: window, dates: dates{listed: listed, exact: q.Exact}}
 }
 
 // scanned is the state of the file being read.
 type scanned struct {
 	Chunk
 	open, hasCurrent bool
+	// copied says that the file is in a history copy. Its history is held whole,
+	// because a marker's time is found by the version under it.
+	copied bool
 	prev             Entry // the last version handed on
 	seen             idSet
 	lastID           string
@@ -73,6 +82,9 @@ type scanned struct {
 }
 
 func (s *scanner) page(page Page) error {
+	if err := s.findCopies(page); err != nil {
+		return err
+	}
 	if held := s.held; held.Key != "" {
 		s.held = Entry{}
 		if err := s.take(held); err != nil {
@@ -110,6 +122,7 @@ func (s *scanner) take(e Entry) error {
 	}
 	if !f.open {
 		*f = scanned{Chunk: Chunk{Key: e.Key, First: true, markers: s.Markers}, open: true, newest: e.ModTime, oldest: e.ModTime}
+		f.copied = s.dates.isCopied(e.Key)
 	} else if s.repeats(e) {
 		return nil
 	}
@@ -122,7 +135,7 @@ func (s *scanner) take(e Entry) error {
 		f.collect(e, s.window)
 		return nil
 	}
-	if len(s.buf) == chunkSize {
+	if len(s.buf) == chunkSize && !f.copied {
 		if err := s.flush(false); err != nil {
 			return err
 		}
@@ -226,6 +239,11 @@ func (s *scanner) flush(last bool) error {
 	if f.First {
 		if err := s.findHead(); err != nil {
 			return err
+		}
+		if f.copied {
+			if err := s.backdate(); err != nil {
+				return err
+			}
 		}
 		f.Head = s.buf[0]
 	}

@@ -12,6 +12,9 @@ type reversal struct {
 }
 
 func (f *scanned) collect(e Entry, window int) {
+	if f.copied {
+		window = 0
+	}
 	switch {
 	case e.Current:
 		f.current = append(f.current, e)

@@ -8,6 +8,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/versofs/versofs/internal/origin"
 )
 
 const (
@@ -92,7 +94,7 @@ func (t *splitter) start(r span, from *scout) error {
 
 func (t *splitter) list(r span, from *scout) error {
 	req := t.req
-	if r.first != "" && r.upTo != "" {
+	if r.first != "" && r.upTo != "" && !origin.InRecord(req.Prefix, r.first) {
 		// A narrower prefix ends the listing with the span, instead of a page later.
 		// MinIO refuses one that ends in "." or "..".
 		if shared := strings.TrimRight(r.first[:sharedPrefix(r.first, r.upTo)], "."); len(shared) > len(req.Prefix) {
@@ -102,7 +104,7 @@ func (t *splitter) list(r span, from *scout) error {
 	if strings.HasPrefix(r.after, req.Prefix) {
 		req.StartAfter = r.after
 	}
-	scan := scanner{Lister: t.Lister, ctx: t.ctx, versions: req.Versions, emit: t.newEmit(), window: t.window}
+	scan := t.scanner(t.ctx, Query{Prefix: t.req.Prefix, Versions: req.Versions, StartAfter: r.after}, t.window, t.newEmit())
 	pages, taken := 0, 0
 	err := t.Pages(t.ctx, req, func(page Page) (bool, error) {
 		size := len(page.Entries)

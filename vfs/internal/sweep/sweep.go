@@ -90,6 +90,7 @@ func Listers(b *retry.Budget) int {
 
 // File applies a policy to one file. If nothing is stored it fails with fs.ErrNotExist.
 func (s Sweep) File(ctx context.Context, key string, p Policy) error {
+	s.Lister.StoredTimes = !p.countsAges()
 	return s.Run(ctx, func(ctx context.Context, feed *Feed) error {
 		found, err := s.Lister.File(ctx, key, 0, p.window(), feed.through(p))
 		if err == nil && !found {
@@ -105,6 +106,7 @@ func (s Sweep) Tree(ctx context.Context, prefix string, p Policy) error {
 }
 
 func (s Sweep) tree(ctx context.Context, prefix string, p Policy, seen *pass) error {
+	s.Lister.StoredTimes = !p.countsAges()
 	return s.run(ctx, seen, func(ctx context.Context, feed *Feed) error {
 		q := history.Query{Prefix: prefix, Versions: !s.Soft, Strict: true}
 		return s.Lister.Split(ctx, q, Listers(s.Budget), p.window(), func() func(*history.Chunk) error { return feed.through(p) })

@@ -1,0 +1,143 @@
+// Package origin is the stored format in which a history copy records where its
+// entries came from. docs/copying.md describes it. A released format must stay
+// readable.
+//
+// A version carries a Mark in its metadata, so that the two are written at once.
+// A delete marker has no metadata, so a file's deletions are in a small file of
+// their own, in the copy's Folder.
+package origin
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/versofs/versofs/internal/errs"
+)
+
+const (
+	// Folder is at the root of a copy.
+	Folder = ".versofs-copy/"
+	// FormatPrefix and then Format are the name of the file that makes Folder a record.
+	FormatPrefix, Format = "format-", "1"
+	// UnfinishedPrefix starts the name of the file that a run leaves until it is done.
+	UnfinishedPrefix = "incomplete-"
+	// DeletionsFolder is in Folder. It sorts after the other names, so that a first page has them all.
+	DeletionsFolder = "removals/"
+
+	// Name is the metadata name that every copied version has. Its value is Format.
+	Name = "versofscopy"
+	// RestoreName is the metadata name by which a restore marks its copy of a version.
+	RestoreName = "versofsorigin"
+
+	timeName, idName, sourceName, gapName = "versofstime", "versofsid", "versofssource", "versofsgap"
+)
+
+// InRecord reports whether a key below prefix is in a Folder that prefix does not name.
+func InRecord(prefix, key string) bool {
+	const inner = "/" + Folder
+	return (strings.HasPrefix(key, Folder) || strings.Contains(key, inner)) &&
+		!strings.HasPrefix(prefix, Folder) && !strings.Contains(prefix, inner)
+}
+
+// Version names a version of the source. An ID alone would not do: some stores reuse theirs.
+type Version struct {
+	ID   string    `json:"id"`
+	Time time.Time `json:"time"`
+}
+
+// Is reports whether both name one version.
+func (v Version) Is(other Version) bool { return v.ID == other.ID && v.Time.Equal(other.Time) }
+
+// Mark is what a copied version says of itself.
+type Mark struct {
+	Version
+	// Source is a Digest of the source file's URL.
+	Source string
+	// Gap is the ID of the newest older version that could not be read, or empty.
+	Gap string
+}
+
+// Digest is a short name for a text.
+func Digest(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:16])
+}
+
+// Metadata returns the mark as it is stored.
+func (m Mark) Metadata() map[string]string {
+	metadata := map[string]string{Name: Format, timeName: m.Time.UTC().Format(time.RFC3339Nano), idName: url.QueryEscape(m.ID), sourceName: m.Source}
+	if m.Gap != "" {
+		metadata[gapName] = url.QueryEscape(m.Gap)
+	}
+	return metadata
+}
+
+// ReadMark returns nil for a version that is no copy. A restored version is
+// none, although it has inherited a mark.
+func ReadMark(metadata map[string]string) (*Mark, error) {
+	switch format := metadata[Name]; {
+	case format == "" || metadata[RestoreName] != "":
+		return nil, nil
+	case format != Format:
+		return nil, OtherFormat(format)
+	}
+	m := Mark{Source: metadata[sourceName]}
+	var timeErr, idErr, gapErr error
+	m.Time, timeErr = time.Parse(time.RFC3339Nano, metadata[timeName])
+	m.ID, idErr = url.QueryUnescape(metadata[idName])
+	m.Gap, gapErr = url.QueryUnescape(metadata[gapName])
+	if err := errors.Join(timeErr, idErr, gapErr); err != nil {
+		return nil, errs.New(nil, "the record of its origin is damaged: %w", err)
+	}
+	return &m, nil
+}
+
+// ErrFormat matches the error for a record of another format.
+var ErrFormat = errs.New(errors.ErrUnsupported, "this release reads only format %s", Format)
+
+// OtherFormat returns the error for a record of another format.
+func OtherFormat(format string) error {
+	return errs.Hint(errs.New(nil, "it is a history copy of format %q: %w", format, ErrFormat), "use a newer release")
+}
+
+// Deletion is one delete in the source.
+type Deletion struct {
+	Time time.Time `json:"time"`
+	// After is the newest version before it. It is zero if there was none.
+	After Version `json:"after,omitzero"`
+}
+
+// Deletions are one file's, oldest first. They are written before they are replayed.
+type Deletions []Deletion
+
+// DeletionsName returns where a file's deletions are, below the copy's root.
+func DeletionsName(name string) string { return Folder + DeletionsFolder + Digest(name) }
+
+// Encode returns the deletions as they are stored.
+func (d Deletions) Encode() ([]byte, error) { return json.Marshal(d) }
+
+// DecodeDeletions reads what Encode wrote.
+func DecodeDeletions(data []byte) (d Deletions, err error) {
+	if err := json.Unmarshal(data, &d); err != nil {
+		return nil, errs.New(nil, "the record of its deletions is damaged: %w", err)
+	}
+	return d, nil
+}
+
+// Between returns the deletions that followed one version and came before the
+// next, also those that followed a version which the copy lacks. A zero older
+// is the start of the history, and a zero newer its end.
+func (d Deletions) Between(older, newer Version) (found Deletions) {
+	for _, deletion := range d {
+		lacking := deletion.After.Time.After(older.Time) && (newer.ID == "" || deletion.After.Time.Before(newer.Time))
+		if lacking || deletion.After.Is(older) {
+			found = append(found, deletion)
+		}
+	}
+	return found
+}

@@ -1,0 +1,166 @@
+package history
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/origin"
+	"github.com/versofs/versofs/internal/retry"
+)
+
+// Record is what the listing of a history copy's record shows.
+type Record struct {
+	// Format is the file that makes the folder above a copy. Its Key is empty if there is none.
+	Format Entry
+	// Runs are the files of the runs that have not finished.
+	Runs         []Entry
+	HasDeletions bool
+}
+
+// Record lists the record of the copy whose root is a folder.
+func (l *Lister) Record(ctx context.Context, folder string) (r Record, err error) {
+	q := Query{Prefix: folder + origin.Folder, Shallow: true}
+	err = l.pages(ctx, q, func(page Page) (bool, error) {
+		r.HasDeletions = r.HasDeletions || slices.Contains(page.Folders, q.Prefix+origin.DeletionsFolder)
+		for _, e := range page.Entries {
+			name := e.Key[len(q.Prefix):]
+			switch format, isFormat := strings.CutPrefix(name, origin.FormatPrefix); {
+			case isFormat && format != origin.Format:
+				return false, errs.New(nil, "%s: %w", errs.Quote(l.URL(folder)), origin.OtherFormat(format))
+			case isFormat:
+				r.Format = e
+			case strings.HasPrefix(name, origin.UnfinishedPrefix):
+				r.Runs = append(r.Runs, e)
+			}
+		}
+		return true, nil
+	})
+	return r, err
+}
+
+// copies is what a lister knows of the folders that may be roots of history copies.
+type copies struct {
+	mu sync.RWMutex
+	// sighted are the folders whose record has come by in a listing.
+	sighted map[string]bool
+	probed  map[string]*probe
+}
+
+// probe is one look for a folder's record.
+type probe struct {
+	done chan struct{}
+	Record
+	err error
+}
+
+// hideRecords takes the records out of a page, and notes where they were.
+func (l *Lister) hideRecords(page Page, prefix string) Page {
+	hidden := func(key string) bool {
+		if !origin.InRecord(prefix, key) {
+			return false
+		}
+		l.copies.mu.Lock()
+		defer l.copies.mu.Unlock()
+		if l.copies.sighted == nil {
+			l.copies.sighted = map[string]bool{}
+		}
+		l.copies.sighted[key[:strings.Index("/"+key, "/"+origin.Folder)]] = true
+		return !l.ShowsRecords
+	}
+	page.Entries = slices.DeleteFunc(page.Entries, func(e Entry) bool { return hidden(e.Key) })
+	page.Folders = slices.DeleteFunc(page.Folders, hidden)
+	return page
+}
+
+// covered is the keys that one listing has shown: those with a prefix, after one
+// key and up to another.
+type covered struct{ prefix, after, upTo string }
+
+// has reports whether the listing would have shown a folder's record. One of
+// its keys is in that folder.
+func (c covered) has(folder string) bool {
+	after, startsInside := strings.CutPrefix(c.after, folder)
+	upTo, endsInside := strings.CutPrefix(c.upTo, folder)
+	return len(folder) >= len(c.prefix) && (!startsInside || after < origin.Folder) && (!endsInside || upTo > origin.Folder)
+}
+
+// rootsOf returns the copies that a page's files are in, by their roots. It asks
+// the store only about the folders of which the listing does not tell.
+func (l *Lister) rootsOf(ctx context.Context, entries []Entry, listed covered) (map[string]Record, error) {
+	var doubtful []string
+	l.copies.mu.RLock()
+	for i, e := range entries {
+		known := -1
+		if i > 0 {
+			known = sharedPrefix(entries[i-1].Key, e.Key)
+		}
+		for end := known + 1; end <= len(e.Key); end++ {
+			if folder := e.Key[:end]; (end == 0 || e.Key[end-1] == '/') && (!listed.has(folder) || l.copies.sighted[folder]) {
+				doubtful = append(doubtful, folder)
+			}
+		}
+	}
+	l.copies.mu.RUnlock()
+	probes := make([]*probe, len(doubtful))
+	var group errgroup.Group
+	group.SetLimit(retry.DefaultConcurrency)
+	for i, folder := range doubtful {
+		group.Go(func() error {
+			probes[i] = l.probe(ctx, folder)
+			return probes[i].err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	roots := map[string]Record{}
+	for i, p := range probes {
+		if p.Format.Key != "" {
+			roots[doubtful[i]] = p.Record
+		}
+	}
+	return roots, nil
+}
+
+// probe looks for a folder's record, once.
+func (l *Lister) probe(ctx context.Context, folder string) *probe {
+	c := &l.copies
+	c.mu.Lock()
+	p, asked := c.probed[folder]
+	if !asked {
+		if p = (&probe{done: make(chan struct{})}); c.probed == nil {
+			c.probed = map[string]*probe{}
+		}
+		c.probed[folder] = p
+	}
+	sighted := c.sighted[folder]
+	c.mu.Unlock()
+	if !asked {
+		p.Record, p.err = l.Record(ctx, folder)
+		// A caller may have no right to list above its own tree, and a store may
+		// refuse the name. Neither can be told from a folder without a record.
+		if p.err != nil && !sighted && ctx.Err() == nil && !retry.Retryable(p.err) && !errors.Is(p.err, origin.ErrFormat) {
+			p.err = nil
+		}
+		close(p.done)
+	}
+	<-p.done
+	return p
+}
+
+// Unfinished returns the URL of a copy that a listing has met, and that a run
+// has not finished. It is empty if there is none. No listing may be under way.
+func (l *Lister) Unfinished() string {
+	for folder, p := range l.copies.probed {
+		if p.Format.Key != "" && len(p.Runs) > 0 {
+			return l.URL(folder)
+		}
+	}
+	return ""
+}
