@@ -18,6 +18,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/versofs/versofs/internal/origin"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -161,6 +162,9 @@ func (f *fake) Read(context.Context, vfs.ReadRequest) (io.ReadCloser, vfs.Info, 
 func (f *fake) Write(context.Context, vfs.WriteRequest) error { return errors.ErrUnsupported }
 
 func (f *fake) List(_ context.Context, req vfs.ListRequest) (vfs.Page, error) {
+	if strings.HasSuffix(req.Prefix, origin.Folder) {
+		return vfs.Page{}, nil // it holds no history copy, and the hooks are about histories
+	}
 	if f.beforeList != nil {
 		if err := f.beforeList(req); err != nil {
 			return vfs.Page{}, err

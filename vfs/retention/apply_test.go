@@ -216,8 +216,8 @@ func TestTheRateCapCoversEveryRequest(t *testing.T) {
 		b := manyBackups(t, 11).lock(vfs.Compliance, unlock, "b0000/data")
 		start := time.Now()
 		res := b.mustRun(folders, hiding, vfs.WithRequestRate(1))
-		// A listing, the bucket's settings, 20 locks, 2 batches and 2 soft deletes.
-		assert.EqualValues(t, 26, res.Report.Requests)
+		// A listing, the look for a history copy above, the bucket's settings, 20 locks, 2 batches and 2 soft deletes.
+		assert.EqualValues(t, 27, res.Report.Requests)
 		assert.GreaterOrEqual(t, time.Since(start), 25*time.Second)
 	})
 }
