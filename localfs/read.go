@@ -50,9 +50,9 @@ func errSpecial() error {
 	return errs.Invalid("it is a device, a pipe or a socket, not a regular file")
 }
 
-func (d *disk) Read(_ context.Context, req vfs.ReadRequest) (io.ReadCloser, vfs.Info, error) {
+func (d *disk) open(key string) (*os.File, vfs.Info, error) {
 	// Stat first, because opening a pipe would block.
-	name, _, err := d.find(req.Key)
+	name, _, err := d.find(key)
 	if err != nil {
 		return nil, vfs.Info{}, err
 	}
@@ -65,17 +65,25 @@ func (d *disk) Read(_ context.Context, req vfs.ReadRequest) (io.ReadCloser, vfs.
 		f.Close()
 		return nil, vfs.Info{}, err
 	}
+	return f, info(name, fi), nil
+}
+
+func (d *disk) Read(_ context.Context, req vfs.ReadRequest) (io.ReadCloser, vfs.Info, error) {
+	f, info, err := d.open(req.Key)
+	if err != nil {
+		return nil, info, err
+	}
 	length := math.MaxInt64 - req.Offset
 	if req.Length > 0 {
 		length = min(length, req.Length)
 	}
-	if req.Offset >= fi.Size() {
+	if req.Offset >= info.Size {
 		length = 0
 	}
 	return struct {
 		io.Reader
 		io.Closer
-	}{io.NewSectionReader(f, req.Offset, length), f}, info(name, fi), nil
+	}{io.NewSectionReader(f, req.Offset, length), f}, info, nil
 }
 
 // info describes fi, the file that name leads to.

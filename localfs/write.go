@@ -12,16 +12,21 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
 func (d *disk) Write(ctx context.Context, req vfs.WriteRequest) error {
+	return d.Import(ctx, req, &copying.Job{})
+}
+
+func (d *disk) Import(ctx context.Context, req vfs.WriteRequest, job *copying.Job) error {
 	name, err := d.filename(req.Key)
 	if err = errors.Join(err, checkOptions(req.WriteOptions)); err != nil {
 		return err
 	}
-	name, old, err := writeTarget(name)
+	name, old, err := writeTarget(name, job.Confined)
 	if err != nil {
 		return err
 	}
@@ -30,6 +35,11 @@ func (d *disk) Write(ctx context.Context, req vfs.WriteRequest) error {
 	}
 	w := &write{config: d.config, name: name}
 	defer w.close()
+	if job.Confined {
+		if w.tree, err = d.filename(job.Tree); err != nil {
+			return err
+		}
+	}
 	if err = w.begin(old); err == nil {
 		err = w.fill(req.Body, old)
 	}
@@ -42,6 +52,7 @@ func (d *disk) Write(ctx context.Context, req vfs.WriteRequest) error {
 	if err := w.sync(); err != nil {
 		return errs.New(nil, "the file is written, but may not survive a crash: %w", err)
 	}
+	job.ETag = w.etag
 	return nil
 }
 
@@ -65,6 +76,9 @@ func checkOptions(o vfs.WriteOptions) error {
 }
 
 func writeError(err error) error {
+	if errs.IsKind(err, fs.ErrInvalid) {
+		return err
+	}
 	if errors.Is(err, syscall.ENOTDIR) && !errors.Is(err, fs.ErrNotExist) {
 		return errs.Invalid("a file stands where one of its folders should be: %w", err)
 	}
@@ -73,12 +87,15 @@ func writeError(err error) error {
 
 // writeTarget returns the name to replace, which for a link is the file that it
 // points to, and what is there now, if anything.
-func writeTarget(name string) (string, fs.FileInfo, error) {
+func writeTarget(name string, confined bool) (string, fs.FileInfo, error) {
 	fi, err := os.Lstat(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return name, nil, nil
 	}
 	if err == nil && isLink(fi) {
+		if confined {
+			return "", nil, errLinkInTarget(name)
+		}
 		if name, err = filepath.EvalSymlinks(name); err != nil {
 			return "", nil, errs.Invalid("it is a symbolic link that leads nowhere: %w", err)
 		}
@@ -99,6 +116,8 @@ func writeTarget(name string) (string, fs.FileInfo, error) {
 type write struct {
 	config
 	name     string
+	tree     string // if set, no link below it is followed
+	etag     string
 	made     []string // the folders that were missing, outermost first
 	dir      *folder
 	temp     *os.File
@@ -115,7 +134,9 @@ func (w *write) begin(old fs.FileInfo) (err error) {
 	w.tempName = reserved + rand.Text()
 	// A purge, or another write that fails, may take a folder while it is empty.
 	for range 20 {
-		if err = w.makeFolder(filepath.Dir(w.name)); err == nil {
+		if w.tree != "" {
+			w.dir, err = w.openBelow()
+		} else if err = w.makeFolder(filepath.Dir(w.name)); err == nil {
 			w.dir, err = openFolder(filepath.Dir(w.name))
 		}
 		if err == nil {
@@ -159,6 +180,9 @@ func (w *write) fill(body io.Reader, old fs.FileInfo) error {
 	// The kernel's stamps are coarse and inodes are reused, so without a precise
 	// time a later write could get an earlier one's ETag.
 	_ = w.dir.Chtimes(w.tempName, time.Time{}, time.Now())
+	if fi, err := w.temp.Stat(); err == nil {
+		w.etag = etag(fi)
+	}
 	return errors.Join(w.temp.Sync(), w.temp.Close())
 }
 

@@ -56,6 +56,8 @@ type content struct {
 	data []byte
 	etag string
 	opts vfs.WriteOptions // without the lock and the condition
+	// headers and tags come only from a copy, and go on only to one.
+	headers, tags map[string]string
 }
 
 func newBucket(name string, c config) *bucket {

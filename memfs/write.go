@@ -9,12 +9,17 @@ import (
 	"io/fs"
 	"maps"
 
+	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/origin"
 	"github.com/versofs/versofs/vfs"
 )
 
 func (b *backend) Write(ctx context.Context, req vfs.WriteRequest) error {
+	return b.Import(ctx, req, &copying.Job{})
+}
+
+func (b *backend) Import(ctx context.Context, req vfs.WriteRequest, job *copying.Job) error {
 	if req.Lock != (vfs.Lock{}) && !b.traits.Versioned {
 		return errs.HintOption(errs.New(errors.ErrUnsupported, "a plain store has no locks"),
 			"WithVersions", "turn them on with WithVersions(), or ?versions=true in the URL")
@@ -24,6 +29,7 @@ func (b *backend) Write(ctx context.Context, req vfs.WriteRequest) error {
 		return err
 	}
 	c := newContent(data, req.WriteOptions)
+	c.headers, c.tags = job.Headers, job.Tags
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if err := ctx.Err(); err != nil {
@@ -35,7 +41,11 @@ func (b *backend) Write(ctx context.Context, req vfs.WriteRequest) error {
 	if err := b.checkFuture(req.Lock.RetainUntil); err != nil {
 		return err
 	}
-	return b.add(req.Key, c, req.Lock)
+	if err := b.add(req.Key, c, req.Lock); err != nil {
+		return err
+	}
+	job.VersionID, job.ETag = b.newest(req.Key).id(), c.etag
+	return nil
 }
 
 func readBody(req vfs.WriteRequest) ([]byte, error) {

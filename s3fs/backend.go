@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"regexp"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -30,6 +31,7 @@ type backend struct {
 	directory bool  // a directory bucket: no versions, no order, no Content-MD5
 	err       error // why no request can be sent
 	link      retry.Link
+	service   func() string
 
 	// Learned from the store's replies.
 	region         atomic.Pointer[string]
@@ -38,6 +40,7 @@ type backend struct {
 	expiries       atomic.Int32
 	truncatesAt    atomic.Int32 // the largest page of versions that was marked as truncated
 	hasLocks       atomic.Bool
+	noChecksums    atomic.Bool
 	noBatch        atomic.Bool
 	noBypassUntil  atomic.Int64 // Unix time
 }
@@ -53,6 +56,7 @@ func newBackend(client *s3.Client, bucket, url string, c config) *backend {
 	b := &backend{client: client, bucket: bucket, url: url, config: c}
 	b.directory = strings.HasSuffix(bucket, "--x-s3") || strings.HasSuffix(bucket, "--xa-s3") // the latter is an access point
 	b.err = errors.Join(checkBucket(bucket), b.config.check(bucket))
+	b.service = sync.OnceValue(b.findService)
 	if client == nil {
 		b.err = errs.Invalid("the S3 client is nil")
 	}

@@ -75,10 +75,10 @@ func (b *backend) head(ctx context.Context, req vfs.StatRequest, unexplained ...
 	return nil, err
 }
 
-func (b *backend) get(ctx context.Context, key, versionID, byteRange string) (*s3.GetObjectOutput, error) {
+func (b *backend) get(ctx context.Context, key, versionID, byteRange string, steps ...step) (*s3.GetObjectOutput, error) {
 	out, err := send(ctx, b, readAction(versionID), (*s3.Client).GetObject, &s3.GetObjectInput{
 		Bucket: &b.bucket, Key: &key, VersionId: optional(versionID), Range: optional(byteRange),
-	})
+	}, steps...)
 	return out, missingVersion(err, versionID)
 }
 
@@ -106,19 +106,27 @@ func checkVersion(asked string, got *string) error {
 }
 
 func (b *backend) Read(ctx context.Context, req vfs.ReadRequest) (io.ReadCloser, vfs.Info, error) {
+	out, info, err := b.read(ctx, req)
+	if err != nil {
+		return nil, info, err
+	}
+	return out.Body, info, nil
+}
+
+func (b *backend) read(ctx context.Context, req vfs.ReadRequest, steps ...step) (*s3.GetObjectOutput, vfs.Info, error) {
 	var byteRange string
 	if req.Length > 0 {
 		byteRange = fmt.Sprintf("bytes=%d-%d", req.Offset, req.Offset+req.Length-1)
 	} else if req.Offset > 0 {
 		byteRange = fmt.Sprintf("bytes=%d-", req.Offset)
 	}
-	out, err := b.get(ctx, req.Key, req.VersionID, byteRange)
+	out, err := b.get(ctx, req.Key, req.VersionID, byteRange, steps...)
 	if refusalOf(err).status == http.StatusRequestedRangeNotSatisfiable {
 		info, err := b.Stat(ctx, vfs.StatRequest{Key: req.Key, VersionID: req.VersionID})
 		if err == nil && req.Offset < info.Size {
 			err = errs.New(vfs.ErrTransient, "the file was replaced while it was opened")
 		}
-		return http.NoBody, info, err
+		return &s3.GetObjectOutput{Body: http.NoBody}, info, err
 	}
 	if err != nil {
 		return nil, vfs.Info{}, err
@@ -136,7 +144,7 @@ func (b *backend) Read(ctx context.Context, req vfs.ReadRequest) (io.ReadCloser,
 		_ = out.Body.Close() // err says more
 		return nil, vfs.Info{}, err
 	}
-	return out.Body, info, nil
+	return out, info, nil
 }
 
 // position makes sure that the body starts at the offset, and returns the size

@@ -25,15 +25,11 @@ func (b *backend) inheritTags(ctx context.Context, o *object, src *source) error
 		return nil
 	}
 	// HEAD does not count the tags for a role that may not read them.
-	tags, err := b.tags(ctx, o, src)
+	tags, err := b.tags(ctx, *o.Key, src.id)
 	if err != nil && !errors.Is(err, errors.ErrUnsupported) {
 		return err
 	}
-	values := url.Values{}
-	for _, tag := range tags {
-		values.Set(aws.ToString(tag.Key), aws.ToString(tag.Value))
-	}
-	o.Tagging = optional(strings.ReplaceAll(values.Encode(), "+", "%20"))
+	o.Tagging = tagging(tags)
 	if !b.onAWS.Load() {
 		return nil
 	}
@@ -49,15 +45,28 @@ func (b *backend) inheritTags(ctx context.Context, o *object, src *source) error
 	return nil
 }
 
-func (b *backend) tags(ctx context.Context, o *object, src *source) ([]types.Tag, error) {
+// tagging is the header that gives an object its tags.
+func tagging(tags map[string]string) *string {
+	values := url.Values{}
+	for name, value := range tags {
+		values.Set(name, value)
+	}
+	return optional(strings.ReplaceAll(values.Encode(), "+", "%20"))
+}
+
+func (b *backend) tags(ctx context.Context, key, versionID string) (map[string]string, error) {
 	out, err := send(ctx, b, "s3:GetObjectVersionTagging", (*s3.Client).GetObjectTagging,
-		&s3.GetObjectTaggingInput{Bucket: o.Bucket, Key: o.Key, VersionId: &src.id})
+		&s3.GetObjectTaggingInput{Bucket: &b.bucket, Key: &key, VersionId: optional(versionID)})
 	if errors.Is(err, fs.ErrPermission) {
 		return nil, errs.Hint(err, hintWithoutTags)
 	} else if err != nil {
 		return nil, err
 	}
-	return out.TagSet, nil
+	tags := make(map[string]string, len(out.TagSet))
+	for _, tag := range out.TagSet {
+		tags[aws.ToString(tag.Key)] = aws.ToString(tag.Value)
+	}
+	return tags, nil
 }
 
 // repairTags follows a copy, because Ceph drops the tags when it replaces the metadata.
@@ -74,10 +83,14 @@ func (b *backend) repairTags(ctx context.Context, o *object, src *source) error 
 		if err != nil || aws.ToInt32(copied.TagCount) == *src.TagCount {
 			return err
 		}
-		tags, err := b.tags(ctx, o, src)
+		tags, err := b.tags(ctx, *o.Key, src.id)
 		if err == nil {
+			var set []types.Tag
+			for name, value := range tags {
+				set = append(set, types.Tag{Key: &name, Value: &value})
+			}
 			_, err = send(ctx, b, "s3:PutObjectVersionTagging", (*s3.Client).PutObjectTagging, &s3.PutObjectTaggingInput{
-				Bucket: o.Bucket, Key: o.Key, VersionId: optional(id), Tagging: &types.Tagging{TagSet: tags},
+				Bucket: o.Bucket, Key: o.Key, VersionId: optional(id), Tagging: &types.Tagging{TagSet: set},
 			}, b.withMD5)
 		}
 		return err

@@ -30,6 +30,8 @@ const (
 
 	defaultPartSize = 8 << 20
 	partDoublings   = 3
+	// partsWorth is how many times the size of the first part all parts hold.
+	partsWorth = 1000*(1+2+4) + (maxParts-3000)<<partDoublings
 
 	// uploadToken names the metadata by which a finished upload is recognised.
 	uploadToken = "versofsupload"
@@ -50,13 +52,15 @@ func partPlan(first int64, n int) (size int64, buffers int) {
 // stream uploads a body of unknown length. The SDK's transfer manager is not
 // used: it cannot grow its parts, watch them for stalls, or tell a lost reply.
 func (b *backend) stream(ctx context.Context, o *object, body io.Reader) error {
-	first := make([]byte, b.config.partSize)
+	// A copy's length is known, so its parts can be made to fit.
+	size := max(b.config.partSize, o.job.Size/partsWorth+1)
+	first := make([]byte, size)
 	n, end, err := cloud.Fill(body, first)
 	if err != nil {
 		return err
 	}
 	if first = first[:n]; end {
-		return b.link.Do(ctx, func(ctx context.Context, moved func()) error {
+		return o.job.Commit(ctx, &b.link, func(ctx context.Context, moved func()) error {
 			return b.put(ctx, o, retry.Moving(bytes.NewReader(first), moved), int64(len(first)))
 		})
 	}
@@ -146,7 +150,7 @@ func (u *upload) add(number int, etag, crc32 *string) error {
 func (u *upload) sendParts(ctx context.Context, first []byte, rest io.Reader) error {
 	_, err := cloud.Parts{
 		Link: &u.backend.link, Send: u.sendPart, Max: u.backend.config.maxParts,
-		Plan:    func(n int) (int64, int) { return partPlan(u.backend.config.partSize, n) },
+		Plan:    func(n int) (int64, int) { return partPlan(int64(len(first)), n) },
 		TooLong: errs.HintOption(errs.Invalid("the data does not fit in S3's %d parts", maxParts), "s3fs.WithPartSize", "raise their size with s3fs.WithPartSize"),
 	}.Upload(ctx, first, rest)
 	return err
@@ -174,7 +178,7 @@ func (u *upload) complete(ctx context.Context) error {
 		}, watching(moved))
 		switch r := refusalOf(err); {
 		case err == nil && out.ETag != nil:
-			u.etag, u.versionID = out.ETag, out.VersionId
+			u.made(out.ETag, out.VersionId)
 			return nil
 		case err == nil:
 			// S3 sends its 200 before it knows the outcome.
@@ -199,7 +203,7 @@ func (u *upload) complete(ctx context.Context) error {
 	})
 	switch {
 	case statErr == nil && info.Metadata[uploadToken] == u.Metadata[uploadToken]:
-		u.etag, u.versionID = &info.ETag, &info.VersionID
+		u.made(&info.ETag, &info.VersionID)
 		return nil
 	case refusalOf(err).code == "NoSuchUpload" || statErr != nil && !errors.Is(statErr, fs.ErrNotExist):
 		return errs.Reword(nil, err, "the write may or may not have happened: %v", err)

@@ -1,6 +1,7 @@
 package s3fs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -14,19 +15,23 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
+	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
 )
 
 func (b *backend) Write(ctx context.Context, req vfs.WriteRequest) error {
-	if !utf8.ValidString(req.Key) {
-		return errs.Invalid("an S3 key must be valid UTF-8")
-	}
+	return b.Import(ctx, req, &copying.Job{})
+}
+
+func (b *backend) Import(ctx context.Context, req vfs.WriteRequest, job *copying.Job) error {
 	o, err := b.newObject(req)
-	if err != nil {
+	if err = cmp.Or(b.CheckKey(req.Key), err); err != nil {
 		return err
 	}
+	o.job = job
+	o.describe(job.Details)
 	locked := req.Lock != vfs.Lock{}
 	if body, ok := req.Body.(io.ReadSeeker); ok && req.Size >= 0 {
 		if locked {
@@ -34,6 +39,8 @@ func (b *backend) Write(ctx context.Context, req vfs.WriteRequest) error {
 				return err
 			}
 		}
+		// AWS is known to honour the condition that vfs has not checked.
+		o.checked = job.Checked && (o.ifMatch != nil || b.onAWS.Load())
 		return b.put(ctx, o, body, req.Size)
 	}
 	if locked {
@@ -51,11 +58,13 @@ type object struct {
 	action               string // the permissions needed
 	lock                 vfs.Lock
 	progress             func()
+	job                  *copying.Job
+	checked              bool    // the conditions need no test before the request
 	etag, versionID      *string // of a finished copy or upload
 }
 
 func (b *backend) objectAt(key string, ifAbsent bool, ifUnchanged *vfs.Info) *object {
-	o := &object{action: "s3:PutObject", progress: func() {}}
+	o := &object{action: "s3:PutObject", progress: func() {}, job: &copying.Job{}}
 	o.Bucket, o.Key, o.Metadata = &b.bucket, &key, map[string]string{}
 	if b.directory {
 		o.ChecksumAlgorithm = types.ChecksumAlgorithmCrc32 // in place of Content-MD5
@@ -96,12 +105,23 @@ func (b *backend) newObject(req vfs.WriteRequest) (*object, error) {
 // addMetadata encodes non-ASCII values as RFC 2047 says, which is how S3 returns them.
 func (o *object) addMetadata(metadata map[string]string) error {
 	for name, value := range metadata {
-		if !utf8.ValidString(value) || decodeValue(value) != value {
+		if !survives(value) {
 			return errs.Invalid("the metadata value of %q would not come back as it is: it is not UTF-8, or is itself in RFC 2047 encoding", name)
 		}
 		o.Metadata[name] = mime.BEncoding.Encode("UTF-8", value)
 	}
 	return nil
+}
+
+// survives reports whether a metadata value comes back as it was sent.
+func survives(value string) bool { return utf8.ValidString(value) && decodeValue(value) == value }
+
+// made notes a finished upload or copy. Not every store's reply to one has the ID,
+// and the job is told both or nothing.
+func (o *object) made(etag, versionID *string) {
+	if o.etag, o.versionID = etag, versionID; aws.ToString(versionID) != "" {
+		o.job.ETag, o.job.VersionID = quoted(*etag), *versionID
+	}
 }
 
 // conditional says what a failed precondition means for this object.
@@ -116,20 +136,25 @@ func (b *backend) put(ctx context.Context, o *object, body io.ReadSeeker, size i
 	if err := b.checkConditions(ctx, o); err != nil {
 		return err
 	}
-	_, err := send(ctx, b, o.action, (*s3.Client).PutObject, &s3.PutObjectInput{
+	out, err := send(ctx, b, o.action, (*s3.Client).PutObject, &s3.PutObjectInput{
 		Bucket: o.Bucket, Key: o.Key, IfNoneMatch: o.ifNoneMatch, IfMatch: o.ifMatch,
 		Body: body, ContentType: o.ContentType, Metadata: o.Metadata, ACL: o.ACL, StorageClass: o.StorageClass,
+		CacheControl: o.CacheControl, ContentDisposition: o.ContentDisposition, ContentEncoding: o.ContentEncoding,
+		ContentLanguage: o.ContentLanguage, Expires: o.Expires, WebsiteRedirectLocation: o.WebsiteRedirectLocation, Tagging: o.Tagging,
 		ServerSideEncryption: o.ServerSideEncryption, SSEKMSKeyId: o.SSEKMSKeyId,
 		ObjectLockMode: o.ObjectLockMode, ObjectLockRetainUntilDate: o.ObjectLockRetainUntilDate,
 		ObjectLockLegalHoldStatus: o.ObjectLockLegalHoldStatus, ChecksumAlgorithm: o.ChecksumAlgorithm,
 	}, sending(body, size), b.withMD5)
+	if err == nil {
+		o.job.ETag, o.job.VersionID = quoted(aws.ToString(out.ETag)), aws.ToString(out.VersionId)
+	}
 	return o.conditional(err)
 }
 
 // checkConditions tests a write's conditions first, because some stores ignore
 // them. If the role may not read the file, the store alone decides.
 func (b *backend) checkConditions(ctx context.Context, o *object) error {
-	if o.ifNoneMatch == nil && o.ifMatch == nil {
+	if o.checked || o.ifNoneMatch == nil && o.ifMatch == nil {
 		return nil
 	}
 	err := b.checkCurrent(ctx, *o.Key, o.ifNoneMatch != nil, aws.ToString(o.ifMatch))

@@ -40,7 +40,9 @@ func (s source) Metadata(ctx context.Context, key, versionID string) (map[string
 	return info.Metadata, err
 }
 
-func (s source) Read(ctx context.Context, key string) ([]byte, error) { return s.path(key).ReadFile(ctx) }
+func (s source) Read(ctx context.Context, key string) ([]byte, error) {
+	return s.path(key).ReadFile(ctx)
+}
 
 // deleter is a store as a sweep sees it.
 type deleter struct {
@@ -101,6 +103,7 @@ func (c Core) tree(calls *client, bypassGovernance bool) engine.Tree {
 	return engine.Tree{
 		Prefix: c.prefix(), Lister: calls.lister, Caveat: calls.traits.Caveat, VersionLimit: calls.versionLimit,
 		Backend: deleter{calls, DeleteRequest{Permanent: true, BypassGovernance: bypassGovernance, Tree: c.prefix()}},
+		Porter:  newPort(calls, c.prefix()),
 		Path:    func(key string) fmt.Stringer { return calls.path(key) },
 	}
 }

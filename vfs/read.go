@@ -10,6 +10,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/options"
 	"github.com/versofs/versofs/internal/retry"
@@ -122,6 +123,8 @@ type file struct {
 	ctx  context.Context
 	path Core
 	info Info
+	// details, if not nil, is for the backend to fill in.
+	details *copying.Details
 
 	req   ReadRequest // what is still to be read
 	left  int64
@@ -136,7 +139,11 @@ func (f *file) connect() (info Info, err error) {
 	f.watch = retry.NewWatch(f.ctx)
 	err = f.watch.During(func() error {
 		return f.path.store.request(f.watch.Context(), "Read", func(ctx context.Context) (err error) {
-			f.body, info, err = f.path.store.backend.Read(ctx, f.req)
+			if from, ok := f.path.store.backend.(exporter); ok && f.details != nil {
+				f.body, info, err = from.Export(ctx, f.req, f.details)
+			} else {
+				f.body, info, err = f.path.store.backend.Read(ctx, f.req)
+			}
 			return err
 		})
 	})

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"unicode"
 
+	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/options"
 	"github.com/versofs/versofs/internal/retry"
@@ -23,7 +24,7 @@ const (
 
 	// Reserved metadata names are letters only: Azure refuses a hyphen, and some
 	// proxies drop a header with an underscore.
-	reservedMetadata = "versofs"
+	reservedMetadata = copying.Reserved
 	writerToken      = reservedMetadata + "writer"
 )
 
@@ -130,11 +131,11 @@ func (s *callerData) Read(p []byte) (int, error) {
 
 // checkWrite checks a request, and leaves it with a metadata map of its own.
 func (s *store) checkWrite(req *WriteRequest) error {
-	switch limit := s.traits.MaxKeyLen; {
+	switch tooLong := s.checkKeyLen(req.Key); {
 	case req.Body == nil:
 		return errs.Invalid("the data is nil")
-	case limit > 0 && len(req.Key) > limit:
-		return errs.Invalid("the key has %d bytes, and the store allows %d", len(req.Key), limit)
+	case tooLong != nil:
+		return tooLong
 	case req.IfUnchanged != nil && req.IfAbsent:
 		return errs.Invalid("a file cannot be both absent and unchanged")
 	case req.IfUnchanged != nil && req.IfUnchanged.ETag == "":
@@ -154,17 +155,32 @@ func (s *store) checkWrite(req *WriteRequest) error {
 	for name, value := range given {
 		lower := strings.ToLower(name)
 		_, twice := req.Metadata[lower]
-		switch {
-		case name == "" || strings.Trim(lower, "abcdefghijklmnopqrstuvwxyz0123456789-_.") != "":
-			return errs.Invalid("the metadata name %q may hold only letters, digits, '-', '_' and '.'", name)
+		switch bad := checkMetadata(name, value); {
+		case bad != nil:
+			return bad
 		case strings.HasPrefix(lower, reservedMetadata):
 			return errs.Invalid("the metadata name %q is reserved", name)
 		case twice:
 			return errs.Invalid("the metadata name %q is given twice, in different case", lower)
-		case strings.ContainsFunc(value, unicode.IsControl) || strings.TrimSpace(value) != value:
-			return errs.Invalid("the metadata value of %q holds a control character, or space at an end, which a header would lose", name)
 		}
 		req.Metadata[lower] = value
+	}
+	return nil
+}
+
+func checkMetadata(name, value string) error {
+	switch {
+	case name == "" || strings.Trim(strings.ToLower(name), "abcdefghijklmnopqrstuvwxyz0123456789-_.") != "":
+		return errs.Invalid("the metadata name %q may hold only letters, digits, '-', '_' and '.'", name)
+	case strings.ContainsFunc(value, unicode.IsControl) || strings.TrimSpace(value) != value:
+		return errs.Invalid("the metadata value of %q holds a control character, or space at an end, which a header would lose", name)
+	}
+	return nil
+}
+
+func (s *store) checkKeyLen(key string) error {
+	if limit := s.traits.MaxKeyLen; limit > 0 && len(key) > limit {
+		return errs.Invalid("the key has %d bytes, and the store allows %d", len(key), limit)
 	}
 	return nil
 }

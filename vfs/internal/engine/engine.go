@@ -24,6 +24,7 @@ type Tree struct {
 	Caveat string
 	// VersionLimit is that of a vfs.VersionLimiter, with retries. On other stores it gives zero.
 	VersionLimit func(ctx context.Context, key string) (int, error)
+	Porter       Porter
 }
 
 // Limit keeps every listing of the tree within a range of the names below it:

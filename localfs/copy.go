@@ -1,0 +1,126 @@
+package localfs
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/versofs/versofs/internal/copying"
+	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/vfs"
+)
+
+// maxName is Linux's limit on one element, in bytes. Other systems count characters.
+const maxName = 255
+
+// Locate names a key from each thing above it that exists. Their identity does
+// not depend on links, mounts or letter case.
+func (d *disk) Locate(key string) (places []copying.Place) {
+	name, err := d.filename(key)
+	if err != nil {
+		return nil
+	}
+	end := "" // a tree's final slash
+	if key == "" || strings.HasSuffix(key, "/") {
+		end = "/"
+	}
+	for rest := ""; ; name = filepath.Dir(name) {
+		if resolved, err := filepath.EvalSymlinks(name); err == nil {
+			name = resolved
+		}
+		if fi, err := os.Stat(name); err == nil {
+			places = append(places, copying.Place{Protocol: "file", Folder: fi, Key: rest + end})
+		}
+		if filepath.Dir(name) == name {
+			return places
+		}
+		rest = "/" + filepath.Base(name) + rest
+	}
+}
+
+func (d *disk) CheckKey(key string) error {
+	if strings.HasSuffix(key, "/") {
+		return errs.Invalid("a file on disk cannot have a name that ends in a slash")
+	}
+	for name := range strings.SplitSeq(key, "/") {
+		if len(name) > maxName && runtime.GOOS == "linux" {
+			return errs.Invalid("a name on disk can have %d bytes between slashes, not %d", maxName, len(name))
+		}
+	}
+	_, err := d.filename(key)
+	return err
+}
+
+func (d *disk) Fit(details *copying.Details) {
+	details.DropHeaders()
+	details.DropTags(copying.All)
+}
+
+// Export fails at the end of a file that a program has changed in place
+// meanwhile. A disk has no checksum that would show it.
+func (d *disk) Export(_ context.Context, req vfs.ReadRequest, _ *copying.Details) (io.ReadCloser, vfs.Info, error) {
+	f, info, err := d.open(req.Key)
+	if err != nil {
+		return nil, info, err
+	}
+	return steady{io.LimitReader(f, info.Size), f, info.ETag}, info, nil
+}
+
+type steady struct {
+	rest io.Reader
+	file *os.File
+	etag string
+}
+
+func (s steady) Close() error { return s.file.Close() }
+
+func (s steady) Read(p []byte) (int, error) {
+	n, err := s.rest.Read(p)
+	if err == io.EOF {
+		if fi, err := s.file.Stat(); err != nil || etag(fi) != s.etag {
+			return n, errs.New(vfs.ErrChanged, "the file was written to while it was read")
+		}
+	}
+	return n, err
+}
+
+func errLinkInTarget(name string) error {
+	return errs.Invalid("%q is a symbolic link, and a copy is not written through one", name)
+}
+
+// openBelow opens the file's folder, which it makes if need be. It follows no
+// link below the tree, also not one that appears meanwhile.
+func (w *write) openBelow() (*folder, error) {
+	if err := w.makeFolder(w.tree); err != nil {
+		return nil, err
+	}
+	dir, err := openFolder(w.tree)
+	below := strings.TrimPrefix(filepath.Dir(w.name), w.tree)
+	name := w.tree
+	for element := range strings.FieldsFuncSeq(below, func(r rune) bool { return r == filepath.Separator }) {
+		if err != nil {
+			break
+		}
+		parent := dir
+		name = filepath.Join(name, element)
+		if err = parent.Mkdir(element, w.folderPerm); err == nil {
+			w.made = append(w.made, name)
+		}
+		if err == nil || errors.Is(err, fs.ErrExist) {
+			dir, err = openRealFolder(element, parent.Lstat, parent.OpenRoot)
+		}
+		parent.close()
+	}
+	if errors.Is(err, errLink) {
+		err = errLinkInTarget(name)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return dir, nil
+}

@@ -1,0 +1,163 @@
+package s3fs
+
+import (
+	"cmp"
+	"context"
+	"crypto/md5"
+	"crypto/sha1"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/hex"
+	"errors"
+	"hash"
+	"hash/crc32"
+	"hash/crc64"
+	"io"
+	"io/fs"
+	"mime"
+	"net/http"
+	"regexp"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
+
+	"github.com/versofs/versofs/internal/copying"
+	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/vfs"
+)
+
+const (
+	// maxMetadata is S3's limit, less room for an upload's token.
+	maxMetadata = 2048 - len(uploadToken) - 26
+	// nvmePolynomial is that of CRC-64/NVME, which AWS gives every new object.
+	nvmePolynomial = 0x9a6c9329ac4bc9b5
+)
+
+func (b *backend) Locate(key string) []copying.Place {
+	return []copying.Place{{Protocol: "s3", Service: b.service(), Bucket: b.bucket, Key: key}}
+}
+
+// findService names the endpoint or, on AWS, the partition, within which a
+// bucket's name is unique.
+func (b *backend) findService() string {
+	if b.err != nil {
+		return ""
+	}
+	o := b.client.Options()
+	b.config.apply(&o)
+	service := copying.Service(aws.ToString(o.BaseEndpoint), o.HTTPClient)
+	if service != "" && !awsEndpoint.MatchString(service) {
+		return service
+	}
+	return "aws " + otherPartition.FindString(o.Region)
+}
+
+func (b *backend) CheckKey(key string) error {
+	if !utf8.ValidString(key) {
+		return errs.Invalid("an S3 key must be valid UTF-8")
+	}
+	return nil
+}
+
+func (b *backend) Fit(d *copying.Details) {
+	d.DropMetadata(func(_, value string) bool { return !survives(value) })
+	// MinIO counts the prefix of each header too.
+	d.LimitMetadata(maxMetadata-len("x-amz-meta-"), func(value string) int { return len("x-amz-meta-") + len(mime.BEncoding.Encode("UTF-8", value)) })
+	if _, err := http.ParseTime(d.Headers[copying.Expires]); err != nil {
+		d.DropHeaders(copying.Expires)
+	}
+	if b.config.noTags || b.directory {
+		d.DropTags(copying.All)
+	}
+}
+
+// describe gives an object a copy's headers and tags.
+func (o *object) describe(d copying.Details) {
+	h := d.Headers
+	o.CacheControl, o.ContentDisposition = optional(h[copying.CacheControl]), optional(h[copying.Disposition])
+	o.ContentEncoding, o.ContentLanguage = optional(h[copying.Encoding]), optional(h[copying.Language])
+	o.WebsiteRedirectLocation = optional(h[copying.Redirect])
+	if expires, err := http.ParseTime(h[copying.Expires]); err == nil {
+		o.Expires = &expires
+	}
+	if o.Tagging = tagging(d.Tags); o.Tagging != nil {
+		o.action += " and s3:PutObjectTagging"
+	}
+}
+
+func (b *backend) Export(ctx context.Context, req vfs.ReadRequest, d *copying.Details) (io.ReadCloser, vfs.Info, error) {
+	var steps []step
+	if !b.noChecksums.Load() {
+		// As a bare header, so that the SDK does not compute the checksum as well.
+		steps = append(steps, smithyhttp.SetHeaderValue("X-Amz-Checksum-Mode", "ENABLED"))
+	}
+	out, info, err := b.read(ctx, req, steps...)
+	if len(steps) > 0 && refusalOf(err).says("x-amz-checksum-mode") {
+		b.noChecksums.Store(true)
+		return b.Export(ctx, req, d)
+	}
+	if err != nil {
+		return nil, info, err
+	}
+	d.Headers = map[string]string{
+		copying.CacheControl: aws.ToString(out.CacheControl), copying.Disposition: aws.ToString(out.ContentDisposition),
+		copying.Encoding: aws.ToString(out.ContentEncoding), copying.Language: aws.ToString(out.ContentLanguage),
+		copying.Expires: aws.ToString(out.ExpiresString), copying.Redirect: aws.ToString(out.WebsiteRedirectLocation),
+	}
+	d.Hash, d.Sum = b.checksum(out)
+	if aws.ToInt32(out.MissingMeta) > 0 {
+		d.Drop(copying.Metadata)
+	}
+	if aws.ToInt32(out.TagCount) == 0 {
+		return out.Body, info, nil
+	}
+	if !b.config.noTags {
+		d.Tags, err = b.tags(ctx, req.Key, cmp.Or(req.VersionID, aws.ToString(out.VersionId)))
+	}
+	if err != nil && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, errors.ErrUnsupported) {
+		_ = out.Body.Close() // err says more
+		return nil, info, err
+	}
+	if len(d.Tags) == 0 {
+		d.Drop(copying.Tags)
+	}
+	return out.Body, info, nil
+}
+
+// checksum picks a checksum of the whole content. That of an upload in parts
+// is often one of the parts' checksums, and then ends in their number.
+func (b *backend) checksum(out *s3.GetObjectOutput) (hash.Hash, []byte) {
+	inParts := strings.Contains(aws.ToString(out.ETag), "-")
+	for _, c := range []struct {
+		sum  *string
+		hash func() hash.Hash
+	}{
+		{out.ChecksumCRC32, func() hash.Hash { return crc32.NewIEEE() }},
+		{out.ChecksumCRC32C, func() hash.Hash { return crc32.New(crc32.MakeTable(crc32.Castagnoli)) }},
+		{out.ChecksumCRC64NVME, func() hash.Hash { return crc64.New(nvmeTable()) }},
+		{out.ChecksumSHA256, sha256.New},
+		{out.ChecksumSHA1, sha1.New},
+	} {
+		sum, err := base64.StdEncoding.DecodeString(aws.ToString(c.sum))
+		if err == nil && len(sum) > 0 && (!inParts || out.ChecksumType == types.ChecksumTypeFullObject) {
+			return c.hash(), sum
+		}
+	}
+	// Under encryption only AWS promises an MD5, and only with its own keys.
+	plain := out.ServerSideEncryption == "" || out.ServerSideEncryption == types.ServerSideEncryptionAes256 && b.onAWS.Load()
+	if sum, err := hex.DecodeString(strings.Trim(aws.ToString(out.ETag), `"`)); err == nil && len(sum) == md5.Size && plain && !b.directory {
+		return md5.New(), sum
+	}
+	return nil, nil
+}
+
+var (
+	awsEndpoint    = regexp.MustCompile(`^s3[a-z0-9.-]*\.amazonaws\.com(\.cn)?$`)
+	otherPartition = regexp.MustCompile(`^(cn|us-gov|[a-z]+-iso[a-z]?|eusc)-`)
+	nvmeTable      = sync.OnceValue(func() *crc64.Table { return crc64.MakeTable(nvmePolynomial) })
+)

@@ -1,0 +1,183 @@
+package vfs
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/versofs/versofs/internal/copying"
+	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/retry"
+	"github.com/versofs/versofs/vfs/internal/engine"
+)
+
+// transfer is one copy under way.
+type transfer struct {
+	engine.Transfer
+	src, dst *port
+
+	id    string // by which the source's backend knows the version
+	token string // marks this copy's own work; empty if a second write would do no harm
+	tried bool   // an attempt may have landed
+	job   copying.Job
+}
+
+// errLanded ends the attempts at a copy that turns out to be there.
+var errLanded = errs.New(nil, "an earlier attempt has landed")
+
+func (t *transfer) run(ctx context.Context) (engine.Transferred, error) {
+	if err := t.prepare(); err != nil {
+		return engine.Transferred{}, err
+	}
+	done, err := t.onServer(ctx)
+	if !done {
+		err = t.stream(ctx, true)
+		if len(t.job.Tags) > 0 && (errors.Is(err, fs.ErrPermission) || errors.Is(err, errors.ErrUnsupported)) {
+			// Tags need a right of their own, and not every server has them.
+			err = t.stream(ctx, false)
+		}
+	}
+	if err == nil && t.job.ETag == "" {
+		err = t.identify(ctx)
+	}
+	if err != nil {
+		return engine.Transferred{}, err
+	}
+	if !t.dst.traits.Versioned || t.job.VersionID == "" && t.job.ETag != "" {
+		t.job.VersionID = NullVersion
+	}
+	return engine.Transferred{VersionID: t.job.VersionID, ETag: t.job.ETag, Size: t.job.Size, Dropped: t.job.Dropped}, nil
+}
+
+func (t *transfer) prepare() (err error) {
+	switch {
+	case t.From.DeleteMarker:
+		return errs.Invalid("a delete marker has no content to copy")
+	case t.IfUnchanged != nil && (t.IfAbsent || t.IfUnchanged.ETag == ""):
+		return errs.Invalid("the condition on the target needs an ETag, and excludes its absence")
+	case len(t.Marks) > 0 && !t.dst.traits.Metadata:
+		return errs.New(errors.ErrUnsupported, "the target keeps no metadata")
+	case t.ByID && (t.src.lister.HasVersions() || t.From.VersionID != NullVersion):
+		t.id, err = t.src.backendID(t.From.VersionID)
+	}
+	if t.dst.traits.Metadata && (len(t.Marks) > 0 || t.IfAbsent || t.IfUnchanged != nil) {
+		t.token = rand.Text()
+		t.Marks = copying.Remark(nil, t.Marks)
+		t.Marks[writerToken] = t.token
+	}
+	return cmp.Or(err, t.dst.CanHold(t.To))
+}
+
+func (t *transfer) newJob() {
+	t.job = copying.Job{Confined: true, Tree: t.dst.prefix, Checked: true, BeforeRetry: t.look}
+}
+
+func (t *transfer) unchanged() *Info {
+	if t.IfUnchanged == nil {
+		return nil
+	}
+	info := infoOf(*t.IfUnchanged)
+	return &info
+}
+
+// onServer has the server make the copy. It is not done if the data must pass
+// through here.
+func (t *transfer) onServer(ctx context.Context) (done bool, err error) {
+	server, ok := t.dst.backend.(serverCopier)
+	if !ok || t.dst.noServerCopy.Load() {
+		return false, nil
+	}
+	if from, to := t.src.locate("")[0], t.dst.locate("")[0]; from.Protocol != to.Protocol || from.Service != to.Service {
+		return false, nil
+	}
+	req := CopyRequest{From: Entry{Key: t.From.Key, VersionID: t.id}, IfAbsent: t.IfAbsent, IfUnchanged: t.unchanged(), Marks: t.Marks}
+	if t.ByID && t.From.VersionID == NullVersion {
+		req.From.ETag = t.From.ETag
+	}
+	t.newJob()
+	refusal := t.attempts(ctx, func(ctx context.Context, moved func()) error {
+		req.Progress = moved
+		return t.dst.request(ctx, "Copy", func(ctx context.Context) error { return server.CopyFrom(ctx, t.src.backend, t.To, req, &t.job) })
+	})
+	switch {
+	case errors.Is(refusal, fs.ErrPermission), errors.Is(refusal, errors.ErrUnsupported), errors.Is(refusal, ErrNoBucket):
+		t.dst.noServerCopy.Store(true)
+	case errs.IsNotExist(refusal), errors.Is(refusal, ErrChanged), errors.Is(refusal, fs.ErrInvalid):
+		// The server does not say which side it means. A read and a write will.
+	default:
+		return true, t.settle(ctx, refusal)
+	}
+	retry.Log(ctx).Info("the server did not copy, so the data passes through here", "key", t.From.Key, "error", refusal)
+	return false, nil
+}
+
+// attempts writes with retries, and looks at the target before each.
+func (t *transfer) attempts(ctx context.Context, write func(ctx context.Context, moved func()) error) error {
+	return t.dst.link.Do(ctx, func(ctx context.Context, moved func()) error {
+		if err := t.look(ctx); err != nil {
+			return err
+		}
+		t.tried = true
+		return write(ctx, moved)
+	})
+}
+
+// look fails with errLanded if the target is this copy, and with ErrChanged if
+// IfUnchanged does not hold. The store's own condition is not enough: on S3 a
+// version with the same bytes has the same ETag.
+func (t *transfer) look(ctx context.Context) error {
+	unsure := t.tried && t.token != ""
+	if !unsure && t.IfUnchanged == nil {
+		return nil
+	}
+	now, err := request(ctx, t.dst.store, "Stat", t.dst.backend.Stat, StatRequest{Key: t.To})
+	switch want := t.IfUnchanged; {
+	case err == nil && unsure && now.Metadata[writerToken] == t.token:
+		t.job.VersionID, t.job.ETag, t.job.Size = now.VersionID, now.ETag, now.Size
+		return errLanded
+	case err != nil && !errs.IsNotExist(err) && unsure:
+		return fmt.Errorf("the copy may or may not have been written: %w", err)
+	case err != nil && !errs.IsNotExist(err):
+		return err
+	case want != nil && (err != nil || now.ETag != want.ETag ||
+		want.VersionID != "" && t.dst.traits.Versioned && orNull(now.VersionID) != want.VersionID):
+		return errWrittenMeanwhile()
+	}
+	return nil
+}
+
+// settle says what the failure of a write means.
+func (t *transfer) settle(ctx context.Context, err error) error {
+	refused := errs.IsNotExist(err) || errors.Is(err, ErrConflict)
+	if t.tried && t.token != "" && (refused || errs.IsKind(err, fs.ErrExist) || retry.Retryable(err)) {
+		// It may have met the attempt whose reply was lost.
+		err = cmp.Or(t.dst.link.Do(ctx, func(ctx context.Context, _ func()) error { return t.look(ctx) }), err)
+	}
+	switch {
+	case err == nil || errors.Is(err, errLanded):
+		return nil
+	case t.IfUnchanged != nil && (errs.IsNotExist(err) || errors.Is(err, ErrConflict)):
+		return errWrittenMeanwhile()
+	case errs.IsNotExist(err):
+		err = Classify(nil, err) // that kind is the source's
+	}
+	return fmt.Errorf("writing the copy: %w", err)
+}
+
+// identify asks for the new version, where the reply to the write did not name it.
+func (t *transfer) identify(ctx context.Context) error {
+	now, err := t.dst.stat(ctx, t.To, "")
+	switch {
+	case err == nil && now.Metadata[writerToken] == t.token:
+		t.job.VersionID, t.job.ETag = now.VersionID, now.ETag
+	case t.token == "": // the copy is there, and nothing builds on its ID
+	case err == nil || errs.IsNotExist(err):
+		return errs.New(ErrChanged, "the copy was written, and then replaced or removed by somebody else")
+	default:
+		return fmt.Errorf("the copy was written, but its version could not be read: %w", err)
+	}
+	return nil
+}

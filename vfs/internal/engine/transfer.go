@@ -1,0 +1,57 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/versofs/versofs/vfs/internal/history"
+)
+
+// Transfer copies one listed version to a key of another tree.
+type Transfer struct {
+	// From is as the source's lister gave it. Its ModTime is not used: it may be an
+	// original time, not the store's.
+	From history.Entry
+	// ByID reads From.VersionID. Otherwise the current file is read.
+	ByID bool
+	// To is the target's whole key.
+	To string
+	// IfAbsent and IfUnchanged, which goes by ETag and VersionID, are conditions on
+	// the target's current version. Either may cost a further request.
+	IfAbsent    bool
+	IfUnchanged *history.Entry
+	// Marks is reserved metadata to store with the copy. The source's own is never
+	// carried over. With marks or a condition, a retry does not write twice.
+	Marks map[string]string
+}
+
+// Transferred describes a copy.
+type Transferred struct {
+	VersionID, ETag string
+	Size            int64
+	// Dropped names what the copy lacks: "content type", "metadata", "tags" and so on.
+	Dropped []string
+}
+
+// Porter is package vfs's side of the functions below. Both trees' are its own.
+type Porter interface {
+	CopyTo(ctx context.Context, dst Porter, t Transfer) (Transferred, error)
+	Overlaps(ctx context.Context, other Porter) (bool, error)
+	CanHold(key string) error
+}
+
+// CopyTo makes one copy, with retries. All copies to one Tree share a budget of
+// memory, and wait for their part of it.
+//
+// The error is classified, and is not a vfs.OpError. Only a missing source is
+// fs.ErrNotExist. IfAbsent fails with fs.ErrExist, and IfUnchanged with ErrChanged.
+func (t Tree) CopyTo(ctx context.Context, dst Tree, transfer Transfer) (Transferred, error) {
+	return t.Porter.CopyTo(ctx, dst.Porter, transfer)
+}
+
+// Overlap reports whether one tree is, or lies inside, the other, however their
+// URLs are spelled.
+func Overlap(ctx context.Context, a, b Tree) (bool, error) { return a.Porter.Overlaps(ctx, b.Porter) }
+
+// CanHold fails, without I/O, for a whole key that cannot be written in the tree.
+// A disk cannot hold a folder placeholder.
+func (t Tree) CanHold(key string) error { return t.Porter.CanHold(key) }
