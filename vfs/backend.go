@@ -25,6 +25,7 @@ type Backend interface {
 	Stat(ctx context.Context, req StatRequest) (Info, error)
 	// Read opens one version, and fails as Stat does. The Info has the size of
 	// the whole file. A range that starts at or past the end has an empty body.
+	// A version that exists and cannot be read as it is, is errors.ErrUnsupported.
 	Read(ctx context.Context, req ReadRequest) (io.ReadCloser, Info, error)
 	// Write stores all of the body or nothing. An option that the store cannot
 	// honour is errors.ErrUnsupported.
@@ -160,10 +161,13 @@ type Entry struct {
 	StorageClass string
 	// Current marks the entry that decides what a reader sees. It matters only
 	// in a listing of versions.
-	Current      bool
+	Current bool
+	// DeleteMarker is also for a store without Markers, if a key outlives its
+	// data there: listed as a lone marker, the key can be purged.
 	DeleteMarker bool
 	// Snapshot marks a copy that somebody took on purpose and that never was
 	// the current version. Purging takes it; pruning and restoring pass it by.
+	// With DeleteMarker it marks a key that has settings, and has never had data.
 	Snapshot bool
 }
 
@@ -202,7 +206,8 @@ type Copier interface {
 	// Copy makes a copy of a version the current version of the same key, on the
 	// server. It keeps the content type and other headers, the metadata and the
 	// encryption, but not a lock. Conditions fail as Write's do. Copy is tried
-	// again after a transient failure, and must be safe to repeat.
+	// again after a transient failure, and must be safe to repeat. A store that
+	// can undelete a file's newest version in its place may do that instead.
 	Copy(ctx context.Context, req CopyRequest) error
 }
 

@@ -31,6 +31,15 @@ type URL struct {
 // Errors match fs.ErrInvalid, and show neither option values nor user names,
 // which may be credentials.
 func ParseURL(raw string, known ...string) (URL, error) {
+	u, err := ParseServerURL(raw, known...)
+	if strings.Contains(u.Host, ":") {
+		return URL{}, errUserInfo(raw)
+	}
+	return u, err
+}
+
+// ParseServerURL is [ParseURL] for a URL whose host is a server, and may have a port.
+func ParseServerURL(raw string, known ...string) (URL, error) {
 	u, err := splitURL(raw)
 	if err != nil {
 		return URL{}, err
@@ -69,8 +78,8 @@ func splitURL(raw string) (URL, error) {
 	}
 	u := URL{Scheme: scheme, Options: map[string]string{}}
 	u.Host, u.Key, _ = strings.Cut(text[len(scheme)+len("://"):], "/")
-	if hasUserInfo(u.Host) {
-		return URL{}, badURL(raw, "credentials and ports do not belong in it; set them in the environment")
+	if _, err := url.Parse("//" + u.Host); strings.Contains(u.Host, "@") || hasUserInfo(u.Host) && err != nil {
+		return URL{}, errUserInfo(raw)
 	}
 	values, err := url.ParseQuery(query)
 	if err != nil {
@@ -110,6 +119,10 @@ func schemeOf(text string) (string, bool) {
 }
 
 func hasUserInfo(host string) bool { return strings.ContainsAny(host, "@:") }
+
+func errUserInfo(raw string) error {
+	return badURL(raw, "credentials and ports do not belong in it; set them in the environment")
+}
 
 func badURL(raw, format string, args ...any) error {
 	shown, _, _ := strings.Cut(raw, "?")

@@ -176,6 +176,8 @@ func endpointSetting(url string) string {
 	switch scheme, _, _ := strings.Cut(url, "://"); {
 	case scheme == "gs":
 		return "STORAGE_EMULATOR_HOST, if it is set"
+	case scheme == "vault":
+		return "the URL's host and port, and VAULT_CACERT"
 	case scheme == "azureblob":
 		return "the account's name or AZURE_STORAGE_CONNECTION_STRING"
 	case strings.Contains(url, "endpoint="):
@@ -216,7 +218,7 @@ func (a *app) printCauses(err error) {
 func (a *app) redact(text string) string {
 	for _, name := range []string{
 		"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "S3_ACCESS_KEY_ID", "S3_SECRET_ACCESS_KEY",
-		"AZURE_STORAGE_KEY", "AZURE_STORAGE_SAS_TOKEN", "AZURE_STORAGE_CONNECTION_STRING", "AZURE_CLIENT_SECRET",
+		"AZURE_STORAGE_KEY", "AZURE_STORAGE_SAS_TOKEN", "AZURE_STORAGE_CONNECTION_STRING", "AZURE_CLIENT_SECRET", "VAULT_TOKEN",
 	} {
 		if secret := strings.TrimSpace(a.getenv(name)); secret != "" {
 			text = strings.ReplaceAll(text, secret, "REDACTED")

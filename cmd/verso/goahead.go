@@ -47,6 +47,8 @@ func (a *app) storeSettings(t target) (settings string) {
 	case "file", "memfs":
 	case "gs":
 		names = []string{"STORAGE_EMULATOR_HOST"}
+	case "vault":
+		names = []string{"VAULT_NAMESPACE", "VAULT_CACERT"}
 	case "azureblob":
 		names = []string{"AZURE_STORAGE_ACCOUNT", "AZURE_STORAGE_CONNECTION_STRING"}
 	default:

@@ -20,6 +20,7 @@ import (
 	"github.com/versofs/versofs/localfs"
 	"github.com/versofs/versofs/memfs"
 	"github.com/versofs/versofs/s3fs"
+	"github.com/versofs/versofs/vaultfs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -67,6 +68,7 @@ func newMux() *vfs.Mux {
 	s3fs.Register(mux)
 	gcsfs.Register(mux)
 	azfs.Register(mux)
+	vaultfs.Register(mux)
 	localfs.Register(mux)
 	memfs.Register(mux)
 	return mux

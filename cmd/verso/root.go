@@ -99,6 +99,7 @@ A URL is one of these. Up to a "?" it is literal text, without wildcards.
   gs://bucket/key              add ?versions=true to reach the history
   azureblob://container/key    likewise; without AZURE_STORAGE_ACCOUNT it is
                                azureblob://account/container/key
+  vault://host:port/mount/key  Vault's KV version 2; ?tls=false for plain HTTP
   file:///path, or a path      the local disk
 A Requester Pays bucket needs ?requester_pays=true on S3, and ?user_project=NAME
 on GCS.

@@ -137,6 +137,14 @@ func (f *fixture) absent(p vfs.Path) {
 	f.isNotExist(err)
 }
 
+// removedSize is how many of the n bytes that a Remove has hidden a listing shows.
+func (f *fixture) removedSize(n int64) int64 {
+	if f.Limits.NoReadAfterRemove {
+		return 0
+	}
+	return n
+}
+
 func (f *fixture) isNotExist(err error) {
 	f.t.Helper()
 	f.True(os.IsNotExist(err), "os.IsNotExist must accept the error, which is: %v", err)

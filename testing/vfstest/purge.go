@@ -54,6 +54,7 @@ func purgeReport(f *fixture) {
 	f.mixedTree("t")
 	want := f.tally()
 	want.Bytes = want.Versions * int64(len("v1"))
+	want.Bytes += f.removedSize(4) - 4
 	r := f.ok(vfs.PurgeTree(f.ctx, f.at("t"), nil))
 	f.Empty(f.keys())
 	f.Equal(want, r.Removed)

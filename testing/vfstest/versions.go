@@ -23,6 +23,7 @@ func versionsInOrder(f *fixture) {
 	f.files("k2")
 	history := []string{"third", marker, "two", marker, "1"}
 	ids := f.given("k", history...)
+	sizes := map[string]int64{"third": 5, "two": f.removedSize(3), "1": f.removedSize(1)}
 	if len(f.markers("k")) == 0 {
 		history = []string{"third", "two", "1"}
 	}
@@ -37,7 +38,7 @@ func versionsInOrder(f *fixture) {
 			f.Contains(f.markers("k"), v.ID)
 		} else {
 			f.Equal(ids[history[i]], v.ID, "the ID of entry %d", i)
-			f.EqualValues(len(history[i]), v.Size)
+			f.Equal(sizes[history[i]], v.Size)
 		}
 		if i > 0 {
 			f.False(v.ModTime.After(listed[i-1].ModTime), "entry %d is newer than the one above", i)
@@ -105,6 +106,11 @@ func plainVersions(f *fixture) {
 func readVersion(f *fixture) {
 	f.needHistory()
 	ids := f.given("k", marker, "second", "first")
+	if f.Limits.NoReadAfterRemove {
+		f.ErrorIs(errOf(f.at("k").Open(f.ctx, vfs.WithVersion(ids["second"]))), errors.ErrUnsupported)
+		f.Empty(f.live(), "after a read of the removed version")
+		delete(ids, "second")
+	}
 	for content, id := range ids {
 		got, info := f.read(f.at("k"), vfs.WithVersion(id))
 		f.Equal(content, got)

@@ -69,6 +69,11 @@ type Limits struct {
 	FoldersLinger bool
 	// NoMetadata says that a content type and metadata may be refused.
 	NoMetadata bool
+	// NoLargeFiles says that a file of several MiB is refused, with fs.ErrInvalid.
+	NoLargeFiles bool
+	// NoReadAfterRemove says that the version that a Remove hides can be restored,
+	// but is listed without a size and fails a read with errors.ErrUnsupported.
+	NoReadAfterRemove bool
 }
 
 // Run runs the suite as subtests of t, one after another.

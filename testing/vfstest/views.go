@@ -33,7 +33,11 @@ func asOf(f *fixture) {
 		f.ErrorIs(errOf(past.Join("t/sub/deleted").ReadFile(f.ctx)), errors.ErrUnsupported, "whether the file still existed then is not known")
 		return
 	}
-	f.reads(past.Join("t/sub/deleted"), "then")
+	if f.Limits.NoReadAfterRemove {
+		f.ErrorIs(errOf(past.Join("t/sub/deleted").ReadFile(f.ctx)), errors.ErrUnsupported)
+	} else {
+		f.reads(past.Join("t/sub/deleted"), "then")
+	}
 	f.absent(present.Join("t/sub/deleted"))
 	f.Equal([]string{"edited", "sub"}, f.bases(past.Join("t").ReadDir(f.ctx)))
 	f.Equal([]string{"edited", "new"}, f.bases(present.Join("t").ReadDir(f.ctx)))
@@ -89,8 +93,8 @@ func usage(f *fixture) {
 	f.Equal(stored.Versions, live.Versions+old.Versions+deleted.Versions)
 	f.Equal(stored.Markers, old.Markers+deleted.Markers)
 	if f.History {
-		f.EqualValues(6, old.Bytes)
-		f.EqualValues(4, deleted.Bytes)
+		f.Equal(4+f.removedSize(2), old.Bytes)
+		f.Equal(2+f.removedSize(2), deleted.Bytes)
 	}
 	f.Len(u.Folders, 2)
 	f.Equal("sub/", u.Folders[1].Name)

@@ -51,6 +51,11 @@ func overwrite(f *fixture) {
 
 func largeStream(f *fixture) {
 	f.need(!testing.Short(), "a run without -short")
+	if f.Limits.NoLargeFiles {
+		f.ErrorIs(f.at("k").WriteFile(f.ctx, noise(large)), fs.ErrInvalid)
+		f.Empty(f.keys())
+		return
+	}
 	want, got := sha256.New(), sha256.New()
 	f.NoError(f.at("k").WriteFile(f.ctx, io.TeeReader(noise(large), want)))
 	file, err := f.at("k").Open(f.ctx)

@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -31,6 +32,7 @@ type Server struct {
 	args, env    []string
 	readyURL     string
 	readyStatus  int
+	readyHeader  http.Header
 	readyTLS     *tls.Config
 	litter       []string   // files that the program leaves outside its directory
 	daemons      []*Process // others that it needs
@@ -134,6 +136,11 @@ func (s *Server) run() error {
 
 func (s *Server) waitReady() error {
 	client := &http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: s.readyTLS}}
+	probe, err := http.NewRequest(http.MethodGet, s.readyURL, nil)
+	if err != nil {
+		return err
+	}
+	maps.Copy(probe.Header, s.readyHeader)
 	deadline := time.After(readyTimeout)
 	for {
 		select {
@@ -143,7 +150,7 @@ func (s *Server) waitReady() error {
 			return fmt.Errorf("not ready after %v", readyTimeout)
 		case <-time.After(50 * time.Millisecond):
 		}
-		if resp, err := client.Get(s.readyURL); err == nil {
+		if resp, err := client.Do(probe); err == nil {
 			resp.Body.Close()
 			if resp.StatusCode == s.readyStatus {
 				return nil

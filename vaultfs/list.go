@@ -1,0 +1,163 @@
+package vaultfs
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io/fs"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/versofs/versofs/vfs"
+)
+
+const (
+	// pageKeys is large because each page lists the folders above it again.
+	pageKeys = 1000
+	// readers is how many keys of a page are looked at side by side.
+	readers = 16
+)
+
+// List puts pages together itself: Vault lists the names of one folder, and no more.
+// A page has whole histories, and its cursor is its last name.
+func (b *backend) List(ctx context.Context, req vfs.ListRequest) (page vfs.Page, err error) {
+	if req.Exact {
+		page.Entries, page.Now, err = b.entries(ctx, req.Prefix, req.Versions)
+		return page, err
+	}
+	w := walk{backend: b, req: req, after: max(req.Cursor, req.StartAfter), limit: min(cmp.Or(req.Limit, pageKeys), pageKeys)}
+	if err := w.folder(ctx, req.Prefix[:strings.LastIndexByte(req.Prefix, '/')+1]); err != nil {
+		return page, err
+	}
+	if page.Now, page.Seamless = w.now, true; len(w.names) > w.limit {
+		w.names = w.names[:w.limit]
+		page.Next = w.names[w.limit-1]
+	}
+	histories := make([][]vfs.Entry, len(w.names))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(readers)
+	for i, name := range w.names {
+		if strings.HasSuffix(name, "/") {
+			page.Folders = append(page.Folders, name)
+			continue
+		}
+		group.Go(func() error {
+			return b.insist(ctx, func(ctx context.Context) (err error) {
+				histories[i], _, err = b.entries(ctx, name, req.Versions)
+				return err
+			})
+		})
+	}
+	err = group.Wait()
+	page.Entries = slices.Concat(histories...)
+	return page, err
+}
+
+// walk collects the names of a page, and one more, in byte order.
+type walk struct {
+	*backend
+	req   vfs.ListRequest
+	after string
+	limit int
+
+	names []string
+	now   time.Time
+}
+
+func (w *walk) folder(ctx context.Context, dir string) (err error) {
+	var listed struct{ Keys []string }
+	var got reply
+	list := func(ctx context.Context) (err error) {
+		if got, err = w.call(ctx, dir, request{endpoint: listKeys, query: "list=true", into: &listed}); err == nil && !got.missing && listed.Keys == nil {
+			return errGarbled
+		}
+		return err
+	}
+	if w.now.IsZero() {
+		err = list(ctx) // nothing is lost yet if vfs starts the page again
+		w.now = got.date
+	} else {
+		err = w.insist(ctx, list)
+	}
+	slices.Sort(listed.Keys)
+	for i := 0; err == nil && i < len(listed.Keys) && len(w.names) <= w.limit; i++ {
+		name := dir + listed.Keys[i]
+		switch descend := strings.HasSuffix(name, "/") && !w.req.Shallow; {
+		case name == dir || !strings.HasPrefix(name, w.req.Prefix):
+		case descend && (name > w.after || strings.HasPrefix(w.after, name)):
+			err = w.folder(ctx, name)
+		case name > w.after:
+			w.names = append(w.names, name)
+		}
+	}
+	return err
+}
+
+// entries returns a key's history, or only its live version, and the server's time.
+func (b *backend) entries(ctx context.Context, key string, history bool) ([]vfs.Entry, time.Time, error) {
+	m, err := b.metadata(ctx, key)
+	stored := m.stored()
+	if err != nil || m.missing {
+		return nil, m.date, err
+	} else if history && len(stored) == 0 {
+		return []vfs.Entry{m.remnant(key)}, m.date, nil
+	}
+	var entries []vfs.Entry
+	mayRead := true
+	for _, n := range stored {
+		if !history && n != m.Current {
+			break
+		}
+		v, deleted := m.Versions[n], m.deleted(n)
+		r := recordOf(m.Custom, n, v)
+		e := vfs.Entry{Key: key, VersionID: strconv.Itoa(n), ModTime: v.Created, ETag: v.etag(n), Size: r.Size}
+		// Only a read tells the size, and whether a deletion within this second has come.
+		if mayRead && !v.deletedBy(m.date) {
+			switch s, err := b.secret(ctx, key, n); {
+			case errors.Is(err, fs.ErrPermission):
+				mayRead = false // a token that only deletes need not see secrets
+			case err != nil:
+				return nil, m.date, err
+			case s.gone() || s.etag() != e.ETag:
+			case s.missing:
+				deleted, v = true, s.Metadata.version
+			default:
+				deleted, e.Size, e.Checksum = false, int64(len(s.content)), s.checksum()
+			}
+		}
+		e.Current, e.Replaced = n == m.Current && !deleted, m.Versions[n+1].Created
+		if deleted && (n == m.Current || v.deletedBy(e.Replaced)) {
+			e.Replaced = v.Deletion.Time
+		}
+		if r.Deleted != 0 && n != m.Current {
+			e.Replaced = time.Unix(0, r.Deleted).UTC()
+		}
+		if history || e.Current {
+			entries = append(entries, e)
+		}
+	}
+	return entries, m.date, nil
+}
+
+// remnant stands for a key without data, so that a purge finds it. One that never
+// had any holds somebody's settings, which a prune must pass by.
+func (m metadata) remnant(key string) vfs.Entry {
+	e := vfs.Entry{Key: key, VersionID: strconv.Itoa(m.Current), DeleteMarker: true, Current: m.Current > 0, Snapshot: m.Current == 0, ModTime: m.Created}
+	if last := m.Versions[m.Current]; m.deleted(m.Current) {
+		e.ModTime = last.Deletion.Time
+	} else if m.Current > 0 {
+		e.ModTime = last.Created
+	}
+	return e
+}
+
+func (s secret) checksum() string {
+	sum := sha256.Sum256(s.Data)
+	return hex.EncodeToString(sum[:])
+}

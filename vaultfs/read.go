@@ -1,0 +1,110 @@
+package vaultfs
+
+import (
+	"bytes"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"io"
+	"strconv"
+
+	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/vfs"
+)
+
+// secret is one version as a read gives it. It is missing if it is soft-deleted,
+// destroyed or unknown; in the last case its Number is zero.
+type secret struct {
+	reply
+	Data     json.RawMessage
+	Metadata struct {
+		version
+		Number int               `json:"version"`
+		Custom map[string]string `json:"custom_metadata"`
+	}
+
+	// content is the file, or without isFile the secret's JSON.
+	content []byte
+	isFile  bool
+}
+
+// secret reads version n, or the latest if n is zero.
+func (b *backend) secret(ctx context.Context, key string, n int) (s secret, err error) {
+	r := request{endpoint: readData, into: &s}
+	if n > 0 {
+		r.query = "version=" + strconv.Itoa(n)
+	}
+	if s.reply, err = b.call(ctx, key, r); err != nil || s.missing {
+		return s, err
+	}
+	var fields map[string]json.RawMessage
+	if got := s.Metadata.Number; got < 1 || n > 0 && got != n || json.Unmarshal(s.Data, &fields) != nil || fields == nil {
+		return s, errGarbled
+	}
+	var text *string
+	if len(fields) == 1 && json.Unmarshal(fields["file"], &text) == nil && text != nil {
+		s.content, err = base64.StdEncoding.DecodeString(*text)
+		s.isFile = err == nil
+	}
+	if !s.isFile {
+		s.content = s.Data
+	}
+	return s, nil
+}
+
+// gone reports whether not even an undelete would bring the version back.
+func (s secret) gone() bool { return s.Metadata.Number == 0 || s.Metadata.Destroyed }
+
+func (s secret) etag() string { return s.Metadata.etag(s.Metadata.Number) }
+
+func (s secret) info() vfs.Info {
+	m := s.Metadata
+	r := recordOf(m.Custom, m.Number, m.version)
+	info := vfs.Info{Size: int64(len(s.content)), ModTime: m.Created, ETag: s.etag(), VersionID: strconv.Itoa(m.Number), Metadata: r.Marks}
+	if s.missing {
+		info.Size = r.Size
+	}
+	return info
+}
+
+// named finds a version that exists. Asked for by its ID, that may be a soft-deleted one.
+func (b *backend) named(ctx context.Context, key, id string) (secret, error) {
+	n, ok := number(id)
+	if !ok && id != "" {
+		return secret{}, errMissing
+	}
+	s, err := b.secret(ctx, key, n)
+	if err == nil && (s.gone() || s.missing && id == "") {
+		err = errMissing
+	}
+	return s, err
+}
+
+func (b *backend) Stat(ctx context.Context, req vfs.StatRequest) (vfs.Info, error) {
+	s, err := b.named(ctx, req.Key, req.VersionID)
+	if err != nil {
+		return vfs.Info{}, err
+	}
+	return s.info(), nil
+}
+
+func (b *backend) Read(ctx context.Context, req vfs.ReadRequest) (io.ReadCloser, vfs.Info, error) {
+	s, err := b.named(ctx, req.Key, req.VersionID)
+	switch {
+	case err != nil:
+		return nil, vfs.Info{}, err
+	case s.missing:
+		return nil, vfs.Info{}, errs.Hint(errs.New(errors.ErrUnsupported, "version %s is soft-deleted, and Vault lets nobody read it", req.VersionID),
+			"restore it, or run vault kv undelete -versions="+req.VersionID+" on the key; either can make the file current again")
+	case !s.isFile:
+		return nil, vfs.Info{}, errs.Hint(errNotAFile, "read it with vault kv get")
+	}
+	part := s.content[min(req.Offset, int64(len(s.content))):]
+	if req.Length > 0 {
+		part = part[:min(req.Length, int64(len(part)))]
+	}
+	return io.NopCloser(bytes.NewReader(part)), s.info(), nil
+}
+
+var errNotAFile = errs.New(errors.ErrUnsupported, `the secret is not a file, which has the one field "file", in base64`)

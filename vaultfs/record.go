@@ -1,0 +1,142 @@
+package vaultfs
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"strconv"
+	"strings"
+
+	"github.com/versofs/versofs/internal/errs"
+)
+
+// Vault has no metadata for a version, so what a history copy marks one with goes
+// into the key's custom metadata. That takes three steps, none atomic with another:
+//
+//  1. An intent names the version that is about to be written.
+//  2. The version is written.
+//  3. Its record takes the place of the intent.
+//
+// Only a record counts, so nobody else's write can inherit the marks. After a crash,
+// the same write again finds its intent and its bytes, and takes the last step.
+
+const (
+	recordPrefix = "versofs-"
+	intentName   = recordPrefix + "intent"
+	recordFormat = 1
+
+	// Vault's limits on custom metadata.
+	maxCustomNames, maxCustomValue = 64, 512
+)
+
+// record is a stored format. Times are in Unix nanoseconds.
+type record struct {
+	Format int `json:"v"`
+	// Number is set in an intent, and Created in a record: each ties it to its version.
+	Number  int   `json:"n,omitempty"`
+	Created int64 `json:"created,omitempty"`
+	// Deleted is when a version that has since been undeleted was deleted.
+	Deleted int64             `json:"deleted,omitempty"`
+	Size    int64             `json:"size,omitempty"`
+	Marks   map[string]string `json:"marks,omitempty"`
+}
+
+func recordName(n int) string { return recordPrefix + strconv.Itoa(n) }
+
+func (r record) encode() *string {
+	r.Format = recordFormat
+	data, _ := json.Marshal(r) // it holds only numbers and strings
+	text := string(data)
+	return &text
+}
+
+func parseRecord(text string) (r record) {
+	if json.Unmarshal([]byte(text), &r) != nil || r.Format != recordFormat {
+		return record{}
+	}
+	return r
+}
+
+// recordOf returns the record of version n, which is zero if it has none.
+func recordOf(custom map[string]string, n int, v version) record {
+	if r := parseRecord(custom[recordName(n)]); r.Created == v.Created.UnixNano() {
+		return r
+	}
+	return record{}
+}
+
+// isWriteOf reports whether an earlier attempt at this write has made the version.
+func (s secret) isWriteOf(content []byte, marks map[string]string) bool {
+	m := s.Metadata
+	r := parseRecord(m.Custom[intentName])
+	if r.Number != m.Number {
+		r = recordOf(m.Custom, m.Number, m.version)
+	}
+	return len(marks) > 0 && maps.Equal(r.Marks, marks) && s.isFile && bytes.Equal(s.content, content)
+}
+
+// putMarked is put for a version with a record.
+func (b *backend) putMarked(ctx context.Context, key string, after int, data json.RawMessage, r record) error {
+	const room = len(`"created":1234567890123456789,"deleted":1234567890123456789,`)
+	intent := r
+	intent.Number = after + 1
+	if len(*intent.encode())+room > maxCustomValue {
+		return errs.New(errors.ErrUnsupported, "the version's marks do not fit in the %d bytes of Vault's custom metadata", maxCustomValue)
+	}
+	m, err := b.metadata(ctx, key)
+	if err == nil {
+		err = b.note(ctx, key, m, patch{intentName: intent.encode()})
+	}
+	if err != nil {
+		return err
+	}
+	written, err := b.put(ctx, key, after, data)
+	if err != nil {
+		return err
+	}
+	r.Created = written.Created.UnixNano()
+	return b.seal(ctx, key, after+1, r)
+}
+
+// seal gives version n its record. If a replayed delete lies just below it, that
+// version is made readable, or the history could never be copied out again.
+func (b *backend) seal(ctx context.Context, key string, n int, r record) error {
+	m, err := b.metadata(ctx, key)
+	if err == nil && m.deleted(n-1) && recordOf(m.Custom, n-1, m.Versions[n-1]).Marks != nil {
+		err = b.uncover(ctx, key, n-1)
+	}
+	if err != nil {
+		return err
+	}
+	changes := patch{recordName(n): r.encode()}
+	if parseRecord(m.Custom[intentName]).Number <= n {
+		changes[intentName] = nil
+	}
+	return b.change(ctx, patchMetadata, key, changes.body())
+}
+
+// patch changes some names of the custom metadata, and removes those that are nil.
+type patch map[string]*string
+
+func (p patch) body() map[string]patch { return map[string]patch{"custom_metadata": p} }
+
+// note applies a patch to a key as m shows it, and drops the records of versions that are gone.
+func (b *backend) note(ctx context.Context, key string, m metadata, changes patch) error {
+	if m.missing {
+		return b.change(ctx, createMetadata, key, changes.body())
+	}
+	for name := range m.Custom {
+		if n, ok := recordNumber(name); ok && (m.Versions[n].Created.IsZero() || m.Versions[n].Destroyed) {
+			changes[name] = nil
+		}
+	}
+	return b.change(ctx, patchMetadata, key, changes.body())
+}
+
+func recordNumber(name string) (int, bool) {
+	id, ours := strings.CutPrefix(name, recordPrefix)
+	n, ok := number(id)
+	return n, ours && ok
+}

@@ -1,0 +1,82 @@
+package vaultfs
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+
+	"github.com/versofs/versofs/vfs"
+)
+
+// Copy writes an older version again, whatever its shape. The latest version is
+// undeleted in its place: it cannot be read before it is current anyway.
+func (b *backend) Copy(ctx context.Context, req vfs.CopyRequest) error {
+	key := req.From.Key
+	from, err := b.named(ctx, key, req.From.VersionID)
+	if err != nil {
+		return err
+	} else if from.etag() != req.From.ETag {
+		return errMissing
+	}
+	head, err := b.secret(ctx, key, 0)
+	if err != nil {
+		return err
+	}
+	n := from.Metadata.Number
+	if head.Metadata.Number == n {
+		return b.revive(ctx, key, head)
+	}
+	if err := head.meets(req.IfAbsent, req.IfUnchanged); err != nil {
+		return err
+	}
+	if from.missing {
+		if err := b.uncover(ctx, key, n); err != nil {
+			return err
+		}
+		if from, err = b.secret(ctx, key, n); err != nil {
+			return err
+		} else if from.missing {
+			return errMissing
+		}
+	}
+	_, err = b.put(ctx, key, head.Metadata.Number, from.Data)
+	return err
+}
+
+// revive undeletes the latest version. Vault says nothing if it passes one over.
+func (b *backend) revive(ctx context.Context, key string, head secret) error {
+	if !head.missing {
+		return nil
+	}
+	if err := b.change(ctx, undelete, key, versions(head.Metadata.Number)); err != nil {
+		return err
+	}
+	switch now, err := b.secret(ctx, key, 0); {
+	case err != nil:
+		return err
+	case now.gone():
+		return errMissing
+	case now.etag() != head.etag():
+		return vfs.Classify(fs.ErrExist, fs.ErrExist)
+	case now.missing:
+		return errors.New("the server answered the undelete, and the version is still deleted")
+	}
+	return nil
+}
+
+// uncover undeletes a version below the latest, which changes nothing for a
+// reader of the file. Vault then forgets when it was deleted, so that is noted first.
+func (b *backend) uncover(ctx context.Context, key string, n int) error {
+	m, err := b.metadata(ctx, key)
+	v := m.Versions[n]
+	if err != nil || n >= m.Current || v.Destroyed || !m.deleted(n) {
+		return err
+	}
+	if r := recordOf(m.Custom, n, v); r.Deleted == 0 && v.deletedBy(m.Versions[n+1].Created) {
+		r.Created, r.Deleted = v.Created.UnixNano(), v.Deletion.UnixNano()
+		if err := b.note(ctx, key, m, patch{recordName(n): r.encode()}); err != nil {
+			return err
+		}
+	}
+	return b.change(ctx, undelete, key, versions(n))
+}

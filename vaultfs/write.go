@@ -1,0 +1,100 @@
+package vaultfs
+
+import (
+	"bytes"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"io"
+	"io/fs"
+
+	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/retry"
+	"github.com/versofs/versofs/vfs"
+)
+
+// maxFile fills, in base64, Vault's default limit on a request. Most servers have lower limits too.
+const maxFile = 24 << 20
+
+func (b *backend) Write(ctx context.Context, req vfs.WriteRequest) error {
+	// Vault encrypts everything, so Encrypt is honoured.
+	if req.ContentType+req.ACL+req.KMSKey+req.StorageClass != "" || req.Lock != (vfs.Lock{}) {
+		return errs.New(errors.ErrUnsupported, "Vault stores no content type, ACL, KMS key, storage class or lock")
+	}
+	content, err := io.ReadAll(io.LimitReader(req.Body, maxFile+1))
+	if err != nil {
+		return err
+	} else if len(content) > maxFile {
+		return errs.Invalid("the file is over Vault's size limit: no request holds more than %d MiB of it", maxFile>>20)
+	}
+	// Every write is a check-and-set, so that it replaces only what it has looked at.
+	for lost := -1; ; {
+		head, err := b.secret(ctx, req.Key, 0)
+		switch {
+		case err != nil:
+			return err
+		case head.Metadata.Number == lost:
+			return errs.New(vfs.ErrTransient, "the server refuses a check-and-set on the version that it shows")
+		}
+		if err := b.writeOver(ctx, req, head, content); !errors.Is(err, errRaced) {
+			return err
+		}
+		lost = head.Metadata.Number
+	}
+}
+
+func (b *backend) writeOver(ctx context.Context, req vfs.WriteRequest, head secret, content []byte) error {
+	if head.isWriteOf(content, req.Metadata) {
+		return b.seal(ctx, req.Key, head.Metadata.Number, record{Created: head.Metadata.Created.UnixNano(), Size: int64(len(content)), Marks: req.Metadata})
+	}
+	if err := head.meets(req.IfAbsent, req.IfUnchanged); err != nil {
+		return err
+	}
+	if !head.missing && !head.isFile {
+		return errs.Hint(errNotAFile, "to replace it all the same, remove it first")
+	}
+	// Base64 needs no escaping.
+	data := json.RawMessage(`{"file":"` + base64.StdEncoding.EncodeToString(content) + `"}`)
+	if len(req.Metadata) > 0 {
+		return b.putMarked(ctx, req.Key, head.Metadata.Number, data, record{Size: int64(len(content)), Marks: req.Metadata})
+	}
+	_, err := b.put(ctx, req.Key, head.Metadata.Number, data)
+	return err
+}
+
+// meets checks a write's conditions against the latest version.
+func (s secret) meets(absent bool, unchanged *vfs.Info) error {
+	switch {
+	case absent && !s.missing:
+		return vfs.Classify(fs.ErrExist, fs.ErrExist)
+	case unchanged != nil && (s.missing || s.etag() != unchanged.ETag):
+		return errs.New(vfs.ErrConflict, "the latest version is another, or is deleted")
+	}
+	return nil
+}
+
+// put adds the version after this one, or fails with errRaced. It does its own
+// retrying, because only here can a lost reply be told from another writer.
+func (b *backend) put(ctx context.Context, key string, after int, data json.RawMessage) (written version, err error) {
+	body := map[string]any{"data": data, "options": map[string]int{"cas": after}}
+	var mayHaveLanded bool
+	err = b.insist(ctx, func(ctx context.Context) error {
+		_, err := b.call(ctx, key, request{endpoint: writeData, body: body, into: &written})
+		switch {
+		case err == nil && written.Created.IsZero():
+			err = errGarbled
+		case mayHaveLanded && errors.Is(err, errRaced):
+			next, readErr := b.secret(ctx, key, after+1)
+			if written = next.Metadata.version; readErr != nil || bytes.Equal(next.Data, data) {
+				return readErr
+			}
+		}
+		mayHaveLanded = mayHaveLanded || retry.Retryable(err) && !errors.Is(err, vfs.ErrThrottled)
+		return err
+	})
+	if mayHaveLanded && errors.Is(err, errGaveUp) {
+		return written, errs.New(nil, "the write may or may not have happened: %w", err)
+	}
+	return written, err
+}
