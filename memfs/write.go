@@ -2,7 +2,7 @@ package memfs
 
 import (
 	"context"
-	"crypto/sha256"
+	"crypto/md5"
 	"encoding/hex"
 	"errors"
 	"io"
@@ -63,8 +63,8 @@ func newContent(data []byte, opts vfs.WriteOptions) *content {
 	if opts.Metadata = maps.Clone(opts.Metadata); len(opts.Metadata) == 0 {
 		opts.Metadata = nil
 	}
-	sum := sha256.Sum256(data)
-	return &content{data: data, etag: hex.EncodeToString(sum[:16]), opts: opts}
+	sum := md5.Sum(data) // as the clouds give, so that copies can be compared
+	return &content{data: data, etag: hex.EncodeToString(sum[:]), opts: opts}
 }
 
 func (b *bucket) checkConditions(key string, ifAbsent bool, ifUnchanged *vfs.Info) error {

@@ -105,7 +105,7 @@ func (b *backend) checkNotHidden(ctx context.Context, req vfs.ListRequest) error
 	case retry.Retryable(err):
 		return err
 	case err == nil && len(l.entries) > 0 && l.entries[0].Key == name:
-		return errs.Reword(nil, nil, "this names a file, live or removed, and MinIO cannot list a folder that shares a file's name")
+		return errs.Reword(nil, errs.ErrNamesFile, "this names a file, live or removed, and MinIO cannot list a folder that shares a file's name")
 	}
 	return ctx.Err() // the role need not be allowed to look outside the tree
 }

@@ -2,7 +2,6 @@ package vfs
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -37,13 +36,16 @@ func operateOnPair(ctx context.Context, op options.Operation, src, dst fmt.Strin
 			removal.Soft, removal.Selects = true, nil
 			return work(ctx, &engine.Pair{
 				Src: r.side(calls, from, fromView), Dst: r.side(r.calls, to, toView),
-				Budget: r.budget, DryRun: r.opts.DryRun, Removal: removal,
+				Budget: r.budget, DryRun: r.opts.DryRun, Removal: removal, OneStore: from.store == to.store || sameRoot(from.store, to.store),
 				Selects:   func(name string) bool { return r.selectsIn(calls, from.prefix()+name) },
 				CheckRoot: func() error { return r.checkTree(to) },
 			})
 		})
 	})
 }
+
+// sameRoot reports whether two backends are known to be one bucket of one service.
+func sameRoot(a, b *store) bool { return a.locate("")[0].SameRoot(b.locate("")[0]) }
 
 // present returns the Core of a backend's own path, or of the one that a view shows.
 func present(p Path) (c Core, v view, err error) {
@@ -59,7 +61,7 @@ func (r *recorder) side(calls *client, c Core, v view) *engine.Side {
 	return &engine.Side{
 		Tree: c.tree(calls, false), Recorder: recorderOf{r, calls}, At: v.at, Explain: calls.explain,
 		Seen:  func(entries []entry) (entry, error) { return v.seen(entries, calls.traits.Markers) },
-		Whole: c.store.client().lister, Local: strings.HasPrefix(calls.traits.URL, "file://"),
+		Whole: c.store.client().lister, Local: strings.HasPrefix(calls.traits.URL, "file://"), Metadata: calls.traits.Metadata,
 		NamesClash: func() bool {
 			store, ok := calls.backend.(interface{ NamesClash() bool })
 			return ok && store.NamesClash()
@@ -68,9 +70,6 @@ func (r *recorder) side(calls *client, c Core, v view) *engine.Side {
 			return calls.openListed(ctx, e, byID)
 		},
 		Mark: func(ctx context.Context, key, name string) (string, error) {
-			if !calls.traits.Metadata {
-				return "", errs.New(errors.ErrUnsupported, "the store keeps no metadata")
-			}
 			info, err := calls.stat(ctx, key, "")
 			return info.Metadata[name], err
 		},

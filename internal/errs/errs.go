@@ -28,6 +28,9 @@ var (
 // failure beside it is that of the service which issues them, not the store's.
 var ErrCredentials = errors.New("the credentials could not be loaded")
 
+// ErrNamesFile is the cause of a refusal to list a tree, because a file has its name.
+var ErrNamesFile = errors.New("a file has the name of the tree")
+
 // ErrClassified matches a failure whose meaning a backend has stated.
 var ErrClassified = errors.New("classified")
 

@@ -2,9 +2,106 @@ package mirror
 
 import (
 	"context"
-	"errors"
+	"slices"
+
+	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/vfs/internal/engine"
+	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/internal/sweep"
 )
 
-func (r *run) syncCurrent(context.Context) error { return errors.ErrUnsupported }
+// syncCurrent copies what a reader gets of each file. Removals come last, so that
+// a renamed file is never missing, unless they have to make way.
+func (r *run) syncCurrent(ctx context.Context) (err error) {
+	steps := []work{r.copyAll, r.removeAll}
+	if r.plan.removeFirst {
+		slices.Reverse(steps)
+	}
+	if err = steps[0](ctx); err == nil {
+		err = steps[1](ctx)
+	}
+	if r.plan.removals > 0 || r.report.Overwritten > 0 {
+		keeps, unknown := r.Dst.KeepsHistory(ctx)
+		r.forGood = !keeps && unknown == nil
+	}
+	return err
+}
 
-func (r *run) goesByTime(file) bool { return false }
+func (r *run) copyAll(ctx context.Context) error {
+	twins, err := r.listTwins(ctx)
+	defer twins.close()
+	if err != nil {
+		return err
+	}
+	return r.eachSource(ctx, func(f file) (work, error) {
+		judged, err := r.judge(f, twins)
+		switch {
+		case err != nil:
+			return nil, err
+		case judged == assumed:
+			r.report.Assumed++
+			fallthrough
+		case judged == same:
+			r.record(f, sweep.Kept)
+			return nil, nil
+		}
+		return func(ctx context.Context) error {
+			outcome, err := r.update(ctx, f, judged)
+			if err != nil {
+				return r.refuseFile(ctx, f, err)
+			}
+			r.record(f, outcome)
+			return nil
+		}, nil
+	})
+}
+
+func (r *run) record(f file, outcome sweep.Outcome) {
+	if outcome == engine.Copied && f.inTarget() {
+		r.mu.Lock()
+		r.report.Overwritten++
+		r.mu.Unlock()
+	}
+	r.Src.Recorder.Entry(r.Src.Named(f.src[0]), outcome, nil)
+	r.Src.Recorder.File(f.src[0].Key, outcome)
+}
+
+// update copies a file, unless a closer look shows that the target has it.
+func (r *run) update(ctx context.Context, f file, judged judgement) (sweep.Outcome, error) {
+	from := f.src[0]
+	if judged == unsure {
+		if equal, err := r.examine(ctx, from, f.dst[0]); equal || err != nil {
+			return sweep.Kept, err
+		}
+	}
+	if r.Dst.Local && f.inTarget() && f.dst[0].StorageClass == symlink {
+		return "", errs.New(errs.ErrConflict, "the target has a symbolic link of that name, which may lead out of it")
+	}
+	if r.DryRun {
+		return engine.Copied, r.foresee(ctx, from)
+	}
+	t := engine.Transfer{From: from, ByID: r.Src.ByID(), To: r.Dst.Prefix + f.name}
+	if r.Dst.Metadata {
+		t.Marks = map[string]string{sourceMark: contentID(from)}
+	}
+	done, err := r.Src.CopyTo(ctx, r.Dst.Tree, t)
+	r.dropped(done.Dropped)
+	return engine.Copied, err
+}
+
+// symlink is the storage class of a link on a disk.
+const symlink = "symlink"
+
+// foresee opens a version whose class says that it may not be readable. An
+// archived one can be, for some days after it was retrieved.
+func (r *run) foresee(ctx context.Context, e history.Entry) error {
+	switch e.StorageClass {
+	case "GLACIER", "DEEP_ARCHIVE", "Archive", symlink:
+		f, err := r.Src.Open(ctx, e, r.Src.ByID())
+		if err != nil {
+			return err
+		}
+		_ = f.Close() // nothing was read
+	}
+	return nil
+}

@@ -40,6 +40,9 @@ func (r *run) sync(ctx context.Context) (err error) {
 	if err := r.checkOptions(); err != nil {
 		return err
 	}
+	if err := r.RefuseOverlap(ctx); err != nil {
+		return err
+	}
 	r.src, r.dst, err = r.ListBoth(ctx, r.opts.History)
 	defer r.src.Close()
 	defer r.dst.Close()

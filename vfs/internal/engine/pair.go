@@ -28,6 +28,8 @@ type Pair struct {
 	Src, Dst *Side
 	Budget   *retry.Budget
 	DryRun   bool
+	// OneStore says that both trees are known to be in one store.
+	OneStore bool
 	// Selects asks the caller's filter about a name, as a path of the source.
 	Selects func(name string) bool
 	// CheckRoot refuses a target that is a whole store, unless the caller allows it.
@@ -105,6 +107,15 @@ func (p *Pair) NeedHistories() error {
 		}
 	}
 	return nil
+}
+
+// RefuseOverlap fails if one tree is the other, or lies inside it.
+func (p *Pair) RefuseOverlap(ctx context.Context) error {
+	overlap, err := Overlap(ctx, p.Src.Tree, p.Dst.Tree)
+	if overlap {
+		return errs.Invalid("it overlaps with %s: one is the other, or lies inside it", errs.Quote(p.Dst.Lister.URL(p.Dst.Prefix)))
+	}
+	return err
 }
 
 // Blame names the side in an error, unless it is the source, which the operation names.

@@ -18,16 +18,15 @@ type Side struct {
 	Recorder sweep.Recorder
 	// Whole lists without the operation's key range.
 	Whole *history.Lister
-	// Local says that the store is this machine's disk.
-	Local bool
+	// Local says that the store is this machine's disk, and Metadata that it keeps any.
+	Local, Metadata bool
 	// NamesClash reports whether the store cannot have a file "a" beside "a/b". It
 	// is known once the store has been listed.
 	NamesClash func() bool
 	// Open reads a listed entry: by its ID, or else as the current file. It fails
 	// with ErrChanged if that is no longer the entry.
 	Open func(ctx context.Context, e history.Entry, byID bool) (io.ReadCloser, error)
-	// Mark returns a value of a file's reserved metadata. It fails with
-	// errors.ErrUnsupported on a store without metadata.
+	// Mark returns a value of a file's reserved metadata.
 	Mark func(ctx context.Context, key, name string) (string, error)
 	// At is the time of a view. It is zero for the present.
 	At time.Time
@@ -60,6 +59,20 @@ func (s *Side) Named(e history.Entry) history.Entry {
 		e.VersionID = ""
 	}
 	return e
+}
+
+// Existed lists one file, and reports whether a view shows it. With an error, it may.
+func (s *Side) Existed(ctx context.Context, key string) (bool, error) {
+	var entries []history.Entry
+	_, err := s.Lister.File(ctx, key, 0, 0, func(c *history.Chunk) error {
+		entries = append(entries, c.Entries...)
+		return c.Doubt(history.OrderDisputed)
+	})
+	if err != nil {
+		return false, err
+	}
+	e, err := s.Seen(entries)
+	return e.Key != "" && err == nil, err
 }
 
 // Survey looks at the whole tree, as far as its first file. Among histories a

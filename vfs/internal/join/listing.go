@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"container/heap"
 	"encoding/gob"
-	"errors"
 	"io"
 	"os"
 	"slices"
@@ -24,9 +23,10 @@ type Listing struct {
 	limit   int
 	held    []File
 	entries int
-	// spill has sorted runs of files, and ends says where each ends.
-	spill *os.File
-	ends  []int64
+	// spill has sorted runs of files. ends says where each ends, and counts how many it has.
+	spill  *os.File
+	ends   []int64
+	counts []int
 }
 
 func (l *Listing) add(f File) error {
@@ -62,8 +62,9 @@ func (l *Listing) writeRun() (err error) {
 		return err
 	}
 	end, err := l.spill.Seek(0, io.SeekCurrent)
+	l.ends, l.counts = append(l.ends, end), append(l.counts, len(l.held))
 	clear(l.held)
-	l.held, l.entries, l.ends = l.held[:0], 0, append(l.ends, end)
+	l.held, l.entries = l.held[:0], 0
 	return err
 }
 
@@ -92,6 +93,7 @@ type Cursor struct {
 // run is a sorted part of a listing, read as far as head.
 type run struct {
 	head File
+	left int
 	next func() (File, error)
 }
 
@@ -110,17 +112,14 @@ func (l *Listing) Cursor() *Cursor {
 		return c
 	}
 	held := l.held
-	c.open(func() (f File, err error) {
-		if len(held) == 0 {
-			return f, io.EOF
-		}
+	c.open(len(held), func() (f File, err error) {
 		f, held = held[0], held[1:]
 		return f, nil
 	})
 	var start int64
-	for _, end := range l.ends {
+	for i, end := range l.ends {
 		decoder := gob.NewDecoder(io.NewSectionReader(l.spill, start, end-start))
-		c.open(func() (f File, err error) {
+		c.open(l.counts[i], func() (f File, err error) {
 			err = decoder.Decode(&f)
 			return f, err
 		})
@@ -129,15 +128,18 @@ func (l *Listing) Cursor() *Cursor {
 	return c
 }
 
-func (c *Cursor) open(next func() (File, error)) {
-	if r := (&run{next: next}); c.advance(r) {
+func (c *Cursor) open(files int, next func() (File, error)) {
+	if r := (&run{left: files, next: next}); c.advance(r) {
 		heap.Push(&c.runs, r)
 	}
 }
 
 func (c *Cursor) advance(r *run) bool {
+	if r.left--; r.left < 0 {
+		return false
+	}
 	var err error
-	if r.head, err = r.next(); err != nil && !errors.Is(err, io.EOF) {
+	if r.head, err = r.next(); err != nil {
 		c.err = spillError(err)
 	}
 	return err == nil

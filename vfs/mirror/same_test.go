@@ -1,0 +1,129 @@
+package mirror_test
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/versofs/versofs/testing/s3test"
+	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/mirror"
+)
+
+// onlyListings runs a sync that has nothing to do.
+func onlyListings(t *testing.T, src vfs.Path, dst tree, servers ...*s3test.Server) mirror.Report {
+	t.Helper()
+	for _, server := range servers {
+		server.ResetCounts()
+	}
+	r := dst.syncFrom(src, deleting)
+	assert.Zero(t, r.Copied)
+	for _, server := range servers {
+		for op := range server.Counts().Requests {
+			assert.True(t, strings.HasPrefix(op, "List"), op)
+		}
+	}
+	return r
+}
+
+func TestASecondRunCostsOnlyListings(t *testing.T) {
+	src, source := modelTree(t, "src", s3test.Versioned)
+	source.SetClock(func() time.Time { return longAgo })
+	putInParts(t, source.Client(), "src", "large", "in parts")
+	seedDays(t, source, "src", "small", "v1", "v2")
+
+	bucket, target := modelTree(t, "dst", s3test.Versioned)
+	bucket.syncFrom(src.Path, plain)
+	assert.EqualValues(t, 1, onlyListings(t, src.Path, bucket, source, target).Assumed)
+
+	disk, _ := diskTree(t)
+	disk.syncFrom(src.Path, plain)
+	assert.EqualValues(t, 1, onlyListings(t, src.Path, disk, source).Assumed)
+
+	// The bucket dates these in whole seconds, and so perhaps before the disk does.
+	back, last := modelTree(t, "back", s3test.Unversioned)
+	back.syncFrom(disk.Path, plain)
+	onlyListings(t, disk.Path, back, last)
+
+	source.SetQuirks(s3test.Quirks{Deny: []string{"s3:ListBucketVersions"}})
+	assert.EqualValues(t, 2, onlyListings(t, src.Path, disk, source).Assumed)
+}
+
+func TestAnOlderVersionOfTheSameSizeIsNeverSkipped(t *testing.T) {
+	for _, inParts := range []bool{false, true} {
+		src, server := modelTree(t, "src", s3test.Versioned)
+		for day, data := range []string{"v0", "v1", "v2"} {
+			if server.SetClock(func() time.Time { return onDay(day) }); inParts {
+				putInParts(t, server.Client(), "src", "k", data)
+			} else {
+				src.put(contents{"k": data})
+			}
+		}
+		disk, _ := diskTree(t)
+		bucket, _ := modelTree(t, "dst", s3test.Versioned)
+		unversioned, _ := modelTree(t, "bare", s3test.Unversioned)
+		for _, dst := range []tree{disk, bucket, unversioned, gcsTree(t)} {
+			for _, step := range []struct {
+				from vfs.Path
+				want string
+			}{{src.Path, "v2"}, {vfs.AsOf(src.Path, onDay(0)), "v0"}, {vfs.AsOf(src.Path, onDay(1)), "v1"}, {src.Path, "v2"}} {
+				dst.syncFrom(step.from, plain)
+				dst.holds(contents{"k": step.want})
+				assert.Zero(t, dst.syncFrom(step.from, plain).Copied, "a second run to %s", dst)
+			}
+		}
+	}
+}
+
+func TestARestoredTargetIsBroughtUpToDate(t *testing.T) {
+	src, dir := diskTree(t)
+	dst, server := modelTree(t, "dst", s3test.Versioned)
+	seedDays(t, server, "dst", "k", "v1", "v2", "v1")
+	src.put(contents{"k": "v2"})
+	require.NoError(t, os.Chtimes(filepath.Join(dir, "k"), onDay(1), onDay(1)))
+	dst.syncFrom(src.Path, plain)
+	dst.holds(contents{"k": "v2"})
+}
+
+func TestChecksumFindsWhatSizesAndTimesHide(t *testing.T) {
+	src, server := modelTree(t, "src", s3test.Versioned)
+	seedDays(t, server, "src", "k", "good")
+	dst, _ := diskTree(t)
+	dst.put(contents{"k": "evil"})
+	assert.EqualValues(t, 1, dst.syncFrom(src.Path, plain).Assumed)
+	assert.Equal(t, []string{"unknown k"}, differences(t, src.Path, dst.Path, vfs.DiffOptions{}))
+	assert.Equal(t, []string{"changed k"}, differences(t, src.Path, dst.Path, vfs.DiffOptions{Checksum: true}))
+	r := dst.syncFrom(src.Path, mirror.Options{Checksum: true})
+	assert.Zero(t, r.Assumed)
+	dst.holds(contents{"k": "good"})
+
+	dst.put(contents{"k": "evil"}).syncFrom(vfs.AsOf(src.Path, onDay(1)), plain)
+	dst.holds(contents{"k": "good"})
+}
+
+func TestATreeIsCopiedAsItWas(t *testing.T) {
+	src, server := modelTree(t, "src", s3test.Versioned)
+	seedDays(t, server, "src", "changed", "1", "22", "333")
+	seedDays(t, server, "src", "deleted later", "1", "22", "-")
+	seedDays(t, server, "src", "deleted then", "1", "-", "333")
+	dst, _ := diskTree(t)
+	dst.syncFrom(src.Path, plain)
+	dst.syncFrom(vfs.AsOf(src.Path, onDay(2)), deleting)
+	dst.holds(contents{"changed": "22", "deleted later": "22"})
+}
+
+func TestAFileWhoseDeletionHasNoTimeIsNeitherCopiedNorRemoved(t *testing.T) {
+	src := azureModelTree(t).put(contents{"deleted": "1", "live": "2"})
+	require.NoError(t, src.Join("deleted").Remove(t.Context()))
+	dst := memTree(t).put(contents{"deleted": "other"})
+	r, err := mirror.Sync(t.Context(), vfs.AsOf(src.Path, time.Now().Add(time.Hour)), dst.Path, deleting)
+	assert.ErrorIs(t, err, errors.ErrUnsupported)
+	assert.Equal(t, []string{"deleted"}, failedNames(r))
+	dst.holds(contents{"deleted": "other", "live": "2"})
+}
