@@ -81,3 +81,21 @@ func ExampleApply() {
 	// node-b 2026-01-01 00:00:00 last
 	// etcd-snapshot-node-a-1767225600 removed
 }
+
+// A snapshot goes with its metadata, and one that was taken by hand is left alone.
+func ExampleK3sLayout() {
+	ctx := context.Background()
+	root := exampleFolder(ctx, "etcd-snapshot-a-1772514000", ".metadata/etcd-snapshot-a-1772514000", "etcd-snapshot-a-1772600400.zip", "on-demand-a-1772511234")
+
+	result, err := retention.Run(ctx, root, retention.K3sLayout(), retention.Policy{Last: 1}, vfs.WithNow(time.Unix(1772604000, 0)))
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println("removed", result.Removals[0].Name, "in", result.Report.Removed.Files, "files")
+	fmt.Println("ignored", result.Plan.Ignored.Examples)
+	fmt.Println("newest", result.Plan.Newest())
+	// Output:
+	// removed etcd-snapshot-a-1772514000 in 2 files
+	// ignored [on-demand-a-1772511234]
+	// newest map[a:2026-03-04 05:00:00 +0000 UTC]
+}

@@ -1,0 +1,179 @@
+package retention_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/retention"
+)
+
+var retiring = retention.Policy{Last: 2, ExpireIdle: 30 * day}
+
+func snapshot(node string, age time.Duration) string {
+	return fmt.Sprintf("etcd-snapshot-%s-%d", node, now.Add(-age).Unix())
+}
+
+// node writes k3s snapshots at the times in their names.
+func (b *bucket) node(name string, ages ...time.Duration) *bucket {
+	for _, age := range ages {
+		b.ago(age).put(snapshot(name, age))
+	}
+	return b
+}
+
+func stored(t *testing.T, plan retention.Plan) (saved retention.Plan) {
+	text, err := json.Marshal(plan)
+	require.NoError(t, err)
+	require.NoError(t, json.Unmarshal(text, &saved))
+	return saved
+}
+
+func TestAnIdleGroupGoesButForItsPins(t *testing.T) {
+	b := newBucket(t).node("old", 60*day, 50*day, 45*day, 40*day).put(".metadata/" + snapshot("old", 40*day)).softDelete(snapshot("old", 45*day))
+	b.node("recent", 29*day).node("live", time.Hour)
+	policy := retiring
+	policy.Pins, policy.MaxAge = []string{snapshot("old", 60*day)}, 30*day
+	policy.Pinned = func(b retention.Backup) (bool, error) { return b.Name == snapshot("old", 50*day), nil }
+	for range 2 {
+		res := b.mustRun(retention.K3sLayout(), policy)
+		b.holds(snapshot("live", time.Hour), snapshot("old", 60*day), snapshot("old", 50*day), snapshot("recent", 29*day))
+		assert.Equal(t, map[string]time.Time{"live": now.Add(-time.Hour), "recent": now.Add(-29 * day)}, res.Plan.Newest())
+	}
+}
+
+func TestAGroupIsNotIdleInDoubt(t *testing.T) {
+	for name, change := range map[string]func(*bucket, *retention.Policy){
+		"it is the only one":        func(*bucket, *retention.Policy) {},
+		"all have stopped":          func(b *bucket, _ *retention.Policy) { b.node("b", 59*day) },
+		"the other is unfinished":   func(b *bucket, _ *retention.Policy) { b.ago(day).put(".metadata/" + snapshot("b", day)) },
+		"the other is soft-deleted": func(b *bucket, _ *retention.Policy) { b.node("b", day).softDelete(snapshot("b", day)) },
+		"the other is empty": func(b *bucket, _ *retention.Policy) {
+			require.NoError(t, b.ago(day).store.Plant("backups/"+snapshot("b", day), nil))
+		},
+		"the other's clock was ahead": func(b *bucket, _ *retention.Policy) { b.put(snapshot("b", day)) },
+		"its own clock is behind":     func(b *bucket, _ *retention.Policy) { b.node("b", day).put(snapshot("a", 61*day)) },
+		"an age rule keeps it":        func(b *bucket, p *retention.Policy) { b.node("b", day); p.Daily.Within = 90 * day },
+		"the grace is longer":         func(b *bucket, p *retention.Policy) { b.node("b", day); p.Grace = 90 * day },
+		"nobody asked":                func(b *bucket, p *retention.Policy) { b.node("b", day); p.ExpireIdle = 0 },
+	} {
+		t.Run(name, func(t *testing.T) {
+			b, policy := newBucket(t).node("a", 60*day), retiring
+			change(b, &policy)
+			before := b.stored()
+			for _, clock := range []time.Time{now, now.AddDate(20, 0, 0), now.AddDate(-20, 0, 0)} {
+				_, err := b.runAt(clock, retention.K3sLayout(), policy)
+				require.NoError(t, err)
+				b.holds(before...)
+			}
+		})
+	}
+}
+
+func TestApplyLooksAgainAtWhyAGroupIsIdle(t *testing.T) {
+	old, live := snapshot("old", 40*day), snapshot("live", day)
+	planned := func() (*bucket, retention.Plan) {
+		b := newBucket(t).node("old", 40*day).node("live", day)
+		return b, stored(t, b.plan(retention.K3sLayout(), retiring))
+	}
+	b, plan := planned()
+	for range 2 {
+		_, err := retention.Apply(b.ctx, b.root, plan)
+		require.NoError(t, err)
+		b.holds(live)
+	}
+
+	b, plan = planned()
+	_, err := retention.Apply(b.ctx, b.softDelete(live).root, plan)
+	require.ErrorIs(t, err, vfs.ErrConflict)
+	assert.Contains(t, b.stored(), old)
+
+	b, plan = planned()
+	res, err := retention.Apply(b.ctx, b.node("old", time.Hour).root, plan)
+	require.NoError(t, err)
+	assert.Equal(t, []string{old + " changed"}, statuses(res))
+	b.holds(live, old, snapshot("old", time.Hour))
+
+	b, plan = planned()
+	plan.Decisions[0].Remove, plan.Decisions[0].Idle = true, true
+	_, err = retention.Apply(b.ctx, b.root, plan)
+	require.ErrorIs(t, err, fs.ErrInvalid)
+	b.holds(live, old)
+}
+
+// firstReader reads a plan as the releases do that know only format 1.
+func firstReader(t *testing.T, plan retention.Plan) retention.Plan {
+	type fields retention.Plan
+	var read fields
+	text, err := json.Marshal(plan)
+	require.NoError(t, err)
+	require.NoError(t, json.Unmarshal(text, &read))
+	return retention.Plan(read)
+}
+
+func TestOnlyAPlanThatNeedsItHasTheSecondFormat(t *testing.T) {
+	b := newBucket(t).node("old", 40*day).node("live", 2*day, day).put("consul-1772500767123456789.snap")
+	bare := retention.K3sLayout()
+	bare.Companions = nil
+	for _, plan := range []retention.Plan{b.plan(retention.K3sLayout(), keepOne), b.plan(bare, retiring), b.plan(retention.ConsulLayout(), keepOne)} {
+		assert.Equal(t, plan, stored(t, plan))
+		_, err := retention.Apply(b.ctx, b.root, firstReader(t, plan))
+		require.ErrorContains(t, err, "no name pattern")
+	}
+	require.Len(t, b.stored(), 4)
+
+	released, err := os.ReadFile("testdata/plan-format-1.json")
+	require.NoError(t, err)
+	var plan retention.Plan
+	require.NoError(t, json.Unmarshal(released, &plan))
+	again, err := json.Marshal(plan)
+	require.NoError(t, err)
+	assert.JSONEq(t, string(released), string(again))
+
+	for _, later := range []string{`{"format":3,`, `{"decisions":7,"format":3,`} {
+		err = json.Unmarshal([]byte(strings.Replace(string(released), "{", later, 1)), &plan)
+		assert.ErrorIs(t, err, fs.ErrInvalid)
+		assert.ErrorContains(t, err, "format 3")
+	}
+}
+
+func TestAPlanOfTheSecondFormatStillApplies(t *testing.T) {
+	b := newBucket(t).node("old", 40*day).node("live", 2*day).put(".metadata/"+snapshot("live", 2*day)).node("live", day)
+	text, err := os.ReadFile("testdata/plan-format-2.json")
+	require.NoError(t, err)
+	var plan retention.Plan
+	require.NoError(t, json.Unmarshal(text, &plan))
+	_, err = retention.Apply(b.ctx, b.root, plan)
+	require.NoError(t, err)
+	b.holds(snapshot("live", day))
+}
+
+func TestMaxAgeFailsAfterThinning(t *testing.T) {
+	policy := retention.Policy{Last: 1, MaxAge: day}
+	b := newBucket(t).node("a", 4*day, 3*day).node("b", day)
+	require.NoError(t, b.ago(time.Hour).store.Plant("backups/"+snapshot("a", time.Hour), nil))
+	b.lock(vfs.Compliance, unlock, snapshot("a", 4*day))
+	_, err := b.run(retention.K3sLayout(), policy)
+	require.ErrorIs(t, err, retention.ErrStale)
+	assert.NotErrorIs(t, err, vfs.ErrLocked, "waiting will not help")
+	assert.Regexp(t, "group a .* is 3d old.*locks", err)
+
+	_, err = b.runAt(unlock, retention.K3sLayout(), policy)
+	assert.ErrorContains(t, err, "2 of 2 groups")
+	b.holds(snapshot("a", 3*day), snapshot("a", time.Hour), snapshot("b", day))
+
+	for files, stale := range map[string]bool{"": true, ".metadata/" + snapshot("a", time.Hour): true, snapshot("a", -9*time.Hour): false} {
+		_, err := newBucket(t).ago(time.Hour).put(strings.Fields(files)...).run(retention.K3sLayout(), policy)
+		assert.Equal(t, stale, err != nil, files)
+	}
+	_, err = newBucket(t).put(snapshot("a", -400*day)).run(retention.K3sLayout(), policy)
+	assert.ErrorIs(t, err, retention.ErrStale, "a name from the future hides no stopped writer")
+}
