@@ -117,7 +117,7 @@ func (s *store) at(call string, handle transportFunc) vfs.Path {
 	seen := false
 	s.t.Cleanup(func() { s.True(seen, "there was no %s", call) })
 	method, section, _ := strings.Cut(call, " ")
-	return s.open(s.mount, vaultfs.WithHTTPClient(&http.Client{Transport: transportFunc(func(r *http.Request) (*http.Response, error) {
+	return s.through(func(r *http.Request) (*http.Response, error) {
 		mu.Lock()
 		first := !seen && r.Method == method && strings.HasPrefix(r.URL.Path, "/v1/"+s.mount+"/"+section)
 		seen = seen || first
@@ -126,7 +126,12 @@ func (s *store) at(call string, handle transportFunc) vfs.Path {
 			return handle(r)
 		}
 		return s.transport.RoundTrip(r)
-	})}))
+	})
+}
+
+// through returns the root, with every request left to handle.
+func (s *store) through(handle transportFunc) vfs.Path {
+	return s.open(s.mount, vaultfs.WithHTTPClient(&http.Client{Transport: handle}))
 }
 
 // before returns the root, with somebody else acting just before the first such request.

@@ -17,6 +17,13 @@ type version struct {
 	Destroyed bool
 }
 
+// described is a version as a read or a write of it tells.
+type described struct {
+	version
+	Number int               `json:"version"`
+	Custom map[string]string `json:"custom_metadata"`
+}
+
 // optionalTime is an empty string while it is not set.
 type optionalTime struct{ time.Time }
 

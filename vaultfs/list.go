@@ -3,7 +3,7 @@ package vaultfs
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
+	"crypto/md5"
 	"encoding/hex"
 	"errors"
 	"io/fs"
@@ -28,7 +28,7 @@ const (
 // A page has whole histories, and its cursor is its last name.
 func (b *backend) List(ctx context.Context, req vfs.ListRequest) (page vfs.Page, err error) {
 	if req.Exact {
-		page.Entries, page.Now, err = b.entries(ctx, req.Prefix, req.Versions)
+		page.Entries, page.Now, err = b.entries(ctx, req.Prefix, req)
 		return page, err
 	}
 	w := walk{backend: b, req: req, after: max(req.Cursor, req.StartAfter), limit: min(cmp.Or(req.Limit, pageKeys), pageKeys)}
@@ -49,7 +49,7 @@ func (b *backend) List(ctx context.Context, req vfs.ListRequest) (page vfs.Page,
 		}
 		group.Go(func() error {
 			return b.insist(ctx, func(ctx context.Context) (err error) {
-				histories[i], _, err = b.entries(ctx, name, req.Versions)
+				histories[i], _, err = b.entries(ctx, name, req)
 				return err
 			})
 		})
@@ -100,10 +100,10 @@ func (w *walk) folder(ctx context.Context, dir string) (err error) {
 }
 
 // entries returns a key's history, or only its live version, and the server's time.
-func (b *backend) entries(ctx context.Context, key string, history bool) ([]vfs.Entry, time.Time, error) {
+func (b *backend) entries(ctx context.Context, key string, req vfs.ListRequest) ([]vfs.Entry, time.Time, error) {
 	m, err := b.metadata(ctx, key)
-	stored := m.stored()
-	if err != nil || m.missing {
+	stored, history := m.stored(), req.Versions
+	if err != nil || m.missing || m.Current == 0 && !req.Purging {
 		return nil, m.date, err
 	} else if history && len(stored) == 0 {
 		return []vfs.Entry{m.remnant(key)}, m.date, nil
@@ -116,7 +116,7 @@ func (b *backend) entries(ctx context.Context, key string, history bool) ([]vfs.
 		}
 		v, deleted := m.Versions[n], m.deleted(n)
 		r := recordOf(m.Custom, n, v)
-		e := vfs.Entry{Key: key, VersionID: strconv.Itoa(n), ModTime: v.Created, ETag: v.etag(n), Size: r.Size}
+		e := vfs.Entry{Key: key, VersionID: strconv.Itoa(n), ModTime: v.Created, ETag: v.etag(n), Size: r.Size, Unsized: r.Marks == nil}
 		// Only a read tells the size, and whether a deletion within this second has come.
 		if mayRead && !v.deletedBy(m.date) {
 			switch s, err := b.secret(ctx, key, n); {
@@ -128,7 +128,7 @@ func (b *backend) entries(ctx context.Context, key string, history bool) ([]vfs.
 			case s.missing:
 				deleted, v = true, s.Metadata.version
 			default:
-				deleted, e.Size, e.Checksum = false, int64(len(s.content)), s.checksum()
+				deleted, e.Size, e.Unsized, e.Checksum = false, int64(len(s.content)), false, s.checksum()
 			}
 		}
 		e.Current, e.Replaced = n == m.Current && !deleted, m.Versions[n+1].Created
@@ -145,10 +145,9 @@ func (b *backend) entries(ctx context.Context, key string, history bool) ([]vfs.
 	return entries, m.date, nil
 }
 
-// remnant stands for a key without data, so that a purge finds it. One that never
-// had any holds somebody's settings, which a prune must pass by.
+// remnant stands for a key without data, so that it can be deleted.
 func (m metadata) remnant(key string) vfs.Entry {
-	e := vfs.Entry{Key: key, VersionID: strconv.Itoa(m.Current), DeleteMarker: true, Current: m.Current > 0, Snapshot: m.Current == 0, ModTime: m.Created}
+	e := vfs.Entry{Key: key, VersionID: strconv.Itoa(m.Current), DeleteMarker: true, Current: true, ModTime: m.Created}
 	if last := m.Versions[m.Current]; m.deleted(m.Current) {
 		e.ModTime = last.Deletion.Time
 	} else if m.Current > 0 {
@@ -157,7 +156,11 @@ func (m metadata) remnant(key string) vfs.Entry {
 	return e
 }
 
+// checksum is an MD5 for a file, so that it can be compared with another store's. It is never stored.
 func (s secret) checksum() string {
-	sum := sha256.Sum256(s.Data)
+	sum := md5.Sum(s.content)
+	if !s.isFile {
+		return "json-" + hex.EncodeToString(sum[:])
+	}
 	return hex.EncodeToString(sum[:])
 }

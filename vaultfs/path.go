@@ -67,7 +67,7 @@ var (
 
 // Traits has no Markers: destroying Vault's latest version exposes no older one.
 // Nor has it Seeks, since a page reads its keys side by side already.
-func (b *backend) Traits() vfs.Traits { return vfs.Traits{URL: b.url, Versioned: true} }
+func (b *backend) Traits() vfs.Traits { return vfs.Traits{URL: b.url, Versioned: true, Marks: true} }
 
 // MetersRequests tells vfs that send counts and limits each request.
 func (b *backend) MetersRequests() {}

@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/origin"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -18,11 +19,7 @@ import (
 type secret struct {
 	reply
 	Data     json.RawMessage
-	Metadata struct {
-		version
-		Number int               `json:"version"`
-		Custom map[string]string `json:"custom_metadata"`
-	}
+	Metadata described
 
 	// content is the file, or without isFile the secret's JSON.
 	content []byte
@@ -64,6 +61,9 @@ func (s secret) info() vfs.Info {
 	info := vfs.Info{Size: int64(len(s.content)), ModTime: m.Created, ETag: s.etag(), VersionID: strconv.Itoa(m.Number), Metadata: r.Marks}
 	if s.missing {
 		info.Size = r.Size
+	}
+	if marks := m.intent().Marks; marks != nil {
+		marks[origin.PendingName], info.Metadata = origin.Format, marks
 	}
 	return info
 }

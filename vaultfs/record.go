@@ -67,54 +67,61 @@ func recordOf(custom map[string]string, n int, v version) record {
 	return record{}
 }
 
+// intent returns the intent that names the version, while that has no record.
+func (d described) intent() record {
+	if r := parseRecord(d.Custom[intentName]); r.Number == d.Number && recordOf(d.Custom, d.Number, d.version).Marks == nil {
+		return r
+	}
+	return record{}
+}
+
 // isWriteOf reports whether an earlier attempt at this write has made the version.
 func (s secret) isWriteOf(content []byte, marks map[string]string) bool {
 	m := s.Metadata
-	r := parseRecord(m.Custom[intentName])
-	if r.Number != m.Number {
-		r = recordOf(m.Custom, m.Number, m.version)
-	}
-	return len(marks) > 0 && maps.Equal(r.Marks, marks) && s.isFile && bytes.Equal(s.content, content)
+	return s.isFile && bytes.Equal(s.content, content) &&
+		(maps.Equal(m.intent().Marks, marks) || maps.Equal(recordOf(m.Custom, m.Number, m.version).Marks, marks))
 }
 
 // putMarked is put for a version with a record.
-func (b *backend) putMarked(ctx context.Context, key string, after int, data json.RawMessage, r record) error {
+func (b *backend) putMarked(ctx context.Context, key string, after int, data json.RawMessage, r record) (written described, err error) {
 	const room = len(`"created":1234567890123456789,"deleted":1234567890123456789,`)
 	intent := r
 	intent.Number = after + 1
 	if len(*intent.encode())+room > maxCustomValue {
-		return errs.New(errors.ErrUnsupported, "the version's marks do not fit in the %d bytes of Vault's custom metadata", maxCustomValue)
+		return written, errs.New(errors.ErrUnsupported, "the version's marks do not fit in the %d bytes of Vault's custom metadata", maxCustomValue)
 	}
 	m, err := b.metadata(ctx, key)
 	if err == nil {
 		err = b.note(ctx, key, m, patch{intentName: intent.encode()})
 	}
-	if err != nil {
-		return err
+	if err == nil {
+		written, err = b.put(ctx, key, after, data)
 	}
-	written, err := b.put(ctx, key, after, data)
 	if err != nil {
-		return err
+		return written, err
 	}
-	r.Created = written.Created.UnixNano()
-	return b.seal(ctx, key, after+1, r)
+	return written, b.seal(ctx, key, written, r)
 }
 
-// seal gives version n its record. If a replayed delete lies just below it, that
+// seal gives a version its record. If a replayed delete lies just below it, that
 // version is made readable, or the history could never be copied out again.
-func (b *backend) seal(ctx context.Context, key string, n int, r record) error {
-	m, err := b.metadata(ctx, key)
-	if err == nil && m.deleted(n-1) && recordOf(m.Custom, n-1, m.Versions[n-1]).Marks != nil {
-		err = b.uncover(ctx, key, n-1)
-	}
-	if err != nil {
-		return err
-	}
-	changes := patch{recordName(n): r.encode()}
-	if parseRecord(m.Custom[intentName]).Number <= n {
-		changes[intentName] = nil
-	}
-	return b.change(ctx, patchMetadata, key, changes.body())
+func (b *backend) seal(ctx context.Context, key string, written described, r record) error {
+	n := written.Number
+	r.Created = written.Created.UnixNano()
+	return b.insist(ctx, func(ctx context.Context) error {
+		m, err := b.metadata(ctx, key)
+		if err == nil && m.deleted(n-1) && recordOf(m.Custom, n-1, m.Versions[n-1]).Marks != nil {
+			err = b.uncover(ctx, key, n-1)
+		}
+		if err != nil {
+			return err
+		}
+		changes := patch{recordName(n): r.encode()}
+		if parseRecord(m.Custom[intentName]).Number <= n {
+			changes[intentName] = nil
+		}
+		return b.change(ctx, patchMetadata, key, changes.body())
+	})
 }
 
 // patch changes some names of the custom metadata, and removes those that are nil.

@@ -36,8 +36,9 @@ func TestAKeyWithoutDataCanBePurged(t *testing.T) {
 		}
 		s.post("metadata/t/settings", object{"max_versions": 50})
 		s.NoError(errOf(vfs.PruneTree(ctx, s.root.Join("t"), keepNone)))
+		s.NoError(errOf(vfs.PurgeTree(ctx, s.root.Join("t"), vfs.WithOnlyDeleted(0))))
 		s.Nil(s.key("t/pruned"))
-		s.NotNil(s.key("t/settings"), "a prune leaves settings that wait for their first write")
+		s.NotNil(s.key("t/settings"), "settings that wait for their first write")
 		s.NoError(s.root.Join("u/destroyed").RemoveAllVersions(ctx))
 		s.NoError(errOf(vfs.PurgeTree(ctx, s.root.Join("t"))))
 		s.Empty(s.stored(""))

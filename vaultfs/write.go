@@ -8,7 +8,9 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"strconv"
 
+	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
@@ -17,7 +19,18 @@ import (
 // maxFile fills, in base64, Vault's default limit on a request. Most servers have lower limits too.
 const maxFile = 24 << 20
 
+func (b *backend) CheckKey(key string) error { return checkName(key) }
+
+func (b *backend) Fit(d *copying.Details) {
+	d.DropHeaders()
+	d.DropTags(copying.All)
+}
+
 func (b *backend) Write(ctx context.Context, req vfs.WriteRequest) error {
+	return b.Import(ctx, req, &copying.Job{})
+}
+
+func (b *backend) Import(ctx context.Context, req vfs.WriteRequest, job *copying.Job) error {
 	// Vault encrypts everything, so Encrypt is honoured.
 	if req.ContentType+req.ACL+req.KMSKey+req.StorageClass != "" || req.Lock != (vfs.Lock{}) {
 		return errs.New(errors.ErrUnsupported, "Vault stores no content type, ACL, KMS key, storage class or lock")
@@ -37,30 +50,33 @@ func (b *backend) Write(ctx context.Context, req vfs.WriteRequest) error {
 		case head.Metadata.Number == lost:
 			return errs.New(vfs.ErrTransient, "the server refuses a check-and-set on the version that it shows")
 		}
-		if err := b.writeOver(ctx, req, head, content); !errors.Is(err, errRaced) {
+		written, err := b.writeOver(ctx, req, head, content)
+		if !errors.Is(err, errRaced) {
+			job.VersionID, job.ETag = strconv.Itoa(written.Number), written.etag(written.Number)
 			return err
 		}
 		lost = head.Metadata.Number
 	}
 }
 
-func (b *backend) writeOver(ctx context.Context, req vfs.WriteRequest, head secret, content []byte) error {
-	if head.isWriteOf(content, req.Metadata) {
-		return b.seal(ctx, req.Key, head.Metadata.Number, record{Created: head.Metadata.Created.UnixNano(), Size: int64(len(content)), Marks: req.Metadata})
-	}
-	if err := head.meets(req.IfAbsent, req.IfUnchanged); err != nil {
-		return err
-	}
-	if !head.missing && !head.isFile {
-		return errs.Hint(errNotAFile, "to replace it all the same, remove it first")
+func (b *backend) writeOver(ctx context.Context, req vfs.WriteRequest, head secret, content []byte) (described, error) {
+	r := record{Size: int64(len(content)), Marks: req.Metadata}
+	switch marked, unmet := len(r.Marks) > 0, head.meets(req.IfAbsent, req.IfUnchanged); {
+	case marked && head.isWriteOf(content, r.Marks):
+		return head.Metadata, b.seal(ctx, req.Key, head.Metadata, r)
+	case unmet != nil:
+		return described{}, unmet
+	case marked && head.Metadata.intent().Marks != nil:
+		return described{}, errs.New(vfs.ErrConflict, "somebody else wrote the version that an interrupted copy was about to write")
+	case !head.missing && !head.isFile:
+		return described{}, errs.Hint(errNotAFile, "to replace it all the same, remove it first")
 	}
 	// Base64 needs no escaping.
 	data := json.RawMessage(`{"file":"` + base64.StdEncoding.EncodeToString(content) + `"}`)
-	if len(req.Metadata) > 0 {
-		return b.putMarked(ctx, req.Key, head.Metadata.Number, data, record{Size: int64(len(content)), Marks: req.Metadata})
+	if len(r.Marks) > 0 {
+		return b.putMarked(ctx, req.Key, head.Metadata.Number, data, r)
 	}
-	_, err := b.put(ctx, req.Key, head.Metadata.Number, data)
-	return err
+	return b.put(ctx, req.Key, head.Metadata.Number, data)
 }
 
 // meets checks a write's conditions against the latest version.
@@ -76,7 +92,7 @@ func (s secret) meets(absent bool, unchanged *vfs.Info) error {
 
 // put adds the version after this one, or fails with errRaced. It does its own
 // retrying, because only here can a lost reply be told from another writer.
-func (b *backend) put(ctx context.Context, key string, after int, data json.RawMessage) (written version, err error) {
+func (b *backend) put(ctx context.Context, key string, after int, data json.RawMessage) (written described, err error) {
 	body := map[string]any{"data": data, "options": map[string]int{"cas": after}}
 	var mayHaveLanded bool
 	err = b.insist(ctx, func(ctx context.Context) error {
@@ -86,7 +102,7 @@ func (b *backend) put(ctx context.Context, key string, after int, data json.RawM
 			err = errGarbled
 		case mayHaveLanded && errors.Is(err, errRaced):
 			next, readErr := b.secret(ctx, key, after+1)
-			if written = next.Metadata.version; readErr != nil || bytes.Equal(next.Data, data) {
+			if written = next.Metadata; readErr != nil || bytes.Equal(next.Data, data) {
 				return readErr
 			}
 		}

@@ -61,6 +61,10 @@ type Traits struct {
 	// Metadata says that WriteOptions.Metadata is stored. Conditional writes
 	// then carry a token there, to recognise their own work after a lost reply.
 	Metadata bool
+	// Marks says that a store without Metadata still takes a few short entries
+	// whose names start with "versofs", and gives them back in a Stat of that
+	// version. That is all that the target of a history copy needs.
+	Marks bool
 	// MaxBatch is the most entries that one Delete takes. Zero means one.
 	MaxBatch int
 	// MaxKeyLen is the longest key that can be written, in bytes. Zero means
@@ -114,6 +118,9 @@ type ListRequest struct {
 	// Strict says that an empty listing will be reported as a job done. A store
 	// that may be leaving files out should fail instead.
 	Strict bool
+	// Purging says that all that is listed is to go for good. A key that has
+	// settings and has never had data is listed only then, as a delete marker.
+	Purging bool
 	// StartAfter, which starts with Prefix, skips the keys up to and including
 	// it. Returning that one key all the same is harmless.
 	StartAfter string
@@ -167,8 +174,9 @@ type Entry struct {
 	DeleteMarker bool
 	// Snapshot marks a copy that somebody took on purpose and that never was
 	// the current version. Purging takes it; pruning and restoring pass it by.
-	// With DeleteMarker it marks a key that has settings, and has never had data.
 	Snapshot bool
+	// Unsized says that the store does not tell the Size, which is then zero.
+	Unsized bool
 }
 
 // DeleteRequest asks to delete from 1 to Traits.MaxBatch distinct entries.

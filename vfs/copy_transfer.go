@@ -58,7 +58,7 @@ func (t *transfer) prepare() (err error) {
 		return errs.Invalid("a delete marker has no content to copy")
 	case t.IfUnchanged != nil && (t.IfAbsent || t.IfUnchanged.ETag == ""):
 		return errs.Invalid("the condition on the target needs an ETag, and excludes its absence")
-	case len(t.Marks) > 0 && !t.dst.traits.Metadata:
+	case len(t.Marks) > 0 && !t.dst.traits.Metadata && !t.dst.traits.Marks:
 		return errs.New(errors.ErrUnsupported, "the target keeps no metadata")
 	case t.ByID && (t.src.lister.HasVersions() || t.From.VersionID != NullVersion):
 		t.id, err = t.src.backendID(t.From.VersionID)

@@ -50,6 +50,8 @@ func (d *differ) compareChecksums(c *comparison) {
 			return
 		case d.opts.Checksum:
 			c.unread = append(c.unread, pair)
+		case pair[0].Unsized || pair[1].Unsized:
+			c.Kind, c.Reason = DiffUnknown, "the store does not tell the size of a version"
 		case verdict == engine.OtherSum:
 			c.change("the checksums differ")
 			return

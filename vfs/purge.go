@@ -47,7 +47,9 @@ func PurgeTree(ctx context.Context, p Path, opts ...SweepOption) (Report, error)
 	})
 }
 
+// purge returns the policy, and prepares the lister for it.
 func (r *recorder) purge(oneFile bool) sweep.Purge {
+	r.calls.lister.Purging = !r.opts.OnlyDeleted
 	return sweep.Purge{OnlyDeleted: r.opts.OnlyDeleted, DeletedFor: r.opts.DeletedFor, OneFile: oneFile}
 }
 

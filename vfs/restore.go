@@ -24,6 +24,9 @@ const clockSlack = time.Minute
 // versioning is not known to be enabled. A file that is written meanwhile is left
 // alone, and fails with [ErrChanged]. On a plain store they fail with
 // [errors.ErrUnsupported].
+//
+// Vault differs: it undeletes a latest version in its place, and any write there
+// drops the oldest version of a key that is at its limit.
 func Restore(ctx context.Context, p Path, id string, opts ...SweepOption) (Report, error) {
 	return restoring(ctx, options.Restore, p, opts, func(ctx context.Context, c Core, r *restorer) error {
 		if id == "" {

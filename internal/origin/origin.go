@@ -33,6 +33,10 @@ const (
 	Name = "versofscopy"
 	// RestoreName is the metadata name by which a restore marks its copy of a version.
 	RestoreName = "versofsorigin"
+	// PendingName is never stored. A store that writes a version and its mark in two
+	// steps adds it to the mark that was meant for a version, while that may as well
+	// be somebody else's. The same copy again completes it, or fails with a conflict.
+	PendingName = "versofspending"
 
 	timeName, idName, sourceName, gapName = "versofstime", "versofsid", "versofssource", "versofsgap"
 )
@@ -81,7 +85,7 @@ func (m Mark) Metadata() map[string]string {
 // none, although it has inherited a mark.
 func ReadMark(metadata map[string]string) (*Mark, error) {
 	switch format := metadata[Name]; {
-	case format == "" || metadata[RestoreName] != "":
+	case format == "" || metadata[RestoreName] != "" || metadata[PendingName] != "":
 		return nil, nil
 	case format != Format:
 		return nil, OtherFormat(format)

@@ -24,13 +24,15 @@ const (
 	// OtherSum means that both checksums look like MD5s, and differ. So do the
 	// bytes, but for S3's ETags under a KMS or customer key, which only look so.
 	OtherSum
-	// Incomparable means that the sizes agree, and that no more is known.
+	// Incomparable means that the sizes agree or are unknown, and that no more is known.
 	Incomparable
 )
 
 // Compare compares two entries of any stores, without I/O.
 func Compare(a, b history.Entry) Verdict {
 	switch {
+	case a.Unsized || b.Unsized:
+		return Incomparable
 	case a.Size != b.Size:
 		return OtherSize
 	case a.Size == 0 || checksum(a) != "" && checksum(a) == checksum(b):

@@ -33,6 +33,7 @@ type Entry struct {
 	Current      bool
 	DeleteMarker bool
 	Snapshot     bool
+	Unsized      bool
 }
 
 // Same reports whether two listings show the same entry. A null version may
@@ -55,6 +56,7 @@ type Query struct {
 	Shallow    bool
 	Exact      bool
 	Strict     bool
+	Purging    bool
 	StartAfter string
 	Cursor     string
 	Limit      int
@@ -94,6 +96,8 @@ type Lister struct {
 	StoredTimes bool
 	// ShowsRecords lists the records of history copies, which are otherwise left out.
 	ShowsRecords bool
+	// Purging is set in every query. It is for an operation that takes whole histories.
+	Purging bool
 
 	keys   keyRange
 	copies copies

@@ -72,7 +72,7 @@ func onlyKey(page Page, key string) Page {
 // page fetches one page. Where there are no versions to list, it shows each
 // file as one.
 func (l *Lister) page(ctx context.Context, q Query) (page Page, err error) {
-	q.Versions = q.Versions && l.HasVersions()
+	q.Versions, q.Purging = q.Versions && l.HasVersions(), l.Purging
 	var sent time.Time
 	err = l.Link.Do(ctx, func(ctx context.Context, _ func()) (err error) {
 		sent = time.Now()
