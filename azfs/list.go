@@ -24,13 +24,13 @@ func (b *backend) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, erro
 	if !utf8.ValidString(req.Prefix) {
 		return vfs.Page{}, checkName(req.Prefix)
 	}
-	if req.StartAfter != "" && b.hierarchical.Load() {
-		// vfs then lists in one piece.
-		return vfs.Page{}, errs.New(errors.ErrUnsupported, "a hierarchical namespace sorts the slash first, so it has no ranges in byte order")
-	}
 	segment, page, err := b.listSegment(ctx, req)
 	if err == nil && req.StartAfter != "" && len(segment.BlobItems) == 0 {
 		err = b.checkSeeks(ctx, req)
+	}
+	if req.StartAfter != "" && b.hierarchical.Load() {
+		// vfs then lists in one piece. Only a reply tells, and this may be the first.
+		err = errs.New(errors.ErrUnsupported, "a hierarchical namespace sorts the slash first, so it has no ranges in byte order")
 	}
 	if err != nil {
 		return vfs.Page{}, err
@@ -45,11 +45,7 @@ func (b *backend) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, erro
 		if item == nil || value(item.Name) == "" || item.Properties == nil || item.Properties.ETag == nil {
 			return vfs.Page{}, errs.New(vfs.ErrTransient, "the listing is garbled: an entry lacks its name or its ETag")
 		}
-		kind := value(item.Properties.ResourceType)
-		if kind != "" {
-			b.hierarchical.Store(true)
-		}
-		if !strings.EqualFold(kind, "directory") && !value(item.Deleted) && strings.HasPrefix(*item.Name, req.Prefix) {
+		if !strings.EqualFold(value(item.Properties.ResourceType), "directory") && !value(item.Deleted) && strings.HasPrefix(*item.Name, req.Prefix) {
 			page.Entries = append(page.Entries, b.entry(item))
 		}
 	}
@@ -109,6 +105,9 @@ func (b *backend) listSegment(ctx context.Context, req vfs.ListRequest) (*contai
 		return nil, vfs.Page{}, errs.New(vfs.ErrTransient, "the reply is not a listing")
 	case req.StartAfter != "" && len(segment.BlobItems) > 0:
 		b.seeks.Store(true)
+	}
+	if slices.ContainsFunc(segment.BlobItems, func(item *container.BlobItem) bool { return value(value(value(item).Properties).ResourceType) != "" }) {
+		b.hierarchical.Store(true)
 	}
 	now, _ := http.ParseTime(header.Get("Date")) // zero if the server does not tell
 	// Azure's marker names an entry. Azurite's is only a blob's name, and skips the rest of its snapshots.

@@ -2,7 +2,23 @@ package history
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	// smallTree is how many entries are sooner listed than probed.
+	smallTree = 25_000
+	// groupsPerRange is how finely a tree is probed, at least.
+	groupsPerRange = 3
+	// probesPerRange bounds the probes of a tree whose names follow no pattern.
+	probesPerRange = 400
+	// maxSample is how many keys of a full listing are held.
+	maxSample = 1 << 16
 )
 
 // Division has the fields of vfs.Split that a lister knows.
@@ -11,25 +27,114 @@ type Division struct {
 	Entries, Listed int64
 }
 
-// Divide finds the bounds of n ranges of the names below prefix.
-func (l *Lister) Divide(ctx context.Context, prefix string, n int) (d Division, err error) {
-	var names []string
-	err = l.Pages(ctx, Query{Prefix: prefix, Versions: true}, func(page Page) (bool, error) {
+// Divide finds the bounds of n ranges of the names below prefix, with about as
+// many entries in each. A wrong estimate costs balance, and never a key.
+func (l *Lister) Divide(ctx context.Context, prefix string, n int) (Division, error) {
+	p := &prober{Lister: l, query: Query{Prefix: prefix, Versions: true}, probed: map[seek]glimpse{}}
+	groups, err := p.estimate(ctx, n)
+	if errors.Is(err, errors.ErrUnsupported) {
+		groups, err = p.sample(ctx)
+	}
+	if err != nil {
+		return Division{}, err
+	}
+	slices.SortStableFunc(groups, func(a, b *group) int { return strings.Compare(a.first, b.first) })
+	return Division{Bounds: cut(groups, prefix, n), Entries: int64(total(groups) + 0.5), Listed: p.listed.Load()}, nil
+}
+
+// estimate opens groups, round by round, until each kind that matters has been
+// measured, and no closed group is large enough to upset the balance.
+func (p *prober) estimate(ctx context.Context, n int) ([]*group, error) {
+	if !p.Seeks {
+		return nil, errors.ErrUnsupported
+	}
+	root := &group{prefix: p.query.Prefix}
+	if g, err := p.look(ctx, seek{limit: fullPage}); err != nil || !g.more {
+		return files(g.keys), err
+	}
+	for next, limit, relisted := []*group{root}, shortPage, false; len(next) > 0 && p.requests() < probesPerRange*max(n, 8); {
+		round, ctx := errgroup.WithContext(ctx)
+		for _, g := range next {
+			round.Go(func() error { return p.open(ctx, g, limit) })
+		}
+		if err := round.Wait(); err != nil {
+			return nil, err
+		}
+		root.weigh()
+		fine := root.size / float64(groupsPerRange*n)
+		switch next, limit = root.toMeasure(fine/2), shortPage; {
+		case len(next) > 0:
+		case root.size >= smallTree:
+			next = root.toOpen(fine, float64(groupsPerRange*n))
+		case !relisted:
+			// This also finds a huge folder among many small ones.
+			next, limit, relisted, root.parts = []*group{root}, fullPage, true, nil
+		default:
+			next, limit = root.toOpen(0, 0), fullPage
+		}
+	}
+	return root.leaves(nil), nil
+}
+
+// sample lists the whole tree, and keeps evenly spaced keys.
+func (p *prober) sample(ctx context.Context) (groups []*group, err error) {
+	step := 1.0
+	err = p.Pages(ctx, p.query, func(page Page) (bool, error) {
+		p.listed.Add(int64(len(page.Entries)))
 		for _, e := range page.Entries {
-			names = append(names, e.Key[len(prefix):])
+			if n := len(groups); n == 0 || groups[n-1].size >= step && groups[n-1].first != e.Key {
+				groups = append(groups, &group{first: e.Key})
+			}
+			groups[len(groups)-1].size++
+		}
+		if len(groups) > maxSample {
+			for i := 1; i < len(groups); i += 2 {
+				groups[i-1].size, groups[i] = groups[i-1].size+groups[i].size, nil
+			}
+			groups, step = slices.DeleteFunc(groups, func(g *group) bool { return g == nil }), 2*step
 		}
 		return true, nil
 	})
-	slices.Sort(names)
-	d.Bounds, d.Entries, d.Listed = []string{}, int64(len(names)), int64(len(names))
-	last := ""
-	for i := 1; i < n; i++ {
-		if len(names) > 0 && names[i*len(names)/n] > last {
-			last = names[i*len(names)/n]
-		} else {
-			last += "0"
-		}
-		d.Bounds = append(d.Bounds, last)
+	return groups, err
+}
+
+func total(groups []*group) (sum float64) {
+	for _, g := range groups {
+		sum += g.size
 	}
-	return d, err
+	return sum
+}
+
+// cut returns n-1 names that share sorted groups out evenly.
+func cut(groups []*group, prefix string, n int) []string {
+	bounds, last := make([]string, 0, n-1), ""
+	left, taken := total(groups), 0.0
+	for i, g := range groups {
+		// The share is of what is left, because one file may exceed any share.
+		if ranges := n - len(bounds); i > 0 && ranges > 1 && taken+g.size/2 > left/float64(ranges) {
+			if name := between(groups[i-1], g)[len(prefix):]; name > last {
+				bounds, last, left, taken = append(bounds, name), name, left-taken, 0
+			}
+		}
+		taken += g.size
+	}
+	if len(groups) > 0 {
+		last = max(last, groups[len(groups)-1].first[len(prefix):])
+	}
+	for len(bounds) < n-1 {
+		bounds = append(bounds, fmt.Sprintf("%s~%04d", last, len(bounds)+1))
+	}
+	return bounds
+}
+
+// between returns a short bound after one group and before the next. It avoids
+// the name of a file: on MinIO, purging that may uncover a folder of the same name.
+func between(a, b *group) string {
+	switch bound := through(b.first, sharedPrefix(a.first, b.first)); {
+	case bound != b.first || a.prefix != "":
+		return bound
+	case a.first+"0" < b.first:
+		return a.first + "0"
+	}
+	return a.first
 }

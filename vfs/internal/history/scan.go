@@ -69,11 +69,11 @@ type scanned struct {
 	open, hasCurrent bool
 	// copied says that the file is in a history copy. Its history is held whole,
 	// because a marker's time is found by the version under it.
-	copied bool
-	prev             Entry // the last version handed on
-	seen             idSet
-	lastID           string
-	newest, oldest   time.Time
+	copied         bool
+	prev           Entry // the last version handed on
+	seen           idSet
+	lastID         string
+	newest, oldest time.Time
 	// replaying is set while the server sends entries that lie before our place.
 	replaying bool
 	// cut is set from the end of a page until it is known that nothing was skipped there.
