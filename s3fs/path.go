@@ -40,6 +40,16 @@ func (b *backend) path(key string) *Path {
 // Bucket returns the bucket's name.
 func (p *Path) Bucket() string { return p.backend.bucket }
 
+// Region returns the region that requests go to until the store names another.
+func (p *Path) Region() string {
+	var o s3.Options
+	if p.backend.client != nil {
+		o = p.backend.client.Options()
+	}
+	p.backend.config.apply(&o)
+	return o.Region
+}
+
 // Key returns the object's key. That of a listed folder ends in a slash, and
 // that of the root is empty.
 func (p *Path) Key() string { return p.core.Key() }

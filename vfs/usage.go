@@ -68,13 +68,17 @@ func MeasureUsage(ctx context.Context, p Path, opts ...SweepOption) (Usage, erro
 			return r.reading(history.OrderUnknown, m.counter())
 		})
 	})
+	return m.usage(report.Versioned), err
+}
+
+func (m *meter) usage(versioned bool) Usage {
 	m.trim()
-	u := Usage{Versioned: report.Versioned, Total: m.rest, Rest: m.rest, Folders: []FolderUsage{}}
+	u := Usage{Versioned: versioned, Total: m.rest, Rest: m.rest, Folders: []FolderUsage{}}
 	for _, name := range slices.Sorted(maps.Keys(m.folders)) {
 		u.Folders = append(u.Folders, FolderUsage{Name: name, Footprint: m.folders[name]})
 		u.Total = u.Total.plus(m.folders[name])
 	}
-	return u, err
+	return u
 }
 
 // meter sums up the files of all listers.

@@ -98,8 +98,12 @@ func (a *app) printUsage(t target, u vfs.Usage, list bool) {
 	if len(folders) < len(u.Folders) || u.Rest != (vfs.Footprint{}) {
 		row(rest, "", "(the other folders)")
 	}
-	total := u.Total
-	a.printf("\nLive:     %s, %s", counted(total.Live.Files, "file"), size(total.Live.Bytes))
+	a.printf("")
+	a.printTotals(u.Total)
+}
+
+func (a *app) printTotals(total vfs.Footprint) {
+	a.printf("Live:     %s, %s", counted(total.Live.Files, "file"), size(total.Live.Bytes))
 	a.printf("Old:      %s", describeTally(total.Old, true))
 	a.printf("Deleted:  %s", describeTally(total.Deleted, true))
 }

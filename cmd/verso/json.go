@@ -24,6 +24,8 @@ type result struct {
 	Time       time.Time   `json:"time,omitzero"`
 	GoAhead    string      `json:"goAhead,omitempty"`
 	Shard      *shardJSON  `json:"shard,omitempty"`
+	Job        *jobJSON    `json:"job,omitempty"`
+	Sum        *sumJSON    `json:"sum,omitempty"`
 	Probes     *probesJSON `json:"probes,omitempty"`
 	*boundsFile
 

@@ -21,6 +21,8 @@ type shardJSON struct {
 	Count int `json:"count"`
 	// Bounds is the same for all shards of one split.
 	Bounds string `json:"bounds"`
+	// Work is the same for all runs that were asked to do the same.
+	Work string `json:"work"`
 }
 
 // rangeFlags is the flags that limit a command to part of a tree.

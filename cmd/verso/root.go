@@ -30,6 +30,10 @@ type app struct {
 	args    []string
 	closers []io.Closer
 	result  result
+	// opened is the URLs opened so far.
+	opened []target
+	// instead, if set, takes the place of the work once the command has been checked. It does not return.
+	instead func(target, *sweepFlags)
 	// settings is the variables that chose the store and what goes, as they precede a command in a shell.
 	settings string
 	// entries counts those printed as JSON, and is negative until their array is begun.
@@ -69,6 +73,9 @@ func (a *app) finish(ctx context.Context, err error) int {
 		status, a.result.Error = p.exit, &errorJSON{Kind: p.kind, Message: p.text}
 	}
 	a.result.ExitStatus = status
+	if a.result.Shard != nil {
+		a.result.Shard.Work = workID(a.cmd)
+	}
 	if a.json {
 		a.printResult()
 	}
@@ -136,7 +143,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 only locked entries remain.`,
 		{"Files:", []*cobra.Command{a.lsCommand(), a.catCommand(), a.putCommand(), a.rmCommand()}},
 		{"Deleting for good:", []*cobra.Command{a.purgeCommand(), a.pruneCommand(), a.retainCommand()}},
 		{"History:", []*cobra.Command{a.versionsCommand(), a.duCommand(), a.undeleteCommand(), a.restoreCommand(), a.lockCommand()}},
-		{"Several machines:", []*cobra.Command{a.splitCommand()}},
+		{"Several machines:", []*cobra.Command{a.splitCommand(), a.jobCommand(), a.reportCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {

@@ -45,7 +45,9 @@ func (a *app) open(ctx context.Context, url string) (target, error) {
 	if strings.Contains(url, "://") {
 		url, _, _ = strings.Cut(url, "?")
 	}
-	return target{Path: p, url: a.result.URL, typed: url, folder: vfs.IsFolder(p) || endsAsFolder(url)}, nil
+	t := target{Path: p, url: a.result.URL, typed: url, folder: vfs.IsFolder(p) || endsAsFolder(url)}
+	a.opened = append(a.opened, t)
+	return t, nil
 }
 
 // endsAsFolder looks at the text, because opening it drops a final slash.
