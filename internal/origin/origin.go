@@ -8,6 +8,7 @@
 package origin
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -26,6 +27,8 @@ const (
 	FormatPrefix, Format = "format-", "1"
 	// UnfinishedPrefix starts the name of the file that a run leaves until it is done.
 	UnfinishedPrefix = "incomplete-"
+	// LastRun is the file that each run which has written something rewrites at its end.
+	LastRun = "last-run"
 	// DeletionsFolder is in Folder. It sorts after the other names, so that a first page has them all.
 	DeletionsFolder = "removals/"
 
@@ -38,7 +41,7 @@ const (
 	// be somebody else's. The same copy again completes it, or fails with a conflict.
 	PendingName = "versofspending"
 
-	timeName, idName, sourceName, gapName = "versofstime", "versofsid", "versofssource", "versofsgap"
+	timeName, idName, sourceName, gapName = "versofstime", "versofsid", "versofsfrom", "versofsgap"
 )
 
 // InRecord reports whether a key below prefix is in a Folder that prefix does not name.
@@ -144,4 +147,30 @@ func (d Deletions) Between(older, newer Version) (found Deletions) {
 		}
 	}
 	return found
+}
+
+// Run is the content of an unfinished run's file.
+type Run struct {
+	// After and UpTo are its key range. They are bytes, because JSON would spoil a name that is not UTF-8.
+	After []byte `json:"after,omitempty"`
+	UpTo  []byte `json:"upTo,omitempty"`
+	// Filtered says that it leaves some files out.
+	Filtered bool `json:"filtered,omitempty"`
+	// Lease is for how long after this file was written the run may be writing.
+	Lease time.Duration `json:"leaseNanoseconds"`
+	// Beat makes each write of the file differ.
+	Beat int `json:"beat"`
+}
+
+// Overlaps reports whether a name can be in both runs' ranges.
+func (r Run) Overlaps(other Run) bool {
+	below := func(after, upTo []byte) bool { return len(upTo) == 0 || bytes.Compare(after, upTo) < 0 }
+	return below(r.After, other.UpTo) && below(other.After, r.UpTo)
+}
+
+// Covers reports whether r does all that the other run set out to do. Filters
+// cannot be compared, so two are taken to be the same.
+func (r Run) Covers(other Run) bool {
+	return (!r.Filtered || other.Filtered) && bytes.Compare(r.After, other.After) <= 0 &&
+		(len(r.UpTo) == 0 || len(other.UpTo) > 0 && bytes.Compare(other.UpTo, r.UpTo) <= 0)
 }

@@ -20,6 +20,7 @@ type Record struct {
 	Format Entry
 	// Runs are the files of the runs that have not finished.
 	Runs         []Entry
+	LastRun      Entry
 	HasDeletions bool
 }
 
@@ -35,6 +36,8 @@ func (l *Lister) Record(ctx context.Context, folder string) (r Record, err error
 				return false, errs.New(nil, "%s: %w", errs.Quote(l.URL(folder)), origin.OtherFormat(format))
 			case isFormat:
 				r.Format = e
+			case name == origin.LastRun:
+				r.LastRun = e
 			case strings.HasPrefix(name, origin.UnfinishedPrefix):
 				r.Runs = append(r.Runs, e)
 			}

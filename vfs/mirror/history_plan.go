@@ -1,0 +1,146 @@
+package mirror
+
+import (
+	"slices"
+	"time"
+
+	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/origin"
+	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/internal/sweep"
+)
+
+// step is a write or a delete that happened to a file of the source.
+type step struct {
+	history.Entry
+	// undated says that the store does not tell when the file was deleted. The
+	// time is then that of the listing.
+	undated bool
+
+	outcome sweep.Outcome
+	refusal error
+}
+
+func (s *step) version() origin.Version {
+	if s.VersionID == history.Null {
+		return origin.Version{ID: history.Null + ":" + s.ETag, Time: s.ModTime} // a later write may have the same ID and time
+	}
+	return origin.Version{ID: s.VersionID, Time: s.ModTime}
+}
+
+func isWrite(s *step) bool { return !s.DeleteMarker }
+
+// stepsOf returns what made a history, oldest first. A store without markers
+// shows a delete as a version that ended before the next began.
+func stepsOf(entries []history.Entry, markers bool, now time.Time) (steps []*step) {
+	entries = slices.DeleteFunc(slices.Clone(entries), func(e history.Entry) bool { return e.Snapshot })
+	for i, e := range slices.Backward(entries) {
+		steps = append(steps, &step{Entry: e})
+		if markers || e.Current || i > 0 && (e.Replaced.IsZero() || !e.Replaced.Before(entries[i-1].ModTime)) {
+			continue
+		}
+		deletion := &step{Entry: history.Entry{Key: e.Key, DeleteMarker: true, ModTime: e.Replaced}, undated: e.Replaced.IsZero()}
+		if deletion.undated {
+			deletion.ModTime = history.Later(now, e.ModTime)
+		}
+		steps = append(steps, deletion)
+	}
+	return steps
+}
+
+// position is how far the target's file has come.
+type position struct {
+	// mark is that of its newest version. It is zero if there is none.
+	mark origin.Mark
+	// deletes counts those that came after that version.
+	deletes int
+}
+
+// topOf returns a history's newest version, if it has one, and how often the file was deleted since.
+func topOf(entries []history.Entry, markers bool) (newest history.Entry, deletes int) {
+	for _, e := range entries {
+		if e.DeleteMarker {
+			deletes++
+		} else if e.IsData() {
+			if !markers && !e.Current {
+				deletes = 1
+			}
+			return e, deletes
+		}
+	}
+	return history.Entry{}, deletes
+}
+
+func errConflict(why string) error {
+	return errs.Hint(errs.New(errs.ErrConflict, "the target's file was left alone: %s", why), "purge it there, or leave it out")
+}
+
+// after returns the steps that follow the target's newest version. source is the
+// digest of the file's URL.
+func (p position) after(steps []*step, source string) ([]*step, error) {
+	copied := p.mark.Version
+	if copied.ID == "" {
+		return steps, nil
+	}
+	if i := slices.IndexFunc(steps, func(s *step) bool { return isWrite(s) && s.version().Is(copied) }); i >= 0 {
+		return steps[i+1:], nil
+	}
+	// The source has lost that version, so only the times can tell what is new.
+	if p.mark.Source != source {
+		return nil, errConflict("it is a copy of another file's history")
+	}
+	i := slices.IndexFunc(steps, func(s *step) bool { return !s.ModTime.Before(copied.Time) })
+	switch {
+	case i < 0 && isWrite(steps[len(steps)-1]):
+		return nil, errConflict("it has a newer version than the source now has")
+	case i < 0:
+		return steps[len(steps)-1:], nil // the source's file is deleted
+	case slices.ContainsFunc(steps[i:], func(s *step) bool { return isWrite(s) && !s.ModTime.After(copied.Time) }):
+		return nil, errConflict("its newest version has gone from the source, and the times do not show what came after it")
+	}
+	return steps[i:], nil
+}
+
+// level reports whether the target needs none of the steps after its newest
+// version, as far as listings show. markers says that it counts repeated deletes.
+func (p position) level(rest []*step, markers bool) bool {
+	switch {
+	case slices.ContainsFunc(rest, isWrite):
+		return false
+	case len(rest) == 0:
+		return p.deletes == 0
+	}
+	return p.deletes >= len(rest) || !markers && (p.deletes > 0 || p.mark.ID == "")
+}
+
+// pending takes the target's deletes off the steps after its newest version.
+// passed are the versions before those deletes, which can no longer be put in
+// order. record is what the copy's deletions are to be once all is replayed.
+func (p position) pending(rest []*step, recorded origin.Deletions) (todo, passed []*step, record origin.Deletions, err error) {
+	onTop := recorded.Between(p.mark.Version, origin.Version{})
+	switch {
+	case p.deletes > 0 && len(onTop) == 0:
+		return nil, nil, nil, errConflict("it was deleted there, and not by a copy")
+	case p.deletes > 0 && len(rest) == 0:
+		return nil, nil, nil, errConflict("it is deleted there, and the source has lost its delete marker")
+	}
+	record = slices.DeleteFunc(slices.Clone(recorded), func(d origin.Deletion) bool { return slices.Contains(onTop, d) })
+	for _, done := range onTop[:min(p.deletes, len(onTop))] {
+		for len(rest) > 0 && isWrite(rest[0]) && !done.After.Is(p.mark.Version) && !rest[0].ModTime.After(done.After.Time) {
+			passed, rest = append(passed, rest[0]), rest[1:]
+		}
+		if len(rest) > 0 && !isWrite(rest[0]) && (rest[0].undated || !rest[0].ModTime.After(done.Time)) {
+			rest = rest[1:]
+		}
+		record = append(record, done)
+	}
+	under := p.mark.Version
+	for _, s := range slices.Concat(passed, rest) {
+		if isWrite(s) {
+			under = s.version()
+		} else {
+			record = append(record, origin.Deletion{Time: history.Later(s.ModTime, p.mark.Time), After: under})
+		}
+	}
+	return rest, passed, record, nil
+}
