@@ -1,18 +1,14 @@
 package mirror
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
-	"io/fs"
 	"slices"
 	"strings"
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/origin"
-	"github.com/versofs/versofs/internal/retry"
-	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/internal/engine"
 	"github.com/versofs/versofs/vfs/internal/history"
 	"github.com/versofs/versofs/vfs/internal/sweep"

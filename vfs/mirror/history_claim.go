@@ -74,11 +74,8 @@ func newClaim(ctx context.Context, pair *engine.Pair, run origin.Run) (_ *claim,
 		began: time.Now(), turn: make(chan struct{}, 1), others: map[string]rival{},
 	}
 	keeps, unknown := c.dst.KeepsHistory(ctx)
-	switch c.untested = unknown != nil; {
-	case !keeps && unknown == nil:
+	if c.untested = unknown != nil; !keeps && !c.untested {
 		return nil, errNotVersioning
-	case !c.dst.Metadata:
-		return nil, errs.New(errors.ErrUnsupported, "the target keeps no metadata, so it cannot record where a version came from")
 	}
 	c.before, err = c.dst.Lister.Record(ctx, c.dst.Prefix)
 	return c, err
@@ -221,7 +218,7 @@ func (c *claim) look(ctx context.Context) (busy bool, err error) {
 		// A run's range never changes, so one that does not overlap is read only once.
 		if other.listed.Key == "" || c.run.Overlaps(other.Run) && !other.listed.Same(e) {
 			data, err := c.path(name).ReadFile(retry.Urgent(ctx))
-			if errs.IsNotExist(err) {
+			if errors.Is(err, fs.ErrNotExist) {
 				stale = true
 				continue
 			} else if err != nil {
@@ -316,7 +313,7 @@ func (c *claim) remove(ctx context.Context, name string) error {
 	err := c.path(name).RemoveAllVersions(ctx)
 	if errors.Is(err, errs.ErrLocked) || errors.Is(err, fs.ErrPermission) {
 		return c.path(name).Remove(ctx)
-	} else if errs.IsNotExist(err) {
+	} else if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	return err

@@ -1,18 +1,18 @@
 package mirror
 
 import (
-"bytes"
-"context"
-"errors"
-"io/fs"
+	"bytes"
+	"context"
+	"errors"
+	"io/fs"
 
-"github.com/versofs/versofs/internal/errs"
-"github.com/versofs/versofs/internal/origin"
-"github.com/versofs/versofs/internal/retry"
-"github.com/versofs/versofs/vfs"
-"github.com/versofs/versofs/vfs/internal/engine"
-"github.com/versofs/versofs/vfs/internal/history"
-"github.com/versofs/versofs/vfs/internal/sweep"
+	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/origin"
+	"github.com/versofs/versofs/internal/retry"
+	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/internal/engine"
+	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/internal/sweep"
 )
 
 // write takes the steps in order. It goes past a version that cannot be read, and
@@ -114,7 +114,7 @@ func (p *replay) delete(ctx context.Context, s *step) error {
 		if tried = true; !markers && !hides {
 			return nil
 		}
-		results, err := p.Dst.Removal.Backend.Delete(ctx, []history.Entry{{Key: p.key}})
+		results, err := p.Removal.Backend.Delete(ctx, []history.Entry{{Key: p.key}})
 		switch {
 		case err == nil && (len(results) != 1 || results[0].Unconfirmed):
 			return errs.New(errs.ErrTransient, "the store did not confirm the delete")
@@ -137,4 +137,3 @@ func (p *replay) delete(ctx context.Context, s *step) error {
 	}
 	return nil
 }
-

@@ -10,8 +10,10 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/options"
+	"github.com/versofs/versofs/internal/origin"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/internal/engine"
+	"github.com/versofs/versofs/vfs/internal/history"
 )
 
 // ErrTooMany means that a sync would remove more files than Options.MaxRemove allows.
@@ -29,7 +31,15 @@ type Options struct {
 	// not show them to be the same.
 	Checksum bool
 	// History copies every version and delete marker, between versioned stores.
-	// It goes with none of the other options, nor with a view.
+	// The copy records their original times, which views, prunes and retention
+	// then go by. Until a file has been replayed to its end, the target shows an
+	// old version of it as current: see [Unfinished].
+	//
+	// A further run copies only what is new, and resumes one that was killed. It
+	// waits while another is copying the same names. A file with a history of its
+	// own in the target fails with [vfs.ErrConflict], and is left alone.
+	//
+	// History goes with none of the other options, nor with a view.
 	History bool
 }
 
@@ -47,6 +57,8 @@ type Report struct {
 	Assumed int64 `json:"assumed"`
 	// Dropped counts, for each property that the target could not keep, the copies that lack it.
 	Dropped map[string]int64 `json:"dropped,omitempty"`
+	// Unfinished is what [Unfinished] says of the target after a history copy.
+	Unfinished bool `json:"unfinished,omitempty"`
 }
 
 // Sync copies the files below src that are missing or different below dst. With a
@@ -64,7 +76,8 @@ func Sync(ctx context.Context, src, dst vfs.Path, opts Options, sweep ...vfs.Swe
 	if err != nil {
 		return Report{}, &vfs.OpError{Op: string(options.Sync), URL: dst.String(), Err: err}
 	}
-	r := &run{opts: opts}
+	set := options.Collect(sweep)
+	r := &run{opts: opts, scope: origin.Run{After: []byte(set.KeyRange.After), UpTo: []byte(set.KeyRange.UpTo), Filtered: set.Filter != nil}}
 	report, err := operate(ctx, options.Sync, src, dst, sweep, func(ctx context.Context, pair *engine.Pair) error {
 		r.Pair = pair
 		return r.sync(ctx)
@@ -73,6 +86,20 @@ func Sync(ctx context.Context, src, dst vfs.Path, opts Options, sweep ...vfs.Swe
 	report.Caveat = "" // it is about permanent deletes
 	r.report.Report = report
 	return r.report, err
+}
+
+// Unfinished reports whether a history copy into target has begun and not ended.
+// Such a copy may show old versions, and deleted files, as current.
+func Unfinished(ctx context.Context, target vfs.Path) (bool, error) {
+	tree, err := engine.Open(target, false)
+	var record history.Record
+	if err == nil {
+		record, err = tree.Lister.Record(ctx, tree.Prefix)
+	}
+	if err != nil {
+		return false, &vfs.OpError{Op: "list", URL: target.String(), Err: err}
+	}
+	return len(record.Runs) > 0, nil
 }
 
 func (r *run) checkOptions() error {

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/origin"
 	"github.com/versofs/versofs/vfs/internal/engine"
 	"github.com/versofs/versofs/vfs/internal/history"
 	"github.com/versofs/versofs/vfs/internal/join"
@@ -32,6 +33,12 @@ type run struct {
 	// refused says that r.refuse has recorded an entry.
 	refused atomic.Bool
 
+	// A history copy has a claim on its scope. midway says that it has left a file
+	// with an older entry as its current one.
+	scope  origin.Run
+	claim  *claim
+	midway atomic.Bool
+
 	mu     sync.Mutex
 	report Report
 }
@@ -43,6 +50,12 @@ func (r *run) sync(ctx context.Context) (err error) {
 	if err := r.RefuseOverlap(ctx); err != nil {
 		return err
 	}
+	if r.opts.History {
+		r.Dst.Lister.StoredTimes = true // one mark of each file is enough
+		if r.claim, err = newClaim(ctx, r.Pair, r.scope); err != nil {
+			return r.Blame(r.Dst, err)
+		}
+	}
 	r.src, r.dst, err = r.ListBoth(ctx, r.opts.History)
 	defer r.src.Close()
 	defer r.dst.Close()
@@ -52,16 +65,10 @@ func (r *run) sync(ctx context.Context) (err error) {
 	if err := r.makePlan(ctx); err != nil {
 		return err
 	}
-	if !r.opts.History {
-		return r.syncCurrent(ctx)
+	if r.opts.History {
+		return r.syncHistory(ctx)
 	}
-	if err := r.beginHistory(ctx); err != nil {
-		return err
-	}
-	err = r.eachSource(ctx, func(f file) (work, error) {
-		return func(ctx context.Context) error { return r.replay(ctx, f.name, f.src, f.dst) }, nil
-	})
-	return cmp.Or(err, r.endHistory(ctx, err == nil && !r.refused.Load()))
+	return r.syncCurrent(ctx)
 }
 
 // work is what a file needs a worker for.

@@ -2,6 +2,8 @@ package history
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"slices"
 	"strings"
 	"sync"
@@ -99,9 +101,16 @@ func (l *Lister) Mark(ctx context.Context, e Entry) (*origin.Mark, error) {
 
 // Deletions returns what the copy at a root has recorded of a file's deletions.
 func (l *Lister) Deletions(ctx context.Context, root, key string) (origin.Deletions, error) {
-	data, err := l.Read(ctx, root+origin.DeletionsName(key[len(root):]))
+	name := root + origin.DeletionsName(key[len(root):])
+	data, err := l.Read(ctx, name)
+	if errors.Is(err, fs.ErrPermission) {
+		// That is S3's answer for a missing key, to a role that may list only a prefix.
+		if page, listErr := l.page(ctx, Query{Prefix: name, Exact: true}); listErr == nil && len(page.Entries) == 0 {
+			return nil, nil
+		}
+	}
 	switch {
-	case errs.IsNotExist(err):
+	case errors.Is(err, fs.ErrNotExist):
 		return nil, nil
 	case err != nil:
 		return nil, err
