@@ -25,6 +25,8 @@ type value struct {
 	parse   func(text string) error
 	// texts gives the same value when the command is run again.
 	texts []string
+	// secret keeps it out of that command.
+	secret bool
 	// cmd is the command that has the flag.
 	cmd *cobra.Command
 }
@@ -68,7 +70,7 @@ func namesFlag(cmd *cobra.Command, text string) bool {
 func flagError(cmd *cobra.Command, err error) error {
 	if unknown, ok := errs.As[*pflag.NotExistError](err); ok && slices.Contains([]string{"dry-run", "dryrun", "n"}, unknown.GetSpecifiedName()) {
 		switch cmd.Name() {
-		case "purge", "prune", "retain", "undelete", "restore":
+		case "purge", "prune", "retain", "apply", "undelete", "restore":
 			return usagef("%s has no flag for a dry run, because it is one without --yes; leave out both", cmd.Name())
 		}
 	}

@@ -15,6 +15,8 @@ func (a *app) offer(more ...string) {
 	a.cmd.Flags().Visit(func(f *pflag.Flag) {
 		v, takesValue := f.Value.(*value)
 		switch {
+		case takesValue && v.secret:
+			a.warnf("the command that goes ahead leaves out --%s, which holds a password.", f.Name)
 		case takesValue:
 			for _, text := range v.texts {
 				flags = append(flags, "--"+f.Name, text)
@@ -26,11 +28,13 @@ func (a *app) offer(more ...string) {
 			flags = append(flags, "--"+f.Name)
 		}
 	})
-	url := a.args[0]
-	if !strings.Contains(url, "://") && !filepath.IsAbs(url) {
-		url = a.result.URL // the command may be pasted in another folder
+	for _, url := range a.args {
+		if !strings.Contains(url, "://") && !filepath.IsAbs(url) {
+			url = a.result.URL // the command may be pasted in another folder
+		}
+		words = append(words, url)
 	}
-	a.result.GoAhead = a.commandLine(slices.Concat(words, []string{url}, flags, more, []string{"--yes"})...)
+	a.result.GoAhead = a.commandLine(slices.Concat(words, flags, more, []string{"--yes"})...)
 	a.printf("\nThis was a dry run: nothing was changed. To go ahead:\n  %s", a.result.GoAhead)
 }
 

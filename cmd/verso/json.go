@@ -37,6 +37,9 @@ type result struct {
 	ByWriteTime bool          `json:"byWriteTime,omitempty"`
 	Usage       *usageJSON    `json:"usage,omitempty"`
 	Lock        *lockJSON     `json:"lock,omitempty"`
+
+	TargetCounts *targetCounts `json:"targetCounts,omitempty"`
+	Targets      []targetJSON  `json:"targets,omitempty"`
 }
 
 // fate is what becomes of the data that rm removes.

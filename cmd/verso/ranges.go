@@ -20,7 +20,7 @@ type shardJSON struct {
 	Index int `json:"index"`
 	Count int `json:"count"`
 	// Bounds is the same for all shards of one split.
-	Bounds string `json:"bounds"`
+	Bounds string `json:"bounds,omitempty"`
 	// Work is the same for all runs that were asked to do the same.
 	Work string `json:"work"`
 }

@@ -15,6 +15,7 @@ func (a *app) retainCommand() *cobra.Command {
 	var (
 		f     sweepFlags
 		rules retainFlags
+		many  fleetFlags
 	)
 	cmd := &cobra.Command{
 		Use:   "retain URL (--preset NAME | (--layout NAME | --pattern REGEXP) --keep-last N ...) [--yes]",
@@ -32,47 +33,90 @@ its values separately.
 
 The preset etcd-manager keeps all for an hour, one for each hour for
 ETCD_MANAGER_HOURLY_BACKUPS_RETENTION (7d), and one for each day for
-ETCD_MANAGER_DAILY_BACKUPS_RETENTION (730d). Further rules add to it.`,
+ETCD_MANAGER_DAILY_BACKUPS_RETENTION (730d). Further rules add to it.
+
+--config takes the place of the URL and the rules. It is YAML with "defaults"
+and a list of "targets", whose keys are "url" and the names of these flags.
+There, and with --each, a * in a URL stands for one folder level.`,
 		Example: `  verso retain s3://bucket/backups/etcd/main --preset etcd-manager --grace 7d --yes
   verso retain s3://bucket/dumps --keep-daily 14 --keep-monthly 12 \
       --pattern 'shop-(?P<time>.+)\.sql' --time-format 2006-01-02
-  verso retain s3://bucket/k3s --layout k3s --keep-last 5 --expire-idle 30d --max-age 26h`,
+  verso retain s3://bucket/k3s --layout k3s --keep-last 5 --expire-idle 30d --max-age 26h
+  verso retain 's3://bucket/*/backups/etcd/*' --each --preset etcd-manager
+  verso retain --config fleet.yaml --save-plan plan.json`,
 	}
 	rules.addFlags(cmd)
+	many.addFlags(cmd)
 	f.addBypass(cmd)
 	f.addFlags(cmd)
 	cmd.Flags().Lookup("list").Usage = "print every backup, not a summary alone"
-	return a.define(cmd, []string{"a URL"}, func(ctx context.Context, t target) error {
-		layout, err := a.retainLayout(&rules)
-		if err != nil {
-			return err
+	a.define(cmd, []string{"a URL"}, func(ctx context.Context, t target) error { return a.retainOne(ctx, t, many.savePlan, &rules, &f) })
+	needURL, runOne := cmd.Args, cmd.RunE
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if many.config == "" {
+			return needURL(cmd, args)
+		} else if len(args) > 0 {
+			return usagef("with --config, the URLs come from the file; leave out the argument")
 		}
-		policy, err := a.retainPolicy(&rules)
-		if err != nil {
+		return nil
+	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		a.cmd, a.args = cmd, args
+		if err := a.checkFleet(&many, &f); err != nil {
 			return err
+		} else if many.isSet() {
+			return a.retainMany(cmd.Context(), &many, &rules, &f)
 		}
-		if err := f.check(t, true, ""); err != nil {
-			return err
-		}
-		if err := t.needHistory(); policy.HideLocked && err != nil {
-			return err
-		}
-		a.warnIfMinutes("grace")
-		return a.retain(ctx, t, &f, layout, policy)
-	})
+		return runOne(cmd, args)
+	}
+	return cmd
 }
 
-func (a *app) retain(ctx context.Context, t target, f *sweepFlags, layout retention.Layout, policy retention.Policy) error {
+func (a *app) retainOne(ctx context.Context, t target, savePlan string, rules *retainFlags, f *sweepFlags) error {
+	j, err := a.retainJob(rules)
+	if j.target = t; err != nil {
+		return err
+	}
+	if err := j.check(f); err != nil {
+		return err
+	}
+	plans, err := newPlanWriter(ctx, savePlan, false)
+	if err != nil {
+		return err
+	}
+	defer plans.abandon()
+	plan, err := a.retain(ctx, &j, f)
+	plans.add(a.stored(t, plan))
+	return a.endRetain(ctx, f, plans, err)
+}
+
+// endRetain saves a dry run's plans, and says how to go ahead.
+func (a *app) endRetain(ctx context.Context, f *sweepFlags, plans *planWriter, err error) error {
+	if plans != nil {
+		return a.savePlans(ctx, plans, err)
+	}
+	// A writer that has stopped is no reason not to thin.
+	sound := err == nil || a.explain(ctx, err).kind == kindStale
+	if counts := a.result.Backups; !f.yes && sound && counts != nil && counts.Removed+counts.Hidden+counts.PartlyDeleted > 0 {
+		a.offer()
+	}
+	return err
+}
+
+// retain works on one target, and prints its plan.
+func (a *app) retain(ctx context.Context, j *retainJob, f *sweepFlags) (retention.Plan, error) {
+	t := j.target
 	opts, stop := a.begin(t, f, false)
-	res, err := retention.Run(ctx, t.Path, layout, policy, opts...)
+	res, err := j.run(ctx, opts)
 	stop()
 	r := res.Report
 	a.setReport(r)
 	a.beginEntries()
 	if len(res.Plan.Decisions) == 0 {
-		return a.whyNoPlan(ctx, t, res.Plan.Ignored.Files, err)
+		return res.Plan, a.whyNoPlan(ctx, t, res.Plan.Ignored.Files, err)
 	}
-	a.printPlan(t, res, policy, f.list)
+	a.newest = res.Plan.Newest()
+	a.printPlan(t, res, j.policy, f.list)
 	if len(res.Removals) == 0 {
 		a.printf("Nothing to do in %s.", t.url)
 	}
@@ -89,10 +133,7 @@ func (a *app) retain(ctx context.Context, t target, f *sweepFlags, layout retent
 	if !f.yes && errors.Is(err, vfs.ErrLocked) {
 		err = nil // the plan shows the locks, and a dry run is done
 	}
-	if counts := a.result.Backups; !f.yes && (err == nil || errors.Is(err, retention.ErrStale)) && counts.Removed+counts.Hidden+counts.PartlyDeleted > 0 {
-		a.offer()
-	}
-	return err
+	return res.Plan, err
 }
 
 func (a *app) warnOfGuards(plan retention.Plan) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -164,6 +165,11 @@ func (a *app) retainPolicy(f *retainFlags) (retention.Policy, error) {
 
 // explainReason says why a backup stays or goes.
 func explainReason(reason retention.Reason, p retention.Policy) string {
+	// A saved plan has no policy.
+	isPeriod := slices.ContainsFunc(periodRules(&p), func(rule periodRule) bool { return rule.name == string(reason) })
+	if (isPeriod || reason == retention.KeepLast || reason == retention.KeepWithin) && p.Validate() != nil {
+		return "the rule " + strconv.Quote(string(reason))
+	}
 	for _, rule := range periodRules(&p) {
 		if rule.name == string(reason) && rule.Oldest {
 			return "oldest of its " + rule.unit

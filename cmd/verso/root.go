@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/vfs"
 )
 
 // app is one run of the command.
@@ -38,11 +39,14 @@ type app struct {
 	settings string
 	// entries counts those printed as JSON, and is negative until their array is begun.
 	entries int
+	// stores has the root of each store that many targets share.
+	stores map[string]vfs.Path
+	measured
 }
 
 func newApp(sys system) *app {
 	out := &output{buffer: bufio.NewWriter(sys.stdout)}
-	return &app{system: sys, out: out, console: &console{w: sys.stderr}, start: sys.now(), entries: -1}
+	return &app{system: sys, out: out, console: &console{w: sys.stderr}, start: sys.now(), entries: -1, measured: measured{began: sys.now()}}
 }
 
 // run runs one command line and returns its exit status.
@@ -61,7 +65,7 @@ func run(ctx context.Context, sys system, args []string) int {
 			err = usagef("%v; see %s --help", err, cmd.CommandPath())
 		}
 	}
-	a.result.Command = cmd.Name()
+	a.result.Command, a.call = cmd.Name(), readCall(cmd, args)
 	return a.finish(ctx, err)
 }
 
@@ -72,6 +76,7 @@ func (a *app) finish(ctx context.Context, err error) int {
 		p := a.explain(ctx, err)
 		status, a.result.Error = p.exit, &errorJSON{Kind: p.kind, Message: p.text}
 	}
+	status, err = a.export(ctx, status, err)
 	a.result.ExitStatus = status
 	if a.result.Shard != nil {
 		a.result.Shard.Work = workID(a.cmd)
@@ -141,7 +146,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 only locked entries remain.`,
 		commands []*cobra.Command
 	}{
 		{"Files:", []*cobra.Command{a.lsCommand(), a.catCommand(), a.putCommand(), a.rmCommand()}},
-		{"Deleting for good:", []*cobra.Command{a.purgeCommand(), a.pruneCommand(), a.retainCommand()}},
+		{"Deleting for good:", []*cobra.Command{a.purgeCommand(), a.pruneCommand(), a.retainCommand(), a.applyCommand()}},
 		{"History:", []*cobra.Command{a.versionsCommand(), a.duCommand(), a.undeleteCommand(), a.restoreCommand(), a.lockCommand()}},
 		{"Several machines:", []*cobra.Command{a.splitCommand(), a.jobCommand(), a.reportCommand()}},
 	} {
@@ -214,7 +219,7 @@ func (a *app) define(cmd *cobra.Command, names []string, do func(context.Context
 		if err != nil {
 			return err
 		}
-		a.settings = a.storeSettings(t)
+		a.settings, a.subject = a.storeSettings(t), t.url
 		return do(cmd.Context(), t)
 	}
 	return cmd
@@ -223,7 +228,13 @@ func (a *app) define(cmd *cobra.Command, names []string, do func(context.Context
 // given reports whether the command line has the flag.
 func (a *app) given(flag string) bool { return a.cmd.Flags().Changed(flag) }
 
+// release is set by the linker, in builds that have no checkout to tell the version.
+var release string
+
 func version() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}

@@ -26,6 +26,7 @@ func (f *sweepFlags) addFlags(cmd *cobra.Command) {
 	flags.BoolVar(&f.options.AllowRoot, "allow-root", false, "allow the URL to be a whole bucket")
 	flags.BoolVar(&f.list, "list", false, "print every entry, not a summary alone")
 	f.addPace(cmd)
+	addMetrics(cmd)
 }
 
 func (f *sweepFlags) addPace(cmd *cobra.Command) {
@@ -76,11 +77,17 @@ func (a *app) begin(t target, f *sweepFlags, streams bool) (_ []vfs.SweepOption,
 	latest.Store(new(vfs.Report))
 	set := f.options
 	set.DryRun, set.Filter, set.Progress = !f.yes, f.selects(t), func(r vfs.Report) { latest.Store(&r) }
-	if a.verbose {
-		set.Logger = slog.New(slog.NewTextHandler(a.console, &slog.HandlerOptions{Level: slog.LevelDebug}))
-	}
+	set.Logger = a.logger()
 	stop = a.watch(streams, func(elapsed time.Duration) string { return describeSweep(*latest.Load(), elapsed) })
 	return []vfs.SweepOption{func(o *vfs.SweepOptions) { *o = set }}, stop
+}
+
+// logger is nil without --verbose.
+func (a *app) logger() *slog.Logger {
+	if !a.verbose {
+		return nil
+	}
+	return slog.New(slog.NewTextHandler(a.console, &slog.HandlerOptions{Level: slog.LevelDebug}))
 }
 
 type operation func(context.Context, vfs.Path, ...vfs.SweepOption) (vfs.Report, error)

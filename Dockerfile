@@ -1,0 +1,20 @@
+# docker build --build-arg VERSION="$(git describe --tags --always)" -t verso .
+FROM --platform=$BUILDPLATFORM golang:1.26 AS build
+WORKDIR /src
+COPY go.mod go.sum ./
+RUN go mod download
+COPY . .
+RUN mkdir -p /image/tmp && chmod 1777 /image/tmp
+ARG TARGETOS TARGETARCH VERSION
+RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -ldflags "-s -w -X main.release=$VERSION" -o /verso ./cmd/verso
+
+# verso has the time zones built in, so it needs only the certificates and /tmp.
+FROM scratch
+COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
+COPY --from=build /image/ /
+COPY --from=build /src/LICENSE /
+COPY --from=build /verso /usr/local/bin/
+ENV PATH=/usr/local/bin
+# A number, so that Kubernetes can check runAsNonRoot.
+USER 65532:65532
+ENTRYPOINT ["verso"]

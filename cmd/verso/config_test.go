@@ -1,0 +1,160 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/versofs/versofs/testing/s3test"
+)
+
+// byNumber takes the files 2001, 2002 and so on for backups of those years.
+const (
+	byNumber     = ` --pattern (?P<time>\d+) --time-format 2006 --keep-last 1`
+	byNumberYAML = "defaults:\n  pattern: (?P<time>\\d+)\n  time-format: 2006\n  keep-last: 1\ntargets:\n"
+)
+
+func (sh *shell) file(content string) string {
+	name := filepath.Join(sh.TempDir(), "fleet.yaml")
+	writeFile(sh.T, name, content)
+	return name
+}
+
+func TestAWrongConfigIsRefusedWithItsLineBeforeAnyRequest(t *testing.T) {
+	const good = byNumberYAML + "- url: s3://bkt/a\n" // six lines
+	bomb := good + "- &m0 {url: s3://bkt/b}\n"
+	for i := range 9 {
+		bomb += fmt.Sprintf("- &m%d {url: s3://bkt/%d, <<: [%s]}\n", i+1, i, strings.Repeat(fmt.Sprintf("*m%d,", i), 800))
+	}
+	sh := newShell(t, s3test.Versioned)
+	sh.seed("a/2001: v", "a/2002: v")
+	for _, c := range [][2]string{
+		{good + "  keep-dayly: 3", `line 7: there is no key "keep-dayly"; did you mean keep-daily`},
+		{good + "  keep-last: 3\n  keep-last: 4", "line 8: keep-last is given twice, first on line 7"},
+		{good + "targets: []", "line 7: targets is given twice"},
+		{good + "  grace: 7", `line 7: grace: "7" is not a duration`},
+		{good + "  keep-within: 6m", "line 7: .*minutes or months"},
+		{good + "  grace:", "line 7: grace has no value"},
+		{good + "  pin: ['']", "line 7: pin has no value"},
+		{good + "  keep-last: [1, 2]", "line 7: keep-last takes a single value"},
+		{good + "  oldest: maybe", "line 7: oldest takes true or false"},
+		{good + "  pattern: !x y", "line 7: .*in quotes"},
+		{good + "  yes: true", "line 7: yes is for the whole run"},
+		{good + "  bypass-governance: true", "line 7: bypass-governance is for the whole run"},
+		{good + "  keep-last: 0", "line 6: retain needs to know what stays"},
+		{good + "- keep-last: 2", "line 7: this target has no url"},
+		{good + "-", "line 7: url has no value"},
+		{good + "- bkt/b", "line 7: .*neither a URL"},
+		{good + "- s3://bkt", "line 7: .*root of its store"},
+		{good + "- s3://bkt/b//c", "line 7: .*two slashes"},
+		{good + "- s3://bkt/b/prod-*", "line 7: .*one whole folder level"},
+		{good + "- s3://bkt/a/", `line 7\) overlaps .*line 6`},
+		{good + "- s3://bkt/a-b\n- s3://bkt/a/b", `line 8\) overlaps .*line 6`},
+		{good + "- do://bkt/a?region=eu-west-1", "overlaps"},
+		{good + "- s3://bkt/%61?escaped=true", "overlaps"},
+		{good + "- s3://bkt/*/etcd", "overlaps"},
+		{good + "- s3://bkt/x/*/b\n- s3://bkt/x/c/*", "overlaps"},
+		{good + "---\n" + good, "line 8: a second YAML document"},
+		{good + "\tgrace: 1d", "not valid YAML: line"},
+		{good + "- &x {<<: *x}", "line 7: << is nested"},
+		{good + "  pin: " + strings.Repeat("[", 20_000), "not valid YAML"},
+		{bomb, "with its aliases"},
+		{good + strings.Repeat("#", maxConfigBytes), "larger than"},
+		{"defaults: {grace: 7}\ntargets: [{url: s3://bkt/a, grace: 1d, preset: etcd-manager}]", "line 1: grace"},
+		{"target: []", `line 1: there is no key "target"`},
+		{byNumberYAML, "line 5: targets must be a list"},
+		{"# nothing\n", "is empty"},
+	} {
+		assert.Regexp(t, c[1], sh.run(2, "retain --yes --config", sh.file(c[0])).errOut)
+	}
+	assert.Contains(t, sh.run(2, "retain --yes --keep-last 9 --config", sh.file(good)).errOut, "under its defaults")
+	assert.Contains(t, sh.run(2, "retain s3://bkt/a --yes --config", sh.file(good)).errOut, "leave out the argument")
+	assert.Zero(t, sh.server.Counts().Total())
+}
+
+func TestAConfigMeansTheSameHoweverItIsSaved(t *testing.T) {
+	const config = `---
+defaults:
+  pattern: (?P<time>\d+)
+  time-format: 2006
+  keep-last: 1
+  pin: 2001
+targets:
+  - s3://bkt/a
+  - &two
+    url: s3://bkt/b
+    keep-last: 02 # replaces the default
+
+  - {<<: *two, url: s3://bkt/c, pin: [2002], oldest: No}
+---
+`
+	windows := strings.ReplaceAll(config, "\n", "\r\n")
+	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows)
+	require.NoError(t, err)
+	for _, text := range []string{config, "\ufeff" + windows, wide} {
+		sh := newShell(t, s3test.Versioned)
+		for i := range 15 {
+			sh.seed(fmt.Sprintf("%c/%d: v", 'a'+i/5, 2001+i%5))
+		}
+		sh.paste(0, sh.run(0, "retain --config", sh.file(text)).out)
+		sh.holds("a/2001: v", "a/2005: v", "b/2001: v", "b/2004: v", "b/2005: v", "c/2001: v", "c/2002: v", "c/2004: v", "c/2005: v")
+	}
+}
+
+func TestOneBucketNameOnTwoServersIsNoOverlap(t *testing.T) {
+	sh, config := bareShell(t), byNumberYAML
+	var servers []*s3test.Server
+	for range 2 {
+		server := s3test.New(t, s3test.WithBucket("bkt", s3test.Versioned))
+		_, err := server.Seed("bkt", s3test.Version{Key: "a/2001", Size: 1}, s3test.Version{Key: "a/2002", Size: 1})
+		require.NoError(t, err)
+		servers, config = append(servers, server), config+"- s3://bkt/a?endpoint="+server.URL+"\n"
+	}
+	t.Setenv("S3_ACCESS_KEY_ID", s3test.AccessKey)
+	t.Setenv("S3_SECRET_ACCESS_KEY", s3test.SecretKey)
+	t.Setenv("S3_ENDPOINT", servers[0].URL+"/")
+	assert.Contains(t, sh.run(2, "retain --yes --config", sh.file(config+"- s3://bkt/a")).errOut, "overlaps")
+	sh.run(0, "retain --yes --config", sh.file(config))
+	for _, server := range servers {
+		left, err := server.Versions("bkt", "")
+		require.NoError(t, err)
+		assert.Len(t, left, 1)
+	}
+}
+
+func TestTargetsThatOverlapOnlyOnceExpandedLoseNothing(t *testing.T) {
+	sh, dir := bareShell(t), t.TempDir()
+	writeFile(t, dir+"/real/a/2001", "v")
+	writeFile(t, dir+"/real/a/2002", "v")
+	if os.Symlink(dir+"/real", dir+"/link") != nil {
+		t.Skip("there are no symbolic links here")
+	}
+	assert.Contains(t, sh.run(2, "retain --yes --config", sh.file(byNumberYAML+"- "+dir+"/real/*\n- "+dir+"/link/*")).errOut, "overlaps")
+	assert.FileExists(t, dir+"/real/a/2001")
+}
+
+func TestTheShippedConfigsAreRightAndWork(t *testing.T) {
+	example, err := os.ReadFile("../../deploy/retain.yaml")
+	require.NoError(t, err)
+	page, err := os.ReadFile("../../docs/fleet.md")
+	require.NoError(t, err)
+	configs := append(regexp.MustCompile("(?m)^ *defaults:[^`]*?\n(?:```|---)").FindAllString(string(page), -1), string(example))
+	require.Len(t, configs, 3)
+	for _, config := range configs {
+		sh := newShell(t, s3test.Versioned)
+		for _, key := range append(backupKeys(testNow), backupKeys(testNow.Add(-800*day))...) {
+			sh.seed("one/backups/etcd/main/" + strings.TrimPrefix(key, "etcd/") + ": v")
+		}
+		sh.seed("k3s/a/etcd-snapshot-node-"+fmt.Sprint(testNow.Unix())+": v", "shop/shop-2026-03-10.sql.gz: v")
+		config = strings.NewReplacer("my-state", "bkt/one", "my-backups", "bkt", "/*/backups", "/*", "```", "").Replace(config)
+		config = regexp.MustCompile(`max-age: \w+`).ReplaceAllString(config, "max-age: 2d")
+		assert.EqualValues(t, 1, sh.runJSON(0, "retain --yes --config", sh.file(config)).Backups.Removed)
+	}
+}

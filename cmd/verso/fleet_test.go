@@ -1,0 +1,222 @@
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/versofs/versofs/testing/s3test"
+)
+
+var (
+	fleetClusters = flag.Int("clusters", 200, "the clusters of the fleet on MinIO")
+	fleetBackups  = flag.Int("backups", 1000, "the backups of each of those")
+)
+
+// checkFleet thins clusters of which the first is locked, and the second has a broken layout.
+func checkFleet(sh *shell, clusters, backups int, put func(key string, held bool) error) {
+	const keep = 3
+	var seeding errgroup.Group
+	seeding.SetLimit(16)
+	want, stored := map[string]bool{}, map[string]bool{}
+	for c := range clusters {
+		for b := range backups {
+			for _, key := range backupKeys(testNow.Add(-time.Duration(b) * time.Hour)) {
+				if key = fmt.Sprintf("state/c%03d/%s", c, key); c == 1 {
+					key = strings.ReplaceAll(key, ":", "_")
+				}
+				if c < 2 || b < keep {
+					want[key] = true
+				}
+				seeding.Go(func() error { return put(key, c == 0) })
+			}
+		}
+	}
+	require.NoError(sh, seeding.Wait())
+	config := sh.file(fmt.Sprintf("targets:\n- {url: s3://bkt/state/*/etcd, layout: etcd-manager, keep-last: %d}", keep))
+	expired := int64(backups - keep)
+
+	got := sh.runJSON(1, "retain --yes --config", config)
+	assert.Equal(sh, &targetCounts{Done: clusters - 2, Locked: 1, Failed: 1}, got.TargetCounts)
+	assert.Equal(sh, &backupCounts{Kept: int64(clusters-1) * keep, Removed: int64(clusters-2) * expired, Locked: expired}, got.Backups)
+	assert.Equal(sh, 2*int64(clusters-2)*expired, got.Removed.Versions)
+	assert.Equal(sh, []errorKind{kindLocked, kindNotFound}, []errorKind{got.Targets[0].Error.Kind, got.Targets[1].Error.Kind})
+	pages := s3.NewListObjectVersionsPaginator(sh.client, &s3.ListObjectVersionsInput{Bucket: aws.String("bkt")})
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(sh.ctx)
+		require.NoError(sh, err)
+		require.Empty(sh, page.DeleteMarkers)
+		for _, v := range page.Versions {
+			stored[*v.Key] = true
+		}
+	}
+	assert.Equal(sh, want, stored)
+
+	again := sh.run(1, "retain --yes --config", config)
+	assert.Regexp(sh, `locked +s3://bkt/state/c000/etcd +3 kept, `+number(expired)+` locked\n +failed +s3://bkt/state/c001/etcd `, again.out)
+	assert.Contains(sh, again.out, fmt.Sprintf("%d targets: %d done, 1 locked, 1 failed.", clusters, clusters-2))
+	assert.Contains(sh, again.errOut, "s3://bkt/state/c001/etcd: none of the files")
+}
+
+func TestOneConfigThinsAFleetPastALockedAndABrokenCluster(t *testing.T) {
+	sh := newShell(t, s3test.ObjectLock)
+	checkFleet(sh, 12, 8, func(key string, held bool) error {
+		_, err := sh.server.Seed("bkt", s3test.Version{Key: key, Size: 1, LegalHold: held})
+		return err
+	})
+}
+
+func TestOneConfigThinsAFleetOnMinIO(t *testing.T) {
+	clusters, backups := 4, 5
+	if os.Getenv("VERSOFS_TEST_SLOW") != "" {
+		clusters, backups = *fleetClusters, *fleetBackups
+	}
+	sh := minioShell(t)
+	checkFleet(sh, clusters, backups, func(key string, held bool) error {
+		in := &s3.PutObjectInput{Bucket: aws.String("bkt"), Key: &key, Body: strings.NewReader("v")}
+		if held {
+			in.ObjectLockLegalHoldStatus, in.ChecksumAlgorithm = types.ObjectLockLegalHoldStatusOn, types.ChecksumAlgorithmCrc32
+		}
+		_, err := sh.client.PutObject(sh.ctx, in)
+		return err
+	})
+	_, err := sh.client.PutObject(sh.ctx, &s3.PutObjectInput{Bucket: aws.String("bkt"), Key: aws.String("gone/a/b/2001"), Body: strings.NewReader("v")})
+	require.NoError(t, err)
+	sh.run(0, "rm s3://bkt/gone/a/b/2001")
+	assert.Len(t, sh.runJSON(0, "retain s3://bkt/gone/*/* --each"+byNumber).Targets, 1, "a folder with only deleted files")
+}
+
+func TestAStarIsOneLevelOfFoldersThatHoldAnything(t *testing.T) {
+	sh := newShell(t, s3test.Versioned)
+	sh.server.SetLimits(s3test.Limits{PageSize: 2})
+	sh.seed("s/a/db/2001: v", "s/a/db/2002: v", "s/b\n/db/2001: m v", "s/b\n/db/2002: m v", "s/c/other/2001: v", "s/d/deep/db/2001: v", "s/d/deep/db/2002: v", "s/file: v")
+	assert.Contains(t, sh.run(1, "retain s3://bkt/s/*/db --yes"+byNumber).errOut, "no wildcard")
+	for _, url := range []string{"s3://bkt/s/*/bd", "s3://bkt/typo/*"} {
+		assert.Contains(t, sh.run(1, "retain --each --yes"+byNumber, url).errOut, "no folder matches "+url)
+	}
+	got := sh.runJSON(0, "retain s3://bkt/s/*/db --each --list --grace 1h --yes"+byNumber)
+	assert.Len(t, got.Targets, 2)
+	assert.Len(t, got.Entries, 4)
+	sh.holds("s/a/db/2002: v", "s/b\n/db/2002: m v", "s/c/other/2001: v", "s/d/deep/db/2001: v", "s/d/deep/db/2002: v", "s/file: v")
+}
+
+func TestAFolderThatCannotBeListedFailsAloneAndOnlyLocksGiveStatus3(t *testing.T) {
+	sh := newShell(t, s3test.ObjectLock)
+	sh.seed("s/a/db/2001: v", "s/a/db/2002: v", "s/b/db/2001: v", "s/b/db/2002: v", "s/c/db/2001: v", "s/c/db/2002: v")
+	sh.run(0, "lock s3://bkt/s/c/db/2001 --hold")
+	sh.server.SetHooks(s3test.Hooks{Before: func(r s3test.Request) (f s3test.Fault) {
+		if strings.HasPrefix(r.HTTP.URL.Query().Get("prefix"), "s/a/") {
+			f.Code = "AccessDenied"
+		}
+		return f
+	}})
+	for _, url := range []string{"s3://bkt/s/*/*", "s3://bkt/s/*/db"} {
+		got := sh.runJSON(1, "retain --each --yes"+byNumber, url)
+		assert.Equal(t, &targetCounts{Done: 1, Locked: 1, Failed: 1}, got.TargetCounts)
+		assert.Equal(t, kindPermission, got.Error.Kind)
+	}
+	sh.server.SetHooks(s3test.Hooks{})
+	sh.holds("s/a/db/2001: v", "s/a/db/2002: v", "s/b/db/2002: v", "s/c/db/2001: v", "s/c/db/2002: v")
+	sh.run(0, "retain s3://bkt/s/*/db --each"+byNumber)
+	sh.run(3, "retain s3://bkt/s/*/db --each --yes"+byNumber)
+}
+
+func (sh *shell) seedClusters(n int) {
+	for i := range n {
+		sh.seed(fmt.Sprintf("s/c%02d/2001: v", i), fmt.Sprintf("s/c%02d/2002: v", i))
+	}
+}
+
+func TestTargetsRunSideBySideWithinOneBudget(t *testing.T) {
+	measure := func(flags string) (took time.Duration, most, requests int) {
+		synctest.Test(t, func(t *testing.T) {
+			time.Sleep(time.Until(testNow))
+			sh := newShell(t, s3test.Versioned)
+			sh.seedClusters(24)
+			var mu sync.Mutex
+			open := 0
+			count := func(n int) {
+				mu.Lock()
+				defer mu.Unlock()
+				open += n
+				most = max(most, open)
+			}
+			sh.server.SetHooks(s3test.Hooks{Before: func(s3test.Request) s3test.Fault {
+				count(1)
+				defer count(-1)
+				time.Sleep(100 * time.Millisecond)
+				return s3test.Fault{}
+			}})
+			began := time.Now()
+			got := sh.runJSON(0, "retain s3://bkt/s/* --each --yes"+byNumber+flags)
+			took, requests = time.Since(began), sh.server.Counts().Total()
+			assert.EqualValues(t, requests, got.Requests)
+			assert.Equal(t, 24, sh.countEntries())
+		})
+		return took, most, requests
+	}
+	took, most, _ := measure("")
+	assert.Less(t, took, time.Second)
+	assert.GreaterOrEqual(t, most, 24)
+	_, most, _ = measure(" --concurrency 4")
+	assert.Equal(t, 4, most)
+	took, _, requests := measure(" --rate 5")
+	assert.GreaterOrEqual(t, took, time.Duration(requests-1)*time.Second/5)
+}
+
+func TestAnInterruptedFleetCountsNoTargetAsDoneAndSavesNoPlan(t *testing.T) {
+	sh, plan := newShell(t, s3test.Versioned), t.TempDir()+"/plan.json"
+	sh.seedClusters(3)
+	ctx, cancel := context.WithCancel(sh.ctx)
+	defer cancel()
+	sh.ctx = ctx
+	sh.server.SetHooks(s3test.Hooks{After: func(r s3test.Request) {
+		if r.HTTP.URL.Query().Get("prefix") == "s/c01/" {
+			cancel()
+		}
+	}})
+	got := sh.runJSON(1, "retain s3://bkt/s/* --each --concurrency 1"+byNumber+" --save-plan", plan)
+	assert.Equal(t, kindInterrupted, got.Error.Kind)
+	assert.Equal(t, kindInterrupted, got.Targets[2].Error.Kind)
+	assert.NoFileExists(t, plan)
+}
+
+func TestShardsTakeEachTargetOnce(t *testing.T) {
+	const line = "retain s3://bkt/s/* --each --yes --shard-count 3" + byNumber
+	sh := newShell(t, s3test.Versioned)
+	sh.seedClusters(12)
+	assert.Contains(t, sh.run(2, line).errOut, indexVariable)
+	assert.Contains(t, sh.run(2, line+" --shard 3").errOut, "no shard 3")
+	assert.Contains(t, sh.run(2, "retain s3://bkt/s/c00 --shard-count 3 --shard 0"+byNumber).errOut, "--each")
+	shardOf := map[string]int{}
+	for i := range 3 {
+		sh.getenv = func(name string) string { return map[string]string{indexVariable: fmt.Sprint(i)}[name] }
+		got := sh.runJSON(0, line)
+		assert.Equal(t, &shardJSON{Index: i, Count: 3}, got.Shard)
+		for _, target := range got.Targets {
+			assert.NotContains(t, shardOf, target.URL)
+			shardOf[target.URL] = i
+		}
+		assert.Equal(t, 24-len(shardOf), sh.countEntries())
+	}
+	var shards []int
+	for _, url := range slices.Sorted(maps.Keys(shardOf)) {
+		shards = append(shards, shardOf[url])
+	}
+	assert.Equal(t, []int{1, 2, 2, 2, 0, 2, 0, 2, 2, 1, 0, 2}, shards, "pods of two releases must agree")
+}

@@ -1,0 +1,60 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+func asUTF8(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+}
+
+// readPlans reads a whole file before any of it is used.
+func readPlans(name string) ([]storedPlan, error) {
+	f, err := os.Open(name)
+	if err != nil {
+		return nil, usagef("cannot read the plan %s: %s", printable(name), reason(err))
+	}
+	defer f.Close()
+	if info, err := f.Stat(); err == nil && info.Size() > maxPlanBytes {
+		return nil, usagef("%s is larger than the %s that a plan may have", printable(name), size(maxPlanBytes))
+	}
+	plans, err := decodePlans(bufio.NewReader(asUTF8(io.LimitReader(f, maxPlanBytes))))
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		err = errors.New("it is empty or cut short")
+	}
+	if err != nil {
+		return nil, usagef("%s is no plan that this verso can apply: %v; make a new one with verso retain --save-plan", printable(name), err)
+	}
+	return plans, nil
+}
+
+func decodePlans(r *bufio.Reader) (plans []storedPlan, err error) {
+	start, _ := r.Peek(r.Size()) // the decoder meets the same error
+	array, decoder := bytes.HasPrefix(bytes.TrimSpace(start), []byte("[")), json.NewDecoder(r)
+	if array {
+		_, err = decoder.Token()
+	}
+	for err == nil && (array && decoder.More() || !array && len(plans) == 0) {
+		var plan storedPlan
+		err = decoder.Decode(&plan)
+		plans = append(plans, plan)
+	}
+	if array && err == nil {
+		_, err = decoder.Token()
+	}
+	if err != nil {
+		return nil, err
+	}
+	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
+		return nil, errors.New("something follows the plan")
+	}
+	return plans, nil
+}

@@ -1,0 +1,104 @@
+package vfs
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/vfs/internal/history"
+)
+
+const (
+	maxMatches    = 100_000
+	matchesAtOnce = 32
+)
+
+// MatchFolders returns the folders that p stands for when each element "*" of its
+// key is read as any one folder. They are in key order. A folder counts if anything
+// is stored below it, even if that is only the history of deleted files.
+//
+// If some folders cannot be listed, it returns the other matches with the first
+// error. More than 100,000 folders on one level are an error.
+func MatchFolders(ctx context.Context, p Path) ([]Path, error) {
+	return ask(ctx, "list", p, func(ctx context.Context, c Core) ([]Path, error) {
+		lister := c.store.client().lister
+		var (
+			prefixes = []string{""}
+			failed   error
+			listed   bool
+		)
+		for _, element := range strings.SplitAfter(c.prefix(), "/") {
+			if element != "*/" {
+				for i := range prefixes {
+					prefixes[i] += element
+				}
+				listed = listed && element == ""
+				continue
+			}
+			var err error
+			prefixes, err = expandEach(prefixes, func(prefix string) ([]string, error) { return subfolders(ctx, lister, prefix) })
+			failed, listed = cmp.Or(failed, err), true
+		}
+		if !listed {
+			var err error
+			prefixes, err = expandEach(prefixes, func(prefix string) ([]string, error) { return ifUsed(ctx, lister, prefix), ctx.Err() })
+			failed = cmp.Or(failed, err)
+		}
+		paths := make([]Path, len(prefixes))
+		for i, prefix := range prefixes {
+			paths[i] = c.store.path(prefix)
+		}
+		return paths, failed
+	})
+}
+
+// expandEach replaces each prefix with what find gives for it.
+func expandEach(prefixes []string, find func(prefix string) ([]string, error)) ([]string, error) {
+	var (
+		g     errgroup.Group
+		total atomic.Int64
+		found = make([][]string, len(prefixes))
+	)
+	g.SetLimit(matchesAtOnce)
+	for i := 0; i < len(prefixes) && total.Load() <= maxMatches; i++ {
+		g.Go(func() (err error) {
+			found[i], err = find(prefixes[i])
+			total.Add(int64(len(found[i])))
+			return err
+		})
+	}
+	err := g.Wait()
+	if total.Load() > maxMatches {
+		return nil, errs.Invalid("more than %d folders match", maxMatches)
+	}
+	return slices.Concat(found...), err
+}
+
+func subfolders(ctx context.Context, lister *history.Lister, prefix string) (folders []string, err error) {
+	err = lister.Pages(ctx, history.Query{Prefix: prefix, Versions: true, Shallow: true}, func(page history.Page) (bool, error) {
+		folders = append(folders, page.Folders...)
+		slices.Sort(folders)
+		folders = slices.Compact(folders)
+		return len(folders) <= maxMatches, nil
+	})
+	return slices.DeleteFunc(folders, func(folder string) bool { return folder == prefix }), err
+}
+
+// ifUsed drops a prefix that is known to be empty. One that cannot be listed stays,
+// so that the caller meets the error under that folder's name.
+func ifUsed(ctx context.Context, lister *history.Lister, prefix string) []string {
+	used := false
+	err := lister.Pages(ctx, history.Query{Prefix: prefix, Versions: true, Strict: true, Limit: 1}, func(page history.Page) (bool, error) {
+		used = len(page.Entries) > 0
+		return !used, nil
+	})
+	if err == nil && !used {
+		return nil
+	}
+	return []string{prefix}
+}
