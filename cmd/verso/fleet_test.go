@@ -207,7 +207,7 @@ func TestShardsTakeEachTargetOnce(t *testing.T) {
 	for i := range 3 {
 		sh.getenv = func(name string) string { return map[string]string{indexVariable: fmt.Sprint(i)}[name] }
 		got := sh.runJSON(0, line)
-		assert.Equal(t, &shardJSON{Index: i, Count: 3}, got.Shard)
+		assert.Equal(t, []int{i, 3}, []int{got.Shard.Index, got.Shard.Count})
 		for _, target := range got.Targets {
 			assert.NotContains(t, shardOf, target.URL)
 			shardOf[target.URL] = i

@@ -97,6 +97,9 @@ func (a *app) parseWork(args []string) (*cobra.Command, error) {
 			return nil, usagef(`the Job gives each pod its part of the work; leave out --%s after "--"`, name)
 		}
 	}
+	if gateway := flags.Lookup("push-gateway"); gateway != nil && gateway.Value.(*value).secret {
+		return nil, usagef("the manifest would show the password in --push-gateway; leave it out, and add it to the manifest from a Secret")
+	}
 	if tree := flags.Lookup("recursive"); tree != nil && !tree.Hidden && tree.Value.String() != "true" {
 		return nil, usagef("a Job divides a tree, and never one file's history; %s", addRecursive)
 	}
@@ -140,7 +143,8 @@ func flagWords(cmd *cobra.Command, except ...string) (words []string) {
 // workID tells commands apart by what they choose to change. It leaves out the
 // flags that may differ when someone runs a failed or locked shard again.
 func workID(cmd *cobra.Command) string {
-	words := flagWords(cmd, "shards", "shard", "yes", "json", "list", "verbose", "rate", "concurrency", "bypass-governance", "check-locks", "recursive")
+	words := flagWords(cmd, "shards", "shard", "yes", "json", "list", "verbose", "rate", "concurrency", "bypass-governance", "check-locks", "recursive",
+		"metrics-file", "push-gateway", "save-plan")
 	for _, url := range cmd.Flags().Args() {
 		words = append(words, strings.TrimSuffix(url, "/"))
 	}

@@ -207,6 +207,7 @@ func TestMetricsThatDoNotArriveFailTheRunAndShowNoPassword(t *testing.T) {
 	try(2, strings.TrimPrefix(login, "http://"))
 	try(2, gateway.URL+"?token=hunter2")
 	try(2, gateway.URL+"/hunter2@"+gateway.Listener.Addr().String())
+	assert.NotContains(t, sh.run(2, "job --shards 2 --image verso -- purge -r s3://bkt/d --push-gateway", login).errOut, "hunter2")
 	gateway.Close()
 	assert.Contains(t, try(1, login).errOut, "not pushed")
 
