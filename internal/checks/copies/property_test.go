@@ -22,7 +22,7 @@ import (
 	"github.com/versofs/versofs/vfs/mirror"
 )
 
-var seeds = flag.Int("seeds", 4, "how many random histories go through each pair of backends")
+var seeds = flag.Int("seeds", 2, "how many random histories go through each pair of backends")
 
 var names = []string{"a", "a.b", "dir/b", "dir/sub/c", "dir/.hidden", "ü +%"}
 

@@ -1,0 +1,79 @@
+package mirror_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/versofs/versofs/internal/testenv/realserver"
+	"github.com/versofs/versofs/vfs"
+)
+
+// historyByMC reads a file's history with MinIO's client, oldest first. "-" is a delete marker.
+func historyByMC(t *testing.T, server *realserver.Server, bucket, name string) (history []string) {
+	config := t.TempDir()
+	mc := func(args ...string) []byte {
+		cmd := exec.CommandContext(t.Context(), realserver.Program(t, "mc"), append([]string{"--config-dir", config}, args...)...)
+		cmd.Env = []string{"HOME=" + config, "MC_HOST_s=" + strings.Replace(server.URL, "://", "://"+server.AccessKey+":"+server.SecretKey+"@", 1)}
+		out, err := cmd.Output()
+		require.NoError(t, err, "%s", out)
+		return out
+	}
+	url := "s/" + bucket + "/t/" + name
+	for lines := json.NewDecoder(bytes.NewReader(mc("ls", "--versions", "--json", url))); lines.More(); {
+		var v struct {
+			VersionID      string
+			IsDeleteMarker bool
+		}
+		require.NoError(t, lines.Decode(&v))
+		if v.IsDeleteMarker {
+			history = append(history, "-")
+		} else {
+			history = append(history, string(mc("cat", "--version-id", v.VersionID, url)))
+		}
+	}
+	slices.Reverse(history)
+	return history
+}
+
+func TestAHistoryGoesFromMinIOToSeaweedFSAndBack(t *testing.T) {
+	minio, seaweed := realserver.MinIO(t), realserver.SeaweedFS(t)
+	src, dst, back := realS3Tree(t, minio, "source"), realS3Tree(t, seaweed, "target"), realS3Tree(t, minio, "back")
+	want := map[string][]string{}
+	var times []time.Time
+	for _, round := range []map[string][]string{
+		{"a": {"1", "1", "-", "2"}, "dir/b c": {"1", "-"}, "dir.x": {"1"}},
+		{"a": {"-"}, "dir/b c": {"3"}, "dir/ü": {"1", "2"}},
+	} {
+		for name, events := range round {
+			for _, event := range events {
+				if want[name] = append(want[name], event); event == "-" {
+					require.NoError(t, src.Join(name).Remove(t.Context()))
+				} else {
+					src.put(contents{name: event})
+				}
+				times = append(times, time.Now())
+			}
+		}
+		dst.syncFrom(src.Path, wholeHistory)
+		back.syncFrom(dst.Path, wholeHistory)
+	}
+	assert.Zero(t, dst.syncFrom(src.Path, wholeHistory).Copied)
+	for name, history := range want {
+		assert.Equal(t, history, historyByMC(t, seaweed, "target", name), name)
+		assert.Equal(t, history, historyByMC(t, minio, "back", name), name)
+	}
+	for _, copied := range []tree{dst, back} {
+		assert.Empty(t, differences(t, src.Path, copied.Path, vfs.DiffOptions{History: true}))
+		for _, at := range times {
+			assert.Empty(t, differences(t, vfs.AsOf(src.Path, at), vfs.AsOf(copied.Path, at), vfs.DiffOptions{}), "at %s", at)
+		}
+	}
+}
