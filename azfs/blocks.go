@@ -15,6 +15,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blockblob"
 
 	"github.com/versofs/versofs/internal/cloud"
+	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
 )
@@ -25,7 +26,7 @@ func blockPlan(n int) (size int64, buffers int) { return 8 << 20 << ((n - 1) / 1
 
 // putBlocks uploads a stream, which readers see only after the commit. The SDK's
 // UploadStream cannot grow its blocks, or retry a block that stalls.
-func (b *backend) putBlocks(ctx context.Context, client *blockblob.Client, body io.Reader, opts *blockblob.UploadOptions) error {
+func (b *backend) putBlocks(ctx context.Context, client *blockblob.Client, body io.Reader, opts *blockblob.UploadOptions, job *copying.Job) error {
 	if locks(opts) {
 		if err := b.link.Do(ctx, func(ctx context.Context, _ func()) error { return b.checkLockable(ctx, opts) }); err != nil {
 			return err
@@ -40,13 +41,14 @@ func (b *backend) putBlocks(ctx context.Context, client *blockblob.Client, body 
 	opts.HTTPHeaders.BlobContentMD5 = sum.Sum(nil)
 	commit := &blockblob.CommitBlockListOptions{
 		Metadata: opts.Metadata, Tier: opts.Tier, HTTPHeaders: opts.HTTPHeaders, CPKScopeInfo: opts.CPKScopeInfo,
-		AccessConditions: opts.AccessConditions, LegalHold: opts.LegalHold,
+		AccessConditions: opts.AccessConditions, LegalHold: opts.LegalHold, Tags: opts.Tags,
 		ImmutabilityPolicyMode: opts.ImmutabilityPolicyMode, ImmutabilityPolicyExpiryTime: opts.ImmutabilityPolicyExpiryTime,
 	}
-	return b.link.Do(ctx, func(ctx context.Context, _ func()) error {
-		_, _, err := send(ctx, "PutBlockList", writeRight(opts), func(ctx context.Context) (blockblob.CommitBlockListResponse, error) {
+	return job.Commit(ctx, &b.link, func(ctx context.Context, _ func()) error {
+		done, _, err := send(ctx, "PutBlockList", writeRight(opts), func(ctx context.Context) (blockblob.CommitBlockListResponse, error) {
 			return client.CommitBlockList(ctx, ids, commit)
 		})
+		noteVersion(job, done.ETag, done.VersionID)
 		return err
 	})
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/bloberror"
 
+	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
@@ -34,7 +35,14 @@ func (b *backend) Copy(ctx context.Context, req vfs.CopyRequest) error {
 	if err != nil {
 		return err
 	}
-	needs := mayWrite
+	return b.startCopy(ctx, req, source, props, &copying.Job{}, opts)
+}
+
+// startCopy copies source, which props describes, to req.From.Key, and waits for the end.
+func (b *backend) startCopy(ctx context.Context, req vfs.CopyRequest, source *blob.Client, props blob.GetPropertiesResponse,
+	job *copying.Job, opts *blob.StartCopyFromURLOptions,
+) (err error) {
+	key, id, needs := req.From.Key, req.From.VersionID, mayWrite
 	if value(props.TagCount) > 0 {
 		// Copy Blob leaves out the source's index tags.
 		if opts.BlobTags, err = readTags(ctx, source); err != nil {
@@ -47,6 +55,7 @@ func (b *backend) Copy(ctx context.Context, req vfs.CopyRequest) error {
 	})
 	switch {
 	case err == nil && value(started.CopyStatus) == blob.CopyStatusTypeSuccess:
+		noteVersion(job, started.ETag, started.VersionID)
 		return nil
 	case err == nil:
 		return b.awaitCopy(ctx, req, value(started.CopyID))
@@ -68,8 +77,8 @@ func (b *backend) Copy(ctx context.Context, req vfs.CopyRequest) error {
 
 func (b *backend) copyOptions(ctx context.Context, req vfs.CopyRequest, source blob.GetPropertiesResponse) (*blob.StartCopyFromURLOptions, error) {
 	tier := blob.AccessTier(value(source.AccessTier))
-	if strings.EqualFold(string(tier), string(blob.AccessTierArchive)) {
-		return nil, errs.Hint(errs.New(nil, "the version is in the Archive tier"), "rehydrate it first")
+	if err := checkOnline(source); err != nil {
+		return nil, err
 	}
 	// Copy Blob takes no scope: the copy gets the container's.
 	if scope := value(source.EncryptionScope); scope != "" && scope != "$account-encryption-key" {
@@ -94,12 +103,16 @@ func (b *backend) copyOptions(ctx context.Context, req vfs.CopyRequest, source b
 		// Any metadata that is sent replaces all of the source's.
 		plain := plainMetadata(source.Metadata)
 		maps.Copy(plain, req.Marks)
-		opts.Metadata = make(map[string]*string, len(plain))
-		for name, v := range plain {
-			opts.Metadata[name] = &v
-		}
+		opts.Metadata = pointers(plain)
 	}
 	return opts, nil
+}
+
+func checkOnline(source blob.GetPropertiesResponse) error {
+	if strings.EqualFold(value(source.AccessTier), string(blob.AccessTierArchive)) {
+		return errs.Hint(errs.New(nil, "the version is in the Archive tier"), "rehydrate it first")
+	}
+	return nil
 }
 
 func readTags(ctx context.Context, source *blob.Client) (map[string]string, error) {

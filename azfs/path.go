@@ -15,8 +15,10 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/service"
 
 	"github.com/versofs/versofs/internal/cloud"
+	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
@@ -85,7 +87,9 @@ func (p *Path) Close() error {
 
 type backend struct {
 	container     *container.Client
+	service       *service.Client
 	account, name string
+	endpoint      string // in one spelling
 	url           string
 	versions      bool
 	invalid       error        // why no request may be sent
@@ -123,6 +127,7 @@ func newBackend(client *azblob.Client, name string, c config, form urlForm) *bac
 		b.invalid = errs.Invalid("the Azure client is nil")
 	} else {
 		b.account, b.container = accountOf(client.URL()), pinnedContainer(client, name)
+		b.service, b.endpoint = client.ServiceClient(), copying.Service(client.URL(), client)
 		b.invalid = cmp.Or(b.invalid, checkEndpoint(client.URL()))
 	}
 	// Escaped, a bad name cannot be reopened as a container and a key.

@@ -13,6 +13,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
 
+	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
@@ -22,10 +23,15 @@ func (b *backend) Stat(ctx context.Context, req vfs.StatRequest) (vfs.Info, erro
 	if err != nil {
 		return vfs.Info{}, err
 	}
+	metadata := plainMetadata(props.Metadata)
+	if props.CopyStatus != nil && *props.CopyStatus != blob.CopyStatusTypeSuccess {
+		// A copy has its metadata from the start, and our marks say that it is whole.
+		metadata = copying.Remark(metadata, nil)
+	}
 	return b.completeInfo(req.VersionID, props.BlobType, vfs.Info{
 		Size: value(props.ContentLength), ModTime: value(props.LastModified), ETag: etagOf(props.ETag),
 		VersionID: value(props.VersionID), StorageClass: value(props.AccessTier),
-		ContentType: value(props.ContentType), Metadata: plainMetadata(props.Metadata),
+		ContentType: value(props.ContentType), Metadata: metadata,
 	}), nil
 }
 
@@ -78,9 +84,14 @@ func (b *backend) writeTime(id string, kind *blob.BlobType, lastModified time.Ti
 }
 
 func (b *backend) Read(ctx context.Context, req vfs.ReadRequest) (io.ReadCloser, vfs.Info, error) {
+	got, info, err := b.download(ctx, req)
+	return got.Body, info, err
+}
+
+func (b *backend) download(ctx context.Context, req vfs.ReadRequest) (none blob.DownloadStreamResponse, _ vfs.Info, _ error) {
 	client, err := b.checkedBlob(req.Key, req.VersionID)
 	if err != nil {
-		return nil, vfs.Info{}, err
+		return none, vfs.Info{}, err
 	}
 	got, header, err := send(ctx, "GetBlob", mayRead, func(ctx context.Context) (blob.DownloadStreamResponse, error) {
 		// Otherwise net/http unpacks a blob whose Content-Encoding is gzip.
@@ -89,30 +100,32 @@ func (b *backend) Read(ctx context.Context, req vfs.ReadRequest) (io.ReadCloser,
 	})
 	switch {
 	case statusOf(err) == http.StatusRequestedRangeNotSatisfiable:
-		return b.readPastEnd(ctx, req)
+		info, err := b.statPastEnd(ctx, req)
+		none.Body = http.NoBody
+		return none, info, err
 	case err != nil:
-		return nil, vfs.Info{}, err
+		return none, vfs.Info{}, err
 	case got.Body == nil:
-		return nil, vfs.Info{}, errs.New(vfs.ErrTransient, "the reply has no body")
+		return none, vfs.Info{}, errs.New(vfs.ErrTransient, "the reply has no body")
 	}
 	size, err := wholeSize(got, req.Offset)
 	if err = cmp.Or(b.verify(req.VersionID, header), err); err != nil {
 		_ = got.Body.Close() // nothing in it is wanted
-		return nil, vfs.Info{}, err
+		return none, vfs.Info{}, err
 	}
-	return got.Body, b.completeInfo(req.VersionID, got.BlobType, vfs.Info{
+	return got, b.completeInfo(req.VersionID, got.BlobType, vfs.Info{
 		Size: size, ModTime: value(got.LastModified), ETag: etagOf(got.ETag),
 		VersionID: value(got.VersionID), StorageClass: header.Get("x-ms-access-tier"),
 		ContentType: value(got.ContentType), Metadata: plainMetadata(got.Metadata),
 	}), nil
 }
 
-func (b *backend) readPastEnd(ctx context.Context, req vfs.ReadRequest) (io.ReadCloser, vfs.Info, error) {
+func (b *backend) statPastEnd(ctx context.Context, req vfs.ReadRequest) (vfs.Info, error) {
 	info, err := b.Stat(ctx, vfs.StatRequest{Key: req.Key, VersionID: req.VersionID})
 	if err == nil && info.Size > req.Offset {
 		err = errs.New(vfs.ErrTransient, "the blob grew while it was opened")
 	}
-	return http.NoBody, info, err
+	return info, err
 }
 
 // wholeSize is the size of the blob that a reply is part of.

@@ -15,11 +15,16 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blockblob"
 
 	"github.com/versofs/versofs/internal/cloud"
+	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
 func (b *backend) Write(ctx context.Context, req vfs.WriteRequest) error {
+	return b.Import(ctx, req, &copying.Job{})
+}
+
+func (b *backend) Import(ctx context.Context, req vfs.WriteRequest, job *copying.Job) error {
 	if err := cmp.Or(b.invalid, checkName(req.Key)); err != nil {
 		return err
 	}
@@ -27,16 +32,17 @@ func (b *backend) Write(ctx context.Context, req vfs.WriteRequest) error {
 	if err != nil {
 		return err
 	}
+	describeCopy(opts, job.Details)
 	client := b.container.NewBlockBlobClient(req.Key)
 	if body, ok := req.Body.(io.ReadSeeker); ok && req.Size >= 0 {
-		err = b.putWhole(ctx, client, body, opts)
+		err = b.putWhole(ctx, client, body, opts, job)
 	} else {
-		err = b.putBlocks(ctx, client, req.Body, opts)
+		err = b.putBlocks(ctx, client, req.Body, opts, job)
 	}
 	return b.writeError(ctx, req.Key, req.IfAbsent, err)
 }
 
-func (b *backend) putWhole(ctx context.Context, client *blockblob.Client, body io.ReadSeeker, opts *blockblob.UploadOptions) error {
+func (b *backend) putWhole(ctx context.Context, client *blockblob.Client, body io.ReadSeeker, opts *blockblob.UploadOptions, job *copying.Job) error {
 	if err := b.checkLockable(ctx, opts); err != nil {
 		return err
 	}
@@ -51,6 +57,7 @@ func (b *backend) putWhole(ctx context.Context, client *blockblob.Client, body i
 	done, _, err := send(ctx, "PutBlob", writeRight(opts), func(ctx context.Context) (blockblob.UploadResponse, error) {
 		return client.Upload(ctx, streaming.NopCloser(body), opts)
 	})
+	noteVersion(job, done.ETag, done.VersionID)
 	return cmp.Or(err, checkScope(opts, done.EncryptionScope))
 }
 
@@ -74,13 +81,14 @@ func uploadOptions(req vfs.WriteRequest) (*blockblob.UploadOptions, error) {
 	if req.ACL != "" {
 		return nil, errs.New(errors.ErrUnsupported, "Azure has no ACLs on blobs")
 	}
-	metadata, err := azureMetadata(req.Metadata)
-	if err != nil {
-		return nil, err
+	for name, value := range req.Metadata {
+		if err := checkMetadata(name, value); err != nil {
+			return nil, err
+		}
 	}
 	// Encrypt needs no header: Azure encrypts every blob.
 	opts := &blockblob.UploadOptions{
-		Metadata:         metadata,
+		Metadata:         pointers(req.Metadata),
 		HTTPHeaders:      &blob.HTTPHeaders{BlobContentType: optional(req.ContentType)},
 		CPKScopeInfo:     &blob.CPKScopeInfo{EncryptionScope: optional(req.KMSKey)},
 		AccessConditions: conditions(req.IfAbsent, req.IfUnchanged),
@@ -101,18 +109,23 @@ func uploadOptions(req vfs.WriteRequest) (*blockblob.UploadOptions, error) {
 	return opts, nil
 }
 
-func azureMetadata(plain map[string]string) (map[string]*string, error) {
+func checkMetadata(name, value string) error {
+	if name == "" || strings.Trim(name, lowerAndDigits+"_") != "" || '0' <= name[0] && name[0] <= '9' {
+		return errs.New(errors.ErrUnsupported, "Azure refuses the metadata name %q: it takes letters, digits and '_', and no digit first", name)
+	}
+	if strings.ContainsFunc(value, func(r rune) bool { return r > '~' }) {
+		return errs.New(errors.ErrUnsupported, "Azure refuses the metadata value of %q: it takes only ASCII", name)
+	}
+	return nil
+}
+
+// pointers is metadata as the SDK takes it.
+func pointers(plain map[string]string) map[string]*string {
 	metadata := make(map[string]*string, len(plain))
 	for name, v := range plain {
-		if name == "" || strings.Trim(name, lowerAndDigits+"_") != "" || '0' <= name[0] && name[0] <= '9' {
-			return nil, errs.New(errors.ErrUnsupported, "Azure refuses the metadata name %q: it takes letters, digits and '_', and no digit first", name)
-		}
-		if strings.ContainsFunc(v, func(r rune) bool { return r > '~' }) {
-			return nil, errs.New(errors.ErrUnsupported, "Azure refuses the metadata value of %q: it takes only ASCII", name)
-		}
 		metadata[name] = &v
 	}
-	return metadata, nil
+	return metadata
 }
 
 func locks(opts *blockblob.UploadOptions) bool {
@@ -122,6 +135,9 @@ func locks(opts *blockblob.UploadOptions) bool {
 func writeRight(opts *blockblob.UploadOptions) right {
 	if locks(opts) {
 		return right{mayWrite.action + " and " + mayLock.action, mayLock.role, "the SAS rights w and i"}
+	}
+	if opts.Tags != nil {
+		return mayWriteTags
 	}
 	return mayWrite
 }

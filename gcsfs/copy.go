@@ -12,16 +12,20 @@ import (
 )
 
 func (b *backend) Copy(ctx context.Context, req vfs.CopyRequest) error {
-	key := req.From.Key
-	from, err := b.attrs(ctx, key, req.From.VersionID)
-	if err != nil {
-		return err
+	from, err := b.attrs(ctx, req.From.Key, req.From.VersionID)
+	if err == nil {
+		_, err = b.rewrite(ctx, b, from, req.From.Key, req)
 	}
+	return err
+}
+
+// rewrite copies a generation in owner's bucket to a key of b's, with from's attributes.
+func (b *backend) rewrite(ctx context.Context, owner *backend, from *storage.ObjectAttrs, key string, req vfs.CopyRequest) (*storage.ObjectAttrs, error) {
 	to, err := guarded(b.bucket.Object(key), req.IfAbsent, req.IfUnchanged)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	c := to.CopierFrom(b.bucket.Object(key).Generation(from.Generation))
+	c := to.CopierFrom(owner.bucket.Object(from.Name).Generation(from.Generation))
 	// A rewrite that is given any attribute takes none from its source. That also leaves the locks behind.
 	// Object contexts are the exception: GCS copies them unless the request has some.
 	c.ObjectAttrs = storage.ObjectAttrs{
@@ -35,7 +39,7 @@ func (b *backend) Copy(ctx context.Context, req vfs.CopyRequest) error {
 	c.DestinationKMSKeyName, _, _ = strings.Cut(from.KMSKeyName, "/cryptoKeyVersions/")
 	asked := writing("objects.rewrite", key, req.IfAbsent)
 	asked.needs = permGet + " and " + asked.needs
-	_, err = send(ctx, b, asked, func(ctx context.Context) (*storage.ObjectAttrs, error) {
+	return send(ctx, b, asked, func(ctx context.Context) (*storage.ObjectAttrs, error) {
 		var last uint64
 		c.ProgressFunc = func(copied, _ uint64) {
 			if copied > last && req.Progress != nil {
@@ -48,7 +52,6 @@ func (b *backend) Copy(ctx context.Context, req vfs.CopyRequest) error {
 		}
 		return c.Run(ctx)
 	})
-	return err
 }
 
 // writing describes a write or a copy.

@@ -19,6 +19,7 @@ import (
 	htransport "google.golang.org/api/transport/http"
 
 	"github.com/versofs/versofs/internal/cloud"
+	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
@@ -74,7 +75,11 @@ func (c config) connect(ctx context.Context, bucket string) (*backend, error) {
 	if endpoint != "" {
 		next := &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: retry.DefaultConcurrency, IdleConnTimeout: 90 * time.Second}
 		// fake-gcs-server serves XML reads only under the host name that it was started with.
-		return c.over(ctx, next, bucket, option.WithEndpoint(endpoint), option.WithoutAuthentication(), storage.WithJSONReads())
+		b, err := c.over(ctx, next, bucket, option.WithEndpoint(endpoint), option.WithoutAuthentication(), storage.WithJSONReads())
+		if err == nil {
+			b.service, b.emulated = copying.Service(endpoint, next), true
+		}
+		return b, err
 	}
 	creds, err := credentials.DetectDefault(&credentials.DetectOptions{
 		Scopes: []string{storage.ScopeFullControl, "https://www.googleapis.com/auth/cloud-platform"},
@@ -82,7 +87,11 @@ func (c config) connect(ctx context.Context, bucket string) (*backend, error) {
 	if err != nil {
 		return nil, credentialsError(err)
 	}
-	return c.signedBy(ctx, creds, bucket)
+	b, err := c.signedBy(ctx, creds, bucket)
+	if err == nil {
+		b.service = "google"
+	}
+	return b, err
 }
 
 func (c config) signedBy(ctx context.Context, creds *auth.Credentials, bucket string, opts ...option.ClientOption) (*backend, error) {

@@ -10,6 +10,7 @@ package gcsfs
 
 import (
 	"context"
+	"fmt"
 	"io/fs"
 	"net/url"
 	"regexp"
@@ -93,6 +94,8 @@ type backend struct {
 	close    func() error
 	own      *transport // nil for a caller's client
 	clock    clock
+	service  string // equal for the buckets among which the server copies
+	emulated bool
 }
 
 var (
@@ -107,6 +110,8 @@ func newBackend(client *storage.Client, bucket string, c config) *backend {
 	b := &backend{
 		name: bucket, versions: c.mode.Versions, project: c.project, invalid: c.check(bucket),
 		close: func() error { return nil },
+		// A client does not tell its endpoint.
+		service: fmt.Sprintf("%p", client),
 	}
 	var billed string
 	if c.project != "" {

@@ -56,6 +56,10 @@ func (b *backend) Read(ctx context.Context, req vfs.ReadRequest) (io.ReadCloser,
 	if err != nil {
 		return nil, vfs.Info{}, err
 	}
+	return b.download(ctx, req, attrs)
+}
+
+func (b *backend) download(ctx context.Context, req vfs.ReadRequest, attrs *storage.ObjectAttrs) (io.ReadCloser, vfs.Info, error) {
 	if req.Offset >= attrs.Size {
 		return http.NoBody, b.info(attrs), nil
 	}

@@ -47,7 +47,7 @@ func (u *upload) stream(ctx context.Context, body io.Reader) error {
 	}
 	var link retry.Link
 	if end {
-		return link.Do(ctx, func(ctx context.Context, moved func()) error {
+		return u.job.Commit(ctx, &link, func(ctx context.Context, moved func()) error {
 			return u.sendWhole(ctx, retry.Moving(bytes.NewReader(head[:n]), moved))
 		})
 	}

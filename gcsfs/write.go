@@ -13,9 +13,12 @@ import (
 
 	"cloud.google.com/go/storage"
 
+	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
+
+const defaultContentType = "application/octet-stream"
 
 // upload is a checked WriteRequest.
 type upload struct {
@@ -24,13 +27,21 @@ type upload struct {
 	attrs  storage.ObjectAttrs
 	lock   vfs.Lock
 	asked  request
+	job    *copying.Job
 }
 
 func (b *backend) Write(ctx context.Context, req vfs.WriteRequest) error {
+	return b.Import(ctx, req, &copying.Job{})
+}
+
+func (b *backend) Import(ctx context.Context, req vfs.WriteRequest, job *copying.Job) error {
 	u, err := b.newUpload(req)
 	if err != nil {
 		return err
 	}
+	u.job = job
+	u.attrs.CacheControl, u.attrs.ContentDisposition = job.Headers[copying.CacheControl], job.Headers[copying.Disposition]
+	u.attrs.ContentEncoding, u.attrs.ContentLanguage = job.Headers[copying.Encoding], job.Headers[copying.Language]
 	if body, ok := req.Body.(io.ReadSeeker); ok && req.Size >= 0 {
 		return u.sendWhole(ctx, body)
 	}
@@ -57,7 +68,7 @@ func (b *backend) newUpload(req vfs.WriteRequest) (*upload, error) {
 		attrs: storage.ObjectAttrs{
 			Name: req.Key, Metadata: req.Metadata, KMSKeyName: req.KMSKey, StorageClass: req.StorageClass, TemporaryHold: req.Lock.LegalHold,
 			// Without one the SDK guesses from the first bytes.
-			ContentType: cmp.Or(req.ContentType, "application/octet-stream"),
+			ContentType: cmp.Or(req.ContentType, defaultContentType),
 		},
 	}
 	if req.Lock.Mode != "" {
@@ -120,5 +131,6 @@ func (u *upload) confirm(stored *storage.ObjectAttrs) error {
 	case !hasLock(stored, u.lock):
 		return errs.New(errors.ErrUnsupported, "the file was written, but the server did not store its lock")
 	}
+	noteVersion(u.job, stored.Generation)
 	return nil
 }

@@ -119,16 +119,21 @@ func sendOnce[In, Out any](ctx context.Context, b *backend, action string, op op
 	return out, region, err
 }
 
-// options adapts the client for one request.
-func (b *backend) options(o *s3.Options) {
+// address says where requests go, and how they are signed.
+func (b *backend) address(o *s3.Options) {
 	b.config.apply(o)
 	if region := b.region.Load(); region != nil {
 		o.Region = *region
 	}
+	o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
+}
+
+// options adapts the client for one request.
+func (b *backend) options(o *s3.Options) {
+	b.address(o)
 	o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0
 	// Many stores refuse the newer checksums, or store their chunked framing as data.
 	o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
-	o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
 	o.HTTPClient = transport{o.HTTPClient}
 	o.APIOptions = append(o.APIOptions, unsignedEncoding)
 	if b.config.requesterPays {

@@ -34,12 +34,16 @@ const (
 // source is the version that a copy reads.
 type source struct {
 	*s3.HeadObjectOutput
-	id      string
+	owner   *backend
+	key     string
+	id      string // empty for the current version
+	noTags  bool
 	header  *string
 	ifMatch *string
 }
 
 func (b *backend) Copy(ctx context.Context, req vfs.CopyRequest) error {
+	req.From.VersionID = cmp.Or(req.From.VersionID, vfs.NullVersion)
 	src, err := b.source(ctx, req.From)
 	if err != nil {
 		return err
@@ -105,7 +109,7 @@ func (b *backend) copyData(ctx context.Context, o *object, src *source) error {
 }
 
 func (b *backend) source(ctx context.Context, from vfs.Entry) (*source, error) {
-	src := &source{id: cmp.Or(from.VersionID, vfs.NullVersion)}
+	src := &source{owner: b, key: from.Key, id: from.VersionID, noTags: b.config.noTags}
 	var err error
 	if src.HeadObjectOutput, err = b.head(ctx, vfs.StatRequest{Key: from.Key, VersionID: src.id}); err != nil {
 		return nil, err
@@ -113,12 +117,15 @@ func (b *backend) source(ctx context.Context, from vfs.Entry) (*source, error) {
 	if src.ArchiveStatus != "" || src.archived() && !strings.Contains(aws.ToString(src.Restore), `ongoing-request="false"`) {
 		return nil, errArchived(nil)
 	}
-	if src.id == vfs.NullVersion && from.ETag != "" {
+	if cmp.Or(src.id, vfs.NullVersion) == vfs.NullVersion && from.ETag != "" {
 		if src.ifMatch = &from.ETag; quoted(aws.ToString(src.ETag)) != from.ETag {
 			return nil, errs.New(vfs.ErrChanged, "the version null has been written again since it was listed")
 		}
 	}
-	src.header = aws.String(b.bucket + "/" + httpbinding.EscapePath(from.Key, false) + "?versionId=" + httpbinding.EscapePath(src.id, true))
+	src.header = aws.String(b.bucket + "/" + httpbinding.EscapePath(from.Key, false))
+	if src.id != "" {
+		*src.header += "?versionId=" + httpbinding.EscapePath(src.id, true)
+	}
 	return src, nil
 }
 
@@ -166,7 +173,7 @@ func (b *backend) copyWhole(ctx context.Context, o *object, src *source) error {
 		WebsiteRedirectLocation: o.WebsiteRedirectLocation, StorageClass: o.StorageClass,
 		ServerSideEncryption: o.ServerSideEncryption, SSEKMSKeyId: o.SSEKMSKeyId, BucketKeyEnabled: o.BucketKeyEnabled,
 	}
-	if b.config.noTags {
+	if src.noTags {
 		in.TaggingDirective, in.AnnotationDirective = types.TaggingDirectiveReplace, types.AnnotationDirectiveExclude
 	}
 	out, err := send(ctx, b, o.action, (*s3.Client).CopyObject, in, watching(o.progress))
@@ -181,7 +188,7 @@ func (b *backend) copyWhole(ctx context.Context, o *object, src *source) error {
 		// S3 sends its 200 before it knows the outcome.
 		return errs.New(vfs.ErrTransient, "the reply ends before it says whether the copy is complete")
 	}
-	o.etag, o.versionID = out.CopyObjectResult.ETag, out.VersionId
+	o.made(out.CopyObjectResult.ETag, out.VersionId)
 	return checkVersion(src.id, out.CopySourceVersionId)
 }
 

@@ -21,11 +21,11 @@ const hintWithoutTags = "to restore without tags and annotations, add tags=false
 // inheritTags prepares a copy in parts, which by itself keeps neither tags nor
 // annotations. It fails if the copy would lose either.
 func (b *backend) inheritTags(ctx context.Context, o *object, src *source) error {
-	if b.config.noTags {
+	if src.noTags {
 		return nil
 	}
 	// HEAD does not count the tags for a role that may not read them.
-	tags, err := b.tags(ctx, *o.Key, src.id)
+	tags, err := src.owner.tags(ctx, src.key, src.id)
 	if err != nil && !errors.Is(err, errors.ErrUnsupported) {
 		return err
 	}
@@ -33,15 +33,15 @@ func (b *backend) inheritTags(ctx context.Context, o *object, src *source) error
 	if !b.onAWS.Load() {
 		return nil
 	}
-	out, err := send(ctx, b, "s3:ListObjectAnnotations", (*s3.Client).ListObjectAnnotations,
-		&s3.ListObjectAnnotationsInput{Bucket: o.Bucket, Key: o.Key, VersionId: &src.id, MaxAnnotationResults: aws.Int32(1)})
+	out, err := send(ctx, src.owner, "s3:ListObjectAnnotations", (*s3.Client).ListObjectAnnotations,
+		&s3.ListObjectAnnotationsInput{Bucket: &src.owner.bucket, Key: &src.key, VersionId: optional(src.id), MaxAnnotationResults: aws.Int32(1)})
 	switch {
 	case err == nil && len(out.Annotations) > 0:
 		return errs.Hint(errs.New(errors.ErrUnsupported, "the version has annotations, which a copy of over 5 GiB cannot keep"), hintWithoutTags)
 	case err == nil || retry.Retryable(err) || src.size() <= maxSingleCopy:
 		return err
 	}
-	retry.Log(ctx).Warn("restoring without annotations, as they cannot be listed", "key", *o.Key, "error", err)
+	retry.Log(ctx).Warn("copying without annotations, as they cannot be listed", "key", *o.Key, "error", err)
 	return nil
 }
 
@@ -71,7 +71,7 @@ func (b *backend) tags(ctx context.Context, key, versionID string) (map[string]s
 
 // repairTags follows a copy, because Ceph drops the tags when it replaces the metadata.
 func (b *backend) repairTags(ctx context.Context, o *object, src *source) error {
-	if b.config.noTags || b.onAWS.Load() || aws.ToInt32(src.TagCount) == 0 {
+	if src.noTags || b.onAWS.Load() || aws.ToInt32(src.TagCount) == 0 {
 		return nil
 	}
 	err := b.link.Do(ctx, func(ctx context.Context, _ func()) error {
@@ -83,7 +83,7 @@ func (b *backend) repairTags(ctx context.Context, o *object, src *source) error 
 		if err != nil || aws.ToInt32(copied.TagCount) == *src.TagCount {
 			return err
 		}
-		tags, err := b.tags(ctx, *o.Key, src.id)
+		tags, err := src.owner.tags(ctx, src.key, src.id)
 		if err == nil {
 			var set []types.Tag
 			for name, value := range tags {
@@ -97,7 +97,7 @@ func (b *backend) repairTags(ctx context.Context, o *object, src *source) error 
 	})
 	if err != nil {
 		// Without its kind: a retry would find the copy, and report success.
-		return errs.New(nil, "the file was restored, but its tags may be lost: %s", err.Error())
+		return errs.New(nil, "the version was copied, but its tags may be lost: %s", err.Error())
 	}
 	return nil
 }

@@ -116,12 +116,10 @@ func (o *object) addMetadata(metadata map[string]string) error {
 // survives reports whether a metadata value comes back as it was sent.
 func survives(value string) bool { return utf8.ValidString(value) && decodeValue(value) == value }
 
-// made notes a finished upload or copy. Not every store's reply to one has the ID,
-// and the job is told both or nothing.
+// made notes a finished upload or copy.
 func (o *object) made(etag, versionID *string) {
-	if o.etag, o.versionID = etag, versionID; aws.ToString(versionID) != "" {
-		o.job.ETag, o.job.VersionID = quoted(*etag), *versionID
-	}
+	o.etag, o.versionID = etag, versionID
+	o.job.ETag, o.job.VersionID = quoted(*etag), aws.ToString(versionID)
 }
 
 // conditional says what a failed precondition means for this object.
@@ -146,7 +144,7 @@ func (b *backend) put(ctx context.Context, o *object, body io.ReadSeeker, size i
 		ObjectLockLegalHoldStatus: o.ObjectLockLegalHoldStatus, ChecksumAlgorithm: o.ChecksumAlgorithm,
 	}, sending(body, size), b.withMD5)
 	if err == nil {
-		o.job.ETag, o.job.VersionID = quoted(aws.ToString(out.ETag)), aws.ToString(out.VersionId)
+		o.job.ETag, o.job.VersionID = quoted(aws.ToString(out.ETag)), cmp.Or(aws.ToString(out.VersionId), vfs.NullVersion)
 	}
 	return o.conditional(err)
 }

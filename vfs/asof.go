@@ -135,6 +135,10 @@ func (v view) version(ctx context.Context) (Core, entry, error) {
 	return c, t.found, err
 }
 
+func errViewHasVersion() error {
+	return errs.New(errors.ErrUnsupported, "a view of the past chooses the version itself")
+}
+
 // checkNull fails if a later write has taken over a listed version's ID.
 func checkNull(listed entry, got Info) error {
 	if listed.VersionID == NullVersion && got.ETag != listed.ETag {
@@ -159,7 +163,7 @@ func (v view) Stat(ctx context.Context) (Info, error) {
 
 func (v view) Open(ctx context.Context, opts ...ReadOption) (File, error) {
 	if options.Collect(opts).VersionID != "" {
-		return nil, v.fail("open", errs.New(errors.ErrUnsupported, "a view of the past chooses the version itself"))
+		return nil, v.fail("open", errViewHasVersion())
 	}
 	c, e, err := v.version(ctx)
 	if err != nil {

@@ -15,7 +15,7 @@ import (
 // promptly when their context ends.
 //
 // The interface gains no methods. Its structs may gain fields, and further
-// abilities are optional interfaces: [Copier], [Locker], [VersioningReader],
+// abilities are optional interfaces: [Copier], [Locker], [Signer], [VersioningReader],
 // [VersionLimiter].
 type Backend interface {
 	// Traits describes the store. It does no I/O and its result never changes.

@@ -24,7 +24,7 @@ func (t *transfer) stream(ctx context.Context, withTags bool) error {
 	t.newJob()
 	f, err := t.open(ctx)
 	if err != nil {
-		return fmt.Errorf("reading the source: %w", err)
+		return err
 	}
 	defer f.disconnect()
 	t.job.Size = f.info.Size

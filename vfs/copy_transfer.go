@@ -40,13 +40,15 @@ func (t *transfer) run(ctx context.Context) (engine.Transferred, error) {
 			err = t.stream(ctx, false)
 		}
 	}
-	if err == nil && t.job.ETag == "" {
+	// An S3 store's reply to a copy or a large upload may leave the ID out.
+	wantsID := t.dst.traits.Versioned && (t.token != "" || t.job.Size > smallWrite)
+	if err == nil && (t.job.ETag == "" || t.job.VersionID == "" && wantsID) {
 		err = t.identify(ctx)
 	}
 	if err != nil {
 		return engine.Transferred{}, err
 	}
-	if !t.dst.traits.Versioned || t.job.VersionID == "" && t.job.ETag != "" {
+	if !t.dst.traits.Versioned {
 		t.job.VersionID = NullVersion
 	}
 	return engine.Transferred{VersionID: t.job.VersionID, ETag: t.job.ETag, Size: t.job.Size, Dropped: t.job.Dropped}, nil
@@ -136,7 +138,7 @@ func (t *transfer) look(ctx context.Context) error {
 	now, err := request(ctx, t.dst.store, "Stat", t.dst.backend.Stat, StatRequest{Key: t.To})
 	switch want := t.IfUnchanged; {
 	case err == nil && unsure && now.Metadata[writerToken] == t.token:
-		t.job.VersionID, t.job.ETag, t.job.Size = now.VersionID, now.ETag, now.Size
+		t.job.VersionID, t.job.ETag, t.job.Size = orNull(now.VersionID), now.ETag, now.Size
 		return errLanded
 	case err != nil && !errs.IsNotExist(err) && unsure:
 		return fmt.Errorf("the copy may or may not have been written: %w", err)
@@ -164,7 +166,7 @@ func (t *transfer) settle(ctx context.Context, err error) error {
 	case errs.IsNotExist(err):
 		err = Classify(nil, err) // that kind is the source's
 	}
-	return fmt.Errorf("writing the copy: %w", err)
+	return fmt.Errorf("%w %s: %w", copying.ErrTarget, errs.Quote(t.dst.url(t.To)), err)
 }
 
 // identify asks for the new version, where the reply to the write did not name it.
@@ -172,7 +174,7 @@ func (t *transfer) identify(ctx context.Context) error {
 	now, err := t.dst.stat(ctx, t.To, "")
 	switch {
 	case err == nil && now.Metadata[writerToken] == t.token:
-		t.job.VersionID, t.job.ETag = now.VersionID, now.ETag
+		t.job.VersionID, t.job.ETag = orNull(now.VersionID), now.ETag
 	case t.token == "": // the copy is there, and nothing builds on its ID
 	case err == nil || errs.IsNotExist(err):
 		return errs.New(ErrChanged, "the copy was written, and then replaced or removed by somebody else")

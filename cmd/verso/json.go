@@ -31,6 +31,8 @@ type result struct {
 
 	*vfs.Report
 	History     fate          `json:"history,omitempty"`
+	Copy        *copyJSON     `json:"copy,omitempty"`
+	Link        *linkJSON     `json:"link,omitempty"`
 	Written     *int64        `json:"written,omitempty"`
 	Backups     *backupCounts `json:"backups,omitempty"`
 	Ignored     []string      `json:"ignored,omitempty"`

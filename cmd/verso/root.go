@@ -117,7 +117,7 @@ A Requester Pays bucket needs ?requester_pays=true on S3, and ?user_project=NAME
 on GCS.
 
 What deletes history, restores, or changes a tree is a dry run without --yes.
-put, and rm of one file, act at once.
+put, cp, and rm of one file, act at once.
 
 Exit status: 0 done, 1 failed, 2 wrong usage, 3 only locked entries remain.`,
 		Example: `  verso du s3://bucket                          # what do old versions cost?
@@ -145,7 +145,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 only locked entries remain.`,
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Files:", []*cobra.Command{a.lsCommand(), a.catCommand(), a.putCommand(), a.rmCommand()}},
+		{"Files:", []*cobra.Command{a.lsCommand(), a.catCommand(), a.putCommand(), a.cpCommand(), a.urlCommand(), a.rmCommand()}},
 		{"Deleting for good:", []*cobra.Command{a.purgeCommand(), a.pruneCommand(), a.retainCommand(), a.applyCommand()}},
 		{"History:", []*cobra.Command{a.versionsCommand(), a.duCommand(), a.undeleteCommand(), a.restoreCommand(), a.lockCommand()}},
 		{"Several machines:", []*cobra.Command{a.splitCommand(), a.jobCommand(), a.reportCommand()}},

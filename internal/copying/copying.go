@@ -4,6 +4,7 @@ package copying
 
 import (
 	"context"
+	"errors"
 	"hash"
 	"maps"
 	"slices"
@@ -14,6 +15,9 @@ import (
 
 // Reserved starts the metadata names that are this module's own.
 const Reserved = "versofs"
+
+// ErrTarget is among the causes of a failure that the target reported.
+var ErrTarget = errors.New("copying to")
 
 // What a copy may drop, beside the headers.
 const (

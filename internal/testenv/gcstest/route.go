@@ -105,8 +105,11 @@ func (s *Server) route(c call) (reply, *refusal) {
 		return s.on(c, b, parts[2], "delete", s.delete)
 	case c.Method == http.MethodPatch && len(parts) == 3:
 		return s.on(c, b, parts[2], "update", s.patch)
-	case c.Method == http.MethodPost && len(parts) == 8 && parts[3] == "rewriteTo" && parts[5] == b.name:
-		return s.rewrite(c, b, parts[2], parts[7])
+	case c.Method == http.MethodPost && len(parts) == 8 && parts[3] == "rewriteTo":
+		if s.buckets[parts[5]] == nil {
+			return reply{}, notFound()
+		}
+		return s.rewrite(c, b, s.buckets[parts[5]], parts[2], parts[7])
 	}
 	return reply{}, &refusal{http.StatusNotImplemented, "notImplemented", "gcstest does not serve " + c.Method + " " + c.URL.Path}
 }

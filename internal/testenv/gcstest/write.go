@@ -140,7 +140,7 @@ func (s *Server) commit(b *bucket, query url.Values, r *raw.Object, acl string, 
 }
 
 // rewrite copies in steps of a mebibyte, and stores the copy in the last.
-func (s *Server) rewrite(c call, b *bucket, from, to string) (reply, *refusal) {
+func (s *Server) rewrite(c call, b, target *bucket, from, to string) (reply, *refusal) {
 	const step = 1 << 20
 	src, refused := b.find(from, c.query.Get("sourceGeneration"))
 	if refused = cmp.Or(s.need("storage.objects.get"), refused); refused != nil {
@@ -161,6 +161,6 @@ func (s *Server) rewrite(c call, b *bucket, from, to string) (reply, *refusal) {
 		r.Retention = nil
 	}
 	r.Name, r.KmsKeyName = to, c.query.Get("destinationKmsKeyName")
-	stored, refused := s.commit(b, c.query, r, c.query.Get("destinationPredefinedAcl"), src.Data)
+	stored, refused := s.commit(target, c.query, r, c.query.Get("destinationPredefinedAcl"), src.Data)
 	return jsonReply(&raw.RewriteResponse{Done: true, TotalBytesRewritten: size, ObjectSize: size, Resource: stored}), refused
 }

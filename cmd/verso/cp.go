@@ -1,0 +1,99 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/versofs/versofs/internal/copying"
+	"github.com/versofs/versofs/localfs"
+	"github.com/versofs/versofs/vfs"
+)
+
+type copyJSON struct {
+	Source    string   `json:"source"`
+	VersionID string   `json:"versionId,omitempty"`
+	Dropped   []string `json:"dropped,omitempty"`
+}
+
+func (a *app) cpCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "cp SRC DST [--version ID | --at TIME]",
+		Short: "Copy a file, as it is or as it was, between any two stores",
+		Long: `Copy one file, and replace DST if it exists. If DST ends in a slash or is a local
+folder, the copy goes into it under the same name.
+
+Content headers, metadata and tags are kept, or a note says what was dropped.
+A copy that fails leaves no part of the file.
+
+` + timeHelp,
+		Example: `  verso cp s3://bucket/config.yaml gs://other/saved/
+  verso cp s3://bucket/config.yaml old.yaml --at 2h`,
+	}
+	choice := a.versionFlags(cmd, "copy")
+	return a.define(cmd, []string{"a SRC", "a DST"}, func(ctx context.Context, dst target) error {
+		const advice = "verso sync copies a folder"
+		src, err := a.open(ctx, a.args[0])
+		if err != nil {
+			return err
+		}
+		if err := cmp.Or(src.checkElements(), dst.checkElements(), src.needFile(advice)); err != nil {
+			return err
+		}
+		if dst, err = dst.fileFor(src); err != nil {
+			return err
+		}
+		p, version, err := choice.resolve(ctx, src)
+		if err != nil {
+			return err
+		}
+		a.result.URL, a.result.Copy = dst.url, &copyJSON{Source: src.url}
+		stop := a.watch(false, func(elapsed time.Duration) string { return "copying for " + elapsed.Round(time.Second).String() })
+		done, err := vfs.Copy(ctx, p, dst.Path, version)
+		stop()
+		if err != nil {
+			return a.whyNotCopied(ctx, choice, src, err, advice)
+		}
+		a.result.Written, a.result.Copy.VersionID, a.result.Copy.Dropped = &done.Size, done.VersionID, done.Dropped
+		a.printf("Copied %s from %s to %s", size(done.Size), src.url, dst.url)
+		if len(done.Dropped) > 0 {
+			a.warnf("not kept in the copy, wholly or in part: %s.", strings.Join(done.Dropped, ", "))
+		}
+		return nil
+	})
+}
+
+func (a *app) whyNotCopied(ctx context.Context, choice *versionChoice, src target, err error, advice string) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return choice.whyMissing(ctx, src, err, advice)
+	}
+	if networkCause(err) != "" && !errors.Is(err, copying.ErrTarget) {
+		a.result.URL = src.url // the store that could not be reached
+	}
+	return err
+}
+
+// fileFor returns the file that a copy of src to t is written to.
+func (t target) fileFor(src target) (target, error) {
+	if t.typed == "/" {
+		return t, usagef("the DST is /, as an unset shell variable would leave it; if you mean the root folder, write /%s", printable(src.Base()))
+	}
+	if local, ok := t.Path.(*localfs.Path); ok && !t.folder {
+		info, err := os.Stat(local.Filename())
+		t.folder = err == nil && info.IsDir()
+	}
+	if !t.folder {
+		return t, nil
+	}
+	p := t.Join(src.Base())
+	if _, err := vfs.Rel(t.Path, p); err != nil {
+		return t, usagef("the copy cannot be named %s; add another name to %s", printable(src.Base()), t.folderURL())
+	}
+	return target{Path: p, url: safeURL(p.String())}, nil
+}

@@ -1,0 +1,51 @@
+package s3fs
+
+import (
+	"context"
+	"errors"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+
+	"github.com/versofs/versofs/internal/copying"
+	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/vfs"
+)
+
+func (b *backend) CopyFrom(ctx context.Context, from vfs.Backend, to string, req vfs.CopyRequest, job *copying.Job) error {
+	owner, ok := from.(*backend)
+	if !ok {
+		return errs.New(errors.ErrUnsupported, "the source is not on S3")
+	}
+	src, err := owner.source(ctx, req.From)
+	if err != nil {
+		return err
+	}
+	// The file may be replaced meanwhile, and to other credentials the bucket's
+	// name may mean another tenant's.
+	src.ifMatch, src.noTags = src.ETag, src.noTags || b.config.noTags
+	if src.noTags && aws.ToInt32(src.TagCount) > 0 {
+		job.Drop(copying.Tags)
+	}
+	if aws.ToInt32(src.MissingMeta) > 0 {
+		job.Drop(copying.Metadata)
+	}
+	o := b.objectAt(to, req.IfAbsent, req.IfUnchanged)
+	o.inherit(src)
+	// These are the target bucket's to choose, as for a copy that is streamed.
+	o.ServerSideEncryption, o.SSEKMSKeyId, o.BucketKeyEnabled, o.StorageClass = "", nil, nil, ""
+	o.Metadata, o.job, o.progress, job.Size = copying.Remark(src.Metadata, nil), job, req.Progress, src.size()
+	if err = o.addMetadata(req.Marks); err == nil && req.IfAbsent && !b.onAWS.Load() {
+		err = b.checkConditions(ctx, o)
+	}
+	if err == nil {
+		err = b.copyData(ctx, o, src)
+	}
+	switch {
+	case err == nil:
+		return b.repairTags(ctx, o, src)
+	case o.etag != nil:
+		// Without its kind: a second try would find the copy, and report success.
+		return errs.New(nil, "a wrong version was copied: %s", err.Error())
+	}
+	return err
+}
