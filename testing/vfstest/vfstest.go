@@ -129,6 +129,7 @@ var groups = []group{
 	{"Locks", lockCases},
 	{"Restore", restoreCases},
 	{"Views", viewCases},
+	{"Copy", copyCases},
 }
 
 // keyed is what a path gains by embedding [vfs.Core].

@@ -1,0 +1,152 @@
+package vfs_test
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/stretchr/testify/require"
+
+	"github.com/versofs/versofs/azfs"
+	"github.com/versofs/versofs/gcsfs"
+	"github.com/versofs/versofs/internal/testenv/aztest"
+	"github.com/versofs/versofs/internal/testenv/gcstest"
+	"github.com/versofs/versofs/s3fs"
+	"github.com/versofs/versofs/testing/s3test"
+	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/internal/engine"
+)
+
+var cloudKinds = []string{"s3", "gcs", "azure"}
+
+// cloud is a service with the versioned buckets "one" and "two", behind a wire
+// that a test can watch and damage.
+type cloud struct {
+	one, two vfs.Path
+	// count returns how many versions the server holds in "two".
+	count func() int
+	s3    *s3test.Server
+	azure *aztest.Server
+	next  http.RoundTripper
+
+	mu     sync.Mutex
+	sent   []*http.Request
+	meddle func(*http.Request, *http.Response) error
+}
+
+func newCloud(t *testing.T, kind string) *cloud {
+	c := &cloud{}
+	wire := &http.Client{Transport: c}
+	switch kind {
+	case "s3":
+		c.s3 = s3test.New(t, s3test.WithoutSocket(), s3test.WithBucket("one", s3test.Versioned), s3test.WithBucket("two", s3test.Versioned))
+		client := c.s3.Client(func(o *s3.Options) { o.HTTPClient = wire })
+		c.next, c.one, c.two = c.s3.HTTPClient().Transport, s3fs.New(client, "one"), s3fs.New(client, "two")
+		c.count = func() int { return len(must(c.s3.Versions("two", ""))) }
+	case "gcs":
+		server := gcstest.New()
+		server.SetBucket("one", gcstest.Bucket{Versioning: true})
+		server.SetBucket("two", gcstest.Bucket{Versioning: true})
+		client := must(gcstest.NewClient(wire))
+		c.next, c.one, c.two = gcstest.Transport(server), gcsfs.New(client, "one", gcsfs.WithVersions()), gcsfs.New(client, "two", gcsfs.WithVersions())
+		c.count = func() int { return len(server.Dump("two")) }
+	case "azure":
+		c.azure = aztest.New()
+		c.azure.SetVersioning(true)
+		c.azure.SetContainer("one", aztest.Settings{})
+		c.azure.SetContainer("two", aztest.Settings{})
+		client := aztest.NewClient(wire)
+		c.next, c.one, c.two = aztest.Transport(c.azure), azfs.New(client, "one", azfs.WithVersions()), azfs.New(client, "two", azfs.WithVersions())
+		c.count = func() int { return len(c.azure.Dump("two")) }
+	}
+	return c
+}
+
+// eachCloud runs a test in virtual time.
+func eachCloud(t *testing.T, test func(*testing.T, *cloud)) {
+	for _, kind := range cloudKinds {
+		t.Run(kind, func(t *testing.T) { synctest.Test(t, func(t *testing.T) { test(t, newCloud(t, kind)) }) })
+	}
+}
+
+func (c *cloud) RoundTrip(r *http.Request) (*http.Response, error) {
+	resp, err := c.next.RoundTrip(r)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.sent = append(c.sent, r); err != nil || c.meddle == nil {
+		return resp, err
+	}
+	if err := c.meddle(r, resp); err != nil {
+		return nil, errors.Join(err, resp.Body.Close())
+	}
+	return resp, nil
+}
+
+// took returns the requests since it was last called.
+func (c *cloud) took() (sent []*http.Request) {
+	sent, c.sent = c.sent, nil
+	return sent
+}
+
+func isDownload(r *http.Request) bool {
+	return r.Method == http.MethodGet && strings.HasSuffix(r.URL.Path, "/k") && !strings.Contains(r.URL.Path, "/o/") &&
+		!r.URL.Query().Has("tagging") && !r.URL.Query().Has("comp")
+}
+
+// loseCommit loses the reply to the request that next adds a version to "two".
+func (c *cloud) loseCommit() {
+	before, lost := c.count(), false
+	c.meddle = func(*http.Request, *http.Response) error {
+		if lost || c.count() == before {
+			return nil
+		}
+		lost = true
+		return io.ErrUnexpectedEOF
+	}
+}
+
+// flipDownloads damages one bit of each download.
+func (c *cloud) flipDownloads() {
+	c.meddle = func(r *http.Request, resp *http.Response) error {
+		if isDownload(r) {
+			data := must(io.ReadAll(resp.Body))
+			data[len(data)/2] ^= 1
+			resp.Header.Del("X-Goog-Hash") // or Google's SDK would notice first
+			resp.Body = io.NopCloser(bytes.NewReader(data))
+		}
+		return nil
+	}
+}
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func putText(t *testing.T, p vfs.Path, text string, opts ...vfs.WriteOption) vfs.Path {
+	require.NoError(t, p.WriteFile(t.Context(), strings.NewReader(text), opts...))
+	return p
+}
+
+// transferK copies the current "k" of one root to "k" of another.
+func transferK(t *testing.T, from, to vfs.Path, transfer engine.Transfer) (engine.Transferred, error) {
+	src, dst := must(engine.Open(from, false)), must(engine.Open(to, false))
+	transfer.From.Key, transfer.To = src.Prefix+"k", dst.Prefix+"k"
+	return src.CopyTo(t.Context(), dst, transfer)
+}
+
+// copySizes are those that take one request, one request of a stream, and parts.
+func copySizes() []int {
+	if testing.Short() {
+		return []int{3}
+	}
+	return []int{3, 5<<20 + 1, 8<<20 + 2}
+}
