@@ -78,7 +78,7 @@ func (b *backend) Copy(ctx context.Context, req vfs.CopyRequest) error {
 	if err != nil {
 		return err
 	}
-	return b.repairTags(ctx, o, src)
+	return b.repairTags(ctx, o, src, "restored")
 }
 
 // copyData copies a large version in parts, unless that would lose something that

@@ -42,7 +42,7 @@ func (b *backend) CopyFrom(ctx context.Context, from vfs.Backend, to string, req
 	}
 	switch {
 	case err == nil:
-		return b.repairTags(ctx, o, src)
+		return b.repairTags(ctx, o, src, "copied")
 	case o.etag != nil:
 		// Without its kind: a second try would find the copy, and report success.
 		return errs.New(nil, "a wrong version was copied: %s", err.Error())

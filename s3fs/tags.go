@@ -70,7 +70,7 @@ func (b *backend) tags(ctx context.Context, key, versionID string) (map[string]s
 }
 
 // repairTags follows a copy, because Ceph drops the tags when it replaces the metadata.
-func (b *backend) repairTags(ctx context.Context, o *object, src *source) error {
+func (b *backend) repairTags(ctx context.Context, o *object, src *source, verb string) error {
 	if src.noTags || b.onAWS.Load() || aws.ToInt32(src.TagCount) == 0 {
 		return nil
 	}
@@ -97,7 +97,7 @@ func (b *backend) repairTags(ctx context.Context, o *object, src *source) error 
 	})
 	if err != nil {
 		// Without its kind: a retry would find the copy, and report success.
-		return errs.New(nil, "the version was copied, but its tags may be lost: %s", err.Error())
+		return errs.New(nil, "the file was %s, but its tags may be lost: %s", verb, err.Error())
 	}
 	return nil
 }

@@ -57,6 +57,9 @@ func copyWithin(f *fixture) {
 func copyAcross(f *fixture) {
 	other := memfs.New("other")
 	for name, size := range map[string]int64{"empty": 0, "small": 10, "streamed": streamed} {
+		if size == streamed && f.Limits.NoLargeFiles {
+			continue
+		}
 		data, err := io.ReadAll(noise(size))
 		f.NoError(err)
 		f.NoError(other.Join(name).WriteFile(f.ctx, strings.NewReader(string(data)), described()...))
