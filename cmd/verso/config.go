@@ -41,6 +41,7 @@ func (a *app) readConfig(ctx context.Context, name string) ([]retainJob, error) 
 	if err != nil {
 		return nil, err
 	}
+	a.configText = c.data
 	top, err := c.mapping(root, "a config, with defaults and targets,", 0)
 	if err != nil {
 		return nil, err

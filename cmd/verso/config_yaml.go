@@ -23,6 +23,7 @@ const (
 // decoding would read 010 as eight, and 2006-01-02 as a date.
 type yamlFile struct {
 	name  string
+	data  []byte
 	steps int
 }
 
@@ -51,6 +52,7 @@ func (y *yamlFile) read() (*yaml.Node, error) {
 	case len(data) > maxConfigBytes:
 		return nil, usagef("%s is larger than the %s that a config may have", printable(y.name), size(maxConfigBytes))
 	}
+	y.data = data
 	var root *yaml.Node
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var document yaml.Node

@@ -55,6 +55,9 @@ func (a *app) retainMany(ctx context.Context, m *fleetFlags, rules *retainFlags,
 	if err != nil {
 		return err
 	}
+	if a.instead != nil {
+		a.instead(checked{flags: f, targets: jobs})
+	}
 	ctx, fl, err := a.newFleet(ctx, f)
 	if err != nil {
 		return err

@@ -59,7 +59,7 @@ func (a *app) checkFleet(m *fleetFlags, f *sweepFlags) (err error) {
 	if m.shard >= m.shardCount {
 		return usagef("there is no shard %d: the %s are numbered from 0 to %d", m.shard, counted(m.shardCount, "shard"), m.shardCount-1)
 	}
-	a.result.Shard = &shardJSON{Index: m.shard, Count: m.shardCount, Work: workID(a.cmd)}
+	a.result.Shard = &shardJSON{Index: m.shard, Count: m.shardCount}
 	return nil
 }
 

@@ -32,6 +32,23 @@ type targetCounts struct {
 	Failed int `json:"failed"`
 }
 
+// count adds a target, and returns the word for how it ended.
+func (n *targetCounts) count(status int) string {
+	word, count := "failed", &n.Failed
+	switch status {
+	case exitDone:
+		word, count = "done", &n.Done
+	case exitLocked:
+		word, count = "locked", &n.Locked
+	}
+	*count++
+	return word
+}
+
+func (n *targetCounts) describe() string {
+	return fmt.Sprintf("%s: %s done, %s locked, %s failed.", counted(n.Done+n.Locked+n.Failed, "target"), number(n.Done), number(n.Locked), number(n.Failed))
+}
+
 // outcome sums up a child's work.
 func (a *app) outcome(ctx context.Context, url string, err error) targetJSON {
 	r := &a.result
@@ -88,21 +105,14 @@ func (fl *fleet) summarize(ctx context.Context) error {
 	n, table := r.TargetCounts, tabwriter.NewWriter(fl.out, 0, 0, 2, ' ', 0)
 	for i := range r.Targets {
 		t := &r.Targets[i]
-		word, count := "failed", &n.Failed
-		switch t.ExitStatus {
-		case exitDone:
-			word, count = "done", &n.Done
-		case exitLocked:
-			word, count = "locked", &n.Locked
-		}
-		*count++
+		word := n.count(t.ExitStatus)
 		r.Backups.add(t.Backups)
 		if !fl.json && (!fl.details || len(r.Targets) > 1) {
 			fmt.Fprintf(table, "  %s\t%s\t%s\n", word, t.URL, cmp.Or(t.Backups.describe(dryRun), "no plan"))
 		}
 	}
 	fl.out.fail(table.Flush())
-	fl.printf("%s: %s done, %s locked, %s failed.", counted(len(r.Targets), "target"), number(n.Done), number(n.Locked), number(n.Failed))
+	fl.printf("%s", n.describe())
 	if r.Backups.total() > 0 && (!fl.details || len(r.Targets) > 1) {
 		fl.printf("Backups: %s.", r.Backups.describe(dryRun))
 		fl.printReport(*r.Report, true, false)
@@ -158,7 +168,7 @@ func (fl *fleet) verdict(ctx context.Context) error {
 	switch of := counted(len(all), "target"); {
 	case first == nil:
 		return nil
-	case len(all) == 1:
+	case len(all) == 1 && fl.result.Shard == nil: // one target's wrong usage must not stop a Job's other shards
 		return &problem{first.ExitStatus, kind, first.Error.Message}
 	case n.Failed == 0:
 		return &problem{exitLocked, kindLocked, fmt.Sprintf("locks protect backups in %s of %s; run this again when they have ended", number(n.Locked), of)}

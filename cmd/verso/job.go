@@ -6,11 +6,13 @@ import (
 	"crypto/rand"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/versofs/versofs/s3fs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -31,6 +33,8 @@ type jobFlags struct {
 	jobValues
 	secret quoted
 	env    podEnv
+	// s3 is set once the variables for S3 are in env.
+	s3 *s3fs.Path
 }
 
 func (a *app) jobCommand() *cobra.Command {
@@ -118,18 +122,11 @@ func (a *app) printJob(ctx context.Context, f *jobFlags, args []string) error {
 		return err
 	}
 	v.Parallelism = min(cmp.Or(v.Parallelism, defaultParallelism), v.Shards)
-	bounds, err := a.findBounds(ctx, w.tree, v.Shards, func(o *vfs.SweepOptions) {
-		o.Concurrency, o.RequestRate = w.options.Concurrency, w.options.RequestRate
-	})
+	words, input, err := a.divide(ctx, w, v.Shards)
 	if err != nil {
 		return err
 	}
-	input := bounds.encode()
-	if len(input) > maxInput {
-		return usagef("the bounds take %s, and a pod can be given %s; ask for fewer shards", size(int64(len(input))), size(maxInput))
-	}
-	words := append(w.words, "--shards="+inputPath, "--json")
-	if rate := w.options.RequestRate; rate > 0 {
+	if rate := w.flags.options.RequestRate; rate > 0 {
 		share := strconv.FormatFloat(rate/float64(v.Parallelism), 'f', -1, 64)
 		words = append(words, "--rate="+share)
 		a.notef("With %s at once, each gets --rate %s.", counted(v.Parallelism, "pod"), share)
@@ -141,7 +138,7 @@ func (a *app) printJob(ctx context.Context, f *jobFlags, args []string) error {
 	v.Name = cmp.Or(v.Name, quoted("verso-"+w.name+"-"+strings.ToLower(rand.Text()[:6])))
 	v.Labels["app.kubernetes.io/name"] = "verso"
 	v.Annotations = map[string]quoted{inputAnnotation: quoted(input)}
-	v.Final, v.CPU, v.Memory = w.final, cmp.Or(v.CPU, "1"), cmp.Or(v.Memory, w.memory())
+	v.Final, v.CPU, v.Memory = []int{exitLocked}, cmp.Or(v.CPU, "1"), cmp.Or(v.Memory, w.memory())
 
 	logs := "kubectl logs -l job-name=" + string(v.Name) + " --tail=-1"
 	if v.Namespace != "" {
@@ -161,4 +158,23 @@ func (a *app) printJob(ctx context.Context, f *jobFlags, args []string) error {
 	a.printf("%s", strings.TrimSuffix(string(manifest), "\n"))
 	a.notef("Start the Job with kubectl create -f. When it has ended: %s | verso report", logs)
 	return nil
+}
+
+// divide returns the command line of a pod, and the file that it reads.
+func (a *app) divide(ctx context.Context, w work, shards int) (words []string, input []byte, _ error) {
+	if w.targets != nil {
+		if len(w.config) > maxInput {
+			return nil, nil, usagef("the config is larger than the %s that a pod can be given; use * in its URLs, or make two Jobs", size(maxInput))
+		} else if w.config != nil {
+			words = []string{"--config=" + inputPath}
+		}
+		return slices.Concat(w.words, words, []string{fmt.Sprint("--shard-count=", shards), "--json"}), w.config, nil
+	}
+	bounds, err := a.findBounds(ctx, w.tree, shards, func(o *vfs.SweepOptions) {
+		o.Concurrency, o.RequestRate = w.flags.options.Concurrency, w.flags.options.RequestRate
+	})
+	if input = bounds.encode(); len(input) > maxInput {
+		err = usagef("the bounds are larger than the %s that a pod can be given; ask for fewer shards", size(maxInput))
+	}
+	return append(w.words, "--shards="+inputPath, "--json"), input, err
 }

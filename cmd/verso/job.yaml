@@ -53,6 +53,7 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: input, mountPath: /etc/verso, readOnly: true}
+            - {name: tmp, mountPath: /tmp}
       volumes:
         - name: input
           downwardAPI:
@@ -60,3 +61,4 @@ spec:
               - path: input
                 fieldRef:
                   fieldPath: metadata.annotations['versofs/input']
+        - {name: tmp, emptyDir: {}}

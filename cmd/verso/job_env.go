@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/versofs/versofs/s3fs"
+	"github.com/versofs/versofs/vfs/retention"
 )
 
 const (
@@ -67,6 +68,12 @@ func (a *app) setPodEnv(ctx context.Context, f *jobFlags, w work) error {
 			return err
 		}
 	}
+	if w.targets != nil {
+		_, _ = retention.EtcdManagerPolicy(func(name string) string { // only to learn its variables
+			f.env.carry(strings.TrimSpace(a.getenv(name)), name)
+			return ""
+		})
+	}
 	for _, name := range slices.Sorted(maps.Keys(f.env)) {
 		value := f.env[name]
 		if value != "" && (secretName.MatchString(name) || strings.ContainsAny(value, "@?")) {
@@ -87,25 +94,14 @@ func (a *app) setPodEnv(ctx context.Context, f *jobFlags, w work) error {
 }
 
 func (a *app) carryStore(ctx context.Context, f *jobFlags, t target) error {
-	scheme, _, _ := strings.Cut(t.url, "://")
-	if p, ok := t.Path.(*s3fs.Path); ok {
-		if _, query, _ := strings.Cut(t.url, "?"); strings.Contains("&"+query, "&profile=") {
+	base, query, _ := strings.Cut(t.url, "?")
+	switch scheme, rest, _ := strings.Cut(base, "://"); scheme {
+	case "s3", "do", "hos", "scw", "linode":
+		if strings.Contains("&"+query, "&profile=") {
 			return usagef("a pod has no AWS profiles; take profile= out of %s, and set AWS_PROFILE for verso job itself", t.url)
 		}
-		// The URL's own options travel with it. This asks what the variables and the profile say.
-		root, err := a.mux.Open(ctx, "s3://"+p.Bucket())
-		if p, ok = root.(*s3fs.Path); err != nil || !ok {
-			return err
-		}
-		endpoint, region := p.Endpoint(), p.Region()
-		f.env.carry(endpoint, "S3_ENDPOINT", "AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL")
-		// us-east-1 is only the default, and on AWS the pod's own region is nearer.
-		if f.env["S3_REGION"]+f.env["AWS_REGION"]+f.env["AWS_DEFAULT_REGION"] == "" && (endpoint != "" || region != "us-east-1") {
-			f.env["S3_REGION"] = region
-		}
-		return nil
-	}
-	switch scheme {
+		bucket, _, _ := strings.Cut(rest, "/")
+		return a.carryS3(ctx, f, bucket)
 	case "gs":
 		f.env.carry(a.getenv("STORAGE_EMULATOR_HOST"), "STORAGE_EMULATOR_HOST")
 		return nil
@@ -113,6 +109,23 @@ func (a *app) carryStore(ctx context.Context, f *jobFlags, t target) error {
 		return a.carryAzure(f, t)
 	}
 	return usagef("pods cannot share %s; a Job needs a bucket, with a URL that starts with s3://, gs:// or azureblob://", t.url)
+}
+
+// carryS3 asks what the variables and the profile say. A URL's own options travel with it.
+func (a *app) carryS3(ctx context.Context, f *jobFlags, bucket string) (err error) {
+	if f.s3 != nil {
+		return nil
+	}
+	root, err := a.mux.Open(ctx, "s3://"+bucket)
+	if f.s3, _ = root.(*s3fs.Path); f.s3 == nil {
+		return err
+	}
+	f.env.carry(f.s3.Endpoint(), "S3_ENDPOINT", "AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL")
+	// us-east-1 is only the default, and on AWS the pod's own region is nearer.
+	if f.env["S3_REGION"]+f.env["AWS_REGION"]+f.env["AWS_DEFAULT_REGION"] == "" && (f.s3.Endpoint() != "" || f.s3.Region() != "us-east-1") {
+		f.env["S3_REGION"] = f.s3.Region()
+	}
+	return nil
 }
 
 // carryAzure also keeps what the URL means, which depends on whether its two variables are set.

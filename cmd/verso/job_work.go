@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
@@ -18,29 +19,35 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
-	"github.com/versofs/versofs/vfs"
 )
 
 // podMemory has the commands that a Job can run, with the MiB that a pod gets at
-// the default concurrency: over twice the peak in docs/benchmarks.md.
-var podMemory = map[string]int{"purge": 256, "prune": 256, "rm": 256, "undelete": 256, "restore": 256, "du": 256}
+// the default concurrency. docs/kubernetes.md says where the figures come from.
+var podMemory = map[string]int{
+	"purge": 256, "prune": 256, "rm": 256, "undelete": 256, "restore": 256, "du": 256, "retain": 1024,
+}
+
+// checked is what a command has made of its arguments: a tree, or retain's targets.
+type checked struct {
+	flags   *sweepFlags
+	tree    target
+	targets []retainJob
+}
 
 // work is the command of a Job, after its checks.
 type work struct {
+	checked
 	name string
-	// words is the command line without --rate, and with each age as the time that was read.
-	words   []string
-	tree    target
-	stores  []target
-	options vfs.SweepOptions
-	dryRun  bool
-	// final is the exit statuses that a retry would not change.
-	final []int
+	// words is the command line without --rate and --config, and with each age as the time that was read.
+	words  []string
+	config []byte
+	stores []target
+	dryRun bool
 }
 
 // memory grows with the concurrency, because most of it is the pages under way.
 func (w work) memory() quoted {
-	steps := (cmp.Or(w.options.Concurrency, 1) + retry.DefaultConcurrency - 1) / retry.DefaultConcurrency
+	steps := (cmp.Or(w.flags.options.Concurrency, 1) + retry.DefaultConcurrency - 1) / retry.DefaultConcurrency
 	return quoted(fmt.Sprintf("%dMi", podMemory[w.name]*steps))
 }
 
@@ -53,17 +60,24 @@ func (a *app) checkWork(ctx context.Context, args []string) (w work, _ error) {
 	if err != nil {
 		return w, err
 	}
-	w = work{name: cmd.Name(), final: []int{exitLocked}}
-	w.words = slices.Concat([]string{w.name}, cmd.Flags().Args())
 	cmd.SetContext(ctx)
-	f, err := inner.checkOnly(cmd, &w.tree)
-	a.closers, a.result.URL, a.result.Time = append(a.closers, inner.closers...), inner.result.URL, inner.result.Time
-	a.result.Notes, w.stores = inner.result.Notes, inner.opened
+	w.checked, err = inner.checkOnly(cmd)
+	a.closers, a.result.URL = append(a.closers, inner.closers...), inner.result.URL
+	a.result.Time, a.result.Notes = inner.result.Time, inner.result.Notes
 	if err != nil {
 		return w, err
 	}
-	w.options, w.dryRun = f.options, !f.yes && cmd.Flags().Lookup("yes") != nil
-	w.words = append(w.words, flagWords(cmd, "after", "rate", "json")...)
+	w.name, w.stores, w.config = cmd.Name(), inner.opened, inner.configText
+	w.dryRun = !w.flags.yes && cmd.Flags().Lookup("yes") != nil
+	w.words = slices.Concat([]string{w.name}, cmd.Flags().Args(), flagWords(cmd, "after", "shard-count", "shard", "config", "rate", "json"))
+	for _, j := range w.targets {
+		if j.policy.Location == time.Local || j.layout.Location == time.Local {
+			return w, usagef("a pod's local zone is not this machine's; give %s a timezone by name, such as Europe/Paris", j.describe())
+		}
+	}
+	if !utf8.Valid(w.config) {
+		return w, usagef("the config is not UTF-8, which is all that a manifest can hold; save it as that")
+	}
 	for _, word := range w.words {
 		if !utf8.ValidString(word) {
 			return w, usagef("%s is not UTF-8, which is all that a manifest can hold; in a URL, write such bytes as %%XX and add ?escaped=true", shellJoin(word))
@@ -91,36 +105,54 @@ func (a *app) parseWork(args []string) (*cobra.Command, error) {
 		}
 		return nil, err
 	}
-	flags := cmd.Flags()
-	for _, name := range []string{"after", "up-to", "shards", "shard"} {
-		if flags.Changed(name) {
-			return nil, usagef(`the Job gives each pod its part of the work; leave out --%s after "--"`, name)
-		}
-	}
-	if gateway := flags.Lookup("push-gateway"); gateway != nil && gateway.Value.(*value).secret {
-		return nil, usagef("the manifest would show the password in --push-gateway; leave it out, and add it to the manifest from a Secret")
-	}
-	if tree := flags.Lookup("recursive"); tree != nil && !tree.Hidden && tree.Value.String() != "true" {
-		return nil, usagef("a Job divides a tree, and never one file's history; %s", addRecursive)
-	}
-	// Some checks are only for a part of a tree, so give it one as a pod will.
-	return cmd, cmp.Or(cmd.ValidateArgs(flags.Args()), flags.Set("after", "./-"))
+	return cmd, cmp.Or(cmd.ValidateArgs(cmd.Flags().Args()), makeShard(cmd))
 }
 
-// checkOnly runs cmd up to begin, where every command starts its work, and ends it there.
-func (a *app) checkOnly(cmd *cobra.Command, tree *target) (flags *sweepFlags, err error) {
-	a.instead = func(t target, f *sweepFlags) {
-		*tree, flags = t, f
+// makeShard gives cmd a part of its work, as a pod will, since some checks are only for that.
+func makeShard(cmd *cobra.Command) error {
+	flags := cmd.Flags()
+	for _, name := range []string{"after", "up-to", "shards", "shard", "shard-count"} {
+		if flags.Changed(name) {
+			return usagef(`the Job gives each pod its part of the work; leave out --%s after "--"`, name)
+		}
+	}
+	for _, name := range []string{"metrics-file", "save-plan"} {
+		if flags.Changed(name) {
+			return usagef("a file that a pod writes goes with the pod; leave out --%s", name)
+		}
+	}
+	switch tree, gateway := flags.Lookup("recursive"), flags.Lookup("push-gateway"); {
+	case gateway != nil && gateway.Value.(*value).secret:
+		return usagef("the manifest would show the password in --push-gateway; leave it out, and add it to the manifest from a Secret")
+	case tree != nil && !tree.Hidden && tree.Value.String() != "true":
+		return usagef("a Job divides a tree, and never one file's history; %s", addRecursive)
+	case cmd.Name() != "retain" && flags.Changed("max-remove"):
+		return usagef("--max-remove would hold for each shard, and so allow many times as much; leave it out, and check the report of a Job without --yes")
+	case cmd.Name() != "retain":
+		return flags.Set("after", "./-")
+	case !flags.Changed("config") && flags.Lookup("each").Value.String() != "true":
+		return usagef("retention needs all of a folder's backups, so a Job shares out only whole targets; give --config or --each")
+	}
+	return cmp.Or(flags.Set("shard-count", "1"), flags.Set("shard", "0"))
+}
+
+// checkOnly runs cmd up to where its work would begin, and ends it there.
+func (a *app) checkOnly(cmd *cobra.Command) (c checked, err error) {
+	a.instead = func(found checked) {
+		c = found
 		runtime.Goexit()
 	}
 	var wg sync.WaitGroup
 	wg.Go(func() {
-		if err = cmd.PreRunE(cmd, cmd.Flags().Args()); err == nil {
+		if cmd.PreRunE != nil {
+			err = cmd.PreRunE(cmd, cmd.Flags().Args())
+		}
+		if err == nil {
 			err = cmp.Or[error](cmd.RunE(cmd, cmd.Flags().Args()), usagef("this %s cannot run in shards", cmd.Name()))
 		}
 	})
 	wg.Wait()
-	return flags, err
+	return c, err
 }
 
 // flagWords returns the flags that cmd was given, one word for each value.
@@ -142,13 +174,13 @@ func flagWords(cmd *cobra.Command, except ...string) (words []string) {
 
 // workID tells commands apart by what they choose to change. It leaves out the
 // flags that may differ when someone runs a failed or locked shard again.
-func workID(cmd *cobra.Command) string {
+func workID(cmd *cobra.Command, config []byte) string {
 	words := flagWords(cmd, "shards", "shard", "yes", "json", "list", "verbose", "rate", "concurrency", "bypass-governance", "check-locks", "recursive",
-		"metrics-file", "push-gateway", "save-plan")
+		"metrics-file", "push-gateway", "save-plan", "config")
 	for _, url := range cmd.Flags().Args() {
 		words = append(words, strings.TrimSuffix(url, "/"))
 	}
 	slices.Sort(words)
-	sum := sha256.Sum256(fmt.Appendf(nil, "%s %q", cmd.Name(), words))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s %q %s", cmd.Name(), words, config))
 	return fmt.Sprintf("%x", sum[:6])
 }

@@ -34,7 +34,9 @@ type app struct {
 	// opened is the URLs opened so far.
 	opened []target
 	// instead, if set, takes the place of the work once the command has been checked. It does not return.
-	instead func(target, *sweepFlags)
+	instead func(checked)
+	// configText is the file of retain --config, as it was read.
+	configText []byte
 	// settings is the variables that chose the store and what goes, as they precede a command in a shell.
 	settings string
 	// entries counts those printed as JSON, and is negative until their array is begun.
@@ -79,7 +81,7 @@ func (a *app) finish(ctx context.Context, err error) int {
 	status, err = a.export(ctx, status, err)
 	a.result.ExitStatus = status
 	if a.result.Shard != nil {
-		a.result.Shard.Work = workID(a.cmd)
+		a.result.Shard.Work = workID(a.cmd, a.configText)
 	}
 	if a.json {
 		a.printResult()

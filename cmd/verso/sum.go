@@ -2,11 +2,9 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/versofs/versofs/vfs"
 )
@@ -121,40 +119,4 @@ func (s *shardSum) addUsage(u *usageJSON, folders []loggedFolder) {
 	for _, f := range s.usage.Folders {
 		s.folderURLs[f.Name] = urls[f.Name]
 	}
-}
-
-// report adds up the counted runs. It is nil if none of them has a report.
-func (s *shardSum) report() (sum *vfs.Report) {
-	for _, r := range s.counted {
-		if r == nil || r.Report == nil {
-			continue
-		}
-		for i, f := range r.Failures {
-			r.Failures[i].Err = errors.New(f.Message)
-		}
-		sum = cmp.Or(sum, new(vfs.Report))
-		sum.Add(*r.Report)
-	}
-	if sum != nil && s.dryRun != nil {
-		sum.DryRun = *s.dryRun
-	}
-	return sum
-}
-
-// nameShards writes "shard 3" or "shards 0-4, 7".
-func nameShards(indexes []int) string {
-	var parts []string
-	for i := 0; i < len(indexes); i++ {
-		first := indexes[i]
-		for i+1 < len(indexes) && indexes[i+1] == indexes[i]+1 {
-			i++
-		}
-		if parts = append(parts, fmt.Sprint(first)); indexes[i] > first {
-			parts[len(parts)-1] += fmt.Sprint("-", indexes[i])
-		}
-	}
-	if len(indexes) == 1 {
-		return "shard " + parts[0]
-	}
-	return "shards " + strings.Join(parts, ", ")
 }

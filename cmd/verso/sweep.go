@@ -71,7 +71,7 @@ func (f *sweepFlags) check(t target, tree bool, folderAdvice string) error {
 // begin returns the options that the flags ask for, and shows progress until stop is called.
 func (a *app) begin(t target, f *sweepFlags, streams bool) (_ []vfs.SweepOption, stop func()) {
 	if a.instead != nil {
-		a.instead(t, f)
+		a.instead(checked{flags: f, tree: t})
 	}
 	var latest atomic.Pointer[vfs.Report]
 	latest.Store(new(vfs.Report))
