@@ -2,12 +2,9 @@ package vfs
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"unsafe"
 
-	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs/internal/engine"
 	"github.com/versofs/versofs/vfs/internal/history"
 	"github.com/versofs/versofs/vfs/internal/sweep"
@@ -71,22 +68,6 @@ func (d deleter) Explain(ctx context.Context, e entry, refusal error) error {
 	return d.explain(ctx, e, refusal)
 }
 
-func (d deleter) Foresee(ctx context.Context, e entry) (refusal, err error) {
-	if e.DeleteMarker {
-		return nil, nil
-	}
-	lock, err := d.readLock(ctx, e, false)
-	switch {
-	case errs.IsNotExist(err), errors.Is(err, errors.ErrUnsupported):
-		return nil, nil
-	case errors.Is(err, fs.ErrPermission):
-		return nil, fmt.Errorf("the locks cannot be checked: %w", err)
-	case err != nil || !d.active(lock) || d.template.BypassGovernance && lock.Mode == Governance && !lock.LegalHold:
-		return nil, err
-	}
-	return &LockedError{Path: d.url(e.Key), VersionID: e.VersionID, Mode: lock.Mode, RetainUntil: lock.RetainUntil, LegalHold: lock.LegalHold}, nil
-}
-
 // handle lets package engine name itself in a Core without an exported field.
 type handle = engine.Handle
 
@@ -100,10 +81,11 @@ func openTree(p fmt.Stringer, bypassGovernance bool) (engine.Tree, error) {
 }
 
 func (c Core) tree(calls *client, bypassGovernance bool) engine.Tree {
+	d := deleter{calls, DeleteRequest{Permanent: true, BypassGovernance: bypassGovernance, Tree: c.prefix()}}
 	return engine.Tree{
 		Prefix: c.prefix(), Lister: calls.lister, Caveat: calls.traits.Caveat, VersionLimit: calls.versionLimit,
-		Backend: deleter{calls, DeleteRequest{Permanent: true, BypassGovernance: bypassGovernance, Tree: c.prefix()}},
-		Porter:  newPort(calls, c.prefix()),
-		Path:    func(key string) fmt.Stringer { return calls.path(key) },
+		Backend: d, SeesLocks: d.seesLocks, ForeseeAt: d.foreseeAt,
+		Porter: newPort(calls, c.prefix()),
+		Path:   func(key string) fmt.Stringer { return calls.path(key) },
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"sync"
-	"sync/atomic"
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
@@ -18,12 +17,11 @@ type client struct {
 	*store
 	lister *history.Lister
 
-	enabled, noLocks answer
+	enabled answer
 	// versioningErr is why the store did not tell whether versioning is enabled.
 	// It may be read once versioningEnabled has returned.
 	versioningErr error
-	// locksDenied is the denial after which no more locks are read.
-	locksDenied atomic.Pointer[error]
+	locks         lockLookups
 }
 
 // answer is an optional look-up that is made at most once.
@@ -147,27 +145,4 @@ func (c *client) explain(ctx context.Context, e entry, refusal error) error {
 func (c *client) active(lock Lock) bool {
 	now, _ := c.lister.Now() // the store ends its locks by its own clock, right or wrong
 	return lock.Active(now)
-}
-
-// readLock saves the request where earlier answers tell what it would give.
-func (c *client) readLock(ctx context.Context, e entry, isLock bool) (Lock, error) {
-	locker, ok := c.backend.(Locker)
-	if !ok || !isLock && c.noLocks.get(func() bool {
-		has, err := call(ctx, c.store, "HasLocks", locker.HasLocks)
-		return err == nil && !has
-	}) {
-		return Lock{}, nil
-	}
-	if denial := c.locksDenied.Load(); denial != nil {
-		return Lock{}, *denial
-	}
-	req := StatRequest{Key: e.Key}
-	if c.lister.HasVersions() {
-		req.VersionID = e.VersionID
-	}
-	lock, err := call(ctx, c.store, "ReadLock", func(ctx context.Context) (Lock, error) { return locker.ReadLock(ctx, req) })
-	if errors.Is(err, fs.ErrPermission) {
-		c.locksDenied.Store(&err)
-	}
-	return lock, err
 }

@@ -20,7 +20,6 @@ type job struct {
 	tree   engine.Tree
 	opts   vfs.SweepOptions
 	budget *retry.Budget
-	locks  lockCheck
 
 	mu       sync.Mutex // guards the report, and runs the caller's callbacks one at a time
 	report   vfs.Report

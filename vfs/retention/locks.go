@@ -3,9 +3,7 @@ package retention
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"slices"
-	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -13,61 +11,23 @@ import (
 	"github.com/versofs/versofs/vfs"
 )
 
-// lockCheck is what a job has learnt about reading locks.
-type lockCheck struct {
-	asked, none, some bool
-	read, denied      atomic.Bool
-}
-
-// pointless reports whether look-ups would tell nothing. Where the bucket is
-// known to have locks a denial does not show that: a caller who may read periods
-// but not holds is denied only for the versions that have no period.
-func (c *lockCheck) pointless() bool { return c.none || !c.some && c.denied.Load() && !c.read.Load() }
-
-// probeLocks finds out, once, whether there are locks to read. A caller who may not
-// read the bucket's settings may still read its locks. If one backup's are denied
-// too, that is enough.
-func (j *job) probeLocks(ctx context.Context, t *target) error {
-	if j.locks.asked {
-		return nil
-	}
-	has, err := vfs.HasLocks(ctx, j.root)
-	if fatal(ctx, err) {
-		return err
-	}
-	j.locks.asked, j.locks.none, j.locks.some = true, err == nil && !has, err == nil && has
-	return j.readLocks(ctx, t)
-}
-
-// readLocks marks a backup's locked entries, which keeps it whole.
+// readLocks marks a backup's locked entries, which keeps it whole. A lock that
+// may not be read is left for the store to enforce.
 func (j *job) readLocks(ctx context.Context, t *target) error {
 	if t.checked {
 		return nil
 	}
 	t.checked = true
 	for i := range t.entries {
-		e := &t.entries[i]
-		if e.DeleteMarker || e.role == rolePlaceholder || j.locks.pointless() {
+		if t.entries[i].role == rolePlaceholder {
 			continue
 		}
-		lock, err := vfs.ReadLock(ctx, j.path(e), e.VersionID)
-		switch {
-		case fatal(ctx, err):
+		refusal, err := j.tree.ForeseeAt(ctx, t.entries[i].Entry, j.opts.Now)
+		if fatal(ctx, err) {
 			return err
-		case errors.Is(err, fs.ErrPermission), errors.Is(err, errors.ErrUnsupported):
-			j.locks.denied.Store(true)
-		case err == nil:
-			j.locks.read.Store(true)
-			bypassed := j.opts.BypassGovernance && lock.Mode == vfs.Governance && !lock.LegalHold
-			now, err := j.now()
-			if err != nil {
-				return err
-			}
-			if lock.Active(now) && !bypassed {
-				t.fates[i] = fate{vfs.Locked, &vfs.LockedError{
-					Path: j.path(e).String(), VersionID: e.VersionID, Mode: lock.Mode, RetainUntil: lock.RetainUntil, LegalHold: lock.LegalHold,
-				}}
-			}
+		}
+		if refusal != nil {
+			t.fates[i] = fate{vfs.Locked, refusal}
 		}
 	}
 	return nil

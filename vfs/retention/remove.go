@@ -105,7 +105,7 @@ func (r *remover) run(ctx context.Context, feed *sweep.Feed) error {
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(waves)
-	for next := 0; next < len(r.all) && ctx.Err() == nil; {
+	for next, first := 0, true; next < len(r.all) && ctx.Err() == nil; first = false {
 		w := &wave{settled: make(chan struct{}, 1)}
 		for ; next < len(r.all) && len(w.targets) < size; next++ {
 			if d := &r.all[next]; d.Remove {
@@ -116,9 +116,14 @@ func (r *remover) run(ctx context.Context, feed *sweep.Feed) error {
 		if len(w.targets) == 0 {
 			break
 		}
-		// Only the first wave can fail here, so nothing is left running.
-		if err := r.probeLocks(ctx, &w.targets[0]); err != nil {
-			return err
+		// One backup shows whether locks may be read, before many are tried at once.
+		if first {
+			if _, err := r.tree.SeesLocks(ctx); fatal(ctx, err) {
+				return err
+			}
+			if err := r.readLocks(ctx, &w.targets[0]); err != nil {
+				return err
+			}
 		}
 		group.Go(func() error { return r.removeWave(ctx, w) })
 	}
@@ -133,7 +138,7 @@ func (r *remover) removeWave(ctx context.Context, w *wave) error {
 	r.open[w] = true
 	r.mu.Unlock()
 	var err error
-	if !r.locks.pointless() {
+	if sees, _ := r.tree.SeesLocks(ctx); sees {
 		err = r.each(ctx, w.targets, r.readLocks)
 	}
 	for step, order := 0, r.order(); step < len(order) && err == nil; step++ {

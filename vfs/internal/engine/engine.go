@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs/internal/history"
@@ -19,6 +20,11 @@ type Tree struct {
 	Lister *history.Lister
 	// Backend deletes versions for good.
 	Backend sweep.Backend
+	// SeesLocks reports whether reading locks may still tell anything, and why the
+	// bucket's settings could not be read.
+	SeesLocks func(context.Context) (bool, error)
+	// ForeseeAt is Backend.Foresee for a given time, if that is not zero.
+	ForeseeAt func(context.Context, history.Entry, time.Time) (refusal, err error)
 	// Path returns the vfs.Path of a key.
 	Path   func(key string) fmt.Stringer
 	Caveat string
