@@ -53,9 +53,9 @@ type version struct {
 }
 
 type content struct {
-	data []byte
-	etag string
-	opts vfs.WriteOptions // without the lock and the condition
+	data           []byte
+	etag, checksum string
+	opts           vfs.WriteOptions // without the lock and the condition
 	// headers and tags come only from a copy, and go on only to one.
 	headers, tags map[string]string
 }
@@ -92,7 +92,7 @@ func (v *version) id() string {
 func (v *version) entry(current bool) vfs.Entry {
 	e := vfs.Entry{Key: v.key, VersionID: v.id(), ModTime: v.modTime, Current: current, DeleteMarker: v.content == nil}
 	if c := v.content; c != nil {
-		e.Size, e.ETag, e.Checksum, e.StorageClass = int64(len(c.data)), c.etag, c.etag, c.opts.StorageClass
+		e.Size, e.ETag, e.Checksum, e.StorageClass = int64(len(c.data)), c.etag, c.checksum, c.opts.StorageClass
 	}
 	return e
 }

@@ -3,6 +3,7 @@ package memfs
 import (
 	"context"
 	"crypto/md5"
+	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"io"
@@ -63,8 +64,9 @@ func newContent(data []byte, opts vfs.WriteOptions) *content {
 	if opts.Metadata = maps.Clone(opts.Metadata); len(opts.Metadata) == 0 {
 		opts.Metadata = nil
 	}
-	sum := md5.Sum(data) // as the clouds give, so that copies can be compared
-	return &content{data: data, etag: hex.EncodeToString(sum[:]), opts: opts}
+	tag := sha256.Sum256(data) // stored plans of retention depend on it
+	sum := md5.Sum(data)       // as the clouds give, so that copies can be compared
+	return &content{data: data, etag: hex.EncodeToString(tag[:16]), checksum: hex.EncodeToString(sum[:]), opts: opts}
 }
 
 func (b *bucket) checkConditions(key string, ifAbsent bool, ifUnchanged *vfs.Info) error {
