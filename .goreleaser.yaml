@@ -21,4 +21,5 @@ checksum:
   name_template: checksums.txt
 
 release:
+  github: {owner: versofs, name: versofs}
   draft: true

@@ -22,6 +22,8 @@ func smoke(t *testing.T, bucket string, stored func() int) {
 	assert.Contains(t, sh.run(0, "purge --yes", plain).errOut, "?versions=true")
 	assert.Equal(t, 2, stored())
 	assert.Equal(t, "d/k\n", sh.run(0, "ls -r --deleted", bucket+"?versions=true").out)
+	config := sh.file("targets: [{pattern: k, keep-last: 1, url: '" + bucket + "/*?versions=true'}]")
+	assert.Equal(t, bucket+"/d?versions=true", sh.runJSON(0, "retain --config", config).Targets[0].URL)
 	sh.run(0, "undelete --yes", versioned)
 	assert.Equal(t, "v2", sh.run(0, "cat", plain).out)
 	assert.Contains(t, sh.run(0, "purge -r --yes", bucket+"/d?versions=true").errOut, "soft delete")

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -152,6 +151,9 @@ func (fl *fleet) runOne(ctx context.Context, j *retainJob) bool {
 		c.out, c.json, c.entries = &output{buffer: bufio.NewWriter(&shown)}, fl.json, 0
 	}
 	plan, err := c.retain(ctx, j, &flags)
+	if err == nil && len(plan.Decisions) == 0 && plan.Ignored.Files == 0 {
+		c.warnf("nothing is stored there; check the URL. With --max-age this is a failure.")
+	}
 	c.out.flush()
 	fl.record(c.outcome(ctx, j.url, err))
 
@@ -183,6 +185,5 @@ func (fl *fleet) record(t targetJSON) {
 		fl.result.Add(*t.report)
 		t.report.Failures = nil
 	}
-	i, _ := slices.BinarySearchFunc(fl.result.Targets, t.URL, func(t targetJSON, url string) int { return strings.Compare(t.URL, url) })
-	fl.result.Targets = slices.Insert(fl.result.Targets, i, t)
+	fl.result.Targets = append(fl.result.Targets, t)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -33,11 +34,11 @@ type targetCounts struct {
 }
 
 // count adds a target, and returns the word for how it ended.
-func (n *targetCounts) count(status int) string {
+func (n *targetCounts) count(status int, dryRun bool) string {
 	word, count := "failed", &n.Failed
 	switch status {
 	case exitDone:
-		word, count = "done", &n.Done
+		word, count = doneWord(dryRun), &n.Done
 	case exitLocked:
 		word, count = "locked", &n.Locked
 	}
@@ -45,8 +46,15 @@ func (n *targetCounts) count(status int) string {
 	return word
 }
 
-func (n *targetCounts) describe() string {
-	return fmt.Sprintf("%s: %s done, %s locked, %s failed.", counted(n.Done+n.Locked+n.Failed, "target"), number(n.Done), number(n.Locked), number(n.Failed))
+func doneWord(dryRun bool) string {
+	if dryRun {
+		return "planned"
+	}
+	return "done"
+}
+
+func (n *targetCounts) describe(dryRun bool) string {
+	return fmt.Sprintf("%s: %s %s, %s locked, %s failed.", counted(n.Done+n.Locked+n.Failed, "target"), number(n.Done), doneWord(dryRun), number(n.Locked), number(n.Failed))
 }
 
 // outcome sums up a child's work.
@@ -102,17 +110,18 @@ func (fl *fleet) summarize(ctx context.Context) error {
 	r, dryRun := &fl.result, !fl.flags.yes
 	r.Report, r.Backups, r.TargetCounts = cmp.Or(r.Report, new(vfs.Report)), new(backupCounts), new(targetCounts)
 	r.DryRun, r.Requests = dryRun, fl.budget.Requests()
+	slices.SortFunc(r.Targets, func(x, y targetJSON) int { return strings.Compare(x.URL, y.URL) })
 	n, table := r.TargetCounts, tabwriter.NewWriter(fl.out, 0, 0, 2, ' ', 0)
 	for i := range r.Targets {
 		t := &r.Targets[i]
-		word := n.count(t.ExitStatus)
+		word := n.count(t.ExitStatus, dryRun)
 		r.Backups.add(t.Backups)
 		if !fl.json && (!fl.details || len(r.Targets) > 1) {
 			fmt.Fprintf(table, "  %s\t%s\t%s\n", word, t.URL, cmp.Or(t.Backups.describe(dryRun), "no plan"))
 		}
 	}
 	fl.out.fail(table.Flush())
-	fl.printf("%s", n.describe())
+	fl.printf("%s", n.describe(dryRun))
 	if r.Backups.total() > 0 && (!fl.details || len(r.Targets) > 1) {
 		fl.printf("Backups: %s.", r.Backups.describe(dryRun))
 		fl.printReport(*r.Report, true, false)

@@ -20,6 +20,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/versofs/versofs/internal/testenv/realserver"
 	"github.com/versofs/versofs/testing/s3test"
 )
 
@@ -95,10 +96,27 @@ func TestOneConfigThinsAFleetOnMinIO(t *testing.T) {
 		_, err := sh.client.PutObject(sh.ctx, in)
 		return err
 	})
-	_, err := sh.client.PutObject(sh.ctx, &s3.PutObjectInput{Bucket: aws.String("bkt"), Key: aws.String("gone/a/b/2001"), Body: strings.NewReader("v")})
-	require.NoError(t, err)
-	sh.run(0, "rm s3://bkt/gone/a/b/2001")
-	assert.Len(t, sh.runJSON(0, "retain s3://bkt/gone/*/* --each"+byNumber).Targets, 1, "a folder with only deleted files")
+}
+
+func TestAStarMatchesDeletedFoldersOnRealServers(t *testing.T) {
+	for name, start := range map[string]func(realserver.TB) *realserver.Server{"MinIO": realserver.MinIO, "SeaweedFS": realserver.SeaweedFS} {
+		t.Run(name, func(t *testing.T) {
+			sh := serverShell(t, start(t))
+			for _, key := range []string{"s/gone/db/2001", "s/live/db/2001", "s/other/x/2001", "s/file"} {
+				sh.stdin = strings.NewReader("v")
+				sh.run(0, "put - s3://bkt/"+key)
+			}
+			sh.run(0, "rm s3://bkt/s/gone/db/2001")
+			assert.Len(t, sh.runJSON(0, "retain s3://bkt/s/*/db --each"+byNumber).Targets, 2)
+			assert.Len(t, sh.runJSON(0, "retain s3://bkt/s/*/* --each"+byNumber).Targets, 3)
+		})
+	}
+}
+
+func TestATargetThatHoldsNothingIsPointedOut(t *testing.T) {
+	sh := newShell(t, s3test.Versioned)
+	assert.Contains(t, sh.run(0, "retain --yes --config", sh.file(byNumberYAML+"- s3://bkt/typo")).errOut, "s3://bkt/typo: nothing is stored")
+	assert.Equal(t, kindStale, sh.runJSON(1, "retain --yes --config", sh.file(byNumberYAML+"- {url: s3://bkt/typo, max-age: 1d}")).Error.Kind)
 }
 
 func TestAStarIsOneLevelOfFoldersThatHoldAnything(t *testing.T) {

@@ -81,8 +81,9 @@ func (d dated) Do(req *http.Request) (*http.Response, error) {
 }
 
 // minioShell has a real MinIO with the bucket "bkt", which has Object Lock.
-func minioShell(t *testing.T) *shell {
-	server := realserver.MinIO(t)
+func minioShell(t *testing.T) *shell { return serverShell(t, realserver.MinIO(t)) }
+
+func serverShell(t *testing.T, server *realserver.Server) *shell {
 	for _, pair := range server.Env() {
 		name, value, _ := strings.Cut(pair, "=")
 		t.Setenv(name, value)

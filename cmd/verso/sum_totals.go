@@ -101,18 +101,18 @@ func (a *app) printTargetSum(s *shardSum) {
 			byURL[t.URL] = t
 		}
 	}
-	n, backups := new(targetCounts), new(backupCounts)
+	n, backups, dryRun := new(targetCounts), new(backupCounts), s.dryRun != nil && *s.dryRun
 	for _, url := range slices.Sorted(maps.Keys(byURL)) {
 		t := byURL[url]
 		a.result.Targets = append(a.result.Targets, t)
 		backups.add(t.Backups)
-		if word := n.count(t.ExitStatus); t.Error != nil {
+		if word := n.count(t.ExitStatus, dryRun); t.Error != nil {
 			a.printf("  %-6s  %s", word, oneLine(url+": "+strings.TrimPrefix(t.Error.Message, url+": ")))
 		}
 	}
 	a.result.TargetCounts, a.result.Backups = n, backups
-	a.printf("%s", n.describe())
+	a.printf("%s", n.describe(dryRun))
 	if backups.total() > 0 {
-		a.printf("Backups: %s.", backups.describe(s.dryRun != nil && *s.dryRun))
+		a.printf("Backups: %s.", backups.describe(dryRun))
 	}
 }
