@@ -80,7 +80,7 @@ func (s settings) run(ctx context.Context, w work, c command) (r result, err err
 	if err := replies.Decode(&at); err != nil {
 		return r, fmt.Errorf("starting the server: %w", err)
 	}
-	if r, err = s.timeCommand(ctx, c, at); err != nil {
+	if r, err = s.timeShards(ctx, c, at); err != nil {
 		return r, err
 	}
 	if err := done.Close(); err != nil {

@@ -119,6 +119,9 @@ func simulate(s *served, w work, entries []s3test.Version) ([]string, error) {
 	}
 	server.SetDelays(cloudLike)
 	server.SetLimits(s3test.Limits{DeletesPerSecond: w.deletesPerSecond})
+	if w.deletesPerPrefix > 0 {
+		server.SetHooks(limitPrefixes(w.deletesPerPrefix))
+	}
 	return server.Seed(bucket, entries...)
 }
 

@@ -21,6 +21,7 @@ type work struct {
 	fill             func(add func(v s3test.Version, stays bool))
 	commands         []command
 	deletesPerSecond int
+	deletesPerPrefix int
 	minio            bool
 }
 
@@ -56,6 +57,8 @@ func works() []work {
 		{name: "backups-1m", fill: backups(250_000, true), commands: tree[:1]},
 		{name: "backups-10m", fill: backups(2_500_000, true), commands: tree[:1]},
 		{name: "one-key-1m", fill: oneKey(1_000_000), commands: file[:1]},
+		scaling("shards", 500_000, 16),
+		scaling("shards-one-prefix", 50_000, 1),
 		{name: "minio-deleted", fill: backups(5_000, true), commands: tree[:3], minio: true},
 		{name: "minio-live", fill: backups(10_000, false), commands: tree[:3], minio: true},
 	}
