@@ -60,13 +60,6 @@ type claim struct {
 	stopRenewer context.CancelFunc
 }
 
-// rival is another run's claim, and when this run first saw it as it is.
-type rival struct {
-	origin.Run
-	listed history.Entry
-	since  time.Time
-}
-
 // newClaim reads the record, before the target is listed. It writes nothing.
 func newClaim(ctx context.Context, pair *engine.Pair, run origin.Run) (_ *claim, err error) {
 	c := &claim{
@@ -195,49 +188,6 @@ func (c *claim) write(ctx context.Context, lease time.Duration) error {
 	return c.path(c.name).WriteFile(retry.Urgent(ctx), bytes.NewReader(data))
 }
 
-// look reads the other claims, and reports whether one that overlaps is alive.
-func (c *claim) look(ctx context.Context) (busy bool, err error) {
-	tree, err := engine.Open(c.path(""), false) // a new lister reads the store's clock anew
-	if err != nil {
-		return false, err
-	}
-	record, err := tree.Lister.Record(retry.Urgent(ctx), c.dst.Prefix)
-	if err != nil {
-		return false, err
-	}
-	now, clockErr := tree.Lister.Now()
-	stale := !record.LastRun.Same(c.before.LastRun)
-	known := c.others
-	c.others = map[string]rival{}
-	for _, e := range record.Runs {
-		name := strings.TrimPrefix(e.Key, c.dst.Prefix+origin.Folder)
-		other := known[name]
-		if name == c.name {
-			continue
-		}
-		// A run's range never changes, so one that does not overlap is read only once.
-		if other.listed.Key == "" || c.run.Overlaps(other.Run) && !other.listed.Same(e) {
-			data, err := c.path(name).ReadFile(retry.Urgent(ctx))
-			if errors.Is(err, fs.ErrNotExist) {
-				stale = true
-				continue
-			} else if err != nil {
-				return false, err
-			}
-			other = rival{listed: e, since: time.Now()}
-			_ = json.Unmarshal(data, &other.Run) // a damaged claim is one on the whole tree that has run out
-		}
-		if c.others[name] = other; c.run.Overlaps(other.Run) {
-			expired := clockErr == nil && now.Sub(e.ModTime) > other.Lease+time.Second
-			stale, busy = true, busy || !expired && time.Since(other.since) < min(other.Lease, maxLease)
-		}
-	}
-	if stale {
-		c.term++
-	}
-	return busy, nil
-}
-
 // writing runs one write to the target.
 func (c *claim) writing(ctx context.Context, write func(context.Context) error) error {
 	sending, cancel := context.WithCancel(context.WithoutCancel(ctx))
@@ -296,16 +246,6 @@ func (c *claim) end(ctx context.Context, finished, whole bool) (unfinished bool,
 		_ = c.write(parting, 0) // otherwise the next run waits for the lease to run out
 	}
 	return true, err
-}
-
-// covered returns the claims of the runs whose work this one does.
-func (c *claim) covered() (names []string) {
-	for name, other := range c.others {
-		if c.run.Covers(other.Run) {
-			names = append(names, name)
-		}
-	}
-	return names
 }
 
 // remove hides a claim where it may not be deleted for good.
