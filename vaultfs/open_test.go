@@ -152,6 +152,12 @@ func TestTheEnvironmentWorksAsForTheVaultCommand(t *testing.T) {
 		defer p.Close()
 		return p.WriteFile(t.Context(), text("v1"))
 	}
+	plain := httptest.NewServer(model)
+	defer plain.Close()
+	p, err := vaultfs.Open(t.Context(), "vault://"+plain.Listener.Addr().String()+"/secret/k")
+	require.NoError(t, err)
+	require.ErrorContains(t, p.Remove(t.Context()), "add ?tls=false")
+
 	home := t.TempDir()
 	t.Setenv("HOME", home)
 	t.Setenv("USERPROFILE", home)

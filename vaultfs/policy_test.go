@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/mirror"
 	"github.com/versofs/versofs/vfs/retention"
 )
 
@@ -34,7 +35,7 @@ func (s *store) policies() (trees []vfs.Path) {
 func TestTheManualsPoliciesAsVaultEnforcesThem(t *testing.T) {
 	s, ctx := onReal(t), t.Context()
 	trees := s.policies()
-	s.Len(trees, 3)
+	s.Len(trees, 4)
 	reader, writer, cleaner := trees[0], trees[1], trees[2]
 	denied := func(err error, needs string) {
 		t.Helper()
@@ -72,4 +73,8 @@ func TestTheManualsPoliciesAsVaultEnforcesThem(t *testing.T) {
 	s.NoError(errOf(vfs.PurgeTree(ctx, cleaner)))
 	out, _ := s.vault("kv", "list", "-format=json", "-mount=secret", "clusters")
 	s.JSONEq(`["prod2/"]`, out)
+
+	source, _ := stateStore(t)
+	s.NoError(errOf(mirror.Sync(ctx, source, trees[3], withHistory)))
+	s.has("clusters/prod/rotated", "1", "2")
 }

@@ -157,7 +157,9 @@ func (b *backend) send(ctx context.Context, r request) (got reply, err error) {
 			return err
 		}
 		resp, err := b.client.Do(req)
-		if err != nil {
+		if errors.Is(err, http.ErrSchemeMismatch) {
+			return errs.Hint(errors.New("the server speaks plain HTTP"), "if the token may travel unencrypted, add ?tls=false to the URL")
+		} else if err != nil {
 			return err
 		}
 		defer resp.Body.Close()

@@ -1,0 +1,188 @@
+package vaultfs_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/versofs/versofs/s3fs"
+	"github.com/versofs/versofs/testing/s3test"
+	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/mirror"
+)
+
+var withHistory = mirror.Options{History: true}
+
+func day(n int) time.Time { return time.Date(2020, 1, n, 0, 0, 0, 0, time.UTC) }
+
+// onS3 returns the tree "secrets" of a bucket. Each history has an entry a day, oldest first.
+func onS3(t *testing.T, histories map[string][]string) (vfs.Path, *s3test.Server) {
+	server := s3test.New(t, s3test.WithoutSocket(), s3test.WithBucket("state", s3test.Versioned))
+	for name, history := range histories {
+		for i, content := range history {
+			v := s3test.Version{Key: "secrets/" + name, ModTime: day(i + 1), DeleteMarker: content == removed}
+			if !v.DeleteMarker {
+				v.Body = []byte(content)
+			}
+			require.NoError(t, errOf(server.Seed("state", v)))
+		}
+	}
+	return s3fs.New(server.Client(), "state").Join("secrets"), server
+}
+
+func stateStore(t *testing.T) (vfs.Path, *s3test.Server) {
+	return onS3(t, map[string][]string{"pki/ca": {"a1", "a2", "a3"}, "rotated": {"r1", removed, "r2"}, "retired": {"x1", "x2", removed}})
+}
+
+// differences describes what a comparison of two histories finds.
+func (s *store) differences(a, b vfs.Path) (found []string) {
+	for d, err := range vfs.Diff(s.t.Context(), a, b, vfs.DiffOptions{History: true}) {
+		s.NoError(err)
+		found = append(found, fmt.Sprint(d.Name, " ", d.Kind))
+	}
+	return found
+}
+
+func TestSecretsGoFromS3ToVaultAndBackWithTheirHistory(t *testing.T) {
+	onBoth(t, func(ctx context.Context, s *store) {
+		source, server := stateStore(s.t)
+		tree, back := s.root.Join("t"), s3fs.New(server.Client(), "state").Join("back")
+		s.post("metadata/t/rotated", object{"custom_metadata": object{"owner": "ops"}})
+		s.NoError(errOf(mirror.Sync(ctx, source, tree, withHistory)))
+		again, err := mirror.Sync(ctx, source, tree, withHistory)
+		s.NoError(err)
+		s.Zero(again.Copied)
+		s.has("t/pki/ca", "1", "2", "3")
+		s.has("t/rotated", "1", "2")
+		s.has("t/retired", "1", "2 deleted")
+		s.Equal("ops", s.key("t/rotated").Custom["owner"])
+		s.reads(vfs.AsOf(tree, day(1)).Join("rotated"), "r1")
+		s.Equal([]string{"retired unknown"}, s.differences(source, tree))
+
+		report, err := mirror.Sync(ctx, tree, back, withHistory)
+		s.ErrorIs(err, errors.ErrUnsupported)
+		s.Len(report.Failures, 1)
+		s.Contains(report.Failures[0].Path, "t/retired")
+		s.Contains(report.Failures[0].Message, "vault kv undelete -versions=2")
+		s.Equal([]string{"retired changed"}, s.differences(source, back))
+		stored, err := server.Versions("state", "back/")
+		s.NoError(err)
+		got := map[string][]string{}
+		for _, v := range stored {
+			if !strings.Contains(v.Key, ".versofs-copy") {
+				got[v.Key] = append([]string{string(v.Body)}, got[v.Key]...)
+			}
+		}
+		s.Equal(map[string][]string{"back/pki/ca": {"a1", "a2", "a3"}, "back/rotated": {"r1", "", "r2"}, "back/retired": {"x1", ""}}, got)
+		s.has("t/retired", "1", "2 deleted")
+	})
+}
+
+func TestAHistoryThatVaultWouldShortenIsRefusedBeforeAnyWrite(t *testing.T) {
+	onBoth(t, func(ctx context.Context, s *store) {
+		source, _ := onS3(s.t, map[string][]string{"k": strings.Split("abcdefghijk", "")})
+		copyTo := func(tree string) error { return errOf(mirror.Sync(ctx, source, s.root.Join(tree), withHistory)) }
+		s.ErrorContains(copyTo("t"), "keeps only 10")
+		s.Nil(s.key("t/k"))
+		s.post("metadata/t/k", object{"max_versions": 11})
+		s.NoError(copyTo("t"))
+		s.Len(s.key("t/k").states(), 11)
+
+		s.post("config", object{"max_versions": 100, "delete_version_after": "1h"})
+		s.ErrorContains(copyTo("u"), "delete_version_after")
+		s.Nil(s.key("u/k"))
+	})
+}
+
+func TestADestroyedVersionStillTakesUpAPlace(t *testing.T) {
+	onBoth(t, func(ctx context.Context, s *store) {
+		s.post("config", object{"max_versions": 3})
+		source, _ := onS3(s.t, map[string][]string{"k": {"v1", "v2", "v3"}})
+		s.NoError(errOf(mirror.Sync(ctx, source, s.root.Join("t"), withHistory)))
+		s.post("destroy/t/k", object{"versions": []int{2}})
+		s.NoError(source.Join("k").WriteFile(ctx, text("v4")))
+		s.ErrorContains(errOf(mirror.Sync(ctx, source, s.root.Join("t"), withHistory)), "keeps only 2")
+
+		s.post("destroy/t/k", object{"versions": []int{1}})
+		s.NoError(errOf(mirror.Sync(ctx, source, s.root.Join("t"), withHistory)))
+		s.Len(s.key("t/k").Custom, 2, "only versions 3 and 4 have a record")
+	})
+}
+
+// cutAfter returns the tree "t", in which all requests for the key t/k fail once n have changed it.
+func (s *store) cutAfter(n int) vfs.Path {
+	return s.through(func(r *http.Request) (*http.Response, error) {
+		if strings.HasSuffix(r.URL.Path, "/t/k") && r.Method != http.MethodGet {
+			if n--; n < 0 {
+				return answer(http.StatusBadRequest, `{"errors":["cut off"]}`)(r)
+			}
+		}
+		return s.transport.RoundTrip(r)
+	}).Join("t")
+}
+
+func TestACopyThatIsCutOffAtAnyChangeResumes(t *testing.T) {
+	onBoth(t, func(ctx context.Context, s *store) {
+		source, _ := onS3(s.t, map[string][]string{"k": {"same", removed, "same", "last"}})
+		n := 0
+		for ; errOf(mirror.Sync(ctx, source, s.cutAfter(n), withHistory)) != nil; n++ {
+			s.NoError(errOf(mirror.Sync(ctx, source, s.root.Join("t"), withHistory)), "after %d changes", n)
+			s.Equal([]string{"1", "2", "3"}, s.key("t/k").states(), "after %d changes", n)
+			s.Empty(s.differences(source, s.root.Join("t")), "after %d changes", n)
+			s.NoError(errOf(vfs.PurgeTree(ctx, s.root.Join("t"))))
+		}
+		s.Equal(12, n, "three for each version, one to delete and two to undelete")
+	})
+}
+
+func TestAnotherWriteDoesNotInheritTheMarksOfAnInterruptedCopy(t *testing.T) {
+	onBoth(t, func(ctx context.Context, s *store) {
+		source, _ := onS3(s.t, map[string][]string{"k": {"v1"}})
+		s.Error(errOf(mirror.Sync(ctx, source, s.cutAfter(1), withHistory)))
+		s.given("t/k", "V1")
+		s.ErrorIs(errOf(mirror.Sync(ctx, source, s.root.Join("t"), withHistory)), vfs.ErrConflict)
+		s.Equal([]string{"1"}, s.key("t/k").states())
+		s.NotEqual(day(1), s.versions(s.root.Join("t/k"))[0].ModTime)
+	})
+}
+
+func TestVersionsThatCannotBeReadDoNotPassForTheSame(t *testing.T) {
+	s := onModel(t)
+	s.given("a/k", "one")
+	s.given("b/k", "another")
+	blind := s.through(func(r *http.Request) (*http.Response, error) {
+		if strings.Contains(r.URL.Path, "/data/") {
+			return answer(http.StatusForbidden, `{"errors":["permission denied"]}`)(r)
+		}
+		return s.transport.RoundTrip(r)
+	})
+	var kinds []vfs.DiffKind
+	for d, err := range vfs.Diff(t.Context(), blind.Join("a"), blind.Join("b"), vfs.DiffOptions{}) {
+		s.NoError(err)
+		kinds = append(kinds, d.Kind)
+	}
+	s.Equal([]vfs.DiffKind{vfs.DiffUnknown}, kinds)
+	s.ErrorContains(errOf(mirror.Sync(t.Context(), blind.Join("a"), blind.Join("b"), mirror.Options{})), "permission denied")
+}
+
+func TestAPlainSyncCopiesOnceAndSaysWhatItDropped(t *testing.T) {
+	onBoth(t, func(ctx context.Context, s *store) {
+		source, _ := stateStore(s.t)
+		s.NoError(source.Join("rotated").WriteFile(ctx, text("r3"), vfs.WithContentType("text/x-key"), vfs.WithMetadata(map[string]string{"owner": "ops"})))
+		s.given("t/extra", "v1")
+		report, err := mirror.Sync(ctx, source, s.root.Join("t"), mirror.Options{Delete: true})
+		s.NoError(err)
+		s.Equal(map[string]int64{"content type": 1, "metadata": 1}, report.Dropped)
+		s.reads(s.root.Join("t/rotated"), "r3")
+		s.Equal([]string{"1 deleted"}, s.key("t/extra").states())
+		report, err = mirror.Sync(ctx, source, s.root.Join("t"), mirror.Options{})
+		s.NoError(err)
+		s.Equal([]int64{0, 0, 2}, []int64{report.Copied.Files, report.Assumed, report.Kept.Files})
+	})
+}
