@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/versofs/versofs/internal/origin"
 	"github.com/versofs/versofs/s3fs"
 	"github.com/versofs/versofs/testing/s3test"
 	"github.com/versofs/versofs/vfs"
@@ -49,6 +51,35 @@ func (s *store) differences(a, b vfs.Path) (found []string) {
 	return found
 }
 
+// inBucket returns the histories that the server holds in a folder, as onS3 takes them.
+func (s *store) inBucket(server *s3test.Server, folder string) map[string][]string {
+	stored, err := server.Versions("state", folder)
+	s.NoError(err)
+	histories := map[string][]string{}
+	for _, v := range slices.Backward(stored) {
+		event := string(v.Body)
+		if v.DeleteMarker {
+			event = removed
+		}
+		if name := strings.TrimPrefix(v.Key, folder); !origin.InRecord("", name) {
+			histories[name] = append(histories[name], event)
+		}
+	}
+	return histories
+}
+
+// days returns for each entry of a state store, newest first, the n for which its time is day(n).
+func (s *store) days(tree vfs.Path) map[string][]int {
+	days := map[string][]int{}
+	for _, name := range []string{"pki/ca", "rotated", "retired"} {
+		for _, v := range s.versions(tree.Join(name)) {
+			s.True(v.ModTime.Equal(day(v.ModTime.Day())), "%s has an entry of %s", name, v.ModTime)
+			days[name] = append(days[name], v.ModTime.Day())
+		}
+	}
+	return days
+}
+
 func TestSecretsGoFromS3ToVaultAndBackWithTheirHistory(t *testing.T) {
 	onBoth(t, func(ctx context.Context, s *store) {
 		source, server := stateStore(s.t)
@@ -71,16 +102,19 @@ func TestSecretsGoFromS3ToVaultAndBackWithTheirHistory(t *testing.T) {
 		s.Contains(report.Failures[0].Path, "t/retired")
 		s.Contains(report.Failures[0].Message, "vault kv undelete -versions=2")
 		s.Equal([]string{"retired changed"}, s.differences(source, back))
-		stored, err := server.Versions("state", "back/")
-		s.NoError(err)
-		got := map[string][]string{}
-		for _, v := range stored {
-			if !strings.Contains(v.Key, ".versofs-copy") {
-				got[v.Key] = append([]string{string(v.Body)}, got[v.Key]...)
-			}
-		}
-		s.Equal(map[string][]string{"back/pki/ca": {"a1", "a2", "a3"}, "back/rotated": {"r1", "", "r2"}, "back/retired": {"x1", ""}}, got)
+		s.Equal(map[string][]string{"pki/ca": {"a1", "a2", "a3"}, "rotated": {"r1", removed, "r2"}, "retired": {"x1", removed}}, s.inBucket(server, "back/"))
+		s.Equal(map[string][]int{"pki/ca": {3, 2, 1}, "rotated": {3, 2, 1}, "retired": {3, 1}}, s.days(back))
 		s.has("t/retired", "1", "2 deleted")
+
+		// The manual's way to copy the version that Vault hides.
+		s.NoError(back.Join("retired").RemoveAllVersions(ctx))
+		s.post("undelete/t/retired", object{"versions": []int{2}})
+		s.NoError(errOf(mirror.Sync(ctx, tree, back, withHistory)))
+		s.NoError(tree.Join("retired").Remove(ctx))
+		s.NoError(errOf(mirror.Sync(ctx, tree, back, withHistory)))
+		s.Equal(s.inBucket(server, "secrets/"), s.inBucket(server, "back/"))
+		s.Equal(s.days(source), s.days(back))
+		s.Empty(s.differences(source, back))
 	})
 }
 

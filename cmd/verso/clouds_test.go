@@ -9,6 +9,7 @@ import (
 
 	"github.com/versofs/versofs/internal/testenv/aztest"
 	"github.com/versofs/versofs/internal/testenv/gcstest"
+	"github.com/versofs/versofs/internal/testenv/vaulttest"
 )
 
 // smoke takes a file through its life. stored counts what the server holds.
@@ -48,4 +49,36 @@ func TestAzureURLsWork(t *testing.T) {
 	defer server.Close()
 	t.Setenv("AZURE_STORAGE_CONNECTION_STRING", strings.Replace(aztest.ConnectionString, "http://127.0.0.1:0", server.URL, 1))
 	smoke(t, "azureblob://bkt", func() int { return len(azure.Dump("bkt")) })
+}
+
+func TestVaultURLsWork(t *testing.T) {
+	vault := vaulttest.New("the-token")
+	server := httptest.NewServer(vault)
+	defer server.Close()
+	t.Setenv("VAULT_TOKEN", "the-token")
+	at := func(path string) string {
+		return "vault://" + server.Listener.Addr().String() + "/" + path + "?tls=false"
+	}
+	sh := bareShell(t)
+	for _, content := range []string{"v1", "v2"} {
+		sh.stdin = strings.NewReader(content)
+		sh.run(0, "put -", at("secret/d/k"))
+	}
+	sh.run(0, "rm", at("secret/d/k"))
+	assert.True(t, vault.Dump("secret")["d/k"][1].Deleted)
+	assert.Equal(t, "d/k\n", sh.run(0, "ls -r --deleted", at("secret")).out)
+	config := sh.file("targets: [{pattern: k, keep-last: 1, url: '" + at("secret/*") + "'}]")
+	assert.Equal(t, at("secret/d"), sh.runJSON(0, "retain --config", config).Targets[0].URL)
+	sh.run(0, "undelete --yes", at("secret/d/k"))
+	assert.Equal(t, "v2", sh.run(0, "cat", at("secret/d/k")).out)
+	sh.run(2, "purge -r --yes", at("secret"))
+	assert.Len(t, vault.Dump("secret")["d/k"], 2)
+	sh.run(0, "purge -r --yes", at("secret/d"))
+	assert.Empty(t, vault.Dump("secret"))
+	assert.Equal(t, kindNoBucket, sh.runJSON(1, "ls", at("none")).Error.Kind)
+
+	t.Setenv("VAULT_TOKEN", "a-wrong-token")
+	denied := sh.run(1, "ls --verbose", at("secret")).errOut
+	assert.Contains(t, denied, "token")
+	assert.NotContains(t, denied, "a-wrong-token")
 }

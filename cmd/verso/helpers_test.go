@@ -33,7 +33,7 @@ func TestMain(m *testing.M) {
 	// The tests must not reach whatever store this machine is set up for.
 	for _, pair := range os.Environ() {
 		name, _, _ := strings.Cut(pair, "=")
-		for _, prefix := range []string{"AWS_", "S3_", "AZURE_", "GOOGLE_", "STORAGE_", "ETCD_MANAGER_"} {
+		for _, prefix := range []string{"AWS_", "S3_", "AZURE_", "GOOGLE_", "STORAGE_", "VAULT_", "ETCD_MANAGER_"} {
 			if strings.HasPrefix(name, prefix) {
 				os.Unsetenv(name)
 			}

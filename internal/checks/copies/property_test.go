@@ -54,6 +54,8 @@ type world struct {
 	deletedOnce []string
 	// copied is what the target held when it last was finished.
 	copied histories
+	// fresh has the files that were written since the last whole copy.
+	fresh []string
 }
 
 func (w *world) check(src, dst store) {
@@ -81,40 +83,53 @@ func (w *world) check(src, dst store) {
 	require.Zero(w, again.Copied)
 
 	for _, at := range w.times {
-		want, err := view(w.Context(), src.tree, at)
+		want, err := src.view(w.Context(), at)
 		if !src.dates && errors.Is(err, errors.ErrUnsupported) {
 			continue
 		}
 		require.NoError(w, err)
-		got, err := view(w.Context(), dst.tree, at)
+		got, err := dst.view(w.Context(), at)
 		require.NoError(w, err)
 		if !src.dates {
 			// The copy knows of the deletes that it has seen, and the source forgets them.
-			maps.DeleteFunc(want, func(name, _ string) bool { return got[name] == "" && slices.Contains(w.deletedOnce, name) })
+			maps.DeleteFunc(want, func(name string, _ seen) bool { return got[name] == seen{} && slices.Contains(w.deletedOnce, name) })
+		}
+		for name, file := range want {
+			if copied := got[name]; file.content == hidden || copied.content == hidden {
+				require.Contains(w, w.deletedOnce, name)
+				want[name] = seen{copied.content, file.time} // the dumps have compared the content
+			}
 		}
 		require.Equal(w, want, got, "at %s", at)
 	}
 	if src.dates {
 		for difference, err := range vfs.Diff(w.Context(), src.tree, dst.tree, vfs.DiffOptions{History: true, Checksum: true}) {
 			require.NoError(w, err)
-			assert.Zero(w, difference)
+			if difference.Kind != vfs.DiffUnknown || !src.hides && !dst.hides || !slices.Contains(w.deletedOnce, difference.Name) {
+				assert.Zero(w, difference)
+			}
 		}
 	}
 }
 
 // live changes the source. Contents repeat, and so do times.
 func (w *world) live(s store) {
-	require.NoError(w, s.tree.Join(names[0]).WriteFile(w.Context(), strings.NewReader("first")))
+	write := func(name, content string) {
+		require.NoError(w, s.tree.Join(name).WriteFile(w.Context(), strings.NewReader(content)))
+		w.fresh = append(w.fresh, name)
+	}
+	write(names[0], "first")
 	for range 3 + w.IntN(8) {
 		if w.IntN(4) > 0 {
 			time.Sleep(time.Hour)
 			w.times = append(w.times, time.Now().Add(-time.Minute))
 		}
-		if name := names[w.IntN(len(names))]; w.IntN(3) == 0 {
+		// A version that is hidden before it is copied fails the copy, as vaultfs's tests show.
+		if name := names[w.IntN(len(names))]; w.IntN(3) == 0 && (!s.hides || !slices.Contains(w.fresh, name)) {
 			require.NoError(w, s.tree.Join(name).Remove(w.Context()))
 			w.deletedOnce = append(w.deletedOnce, name)
 		} else {
-			require.NoError(w, s.tree.Join(name).WriteFile(w.Context(), strings.NewReader(fmt.Sprint("content ", w.IntN(3)))))
+			write(name, fmt.Sprint("content ", w.IntN(3)))
 		}
 	}
 	time.Sleep(time.Hour)
@@ -173,16 +188,24 @@ func (w *world) copyAtOnce(src, dst store, runs int) {
 		})
 	}
 	group.Wait()
-	w.copied = dst.dump().withoutMarkers()
+	w.copied, w.fresh = dst.dump().withoutMarkers(), nil
 }
 
-// view returns each file's content and time.
-func view(ctx context.Context, tree vfs.Path, at time.Time) (map[string]string, error) {
-	files := map[string]string{}
-	return files, vfs.Walk(ctx, vfs.AsOf(tree, at), func(p vfs.Path, info vfs.Info) error {
-		name, relErr := vfs.Rel(tree, p)
+// seen is a file in a view.
+type seen struct{ content, time string }
+
+// hidden stands for the content of a version that the store lets nobody read.
+const hidden = "?"
+
+func (s store) view(ctx context.Context, at time.Time) (map[string]seen, error) {
+	files := map[string]seen{}
+	return files, vfs.Walk(ctx, vfs.AsOf(s.tree, at), func(p vfs.Path, info vfs.Info) error {
+		name, relErr := vfs.Rel(s.tree, p)
 		data, err := p.ReadFile(ctx)
-		files[name] = string(data) + " of " + info.ModTime.UTC().Format(time.RFC3339Nano)
+		if s.hides && errors.Is(err, errors.ErrUnsupported) {
+			data, err = []byte(hidden), nil
+		}
+		files[name] = seen{string(data), info.ModTime.UTC().Format(time.RFC3339Nano)}
 		return errors.Join(relErr, err)
 	})
 }

@@ -1,6 +1,8 @@
 package copies_test
 
 import (
+	"context"
+	"encoding/json"
 	"net/http"
 	"slices"
 	"strings"
@@ -13,9 +15,12 @@ import (
 	"github.com/versofs/versofs/internal/origin"
 	"github.com/versofs/versofs/internal/testenv/aztest"
 	"github.com/versofs/versofs/internal/testenv/gcstest"
+	"github.com/versofs/versofs/internal/testenv/inproc"
+	"github.com/versofs/versofs/internal/testenv/vaulttest"
 	"github.com/versofs/versofs/memfs"
 	"github.com/versofs/versofs/s3fs"
 	"github.com/versofs/versofs/testing/s3test"
+	"github.com/versofs/versofs/vaultfs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -38,6 +43,8 @@ type store struct {
 	dump func() histories
 	// markers says that the store has them, and dates that it records when a file was deleted.
 	markers, dates bool
+	// hides says that a version cannot be read once a delete has ended it.
+	hides bool
 }
 
 // backends makes a store in a bucket of the given name. Pages are short, so that histories cross them.
@@ -90,6 +97,27 @@ var backends = map[string]func(t *testing.T, bucket string) store{
 			for i, b := range all {
 				if h.add(b.Name, string(b.Data)); !b.Current && (i+1 == len(all) || all[i+1].Name != b.Name) {
 					h.add(b.Name, deleted)
+				}
+			}
+			return h
+		}}
+	},
+	"vault": func(t *testing.T, name string) store {
+		server := vaulttest.New("token")
+		server.SetMaxVersions("secret", 100)
+		tree, err := vaultfs.Open(t.Context(), "vault://"+name+".invalid/secret/tree",
+			vaultfs.WithHTTPClient(&http.Client{Transport: inproc.Transport{Handler: server}}),
+			vaultfs.WithToken(func(context.Context) (string, error) { return "token", nil }))
+		require.NoError(t, err)
+		return store{tree: tree, dates: true, hides: true, dump: func() histories {
+			h := histories{}
+			for key, versions := range server.Dump("secret") {
+				for i, v := range versions {
+					var data []byte
+					require.NoError(t, json.Unmarshal(v.Data["file"], &data))
+					if h.add(key, string(data)); v.Deleted && i+1 == len(versions) {
+						h.add(key, deleted)
+					}
 				}
 			}
 			return h

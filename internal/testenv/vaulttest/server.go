@@ -5,7 +5,9 @@ package vaulttest
 
 import (
 	"encoding/json"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -27,6 +29,34 @@ type Server struct {
 // New returns a server with an engine at secret/, as a dev server has.
 func New(token string) *Server {
 	return &Server{token: token, mounts: map[string]*mount{"secret": {version: "2", keys: map[string]*key{}}}}
+}
+
+// Version is one that is not destroyed.
+type Version struct {
+	Data    map[string]json.RawMessage
+	Deleted bool
+}
+
+// Dump returns each key's versions, oldest first, also those that no request may read.
+func (s *Server) Dump(mount string) map[string][]Version {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	all := map[string][]Version{}
+	for name, k := range s.mounts[mount].keys {
+		for _, n := range slices.Sorted(maps.Keys(k.Versions)) {
+			if v := k.Versions[n]; !v.Destroyed {
+				all[name] = append(all[name], Version{Data: v.data, Deleted: !v.readable(s.last)})
+			}
+		}
+	}
+	return all
+}
+
+// SetMaxVersions sets how many versions each key of the mount keeps.
+func (s *Server) SetMaxVersions(mount string, n int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.mounts[mount].MaxVersions = n
 }
 
 type object = map[string]any
