@@ -180,9 +180,22 @@ func TestAnotherWriteDoesNotInheritTheMarksOfAnInterruptedCopy(t *testing.T) {
 		source, _ := onS3(s.t, map[string][]string{"k": {"v1"}})
 		s.Error(errOf(mirror.Sync(ctx, source, s.cutAfter(1), withHistory)))
 		s.given("t/k", "V1")
+		s.NoError(source.Join("k").Remove(ctx))
 		s.ErrorIs(errOf(mirror.Sync(ctx, source, s.root.Join("t"), withHistory)), vfs.ErrConflict)
 		s.Equal([]string{"1"}, s.key("t/k").states())
 		s.NotEqual(day(1), s.versions(s.root.Join("t/k"))[0].ModTime)
+	})
+}
+
+func TestAHalfMarkedVersionIsFinishedUnderALongerHistoryAndAtTheLimit(t *testing.T) {
+	onBoth(t, func(ctx context.Context, s *store) {
+		s.post("config", object{"max_versions": 1})
+		source, _ := onS3(s.t, map[string][]string{"k": {"v1"}})
+		s.Error(errOf(mirror.Sync(ctx, source, s.cutAfter(2), withHistory)))
+		s.NoError(source.Join("k").Remove(ctx))
+		s.NoError(errOf(mirror.Sync(ctx, source, s.root.Join("t"), withHistory)))
+		s.has("t/k", "1 deleted")
+		s.Equal(day(1), s.versions(s.root.Join("t/k"))[0].ModTime)
 	})
 }
 

@@ -112,20 +112,16 @@ func (p *replay) plan(ctx context.Context, target []history.Entry) (todo []*step
 		}
 	}
 	if newest.Key != "" {
-		mark, err := p.Dst.Lister.Mark(ctx, newest)
-		if err != nil {
-			return nil, nil, errs.New(nil, "reading the target's file: %w", errs.Classify(nil, err))
-		} else if mark == nil {
-			return nil, nil, errConflict("it has a history of its own")
+		if err := p.locate(ctx, newest); err != nil {
+			return nil, nil, err
 		}
-		p.at.mark = *mark
 	}
 	rest, err := p.at.after(p.steps, p.source)
 	if err != nil {
 		return nil, nil, err
 	}
 	p.leftOut(slices.DeleteFunc(slices.Clone(p.steps), func(s *step) bool { return !isWrite(s) || s.VersionID != p.at.mark.Gap }))
-	if p.at.level(rest, markers) {
+	if p.at.again == nil && p.at.level(rest, markers) {
 		return nil, nil, nil
 	}
 	var recorded origin.Deletions
@@ -137,6 +133,9 @@ func (p *replay) plan(ctx context.Context, target []history.Entry) (todo []*step
 	}
 	todo, passed, deletions, err := p.at.pending(rest, recorded)
 	p.leftOut(passed)
+	if p.at.again != nil {
+		todo, target = slices.Insert(todo, 0, p.at.again), target[1:]
+	}
 	if !deleting {
 		deletions = nil
 	}
@@ -144,6 +143,33 @@ func (p *replay) plan(ctx context.Context, target []history.Entry) (todo []*step
 		err = p.checkRoom(ctx, target, todo)
 	}
 	return todo, deletions, err
+}
+
+// locate reads the mark of the target's newest version. One that is pending counts
+// only once the same write has been made again.
+func (p *replay) locate(ctx context.Context, newest history.Entry) error {
+	var mark *origin.Mark
+	metadata, err := p.Dst.Lister.Metadata(ctx, newest.Key, newest.VersionID)
+	pending := metadata[origin.PendingName] != "" && newest.Current
+	if pending {
+		delete(metadata, origin.PendingName)
+	}
+	if err == nil {
+		mark, err = origin.ReadMark(metadata)
+	}
+	if err != nil {
+		return errs.New(nil, "reading the target's file: %w", errs.Classify(nil, err))
+	} else if mark == nil {
+		return errConflict("it has a history of its own")
+	}
+	if p.at.mark = *mark; pending {
+		i := slices.IndexFunc(p.steps, func(s *step) bool { return isWrite(s) && s.version().Is(mark.Version) })
+		if i < 0 {
+			return errConflict("an interrupted copy was writing a version that the source does not have")
+		}
+		p.at.again = p.steps[i]
+	}
+	return nil
 }
 
 // leftOut fails the versions that an earlier run could not read, and went past.

@@ -54,6 +54,8 @@ type position struct {
 	mark origin.Mark
 	// deletes counts those that came after that version.
 	deletes int
+	// again is the step that wrote that version, if its mark is still pending.
+	again *step
 }
 
 // topOf returns a history's newest version, if it has one, and how often the file was deleted since.

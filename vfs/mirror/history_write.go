@@ -70,7 +70,7 @@ func (p *replay) copy(ctx context.Context, s *step) error {
 		return nil
 	case errs.IsKind(err, fs.ErrExist):
 		return errLookAgain
-	case p.unreadable(ctx, s, err):
+	case s != p.at.again && p.unreadable(ctx, s, err):
 		p.at.mark.Gap, s.outcome, s.refusal = s.VersionID, sweep.Failed, vanished(err)
 		return nil
 	}
