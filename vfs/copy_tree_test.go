@@ -30,7 +30,7 @@ import (
 	"github.com/versofs/versofs/testing/s3test"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/internal/engine"
-	"github.com/versofs/versofs/vfs/internal/history"
+	listing "github.com/versofs/versofs/vfs/internal/history"
 )
 
 func TestTransferWithALostReplyWritesOnce(t *testing.T) {
@@ -49,7 +49,7 @@ func TestTransferWithALostReplyWritesOnce(t *testing.T) {
 					require.Equal(t, before+1, c.count())
 					now := must(c.two.Join("k").Stat(t.Context()))
 					require.Equal(t, engine.Transferred{VersionID: now.VersionID, ETag: now.ETag, Size: int64(size)}, done)
-					transfer = engine.Transfer{IfUnchanged: &history.Entry{VersionID: done.VersionID, ETag: done.ETag}}
+					transfer = engine.Transfer{IfUnchanged: &listing.Entry{VersionID: done.VersionID, ETag: done.ETag}}
 				}
 			}
 		}
@@ -63,7 +63,7 @@ func TestTransferLeavesATargetThatSomebodyWrote(t *testing.T) {
 		for _, from := range []vfs.Path{memfs.New("m"), c.one} {
 			putText(t, from.Join("k"), "new")
 			require.ErrorIs(t, histErr(transferK(t, from, c.two, engine.Transfer{IfAbsent: true})), fs.ErrExist)
-			stale := &history.Entry{VersionID: seen.VersionID, ETag: seen.ETag}
+			stale := &listing.Entry{VersionID: seen.VersionID, ETag: seen.ETag}
 			require.ErrorIs(t, histErr(transferK(t, from, c.two, engine.Transfer{IfUnchanged: stale})), vfs.ErrChanged)
 		}
 		require.Equal(t, 2, c.count())
@@ -92,7 +92,7 @@ func TestTransferRefusesANullVersionThatWasWrittenAgain(t *testing.T) {
 	from, to := memfs.New("m"), memfs.New("m")
 	listed := must(putText(t, from.Join("k"), "old").Stat(t.Context()))
 	putText(t, from.Join("k"), "new")
-	_, err := transferK(t, from, to, engine.Transfer{ByID: true, From: history.Entry{VersionID: vfs.NullVersion, ETag: listed.ETag}})
+	_, err := transferK(t, from, to, engine.Transfer{ByID: true, From: listing.Entry{VersionID: vfs.NullVersion, ETag: listed.ETag}})
 	require.ErrorIs(t, err, vfs.ErrChanged)
 	require.Empty(t, to.Dump())
 }
@@ -113,7 +113,7 @@ func TestTransfersToOneTreeShareTheirMemory(t *testing.T) {
 		var all sync.WaitGroup
 		for range 128 {
 			all.Go(func() {
-				assert.NoError(t, histErr(src.CopyTo(ctx, dst, engine.Transfer{From: history.Entry{Key: "k", Size: 1 << 30}, To: "k"})))
+				assert.NoError(t, histErr(src.CopyTo(ctx, dst, engine.Transfer{From: listing.Entry{Key: "k", Size: 1 << 30}, To: "k"})))
 			})
 		}
 		synctest.Wait()
@@ -150,7 +150,7 @@ func TestTransferToADiskStaysInsideTheTarget(t *testing.T) {
 	putText(t, from.Join("k"), "new")
 	src, dst := must(engine.Open(from, false)), must(engine.Open(must(localfs.Open(t.Context(), dir+"/root")), false))
 	copyTo := func(name string) error {
-		return histErr(src.CopyTo(t.Context(), dst, engine.Transfer{From: history.Entry{Key: "k"}, To: dst.Prefix + name}))
+		return histErr(src.CopyTo(t.Context(), dst, engine.Transfer{From: listing.Entry{Key: "k"}, To: dst.Prefix + name}))
 	}
 	require.NoError(t, copyTo("a/b"), "the target itself may be a link")
 	for _, name := range []string{"sub/folder/k", "sub/folder/new/k", "file"} {

@@ -81,8 +81,16 @@ func (l *Lister) page(ctx context.Context, q Query) (page Page, err error) {
 		}
 		return err
 	})
+	refused := q.Versions && errors.Is(err, errors.ErrUnsupported) && !l.listedVersions.Load()
+	if refused && q.StartAfter != "" {
+		// The store may have refused the start, and not the versions.
+		if _, err := l.peek(ctx, q, ""); err != nil {
+			return Page{}, err
+		}
+		refused = !l.HasVersions()
+	}
 	switch {
-	case q.Versions && errors.Is(err, errors.ErrUnsupported) && !l.listedVersions.Load():
+	case refused:
 		l.noVersions.Store(true)
 		return l.page(ctx, q)
 	case err != nil:
