@@ -24,11 +24,12 @@ import (
 )
 
 type settings struct {
-	verso string
-	home  string
-	tools []string
-	runs  int
-	limit time.Duration
+	verso  string
+	home   string
+	tools  []string
+	runs   int
+	shrink int
+	limit  time.Duration
 }
 
 func main() {
@@ -39,13 +40,15 @@ func main() {
 	flag.StringVar(&s.verso, "verso", "", "the verso program (default: build ./cmd/verso)")
 	flag.IntVar(&s.runs, "runs", 3, "runs of each tool, of which the median counts; a simulated run over 10 s is not repeated")
 	flag.DurationVar(&s.limit, "limit", time.Minute, "when to stop a peer")
+	flag.IntVar(&s.shrink, "shrink", 1, "divide the sizes of the copies by this, to try the benchmark itself")
 	flag.Parse()
+	s.shrink = max(s.shrink, 1)
 	s.tools = strings.Split(*tools, ",")
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	var err error
 	if *serve != "" {
-		err = serveWork(*serve)
+		err = serveWork(*serve, s.shrink)
 	} else {
 		err = s.compare(ctx, *only)
 	}
@@ -57,11 +60,11 @@ func main() {
 }
 
 func (s settings) compare(ctx context.Context, only string) (err error) {
-	chosen := works()
+	chosen := works(s.shrink)
 	if only != "" {
 		chosen = nil
 		for name := range strings.SplitSeq(only, ",") {
-			w, err := workNamed(name)
+			w, err := workNamed(name, s.shrink)
 			if err != nil {
 				return err
 			}
@@ -79,8 +82,8 @@ func (s settings) compare(ctx context.Context, only string) (err error) {
 		}
 	}
 
-	fmt.Println("| Work | Tool | Time | × verso | CPU | Peak memory | Listings | Deletes | Bucket afterwards |")
-	fmt.Println("|---|---|--:|--:|--:|--:|--:|--:|---|")
+	fmt.Println("| Work | Tool | Time | × verso | CPU | Peak memory | Listings | Deletes | All requests | Bucket afterwards |")
+	fmt.Println("|---|---|--:|--:|--:|--:|--:|--:|--:|---|")
 	var wrong error
 	for _, w := range chosen {
 		commands := slices.DeleteFunc(slices.Clone(w.commands), func(c command) bool { return !slices.Contains(s.tools, c.program()) })

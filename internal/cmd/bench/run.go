@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -13,6 +14,9 @@ import (
 	"syscall"
 	"time"
 )
+
+// patience is the limit on a run that has to finish.
+const patience = 15 * time.Minute
 
 // result is one run of one tool.
 type result struct {
@@ -27,7 +31,7 @@ type result struct {
 func (r result) right() bool { return !r.stopped && !r.failed && r.Left == 0 && r.Lost == 0 }
 
 func (r result) cells(base time.Duration) string {
-	over, ratio, listings, deletes, state := "", "", "", "", "right"
+	over, ratio, listings, deletes, requests, state := "", "", "", "", "", "right"
 	if r.stopped {
 		over = "> "
 	}
@@ -35,7 +39,7 @@ func (r result) cells(base time.Duration) string {
 		ratio = fmt.Sprintf("%s%.1f", over, float64(r.wall)/float64(base))
 	}
 	if r.Listings > 0 {
-		listings, deletes = fmt.Sprint(r.Listings), fmt.Sprint(r.Deletes)
+		listings, deletes, requests = fmt.Sprint(r.Listings), fmt.Sprint(r.Deletes), fmt.Sprint(r.Requests)
 	}
 	switch {
 	case r.Lost > 0:
@@ -45,8 +49,8 @@ func (r result) cells(base time.Duration) string {
 	case r.failed || r.Left > 0:
 		state = fmt.Sprintf("failed with %d left", r.Left)
 	}
-	return fmt.Sprintf("%s%.2f s | %s | %.1f s | %d MiB | %s | %s | %s",
-		over, r.wall.Seconds(), ratio, r.cpu.Seconds(), r.peak>>20, listings, deletes, state)
+	return fmt.Sprintf("%s%.2f s | %s | %.1f s | %d MiB | %s | %s | %s | %s",
+		over, r.wall.Seconds(), ratio, r.cpu.Seconds(), r.peak>>20, listings, deletes, requests, state)
 }
 
 // run starts a server with the work's bucket, times one command, and asks the
@@ -56,7 +60,7 @@ func (s settings) run(ctx context.Context, w work, c command) (r result, err err
 	if err != nil {
 		return r, err
 	}
-	server := exec.Command(self, "-serve", w.name)
+	server := exec.Command(self, "-serve", w.name, "-shrink", fmt.Sprint(s.shrink))
 	server.Stderr = os.Stderr
 	done, err := server.StdinPipe()
 	if err != nil {
@@ -80,6 +84,20 @@ func (s settings) run(ctx context.Context, w work, c command) (r result, err err
 	if err := replies.Decode(&at); err != nil {
 		return r, fmt.Errorf("starting the server: %w", err)
 	}
+	if w.again {
+		unlimited := s
+		unlimited.limit = patience
+		if r, err = unlimited.timeCommand(ctx, c, at); err != nil {
+			return r, err
+		}
+		// A line has the server count anew, and reply.
+		if _, err := fmt.Fprintln(done); err != nil {
+			return r, err
+		}
+		if err := replies.Decode(&at); err != nil {
+			return r, err
+		}
+	}
 	if r, err = s.timeShards(ctx, c, at); err != nil {
 		return r, err
 	}
@@ -92,8 +110,11 @@ func (s settings) run(ctx context.Context, w work, c command) (r result, err err
 
 func (s settings) timeCommand(ctx context.Context, c command, at address) (result, error) {
 	args, limit := strings.Fields(c.line), s.limit
+	for i := range args {
+		args[i] = strings.NewReplacer("{dir}", at.Dir, "{other}", at.Other).Replace(args[i])
+	}
 	if args[0] == "verso" {
-		args[0], limit = s.verso, 15*time.Minute
+		args[0], limit = s.verso, patience
 	}
 	limited, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
@@ -132,5 +153,6 @@ func (a address) env() []string {
 		"AWS_ACCESS_KEY_ID=" + a.AccessKey, "AWS_SECRET_ACCESS_KEY=" + a.SecretKey,
 		"MC_HOST_x=" + strings.Replace(a.URL, "//", "//"+a.AccessKey+":"+a.SecretKey+"@", 1), "MC_UPDATE=off",
 		"RCLONE_CONFIG_X_TYPE=s3", "RCLONE_CONFIG_X_PROVIDER=Other", "RCLONE_CONFIG_X_ENV_AUTH=true", "RCLONE_CONFIG_X_ENDPOINT=" + a.URL,
+		"RCLONE_CONFIG_Y_TYPE=s3", "RCLONE_CONFIG_Y_PROVIDER=Other", "RCLONE_CONFIG_Y_ENV_AUTH=true", "RCLONE_CONFIG_Y_ENDPOINT=" + cmp.Or(a.Other, a.URL),
 	}
 }

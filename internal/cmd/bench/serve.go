@@ -3,12 +3,13 @@
 package main
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"encoding/json"
-	"io"
 	"os"
 	"runtime"
+	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -25,11 +26,15 @@ import (
 var cloudLike = s3test.Delays{Request: 20 * time.Millisecond, PerListed: 130 * time.Microsecond, PerDeleted: 380 * time.Microsecond}
 
 // address is the server's first reply, and verdict its last.
-type address struct{ URL, AccessKey, SecretKey string }
+type address struct {
+	URL, AccessKey, SecretKey string
+	// Dir is a copy's local folder, and Other the URL of its second server.
+	Dir, Other string
+}
 
 type verdict struct {
-	Listings, Deletes int // requests; zero where the server does not count them
-	// Left counts entries that should have gone, and Lost those that should have stayed.
+	Listings, Deletes, Requests int // zero where the server does not count them
+	// Left counts entries that should have gone and files that are wrong in a copy, and Lost those that should have stayed.
 	Left, Lost int
 }
 
@@ -43,10 +48,13 @@ type served struct {
 	// end stops the simulation, and returns the requests counted.
 	end   func() verdict
 	close func()
+	// reset counts the requests anew.
+	reset  func()
+	copies *copies
 }
 
-func serveWork(name string) error {
-	w, err := workNamed(name)
+func serveWork(name string, shrink int) error {
+	w, err := workNamed(name, shrink)
 	if err != nil {
 		return err
 	}
@@ -57,9 +65,12 @@ func serveWork(name string) error {
 	if w.minio {
 		start = startMinIO
 	}
-	s := &served{stays: map[entryID]bool{}, close: func() {}}
+	s := &served{stays: map[entryID]bool{}, close: func() {}, reset: func() {}}
 	ids, err := start(s, w, entries)
-	defer s.close()
+	defer func() { s.close() }()
+	if err == nil && w.route != 0 {
+		err = s.prepareCopies(w, entries)
+	}
 	if err != nil {
 		return err
 	}
@@ -74,8 +85,11 @@ func serveWork(name string) error {
 	if err := replies.Encode(s.address); err != nil {
 		return err
 	}
-	if _, err := io.Copy(io.Discard, os.Stdin); err != nil {
-		return err
+	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
+		s.reset()
+		if err := replies.Encode(s.address); err != nil {
+			return err
+		}
 	}
 	v, err := s.check()
 	if err != nil {
@@ -98,12 +112,17 @@ func (s *served) check() (verdict, error) {
 		for _, version := range page.Versions {
 			if s.stays[entryID{*version.Key, *version.VersionId}] {
 				v.Lost--
-			} else {
+			} else if s.copies == nil || !strings.HasPrefix(*version.Key, "copy/") {
 				v.Left++
 			}
 		}
 	}
-	return v, nil
+	if s.copies == nil {
+		return v, nil
+	}
+	wrong, err := s.copies.wrong()
+	v.Left += wrong
+	return v, err
 }
 
 func simulate(s *served, w work, entries []s3test.Version) ([]string, error) {
@@ -111,11 +130,15 @@ func simulate(s *served, w work, entries []s3test.Version) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.address, s.client, s.close = address{server.URL, s3test.AccessKey, s3test.SecretKey}, server.Client(), server.Close
+	s.address, s.client, s.close = address{URL: server.URL, AccessKey: s3test.AccessKey, SecretKey: s3test.SecretKey}, server.Client(), server.Close
+	s.reset = server.ResetCounts
 	s.end = func() verdict {
 		server.SetDelays(s3test.Delays{})
 		n := server.Counts().Requests
-		return verdict{Listings: n["ListObjectVersions"] + n["ListObjectsV2"] + n["ListObjects"], Deletes: n["DeleteObjects"] + n["DeleteObject"]}
+		return verdict{
+			Listings: n["ListObjectVersions"] + n["ListObjectsV2"] + n["ListObjects"],
+			Deletes:  n["DeleteObjects"] + n["DeleteObject"], Requests: server.Counts().Total(),
+		}
 	}
 	server.SetDelays(cloudLike)
 	server.SetLimits(s3test.Limits{DeletesPerSecond: w.deletesPerSecond})
@@ -137,7 +160,7 @@ func startMinIO(s *served, _ work, entries []s3test.Version) ([]string, error) {
 		return nil, err
 	}
 	s.close = func() { _, _ = server.Kill(), os.RemoveAll(dir) }
-	s.address, s.client = address{server.URL, server.AccessKey, server.SecretKey}, s3client.New(server)
+	s.address, s.client = address{URL: server.URL, AccessKey: server.AccessKey, SecretKey: server.SecretKey}, s3client.New(server)
 	s.end = func() verdict { return verdict{} }
 
 	ctx, name := context.Background(), aws.String(bucket)
@@ -172,7 +195,10 @@ func (s *served) write(ctx context.Context, v s3test.Version) (id string, err er
 		_, err := s.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: aws.String(bucket), Key: &v.Key})
 		return "", err
 	}
-	out, err := s.client.PutObject(ctx, &s3.PutObjectInput{Bucket: aws.String(bucket), Key: &v.Key, Body: bytes.NewReader(make([]byte, v.Size))})
+	if v.Body == nil {
+		v.Body = make([]byte, v.Size)
+	}
+	out, err := s.client.PutObject(ctx, &s3.PutObjectInput{Bucket: aws.String(bucket), Key: &v.Key, Body: bytes.NewReader(v.Body)})
 	if err != nil {
 		return "", err
 	}

@@ -13,7 +13,7 @@ import (
 
 const bucket = "bench"
 
-// work is a bucket, and the commands with which each tool cleans it.
+// work is a bucket, and the commands with which each tool cleans or copies it.
 type work struct {
 	name string
 	// fill gives the bucket's entries, each file's oldest first, and says of
@@ -23,13 +23,17 @@ type work struct {
 	deletesPerSecond int
 	deletesPerPrefix int
 	minio            bool
+	// route is set for a copy. With again, each command runs twice, and the second run counts.
+	route          route
+	history, again bool
 }
 
 type command struct{ label, line string }
 
 func (c command) program() string { return strings.Fields(c.line)[0] }
 
-func works() []work {
+// works divides the sizes of the copies by shrink.
+func works(shrink int) []work {
 	tree := []command{
 		{"verso", "verso purge -r s3://bench/data --yes"},
 		{"s5cmd", "s5cmd rm --all-versions s3://bench/data/*"},
@@ -49,7 +53,7 @@ func works() []work {
 		{"mc", "mc rm --recursive --versions --non-current --force x/bench/data/"},
 		{"rclone", "rclone backend cleanup-hidden x:bench/data"},
 	}
-	return []work{
+	return append([]work{
 		{name: "backups", fill: backups(25_000, true), commands: tree},
 		{name: "one-key", fill: oneKey(100_000), commands: file},
 		{name: "prune", fill: randomFiles(200_000), commands: prune},
@@ -61,12 +65,12 @@ func works() []work {
 		scaling("shards-one-prefix", 50_000, 1),
 		{name: "minio-deleted", fill: backups(5_000, true), commands: tree[:3], minio: true},
 		{name: "minio-live", fill: backups(10_000, false), commands: tree[:3], minio: true},
-	}
+	}, syncWorks(shrink)...)
 }
 
-func workNamed(name string) (work, error) {
+func workNamed(name string, shrink int) (work, error) {
 	var names []string
-	for _, w := range works() {
+	for _, w := range works(shrink) {
 		if w.name == name {
 			return w, nil
 		}
