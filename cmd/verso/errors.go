@@ -21,6 +21,9 @@ const (
 	exitFailed
 	exitUsage
 	exitLocked
+	// These two are for diff --exit-code.
+	exitDifferent
+	exitUnverified
 )
 
 // errorKind is error.kind in the JSON output.
@@ -39,6 +42,8 @@ const (
 	kindTooMany     errorKind = "too-many"
 	kindManaged     errorKind = "managed"
 	kindStale       errorKind = "stale"
+	kindDifferent   errorKind = "different"
+	kindUnverified  errorKind = "unverified"
 	kindOther       errorKind = "other"
 )
 

@@ -70,7 +70,7 @@ func namesFlag(cmd *cobra.Command, text string) bool {
 func flagError(cmd *cobra.Command, err error) error {
 	if unknown, ok := errs.As[*pflag.NotExistError](err); ok && slices.Contains([]string{"dry-run", "dryrun", "n"}, unknown.GetSpecifiedName()) {
 		switch cmd.Name() {
-		case "purge", "prune", "retain", "apply", "undelete", "restore":
+		case "purge", "prune", "retain", "apply", "undelete", "restore", "sync":
 			return usagef("%s has no flag for a dry run, because it is one without --yes; leave out both", cmd.Name())
 		}
 	}

@@ -29,8 +29,9 @@ func (a *app) offer(more ...string) {
 		}
 	})
 	for _, url := range a.args {
-		if !strings.Contains(url, "://") && !filepath.IsAbs(url) {
-			url = a.result.URL // the command may be pasted in another folder
+		i := slices.IndexFunc(a.opened, func(t target) bool { return t.typed == url })
+		if i >= 0 && !strings.Contains(url, "://") && !filepath.IsAbs(url) {
+			url = a.opened[i].url // the command may be pasted in another folder
 		}
 		words = append(words, url)
 	}

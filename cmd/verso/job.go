@@ -140,6 +140,10 @@ func (a *app) printJob(ctx context.Context, f *jobFlags, args []string) error {
 	v.Annotations = map[string]quoted{inputAnnotation: quoted(input)}
 	v.Final, v.CPU, v.Memory = []int{exitLocked}, cmp.Or(v.CPU, "1"), cmp.Or(v.Memory, w.memory())
 
+	if w.name == "diff" {
+		v.Final = []int{exitDifferent, exitUnverified}
+	}
+
 	logs := "kubectl logs -l job-name=" + string(v.Name) + " --tail=-1"
 	if v.Namespace != "" {
 		logs += " -n " + string(v.Namespace)

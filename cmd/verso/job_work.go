@@ -25,6 +25,7 @@ import (
 // the default concurrency. docs/kubernetes.md says where the figures come from.
 var podMemory = map[string]int{
 	"purge": 256, "prune": 256, "rm": 256, "undelete": 256, "restore": 256, "du": 256, "retain": 1024,
+	"sync": 1024, "diff": 512,
 }
 
 // checked is what a command has made of its arguments: a tree, or retain's targets.

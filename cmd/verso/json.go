@@ -18,6 +18,7 @@ type result struct {
 	Entries    []entryJSON `json:"entries,omitempty"`
 	Command    string      `json:"command"`
 	URL        string      `json:"url,omitempty"`
+	Target     string      `json:"target,omitempty"`
 	ExitStatus int         `json:"exitStatus"`
 	Error      *errorJSON  `json:"error,omitempty"`
 	Notes      []string    `json:"notes,omitempty"`
@@ -32,6 +33,8 @@ type result struct {
 	*vfs.Report
 	History     fate          `json:"history,omitempty"`
 	Copy        *copyJSON     `json:"copy,omitempty"`
+	Sync        *syncJSON     `json:"sync,omitempty"`
+	Diff        *diffJSON     `json:"diff,omitempty"`
 	Link        *linkJSON     `json:"link,omitempty"`
 	Written     *int64        `json:"written,omitempty"`
 	Backups     *backupCounts `json:"backups,omitempty"`
@@ -60,15 +63,17 @@ type errorJSON struct {
 
 // entryJSON is a file, a folder, a version, a delete marker or a backup.
 type entryJSON struct {
-	URL       string      `json:"url"`
-	Name      string      `json:"name"`
-	Type      string      `json:"type"`
-	Size      *int64      `json:"size,omitempty"`
-	ModTime   time.Time   `json:"modTime,omitzero"`
-	VersionID string      `json:"versionId,omitempty"`
-	Current   *bool       `json:"current,omitempty"`
-	DeletedAt time.Time   `json:"deletedAt,omitzero"`
-	Outcome   vfs.Outcome `json:"outcome,omitempty"`
+	URL       string       `json:"url"`
+	Name      string       `json:"name"`
+	Type      string       `json:"type"`
+	Size      *int64       `json:"size,omitempty"`
+	ModTime   time.Time    `json:"modTime,omitzero"`
+	VersionID string       `json:"versionId,omitempty"`
+	Current   *bool        `json:"current,omitempty"`
+	DeletedAt time.Time    `json:"deletedAt,omitzero"`
+	Outcome   vfs.Outcome  `json:"outcome,omitempty"`
+	Change    vfs.DiffKind `json:"change,omitempty"`
+	Detail    string       `json:"detail,omitempty"`
 	*backupJSON
 	*vfs.Footprint
 }

@@ -57,11 +57,14 @@ func describeSweep(r vfs.Report, elapsed time.Duration) string {
 	if entries(r.Restored) > 0 {
 		verb, done = "restored", r.Restored
 	}
+	if entries(r.Copied) > 0 {
+		verb, done = "copied", r.Copied
+	}
 	if r.DryRun {
 		verb = "to be " + verb
 	}
 	locked, failed := entries(r.Locked), entries(r.Failed)
-	seen := entries(r.Removed) + entries(r.Restored) + entries(r.Kept) + entries(r.HeldBack) + locked + failed
+	seen := entries(r.Removed) + entries(r.Restored) + entries(r.Copied) + entries(r.Kept) + entries(r.HeldBack) + locked + failed
 	line := fmt.Sprintf("%s seen (%s)", number(seen), size(r.Kept.Bytes))
 	if entries(done) > 0 {
 		line = fmt.Sprintf("%s %s (%s)", number(entries(done)), verb, size(done.Bytes))

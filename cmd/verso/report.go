@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/versofs/versofs/vfs"
 )
@@ -18,13 +17,16 @@ const (
 type sample []sampled
 
 type sampled struct {
-	key               string
-	path              vfs.Path
-	removed, restored vfs.Tally
+	key                       string
+	path                      vfs.Path
+	removed, restored, copied vfs.Tally
 }
 
+// verbs has the outcomes that are changes, as a dry run words them.
+var verbs = map[vfs.Outcome]string{vfs.Removed: "remove", vfs.Restored: "restore", vfs.Copied: "copy"}
+
 func (s *sample) add(e vfs.Event) {
-	if e.Outcome != vfs.Removed && e.Outcome != vfs.Restored {
+	if verbs[e.Outcome] == "" {
 		return
 	}
 	key := keyOf(e.Version.Path)
@@ -36,8 +38,11 @@ func (s *sample) add(e vfs.Event) {
 		*s = slices.Insert((*s)[:min(len(*s), sampleFiles-1)], i, sampled{key: key, path: e.Version.Path})
 	}
 	tally := &(*s)[i].removed
-	if e.Outcome == vfs.Restored {
+	switch e.Outcome {
+	case vfs.Restored:
 		tally = &(*s)[i].restored
+	case vfs.Copied:
+		tally = &(*s)[i].copied
 	}
 	if e.Version.DeleteMarker {
 		tally.Markers++
@@ -48,11 +53,13 @@ func (s *sample) add(e vfs.Event) {
 }
 
 func (a *app) printSample(t target, files sample, r vfs.Report, permanent bool) {
-	more := r.Removed.Files + r.Restored.Files
+	more := r.Removed.Files + r.Restored.Files + r.Copied.Files
 	for _, f := range files {
 		verb, tally := "remove", f.removed
 		if entries(f.restored) > 0 {
 			verb, tally = "restore", f.restored
+		} else if entries(f.copied) > 0 {
+			verb, tally = "copy", f.copied
 		}
 		what := printable(t.nameOf(f.path))
 		if permanent && r.Versioned {
@@ -85,8 +92,8 @@ func (a *app) printEvent(t target, event vfs.Event, dryRun bool) {
 	switch {
 	case e.Outcome == vfs.HeldBack:
 		word = "held back"
-	case dryRun && (e.Outcome == vfs.Removed || e.Outcome == vfs.Restored):
-		word = "would " + strings.TrimSuffix(word, "d")
+	case dryRun && verbs[e.Outcome] != "":
+		word = "would " + verbs[e.Outcome]
 	}
 	a.printf("%-13s %s", word, a.describeVersion(event.Version, e.Name))
 }
@@ -111,7 +118,7 @@ func (a *app) setReport(r vfs.Report) {
 }
 
 func isEmpty(r vfs.Report) bool {
-	return entries(r.Removed)+entries(r.Restored)+entries(r.Kept)+entries(r.Locked)+entries(r.Failed)+entries(r.HeldBack) == 0
+	return entries(r.Removed)+entries(r.Restored)+entries(r.Copied)+entries(r.Kept)+entries(r.Locked)+entries(r.Failed)+entries(r.HeldBack) == 0
 }
 
 // printReport prints a line for each outcome. With always, it says so if nothing was changed.

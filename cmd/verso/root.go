@@ -150,6 +150,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 only locked entries remain.`,
 		{"Files:", []*cobra.Command{a.lsCommand(), a.catCommand(), a.putCommand(), a.cpCommand(), a.urlCommand(), a.rmCommand()}},
 		{"Deleting for good:", []*cobra.Command{a.purgeCommand(), a.pruneCommand(), a.retainCommand(), a.applyCommand()}},
 		{"History:", []*cobra.Command{a.versionsCommand(), a.duCommand(), a.undeleteCommand(), a.restoreCommand(), a.lockCommand()}},
+		{"Copying and comparing trees:", []*cobra.Command{a.syncCommand(), a.diffCommand()}},
 		{"Several machines:", []*cobra.Command{a.splitCommand(), a.jobCommand(), a.reportCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})

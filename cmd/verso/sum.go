@@ -31,11 +31,22 @@ func badness(status int) int {
 	if status == exitDone {
 		return 0
 	}
-	return 2 + slices.Index([]int{exitLocked, exitFailed, exitUsage}, status)
+	return 2 + slices.Index([]int{exitUnverified, exitDifferent, exitLocked, exitFailed, exitUsage}, status)
+}
+
+// trouble orders the runs of one shard. A diff that has found something has run well,
+// and a run that found nothing must not hide it.
+func trouble(r *result) int {
+	if r.ExitStatus == exitDifferent || r.ExitStatus == exitUnverified {
+		return 0
+	}
+	return badness(r.ExitStatus)
 }
 
 func changes(r *result) int64 {
-	if r.Report == nil {
+	if r.Diff != nil {
+		return r.Diff.different() + r.Diff.Unknown
+	} else if r.Report == nil {
 		return 0
 	}
 	return entries(r.Removed) + entries(r.Restored) + entries(r.Copied)
@@ -62,7 +73,7 @@ func (s *shardSum) add(at attempt) error {
 	s.runs[i]++
 	// Logs come in no order, so the rule cannot go by which run was last.
 	old := s.counted[i]
-	if old != nil && cmp.Or(cmp.Compare(badness(old.ExitStatus), badness(r.ExitStatus)), cmp.Compare(changes(r), changes(old))) <= 0 {
+	if old != nil && cmp.Or(cmp.Compare(trouble(old), trouble(r)), cmp.Compare(changes(r), changes(old))) <= 0 {
 		return nil
 	}
 	s.counted[i] = r
@@ -81,7 +92,7 @@ func (s *shardSum) admit(r *result) error {
 	if s.counted == nil {
 		s.first, s.counted, s.runs = *r, make([]*result, shard.Count), make([]int, shard.Count)
 	}
-	s.first.URL = cmp.Or(s.first.URL, r.URL)
+	s.first.URL, s.first.Target = cmp.Or(s.first.URL, r.URL), cmp.Or(s.first.Target, r.Target)
 	mixed := func(how string) error {
 		return fmt.Errorf("it mixes different jobs: %s; give the logs of one job", how)
 	}

@@ -84,12 +84,15 @@ func (a *app) printSum(s *shardSum, list bool) error {
 		return failf(kindNotFound, "the input holds no shard's result; check that the pods have ended, and that they ran with --json")
 	}
 	sum := s.classify()
-	a.result.Sum, a.result.URL, a.result.Time = sum, s.first.URL, s.first.Time
+	a.result.Sum, a.result.URL, a.result.Target, a.result.Time = sum, s.first.URL, s.first.Target, s.first.Time
 	a.printf("%s: %s of %s done", oneLine(strings.TrimSpace(sum.Command+" "+s.first.URL)), number(len(sum.Done)), counted(sum.Count, "shard"))
 	a.printTotalsOf(s, list)
 	a.relay(s)
 	if len(sum.Repeated) > 0 {
 		a.warnf("%s ran more than once. The totals have the run that ended best, and leave out what other runs changed.", nameShards(sum.Repeated))
 	}
-	return s.verdict(sum)
+	if err := s.verdict(sum); err != nil || a.result.Diff == nil || *a.result.Diff != (diffJSON{}) {
+		return err
+	}
+	return failf(kindNotFound, "no shard has compared a file; check the patterns")
 }

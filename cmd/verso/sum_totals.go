@@ -18,6 +18,8 @@ func (a *app) printTotalsOf(s *shardSum, list bool) {
 		a.printUsageSum(s, list)
 	case "retain":
 		a.printTargetSum(s)
+	case "diff":
+		a.printDiffSum(s)
 	}
 	r := s.report()
 	if r == nil {
@@ -25,7 +27,11 @@ func (a *app) printTotalsOf(s *shardSum, list bool) {
 	}
 	a.result.History = s.fate()
 	a.setReport(*r)
-	a.printReport(*r, slices.Contains([]string{"purge", "prune", "retain"}, command), !r.DryRun)
+	if command == "sync" {
+		a.printSyncSum(s, *r)
+	} else {
+		a.printReport(*r, slices.Contains([]string{"purge", "prune", "retain"}, command), !r.DryRun)
+	}
 	if r.DryRun {
 		a.printf("This was a dry run: nothing was changed.")
 	}

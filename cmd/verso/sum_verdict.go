@@ -26,7 +26,7 @@ func (s *shardSum) classify() *sumJSON {
 		switch {
 		case r == nil:
 			list = &sum.Missing
-		case r.ExitStatus == exitDone:
+		case trouble(r) == 0:
 			list = &sum.Done
 		case r.ExitStatus == exitLocked:
 			list = &sum.Locked
@@ -48,8 +48,11 @@ func (s *shardSum) verdict(sum *sumJSON) error {
 			worst.exit, worst.kind = r.ExitStatus, r.Error.Kind
 		}
 	}
-	for _, r := range s.counted {
-		consider(r)
+	found := map[int][]int{}
+	for i, r := range s.counted {
+		if consider(r); r != nil {
+			found[r.ExitStatus] = append(found[r.ExitStatus], i)
+		}
 	}
 	if len(sum.Missing) > 0 {
 		parts = append(parts, "there is no result of "+nameShards(sum.Missing)+" (still running, never started, or the pod is gone)")
@@ -63,6 +66,12 @@ func (s *shardSum) verdict(sum *sumJSON) error {
 	}
 	if len(sum.Locked) > 0 {
 		parts = append(parts, "locked entries remain in "+nameShards(sum.Locked))
+	}
+	if shards := found[exitDifferent]; shards != nil {
+		parts = append(parts, nameShards(shards)+" found differences")
+	}
+	if shards := found[exitUnverified]; shards != nil {
+		parts = append(parts, nameShards(shards)+" could not compare some files")
 	}
 	if worst.exit == exitDone {
 		return nil

@@ -1,0 +1,158 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/mirror"
+)
+
+// syncJSON is what a sync's report has beyond a vfs.Report.
+type syncJSON struct {
+	Overwritten int64            `json:"overwritten"`
+	Assumed     int64            `json:"assumed"`
+	Dropped     map[string]int64 `json:"dropped,omitempty"`
+	// History says that the tallies count versions, and not only current files.
+	History    bool `json:"history"`
+	Unfinished bool `json:"unfinished"`
+}
+
+// sync runs a sync, as a dry run without --yes, and prints its report.
+func (a *app) sync(ctx context.Context, src, dst target, f *sweepFlags, run func(context.Context, ...vfs.SweepOption) (mirror.Report, error)) error {
+	work, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	var copies, removals sample
+	history := a.given("history")
+	opts, stop := a.begin(src, f, f.list)
+	switch {
+	case f.list:
+		a.beginEntries()
+		opts = append(opts, vfs.WithEvents(func(e vfs.Event) {
+			t := src
+			if _, err := vfs.Rel(src.Path, e.Version.Path); err != nil {
+				t = dst
+			}
+			if a.printEvent(t, e, !f.yes); a.out.err != nil {
+				cancel(a.out.err)
+			}
+		}))
+	case !f.yes && !a.json:
+		opts = append(opts, vfs.WithEvents(func(e vfs.Event) {
+			if e.Outcome == vfs.Copied {
+				copies.add(e)
+			} else {
+				removals.add(e)
+			}
+		}))
+	}
+	r, err := run(work, opts...)
+	stop()
+	a.setReport(r.Report)
+	a.result.Sync = &syncJSON{Overwritten: r.Overwritten, Assumed: r.Assumed, Dropped: r.Dropped, History: history, Unfinished: r.Unfinished}
+	if a.out.err != nil {
+		a.notef("Stopped, with %s.", describeSweep(r.Report, a.now().Sub(a.start)+1))
+		return a.out.err
+	}
+	if r.Unfinished {
+		a.warnOfUnfinishedTarget(dst, f, err)
+	}
+	if isEmpty(r.Report) && err != nil && ctx.Err() == nil {
+		return a.whyNoSync(ctx, src, err)
+	}
+	var fate string
+	if r.Overwritten+entries(r.Removed) > 0 && ctx.Err() == nil {
+		fate = a.findSyncFate(ctx, dst, r)
+	}
+	changes := entries(r.Copied)+entries(r.Removed) > 0
+	if !f.yes && changes {
+		a.printf("From %s to %s:", f.where(src), dst.url)
+	}
+	a.printSample(src, copies, vfs.Report{Copied: r.Copied, Versioned: true}, history)
+	a.printSample(dst, removals, vfs.Report{Removed: r.Removed}, false)
+	if !changes && err == nil {
+		a.printf("Nothing to do for %s.", f.where(dst))
+	}
+	a.printSyncReport(r.Report, a.result.Sync, changes || err != nil)
+	a.warnOf(fate)
+	a.warnOfCopies(r)
+	a.warnIfUnfinished(ctx, src)
+	if err == nil {
+		a.warnUnmatched(&f.filter)
+	}
+	if !f.yes && changes && ctx.Err() == nil && (err == nil || r.Err() != nil) {
+		a.offer() // also past files that would fail: the rest goes on without them
+	}
+	return err
+}
+
+func (a *app) printSyncReport(r vfs.Report, more *syncJSON, always bool) {
+	if entries(r.Copied) > 0 {
+		label, after := "Copied", ""
+		if r.DryRun {
+			label = "Would copy"
+		}
+		if more.Overwritten > 0 {
+			after = ", overwriting " + number(more.Overwritten)
+		}
+		a.printf("%s: %s%s", label, describeTally(r.Copied, more.History), after)
+	}
+	if entries(r.Kept) > 0 {
+		a.printf("Already there: %s", describeTally(r.Kept, more.History))
+	}
+	r.Kept, r.Versioned = vfs.Tally{}, more.History
+	a.printReport(r, more.History, always && entries(r.Copied) == 0)
+}
+
+// findSyncFate returns a note, unless the target keeps what is overwritten or removed.
+func (a *app) findSyncFate(ctx context.Context, dst target, r mirror.Report) string {
+	var losses []string
+	if r.Overwritten > 0 {
+		losses = append(losses, "overwriting "+counted(r.Overwritten, "file"))
+	}
+	if n := r.Removed.Files; n > 0 {
+		losses = append(losses, "removing "+counted(n, "file"))
+	}
+	loss := strings.Join(losses, " and ")
+	switch a.findFate(ctx, dst, ""); a.result.History {
+	case fateLost:
+		return fmt.Sprintf("%s cannot be undone, because the target has no versioning enabled.", loss)
+	case fateUnknown:
+		return fmt.Sprintf("%s can be undone only if the target has versioning enabled, which could not be read.", loss)
+	}
+	return ""
+}
+
+func (a *app) warnOfCopies(r mirror.Report) {
+	if r.Assumed > 0 {
+		a.warnf("%s counted as the same by size and time, because the checksums cannot be compared; --checksum reads the bytes.", counted(r.Assumed, "file"))
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Dropped)) {
+		a.warnf("the target could not keep the %s of %s.", name, counted(r.Dropped[name], "copy"))
+	}
+}
+
+const unfinishedCopy = "the history copy in %s is unfinished, and may show old versions and deleted files as current. " +
+	"Unless it is still running, run its sync --history again."
+
+func (a *app) warnOfUnfinishedTarget(dst target, f *sweepFlags, err error) {
+	if f.keys.part != "" && err == nil {
+		// That is usual among shards, so it is no note for verso report to relay.
+		a.notef("Another history copy into %s has not ended; that may be another shard.", dst.url)
+		return
+	}
+	a.warnf(unfinishedCopy, dst.url)
+}
+
+// warnIfUnfinished is for a tree that is read. A role may lack the right to find out.
+func (a *app) warnIfUnfinished(ctx context.Context, t target) {
+	if !vfs.IsVersioned(t.Path) {
+		return
+	}
+	if unfinished, _ := mirror.Unfinished(ctx, t.Path); unfinished {
+		a.warnf(unfinishedCopy, t.url)
+	}
+}

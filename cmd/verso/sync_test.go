@@ -1,0 +1,213 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/versofs/versofs/testing/s3test"
+)
+
+func TestSyncIsADryRunWhoseCommandGoesAhead(t *testing.T) {
+	sh := newShell(t, s3test.Versioned)
+	before := []string{"dst/changed: old", "dst/extra: x", "dst/keep.key: k", "src/changed: newer", "src/new: n"}
+	sh.seed(before...)
+	dry := sh.run(0, "sync s3://bkt/src s3://bkt/dst --delete --max-remove 1 --exclude *.key")
+	for _, line := range []string{"would copy changed (5 B)", "would remove extra (1 B)", "Would copy: 2 files, 6 B, overwriting 1", "Would remove: 1 file"} {
+		assert.Contains(t, dry.out, line)
+	}
+	assert.Empty(t, dry.errOut)
+	sh.holds(before...)
+	sh.paste(0, dry.out)
+	sh.holds("dst/changed: newer old", "dst/extra: m x", "dst/keep.key: k", "dst/new: n", "src/changed: newer", "src/new: n")
+	assert.Contains(t, sh.run(0, "sync s3://bkt/src s3://bkt/dst").out, "Nothing to do")
+
+	r := sh.runJSON(0, "sync s3://bkt/src s3://bkt/dst --delete --list --yes")
+	assert.Equal(t, []string{"s3://bkt/src", "s3://bkt/dst"}, []string{strings.Split(r.URL, "?")[0], strings.Split(r.Target, "?")[0]})
+	require.Len(t, r.Entries, 1)
+	assert.Equal(t, []string{"keep.key", "removed"}, []string{r.Entries[0].Name, r.Entries[0].Outcome})
+}
+
+func TestSyncToADiskSaysWhatCannotBeUndoneOrCompared(t *testing.T) {
+	sh := newShell(t, s3test.Versioned)
+	sh.seed("src/a: now then", "src/b: m gone")
+	dir := t.TempDir()
+	t.Chdir(dir)
+	writeFile(t, "out/a", "mine, and longer")
+	writeFile(t, "out/extra", "x")
+	dry := sh.run(0, "sync s3://bkt/src out --at 36h --delete")
+	assert.Contains(t, dry.errOut, "overwriting 1 file and removing 1 file cannot be undone")
+	t.Chdir(t.TempDir())
+	sh.paste(0, dry.out)
+	for name, want := range map[string]string{"a": "then", "b": "gone"} {
+		data, err := os.ReadFile(filepath.Join(dir, "out", name))
+		require.NoError(t, err)
+		assert.Equal(t, want, string(data))
+	}
+	assert.NoFileExists(t, filepath.Join(dir, "out", "extra"))
+
+	out := filepath.Join(dir, "out")
+	sh.run(0, "sync s3://bkt/src --yes", out)
+	assert.Contains(t, sh.run(0, "sync s3://bkt/src --yes", out).errOut, "1 file counted as the same by size and time")
+	unsure := sh.run(5, "diff s3://bkt/src --exit-code --exclude b", out)
+	assert.Equal(t, "?\ta\n", unsure.out)
+	assert.Contains(t, unsure.errOut, "the sizes agree, but the checksums cannot be compared")
+	sh.run(0, "diff s3://bkt/src --exit-code --exclude b --checksum", out)
+}
+
+func TestSyncAndDiffRefuseSlips(t *testing.T) {
+	sh := newShell(t, s3test.Versioned)
+	before := []string{"dst/b: 1", "dst/c: 2", "file: 1", "src/a: 1"}
+	sh.seed(before...)
+	for _, c := range []struct {
+		exit       int
+		line, want string
+	}{
+		{1, "sync s3://bkt/scr s3://bkt/dst --delete --yes", "there is no file below s3://bkt/scr"},
+		{1, "sync s3://bkt/src/* s3://bkt/dst --yes", "no wildcard"},
+		{1, "sync s3://bkt/file s3://bkt/dst --yes", "verso cp"},
+		{1, "sync s3://bkt/src s3://bkt/dst --at 1y --delete --yes", "no file was below"},
+		{1, "sync s3://bkt/src s3://bkt/dst --delete --max-remove 1 --yes", "2, and the cap is 1"},
+		{1, "sync s3://bkt/src s3://bkt/src/sub --yes", "overlaps"},
+		{1, "sync s3://bkt/src s3://nobucket/dst --yes", "nobucket"},
+		{1, "sync s3://bkt/src /tmp --history", "keeps no history"},
+		{2, "sync s3://bkt/src s3://bkt/dst --at 2099-01-01 --yes", "in the future"},
+		{2, "sync s3://bkt/src// s3://bkt/dst --yes", "two slashes"},
+		{2, "sync s3://bkt/src s3://bkt/dst// --yes", "two slashes"},
+		{2, "sync s3://bkt/src s3://bkt --delete --yes", "--allow-root"},
+		{2, "sync s3://bkt/src s3://bkt/dst --delete --exclude dst/b --yes", "repeats the end"},
+		{2, "sync s3://bkt/src s3://bkt/dst --max-remove 5 --yes", "--delete"},
+		{2, "sync s3://bkt/src s3://bkt/dst --delete --max-remove 0 --yes", "1 or more"},
+		{2, "sync s3://bkt/src s3://bkt/dst --history --delete --yes", "leave out"},
+		{2, "sync s3://bkt/src s3://bkt/dst --dry-run", "without --yes"},
+		{2, "sync s3://bkt/src --yes", "a source and a target"},
+		{1, "diff s3://bkt/x s3://bkt/y --exit-code", "nothing is stored"},
+		{1, "diff s3://bkt/x --from 1h", "nothing is stored"},
+		{1, "diff s3://bkt/src s3://bkt/src --history", "overlaps"},
+		{1, "diff s3://bkt/src s3://bkt/dst --include nothing --exit-code", "no file to compare"},
+		{2, "diff s3://bkt/src", "--from"},
+		{2, "diff s3://bkt/src s3://bkt/dst --from 1h", "?at="},
+		{2, "diff s3://bkt/src --from 1h --history", "two trees"},
+		{2, "diff s3://bkt/file s3://bkt/x --history", "for trees"},
+	} {
+		assert.Contains(t, sh.run(c.exit, c.line).errOut, c.want, c.line)
+	}
+	sh.holds(before...)
+}
+
+func TestDiffPrintsALineForEachFile(t *testing.T) {
+	sh := newShell(t, s3test.Versioned)
+	sh.seed("t/added: 1", "t/changed: 2 1", "t/e\x1b[2J: m 1", "t/same: 1 1")
+	const lines = "A\tadded\nM\tchanged\nD\t\"e\\x1b[2J\"\n"
+	assert.Equal(t, lines, sh.run(0, "diff s3://bkt/t --from 36h").out)
+	assert.Equal(t, lines, sh.run(4, "diff s3://bkt/t --from 36h --to 1h --exit-code").out)
+	assert.Equal(t, "M\tchanged\n", sh.run(0, "diff s3://bkt/t?at=2026-03-09T00:00:00Z s3://bkt/t --include changed").out)
+	assert.Contains(t, sh.run(0, "diff s3://bkt/t --from 1h --exit-code").errOut, "No differences in 3 files")
+	r := sh.runJSON(4, "diff s3://bkt/t --from 36h --exit-code")
+	assert.Equal(t, &diffJSON{Same: 1, Added: 1, Changed: 1, Removed: 1}, r.Diff)
+	assert.Len(t, r.Entries, 3)
+}
+
+func TestDiffOfOneFileIsUnifiedAndSafeForATerminal(t *testing.T) {
+	sh := newShell(t, s3test.Versioned)
+	for key, bodies := range map[string][2]string{
+		"text":   {"same\nold\n", "same\n\tnew\x1b[2J\r\n"},
+		"binary": {"\x00a", "\x00b"},
+		"large":  {strings.Repeat("a\n", maxText) + "1", strings.Repeat("a\n", maxText) + "2"},
+	} {
+		sh.store(s3test.Version{Key: key, Body: []byte(bodies[0]), ModTime: testNow.Add(-2 * day)}, s3test.Version{Key: key, Body: []byte(bodies[1])})
+	}
+	assert.Contains(t, sh.run(4, "diff s3://bkt/text --from 1d --exit-code").out, "@@ -1,2 +1,2 @@\n same\n-old\n+\tnew\\x1b[2J\r\n")
+	assert.Contains(t, sh.run(0, "diff s3://bkt/text --from 3d").out, "--- /dev/null\n")
+	sh.run(0, "diff s3://bkt/large s3://bkt/large --exit-code")
+	for name, why := range map[string]string{"binary": "not UTF-8 text", "large": "over 1.0 MiB"} {
+		got := sh.run(4, "diff --from 1d --exit-code s3://bkt/"+name)
+		assert.Equal(t, "M\t"+name+"\n", got.out)
+		assert.Contains(t, got.errOut, why)
+	}
+}
+
+func TestAHistoryIsArchivedVerifiedAndPurged(t *testing.T) {
+	sh := newShell(t, s3test.Versioned)
+	sh.seed("src/a: 3 m 1", "src/b: m 1")
+	const verify = "diff s3://bkt/src s3://bkt/dst --history --checksum --exit-code"
+	assert.Equal(t, "D\ta\nD\tb\n", sh.run(4, verify).out)
+	dry := sh.run(0, "sync s3://bkt/src s3://bkt/dst --history")
+	assert.Contains(t, dry.out, "would copy 2 versions and 1 delete marker of a")
+	assert.Contains(t, sh.paste(0, dry.out).out, "Copied: 3 versions and 2 delete markers of 2 files")
+	assert.Equal(t, "No differences in 2 files.\n", sh.run(0, verify).errOut)
+	sh.run(0, "purge -r s3://bkt/src --yes")
+	assert.Equal(t, "1", sh.run(0, "cat s3://bkt/dst/b --at 36h").out)
+	for key, want := range map[string]int{"src/": 0, "dst/a": 3, "dst/b": 2} {
+		versions, err := sh.server.Versions("bkt", key)
+		require.NoError(t, err)
+		assert.Len(t, versions, want, key)
+	}
+}
+
+func TestAnUnfinishedHistoryCopyIsPointedOut(t *testing.T) {
+	sh := newShell(t, s3test.Versioned)
+	sh.seed("src/a: m 1")
+	const line, note = "sync s3://bkt/src s3://bkt/dst --history --yes", "is unfinished"
+	sh.server.SetHooks(s3test.Hooks{Delete: func(r s3test.Request) (f s3test.Fault) {
+		if r.Key == "dst/a" {
+			f.Code = "AccessDenied"
+		}
+		return f
+	}})
+	assert.True(t, sh.runJSON(1, line).Sync.Unfinished)
+	assert.Contains(t, sh.run(1, line).errOut, note)
+	readers := []string{"diff s3://bkt/src s3://bkt/dst --history", "diff s3://bkt/dst --from 1h", "sync s3://bkt/dst s3://bkt/third"}
+	for _, reader := range readers {
+		assert.Contains(t, sh.run(0, reader).errOut, note, reader)
+	}
+	sh.server.SetHooks(s3test.Hooks{})
+	for _, line := range append([]string{line}, readers...) {
+		assert.NotContains(t, sh.run(0, line).errOut, note, line)
+	}
+}
+
+func TestSyncAndDiffRunInShards(t *testing.T) {
+	sh := newShell(t, s3test.Versioned)
+	sh.seedFiles(30)
+	verify, _ := sh.job("--shards 3 -- diff s3://bkt/d s3://bkt/copy --history --checksum --exit-code")
+	early := sh.runPods(verify)
+	assert.Equal(t, &diffJSON{Removed: 30}, sh.reportJSON(4, early...).Diff)
+
+	job, _ := sh.job("--shards 3 -- sync s3://bkt/d s3://bkt/copy --history --yes")
+	logs := sh.runPods(job)
+	got := sh.reportJSON(0, logs...)
+	assert.Equal(t, &syncJSON{History: true}, got.Sync)
+	assert.Contains(t, got.Target, "s3://bkt/copy")
+	assert.Contains(t, sh.report(0, logs...).out, "Copied: 30 versions of 30 files")
+	copies, err := sh.server.Versions("bkt", "copy/0")
+	require.NoError(t, err)
+	assert.Len(t, copies, 30)
+	for i := range logs {
+		logs[i] = strings.Replace(logs[i], `"unfinished":false`, `"unfinished":true`, 1)
+		assert.Equal(t, i == 2, strings.Contains(sh.report(0, logs...).errOut, "is unfinished"), "all shards have to say so")
+	}
+
+	late := sh.runPods(verify)
+	assert.Contains(t, sh.report(0, late...).out, "30 the same")
+	assert.Contains(t, sh.report(4, append(late, early[1])...).errOut, "shard 1 found differences")
+	sh.report(4, append(early[1:2], late...)...)
+	sh.report(1, late[:2]...)
+	none, _ := sh.job("--shards 3 -- diff s3://bkt/d s3://bkt/copy --include typo --exit-code")
+	assert.Contains(t, sh.report(1, sh.runPods(none)...).errOut, "no shard has compared a file")
+	assert.Contains(t, sh.run(2, jobLine+"--shards 3 -- sync s3://bkt/d s3://bkt/copy --delete --max-remove 5").errOut, "each shard")
+}
+
+func TestSyncWritesMetrics(t *testing.T) {
+	sh := newShell(t, s3test.Versioned)
+	sh.seed("src/a: 1", "src/b: 1")
+	file := filepath.Join(t.TempDir(), "verso.prom")
+	sh.run(0, "sync s3://bkt/src s3://bkt/dst --yes --metrics-file", file)
+	text, err := os.ReadFile(file)
+	require.NoError(t, err)
+	assert.Regexp(t, `verso_last_run_copied_versions\{command="sync",target="s3://bkt/dst[^"]*"\} 2\n`, string(text))
+}
