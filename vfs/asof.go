@@ -98,6 +98,7 @@ func cutTime(raw string) (rest string, at time.Time, err error) {
 	return base, at, nil
 }
 
+func (v view) Key() string              { return v.core().key }
 func (v view) Base() string             { return v.now.Base() }
 func (v view) Join(elem ...string) Path { return view{now: v.now.Join(elem...), at: v.at} }
 

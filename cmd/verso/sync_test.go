@@ -77,6 +77,8 @@ func TestSyncAndDiffRefuseSlips(t *testing.T) {
 		{1, "sync s3://bkt/src /tmp --history", "keeps no history"},
 		{2, "sync s3://bkt/src s3://bkt/dst --at 2099-01-01 --yes", "in the future"},
 		{2, "sync s3://bkt/src// s3://bkt/dst --yes", "two slashes"},
+		{2, "sync s3://bkt/src//?at=2026-03-10T00:00:00Z s3://bkt/dst --yes", "two slashes"},
+		{1, "sync s3://bkt/src s3://bkt/dst?at=2026-03-10T00:00:00Z --yes", "view"},
 		{2, "sync s3://bkt/src s3://bkt/dst// --yes", "two slashes"},
 		{2, "sync s3://bkt/src s3://bkt --delete --yes", "--allow-root"},
 		{2, "sync s3://bkt/src s3://bkt/dst --delete --exclude dst/b --yes", "repeats the end"},
@@ -106,6 +108,7 @@ func TestDiffPrintsALineForEachFile(t *testing.T) {
 	assert.Equal(t, lines, sh.run(0, "diff s3://bkt/t --from 36h").out)
 	assert.Equal(t, lines, sh.run(4, "diff s3://bkt/t --from 36h --to 1h --exit-code").out)
 	assert.Equal(t, "M\tchanged\n", sh.run(0, "diff s3://bkt/t?at=2026-03-09T00:00:00Z s3://bkt/t --include changed").out)
+	assert.Equal(t, "A\tt/added\n", sh.run(0, "diff s3://bkt?at=2026-03-09T00:00:00Z s3://bkt --include /t/added").out)
 	assert.Contains(t, sh.run(0, "diff s3://bkt/t --from 1h --exit-code").errOut, "No differences in 3 files")
 	r := sh.runJSON(4, "diff s3://bkt/t --from 36h --exit-code")
 	assert.Equal(t, &diffJSON{Same: 1, Added: 1, Changed: 1, Removed: 1}, r.Diff)
@@ -151,7 +154,7 @@ func TestAHistoryIsArchivedVerifiedAndPurged(t *testing.T) {
 
 func TestAnUnfinishedHistoryCopyIsPointedOut(t *testing.T) {
 	sh := newShell(t, s3test.Versioned)
-	sh.seed("src/a: m 1")
+	sh.seed("src/a: m 1", "src/b: 1")
 	const line, note = "sync s3://bkt/src s3://bkt/dst --history --yes", "is unfinished"
 	sh.server.SetHooks(s3test.Hooks{Delete: func(r s3test.Request) (f s3test.Fault) {
 		if r.Key == "dst/a" {
