@@ -43,6 +43,9 @@ func translate(err error, needs right) error {
 	if code == bloberror.BlobImmutableDueToPolicy || code == codeLegalHold {
 		return &vfs.LockedError{LegalHold: code == codeLegalHold, Err: reword(nil, err, text)}
 	}
+	if badCredentials(err) {
+		err = errors.Join(errs.ErrRejected, err)
+	}
 	cause, kind := meaning(reply.StatusCode, code)
 	if errors.Is(kind, fs.ErrPermission) && cause == "" {
 		cause = fmt.Sprintf("this needs %s (the role Storage Blob Data %s) or %s", needs.action, needs.role, needs.sas)

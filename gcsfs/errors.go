@@ -107,6 +107,7 @@ func (b *backend) classify(ctx context.Context, req request, err error) error {
 		}
 		return as(fs.ErrNotExist)
 	case http.StatusUnauthorized:
+		err = errors.Join(errs.ErrRejected, err)
 		text += " (check the credentials; they need " + req.needs + ")"
 		if a.reason == "authError" || says("expired") {
 			// The token may have run out on its way, and the next one is fresh.

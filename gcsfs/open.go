@@ -3,6 +3,7 @@ package gcsfs
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"net/http"
@@ -172,5 +173,5 @@ func credentialsError(err error) error {
 	case !strings.Contains(err.Error(), "could not find default credentials"):
 		text = "the default Google credentials cannot be used: " + errs.Quote(err.Error())
 	}
-	return errs.Reword(nil, err, "%s", text)
+	return errs.Reword(nil, errors.Join(errs.ErrCredentials, err), "%s", text)
 }

@@ -32,7 +32,7 @@ func (d *disk) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, error) 
 	if err != nil {
 		return vfs.Page{}, err
 	}
-	l := &lister{ctx: ctx, req: req, after: max(req.Cursor, req.StartAfter), page: vfs.Page{Seamless: true}}
+	l := &lister{ctx: ctx, req: req, after: max(req.Cursor, req.StartAfter), page: vfs.Page{Seamless: true, Unreadable: map[string]error{}}}
 	if req.Exact && rest != "" {
 		err = l.addFile(filepath.Join(dir, rest), req.Prefix)
 	} else {
@@ -73,7 +73,9 @@ func (l *lister) walk(dir, prefix string) error {
 		case !strings.HasSuffix(name, "/"):
 			err = l.addFile(filepath.Join(dir, name), key)
 		case !l.req.Shallow:
-			err = l.walk(filepath.Join(dir, name), key)
+			if err = l.walk(filepath.Join(dir, name), key); errors.Is(err, fs.ErrPermission) {
+				l.page.Unreadable[key], err = classify(err, toList), nil
+			}
 		default:
 			if err = l.reserve(key); err == nil {
 				l.page.Folders = append(l.page.Folders, key)

@@ -26,6 +26,24 @@ func (d *disk) Delete(ctx context.Context, req vfs.DeleteRequest) ([]vfs.DeleteR
 	return results, r.fatal
 }
 
+func (d *disk) CheckTree(prefix string) error {
+	name, err := d.filename(prefix)
+	if err != nil {
+		return err
+	}
+	link, linkErr := os.Lstat(name)
+	target, targetErr := os.Stat(name)
+	if linkErr == nil && targetErr == nil && isLink(link) && target.IsDir() {
+		return errLinkedTree()
+	}
+	return nil // the listing tells what else is wrong
+}
+
+func errLinkedTree() error {
+	return errs.Hint(errs.Invalid("the tree is a symbolic link, and nothing is deleted through one"),
+		"name the folder that it points to, or remove the link as a file")
+}
+
 // remover deletes one batch. It enters each folder from its open parent, never
 // through a link, and removes those that it empties as it leaves them.
 type remover struct {
@@ -119,8 +137,7 @@ func (r *remover) enterFirst(prefix string) error {
 	}
 	f, err := open(name)
 	if errors.Is(err, errLink) {
-		r.fatal = errs.Hint(errs.Invalid("the tree is a symbolic link, and nothing is deleted through one"),
-			"name the folder that it points to, or remove the link as a file")
+		r.fatal = errLinkedTree()
 	}
 	if err == nil {
 		r.open = append(r.open, &level{folder: f, prefix: prefix})

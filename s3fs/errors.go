@@ -100,7 +100,7 @@ func (b *backend) classify(err error, action string, credentials aws.Credentials
 		if b.accepted.Load() || b.expiries.Add(1) <= 2 {
 			kind = vfs.ErrTransient
 		}
-		return errs.Hint(errs.Reword(kind, err, "the credentials have expired (%s)", r.code), "renew them")
+		return errs.Hint(errs.Reword(kind, errors.Join(errs.ErrRejected, err), "the credentials have expired (%s)", r.code), "renew them")
 	case errors.Is(err, errNotS3) && b.accepted.Load():
 		return errs.Reword(vfs.ErrTransient, err, "%v", errNotS3) // probably a proxy's page
 	case errors.Is(err, errNotS3):
@@ -135,6 +135,7 @@ func (b *backend) meaning(r refusal, cause error, action string) error {
 	case r.is("InvalidAccessKeyId", "SignatureDoesNotMatch", "InvalidToken", "InvalidTokenId", "InvalidSecurity"):
 		// The message may quote the access key or the token.
 		kind, text, hint = fs.ErrPermission, "the store rejects the credentials ("+r.code+")", "check the access key, the secret and the endpoint"
+		cause = errors.Join(errs.ErrRejected, cause)
 	case r.is("AuthorizationHeaderMalformed", "PermanentRedirect", "MovedPermanently", "IllegalLocationConstraintException"):
 		text, hint = "the bucket is in another region or at another endpoint ("+r.code+")", "set S3_REGION or S3_ENDPOINT"
 	case r.is("InvalidObjectState"):
@@ -204,12 +205,12 @@ func (b *backend) credentialsFailure(err error) error {
 	busy := r.status >= 500 || r.status == http.StatusTooManyRequests || r.code == "Throttling"
 	if _, ok := errs.As[*processcreds.ProviderError](err); ok {
 		// The SDK's error quotes what the process printed.
-		return errs.Hint(errs.New(nil, "the profile's credential_process failed, or printed no usable credentials"), "run it to see why")
+		return errs.Hint(errs.Reword(nil, errs.ErrCredentials, "the profile's credential_process failed, or printed no usable credentials"), "run it to see why")
 	}
 	// The instance role is the last in the SDK's chain. Where there is none its
 	// failure is one of the network, which must not be retried.
 	if strings.Contains(text, "no EC2 IMDS role found") && !busy && !b.accepted.Load() {
-		return errs.Hint(errs.New(nil, "no credentials were found"), "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, or run under a role")
+		return errs.Hint(errs.Reword(nil, errs.ErrCredentials, "no credentials were found"), "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, or run under a role")
 	}
 	var kind error
 	if busy || retry.IsNetwork(err) || errors.Is(err, context.DeadlineExceeded) {

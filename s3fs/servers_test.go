@@ -50,7 +50,7 @@ func runCases(t *testing.T, sdk *s3.Client, skip map[string]string) {
 	for _, kind := range bucketKinds {
 		createBucket(t, sdk, kind)
 	}
-	for _, c := range slices.Concat(deleteCases, lockCases, writeCases, restoreCases) {
+	for _, c := range slices.Concat(deleteCases, lockCases, writeCases, restoreCases, uploadCases) {
 		t.Run(c.name, func(t *testing.T) {
 			if why, ok := skip[c.name]; ok {
 				t.Skip(why)

@@ -1,8 +1,11 @@
 package vfs
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"unsafe"
 
 	"github.com/versofs/versofs/vfs/internal/engine"
@@ -17,12 +20,15 @@ import (
 type entry = history.Entry
 
 // source is a store as a lister sees it.
-type source struct{ *store }
+type source struct{ *client }
 
 func (s source) URL(key string) string { return s.url(key) }
 
 func (s source) List(ctx context.Context, q history.Query) (history.Page, error) {
 	page, err := request(ctx, s.store, "List", s.backend.List, ListRequest(q))
+	for _, folder := range slices.Sorted(maps.Keys(page.Unreadable)) {
+		err = cmp.Or(err, s.lister.PassOver(folder, page.Unreadable[folder]))
+	}
 	entries := unsafe.Slice((*entry)(unsafe.SliceData(page.Entries)), len(page.Entries))
 	return history.Page{Entries: entries, Folders: page.Folders, Next: page.Next, Seamless: page.Seamless, Now: page.Now}, err
 }
@@ -84,7 +90,7 @@ func (c Core) tree(calls *client, bypassGovernance bool) engine.Tree {
 	d := deleter{calls, DeleteRequest{Permanent: true, BypassGovernance: bypassGovernance, Tree: c.prefix()}}
 	return engine.Tree{
 		Prefix: c.prefix(), Lister: calls.lister, Caveat: calls.traits.Caveat, VersionLimit: calls.versionLimit,
-		Backend: d, SeesLocks: d.seesLocks, ForeseeAt: d.foreseeAt,
+		Backend: d, SeesLocks: d.seesLocks, ForeseeAt: d.foreseeAt, CheckDelete: c.checkDelete,
 		Porter: newPort(calls, c.prefix()),
 		Path:   func(key string) fmt.Stringer { return calls.path(key) },
 	}

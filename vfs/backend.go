@@ -15,8 +15,8 @@ import (
 // promptly when their context ends.
 //
 // The interface gains no methods. Its structs may gain fields, and further
-// abilities are optional interfaces: [Copier], [Locker], [Signer], [VersioningReader],
-// [VersionLimiter].
+// abilities are optional interfaces: [Copier], [Locker], [Signer], [TreeChecker],
+// [UploadAborter], [VersioningReader], [VersionLimiter].
 type Backend interface {
 	// Traits describes the store. It does no I/O and its result never changes.
 	Traits() Traits
@@ -148,6 +148,9 @@ type Page struct {
 	// Now is the store's clock when it answered, as in an HTTP Date header, or
 	// zero if it does not tell. Ages are counted by it.
 	Now time.Time
+	// Unreadable has the folders that the page passes over because they may not be
+	// read, by prefix. An operation fails with that error, unless it reports them.
+	Unreadable map[string]error
 }
 
 // Entry is a listed file, version or delete marker.
@@ -257,6 +260,13 @@ type LockRequest struct {
 	Mode             LockMode
 	RetainUntil      time.Time
 	BypassGovernance bool
+}
+
+// TreeChecker is a [Backend] that refuses to delete some trees.
+type TreeChecker interface {
+	// CheckTree returns the refusal that a delete with this DeleteRequest.Tree
+	// would meet, so that a dry run meets it too. It sends no request.
+	CheckTree(prefix string) error
 }
 
 // VersioningReader is a [Backend] that can tell whether it keeps history now.

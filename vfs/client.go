@@ -49,7 +49,9 @@ func (a *answer) get(ask func() bool) bool {
 func (s *store) client() *client {
 	t := s.traits
 	traits := history.Traits{Versioned: t.Versioned, Markers: t.Markers, OldestFirst: t.OldestFirst, Seeks: t.Seeks}
-	return &client{store: s, lister: &history.Lister{Store: source{s}, Traits: traits, Link: &s.link}}
+	c := &client{store: s}
+	c.lister = &history.Lister{Store: source{c}, Traits: traits, Link: &s.link}
+	return c
 }
 
 // request makes one attempt at a method of the backend. That counts as one
@@ -136,7 +138,7 @@ func (c *client) explain(ctx context.Context, e entry, refusal error) error {
 	case isLock:
 		return &locked
 	case err != nil:
-		return fmt.Errorf("%w; it may also be a lock, whose state could not be read", refusal)
+		return fmt.Errorf("%w; it may also be a lock, whose state could not be read (%s)", refusal, err.Error())
 	}
 	return refusal
 }

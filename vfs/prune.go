@@ -4,15 +4,17 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/keep"
 	"github.com/versofs/versofs/internal/options"
 	"github.com/versofs/versofs/vfs/internal/sweep"
 )
 
 // PrunePolicy says which of a file's non-current versions stay. Only data
-// versions count. With both rules, a version goes only if both allow it. The
+// versions count. The rules add up: a version goes only if all allow it. The
 // zero value is refused.
 type PrunePolicy struct {
 	// Keep is how many of the newest non-current versions stay.
@@ -22,18 +24,60 @@ type PrunePolicy struct {
 	KeepFor time.Duration
 	// KeepNone says that every non-current version goes. It stands alone.
 	KeepNone bool
+
+	// The other rules are those of retention.Policy. They take each version for a
+	// backup of the time when it was written, and count the current one too. With
+	// any of them a file's newest version stays, even if the file is deleted. An
+	// empty version never takes the place of one with data.
+
+	// Last keeps this many of the newest versions.
+	Last int
+	// Within keeps every version that was written less than this long ago.
+	Within time.Duration
+	// Hourly and the others keep one version for each period of the calendar.
+	// Weeks start on Monday.
+	Hourly, Daily, Weekly, Monthly, Yearly Periods
+	// Location is the calendar's zone. Nil means UTC.
+	Location *time.Location
+}
+
+// Periods keeps one version for each hour, day, week, month or year. Count and
+// Within add up.
+type Periods struct {
+	// Count keeps one for each of the last Count periods that have a version.
+	Count int
+	// Within keeps one for each period, from the versions younger than this.
+	Within time.Duration
+	// Oldest keeps a period's oldest version instead of its newest.
+	Oldest bool
 }
 
 func (p PrunePolicy) check() error {
-	switch hasRule := p.Keep > 0 || p.KeepFor > 0; {
-	case p.Keep < 0 || p.KeepFor < 0:
+	backups := p.backupRules()
+	switch hasRule := p.Keep > 0 || p.KeepFor > 0 || len(backups) > 0; {
+	case p.Keep < 0 || p.KeepFor < 0 || slices.ContainsFunc(backups, keep.Rule.Negative):
 		return errs.Invalid("the policy has a negative count or age")
 	case !hasRule && !p.KeepNone:
-		return errs.Invalid("the policy is empty; set Keep or KeepFor, or say KeepNone")
+		return errs.Invalid("the policy is empty; set a rule such as Keep or KeepFor, or say KeepNone")
 	case hasRule && p.KeepNone:
 		return errs.Invalid("the policy says KeepNone, and also what to keep")
 	}
 	return nil
+}
+
+func (p PrunePolicy) backupRules() []keep.Rule {
+	return keep.Policy{
+		Last: p.Last, Within: p.Within, Hourly: keep.Periods(p.Hourly), Daily: keep.Periods(p.Daily),
+		Weekly: keep.Periods(p.Weekly), Monthly: keep.Periods(p.Monthly), Yearly: keep.Periods(p.Yearly),
+	}.Rules()
+}
+
+// thinning adds the rules for backups, if there are any, to the others.
+func (p PrunePolicy) thinning(others sweep.Prune) sweep.Policy {
+	if rules := p.backupRules(); len(rules) > 0 {
+		return sweep.Thin{Prune: others, Rules: rules, Zone: cmp.Or(p.Location, time.UTC)}
+	}
+	return others
 }
 
 func (p PrunePolicy) rules() sweep.Prune { return sweep.Prune{Keep: p.Keep, KeepFor: p.KeepFor} }
@@ -46,7 +90,7 @@ func Prune(ctx context.Context, p Path, policy PrunePolicy, opts ...SweepOption)
 		if err := errors.Join(policy.check(), r.checkFile(c)); err != nil {
 			return err
 		}
-		return r.sweep(DeleteRequest{Permanent: true}).File(ctx, c.key, policy.rules())
+		return r.sweep(DeleteRequest{Permanent: true}).File(ctx, c.key, policy.thinning(policy.rules()))
 	})
 }
 
@@ -56,6 +100,6 @@ func PruneTree(ctx context.Context, p Path, policy PrunePolicy, opts ...SweepOpt
 		if err := cmp.Or(policy.check(), r.checkTree(c)); err != nil {
 			return err
 		}
-		return r.sweep(DeleteRequest{Permanent: true, Tree: c.prefix()}).Tree(ctx, c.prefix(), policy.rules())
+		return r.sweep(DeleteRequest{Permanent: true, Tree: c.prefix()}).Tree(ctx, c.prefix(), policy.thinning(policy.rules()))
 	})
 }

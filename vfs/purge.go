@@ -1,6 +1,7 @@
 package vfs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,13 +55,21 @@ func (r *recorder) purge(oneFile bool) sweep.Purge {
 }
 
 func (r *recorder) empty(ctx context.Context, c Core, permanent bool) error {
-	if err := r.checkTree(c); err != nil {
+	if err := cmp.Or(r.checkTree(c), c.checkDelete()); err != nil {
 		return err
 	}
 	// A history copy's record stays for as long as a part of the history may.
 	narrowed := r.opts.Filter != nil || r.opts.OnlyDeleted || r.opts.KeyRange != (KeyRange{})
 	r.calls.lister.ShowsRecords = !narrowed && (permanent || !c.store.traits.Versioned && c.store.traits.Caveat == "")
+	r.passUnreadable()
 	return r.sweep(DeleteRequest{Permanent: permanent, Tree: c.prefix()}).Empty(ctx, c.prefix(), r.purge(false))
+}
+
+func (c Core) checkDelete() error {
+	if checker, ok := c.store.backend.(TreeChecker); ok {
+		return checker.CheckTree(c.prefix())
+	}
+	return nil
 }
 
 // PurgeVersion deletes one version or delete marker of a file, for good. If the

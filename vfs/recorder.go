@@ -68,6 +68,7 @@ func (r *recorder) sweep(like DeleteRequest) sweep.Sweep {
 	return sweep.Sweep{
 		Lister: r.calls.lister, Backend: deleter{r.calls, like}, Recorder: r, Budget: r.budget, Selects: r.selects,
 		Soft: !like.Permanent, DryRun: r.opts.DryRun, CheckLocks: r.opts.LockCheck, Now: r.opts.Now, AllowManaged: r.opts.AllowManaged,
+		LostLastCopy: func(key string) { r.countFile(key, &r.report.LastCopies) },
 	}
 }
 
@@ -77,6 +78,20 @@ func (r *recorder) checkTree(c Core) error {
 		return errs.HintOption(errs.Invalid("it is the root of its store"), "WithAllowRoot", "to work on all of it, give the option WithAllowRoot")
 	}
 	return nil
+}
+
+// passUnreadable lets listings go on past a folder that may not be read. That is
+// one failed entry, unless the filter spares the folder.
+func (r *recorder) passUnreadable() {
+	r.calls.lister.OnUnreadable = func(folder string, cause error) error {
+		r.mu.Lock()
+		r.report.noteUnreadable(r.calls.url(folder))
+		r.mu.Unlock()
+		if r.selects(folder) {
+			r.Entry(entry{Key: folder}, sweep.Failed, cause)
+		}
+		return nil
+	}
 }
 
 // selects asks the caller's filter about a file.
@@ -101,7 +116,7 @@ func (r *recorder) entryIn(store *client, e entry, outcome sweep.Outcome, err er
 	locked, isLock := errs.As[*LockedError](err)
 	if err != nil {
 		url := store.url(e.Key)
-		if !isLock && e.VersionID == "" {
+		if !isLock && (e.VersionID == "" || !store.lister.HasVersions()) {
 			err = errs.New(nil, "%s: %w", errs.Quote(url), err)
 		} else if !isLock {
 			err = errs.New(nil, "version %s of %s: %w", errs.Quote(e.VersionID), errs.Quote(url), err)
@@ -131,6 +146,15 @@ func (r *recorder) File(key string, worst sweep.Outcome) {
 	defer r.mu.Unlock()
 	if worst != "" && !isFolderKey(key) {
 		r.report.tally(Outcome(worst)).Files++
+	}
+}
+
+// countFile adds a file to one of the report's numbers.
+func (r *recorder) countFile(key string, n *int64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !isFolderKey(key) {
+		*n++
 	}
 }
 

@@ -31,6 +31,19 @@ type Report struct {
 	// or failed. They are no failures of their own.
 	HeldBack Tally `json:"heldBack"`
 
+	// Unreadable has the URLs of up to 100 folders on disk that could not be listed.
+	// Except in retention, each also counts as a failed entry unless the filter spares it.
+	Unreadable []string `json:"unreadable,omitempty"`
+	// LocksUnread says that retention was denied the locks of versions that were to
+	// go. A dry run then counts locked ones as removed.
+	LocksUnread bool `json:"locksUnread,omitempty"`
+	// LastCopies counts the deleted files whose newest version a prune removed, so
+	// that they cannot be brought back as they were.
+	LastCopies int64 `json:"lastCopies,omitempty"`
+	// Newer counts the files that [RestoreTree] kept although they did not exist
+	// at its time. [WithRemoveNewer] removes them.
+	Newer int64 `json:"newer,omitempty"`
+
 	// Failures samples the locked and failed entries: at most 100, with the
 	// failed ones taking precedence.
 	Failures []Failure `json:"failures,omitempty"`
@@ -51,6 +64,8 @@ type Tally struct {
 	Versions int64 `json:"versions"`
 	Markers  int64 `json:"markers"`
 	Bytes    int64 `json:"bytes"`
+	// Uploads counts unfinished uploads, which are neither files nor versions.
+	Uploads int64 `json:"uploads,omitempty"`
 }
 
 // Failure is an entry that the store refused.
@@ -100,7 +115,10 @@ func (r *Report) Add(other Report) {
 	}
 	r.noteUnlock(other.FirstUnlock)
 	r.noteUnlock(other.LastUnlock)
+	r.LocksUnread = r.LocksUnread || other.LocksUnread
+	r.noteUnreadable(other.Unreadable...)
 	r.Requests += other.Requests
+	r.LastCopies, r.Newer = r.LastCopies+other.LastCopies, r.Newer+other.Newer
 }
 
 // Err returns the error for the locked and failed entries, or nil if there are
@@ -117,7 +135,7 @@ func (r *Report) empty() bool {
 	return r.Requests == 0 && r.Removed.plus(r.Restored).plus(r.Copied).plus(r.Kept).plus(r.Locked).plus(r.Failed) == Tally{}
 }
 
-func (t Tally) entries() int64 { return t.Versions + t.Markers }
+func (t Tally) entries() int64 { return t.Versions + t.Markers + t.Uploads }
 
 func (t *Tally) count(e entry) {
 	if e.DeleteMarker {
@@ -129,7 +147,7 @@ func (t *Tally) count(e entry) {
 }
 
 func (t Tally) plus(u Tally) Tally {
-	return Tally{Files: t.Files + u.Files, Versions: t.Versions + u.Versions, Markers: t.Markers + u.Markers, Bytes: t.Bytes + u.Bytes}
+	return Tally{Files: t.Files + u.Files, Versions: t.Versions + u.Versions, Markers: t.Markers + u.Markers, Bytes: t.Bytes + u.Bytes, Uploads: t.Uploads + u.Uploads}
 }
 
 func (r *Report) tally(o Outcome) *Tally {
@@ -166,6 +184,13 @@ func (r *Report) sample(f Failure) {
 			r.Failures[i] = f
 			return
 		}
+	}
+}
+
+// noteUnreadable makes a new slice, as copies of r share the old one.
+func (r *Report) noteUnreadable(urls ...string) {
+	if room := maxFailures - len(r.Unreadable); room > 0 && len(urls) > 0 {
+		r.Unreadable = slices.Concat(r.Unreadable, urls[:min(room, len(urls))])
 	}
 }
 

@@ -77,6 +77,10 @@ func RestoreTree(ctx context.Context, p Path, at time.Time, opts ...SweepOption)
 			}
 		}
 		r.want, r.byTime = writtenBy(at), true
+		r.newer = func(t timeline) bool {
+			existed, _ := t.existedAt(at, r.calls.traits.Markers) // decide fails the file
+			return !existed && t.head.Live()
+		}
 		r.decide = func(t timeline) (action, error) {
 			existed, err := t.existedAt(at, r.calls.traits.Markers)
 			switch {

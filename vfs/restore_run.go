@@ -30,6 +30,8 @@ type restorer struct {
 	byTime bool
 	// decide does no I/O. With an error, the file fails.
 	decide func(timeline) (action, error)
+	// newer, if set, reports whether a file has come since the time restored.
+	newer func(timeline) bool
 }
 
 // file restores one file, unless check refuses its history.
@@ -59,7 +61,11 @@ func (r *restorer) tree(ctx context.Context, c Core) error {
 		if isFolderKey(t.key) {
 			return nil
 		}
-		if todo, err := r.decide(t); !r.selects(t.key) || todo == leave && err == nil && t.doubt == nil {
+		selected := r.selects(t.key)
+		if todo, err := r.decide(t); !selected || todo == leave && err == nil && t.doubt == nil {
+			if selected {
+				r.noteNewer(t)
+			}
 			r.record(t.head, Kept, nil)
 			return running.Err()
 		}
@@ -131,6 +137,7 @@ func (r *restorer) apply(ctx context.Context, t timeline) (entry, Outcome, error
 		}
 		return t.head, Removed, err
 	case todo == leave:
+		r.noteNewer(t)
 		return t.head, Kept, nil
 	}
 	same, err := r.matches(ctx, t, t.found)
@@ -144,6 +151,12 @@ func (r *restorer) apply(ctx context.Context, t timeline) (entry, Outcome, error
 		err = r.copy(ctx, t, t.found)
 	}
 	return t.found, Restored, vanished(err)
+}
+
+func (r *restorer) noteNewer(t timeline) {
+	if r.newer != nil && r.newer(t) {
+		r.countFile(t.key, &r.report.Newer)
+	}
 }
 
 // vanished rewords the absence of something that a listing has just shown.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/versofs/versofs/internal/options"
 	"github.com/versofs/versofs/vfs/internal/history"
@@ -25,6 +26,10 @@ type Usage struct {
 	Folders []FolderUsage `json:"folders"`
 	// Rest sums up the folders beyond those.
 	Rest Footprint `json:"rest,omitzero"`
+	// FirstHidden and LastHidden are the earliest and the latest time at which one
+	// of the old versions was replaced or deleted, as far as the store tells.
+	FirstHidden time.Time `json:"firstHidden,omitzero"`
+	LastHidden  time.Time `json:"lastHidden,omitzero"`
 }
 
 // FolderUsage is what one first-level folder stores, at any depth.
@@ -58,22 +63,44 @@ func (f Footprint) plus(g Footprint) Footprint {
 // lists key ranges side by side, in bounded memory. Of the options it uses
 // [WithFilter], [WithConcurrency], [WithRequestRate], [WithLogger] and
 // [WithProgress], whose report counts what has been listed as kept. With an
-// error, the result covers what was listed until then.
+// error, the result covers what was listed until then. A folder on disk
+// that may not be read is an error after all else has been counted.
 func MeasureUsage(ctx context.Context, p Path, opts ...SweepOption) (Usage, error) {
-	m := &meter{folders: map[string]Footprint{}}
-	report, err := operate(ctx, options.Measure, p, opts, func(ctx context.Context, c Core, r *recorder) error {
+	return measure(ctx, p, opts, func(ctx context.Context, c Core, r *recorder, m *meter) error {
 		m.prefix, r.calls.lister.StoredTimes, r.calls.lister.ShowsRecords = c.prefix(), true, true
+		r.passUnreadable()
 		q := history.Query{Prefix: m.prefix, Versions: true}
 		return r.calls.lister.Split(ctx, q, sweep.Listers(r.budget), history.Window, func() func(*history.Chunk) error {
 			return r.reading(history.OrderUnknown, m.counter())
 		})
 	})
+}
+
+// MeasureFile is [MeasureUsage] for one file and its history. If nothing is
+// stored it fails with [io/fs.ErrNotExist].
+func MeasureFile(ctx context.Context, p Path, opts ...SweepOption) (Usage, error) {
+	return measure(ctx, p, opts, func(ctx context.Context, c Core, r *recorder, m *meter) error {
+		if err := r.checkFile(c); err != nil {
+			return err
+		}
+		m.prefix = c.key
+		found, err := r.calls.lister.File(ctx, c.key, 0, history.Window, r.reading(history.OrderUnknown, m.counter()))
+		if err == nil && !found {
+			return errNothingStored()
+		}
+		return err
+	})
+}
+
+func measure(ctx context.Context, p Path, opts []SweepOption, list func(context.Context, Core, *recorder, *meter) error) (Usage, error) {
+	m := &meter{folders: map[string]Footprint{}}
+	report, err := operate(ctx, options.Measure, p, opts, func(ctx context.Context, c Core, r *recorder) error { return list(ctx, c, r, m) })
 	return m.usage(report.Versioned), err
 }
 
 func (m *meter) usage(versioned bool) Usage {
 	m.trim()
-	u := Usage{Versioned: versioned, Total: m.rest, Rest: m.rest, Folders: []FolderUsage{}}
+	u := Usage{Versioned: versioned, Total: m.rest, Rest: m.rest, Folders: []FolderUsage{}, FirstHidden: m.hidden.first, LastHidden: m.hidden.last}
 	for _, name := range slices.Sorted(maps.Keys(m.folders)) {
 		u.Folders = append(u.Folders, FolderUsage{Name: name, Footprint: m.folders[name]})
 		u.Total = u.Total.plus(m.folders[name])
@@ -88,16 +115,28 @@ type meter struct {
 	mu      sync.Mutex
 	folders map[string]Footprint
 	rest    Footprint
+	hidden  period
 	// cutoff, once set, is the first name that belongs to rest.
 	cutoff string
+}
+
+// period spans the times that are not zero.
+type period struct{ first, last time.Time }
+
+func (p *period) add(t time.Time) {
+	if !t.IsZero() && (p.first.IsZero() || t.Before(p.first)) {
+		p.first = t
+	}
+	p.last = history.Later(p.last, t)
 }
 
 // counter returns a function that counts one lister's chunks.
 func (m *meter) counter() func(*history.Chunk) error {
 	var sum Footprint
+	var hidden period
 	return func(c *history.Chunk) error {
 		if c.First {
-			sum = Footprint{}
+			sum, hidden = Footprint{}, period{}
 		}
 		for i, e := range c.Entries {
 			t := &sum.Deleted
@@ -109,20 +148,24 @@ func (m *meter) counter() func(*history.Chunk) error {
 			if !isFolderKey(c.Key) {
 				t.Files = 1
 			}
-			t.count(e)
+			if t.count(e); e.IsData() {
+				hidden.add(e.Replaced)
+			}
 		}
 		if c.Last {
-			m.add(c.Key, sum)
+			m.add(c.Key, sum, hidden)
 		}
 		return nil
 	}
 }
 
-func (m *meter) add(key string, file Footprint) {
+func (m *meter) add(key string, file Footprint, hidden period) {
 	rel := key[len(m.prefix):]
 	name := rel[:strings.IndexByte(rel, '/')+1]
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.hidden.add(hidden.first)
+	m.hidden.add(hidden.last)
 	if m.cutoff != "" && name >= m.cutoff {
 		m.rest = m.rest.plus(file)
 		return

@@ -26,6 +26,9 @@ type Version struct {
 	DeleteMarker bool
 	// Snapshot marks an Azure snapshot. Snapshots follow a file's versions.
 	Snapshot bool
+	// Upload marks an unfinished upload, in an [Event] of [AbortUploads]. ID is the
+	// upload's, and ModTime its last activity, or zero if the store does not tell.
+	Upload bool
 
 	// Where a listing put the entry. With these PurgeVersions knows that it has
 	// been given a whole history, and need not list it again.

@@ -5,7 +5,9 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -15,6 +17,8 @@ import (
 const (
 	duFolders = 20
 	barWidth  = 20
+	// undoDays is how long a suggested command leaves for noticing an accident.
+	undoDays = 30
 )
 
 // usageJSON is what a tree stores. Its folders are the result's entries.
@@ -23,6 +27,9 @@ type usageJSON struct {
 	vfs.Footprint
 	HiddenBytes int64         `json:"hiddenBytes"`
 	Rest        vfs.Footprint `json:"rest,omitzero"`
+	FirstHidden time.Time     `json:"firstHidden,omitzero"`
+	LastHidden  time.Time     `json:"lastHidden,omitzero"`
+	Uploads     *uploadsJSON  `json:"uploads,omitempty"`
 	FreeWith    string        `json:"freeWith,omitempty"`
 }
 
@@ -32,36 +39,75 @@ func (a *app) duCommand() *cobra.Command {
 		Use:   "du URL",
 		Short: "Show what is stored, and how much of it is hidden",
 		Long: `For each folder below the URL, show the bytes that are live, those in old
-versions of live files, and those that deleted files have left behind.`,
+versions of live files, and those that deleted files have left behind. Then show
+the unfinished uploads, which are charged for too. The URL may name one file.`,
 		Example: `  verso du s3://bucket
   verso du 'gs://bucket/backups?versions=true' --json`,
 	}
 	cmd.Flags().BoolVar(&f.list, "list", false, "print every folder, not the largest alone")
+	f.addFilter(cmd)
 	f.addRange(a, cmd)
 	f.addPace(cmd)
 	return a.define(cmd, []string{"a URL"}, func(ctx context.Context, t target) error {
-		opts, stop := a.begin(t, &f, false)
-		u, err := vfs.MeasureUsage(ctx, t.Path, opts...)
-		stop()
-		if err != nil && (ctx.Err() == nil || len(u.Folders) == 0) {
+		if err := f.checkRelative(t); err != nil {
 			return err
 		}
-		a.result.Usage = &usageJSON{Versioned: u.Versioned, Footprint: u.Total, HiddenBytes: u.Total.HiddenBytes(), Rest: u.Rest}
-		a.beginEntries()
-		if len(u.Folders) == 0 && !f.treeIsEmpty(ctx, t) {
-			a.printf("Nothing is stored in %s.", f.where(t))
-		} else if len(u.Folders) == 0 {
-			a.printf("Nothing is stored below %s.", t.url)
-			a.warnWhyEmpty(ctx, t, "verso versions shows what the file holds")
-		} else {
-			a.printUsage(t, u, f.list)
-		}
-		a.warnOfHistory(t, vfs.Report{Versioned: u.Versioned})
-		if err == nil && f.keys.part == "" { // the commands would free more than was measured
-			a.suggestFreeing(t, u.Total)
-		}
-		return err
+		return a.du(ctx, t, &f)
 	})
+}
+
+func (a *app) du(ctx context.Context, t target, f *sweepFlags) error {
+	whole := f.keys.part == "" && !f.isSet()
+	var unreadable []string
+	opts, stop := a.begin(t, f, false)
+	u, err := vfs.MeasureUsage(ctx, t.Path, append(opts, alsoProgress(func(r vfs.Report) { unreadable = r.Unreadable }))...)
+	file := whole && len(u.Folders) == 0 && a.unlessFile(t, err) == nil && t.isFile(ctx)
+	if file {
+		u, err = vfs.MeasureFile(ctx, t.Path, opts...)
+	}
+	if err != nil && len(unreadable) == 0 && (ctx.Err() == nil || len(u.Folders) == 0) {
+		stop()
+		return err
+	}
+	a.result.Usage = &usageJSON{
+		Versioned: u.Versioned, Footprint: u.Total, HiddenBytes: u.Total.HiddenBytes(), Rest: u.Rest,
+		FirstHidden: u.FirstHidden.UTC(), LastHidden: u.LastHidden.UTC(),
+	}
+	if ctx.Err() == nil && !t.isLocal() {
+		a.result.Usage.Uploads = measureUploads(ctx, t, file, opts)
+	}
+	stop()
+	a.beginEntries()
+	switch {
+	case file:
+		a.printTotals(u.Total)
+	case len(u.Folders) > 0:
+		a.printUsage(t, u, f.list)
+	case len(unreadable) > 0:
+	case f.sawFile || !f.treeIsEmpty(ctx, t):
+		a.printf("Nothing that was selected is stored in %s.", f.where(t))
+	default:
+		a.printf("Nothing is stored below %s.", t.url)
+		a.warnWhyEmpty(ctx, t, "leave out the other flags to measure it")
+	}
+	a.printUploads(a.result.Usage.Uploads)
+	a.warnUnmatched(&f.filter)
+	a.warnOfHistory(t, vfs.Report{Versioned: u.Versioned})
+	if err = cmp.Or(ctx.Err(), a.whyUnread(ctx, t, &f.filter, unreadable, err)); err == nil && whole { // or the commands would free more than was measured
+		a.suggestFreeing(ctx, t, u, file)
+	}
+	return err
+}
+
+// alsoProgress adds a callback to the one that earlier options have set.
+func alsoProgress(f func(vfs.Report)) vfs.SweepOption {
+	return func(o *vfs.SweepOptions) {
+		earlier := o.Progress
+		o.Progress = func(r vfs.Report) {
+			earlier(r)
+			f(r)
+		}
+	}
 }
 
 func stored(f vfs.Footprint) int64 { return f.Live.Bytes + f.HiddenBytes() }
@@ -121,27 +167,51 @@ func drawBar(f vfs.Footprint, scale int64) string {
 }
 
 // suggestFreeing leaves out --yes, so that a pasted command is a dry run.
-func (a *app) suggestFreeing(t target, total vfs.Footprint) {
-	if entries(total.Old)+entries(total.Deleted) == 0 {
-		return
-	}
+func (a *app) suggestFreeing(ctx context.Context, t target, u vfs.Usage, file bool) {
 	command := func(words ...string) string {
 		if t.isRoot() {
 			words = append(words, "--allow-root")
 		}
 		return a.commandLine(words...)
 	}
+	purge, prune := []string{"purge", "-r", t.url}, []string{"prune", t.url}
+	if file {
+		purge, prune = []string{"purge", t.url}, append(prune, "--file")
+	}
+	if uploads := a.result.Usage.Uploads; uploads != nil && uploads.idle > 0 {
+		uploads.FreeWith = command(slices.Concat(purge, []string{"--uploads", "--older-than", days(idleDays)})...)
+		a.printf("\nTo abort the uploads that have been idle for %d days (a dry run without --yes):\n  %s", idleDays, uploads.FreeWith)
+	}
+	total := u.Total
+	if entries(total.Old)+entries(total.Deleted) == 0 {
+		return
+	}
 	share := ""
 	if stored(total) > 0 {
 		share = fmt.Sprintf(", %.0f%% of what is stored", 100*float64(total.HiddenBytes())/float64(stored(total)))
 	}
-	a.printf("\nHidden: %s%s. Each command below is a dry run without --yes.", size(total.HiddenBytes()), share)
-	a.result.Usage.FreeWith = command("purge", "-r", t.url, "--deleted")
+	a.printf("\nHidden: %s%s%s.", size(total.HiddenBytes()), share, a.describeSpan(", replaced or deleted ", span{u.FirstHidden, u.LastHidden}, ""))
+	purge, prune = append(purge, "--deleted"), append(prune, "--keep", "0")
+	now, err := vfs.Now(ctx, t.Path)
+	if !u.LastHidden.IsZero() && (err != nil || u.LastHidden.After(now.AddDate(0, 0, -undoDays))) {
+		purge, prune = append(purge, "--older-than", days(undoDays)), append(prune, "--older-than", days(undoDays))
+		recent := "Some of it is recent and may still be wanted back, so --older-than spares the last %d days."
+		if u.FirstHidden.After(now.AddDate(0, 0, -undoDays)) {
+			recent = "All of it is recent and may still be wanted back. Lower the --older-than of %d days only if it is not."
+		}
+		a.printf(recent, undoDays)
+	} else if u.LastHidden.IsZero() && total.Deleted.Versions > 0 {
+		a.warnf("the store does not tell when files were deleted, so it may have been a minute ago.")
+	}
+	a.printf("Each command below is a dry run without --yes.")
+	a.result.Usage.FreeWith = command(purge...)
 	if entries(total.Deleted) > 0 {
 		a.printf("To free what deleted files left behind:\n  %s", a.result.Usage.FreeWith)
 	}
 	if entries(total.Old) > 0 {
-		a.result.Usage.FreeWith = command("prune", t.url, "--keep", "0")
-		a.printf("To free all of it, and keep only current data:\n  %s", a.result.Usage.FreeWith)
+		a.result.Usage.FreeWith = command(prune...)
+		a.printf("To free that and the old versions of live files:\n  %s", a.result.Usage.FreeWith)
 	}
 }
+
+func days(n int) string { return strconv.Itoa(n) + "d" }

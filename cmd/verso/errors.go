@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net"
+	"net/http"
 	"regexp"
 	"strings"
 
@@ -36,6 +37,7 @@ const (
 	kindNotFound    errorKind = "not-found"
 	kindNoBucket    errorKind = "no-bucket"
 	kindPermission  errorKind = "permission"
+	kindCredentials errorKind = "credentials"
 	kindUnreachable errorKind = "unreachable"
 	kindConflict    errorKind = "conflict"
 	kindUnsupported errorKind = "unsupported"
@@ -82,6 +84,8 @@ func (a *app) explain(ctx context.Context, err error) *problem {
 		return failure(kindStale, err, "check the URL and the job that takes them (--expire-idle removes a group that has retired)")
 	case errors.Is(err, vfs.ErrNoBucket):
 		return failure(kindNoBucket, err, "check its name, and which account the credentials are for")
+	case errors.Is(err, errs.ErrCredentials), errors.Is(err, errs.ErrRejected):
+		return failure(kindCredentials, err, "")
 	case errors.Is(err, fs.ErrPermission):
 		return failure(kindPermission, err, "grant the permission, or act as someone who has it")
 	case errors.Is(err, vfs.ErrConflict), errors.Is(err, fs.ErrExist):
@@ -92,7 +96,9 @@ func (a *app) explain(ctx context.Context, err error) *problem {
 		return failure(kindNotFound, err, "")
 	case errors.Is(err, vfs.ErrThrottled):
 		return failure(kindOther, err, "try again later, with --rate or a lower --concurrency")
-	case cause != "" && !errors.Is(err, errs.ErrCredentials):
+	case errors.Is(err, http.ErrSchemeMismatch):
+		return failure(kindUnreachable, err, "if the endpoint does not speak TLS, start it with http://")
+	case cause != "":
 		return failf(kindUnreachable, "cannot reach the store of %s: %s; check the network and %s", a.result.URL, cause, endpointSetting(a.result.URL))
 	}
 	return failure(kindOther, err, "")
@@ -141,10 +147,11 @@ func (a *app) lockedSentence(err error) string {
 	if r == nil || entries(r.Locked) == 0 {
 		return sentence(err, "try again when the lock has ended")
 	}
-	var hold, governance bool
+	var hold, governance, unread bool
 	for _, f := range r.Failures {
 		if lock, ok := errs.As[*vfs.LockedError](f.Err); ok {
 			hold, governance = hold || lock.LegalHold, governance || lock.Mode == vfs.Governance
+			unread = unread || lock.Mode == "" && !lock.LegalHold && lock.RetainUntil.IsZero()
 		}
 	}
 	advice := "run this again when the locks have ended"
@@ -157,7 +164,21 @@ func (a *app) lockedSentence(err error) string {
 	if governance && !a.given("bypass-governance") {
 		advice += ", or lift governance locks with --bypass-governance"
 	}
+	if unread && r.LastUnlock.IsZero() {
+		advice += "; to see when that is takes " + lockRights(a.result.URL)
+	}
 	return fmt.Sprintf("locks protect %s; %s", counted(entries(r.Locked), "version"), advice)
+}
+
+// lockRights names what it takes to read a version's lock.
+func lockRights(url string) string {
+	switch scheme, _, _ := strings.Cut(url, "://"); scheme {
+	case "gs":
+		return "storage.objects.get"
+	case "azureblob":
+		return "the right to read the blob"
+	}
+	return "s3:GetObjectRetention and s3:GetObjectLegalHold"
 }
 
 // networkCause says why a store could not be reached, or nothing if that was not the trouble.
@@ -167,6 +188,9 @@ func networkCause(err error) string {
 	}
 	if e, ok := errs.As[*tls.CertificateVerificationError](err); ok {
 		return fmt.Sprintf("its certificate is not trusted (%v)", e.Err)
+	}
+	if _, ok := errs.As[tls.RecordHeaderError](err); ok {
+		return "it does not speak TLS"
 	}
 	if e, ok := errs.As[*net.OpError](err); ok && e.Addr != nil {
 		return fmt.Sprintf("%s at %v", reason(e), e.Addr)

@@ -89,7 +89,7 @@ func TestASuggestedCommandRepeatsTheVariablesOfItsStoreOnly(t *testing.T) {
 	sh.hasenv = func(name string) bool { return name == "AWS_REGION" }
 	const want = `S3_ENDPOINT=http://a.test AWS_ENDPOINT_URL="${AWS_ENDPOINT_URL:?}" S3_REGION=eu-1 AWS_REGION='' AWS_PROFILE='my prod' verso `
 	assert.Equal(t, want+"purge -r s3://bkt/d --yes", lastLine(sh.run(0, "purge -r s3://bkt/d").out))
-	assert.Equal(t, want+"prune s3://bkt/d --keep 0", lastLine(sh.run(0, "du s3://bkt/d").out))
+	assert.Equal(t, want+"prune s3://bkt/d --keep 0 --older-than 30d", lastLine(sh.run(0, "du s3://bkt/d").out))
 }
 
 func TestTheGoAheadCommandOfARelativePathWorksInAnotherFolder(t *testing.T) {

@@ -83,7 +83,8 @@ func TestDuEndsWithTheCommandThatFreesTheHiddenBytes(t *testing.T) {
 
 	out := sh.run(0, "du s3://bkt").out
 	assert.Regexp(t, `4 B +4 B +4 B  █+▒+░+ +d/\n`, out)
-	sh.paste(0, sh.paste(0, out).out)
+	assert.Contains(t, sh.paste(0, out).out, "Nothing to do")
+	sh.paste(0, sh.paste(0, strings.ReplaceAll(out, "30d", "1h")).out)
 	sh.holds("d: v1", "d/live: v3", "d/sub/a.key: v1")
 	assert.NotContains(t, sh.run(0, "du s3://bkt").out, "verso")
 }

@@ -93,6 +93,8 @@ func (t target) versionEntry(v vfs.Version) entryJSON {
 		e.Type = "marker"
 	} else if v.Snapshot {
 		e.Type = "snapshot"
+	} else if v.Upload {
+		e.Type = "upload"
 	}
 	return e
 }

@@ -181,7 +181,12 @@ func (a *app) showLock(ctx context.Context, t target, id, what string) error {
 }
 
 func (a *app) previewLock(ctx context.Context, t target, f *lockFlags, id, what string) error {
-	if err := a.showLock(ctx, t, id, what); err != nil && !errors.Is(err, fs.ErrPermission) {
+	if has, err := vfs.HasLocks(ctx, t.Path); err == nil && !has {
+		return errs.New(errors.ErrUnsupported, "the bucket of %s has no locks", t.url)
+	}
+	if err := a.showLock(ctx, t, id, what); errors.Is(err, fs.ErrPermission) {
+		a.warnf("this dry run could not read the present lock, which may forbid the change; that takes %s.", lockRights(t.url))
+	} else if err != nil {
 		return err
 	}
 	if err := a.setRetention(ctx, t, f, id, vfs.WithDryRun()); err != nil {

@@ -70,6 +70,7 @@ func (l *lister) list(ctx context.Context, p vfs.Path) error {
 		walk = vfs.Walk
 	}
 	err := walk(ctx, p, func(child vfs.Path, info vfs.Info) error { return l.print(l.describe(child, info)) })
+	err = l.unlessFile(l.t, err)
 	if err != nil || l.printed > 0 || l.t.folder {
 		return err
 	}
@@ -119,7 +120,10 @@ func (l *lister) listDeleted(ctx context.Context) error {
 	var folder string
 	for v, err := range vfs.DeletedFiles(ctx, l.t.Path) {
 		if err != nil {
-			return err
+			if err = l.unlessFile(l.t, err); err != nil {
+				return err
+			}
+			break
 		}
 		e := l.describeDeleted(v)
 		if first, _, below := strings.Cut(e.Name, "/"); below && !l.tree {

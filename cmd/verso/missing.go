@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"path/filepath"
 	"strings"
 	"time"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -49,13 +49,30 @@ func (t target) isFile(ctx context.Context) bool {
 }
 
 func (t target) hasFolder(ctx context.Context) bool {
+	found, _ := t.findFolder(ctx) // with an error there is no telling
+	return found
+}
+
+// findFolder reports whether anything is stored below the URL, live or deleted.
+func (t target) findFolder(ctx context.Context) (bool, error) {
 	_, err := newest(vfs.TreeVersions(ctx, t.Path))
-	if err == nil || errors.Is(err, fs.ErrNotExist) {
-		return err == nil
+	if errors.Is(err, fs.ErrPermission) {
+		// Listing current files takes another permission.
+		found := errors.New("found")
+		err = vfs.Walk(ctx, t.Path, func(vfs.Path, vfs.Info) error { return found })
+		return errors.Is(err, found), err
 	}
-	// Listing current files takes another permission. Without either there is no telling.
-	found := errors.New("found")
-	return errors.Is(vfs.Walk(ctx, t.Path, func(vfs.Path, vfs.Info) error { return found }), found)
+	return err == nil, err
+}
+
+// unlessFile drops MinIO's refusal to list below a file's name, for a command
+// that then shows the file.
+func (a *app) unlessFile(t target, err error) error {
+	if t.folder || !errors.Is(err, errs.ErrNamesFile) {
+		return err
+	}
+	a.warnf("%s is taken as a file: MinIO cannot show whether a folder has the same name.", t.url)
+	return nil
 }
 
 // whyNoVersion is whyMissing for one version of a file.
@@ -103,7 +120,32 @@ func (a *app) warnWhyEmpty(ctx context.Context, t target, fileAdvice string) {
 		a.warnf(noWildcard)
 	case strings.TrimSpace(t.typed) != t.typed:
 		a.warnf("the space in %s is part of the name.", printable(t.typed))
-	case !strings.Contains(t.typed, "://") && !filepath.IsAbs(t.typed) && !strings.HasPrefix(t.typed, "."):
-		a.warnf("%s was read as a path on the local disk; a bucket's URL starts with a scheme such as s3://.", printable(t.typed))
 	}
+}
+
+// warnIfLocal is for a path that may be what an unset variable left of a bucket's URL.
+func (a *app) warnIfLocal(t target) {
+	const text = "%s was read as a path on the local disk; a bucket's URL starts with a scheme such as s3://, and file:// says that the disk is meant."
+	if t.isLocal() && !strings.Contains(t.typed, "://") && !strings.HasPrefix(t.typed, ".") {
+		a.warnf(text, printable(t.typed))
+	}
+}
+
+// whyUnread fails for a folder on disk that was passed over, unless it is excluded.
+// One that only --include spares may hold files that were meant.
+func (a *app) whyUnread(ctx context.Context, t target, f *filter, folders []string, err error) error {
+	if err != nil && !errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	for _, url := range folders {
+		p, openErr := a.mux.Open(ctx, url)
+		if openErr != nil {
+			return openErr
+		}
+		if name := strings.TrimSuffix(t.nameOf(p), "/") + "/"; !f.exclude.match(strings.Split(name, "/")) {
+			return failf(kindPermission, "%s cannot be read, so nothing in it was considered; get the right to read it, or add --exclude %s",
+				safeURL(url), shellJoin("/"+name))
+		}
+	}
+	return err
 }

@@ -81,4 +81,4 @@ func describeSweep(r vfs.Report, elapsed time.Duration) string {
 	return fmt.Sprintf("%s, %s/s", line, number(int64(float64(seen)/elapsed.Seconds())))
 }
 
-func entries(t vfs.Tally) int64 { return t.Versions + t.Markers }
+func entries(t vfs.Tally) int64 { return t.Versions + t.Markers + t.Uploads }

@@ -21,8 +21,8 @@ const signalLag = 100 * time.Millisecond
 
 func (a *app) putCommand() *cobra.Command {
 	var (
-		contentType string
-		ifAbsent    bool
+		contentType            string
+		ifAbsent, besideFolder bool
 	)
 	cmd := &cobra.Command{
 		Use:   "put FILE|- URL",
@@ -34,6 +34,7 @@ old content or all of the new, never a part.`,
 	}
 	cmd.Flags().Var(textValue(&contentType), "content-type", "store this media `TYPE` with the file")
 	cmd.Flags().BoolVar(&ifAbsent, "if-absent", false, "fail if the file exists")
+	cmd.Flags().BoolVar(&besideFolder, "beside-folder", false, "write it although a folder has the same name")
 	return a.define(cmd, []string{"a FILE (or -)", "a URL"}, func(ctx context.Context, t target) error {
 		if err := cmp.Or(t.checkElements(), t.needFile("add the file's name to the URL")); err != nil {
 			return err
@@ -43,6 +44,11 @@ old content or all of the new, never a part.`,
 		source, err := a.openSource(ctx, a.args[0])
 		if err != nil {
 			return err
+		}
+		if !besideFolder {
+			if err := t.refuseFolderName(ctx); err != nil {
+				return err
+			}
 		}
 		write := t.WriteFile
 		if ifAbsent {
@@ -65,6 +71,22 @@ old content or all of the new, never a part.`,
 		}
 		return err
 	})
+}
+
+// refuseFolderName keeps a new file from taking a folder's name, which on MinIO
+// hides the folder. A caller who may not list cannot be told, and a disk refuses by itself.
+func (t target) refuseFolderName(ctx context.Context) error {
+	if t.isLocal() {
+		return nil
+	}
+	found, err := t.findFolder(ctx)
+	switch {
+	case networkCause(err) != "":
+		return err
+	case found && !t.isFile(ctx):
+		return usagef("%s is a folder; add the file's name to the URL, or --beside-folder for a file of the same name, which on MinIO hides the folder", t.url)
+	}
+	return nil
 }
 
 func (a *app) openSource(ctx context.Context, name string) (io.Reader, error) {

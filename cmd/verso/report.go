@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/versofs/versofs/vfs"
 )
@@ -20,6 +21,8 @@ type sampled struct {
 	key                       string
 	path                      vfs.Path
 	removed, restored, copied vfs.Tally
+	// when is the deletion of a restored version, or the last activity of an upload.
+	when time.Time
 }
 
 // verbs has the outcomes that are changes, as a dry run words them.
@@ -44,16 +47,24 @@ func (s *sample) add(e vfs.Event) {
 	case vfs.Copied:
 		tally = &(*s)[i].copied
 	}
-	if e.Version.DeleteMarker {
+	switch when := &(*s)[i].when; {
+	case e.Version.DeleteMarker:
 		tally.Markers++
-	} else {
+	case e.Version.Upload:
+		tally.Uploads++
+		tally.Bytes += e.Version.Size
+		if e.Version.ModTime.After(*when) {
+			*when = e.Version.ModTime
+		}
+	default:
+		*when = e.Version.Replaced
 		tally.Versions++
 		tally.Bytes += e.Version.Size
 	}
 }
 
-func (a *app) printSample(t target, files sample, r vfs.Report, permanent bool) {
-	more := r.Removed.Files + r.Restored.Files + r.Copied.Files
+func (a *app) printSample(t target, files sample, r vfs.Report, j job) {
+	more, noun := r.Removed.Files+r.Restored.Files+r.Copied.Files+r.Removed.Uploads, "more file"
 	for _, f := range files {
 		verb, tally := "remove", f.removed
 		if entries(f.restored) > 0 {
@@ -61,17 +72,24 @@ func (a *app) printSample(t target, files sample, r vfs.Report, permanent bool) 
 		} else if entries(f.copied) > 0 {
 			verb, tally = "copy", f.copied
 		}
-		what := printable(t.nameOf(f.path))
-		if permanent && r.Versioned {
+		what, after := printable(t.nameOf(f.path)), ""
+		switch {
+		case j.uploads:
+			a.printf("would abort %s to %s (%s), idle since %s", describeEntries(tally), what, size(tally.Bytes), a.stamp(f.when))
+			more, noun = more-tally.Uploads, "more upload"
+			continue
+		case j.permanent && r.Versioned:
 			what = describeEntries(tally) + " of " + what
+		case j.undeletes:
+			after = a.describeDeletion(f.when)
 		}
-		a.printf("would %s %s (%s)", verb, what, size(tally.Bytes))
+		a.printf("would %s %s (%s)%s", verb, what, size(tally.Bytes), after)
 		if !vfs.IsFolder(f.path) {
 			more--
 		}
 	}
 	if len(files) == sampleFiles && more > 0 {
-		a.printf("... and %s; --list prints every entry", counted(more, "more file"))
+		a.printf("... and %s; --list prints every entry", counted(more, noun))
 	}
 	if len(files) > 0 {
 		a.printf("")
@@ -79,11 +97,14 @@ func (a *app) printSample(t target, files sample, r vfs.Report, permanent bool) 
 }
 
 // printEvent prints one entry for --list.
-func (a *app) printEvent(t target, event vfs.Event, dryRun bool) {
+func (a *app) printEvent(t target, event vfs.Event, dryRun, undeletes bool) {
 	if event.Outcome == vfs.Kept {
 		return
 	}
 	e := t.versionEntry(event.Version)
+	if undeletes {
+		e.DeletedAt = event.Version.Replaced.UTC()
+	}
 	if e.Outcome = event.Outcome; a.json {
 		a.printEntry(e)
 		return
@@ -95,7 +116,7 @@ func (a *app) printEvent(t target, event vfs.Event, dryRun bool) {
 	case dryRun && verbs[e.Outcome] != "":
 		word = "would " + verbs[e.Outcome]
 	}
-	a.printf("%-13s %s", word, a.describeVersion(event.Version, e.Name))
+	a.printf("%-13s %s%s", word, a.describeVersion(event.Version, e.Name), a.describeDeletion(e.DeletedAt))
 }
 
 func (a *app) describeVersion(v vfs.Version, name string) string {
@@ -104,6 +125,8 @@ func (a *app) describeVersion(v vfs.Version, name string) string {
 		content = "deleted"
 	} else if v.Snapshot {
 		kind = "  (snapshot)"
+	} else if v.Upload {
+		kind = "  (unfinished upload)"
 	}
 	return fmt.Sprintf("%s  %10s  %s  %s%s", a.stampVersion(v.ModTime), content, printable(cmp.Or(v.ID, "-")), printable(name), kind)
 }
@@ -115,6 +138,12 @@ func (a *app) setReport(r vfs.Report) {
 		r.Failures[i].Path, r.Failures[i].Message = safeURL(f.Path), sentence(f.Err, "")
 	}
 	a.result.Report = &r
+	if r.DryRun && r.LocksUnread {
+		a.warnf("this dry run could not read locks, so it counts locked versions as removed; reading them takes %s.", lockRights(a.result.URL))
+	}
+	if n := len(r.Unreadable); n > 0 {
+		a.warnf("passed over %s that could not be read, such as %s.", counted(n, "folder"), safeURL(r.Unreadable[0]))
+	}
 }
 
 func isEmpty(r vfs.Report) bool {
@@ -127,7 +156,7 @@ func (a *app) printReport(r vfs.Report, permanent, always bool) {
 	if r.DryRun {
 		removed, restored, kept = "Would remove", "Would restore", "Would keep"
 	}
-	if permanent && r.Versioned || a.result.History == fateLost {
+	if permanent && r.Versioned || a.result.History == fateLost || r.Removed.Uploads > 0 {
 		removed += " for good"
 	}
 	if always && entries(r.Removed)+entries(r.Restored) == 0 {
@@ -188,6 +217,7 @@ func (a *app) describeUnlock(r vfs.Report) string {
 
 func describeTally(t vfs.Tally, versions bool) string {
 	switch {
+	case t.Uploads > 0:
 	case !versions && t.Files > 0:
 		return counted(t.Files, "file") + ", " + size(t.Bytes)
 	case !versions:
@@ -200,6 +230,8 @@ func describeTally(t vfs.Tally, versions bool) string {
 
 func describeEntries(t vfs.Tally) string {
 	switch versions, markers := counted(t.Versions, "version"), counted(t.Markers, "delete marker"); {
+	case t.Uploads > 0:
+		return counted(t.Uploads, "unfinished upload")
 	case t.Markers == 0:
 		return versions
 	case t.Versions == 0:

@@ -43,7 +43,17 @@ Without --yes it is a dry run.
 			return err
 		}
 		f.options.DeletedSince = since
+		var deleted span
+		see := func(e vfs.Event) {
+			if e.Outcome == vfs.Restored {
+				deleted.add(e.Version.Replaced)
+			}
+		}
 		warn := func(r vfs.Report) {
+			if tree && !f.yes && !a.given("since") && r.Restored.Files > 0 {
+				a.warnf("this also brings back what was deleted on purpose, however long ago%s; --since TIME limits it to one accident.",
+					a.describeSpan(" (deleted ", deleted, ")"))
+			}
 			if n := r.Kept.Markers; n > 0 && (f.isSet() || a.given("since")) {
 				a.warnf("this leaves %s deleted, which the flags left out or of which no version is left.", counted(n, "file"))
 			} else if n > 0 {
@@ -52,9 +62,9 @@ Without --yes it is a dry run.
 			a.warnIfUnversioned(ctx, t)
 		}
 		if tree {
-			return a.sweep(ctx, t, &f, job{run: vfs.UndeleteTree, tree: true, needsFiles: true, warn: warn, fileAdvice: "leave out -r to undelete the file"})
+			return a.sweep(ctx, t, &f, job{run: vfs.UndeleteTree, tree: true, needsFiles: true, undeletes: true, see: see, warn: warn, fileAdvice: "leave out -r to undelete the file"})
 		}
-		return a.whyMissing(ctx, t, a.sweep(ctx, t, &f, job{run: vfs.Undelete, warn: warn}), addRecursive)
+		return a.whyMissing(ctx, t, a.sweep(ctx, t, &f, job{run: vfs.Undelete, undeletes: true, warn: warn}), addRecursive)
 	})
 }
 
@@ -111,7 +121,12 @@ already match, and only adds to the history. Without --yes it is a dry run.
 				return usagef("--at %s is in the future; give a time that has passed", a.stamp(at))
 			}
 		}
-		warn := func(vfs.Report) { a.warnIfUnversioned(ctx, t) }
+		warn := func(r vfs.Report) {
+			if r.Newer > 0 {
+				a.warnf("among those kept, %s did not exist at %s; --delete removes them, and their history stays.", counted(r.Newer, "file"), a.stamp(at))
+			}
+			a.warnIfUnversioned(ctx, t)
+		}
 		if tree {
 			return a.sweep(ctx, t, &f, job{run: with(vfs.RestoreTree, at), tree: true, needsFiles: true, warn: warn, fileAdvice: "leave out -r to restore the file"})
 		}
@@ -124,6 +139,30 @@ already match, and only adds to the history. Without --yes it is a dry run.
 		}
 		return a.whyNoVersion(ctx, t, a.sweep(ctx, t, &f, job{run: with(vfs.Restore, id), warn: warn}), id)
 	})
+}
+
+// span covers the times that are not zero.
+type span struct{ first, last time.Time }
+
+func (s *span) add(t time.Time) {
+	if !t.IsZero() && (s.first.IsZero() || t.Before(s.first)) {
+		s.first = t
+	}
+	if t.After(s.last) {
+		s.last = t
+	}
+}
+
+// describeSpan is empty without a time.
+func (a *app) describeSpan(before string, s span, after string) string {
+	switch first, last := a.stamp(s.first), a.stamp(s.last); {
+	case s.last.IsZero():
+		return ""
+	case first == last:
+		return before + "at " + last + after
+	default:
+		return before + "from " + first + " to " + last + after
+	}
 }
 
 // warnIfUnversioned says that the history may lack what was wanted, with no sign of it.

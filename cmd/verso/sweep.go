@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -73,6 +74,7 @@ func (a *app) begin(t target, f *sweepFlags, streams bool) (_ []vfs.SweepOption,
 	if a.instead != nil {
 		a.instead(checked{flags: f, tree: t})
 	}
+	a.warnIfLocal(t)
 	var latest atomic.Pointer[vfs.Report]
 	latest.Store(new(vfs.Report))
 	set := f.options
@@ -109,6 +111,12 @@ type job struct {
 	fileAdvice string
 	// needsFiles makes an empty tree an error.
 	needsFiles bool
+	// undeletes has each file shown with the time of its deletion.
+	undeletes bool
+	// uploads says that it works on unfinished uploads, and not on files.
+	uploads bool
+	// see, if set, is shown every event.
+	see func(vfs.Event)
 	// warn, if set, adds notes to the report.
 	warn func(vfs.Report)
 }
@@ -119,16 +127,22 @@ func (a *app) sweep(ctx context.Context, t target, f *sweepFlags, j job) error {
 	defer cancel(nil)
 	var files sample
 	opts, stop := a.begin(t, f, f.list)
-	switch {
-	case f.list:
+	if f.list {
 		a.beginEntries()
+	}
+	if samples := !f.list && !f.yes && !a.json; f.list || samples || j.see != nil {
 		opts = append(opts, vfs.WithEvents(func(e vfs.Event) {
-			if a.printEvent(t, e, !f.yes); a.out.err != nil {
-				cancel(a.out.err)
+			if j.see != nil {
+				j.see(e)
+			}
+			if samples {
+				files.add(e)
+			} else if f.list {
+				if a.printEvent(t, e, !f.yes, j.undeletes); a.out.err != nil {
+					cancel(a.out.err)
+				}
 			}
 		}))
-	case !f.yes && !a.json:
-		opts = append(opts, vfs.WithEvents(files.add))
 	}
 	r, err := j.run(work, t.Path, opts...)
 	stop()
@@ -138,12 +152,12 @@ func (a *app) sweep(ctx context.Context, t target, f *sweepFlags, j job) error {
 		return a.out.err
 	}
 	if isEmpty(r) && err != nil && ctx.Err() == nil {
-		if p := a.explain(ctx, err); j.tree && p.kind == kindOther && !errors.Is(err, vfs.ErrTransient) && !errors.Is(err, vfs.ErrThrottled) && t.isFile(ctx) {
+		if p := a.explain(ctx, err); j.tree && errors.Is(err, errs.ErrNamesFile) {
 			return failf(p.kind, "%s; %s", p.text, j.fileAdvice)
 		}
 		return err
 	}
-	emptyTree := j.tree && err == nil && isEmpty(r) && !f.sawFile && f.treeIsEmpty(ctx, t)
+	emptyTree := j.tree && !j.uploads && err == nil && isEmpty(r) && !f.sawFile && f.treeIsEmpty(ctx, t)
 	if err := t.refuseWildcard(); emptyTree && err != nil {
 		return err
 	}
@@ -157,7 +171,8 @@ func (a *app) sweep(ctx context.Context, t target, f *sweepFlags, j job) error {
 	if f.options.LockCheck && !f.yes && errors.Is(err, vfs.ErrLocked) {
 		err = nil // the report shows the locks, and a dry run is done
 	}
-	a.printSample(t, files, r, j.permanent)
+	err = a.whyUnread(ctx, t, &f.filter, r.Unreadable, err)
+	a.printSample(t, files, r, j)
 	changes := entries(r.Removed)+entries(r.Restored) > 0
 	if !changes && err == nil && entries(r.Locked) == 0 {
 		a.printf("Nothing to do in %s.", f.where(t))
@@ -167,6 +182,9 @@ func (a *app) sweep(ctx context.Context, t target, f *sweepFlags, j job) error {
 		a.warnWhyEmpty(ctx, t, j.fileAdvice)
 	} else if err == nil {
 		a.warnUnmatched(&f.filter)
+	}
+	if r.LastCopies > 0 {
+		a.warnf("this takes the last copy of %s, which no undelete can bring back after that; --keep 1 spares it.", counted(r.LastCopies, "deleted file"))
 	}
 	if j.permanent {
 		a.warnOfHistory(t, r)

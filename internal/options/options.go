@@ -29,6 +29,7 @@ const (
 	Retain        Operation = "retain"
 	Sync          Operation = "sync"
 	Diff          Operation = "diff"
+	AbortUploads  Operation = "abort uploads"
 )
 
 // everywhere are the fields of vfs.SweepOptions that cannot narrow an operation,
@@ -51,6 +52,7 @@ var taken = map[Operation]string{
 	Sync:          "Filter KeyRange",
 	Diff:          "Filter KeyRange",
 	SetRetention:  "",
+	AbortUploads:  "Filter KeyRange",
 	Retain:        "LockCheck",
 }
 

@@ -98,6 +98,9 @@ func Apply(ctx context.Context, root vfs.Path, plan Plan, opts ...vfs.SweepOptio
 
 // checkMayDelete refuses, before any request, what could not be carried out.
 func (j *job) checkMayDelete(hide bool) error {
+	if err := j.tree.CheckDelete(); err != nil {
+		return j.fail(err)
+	}
 	switch {
 	case j.tree.Prefix == "" && !j.opts.AllowRoot:
 		return j.fail(errs.HintOption(errs.Invalid("it is a whole bucket"), "WithAllowRoot", "if that is meant, give WithAllowRoot"))

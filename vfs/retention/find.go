@@ -66,6 +66,7 @@ type listing struct {
 func (j *job) find(ctx context.Context) (listing, error) {
 	f := &finder{matcher: j.matcher, root: j.root.String(), maxBackups: maxBackups, maxVersions: maxVersions}
 	f.allowManaged = j.AllowManaged || j.opts.AllowManaged
+	j.tree.Lister.OnUnreadable = j.passOver
 	q := history.Query{Prefix: j.tree.Prefix, Versions: true}
 	err := j.tree.Lister.Split(ctx, q, j.budget.Concurrency(), 0, func() func(*history.Chunk) error {
 		add := f.newRange()

@@ -37,7 +37,7 @@ func (p Policy) idleBefore(all []Decision, rules []rule, now time.Time) time.Tim
 	}
 	wait := max(p.ExpireIdle, p.Grace)
 	for _, r := range rules {
-		wait = max(wait, r.within)
+		wait = max(wait, r.Within)
 	}
 	return latest.Add(-wait)
 }

@@ -21,6 +21,8 @@ type job struct {
 	opts   vfs.SweepOptions
 	budget *retry.Budget
 
+	locksUnread atomic.Bool
+
 	mu       sync.Mutex // guards the report, and runs the caller's callbacks one at a time
 	report   vfs.Report
 	reported atomic.Int64 // the requests in the last progress report
@@ -90,6 +92,7 @@ func (j *job) progress() {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.report.Requests, j.report.Versioned = j.budget.Requests(), j.tree.Lister.HasVersions()
+	j.report.LocksUnread = j.locksUnread.Load()
 	if j.reported.Store(j.report.Requests); j.opts.Progress != nil {
 		j.opts.Progress(j.report)
 	}

@@ -3,6 +3,7 @@ package retention
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -25,6 +26,8 @@ func (j *job) readLocks(ctx context.Context, t *target) error {
 		refusal, err := j.tree.ForeseeAt(ctx, t.entries[i].Entry, j.opts.Now)
 		if fatal(ctx, err) {
 			return err
+		} else if errors.Is(err, fs.ErrPermission) {
+			j.locksUnread.Store(true)
 		}
 		if refusal != nil {
 			t.fates[i] = fate{vfs.Locked, refusal}

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/keep"
 )
 
 // Policy says which backups to keep. Its rules add up: a backup stays if any of
@@ -69,8 +70,8 @@ type Periods struct {
 func (p Policy) Validate() error {
 	rules := p.rules()
 	for _, r := range rules {
-		if r.count < 0 || r.within < 0 {
-			return errs.Invalid("the policy's %q rule is negative", r.reason)
+		if r.Negative() {
+			return errs.Invalid("the policy's %q rule is negative", r.Name)
 		}
 	}
 	switch {
@@ -90,104 +91,32 @@ func (p Policy) Validate() error {
 	return nil
 }
 
-// rule has either a count or an age.
-type rule struct {
-	reason Reason
-	count  int
-	within time.Duration
-	oldest bool
-	period func(time.Time) int64 // nil if each backup stands for itself
-}
+// rule's name is the [Reason] of the backups that it keeps.
+type rule struct{ keep.Rule }
 
-func (p Policy) rules() []rule {
-	var rules []rule
-	add := func(reason Reason, n Periods, period func(time.Time) int64) {
-		if n.Count != 0 {
-			rules = append(rules, rule{reason: reason, count: n.Count, oldest: n.Oldest, period: period})
-		}
-		if n.Within != 0 {
-			rules = append(rules, rule{reason: reason, within: n.Within, oldest: n.Oldest, period: period})
-		}
+func (p Policy) rules() (rules []rule) {
+	for _, r := range (keep.Policy{
+		Last: p.Last, Within: p.Within, Hourly: keep.Periods(p.Hourly), Daily: keep.Periods(p.Daily),
+		Weekly: keep.Periods(p.Weekly), Monthly: keep.Periods(p.Monthly), Yearly: keep.Periods(p.Yearly),
+	}).Rules() {
+		rules = append(rules, rule{r})
 	}
-	add(KeepLast, Periods{Count: p.Last}, nil)
-	add(KeepWithin, Periods{Within: p.Within}, nil)
-	add(KeepHourly, p.Hourly, hourOf)
-	add(KeepDaily, p.Daily, dayOf)
-	add(KeepWeekly, p.Weekly, weekOf)
-	add(KeepMonthly, p.Monthly, monthOf)
-	add(KeepYearly, p.Yearly, yearOf)
 	return rules
 }
 
-// hourOf is the instant at which t's hour began, so that an hour which the
-// clocks repeat is two periods.
-func hourOf(t time.Time) int64 {
-	_, minute, second := t.Clock()
-	return t.Unix() - int64(60*minute+second)
-}
-
-func dayOf(t time.Time) int64 { return int64(t.Year()*1000 + t.YearDay()) }
-
-func weekOf(t time.Time) int64 {
-	year, week := t.ISOWeek()
-	return int64(year*100 + week)
-}
-
-func monthOf(t time.Time) int64 { return int64(t.Year()*100 + int(t.Month())) }
-func yearOf(t time.Time) int64  { return int64(t.Year()) }
-
 // apply gives the rule's reason to the backups that it keeps. A remnant, or a
-// complete backup that does not count, is judged as if it alone counted as well,
-// and takes nobody's place.
+// complete backup that does not count, takes nobody's place.
 func (r rule) apply(s series, now time.Time, loc *time.Location) {
-	var (
-		periods int   // begun so far by backups that count
-		current int64 // the latest of them
-		// With r.oldest: those that stay unless an older one shares their period.
-		waiting   []*Decision
-		waitingIn int64
-	)
-	keep := func(ds ...*Decision) {
-		for _, d := range ds {
-			d.keep(r.reason)
-		}
-	}
-	start := now.Add(-r.within)
+	walk := r.Walk(now, loc, func(i int) { s.all[i].keep(Reason(r.Name)) })
 	var place int64
 	for i := len(s.all) - 1; i >= 0; i-- {
 		d := &s.all[i]
 		if !s.joinTies || i == len(s.all)-1 || !d.Time.Equal(s.all[i+1].Time) {
 			place++
 		}
-		if d.State != Complete && d.State != Remnant {
-			continue
-		}
-		if r.within > 0 && !d.Time.After(start) {
-			break
-		}
-		period := place
-		if r.period != nil {
-			period = r.period(d.Time.In(loc))
-		}
-		begins := periods == 0 || period != current
-		if begins && r.count > 0 && periods == r.count {
-			break
-		}
-		switch {
-		case r.oldest:
-			if period != waitingIn {
-				keep(waiting...)
-			}
-			if period != waitingIn || s.counts[i] {
-				waiting = waiting[:0]
-			}
-			waiting, waitingIn = append(waiting, d), period
-		case begins:
-			keep(d)
-		}
-		if begins && s.counts[i] {
-			periods, current = periods+1, period
+		if d.State == Complete || d.State == Remnant {
+			walk.Next(keep.Item{Index: i, Time: d.Time, Place: place, Extra: !s.counts[i]})
 		}
 	}
-	keep(waiting...)
+	walk.Settle()
 }

@@ -153,12 +153,15 @@ func (m *model) prune(p vfs.PrunePolicy, bypass bool) rule {
 		if m.plain {
 			return h, none
 		}
-		expired, older := map[string]bool{}, 0
+		expired, older, versions := map[string]bool{}, 0, 0
 		for i, e := range h {
+			if !e.marker && !e.snapshot {
+				versions++
+			}
 			if !e.marker && !e.current && !e.snapshot {
 				older++
 				at := h.replacedAt(i)
-				expired[e.tag] = older > p.Keep && (p.KeepFor == 0 || !at.IsZero() && time.Since(at) >= p.KeepFor)
+				expired[e.tag] = older > p.Keep && versions > p.Last && (p.KeepFor == 0 || !at.IsZero() && time.Since(at) >= p.KeepFor)
 			}
 		}
 		return destroy(h, bypass, func(e entry) bool { return e.marker || expired[e.tag] })

@@ -258,7 +258,7 @@ func (s *schedule) purgeDeletedOp() operation {
 
 func (s *schedule) pruneOp() operation {
 	policy := pick(s.dice, vfs.PrunePolicy{KeepNone: true}, vfs.PrunePolicy{Keep: 1 + s.dice.IntN(2)},
-		vfs.PrunePolicy{KeepFor: s.pickAge()}, vfs.PrunePolicy{Keep: 1, KeepFor: s.pickAge()})
+		vfs.PrunePolicy{KeepFor: s.pickAge()}, vfs.PrunePolicy{Keep: 1, KeepFor: s.pickAge()}, vfs.PrunePolicy{Last: 1 + s.dice.IntN(3)})
 	return s.sweep(true, func(bypass bool, opts ...vfs.SweepOption) operation {
 		op := s.fileOrTree(fmt.Sprintf("Prune %+v", policy), s.prune(policy, bypass),
 			func(ctx context.Context, p vfs.Path) (vfs.Report, error) { return vfs.Prune(ctx, p, policy, opts...) },

@@ -25,6 +25,8 @@ type Tree struct {
 	SeesLocks func(context.Context) (bool, error)
 	// ForeseeAt is Backend.Foresee for a given time, if that is not zero.
 	ForeseeAt func(context.Context, history.Entry, time.Time) (refusal, err error)
+	// CheckDelete fails if the backend would refuse to delete in this tree.
+	CheckDelete func() error
 	// Path returns the vfs.Path of a key.
 	Path   func(key string) fmt.Stringer
 	Caveat string

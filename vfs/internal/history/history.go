@@ -101,6 +101,10 @@ type Lister struct {
 
 	keys   keyRange
 	copies copies
+	// OnUnreadable, if set, is told once of each folder that may not be read. The
+	// listing goes on without it, unless that fails.
+	OnUnreadable func(folder string, cause error) error
+	unreadable   sync.Map
 
 	// noVersions is set when a versioned store turns out not to list versions,
 	// and listedVersions once it has listed them.
@@ -116,6 +120,15 @@ type Lister struct {
 // HasVersions is false on a plain store, and on one that has refused to list versions.
 func (l *Lister) HasVersions() bool { return l.Versioned && !l.noVersions.Load() }
 
+// PassOver is for a Store that meets a folder which it may not read. Its error ends the listing.
+func (l *Lister) PassOver(folder string, cause error) error {
+	if l.OnUnreadable == nil {
+		return cause
+	}
+	once, _ := l.unreadable.LoadOrStore(folder, sync.OnceValue(func() error { return l.OnUnreadable(folder, cause) }))
+	return once.(func() error)()
+}
+
 // maxAhead is how far a store's clock may be ahead of ours. It is what S3 allows
 // a signature.
 const maxAhead = 15 * time.Minute
@@ -125,6 +138,13 @@ const maxAhead = 15 * time.Minute
 // one, and the later time would delete more.
 func (l *Lister) Now() (time.Time, error) {
 	l.setClock(time.Now(), time.Time{})
+	return l.now, l.clockErr
+}
+
+// NowBy is Now for an operation that has the store's time from another reply,
+// to a request that was sent at the given time.
+func (l *Lister) NowBy(sent, store time.Time) (time.Time, error) {
+	l.setClock(sent, store)
 	return l.now, l.clockErr
 }
 

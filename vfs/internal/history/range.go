@@ -30,6 +30,9 @@ func (l *Lister) Limit(prefix string, names Range) error {
 	return nil
 }
 
+// Lacks reports whether a key lies outside the range.
+func (l *Lister) Lacks(key string) bool { return l.keys.lacks(key) }
+
 // keyRange is a Range of whole keys.
 type keyRange struct {
 	after, upTo string

@@ -43,6 +43,7 @@ func (f *Feed) selects(key string) bool { return f.sweep.Selects == nil || f.swe
 func (f *Feed) through(p Policy) func(*history.Chunk) error {
 	var current *file
 	var policy Policy
+	var thin *thinning
 	return func(c *history.Chunk) (err error) {
 		if c.First {
 			if current, policy = (&file{key: c.Key}), nil; f.selects(c.Key) {
@@ -58,7 +59,14 @@ func (f *Feed) through(p Policy) func(*history.Chunk) error {
 				return err
 			}
 		}
-		return f.send(filePlan{decide(policy, c, now), current})
+		decided := decide(policy, c, now)
+		if t, ok := policy.(Thin); ok {
+			if c.First {
+				thin = t.begin(now, f.sweep.Lister.OldestFirst)
+			}
+			decided = thin.amend(decided)
+		}
+		return f.send(filePlan{decided, current})
 	}
 }
 

@@ -31,6 +31,8 @@ type entry struct {
 	// position is higher for an older entry.
 	position   int
 	goes, head bool
+	// lastCopy marks, in a prune, the version that an undelete would bring back.
+	lastCopy bool
 	// hides counts a marker's versions that are being deleted. Each has it as hiddenBy.
 	hides    int32
 	hiddenBy *entry

@@ -39,6 +39,7 @@ func decide(p Policy, c *history.Chunk, now time.Time) plan {
 	for i, e := range c.Entries {
 		goes := p != nil && out.refusal == nil && p.selects(c, e, older, now)
 		out.entries[i] = entry{Entry: e, position: c.Offset + i, goes: goes, head: c.IsHead(i)}
+		out.entries[i].lastCopy = out.rules.amongLive && !c.Live() && e.IsData() && e.VersionID == c.Newest.VersionID
 		if e.IsData() && !e.Current {
 			older++
 		}

@@ -148,6 +148,9 @@ func (s *scheduler) act(f *file, actions []action) {
 		case a.kind == doRecord:
 			s.pass.refused = s.pass.refused || a.err != nil
 			s.Recorder.Entry(s.named(a.entry.Entry), a.outcome, a.err)
+			if a.entry.lastCopy && a.outcome == Removed && s.LostLastCopy != nil {
+				s.LostLastCopy(f.key)
+			}
 		case a.kind == doClose:
 			s.Recorder.File(f.key, a.outcome)
 		}

@@ -77,6 +77,8 @@ type Sweep struct {
 	AllowManaged bool
 	// Selects, if set, spares the files for which it is false. It is called concurrently.
 	Selects func(key string) bool
+	// LostLastCopy, if set, is told of each deleted file whose newest version a prune takes.
+	LostLastCopy func(key string)
 	// Now, if set, takes the place of the store's clock.
 	Now time.Time
 }

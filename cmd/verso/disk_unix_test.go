@@ -1,0 +1,64 @@
+//go:build unix
+
+package main
+
+import (
+	"os"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// withLostAndFound returns a tree of dumps with a folder that cannot be read.
+func withLostAndFound(t *testing.T) string {
+	if os.Geteuid() == 0 { // root is denied nothing
+		if err := syscall.Seteuid(65534); err != nil {
+			t.Skip(err)
+		}
+		t.Cleanup(func() { require.NoError(t, syscall.Seteuid(0)) })
+	}
+	dir := t.TempDir()
+	for _, name := range []string{"db-1.tar", "db-2.tar", "lost+found/x", "z/db-3.tar"} {
+		writeFile(t, dir+"/"+name, "data")
+	}
+	require.NoError(t, os.Chmod(dir+"/lost+found", 0))
+	t.Cleanup(func() { require.NoError(t, os.Chmod(dir+"/lost+found", 0o700)) })
+	return dir
+}
+
+func TestAnUnreadableFolderStopsNothingBesideIt(t *testing.T) {
+	sh, dir := bareShell(t), withLostAndFound(t)
+	du := sh.runJSON(exitFailed, "du", dir)
+	require.EqualValues(t, 3, du.Usage.Live.Files)
+	require.Contains(t, du.Error.Message, "--exclude /lost+found/")
+	sh.run(exitDone, "du --exclude /lost+found/", dir)
+	sh.run(exitFailed, "ls -r", dir)
+	sh.run(exitFailed, "retain --keep-last 1 --last-file x --pattern .+", dir)
+	retained := sh.runJSON(exitDone, `retain --keep-last 1 --one-series --pattern db-\d\.tar --yes`, dir)
+	require.Len(t, retained.Unreadable, 1)
+	require.NoFileExists(t, dir+"/db-1.tar")
+	sh.run(exitFailed, "purge -r --include *.tar", dir)
+	sh.run(exitDone, "purge -r --exclude lost+found --exclude z/ --yes", dir)
+	require.NoFileExists(t, dir+"/db-2.tar")
+	require.NotContains(t, sh.run(exitFailed, "purge -r --yes", dir).out, "version null")
+	require.NoDirExists(t, dir+"/z")
+}
+
+func TestDryRunRefusesALinkedTreeAsTheRealRunDoes(t *testing.T) {
+	sh, dir := bareShell(t), t.TempDir()
+	writeFile(t, dir+"/real/k", "data")
+	require.NoError(t, os.Symlink("real", dir+"/link"))
+	for _, line := range []string{"purge -r", "rm -r", "retain --keep-last 1 --pattern k", "purge -r --yes"} {
+		require.Contains(t, sh.run(exitFailed, line, dir+"/link").errOut, "symbolic link")
+	}
+	require.FileExists(t, dir+"/real/k")
+}
+
+func TestABarePathIsSaidToBeOnTheDisk(t *testing.T) {
+	sh, dir := bareShell(t), t.TempDir()
+	writeFile(t, dir+"/db-1.tar", "data")
+	const retain = `retain --keep-last 1 --pattern db-\d\.tar`
+	require.Contains(t, sh.run(exitDone, retain, dir).errOut, "local disk")
+	require.NotContains(t, sh.run(exitDone, retain, "file://"+dir).errOut, "local disk")
+}
