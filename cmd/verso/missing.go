@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -120,14 +121,17 @@ func (a *app) warnWhyEmpty(ctx context.Context, t target, fileAdvice string) {
 		a.warnf(noWildcard)
 	case strings.TrimSpace(t.typed) != t.typed:
 		a.warnf("the space in %s is part of the name.", printable(t.typed))
+	case !strings.Contains(t.typed, "://") && !strings.HasPrefix(t.typed, "/") && !filepath.IsAbs(t.typed) && !strings.HasPrefix(t.typed, "."):
+		a.warnf(readAsLocal+".", printable(t.typed))
 	}
 }
 
+const readAsLocal = "%s was read as a path on the local disk; a bucket's URL starts with a scheme such as s3://"
+
 // warnIfLocal is for a path that may be what an unset variable left of a bucket's URL.
 func (a *app) warnIfLocal(t target) {
-	const text = "%s was read as a path on the local disk; a bucket's URL starts with a scheme such as s3://, and file:// says that the disk is meant."
-	if t.isLocal() && !strings.Contains(t.typed, "://") && !strings.HasPrefix(t.typed, ".") {
-		a.warnf(text, printable(t.typed))
+	if strings.HasPrefix(t.typed, "/") {
+		a.warnf(readAsLocal+", and file:// says that the disk is meant.", printable(t.typed))
 	}
 }
 
