@@ -36,7 +36,7 @@ A copy that fails leaves no part of the file.
 		Example: `  verso cp s3://bucket/config.yaml gs://other/saved/
   verso cp s3://bucket/config.yaml old.yaml --at 2h`,
 	}
-	choice := a.versionFlags(cmd, "copy")
+	choice, besideFolder := a.versionFlags(cmd, "copy"), besideFolderFlag(cmd)
 	return a.define(cmd, []string{"a SRC", "a DST"}, func(ctx context.Context, dst target) error {
 		const advice = "verso sync copies a folder"
 		src, err := a.open(ctx, a.args[0])
@@ -54,6 +54,9 @@ A copy that fails leaves no part of the file.
 			return err
 		}
 		a.result.URL, a.result.Copy = dst.url, &copyJSON{Source: src.url}
+		if err := dst.refuseFolderName(ctx, *besideFolder); err != nil {
+			return err
+		}
 		stop := a.watch(false, func(elapsed time.Duration) string { return "copying for " + elapsed.Round(time.Second).String() })
 		done, err := vfs.Copy(ctx, p, dst.Path, version)
 		stop()

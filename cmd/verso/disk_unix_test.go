@@ -4,6 +4,7 @@ package main
 
 import (
 	"os"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -61,4 +62,12 @@ func TestABarePathIsSaidToBeOnTheDisk(t *testing.T) {
 	const retain = `retain --keep-last 1 --pattern db-\d\.tar`
 	require.Contains(t, sh.run(exitDone, retain, dir).errOut, "local disk")
 	require.NotContains(t, sh.run(exitDone, retain, "file://"+dir).errOut, "local disk")
+
+	writeFile(t, dir+"/a/db-1.tar", "data")
+	for _, url := range []string{dir + "/a", dir + "/*", "file://" + dir + "/*"} {
+		want := strings.Count(url[:1], "/")
+		config := sh.file(`targets: [{url: '` + url + `', keep-last: 1, pattern: 'db-\d\.tar'}]`)
+		require.Equal(t, want, strings.Count(sh.run(exitDone, retain+" --each", url).errOut, "local disk"))
+		require.Equal(t, want, strings.Count(sh.run(exitDone, "retain --config", config).errOut, "local disk"))
+	}
 }

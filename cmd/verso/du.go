@@ -33,6 +33,13 @@ type usageJSON struct {
 	FreeWith    string        `json:"freeWith,omitempty"`
 }
 
+func describeUsage(u vfs.Usage) *usageJSON {
+	return &usageJSON{
+		Versioned: u.Versioned, Footprint: u.Total, HiddenBytes: u.Total.HiddenBytes(), Rest: u.Rest,
+		FirstHidden: u.FirstHidden.UTC(), LastHidden: u.LastHidden.UTC(),
+	}
+}
+
 func (a *app) duCommand() *cobra.Command {
 	var f sweepFlags
 	cmd := &cobra.Command{
@@ -69,11 +76,8 @@ func (a *app) du(ctx context.Context, t target, f *sweepFlags) error {
 		stop()
 		return err
 	}
-	a.result.Usage = &usageJSON{
-		Versioned: u.Versioned, Footprint: u.Total, HiddenBytes: u.Total.HiddenBytes(), Rest: u.Rest,
-		FirstHidden: u.FirstHidden.UTC(), LastHidden: u.LastHidden.UTC(),
-	}
-	if ctx.Err() == nil && !t.isLocal() {
+	a.result.Usage = describeUsage(u)
+	if ctx.Err() == nil && t.hasUploads() {
 		a.result.Usage.Uploads = measureUploads(ctx, t, file, opts)
 	}
 	stop()

@@ -57,6 +57,11 @@ func (a *app) retainMany(ctx context.Context, m *fleetFlags, rules *retainFlags,
 	if a.instead != nil {
 		a.instead(checked{flags: f, targets: jobs})
 	}
+	for i := range jobs {
+		if jobs[i].wild { // its matches are named by their URLs
+			a.warnIfLocal(jobs[i].target)
+		}
+	}
 	ctx, fl, err := a.newFleet(ctx, f)
 	if err != nil {
 		return err

@@ -76,6 +76,9 @@ func (a *app) checkWork(ctx context.Context, args []string) (w work, _ error) {
 			return w, usagef("a pod's local zone is not this machine's; give %s a timezone by name, such as Europe/Paris", j.describe())
 		}
 	}
+	if zone := cmd.Flags().Lookup("timezone"); zone != nil && strings.TrimSpace(strings.Join(zone.Value.(*value).texts, "")) == "Local" {
+		return w, usagef("a pod's local zone is not this machine's; give --timezone a name, such as Europe/Paris")
+	}
 	if !utf8.Valid(w.config) {
 		return w, usagef("the config is not UTF-8, which is all that a manifest can hold; save it as that")
 	}

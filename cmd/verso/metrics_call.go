@@ -57,10 +57,16 @@ func (c call) isDryRun() bool {
 	return !c.isOn("yes") && (c.Name() != "rm" || c.isOn("recursive") || c.text("version") != "")
 }
 
+// uploadsCommand keeps a purge of uploads from passing for a success of the purge of files on the same URL.
+const uploadsCommand = "purge-uploads"
+
 // metricsID labels the run. A failed one gets the labels that it would have had
 // otherwise, so that the next success replaces it.
 func (a *app) metricsID(ctx context.Context, c call) metrics.ID {
 	id := metrics.ID{Command: c.Name()}
+	if c.isOn("uploads") {
+		id.Command = uploadsCommand
+	}
 	var last string
 	if c.NArg() > 1 { // the first is the command
 		last = c.Arg(c.NArg() - 1)

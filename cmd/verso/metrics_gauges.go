@@ -24,14 +24,14 @@ func (a *app) gauges(id metrics.ID, status int, dryRun bool) []metrics.Group {
 	run := ending{status, now.Sub(a.began), a.result.Report, a.result.Backups, a.newest}
 	groups := []metrics.Group{{ID: id, Samples: run.health(now, dryRun)}}
 	if id.Config == "" {
-		groups[0].Samples = append(groups[0].Samples, run.counts(dryRun)...)
+		groups[0].Samples = append(groups[0].Samples, run.counts(id, dryRun)...)
 	}
 	for _, t := range a.result.Targets {
 		if !t.unmatched {
 			// Without the shard, a target keeps its group when the number of shards changes.
 			groups = append(groups, metrics.Group{
 				ID:      metrics.ID{Command: id.Command, Config: id.Config, Target: t.URL},
-				Samples: append(t.health(now, dryRun), t.counts(dryRun)...),
+				Samples: append(t.health(now, dryRun), t.counts(id, dryRun)...),
 			})
 		}
 	}
@@ -64,7 +64,7 @@ func (e ending) health(now time.Time, dryRun bool) []metrics.Sample {
 	return samples
 }
 
-func (e ending) counts(dryRun bool) []metrics.Sample {
+func (e ending) counts(id metrics.ID, dryRun bool) []metrics.Sample {
 	var r vfs.Report
 	if e.report != nil {
 		r = *e.report
@@ -73,12 +73,17 @@ func (e ending) counts(dryRun bool) []metrics.Sample {
 		r.Removed, r.Restored, r.Copied = vfs.Tally{}, vfs.Tally{}, vfs.Tally{}
 	}
 	samples := []metrics.Sample{gauge("last_run_requests", "Requests that the last run sent to the store.", r.Requests)}
+	if id.Command == uploadsCommand {
+		samples = append(samples,
+			gauge("last_run_removed_uploads", "Unfinished uploads that the last run aborted.", r.Removed.Uploads),
+			gauge("last_run_failed_uploads", "Unfinished uploads that the last run could not read or abort.", r.Failed.Uploads))
+	}
 	for outcome, t := range map[vfs.Outcome]vfs.Tally{
 		vfs.Removed: r.Removed, vfs.Restored: r.Restored, vfs.Copied: r.Copied, vfs.Locked: r.Locked, vfs.Failed: r.Failed,
 	} {
 		word := string(outcome)
 		samples = append(samples,
-			gauge("last_run_"+word+"_versions", "Versions and delete markers that the last run counted as "+word+".", entries(t)),
+			gauge("last_run_"+word+"_versions", "Versions and delete markers that the last run counted as "+word+".", t.Versions+t.Markers),
 			gauge("last_run_"+word+"_bytes", "Bytes that the last run counted as "+word+".", t.Bytes))
 	}
 	if e.backups != nil {

@@ -3,6 +3,8 @@ package main
 import (
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -48,6 +50,16 @@ func TestPruneThinsTheOneKeyThatItsURLNames(t *testing.T) {
 	sh.holds("both: v2 v1", "both/k: v2", "snap: v4 v3", "snap2: v2 v1")
 }
 
+func TestThinningRefusesGardenersSnapshots(t *testing.T) {
+	const full = "g/v2/Full-00000000-00004100-1772582400.gz"
+	sh := newShell(t, s3test.Versioned)
+	sh.seed(full + ": v2 v1")
+	for _, url := range []string{"s3://bkt/g", "s3://bkt/" + full} {
+		require.Equal(t, kindManaged, sh.runJSON(exitFailed, "prune --keep-last 1 --yes", url).Error.Kind)
+	}
+	sh.holds(full + ": v2 v1")
+}
+
 func TestDuShowsUploadsAndPurgeAbortsTheIdle(t *testing.T) {
 	sh := newShell(t, s3test.Versioned)
 	sh.seed("d/old: v1")
@@ -71,6 +83,59 @@ func TestDuShowsUploadsAndPurgeAbortsTheIdle(t *testing.T) {
 		require.Nil(t, uploads.Bytes)
 		require.Equal(t, right == "s3:ListMultipartUploadParts", uploads.Count != nil)
 	}
+}
+
+func TestUploadsAndThinningKeepToAKeyRange(t *testing.T) {
+	sh := newShell(t, s3test.Versioned)
+	sh.seed("d/a: v2 v1", "d/b: v2 v1", "d/c: v2 v1")
+	for _, key := range []string{"d/a", "d/b", "d/c"} {
+		sh.beginUpload(key, 9*day)
+	}
+	const onlyB = " --after a --up-to b"
+	require.EqualValues(t, 1, *sh.runJSON(exitDone, "du s3://bkt/d"+onlyB).Usage.Uploads.Count)
+	require.Len(t, sh.runJSON(exitDone, "versions -r s3://bkt/d --since 36h"+onlyB).Entries, 1)
+	sh.run(exitUsage, "purge s3://bkt/d/a --uploads --older-than 7d --yes"+onlyB)
+	sh.run(exitUsage, "prune s3://bkt/d/a --file --keep-last 1 --yes"+onlyB)
+	require.Contains(t, sh.run(exitDone, "prune s3://bkt/d/a --keep-last 1 --yes"+onlyB).out, "Nothing to do")
+	sh.run(exitDone, "purge -r s3://bkt/d --uploads --older-than 7d --yes"+onlyB)
+	sh.run(exitDone, "prune s3://bkt/d --keep-last 1 --yes"+onlyB)
+	require.Equal(t, []string{"d/a", "d/c"}, sh.uploadKeys(""))
+	sh.holds("d/a: v2 v1", "d/b: v2", "d/c: v2 v1")
+}
+
+func TestAJobAddsUpUploadsAndAbortsThem(t *testing.T) {
+	sh := newShell(t, s3test.Versioned)
+	sh.seedFiles(40)
+	sh.beginUpload("d/00001", 9*day)
+	sh.beginUpload("d/00038", 9*day)
+	du, _ := sh.job("--shards 3 -- du s3://bkt/d")
+	require.Contains(t, sh.report(exitDone, sh.runPods(du)...).out, "Uploads:  2 unfinished, 6 B")
+
+	sh.server.SetQuirks(s3test.Quirks{Deny: []string{"s3:ListMultipartUploadParts"}})
+	require.Contains(t, sh.report(exitDone, sh.runPods(du)...).out, "Uploads:  2 unfinished, of unknown size")
+	sh.server.SetQuirks(s3test.Quirks{})
+
+	purge, _ := sh.job("--shards 3 -- purge -r s3://bkt/d --uploads --older-than 7d --yes")
+	require.EqualValues(t, 2, sh.reportJSON(exitDone, sh.runPods(purge)...).Removed.Uploads)
+	require.Empty(t, sh.uploadKeys(""))
+	require.Equal(t, 40, sh.countEntries())
+	require.Contains(t, sh.run(exitUsage, jobLine+"--shards 3 -- prune s3://bkt/d --keep-daily 1 --timezone Local").errOut, "local zone")
+}
+
+func TestMetricsTellUploadsFromVersions(t *testing.T) {
+	sh, file := newShell(t, s3test.Versioned), filepath.Join(t.TempDir(), "verso.prom")
+	sh.seed("d/k: v3 v2 v1")
+	sh.beginUpload("d/k", 9*day)
+	sh.run(exitUsage, "purge -r s3://bkt/d --older-than 7d --yes --metrics-file", file)
+	sh.run(exitDone, "purge -r s3://bkt/d --uploads --older-than 7d --yes --metrics-file", file)
+	sh.run(exitDone, "prune s3://bkt/d/k --keep-last 1 --yes --metrics-file", file)
+	text, err := os.ReadFile(file)
+	require.NoError(t, err)
+	of := func(command, metric string) string { return sampleOf(t, string(text), metric, `command="`+command+`"`) }
+	require.Equal(t, []string{"1", "0", "3", "", "2"}, []string{
+		of("purge-uploads", "last_run_removed_uploads"), of("purge-uploads", "last_run_removed_versions"), of("purge-uploads", "last_run_removed_bytes"),
+		of("purge", lastSuccess), of("prune", "last_run_removed_versions"),
+	})
 }
 
 func TestPlansSayWhatAnOperatorNeeds(t *testing.T) {
@@ -123,6 +188,7 @@ func TestPutDoesNotTakeAFoldersName(t *testing.T) {
 	sh := newShell(t, s3test.Versioned)
 	sh.seed("d/k: v1")
 	require.Contains(t, sh.run(exitUsage, "put - s3://bkt/d").errOut, "is a folder")
+	require.Contains(t, sh.run(exitUsage, "cp s3://bkt/d/k s3://bkt/d").errOut, "is a folder")
 	sh.holds("d/k: v1")
 	sh.run(exitDone, "put - s3://bkt/d --beside-folder")
 	sh.run(exitDone, "put - s3://bkt/d")

@@ -21,8 +21,8 @@ const signalLag = 100 * time.Millisecond
 
 func (a *app) putCommand() *cobra.Command {
 	var (
-		contentType            string
-		ifAbsent, besideFolder bool
+		contentType string
+		ifAbsent    bool
 	)
 	cmd := &cobra.Command{
 		Use:   "put FILE|- URL",
@@ -34,7 +34,7 @@ old content or all of the new, never a part.`,
 	}
 	cmd.Flags().Var(textValue(&contentType), "content-type", "store this media `TYPE` with the file")
 	cmd.Flags().BoolVar(&ifAbsent, "if-absent", false, "fail if the file exists")
-	cmd.Flags().BoolVar(&besideFolder, "beside-folder", false, "write it although a folder has the same name")
+	besideFolder := besideFolderFlag(cmd)
 	return a.define(cmd, []string{"a FILE (or -)", "a URL"}, func(ctx context.Context, t target) error {
 		if err := cmp.Or(t.checkElements(), t.needFile("add the file's name to the URL")); err != nil {
 			return err
@@ -45,10 +45,8 @@ old content or all of the new, never a part.`,
 		if err != nil {
 			return err
 		}
-		if !besideFolder {
-			if err := t.refuseFolderName(ctx); err != nil {
-				return err
-			}
+		if err := t.refuseFolderName(ctx, *besideFolder); err != nil {
+			return err
 		}
 		write := t.WriteFile
 		if ifAbsent {
@@ -73,10 +71,14 @@ old content or all of the new, never a part.`,
 	})
 }
 
+func besideFolderFlag(cmd *cobra.Command) *bool {
+	return cmd.Flags().Bool("beside-folder", false, "write it although a folder has the same name")
+}
+
 // refuseFolderName keeps a new file from taking a folder's name, which on MinIO
 // hides the folder. A caller who may not list cannot be told, and a disk refuses by itself.
-func (t target) refuseFolderName(ctx context.Context) error {
-	if t.isLocal() {
+func (t target) refuseFolderName(ctx context.Context, meant bool) error {
+	if meant || t.isLocal() {
 		return nil
 	}
 	found, err := t.findFolder(ctx)

@@ -22,6 +22,7 @@ type shardSum struct {
 	unplaced *result
 	// usage sums up du's shards. foldersLost says that a log lacks some of their entries.
 	usage       vfs.Usage
+	uploads     *uploadsJSON
 	folderURLs  map[string]string
 	foldersLost bool
 }
@@ -116,7 +117,7 @@ func (s *shardSum) admit(r *result) error {
 }
 
 func (s *shardSum) addUsage(u *usageJSON, folders []loggedFolder) {
-	part, urls := vfs.Usage{Versioned: u.Versioned, Rest: u.Rest}, map[string]string{}
+	part, urls := vfs.Usage{Versioned: u.Versioned, Rest: u.Rest, FirstHidden: u.FirstHidden, LastHidden: u.LastHidden}, map[string]string{}
 	for _, f := range folders {
 		part.Folders, urls[f.Name] = append(part.Folders, f.FolderUsage), f.URL
 	}
@@ -125,6 +126,7 @@ func (s *shardSum) addUsage(u *usageJSON, folders []loggedFolder) {
 		s.foldersLost, shard.Folders, shard.Rest = true, nil, u.Footprint
 	}
 	s.usage.Add(shard)
+	s.uploads = s.uploads.plus(u.Uploads)
 	maps.Copy(urls, s.folderURLs)
 	s.folderURLs = map[string]string{}
 	for _, f := range s.usage.Folders {

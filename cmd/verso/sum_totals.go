@@ -85,7 +85,8 @@ func (a *app) printUsageSum(s *shardSum, list bool) {
 		u.Folders, u.Rest = nil, u.Total
 		a.warnf("the logs lack some of du's folders, so only the totals are shown; with a selector, kubectl logs needs --tail=-1.")
 	}
-	a.result.Usage = &usageJSON{Versioned: u.Versioned, Footprint: u.Total, HiddenBytes: u.Total.HiddenBytes(), Rest: u.Rest}
+	a.result.Usage = describeUsage(u)
+	a.result.Usage.Uploads = s.uploads
 	a.beginEntries()
 	switch {
 	case a.json:
@@ -97,6 +98,7 @@ func (a *app) printUsageSum(s *shardSum, list bool) {
 	default:
 		a.printUsage(target{}, u, list)
 	}
+	a.printUploads(s.uploads)
 }
 
 func (a *app) printTargetSum(s *shardSum) {

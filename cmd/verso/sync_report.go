@@ -36,7 +36,7 @@ func (a *app) sync(ctx context.Context, src, dst target, f *sweepFlags, run func
 			if _, err := vfs.Rel(src.Path, e.Version.Path); err != nil {
 				t = dst
 			}
-			if a.printEvent(t, e, !f.yes); a.out.err != nil {
+			if a.printEvent(t, e, !f.yes, false); a.out.err != nil {
 				cancel(a.out.err)
 			}
 		}))
@@ -71,8 +71,8 @@ func (a *app) sync(ctx context.Context, src, dst target, f *sweepFlags, run func
 	if !f.yes && changes {
 		a.printf("From %s to %s:", f.where(src), dst.url)
 	}
-	a.printSample(src, copies, vfs.Report{Copied: r.Copied, Versioned: true}, history)
-	a.printSample(dst, removals, vfs.Report{Removed: r.Removed}, false)
+	a.printSample(src, copies, vfs.Report{Copied: r.Copied, Versioned: true}, job{permanent: history})
+	a.printSample(dst, removals, vfs.Report{Removed: r.Removed}, job{})
 	if !changes && err == nil {
 		a.printf("Nothing to do for %s.", f.where(dst))
 	}

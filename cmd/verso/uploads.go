@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -23,6 +24,24 @@ type uploadsJSON struct {
 
 	idle int64
 }
+
+// plus adds another shard's uploads. What one shard does not know is not known of the sum.
+func (u *uploadsJSON) plus(other *uploadsJSON) *uploadsJSON {
+	if u == nil || other == nil {
+		return cmp.Or(u, other)
+	}
+	add := func(x, y *int64) *int64 {
+		if x == nil || y == nil {
+			return nil
+		}
+		sum := *x + *y
+		return &sum
+	}
+	return &uploadsJSON{Count: add(u.Count, other.Count), Bytes: add(u.Bytes, other.Bytes), Unknown: cmp.Or(u.Unknown, other.Unknown)}
+}
+
+// hasUploads is false for the stores that take a file in one piece.
+func (t target) hasUploads() bool { return !t.isLocal() && !strings.HasPrefix(t.url, "vault") }
 
 // measureUploads never fails: du works without the rights that this takes.
 func measureUploads(ctx context.Context, t target, file bool, opts []vfs.SweepOption) *uploadsJSON {

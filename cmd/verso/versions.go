@@ -44,7 +44,7 @@ every file below the URL. A * marks the entry that decides what readers see.
 			return err
 		}
 		a.beginEntries()
-		recent := &changes{since: since}
+		recent := &recentChanges{since: since}
 		var found bool
 		var err error
 		if tree {
@@ -73,15 +73,15 @@ every file below the URL. A * marks the entry that decides what readers see.
 	})
 }
 
-// changes picks the entries of a listing that show a change since a time.
-type changes struct {
+// recentChanges picks the entries of a listing that show a change since a time.
+type recentChanges struct {
 	since          time.Time
 	key            string
 	shown, undated int
 }
 
 // pick also returns when a file was deleted, on a store that has no marker to show it.
-func (c *changes) pick(v vfs.Version) (shown bool, deletedAt time.Time) {
+func (c *recentChanges) pick(v vfs.Version) (shown bool, deletedAt time.Time) {
 	deleted := keyOf(v.Path) != c.key && !v.Current && !v.DeleteMarker && !v.Snapshot
 	if c.key = keyOf(v.Path); deleted && !c.since.IsZero() {
 		deletedAt = v.Replaced
@@ -98,7 +98,7 @@ func (c *changes) pick(v vfs.Version) (shown bool, deletedAt time.Time) {
 	return shown, deletedAt
 }
 
-func (a *app) printVersions(t target, recent *changes, versions iter.Seq2[vfs.Version, error]) (found bool, _ error) {
+func (a *app) printVersions(t target, recent *recentChanges, versions iter.Seq2[vfs.Version, error]) (found bool, _ error) {
 	for v, err := range versions {
 		if err = cmp.Or(err, a.out.err); err != nil {
 			return found, err
