@@ -134,6 +134,18 @@ func TestAHistoryThatVaultWouldShortenIsRefusedBeforeAnyWrite(t *testing.T) {
 	})
 }
 
+func TestRaisingAKeysLimitWithTheVaultCommandKeepsItsOriginalTimes(t *testing.T) {
+	s, ctx := onReal(t), t.Context()
+	source, _ := onS3(t, map[string][]string{"k": strings.Split("abcdefghij", "")})
+	s.NoError(errOf(mirror.Sync(ctx, source, s.root.Join("t"), withHistory)))
+	s.NoError(source.Join("k").WriteFile(ctx, text("k")))
+	s.ErrorContains(errOf(mirror.Sync(ctx, source, s.root.Join("t"), withHistory)), "keeps only 10")
+	s.has("t/k", strings.Fields("1 2 3 4 5 6 7 8 9 10")...)
+	s.NoError(errOf(s.vault("kv", "metadata", "put", "-max-versions=11", "-mount="+s.mount, "t/k")))
+	s.NoError(errOf(mirror.Sync(ctx, source, s.root.Join("t"), withHistory)))
+	s.Equal(day(1), s.versions(s.root.Join("t/k"))[10].ModTime)
+}
+
 func TestADestroyedVersionStillTakesUpAPlace(t *testing.T) {
 	onBoth(t, func(ctx context.Context, s *store) {
 		s.post("config", object{"max_versions": 3})
