@@ -10,16 +10,22 @@ import (
 // idleBefore returns the time by which a group must have ended to be idle, or
 // zero if none can be. It counts back from the newest backup of all, not from
 // now. So nothing expires because the clock is ahead, or all writers have stopped.
-func (p Policy) idleBefore(all []Decision, rules []rule, now time.Time) time.Time {
+// heir is the largest of the newest backups of the groups that go on.
+func (p Policy) idleBefore(all []Decision, rules []rule, now time.Time) (before time.Time, heir *Decision) {
 	if p.ExpireIdle == 0 {
-		return time.Time{}
+		return before, nil
 	}
-	var latest time.Time
+	var (
+		latest time.Time
+		heirs  []*Decision
+		// A group of nothing but logs outlives no real backup.
+		least = min(leastFlaw(all), companion)
+	)
 	for group := range groups(all) {
 		// The one that the plan is sure to keep, and that Apply then looks for.
 		var newest *Decision
 		for d := range counting(group) {
-			if d.flaw() < empty && !d.Time.After(now) {
+			if d.flaw() == least && !d.Time.After(now) {
 				newest = d
 			}
 		}
@@ -30,30 +36,37 @@ func (p Policy) idleBefore(all []Decision, rules []rule, now time.Time) time.Tim
 		if !newest.Changed.IsZero() && newest.Changed.Before(taken) {
 			taken = newest.Changed // its writer's clock was ahead
 		}
-		latest = history.Later(latest, taken)
+		latest, heirs = history.Later(latest, taken), append(heirs, newest)
 	}
 	if latest.IsZero() {
-		return latest
+		return latest, nil
 	}
 	wait := max(p.ExpireIdle, p.Grace)
 	for _, r := range rules {
 		wait = max(wait, r.Within)
 	}
-	return latest.Add(-wait)
+	before = latest.Add(-wait)
+	for _, d := range heirs {
+		if d.Time.After(before) && (heir == nil || d.Size > heir.Size) {
+			heir = d
+		}
+	}
+	return before, heir
 }
 
 // isIdle goes by write times too: a writer whose clock is behind has not stopped.
+// The group without a name is the main series, of which the others are variants.
 func isIdle(group []Decision, before time.Time) bool {
 	for i := range group {
 		if d := &group[i]; history.Later(d.Time, d.Changed).After(before) {
 			return false
 		}
 	}
-	return !before.IsZero()
+	return !before.IsZero() && group[0].Group != ""
 }
 
 // expire decides about a group that is idle.
-func (p Policy) expire(m *matcher, group []Decision) error {
+func (p Policy) expire(m *matcher, group []Decision, heir *Decision) error {
 	for i := range group {
 		d := &group[i]
 		if d.Idle = true; d.Time.IsZero() || d.Changed.IsZero() {
@@ -63,6 +76,9 @@ func (p Policy) expire(m *matcher, group []Decision) error {
 		d.keep(RemoveIdle)
 	}
 	err := p.askPinned(m, group)
+	if !p.AllowShrink {
+		m.keepLastLarge(group, heir)
+	}
 	m.keepTogether(group)
 	m.keepOrphans(group)
 	return err

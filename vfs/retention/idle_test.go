@@ -78,6 +78,35 @@ func TestAGroupIsNotIdleInDoubt(t *testing.T) {
 	}
 }
 
+func TestAnIdleGroupGivesWayOnlyToBackupsAsGood(t *testing.T) {
+	t.Run("logs", func(t *testing.T) {
+		layout := retention.Layout{Pattern: `etcd-snapshot-(?P<group>.+)-(?P<time>\d+)(\.\w+)?`, TimeFormat: retention.UnixSeconds}
+		b := newBucket(t).node("old", 60*day).ago(day).put(snapshot("new", day) + ".log")
+		b.mustRun(layout, retiring)
+		b.holds(snapshot("new", day)+".log", snapshot("old", 60*day))
+	})
+	t.Run("forced backups", func(t *testing.T) {
+		files := []string{"snapshot_2025-11-01_050607.db", "static_kuberesources_2025-11-01_050607.tar.gz"}
+		forced := []string{"snapshot_2026-03-01_050607__POSSIBLY_DIRTY__.db", "static_kuberesources_2026-03-01_050607__POSSIBLY_DIRTY__.tar.gz"}
+		b := newBucket(t).put(files...).ago(3 * day).put(forced...)
+		b.mustRun(retention.OpenShiftLayout(), retiring)
+		b.holds(files[0], forced[0], files[1], forced[1])
+	})
+	t.Run("tiny backups", func(t *testing.T) {
+		b, policy := newBucket(t), retiring
+		for _, age := range []time.Duration{60 * day, 50 * day} {
+			require.NoError(t, b.ago(age).store.Plant("backups/"+snapshot("old", age), make([]byte, 1<<16)))
+		}
+		_, err := retention.Apply(b.ctx, b.root, stored(t, b.node("new", day).plan(retention.K3sLayout(), policy)))
+		require.NoError(t, err)
+		assert.Equal(t, retention.KeepLastLarge, reasons(b.mustRun(retention.K3sLayout(), policy).Plan)[snapshot("old", 50*day)])
+		b.holds(snapshot("new", day), snapshot("old", 50*day))
+		policy.AllowShrink = true
+		b.mustRun(retention.K3sLayout(), policy)
+		b.holds(snapshot("new", day))
+	})
+}
+
 func TestApplyLooksAgainAtWhyAGroupIsIdle(t *testing.T) {
 	old, live := snapshot("old", 40*day), snapshot("live", day)
 	planned := func() (*bucket, retention.Plan) {

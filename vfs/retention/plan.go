@@ -85,7 +85,7 @@ const (
 type Decision struct {
 	Backup
 	Remove bool `json:"remove"`
-	// Idle says that its group has expired, so that only a pin or a doubt keeps it.
+	// Idle says that its group has expired, so that only a pin or a guard keeps it.
 	Idle   bool   `json:"idle,omitempty"`
 	Reason Reason `json:"reason"`
 }
@@ -138,10 +138,10 @@ func (p Policy) plan(inv Inventory, all []Decision, now time.Time) (Plan, error)
 		return Plan{}, err
 	}
 	rules := p.rules()
-	idleBefore := p.idleBefore(all, rules, now)
+	idleBefore, heir := p.idleBefore(all, rules, now)
 	for group := range groups(all) {
 		if isIdle(group, idleBefore) {
-			err = p.expire(m, group)
+			err = p.expire(m, group, heir)
 		} else {
 			err = p.planGroup(m, inv.Root, group, rules, now)
 		}
@@ -180,7 +180,7 @@ func (p Policy) planGroup(m *matcher, root string, group []Decision, rules []rul
 	m.keepTogether(group)
 	err := cmp.Or(p.askPinned(m, group), m.checkWriteTimes(root, group, now.UTC()), m.keepOtherSeries(root, group))
 	if !p.AllowShrink {
-		m.keepLastLarge(group)
+		m.keepLastLarge(group, nil)
 	}
 	m.keepTogether(group)
 	m.keepOrphans(group)

@@ -38,6 +38,7 @@ type Policy struct {
 	// backup, write or delete for this long, such as a retired node. The time is
 	// counted back from the newest complete backup of another group. A longer Grace
 	// or age rule takes its place. Zero means that each group keeps its backups.
+	// The group without a name never expires, and [KeepLastLarge] still applies.
 	ExpireIdle time.Duration
 	// MaxAge makes [Run] end in [ErrStale] if a group's newest complete backup is
 	// older than this, or there is none. It changes no decision.

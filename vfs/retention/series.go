@@ -152,10 +152,10 @@ func refusal(root, field, hint, format string, args ...any) error {
 }
 
 // keepLastLarge keeps the last backup before a collapse in size. A failed job
-// leaves a tiny dump, or a small file with another form of name.
-func (m *matcher) keepLastLarge(group []Decision) {
+// leaves a tiny dump, or a small file with another form of name. largest is the
+// largest of the newer ones that stay, and starts as another group's if this one is idle.
+func (m *matcher) keepLastLarge(group []Decision, largest *Decision) {
 	const tiny = 16 << 10 // an empty tar archive has 10 KiB
-	var largest *Decision // of the newer ones that stay
 	for i, least := len(group)-1, leastFlaw(group); i >= 0; i-- {
 		d := &group[i]
 		if d.State != Complete || d.flaw() != least || d.Reason == KeepFuture {
