@@ -26,6 +26,8 @@ that the plan keeps is gone or damaged, that target loses nothing.`,
 	}
 	cmd.Flags().BoolVar(&otherEndpoint, "other-endpoint", false, "the store is the plan's, though reached at another address")
 	f.addBypass(cmd)
+	f.addManaged(cmd)
+	cmd.Flags().Lookup("allow-managed").Usage = "go ahead in another tool's tree, with a plan that does not allow that itself"
 	f.addFlags(cmd)
 	cmd.Flags().Lookup("list").Usage = "print every backup, not a summary alone"
 	a.define(cmd, []string{"a FILE"}, nil)

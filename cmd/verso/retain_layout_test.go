@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -129,6 +130,18 @@ func TestGardenersSnapshotsNeedAllowManaged(t *testing.T) {
 		sh.run(0, line+" --yes --allow-managed")
 		sh.holds(incr + ": v")
 	}
+}
+
+func TestAPlanThatDoesNotAllowAnotherToolsTreeNeedsTheFlag(t *testing.T) {
+	sh := newShell(t, s3test.Versioned)
+	sh.seed("d/db-1: v", "d/db-2: v")
+	plan := filepath.Join(t.TempDir(), "plan.json")
+	sh.run(0, "retain s3://bkt/d --pattern db-.* --one-series --keep-last 1 --save-plan "+plan)
+	sh.seed("d/wal_005/1: v")
+	assert.Contains(t, sh.run(1, "apply "+plan+" --yes").errOut, "add --allow-managed")
+	sh.holds("d/db-1: v", "d/db-2: v", "d/wal_005/1: v")
+	sh.run(0, "apply "+plan+" --yes --allow-managed")
+	sh.holds("d/db-2: v", "d/wal_005/1: v")
 }
 
 func TestAPairStaysWholeOnMinIOWhileHalfIsLocked(t *testing.T) {

@@ -80,6 +80,18 @@ func (m *matcher) owners(rel string) (names []string, file string) {
 	return names, file
 }
 
+// checkNoBackup refuses a companion that the pattern takes for a backup, unless its
+// ending tells. If it is one, it would be purged as an orphan whatever the policy.
+func (m *matcher) checkNoBackup(rel, owner string) error {
+	if _, _, single := m.split(rel); !single || isCompanion(rel) {
+		return nil
+	}
+	if _, _, ok := m.parse(rel); !ok {
+		return nil
+	}
+	return errs.Hint(errs.Invalid("%q could be a backup, or a companion of %q", rel, owner), "narrow the name pattern or the companion, so that no file matches both")
+}
+
 // companionPath is the reverse of owners.
 func (m *matcher) companionPath(name, file string) string {
 	i, _ := strconv.Atoi(file)

@@ -138,6 +138,9 @@ func (r *keyRange) add(rel string, c *history.Chunk) error {
 	}
 	owners, index := r.owners(rel)
 	if len(owners) == 1 {
+		if err := r.checkNoBackup(rel, owners[0]); err != nil {
+			return err
+		}
 		packed, err := r.packAll(nil, entry{file: index, role: roleData}, c)
 		r.strays = append(r.strays, stray{owners[0], string(packed)})
 		return err

@@ -8,9 +8,9 @@ import (
 
 // neighbour is another tool's tree, in a folder below the root.
 type neighbour struct {
-	// top is the first element of its path, and key the file that gave it away.
-	top, key string
-	tool     *managed.Tool
+	// folder is its path, cut to the depth of a backup's name. key is the file that gave it away.
+	folder, key string
+	tool        *managed.Tool
 }
 
 // notice refuses a root that is another tool's, or inside it. A tree further down
@@ -26,15 +26,16 @@ func (r *keyRange) notice(rel, key string) error {
 	if len(root) <= len(key)-len(rel) {
 		return tool.Refusal(key)
 	}
-	if top, n := topOf(rel), len(r.neighbours); n == 0 || r.neighbours[n-1].top != top {
-		r.neighbours = append(r.neighbours, neighbour{top, key, tool})
+	folder, _, within := r.split(root[len(key)-len(rel):])
+	if within && r.time >= 0 && len(r.Only) == 0 {
+		if _, _, dated := r.parse(folder); dated {
+			return nil // a copy in a dated backup stays or goes whole
+		}
+	}
+	if folder = strings.TrimSuffix(folder, "/"); len(r.neighbours) == 0 || r.neighbours[len(r.neighbours)-1].folder != folder {
+		r.neighbours = append(r.neighbours, neighbour{folder, key, tool})
 	}
 	return nil
-}
-
-func topOf(rel string) string {
-	top, _, _ := strings.Cut(rel, "/")
-	return top
 }
 
 // checkNeighbours lets another tool's folder pass only if the backups are all elsewhere.
@@ -45,13 +46,16 @@ func checkNeighbours(neighbours []neighbour, backups []Decision) error {
 	if n := neighbours[0]; len(backups) == 0 {
 		return n.tool.Refusal(n.key)
 	}
-	byTop := map[string]neighbour{}
+	byFolder := map[string]neighbour{}
 	for _, n := range neighbours {
-		byTop[n.top] = n
+		byFolder[n.folder] = n
 	}
 	for i := range backups {
-		if n, ok := byTop[topOf(backups[i].Name)]; ok {
-			return n.tool.Refusal(n.key)
+		name := backups[i].Name
+		for end := len(name); end >= 0; end = strings.LastIndexByte(name[:end], '/') {
+			if n, ok := byFolder[name[:end]]; ok {
+				return n.tool.Refusal(n.key)
+			}
 		}
 	}
 	return nil

@@ -175,6 +175,16 @@ func TestAnOrphanThatMayBelongToAKeptBackupStays(t *testing.T) {
 	}
 }
 
+func TestABackupIsNotTakenForAnOrphan(t *testing.T) {
+	layout, files := retention.K3sLayout(), []string{"etcd-snapshot-a-1772514000", "etcd-snapshot-a-1772600400.zip"}
+	layout.Companions = append(layout.Companions, retention.Companion{File: "*.zip"})
+	b := newBucket(t).put(files...)
+	_, err := b.run(layout, tidy)
+	b.holds(files...)
+	assert.ErrorIs(t, err, fs.ErrInvalid)
+	assert.ErrorContains(t, err, `.zip" could be a backup, or a companion`)
+}
+
 func TestBadCompanionsAreRefused(t *testing.T) {
 	for _, bad := range [][]retention.Companion{
 		{{}}, {{File: "*"}}, {{File: "sum"}}, {{File: "*.*"}}, {{File: "*.a", Of: "b"}}, {{File: "*.a", Of: "*.a"}},
@@ -206,11 +216,14 @@ func TestAnotherToolsTreeIsRefusedWholeAndFromWithin(t *testing.T) {
 			{top, k3s}, {top, retention.Layout{Pattern: `.+`, Folder: true, LastFile: "*"}}, {top.Join("tool"), all}, {top.Join("tool", c.folder), all},
 		} {
 			b.root = try.root
+			// This ends after the listing too, as the pin names no backup.
+			unchecked, err := b.run(try.layout, retention.Policy{Last: 1, Pins: []string{"none"}}, vfs.WithAllowManaged())
+			require.Error(t, err)
 			for _, opt := range []vfs.SweepOption{vfs.WithDryRun(), nil} {
 				res, err := b.run(try.layout, keepOne, opt)
 				require.ErrorIs(t, err, vfs.ErrManaged)
 				assert.ErrorContains(t, err, cure)
-				assert.EqualValues(t, 1, res.Report.Requests)
+				assert.Equal(t, unchecked.Report.Requests, res.Report.Requests)
 			}
 		}
 		require.Len(t, b.stored(), 3)
@@ -226,6 +239,25 @@ func TestAnotherToolsFolderBesideTheBackupsIsOnlyIgnored(t *testing.T) {
 	b := newBucket(t).backups("b1", "b2").put("pg/wal_005/00000002.history.lz4")
 	b.mustRun(folders, keepOne)
 	b.holds("b2/data", "b2/meta", "pg/wal_005/00000002.history.lz4")
+
+	b = newBucket(t).put("host/db-1", "host/db-2", "host/pg/wal_005/1", "host/pg/wal_005/2")
+	_, err := b.run(retention.Layout{Pattern: `.+`, Depth: 4}, keepOne)
+	require.ErrorIs(t, err, vfs.ErrManaged)
+	b.mustRun(retention.Layout{Pattern: `.+`, Depth: 2}, keepOne)
+	b.holds("host/db-2", "host/pg/wal_005/1", "host/pg/wal_005/2")
+}
+
+func TestADatedBackupMayHoldACopyOfAnotherToolsTree(t *testing.T) {
+	b := newBucket(t).put("20260301/srv/kopia.repository", "20260301/done", "20260302/srv/kopia.repository", "20260302/done")
+	dated := retention.Layout{Pattern: `(?P<time>\d{8})`, TimeFormat: "20060102", Folder: true, LastFile: "done"}
+	partly, undated := dated, dated
+	partly.Only, undated.Pattern, undated.TimeFormat = []string{"srv/p*"}, `\d+`, ""
+	for _, layout := range []retention.Layout{partly, undated} {
+		_, err := b.run(layout, keepOne)
+		require.ErrorIs(t, err, vfs.ErrManaged)
+	}
+	b.mustRun(dated, keepOne)
+	b.holds("20260302/done", "20260302/srv/kopia.repository")
 }
 
 func TestATimeThatDoesNotParseIsNotBlamedOnThePattern(t *testing.T) {

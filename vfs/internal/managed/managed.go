@@ -92,6 +92,6 @@ func (t *Tool) Owns(key string) (root string, ok bool) {
 
 // Refusal is the error for meeting the tool's file with the given key.
 func (t *Tool) Refusal(key string) error {
-	err := errs.New(errs.ErrManaged, "%q is a file of %s, which %s, so nothing of its tree was deleted; use %s", key, t.Name, t.harm, t.cure)
+	err := errs.New(errs.ErrManaged, "%q is a file of %s, which %s; nothing of its tree was deleted; use %s", key, t.Name, t.harm, t.cure)
 	return errs.HintOption(err, "WithAllowManaged", "to delete from it all the same, give WithAllowManaged")
 }
