@@ -30,7 +30,8 @@ var (
 )
 
 // checkFleet thins clusters of which the first is locked, and the second has a broken layout.
-func checkFleet(sh *shell, clusters, backups int, put func(key string, held bool) error) {
+// clone, if set, makes the clusters after the third as copies of it.
+func checkFleet(sh *shell, clusters, backups int, put func(key string, held bool) error, clone func(from, to string) error) {
 	const keep = 3
 	var seeding errgroup.Group
 	seeding.SetLimit(16)
@@ -44,11 +45,16 @@ func checkFleet(sh *shell, clusters, backups int, put func(key string, held bool
 				if c < 2 || b < keep {
 					want[key] = true
 				}
-				seeding.Go(func() error { return put(key, c == 0) })
+				if c < 3 || clone == nil {
+					seeding.Go(func() error { return put(key, c == 0) })
+				}
 			}
 		}
 	}
 	require.NoError(sh, seeding.Wait())
+	for c := 3; c < clusters && clone != nil; c++ {
+		require.NoError(sh, clone("state/c002", fmt.Sprintf("state/c%03d", c)))
+	}
 	config := sh.file(fmt.Sprintf("targets:\n- {url: s3://bkt/state/*/etcd, layout: etcd-manager, keep-last: %d}", keep))
 	expired := int64(backups - keep)
 
@@ -79,7 +85,7 @@ func TestOneConfigThinsAFleetPastALockedAndABrokenCluster(t *testing.T) {
 	checkFleet(sh, 12, 8, func(key string, held bool) error {
 		_, err := sh.server.Seed("bkt", s3test.Version{Key: key, Size: 1, LegalHold: held})
 		return err
-	})
+	}, nil)
 }
 
 func TestOneConfigThinsAFleetOnMinIO(t *testing.T) {
@@ -87,7 +93,12 @@ func TestOneConfigThinsAFleetOnMinIO(t *testing.T) {
 	if os.Getenv("VERSOFS_TEST_SLOW") != "" {
 		clusters, backups = *fleetClusters, *fleetBackups
 	}
-	sh := minioShell(t)
+	realserver.Program(t, "minio")
+	dir := t.TempDir()
+	server, err := realserver.StartMinIO(dir)
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = server.Kill() })
+	sh := serverShell(t, server)
 	checkFleet(sh, clusters, backups, func(key string, held bool) error {
 		in := &s3.PutObjectInput{Bucket: aws.String("bkt"), Key: &key, Body: strings.NewReader("v")}
 		if held {
@@ -95,6 +106,9 @@ func TestOneConfigThinsAFleetOnMinIO(t *testing.T) {
 		}
 		_, err := sh.client.PutObject(sh.ctx, in)
 		return err
+	}, func(from, to string) error {
+		// On one drive, MinIO's objects are folders that do not know their own names.
+		return os.CopyFS(dir+"/data/bkt/"+to, os.DirFS(dir+"/data/bkt/"+from))
 	})
 }
 
