@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -51,30 +50,27 @@ func (a *app) export(ctx context.Context, status int, ended error) (int, error) 
 	if a.out.err != nil {
 		status = exitFailed
 	}
-	var failures []string
 	ctx = context.WithoutCancel(ctx) // an interrupted run is news too
 	id := a.metricsID(ctx, c)
-	groups := a.gauges(id, status, c.isDryRun())
-	if name, err := localFile(c.text("metrics-file")); err == nil && c.text("metrics-file") != "" {
-		if err := a.writeMetrics(ctx, name, id, groups); err != nil {
-			failures = append(failures, "the metrics were not written to "+printable(name)+": "+reason(err))
-		}
-	}
-	if gateway, err := metrics.ParseGateway(c.text("push-gateway")); err == nil {
-		if err := gateway.Push(ctx, groups); err != nil {
-			failures = append(failures, oneLine("the metrics were not pushed to "+gateway.String()+": "+err.Error()))
-		}
-	}
-	if len(failures) == 0 {
-		return status, ended
-	}
-	if text := strings.Join(failures, "; "); status == exitFailed || status == exitUsage {
-		a.warnf("%s.", text)
-	} else {
-		if ended != nil {
+	fail := func(text string) {
+		if status == exitFailed || status == exitUsage {
+			a.warnf("%s.", text)
+			return
+		} else if ended != nil {
 			a.warnf("%s.", a.result.Error.Message)
 		}
 		status, ended, a.result.Error = exitFailed, errors.New(text), &errorJSON{Kind: kindOther, Message: text}
+	}
+	// The push is first, so that the file can tell of its failure.
+	if gateway, err := metrics.ParseGateway(c.text("push-gateway")); err == nil {
+		if err := gateway.Push(ctx, a.gauges(id, status, c.isDryRun())); err != nil {
+			fail(oneLine("the metrics were not pushed to " + gateway.String() + ": " + err.Error()))
+		}
+	}
+	if name, err := localFile(c.text("metrics-file")); err == nil && c.text("metrics-file") != "" {
+		if err := a.writeMetrics(ctx, name, id, a.gauges(id, status, c.isDryRun())); err != nil {
+			fail("the metrics were not written to " + printable(name) + ": " + reason(err))
+		}
 	}
 	return status, ended
 }

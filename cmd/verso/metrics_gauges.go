@@ -17,14 +17,14 @@ type ending struct {
 	newest map[string]time.Time
 }
 
-// gauges returns the run's group, and one for each of its targets if it has many.
-// The former then has no counts, so that a sum takes nothing twice.
-func (a *app) gauges(id metrics.ID, status int, dryRun bool) []metrics.Group {
+// gauges returns a group for each target if the run has many, and last the run's
+// own, which a push that breaks off thus never calls a success.
+func (a *app) gauges(id metrics.ID, status int, dryRun bool) (groups []metrics.Group) {
 	now := a.now()
 	run := ending{status, now.Sub(a.began), a.result.Report, a.result.Backups, a.newest}
-	groups := []metrics.Group{{ID: id, Samples: run.health(now, dryRun)}}
-	if id.Config == "" {
-		groups[0].Samples = append(groups[0].Samples, run.counts(id, dryRun)...)
+	own := metrics.Group{ID: id, Samples: run.health(now, dryRun)}
+	if id.Config == "" { // otherwise a sum would take each count twice
+		own.Samples = append(own.Samples, run.counts(id, dryRun)...)
 	}
 	for _, t := range a.result.Targets {
 		if !t.unmatched {
@@ -35,7 +35,7 @@ func (a *app) gauges(id metrics.ID, status int, dryRun bool) []metrics.Group {
 			})
 		}
 	}
-	return groups
+	return append(groups, own)
 }
 
 func gauge[T int | int64 | float64](name, help string, value T) metrics.Sample {

@@ -216,3 +216,21 @@ func TestMetricsThatDoNotArriveFailTheRunAndShowNoPassword(t *testing.T) {
 	assert.Equal(t, "someone: else", sh.read(other))
 	sh.holds("e/k: v")
 }
+
+func TestARunThatFailsInItsPushLeavesNoSuccess(t *testing.T) {
+	sh, file := newShell(t, s3test.Versioned), t.TempDir()+"/verso.prom"
+	sh.seedClusters(2)
+	var pushed strings.Builder
+	gateway := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if pushed.Len() > 0 {
+			w.WriteHeader(http.StatusServiceUnavailable)
+			return
+		}
+		_, _ = io.Copy(&pushed, r.Body)
+	}))
+	sh.run(1, "retain s3://bkt/s/* --each --yes"+byNumber, "--metrics-file", file, "--push-gateway", gateway.URL)
+	gateway.Close()
+	assert.Empty(t, sampleOf(t, pushed.String(), lastSuccess, "!target="))
+	assert.Empty(t, sampleOf(t, sh.read(file), lastSuccess, "!target="))
+	assert.Equal(t, "1", sampleOf(t, sh.read(file), exitCode, "!target="))
+}
