@@ -28,9 +28,13 @@ func TestApplyDeletesOnlyWhatTheReviewerSaw(t *testing.T) {
 	sh.store(s3test.Version{Key: "d/2002", Body: []byte("w")}, s3test.Version{Key: "d/2000", Body: []byte("w")}, s3test.Version{Key: "d/2004", Body: []byte("w")})
 	assert.Regexp(t, `(?s)remove +2001 .*changed +2002 .*keep +2003 .*the rule "last"`, sh.run(0, "apply", plan).out)
 	require.Equal(t, 6, sh.countEntries())
-	sh.paste(0, saved.out)
+	assert.Contains(t, sh.paste(0, saved.out).errOut, "spared 1 backup")
 	sh.holds("d/2000: w", "d/2002: w v", "d/2003: v", "d/2004: w")
-	sh.paste(0, saved.out)
+
+	again := sh.run(0, "apply", plan).out
+	assert.Regexp(t, `gone +2001 `, again)
+	assert.NotContains(t, again, "To go ahead")
+	assert.Equal(t, &backupCounts{Kept: 2}, sh.runJSON(0, "apply --yes", plan).Backups)
 }
 
 func TestAPlanOfManyTargetsIsAppliedTargetByTarget(t *testing.T) {
@@ -106,8 +110,12 @@ func TestAPlanIsSavedWholeOrNotAtAll(t *testing.T) {
 	sh, dir := newShell(t, s3test.Versioned), t.TempDir()
 	sh.seed("d/2001: v", "d/2002: v")
 	config := sh.file(byNumberYAML + "- s3://bkt/d")
-	sh.run(2, "retain --config", config, "--save-plan", config)
-	assert.Contains(t, sh.read(config), "targets")
+	for _, text := range []string{sh.read(config), `USER="root"`, `{"root": "/var/lib"}`} {
+		other := sh.file(text)
+		sh.run(2, "retain --config", config, "--save-plan", other)
+		assert.Equal(t, text, sh.read(other))
+	}
+	sh.run(0, "retain --config", config, "--save-plan", sh.file(""))
 	sh.run(2, "retain --config", config, "--save-plan", dir)
 
 	sh.run(0, "retain s3://bkt/none"+byNumber+" --save-plan", dir+"/plan")

@@ -68,7 +68,7 @@ func newPlanWriter(ctx context.Context, name string, array bool) (*planWriter, e
 		return nil, usagef("cannot save the plan as %s: %s", printable(name), reason(err))
 	}
 	defer earlier.Close()
-	if start, _ := io.ReadAll(io.LimitReader(asUTF8(earlier), 4096)); len(bytes.Trim(start, "[] \r\n")) > 0 && !bytes.Contains(start, []byte(`"root"`)) {
+	if _, err := decodePlans(earlier); err != nil && !errors.Is(err, io.EOF) { // an empty file may go
 		return nil, usagef("%s holds something other than a plan; remove it, or give --save-plan another name", printable(name))
 	}
 	content, pipe := io.Pipe()

@@ -12,10 +12,6 @@ import (
 	"golang.org/x/text/transform"
 )
 
-func asUTF8(r io.Reader) io.Reader {
-	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
-}
-
 // readPlans reads a whole file before any of it is used.
 func readPlans(name string) ([]storedPlan, error) {
 	f, err := os.Open(name)
@@ -26,7 +22,7 @@ func readPlans(name string) ([]storedPlan, error) {
 	if info, err := f.Stat(); err == nil && info.Size() > maxPlanBytes {
 		return nil, usagef("%s is larger than the %s that a plan may have", printable(name), size(maxPlanBytes))
 	}
-	plans, err := decodePlans(bufio.NewReader(asUTF8(io.LimitReader(f, maxPlanBytes))))
+	plans, err := decodePlans(f)
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		err = errors.New("it is empty or cut short")
 	}
@@ -36,7 +32,8 @@ func readPlans(name string) ([]storedPlan, error) {
 	return plans, nil
 }
 
-func decodePlans(r *bufio.Reader) (plans []storedPlan, err error) {
+func decodePlans(file io.Reader) (plans []storedPlan, err error) {
+	r := bufio.NewReader(transform.NewReader(io.LimitReader(file, maxPlanBytes), unicode.BOMOverride(transform.Nop)))
 	start, _ := r.Peek(r.Size()) // the decoder meets the same error
 	array, decoder := bytes.HasPrefix(bytes.TrimSpace(start), []byte("[")), json.NewDecoder(r)
 	if array {

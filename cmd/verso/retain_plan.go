@@ -16,7 +16,11 @@ import (
 // fewBackups is the most that a plan shows one by one unasked.
 const fewBackups = 30
 
-const statusKept retention.Status = "kept"
+const (
+	statusKept retention.Status = "kept"
+	// statusGone went before a saved plan was applied this time.
+	statusGone retention.Status = "gone"
+)
 
 // backupJSON is what an entry has if it is a backup.
 type backupJSON struct {
@@ -51,6 +55,9 @@ func fates(res retention.Result) iter.Seq2[retention.Decision, retention.Removal
 			fate := retention.Removal{Name: d.Name, Status: statusKept}
 			if d.Remove {
 				fate, removals = removals[0], removals[1:]
+			}
+			if fate.Status == retention.Removed && entries(res.Report.Removed) == 0 {
+				fate.Status = statusGone
 			}
 			if !yield(d, fate) {
 				return
@@ -94,6 +101,9 @@ func (a *app) printPlan(t target, res retention.Result, policy retention.Policy,
 	}
 	if a.result.ByWriteTime = plan.Layout.TimeFormat == ""; a.result.ByWriteTime {
 		a.printf("The times are those of writing, which a copy resets, because the pattern has no part (?P<time>...).")
+	}
+	if changed := n[retention.Changed]; changed > 0 {
+		a.warnf("spared %s that the plan removes, because of changes since it was made; the next plan decides anew.", counted(changed, "backup"))
 	}
 	a.noteAges(plan, policy)
 	a.noteIgnored(plan, list)
