@@ -49,6 +49,7 @@ func (a *app) readConfig(ctx context.Context, name string) ([]retainJob, error) 
 	var targets []*yaml.Node
 	for _, s := range top {
 		switch key := s.key.Value; {
+		case key == "defaults" && isNull(s.value):
 		case key == "defaults":
 			if c.defaults, err = c.mapping(s.value, "defaults", 0); err == nil {
 				cmd, _ := ruleCommand()

@@ -2,6 +2,8 @@ package main
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -127,6 +129,23 @@ func TestOneBucketNameOnTwoServersIsNoOverlap(t *testing.T) {
 		require.NoError(t, err)
 		assert.Len(t, left, 1)
 	}
+}
+
+func TestOneKeyInTwoVaultMountsIsNoOverlap(t *testing.T) {
+	vault := httptest.NewServer(http.NotFoundHandler())
+	defer vault.Close()
+	t.Setenv("VAULT_TOKEN", "token")
+	sh := bareShell(t)
+	line := func(mount string) string {
+		return fmt.Sprintf("- vault://%s/%s/a?tls=false\n", vault.Listener.Addr(), mount)
+	}
+	assert.Len(t, sh.runJSON(1, "retain --config", sh.file(byNumberYAML+line("one")+line("two"))).Targets, 2)
+	assert.Contains(t, sh.run(2, "retain --config", sh.file(byNumberYAML+line("one")+line("one"))).errOut, "overlaps")
+}
+
+func TestDefaultsThatAreAllCommentedOutAreNone(t *testing.T) {
+	sh := newShell(t, s3test.Versioned)
+	sh.run(0, "retain --config", sh.file("defaults:\n  # grace: 7d\ntargets: [{url: s3://bkt/a, preset: etcd-manager}]"))
 }
 
 func TestTargetsThatOverlapOnlyOnceExpandedLoseNothing(t *testing.T) {

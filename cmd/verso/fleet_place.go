@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/versofs/versofs/vfs"
@@ -49,6 +50,8 @@ func (a *app) placeOf(t target) []string {
 		store = "" // s3://, do:// and the others are one protocol
 	case interface{ Container() string }:
 		bucket = p.Container()
+	case interface{ Mount() string }:
+		bucket += "/" + p.Mount()
 	case interface{ Filename() string }:
 		if resolved, err := filepath.EvalSymlinks(p.Filename()); err == nil {
 			key = strings.TrimPrefix(filepath.ToSlash(resolved[len(filepath.VolumeName(resolved)):]), "/")
@@ -101,7 +104,8 @@ func (j *retainJob) describe() string {
 // findStars notes whether a URL is a pattern. With escaped=true it is exact, as everywhere.
 func (j *retainJob) findStars() error {
 	_, query, _ := strings.Cut(j.written, "?")
-	if options, _ := url.ParseQuery(query); strings.Contains(j.written, "://") && options.Get("escaped") == "true" {
+	options, _ := url.ParseQuery(query)
+	if exact, _ := strconv.ParseBool(options.Get("escaped")); exact && strings.Contains(j.written, "://") {
 		return nil
 	}
 	whole := 0

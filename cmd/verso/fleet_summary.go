@@ -33,14 +33,15 @@ type targetCounts struct {
 	Failed int `json:"failed"`
 }
 
-// count adds a target, and returns the word for how it ended.
-func (n *targetCounts) count(status int, dryRun bool) string {
+// count adds a target, and returns the word for how it ended. A dry run that
+// foresees locks is done, but counts as the real run will.
+func (n *targetCounts) count(t *targetJSON, dryRun bool) string {
 	word, count := "failed", &n.Failed
-	switch status {
-	case exitDone:
-		word, count = doneWord(dryRun), &n.Done
-	case exitLocked:
+	switch {
+	case t.ExitStatus == exitLocked, t.ExitStatus == exitDone && t.Backups != nil && t.Backups.Locked > 0:
 		word, count = "locked", &n.Locked
+	case t.ExitStatus == exitDone:
+		word, count = doneWord(dryRun), &n.Done
 	}
 	*count++
 	return word
@@ -114,7 +115,7 @@ func (fl *fleet) summarize(ctx context.Context) error {
 	n, table := r.TargetCounts, tabwriter.NewWriter(fl.out, 0, 0, 2, ' ', 0)
 	for i := range r.Targets {
 		t := &r.Targets[i]
-		word := n.count(t.ExitStatus, dryRun)
+		word := n.count(t, dryRun)
 		r.Backups.add(t.Backups)
 		if !fl.json && (!fl.details || len(r.Targets) > 1) {
 			fmt.Fprintf(table, "  %s\t%s\t%s\n", word, t.URL, cmp.Or(t.Backups.describe(dryRun), "no plan"))

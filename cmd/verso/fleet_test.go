@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -129,7 +130,9 @@ func TestAStarMatchesDeletedFoldersOnRealServers(t *testing.T) {
 
 func TestATargetThatHoldsNothingIsPointedOut(t *testing.T) {
 	sh := newShell(t, s3test.Versioned)
-	assert.Contains(t, sh.run(0, "retain --yes --config", sh.file(byNumberYAML+"- s3://bkt/typo")).errOut, "s3://bkt/typo: nothing is stored")
+	file := t.TempDir() + "/verso.prom"
+	assert.Contains(t, sh.run(0, "retain --yes --config", sh.file(byNumberYAML+"- s3://bkt/typo"), "--metrics-file", file).errOut, "s3://bkt/typo: nothing is stored")
+	assert.Equal(t, "0", sampleOf(t, sh.read(file), "newest_backup_timestamp_seconds", "typo"), "it sets off the alert")
 	assert.Equal(t, kindStale, sh.runJSON(1, "retain --yes --config", sh.file(byNumberYAML+"- {url: s3://bkt/typo, max-age: 1d}")).Error.Kind)
 }
 
@@ -137,7 +140,10 @@ func TestAStarIsOneLevelOfFoldersThatHoldAnything(t *testing.T) {
 	sh := newShell(t, s3test.Versioned)
 	sh.server.SetLimits(s3test.Limits{PageSize: 2})
 	sh.seed("s/a/db/2001: v", "s/a/db/2002: v", "s/b\n/db/2001: m v", "s/b\n/db/2002: m v", "s/c/other/2001: v", "s/d/deep/db/2001: v", "s/d/deep/db/2002: v", "s/file: v")
-	assert.Contains(t, sh.run(1, "retain s3://bkt/s/*/db --yes"+byNumber).errOut, "no wildcard")
+	assert.Contains(t, sh.run(1, "retain s3://bkt/s/*/db --yes"+byNumber).errOut, "add --each")
+	for _, exact := range []string{"true", "True", "1"} {
+		sh.run(1, "retain --each --yes"+byNumber, "s3://bkt/s/*/db?escaped="+exact)
+	}
 	for _, url := range []string{"s3://bkt/s/*/bd", "s3://bkt/typo/*"} {
 		assert.Contains(t, sh.run(1, "retain --each --yes"+byNumber, url).errOut, "no folder matches "+url)
 	}
@@ -164,8 +170,27 @@ func TestAFolderThatCannotBeListedFailsAloneAndOnlyLocksGiveStatus3(t *testing.T
 	}
 	sh.server.SetHooks(s3test.Hooks{})
 	sh.holds("s/a/db/2001: v", "s/a/db/2002: v", "s/b/db/2002: v", "s/c/db/2001: v", "s/c/db/2002: v")
-	sh.run(0, "retain s3://bkt/s/*/db --each"+byNumber)
+	assert.Equal(t, &targetCounts{Done: 2, Locked: 1}, sh.runJSON(0, "retain s3://bkt/s/*/db --each"+byNumber).TargetCounts, "the dry run foretells it")
 	sh.run(3, "retain s3://bkt/s/*/db --each --yes"+byNumber)
+}
+
+func TestAStarAtTheDisksRootIsTakenForAnUnsetVariable(t *testing.T) {
+	sh, dir := bareShell(t), filepath.ToSlash(t.TempDir())
+	writeFile(t, dir+"/2001", "v")
+	writeFile(t, dir+"/2002", "v")
+	parts := strings.SplitN(dir, "/", 3)
+	assert.Contains(t, sh.run(2, "retain --each --yes"+byNumber, parts[0]+"/*/"+parts[2]).errOut, "--allow-root")
+	assert.FileExists(t, dir+"/2001")
+}
+
+func TestAConfigsListNamesEveryIgnoredFile(t *testing.T) {
+	sh := newShell(t, s3test.Versioned)
+	sh.seed("d/2001: v")
+	for i := range 12 {
+		sh.seed(fmt.Sprintf("d/note%02d: v", i))
+	}
+	config := sh.file(byNumberYAML + "- s3://bkt/d")
+	assert.Contains(t, sh.run(0, "retain --list --config", config).out, "note11")
 }
 
 func (sh *shell) seedClusters(n int) {

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -106,16 +107,23 @@ func (a *app) endRetain(ctx context.Context, f *sweepFlags, plans *planWriter, e
 // retain works on one target, and prints its plan.
 func (a *app) retain(ctx context.Context, j *retainJob, f *sweepFlags) (retention.Plan, error) {
 	t := j.target
+	if a.json || f.list {
+		j.layout.NameIgnored = maxNamed
+	}
 	opts, stop := a.begin(t, f, false)
 	res, err := j.run(ctx, opts)
 	stop()
 	r := res.Report
 	a.setReport(r)
 	a.beginEntries()
+	if !res.Plan.Time.IsZero() {
+		if a.newest = res.Plan.Newest(); len(a.newest) == 0 {
+			a.newest = map[string]time.Time{"": {}} // without a sample, no alert would fire
+		}
+	}
 	if len(res.Plan.Decisions) == 0 {
 		return res.Plan, a.whyNoPlan(ctx, t, res.Plan.Ignored.Files, err)
 	}
-	a.newest = res.Plan.Newest()
 	a.printPlan(t, res, j.policy, f.list)
 	if len(res.Removals) == 0 {
 		a.printf("Nothing to do in %s.", t.url)
@@ -172,8 +180,8 @@ func (a *app) whyNoPlan(ctx context.Context, t target, ignored int64, err error)
 		a.result.Backups = &backupCounts{IgnoredFiles: ignored}
 		a.printf("Nothing to do in %s: no backup has been taken yet.", t.url)
 	case err == nil:
-		if err := t.refuseWildcard(); err != nil {
-			return err
+		if t.refuseWildcard() != nil {
+			return failf(kindNotFound, "nothing is stored below %s, and * in a URL is no wildcard; add --each to let it stand for a folder level", t.url)
 		}
 		a.result.Backups = new(backupCounts)
 		a.printf("Nothing to do in %s: no backups, nor anything else, are stored there.", t.url)

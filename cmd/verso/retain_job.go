@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -37,6 +38,9 @@ func (a *app) retainJob(rules *retainFlags) (j retainJob, err error) {
 }
 
 func (j *retainJob) check(f *sweepFlags) error {
+	if j.wild && j.isLocal() && strings.HasPrefix(keyOf(j.Path), "*") && !f.options.AllowRoot {
+		return usagef("%s starts at the disk's root, as an unset shell variable would leave it; name a folder before the *, or add --allow-root", j.url)
+	}
 	if err := f.check(j.target, true, ""); err != nil || !j.policy.HideLocked {
 		return err
 	}

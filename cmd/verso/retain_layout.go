@@ -70,9 +70,7 @@ func (a *app) retainLayout(f *retainFlags) (retention.Layout, error) {
 	if err != nil {
 		return l, err
 	}
-	if l.Location = f.policy.Location; a.json || a.given("list") {
-		l.NameIgnored = maxNamed
-	}
+	l.Location = f.policy.Location
 	if err := l.Validate(); err != nil {
 		return l, usagef("%v", err)
 	}

@@ -114,7 +114,7 @@ func (a *app) printTargetSum(s *shardSum) {
 		t := byURL[url]
 		a.result.Targets = append(a.result.Targets, t)
 		backups.add(t.Backups)
-		if word := n.count(t.ExitStatus, dryRun); t.Error != nil {
+		if word := n.count(&t, dryRun); t.Error != nil {
 			a.printf("  %-6s  %s", word, oneLine(url+": "+strings.TrimPrefix(t.Error.Message, url+": ")))
 		}
 	}
