@@ -40,7 +40,7 @@ func main() {
 	flag.StringVar(&s.verso, "verso", "", "the verso program (default: build ./cmd/verso)")
 	flag.IntVar(&s.runs, "runs", 3, "runs of each tool, of which the median counts; a simulated run over 10 s is not repeated")
 	flag.DurationVar(&s.limit, "limit", time.Minute, "when to stop a peer")
-	flag.IntVar(&s.shrink, "shrink", 1, "divide the sizes of the copies by this, to try the benchmark itself")
+	flag.IntVar(&s.shrink, "shrink", 1, "divide the sizes of the copies and the shards by this, to try the benchmark itself")
 	flag.Parse()
 	s.shrink = max(s.shrink, 1)
 	s.tools = strings.Split(*tools, ",")

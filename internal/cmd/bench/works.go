@@ -32,7 +32,7 @@ type command struct{ label, line string }
 
 func (c command) program() string { return strings.Fields(c.line)[0] }
 
-// works divides the sizes of the copies by shrink.
+// works divides the sizes of the copies and the shards by shrink.
 func works(shrink int) []work {
 	tree := []command{
 		{"verso", "verso purge -r s3://bench/data --yes"},
@@ -61,8 +61,8 @@ func works(shrink int) []work {
 		{name: "backups-1m", fill: backups(250_000, true), commands: tree[:1]},
 		{name: "backups-10m", fill: backups(2_500_000, true), commands: tree[:1]},
 		{name: "one-key-1m", fill: oneKey(1_000_000), commands: file[:1]},
-		scaling("shards", 500_000, 16),
-		scaling("shards-one-prefix", 50_000, 1),
+		scaling("shards", 250_000/shrink, 16),
+		scaling("shards-one-prefix", 25_000/shrink, 1),
 		{name: "minio-deleted", fill: backups(5_000, true), commands: tree[:3], minio: true},
 		{name: "minio-live", fill: backups(10_000, false), commands: tree[:3], minio: true},
 	}, syncWorks(shrink)...)
