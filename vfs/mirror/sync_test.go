@@ -19,6 +19,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/versofs/versofs/internal/testenv/aztest"
 	"github.com/versofs/versofs/internal/testenv/realserver"
 	"github.com/versofs/versofs/memfs"
 	"github.com/versofs/versofs/testing/s3test"
@@ -77,7 +78,7 @@ func TestRealServersAreMirrored(t *testing.T) {
 		mirrors(t, realS3Tree(t, minio, "three"), disk)
 	})
 	t.Run("MinIO to Azurite", func(t *testing.T) {
-		client, err := azblob.NewClientFromConnectionString(realserver.Azurite(t).ConnectionString, nil)
+		client, err := azblob.NewClientFromConnectionString(realserver.Azurite(t).ConnectionString, aztest.Options(&http.Client{}))
 		require.NoError(t, err)
 		_, err = client.CreateContainer(t.Context(), "box", nil)
 		require.NoError(t, err)

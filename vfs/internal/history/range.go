@@ -3,6 +3,7 @@ package history
 import (
 	"context"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -21,7 +22,7 @@ func (l *Lister) Limit(prefix string, names Range) error {
 	}
 	if names.After != "" {
 		l.keys.after = prefix + names.After
-		l.keys.seek = prefix + plainStart(names.After, maxBoundary-len(prefix))
+		l.keys.seek = prefix + beforeDots(plainStart(names.After, maxBoundary-len(prefix)))
 	}
 	if names.UpTo != "" {
 		l.keys.upTo = prefix + names.UpTo
@@ -59,6 +60,17 @@ func plainStart(name string, most int) string {
 		if isHigh(r) || r < ' ' || i+utf8.RuneLen(r) > most {
 			return name[:i]
 		}
+	}
+	return name
+}
+
+var dotsElement = regexp.MustCompile(`(?:^|[/\\])[\s\pZ]*\.?(\.)[\s\pZ]*(?:$|[/\\])`)
+
+// beforeDots returns a name just before one with the element "." or "..", at
+// which MinIO refuses to start. The bound before the folder a/.git is such a name.
+func beforeDots(name string) string {
+	if at := dotsElement.FindStringSubmatchIndex(name); at != nil {
+		return name[:at[2]] + "-"
 	}
 	return name
 }
@@ -116,7 +128,7 @@ func (l *Lister) clipped(ctx context.Context, q Query, ordered bool, visit func(
 		case ordered && n > 0 && page.Next != "" && l.keys.passed(page.Entries[n-1].Key):
 			if !sought {
 				// A store with an order of its own says so only when it is asked to seek.
-				if _, err = l.peek(ctx, q, max(l.keys.stop, q.Prefix)); errors.Is(err, errors.ErrUnsupported) {
+				if _, err = l.peek(ctx, q, max(beforeDots(l.keys.stop), q.Prefix)); errors.Is(err, errors.ErrUnsupported) {
 					ordered, err = false, nil
 					break
 				}
