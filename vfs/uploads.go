@@ -151,7 +151,8 @@ func (a *aborter) settle(ctx context.Context, listed UploadEntry) (u UploadEntry
 			for acknowledged := 0; ; acknowledged++ {
 				now, err := request(ctx, a.calls.store, "ReadUpload", a.backend.ReadUpload, listed)
 				switch {
-				case errs.IsNotExist(err) && aborts > 0:
+				// SeaweedFS shows an upload that is gone as one without parts.
+				case aborts > 0 && (errs.IsNotExist(err) || err == nil && now.Size == 0 && u.Size > 0):
 					outcome = Removed
 					return nil
 				case err != nil:

@@ -62,6 +62,7 @@ func TestABarePathIsSaidToBeOnTheDisk(t *testing.T) {
 	const retain = `retain --keep-last 1 --pattern db-\d\.tar`
 	require.Contains(t, sh.run(exitDone, retain, dir).errOut, "local disk")
 	require.NotContains(t, sh.run(exitDone, retain, "file://"+dir).errOut, "local disk")
+	require.Contains(t, sh.run(exitDone, "sync", "file://"+dir, t.TempDir()).errOut, "local disk")
 
 	writeFile(t, dir+"/a/db-1.tar", "data")
 	for _, url := range []string{dir + "/a", dir + "/*", "file://" + dir + "/*"} {

@@ -90,6 +90,8 @@ func (a *app) du(ctx context.Context, t target, f *sweepFlags) error {
 	case len(unreadable) > 0:
 	case f.sawFile || !f.treeIsEmpty(ctx, t):
 		a.printf("Nothing that was selected is stored in %s.", f.where(t))
+	case a.result.Usage.Uploads.some():
+		a.printf("No file is stored below %s.", t.url)
 	default:
 		a.printf("Nothing is stored below %s.", t.url)
 		a.warnWhyEmpty(ctx, t, "leave out the other flags to measure it")

@@ -69,6 +69,7 @@ func TestDuShowsUploadsAndPurgeAbortsTheIdle(t *testing.T) {
 	for _, slip := range []string{"--uploads", "--uploads --older-than 0", "--uploads --deleted --older-than 1d", "--uploads=false"} {
 		sh.run(exitUsage, "purge -r s3://bkt/d --yes "+slip)
 	}
+	require.Contains(t, sh.run(exitDone, "du s3://bkt/d2").out, "No file is stored below s3://bkt/d2.\nUploads:  1 unfinished")
 	shown := sh.run(exitDone, "du s3://bkt/d").out
 	require.Contains(t, shown, "Uploads:  3 unfinished, 9 B")
 	require.Contains(t, sh.paste(exitDone, shown).out, "would abort 1 unfinished upload to old (3 B), idle since 2026-03-01T12:00:00Z")

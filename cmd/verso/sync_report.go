@@ -28,6 +28,7 @@ func (a *app) sync(ctx context.Context, src, dst target, f *sweepFlags, run func
 	var copies, removals sample
 	history := a.given("history")
 	opts, stop := a.begin(src, f, f.list)
+	a.warnIfLocal(dst)
 	switch {
 	case f.list:
 		a.beginEntries()

@@ -25,6 +25,8 @@ type uploadsJSON struct {
 	idle int64
 }
 
+func (u *uploadsJSON) some() bool { return u != nil && u.Count != nil && *u.Count > 0 }
+
 // plus adds another shard's uploads. What one shard does not know is not known of the sum.
 func (u *uploadsJSON) plus(other *uploadsJSON) *uploadsJSON {
 	if u == nil || other == nil {
