@@ -85,6 +85,9 @@ func (s steady) Read(p []byte) (int, error) {
 		if fi, err := s.file.Stat(); err != nil || etag(fi) != s.etag {
 			return n, errs.New(vfs.ErrChanged, "the file was written to while it was read")
 		}
+		if more, _ := s.file.Read(make([]byte, 1)); more > 0 {
+			return n, errs.Invalid("the file holds more than its size says, as those in /proc do")
+		}
 	}
 	return n, err
 }

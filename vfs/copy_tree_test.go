@@ -181,6 +181,16 @@ func TestCopyFailsIfALocalFileChangesWhileItIsRead(t *testing.T) {
 	require.Empty(t, to.Dump())
 }
 
+func TestCopyFailsIfALocalFileIsLongerThanItsSize(t *testing.T) {
+	const name = "/proc/version"
+	if fi, err := os.Stat(name); err != nil || fi.Size() != 0 {
+		t.Skip("no such file here")
+	}
+	to := memfs.New("m")
+	require.ErrorContains(t, histErr(vfs.Copy(t.Context(), must(localfs.Open(t.Context(), name)), to.Join("k"))), "more than its size")
+	require.Empty(t, to.Dump())
+}
+
 func TestOverlapSeesThroughSpellings(t *testing.T) {
 	t.Setenv("AWS_PROFILE", "")
 	t.Setenv("AZURE_STORAGE_ACCOUNT", "")
