@@ -57,7 +57,7 @@ A copy that fails leaves no part of the file.
 		if err := dst.refuseFolderName(ctx, *besideFolder); err != nil {
 			return err
 		}
-		stop := a.watch(false, func(elapsed time.Duration) string { return "copying for " + elapsed.Round(time.Second).String() })
+		stop := a.watch(false, func(time.Duration) string { return "copying" })
 		done, err := vfs.Copy(ctx, p, dst.Path, version)
 		stop()
 		if err != nil {
