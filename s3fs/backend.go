@@ -37,6 +37,7 @@ type backend struct {
 	region         atomic.Pointer[string]
 	accepted       atomic.Bool // the credentials have worked
 	onAWS, onMinIO atomic.Bool
+	onSeaweedFS    atomic.Bool
 	expiries       atomic.Int32
 	truncatesAt    atomic.Int32 // the largest page of versions that was marked as truncated
 	hasLocks       atomic.Bool
@@ -101,6 +102,7 @@ func sendOnce[In, Out any](ctx context.Context, b *backend, action string, op op
 	check := onSuccess("Check", func(resp *http.Response) error {
 		b.onAWS.Store(resp.Header.Get("Server") == awsServer)
 		b.onMinIO.Store(strings.Contains(resp.Header.Get("Server"), "MinIO"))
+		b.onSeaweedFS.Store(strings.Contains(resp.Header.Get("Server"), "SeaweedFS"))
 		return checkReply(name, resp)
 	})
 	err = retry.Request(ctx, name, func(ctx context.Context) (err error) {

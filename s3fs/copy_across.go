@@ -3,6 +3,7 @@ package s3fs
 import (
 	"context"
 	"errors"
+	"io/fs"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
@@ -38,6 +39,11 @@ func (b *backend) CopyFrom(ctx context.Context, from vfs.Backend, to string, req
 		err = b.checkConditions(ctx, o)
 	}
 	if err == nil {
+		err = b.copyData(ctx, o, src)
+	}
+	if errors.Is(err, fs.ErrPermission) && src.size() > maxSingleCopy && !src.noTags && aws.ToInt32(src.TagCount) == 0 {
+		// The role may not ask for tags. It is told of none, so a stream would keep no more.
+		src.noTags = true
 		err = b.copyData(ctx, o, src)
 	}
 	switch {

@@ -24,6 +24,7 @@ type config struct {
 	bypass        bool
 	requesterPays bool
 	noTags        bool
+	opaqueETags   bool
 	partSize      int64
 	maxParts      int
 	client        []func(*s3.Options)
@@ -56,6 +57,10 @@ func WithRequesterPays() Option { return func(c *config) { c.requesterPays = tru
 // WithoutTags makes a restore leave out the version's tags and annotations, so
 // that it needs no permission for them. In a URL it is tags=false.
 func WithoutTags() Option { return func(c *config) { c.noTags = true } }
+
+// WithOpaqueETags is for a store whose ETags only look like MD5s: a copy from it is
+// not checked against them. In a URL it is opaque_etags=true.
+func WithOpaqueETags() Option { return func(c *config) { c.opaqueETags = true } }
 
 // WithPartSize sets the size of an upload's first parts, from 5 MiB to 640 MiB.
 // The default is 8 MiB, with which an object can have 492 GiB; that limit and the

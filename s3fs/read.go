@@ -42,7 +42,7 @@ func (b *backend) head(ctx context.Context, req vfs.StatRequest, unexplained ...
 	in := &s3.HeadObjectInput{Bucket: &b.bucket, Key: &req.Key, VersionId: optional(req.VersionID)}
 	out, err := send(ctx, b, readAction(req.VersionID), (*s3.Client).HeadObject, in)
 	if err == nil {
-		return out, checkVersion(req.VersionID, out.VersionId)
+		return out, cmp.Or(checkVersion(req.VersionID, out.VersionId), b.checkNoFolder(ctx, req.Key, out.ETag))
 	}
 	r := refusalOf(err)
 	if isCredentialsFailure(err) || retry.Asked(err) > 0 || slices.Contains(unexplained, r.status) {
@@ -79,7 +79,28 @@ func (b *backend) get(ctx context.Context, key, versionID, byteRange string, ste
 	out, err := send(ctx, b, readAction(versionID), (*s3.Client).GetObject, &s3.GetObjectInput{
 		Bucket: &b.bucket, Key: &key, VersionId: optional(versionID), Range: optional(byteRange),
 	}, steps...)
-	return out, missingVersion(err, versionID)
+	if err != nil {
+		return nil, missingVersion(err, versionID)
+	}
+	if err := b.checkNoFolder(ctx, key, out.ETag); err != nil {
+		_ = out.Body.Close() // it is empty
+		return nil, err
+	}
+	return out, nil
+}
+
+// checkNoFolder follows a reply with an empty ETag. That is how SeaweedFS serves a
+// folder's name. A listing decides, so that no real file is called missing.
+func (b *backend) checkNoFolder(ctx context.Context, key string, etag *string) error {
+	if aws.ToString(etag) != `""` || strings.HasSuffix(key, "/") {
+		return nil
+	}
+	// Not through List, which may ask for a Stat.
+	l, err := b.fetch(ctx, vfs.ListRequest{Prefix: key, Shallow: true}, cursor{})
+	if err == nil && !slices.ContainsFunc(l.entries, func(e vfs.Entry) bool { return e.Key == key }) {
+		return errs.New(fs.ErrNotExist, "it is a folder")
+	}
+	return err
 }
 
 // missingVersion recognises the answers to a marker's ID and to a malformed one.

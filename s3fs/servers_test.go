@@ -50,7 +50,7 @@ func runCases(t *testing.T, sdk *s3.Client, skip map[string]string) {
 	for _, kind := range bucketKinds {
 		createBucket(t, sdk, kind)
 	}
-	for _, c := range slices.Concat(deleteCases, lockCases, writeCases, restoreCases, uploadCases) {
+	for _, c := range slices.Concat(deleteCases, lockCases, writeCases, restoreCases, uploadCases, transferCases) {
 		t.Run(c.name, func(t *testing.T) {
 			if why, ok := skip[c.name]; ok {
 				t.Skip(why)
@@ -132,7 +132,8 @@ func TestOnSeaweedFS(t *testing.T) {
 	sdk := s3client.New(realserver.SeaweedFS(t))
 	t.Parallel()
 	runCases(t, sdk, map[string]string{
-		"PlaceholderGoesWithItsTree": "SeaweedFS leaves placeholders out of version listings",
+		"PlaceholderGoesWithItsTree":      "SeaweedFS leaves placeholders out of version listings",
+		"DamagedUploadInPartsIsNotCopied": "SeaweedFS's ETags of such uploads are not used",
 	})
 	runBoundaries(t, sdk, never)
 }
@@ -141,7 +142,7 @@ func TestOnCeph(t *testing.T) {
 	t.Parallel()
 	sdk := s3client.New(realserver.Ceph(t))
 	const noRace, noMatch = "Ceph ignores If-None-Match while versioning is enabled", "Ceph refuses a put with If-Match"
-	runCases(t, sdk, map[string]string{"OneOfTwoCreatesWins": noRace})
+	runCases(t, sdk, map[string]string{"OneOfTwoCreatesWins": noRace, "DamagedUploadInPartsIsNotCopied": "Ceph 16 does not tell the size of a part"})
 	runBoundaries(t, sdk, onePerPage)
 	t.Run("FullPageEndsInsideAHistory", func(t *testing.T) { runFullPageCases(t, sdk) })
 	for _, kind := range bucketKinds {

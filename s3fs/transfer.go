@@ -3,27 +3,16 @@ package s3fs
 import (
 	"cmp"
 	"context"
-	"crypto/md5"
-	"crypto/sha1"
-	"crypto/sha256"
-	"encoding/base64"
-	"encoding/hex"
 	"errors"
-	"hash"
-	"hash/crc32"
-	"hash/crc64"
 	"io"
 	"io/fs"
 	"mime"
 	"net/http"
+	"path"
 	"regexp"
 	"strings"
-	"sync"
-	"unicode/utf8"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/s3"
-	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/versofs/versofs/internal/copying"
@@ -34,8 +23,8 @@ import (
 const (
 	// maxMetadata is S3's limit, less room for an upload's token.
 	maxMetadata = 2048 - len(uploadToken) - 26
-	// nvmePolynomial is that of CRC-64/NVME, which AWS gives every new object.
-	nvmePolynomial = 0x9a6c9329ac4bc9b5
+	// awsService has a space, which no endpoint has.
+	awsService = "aws "
 )
 
 func (b *backend) Locate(key string) []copying.Place {
@@ -54,14 +43,21 @@ func (b *backend) findService() string {
 	if service != "" && !awsEndpoint.MatchString(service) {
 		return service
 	}
-	return "aws " + otherPartition.FindString(o.Region)
+	return awsService + otherPartition.FindString(o.Region)
 }
 
+// CheckKey refuses what the store would write under another name. SeaweedFS cleans
+// a key as a path, so that ".." even leads into other buckets. That one is refused
+// before the server has named itself.
 func (b *backend) CheckKey(key string) error {
-	if !utf8.ValidString(key) {
-		return errs.Invalid("an S3 key must be valid UTF-8")
+	rooted := "/" + strings.TrimSuffix(strings.ReplaceAll(key, `\`, "/"), "/")
+	switch {
+	case strings.Contains(rooted+"/", "/../") && !strings.HasPrefix(b.service(), awsService):
+		return errs.Invalid(`outside AWS a copy's key cannot have the element "..", with which some stores leave the folder`)
+	case b.onSeaweedFS.Load() && (path.Clean(rooted) != rooted || strings.Contains(key, `\`)):
+		return errs.Invalid(`SeaweedFS would write to another key, as this one has a backslash, or an empty or "." element`)
 	}
-	return nil
+	return checkText(key)
 }
 
 func (b *backend) Fit(d *copying.Details) {
@@ -109,7 +105,10 @@ func (b *backend) Export(ctx context.Context, req vfs.ReadRequest, d *copying.De
 		copying.Encoding: aws.ToString(out.ContentEncoding), copying.Language: aws.ToString(out.ContentLanguage),
 		copying.Expires: aws.ToString(out.ExpiresString), copying.Redirect: aws.ToString(out.WebsiteRedirectLocation),
 	}
-	d.Hash, d.Sum = b.checksum(out)
+	if err := b.checksum(ctx, req, out, d); err != nil {
+		_ = out.Body.Close() // err says more
+		return nil, info, err
+	}
 	if aws.ToInt32(out.MissingMeta) > 0 {
 		d.Drop(copying.Metadata)
 	}
@@ -129,35 +128,7 @@ func (b *backend) Export(ctx context.Context, req vfs.ReadRequest, d *copying.De
 	return out.Body, info, nil
 }
 
-// checksum picks a checksum of the whole content. That of an upload in parts
-// is often one of the parts' checksums, and then ends in their number.
-func (b *backend) checksum(out *s3.GetObjectOutput) (hash.Hash, []byte) {
-	inParts := strings.Contains(aws.ToString(out.ETag), "-")
-	for _, c := range []struct {
-		sum  *string
-		hash func() hash.Hash
-	}{
-		{out.ChecksumCRC32, func() hash.Hash { return crc32.NewIEEE() }},
-		{out.ChecksumCRC32C, func() hash.Hash { return crc32.New(crc32.MakeTable(crc32.Castagnoli)) }},
-		{out.ChecksumCRC64NVME, func() hash.Hash { return crc64.New(nvmeTable()) }},
-		{out.ChecksumSHA256, sha256.New},
-		{out.ChecksumSHA1, sha1.New},
-	} {
-		sum, err := base64.StdEncoding.DecodeString(aws.ToString(c.sum))
-		if err == nil && len(sum) > 0 && (!inParts || out.ChecksumType == types.ChecksumTypeFullObject) {
-			return c.hash(), sum
-		}
-	}
-	// Under encryption only AWS promises an MD5, and only with its own keys.
-	plain := out.ServerSideEncryption == "" || out.ServerSideEncryption == types.ServerSideEncryptionAes256 && b.onAWS.Load()
-	if sum, err := hex.DecodeString(strings.Trim(aws.ToString(out.ETag), `"`)); err == nil && len(sum) == md5.Size && plain && !b.directory {
-		return md5.New(), sum
-	}
-	return nil, nil
-}
-
 var (
 	awsEndpoint    = regexp.MustCompile(`^s3[a-z0-9.-]*\.amazonaws\.com(\.cn)?$`)
 	otherPartition = regexp.MustCompile(`^(cn|us-gov|[a-z]+-iso[a-z]?|eusc)-`)
-	nvmeTable      = sync.OnceValue(func() *crc64.Table { return crc64.MakeTable(nvmePolynomial) })
 )

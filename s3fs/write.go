@@ -27,7 +27,7 @@ func (b *backend) Write(ctx context.Context, req vfs.WriteRequest) error {
 
 func (b *backend) Import(ctx context.Context, req vfs.WriteRequest, job *copying.Job) error {
 	o, err := b.newObject(req)
-	if err = cmp.Or(b.CheckKey(req.Key), err); err != nil {
+	if err = cmp.Or(checkText(req.Key), err); err != nil {
 		return err
 	}
 	o.job = job
@@ -49,6 +49,13 @@ func (b *backend) Import(ctx context.Context, req vfs.WriteRequest, job *copying
 		}
 	}
 	return b.stream(ctx, o, req.Body)
+}
+
+func checkText(key string) error {
+	if !utf8.ValidString(key) {
+		return errs.Invalid("an S3 key must be valid UTF-8")
+	}
+	return nil
 }
 
 // object describes an object that is to be made, by a put, an upload or a copy.

@@ -142,7 +142,9 @@ func (c *checked) Read(p []byte) (int, error) {
 	if h := c.want.Hash; h != nil {
 		h.Write(p[:n])
 		if end && !bytes.Equal(h.Sum(nil), c.want.Sum) {
-			end, err = false, errs.New(nil, "the data that was read does not have the source's checksum, so nothing was written")
+			if failure := c.mismatch(); failure != nil {
+				end, err = false, failure
+			}
 		}
 	}
 	if err == nil || end {
@@ -151,4 +153,12 @@ func (c *checked) Read(p []byte) (int, error) {
 	// As bare text, because uploaders take io.ErrUnexpectedEOF for the end.
 	c.failure = err
 	return n, errors.New(err.Error())
+}
+
+func (c *checked) mismatch() error {
+	err := errs.New(nil, "the data that was read does not have the source's checksum, so nothing was written")
+	if c.want.Mismatch == nil {
+		return err
+	}
+	return c.want.Mismatch(c.file.ctx, err)
 }

@@ -117,6 +117,19 @@ func TestCopyOfSixGiBOnS3GoesInPartsOnTheServer(t *testing.T) {
 	require.Equal(t, "team=a%20b", c.copied().Header.Get("X-Amz-Tagging"))
 }
 
+func TestCopyOfSixGiBStaysOnTheServerWithoutTheRightToReadTags(t *testing.T) {
+	c := newCloud(t, "s3")
+	must(c.s3.Seed("one", s3test.Version{Key: "k", Size: 6 << 30}))
+	c.s3.SetHooks(s3test.Hooks{Before: func(r s3test.Request) (f s3test.Fault) {
+		if r.Op == "GetObjectTagging" || r.Op == "GetObject" {
+			f.Code = "AccessDenied"
+		}
+		return f
+	}})
+	require.NoError(t, histErr(vfs.Copy(t.Context(), c.one.Join("k"), c.two.Join("k"))))
+	require.EqualValues(t, 6<<30, c.copied().Size)
+}
+
 func TestCopyStreamsIfTheServerMayNotCopy(t *testing.T) {
 	c := newCloud(t, "s3")
 	c.s3.SetHooks(s3test.Hooks{Before: func(r s3test.Request) (f s3test.Fault) {
@@ -140,12 +153,7 @@ func TestCopyOfASmallFileIsOneGetAndOnePut(t *testing.T) {
 func TestCopyStoresNothingThatWasDamagedOnItsWay(t *testing.T) {
 	eachCloud(t, func(t *testing.T, c *cloud) {
 		for _, size := range copySizes() {
-			src := c.one.Join("k")
-			if body := strings.Repeat("x", size); c.s3 != nil {
-				c.seedK(nil, body) // an upload in parts would have no checksum
-			} else {
-				putText(t, src, body)
-			}
+			src := putText(t, c.one.Join("k"), strings.Repeat("x", size))
 			c.flipDownloads()
 			for _, kind := range cloudKinds {
 				to := newCloud(t, kind)

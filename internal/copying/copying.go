@@ -45,6 +45,9 @@ type Details struct {
 	// has no checksum.
 	Hash hash.Hash
 	Sum  []byte
+	// Mismatch, if not nil, is given the failure of that check. It returns nil if
+	// it finds that the store has computed Sum in another way.
+	Mismatch func(context.Context, error) error
 	// Dropped is sorted, and names each kind of loss once.
 	Dropped []string
 }
