@@ -95,9 +95,9 @@ func (b *backend) denial(r request, text string, hasToken bool) error {
 	const login = "set VAULT_TOKEN, or run vault login"
 	switch {
 	case !hasToken:
-		return errs.Hint(errs.New(fs.ErrPermission, "permission denied: there is no token"), login)
+		return errs.Hint(errs.Reword(fs.ErrPermission, errs.ErrRejected, "permission denied: there is no token"), login)
 	case strings.Contains(text, "invalid token"):
-		return errs.Hint(errs.New(fs.ErrPermission, "permission denied: the token is wrong, or has expired or been revoked"), login)
+		return errs.Hint(errs.Reword(fs.ErrPermission, errs.ErrRejected, "permission denied: the token is wrong, or has expired or been revoked"), login)
 	case r.endpoint == readMount:
 		return errs.Hint(errs.New(fs.ErrPermission, "permission denied: there is no mount %s, or the token has no right in it", b.mount),
 			"check the mount's name, and the token's policies")

@@ -158,7 +158,7 @@ func (b *backend) send(ctx context.Context, r request) (got reply, err error) {
 		}
 		resp, err := b.client.Do(req)
 		if errors.Is(err, http.ErrSchemeMismatch) {
-			return errs.Hint(errors.New("the server speaks plain HTTP"), "if the token may travel unencrypted, add ?tls=false to the URL")
+			return errs.Hint(errs.Reword(nil, http.ErrSchemeMismatch, "the server speaks plain HTTP"), "if the token may travel unencrypted, add ?tls=false to the URL")
 		} else if err != nil {
 			return err
 		}

@@ -69,6 +69,7 @@ func TestVaultURLsWork(t *testing.T) {
 	assert.Equal(t, "d/k\n", sh.run(0, "ls -r --deleted", at("secret")).out)
 	config := sh.file("targets: [{pattern: k, keep-last: 1, url: '" + at("secret/*") + "'}]")
 	assert.Equal(t, at("secret/d"), sh.runJSON(0, "retain --config", config).Targets[0].URL)
+	assert.Nil(t, sh.runJSON(0, "du", at("secret")).Usage.Uploads)
 	sh.run(0, "undelete --yes", at("secret/d/k"))
 	assert.Equal(t, "v2", sh.run(0, "cat", at("secret/d/k")).out)
 	sh.run(2, "purge -r --yes", at("secret"))
@@ -81,4 +82,8 @@ func TestVaultURLsWork(t *testing.T) {
 	denied := sh.run(1, "ls --verbose", at("secret")).errOut
 	assert.Contains(t, denied, "token")
 	assert.NotContains(t, denied, "a-wrong-token")
+	assert.Equal(t, kindCredentials, sh.runJSON(1, "ls", at("secret")).Error.Kind)
+	withTLS := sh.runJSON(1, "ls", strings.TrimSuffix(at("secret"), "?tls=false")).Error
+	assert.Equal(t, kindUnreachable, withTLS.Kind)
+	assert.NotContains(t, withTLS.Message, "http://")
 }
