@@ -44,6 +44,9 @@ func Run(ctx context.Context, root vfs.Path, layout Layout, policy Policy, opts 
 		}
 		outcome, err := j.remove(ctx, found.all, policy.HideLocked)
 		for i := range found.all {
+			if !j.opts.DryRun && outcome(i).Status == Removed {
+				found.all[i].Seen = "" // no version is left to record
+			}
 			j.seal(&found.all[i].Backup, &texts)
 		}
 		return policy.checkAge(res.Plan, res.finish(outcome, j.report, err))

@@ -205,6 +205,7 @@ func TestAPlanOfTheFirstFormatStillApplies(t *testing.T) {
 	var plan retention.Plan
 	require.NoError(t, json.Unmarshal(text, &plan))
 	b := newBucket(t).put("b1/").backups("b1", "b1", "b2", "b3").put("b2/extra")
+	assert.Equal(t, plan.Decisions[0], b.plan(folders, keepOne).Decisions[0], "the release that wrote it must read ours too")
 	res, err := retention.Apply(b.ctx, b.root, plan)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"b1 removed", "b2 changed"}, statuses(res))

@@ -5,7 +5,6 @@ import (
 	"encoding/hex"
 	"hash/fnv"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/versofs/versofs/vfs/internal/history"
@@ -168,23 +167,23 @@ func (m *matcher) isEmpty(state State, entries []entry) bool {
 }
 
 // mark stands for one version in Backup.Seen. It covers more than the ID, because
-// a null version may be written again under the same one.
-func (e *entry) mark() [6]byte {
+// a null version may be written again under the same one. Stored plans hold it in hex.
+func (e *entry) mark() [8]byte {
 	buf := make([]byte, 0, 256)
 	for _, s := range []string{e.file, e.VersionID, e.ETag} {
 		buf = append(append(buf, s...), 0)
 	}
 	h := fnv.New64a()
 	h.Write(binary.AppendVarint(binary.AppendVarint(buf, e.Size), e.ModTime.UnixNano()))
-	return [6]byte(h.Sum(buf[:0]))
+	return [8]byte(h.Sum(buf[:0]))
 }
 
 // seal makes a listed backup fit for the caller, and lets go of the listing's memory.
 func (m *matcher) seal(b *Backup, into *arena) {
-	seen := append(make([]byte, 0, 64), '.')
+	seen := make([]byte, 0, 64)
 	for _, e := range m.unpack(make([]entry, 0, 4), b.Seen) {
 		mark := e.mark()
-		seen = idEncoding.AppendEncode(seen, mark[:])
+		seen = hex.AppendEncode(seen, mark[:])
 	}
 	b.Name, b.Seen = into.copy(b.Name), into.copy(string(seen))
 }
@@ -195,16 +194,10 @@ func (b *Backup) covers(now State, entries []entry) bool {
 	if now == Complete && b.State != Complete {
 		return false // undeleted
 	}
-	// Older plans have eight bytes for each mark, in hex. What does not decode covers nothing.
-	marks, _ := hex.DecodeString(b.Seen)
-	size := 8
-	if text, ok := strings.CutPrefix(b.Seen, "."); ok {
-		marks, _ = idEncoding.DecodeString(text)
-		size = 6
-	}
-	seen := map[[6]byte]bool{}
-	for ; len(marks) >= size; marks = marks[size:] {
-		seen[[6]byte(marks)] = true
+	marks, _ := hex.DecodeString(b.Seen) // what does not decode covers nothing
+	seen := map[[8]byte]bool{}
+	for ; len(marks) >= 8; marks = marks[8:] {
+		seen[[8]byte(marks)] = true
 	}
 	return !slices.ContainsFunc(entries, func(e entry) bool { return !seen[e.mark()] })
 }

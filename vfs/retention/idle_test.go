@@ -59,11 +59,12 @@ func TestAGroupIsNotIdleInDoubt(t *testing.T) {
 		"the other is empty": func(b *bucket, _ *retention.Policy) {
 			require.NoError(t, b.ago(day).store.Plant("backups/"+snapshot("b", day), nil))
 		},
-		"the other's clock was ahead": func(b *bucket, _ *retention.Policy) { b.put(snapshot("b", day)) },
-		"its own clock is behind":     func(b *bucket, _ *retention.Policy) { b.node("b", day).put(snapshot("a", 61*day)) },
-		"an age rule keeps it":        func(b *bucket, p *retention.Policy) { b.node("b", day); p.Daily.Within = 90 * day },
-		"the grace is longer":         func(b *bucket, p *retention.Policy) { b.node("b", day); p.Grace = 90 * day },
-		"nobody asked":                func(b *bucket, p *retention.Policy) { b.node("b", day); p.ExpireIdle = 0 },
+		"the other's clock was ahead":  func(b *bucket, _ *retention.Policy) { b.put(snapshot("b", day)) },
+		"the other is from the future": func(b *bucket, _ *retention.Policy) { b.ago(day).put(snapshot("b", -30*365*day)) },
+		"its own clock is behind":      func(b *bucket, _ *retention.Policy) { b.node("b", day).put(snapshot("a", 61*day)) },
+		"an age rule keeps it":         func(b *bucket, p *retention.Policy) { b.node("b", day); p.Daily.Within = 90 * day },
+		"the grace is longer":          func(b *bucket, p *retention.Policy) { b.node("b", day); p.Grace = 90 * day },
+		"nobody asked":                 func(b *bucket, p *retention.Policy) { b.node("b", day); p.ExpireIdle = 0 },
 	} {
 		t.Run(name, func(t *testing.T) {
 			b, policy := newBucket(t).node("a", 60*day), retiring
@@ -76,6 +77,17 @@ func TestAGroupIsNotIdleInDoubt(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAnIdleGroupKeepsWhatHasNoDate(t *testing.T) {
+	b := newBucket(t).node("live", day).node("old", 50*day, 40*day)
+	inv, err := retention.Find(b.ctx, b.root, retention.K3sLayout())
+	require.NoError(t, err)
+	inv.Backups[2].Changed = time.Time{} // as after a delete on Azure
+	plan, err := retiring.Plan(inv, now)
+	require.NoError(t, err)
+	assert.Equal(t, []string{snapshot("live", day), inv.Backups[2].Name}, kept(plan))
+	assert.Equal(t, retention.KeepUnknownAge, reasons(plan)[inv.Backups[2].Name])
 }
 
 func TestAnIdleGroupGivesWayOnlyToBackupsAsGood(t *testing.T) {
@@ -130,6 +142,13 @@ func TestApplyLooksAgainAtWhyAGroupIsIdle(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []string{old + " changed"}, statuses(res))
 	b.holds(live, old, snapshot("old", time.Hour))
+
+	b = newBucket(t).node("old", 50*day, 40*day).node("live", day)
+	plan = b.plan(retention.K3sLayout(), retiring)
+	res, err = retention.Apply(b.ctx, b.put(old).root, plan)
+	require.NoError(t, err)
+	assert.Equal(t, []string{snapshot("old", 50*day) + " changed", old + " changed"}, statuses(res))
+	assert.Len(t, b.stored(), 4)
 
 	b, plan = planned()
 	plan.Decisions[0].Remove, plan.Decisions[0].Idle = true, true

@@ -163,7 +163,7 @@ func TestAnOrphanThatMayBelongToAKeptBackupStays(t *testing.T) {
 		"its time": {retention.K3sLayout(), []string{".metadata/etcd-snapshot-a-1772600400.zip", "etcd-snapshot-a-1772600400"}},
 		"its stem": {retention.Layout{Pattern: `db-.*`, Companions: sums}, []string{"db-1.sha256", "db-1.sql.gz"}},
 		"two owners": {
-			retention.Layout{Pattern: `\w+\.(gz|xz)`, Companions: []retention.Companion{{File: "*.sum", Of: "*.xz"}, {File: "*.sum", Of: "*.gz"}}},
+			retention.Layout{Pattern: `.+`, OneSeries: true, Companions: []retention.Companion{{File: "*.sum", Of: "*.xz"}, {File: "*.sum", Of: "*.gz"}}},
 			[]string{"db.sum", "db.xz"},
 		},
 	} {
