@@ -36,6 +36,7 @@ func TestAnUnreadableFolderStopsNothingBesideIt(t *testing.T) {
 	sh.run(exitDone, "du --exclude /lost+found/", dir)
 	sh.run(exitFailed, "ls -r", dir)
 	sh.run(exitFailed, "retain --keep-last 1 --last-file x --pattern .+", dir)
+	sh.run(exitFailed, `retain --keep-last 1 --pattern db-\d\.tar --required-companion lost+found/*`, dir)
 	retained := sh.runJSON(exitDone, `retain --keep-last 1 --one-series --pattern db-\d\.tar --yes`, dir)
 	require.Len(t, retained.Unreadable, 1)
 	require.NoFileExists(t, dir+"/db-1.tar")
