@@ -28,7 +28,8 @@ const (
 )
 
 func (b *backend) Locate(key string) []copying.Place {
-	return []copying.Place{{Protocol: "s3", Service: b.service(), Bucket: b.bucket, Key: key}}
+	accessPoint := strings.HasSuffix(b.bucket, "-s3alias") || strings.HasSuffix(b.bucket, "--xa-s3")
+	return []copying.Place{{Protocol: "s3", Service: b.service(), Bucket: b.bucket, Alias: accessPoint, Key: key}}
 }
 
 // findService names the endpoint or, on AWS, the partition, within which a

@@ -54,6 +54,16 @@ var transferCases = []serverCase{
 			f.Contains(keys[2:], strings.TrimSuffix(strings.TrimPrefix(stored, "in/"), ":new"))
 		}
 	}},
+	{"CopiedMarkerRemovesNoOtherKey", "versioned", func(f *folder) {
+		f.given("out", "precious")
+		f.given("in/a/b", "precious")
+		from := s3test.New(f.t, s3test.WithBucket("source", s3test.Versioned))
+		for _, key := range []string{"t/../out", "t/a//b"} {
+			f.NoError(errOf(from.Seed("source", s3test.Version{Key: key, DeleteMarker: true})))
+		}
+		f.Error(errOf(mirror.Sync(f.ctx, s3fs.New(from.Client(), "source").Join("t"), f.at("in"), mirror.Options{History: true})))
+		f.Equal([]string{"precious", "precious"}, []string{f.content("out"), f.content("in/a/b")})
+	}},
 }
 
 func folderIsNoFile(f *folder) {

@@ -47,7 +47,7 @@ func meet(ctx context.Context, a *store, aKey string, b *store, bKey string, rel
 				return true, nil
 			}
 			// An alias or a proxy gives one service two names. Memory has neither.
-			doubt = doubt || p.Folder == nil && p.Protocol == q.Protocol && p.Bucket == q.Bucket && p.Protocol != "memfs"
+			doubt = doubt || p.Folder == nil && p.Protocol == q.Protocol && (p.Bucket == q.Bucket || p.Alias || q.Alias) && p.Protocol != "memfs"
 		}
 	}
 	if !doubt {

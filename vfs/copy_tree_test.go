@@ -197,7 +197,11 @@ func TestOverlapSeesThroughSpellings(t *testing.T) {
 	server, twin := s3test.New(t, s3test.WithBucket("bkt", s3test.Versioned)), s3test.New(t, s3test.WithBucket("bkt", s3test.Versioned))
 	must(server.Seed("bkt", s3test.Version{Key: "t/k", ModTime: histHour(1)}))
 	must(twin.Seed("bkt", s3test.Version{Key: "t/k", ModTime: histHour(2)}))
-	proxy := httptest.NewServer(httputil.NewSingleHostReverseProxy(must(url.Parse(server.URL))))
+	forward := httputil.NewSingleHostReverseProxy(must(url.Parse(server.URL)))
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		r.URL.Path = strings.Replace(r.URL.Path, "/point-s3alias", "/bkt", 1)
+		forward.ServeHTTP(w, r)
+	}))
 	defer proxy.Close()
 	t.Setenv("STORAGE_EMULATOR_HOST", proxy.URL)
 	t.Setenv("AZURE_STORAGE_CONNECTION_STRING", "AccountName=acct;AccountKey=a2V5;BlobEndpoint="+proxy.URL+"/acct")
@@ -223,6 +227,8 @@ func TestOverlapSeesThroughSpellings(t *testing.T) {
 		{a: "s3://bkt/t" + at, b: "s3://other/t" + at},
 		{a: "s3://bkt/t" + at, b: "s3://bkt/t?endpoint=" + twin.URL, lists: true},
 		{a: "s3://bkt/t/new?endpoint=" + proxy.URL, b: "s3://bkt/t" + at, overlap: true, lists: true},
+		{a: "s3://point-s3alias/t?endpoint=" + proxy.URL, b: "s3://bkt/t/new?endpoint=" + proxy.URL, overlap: true, lists: true},
+		{a: "s3://point-s3alias/t?endpoint=" + proxy.URL, b: "s3://bkt/t?endpoint=" + twin.URL, lists: true},
 		{a: "gs://bkt/t", b: "gs://bkt/t/sub?versions=true", overlap: true},
 		{a: "gs://bkt/t", b: "s3://bkt/t" + at},
 		{a: "azureblob://bkt/t", b: "azureblob://bkt?account=acct&versions=true", overlap: true},

@@ -18,6 +18,8 @@ type Place struct {
 	// service may still have two names.
 	Service string
 	Bucket  string
+	// Alias says that Bucket may stand for a bucket of any name.
+	Alias bool
 	// Folder takes the place of the three on a disk.
 	Folder fs.FileInfo
 	// Key is the rest of the way.
