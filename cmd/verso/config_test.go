@@ -63,6 +63,7 @@ func TestAWrongConfigIsRefusedWithItsLineBeforeAnyRequest(t *testing.T) {
 		{good + "- s3://bkt/%61?escaped=true", "overlaps"},
 		{good + "- s3://bkt/*/etcd", "overlaps"},
 		{good + "- s3://bkt/x/*/b\n- s3://bkt/x/c/*", "overlaps"},
+		{good + "- s3://bkt/x/*/b\n- s3://bkt/x/a/a\n- s3://bkt/x/c/b", `line 9\) overlaps .*line 7`},
 		{good + "---\n" + good, "line 8: a second YAML document"},
 		{good + "\tgrace: 1d", "not valid YAML: line"},
 		{good + "- &x {<<: *x}", "line 7: << is nested"},
@@ -141,6 +142,15 @@ func TestOneKeyInTwoVaultMountsIsNoOverlap(t *testing.T) {
 	}
 	assert.Len(t, sh.runJSON(1, "retain --config", sh.file(byNumberYAML+line("one")+line("two"))).Targets, 2)
 	assert.Contains(t, sh.run(2, "retain --config", sh.file(byNumberYAML+line("one")+line("one"))).errOut, "overlaps")
+}
+
+func TestATargetCanTurnOffADefault(t *testing.T) {
+	sh := newShell(t, s3test.Versioned)
+	sh.seed("a/200101: v", "a/200102: v", "a/200201: v", "b/200101: v", "b/200102: v", "b/200201: v")
+	sh.run(0, "retain --yes --config", sh.file(`
+defaults: {pattern: '(?P<time>\d+)', time-format: 200601, keep-yearly: 2, oldest: true}
+targets: [s3://bkt/a, {url: s3://bkt/b, oldest: false}]`))
+	sh.holds("a/200101: v", "a/200201: v", "b/200102: v", "b/200201: v")
 }
 
 func TestDefaultsThatAreAllCommentedOutAreNone(t *testing.T) {

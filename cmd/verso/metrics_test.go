@@ -178,9 +178,21 @@ func TestATargetThatIsGoneLeavesTheMetricsFile(t *testing.T) {
 	sh.run(0, line)
 	sh.run(0, "purge -r s3://bkt/s/c01 --yes")
 	sh.run(0, "retain --help --metrics-file", file)
-	assert.Contains(t, sh.read(file), "c01")
+	sh.server.SetHooks(s3test.Hooks{Before: func(s3test.Request) s3test.Fault { return s3test.Fault{Code: "AccessDenied"} }})
+	sh.run(1, line)
+	sh.server.SetHooks(s3test.Hooks{})
+	assert.Contains(t, sh.read(file), "c01", "no run has seen it gone")
 	sh.run(0, line)
 	assert.NotContains(t, sh.read(file), "c01")
+}
+
+func TestARunThatLocksHoldUpIsNoSuccess(t *testing.T) {
+	sh, file := newShell(t, s3test.ObjectLock), t.TempDir()+"/verso.prom"
+	sh.seedClusters(1)
+	sh.run(0, "lock s3://bkt/s/c00/2001 --hold")
+	sh.run(3, "retain s3://bkt/s/* --each --yes"+byNumber, "--metrics-file", file)
+	assert.Empty(t, sampleOf(t, sh.read(file), lastSuccess))
+	assert.Equal(t, "1", sampleOf(t, sh.read(file), "last_run_locked_versions"))
 }
 
 func TestMetricsThatDoNotArriveFailTheRunAndShowNoPassword(t *testing.T) {
