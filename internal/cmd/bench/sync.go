@@ -8,13 +8,16 @@ import (
 	"crypto/md5"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"github.com/versofs/versofs/testing/s3test"
 )
@@ -32,32 +35,36 @@ const (
 // syncWorks are the works that copy. In a command, {dir} is a local folder and
 // {other} the endpoint of a second server.
 func syncWorks(shrink int) (all []work) {
+	// By default rclone copies 4 files at a time, and spends requests on their times.
+	const rclone = "rclone sync --transfers 128 --checkers 128 --fast-list --checksum --s3-no-check-bucket --s3-no-head "
 	commands := map[route][]command{
 		withinBucket: {
 			{"verso", "verso sync s3://bench/data s3://bench/copy --yes"},
 			{"s5cmd", "s5cmd sync s3://bench/data/* s3://bench/copy/"},
-			{"rclone", "rclone sync x:bench/data x:bench/copy"},
+			{"rclone, tuned", rclone + "x:bench/data x:bench/copy"},
 		},
 		// s5cmd has one endpoint.
 		toOtherServer: {
 			{"verso", "verso sync s3://bench/data s3://bench/copy?endpoint={other} --yes"},
-			{"rclone", "rclone sync x:bench/data y:bench/copy"},
+			{"rclone, tuned", rclone + "x:bench/data y:bench/copy"},
 		},
 		toDisk: {
 			{"verso", "verso sync s3://bench/data {dir} --yes"},
 			{"s5cmd", "s5cmd sync s3://bench/data/* {dir}/"},
-			{"rclone", "rclone sync x:bench/data {dir}"},
+			{"rclone, tuned", rclone + "x:bench/data {dir}"},
 		},
 		fromDisk: {
 			{"verso", "verso sync {dir} s3://bench/copy --yes"},
 			{"s5cmd", "s5cmd sync {dir}/ s3://bench/copy/"},
-			{"rclone", "rclone sync {dir} x:bench/copy"},
+			{"rclone, tuned", rclone + "{dir} x:bench/copy"},
 		},
 	}
 	history := []command{{"verso", "verso sync s3://bench/data s3://bench/copy --history --yes"}}
 	small := smallFiles(10_000/shrink, 1)
 	large := func(add func(s3test.Version, bool)) {
-		add(s3test.Version{Key: "data/large", Size: 1 << 30 / int64(shrink)}, true)
+		body := make([]byte, 1<<30/shrink)
+		_, _ = rand.NewChaCha8([32]byte{}).Read(body) // it never fails
+		add(s3test.Version{Key: "data/large", Body: body}, true)
 	}
 	for _, w := range []work{
 		{name: "sync", fill: small, route: withinBucket},
@@ -164,7 +171,6 @@ func (c *copies) compareDisk(same map[string]bool) error {
 	})
 }
 
-// compareBucket goes by size alone for a version that was seeded without a body.
 func (c *copies) compareBucket(same map[string]bool) error {
 	seen := map[string]int{}
 	pages := s3.NewListObjectVersionsPaginator(c.target, &s3.ListObjectVersionsInput{Bucket: aws.String(bucket), Prefix: aws.String("copy/")})
@@ -180,7 +186,7 @@ func (c *copies) compareBucket(same map[string]bool) error {
 			}
 			want := c.want[name]
 			i := len(want) - 1 - seen[name]
-			if i >= 0 && (*got.ETag == fmt.Sprintf(`"%x"`, md5.Sum(want[i].Body)) || want[i].Body == nil && *got.Size == want[i].Size) {
+			if i >= 0 && c.holds(got, want[i].Body) {
 				seen[name]++
 			} else {
 				seen[name] = len(want) + 1
@@ -189,4 +195,20 @@ func (c *copies) compareBucket(same map[string]bool) error {
 		}
 	}
 	return nil
+}
+
+// holds reads a version whose ETag is no MD5, as that of a multipart upload is not.
+func (c *copies) holds(got types.ObjectVersion, body []byte) bool {
+	want := md5.Sum(body)
+	if *got.ETag == fmt.Sprintf(`"%x"`, want) {
+		return true
+	}
+	out, err := c.target.GetObject(context.Background(), &s3.GetObjectInput{Bucket: aws.String(bucket), Key: got.Key, VersionId: got.VersionId})
+	if err != nil {
+		return false
+	}
+	defer out.Body.Close()
+	sum := md5.New()
+	_, err = io.Copy(sum, out.Body)
+	return err == nil && bytes.Equal(sum.Sum(nil), want[:])
 }
