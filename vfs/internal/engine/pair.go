@@ -133,15 +133,22 @@ func (p *Pair) Workers(ctx context.Context, feed func(ctx context.Context, start
 	defer abort(nil)
 	var workers errgroup.Group
 	workers.SetLimit(p.Budget.Concurrency())
+	// A worker stays for further work, because an SDK's call needs a deep stack, which is slow to grow.
+	queue := make(chan func() error)
 	err := feed(running, func(work func() error) {
-		workers.Go(func() error {
-			if err := work(); err != nil {
-				abort(err)
+		if !workers.TryGo(func() error {
+			for next := work; next != nil; next = <-queue {
+				if err := next(); err != nil {
+					abort(err)
+				}
+				p.Progress()
 			}
-			p.Progress()
 			return nil
-		})
+		}) {
+			queue <- work
+		}
 	})
+	close(queue)
 	if err != nil {
 		abort(err)
 	}
