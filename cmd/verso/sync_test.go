@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -213,4 +214,29 @@ func TestSyncWritesMetrics(t *testing.T) {
 	text, err := os.ReadFile(file)
 	require.NoError(t, err)
 	assert.Regexp(t, `verso_last_run_copied_versions\{command="sync",target="s3://bkt/dst[^"]*"\} 2\n`, string(text))
+}
+
+func TestSyncNeedsNoRightsBeyondTheManuals(t *testing.T) {
+	sh := newShell(t, s3test.Versioned)
+	sh.seed("dst/extra: x", "src/a: 2 1", "src/b: m 1")
+	allow := func(ops ...string) {
+		deny := func(denied bool) (f s3test.Fault) {
+			if denied {
+				f.Code = "AccessDenied"
+			}
+			return f
+		}
+		ops = append(ops, "HeadObject", "GetObject", "PutObject", "CopyObject", "DeleteObject", "DeleteObjects")
+		sh.server.SetHooks(s3test.Hooks{
+			Before: func(r s3test.Request) s3test.Fault { return deny(!slices.Contains(ops, r.Op)) },
+			Delete: func(r s3test.Request) s3test.Fault { return deny(r.VersionID != "") },
+		})
+	}
+	allow("ListObjectsV2")
+	sh.run(0, "sync s3://bkt/src s3://bkt/dst --delete --yes")
+	sh.run(0, "diff s3://bkt/src s3://bkt/dst --checksum --exit-code")
+	allow("ListObjectsV2", "ListObjectVersions")
+	sh.holds("dst/a: 2", "dst/extra: m x", "src/a: 2 1", "src/b: m 1")
+	assert.False(t, sh.runJSON(0, "sync s3://bkt/src s3://bkt/all --history --yes").Sync.Unfinished)
+	assert.Equal(t, "No differences in 2 files.\n", sh.run(0, "diff s3://bkt/src s3://bkt/all --history --checksum --exit-code").errOut)
 }
