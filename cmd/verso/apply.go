@@ -60,7 +60,7 @@ func (a *app) planJobs(ctx context.Context, name string, f *sweepFlags, otherEnd
 	}
 	jobs, all, unplaced := make([]retainJob, len(plans)), map[string]bool{}, false
 	for i := range plans {
-		p, made, j := &plans[i].plan, plans[i].endpoint, &jobs[i]
+		p, made, j := &plans[i].Plan, plans[i].Endpoint, &jobs[i]
 		if j.target, err = a.openShared(ctx, p.Root); err != nil {
 			return nil, err
 		}
@@ -80,7 +80,7 @@ func (a *app) planJobs(ctx context.Context, name string, f *sweepFlags, otherEnd
 		a.warnf("the plan does not say which endpoint it was made against, so that was not checked.")
 	}
 	if len(plans) > 0 {
-		a.printf("The plan was made at %s.\n", a.stamp(plans[0].plan.Time))
+		a.printf("The plan was made at %s.\n", a.stamp(plans[0].Time))
 	}
 	a.allTargets = all
 	return jobs, a.checkApart(jobs)

@@ -80,7 +80,7 @@ func TestApplyOpensTheLibrarysPlanAndRefusesWhatItDoesNotKnow(t *testing.T) {
 
 	plans, err := readPlans("../../vfs/retention/testdata/plan-format-1.json")
 	require.NoError(t, err)
-	assert.Len(t, plans[0].plan.Decisions, 3)
+	assert.Len(t, plans[0].Decisions, 3)
 }
 
 func TestNamesThatAreNotUTF8SurviveInPlansAndMetrics(t *testing.T) {

@@ -47,6 +47,19 @@ func TestAnUnreadableFolderStopsNothingBesideIt(t *testing.T) {
 	require.NoDirExists(t, dir+"/z")
 }
 
+func TestAnUnreadableFolderMakesNoGroupIdle(t *testing.T) {
+	sh, dir := bareShell(t), withLostAndFound(t)
+	for _, name := range []string{"x/a-2001", "y/a-2009", "z/b-2009"} {
+		writeFile(t, dir+"/"+name, "data")
+	}
+	const retain = `retain --keep-last 1 --expire-idle 1d --depth 2 --pattern ./(?P<group>.)-(?P<time>\d+) --time-format 2006`
+	sh.run(exitDone, retain, dir)
+	require.NoError(t, os.Chmod(dir+"/y", 0))
+	t.Cleanup(func() { require.NoError(t, os.Chmod(dir+"/y", 0o700)) })
+	require.Contains(t, sh.run(exitFailed, retain+" --yes", dir).errOut, "permission denied")
+	require.FileExists(t, dir+"/x/a-2001")
+}
+
 func TestDryRunRefusesALinkedTreeAsTheRealRunDoes(t *testing.T) {
 	sh, dir := bareShell(t), t.TempDir()
 	writeFile(t, dir+"/real/k", "data")

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/versofs/versofs/vfs/retention"
 )
@@ -17,36 +16,14 @@ const maxPlanBytes = 1 << 30
 
 // storedPlan is the library's plan, and where it was made. A file holds one, or an array.
 type storedPlan struct {
-	plan retention.Plan
-	// endpoint is empty if a program has saved the plan.
-	endpoint string
-}
-
-type endpointJSON struct {
+	// Endpoint is empty if a program has saved the plan.
 	Endpoint string `json:"endpoint"`
-}
-
-// MarshalJSON adds a field to the library's object, which can still read it.
-func (p storedPlan) MarshalJSON() ([]byte, error) {
-	head, _ := json.Marshal(endpointJSON{p.endpoint}) // a string always encodes
-	plan, err := json.Marshal(p.plan)
-	return slices.Concat(bytes.TrimSuffix(head, []byte("}")), []byte(","), bytes.TrimPrefix(plan, []byte("{"))), err
-}
-
-func (p *storedPlan) UnmarshalJSON(text []byte) error {
-	var made endpointJSON
-	if err := cmp.Or(json.Unmarshal(text, &p.plan), json.Unmarshal(text, &made)); err != nil {
-		return err
-	}
-	if p.endpoint = made.Endpoint; p.plan.Root == "" {
-		return errors.New("it names no root")
-	}
-	return p.plan.Layout.Validate()
+	retention.Plan
 }
 
 func (a *app) stored(t target, plan retention.Plan) storedPlan {
 	plan.Root = t.url // JSON would spoil a key that is not UTF-8
-	return storedPlan{plan, a.endpointOf(t)}
+	return storedPlan{a.endpointOf(t), plan}
 }
 
 // planWriter streams plans into a file that appears whole or not at all. A nil one saves nothing.
@@ -84,7 +61,7 @@ func newPlanWriter(ctx context.Context, name string, array bool) (*planWriter, e
 
 // add skips a target without backups or a plan. A failure shows in commit.
 func (w *planWriter) add(stored storedPlan) {
-	if w == nil || len(stored.plan.Decisions) == 0 {
+	if w == nil || len(stored.Decisions) == 0 {
 		return
 	}
 	var text bytes.Buffer

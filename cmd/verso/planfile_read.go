@@ -41,7 +41,11 @@ func decodePlans(file io.Reader) (plans []storedPlan, err error) {
 	}
 	for err == nil && (array && decoder.More() || !array && len(plans) == 0) {
 		var plan storedPlan
-		err = decoder.Decode(&plan)
+		if err = decoder.Decode(&plan); err == nil && plan.Root == "" {
+			err = errors.New("it names no root")
+		} else if err == nil {
+			err = plan.Validate()
+		}
 		plans = append(plans, plan)
 	}
 	if array && err == nil {

@@ -61,6 +61,9 @@ func Run(ctx context.Context, root vfs.Path, layout Layout, policy Policy, opts 
 // has one. Its other errors are [Run]'s, and after
 // any of them the same plan can be applied again.
 func Apply(ctx context.Context, root vfs.Path, plan Plan, opts ...vfs.SweepOption) (res Result, err error) {
+	if err := plan.Validate(); err != nil {
+		return Result{}, err
+	}
 	res.Report, err = start(ctx, root, plan.Layout, opts, func(ctx context.Context, j *job) error {
 		if err := errors.Join(plan.check(root), j.checkMayDelete(plan.HideLocked)); err != nil {
 			return err

@@ -157,14 +157,17 @@ func TestApplyLooksAgainAtWhyAGroupIsIdle(t *testing.T) {
 	b.holds(live, old)
 }
 
-// firstReader reads a plan as the releases do that know only format 1.
-func firstReader(t *testing.T, plan retention.Plan) retention.Plan {
-	type fields retention.Plan
-	var read fields
-	text, err := json.Marshal(plan)
+func TestAStructThatEmbedsAPlanKeepsItsOwnFields(t *testing.T) {
+	type reviewed struct {
+		retention.Plan
+		By string
+	}
+	want := reviewed{newBucket(t).node("a", 2*day, day).plan(retention.K3sLayout(), keepOne), "ops"}
+	text, err := json.Marshal(want)
 	require.NoError(t, err)
-	require.NoError(t, json.Unmarshal(text, &read))
-	return retention.Plan(read)
+	var got reviewed
+	require.NoError(t, json.Unmarshal(text, &got))
+	assert.Equal(t, want, got)
 }
 
 func TestOnlyAPlanThatNeedsItHasTheSecondFormat(t *testing.T) {
@@ -173,10 +176,14 @@ func TestOnlyAPlanThatNeedsItHasTheSecondFormat(t *testing.T) {
 	bare.Companions = nil
 	for _, plan := range []retention.Plan{b.plan(retention.K3sLayout(), keepOne), b.plan(bare, retiring), b.plan(retention.ConsulLayout(), keepOne)} {
 		assert.Equal(t, plan, stored(t, plan))
-		_, err := retention.Apply(b.ctx, b.root, firstReader(t, plan))
-		require.ErrorContains(t, err, "no name pattern")
+		assert.Equal(t, 2, plan.Format)
+		plan.Format++
+		_, err := retention.Apply(b.ctx, b.root, stored(t, plan))
+		require.ErrorIs(t, err, fs.ErrInvalid)
+		require.ErrorContains(t, err, "format 3")
 	}
 	require.Len(t, b.stored(), 4)
+	assert.Zero(t, b.plan(bare, keepOne).Format)
 
 	released, err := os.ReadFile("testdata/plan-format-1.json")
 	require.NoError(t, err)
@@ -185,12 +192,6 @@ func TestOnlyAPlanThatNeedsItHasTheSecondFormat(t *testing.T) {
 	again, err := json.Marshal(plan)
 	require.NoError(t, err)
 	assert.JSONEq(t, string(released), string(again))
-
-	for _, later := range []string{`{"format":3,`, `{"decisions":7,"format":3,`} {
-		err = json.Unmarshal([]byte(strings.Replace(string(released), "{", later, 1)), &plan)
-		assert.ErrorIs(t, err, fs.ErrInvalid)
-		assert.ErrorContains(t, err, "format 3")
-	}
 }
 
 func TestAPlanOfTheSecondFormatStillApplies(t *testing.T) {

@@ -92,6 +92,8 @@ type Decision struct {
 
 // Plan is a decision for every backup. It survives being stored as JSON.
 type Plan struct {
+	// Format is the version of the JSON. Zero means 1.
+	Format int    `json:"format,omitempty"`
 	Root   string `json:"root"`
 	Layout Layout `json:"layout"`
 	// Time is the time that ages were counted to.
@@ -152,7 +154,10 @@ func (p Policy) plan(inv Inventory, all []Decision, now time.Time) (Plan, error)
 	if err := p.checkCap(all); err != nil {
 		return Plan{}, err
 	}
-	return Plan{Root: inv.Root, Layout: inv.Layout, Time: now.UTC(), HideLocked: p.HideLocked, Decisions: all, Ignored: inv.Ignored}, nil
+	return Plan{
+		Format: formatOf(inv.Layout, all), Root: inv.Root, Layout: inv.Layout, Time: now.UTC(),
+		HideLocked: p.HideLocked, Decisions: all, Ignored: inv.Ignored,
+	}, nil
 }
 
 func (p Policy) planGroup(m *matcher, root string, group []Decision, rules []rule, now time.Time) error {

@@ -15,10 +15,15 @@ func (j *job) passOver(folder string, cause error) error {
 	if slices.ContainsFunc(j.Companions, func(c Companion) bool { return c.Required && strings.Contains(c.File, "/") }) {
 		return cause
 	}
-	if name, _, ok := j.split(strings.TrimPrefix(folder, j.tree.Prefix)); ok {
+	rel := strings.TrimPrefix(folder, j.tree.Prefix)
+	if name, _, ok := j.split(rel); ok {
 		if _, _, isBackup := j.parse(name); isBackup {
 			return cause
 		}
+	}
+	// A group whose newer backups are in that folder would look idle.
+	if j.group >= 0 && strings.Count(rel, "/") < j.depth && rel != "lost+found/" {
+		return cause
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
