@@ -1,6 +1,7 @@
 package vaultfs
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -30,15 +31,18 @@ var (
 // never quote a body, which may hold a secret.
 func (b *backend) decode(r request, resp *http.Response, body []byte, token string) (missing bool, _ error) {
 	var parsed struct {
+		ID     string `json:"request_id"`
 		Data   json.RawMessage
 		Errors []string
+		// A wrapped reply can stand for a request that still waits for approval.
+		Wrapped *struct{} `json:"wrap_info"`
 	}
 	valid := json.Unmarshal(body, &parsed) == nil
 	hasData := valid && len(parsed.Data) > 0 && string(parsed.Data) != "null"
 	switch status := resp.StatusCode; {
 	case status == http.StatusNoContent && r.into == nil:
 		return false, nil
-	case status == http.StatusOK && valid && r.into == nil:
+	case status == http.StatusOK && valid && r.into == nil && parsed.ID != "" && parsed.Wrapped == nil:
 		return false, nil
 	case r.into != nil && hasData && (status == http.StatusOK || status == http.StatusNotFound && r.endpoint == readData):
 		if json.Unmarshal(parsed.Data, r.into) != nil {
@@ -55,21 +59,26 @@ func (b *backend) decode(r request, resp *http.Response, body []byte, token stri
 	if len(body) < maxQuoted && strings.Contains(string(body), "HTTP request to an HTTPS server") {
 		return false, errors.New("the server speaks HTTPS, and the URL has tls=false")
 	}
+	return false, retry.After(b.refusal(r, resp.StatusCode, text, token), resp.Header)
+}
+
+// quote makes the server's words fit for an error.
+func quote(text, token string) string {
 	if token != "" {
 		text = strings.ReplaceAll(text, token, "REDACTED")
 	}
-	return false, retry.After(b.refusal(r, resp.StatusCode, errs.Quote(text[:min(len(text), maxQuoted)]), token != ""), resp.Header)
+	return errs.Quote(text[:min(len(text), maxQuoted)])
 }
 
 // refusal says what a status and Vault's words mean.
-func (b *backend) refusal(r request, status int, text string, hasToken bool) error {
+func (b *backend) refusal(r request, status int, text, token string) error {
 	var kind error
 	switch {
 	case status < http.StatusBadRequest:
 		return errs.Hint(errs.New(nil, "the server answered with a redirect (%d), which is not followed, so that the token goes nowhere else", status),
 			"name the active node, or a load balancer, in the URL")
 	case status == http.StatusForbidden:
-		return b.denial(r, text, hasToken)
+		return b.denial(r, text, token != "")
 	case status == http.StatusNotFound && strings.Contains(text, "no handler for route"):
 		return b.errNoMount()
 	case strings.Contains(text, "Vault is sealed"):
@@ -77,7 +86,7 @@ func (b *backend) refusal(r request, status int, text string, hasToken bool) err
 	case strings.Contains(text, "check-and-set parameter did not match"):
 		return errRaced
 	case r.endpoint == writeData && (status == http.StatusRequestEntityTooLarge || tooLarge.MatchString(text)):
-		return errs.Invalid("the file, in base64, is over the server's size limit (%d %s)", status, text)
+		return errs.Invalid("the file, in base64, is over the server's size limit (%d %s)", status, quote(text, token))
 	case status == http.StatusTooManyRequests:
 		kind = vfs.ErrThrottled
 	case status == http.StatusPreconditionFailed, // a standby that has not caught up
@@ -85,10 +94,7 @@ func (b *backend) refusal(r request, status int, text string, hasToken bool) err
 		strings.Contains(text, "unavailable for a brief period"): // a mount that is being set up
 		kind = vfs.ErrTransient
 	}
-	if text == "" {
-		text = http.StatusText(status)
-	}
-	return errs.New(kind, "the server answered %d: %s", status, text)
+	return errs.New(kind, "the server answered %d: %s", status, cmp.Or(quote(text, token), http.StatusText(status)))
 }
 
 func (b *backend) denial(r request, text string, hasToken bool) error {

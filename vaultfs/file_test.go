@@ -151,3 +151,27 @@ func TestAListingOfSeveralPagesHasEachKeyOnceInOrder(t *testing.T) {
 		s.Equal(want, got)
 	})
 }
+
+func TestAWriteWhoseReplyIsLostIsNotRepeatedOverADelete(t *testing.T) {
+	onBoth(t, func(ctx context.Context, s *store) {
+		lost := s.at("POST data", func(r *http.Request) (*http.Response, error) {
+			resp, err := s.transport.RoundTrip(r)
+			s.NoError(errors.Join(err, resp.Body.Close()))
+			s.given("k", removed)
+			return nil, io.ErrUnexpectedEOF
+		})
+		s.ErrorContains(lost.Join("k").WriteFile(ctx, text("v1")), "may or may not have happened")
+		s.has("k", "1 deleted")
+	})
+}
+
+func TestAWriteThatIsRefusedAfterALostReplyMayHaveHappened(t *testing.T) {
+	s := onModel(t)
+	lost := s.at("POST data", func(r *http.Request) (*http.Response, error) {
+		resp, err := s.transport.RoundTrip(r)
+		s.NoError(errors.Join(err, resp.Body.Close()))
+		s.api(http.MethodPost, "sys/seal", nil, nil)
+		return nil, io.ErrUnexpectedEOF
+	})
+	s.ErrorContains(lost.Join("k").WriteFile(t.Context(), text("v1")), "may or may not have happened: the Vault server is sealed")
+}

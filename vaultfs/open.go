@@ -55,7 +55,7 @@ func Open(_ context.Context, rawURL string, opts ...Option) (*Path, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := cloud.Configure(config{namespace: os.Getenv("VAULT_NAMESPACE")}, opts)
+	c := cloud.Configure(config{namespace: strings.TrimSpace(os.Getenv("VAULT_NAMESPACE"))}, opts)
 	if b.token, b.namespace = c.token, c.namespace; c.token == nil {
 		token, err := storedToken()
 		if err != nil {

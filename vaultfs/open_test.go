@@ -91,6 +91,7 @@ func TestEachCauseIsNamed(t *testing.T) {
 		s.refuses(s.open("nomount/k"), vfs.ErrNoBucket, "there is no mount nomount")
 		s.refuses(s.open(s.mount+"team/kv/k"), vfs.ErrNoBucket, "?mount=NAME")
 		s.refuses(s.open(s.mount+"/k", token("hunter2")), fs.ErrPermission, "the token is wrong")
+		s.refuses(s.open(s.mount+"/k", token("token")), fs.ErrPermission, "the token is wrong")
 		s.refuses(s.open(s.mount+"/k", token("")), fs.ErrPermission, "there is no token")
 		s.refuses(s.open(s.mount+"/k", token("hunter2\nx")), nil, "unprintable")
 		s.refuses(s.open(s.mount+"/k", vaultfs.WithToken(func(context.Context) (string, error) { return "", fs.ErrNotExist })), nil, "no token could be had")
@@ -172,7 +173,7 @@ func TestTheEnvironmentWorksAsForTheVaultCommand(t *testing.T) {
 	require.ErrorContains(t, write(""), "there is no token")
 
 	require.NoError(t, os.WriteFile(filepath.Join(home, ".vault-token"), []byte("\uFEFF"+rootToken+"\r\n"), 0o600))
-	t.Setenv("VAULT_NAMESPACE", "team")
+	t.Setenv("VAULT_NAMESPACE", "team\r\n")
 	require.NoError(t, write(""))
 	require.Equal(t, "team", sent.Get("X-Vault-Namespace"))
 	t.Setenv("VAULT_TOKEN", "another")

@@ -122,3 +122,23 @@ func TestRetentionPurgesOldBackups(t *testing.T) {
 		s.Equal([]vfs.Entry{{Key: "dumps/2020-01-02", VersionID: "1", Current: true}}, s.stored(""))
 	})
 }
+
+func TestOnlyVaultsOwnConfirmationCountsAsADelete(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := onModel(t)
+		// The last is the form of a request that waits for a control group.
+		for _, body := range []string{`null`, `{"status":"ok"}`, `{"request_id":"1","wrap_info":{"token":"t"}}`} {
+			s.given("k", "v1")
+			s.NoError(s.at("DELETE data", answer(http.StatusOK, body)).Join("k").Remove(t.Context()))
+			s.has("k", "1 deleted")
+			s.NoError(s.at("DELETE metadata", answer(http.StatusOK, body)).Join("k").RemoveAllVersions(t.Context()))
+			s.has("k")
+		}
+		s.NoError(s.through(func(r *http.Request) (*http.Response, error) {
+			if r.Method == http.MethodDelete {
+				return answer(http.StatusOK, `{"request_id":"1","wrap_info":null,"warnings":["w"]}`)(r)
+			}
+			return s.transport.RoundTrip(r)
+		}).Join("k").Remove(t.Context()))
+	})
+}

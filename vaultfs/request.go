@@ -102,12 +102,10 @@ func (b *backend) change(ctx context.Context, e endpoint, key string, body any) 
 func (b *backend) insist(ctx context.Context, step func(context.Context) error) error {
 	err := b.link.Do(ctx, func(ctx context.Context, _ func()) error { return step(ctx) })
 	if retry.Retryable(err) && ctx.Err() == nil {
-		return errs.New(errGaveUp, "%v", err)
+		return errs.New(nil, "%v", err)
 	}
 	return err
 }
-
-var errGaveUp = errors.New("retries did not help")
 
 // checkMount asks what the vault command asks, which any token with a right in the
 // mount may. On a version 1 mount our paths would name other secrets.

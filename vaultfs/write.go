@@ -104,12 +104,15 @@ func (b *backend) put(ctx context.Context, key string, after int, data json.RawM
 			next, readErr := b.secret(ctx, key, after+1)
 			if written = next.Metadata; readErr != nil || bytes.Equal(next.Data, data) {
 				return readErr
+			} else if next.missing {
+				// It may be this very write, which a second one would bring back.
+				return errs.New(vfs.ErrConflict, "the version that it would have made has been deleted since")
 			}
 		}
 		mayHaveLanded = mayHaveLanded || retry.Retryable(err) && !errors.Is(err, vfs.ErrThrottled)
 		return err
 	})
-	if mayHaveLanded && errors.Is(err, errGaveUp) {
+	if mayHaveLanded && err != nil && !errors.Is(err, errRaced) {
 		return written, errs.New(nil, "the write may or may not have happened: %w", err)
 	}
 	return written, err
