@@ -245,3 +245,30 @@ func TestAPlainSyncCopiesOnceAndSaysWhatItDropped(t *testing.T) {
 		s.Equal([]int64{0, 0, 2}, []int64{report.Copied.Files, report.Assumed, report.Kept.Files})
 	})
 }
+
+func TestADiffSaysWhyAVersionCannotBeCompared(t *testing.T) {
+	s, ctx := onModel(t), t.Context()
+	source, _ := stateStore(t)
+	s.NoError(errOf(mirror.Sync(ctx, source, s.root.Join("t"), withHistory)))
+	for _, checksum := range []bool{false, true} {
+		var causes []error
+		for d, err := range vfs.Diff(ctx, source, s.root.Join("t"), vfs.DiffOptions{History: true, Checksum: checksum}) {
+			s.NoError(err)
+			causes = append(causes, d.Err)
+		}
+		s.Len(causes, 1)
+		s.ErrorIs(causes[0], errors.ErrUnsupported, "nil would say that a checksum can tell")
+		s.ErrorContains(causes[0], "soft-deleted")
+	}
+}
+
+func TestASecretOfAnotherShapeDoesNotPassForAFileOfItsSize(t *testing.T) {
+	onBoth(t, func(ctx context.Context, s *store) {
+		for _, content := range []string{`123456789`, `{"u":"a"}`} {
+			source, _ := onS3(s.t, map[string][]string{"k": {content}})
+			s.post("data/t/k", object{"data": object{"u": "a"}})
+			s.ErrorIs(errOf(mirror.Sync(ctx, source, s.root.Join("t"), mirror.Options{})), errors.ErrUnsupported)
+			s.NoError(s.root.Join("t/k").RemoveAllVersions(ctx))
+		}
+	})
+}

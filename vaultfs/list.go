@@ -110,13 +110,14 @@ func (b *backend) entries(ctx context.Context, key string, req vfs.ListRequest) 
 	}
 	var entries []vfs.Entry
 	mayRead := true
-	for _, n := range stored {
+	for i, n := range stored {
 		if !history && n != m.Current {
 			break
 		}
 		v, deleted := m.Versions[n], m.deleted(n)
 		r := recordOf(m.Custom, n, v)
-		e := vfs.Entry{Key: key, VersionID: strconv.Itoa(n), ModTime: v.Created, ETag: v.etag(n), Size: r.Size, Unsized: r.Marks == nil}
+		e := vfs.Entry{Key: key, VersionID: strconv.Itoa(n), ModTime: v.Created, ETag: v.etag(n), Size: r.Size, Unreadable: true}
+		e.NextLost, e.OlderLost = m.Versions[n+1].Destroyed, i == len(stored)-1 && n > 1
 		// Only a read tells the size, and whether a deletion within this second has come.
 		if mayRead && !v.deletedBy(m.date) {
 			switch s, err := b.secret(ctx, key, n); {
@@ -128,7 +129,7 @@ func (b *backend) entries(ctx context.Context, key string, req vfs.ListRequest) 
 			case s.missing:
 				deleted, v = true, s.Metadata.version
 			default:
-				deleted, e.Size, e.Unsized, e.Checksum = false, int64(len(s.content)), false, s.checksum()
+				deleted, e.Size, e.Unreadable, e.Checksum = false, int64(len(s.content)), false, s.checksum()
 			}
 		}
 		e.Current, e.Replaced = n == m.Current && !deleted, m.Versions[n+1].Created
@@ -158,9 +159,10 @@ func (m metadata) remnant(key string) vfs.Entry {
 
 // checksum is an MD5 for a file, so that it can be compared with another store's. It is never stored.
 func (s secret) checksum() string {
-	sum := md5.Sum(s.content)
+	content := s.content
 	if !s.isFile {
-		return "json-" + hex.EncodeToString(sum[:])
+		content = append([]byte("\x00not a file\x00"), content...) // unlike a file that holds the same JSON
 	}
+	sum := md5.Sum(content)
 	return hex.EncodeToString(sum[:])
 }

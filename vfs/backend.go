@@ -178,8 +178,12 @@ type Entry struct {
 	// Snapshot marks a copy that somebody took on purpose and that never was
 	// the current version. Purging takes it; pruning and restoring pass it by.
 	Snapshot bool
-	// Unsized says that the store does not tell the Size, which is then zero.
-	Unsized bool
+	// Unreadable says that the store is known to refuse a read of this version.
+	// Its Size may then be unknown, and zero.
+	Unreadable bool
+	// NextLost says that the version written after this one is gone, and OlderLost
+	// that all those before it are. Only a store that numbers versions can tell.
+	NextLost, OlderLost bool
 }
 
 // DeleteRequest asks to delete from 1 to Traits.MaxBatch distinct entries.

@@ -3,6 +3,7 @@ package vfs
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs/internal/engine"
@@ -50,12 +51,12 @@ func (d *differ) compareChecksums(c *comparison) {
 			return
 		case d.opts.Checksum:
 			c.unread = append(c.unread, pair)
-		case pair[0].Unsized || pair[1].Unsized:
-			c.Kind, c.Reason = DiffUnknown, "the store does not tell the size of a version"
+		case pair[0].Unreadable || pair[1].Unreadable:
+			c.fail(errs.New(errors.ErrUnsupported, "the store does not let a version be read, as when it is soft-deleted"))
 		case verdict == engine.OtherSum:
 			c.change("the checksums differ")
 			return
-		default:
+		case c.Err == nil:
 			c.Kind, c.Reason = DiffUnknown, "the sizes agree, but the checksums cannot be compared"
 		}
 	}

@@ -106,15 +106,19 @@ func (v view) seen(entries []entry, markers bool) (entry, error) {
 	if !v.at.IsZero() {
 		want = writtenBy(v.at)
 	}
-	i := slices.IndexFunc(entries, want)
-	if i < 0 {
-		return entry{}, nil
+	var t timeline
+	var deciding entry
+	if i := slices.IndexFunc(entries, want); i >= 0 {
+		t.found, deciding = entries[i], entries[i]
+	} else if len(entries) > 0 && !v.at.IsZero() {
+		deciding = entries[len(entries)-1]
+		t.olderLost = deciding.OlderLost
 	}
-	existed, err := timeline{found: entries[i]}.existedAt(v.at, markers)
+	existed, err := t.surelyExistedAt(v.at, markers)
 	if !existed && err == nil {
 		return entry{}, nil
 	}
-	return entries[i], err
+	return deciding, err
 }
 
 // recorderOf records the entries of either store of a pair.

@@ -63,6 +63,9 @@ func Restore(ctx context.Context, p Path, id string, opts ...SweepOption) (Repor
 // [io/fs.ErrInvalid], before any change, unless [WithAllowEmpty] is given. A file
 // that was deleted while versioning was suspended fails as in [Undelete].
 //
+// Vault shows where versions are gone. A file that may have had one of those at
+// the time fails with [errors.ErrUnsupported], and is not removed.
+//
 // Azure does not record when a blob was deleted. A deleted file that was written
 // before the time fails there with [errors.ErrUnsupported]; to have those files
 // back all the same, call [UndeleteTree] first.
@@ -82,7 +85,7 @@ func RestoreTree(ctx context.Context, p Path, at time.Time, opts ...SweepOption)
 			return !existed && t.head.Live()
 		}
 		r.decide = func(t timeline) (action, error) {
-			existed, err := t.existedAt(at, r.calls.traits.Markers)
+			existed, err := t.surelyExistedAt(at, r.calls.traits.Markers)
 			switch {
 			case err != nil:
 				return leave, err

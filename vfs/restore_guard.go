@@ -45,7 +45,11 @@ func (r *restorer) guardGap(t timeline, todo action) (action, error) {
 	case todo == leave:
 		return leave, errors.New(cause + ", and no version is left to bring back")
 	}
-	return leave, errs.HintOption(errs.New(ErrConflict, "this version, of %s, may be out of date: %s", t.found.ModTime.UTC().Format(time.RFC3339), cause),
+	return leave, errOutOfDate(t.found, cause)
+}
+
+func errOutOfDate(e entry, cause string) error {
+	return errs.HintOption(errs.New(ErrConflict, "this version, of %s, may be out of date: %s", e.ModTime.UTC().Format(time.RFC3339), cause),
 		"WithExposeOlder", "to bring it back all the same, give WithExposeOlder")
 }
 

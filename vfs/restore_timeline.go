@@ -17,6 +17,8 @@ type timeline struct {
 	head entry
 	// found is the newest entry that was looked for, if its Key is set.
 	found entry
+	// olderLost says that the store has dropped what came before the oldest entry.
+	olderLost bool
 	// deletedAt is when a deleted file stopped being readable, if the store tells.
 	deletedAt time.Time
 	// hasNull says that a data version has the ID that a store may reuse.
@@ -49,6 +51,7 @@ func (c *client) timelines(want wanted, done func(timeline) error) func(*history
 		}
 		for _, e := range ch.Entries {
 			t.hasNull = t.hasNull || e.VersionID == NullVersion && !e.DeleteMarker
+			t.olderLost = e.OlderLost
 			// Position decides, but for the part of a history that did not fit the lister's window.
 			misplaced := c.traits.OldestFirst && !ch.First
 			if want(e) && (t.found.Key == "" || misplaced && !t.found.Current && e.ModTime.After(t.found.ModTime)) {
@@ -99,6 +102,17 @@ func (t timeline) existedAt(at time.Time, markers bool) (bool, error) {
 	default:
 		return e.Replaced.After(at), nil
 	}
+}
+
+// surelyExistedAt is existedAt for those who act on the answer. It fails where
+// the file may only seem absent, because the version of that time is gone.
+func (t timeline) surelyExistedAt(at time.Time, markers bool) (bool, error) {
+	existed, err := t.existedAt(at, markers)
+	if !existed && (t.found.NextLost || t.found.Key == "" && t.olderLost) {
+		err = errs.Hint(errs.New(errors.ErrUnsupported, "the store no longer has the version that the file may have had at that time"),
+			"deal with that file by hand, and leave it out")
+	}
+	return existed, err
 }
 
 func errUndated() error {

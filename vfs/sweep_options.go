@@ -68,7 +68,8 @@ func WithBypassGovernance() SweepOption { return func(o *SweepOptions) { o.Bypas
 // older ones exist. On S3, readers then see the next older entry.
 //
 // It lets an undelete or a [RestoreTree] use the versions that are left of a file
-// which was deleted while versioning was suspended.
+// which was deleted while versioning was suspended. It lets an undelete use
+// those of a file in Vault whose latest version was destroyed.
 func WithExposeOlder() SweepOption { return func(o *SweepOptions) { o.ExposeOlder = true } }
 
 // WithRemoveNewer makes [RestoreTree] remove the files that did not exist at

@@ -19,7 +19,8 @@ import (
 //
 // On S3 a delete while versioning is suspended destroys the null version and
 // leaves no trace of it. What is left of such a file may be out of date, so it
-// fails with ErrConflict unless [WithExposeOlder] is given.
+// fails with ErrConflict unless [WithExposeOlder] is given. So does a file in
+// Vault whose latest version was destroyed.
 func Undelete(ctx context.Context, p Path, opts ...SweepOption) (Report, error) {
 	return restoring(ctx, options.Undelete, p, opts, func(ctx context.Context, c Core, r *restorer) error {
 		r.want, r.decide = entry.IsData, r.undelete
@@ -58,6 +59,9 @@ func (r *restorer) undelete(t timeline) (action, error) {
 	switch stored := t.found.Key != ""; {
 	case t.head.Live():
 	case stored && (!t.found.ModTime.Before(since) || !t.deletedAt.IsZero() && recent(t.deletedAt)):
+		if t.found.NextLost && !r.opts.ExposeOlder {
+			return leave, errOutOfDate(t.found, "the version that replaced it was destroyed")
+		}
 		return r.guardGap(t, copyFound)
 	case stored && t.deletedAt.IsZero():
 		return leave, errUndated()

@@ -10,7 +10,7 @@ import (
 	"github.com/versofs/versofs/vfs"
 )
 
-const exposeUsage = "use the versions that are left of files deleted while versioning was suspended"
+const exposeUsage = "use the versions that are left of files whose latest version may have been destroyed"
 
 func (a *app) undeleteCommand() *cobra.Command {
 	var (

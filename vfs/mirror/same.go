@@ -40,7 +40,7 @@ const (
 // goesByTime reports whether sizes and times say that a file is the same, and
 // checksums say nothing. What a view shows is older than its target in any case.
 func (r *run) goesByTime(f file) bool {
-	return !r.Src.ByID() && !r.opts.Checksum && f.copies() && f.inTarget() && !f.src[0].Unsized && !f.dst[0].Unsized &&
+	return !r.Src.ByID() && !r.opts.Checksum && f.copies() && f.inTarget() && !f.src[0].Unreadable && !f.dst[0].Unreadable &&
 		engine.Compare(f.src[0], f.dst[0]) == engine.Incomparable && !f.dst[0].ModTime.Before(f.src[0].ModTime)
 }
 

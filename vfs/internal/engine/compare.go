@@ -31,7 +31,7 @@ const (
 // Compare compares two entries of any stores, without I/O.
 func Compare(a, b history.Entry) Verdict {
 	switch {
-	case a.Unsized || b.Unsized:
+	case a.Unreadable || b.Unreadable:
 		return Incomparable
 	case a.Size != b.Size:
 		return OtherSize

@@ -33,7 +33,9 @@ type Entry struct {
 	Current      bool
 	DeleteMarker bool
 	Snapshot     bool
-	Unsized      bool
+	Unreadable   bool
+	NextLost     bool
+	OlderLost    bool
 }
 
 // Same reports whether two listings show the same entry. A null version may

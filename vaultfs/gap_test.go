@@ -1,0 +1,73 @@
+package vaultfs_test
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"testing"
+
+	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/mirror"
+)
+
+func TestAFileWhoseVersionOfThatTimeIsGoneDoesNotPassForANewerOne(t *testing.T) {
+	onBoth(t, func(ctx context.Context, s *store) {
+		s.post("metadata/t/dropped", object{"max_versions": 2})
+		s.given("t/dropped", "then")
+		s.given("t/pruned", "then")
+		s.given("t/destroyed", "before", "then")
+		s.given("t/whole", "then")
+		tree := s.root.Join("t")
+		s.NoError(errOf(mirror.Sync(ctx, tree, s.root.Join("copy"), mirror.Options{})))
+		then := s.versions(tree.Join("whole"))[0].ModTime
+		for _, name := range []string{"dropped", "pruned", "destroyed", "newer"} {
+			s.given("t/"+name, "later", "now")
+		}
+		s.post("destroy/t/pruned", object{"versions": []int{1}})
+		s.post("destroy/t/destroyed", object{"versions": []int{2}})
+
+		for _, remove := range []vfs.SweepOption{nil, vfs.WithRemoveNewer()} {
+			report, err := vfs.RestoreTree(ctx, tree, then, remove)
+			s.ErrorContains(err, "no longer has")
+			s.NotErrorIs(err, fs.ErrNotExist)
+			s.Len(report.Failures, 3)
+			s.Equal(int64(1), report.Newer+report.Removed.Files)
+		}
+		s.has("t/dropped", "2", "3")
+		s.has("t/pruned", "1 destroyed", "2", "3")
+		s.has("t/destroyed", "1", "2 destroyed", "3", "4")
+		s.has("t/newer", "1", "2 deleted")
+
+		report, err := mirror.Sync(ctx, vfs.AsOf(tree, then), s.root.Join("copy"), mirror.Options{Delete: true})
+		s.ErrorContains(err, "no longer has")
+		s.Len(report.Failures, 3)
+		for _, name := range []string{"dropped", "pruned", "destroyed"} {
+			s.Equal([]string{"1"}, s.key("copy/"+name).states())
+		}
+	})
+}
+
+func TestARestoreThatDropsItsOwnSourceIsNotUndoneByASecondRun(t *testing.T) {
+	onBoth(t, func(ctx context.Context, s *store) {
+		s.post("config", object{"max_versions": 2})
+		s.given("t/a", "then")
+		s.given("t/k", "then", "now")
+		then := s.versions(s.root.Join("t/k"))[1].ModTime
+		s.NoError(errOf(vfs.RestoreTree(ctx, s.root.Join("t"), then, vfs.WithRemoveNewer())))
+		s.ErrorIs(errOf(vfs.RestoreTree(ctx, s.root.Join("t"), then, vfs.WithRemoveNewer())), errors.ErrUnsupported)
+		s.has("t/k", "2", "3")
+		s.reads(s.root.Join("t/k"), "then")
+	})
+}
+
+func TestAnUndeleteDoesNotBringBackWhatADestroyedVersionReplaced(t *testing.T) {
+	onBoth(t, func(ctx context.Context, s *store) {
+		s.given("t/k", "leaked", "rotated", removed)
+		s.post("destroy/t/k", object{"versions": []int{2}})
+		s.ErrorIs(errOf(vfs.Undelete(ctx, s.root.Join("t/k"))), vfs.ErrConflict)
+		s.ErrorContains(errOf(vfs.UndeleteTree(ctx, s.root.Join("t"))), "may be out of date")
+		s.has("t/k", "1", "2 destroyed")
+		s.NoError(errOf(vfs.UndeleteTree(ctx, s.root.Join("t"), vfs.WithExposeOlder())))
+		s.reads(s.root.Join("t/k"), "leaked")
+	})
+}
