@@ -9,6 +9,7 @@ import (
 
 	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/origin"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -35,6 +36,14 @@ func (b *backend) CopyFrom(ctx context.Context, from vfs.Backend, to string, req
 	// These are the target bucket's to choose, as for a copy that is streamed.
 	o.ServerSideEncryption, o.SSEKMSKeyId, o.BucketKeyEnabled, o.StorageClass = "", nil, nil, ""
 	o.Metadata, o.job, o.progress, job.Size = copying.Remark(src.Metadata, nil), job, req.Progress, src.size()
+	if (src.Metadata[origin.Name] != "" || src.Metadata[origin.RestoreName] != "") && !b.onAWS.Load() {
+		// SeaweedFS adds a copy's metadata to the source's, whose marks would then be false.
+		for name := range src.Metadata {
+			if copying.IsReserved(name) {
+				o.Metadata[name] = ""
+			}
+		}
+	}
 	if err = o.addMetadata(req.Marks); err == nil && req.IfAbsent && !b.onAWS.Load() {
 		err = b.checkConditions(ctx, o)
 	}

@@ -12,6 +12,7 @@ func (a *app) printSyncSum(s *shardSum, report vfs.Report) {
 		}
 		sum.Overwritten += r.Sync.Overwritten
 		sum.Assumed += r.Sync.Assumed
+		sum.Extra += r.Sync.Extra
 		sum.History = sum.History || r.Sync.History
 		for name, n := range r.Sync.Dropped {
 			sum.Dropped[name] += n

@@ -17,8 +17,9 @@ type syncJSON struct {
 	Assumed     int64            `json:"assumed"`
 	Dropped     map[string]int64 `json:"dropped,omitempty"`
 	// History says that the tallies count versions, and not only current files.
-	History    bool `json:"history"`
-	Unfinished bool `json:"unfinished"`
+	History    bool  `json:"history"`
+	Unfinished bool  `json:"unfinished"`
+	Extra      int64 `json:"extra,omitempty"`
 }
 
 // sync runs a sync, as a dry run without --yes, and prints its report.
@@ -53,7 +54,7 @@ func (a *app) sync(ctx context.Context, src, dst target, f *sweepFlags, run func
 	r, err := run(work, opts...)
 	stop()
 	a.setReport(r.Report)
-	a.result.Sync = &syncJSON{Overwritten: r.Overwritten, Assumed: r.Assumed, Dropped: r.Dropped, History: history, Unfinished: r.Unfinished}
+	a.result.Sync = &syncJSON{Overwritten: r.Overwritten, Assumed: r.Assumed, Dropped: r.Dropped, History: history, Unfinished: r.Unfinished, Extra: r.Extra}
 	if a.out.err != nil {
 		a.notef("Stopped, with %s.", describeSweep(r.Report, a.now().Sub(a.start)+1))
 		return a.out.err
@@ -130,6 +131,9 @@ func (a *app) findSyncFate(ctx context.Context, dst target, r mirror.Report) str
 func (a *app) warnOfCopies(r mirror.Report) {
 	if r.Assumed > 0 {
 		a.warnf("%s counted as the same by size and time, because the checksums cannot be compared; --checksum reads the bytes.", counted(r.Assumed, "file"))
+	}
+	if r.Extra > 0 {
+		a.warnf("the target keeps %s of which the source has nothing, not even a delete; verso diff --history names them with A.", counted(r.Extra, "current file"))
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Dropped)) {
 		a.warnf("the target could not keep the %s of %s.", name, counted(r.Dropped[name], "copy"))

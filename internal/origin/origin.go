@@ -14,6 +14,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/url"
+	"strconv"
 	"strings"
 	"time"
 
@@ -41,7 +42,7 @@ const (
 	// be somebody else's. The same copy again completes it, or fails with a conflict.
 	PendingName = "versofspending"
 
-	timeName, idName, sourceName, gapName = "versofstime", "versofsid", "versofsfrom", "versofsgap"
+	timeName, idName, sourceName, numberName, gapName = "versofstime", "versofsid", "versofsfrom", "versofsnumber", "versofsgap"
 )
 
 // InRecord reports whether a key below prefix is in a Folder that prefix does not name.
@@ -63,11 +64,17 @@ func (v Version) Is(other Version) bool { return v.ID == other.ID && v.Time.Equa
 // Mark is what a copied version says of itself.
 type Mark struct {
 	Version
-	// Source is a Digest of the source file's URL.
+	// Source is a Digest of the URL from which the file was first copied.
 	Source string
+	// Number is one more than that of the version before, or else 1.
+	Number int
 	// Gap is the ID of the newest older version that could not be read, or empty.
 	Gap string
 }
+
+// Follows reports whether a history copy can have written m above an older mark.
+// Other tools copy a version with its mark, also to restore it.
+func (m Mark) Follows(older Mark) bool { return m.Source == older.Source && m.Number > older.Number }
 
 // Digest is a short name for a text.
 func Digest(text string) string {
@@ -77,7 +84,10 @@ func Digest(text string) string {
 
 // Metadata returns the mark as it is stored.
 func (m Mark) Metadata() map[string]string {
-	metadata := map[string]string{Name: Format, timeName: m.Time.UTC().Format(time.RFC3339Nano), idName: url.QueryEscape(m.ID), sourceName: m.Source}
+	metadata := map[string]string{
+		Name: Format, timeName: m.Time.UTC().Format(time.RFC3339Nano), idName: url.QueryEscape(m.ID),
+		sourceName: m.Source, numberName: strconv.Itoa(m.Number),
+	}
 	if m.Gap != "" {
 		metadata[gapName] = url.QueryEscape(m.Gap)
 	}
@@ -94,11 +104,12 @@ func ReadMark(metadata map[string]string) (*Mark, error) {
 		return nil, OtherFormat(format)
 	}
 	m := Mark{Source: metadata[sourceName]}
-	var timeErr, idErr, gapErr error
+	var timeErr, idErr, numberErr, gapErr error
 	m.Time, timeErr = time.Parse(time.RFC3339Nano, metadata[timeName])
 	m.ID, idErr = url.QueryUnescape(metadata[idName])
+	m.Number, numberErr = strconv.Atoi(metadata[numberName])
 	m.Gap, gapErr = url.QueryUnescape(metadata[gapName])
-	if err := errors.Join(timeErr, idErr, gapErr); err != nil {
+	if err := errors.Join(timeErr, idErr, numberErr, gapErr); err != nil {
 		return nil, errs.New(nil, "the record of its origin is damaged: %w", err)
 	}
 	return &m, nil
@@ -168,8 +179,8 @@ func (r Run) Overlaps(other Run) bool {
 	return below(r.After, other.UpTo) && below(other.After, r.UpTo)
 }
 
-// Covers reports whether r does all that the other run set out to do. Filters
-// cannot be compared, so two are taken to be the same.
+// Covers reports whether r may do all that the other run set out to do. Filters
+// cannot be compared, so a run with one has to check the files that it leaves out.
 func (r Run) Covers(other Run) bool {
 	return (!r.Filtered || other.Filtered) && bytes.Compare(r.After, other.After) <= 0 &&
 		(len(r.UpTo) == 0 || len(other.UpTo) > 0 && bytes.Compare(other.UpTo, r.UpTo) <= 0)

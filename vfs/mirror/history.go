@@ -20,6 +20,10 @@ const maxLooks = 8
 // errLookAgain means that somebody else may have changed the target's file.
 var errLookAgain = errs.New(errs.ErrConflict, "the target's file keeps changing")
 
+// errOwnHistory gives no advice to purge: the file may be the original.
+var errOwnHistory = errs.Hint(errs.New(errs.ErrConflict, "the target's file was left alone: it has a history of its own"),
+	"check that the source and the target are not swapped, and leave it out or choose another target")
+
 // replay brings one file's history in the target up to that in the source. It
 // needs no state of its own: the target's newest version says how far it has come.
 type replay struct {
@@ -29,8 +33,9 @@ type replay struct {
 	source string
 	steps  []*step
 	at     position
-	// absent says that the target has nothing under the name.
-	absent bool
+	// absent says that the target has nothing under the name, and
+	// began that this run has set out to write to it.
+	absent, began bool
 }
 
 // syncHistory replays each file of the source, oldest entry first and files side by side.
@@ -38,19 +43,32 @@ func (r *run) syncHistory(ctx context.Context) error {
 	err := r.eachSource(ctx, func(f file) (work, error) {
 		return func(ctx context.Context) error { return r.replayFile(ctx, f) }, nil
 	})
+	if err == nil {
+		err = r.checkRest(ctx)
+	}
+	if r.Src.Lister.Unfinished() != "" {
+		r.midway.Store(true) // what is half way in the source is so in the target
+	}
 	unfinished, endErr := r.claim.end(ctx, err == nil && !r.midway.Load(), !r.refused.Load())
 	r.report.Unfinished = unfinished
 	return cmp.Or(err, r.Blame(r.Dst, endErr))
 }
 
-func (r *run) replayFile(ctx context.Context, f file) error {
+func (r *run) newReplay(f file) *replay {
 	now, _ := r.Src.Lister.Now() // it dates only a delete that the store does not
 	url, _, _ := strings.Cut(r.Src.Lister.URL(r.Src.Prefix+f.name), "?")
-	p := &replay{run: r, name: f.name, key: r.Dst.Prefix + f.name, source: origin.Digest(url), steps: stepsOf(f.src, r.Src.Lister.Markers, now)}
+	return &replay{run: r, name: f.name, key: r.Dst.Prefix + f.name, source: origin.Digest(url), steps: stepsOf(f.src, r.Src.Lister.Markers, now)}
+}
+
+func (r *run) replayFile(ctx context.Context, f file) error {
+	p := r.newReplay(f)
 	if len(p.steps) == 0 {
 		return r.refuseFile(ctx, f, errs.New(errors.ErrUnsupported, "it has only snapshots, which are not copied"))
 	}
 	err := p.catchUp(ctx, f.dst)
+	if p.began && !p.absent && (err != nil || p.steps[len(p.steps)-1].outcome == sweep.Failed) {
+		r.midway.Store(true)
+	}
 	if slices.ContainsFunc(f.src, func(e history.Entry) bool { return e.Snapshot }) {
 		r.dropped([]string{"snapshots"})
 	}
@@ -124,25 +142,66 @@ func (p *replay) plan(ctx context.Context, target []history.Entry) (todo []*step
 	if p.at.again == nil && p.at.level(rest, markers) {
 		return nil, nil, nil
 	}
-	var recorded origin.Deletions
+	if err := p.checkOwn(ctx, target); err != nil {
+		return nil, nil, err
+	}
 	deleting := slices.ContainsFunc(rest, func(s *step) bool { return !isWrite(s) })
-	if !p.absent && (deletes > 0 || deleting) {
-		if recorded, err = p.Dst.Lister.Deletions(ctx, p.Dst.Prefix, p.key); err != nil {
-			return nil, nil, p.Blame(p.Dst, err)
-		}
+	recorded, err := p.recorded(ctx, deleting)
+	if err != nil {
+		return nil, nil, p.Blame(p.Dst, err)
 	}
 	todo, passed, deletions, err := p.at.pending(rest, recorded)
 	p.leftOut(passed)
 	if p.at.again != nil {
 		todo, target = slices.Insert(todo, 0, p.at.again), target[1:]
 	}
-	if !deleting {
+	if !deleting && len(deletions) == len(recorded) {
 		deletions = nil
 	}
 	if err == nil {
 		err = p.checkRoom(ctx, target, todo)
 	}
 	return todo, deletions, err
+}
+
+// recorded reads the file's deletions, unless they cannot matter. They do even if
+// nothing is to be deleted: the source may have taken a recorded delete back.
+func (p *replay) recorded(ctx context.Context, deleting bool) (origin.Deletions, error) {
+	if deleting && p.absent || !deleting && p.at.deletes == 0 && !p.claim.before.HasDeletions {
+		return nil, nil
+	}
+	own, err := p.Dst.Lister.Deletions(ctx, p.Dst.Prefix, p.key)
+	if err != nil || len(own.Between(p.at.mark.Version, origin.Version{})) >= p.at.deletes {
+		return own, err
+	}
+	roots, err := p.Dst.Lister.CopiesAbove(ctx, p.key)
+	if err != nil {
+		return nil, err
+	}
+	roots[p.Dst.Prefix] = history.Record{HasDeletions: true}
+	return p.Dst.Lister.AllDeletions(ctx, roots, p.key)
+}
+
+// checkOwn refuses to build on a version that has only inherited its mark.
+func (p *replay) checkOwn(ctx context.Context, target []history.Entry) error {
+	versions := slices.DeleteFunc(slices.Clone(target), func(e history.Entry) bool { return !e.IsData() })
+	if len(versions) < 2 {
+		return nil
+	}
+	older, err := p.Dst.Lister.Mark(ctx, versions[1])
+	switch {
+	case errs.IsNotExist(err):
+		return nil // it has been pruned since the listing
+	case err != nil:
+		return errUnread(err)
+	case older == nil || !p.at.mark.Follows(*older):
+		return errOwnHistory
+	}
+	return nil
+}
+
+func errUnread(err error) error {
+	return errs.New(nil, "reading the target's file: %w", errs.Classify(nil, err))
 }
 
 // locate reads the mark of the target's newest version. One that is pending counts
@@ -158,9 +217,9 @@ func (p *replay) locate(ctx context.Context, newest history.Entry) error {
 		mark, err = origin.ReadMark(metadata)
 	}
 	if err != nil {
-		return errs.New(nil, "reading the target's file: %w", errs.Classify(nil, err))
+		return errUnread(err)
 	} else if mark == nil {
-		return errConflict("it has a history of its own")
+		return errOwnHistory
 	}
 	if p.at.mark = *mark; pending {
 		i := slices.IndexFunc(p.steps, func(s *step) bool { return isWrite(s) && s.version().Is(mark.Version) })

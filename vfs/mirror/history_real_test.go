@@ -77,3 +77,15 @@ func TestAHistoryGoesFromMinIOToSeaweedFSAndBack(t *testing.T) {
 		}
 	}
 }
+
+func TestACopyWithinSeaweedFSInheritsNoMarks(t *testing.T) {
+	seaweed := realserver.SeaweedFS(t)
+	src, first, second := realS3Tree(t, seaweed, "source"), realS3Tree(t, seaweed, "first"), realS3Tree(t, seaweed, "second")
+	first.syncFrom(src.put(contents{"k": "1"}).Path, wholeHistory)
+	require.NoError(t, first.Join("k").Remove(t.Context()))
+	_, err := vfs.Undelete(t.Context(), first.Join("k"))
+	require.NoError(t, err)
+	second.syncFrom(first.Path, wholeHistory)
+	assert.Zero(t, second.syncFrom(first.Path, wholeHistory).Copied)
+	assert.Equal(t, []string{"1", "-", "1"}, historyByMC(t, seaweed, "second", "k"))
+}

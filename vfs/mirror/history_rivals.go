@@ -64,10 +64,12 @@ func (c *claim) look(ctx context.Context) (busy bool, err error) {
 	return busy, nil
 }
 
-// covered returns the claims of the runs whose work this one does.
+// covered returns the claims of the runs whose work this one does. A run that
+// came later may have seen more of the source.
 func (c *claim) covered() (names []string) {
-	for name, other := range c.others {
-		if c.run.Covers(other.Run) {
+	for _, e := range c.before.Runs {
+		name := strings.TrimPrefix(e.Key, c.dst.Prefix+origin.Folder)
+		if other, ok := c.others[name]; ok && c.run.Covers(other.Run) {
 			names = append(names, name)
 		}
 	}

@@ -104,8 +104,8 @@ func (a archive) unfinished() bool {
 
 func TestACopyOfFormat1Opens(t *testing.T) {
 	withArchive(t, s3test.Versioned, func(a archive) {
-		mark := func(id, at string) http.Header {
-			return http.Header{"X-Amz-Meta-Versofscopy": {"1"}, "X-Amz-Meta-Versofsid": {id}, "X-Amz-Meta-Versofstime": {at}}
+		mark := func(number, id, at string) http.Header {
+			return http.Header{"X-Amz-Meta-Versofscopy": {"1"}, "X-Amz-Meta-Versofsnumber": {number}, "X-Amz-Meta-Versofsid": {id}, "X-Amz-Meta-Versofstime": {at}}
 		}
 		_, err := a.to.Seed("dst",
 			s3test.Version{Key: "t/.versofs-copy/format-1", Body: []byte{}},
@@ -113,9 +113,9 @@ func TestACopyOfFormat1Opens(t *testing.T) {
 				Key:  "t/.versofs-copy/removals/8254c329a92850f6d539dd376f4816ee",
 				Body: []byte(`[{"time":"1999-01-03T00:00:00Z","after":{"id":"x/1","time":"1999-01-02T00:00:00Z"}}]`),
 			},
-			s3test.Version{Key: "t/k", Body: []byte("one"), Header: mark("x%2F1", "1999-01-02T00:00:00Z")},
+			s3test.Version{Key: "t/k", Body: []byte("one"), Header: mark("1", "x%2F1", "1999-01-02T00:00:00Z")},
 			s3test.Version{Key: "t/k", DeleteMarker: true},
-			s3test.Version{Key: "t/k", Body: []byte("two"), Header: mark("x2", "1999-01-04T00:00:00Z")})
+			s3test.Version{Key: "t/k", Body: []byte("two"), Header: mark("2", "x2", "1999-01-04T00:00:00Z")})
 		require.NoError(a, err)
 		a.shows("k", "one", "-", "two")
 

@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -17,15 +18,11 @@ import (
 
 // write takes the steps in order. It goes past a version that cannot be read, and
 // stops at any other failure, from where a later run goes on.
-func (p *replay) write(ctx context.Context, todo []*step, deletions origin.Deletions, term int) (err error) {
+func (p *replay) write(ctx context.Context, todo []*step, deletions origin.Deletions, term int) error {
 	for _, s := range todo {
 		s.outcome, s.refusal = sweep.HeldBack, nil
 	}
-	defer func() {
-		if todo[len(todo)-1].outcome != engine.Copied && todo[len(todo)-1].outcome != sweep.Kept && !p.absent && !errors.Is(err, errLookAgain) {
-			p.midway.Store(true)
-		}
-	}()
+	p.began = true
 	if deletions != nil {
 		data, err := deletions.Encode()
 		if err == nil {
@@ -53,7 +50,10 @@ func (p *replay) write(ctx context.Context, todo []*step, deletions origin.Delet
 }
 
 func (p *replay) copy(ctx context.Context, s *step) error {
-	mark := origin.Mark{Version: s.version(), Source: p.source, Gap: p.at.mark.Gap}
+	mark := p.at.mark
+	if s != p.at.again {
+		mark.Version, mark.Source, mark.Number = s.version(), cmp.Or(mark.Source, p.source), mark.Number+1
+	}
 	t := engine.Transfer{From: s.Entry, ByID: true, To: p.key, IfAbsent: p.absent, Marks: mark.Metadata()}
 	done, err := p.Src.CopyTo(ctx, p.Dst.Tree, t)
 	if t.IfAbsent && errors.Is(err, errors.ErrUnsupported) {

@@ -7,6 +7,7 @@ package mirror
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/options"
@@ -57,6 +58,10 @@ type Report struct {
 	Assumed int64 `json:"assumed"`
 	// Dropped counts, for each property that the target could not keep, the copies that lack it.
 	Dropped map[string]int64 `json:"dropped,omitempty"`
+	// Extra counts, after a history copy, the target's current files of which the
+	// source has nothing. They stay, although the source may have deleted them
+	// before it lost their history.
+	Extra int64 `json:"extra,omitempty"`
 	// Unfinished is what [Unfinished] says of the target after a history copy.
 	Unfinished bool `json:"unfinished,omitempty"`
 }
@@ -88,18 +93,22 @@ func Sync(ctx context.Context, src, dst vfs.Path, opts Options, sweep ...vfs.Swe
 	return r.report, err
 }
 
-// Unfinished reports whether a history copy into target has begun and not ended.
-// Such a copy may show old versions, and deleted files, as current.
+// Unfinished reports whether a history copy into target, or into a folder above
+// it, has begun and not ended. Such a copy may show old versions, and deleted
+// files, as current.
 func Unfinished(ctx context.Context, target vfs.Path) (bool, error) {
 	tree, err := engine.Open(target, false)
 	var record history.Record
 	if err == nil {
 		record, err = tree.Lister.Record(ctx, tree.Prefix)
 	}
+	if err == nil && tree.Prefix != "" {
+		_, err = tree.Lister.CopiesAbove(ctx, strings.TrimSuffix(tree.Prefix, "/"))
+	}
 	if err != nil {
 		return false, &vfs.OpError{Op: "list", URL: target.String(), Err: err}
 	}
-	return len(record.Runs) > 0, nil
+	return len(record.Runs) > 0 || tree.Lister.Unfinished() != "", nil
 }
 
 func (r *run) checkOptions() error {

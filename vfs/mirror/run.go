@@ -30,7 +30,7 @@ type run struct {
 	plan     plan
 	// forGood says that the target is known not to keep what was replaced or removed.
 	forGood bool
-	// refused says that r.refuse has recorded an entry.
+	// refused says that the run has left a file undone.
 	refused atomic.Bool
 
 	// A history copy has a claim on its scope. midway says that it has left a file

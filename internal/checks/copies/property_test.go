@@ -27,13 +27,14 @@ var seeds = flag.Int("seeds", 2, "how many random histories go through each pair
 var names = []string{"a", "a.b", "dir/b", "dir/sub/c", "dir/.hidden", "ü +%"}
 
 func TestEveryPairOfBackendsShowsTheSameViewAtEveryTimeAfterKills(t *testing.T) {
-	if testing.Short() {
-		*seeds = 1
-	}
 	kinds := slices.Sorted(maps.Keys(backends))
 	for i, from := range kinds {
 		for j, to := range kinds {
 			for seed := range *seeds {
+				// The short run has each backend once as a source, and once as a target.
+				if testing.Short() && (seed > 0 || j != (i+1)%len(kinds)) {
+					continue
+				}
 				t.Run(fmt.Sprintf("%s to %s/%d", from, to, seed), func(t *testing.T) {
 					t.Parallel()
 					synctest.Test(t, func(t *testing.T) {

@@ -3,6 +3,7 @@ package history
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"slices"
 	"strings"
 	"sync"
@@ -25,17 +26,22 @@ type Record struct {
 }
 
 // Record lists the record of the copy whose root is a folder.
-func (l *Lister) Record(ctx context.Context, folder string) (r Record, err error) {
-	q := Query{Prefix: folder + origin.Folder, Shallow: true}
+func (l *Lister) Record(ctx context.Context, folder string) (Record, error) {
+	return l.record(ctx, folder, false)
+}
+
+func (l *Lister) record(ctx context.Context, folder string, versions bool) (r Record, err error) {
+	q := Query{Prefix: folder + origin.Folder, Shallow: true, Versions: versions}
 	err = l.pages(ctx, q, func(page Page) (bool, error) {
 		r.HasDeletions = r.HasDeletions || slices.Contains(page.Folders, q.Prefix+origin.DeletionsFolder)
 		for _, e := range page.Entries {
 			name := e.Key[len(q.Prefix):]
 			switch format, isFormat := strings.CutPrefix(name, origin.FormatPrefix); {
-			case isFormat && format != origin.Format:
+			case isFormat && format != origin.Format && e.Live():
 				return false, errs.New(nil, "%s: %w", errs.Quote(l.URL(folder)), origin.OtherFormat(format))
-			case isFormat:
+			case isFormat && format == origin.Format:
 				r.Format = e
+			case !e.Live():
 			case name == origin.LastRun:
 				r.LastRun = e
 			case strings.HasPrefix(name, origin.UnfinishedPrefix):
@@ -53,6 +59,10 @@ type copies struct {
 	// sighted are the folders whose record has come by in a listing.
 	sighted map[string]bool
 	probed  map[string]*probe
+
+	// denial is that of a look for a record, and hidden what has come of it.
+	denial, hidden error
+	sample         sync.Once
 }
 
 // probe is one look for a folder's record.
@@ -131,6 +141,31 @@ func (l *Lister) rootsOf(ctx context.Context, entries []Entry, listed covered) (
 	return roots, nil
 }
 
+// CopiesAbove returns the copies that a key is in, by their roots.
+func (l *Lister) CopiesAbove(ctx context.Context, key string) (map[string]Record, error) {
+	return l.rootsOf(ctx, []Entry{{Key: key}}, covered{prefix: key + "/"})
+}
+
+// checkHidden is for files that seem to be in no copy. If a look for a record was
+// denied, it asks once whether one of them is a copy's.
+func (l *Lister) checkHidden(sample func() (*origin.Mark, error)) error {
+	c := &l.copies
+	c.mu.RLock()
+	denial := c.denial
+	c.mu.RUnlock()
+	if denial == nil {
+		return nil
+	}
+	c.sample.Do(func() {
+		if mark, err := sample(); retry.Retryable(err) || errors.Is(err, origin.ErrFormat) {
+			c.hidden = err
+		} else if mark != nil {
+			c.hidden = errs.New(nil, "it is in a history copy, whose original times cannot be read without listing %s in the folders above: %w", origin.Folder, denial)
+		}
+	})
+	return c.hidden
+}
+
 // probe looks for a folder's record, once.
 func (l *Lister) probe(ctx context.Context, folder string) *probe {
 	c := &l.copies
@@ -145,10 +180,16 @@ func (l *Lister) probe(ctx context.Context, folder string) *probe {
 	sighted := c.sighted[folder]
 	c.mu.Unlock()
 	if !asked {
-		p.Record, p.err = l.Record(ctx, folder)
+		// A listing of versions needs no further right, and shows a record that another tool has removed.
+		p.Record, p.err = l.record(ctx, folder, true)
 		// A caller may have no right to list above its own tree, and a store may
 		// refuse the name. Neither can be told from a folder without a record.
 		if p.err != nil && !sighted && ctx.Err() == nil && !retry.Retryable(p.err) && !errors.Is(p.err, origin.ErrFormat) {
+			if errors.Is(p.err, fs.ErrPermission) {
+				c.mu.Lock()
+				c.denial = p.err
+				c.mu.Unlock()
+			}
 			p.err = nil
 		}
 		close(p.done)

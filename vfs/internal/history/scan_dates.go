@@ -37,16 +37,13 @@ type recorded struct {
 
 // isCopied reports whether a file is in a history copy.
 func (d *dates) isCopied(key string) bool {
-	if len(d.roots) == 0 || strings.HasSuffix(key, "/") {
-		return false
-	}
-	return len(d.rootsAbove(key)) > 0
+	return len(d.roots) > 0 && !strings.HasSuffix(key, "/") && len(rootsAbove(d.roots, key)) > 0
 }
 
-func (d *dates) rootsAbove(key string) (roots []string) {
+func rootsAbove(all map[string]Record, key string) (roots []string) {
 	for end := range len(key) {
 		if end == 0 || key[end-1] == '/' {
-			if _, ok := d.roots[key[:end]]; ok {
+			if _, ok := all[key[:end]]; ok {
 				roots = append(roots, key[:end])
 			}
 		}
@@ -56,8 +53,15 @@ func (d *dates) rootsAbove(key string) (roots []string) {
 
 // findCopies learns which of a page's files are in a copy, and reads their records side by side.
 func (s *scanner) findCopies(page Page) error {
-	if len(page.Entries) == 0 || !s.versions || !s.HasVersions() || s.StoredTimes || s.isOwn(page) {
+	if len(page.Entries) == 0 || !s.versions || !s.HasVersions() || s.StoredTimes {
 		return nil
+	}
+	oldest := sync.OnceValues(func() (*origin.Mark, error) { return s.oldestMark(page) })
+	// Copied versions are a file's oldest. That spares one file's listing a probe of every folder above it.
+	if s.dates.exact && !s.file.open && page.Next == "" {
+		if mark, err := oldest(); mark == nil && err == nil {
+			return nil
+		}
 	}
 	s.dates.listed.upTo = page.Entries[len(page.Entries)-1].Key
 	roots, err := s.rootsOf(s.ctx, page.Entries, s.dates.listed)
@@ -67,28 +71,32 @@ func (s *scanner) findCopies(page Page) error {
 		}
 		s.dates.roots[root] = record
 	}
-	if err != nil || len(s.dates.roots) == 0 {
+	switch {
+	case err != nil:
 		return err
+	case len(s.dates.roots) == 0:
+		return s.checkHidden(oldest)
 	}
 	return s.readRecords(page.Entries)
 }
 
-// isOwn spares one file's listing a probe of every folder above it. Copied
-// versions are a file's oldest, so it is enough that the oldest is none.
-func (s *scanner) isOwn(page Page) bool {
-	if !s.dates.exact || s.file.open || page.Next != "" {
-		return false
-	}
+// oldestMark returns the mark of a page's oldest version, if it has one.
+func (s *scanner) oldestMark(page Page) (*origin.Mark, error) {
 	versions := slices.DeleteFunc(slices.Clone(page.Entries), func(e Entry) bool { return !e.IsData() })
-	if len(versions) == 0 || slices.ContainsFunc(versions, func(e Entry) bool { return e.VersionID == Null }) {
-		return true
+	if s.dates.exact && slices.ContainsFunc(versions, isNull) {
+		return nil, nil
+	}
+	if versions = slices.DeleteFunc(versions, isNull); len(versions) == 0 {
+		return nil, nil
 	}
 	if !s.OldestFirst {
 		slices.Reverse(versions) // of equal times, the first is taken
 	}
-	mark, err := s.Mark(s.ctx, slices.MaxFunc(versions, newestFirst))
-	return err == nil && mark == nil
+	return s.Mark(s.ctx, slices.MaxFunc(versions, newestFirst))
 }
+
+// isNull is for a version that no history copy can have written.
+func isNull(e Entry) bool { return e.VersionID == Null }
 
 // Mark returns what a version says of its origin, or nil if it is no copy.
 func (l *Lister) Mark(ctx context.Context, e Entry) (*origin.Mark, error) {
@@ -157,30 +165,33 @@ func (s *scanner) readRecords(entries []Entry) error {
 		}
 		if !file.deletionsRead && (e.DeleteMarker || !s.Markers && !e.Current) {
 			file.deletionsRead = true
-			read(e.Key, func() error { return s.readDeletions(ctx, e.Key, file) })
+			read(e.Key, func() (err error) {
+				file.deletions, err = s.AllDeletions(ctx, d.roots, e.Key)
+				return err
+			})
 		}
 	}
 	return group.Wait()
 }
 
-// readDeletions goes through every root above a file: a folder of a copy may
+// AllDeletions goes through every copy above a file: a folder of a copy may
 // have been brought up to date on its own.
-func (s *scanner) readDeletions(ctx context.Context, key string, file *recorded) error {
-	for _, root := range s.dates.rootsAbove(key) {
-		if !s.dates.roots[root].HasDeletions {
+func (l *Lister) AllDeletions(ctx context.Context, roots map[string]Record, key string) (all origin.Deletions, err error) {
+	for _, root := range rootsAbove(roots, key) {
+		if !roots[root].HasDeletions {
 			continue
 		}
-		more, err := s.Deletions(ctx, root, key)
+		more, err := l.Deletions(ctx, root, key)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		known := file.deletions
-		file.deletions = append(known, slices.DeleteFunc(more, func(d origin.Deletion) bool {
+		known := all
+		all = append(known, slices.DeleteFunc(more, func(d origin.Deletion) bool {
 			return slices.ContainsFunc(known, func(k origin.Deletion) bool { return k.After.Is(d.After) && k.Time.Equal(d.Time) })
 		})...)
 	}
-	slices.SortStableFunc(file.deletions, func(a, b origin.Deletion) int { return a.Time.Compare(b.Time) })
-	return nil
+	slices.SortStableFunc(all, func(a, b origin.Deletion) int { return a.Time.Compare(b.Time) })
+	return all, nil
 }
 
 // backdate puts the original times into the buffer, which holds a whole history.
@@ -198,11 +209,11 @@ func (s *scanner) backdate() error {
 // apply dates a history, from its oldest entry up to the first version that is
 // the copy's own. The entries from there on keep their stored times.
 func (r *recorded) apply(history []Entry) {
-	var older origin.Version
+	var older origin.Mark
 	var version *Entry
 	var markers []*Entry
 	settle := func(newer origin.Version) {
-		deletions := r.deletions.Between(older, newer)
+		deletions := r.deletions.Between(older.Version, newer)
 		for i, marker := range markers {
 			if i < len(deletions) {
 				marker.ModTime = deletions[i].Time
@@ -218,7 +229,6 @@ func (r *recorded) apply(history []Entry) {
 			version.Replaced = newer.Time
 		}
 	}
-	seen := map[origin.Version]bool{}
 	for i := len(history) - 1; i >= 0; i-- {
 		e := &history[i]
 		mark, exists := r.marks[e.VersionID]
@@ -228,12 +238,11 @@ func (r *recorded) apply(history []Entry) {
 		if !exists {
 			continue
 		}
-		// Another tool's copy of a version has the same mark.
-		if mark == nil || seen[mark.Version] {
+		if mark == nil || version != nil && !mark.Follows(older) {
 			break
 		}
 		settle(mark.Version)
-		older, version, markers, seen[mark.Version], e.ModTime = mark.Version, e, nil, true, mark.Time
+		older, version, markers, e.ModTime = *mark, e, nil, mark.Time
 	}
 	settle(origin.Version{})
 }
