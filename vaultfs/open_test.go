@@ -100,6 +100,10 @@ func TestEachCauseIsNamed(t *testing.T) {
 		s.NoError(err)
 		s.NoError(nested.WriteFile(ctx, text("v1")))
 		s.Equal(http.StatusOK, s.api(http.MethodGet, s.mount+"team/kv/data/k", nil, nil))
+
+		inner, err := vaultfs.Open(ctx, "vault://"+s.host+"/"+s.mount+"/data/k?tls=false&mount="+s.mount+"/data", s.options()...)
+		s.NoError(err)
+		s.refuses(inner, vfs.ErrNoBucket, "there is no mount")
 	})
 }
 

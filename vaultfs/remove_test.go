@@ -58,12 +58,12 @@ func TestASweepSparesWhatChangedAfterItsListing(t *testing.T) {
 		for name, change := range map[string]func(key string){
 			"undeleted": func(key string) { s.post("undelete/"+key, object{"versions": []int{1}}) },
 			"numbered anew": func(key string) {
-				s.api(http.MethodDelete, s.mount+"/metadata/"+key, nil, nil)
+				s.purge(key)
 				s.given(key, "new", "newer")
 			},
 		} {
 			s.given(name, "old", removed)
-			meanwhile := vfs.WithFilter(func(vfs.Path) bool { change(name); return true })
+			meanwhile := afterListing(func() { change(name) })
 			s.NoError(errOf(vfs.Purge(ctx, s.root.Join(name), vfs.WithOnlyDeleted(0), meanwhile)))
 			s.Contains(s.key(name).states(), "1", name)
 		}
