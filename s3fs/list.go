@@ -143,6 +143,7 @@ func (b *backend) fetchEncoded(ctx context.Context, req vfs.ListRequest, at curs
 	var l *listing
 	parse := parsing(func(header http.Header, body io.Reader) error {
 		l = newListing(header, limit)
+		l.opaqueETags = b.config.opaqueETags || b.directory
 		return l.parse(body, req.Prefix)
 	})
 	var err error

@@ -36,6 +36,7 @@ type listing struct {
 	date                   time.Time
 
 	// While parsing.
+	opaqueETags  bool
 	sawTruncated bool
 	entry, last  vfs.Entry
 }
@@ -140,7 +141,9 @@ func (l *listing) entryField(name, text []byte) (err error) {
 		err = e.ModTime.UnmarshalText(bytes.TrimSpace(text))
 	case "ETag":
 		e.ETag = quoted(reuse(l.last.ETag, text))
-		e.Checksum = e.ETag
+		if !l.opaqueETags {
+			e.Checksum = e.ETag
+		}
 	case "Size":
 		if e.Size, err = strconv.ParseInt(string(bytes.TrimSpace(text)), 10, 64); e.Size < 0 {
 			err = errors.New("an entry has a negative size")

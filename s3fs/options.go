@@ -59,7 +59,7 @@ func WithRequesterPays() Option { return func(c *config) { c.requesterPays = tru
 func WithoutTags() Option { return func(c *config) { c.noTags = true } }
 
 // WithOpaqueETags is for a store whose ETags only look like MD5s: a copy from it is
-// not checked against them. In a URL it is opaque_etags=true.
+// not checked against them, and no files are compared by them. In a URL it is opaque_etags=true.
 func WithOpaqueETags() Option { return func(c *config) { c.opaqueETags = true } }
 
 // WithPartSize sets the size of an upload's first parts, from 5 MiB to 640 MiB.
