@@ -46,8 +46,9 @@ type Difference struct {
 
 // Diff returns the files that differ between the trees a and b, sorted by name.
 // Either may be an [AsOf] view, and two times of one path take one listing. It
-// compares content, and no metadata. If nothing is stored in either tree it
-// yields [io/fs.ErrNotExist]. An error ends the sequence.
+// compares content, and no metadata. If neither tree has a file, and one does not
+// exist, it yields [io/fs.ErrNotExist]. Trees that overlap at one time yield
+// [io/fs.ErrInvalid]. An error ends the sequence.
 //
 // The first difference comes when the listings have ended. Those too large for
 // memory are sorted in a temporary file.
@@ -81,11 +82,11 @@ type differ struct {
 
 func (d *differ) run(ctx context.Context, yield func(Difference) bool) error {
 	a, b, err := d.list(ctx)
-	defer a.Close()
-	defer b.Close()
 	if err != nil {
 		return err
 	}
+	defer a.Close()
+	defer b.Close()
 	// Files are read side by side. Each has its place in the queue, for the order.
 	queue := make(chan chan Difference, d.Budget.Concurrency())
 	working, cancel := context.WithCancel(ctx)
@@ -106,12 +107,23 @@ func (d *differ) run(ctx context.Context, yield func(Difference) bool) error {
 	if err != nil || d.found.Load() {
 		return err
 	}
+	return d.checkEmpty(ctx)
+}
+
+// checkEmpty is for trees in which no file was found. An empty folder must not
+// pass for the copy of a mistyped name. It looks beyond a key range.
+func (d *differ) checkEmpty(ctx context.Context) (missing error) {
 	for _, s := range []*engine.Side{d.Src, d.Dst} {
-		if _, exists, err := s.Survey(ctx); exists || err != nil {
+		switch hasFiles, exists, err := s.Survey(ctx); {
+		case hasFiles || err != nil:
 			return d.Blame(s, err)
+		case exists && d.onePath:
+			return nil
+		case !exists:
+			missing = errNothingStored()
 		}
 	}
-	return errNothingStored()
+	return missing
 }
 
 func (d *differ) list(ctx context.Context) (a, b *join.Listing, err error) {
@@ -134,6 +146,11 @@ func (d *differ) list(ctx context.Context) (a, b *join.Listing, err error) {
 		d.onePath = true
 		a, err = d.List(ctx, past, true, d.unlessUntouched)
 		return a, nil, err
+	case d.OneStore && d.Src.At.Equal(d.Dst.At):
+		// Only where that is certain: a replica has its source's times, and may be compared with it.
+		if err := d.RefuseOverlap(ctx); err != nil {
+			return nil, nil, err
+		}
 	}
 	return d.ListBoth(ctx, d.opts.History)
 }

@@ -81,7 +81,9 @@ func (a *app) sync(ctx context.Context, src, dst target, f *sweepFlags, run func
 	a.printSyncReport(r.Report, a.result.Sync, changes || err != nil)
 	a.warnOf(fate)
 	a.warnOfCopies(r)
-	a.warnIfUnfinished(ctx, src)
+	if history {
+		a.warnIfUnfinished(ctx, src) // any other sync refuses it
+	}
 	if err == nil {
 		a.warnUnmatched(&f.filter)
 	}

@@ -127,7 +127,7 @@ func TestDiffOfOneFileIsUnifiedAndSafeForATerminal(t *testing.T) {
 	}
 	assert.Contains(t, sh.run(4, "diff s3://bkt/text --from 1d --exit-code").out, "@@ -1,2 +1,2 @@\n same\n-old\n+\tnew\\x1b[2J\r\n")
 	assert.Contains(t, sh.run(0, "diff s3://bkt/text --from 3d").out, "--- /dev/null\n")
-	sh.run(0, "diff s3://bkt/large s3://bkt/large --exit-code")
+	sh.run(0, "diff s3://bkt/large --from 0s --exit-code")
 	for name, why := range map[string]string{"binary": "not UTF-8 text", "large": "over 1.0 MiB"} {
 		got := sh.run(4, "diff --from 1d --exit-code s3://bkt/"+name)
 		assert.Equal(t, "M\t"+name+"\n", got.out)
@@ -165,12 +165,14 @@ func TestAnUnfinishedHistoryCopyIsPointedOut(t *testing.T) {
 	}})
 	assert.True(t, sh.runJSON(1, line).Sync.Unfinished)
 	assert.Contains(t, sh.run(1, line).errOut, note)
-	readers := []string{"diff s3://bkt/src s3://bkt/dst --history", "diff s3://bkt/dst --from 1h", "sync s3://bkt/dst s3://bkt/third"}
+	readers := []string{"diff s3://bkt/src s3://bkt/dst --history", "diff s3://bkt/dst --from 1h", "sync s3://bkt/dst s3://bkt/third --history"}
+	const current = "sync s3://bkt/dst s3://bkt/current --yes"
+	assert.Contains(t, sh.run(1, current).errOut, note)
 	for _, reader := range readers {
 		assert.Contains(t, sh.run(0, reader).errOut, note, reader)
 	}
 	sh.server.SetHooks(s3test.Hooks{})
-	for _, line := range append([]string{line}, readers...) {
+	for _, line := range append([]string{line, current}, readers...) {
 		assert.NotContains(t, sh.run(0, line).errOut, note, line)
 	}
 }

@@ -3,6 +3,7 @@ package mirror
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs/internal/engine"
@@ -13,6 +14,9 @@ import (
 // syncCurrent copies what a reader gets of each file. Removals come last, so that
 // a renamed file is never missing, unless they have to make way.
 func (r *run) syncCurrent(ctx context.Context) (err error) {
+	if err := r.refuseUnfinished(ctx); err != nil {
+		return err
+	}
 	steps := []work{r.copyAll, r.removeAll}
 	if r.plan.removeFirst {
 		slices.Reverse(steps)
@@ -25,6 +29,24 @@ func (r *run) syncCurrent(ctx context.Context) (err error) {
 		r.forGood = !keeps && unknown == nil
 	}
 	return err
+}
+
+// refuseUnfinished fails if a selected name is in a history copy that has not
+// ended. That may show old versions and deleted files as current, and lack others.
+func (r *run) refuseUnfinished(ctx context.Context) error {
+	copies, err := r.Src.Lister.UnfinishedAround(ctx, r.Src.Prefix)
+	if err != nil || len(copies) == 0 {
+		return err
+	}
+	return r.each(ctx, func(f file) error {
+		for root, record := range copies {
+			if f.selected && strings.HasPrefix(r.Src.Prefix+f.name, root) {
+				err := errs.New(errs.ErrConflict, "the history copy %s is unfinished, and may show old versions and deleted files as current", errs.Quote(r.Src.Lister.URL(root)))
+				return errs.Hint(err, "run that copy to its end, or, to take it as it is, remove "+errs.Quote(r.Src.Lister.URL(record.Runs[0].Key)))
+			}
+		}
+		return nil
+	})
 }
 
 func (r *run) copyAll(ctx context.Context) error {
@@ -69,6 +91,11 @@ func (r *run) record(f file, outcome sweep.Outcome) {
 // update copies a file, unless a closer look shows that the target has it.
 func (r *run) update(ctx context.Context, f file, judged judgement) (sweep.Outcome, error) {
 	from := f.src[0]
+	if r.Src.Local && from.StorageClass == symlink {
+		if _, err := r.Src.Lister.Stat(ctx, from.Key); errs.IsNotExist(err) {
+			return "", errs.Invalid("it is a symbolic link to a folder or to nothing, which is not followed")
+		}
+	}
 	if judged == unsure {
 		if equal, err := r.examine(ctx, from, f.dst[0]); equal || err != nil {
 			return sweep.Kept, err

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net/http"
+	"os"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -92,6 +93,8 @@ func TestADiffThatWouldProveNothingFails(t *testing.T) {
 	seedDays(t, server, "src", "a/k", "1")
 	blind, other := modelTree(t, "dst", s3test.Versioned)
 	other.SetQuirks(s3test.Quirks{NoVersionListing: true})
+	empty, dir := diskTree(t)
+	require.NoError(t, os.Mkdir(dir, 0o700))
 	for name, c := range map[string]struct {
 		a, b    vfs.Path
 		history bool
@@ -100,6 +103,9 @@ func TestADiffThatWouldProveNothingFails(t *testing.T) {
 		"two mistyped names": {tr.Join("x"), tr.Join("y"), false, fs.ErrNotExist},
 		"one at two times":   {vfs.AsOf(tr.Join("x"), onDay(1)), tr.Join("x"), false, fs.ErrNotExist},
 		"itself":             {tr.Join("a"), tr.Join("a/"), true, fs.ErrInvalid},
+		"its current files":  {tr.Join("a"), tr.Join("a/"), false, fs.ErrInvalid},
+		"an empty folder":    {tr.Join("x"), empty.Path, false, fs.ErrNotExist},
+		"the same, swapped":  {empty.Path, tr.Join("x"), false, fs.ErrNotExist},
 		"a view's history":   {vfs.AsOf(tr.Path, onDay(1)), blind.Path, true, fs.ErrInvalid},
 		"a plain store":      {tr.Path, memTree(t).Path, true, errors.ErrUnsupported},
 		"no versions listed": {tr.Path, blind.Path, true, errors.ErrUnsupported},

@@ -5,6 +5,7 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -72,7 +73,8 @@ type Report struct {
 // Both trees are listed to their end before anything is changed. Listings too
 // large for memory are sorted in a temporary file. A source of which nothing is
 // stored fails with [io/fs.ErrNotExist], and trees that overlap with
-// [io/fs.ErrInvalid]. A file that cannot be copied is reported, and the rest goes on.
+// [io/fs.ErrInvalid]. Without Options.History, an [Unfinished] source fails with
+// [vfs.ErrConflict]. A file that cannot be copied is reported, and the rest goes on.
 //
 // It takes [vfs.WithFilter] and [vfs.WithKeyRange], which limit both trees. The
 // filter is asked about each name as a path below src.
@@ -120,7 +122,7 @@ func (r *run) checkOptions() error {
 	case o.History && (o.Delete || o.Checksum || !r.Src.At.IsZero()):
 		return errs.Invalid("History goes with neither Delete, Checksum nor a view of the past")
 	case o.Delete:
-		return r.Blame(r.Dst, r.CheckRoot())
+		return r.Blame(r.Dst, cmp.Or(r.CheckRoot(), r.Dst.CheckDelete()))
 	case o.History:
 		return r.NeedHistories()
 	}

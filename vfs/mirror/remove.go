@@ -44,12 +44,18 @@ func (r *run) findDoomed(ctx context.Context, doomed chan<- history.Entry) error
 				return nil
 			}
 			start(func() error {
-				if lacks, err := r.sourceLacks(ctx, f); !lacks {
+				switch err := r.checkLacking(ctx, r.Src.Prefix+f.name); {
+				case ctx.Err() != nil:
+				case engine.EndsAll(err):
 					return err
-				}
-				select {
-				case doomed <- f.dst[0]:
-				case <-ctx.Done():
+				case err != nil:
+					r.Dst.Recorder.Entry(r.Dst.Named(f.dst[0]), sweep.Failed, errs.New(nil, "not removed: %w", err))
+					r.Dst.Recorder.File(f.dst[0].Key, sweep.Failed)
+				default:
+					select {
+					case doomed <- f.dst[0]:
+					case <-ctx.Done():
+					}
 				}
 				return nil
 			})
@@ -58,34 +64,47 @@ func (r *run) findDoomed(ctx context.Context, doomed chan<- history.Entry) error
 	})
 }
 
-// sourceLacks asks the source for a file that its listing did not show. It may
-// have been written since, and servers can skip keys or hide them. If the file
-// is to stay, that is recorded.
-func (r *run) sourceLacks(ctx context.Context, f file) (bool, error) {
-	key := r.Src.Prefix + f.name
+// checkLacking fails unless the source lacks a file that its listing did not show.
+// It may have been written since, and servers can skip keys or hide them.
+func (r *run) checkLacking(ctx context.Context, key string) (err error) {
 	var exists bool
-	var err error
 	if r.Src.At.IsZero() {
 		_, err = r.Src.Lister.Stat(ctx, key)
 		exists = err == nil
 	} else {
 		exists, err = r.Src.Existed(ctx, key)
 	}
-	outcome := sweep.Kept
 	switch {
 	case exists:
-	case ctx.Err() != nil:
-		return false, ctx.Err()
-	case err == nil, errs.IsNotExist(err), errors.Is(err, fs.ErrInvalid):
-		return true, nil // the last is a name that the source cannot have, or a folder's
+		return errs.New(errs.ErrChanged, "the source has it, but did not list it, so it was not compared either")
 	case errors.Is(err, fs.ErrPermission) && !r.Src.Local:
-		return true, nil // S3's answer for a missing key, to a role that may list only a prefix
-	case engine.EndsAll(err):
-		return false, err
-	default:
-		outcome, err = sweep.Failed, errs.New(nil, "not removed, because the source could not be asked for it: %w", err)
+		return nil // S3's answer for a missing key, to a role that may list only a prefix
+	case err != nil && !errs.IsNotExist(err) && !errors.Is(err, fs.ErrInvalid): // the last is a name that the source cannot have
+		return errs.New(nil, "the source could not be asked for it: %w", err)
+	case r.Src.Local:
+		return r.checkLinksAbove(ctx, key)
 	}
-	r.Dst.Recorder.Entry(r.Dst.Named(f.dst[0]), outcome, err)
-	r.Dst.Recorder.File(f.dst[0].Key, outcome)
-	return false, nil
+	return nil
+}
+
+// checkLinksAbove fails if a link stands for one of a key's folders on the source's
+// disk. What it leads to has not been listed, and may not be mounted.
+func (r *run) checkLinksAbove(ctx context.Context, key string) error {
+	for end := len(r.Src.Prefix) + 1; end < len(key); end++ {
+		if key[end] != '/' {
+			continue
+		}
+		folder := key[:end]
+		if _, err := r.Src.Lister.Stat(ctx, folder); !errs.IsNotExist(err) {
+			return nil // a file has taken the folder's place, or the name is none for a disk
+		}
+		// Only such a link is listed as a file, and yet is none.
+		switch link, err := r.Src.Lister.File(ctx, folder, 0, 0, func(*history.Chunk) error { return nil }); {
+		case link:
+			return errs.Invalid("the source has the symbolic link %s in place of its folder", errs.Quote(r.Src.Lister.URL(folder)))
+		case err != nil:
+			return err
+		}
+	}
+	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -50,18 +51,22 @@ func (r *run) sync(ctx context.Context) (err error) {
 	if err := r.RefuseOverlap(ctx); err != nil {
 		return err
 	}
+	if r.Dst.Local && r.Dst.Prefix != "" {
+		if _, err := r.Dst.Lister.Stat(ctx, strings.TrimSuffix(r.Dst.Prefix, "/")); err == nil {
+			return r.Blame(r.Dst, errs.Invalid("the target is a file, and not a folder"))
+		}
+	}
 	if r.opts.History {
 		r.Dst.Lister.StoredTimes = true // one mark of each file is enough
 		if r.claim, err = newClaim(ctx, r.Pair, r.scope); err != nil {
 			return r.Blame(r.Dst, err)
 		}
 	}
-	r.src, r.dst, err = r.ListBoth(ctx, r.opts.History)
-	defer r.src.Close()
-	defer r.dst.Close()
-	if err != nil {
+	if r.src, r.dst, err = r.ListBoth(ctx, r.opts.History); err != nil {
 		return err
 	}
+	defer r.src.Close()
+	defer r.dst.Close()
 	if err := r.makePlan(ctx); err != nil {
 		return err
 	}
@@ -109,7 +114,7 @@ func (r *run) refuse(ctx context.Context, e history.Entry, err error) (sweep.Out
 	case engine.EndsAll(err):
 		return "", errs.New(nil, "%s may or may not have been copied: %w", errs.Quote(r.Src.Lister.URL(e.Key)), err)
 	case errs.IsNotExist(err):
-		err = errs.New(errs.ErrChanged, "it was removed after it was listed, or is a link to nothing")
+		err = errs.New(errs.ErrChanged, "it was removed after it was listed")
 	case errors.Is(err, errs.ErrLocked):
 		outcome, err = sweep.Locked, r.Dst.Explain(ctx, history.Entry{Key: r.Dst.Prefix + e.Key[len(r.Src.Prefix):]}, err)
 	}

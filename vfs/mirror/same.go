@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"time"
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs/internal/engine"
@@ -41,7 +42,21 @@ const (
 // checksums say nothing. What a view shows is older than its target in any case.
 func (r *run) goesByTime(f file) bool {
 	return !r.Src.ByID() && !r.opts.Checksum && f.copies() && f.inTarget() && !f.src[0].Unreadable && !f.dst[0].Unreadable &&
-		engine.Compare(f.src[0], f.dst[0]) == engine.Incomparable && !f.dst[0].ModTime.Before(f.src[0].ModTime)
+		engine.Compare(f.src[0], f.dst[0]) == engine.Incomparable && !r.older(f.dst[0], f.src[0])
+}
+
+// sameClock is how far apart two clocks can seem that agree: a store tells its time in whole seconds.
+const sameClock = 2 * time.Second
+
+// older reports whether the target's file may have been written before the source's.
+// A target whose clock is ahead would otherwise hide the changes of that long.
+func (r *run) older(dst, src history.Entry) bool {
+	srcNow, _ := r.Src.Lister.Now() // the error is only about counting ages
+	dstNow, _ := r.Dst.Lister.Now()
+	if ahead := dstNow.Sub(srcNow); ahead > sameClock {
+		return dst.ModTime.Before(src.ModTime.Add(ahead + sameClock))
+	}
+	return dst.ModTime.Before(src.ModTime)
 }
 
 func (r *run) judge(f file, t *twins) (judgement, error) {

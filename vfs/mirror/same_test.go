@@ -1,16 +1,22 @@
 package mirror_test
 
 import (
+	"bytes"
 	"errors"
+	"io"
+	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/versofs/versofs/s3fs"
 	"github.com/versofs/versofs/testing/s3test"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/mirror"
@@ -126,4 +132,53 @@ func TestAFileWhoseDeletionHasNoTimeIsNeitherCopiedNorRemoved(t *testing.T) {
 	assert.ErrorIs(t, err, errors.ErrUnsupported)
 	assert.Equal(t, []string{"deleted"}, failedNames(r))
 	dst.holds(contents{"deleted": "other", "live": "2"})
+}
+
+func TestAClockThatIsAheadHidesNoChange(t *testing.T) {
+	src, _ := diskTree(t)
+	dst, server := modelTree(t, "dst", s3test.Unversioned)
+	server.SetQuirks(s3test.Quirks{ClockSkew: 10 * time.Minute})
+	for _, data := range []string{"v1", "v2"} {
+		dst.syncFrom(src.put(contents{"k": data}).Path, plain)
+		dst.holds(contents{"k": data})
+	}
+	assert.Zero(t, dst.syncFrom(src.Path, plain).Copied)
+}
+
+// falseETags gives every file one ETag, which looks like an MD5.
+type falseETags struct{ s3.HTTPClient }
+
+var md5Digits = regexp.MustCompile(`\b[0-9a-f]{32}\b`)
+
+func (c falseETags) Do(r *http.Request) (*http.Response, error) {
+	const etag = "0123456789abcdef0123456789abcdef"
+	resp, err := c.HTTPClient.Do(r)
+	if err != nil {
+		return nil, err
+	}
+	defer resp.Body.Close()
+	body, err := io.ReadAll(resp.Body)
+	resp.Body = io.NopCloser(bytes.NewReader(md5Digits.ReplaceAll(body, []byte(etag))))
+	resp.Header.Set("ETag", `"`+etag+`"`)
+	return resp, err
+}
+
+func TestOpaqueETagsShowNeitherThatFilesDifferNorThatTheyAgree(t *testing.T) {
+	opaque := func(bucket string, files contents) vfs.Path {
+		tr, server := modelTree(t, bucket, s3test.Unversioned)
+		tr.put(files)
+		client := s3.New(server.Client().Options(), func(o *s3.Options) { o.HTTPClient = falseETags{o.HTTPClient} })
+		return s3fs.New(client, bucket, s3fs.WithOpaqueETags()).Join("t")
+	}
+	files := contents{"equal": "1", "other": "2"}
+	src, stale := opaque("src", files), contents{"equal": "1", "other": "X"}
+	honest, _ := modelTree(t, "honest", s3test.Unversioned)
+	for _, dst := range []vfs.Path{honest.put(stale).Path, opaque("dst", stale)} {
+		assert.Equal(t, []string{"unknown equal", "unknown other"}, differences(t, src, dst, vfs.DiffOptions{}))
+		assert.Equal(t, []string{"changed other"}, differences(t, src, dst, vfs.DiffOptions{Checksum: true}))
+		r, err := mirror.Sync(t.Context(), src, dst, mirror.Options{Checksum: true})
+		require.NoError(t, err)
+		assert.EqualValues(t, 1, r.Copied.Files)
+	}
+	honest.holds(files)
 }

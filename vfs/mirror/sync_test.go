@@ -247,8 +247,25 @@ func TestAFileThatTheSourcesListingHidesIsNotRemoved(t *testing.T) {
 	src.put(files)
 	server.SetQuirks(s3test.Quirks{FileHidesFolder: true})
 	dst := memTree(t).put(files).put(contents{"extra": "3"})
-	dst.syncFrom(src.Path, deleting)
-	dst.holds(files)
+	for _, from := range []vfs.Path{src.Path, vfs.AsOf(src.Path, time.Now())} {
+		r, err := mirror.Sync(t.Context(), from, dst.Path, deleting)
+		assert.Error(t, err, "it has not been compared")
+		assert.Equal(t, []string{"f/child"}, failedNames(r))
+		dst.holds(files)
+	}
+}
+
+func TestAFileThatTheSourceCannotBeAskedForIsNotRemoved(t *testing.T) {
+	src, server := modelTree(t, "src", s3test.Versioned)
+	src.put(contents{"a": "1"})
+	server.SetHooks(s3test.Hooks{Before: func(r s3test.Request) (f s3test.Fault) {
+		f.Code = map[string]string{"t/denied": "AccessDenied", "t/unknown": "MethodNotAllowed"}[r.Key]
+		return f
+	}})
+	dst := memTree(t).put(contents{"denied": "2", "unknown": "3"})
+	r, _ := mirror.Sync(t.Context(), src.Path, dst.Path, deleting)
+	assert.Equal(t, []string{"unknown"}, failedNames(r))
+	dst.holds(contents{"a": "1", "unknown": "3"})
 }
 
 func TestRemovalsAreSoftAndTheReportSaysWhereTheyAreNot(t *testing.T) {

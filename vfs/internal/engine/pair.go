@@ -72,7 +72,7 @@ func (p *Pair) List(ctx context.Context, s *Side, versions bool, reduce func([]h
 }
 
 // ListBoth lists the two sides at once: their whole histories, or else what
-// Side.Seen needs. The caller closes both listings, also after an error.
+// Side.Seen needs. The caller closes both listings.
 func (p *Pair) ListBoth(ctx context.Context, histories bool) (src, dst *join.Listing, err error) {
 	p.Src.histories, p.Dst.histories = histories, histories
 	group, ctx := errgroup.WithContext(ctx)
@@ -91,7 +91,12 @@ func (p *Pair) ListBoth(ctx context.Context, histories bool) (src, dst *join.Lis
 	if err = group.Wait(); err == nil && histories {
 		err = p.NeedHistories()
 	}
-	return src, dst, err
+	if err != nil {
+		src.Close()
+		dst.Close()
+		return nil, nil, err
+	}
+	return src, dst, nil
 }
 
 // NeedHistories fails unless both stores show versions. Before a listing it knows

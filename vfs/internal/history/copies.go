@@ -182,9 +182,7 @@ func (l *Lister) probe(ctx context.Context, folder string) *probe {
 	if !asked {
 		// A listing of versions needs no further right, and shows a record that another tool has removed.
 		p.Record, p.err = l.record(ctx, folder, true)
-		// A caller may have no right to list above its own tree, and a store may
-		// refuse the name. Neither can be told from a folder without a record.
-		if p.err != nil && !sighted && ctx.Err() == nil && !retry.Retryable(p.err) && !errors.Is(p.err, origin.ErrFormat) {
+		if p.err != nil && !sighted && meansNoRecord(ctx, p.err) {
 			if errors.Is(p.err, fs.ErrPermission) {
 				c.mu.Lock()
 				c.denial = p.err
