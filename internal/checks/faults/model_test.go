@@ -148,12 +148,31 @@ func (m *model) purgeDeleted(atLeast time.Duration, bypass bool) rule {
 	}
 }
 
+// noonZone has its noon when a schedule starts, so that retries cross no midnight.
+var noonZone = time.FixedZone("noon", 12*60*60)
+
+// oneADay returns the tags of the versions that a daily rule keeps, the newest among them.
+func oneADay(h history, rule vfs.Periods) map[string]bool {
+	chosen, stays := map[int]string{}, map[string]bool{}
+	for _, e := range h.without(func(e entry) bool { return e.marker || e.snapshot }) {
+		date := e.written.In(noonZone).YearDay()
+		if _, seen := chosen[date]; seen && rule.Oldest || !seen && len(chosen) < rule.Count {
+			stays[e.tag] = len(chosen) == 0
+			chosen[date] = e.tag
+		}
+	}
+	for _, tag := range chosen {
+		stays[tag] = true
+	}
+	return stays
+}
+
 func (m *model) prune(p vfs.PrunePolicy, bypass bool) rule {
 	return func(h history) (history, failure) {
 		if m.plain {
 			return h, none
 		}
-		expired, older, versions := map[string]bool{}, 0, 0
+		expired, older, versions, daily := map[string]bool{}, 0, 0, oneADay(h, p.Daily)
 		for i, e := range h {
 			if !e.marker && !e.snapshot {
 				versions++
@@ -161,7 +180,7 @@ func (m *model) prune(p vfs.PrunePolicy, bypass bool) rule {
 			if !e.marker && !e.current && !e.snapshot {
 				older++
 				at := h.replacedAt(i)
-				expired[e.tag] = older > p.Keep && versions > p.Last && (p.KeepFor == 0 || !at.IsZero() && time.Since(at) >= p.KeepFor)
+				expired[e.tag] = older > p.Keep && versions > p.Last && !daily[e.tag] && (p.KeepFor == 0 || !at.IsZero() && time.Since(at) >= p.KeepFor)
 			}
 		}
 		return destroy(h, bypass, func(e entry) bool { return e.marker || expired[e.tag] })

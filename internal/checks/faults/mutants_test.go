@@ -53,6 +53,10 @@ var mutants = []mutant{
 		caught: on("a view of the past", "memfs", "s3"),
 	},
 	{
+		name: "a period's oldest version", file: sweepDir + "thin.go", old: "w.Settle()", new: "if !ON { OLD }",
+		caught: on("data was lost", backends...),
+	},
+	{
 		name: "new read before a retry", file: sweepDir + "store.go", old: "if !guarded {", new: "if !guarded || ON && batch[0].tries != nil {",
 		caught: on("data was lost", "s3"),
 	},

@@ -257,8 +257,10 @@ func (s *schedule) purgeDeletedOp() operation {
 }
 
 func (s *schedule) pruneOp() operation {
+	daily := vfs.Periods{Count: 1 + s.dice.IntN(3), Oldest: s.chance(2)}
 	policy := pick(s.dice, vfs.PrunePolicy{KeepNone: true}, vfs.PrunePolicy{Keep: 1 + s.dice.IntN(2)},
-		vfs.PrunePolicy{KeepFor: s.pickAge()}, vfs.PrunePolicy{Keep: 1, KeepFor: s.pickAge()}, vfs.PrunePolicy{Last: 1 + s.dice.IntN(3)})
+		vfs.PrunePolicy{KeepFor: s.pickAge()}, vfs.PrunePolicy{Keep: 1, KeepFor: s.pickAge()}, vfs.PrunePolicy{Last: 1 + s.dice.IntN(3)},
+		vfs.PrunePolicy{Daily: daily, Location: noonZone})
 	return s.sweep(true, func(bypass bool, opts ...vfs.SweepOption) operation {
 		op := s.fileOrTree(fmt.Sprintf("Prune %+v", policy), s.prune(policy, bypass),
 			func(ctx context.Context, p vfs.Path) (vfs.Report, error) { return vfs.Prune(ctx, p, policy, opts...) },
