@@ -47,6 +47,14 @@ func TestAnUnreadableFolderStopsNothingBesideIt(t *testing.T) {
 	require.NoDirExists(t, dir+"/z")
 }
 
+func TestAnUnreadableFolderFailsOnlyTheKeyRangesThatReachIt(t *testing.T) {
+	sh, dir := bareShell(t), withLostAndFound(t)
+	for keys, exit := range map[string]int{"--up-to e": exitDone, "--after m": exitDone, "--up-to lost+found/a": exitFailed, "--after lost+found/a": exitFailed} {
+		sh.run(exit, "du "+keys, dir)
+		sh.run(exit, "purge -r --yes "+keys, dir)
+	}
+}
+
 func TestAnUnreadableFolderMakesNoGroupIdle(t *testing.T) {
 	sh, dir := bareShell(t), withLostAndFound(t)
 	for _, name := range []string{"x/a-2001", "y/a-2009", "z/b-2009"} {
@@ -63,8 +71,9 @@ func TestAnUnreadableFolderMakesNoGroupIdle(t *testing.T) {
 func TestDryRunRefusesALinkedTreeAsTheRealRunDoes(t *testing.T) {
 	sh, dir := bareShell(t), t.TempDir()
 	writeFile(t, dir+"/real/k", "data")
+	writeFile(t, dir+"/other/new", "data")
 	require.NoError(t, os.Symlink("real", dir+"/link"))
-	for _, line := range []string{"purge -r", "rm -r", "retain --keep-last 1 --pattern k", "purge -r --yes"} {
+	for _, line := range []string{"purge -r", "rm -r", "retain --keep-last 1 --pattern k", "sync --delete " + dir + "/other", "purge -r --yes"} {
 		require.Contains(t, sh.run(exitFailed, line, dir+"/link").errOut, "symbolic link")
 	}
 	require.FileExists(t, dir+"/real/k")

@@ -79,6 +79,12 @@ func (a *app) du(ctx context.Context, t target, f *sweepFlags) error {
 	a.result.Usage = describeUsage(u)
 	if ctx.Err() == nil && t.hasUploads() {
 		a.result.Usage.Uploads = measureUploads(ctx, t, file, opts)
+		// A file whose first upload never ended has nothing else to show for it.
+		if whole && !file && !t.folder && len(u.Folders) == 0 && !a.result.Usage.Uploads.some() {
+			if own := measureUploads(ctx, t, true, opts); own.some() {
+				a.result.Usage.Uploads, file = own, true
+			}
+		}
 	}
 	stop()
 	a.beginEntries()
@@ -211,12 +217,14 @@ func (a *app) suggestFreeing(ctx context.Context, t target, u vfs.Usage, file bo
 	}
 	a.printf("Each command below is a dry run without --yes.")
 	a.result.Usage.FreeWith = command(purge...)
+	also := ""
 	if entries(total.Deleted) > 0 {
+		also = "that and "
 		a.printf("To free what deleted files left behind:\n  %s", a.result.Usage.FreeWith)
 	}
 	if entries(total.Old) > 0 {
 		a.result.Usage.FreeWith = command(prune...)
-		a.printf("To free that and the old versions of live files:\n  %s", a.result.Usage.FreeWith)
+		a.printf("To free %sthe old versions of live files:\n  %s", also, a.result.Usage.FreeWith)
 	}
 }
 

@@ -50,6 +50,22 @@ func TestPruneThinsTheOneKeyThatItsURLNames(t *testing.T) {
 	sh.holds("both: v2 v1", "both/k: v2", "snap: v4 v3", "snap2: v2 v1")
 }
 
+func TestThinningGoesByTheOriginalTimesOfACopy(t *testing.T) {
+	sh := newShell(t, s3test.Versioned)
+	for key, ages := range map[string][]time.Duration{"a/good": {97, 96, 48, 24}, "a/reset": {96, 72, 9000, 24}} {
+		for i, hours := range ages {
+			sh.store(s3test.Version{Key: key, Body: []byte{'v', byte('1' + i)}, ModTime: testNow.Add(-hours * time.Hour)})
+		}
+	}
+	sh.run(exitDone, "sync s3://bkt/a s3://bkt/b --history --yes")
+	require.Contains(t, sh.run(exitFailed, "prune s3://bkt/b --keep-daily 30 --yes").out, "out of order")
+	for key, want := range map[string]int{"b/good": 3, "b/reset": 4} {
+		left, err := sh.server.Versions("bkt", key)
+		require.NoError(t, err)
+		require.Len(t, left, want, key)
+	}
+}
+
 func TestThinningRefusesGardenersSnapshots(t *testing.T) {
 	const full = "g/v2/Full-00000000-00004100-1772582400.gz"
 	sh := newShell(t, s3test.Versioned)
@@ -84,6 +100,25 @@ func TestDuShowsUploadsAndPurgeAbortsTheIdle(t *testing.T) {
 		require.Nil(t, uploads.Bytes)
 		require.Equal(t, right == "s3:ListMultipartUploadParts", uploads.Count != nil)
 	}
+}
+
+func TestUploadsAreFoundWhereNothingElseIsStored(t *testing.T) {
+	sh := newShell(t, s3test.Versioned)
+	sh.seed("files/k: v1")
+	sh.beginUpload("d/first", 9*day)
+	const abort = "purge --uploads --older-than 7d --yes s3://bkt/"
+	for _, folder := range []string{"d", "files"} {
+		require.Contains(t, sh.run(exitFailed, abort+folder).errOut, "add -r")
+	}
+	require.Contains(t, sh.run(exitDone, abort+"d/first -r").errOut, "leave out -r")
+	sh.run(exitDone, abort+"files/k")
+	require.Len(t, sh.uploadKeys(""), 1)
+
+	shown := sh.run(exitDone, "du s3://bkt/d/first").out
+	require.Contains(t, shown, "Uploads:  1 unfinished, 3 B")
+	sh.paste(exitDone, sh.paste(exitDone, shown).out)
+	require.Empty(t, sh.uploadKeys(""))
+	sh.run(exitDone, abort+"d/first")
 }
 
 func TestUploadsAndThinningKeepToAKeyRange(t *testing.T) {
@@ -193,9 +228,11 @@ func TestPutDoesNotTakeAFoldersName(t *testing.T) {
 	sh.holds("d/k: v1")
 	sh.run(exitDone, "put - s3://bkt/d --beside-folder")
 	sh.run(exitDone, "put - s3://bkt/d")
+	sh.server.SetQuirks(s3test.Quirks{Deny: []string{"s3:ListBucketVersions"}})
+	sh.run(exitDone, "put - s3://bkt/d")
 	sh.server.SetQuirks(s3test.Quirks{Deny: []string{"s3:ListBucket", "s3:ListBucketVersions"}})
 	sh.run(exitDone, "put - s3://bkt/new")
-	require.Equal(t, 4, func() int { all, _ := sh.server.Versions("bkt", ""); return len(all) }())
+	require.Equal(t, 5, func() int { all, _ := sh.server.Versions("bkt", ""); return len(all) }())
 }
 
 func TestErrorKindsTellCredentialsFromRights(t *testing.T) {
@@ -230,6 +267,8 @@ func TestOneFileOnMinIO(t *testing.T) {
 	require.Contains(t, sh.run(exitDone, "du s3://bkt/d").out, "Uploads:  not known: MinIO cannot list")
 	require.Equal(t, kindUnsupported, sh.runJSON(exitFailed, "purge -r s3://bkt/d --uploads --older-than 1d --yes").Error.Kind)
 	require.Len(t, sh.uploadKeys("d/snap"), 1)
+	sh.beginUpload("d/first", 0)
+	require.Contains(t, sh.run(exitDone, "du s3://bkt/d/first").out, "Uploads:  1 unfinished")
 
 	sh.run(exitDone, "prune s3://bkt/d/snap --keep-last 2 --yes")
 	require.Equal(t, 4, sh.countEntries())

@@ -85,10 +85,13 @@ func (t target) refuseFolderName(ctx context.Context, meant bool) error {
 	switch {
 	case networkCause(err) != "":
 		return err
-	case found && !t.isFile(ctx):
-		return usagef("%s is a folder; add the file's name to the URL, or --beside-folder for a file of the same name, which on MinIO hides the folder", t.url)
+	case !found || t.isFile(ctx):
+		return nil
 	}
-	return nil
+	if _, err := t.Stat(ctx); err == nil { // for a caller who may not list versions
+		return nil
+	}
+	return usagef("%s is a folder, of live or deleted files; add the file's name to the URL, or --beside-folder for a file of the same name, which on MinIO hides the folder", t.url)
 }
 
 func (a *app) openSource(ctx context.Context, name string) (io.Reader, error) {

@@ -104,7 +104,14 @@ func (a *app) purgeUploads(ctx context.Context, t target, f *sweepFlags, tree, m
 	}
 	a.warnIfMinutes("older-than")
 	var undated int
-	j := job{run: with(vfs.AbortUploads, idle), tree: tree, uploads: true}
+	j := job{tree: tree, uploads: true}
+	j.run = func(ctx context.Context, p vfs.Path, opts ...vfs.SweepOption) (vfs.Report, error) {
+		r, err := vfs.AbortUploads(ctx, p, idle, opts...)
+		if err == nil && isEmpty(r) && !t.isFile(ctx) && (t.hasFolder(ctx) || measureUploads(ctx, t, false, nil).some()) {
+			err = failf(kindNotFound, "%s is a folder, not a file; %s", t.url, addRecursive)
+		}
+		return r, err
+	}
 	if tree {
 		j.run = with(vfs.AbortTreeUploads, idle)
 	}
@@ -117,8 +124,8 @@ func (a *app) purgeUploads(ctx context.Context, t target, f *sweepFlags, tree, m
 		if undated > 0 {
 			a.warnf("this leaves %s whose age the store does not tell.", counted(undated, "upload"))
 		}
-		if isEmpty(r) && !tree && t.hasFolder(ctx) {
-			a.warnf("%s is also a folder; %s.", t.url, addRecursive)
+		if isEmpty(r) && tree && !t.folder && measureUploads(ctx, t, true, nil).some() {
+			a.warnf("there are uploads to the file %s; leave out -r to abort those.", t.url)
 		}
 	}
 	err := a.sweep(ctx, t, f, j)

@@ -124,7 +124,10 @@ func (l *Lister) HasVersions() bool { return l.Versioned && !l.noVersions.Load()
 
 // PassOver is for a Store that meets a folder which it may not read. Its error ends the listing.
 func (l *Lister) PassOver(folder string, cause error) error {
-	if l.OnUnreadable == nil {
+	switch {
+	case l.keys.lacksFolder(folder):
+		return nil
+	case l.OnUnreadable == nil:
 		return cause
 	}
 	once, _ := l.unreadable.LoadOrStore(folder, sync.OnceValue(func() error { return l.OnUnreadable(folder, cause) }))
@@ -226,6 +229,24 @@ func (c *Chunk) Doubt(tolerated Order) error {
 		return errs.Hint(errs.New(errs.ErrConflict, "the store's listing lost its place in the file's history"), "list it again")
 	case c.Order > tolerated:
 		return errs.New(nil, "the store lists the file's history out of order, and the times do not show the true one")
+	}
+	return nil
+}
+
+// DoubtDates returns the reason not to rely on when the versions were written, or
+// nil. Order does not cover the original times of a history copy.
+func (c *Chunk) DoubtDates() error {
+	var newer time.Time
+	for _, e := range c.Entries {
+		switch {
+		case !e.IsData():
+		case e.ModTime.IsZero():
+			return errs.New(nil, "the store does not tell when each of the file's versions was written")
+		case !newer.IsZero() && e.ModTime.Sub(newer) > jitter:
+			return errs.New(nil, "the file's versions are dated out of order, as after a clock was set back")
+		default:
+			newer = e.ModTime
+		}
 	}
 	return nil
 }

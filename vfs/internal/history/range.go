@@ -45,6 +45,10 @@ func (r keyRange) lacks(key string) bool {
 	return r.after != "" && key <= r.after || r.upTo != "" && key > r.upTo
 }
 
+func (r keyRange) lacksFolder(prefix string) bool {
+	return r.lacks(prefix) && !strings.HasPrefix(r.after, prefix)
+}
+
 // passed reports whether a listing in key order has left the range for good.
 func (r keyRange) passed(key string) bool {
 	return r.upTo != "" && key > r.upTo && (r.stop == r.upTo || !strings.HasPrefix(key, r.stop))
@@ -139,9 +143,7 @@ func (l *Lister) clipped(ctx context.Context, q Query, ordered bool, visit func(
 			return false, err
 		}
 		page.Entries = slices.DeleteFunc(page.Entries, func(e Entry) bool { return l.keys.lacks(e.Key) })
-		page.Folders = slices.DeleteFunc(page.Folders, func(folder string) bool {
-			return l.keys.lacks(folder) && !strings.HasPrefix(l.keys.after, folder)
-		})
+		page.Folders = slices.DeleteFunc(page.Folders, l.keys.lacksFolder)
 		more, err := visit(page)
 		return more && page.Next != "", err
 	})

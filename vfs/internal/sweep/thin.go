@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -29,7 +30,7 @@ func (t Thin) refuses(c *history.Chunk) error {
 	if err := t.Prune.refuses(c); err != nil {
 		return err
 	}
-	return c.Doubt(history.OrderSure)
+	return cmp.Or(c.Doubt(history.OrderSure), c.DoubtDates())
 }
 
 func (t Thin) countsAges() bool { return true }
@@ -71,8 +72,6 @@ func (f *thinning) amend(p plan) plan {
 		f.refusal = p.refusal
 	case f.oldestFirst && f.passed > 0 && len(p.entries) > 0:
 		f.refusal = errs.Hint(errs.New(errs.ErrConflict, "the store lists oldest first, so only the newest %d versions were thinned", thinWindow), "run it again")
-	case slices.ContainsFunc(p.entries, func(e entry) bool { return e.IsData() && e.ModTime.IsZero() }):
-		f.refusal = errs.New(nil, "the store does not tell when each of the file's versions was written")
 	}
 	from := len(f.held)
 	f.held = append(f.held, p.entries...)
