@@ -1,6 +1,7 @@
 package retention
 
 import (
+	"cmp"
 	"iter"
 	"path"
 	"regexp"
@@ -183,6 +184,8 @@ func (m *matcher) keepOtherSeries(root string, group []Decision) error {
 		kept        bool
 		// turns counts the unbroken stretches of its backups.
 		backups, turns int
+		// from and to span the dates in its names, where the times are those of writing.
+		from, to string
 		form
 	}
 	var all []*span
@@ -197,6 +200,11 @@ func (m *matcher) keepOtherSeries(root string, group []Decision) error {
 			byWords[form.words], all = s, append(all, s)
 		}
 		s.last, s.kept = d, s.kept || !d.Remove
+		if m.time < 0 {
+			if date := dateIn(d.Name); date != "" {
+				s.from, s.to = min(cmp.Or(s.from, date), date), max(s.to, date)
+			}
+		}
 		if s.backups++; s != previous {
 			s.turns, previous = s.turns+1, s
 		}
@@ -212,10 +220,13 @@ func (m *matcher) keepOtherSeries(root string, group []Decision) error {
 		}
 		var earliest *Decision // of those spared
 		for _, s := range all {
-			if s.kept || hashed && s.hex || s.last.Time.Before(goesOn.first.Time) || s.last.Time.After(goesOn.last.Time) {
+			before := s.last.Time.Before(goesOn.first.Time)
+			// A copy writes one series after the other, so only their names show the overlap.
+			copied := before && max(s.from, goesOn.from) < min(s.to, goesOn.to)
+			if s.kept || hashed && s.hex || before && !copied || s.last.Time.After(goesOn.last.Time) {
 				continue
 			}
-			if s.turns >= 3 && 2*s.turns > s.backups {
+			if copied || s.turns >= 3 && 2*s.turns > s.backups {
 				return refusal(root, "OneSeries", "give the pattern a part (?P<group>...), narrow it, or pin that backup; if they are backups of one thing, set OneSeries",
 					"%q and %q look like two series, and no backup like the first would be left", s.last.Name, goesOn.last.Name)
 			}

@@ -245,6 +245,16 @@ func TestWriteTimesThatContradictTheNamesAreRefused(t *testing.T) {
 	}
 }
 
+func TestTwoSeriesThatWereCopiedOneAfterTheOtherAreRefused(t *testing.T) {
+	b := newBucket(t).put(days(1, 3, "crm-@.sql")...).put(days(1, 3, "shop-@.sql")...)
+	b.refuses(anyName, keepOne, "OneSeries", "crm-2025-01-03.sql")
+
+	// A change of name, also within a day, is no second series.
+	b = newBucket(t).put(days(1, 3, "crm-@.sql")...).put(days(3, 5, "shop-@.sql")...)
+	b.mustRun(anyName, keepOne)
+	b.holds("shop-2025-01-05.sql")
+}
+
 func TestAZonesAbbreviationIsUnderstoodOrRefused(t *testing.T) {
 	layout := retention.Layout{Pattern: `(?P<time>.+)`, TimeFormat: "2006-01-02_1504_MST"}
 	b := newBucket(t).put("2025-10-26_0210_CET", "2025-10-26_0240_CEST")
