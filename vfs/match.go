@@ -21,6 +21,7 @@ const (
 // MatchFolders returns the folders that p stands for when each element "*" of its
 // key is read as any one folder. They are in key order. A folder counts if anything
 // is stored below it, even if that is only the history of deleted files.
+// A "*" does not match lost+found, which each volume has and only root may read.
 //
 // If some folders cannot be listed, it returns the other matches with the first
 // error. More than 100,000 folders on one level are an error.
@@ -86,7 +87,7 @@ func subfolders(ctx context.Context, lister *history.Lister, prefix string) (fol
 		folders = slices.Compact(folders)
 		return len(folders) <= maxMatches, nil
 	})
-	return slices.DeleteFunc(folders, func(folder string) bool { return folder == prefix }), err
+	return slices.DeleteFunc(folders, func(folder string) bool { return folder == prefix || folder == prefix+"lost+found/" }), err
 }
 
 // ifUsed drops a prefix that is known to be empty. One that cannot be listed stays,

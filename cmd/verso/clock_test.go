@@ -2,6 +2,7 @@ package main
 
 import (
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -33,6 +34,22 @@ func TestAgesGoByTheStoresClock(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, testNow.Add(7*day), versions[0].RetainUntil.UTC())
 	}
+}
+
+func TestAStoreWhoseClockIsAheadLosesNothingByAge(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		time.Sleep(time.Until(testNow.Add(-40 * day)))
+		sh := newShell(t, s3test.Versioned)
+		sh.seed("d/2001: v2 v1", "d/2002: v")
+		sh.beginUpload("d/k", 2*time.Hour)
+		for _, line := range []string{
+			`retain s3://bkt/d --each --pattern \d+ --keep-within 1h`, "prune s3://bkt/d --keep-within-daily 1h", "purge -r s3://bkt/d --uploads --older-than 1h",
+		} {
+			assert.Contains(t, sh.run(1, line+" --yes").errOut, "the store's clock says")
+		}
+		sh.holds("d/2001: v2 v1", "d/2002: v")
+		assert.Len(t, sh.uploadKeys(""), 1)
+	})
 }
 
 func TestLockingNeedsNoRightToList(t *testing.T) {

@@ -108,6 +108,10 @@ func (c *config) target(ctx context.Context, n *yaml.Node) (j retainJob, err err
 	if !strings.Contains(url, "://") && !filepath.IsAbs(url) {
 		return j, c.errorf(at.key, "%s is neither a URL, such as s3://bucket/backups, nor an absolute path", printable(url))
 	}
+	// YAML joins an item that is indented too far to the one before it.
+	if _, rest, joined := strings.Cut(url, " - "); joined && strings.Contains(strings.Split(rest, "?")[0], "://") {
+		return j, c.errorf(at.key, "%s holds two URLs; check the indentation of the next line", printable(url))
+	}
 	reader := c.child(cmd)
 	if j, err = reader.retainJob(rules); err == nil {
 		j.target, err = c.openShared(ctx, url)

@@ -54,6 +54,8 @@ func TestAWrongConfigIsRefusedWithItsLineBeforeAnyRequest(t *testing.T) {
 		{good + "- keep-last: 2", "line 7: this target has no url"},
 		{good + "-", "line 7: url has no value"},
 		{good + "- bkt/b", "line 7: .*neither a URL"},
+		{good + "- s3://bkt/b\n  - s3://bkt/c", "line 7: .*two URLs; check the indentation"},
+		{good + `  pattern: "\d+"`, "line 7: .*single quotes"},
 		{good + "- s3://bkt", "line 7: .*root of its store"},
 		{good + "- s3://bkt/b//c", "line 7: .*two slashes"},
 		{good + "- s3://bkt/b/prod-*", "line 7: .*one whole folder level"},

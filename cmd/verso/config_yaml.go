@@ -62,7 +62,7 @@ func (y *yamlFile) read() (*yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
-			return nil, usagef("%s is not valid YAML: %s; look for a tab, a space that is not a plain one, or a value that needs quotes", printable(y.name), strings.TrimPrefix(err.Error(), "yaml: "))
+			return nil, usagef("%s is not valid YAML: %s; look for a tab, a space that is not a plain one, or a value that needs single quotes", printable(y.name), strings.TrimPrefix(err.Error(), "yaml: "))
 		case len(document.Content) == 0 || isNull(document.Content[0]):
 		case root != nil:
 			return nil, y.errorf(document.Content[0], "a second YAML document starts here; put all targets in one")

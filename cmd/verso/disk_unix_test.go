@@ -47,6 +47,14 @@ func TestAnUnreadableFolderStopsNothingBesideIt(t *testing.T) {
 	require.NoDirExists(t, dir+"/z")
 }
 
+func TestAStarPassesOverLostAndFoundButNoOtherUnreadableFolder(t *testing.T) {
+	sh, dir := bareShell(t), withLostAndFound(t)
+	const retain = `retain --each --keep-last 1 --pattern db-\d\.tar`
+	require.Equal(t, &targetCounts{Done: 1}, sh.runJSON(exitDone, retain, dir+"/*").TargetCounts)
+	require.NoError(t, os.Mkdir(dir+"/y", 0))
+	require.Equal(t, &targetCounts{Done: 1, Failed: 1}, sh.runJSON(exitFailed, retain, dir+"/*").TargetCounts)
+}
+
 func TestAnUnreadableFolderFailsOnlyTheKeyRangesThatReachIt(t *testing.T) {
 	sh, dir := bareShell(t), withLostAndFound(t)
 	for keys, exit := range map[string]int{"--up-to e": exitDone, "--after m": exitDone, "--up-to lost+found/a": exitFailed, "--after lost+found/a": exitFailed} {

@@ -20,6 +20,9 @@ type targetJSON struct {
 	Backups    *backupCounts `json:"backups,omitempty"`
 	Removed    vfs.Tally     `json:"removed"`
 	Locked     vfs.Tally     `json:"locked"`
+	// Ignored and ByWriteTime are as for one target.
+	Ignored     []string `json:"ignored,omitempty"`
+	ByWriteTime bool     `json:"byWriteTime,omitempty"`
 
 	ending `json:"-"`
 	// unmatched says that the URL is a pattern, whose matches are not all known.
@@ -61,7 +64,7 @@ func (n *targetCounts) describe(dryRun bool) string {
 // outcome sums up a child's work.
 func (a *app) outcome(ctx context.Context, url string, err error) targetJSON {
 	r := &a.result
-	t := targetJSON{URL: url, Notes: r.Notes, Backups: r.Backups}
+	t := targetJSON{URL: url, Notes: r.Notes, Backups: r.Backups, Ignored: r.Ignored, ByWriteTime: r.ByWriteTime}
 	if r.URL = url; err != nil {
 		p := a.explain(ctx, err)
 		t.ExitStatus, t.Error = p.exit, &errorJSON{Kind: p.kind, Message: p.text}
@@ -103,6 +106,19 @@ func (b *backupCounts) describe(dryRun bool) string {
 			parts = append(parts, number(n)+" "+words[i])
 		}
 	}
+	var unusable []string
+	if b.SoftDeleted > 0 {
+		unusable = append(unusable, number(b.SoftDeleted)+" soft-deleted")
+	}
+	if b.Unfinished > 0 {
+		unusable = append(unusable, number(b.Unfinished)+" unfinished")
+	}
+	if len(unusable) > 0 { // they are among the kept
+		parts[0] += " (" + strings.Join(unusable, ", ") + ")"
+	}
+	if b.IgnoredFiles > 0 {
+		parts = append(parts, counted(b.IgnoredFiles, "file")+" ignored")
+	}
 	return strings.Join(parts, ", ")
 }
 
@@ -118,7 +134,11 @@ func (fl *fleet) summarize(ctx context.Context) error {
 		word := n.count(t, dryRun)
 		r.Backups.add(t.Backups)
 		if !fl.json && (!fl.details || len(r.Targets) > 1) {
-			fmt.Fprintf(table, "  %s\t%s\t%s\n", word, t.URL, cmp.Or(t.Backups.describe(dryRun), "no plan"))
+			text := cmp.Or(t.Backups.describe(dryRun), "no plan")
+			if t.ByWriteTime {
+				text += "; by write times, which a copy resets"
+			}
+			fmt.Fprintf(table, "  %s\t%s\t%s\n", word, t.URL, text)
 		}
 	}
 	fl.out.fail(table.Flush())

@@ -193,6 +193,21 @@ func TestAConfigsListNamesEveryIgnoredFile(t *testing.T) {
 	assert.Contains(t, sh.run(0, "retain --list --config", config).out, "note11")
 }
 
+func TestTheSummarySaysWhatEachTargetsPlanWouldHave(t *testing.T) {
+	sh, file := newShell(t, s3test.Versioned), t.TempDir()+"/verso.prom"
+	sh.seed("d/2001: v", "d/2002: v", "d/2003: m v", "d/README: v", "w/dump: v")
+	config := sh.file(byNumberYAML + "- s3://bkt/d")
+	assert.Contains(t, sh.run(0, "retain --config", config).out, "s3://bkt/d  2 to keep (1 soft-deleted), 1 to remove, 1 file ignored\n")
+	assert.Equal(t, []string{"README"}, sh.runJSON(0, "retain --yes --config", config, "--metrics-file", file).Targets[0].Ignored)
+	for _, state := range []string{"kept", "soft-deleted"} {
+		assert.Equal(t, "1", sampleOf(t, sh.read(file), "backups", `state="`+state+`"`))
+	}
+
+	const undated = "retain s3://bkt/w --each --pattern dump --keep-last 1"
+	assert.Contains(t, sh.run(0, undated).out, "s3://bkt/w  1 to keep; by write times, which a copy resets\n")
+	assert.True(t, sh.runJSON(0, undated).Targets[0].ByWriteTime)
+}
+
 func (sh *shell) seedClusters(n int) {
 	for i := range n {
 		sh.seed(fmt.Sprintf("s/c%02d/2001: v", i), fmt.Sprintf("s/c%02d/2002: v", i))

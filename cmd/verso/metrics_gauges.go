@@ -89,10 +89,11 @@ func (e ending) counts(id metrics.ID, dryRun bool) []metrics.Sample {
 	if e.backups != nil {
 		b := *e.backups
 		if dryRun {
-			b = backupCounts{Kept: b.total() - b.Locked, Locked: b.Locked}
+			b = backupCounts{Kept: b.total() - b.Locked, Locked: b.Locked, SoftDeleted: b.SoftDeleted, Unfinished: b.Unfinished}
 		}
 		for state, n := range map[string]int64{
-			"kept": b.Kept, "removed": b.Removed, "locked": b.Locked, "hidden": b.Hidden,
+			"kept": b.Kept - b.SoftDeleted - b.Unfinished, "soft-deleted": b.SoftDeleted, "unfinished": b.Unfinished,
+			"removed": b.Removed, "locked": b.Locked, "hidden": b.Hidden,
 			"partly-deleted": b.PartlyDeleted, "failed": b.Failed, "not-reached": b.NotReached,
 		} {
 			samples = append(samples, labelled(gauge("backups", "Backups, by what the last run that made a plan did with them.", n), "state", state))

@@ -43,6 +43,7 @@ func TestPruneThinsTheOneKeyThatItsURLNames(t *testing.T) {
 	for _, slip := range []string{"snap --keep-daily 0", "snap --keep 0 --keep-daily 0", "snap --keep 1 --oldest", "snap --keep-within 6m", "both --keep-last 1"} {
 		sh.run(exitUsage, "prune --yes s3://bkt/"+slip)
 	}
+	require.Contains(t, sh.run(exitDone, "prune s3://bkt/snpa --keep-daily 2 --yes").out, "nothing is stored there")
 	plan := sh.run(exitDone, "prune s3://bkt/snap --keep-daily 2").out
 	require.Contains(t, plan, "--file")
 	sh.paste(exitDone, plan)

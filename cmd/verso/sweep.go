@@ -174,7 +174,9 @@ func (a *app) sweep(ctx context.Context, t target, f *sweepFlags, j job) error {
 	err = a.whyUnread(ctx, t, &f.filter, r.Unreadable, err)
 	a.printSample(t, files, r, j)
 	changes := entries(r.Removed)+entries(r.Restored) > 0
-	if !changes && err == nil && entries(r.Locked) == 0 {
+	if emptyTree && err == nil {
+		a.printf("Nothing to do in %s: nothing is stored there.", f.where(t))
+	} else if !changes && err == nil && entries(r.Locked) == 0 {
 		a.printf("Nothing to do in %s.", f.where(t))
 	}
 	a.printReport(r, j.permanent, changes || err != nil)
