@@ -49,10 +49,13 @@ func (r *run) goesByTime(f file) bool {
 const sameClock = 2 * time.Second
 
 // older reports whether the target's file may have been written before the source's.
-// A target whose clock is ahead would otherwise hide the changes of that long.
+// A target whose clock is ahead, or once was, would otherwise hide the changes of that long.
 func (r *run) older(dst, src history.Entry) bool {
 	srcNow, _ := r.Src.Lister.Now() // the error is only about counting ages
 	dstNow, _ := r.Dst.Lister.Now()
+	if dst.ModTime.Sub(dstNow) > sameClock {
+		return true
+	}
 	if ahead := dstNow.Sub(srcNow); ahead > sameClock {
 		return dst.ModTime.Before(src.ModTime.Add(ahead + sameClock))
 	}

@@ -145,6 +145,16 @@ func TestAClockThatIsAheadHidesNoChange(t *testing.T) {
 	assert.Zero(t, dst.syncFrom(src.Path, plain).Copied)
 }
 
+func TestATargetDatedInTheFutureHidesNoChange(t *testing.T) {
+	src, _ := modelTree(t, "src", s3test.Unversioned)
+	dst, dir := diskTree(t)
+	dst.put(contents{"k": "v1"})
+	nextYear := time.Now().AddDate(1, 0, 0)
+	require.NoError(t, os.Chtimes(filepath.Join(dir, "k"), nextYear, nextYear))
+	dst.syncFrom(src.put(contents{"k": "v2"}).Path, plain)
+	dst.holds(contents{"k": "v2"})
+}
+
 // falseETags gives every file one ETag, which looks like an MD5.
 type falseETags struct{ s3.HTTPClient }
 
