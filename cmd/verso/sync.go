@@ -45,7 +45,7 @@ than its source counts as the same. --checksum reads it instead.
 	f.addFilter(cmd)
 	f.addRange(a, cmd)
 	f.addFlags(cmd)
-	flags.Lookup("allow-root").Usage = "let --delete remove files from a whole bucket"
+	flags.Lookup("allow-root").Usage = "let --delete remove files from a whole bucket, and let a tree be /"
 	return a.define(cmd, []string{"a source", "a target"}, func(ctx context.Context, dst target) error {
 		src, err := a.openFirst(ctx, dst, &f)
 		switch {
@@ -55,6 +55,8 @@ than its source counts as the same. --checksum reads it instead.
 			return usagef("--max-remove caps what --delete removes; add that, or leave it out")
 		case opts.History && (opts.Delete || opts.Checksum || a.given("at")):
 			return usagef("--history copies all versions and deletions as they are; leave out --delete, --checksum and --at")
+		case (src.typed == "/" || dst.typed == "/") && !f.options.AllowRoot:
+			return usagef(`/ is the whole disk, as an unset shell variable in "$DIR/" would leave it; name a folder, or add --allow-root if you mean all of it`)
 		case opts.Delete:
 			err = f.check(dst, true, "")
 		case opts.History:

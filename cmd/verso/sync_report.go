@@ -80,6 +80,9 @@ func (a *app) sync(ctx context.Context, src, dst target, f *sweepFlags, run func
 	}
 	a.printSyncReport(r.Report, a.result.Sync, changes || err != nil)
 	a.warnOf(fate)
+	if r.Removed.Files > 0 && r.Kept.Files+r.Overwritten == 0 && err == nil && f.keys.part == "" {
+		a.warnf("the two trees have no file in common, so --delete takes every file of the target that no pattern spares; check both URLs.")
+	}
 	a.warnOfCopies(r)
 	if history {
 		a.warnIfUnfinished(ctx, src) // any other sync refuses it

@@ -1,12 +1,15 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -144,12 +147,58 @@ func TestAHistoryIsArchivedVerifiedAndPurged(t *testing.T) {
 	assert.Contains(t, dry.out, "would copy 2 versions and 1 delete marker of a")
 	assert.Contains(t, sh.paste(0, dry.out).out, "Copied: 3 versions and 2 delete markers of 2 files")
 	assert.Equal(t, "No differences in 2 files.\n", sh.run(0, verify).errOut)
-	sh.run(0, "purge -r s3://bkt/src --yes")
+	sh.run(0, "rm -r s3://bkt/src --yes")
+	sh.run(0, "purge -r s3://bkt/src --deleted --yes")
 	assert.Equal(t, "1", sh.run(0, "cat s3://bkt/dst/b --at 36h").out)
 	for key, want := range map[string]int{"src/": 0, "dst/a": 3, "dst/b": 2} {
 		versions, err := sh.server.Versions("bkt", key)
 		require.NoError(t, err)
 		assert.Len(t, versions, want, key)
+	}
+}
+
+func TestTheManualsPurgeSparesAFileThatMinIOHidFromTheArchive(t *testing.T) {
+	sh := minioShell(t)
+	for _, key := range []string{"old/f/x", "old/f", "old/gone/x", "old/gone"} {
+		_, err := sh.client.PutObject(t.Context(), &s3.PutObjectInput{Bucket: aws.String("bkt"), Key: &key, Body: strings.NewReader(key)})
+		require.NoError(t, err)
+	}
+	sh.run(0, "rm s3://bkt/old/gone")
+	for round, left := range [][]string{{"old/f/x", "old/gone/x"}, nil} {
+		archive := fmt.Sprint("s3://bkt/archive", round)
+		sh.run(0, "sync --history --yes s3://bkt/old", archive)
+		sh.run(0, "diff --history --checksum --exit-code s3://bkt/old", archive)
+		sh.run(0, "rm -r s3://bkt/old --yes")
+		sh.run(0, "purge -r s3://bkt/old --deleted --yes")
+		stored, err := sh.client.ListObjectVersions(t.Context(), &s3.ListObjectVersionsInput{Bucket: aws.String("bkt"), Prefix: aws.String("old/")})
+		require.NoError(t, err)
+		var keys []string
+		for _, v := range stored.Versions {
+			keys = append(keys, *v.Key)
+		}
+		assert.Equal(t, left, keys)
+		assert.Empty(t, stored.DeleteMarkers)
+	}
+	assert.Equal(t, "old/f/x", sh.run(0, "cat s3://bkt/archive1/f/x").out)
+}
+
+func TestSyncSaysWhenItWouldRemoveAllOfTheTarget(t *testing.T) {
+	sh := newShell(t, s3test.Versioned)
+	sh.seed("all/one/a: 1", "all/one/b: 1", "all/two/a: 1", "src/a: 2", "src/c: 1")
+	const note = "no file in common"
+	assert.Contains(t, sh.run(0, "sync s3://bkt/src s3://bkt/all/ --delete").errOut, note)
+	for _, rest := range []string{"all/one --delete", "all/one --delete --after a", "all", "new --delete"} {
+		assert.NotContains(t, sh.run(0, "sync s3://bkt/src s3://bkt/"+rest).errOut, note, rest)
+	}
+	assert.NotContains(t, sh.run(0, "sync s3://bkt/all/two s3://bkt/all/one --delete").errOut, note)
+}
+
+func TestSyncRefusesTheSlashThatAnUnsetVariableLeaves(t *testing.T) {
+	// These trees overlap, so that nothing is listed whatever the first check does.
+	sh, dir := bareShell(t), t.TempDir()
+	for _, trees := range [][]string{{"/", dir}, {dir, "/"}} {
+		assert.Contains(t, sh.run(2, "sync", trees...).errOut, "unset shell variable")
+		assert.Contains(t, sh.run(1, "sync --allow-root", trees...).errOut, "overlaps")
 	}
 }
 
