@@ -35,12 +35,16 @@ func (s Split) Range(i int) (after, upTo string) {
 
 // SplitTree divides the tree below p into exactly n key ranges, with about as
 // many versions and delete markers in each. The ranges cover every name, so they
-// stay valid while the tree changes. Some are empty if the tree is tiny.
+// stay valid while the tree changes. Some are empty if the tree is tiny. An
+// [AsOf] view is divided as its whole history is, since that is what it lists.
 //
 // It estimates from short listings. Only a small tree is listed in full, or one
 // in a store that cannot start a listing at a key. Of the options it uses
 // [WithConcurrency], [WithRequestRate] and [WithLogger].
 func SplitTree(ctx context.Context, p Path, n int, opts ...SweepOption) (Split, error) {
+	if v, ok := asView(p); ok {
+		p = v.now
+	}
 	var found history.Division
 	report, err := operate(ctx, options.Split, p, opts, func(ctx context.Context, c Core, r *recorder) (err error) {
 		if n < 1 || n > MaxShards {

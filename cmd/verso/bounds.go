@@ -56,6 +56,8 @@ func (a *app) findBounds(ctx context.Context, t target, n int, opts ...vfs.Sweep
 			counted(split.Entries, "entry"), counted(n, "shard"), counted(split.Requests, "request"), counted(split.Listed, "entry"))
 	} else if err := t.refuseWildcard(); err != nil {
 		return boundsFile{}, err
+	} else if t.isOneFile(ctx) {
+		return boundsFile{}, usagef("%s is a file, and shards divide a tree, never one file's history; name a folder", t.url)
 	} else {
 		a.warnf("nothing is stored below %s, so these bounds balance nothing.", t.url)
 		a.warnWhyEmpty(ctx, t, "one file's history is never divided")

@@ -87,11 +87,13 @@ func (f *filter) selects(t target) func(vfs.Path) bool {
 	}
 }
 
+const unmatchedPattern = " matched no file; patterns are relative to the URL."
+
 // warnUnmatched points out patterns that are probably mistyped.
 func (a *app) warnUnmatched(f *filter) {
 	for _, p := range slices.Concat(f.exclude, f.include) {
 		if !p.matched {
-			a.warnf("the pattern %s matched no file; patterns are relative to the URL.", shellJoin(p.text))
+			a.warnf("the pattern %s"+unmatchedPattern, shellJoin(p.text))
 		}
 	}
 }

@@ -170,6 +170,9 @@ func (a *app) resolve(ctx context.Context, t target, flag string, at *time.Time)
 			return err
 		}
 		*at = now.Add(-age)
+		if a.result.Shard != nil {
+			return usagef("each shard would read --%s %s as another time; give them all the same one, such as %s", flag, printable(typed), a.stamp(*at))
+		}
 	}
 	v.texts, a.result.Time = []string{at.Format(time.RFC3339Nano)}, *at
 	a.notef("Reading --%s %s as %s.", flag, printable(typed), at.In(a.zone).Format("2006-01-02 15:04:05 -07:00 (MST)"))

@@ -138,16 +138,9 @@ func (a *app) printJob(ctx context.Context, f *jobFlags, args []string) error {
 	v.Name = cmp.Or(v.Name, quoted("verso-"+w.name+"-"+strings.ToLower(rand.Text()[:6])))
 	v.Labels["app.kubernetes.io/name"] = "verso"
 	v.Annotations = map[string]quoted{inputAnnotation: quoted(input)}
-	v.Final, v.CPU, v.Memory = []int{exitLocked}, cmp.Or(v.CPU, "1"), cmp.Or(v.Memory, w.memory())
+	v.CPU, v.Memory = cmp.Or(v.CPU, "1"), cmp.Or(v.Memory, w.memory())
 
-	if w.name == "diff" {
-		v.Final = []int{exitDifferent, exitUnverified}
-	}
-
-	logs := "kubectl logs -l job-name=" + string(v.Name) + " --tail=-1"
-	if v.Namespace != "" {
-		logs += " -n " + string(v.Namespace)
-	}
+	logs := logsCommand(v.Name, v.Namespace)
 	comment := "When the Job has ended:\n  " + logs + " | verso report"
 	if w.dryRun {
 		const dry = "this Job is a dry run, and will change nothing. For one that goes ahead, add --yes to its command."
@@ -162,6 +155,16 @@ func (a *app) printJob(ctx context.Context, f *jobFlags, args []string) error {
 	a.printf("%s", strings.TrimSuffix(string(manifest), "\n"))
 	a.notef("Start the Job with kubectl create -f. When it has ended: %s | verso report", logs)
 	return nil
+}
+
+// logsCommand prints a Job's logs. Without --ignore-errors, kubectl stops at the
+// first pod that has none, such as one that a node has evicted.
+func logsCommand(job, namespace quoted) string {
+	line := "kubectl logs -l job-name=" + job + " --tail=-1 --ignore-errors"
+	if namespace != "" {
+		line += " -n " + namespace
+	}
+	return string(line)
 }
 
 // divide returns the command line of a pod, and the file that it reads.

@@ -17,9 +17,9 @@ spec:
       # Wrong usage, or a crash, stops all shards.
       - action: FailJob
         onExitCodes: {containerName: verso, operator: In, values: [2]}
-      # A retry would end the same way, as with locks. The other shards go on.
+      # A retry would end the same way, as with locks or differences. The other shards go on.
       - action: FailIndex
-        onExitCodes: {containerName: verso, operator: In, values: !set final }
+        onExitCodes: {containerName: verso, operator: In, values: [3, 4, 5]}
   template:
     metadata:
       labels: !set labels

@@ -32,7 +32,6 @@ type jobValues struct {
 	Shards         int               `yaml:"shards"`
 	Parallelism    int               `yaml:"parallelism"`
 	Retries        int               `yaml:"retries"`
-	Final          []int             `yaml:"final"`
 	ServiceAccount quoted            `yaml:"serviceAccount,omitempty"`
 	Image          quoted            `yaml:"image"`
 	Args           []unexpanded      `yaml:"args"`

@@ -65,6 +65,12 @@ type jobSpec struct {
 	Spec struct {
 		Completions, Parallelism int
 		Template                 podSpec
+		Policy                   struct {
+			Rules []struct {
+				Action string
+				Exits  struct{ Values []int } `yaml:"onExitCodes"`
+			}
+		} `yaml:"podFailurePolicy"`
 	}
 }
 
@@ -193,6 +199,7 @@ func TestAJobIsRefusedBeforeAnythingIsPrinted(t *testing.T) {
 		"--shards 2 -- put " + local + " s3://bkt/d/a":           "cannot run put",
 		"--shards 2 -- rm s3://bkt/d/a":                          "add -r",
 		"--shards 2 -- prune s3://bkt/d/a --file --keep 0 -y":    "one file's history",
+		"--shards 2 -- prune s3://bkt/d/a --keep-daily 3 -y":     "one file's history",
 		"--shards 2 -- prune s3://bkt/d -y":                      "needs to know what stays",
 		"--shards 2 -- purge -r s3://bkt/d --delted":             "unknown flag",
 		"--shards 2 -- purge -r --yes":                           "needs a URL",
@@ -255,4 +262,27 @@ func TestAJobTakesAzuresConnectionStringFromTheSecret(t *testing.T) {
 	assert.Equal(t, "keys", job.env()[azureConnection])
 	assert.Contains(t, aztest.ConnectionString, "AccountName="+job.env()[azureAccount]+";")
 	assert.NotContains(t, got.out, "AccountKey")
+}
+
+func TestAJobRetriesOnlyAFailure(t *testing.T) {
+	sh := newShell(t, s3test.Versioned)
+	sh.seed("d/a: v1")
+	for _, line := range []string{"purge -r s3://bkt/d", "diff s3://bkt/d s3://bkt/e --exit-code"} {
+		job, _ := sh.job("--shards 2 -- " + line)
+		actions := map[int]string{}
+		for _, rule := range job.Spec.Policy.Rules {
+			for _, status := range rule.Exits.Values {
+				actions[status] = rule.Action
+			}
+		}
+		assert.Equal(t, map[int]string{exitUsage: "FailJob", exitLocked: "FailIndex", exitDifferent: "FailIndex", exitUnverified: "FailIndex"}, actions)
+	}
+}
+
+func TestAJobCopiesAViewOfThePast(t *testing.T) {
+	sh := newShell(t, s3test.Versioned)
+	sh.seed("d/a: v2 v1", "d/b: m v1", "d/c: v1")
+	job, _ := sh.job("--shards 3 -- sync s3://bkt/d?at=2026-03-09T00:00:00Z s3://bkt/e --yes")
+	sh.report(0, sh.runPods(job)...)
+	sh.holds("d/a: v2 v1", "d/b: m v1", "d/c: v1", "e/a: v1", "e/b: v1")
 }

@@ -58,7 +58,11 @@ func newKubelet(t *testing.T) *kubelet {
 	}
 	mux := http.NewServeMux()
 	mux.HandleFunc("/containerLogs/{namespace}/{pod}/verso", func(w http.ResponseWriter, r *http.Request) {
-		log, _ := os.ReadFile(filepath.Join(k.dir, r.PathValue("pod"), "log"))
+		log, err := os.ReadFile(filepath.Join(k.dir, r.PathValue("pod"), "log"))
+		if err != nil {
+			http.Error(w, "the container is terminated", http.StatusBadRequest)
+			return
+		}
 		lines := len(log)
 		_, _ = fmt.Sscan(r.FormValue("tailLines"), &lines) // it may be absent
 		fmt.Fprint(w, tail(lines, string(log)))
@@ -189,6 +193,8 @@ func (k *kubelet) finish(c *container) {
 	name, code, phase := c.pod.Metadata.Name, c.cmd.ProcessState.ExitCode(), "Failed"
 	if status := c.cmd.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {
 		code = 128 + int(status.Signal())
+		// The pod stays and its log is gone, as when a node runs short of memory.
+		require.NoError(k, os.Remove(filepath.Join(k.dir, name, "log")))
 	} else if code == 0 {
 		phase = "Succeeded"
 	}

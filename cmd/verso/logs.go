@@ -61,7 +61,7 @@ func (l *logReader) read(r io.Reader) error {
 		if pods[name] == nil {
 			pods[name] = new(podLog)
 		}
-		if err := l.readLine(pods[name], bytes.TrimRight(line[len(prefix[0]):], "\r")); err != nil {
+		if err := l.readLine(pods[name], bytes.TrimRight(line[len(prefix[0]):], " \r")); err != nil {
 			return err
 		}
 	}

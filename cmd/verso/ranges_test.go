@@ -179,3 +179,18 @@ func TestShardsOfADiskLeaveNoFolderBehind(t *testing.T) {
 	sh.run(0, "rm -r --yes --shard 2", dir, "--shards", file)
 	assert.NoDirExists(t, dir)
 }
+
+func TestAShardRefusesAnAgeThatTheOthersWouldReadAsAnotherTime(t *testing.T) {
+	sh := newShell(t, s3test.Versioned)
+	sh.seed("d/a: v2 v1", "d/b: v2 v1")
+	file := sh.split("s3://bkt/d", 2)
+	for _, line := range []string{"restore -r --yes --at 36h", "undelete -r --yes --since 36h", "sync s3://bkt/d s3://bkt/e --yes --at 36h", "diff --from 36h"} {
+		if !strings.HasPrefix(line, "sync") {
+			line += " s3://bkt/d"
+		}
+		assert.Contains(t, sh.run(2, line+" --shard 0 --shards", file).errOut, "2026-03-09T00:00:00Z")
+	}
+	sh.holds("d/a: v2 v1", "d/b: v2 v1")
+	sh.run(0, "restore -r s3://bkt/d --yes --at 2026-03-09T00:00:00Z --shard 0 --shards", file)
+	sh.holds("d/a: v1 v2 v1", "d/b: v2 v1")
+}

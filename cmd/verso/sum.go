@@ -27,12 +27,9 @@ type shardSum struct {
 	foldersLost bool
 }
 
-// badness orders exit statuses. Any that is not named tells of a finished run, as 0 does.
+// badness orders exit statuses. It is negative for one that verso does not have.
 func badness(status int) int {
-	if status == exitDone {
-		return 0
-	}
-	return 2 + slices.Index([]int{exitUnverified, exitDifferent, exitLocked, exitFailed, exitUsage}, status)
+	return slices.Index([]int{exitDone, exitUnverified, exitDifferent, exitLocked, exitFailed, exitUsage}, status)
 }
 
 // trouble orders the runs of one shard. A diff that has found something has run well,
@@ -60,6 +57,9 @@ func (s *shardSum) add(at attempt) error {
 		r.Error = &errorJSON{Kind: kindOther, Message: fmt.Sprint("exit status ", r.ExitStatus)}
 	case r.Shard == nil && r.ExitStatus == exitDone:
 		return fmt.Errorf("it holds a result of %s that is no shard's; run each shard with --shards FILE and --json", printable(r.Command))
+	}
+	if badness(r.ExitStatus) < 0 {
+		r.ExitStatus = exitFailed
 	}
 	if r.Shard == nil {
 		if s.unplaced == nil || badness(r.ExitStatus) > badness(s.unplaced.ExitStatus) {
@@ -102,6 +102,8 @@ func (s *shardSum) admit(r *result) error {
 		return mixed(printable(first.Command) + " and " + printable(r.Command))
 	case r.URL != "" && r.URL != first.URL:
 		return mixed("one on " + printable(first.URL) + " and one on " + printable(r.URL))
+	case r.Target != "" && r.Target != first.Target:
+		return mixed("one to " + printable(first.Target) + " and one to " + printable(r.Target))
 	case shard.Count != first.Shard.Count || shard.Bounds != first.Shard.Bounds:
 		return mixed("their bounds differ")
 	case shard.Work != first.Shard.Work:

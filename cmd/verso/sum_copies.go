@@ -2,7 +2,7 @@ package main
 
 import "github.com/versofs/versofs/vfs"
 
-func (a *app) printSyncSum(s *shardSum, report vfs.Report) {
+func (a *app) printSyncSum(s *shardSum, report vfs.Report, always bool) {
 	sum := &syncJSON{Dropped: map[string]int64{}}
 	// A shard also sees those that are still running, but the last to end sees none.
 	all, failed := true, false
@@ -21,7 +21,7 @@ func (a *app) printSyncSum(s *shardSum, report vfs.Report) {
 	}
 	sum.Unfinished = sum.History && (all || failed)
 	a.result.Sync = sum
-	a.printSyncReport(report, sum, !report.DryRun)
+	a.printSyncReport(report, sum, always)
 	if sum.Unfinished && !failed { // a failed shard's own note is relayed
 		a.warnf(unfinishedCopy, oneLine(s.first.Target))
 	}

@@ -23,7 +23,7 @@ print one result. Other lines are passed over, so kubectl's logs do as they are.
 A shard that ran more than once counts once: by the run that ended best, and
 among those by the one that changed most. The exit status is that of the worst
 shard. A missing shard has failed.`,
-		Example: `  kubectl logs -l job-name=NAME --tail=-1 > job.log
+		Example: `  kubectl logs -l job-name=NAME --tail=-1 --ignore-errors > job.log
   verso report job.log
   verso report shard-*.json --json`,
 	}
@@ -81,12 +81,12 @@ func (a *app) printSum(s *shardSum, list bool) error {
 	if u := s.unplaced; u != nil && s.counted == nil {
 		return &problem{u.ExitStatus, u.Error.Kind, oneLine("no shard has started its work: " + u.Error.Message)}
 	} else if s.counted == nil {
-		return failf(kindNotFound, "the input holds no shard's result; check that the pods have ended, and that they ran with --json")
+		return failf(kindNotFound, "the input holds no shard's result; check that the pods have ended, that they ran with --json, and that nothing has reformatted their logs")
 	}
 	sum := s.classify()
 	a.result.Sum, a.result.URL, a.result.Target, a.result.Time = sum, s.first.URL, s.first.Target, s.first.Time
 	a.printf("%s: %s of %s done", oneLine(strings.TrimSpace(sum.Command+" "+s.first.URL)), number(len(sum.Done)), counted(sum.Count, "shard"))
-	a.printTotalsOf(s, list)
+	a.printTotalsOf(s, len(sum.Done) == sum.Count, list)
 	a.relay(s)
 	if len(sum.Repeated) > 0 {
 		a.warnf("%s ran more than once. The totals have the run that ended best, and leave out what other runs changed.", nameShards(sum.Repeated))

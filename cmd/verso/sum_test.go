@@ -102,6 +102,7 @@ func TestAReportCountsAShardOnceAndExitsAsTheWorst(t *testing.T) {
 		{[]string{shardLog(0, 3, 1), shardLog(1, 1, 10), shardLog(2, 0, 100)}, 1, 111, "shard 1: trouble 1"},
 		{[]string{shardLog(0, 2, 0), shardLog(1, 1, 10)}, 2, 10, "shards 0-1 failed"},
 		{[]string{shardLog(0, 0, 1), shardLog(0, 0, 1), shardLog(2, 0, 100)}, 1, 101, "no result of shard 1 "},
+		{[]string{shardLog(0, 3, 1), shardLog(1, 256, 10), shardLog(2, 0, 100)}, 1, 111, "shard 1 failed"},
 		{[]string{shardLog(0, 3, 1)}, 1, 1, "no result of shards 1-2"},
 		{[]string{shardLog(0, 0, 1), unplaced}, 2, 1, "unknown flag"},
 	} {
@@ -166,6 +167,7 @@ func TestAReportOfDuEqualsOneRun(t *testing.T) {
 	assert.Equal(t, whole.Entries, got.Entries)
 	table, _, _ := strings.Cut(sh.run(0, "du s3://bkt").out, "\nHidden")
 	assert.Contains(t, sh.report(0, logs...).out, table)
+	assert.Contains(t, sh.report(0, strings.ReplaceAll(strings.Join(logs, ""), "\n", " \n")).out, table)
 
 	for i := range logs {
 		logs[i] = tail(5, logs[i])
@@ -174,4 +176,38 @@ func TestAReportOfDuEqualsOneRun(t *testing.T) {
 	assert.Equal(t, whole.Usage.Footprint, got.Usage.Footprint)
 	assert.Empty(t, got.Entries)
 	assert.Contains(t, sh.report(0, logs...).errOut, "--tail=-1")
+}
+
+func TestAReportRefusesShardsThatCopiedToDifferentFolders(t *testing.T) {
+	sh := newShell(t, s3test.Versioned)
+	sh.seed("d/a: v1", "d/b: v1")
+	file := sh.split("s3://bkt/d", 2)
+	var logs []string
+	for _, shard := range []string{"0", "1"} {
+		t.Chdir(t.TempDir())
+		logs = append(logs, sh.run(0, "sync s3://bkt/d out --yes --json --shard "+shard+" --shards", file).out)
+	}
+	assert.Contains(t, sh.report(1, logs...).errOut, "one to file://")
+}
+
+func TestAReportPointsOutOnlyAPatternThatNoShardMatched(t *testing.T) {
+	sh := newShell(t, s3test.Versioned)
+	sh.seed("d/a: v1", "d/b: v1", "d/c: v1")
+	job, _ := sh.job("--shards 3 -- purge -r s3://bkt/d --exclude b --exclude typo")
+	notes := sh.report(0, sh.runPods(job)...).errOut
+	assert.Contains(t, notes, "shards 0-2: the pattern typo matched no file")
+	assert.NotContains(t, notes, "the pattern b ")
+}
+
+func TestAReportTellsNothingToDoFromNothingDone(t *testing.T) {
+	sh := newShell(t, s3test.Versioned)
+	sh.seed("d/a: v1", "d/b: v1", "e/a: v1", "e/b: v1")
+	for _, line := range []string{"purge -r s3://bkt/d --deleted", "purge -r s3://bkt/d --deleted --yes", "sync s3://bkt/d s3://bkt/e --yes"} {
+		job, _ := sh.job("--shards 2 -- " + line)
+		logs := sh.runPods(job)
+		out := sh.report(0, logs...).out
+		assert.Contains(t, out, "Nothing to do", line)
+		assert.NotContains(t, out, "No change was confirmed", line)
+		assert.NotContains(t, sh.report(1, logs[0]).out, "Nothing to do", line)
+	}
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // printTotalsOf adds up the counted runs, and prints that as their command would.
-func (a *app) printTotalsOf(s *shardSum, list bool) {
+func (a *app) printTotalsOf(s *shardSum, done, list bool) {
 	command := s.first.Command
 	switch command {
 	case "du":
@@ -27,10 +27,14 @@ func (a *app) printTotalsOf(s *shardSum, list bool) {
 	}
 	a.result.History = s.fate()
 	a.setReport(*r)
-	if command == "sync" {
-		a.printSyncSum(s, *r)
+	idle := done && entries(r.Removed)+entries(r.Restored)+entries(r.Copied)+entries(r.Locked) == 0
+	if idle {
+		a.printf("Nothing to do.")
+	}
+	if always := !idle && !r.DryRun; command == "sync" {
+		a.printSyncSum(s, *r, always)
 	} else {
-		a.printReport(*r, slices.Contains([]string{"purge", "prune", "retain"}, command), !r.DryRun)
+		a.printReport(*r, slices.Contains([]string{"purge", "prune", "retain"}, command), always)
 	}
 	if r.DryRun {
 		a.printf("This was a dry run: nothing was changed.")

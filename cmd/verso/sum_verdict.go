@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -101,6 +102,11 @@ func (a *app) relay(s *shardSum) {
 			add(&notes, note, i)
 		}
 	}
+	// A pattern is mistyped only if no shard has matched it.
+	notes = slices.DeleteFunc(notes, func(note string) bool {
+		return strings.HasSuffix(note, unmatchedPattern) &&
+			slices.ContainsFunc(s.counted, func(r *result) bool { return r != nil && trouble(r) == 0 && !slices.Contains(r.Notes, note) })
+	})
 	for _, list := range [][]string{failures, notes} {
 		for _, text := range list[:min(len(list), sampleMessages)] {
 			a.warnf("%s: %s", nameShards(shards[text]), text)
