@@ -30,6 +30,7 @@ var ErrCredentials = errors.New("the credentials could not be loaded")
 
 // ErrNamesFile is the cause of a refusal to list a tree, because a file has its name.
 var ErrNamesFile = errors.New("a file has the name of the tree")
+
 // ErrRejected is among the causes when a store does not accept the credentials,
 // whatever rights they have.
 var ErrRejected = errors.New("the store rejects the credentials")
