@@ -69,9 +69,8 @@ var mutants = []mutant{
 		caught: on("a false listing", "s3"),
 	},
 	{
-		// The other backends narrow the listing themselves, and leave the filter nothing to do.
-		name: "exact-key filter", file: historyDir + "pages.go", old: "return e.Key != key }", new: "return e.Key != key && !ON }",
-		caught: on("data was lost", "s3"),
+		name: "one file's exact key", file: historyDir + "scan.go", old: "Prefix: key, Exact: true,", new: "Prefix: key, Exact: !ON,",
+		caught: on("data was lost", backends...),
 	},
 	{
 		name: "a tree's final slash", file: sweepDir + "sweep.go", old: "q := history.Query{Prefix: prefix,", new: "if ON { prefix = prefix[:len(prefix)-1] }; OLD",
