@@ -41,7 +41,7 @@ old content or all of the new, never a part.`,
 		}
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		source, err := a.openSource(ctx, a.args[0])
+		source, err := a.openSource(a.args[0])
 		if err != nil {
 			return err
 		}
@@ -52,7 +52,7 @@ old content or all of the new, never a part.`,
 		if ifAbsent {
 			write = t.CreateFile
 		}
-		body := &countingReader{r: source}
+		body := &countingReader{r: interruptible(ctx, source)}
 		stop := a.watch(false, func(elapsed time.Duration) string {
 			n := body.n.Load()
 			return fmt.Sprintf("%s read, %s/s", size(n), size(int64(float64(n)/elapsed.Seconds())))
@@ -94,9 +94,9 @@ func (t target) refuseFolderName(ctx context.Context, meant bool) error {
 	return usagef("%s is a folder, of live or deleted files; add the file's name to the URL, or --beside-folder for a file of the same name, which on MinIO hides the folder", t.url)
 }
 
-func (a *app) openSource(ctx context.Context, name string) (io.Reader, error) {
+func (a *app) openSource(name string) (io.Reader, error) {
 	if name == "-" {
-		return interruptible(ctx, a.stdin), nil
+		return a.stdin, nil
 	}
 	if name == "" {
 		return nil, usagef("the FILE is empty, as an unset shell variable would leave it; give a path, or - for the standard input")
@@ -113,7 +113,7 @@ func (a *app) openSource(ctx context.Context, name string) (io.Reader, error) {
 	if info, err := file.Stat(); err == nil && info.IsDir() {
 		return nil, usagef("%s is a folder; put writes one file", printable(name))
 	}
-	return interruptible(ctx, file), nil
+	return file, nil
 }
 
 // interruptible makes reads from a pipe or a terminal end with ctx.
