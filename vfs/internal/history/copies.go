@@ -62,7 +62,9 @@ type copies struct {
 
 	// denial is that of a look for a record, and hidden what has come of it.
 	denial, hidden error
-	sample         sync.Once
+	// sampled is closed once hidden is known. Waiting for a lock instead would stop
+	// the virtual time of a test in which the request sleeps.
+	sampled chan struct{}
 }
 
 // probe is one look for a folder's record.
@@ -150,19 +152,24 @@ func (l *Lister) CopiesAbove(ctx context.Context, key string) (map[string]Record
 // denied, it asks once whether one of them is a copy's.
 func (l *Lister) checkHidden(sample func() (*origin.Mark, error)) error {
 	c := &l.copies
-	c.mu.RLock()
-	denial := c.denial
-	c.mu.RUnlock()
+	c.mu.Lock()
+	denial, first := c.denial, c.denial != nil && c.sampled == nil
+	if first {
+		c.sampled = make(chan struct{})
+	}
+	c.mu.Unlock()
 	if denial == nil {
 		return nil
 	}
-	c.sample.Do(func() {
+	if first {
 		if mark, err := sample(); retry.Retryable(err) || errors.Is(err, origin.ErrFormat) {
 			c.hidden = err
 		} else if mark != nil {
 			c.hidden = errs.New(nil, "it is in a history copy, whose original times cannot be read without listing %s in the folders above: %w", origin.Folder, denial)
 		}
-	})
+		close(c.sampled)
+	}
+	<-c.sampled
 	return c.hidden
 }
 
