@@ -43,9 +43,14 @@ func historyByMC(t *testing.T, server *realserver.Server, bucket, name string) (
 	return history
 }
 
-func TestAHistoryGoesFromMinIOToSeaweedFSAndBack(t *testing.T) {
-	minio, seaweed := realserver.MinIO(t), realserver.SeaweedFS(t)
-	src, dst, back := realS3Tree(t, minio, "source"), realS3Tree(t, seaweed, "target"), realS3Tree(t, minio, "back")
+func TestAHistoryGoesFromMinIOToAnotherServerAndBack(t *testing.T) {
+	t.Run("SeaweedFS", func(t *testing.T) { checkThereAndBack(t, realserver.SeaweedFS(t)) })
+	t.Run("Ceph", func(t *testing.T) { checkThereAndBack(t, realserver.Ceph(t)) })
+}
+
+func checkThereAndBack(t *testing.T, other *realserver.Server) {
+	minio := realserver.MinIO(t)
+	src, dst, back := realS3Tree(t, minio, "source"), realS3Tree(t, other, "target"), realS3Tree(t, minio, "back")
 	want := map[string][]string{}
 	var times []time.Time
 	for _, round := range []map[string][]string{
@@ -67,7 +72,7 @@ func TestAHistoryGoesFromMinIOToSeaweedFSAndBack(t *testing.T) {
 	}
 	assert.Zero(t, dst.syncFrom(src.Path, wholeHistory).Copied)
 	for name, history := range want {
-		assert.Equal(t, history, historyByMC(t, seaweed, "target", name), name)
+		assert.Equal(t, history, historyByMC(t, other, "target", name), name)
 		assert.Equal(t, history, historyByMC(t, minio, "back", name), name)
 	}
 	for _, copied := range []tree{dst, back} {
