@@ -60,7 +60,7 @@ func (a *app) findBounds(ctx context.Context, t target, n int, opts ...vfs.Sweep
 		return boundsFile{}, usagef("%s is a file, and shards divide a tree, never one file's history; name a folder", t.url)
 	} else {
 		a.warnf("nothing is stored below %s, so these bounds balance nothing.", t.url)
-		a.warnWhyEmpty(ctx, t, "one file's history is never divided")
+		a.warnOfSpelling(t)
 	}
 	file := boundsFile{Format: boundsFormat, URL: t.url, Shards: n, Bounds: make([]bound, len(split.Bounds))}
 	for i, name := range split.Bounds {

@@ -114,9 +114,16 @@ func (t target) refuseWildcard() error {
 
 // warnWhyEmpty is for a tree that turned out to be empty. fileAdvice is what to do about a file.
 func (a *app) warnWhyEmpty(ctx context.Context, t target, fileAdvice string) {
-	switch {
-	case t.isFile(ctx):
+	if t.isFile(ctx) {
 		a.warnf("%s is a file, and nothing is listed below that name; %s.", t.url, fileAdvice)
+	} else {
+		a.warnOfSpelling(t)
+	}
+}
+
+// warnOfSpelling points out what in a URL may have been meant otherwise.
+func (a *app) warnOfSpelling(t target) {
+	switch {
 	case strings.Contains(t.typed, "*"):
 		a.warnf(noWildcard)
 	case strings.TrimSpace(t.typed) != t.typed:
