@@ -38,7 +38,7 @@ func TestTheManualsCronJobWorksWithItsConfigAndItsPolicy(t *testing.T) {
 	}
 	for _, line := range []string{"user add x job password", "policy create x job " + sh.file(part("```json\n(.*?)```")), "policy attach x job --user job"} {
 		admin := exec.Command(mc, strings.Fields("admin "+line)...)
-		admin.Env = append(admin.Environ(), "MC_UPDATE=off", "MC_CONFIG_DIR="+t.TempDir(), "MC_HOST_x="+strings.Replace(minio.URL, "//", "//"+minio.AccessKey+":"+minio.SecretKey+"@", 1))
+		admin.Env = append(admin.Environ(), minio.MCEnv(t.TempDir())...)
 		out, err := admin.CombinedOutput()
 		require.NoError(t, err, "%s", out)
 	}

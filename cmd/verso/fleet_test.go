@@ -64,14 +64,10 @@ func checkFleet(sh *shell, clusters, backups int, put func(key string, held bool
 	assert.Equal(sh, &backupCounts{Kept: int64(clusters-1) * keep, Removed: int64(clusters-2) * expired, Locked: expired}, got.Backups)
 	assert.Equal(sh, 2*int64(clusters-2)*expired, got.Removed.Versions)
 	assert.Equal(sh, []errorKind{kindLocked, kindNotFound}, []errorKind{got.Targets[0].Error.Kind, got.Targets[1].Error.Kind})
-	pages := s3.NewListObjectVersionsPaginator(sh.client, &s3.ListObjectVersionsInput{Bucket: aws.String("bkt")})
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(sh.ctx)
-		require.NoError(sh, err)
-		require.Empty(sh, page.DeleteMarkers)
-		for _, v := range page.Versions {
-			stored[*v.Key] = true
-		}
+	versions, markers := sh.listed("")
+	require.Empty(sh, markers)
+	for _, key := range versions {
+		stored[key] = true
 	}
 	assert.Equal(sh, want, stored)
 

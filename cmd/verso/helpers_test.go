@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -181,14 +182,25 @@ func (sh *shell) holds(want ...string) {
 	require.Equal(sh, len(versions), sh.countEntries(), "entries that the SDK lists")
 }
 
-func (sh *shell) countEntries() (n int) {
-	pages := s3.NewListObjectVersionsPaginator(sh.client, &s3.ListObjectVersionsInput{Bucket: aws.String("bkt")})
+func (sh *shell) countEntries() int { return len(sh.keys()) }
+
+// keys has a key for each of the bucket's versions and delete markers.
+func (sh *shell) keys() []string { return slices.Concat(sh.listed("")) }
+
+// listed asks the SDK for the key of each version and delete marker with a prefix.
+func (sh *shell) listed(prefix string) (versions, markers []string) {
+	pages := s3.NewListObjectVersionsPaginator(sh.client, &s3.ListObjectVersionsInput{Bucket: aws.String("bkt"), Prefix: &prefix})
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(sh.Context())
 		require.NoError(sh, err)
-		n += len(page.Versions) + len(page.DeleteMarkers)
+		for _, v := range page.Versions {
+			versions = append(versions, *v.Key)
+		}
+		for _, m := range page.DeleteMarkers {
+			markers = append(markers, *m.Key)
+		}
 	}
-	return n
+	return versions, markers
 }
 
 // id returns the ID of a file's nth newest entry.

@@ -140,16 +140,3 @@ func (sh *shell) putAndDelete(key string) {
 	_, err := sh.client.DeleteObject(sh.Context(), &s3.DeleteObjectInput{Bucket: aws.String("bkt"), Key: &key})
 	require.NoError(sh, err)
 }
-
-// keys has the key of each version and delete marker that the SDK lists.
-func (sh *shell) keys() (keys []string) {
-	page, err := sh.client.ListObjectVersions(sh.Context(), &s3.ListObjectVersionsInput{Bucket: aws.String("bkt")})
-	require.NoError(sh, err)
-	for _, v := range page.Versions {
-		keys = append(keys, *v.Key)
-	}
-	for _, m := range page.DeleteMarkers {
-		keys = append(keys, *m.Key)
-	}
-	return keys
-}

@@ -159,12 +159,7 @@ func TestAPairStaysWholeOnMinIOWhileHalfIsLocked(t *testing.T) {
 	}
 	sh.run(0, "lock s3://bkt/d/static_kuberesources_2026-03-01_050607.tar.gz --hold")
 	sh.run(3, "retain s3://bkt/d --layout openshift --keep-last 1 --yes")
-	page, err := sh.client.ListObjectVersions(t.Context(), &s3.ListObjectVersionsInput{Bucket: aws.String("bkt")})
-	require.NoError(t, err)
-	var got []string
-	for _, v := range page.Versions {
-		got = append(got, *v.Key)
-	}
-	assert.Equal(t, want, got)
-	assert.Empty(t, page.DeleteMarkers)
+	versions, markers := sh.listed("")
+	assert.Equal(t, want, versions)
+	assert.Empty(t, markers)
 }

@@ -170,14 +170,9 @@ func TestTheManualsPurgeSparesAFileThatMinIOHidFromTheArchive(t *testing.T) {
 		sh.run(0, "diff --history --checksum --exit-code s3://bkt/old", archive)
 		sh.run(0, "rm -r s3://bkt/old --yes")
 		sh.run(0, "purge -r s3://bkt/old --deleted --yes")
-		stored, err := sh.client.ListObjectVersions(t.Context(), &s3.ListObjectVersionsInput{Bucket: aws.String("bkt"), Prefix: aws.String("old/")})
-		require.NoError(t, err)
-		var keys []string
-		for _, v := range stored.Versions {
-			keys = append(keys, *v.Key)
-		}
-		assert.Equal(t, left, keys)
-		assert.Empty(t, stored.DeleteMarkers)
+		versions, markers := sh.listed("old/")
+		assert.Equal(t, left, versions)
+		assert.Empty(t, markers)
 	}
 	assert.Equal(t, "old/f/x", sh.run(0, "cat s3://bkt/archive1/f/x").out)
 }

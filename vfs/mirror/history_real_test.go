@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"os/exec"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -20,13 +19,13 @@ import (
 func historyByMC(t *testing.T, server *realserver.Server, bucket, name string) (history []string) {
 	config := t.TempDir()
 	mc := func(args ...string) []byte {
-		cmd := exec.CommandContext(t.Context(), realserver.Program(t, "mc"), append([]string{"--config-dir", config}, args...)...)
-		cmd.Env = []string{"HOME=" + config, "MC_HOST_s=" + strings.Replace(server.URL, "://", "://"+server.AccessKey+":"+server.SecretKey+"@", 1)}
+		cmd := exec.CommandContext(t.Context(), realserver.Program(t, "mc"), args...)
+		cmd.Env = append(server.MCEnv(config), "HOME="+config)
 		out, err := cmd.Output()
 		require.NoError(t, err, "%s", out)
 		return out
 	}
-	url := "s/" + bucket + "/t/" + name
+	url := "x/" + bucket + "/t/" + name
 	for lines := json.NewDecoder(bytes.NewReader(mc("ls", "--versions", "--json", url))); lines.More(); {
 		var v struct {
 			VersionID      string

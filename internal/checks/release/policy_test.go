@@ -27,7 +27,7 @@ func TestTheManualsS3PoliciesAsMinIOEnforcesThem(t *testing.T) {
 	_, err := admin.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: bucket, ObjectLockEnabledForBucket: aws.Bool(true)})
 	require.NoError(t, err)
 
-	env := []string{"MC_UPDATE=off", "MC_CONFIG_DIR=" + dir, "MC_HOST_x=" + strings.Replace(minio.URL, "//", "//"+minio.AccessKey+":"+minio.SecretKey+"@", 1)}
+	env := minio.MCEnv(dir)
 	var roots []vfs.Path
 	for i, policy := range blocks(manual(t)[root+"/docs/permissions.md"], "json") {
 		user := "user" + strconv.Itoa(i)

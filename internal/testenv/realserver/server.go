@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 )
@@ -54,6 +55,12 @@ func (s *Server) Env() []string {
 		"AWS_REGION=" + s.Region,
 		"AWS_EC2_METADATA_DISABLED=true",
 	}
+}
+
+// MCEnv returns the variables under which MinIO's client knows an S3 server as "x",
+// and keeps its settings in dir.
+func (s *Server) MCEnv(dir string) []string {
+	return []string{"MC_UPDATE=off", "MC_CONFIG_DIR=" + dir, "MC_HOST_x=" + strings.Replace(s.URL, "//", "//"+s.AccessKey+":"+s.SecretKey+"@", 1)}
 }
 
 // Kill ends the server without warning and waits until it is gone. Its directory stays.
