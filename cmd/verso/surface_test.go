@@ -17,32 +17,18 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-var record = flag.Bool("record", false, "add new flags and JSON fields to testdata")
+var record = flag.Bool("record", false, "write the flags and JSON fields in testdata anew")
 
-// checkRecord compares lines with a file. -record adds lines, and never drops one.
+// checkRecord compares lines with a file, so that a change shows in review.
 func checkRecord(t *testing.T, file string, lines []string) {
+	slices.Sort(lines)
+	if *record {
+		require.NoError(t, os.WriteFile(file, []byte(strings.Join(lines, "\n")+"\n"), 0o644))
+	}
 	data, err := os.ReadFile(file)
 	require.NoError(t, err)
 	recorded := strings.FieldsFunc(string(data), func(r rune) bool { return r == '\n' || r == '\r' })
-	for _, line := range recorded {
-		// A flag may gain choices after those that it had.
-		if !slices.Contains(lines, line) && slices.ContainsFunc(lines, func(l string) bool { return strings.HasPrefix(l, line+"|") }) {
-			lines = append(lines, line)
-		}
-		if !slices.Contains(lines, line) {
-			t.Errorf("incompatible change: %q of %s is gone or different", line, file)
-		}
-	}
-	if *record && !t.Failed() {
-		slices.Sort(lines)
-		require.NoError(t, os.WriteFile(file, []byte(strings.Join(lines, "\n")+"\n"), 0o644))
-		return
-	}
-	for _, line := range lines {
-		if !slices.Contains(recorded, line) {
-			t.Errorf("%q is not in %s: run go test ./cmd/verso -run Recorded -record", line, file)
-		}
-	}
+	assert.Equal(t, recorded, lines, "if that is meant, run: go test ./cmd/verso -run Recorded -record")
 }
 
 func allCommands(cmd *cobra.Command) []*cobra.Command {

@@ -16,10 +16,9 @@ import (
 
 const apiFile = "testdata/api.txt"
 
-var record = flag.Bool("record", false, "add what is new to "+apiFile)
+var record = flag.Bool("record", false, "write "+apiFile+" anew")
 
-// Each line of the record is one thing that a program can depend on. So a line
-// that is gone or has changed is an incompatible change, and -record drops none.
+// The record makes a change of the API show in review. What is promised is what the manual shows.
 func TestTheExportedAPIIsAsRecorded(t *testing.T) {
 	data, err := os.ReadFile(apiFile)
 	require.NoError(t, err)
@@ -32,14 +31,14 @@ func TestTheExportedAPIIsAsRecorded(t *testing.T) {
 		require.NoError(t, err)
 		present = append(present, describe(pkg)...)
 	}
-	assert.Empty(t, missing(recorded, present), "these are incompatible changes")
-
 	if *record {
-		all := slices.Compact(slices.Sorted(slices.Values(append(recorded, present...))))
-		require.NoError(t, os.WriteFile(apiFile, []byte(strings.Join(all, "\n")+"\n"), 0o644))
+		slices.Sort(present)
+		require.NoError(t, os.WriteFile(apiFile, []byte(strings.Join(present, "\n")+"\n"), 0o644))
 		return
 	}
-	assert.Empty(t, missing(present, recorded), "if these are meant to be kept for good, run: go test ./internal/checks/release -run API -record")
+	const advice = "if that is meant, run: go test ./internal/checks/release -run API -record"
+	assert.Empty(t, missing(recorded, present), "these are gone; "+advice)
+	assert.Empty(t, missing(present, recorded), "these are new; "+advice)
 }
 
 func missing(lines, from []string) []string {
@@ -80,9 +79,6 @@ func (a *api) describeType(name string, typ types.Type) {
 	switch under := typ.Underlying().(type) {
 	case *types.Struct:
 		a.add("type %s struct", name)
-		if types.Comparable(typ) {
-			a.add("type %s is comparable", name)
-		}
 		for i := range under.NumFields() {
 			if f := under.Field(i); f.Exported() {
 				a.add("field %s.%s %s", name, f.Name(), strings.TrimSpace(a.text(f.Type())+" "+under.Tag(i)))

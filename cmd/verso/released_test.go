@@ -1,0 +1,67 @@
+package main
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/versofs/versofs/testing/s3test"
+)
+
+// The files here were written by a release. Every later one must open them, so
+// they are never written again.
+const released = "testdata/released/"
+
+// releasedShell has a bucket with the versions of a released sample, which are oldest first.
+func releasedShell(t *testing.T, sample string) *shell {
+	sh := newShell(t, s3test.Versioned)
+	var versions []s3test.Version
+	require.NoError(t, json.Unmarshal([]byte(sh.read(released+sample)), &versions))
+	sh.store(versions...)
+	return sh
+}
+
+func TestAReleasedHistoryCopyShowsItsOriginalTimes(t *testing.T) {
+	sh := releasedShell(t, "history-copy-1.json")
+	assert.Equal(t, "v1", sh.run(0, "cat s3://bkt/copy/conf --at 2026-03-06T13:00:00Z").out)
+	sh.run(1, "cat s3://bkt/copy/conf --at 2026-03-07T13:00:00Z")
+	assert.Equal(t, "v2", sh.run(0, "cat s3://bkt/copy/conf --at 2026-03-08T13:00:00Z").out)
+	deleted := sh.runJSON(0, "ls -r s3://bkt/copy --deleted").Entries
+	require.Len(t, deleted, 1)
+	assert.Equal(t, testNow.Add(-day), deleted[0].DeletedAt)
+}
+
+func TestAReleasedHistoryCopyIsCarriedOn(t *testing.T) {
+	sh := releasedShell(t, "history-copy-1.json")
+	sh.store(s3test.Version{Key: "source/conf", Body: []byte("v4")})
+	assert.EqualValues(t, 1, sh.runJSON(0, "sync s3://bkt/source s3://bkt/copy --history --yes").Copied.Versions)
+	sh.run(0, "diff s3://bkt/source s3://bkt/copy --history --exit-code")
+}
+
+func TestAReleasedPlanIsApplied(t *testing.T) {
+	sh := releasedShell(t, "plan-2-bucket.json")
+	sh.run(0, "apply --yes --other-endpoint", released+"plan-2.json")
+	assert.Equal(t, []string{"dumps/db-2026-03-09.sql", "k3s/etcd-snapshot-live-1773057600"}, sh.keys())
+}
+
+func TestReleasedBoundsStillDivideATree(t *testing.T) {
+	sh := newShell(t, s3test.Versioned)
+	sh.seedFiles(90)
+	var files []int64
+	for _, shard := range []string{"0", "1", "2"} {
+		files = append(files, sh.runJSON(0, "du s3://bkt/d --shard", shard, "--shards", released+"bounds-1.json").Usage.Live.Files)
+	}
+	assert.Equal(t, []int64{30, 30, 30}, files)
+}
+
+func TestAReleasedMetricsFileKeepsItsLastSuccess(t *testing.T) {
+	sh, name := newShell(t, s3test.Versioned), filepath.Join(t.TempDir(), "verso.prom")
+	require.NoError(t, os.WriteFile(name, []byte(sh.read(released+"metrics.prom")), 0o600))
+	sh.run(1, "retain s3://bkt/k3s --layout k3s --keep-last 1 --max-age 1d --yes --metrics-file", name)
+	assert.Equal(t, "1", sampleOf(t, sh.read(name), "last_run_exit_code", `target="s3://bkt/k3s"`))
+	assert.Equal(t, "1773144000", sampleOf(t, sh.read(name), "last_success_timestamp_seconds", `target="s3://bkt/k3s"`))
+}
