@@ -135,16 +135,6 @@ func parseRate(text string) (float64, error) {
 
 func durationValue(dst *time.Duration) *value { return parsed("duration", dst, timespec.ParseDuration) }
 
-// warnIfMinutes points out an age that, if months were meant, spares next to nothing.
-func (a *app) warnIfMinutes(flag string) {
-	text := strings.TrimSpace(a.cmd.Flags().Lookup(flag).Value.String())
-	if digits, ok := strings.CutSuffix(text, "m"); ok {
-		if n, err := strconv.Atoi(digits); err == nil {
-			a.warnf("--%s %s is %s; write months as days, such as 180d.", flag, text, counted(n, "minute"))
-		}
-	}
-}
-
 // timeValue reads a time. An age is only provisional until resolve has been called.
 func (a *app) timeValue(dst *time.Time) *value {
 	return parsed("time", dst, func(text string) (time.Time, error) {

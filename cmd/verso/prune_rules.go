@@ -19,10 +19,10 @@ import (
 func addKeepFlags(cmd *cobra.Command, p *retention.Policy, oldest *bool) {
 	flags := cmd.Flags()
 	flags.Var(countValue(&p.Last, 0, math.MaxInt), "keep-last", "keep the newest `N` versions, the current one among them")
-	flags.Var(withinValue(&p.Within), "keep-within", "keep all that were written less than `D` ago")
+	flags.Var(durationValue(&p.Within), "keep-within", "keep all that were written less than `D` ago")
 	for _, rule := range periodRules(p) {
 		flags.Var(countValue(&rule.Count, 0, math.MaxInt), "keep-"+rule.name, "keep one for each of the last `N` "+rule.unit+"s that have one")
-		flags.Var(withinValue(&rule.Within), "keep-within-"+rule.name, "keep one for each "+rule.unit+", for `D`")
+		flags.Var(durationValue(&rule.Within), "keep-within-"+rule.name, "keep one for each "+rule.unit+", for `D`")
 	}
 	flags.BoolVar(oldest, "oldest", false, "keep each period's oldest version, not its newest")
 	flags.Var(parsed("zone", &p.Location, parseZone), "timezone", "the `ZONE` of periods (default UTC)")

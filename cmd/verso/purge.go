@@ -53,7 +53,6 @@ have had no new part for the time that --older-than gives.`,
 		if err := f.check(t, tree, addRecursive); err != nil {
 			return err
 		}
-		a.warnIfMinutes("older-than")
 		if tree {
 			return a.sweep(ctx, t, &f, job{run: vfs.PurgeTree, tree: true, permanent: true, fileAdvice: "leave out -r to purge the file"})
 		}
@@ -120,7 +119,6 @@ A version stays if any rule keeps it.`,
 				return err
 			}
 		}
-		a.warnIfMinutes("older-than")
 		if file { // which chooseFile may have set
 			return a.whyMissing(ctx, t, a.sweep(ctx, t, &f, job{run: with(vfs.Prune, policy), permanent: true}), dropFile)
 		}

@@ -90,7 +90,7 @@ already match, and only adds to the history. Without --yes it is a dry run.
 	cmd.Flags().Var(textValue(&id), "version", "restore the version with this `ID`")
 	cmd.Flags().Var(a.timeValue(&at), "at", "restore what was there at `TIME`")
 	cmd.Flags().BoolVar(&f.options.RemoveNewer, "delete", false, "also remove the files that did not exist then; their history stays")
-	cmd.Flags().BoolVar(&f.options.AllowEmpty, "allow-empty", false, "let --delete go back to before the tree's first version, which removes every file")
+	f.addAllowEmpty(cmd, "let --delete go back to before the tree's first version, which removes every file")
 	cmd.Flags().BoolVar(&f.options.ExposeOlder, "expose-older", false, exposeUsage)
 	f.addFilter(cmd)
 	f.addRange(a, cmd)
@@ -103,7 +103,7 @@ already match, and only adds to the history. Without --yes it is a dry run.
 			return usagef("--version names a version of one file; leave out -r, or use --at TIME")
 		case f.options.RemoveNewer && !tree:
 			return usagef("--delete removes the newer files of a tree; add -r")
-		case f.options.AllowEmpty && !f.options.RemoveNewer:
+		case f.allowEmpty && !f.options.RemoveNewer:
 			return usagef("--allow-empty is for a restore that removes files; add --delete")
 		case f.options.ExposeOlder && !tree:
 			return usagef("--expose-older is for restoring a tree; for one file, give --version")
@@ -111,6 +111,7 @@ already match, and only adds to the history. Without --yes it is a dry run.
 		if err := errors.Join(f.check(t, tree, addRecursive), t.needHistory()); err != nil {
 			return err
 		}
+		f.options.AllowEmpty = f.allowEmpty
 		if err := a.resolve(ctx, t, "at", &at); err != nil {
 			return err
 		}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -46,15 +45,15 @@ func (f *retainFlags) addFlags(cmd *cobra.Command) {
 	for _, rule := range periodRules(p) {
 		flags.Var(countValue(&rule.Count, 0, math.MaxInt), "keep-"+rule.name, "keep one for each of the last `N` "+rule.unit+"s that have one")
 	}
-	flags.Var(withinValue(&p.Within), "keep-within", "keep all that are younger than `D`, such as 36h, 30d or 1y")
+	flags.Var(durationValue(&p.Within), "keep-within", "keep all that are younger than `D`, such as 36h, 30d or 1y")
 	for _, rule := range periodRules(p) {
-		flags.Var(withinValue(&rule.Within), "keep-within-"+rule.name, "keep one for each "+rule.unit+", for `D`")
+		flags.Var(durationValue(&rule.Within), "keep-within-"+rule.name, "keep one for each "+rule.unit+", for `D`")
 	}
 	flags.BoolVar(&f.oldest, "oldest", false, "keep each period's oldest backup, not its newest")
 	flags.Var(parsed("zone", &p.Location, parseZone), "timezone", "the `ZONE` of periods, and of times in names (default UTC)")
 	flags.Var(listValue(&p.Pins), "pin", "keep the backup with this `NAME` (may be repeated)")
 	flags.Var(durationValue(&p.Grace), "grace", "purge unfinished and soft-deleted backups after `D`")
-	flags.Var(withinValue(&p.ExpireIdle), "expire-idle", "remove all backups of a group that others have outlived by `D`, such as a retired node")
+	flags.Var(durationValue(&p.ExpireIdle), "expire-idle", "remove all backups of a group that others have outlived by `D`, such as a retired node")
 	flags.Var(durationValue(&p.MaxAge), "max-age", "after thinning, fail if a group's newest complete backup is older than `D`")
 	flags.BoolVar(&p.HideLocked, "hide-locked", false, "soft-delete locked backups now, and purge them later; needs --grace")
 	flags.BoolVar(&p.AllowShrink, "allow-shrink", false, "let far smaller backups push out the last large one")
@@ -74,36 +73,17 @@ func (f *retainFlags) addFlags(cmd *cobra.Command) {
 	flags.BoolVar(&l.AllowManaged, "allow-managed", false, "thin even the files of gardener, WAL-G, barman, kopia, restic or Velero")
 }
 
-// withinValue refuses what restic, whose names these flags have, reads as months.
-func withinValue(dst *time.Duration) *value {
-	return parsed("duration", dst, func(text string) (time.Duration, error) {
-		d, err := timespec.ParseDuration(text)
-		return d, cmp.Or(refuseMonths(text), err)
-	})
-}
-
-func refuseMonths(text string) error {
-	if regexp.MustCompile(`^\s*(\d+[yd])*\d+m(\d+[ydh])*\s*$`).MatchString(text) {
-		return fmt.Errorf("the m in %q could be minutes or months; write months as days, such as 180d, or minutes as in 30m0s", text)
-	}
-	return nil
-}
-
 // presetPolicy reads the preset's variables. They may have been set for this one
 // command, so the command that a dry run offers repeats them.
 func (a *app) presetPolicy() (retention.Policy, error) {
-	var unclear error
 	p, err := retention.EtcdManagerPolicy(func(name string) string {
 		text := strings.TrimSpace(a.getenv(name))
-		if err := refuseMonths(text); err != nil {
-			unclear = fmt.Errorf("%s: %w", name, err)
-		}
 		if text != "" {
 			a.settings += name + "=" + shellJoin(text) + " "
 		}
 		return text
 	})
-	if err := cmp.Or(unclear, err); err != nil {
+	if err != nil {
 		return p, usagef("%v", err)
 	}
 	return p, nil

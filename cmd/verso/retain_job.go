@@ -31,9 +31,7 @@ func (a *app) retainJob(rules *retainFlags) (j retainJob, err error) {
 		return j, err
 	}
 	j.cmd = a.cmd
-	if j.policy, err = a.retainPolicy(rules); err == nil {
-		a.warnIfMinutes("grace")
-	}
+	j.policy, err = a.retainPolicy(rules)
 	return j, err
 }
 

@@ -16,9 +16,10 @@ import (
 // sweepFlags is the flags of every command that lists or changes a tree.
 type sweepFlags struct {
 	filter
-	keys      rangeFlags
-	yes, list bool
-	options   vfs.SweepOptions
+	keys       rangeFlags
+	yes, list  bool
+	allowEmpty bool
+	options    vfs.SweepOptions
 }
 
 func (f *sweepFlags) addFlags(cmd *cobra.Command) {
@@ -38,6 +39,11 @@ func (f *sweepFlags) addPace(cmd *cobra.Command) {
 func (f *sweepFlags) addFilter(cmd *cobra.Command) {
 	cmd.Flags().Var(f.exclude.value(), "exclude", "spare what matches `PATTERN`, such as '*.key' or control/ (may be repeated)")
 	cmd.Flags().Var(f.include.value(), "include", "spare all but what matches `PATTERN` (may be repeated)")
+}
+
+// addAllowEmpty adds the one override for "nothing there is what I expect".
+func (f *sweepFlags) addAllowEmpty(cmd *cobra.Command, usage string) {
+	cmd.Flags().BoolVar(&f.allowEmpty, "allow-empty", false, usage)
 }
 
 func (f *sweepFlags) addBypass(cmd *cobra.Command) {

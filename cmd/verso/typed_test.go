@@ -87,8 +87,6 @@ func TestALikelySlipGetsANote(t *testing.T) {
 	assert.Contains(t, sh.run(0, "purge -r --yes", "s3://bkt/d ").errOut, "part of the name")
 	assert.Contains(t, sh.run(0, "purge -r s3://bkt/d/k --exclude x --yes").errOut, "is a file")
 	assert.Contains(t, sh.run(0, "ls s3://bkt/d/*").errOut, "no wildcard")
-	assert.Contains(t, sh.run(0, "prune s3://bkt/d --older-than 6m").errOut, "6 minutes")
-	assert.Contains(t, sh.run(0, "purge -r s3://bkt/d --deleted --older-than 6m").errOut, "6 minutes")
 	assert.Empty(t, sh.run(0, "prune s3://bkt/d --older-than 6d").errOut)
 	sh.holds("d/k: v1")
 }
@@ -97,4 +95,21 @@ func TestKeptVersionsAreNotCreditedToTheUntouchedFiles(t *testing.T) {
 	sh := newShell(t, s3test.Versioned)
 	sh.seed("d/a: v2 v1", "d/b: v1")
 	assert.Contains(t, sh.run(0, "prune s3://bkt/d --keep 0").out, "Would keep: 2 versions, 4 B\n")
+}
+
+func TestADurationThatCouldMeanMonthsIsRefused(t *testing.T) {
+	sh := newShell(t, s3test.Versioned)
+	sh.seed("d/gone: m v1", "d/k: v2 v1")
+	for _, line := range []string{
+		"purge -r s3://bkt/d --deleted --older-than 1m", "purge -r s3://bkt/d --uploads --older-than 1m",
+		"prune s3://bkt/d --older-than 1y6m", "retain s3://bkt/d --preset etcd-manager --grace 6m",
+		"retain s3://bkt/d --preset etcd-manager --max-age 1.5m", "restore -r s3://bkt/d --at 2m",
+		"undelete -r s3://bkt/d --since 2m", "lock s3://bkt/d/k --mode compliance --for 6m",
+	} {
+		assert.Contains(t, sh.run(2, line+" --yes").errOut, "minutes or months")
+	}
+	sh.holds("d/gone: m v1", "d/k: v2 v1")
+	sh.run(0, "purge -r s3://bkt/d --deleted --older-than 30m0s --yes")
+	sh.run(0, "prune s3://bkt/d --older-than 1h30m --yes")
+	sh.holds("d/k: v2")
 }

@@ -19,7 +19,9 @@ const (
 var term = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)(ns|us|µs|μs|ms|s|m|h|d|y)`)
 
 // ParseDuration reads Go's durations, with the further units d and y, as in
-// "90d" or "1d12h". It refuses negative ones.
+// "90d" or "1d12h". It refuses negative ones. It also refuses "6m" and "1y6m",
+// which are months to restic and minutes to Go. Minutes follow hours, as in
+// "1h30m", or have seconds after them, as in "30m0s".
 func ParseDuration(text string) (time.Duration, error) {
 	text = strings.TrimSpace(text)
 	rest := strings.TrimPrefix(text, "+")
@@ -30,11 +32,17 @@ func ParseDuration(text string) (time.Duration, error) {
 		return 0, fmt.Errorf("the duration %q is negative", text)
 	}
 	var sum time.Duration
+	var previous string
 	for {
 		m := term.FindStringSubmatch(rest)
 		if m == nil {
-			return 0, fmt.Errorf("%q is not a duration: give a number and a unit (s, m for minutes, h, d or y), as in 90d or 1d12h", text)
+			return 0, fmt.Errorf("%q is not a duration: give a number and a unit (s, m, h, d or y), as in 90d, 1d12h or 30m0s", text)
 		}
+		rest = rest[len(m[0]):]
+		if m[2] == "m" && previous != "h" && !startsWithSeconds(rest) {
+			return 0, fmt.Errorf("the m in %q could be minutes or months; write months as days, such as 180d, or minutes as in %sm0s", text, m[1])
+		}
+		previous = m[2]
 		unit, scale := m[2], time.Duration(1)
 		switch unit {
 		case "d":
@@ -48,14 +56,20 @@ func ParseDuration(text string) (time.Duration, error) {
 			return 0, fmt.Errorf("the duration %q is too long: the most is 292y", text)
 		}
 		sum += d * scale
-		if rest = rest[len(m[0]):]; rest == "" {
+		if rest == "" {
 			return sum, nil
 		}
 	}
 }
 
-// FormatDuration writes d exactly and without empty units, as in "1y30d" or
-// "1h30s". ParseDuration reads the result, unless d is negative.
+// startsWithSeconds reports whether the first term is in seconds, or in a part of one.
+func startsWithSeconds(text string) bool {
+	m := term.FindStringSubmatch(text)
+	return m != nil && strings.HasSuffix(m[2], "s")
+}
+
+// FormatDuration writes d exactly and without needless units, as in "1y30d",
+// "1h30s" or "5m0s". ParseDuration reads the result, unless d is negative.
 func FormatDuration(d time.Duration) string {
 	var b strings.Builder
 	rest := uint64(d)
@@ -72,7 +86,8 @@ func FormatDuration(d time.Duration) string {
 			rest %= uint64(u.size)
 		}
 	}
-	if rest > 0 || d == 0 {
+	bareMinutes := strings.HasSuffix(b.String(), "m") && !strings.Contains(b.String(), "h")
+	if rest > 0 || d == 0 || bareMinutes {
 		b.WriteString(time.Duration(rest).String())
 	}
 	return b.String()
