@@ -119,6 +119,7 @@ func TestOnMinIO(t *testing.T) {
 		f.ErrorContains(err, "purge that file first")
 		f.stores("f/child", "v1")
 
+		f.ErrorIs(errOf(vfs.PurgeTree(f.ctx, f.dir)), vfs.ErrConflict)
 		f.ok(vfs.PurgeTree(f.ctx, f.dir))
 		f.stores("f/child", "(missing)")
 		f.holds()

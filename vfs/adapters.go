@@ -57,6 +57,11 @@ func (d deleter) MaxBatch() int { return d.traits.MaxBatch }
 
 func (d deleter) VersioningEnabled(ctx context.Context) bool { return d.versioningEnabled(ctx) }
 
+func (d deleter) NamesClash() bool {
+	store, ok := d.backend.(interface{ NamesClash() bool })
+	return ok && store.NamesClash()
+}
+
 func (d deleter) Delete(ctx context.Context, entries []entry) ([]sweep.Result, error) {
 	req := d.template
 	req.Entries = unsafe.Slice((*Entry)(unsafe.SliceData(entries)), len(entries))

@@ -45,3 +45,15 @@ func TestGardenersHistoryIsThinnedOnlyOnRequest(t *testing.T) {
 	require.NoError(t, err)
 	assert.Empty(t, store.Dump())
 }
+
+func TestGardenersFilesFailAloneInAMixedTree(t *testing.T) {
+	const snapshot = "t/etcd/v2/Full-00000000-00000001-1772582700.gz"
+	for name, run := range selectiveSweeps {
+		f := newFake(t, tree{"t/a": {"m", "v1"}, snapshot: {"m", "v1"}, "t/z": {"m", "v1"}})
+		report, err := run(t.Context(), f.path("t"))
+		assert.ErrorIs(t, err, vfs.ErrManaged, name)
+		assert.ErrorContains(t, err, "WithAllowManaged", name)
+		assert.EqualValues(t, 1, report.Failed.Files, name)
+		assert.Equal(t, tree{snapshot: {"m", "v1"}}, f.content(), name)
+	}
+}

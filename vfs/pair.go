@@ -62,10 +62,7 @@ func (r *recorder) side(calls *client, c Core, v view) *engine.Side {
 		Tree: c.tree(calls, false), Recorder: recorderOf{r, calls}, At: v.at, Explain: calls.explain,
 		Seen:  func(entries []entry) (entry, error) { return v.seen(entries, calls.traits.Markers) },
 		Whole: c.store.client().lister, Local: strings.HasPrefix(calls.traits.URL, "file://"), Metadata: calls.traits.Metadata,
-		NamesClash: func() bool {
-			store, ok := calls.backend.(interface{ NamesClash() bool })
-			return ok && store.NamesClash()
-		},
+		NamesClash: deleter{client: calls}.NamesClash,
 		Open: func(ctx context.Context, e entry, byID bool) (io.ReadCloser, error) {
 			return calls.openListed(ctx, e, byID)
 		},

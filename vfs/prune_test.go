@@ -80,14 +80,6 @@ func TestPruneSparesANullThatWasWrittenAgain(t *testing.T) {
 	assert.Equal(t, tree{"k": {"null", "v1"}}, f.content())
 }
 
-func TestPruneSkipsAFileWhoseCurrentVersionIsNotShown(t *testing.T) {
-	f := newFake(t, tree{"k": {"v3", "v2", "v1"}})
-	f.afterList = func(_ vfs.ListRequest, page *vfs.Page) { page.Entries[0].Current = false }
-	_, err := vfs.Prune(t.Context(), f.path("k"), vfs.PrunePolicy{KeepNone: true})
-	require.NoError(t, err)
-	assert.Empty(t, f.deletes)
-}
-
 func TestPruneDoesNotCountAReplayedVersionTwice(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it needs a long history")
@@ -118,13 +110,6 @@ func TestPruneKeepsTheNewestOfALongHistoryListedOldestFirst(t *testing.T) {
 		require.NoError(t, err)
 		assert.True(t, slices.Equal(history("v", 9000)[:want], f.content()["k"]), "%+v left %d", policy, len(f.content()["k"]))
 	}
-}
-
-func TestPruneKeepsAVersionWhoseAgeIsUnknown(t *testing.T) {
-	f := newFake(t, tree{"k": {"m", "v2", "v1"}}).likeGCS()
-	_, err := vfs.Prune(t.Context(), f.path("k"), vfs.PrunePolicy{KeepFor: day})
-	require.NoError(t, err)
-	assert.Equal(t, tree{"k": {"v2"}}, f.content())
 }
 
 func TestPurgeVersionRefusesToChangeWhatReadersSee(t *testing.T) {

@@ -187,17 +187,6 @@ func TestOnlyDeletedSparesLiveAndRecentFiles(t *testing.T) {
 	assert.Equal(t, report.Kept, dry.Kept)
 }
 
-func TestOnlyDeletedSparesAFileWhoseDeletionTimeIsUnknown(t *testing.T) {
-	f := newFake(t, tree{"t/k": {"m", "v1"}}).likeGCS()
-	_, err := vfs.PurgeTree(t.Context(), f.path("t"), vfs.WithOnlyDeleted(day))
-	require.NoError(t, err)
-	assert.Equal(t, tree{"t/k": {"v1"}}, f.content())
-
-	_, err = vfs.PurgeTree(t.Context(), f.path("t"), vfs.WithOnlyDeleted(0))
-	require.NoError(t, err)
-	assert.Empty(t, f.content())
-}
-
 func TestAFilterSparesFiles(t *testing.T) {
 	f := newFake(t, tree{"t/": {"v1"}, "t/a": {"m", "v1"}, "t/b": {"v1"}})
 	report, err := vfs.PurgeTree(t.Context(), f.path("t"), vfs.WithFilter(func(p vfs.Path) bool { return p.Base() != "a" }))

@@ -2,9 +2,12 @@ package vfs_test
 
 import (
 	"context"
+	"errors"
 	"io/fs"
 	"slices"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -50,4 +53,110 @@ func TestAPurgeDeletesItsMarkersAlthoughAWriteTookOverTheHead(t *testing.T) {
 	}
 	require.NoError(t, f.path("k").RemoveAllVersions(t.Context()))
 	assert.Equal(t, tree{"k": {"null"}}, f.content())
+}
+
+func TestAFileWhoseCurrentVersionIsNotShownFailsAlone(t *testing.T) {
+	for name, run := range selectiveSweeps {
+		f := newFake(t, tree{"t/a": {"m", "v1"}, "t/k": {"m", "v2", "v1"}, "t/z": {"m", "v1"}})
+		f.afterList = func(_ vfs.ListRequest, page *vfs.Page) {
+			for i, e := range page.Entries {
+				page.Entries[i].Current = e.Current && e.Key != "t/k"
+			}
+		}
+		report, err := run(t.Context(), f.path("t"))
+		assert.ErrorIs(t, err, vfs.ErrConflict, name)
+		assert.ErrorContains(t, err, "t/k: the store's listing does not show which version is current", name)
+		assert.EqualValues(t, 1, report.Failed.Files, name)
+		assert.Zero(t, report.Kept.Files, name)
+		assert.Equal(t, tree{"t/k": {"m", "v2", "v1"}}, f.content(), name)
+	}
+}
+
+// selectiveSweeps are the operations that must know whether a file is live.
+var selectiveSweeps = map[string]func(context.Context, vfs.Path) (vfs.Report, error){
+	"prune": func(ctx context.Context, p vfs.Path) (vfs.Report, error) {
+		return vfs.PruneTree(ctx, p, vfs.PrunePolicy{KeepNone: true})
+	},
+	"purge of deleted files": func(ctx context.Context, p vfs.Path) (vfs.Report, error) {
+		return vfs.PurgeTree(ctx, p, vfs.WithOnlyDeleted(0))
+	},
+}
+
+// unreadable is a store as a role that may only list and delete sees it.
+type unreadable struct{ *fake }
+
+func (unreadable) Stat(context.Context, vfs.StatRequest) (vfs.Info, error) {
+	return vfs.Info{}, errDenied
+}
+
+func TestADenialThatLeavesTheCurrentVersionUnknownIsTheCause(t *testing.T) {
+	for name, run := range selectiveSweeps {
+		f := newFake(t, tree{"t/k": {"v2", "v1"}, "t/z": {"m", "v1"}})
+		f.afterList = func(_ vfs.ListRequest, page *vfs.Page) {
+			for i, e := range page.Entries {
+				page.Entries[i].Current = e.Current || e.Key == "t/k"
+			}
+		}
+		_, err := run(t.Context(), vfs.NewPath(unreadable{f}, "t", func(c vfs.Core) *fakePath { return &fakePath{c} }))
+		assert.ErrorIs(t, err, fs.ErrPermission, name)
+		assert.ErrorContains(t, err, "which version is current", name)
+		assert.Equal(t, tree{"t/k": {"v2", "v1"}}, f.content(), name)
+	}
+}
+
+func TestAnAgeThatCanNeverBeMetFailsItsFile(t *testing.T) {
+	content := tree{"t/deleted": {"m", "v2", "v1"}, "t/live": {"v2", "v1"}}
+	late := vfs.WithNow(epoch.Add(9 * day))
+	for _, dryRun := range []vfs.SweepOption{vfs.WithDryRun(), nil} {
+		f := newFake(t, content).likeGCS()
+		report, err := vfs.PurgeTree(t.Context(), f.path("t"), vfs.WithOnlyDeleted(day), late, dryRun)
+		assert.ErrorIs(t, err, errors.ErrUnsupported)
+		assert.ErrorContains(t, err, "t/deleted: the store does not record when the file was deleted")
+		assert.EqualValues(t, 1, report.Failed.Files)
+		assert.Empty(t, f.deletes)
+
+		report, err = vfs.PruneTree(t.Context(), f.path("t"), vfs.PrunePolicy{KeepFor: day}, late, dryRun)
+		assert.ErrorIs(t, err, errors.ErrUnsupported)
+		assert.Equal(t, vfs.Tally{Files: 1, Versions: 1, Bytes: 10}, report.Failed)
+		assert.EqualValues(t, 2, report.Removed.Versions, "the versions that were replaced have a date")
+		if dryRun == nil {
+			assert.Equal(t, tree{"t/deleted": {"v2"}, "t/live": {"v2"}}, f.content())
+		}
+	}
+}
+
+func TestAnUndatedDeleteIsNoFailureWhereItsDateDecidesNothing(t *testing.T) {
+	ctx := t.Context()
+	f := newFake(t, tree{"t/k": {"m", "v1"}}).likeGCS()
+	soon := vfs.WithNow(epoch.Add(day - time.Second))
+	must(vfs.PurgeTree(ctx, f.path("t"), vfs.WithOnlyDeleted(day), soon))
+	must(vfs.PruneTree(ctx, f.path("t"), vfs.PrunePolicy{KeepFor: day}, soon))
+	must(vfs.PruneTree(ctx, f.path("t"), vfs.PrunePolicy{KeepFor: day, Keep: 1}))
+	must(vfs.PruneTree(ctx, f.path("t"), vfs.PrunePolicy{KeepFor: day, Last: 1}))
+	assert.Equal(t, tree{"t/k": {"v1"}}, f.content())
+
+	must(vfs.PurgeTree(ctx, f.path("t"), vfs.WithOnlyDeleted(0)))
+	assert.Empty(t, f.content())
+}
+
+func TestPurgingAFileSparesAWriteThatTookOverItsNullVersion(t *testing.T) {
+	for _, ids := range [][]string{{"null", "v1"}, {"v2", "null", "v1"}, {"null"}} {
+		synctest.Test(t, func(t *testing.T) {
+			f := newFake(t, tree{"k": ids})
+			f.beforeDelete = func(context.Context, vfs.DeleteRequest) error {
+				f.beforeDelete = nil
+				f.put("k", "null")
+				return errPassing
+			}
+			_, err := vfs.Purge(t.Context(), f.path("k"), vfs.WithConcurrency(1))
+			require.NoError(t, err)
+			assert.Equal(t, tree{"k": {"null"}}, f.content(), "of %v", ids)
+		})
+	}
+}
+
+func TestPurgingAFileWithoutHistoryListsItOnce(t *testing.T) {
+	f := newFake(t, tree{"k": {"null"}})
+	assert.EqualValues(t, 2, must(vfs.Purge(t.Context(), f.path("k"))).Requests)
+	assert.Empty(t, f.content())
 }

@@ -234,15 +234,6 @@ func (s *schedule) metDenial() bool {
 	return slices.Contains(s.gate.met, denied) || s.backend == "azure" && slices.Contains(s.gate.met, expiredToken)
 }
 
-// skippedOnlyDeleted allows a prune to skip a file of which it could not find out
-// what is current. Without delete markers that takes a look-up, which may be denied.
-func (s *schedule) skippedOnlyDeleted(want state) bool {
-	return !slices.ContainsFunc(keysOf(want, s.now), func(key string) bool {
-		skipped := s.now[key].view() == "" && slices.Equal(s.now[key], s.watch.before[key])
-		return !skipped && !slices.EqualFunc(want[key], s.now[key], matches)
-	})
-}
-
 // mild reports whether faults are so few, and of such kinds, that retries must hide them.
 func mild(met []fault) bool {
 	return len(met) <= 2 && !slices.ContainsFunc(met, func(f fault) bool {
@@ -266,15 +257,13 @@ func (s *schedule) checkResult(report vfs.Report, err error) {
 	case s.mayMissFolder():
 		return
 	case w.intruded != "":
-		if got == none && !w.op.plansAcrossKeys && (!w.op.selective || s.markers()) {
+		if got == none && !w.op.plansAcrossKeys {
 			s.checkDone(want, w.intruded)
 		}
 		return
 	case got != wantErr && (got == broken || got == conflict) && s.mayBeUnsure(),
 		got == invalid && w.op.restores && s.quirks.ClockSkew > time.Hour: // the time is in our future
 		s.total.unsure[s.server]++
-		return
-	case got == none && w.op.selective && !s.markers() && s.metDenial() && s.skippedOnlyDeleted(want):
 		return
 	case got == none && wantErr == notExist && s.plain && len(met) > 0:
 		// A retry cannot tell whether the attempt before it removed the file.

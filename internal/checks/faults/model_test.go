@@ -141,11 +141,26 @@ func (m *model) purge(bypass bool) rule {
 
 func (m *model) purgeDeleted(atLeast time.Duration, bypass bool) rule {
 	return func(h history) (history, failure) {
-		if at := h.deletedAt(); h.view() != "" || atLeast > 0 && (at.IsZero() || time.Since(at) < atLeast) {
+		if h.view() != "" {
 			return h, none
+		}
+		if due, f := reached(atLeast, h[0], h.deletedAt()); !due {
+			return h, f
 		}
 		return m.purge(bypass)(h)
 	}
+}
+
+// reached reports whether e has been hidden for an age. Without a date that is
+// a failure, unless e itself is younger.
+func reached(age time.Duration, e entry, hidden time.Time) (bool, failure) {
+	if age > 0 && hidden.IsZero() {
+		if time.Since(e.written) < age {
+			return false, none
+		}
+		return false, broken
+	}
+	return time.Since(hidden) >= age, none
 }
 
 // noonZone has its noon when a schedule starts, so that retries cross no midnight.
@@ -173,17 +188,22 @@ func (m *model) prune(p vfs.PrunePolicy, bypass bool) rule {
 			return h, none
 		}
 		expired, older, versions, daily := map[string]bool{}, 0, 0, oneADay(h, p.Daily)
+		result := none
 		for i, e := range h {
 			if !e.marker && !e.snapshot {
 				versions++
 			}
 			if !e.marker && !e.current && !e.snapshot {
 				older++
-				at := h.replacedAt(i)
-				expired[e.tag] = older > p.Keep && versions > p.Last && !daily[e.tag] && (p.KeepFor == 0 || !at.IsZero() && time.Since(at) >= p.KeepFor)
+				if older > p.Keep && versions > p.Last && !daily[e.tag] {
+					due, f := reached(p.KeepFor, e, h.replacedAt(i))
+					expired[e.tag] = due
+					result = result.and(f)
+				}
 			}
 		}
-		return destroy(h, bypass, func(e entry) bool { return e.marker || expired[e.tag] })
+		left, f := destroy(h, bypass, func(e entry) bool { return e.marker || expired[e.tag] })
+		return left, result.and(f)
 	}
 }
 

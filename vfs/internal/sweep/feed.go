@@ -1,8 +1,11 @@
 package sweep
 
 import (
+	"cmp"
 	"context"
+	"errors"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs/internal/history"
 	"github.com/versofs/versofs/vfs/internal/managed"
 )
@@ -44,14 +47,12 @@ func (f *Feed) through(p Policy) func(*history.Chunk) error {
 	var current *file
 	var policy Policy
 	var thin *thinning
+	lister := &place{}
 	return func(c *history.Chunk) (err error) {
+		var refusal error
 		if c.First {
-			if current, policy = (&file{key: c.Key}), nil; f.selects(c.Key) {
-				if err := f.checkOwner(p, c.Key); err != nil {
-					return err
-				}
-				policy = p
-			}
+			current = &file{key: c.Key, lister: lister}
+			policy, refusal = f.policyFor(c.Key, p)
 		}
 		now := f.sweep.Now
 		if now.IsZero() && p.countsAges() {
@@ -60,6 +61,10 @@ func (f *Feed) through(p Policy) func(*history.Chunk) error {
 			}
 		}
 		decided := decide(policy, c, now)
+		if c.First && errors.Is(decided.refusal, errHeadUnknown) {
+			refusal = f.explainHead(c.Key)
+		}
+		decided.refusal = cmp.Or(refusal, decided.refusal)
 		if t, ok := policy.(Thin); ok {
 			if c.First {
 				thin = t.begin(now, f.sweep.Lister.OldestFirst)
@@ -70,16 +75,29 @@ func (f *Feed) through(p Policy) func(*history.Chunk) error {
 	}
 }
 
-// checkOwner ends the sweep before a policy takes from a file the history that its
-// tool restores from. Whoever purges whole files means to lose them.
-func (f *Feed) checkOwner(p Policy, key string) error {
-	if purge, ok := p.(Purge); f.sweep.AllowManaged || ok && !purge.OnlyDeleted {
-		return nil
+// policyFor returns nil for a file that is spared. It refuses to take from a file
+// the history that its tool restores from. Whoever purges whole files means to lose them.
+func (f *Feed) policyFor(key string, p Policy) (Policy, error) {
+	if !f.selects(key) {
+		return nil, nil
+	}
+	purge, isPurge := p.(Purge)
+	if f.sweep.AllowManaged || isPurge && !purge.OnlyDeleted {
+		return p, nil
 	}
 	if _, owned := managed.Gardener.Owns(key); owned {
-		return managed.Gardener.Refusal(key)
+		return nil, managed.Gardener.Refusal(key)
 	}
-	return nil
+	return p, nil
+}
+
+// explainHead tells a look-up that the caller may not make from a file that changed while it was listed.
+func (f *Feed) explainHead(key string) error {
+	_, err := f.sweep.Lister.Stat(f.ctx, key)
+	if err != nil && !errs.IsNotExist(err) {
+		return errs.New(nil, "%w, and asking for it failed: %w", errHeadUnknown, err)
+	}
+	return errs.Hint(errs.Classify(errs.ErrConflict, errHeadUnknown), "run it again")
 }
 
 // Choice is a listed entry that is to be deleted.

@@ -31,6 +31,8 @@ type entry struct {
 	// position is higher for an older entry.
 	position   int
 	goes, head bool
+	// refusal, if set, is the failure of an entry that goes, in place of its delete.
+	refusal error
 	// lastCopy marks, in a prune, the version that an undelete would bring back.
 	lastCopy bool
 	// hides counts a marker's versions that are being deleted. Each has it as hiddenBy.
@@ -38,8 +40,8 @@ type entry struct {
 	hiddenBy *entry
 
 	// The scheduler's own.
-	alone bool
-	tries *retry.Tries
+	alone, attempted bool
+	tries            *retry.Tries
 }
 
 // rules are what a policy asks of the order of a file's deletes.
@@ -51,6 +53,8 @@ type rules struct {
 	unordered bool
 	// guardNull has a null entry listed again just before it is deleted.
 	guardNull bool
+	// sparesWrites does the same in a purge, which goes on if a write has taken the ID.
+	sparesWrites bool
 	// amongLive says that files which stay readable lose versions.
 	amongLive       bool
 	markersWithHead bool
@@ -88,6 +92,8 @@ const (
 type file struct {
 	key   string
 	first *entry
+	// lister is where the listing that found the file has got to, if the sweep lists.
+	lister *place
 	rules
 	listed bool // the last plan has come
 	busy   int  // deletes and rechecks under way

@@ -1,8 +1,11 @@
 package sweep
 
 import (
+	"errors"
+	"slices"
 	"time"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs/internal/history"
 )
 
@@ -10,8 +13,8 @@ import (
 // has no say in the order.
 type Policy interface {
 	// selects reports whether e goes. older counts the non-current data versions
-	// that are newer than e.
-	selects(c *history.Chunk, e history.Entry, older int, now time.Time) bool
+	// that are newer than e. With an error e may be due, and fails instead of going.
+	selects(c *history.Chunk, e history.Entry, older int, now time.Time) (bool, error)
 	// refuses returns why the listing is not good enough to act on, or nil.
 	refuses(c *history.Chunk) error
 	rules(c *history.Chunk) rules
@@ -37,8 +40,10 @@ func decide(p Policy, c *history.Chunk, now time.Time) plan {
 	}
 	older := c.Older
 	for i, e := range c.Entries {
-		goes := p != nil && out.refusal == nil && p.selects(c, e, older, now)
-		out.entries[i] = entry{Entry: e, position: c.Offset + i, goes: goes, head: c.IsHead(i)}
+		out.entries[i] = entry{Entry: e, position: c.Offset + i, head: c.IsHead(i)}
+		if p != nil && out.refusal == nil {
+			out.entries[i].goes, out.entries[i].refusal = p.selects(c, e, older, now)
+		}
 		out.entries[i].lastCopy = out.rules.amongLive && !c.Live() && e.IsData() && e.VersionID == c.Newest.VersionID
 		if e.IsData() && !e.Current {
 			older++
@@ -56,29 +61,36 @@ type Purge struct {
 	OneFile bool
 }
 
-func (p Purge) selects(c *history.Chunk, e history.Entry, _ int, now time.Time) bool {
-	if !p.OnlyDeleted {
-		return true
+func (p Purge) selects(c *history.Chunk, e history.Entry, _ int, now time.Time) (bool, error) {
+	switch {
+	case !p.OnlyDeleted:
+		return true, nil
+	case c.HeadUnknown || c.Live() || e.Live():
+		return false, nil
 	}
-	return !c.HeadUnknown && !c.Live() && !e.Live() && olderThan(c.DeletedAt, p.DeletedFor, now)
+	return hiddenFor(p.DeletedFor, c.Head.ModTime, c.DeletedAt, now)
 }
 
 // Only the head matters to a purge, and a recheck finds what a listing lacks.
 func (p Purge) refuses(c *history.Chunk) error {
 	if p.OnlyDeleted && c.HeadUnknown {
-		return c.Doubt(history.OrderSure)
+		return errHeadUnknown
 	}
 	return nil
 }
 
 func (p Purge) rules(c *history.Chunk) rules {
+	r := rules{guardNull: p.OnlyDeleted, incomplete: c.Incomplete}
+	r.sparesWrites = p.OneFile && !p.OnlyDeleted
 	// A guarded null marker must not become current, or it would pass for a new one.
-	r := rules{guardNull: p.OnlyDeleted, markersWithHead: p.OneFile && c.First && !p.OnlyDeleted, incomplete: c.Incomplete}
+	r.markersWithHead = r.sparesWrites && c.First && !slices.ContainsFunc(c.Entries, isNullMarker)
 	if !c.Whole() {
 		r.recheck = deleteOlder
 	}
 	return r
 }
+
+func isNullMarker(e history.Entry) bool { return e.DeleteMarker && e.VersionID == history.Null }
 
 func (p Purge) countsAges() bool { return p.DeletedFor > 0 }
 func (p Purge) window() int      { return history.Window }
@@ -90,18 +102,23 @@ type Prune struct {
 	KeepFor time.Duration
 }
 
-func (p Prune) selects(c *history.Chunk, e history.Entry, older int, now time.Time) bool {
+func (p Prune) selects(c *history.Chunk, e history.Entry, older int, now time.Time) (bool, error) {
 	switch {
 	case c.HeadUnknown || e.Live() || e.Snapshot:
-		return false
+		return false, nil
 	case e.DeleteMarker:
-		return true
+		return true, nil
+	case older < p.Keep:
+		return false, nil
 	}
-	return older >= p.Keep && olderThan(e.Replaced, p.KeepFor, now)
+	return hiddenFor(p.KeepFor, e.ModTime, e.Replaced, now)
 }
 
 func (p Prune) refuses(c *history.Chunk) error {
-	if p == (Prune{}) && !c.HeadUnknown {
+	switch {
+	case c.HeadUnknown:
+		return errHeadUnknown
+	case p == Prune{}:
 		return c.Doubt(history.OrderUnknown)
 	}
 	return c.Doubt(history.OrderSure)
@@ -120,7 +137,22 @@ func (p Prune) countsAges() bool { return p.KeepFor > 0 }
 // window is enough of a history's newest versions to count the kept ones in order.
 func (p Prune) window() int { return max(history.Window, p.Keep, p.Keep+1) }
 
-// olderThan is false for a time that the store does not tell, unless any age will do.
-func olderThan(t time.Time, age time.Duration, now time.Time) bool {
-	return age == 0 || !t.IsZero() && now.Sub(t) >= age
+var (
+	errHeadUnknown = errors.New("the store's listing does not show which version is current")
+	errUndated     = errs.Hint(errs.New(errors.ErrUnsupported, "the store does not record when the file was deleted, so no age can be met"),
+		"run it without an age, or leave the file out")
+)
+
+// hiddenFor reports whether something has been out of readers' sight for an age.
+// Where the store does not tell since when, only a recent write settles that.
+func hiddenFor(age time.Duration, written, hidden, now time.Time) (bool, error) {
+	switch {
+	case age == 0:
+		return true, nil
+	case !hidden.IsZero():
+		return now.Sub(hidden) >= age, nil
+	case now.Sub(written) < age:
+		return false, nil
+	}
+	return true, errUndated
 }

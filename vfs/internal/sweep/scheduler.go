@@ -131,14 +131,20 @@ func (s *scheduler) loop(plans <-chan filePlan) {
 
 func (s *scheduler) take(p filePlan) {
 	s.pace.wary = s.pace.wary || p.rules.amongLive && !s.DryRun
+	if p.file.lister != nil {
+		p.file.lister.key = p.file.key
+	}
 	s.act(p.file, p.file.planned(p.plan, s.actions))
 }
 
 // act does what a file asks for.
 func (s *scheduler) act(f *file, actions []action) {
+	var refused []*entry
 	for _, a := range actions {
 		counted := s.pass.again && a.outcome == Kept
 		switch {
+		case a.kind == doDelete && s.refuses(a.entry):
+			refused = append(refused, a.entry)
 		case a.kind == doDelete:
 			s.pass.add(a.entry.Entry)
 			s.enqueue(a.entry)
@@ -157,6 +163,17 @@ func (s *scheduler) act(f *file, actions []action) {
 	}
 	clear(actions)
 	s.actions = actions[:0]
+	for _, e := range refused {
+		s.act(f, f.settled(e, Failed, e.refusal, s.actions))
+	}
+}
+
+// refuses reports whether an entry fails without a request, and leaves the reason in it.
+func (s *scheduler) refuses(e *entry) bool {
+	if e.refusal == nil {
+		e.refusal = s.checkShown(e)
+	}
+	return e.refusal != nil
 }
 
 // named returns a listed entry as it is reported. A listing of current files
@@ -168,10 +185,18 @@ func (s Sweep) named(e history.Entry) history.Entry {
 	return e
 }
 
-// guarded reports whether an entry's ID may have passed to a new write. A current
-// null version with data is at no more risk than in any delete.
+// guarded reports whether an entry's ID may have passed to a new write.
 func (s *scheduler) guarded(e *entry) bool {
-	return e.file.guardNull && e.VersionID == history.Null && !e.Live() && !s.nullIsSafe
+	switch {
+	case e.VersionID != history.Null || s.nullIsSafe:
+		return false
+	case e.file.sparesWrites:
+		// A store without markers takes a condition on the delete.
+		justListed := e.file.sent == 1 && !e.attempted
+		return s.Lister.Markers && !justListed
+	}
+	// A current null version with data is at no more risk than in any delete.
+	return e.file.guardNull && !e.Live()
 }
 
 func (s *scheduler) enqueue(e *entry) {
@@ -219,6 +244,10 @@ func (s *scheduler) start(work func() reply) {
 }
 
 func (s *scheduler) send(batch []*entry, guarded bool) {
+	for _, e := range batch {
+		e.attempted = true
+		s.noteRemoval(e)
+	}
 	s.start(func() reply {
 		if guarded && !s.store.reusesNull(s.ctx) {
 			return reply{kind: nullIsSafe, batch: batch}

@@ -51,6 +51,8 @@ type Backend interface {
 	Foresee(context.Context, history.Entry) (refusal, err error)
 	// VersioningEnabled reports whether the store is known never to reuse the null ID.
 	VersioningEnabled(context.Context) bool
+	// NamesClash reports whether the store is known never to list "a/b" beside the file "a".
+	NamesClash() bool
 }
 
 // Recorder is told what happens, on the scheduler's goroutine.
@@ -116,7 +118,7 @@ func (s Sweep) tree(ctx context.Context, prefix string, p Policy, seen *pass) er
 }
 
 // Empty purges a tree, until a pass finds nothing that was there at the start.
-// Servers can skip whole keys.
+// Servers can skip whole keys. What the purge itself has uncovered stays.
 func (s Sweep) Empty(ctx context.Context, prefix string, p Purge) error {
 	seen := pass{seed: maphash.MakeSeed(), counts: true}
 	for n := 1; ; n++ {
@@ -146,6 +148,7 @@ type pass struct {
 	selected int
 	sum      uint64
 	refused  bool
+	removed  removedFiles
 }
 
 func (p *pass) add(e history.Entry) {
