@@ -33,11 +33,20 @@ func (c *clock) now() (_ time.Time, fresh bool) {
 }
 
 // askTime sets the clock through a caller's client. The SDK shows the headers
-// of a refusal only, so this asks for a generation that cannot exist.
+// of a refusal only.
 func (b *backend) askTime(ctx context.Context, prefix string) error {
 	if _, fresh := b.clock.now(); fresh || b.own != nil {
 		return nil
 	}
+	a, err := b.provokeRefusal(ctx, prefix)
+	if err == nil {
+		b.clock.set(a.header)
+	}
+	return err
+}
+
+// provokeRefusal asks for a generation that cannot exist.
+func (b *backend) provokeRefusal(ctx context.Context, prefix string) (answer, error) {
 	name := prefix
 	if len(name) < maxKeyLen-len("versofs-clock") {
 		name += "versofs-clock"
@@ -45,8 +54,8 @@ func (b *backend) askTime(ctx context.Context, prefix string) error {
 	_, err := send(ctx, b, request{name: "objects.get", notFound: fs.ErrNotExist}, b.bucket.Object(name).Generation(1).Attrs)
 	a := answerOf(err)
 	if err != nil && a.code == 0 {
-		return err
+		return a, err
 	}
-	b.clock.set(a.header)
-	return nil
+	b.generations.notice(a)
+	return a, nil
 }

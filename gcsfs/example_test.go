@@ -28,14 +28,17 @@ func Example() {
 			log.Fatal(err)
 		}
 	}
-	// Remove keeps both generations, so the purge still finds them.
+	// Remove keeps both generations.
 	if err := config.Remove(ctx); err != nil {
 		log.Fatal(err)
 	}
-	report, err := vfs.Purge(ctx, config, vfs.WithConcurrency(1)) // only this emulator needs the limit
-	if err != nil {
-		log.Fatal(err)
+	generations := 0
+	for _, err := range vfs.Versions(ctx, config) {
+		if err != nil {
+			log.Fatal(err)
+		}
+		generations++
 	}
-	fmt.Println(config, "had", report.Removed.Versions, "generations")
-	// Output: gs://state/prod/config?versions=true had 2 generations
+	fmt.Println(config, "has", generations, "generations")
+	// Output: gs://state/prod/config?versions=true has 2 generations
 }

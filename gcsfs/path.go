@@ -96,6 +96,8 @@ type backend struct {
 	clock    clock
 	service  string // equal for the buckets among which the server copies
 	emulated bool
+
+	generations generationCheck
 }
 
 var (

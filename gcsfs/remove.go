@@ -13,6 +13,13 @@ import (
 )
 
 func (b *backend) Delete(ctx context.Context, req vfs.DeleteRequest) ([]vfs.DeleteResult, error) {
+	if req.Permanent && b.versions && b.mayBeEmulated() {
+		return b.deleteWarily(ctx, req)
+	}
+	return b.delete(ctx, req)
+}
+
+func (b *backend) delete(ctx context.Context, req vfs.DeleteRequest) ([]vfs.DeleteResult, error) {
 	if len(req.Entries) > 1 {
 		return b.deleteBatch(ctx, req)
 	}

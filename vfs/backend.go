@@ -206,8 +206,8 @@ type DeleteRequest struct {
 // store's reply named it as deleted.
 type DeleteResult struct {
 	// Err is the refusal. An entry that was not there is fs.ErrNotExist, if the
-	// store tells. A NullVersion that was spared because it has been written
-	// again is ErrChanged.
+	// store tells; for a listed entry, a listing then confirms that. A NullVersion
+	// that was spared because it has been written again is ErrChanged.
 	Err error
 	// Unconfirmed says that the reply neither refused the entry nor clearly named
 	// it as deleted. A listing then decides.

@@ -108,6 +108,9 @@ type file struct {
 	leftover string
 	worst    Outcome
 
+	// claims is the workers' own.
+	claims claimQueue
+
 	out []action
 }
 

@@ -1,7 +1,6 @@
 package sweep
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -103,7 +102,7 @@ func (l live) examine(ctx context.Context, batch []*entry, results []Result) ([]
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(min(followUps, l.Budget.Concurrency()))
 	refusals := make([]error, len(batch))
-	unconfirmed := map[string][]int{}
+	var claims []*claim
 	for i, r := range results {
 		switch refusals[i] = r.Err; {
 		case r.Err != nil && judge(r.Err, false, len(batch)) == refused:
@@ -111,50 +110,20 @@ func (l live) examine(ctx context.Context, batch []*entry, results []Result) ([]
 				refusals[i] = l.Backend.Explain(ctx, l.named(batch[i].Entry), r.Err)
 				return nil
 			})
+		case errs.IsNotExist(r.Err):
+			claims = append(claims, &claim{entry: batch[i], index: i, missing: r.Err})
 		case r.Err != nil:
 		case r.Marked && !l.Soft && !l.Lister.HasVersions():
 			refusals[i] = errors.New("the store keeps versions but does not list them, so the file was only hidden")
 		case r.Unconfirmed:
-			refusals[i] = errUnknown
-			unconfirmed[batch[i].Key] = append(unconfirmed[batch[i].Key], i)
+			claims = append(claims, &claim{entry: batch[i], index: i})
 		}
 	}
-	for _, indexes := range unconfirmed {
-		group.Go(func() error { return l.confirm(ctx, batch, indexes, refusals) })
+	for _, ofFile := range l.unproven(ctx, claims) {
+		for _, c := range ofFile {
+			refusals[c.index] = errUnknown
+		}
+		group.Go(func() error { return l.confirm(ctx, ofFile, refusals) })
 	}
 	return refusals, group.Wait()
-}
-
-// confirm lists one file to learn what became of the entries that a reply was
-// vague about.
-func (l live) confirm(ctx context.Context, batch []*entry, indexes []int, refusals []error) error {
-	f := batch[indexes[0]].file
-	byID := make(map[string]int, len(indexes))
-	for _, i := range indexes {
-		byID[batch[i].VersionID] = i
-	}
-	remains := map[int]error{}
-	var newMarker bool
-	var doubt error
-	q := history.Query{Prefix: f.key, Exact: true, Versions: !l.Soft, Limit: history.ShortPage}
-	_, err := l.Lister.Scan(ctx, q, history.Window, func(c *history.Chunk) error {
-		newMarker, doubt = c.Head.DeleteMarker && c.Head.VersionID != f.first.VersionID, c.Doubt(history.OrderUnknown)
-		for _, e := range c.Entries {
-			if i, ok := byID[e.VersionID]; ok && e.Same(batch[i].Entry) {
-				remains[i] = errors.New("the store answered the delete, and still lists it")
-			}
-		}
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	for _, i := range indexes {
-		refusals[i] = cmp.Or(remains[i], doubt)
-	}
-	if len(remains) > 0 && newMarker {
-		// Going on would hide live files.
-		return fmt.Errorf("the store ignores version IDs: asked to delete a version of %s, it added a delete marker", errs.Quote(l.Lister.URL(f.key)))
-	}
-	return nil
 }
