@@ -47,19 +47,6 @@ func TestAFileWhoseVersionOfThatTimeIsGoneDoesNotPassForANewerOne(t *testing.T) 
 	})
 }
 
-func TestARestoreThatDropsItsOwnSourceIsNotUndoneByASecondRun(t *testing.T) {
-	onBoth(t, func(ctx context.Context, s *store) {
-		s.post("config", object{"max_versions": 2})
-		s.given("t/a", "then")
-		s.given("t/k", "then", "now")
-		then := s.versions(s.root.Join("t/k"))[1].ModTime
-		s.NoError(errOf(vfs.RestoreTree(ctx, s.root.Join("t"), then, vfs.WithRemoveNewer())))
-		s.ErrorIs(errOf(vfs.RestoreTree(ctx, s.root.Join("t"), then, vfs.WithRemoveNewer())), errors.ErrUnsupported)
-		s.has("t/k", "2", "3")
-		s.reads(s.root.Join("t/k"), "then")
-	})
-}
-
 func TestAnUndeleteDoesNotBringBackWhatADestroyedVersionReplaced(t *testing.T) {
 	onBoth(t, func(ctx context.Context, s *store) {
 		s.given("t/k", "leaked", "rotated", removed)
@@ -69,5 +56,59 @@ func TestAnUndeleteDoesNotBringBackWhatADestroyedVersionReplaced(t *testing.T) {
 		s.has("t/k", "1", "2 destroyed")
 		s.NoError(errOf(vfs.UndeleteTree(ctx, s.root.Join("t"), vfs.WithExposeOlder())))
 		s.reads(s.root.Join("t/k"), "leaked")
+	})
+}
+
+func TestAViewFailsForAFileWhoseVersionIsGoneAndShowsTheOthers(t *testing.T) {
+	onBoth(t, func(ctx context.Context, s *store) {
+		s.post("metadata/t/dropped", object{"max_versions": 2})
+		s.given("t/dropped", "then")
+		s.given("t/destroyed", "before", "then")
+		s.given("t/lost/pruned", "then")
+		s.given("t/sub/whole", "then")
+		s.given("t/whole", "then")
+		tree := s.root.Join("t")
+		past := vfs.AsOf(tree, s.versions(tree.Join("whole"))[0].ModTime)
+		for _, name := range []string{"dropped", "destroyed", "lost/pruned", "newer"} {
+			s.given("t/"+name, "later", "now")
+		}
+		s.post("destroy/t/lost/pruned", object{"versions": []int{1}})
+		s.post("destroy/t/destroyed", object{"versions": []int{2}})
+		isGone := func(err error) {
+			s.t.Helper()
+			s.ErrorIs(err, errors.ErrUnsupported)
+			s.ErrorContains(err, "no longer has")
+			s.NotErrorIs(err, fs.ErrNotExist)
+		}
+
+		for _, name := range []string{"dropped", "destroyed", "lost/pruned"} {
+			isGone(errOf(past.Join(name).ReadFile(ctx)))
+			isGone(errOf(past.Join(name).Stat(ctx)))
+		}
+		s.ErrorIs(errOf(past.Join("newer").ReadFile(ctx)), fs.ErrNotExist)
+		s.reads(past.Join("whole"), "then")
+
+		for _, walk := range []func(context.Context, vfs.Path, func(vfs.Path, vfs.Info) error) error{vfs.Walk, vfs.WalkLevel} {
+			shown := 0
+			err := walk(ctx, past, func(vfs.Path, vfs.Info) error {
+				shown++
+				return nil
+			})
+			isGone(err)
+			s.ErrorContains(err, "3 files or folders cannot be shown")
+			s.Equal(2, shown)
+		}
+		paths, err := past.ReadTree(ctx)
+		isGone(err)
+		s.Len(paths, 2)
+
+		kinds := map[string]vfs.DiffKind{}
+		for d, err := range vfs.Diff(ctx, past, tree, vfs.DiffOptions{}) {
+			s.NoError(err)
+			kinds[d.Name] = d.Kind
+		}
+		s.Equal(map[string]vfs.DiffKind{
+			"dropped": vfs.DiffUnknown, "destroyed": vfs.DiffUnknown, "lost/pruned": vfs.DiffUnknown, "newer": vfs.DiffAdded,
+		}, kinds)
 	})
 }

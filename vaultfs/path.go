@@ -62,6 +62,7 @@ type backend struct {
 var (
 	_ vfs.Copier           = (*backend)(nil)
 	_ vfs.VersioningReader = (*backend)(nil)
+	_ vfs.CopyChecker      = (*backend)(nil)
 	_ vfs.VersionLimiter   = (*backend)(nil)
 )
 

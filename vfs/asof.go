@@ -21,13 +21,14 @@ import (
 // Writes, removals and version operations fail with [errors.ErrUnsupported], as
 // every read does on a plain store. With a zero t reads fail with
 // [io/fs.ErrInvalid]. A t in the future shows the present, and a view of a view the
-// earlier time. Times are compared as [RestoreTree] does, and a file whose
-// version of that time has been pruned shows the one before, or is missing.
+// earlier time. Times are compared as [RestoreTree] does. Where the store keeps no
+// trace of a pruned version, its file shows the one before, or is missing.
 //
 // In a history copy that package mirror made, times are those of the original.
 //
-// Azure does not record when a blob was deleted. A read or a listing whose answer
-// depends on that fails with errors.ErrUnsupported.
+// A read fails with errors.ErrUnsupported where the store cannot tell: Azure does
+// not record when a blob was deleted, and Vault may have dropped the version of
+// that time. A listing gives the other files, and then fails in the same way.
 func AsOf(p Path, t time.Time) Path {
 	if outer, ok := asView(p); ok {
 		if p = outer.now; outer.at.Before(t) {

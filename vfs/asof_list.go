@@ -1,6 +1,7 @@
 package vfs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,18 +47,40 @@ func (v view) scan(ctx context.Context, calls *client, req history.Query, visit 
 	return folders, err
 }
 
+// undecided gathers the files of which a listing cannot tell whether they existed.
+type undecided struct {
+	count int
+	first error
+}
+
+func (u *undecided) add(doubt error) {
+	u.count++
+	u.first = cmp.Or(u.first, doubt)
+}
+
+func (u *undecided) err() error {
+	if u.count > 1 {
+		return fmt.Errorf("%d files or folders cannot be shown, such as: %w", u.count, u.first)
+	}
+	return u.first
+}
+
 func (v view) walk(ctx context.Context, visit func(Path, Info) error) error {
 	c, err := v.history()
 	if err != nil {
 		return err
 	}
+	var left undecided
 	_, err = v.scan(ctx, c.store.client(), history.Query{Prefix: c.prefix()}, func(e entry, doubt error) error {
-		if doubt != nil || isFolderKey(e.Key) {
-			return doubt
+		switch {
+		case doubt != nil:
+			left.add(doubt)
+		case !isFolderKey(e.Key):
+			return visit(view{now: c.store.path(e.Key), at: v.at, listed: &e}, infoOf(e))
 		}
-		return visit(view{now: c.store.path(e.Key), at: v.at, listed: &e}, infoOf(e))
+		return nil
 	})
-	return err
+	return cmp.Or(err, left.err())
 }
 
 func (v view) ReadDir(ctx context.Context) ([]Path, error) {
@@ -68,6 +91,7 @@ func (v view) ReadTree(ctx context.Context) ([]Path, error) {
 	return get(ctx, "list", v, func(ctx context.Context) ([]Path, error) { return v.readPaths(ctx, false) })
 }
 
+// readPaths returns the other paths beside the error for undecided ones.
 func (v view) readPaths(ctx context.Context, shallow bool) ([]Path, error) {
 	c, err := v.history()
 	if err != nil {
@@ -75,17 +99,20 @@ func (v view) readPaths(ctx context.Context, shallow bool) ([]Path, error) {
 	}
 	calls := c.store.client()
 	var entries []entry
+	var left undecided
 	folders, err := v.scan(ctx, calls, history.Query{Prefix: c.prefix(), Shallow: shallow}, func(e entry, doubt error) error {
-		if !isFolderKey(e.Key) || shallow && e.Key != c.prefix() {
+		if doubt != nil {
+			left.add(doubt)
+		} else if !isFolderKey(e.Key) || shallow && e.Key != c.prefix() {
 			entries = append(entries, e)
 		}
 		if len(entries) > maxListed {
 			return errTooManyListed()
 		}
-		return doubt
+		return nil
 	})
 	if err == nil {
-		folders, err = v.nonEmpty(ctx, calls, folders)
+		folders, err = v.nonEmpty(ctx, calls, folders, &left)
 	}
 	if err != nil {
 		return nil, err
@@ -99,30 +126,38 @@ func (v view) readPaths(ctx context.Context, shallow bool) ([]Path, error) {
 	for i := range entries {
 		paths[i] = view{now: c.store.path(entries[i].Key), at: v.at, listed: &entries[i]}
 	}
-	return paths, nil
+	return paths, left.err()
 }
 
 // nonEmpty returns the folders that held something at the view's time. Each is
 // listed as far as its first such file.
-func (v view) nonEmpty(ctx context.Context, calls *client, folders []string) ([]string, error) {
+func (v view) nonEmpty(ctx context.Context, calls *client, folders []string, left *undecided) ([]string, error) {
+	doubts := make([]error, len(folders))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(retry.DefaultConcurrency)
 	for i, folder := range folders {
 		group.Go(func() error {
-			var undecided error
+			var first error
 			_, err := v.scan(ctx, calls, history.Query{Prefix: folder, Limit: history.ShortPage}, func(_ entry, doubt error) error {
-				if undecided = doubt; doubt == nil {
+				if doubt == nil {
 					return history.ErrStop
 				}
+				first = cmp.Or(first, doubt)
 				return nil
 			})
 			if errors.Is(err, history.ErrStop) {
 				return nil
 			}
 			folders[i] = ""
-			return errors.Join(err, undecided)
+			doubts[i] = first
+			return err
 		})
 	}
 	err := group.Wait()
+	for _, doubt := range doubts {
+		if doubt != nil {
+			left.add(doubt)
+		}
+	}
 	return slices.DeleteFunc(folders, func(folder string) bool { return folder == "" }), err
 }

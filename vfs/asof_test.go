@@ -13,6 +13,7 @@ import (
 
 	"github.com/versofs/versofs/memfs"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/mirror"
 )
 
 func TestAViewShowsAFileOnlyWhileItExisted(t *testing.T) {
@@ -113,4 +114,28 @@ func TestAnObserverSeesTheOperationsOfAView(t *testing.T) {
 	s.NoError(histErr(past.ReadTree(ctx)))
 	s.NoError(vfs.Walk(ctx, past, func(vfs.Path, vfs.Info) error { return nil }))
 	s.Equal([]string{"stat", "list", "list", "list"}, seen)
+}
+
+func TestTimesThatContradictTheOrderDecideNoViewAndNoRestore(t *testing.T) {
+	histEach(t, func(s *histStore) {
+		s.at(1).play("k=1", "other=1")
+		s.at(5).play("k=2")
+		s.at(3).play("k=3") // the clock has been set back
+		past := vfs.AsOf(s.root, histHour(4))
+		s.ErrorContains(histErr(past.Join("k").ReadFile(s.ctx)), "dated out of order")
+		paths, err := past.ReadTree(s.ctx)
+		s.ErrorContains(err, "dated out of order")
+		s.Len(paths, 1)
+		report, _ := vfs.RestoreTree(s.ctx, s.root, histHour(4))
+		s.EqualValues(1, report.Failed.Files)
+		synced, _ := mirror.Sync(s.ctx, past, memfs.New("copy").Join("t"), mirror.Options{})
+		s.EqualValues(1, synced.Failed.Files)
+		s.EqualValues(1, synced.Copied.Files)
+
+		for hour, want := range map[float64]string{2: "1", 6: "3"} {
+			data, err := vfs.AsOf(s.root, histHour(hour)).Join("k").ReadFile(s.ctx)
+			s.NoError(err)
+			s.Equal(want, string(data))
+		}
+	}, "memfs", "s3", "gcs")
 }

@@ -15,8 +15,8 @@ import (
 // promptly when their context ends.
 //
 // The interface gains no methods. Its structs may gain fields, and further
-// abilities are optional interfaces: [Copier], [Locker], [Signer], [TreeChecker],
-// [UploadAborter], [VersioningReader], [VersionLimiter].
+// abilities are optional interfaces: [Copier], [CopyChecker], [Locker], [Signer],
+// [TreeChecker], [UploadAborter], [VersioningReader], [VersionLimiter].
 type Backend interface {
 	// Traits describes the store. It does no I/O and its result never changes.
 	Traits() Traits
@@ -224,6 +224,13 @@ type Copier interface {
 	// again after a transient failure, and must be safe to repeat. A store that
 	// can undelete a file's newest version in its place may do that instead.
 	Copy(ctx context.Context, req CopyRequest) error
+}
+
+// CopyChecker is a [Copier] whose copy can cost the file another version.
+type CopyChecker interface {
+	// CheckCopy fails unless a Copy of this version is known to destroy nothing. It
+	// changes nothing, and is called before each Copy and in a dry run.
+	CheckCopy(ctx context.Context, from Entry) error
 }
 
 // CopyRequest asks to restore a version.

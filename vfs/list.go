@@ -137,7 +137,9 @@ func WalkLevel(ctx context.Context, p Path, fn func(Path, Info) error) error {
 
 // walkPaths calls Stat only for a file whose listing has left no Info.
 func walkPaths(ctx context.Context, read func(context.Context) ([]Path, error), infos map[string]Info, fn func(Path, Info) error) error {
-	paths, err := read(ctx)
+	// A view gives the files that it can show beside the error for the others.
+	paths, readErr := read(ctx)
+	var err error
 	for i := 0; err == nil && i < len(paths); i++ {
 		p := paths[i]
 		c, _ := coreOf(p)
@@ -159,5 +161,5 @@ func walkPaths(ctx context.Context, read func(context.Context) ([]Path, error), 
 	if errors.Is(err, fs.SkipAll) {
 		return nil
 	}
-	return err
+	return cmp.Or(err, readErr)
 }

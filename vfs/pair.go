@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/versofs/versofs/internal/errs"
@@ -104,18 +103,19 @@ func (v view) seen(entries []entry, markers bool) (entry, error) {
 		want = writtenBy(v.at)
 	}
 	var t timeline
-	var deciding entry
-	if i := slices.IndexFunc(entries, want); i >= 0 {
-		t.found, deciding = entries[i], entries[i]
-	} else if len(entries) > 0 && !v.at.IsZero() {
-		deciding = entries[len(entries)-1]
-		t.olderLost = deciding.OlderLost
+	for _, e := range entries {
+		t.add(e, want, false)
 	}
-	existed, err := t.surelyExistedAt(v.at, markers)
-	if !existed && err == nil {
-		return entry{}, nil
+	if v.at.IsZero() {
+		return t.found, nil
 	}
-	return deciding, err
+	switch existed, err := t.existedAt(v.at, markers); {
+	case err != nil && t.found.Key == "":
+		return entries[len(entries)-1], err
+	case err != nil || existed:
+		return t.found, err
+	}
+	return entry{}, nil
 }
 
 // recorderOf records the entries of either store of a pair.

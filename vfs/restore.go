@@ -25,8 +25,9 @@ const clockSlack = time.Minute
 // alone, and fails with [ErrChanged]. On a plain store they fail with
 // [errors.ErrUnsupported].
 //
-// Vault differs: it undeletes a latest version in its place, and any write there
-// drops the oldest version of a key that is at its limit.
+// Vault undeletes a latest version in its place. A restore of another version
+// fails there with [errors.ErrUnsupported] if the key is at its limit of
+// versions, because the server would drop the oldest.
 func Restore(ctx context.Context, p Path, id string, opts ...SweepOption) (Report, error) {
 	return restoring(ctx, options.Restore, p, opts, func(ctx context.Context, c Core, r *restorer) error {
 		if id == "" {
@@ -85,7 +86,7 @@ func RestoreTree(ctx context.Context, p Path, at time.Time, opts ...SweepOption)
 			return !existed && t.head.Live()
 		}
 		r.decide = func(t timeline) (action, error) {
-			existed, err := t.surelyExistedAt(at, r.calls.traits.Markers)
+			existed, err := t.existedAt(at, r.calls.traits.Markers)
 			switch {
 			case err != nil:
 				return leave, err

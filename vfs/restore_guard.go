@@ -35,6 +35,17 @@ func (r *restorer) guard(ctx context.Context, t timeline) error {
 	return errors.New("left alone: the store destroys the file's " + atRisk + " unless versioning is enabled, and that could not be read: " + unknown.Error())
 }
 
+// guardCopy asks a store that may drop versions whether a copy would cost one.
+func (r *restorer) guardCopy(ctx context.Context, from entry) error {
+	checker, ok := r.copier.(CopyChecker)
+	if !ok {
+		return nil
+	}
+	return r.calls.link.Do(ctx, func(ctx context.Context, _ func()) error {
+		return r.calls.request(ctx, "CheckCopy", func(ctx context.Context) error { return checker.CheckCopy(ctx, Entry(from)) })
+	})
+}
+
 // guardGap refuses a deleted file whose delete may have destroyed the version that
 // is wanted. todo is what the versions that are left call for.
 func (r *restorer) guardGap(t timeline, todo action) (action, error) {

@@ -147,6 +147,9 @@ func (r *restorer) apply(ctx context.Context, t timeline) (entry, Outcome, error
 	if err == nil {
 		err = r.guard(ctx, t)
 	}
+	if err == nil {
+		err = r.guardCopy(ctx, t.found)
+	}
 	if err == nil && !r.opts.DryRun {
 		err = r.copy(ctx, t, t.found)
 	}

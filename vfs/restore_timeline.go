@@ -17,6 +17,8 @@ type timeline struct {
 	head entry
 	// found is the newest entry that was looked for, if its Key is set.
 	found entry
+	// latestOlder is the latest time among the entries that are older than found.
+	latestOlder time.Time
 	// olderLost says that the store has dropped what came before the oldest entry.
 	olderLost bool
 	// deletedAt is when a deleted file stopped being readable, if the store tells.
@@ -27,7 +29,7 @@ type timeline struct {
 	// zero. Such a marker replaces the null version, if there was one.
 	nullMarker time.Time
 	// doubt says why the listing cannot be acted on. disputed says that the times
-	// disagree with the store's order, which is too little to refuse a read.
+	// disagree with the store's order, though perhaps not around the time that is wanted.
 	doubt, disputed error
 }
 
@@ -36,6 +38,26 @@ type wanted func(entry) bool
 
 func writtenBy(at time.Time) wanted {
 	return func(e entry) bool { return !e.Snapshot && !e.ModTime.After(at) }
+}
+
+// add takes the next older entry. If it is misplaced, times decide instead of its position.
+func (t *timeline) add(e entry, want wanted, misplaced bool) {
+	t.hasNull = t.hasNull || e.VersionID == NullVersion && !e.DeleteMarker
+	t.olderLost = e.OlderLost
+	switch {
+	case t.found.Key == "" && want(e):
+		t.found = e
+	case t.found.Key == "":
+		if e.DeleteMarker && e.VersionID == NullVersion {
+			t.nullMarker = e.ModTime
+		}
+	case misplaced:
+		if want(e) && !t.found.Current && e.ModTime.After(t.found.ModTime) {
+			t.found = e
+		}
+	case !e.Snapshot:
+		t.latestOlder = history.Later(t.latestOlder, e.ModTime)
+	}
 }
 
 // timelines returns a function that folds one lister's chunks, and calls done
@@ -49,17 +71,10 @@ func (c *client) timelines(want wanted, done func(timeline) error) func(*history
 		if ch.First {
 			t = timeline{key: ch.Key, head: ch.Head}
 		}
+		// The part of a history that did not fit the lister's window is in no order.
+		misplaced := c.traits.OldestFirst && !ch.First
 		for _, e := range ch.Entries {
-			t.hasNull = t.hasNull || e.VersionID == NullVersion && !e.DeleteMarker
-			t.olderLost = e.OlderLost
-			// Position decides, but for the part of a history that did not fit the lister's window.
-			misplaced := c.traits.OldestFirst && !ch.First
-			if want(e) && (t.found.Key == "" || misplaced && !t.found.Current && e.ModTime.After(t.found.ModTime)) {
-				t.found = e
-			}
-			if t.found.Key == "" && e.DeleteMarker && e.VersionID == NullVersion {
-				t.nullMarker = e.ModTime
-			}
+			t.add(e, want, misplaced)
 		}
 		t.deletedAt, t.doubt, t.disputed = ch.DeletedAt, ch.Doubt(history.OrderDisputed), ch.Doubt(history.OrderSure)
 		if ch.HeadUnknown && t.doubt == nil {
@@ -89,30 +104,28 @@ func (c *client) timeline(ctx context.Context, key string, want wanted) (t timel
 	return t, err
 }
 
+// raceSlack is how far the times of writes that raced may disagree with their order.
+const raceSlack = time.Second
+
 // existedAt reports whether t.found, looked for with writtenBy, is what a reader
-// saw at that time.
+// saw at that time. It fails where what is stored does not tell.
 func (t timeline) existedAt(at time.Time, markers bool) (bool, error) {
 	switch e := t.found; {
+	case t.latestOlder.After(at) && t.latestOlder.Sub(e.ModTime) > raceSlack:
+		return false, errors.New("the file's versions are dated out of order around that time, as after a clock was set back")
 	case e.Key == "" || e.DeleteMarker:
-		return false, nil
 	case markers || e.Current:
 		return true, nil
 	case e.Replaced.IsZero():
 		return false, errUndated()
-	default:
-		return e.Replaced.After(at), nil
+	case e.Replaced.After(at):
+		return true, nil
 	}
-}
-
-// surelyExistedAt is existedAt for those who act on the answer. It fails where
-// the file may only seem absent, because the version of that time is gone.
-func (t timeline) surelyExistedAt(at time.Time, markers bool) (bool, error) {
-	existed, err := t.existedAt(at, markers)
-	if !existed && (t.found.NextLost || t.found.Key == "" && t.olderLost) {
-		err = errs.Hint(errs.New(errors.ErrUnsupported, "the store no longer has the version that the file may have had at that time"),
-			"deal with that file by hand, and leave it out")
+	if t.found.NextLost || t.found.Key == "" && t.olderLost {
+		return false, errs.Hint(errs.New(errors.ErrUnsupported, "the store no longer has the version that the file may have had at that time"),
+			"choose another time, or leave that file out")
 	}
-	return existed, err
+	return false, nil
 }
 
 func errUndated() error {

@@ -42,9 +42,13 @@ type Side struct {
 	KeepsHistory func(context.Context) (bool, error)
 }
 
-// deciding reduces a history to the entry that a view shows, or is in doubt about.
+// deciding reduces a history to the entry that a view shows. One that is in doubt
+// stays whole, so that Seen gives the reason again.
 func (s *Side) deciding(entries []history.Entry) []history.Entry {
-	if e, _ := s.Seen(entries); e.Key != "" {
+	switch e, err := s.Seen(entries); {
+	case err != nil:
+		return entries
+	case e.Key != "":
 		return []history.Entry{e}
 	}
 	return nil
