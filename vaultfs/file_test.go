@@ -125,9 +125,8 @@ func TestADestroyedVersionLeavesAGapAndExposesNothing(t *testing.T) {
 		s.post("destroy/k", object{"versions": []int{2}})
 		s.Len(s.versions(p), 1)
 		s.False(s.versions(p)[0].Current)
-		for _, p := range []vfs.Path{p, vfs.AsOf(p, second.ModTime)} {
-			s.ErrorIs(errOf(p.ReadFile(ctx)), errors.ErrUnsupported)
-		}
+		s.ErrorIs(errOf(p.ReadFile(ctx)), fs.ErrNotExist)
+		s.ErrorIs(errOf(vfs.AsOf(p, second.ModTime).ReadFile(ctx)), errors.ErrUnsupported)
 		for _, id := range []string{"2", "0", "01", "-1", "null", "1&version=1"} {
 			s.ErrorIs(errOf(p.Open(ctx, vfs.WithVersion(id))), fs.ErrNotExist, id)
 		}

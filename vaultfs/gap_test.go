@@ -41,6 +41,7 @@ func TestAFileWhoseVersionOfThatTimeIsGoneDoesNotPassForANewerOne(t *testing.T) 
 		report, err := mirror.Sync(ctx, vfs.AsOf(tree, then), s.root.Join("copy"), mirror.Options{Delete: true})
 		s.ErrorContains(err, "no longer has")
 		s.Len(report.Failures, 3)
+		s.Zero(report.HeldBack)
 		for _, name := range []string{"dropped", "pruned", "destroyed"} {
 			s.Equal([]string{"1"}, s.key("copy/"+name).states())
 		}

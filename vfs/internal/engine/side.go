@@ -42,16 +42,17 @@ type Side struct {
 	KeepsHistory func(context.Context) (bool, error)
 }
 
-// deciding reduces a history to the entry that a view shows. One that is in doubt
-// stays whole, so that Seen gives the reason again.
+// deciding reduces a history to the entry that a view shows, or is in doubt about.
 func (s *Side) deciding(entries []history.Entry) []history.Entry {
-	switch e, err := s.Seen(entries); {
-	case err != nil:
-		return entries
-	case e.Key != "":
-		return []history.Entry{e}
+	e, doubt := s.Seen(entries)
+	if e.Key == "" {
+		return nil
 	}
-	return nil
+	alone := []history.Entry{e}
+	if _, err := s.Seen(alone); doubt != nil && err == nil {
+		return entries // the doubt lies in the others' times
+	}
+	return alone
 }
 
 // ByID reports whether the side's entries are listed with their version IDs.
