@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/origin"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
 )
@@ -102,7 +102,7 @@ func (b *backend) copyOptions(ctx context.Context, req vfs.CopyRequest, source b
 	if len(req.Marks) > 0 {
 		// Any metadata that is sent replaces all of the source's.
 		plain := plainMetadata(source.Metadata)
-		maps.Copy(plain, req.Marks)
+		origin.AddRestored(plain, req.Marks)
 		opts.Metadata = pointers(plain)
 	}
 	return opts, nil

@@ -42,8 +42,9 @@ groups:
         annotations:
           summary: 'verso {{ $labels.command }} has not run for two days on {{ or $labels.target $labels.config }}'
 
+      # A backup that waits for its lock to end is no news: retain then exits with 0.
       - alert: VersoLocked
-        expr: verso_last_run_locked_versions > 0
+        expr: verso_last_run_locked_versions > 0 and verso_last_run_exit_code != 0
         for: 7d
         labels: {severity: info}
         annotations:

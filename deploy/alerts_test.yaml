@@ -96,6 +96,17 @@ tests:
           - exp_labels: {severity: info, command: retain, target: "s3://b/a"}
             exp_annotations: {summary: 'Locks have held up verso retain for a week on s3://b/a'}
 
+  # Retention whose backups always wait for a lock to end.
+  - interval: 1h
+    input_series:
+      - series: 'verso_last_run_exit_code{command="retain",target="s3://b/a"}'
+        values: 0+0x175
+      - series: 'verso_last_run_locked_versions{command="retain",target="s3://b/a"}'
+        values: 4+0x175
+    alert_rule_test:
+      - eval_time: 170h
+        alertname: VersoLocked
+
   # A job that met locks, and then stopped.
   - interval: 1h
     input_series:

@@ -8,6 +8,7 @@ import (
 
 	"cloud.google.com/go/storage"
 
+	"github.com/versofs/versofs/internal/origin"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -34,7 +35,7 @@ func (b *backend) rewrite(ctx context.Context, owner *backend, from *storage.Obj
 		StorageClass: from.StorageClass, Metadata: map[string]string{},
 	}
 	maps.Copy(c.Metadata, from.Metadata)
-	maps.Copy(c.Metadata, req.Marks)
+	origin.AddRestored(c.Metadata, req.Marks)
 	// An object names the version of its key, and a request must name only the key.
 	c.DestinationKMSKeyName, _, _ = strings.Cut(from.KMSKeyName, "/cryptoKeyVersions/")
 	asked := writing("objects.rewrite", key, req.IfAbsent)

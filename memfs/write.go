@@ -91,9 +91,8 @@ func (b versionedBackend) Copy(_ context.Context, req vfs.CopyRequest) error {
 		return err
 	}
 	c := *from.content
-	if c.opts.Metadata[origin.Name] != "" {
-		c.opts.Metadata = maps.Clone(c.opts.Metadata)
-		maps.Copy(c.opts.Metadata, req.Marks)
-	}
+	c.opts.Metadata = map[string]string{}
+	maps.Copy(c.opts.Metadata, from.content.opts.Metadata)
+	origin.AddRestored(c.opts.Metadata, req.Marks)
 	return b.add(from.key, &c, vfs.Lock{})
 }

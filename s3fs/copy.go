@@ -53,11 +53,7 @@ func (b *backend) Copy(ctx context.Context, req vfs.CopyRequest) error {
 	if !b.config.noTags {
 		o.action += ", for tags s3:GetObjectVersionTagging and s3:PutObjectTagging, and for annotations s3:GetObjectAnnotation and s3:PutObjectAnnotation"
 	}
-	if !src.keepsETag() || src.Metadata[origin.Name] != "" {
-		if err := o.addMetadata(req.Marks); err != nil {
-			return err
-		}
-	}
+	origin.AddRestored(o.Metadata, req.Marks)
 	if (req.IfAbsent || req.IfUnchanged != nil) && !b.onAWS.Load() {
 		// Other stores are known to ignore the conditions of a copy.
 		if err := b.checkCurrent(ctx, req.From.Key, req.IfAbsent, aws.ToString(o.ifMatch)); err != nil {
@@ -133,13 +129,6 @@ func (s *source) size() int64 { return aws.ToInt64(s.ContentLength) }
 
 func (s *source) archived() bool {
 	return s.StorageClass == types.StorageClassGlacier || s.StorageClass == types.StorageClassDeepArchive
-}
-
-// keepsETag reports whether the ETag is the content's MD5, as the copy's will be.
-func (s *source) keepsETag() bool {
-	digits := strings.Trim(aws.ToString(s.ETag), `"`)
-	return len(digits) == 32 && strings.Trim(digits, "0123456789abcdef") == "" && s.size() <= maxQuickCopy &&
-		(s.ServerSideEncryption == "" || s.ServerSideEncryption == types.ServerSideEncryptionAes256)
 }
 
 // inherit names all that is to be kept. Left to itself S3 would drop the storage

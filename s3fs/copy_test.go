@@ -41,7 +41,7 @@ var restoreCases = []serverCase{
 		f.Equal([]string{"x/y", "fr", "no-store", "attachment", *first.ETag}, aws.ToStringSlice([]*string{
 			head.ContentType, head.ContentLanguage, head.CacheControl, head.ContentDisposition, head.ETag,
 		}))
-		f.Equal(map[string]string{"a": "b"}, head.Metadata, "no marks, as the ETag is the same")
+		f.Equal(map[string]string{"a": "b", "versofsmark": "yes"}, head.Metadata)
 		f.EqualValues(1, aws.ToInt32(head.TagCount))
 	}},
 	{"CopyDoesNotCoverANewerWrite", "versioned", func(f *folder) {

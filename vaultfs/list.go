@@ -132,6 +132,7 @@ func (b *backend) entries(ctx context.Context, key string, req vfs.ListRequest) 
 				deleted, e.Size, e.Unreadable, e.Checksum = false, int64(len(s.content)), false, s.checksum()
 			}
 		}
+		e.SizeDenied = !mayRead && !deleted
 		e.Current, e.Replaced = n == m.Current && !deleted, m.Versions[n+1].Created
 		if deleted && (n == m.Current || v.deletedBy(e.Replaced)) {
 			e.Replaced = v.Deletion.Time

@@ -67,7 +67,12 @@ func TestTheManualsPoliciesAsVaultEnforcesThem(t *testing.T) {
 	s.given("clusters/prod/dumps/2020-01-02", "v1")
 	s.given("clusters/prod2/k", "v1")
 	denied(errOf(cleaner.Join("k").ReadFile(ctx)), "read on secret/data/clusters/prod/k")
-	s.NoError(errOf(retention.Run(ctx, cleaner.Join("dumps"), retention.Layout{Pattern: "(?P<time>.*)", TimeFormat: time.DateOnly}, retention.Policy{Last: 1})))
+	// It sees no sizes, so it cannot tell an empty version from a good one.
+	dated := retention.Layout{Pattern: "(?P<time>.*)", TimeFormat: time.DateOnly}
+	denied(errOf(retention.Run(ctx, cleaner.Join("dumps"), dated, retention.Policy{Last: 1})), "sizes")
+	denied(errOf(vfs.Prune(ctx, cleaner.Join("k"), vfs.PrunePolicy{Last: 1})), "sizes")
+	s.has("clusters/prod/k", "1", "2", "3")
+	s.NoError(cleaner.Join("dumps", "2020-01-01").RemoveAllVersions(ctx))
 	s.NoError(errOf(vfs.PruneTree(ctx, cleaner, keepNone)))
 	s.Equal([]vfs.Entry{{Key: "clusters/prod/dumps/2020-01-02", VersionID: "1", Current: true}, {Key: "clusters/prod/k", VersionID: "3", Current: true}}, s.stored("clusters/prod/"))
 	s.NoError(errOf(vfs.PurgeTree(ctx, cleaner)))

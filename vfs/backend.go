@@ -181,6 +181,8 @@ type Entry struct {
 	// Unreadable says that the store is known to refuse a read of this version.
 	// Its Size may then be unknown, and zero.
 	Unreadable bool
+	// SizeDenied says that only a read tells the size, and that the caller may not read.
+	SizeDenied bool
 	// NextLost says that the version written after this one is gone, and OlderLost
 	// that all those before it are. Only a store that numbers versions can tell.
 	NextLost, OlderLost bool
@@ -240,9 +242,8 @@ type CopyRequest struct {
 	// IfAbsent and IfUnchanged are conditions on the file's current version.
 	IfAbsent    bool
 	IfUnchanged *Info
-	// Marks is metadata to add to the copy, by which it is recognised later. It
-	// may be left out if the copy will have From's Checksum, unless From has
-	// metadata whose name starts with "versofs".
+	// Marks is metadata to add to the copy, by which it is recognised and dated later.
+	// If From has a "versofswritten" of its own, that should stay.
 	Marks map[string]string
 	// Progress is to be called whenever a copy in many steps completes one. A
 	// copy that is silent for a minute counts as stalled.

@@ -27,8 +27,9 @@ type PrunePolicy struct {
 
 	// The other rules are those of retention.Policy. They take each version for a
 	// backup of the time when it was written, and count the current one too. With
-	// any of them a file's newest version stays, even if the file is deleted. An
-	// empty version never takes the place of one with data.
+	// any of them a file's newest version stays, even if the file is deleted. They
+	// share its rule for sizes: a version does not take the place of one that is far
+	// larger, and one stays that is over twice as large as all newer ones that do.
 
 	// Last keeps this many of the newest versions.
 	Last int
@@ -39,6 +40,8 @@ type PrunePolicy struct {
 	Hourly, Daily, Weekly, Monthly, Yearly Periods
 	// Location is the calendar's zone. Nil means UTC.
 	Location *time.Location
+	// AllowShrink says that a fall in size is meant. All versions that are not empty then count alike.
+	AllowShrink bool
 }
 
 // Periods keeps one version for each hour, day, week, month or year. Count and
@@ -75,7 +78,7 @@ func (p PrunePolicy) backupRules() []keep.Rule {
 // thinning adds the rules for backups, if there are any, to the others.
 func (p PrunePolicy) thinning(others sweep.Prune) sweep.Policy {
 	if rules := p.backupRules(); len(rules) > 0 {
-		return sweep.Thin{Prune: others, Rules: rules, Zone: cmp.Or(p.Location, time.UTC)}
+		return sweep.Thin{Prune: others, Rules: rules, Zone: cmp.Or(p.Location, time.UTC), AllowShrink: p.AllowShrink}
 	}
 	return others
 }

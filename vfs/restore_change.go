@@ -2,11 +2,10 @@ package vfs
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"io/fs"
 	"maps"
+	"time"
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/origin"
@@ -17,14 +16,7 @@ import (
 // Where a copy gets another checksum than its source, only that shows them equal.
 const originMark = origin.RestoreName
 
-func restoredFrom(e entry) string {
-	name := e.Key + "\x00" + e.VersionID
-	if e.VersionID == NullVersion {
-		name += "\x00" + e.ETag
-	}
-	sum := sha256.Sum256([]byte(name))
-	return hex.EncodeToString(sum[:16])
-}
+func restoredFrom(e entry) string { return origin.Restored(e.Key, e.VersionID, e.ETag) }
 
 // matches reports whether a file has the bytes, content type and metadata of a version.
 func (r *restorer) matches(ctx context.Context, t timeline, version entry) (bool, error) {
@@ -52,7 +44,8 @@ func (r *restorer) matches(ctx context.Context, t timeline, version entry) (bool
 
 // copy makes a version current, if the file is still as t shows it.
 func (r *restorer) copy(ctx context.Context, t timeline, from entry) error {
-	req := CopyRequest{From: Entry(from), IfAbsent: !t.head.Live(), Marks: map[string]string{originMark: restoredFrom(from)}}
+	marks := map[string]string{originMark: restoredFrom(from), origin.WrittenName: from.ModTime.UTC().Format(time.RFC3339Nano)}
+	req := CopyRequest{From: Entry(from), IfAbsent: !t.head.Live(), Marks: marks}
 	if t.head.Live() {
 		head := infoOf(t.head)
 		req.IfUnchanged = &head

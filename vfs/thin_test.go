@@ -64,6 +64,42 @@ func TestThinningLetsNoEmptyOrFutureVersionPushOutAGoodOne(t *testing.T) {
 	assert.Equal(t, tree{"t/k": {"future", "empty3", "empty2", "v3", "v2"}}, f.content())
 }
 
+func TestThinningSharesTheRuleForSizes(t *testing.T) {
+	for name, c := range map[string]struct {
+		policy vfs.PrunePolicy
+		sizes  []int64
+		want   []string
+	}{
+		"cut dumps fill no place":    {vfs.PrunePolicy{Last: 2}, []int64{70, 70, 70, 1000, 1000, 1000}, []string{"v5", "v4", "v2", "v1"}},
+		"the last large one stays":   {vfs.PrunePolicy{Last: 2}, []int64{499, 499, 499, 1000, 1000}, []string{"v4", "v3", "v1"}},
+		"half is large enough":       {vfs.PrunePolicy{Last: 2}, []int64{500, 500, 500, 1000, 1000}, []string{"v4", "v3"}},
+		"past a rule by age":         {vfs.PrunePolicy{Within: 90 * time.Minute}, []int64{70, 70, 1000, 1000}, []string{"v3", "v1"}},
+		"a stub is a period's first": {vfs.PrunePolicy{Yearly: vfs.Periods{Count: 1, Oldest: true}}, []int64{1000, 1000, 1000, 20}, []string{"v3", "v1", "v0"}},
+		"a shrink that is meant":     {vfs.PrunePolicy{Last: 2, AllowShrink: true}, []int64{70, 70, 1000, 1000}, []string{"v3", "v2"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f, now := hourly(t, numbered(len(c.sizes))...)
+			for i, size := range c.sizes {
+				f.files["t/k"][i].Size = size
+			}
+			_, err := vfs.Prune(t.Context(), f.path("t/k"), c.policy, now)
+			require.NoError(t, err)
+			assert.Equal(t, tree{"t/k": c.want}, f.content())
+		})
+	}
+}
+
+func TestThinningKeepsTheNewestVersionOfUnknownSize(t *testing.T) {
+	f, now := hourly(t, numbered(4)...)
+	for i := 2; i < 4; i++ {
+		f.files["t/k"][i].Size = 0
+		f.files["t/k"][i].Unreadable = true
+	}
+	_, err := vfs.Prune(t.Context(), f.path("t/k"), vfs.PrunePolicy{Last: 1}, now)
+	require.NoError(t, err)
+	assert.Equal(t, tree{"t/k": {"v3", "v1"}}, f.content())
+}
+
 func TestThinningRefusesTimesInDoubt(t *testing.T) {
 	for cause, wrong := range map[string]time.Time{"out of order": epoch.Add(-day), "does not tell when": {}} {
 		f, now := hourly(t, "v4", "v3", "v2", "v1")

@@ -118,7 +118,7 @@ func TestAPlanIsSavedWholeOrNotAtAll(t *testing.T) {
 	sh.run(0, "retain --config", config, "--save-plan", sh.file(""))
 	sh.run(2, "retain --config", config, "--save-plan", dir)
 
-	sh.run(0, "retain s3://bkt/none"+byNumber+" --save-plan", dir+"/plan")
+	sh.run(0, "retain s3://bkt/none"+byNumber+" --allow-empty --save-plan", dir+"/plan")
 	sh.run(0, "apply --yes", dir+"/plan")
 	sh.run(0, "retain --config", config, "--save-plan", dir+"/plan")
 	before := sh.read(dir + "/plan")
@@ -128,4 +128,14 @@ func TestAPlanIsSavedWholeOrNotAtAll(t *testing.T) {
 	require.NoError(t, err)
 	assert.Len(t, files, 1)
 	sh.holds("d/2001: v", "d/2002: v")
+}
+
+func TestAPlanOfEmptyValuesIsRefusedBeforeItFillsTheMemory(t *testing.T) {
+	for _, field := range []string{`"decisions":[{}`, `"ignored":{"examples":[""`} {
+		value := field[len(field)-2:]
+		text := strings.NewReader(`{"root":"s3://bkt/d",` + field + strings.Repeat(","+value, 10_000_000))
+		_, err := decodePlans(text)
+		assert.ErrorContains(t, err, "most of its values are empty")
+		assert.Greater(t, text.Len(), 20_000_000, "it stops early")
+	}
 }

@@ -142,6 +142,10 @@ func (c *config) set(cmd *cobra.Command, s setting) (err error) {
 	if flag == nil {
 		return c.errorf(s.key, "%s", c.whyNoKey(cmd, s.key.Value))
 	}
+	// A backup could have that name, and a pin is never a default to be undone.
+	if isOff(s.value) && flag.Name != "pin" {
+		return nil
+	}
 	items := []*yaml.Node{s.value}
 	if v, ok := flag.Value.(*value); ok && v.repeats {
 		if items, err = c.list(s.value); err != nil {
@@ -168,6 +172,12 @@ func (c *config) set(cmd *cobra.Command, s setting) (err error) {
 		flag.Changed = true
 	}
 	return nil
+}
+
+// isOff reports whether a value is the word off or false, without quotes.
+func isOff(n *yaml.Node) bool {
+	bare := n.Kind == yaml.ScalarNode && n.Style == 0
+	return bare && (strings.EqualFold(n.Value, off) || strings.EqualFold(n.Value, "false"))
 }
 
 func (c *config) whyNoKey(cmd *cobra.Command, key string) string {

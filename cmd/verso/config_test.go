@@ -157,7 +157,7 @@ targets: [s3://bkt/a, {url: s3://bkt/b, oldest: false}]`))
 
 func TestDefaultsThatAreAllCommentedOutAreNone(t *testing.T) {
 	sh := newShell(t, s3test.Versioned)
-	sh.run(0, "retain --config", sh.file("defaults:\n  # grace: 7d\ntargets: [{url: s3://bkt/a, preset: etcd-manager}]"))
+	sh.run(0, "retain --config", sh.file("defaults:\n  # grace: 7d\ntargets: [{url: s3://bkt/a, preset: etcd-manager, allow-empty: true}]"))
 }
 
 func TestTargetsThatOverlapOnlyOnceExpandedLoseNothing(t *testing.T) {

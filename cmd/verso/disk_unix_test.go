@@ -35,9 +35,9 @@ func TestAnUnreadableFolderStopsNothingBesideIt(t *testing.T) {
 	require.Contains(t, du.Error.Message, "--exclude /lost+found/")
 	sh.run(exitDone, "du --exclude /lost+found/", dir)
 	sh.run(exitFailed, "ls -r", dir)
-	sh.run(exitFailed, "retain --keep-last 1 --last-file x --pattern .+", dir)
-	sh.run(exitFailed, `retain --keep-last 1 --pattern db-\d\.tar --required-companion lost+found/*`, dir)
-	retained := sh.runJSON(exitDone, `retain --keep-last 1 --one-series --pattern db-\d\.tar --yes`, dir)
+	sh.run(exitFailed, "retain --keep-last 1 --last-file x --one-series --pattern .+", dir)
+	sh.run(exitFailed, `retain --keep-last 1 --one-series --pattern db-\d\.tar --required-companion lost+found/*`, dir)
+	retained := sh.runJSON(exitDone, `retain --keep-last 1 --one-series --one-series --pattern db-\d\.tar --yes`, dir)
 	require.Len(t, retained.Unreadable, 1)
 	require.NoFileExists(t, dir+"/db-1.tar")
 	sh.run(exitFailed, "purge -r --include *.tar", dir)
@@ -49,7 +49,7 @@ func TestAnUnreadableFolderStopsNothingBesideIt(t *testing.T) {
 
 func TestAStarPassesOverLostAndFoundButNoOtherUnreadableFolder(t *testing.T) {
 	sh, dir := bareShell(t), withLostAndFound(t)
-	const retain = `retain --each --keep-last 1 --pattern db-\d\.tar`
+	const retain = `retain --each --keep-last 1 --one-series --pattern db-\d\.tar`
 	require.Equal(t, &targetCounts{Done: 1}, sh.runJSON(exitDone, retain, dir+"/*").TargetCounts)
 	require.NoError(t, os.Mkdir(dir+"/y", 0))
 	require.Equal(t, &targetCounts{Done: 1, Failed: 1}, sh.runJSON(exitFailed, retain, dir+"/*").TargetCounts)
@@ -68,7 +68,7 @@ func TestAnUnreadableFolderMakesNoGroupIdle(t *testing.T) {
 	for _, name := range []string{"x/a-2001", "y/a-2009", "z/b-2009"} {
 		writeFile(t, dir+"/"+name, "data")
 	}
-	const retain = `retain --keep-last 1 --expire-idle 1d --depth 2 --pattern ./(?P<group>.)-(?P<time>\d+) --time-format 2006`
+	const retain = `retain --keep-last 1 --expire-idle 1d --one-series --depth 2 --pattern ./(?P<node>.)-(?P<time>\d+) --time-format 2006`
 	sh.run(exitDone, retain, dir)
 	require.NoError(t, os.Chmod(dir+"/y", 0))
 	t.Cleanup(func() { require.NoError(t, os.Chmod(dir+"/y", 0o700)) })
@@ -81,7 +81,7 @@ func TestDryRunRefusesALinkedTreeAsTheRealRunDoes(t *testing.T) {
 	writeFile(t, dir+"/real/k", "data")
 	writeFile(t, dir+"/other/new", "data")
 	require.NoError(t, os.Symlink("real", dir+"/link"))
-	for _, line := range []string{"purge -r", "rm -r", "retain --keep-last 1 --pattern k", "sync --delete " + dir + "/other", "purge -r --yes"} {
+	for _, line := range []string{"purge -r", "rm -r", "retain --keep-last 1 --one-series --pattern k", "sync --delete " + dir + "/other", "purge -r --yes"} {
 		require.Contains(t, sh.run(exitFailed, line, dir+"/link").errOut, "symbolic link")
 	}
 	require.FileExists(t, dir+"/real/k")
@@ -90,7 +90,7 @@ func TestDryRunRefusesALinkedTreeAsTheRealRunDoes(t *testing.T) {
 func TestABarePathIsSaidToBeOnTheDisk(t *testing.T) {
 	sh, dir := bareShell(t), t.TempDir()
 	writeFile(t, dir+"/db-1.tar", "data")
-	const retain = `retain --keep-last 1 --pattern db-\d\.tar`
+	const retain = `retain --keep-last 1 --one-series --pattern db-\d\.tar`
 	require.Contains(t, sh.run(exitDone, retain, dir).errOut, "local disk")
 	require.NotContains(t, sh.run(exitDone, retain, "file://"+dir).errOut, "local disk")
 	require.Contains(t, sh.run(exitDone, "sync", "file://"+dir, t.TempDir()).errOut, "local disk")
@@ -98,7 +98,7 @@ func TestABarePathIsSaidToBeOnTheDisk(t *testing.T) {
 	writeFile(t, dir+"/a/db-1.tar", "data")
 	for _, url := range []string{dir + "/a", dir + "/*", "file://" + dir + "/*"} {
 		want := strings.Count(url[:1], "/")
-		config := sh.file(`targets: [{url: '` + url + `', keep-last: 1, pattern: 'db-\d\.tar'}]`)
+		config := sh.file(`targets: [{url: '` + url + `', keep-last: 1, one-series: true, pattern: 'db-\d\.tar'}]`)
 		require.Equal(t, want, strings.Count(sh.run(exitDone, retain+" --each", url).errOut, "local disk"))
 		require.Equal(t, want, strings.Count(sh.run(exitDone, "retain --config", config).errOut, "local disk"))
 	}

@@ -81,7 +81,7 @@ func (a *app) explain(ctx context.Context, err error) *problem {
 	case errors.Is(err, vfs.ErrManaged):
 		return failure(kindManaged, err, "")
 	case errors.Is(err, retention.ErrStale):
-		return failure(kindStale, err, "check the URL and the job that takes them (--expire-idle removes a group that has retired)")
+		return failure(kindStale, err, "check the URL and the job that takes them")
 	case errors.Is(err, vfs.ErrNoBucket):
 		return failure(kindNoBucket, err, "check its name, and which account the credentials are for")
 	case errors.Is(err, errs.ErrCredentials), errors.Is(err, errs.ErrRejected):

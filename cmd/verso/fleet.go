@@ -156,9 +156,6 @@ func (fl *fleet) runOne(ctx context.Context, j *retainJob) bool {
 		c.out, c.json, c.entries = &output{buffer: bufio.NewWriter(&shown)}, fl.json, 0
 	}
 	plan, err := c.retain(ctx, j, &flags)
-	if err == nil && len(plan.Decisions) == 0 && plan.Ignored.Files == 0 {
-		c.warnf("nothing is stored there; check the URL. With --max-age this is a failure.")
-	}
 	c.out.flush()
 	fl.record(c.outcome(ctx, j.url, err))
 

@@ -44,7 +44,7 @@ func (a *app) checkFleet(m *fleetFlags, f *sweepFlags) (err error) {
 	}
 	if perTarget, _ := ruleCommand(); m.config != "" {
 		perTarget.Flags().VisitAll(func(flag *pflag.Flag) {
-			if a.given(flag.Name) {
+			if a.given(flag.Name) && flag.Name != "allow-empty" {
 				err = cmp.Or[error](err, usagef("with --config, the rules come from the file; put %s under its defaults", flag.Name))
 			}
 		})
@@ -87,6 +87,7 @@ func (a *app) fleetJobs(ctx context.Context, m *fleetFlags, rules *retainFlags, 
 	}
 	for i := range jobs {
 		j := &jobs[i]
+		j.allowEmpty = j.allowEmpty || rules.allowEmpty
 		if err := cmp.Or(j.findStars(), j.check(f)); err != nil {
 			return nil, usagef("%s", strings.TrimPrefix(j.origin+": "+err.Error(), ": "))
 		}

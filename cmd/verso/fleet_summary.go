@@ -41,7 +41,7 @@ type targetCounts struct {
 func (n *targetCounts) count(t *targetJSON, dryRun bool) string {
 	word, count := "failed", &n.Failed
 	switch {
-	case t.ExitStatus == exitLocked, t.ExitStatus == exitDone && t.Backups != nil && t.Backups.Locked > 0:
+	case t.ExitStatus == exitLocked, t.ExitStatus == exitDone && t.Backups != nil && t.Backups.heldUp():
 		word, count = "locked", &n.Locked
 	case t.ExitStatus == exitDone:
 		word, count = doneWord(dryRun), &n.Done
@@ -82,6 +82,7 @@ func (b *backupCounts) add(other *backupCounts) {
 			Kept: b.Kept + other.Kept, Removed: b.Removed + other.Removed, Locked: b.Locked + other.Locked, Hidden: b.Hidden + other.Hidden,
 			PartlyDeleted: b.PartlyDeleted + other.PartlyDeleted, Failed: b.Failed + other.Failed, NotReached: b.NotReached + other.NotReached,
 			IgnoredFiles: b.IgnoredFiles + other.IgnoredFiles, SoftDeleted: b.SoftDeleted + other.SoftDeleted, Unfinished: b.Unfinished + other.Unfinished,
+			Waiting: b.Waiting + other.Waiting,
 		}
 	}
 }
@@ -96,12 +97,12 @@ func (b *backupCounts) describe(dryRun bool) string {
 	} else if b.total() == 0 {
 		return "no backups"
 	}
-	words := []string{"kept", "removed", "hidden", "locked", "partly deleted", "failed", "not reached"}
+	words := []string{"kept", "removed", "hidden", "waiting for a lock to end", "locked", "partly deleted", "failed", "not reached"}
 	if dryRun {
 		copy(words, []string{"to keep", "to remove", "to hide"})
 	}
 	var parts []string
-	for i, n := range []int64{b.Kept, b.Removed, b.Hidden, b.Locked, b.PartlyDeleted, b.Failed, b.NotReached} {
+	for i, n := range []int64{b.Kept, b.Removed, b.Hidden, b.Waiting, b.Locked - b.Waiting, b.PartlyDeleted, b.Failed, b.NotReached} {
 		if n > 0 {
 			parts = append(parts, number(n)+" "+words[i])
 		}

@@ -124,10 +124,12 @@ func TestAStarMatchesDeletedFoldersOnRealServers(t *testing.T) {
 	}
 }
 
-func TestATargetThatHoldsNothingIsPointedOut(t *testing.T) {
+func TestATargetThatHoldsNothingFails(t *testing.T) {
 	sh := newShell(t, s3test.Versioned)
 	file := t.TempDir() + "/verso.prom"
-	assert.Contains(t, sh.run(0, "retain --yes --config", sh.file(byNumberYAML+"- s3://bkt/typo"), "--metrics-file", file).errOut, "s3://bkt/typo: nothing is stored")
+	sh.run(0, "retain --yes --config", sh.file(byNumberYAML+"- {url: s3://bkt/new, allow-empty: true}"))
+	sh.run(0, "retain --yes --allow-empty --config", sh.file(byNumberYAML+"- s3://bkt/new"))
+	assert.Contains(t, sh.run(1, "retain --yes --config", sh.file(byNumberYAML+"- s3://bkt/typo"), "--metrics-file", file).errOut, "nothing is stored below s3://bkt/typo")
 	assert.Equal(t, "0", sampleOf(t, sh.read(file), "newest_backup_timestamp_seconds", "typo"), "it sets off the alert")
 	assert.Equal(t, kindStale, sh.runJSON(1, "retain --yes --config", sh.file(byNumberYAML+"- {url: s3://bkt/typo, max-age: 1d}")).Error.Kind)
 }
@@ -146,7 +148,7 @@ func TestAStarIsOneLevelOfFoldersThatHoldAnything(t *testing.T) {
 	got := sh.runJSON(0, "retain s3://bkt/s/*/db --each --list --grace 1h --yes"+byNumber)
 	assert.Len(t, got.Targets, 2)
 	assert.Len(t, got.Entries, 4)
-	sh.holds("s/a/db/2002: v", "s/b\n/db/2002: m v", "s/c/other/2001: v", "s/d/deep/db/2001: v", "s/d/deep/db/2002: v", "s/file: v")
+	sh.holds("s/a/db/2002: v", "s/b\n/db/2001: m v", "s/b\n/db/2002: m v", "s/c/other/2001: v", "s/d/deep/db/2001: v", "s/d/deep/db/2002: v", "s/file: v")
 }
 
 func TestAFolderThatCannotBeListedFailsAloneAndOnlyLocksGiveStatus3(t *testing.T) {
@@ -199,7 +201,7 @@ func TestTheSummarySaysWhatEachTargetsPlanWouldHave(t *testing.T) {
 		assert.Equal(t, "1", sampleOf(t, sh.read(file), "backups", `state="`+state+`"`))
 	}
 
-	const undated = "retain s3://bkt/w --each --pattern dump --keep-last 1"
+	const undated = "retain s3://bkt/w --each --pattern dump --one-series --keep-last 1"
 	assert.Contains(t, sh.run(0, undated).out, "s3://bkt/w  1 to keep; by write times, which a copy resets\n")
 	assert.True(t, sh.runJSON(0, undated).Targets[0].ByWriteTime)
 }

@@ -88,6 +88,7 @@ func (e ending) counts(id metrics.ID, dryRun bool) []metrics.Sample {
 	}
 	if e.backups != nil {
 		b := *e.backups
+		samples = append(samples, gauge("backups_waiting", "Of the locked backups, those whose locks have a known end.", b.Waiting))
 		if dryRun {
 			b = backupCounts{Kept: b.total() - b.Locked, Locked: b.Locked, SoftDeleted: b.SoftDeleted, Unfinished: b.Unfinished}
 		}

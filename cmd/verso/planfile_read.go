@@ -33,7 +33,8 @@ func readPlans(name string) ([]storedPlan, error) {
 }
 
 func decodePlans(file io.Reader) (plans []storedPlan, err error) {
-	r := bufio.NewReader(transform.NewReader(io.LimitReader(file, maxPlanBytes), unicode.BOMOverride(transform.Nop)))
+	text := transform.NewReader(io.LimitReader(file, maxPlanBytes), unicode.BOMOverride(transform.Nop))
+	r := bufio.NewReader(&sparseJSON{r: text})
 	start, _ := r.Peek(r.Size()) // the decoder meets the same error
 	array, decoder := bytes.HasPrefix(bytes.TrimSpace(start), []byte("[")), json.NewDecoder(r)
 	if array {
@@ -58,4 +59,22 @@ func decodePlans(file io.Reader) (plans []storedPlan, err error) {
 		return nil, errors.New("something follows the plan")
 	}
 	return plans, nil
+}
+
+// sparseJSON fails once its text has far more values than a plan of that length. Each
+// takes memory however short it is, so a small file of empty ones could use it all up.
+type sparseJSON struct {
+	r io.Reader
+	// excess is how many more bytes a plan with the values so far would have.
+	excess int
+}
+
+func (s *sparseJSON) Read(p []byte) (int, error) {
+	const perObject, perValue, allowance = 32, 8, 4 << 20
+	n, err := s.r.Read(p)
+	s.excess += perObject*bytes.Count(p[:n], []byte("{")) + perValue*bytes.Count(p[:n], []byte(",")) - n
+	if s.excess > allowance {
+		return 0, errors.New("most of its values are empty")
+	}
+	return n, err
 }

@@ -25,6 +25,7 @@ func addKeepFlags(cmd *cobra.Command, p *retention.Policy, oldest *bool) {
 		flags.Var(durationValue(&rule.Within), "keep-within-"+rule.name, "keep one for each "+rule.unit+", for `D`")
 	}
 	flags.BoolVar(oldest, "oldest", false, "keep each period's oldest version, not its newest")
+	flags.BoolVar(&p.AllowShrink, "allow-shrink", false, "let smaller versions push out larger ones")
 	flags.Var(parsed("zone", &p.Location, parseZone), "timezone", "the `ZONE` of periods (default UTC)")
 }
 
@@ -36,6 +37,7 @@ func (a *app) addKeepRules(p *vfs.PrunePolicy, rules retention.Policy, oldest bo
 	}
 	a.cmd.Flags().Visit(func(f *pflag.Flag) { given = given || strings.HasPrefix(f.Name, "keep-") })
 	p.Last, p.Within, p.Location = rules.Last, rules.Within, rules.Location
+	p.AllowShrink = rules.AllowShrink
 	p.Hourly, p.Daily, p.Weekly = vfs.Periods(rules.Hourly), vfs.Periods(rules.Daily), vfs.Periods(rules.Weekly)
 	p.Monthly, p.Yearly = vfs.Periods(rules.Monthly), vfs.Periods(rules.Yearly)
 	switch thins := periodic || p.Last > 0 || p.Within > 0; {

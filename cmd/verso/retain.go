@@ -25,12 +25,14 @@ func (a *app) retainCommand() *cobra.Command {
 others for good. Without --yes it prints the plan.
 
 The newest complete backup always stays, and a file that the layout does not
-match is never touched. Backups with the same time stay or go together. Empty
-backups, links, checksums, logs and temporary files count towards no rule.
+match is never touched. A backup that is empty, or far smaller than those before
+it, takes the place of no larger one.
 
 In --pattern, the part (?P<time>...) holds a backup's time; without one, the
 time of writing counts. With a part (?P<group>...), the rules apply to each of
-its values separately.
+its values separately. So they do with (?P<node>...), whose values take backups
+of one thing, and may expire. Names that differ in anything else, or hold none
+of these parts, need --one-series.
 
 The preset etcd-manager keeps all for an hour, one for each hour for
 ETCD_MANAGER_HOURLY_BACKUPS_RETENTION (7d), and one for each day for
@@ -122,7 +124,7 @@ func (a *app) retain(ctx context.Context, j *retainJob, f *sweepFlags) (retentio
 		}
 	}
 	if len(res.Plan.Decisions) == 0 {
-		return res.Plan, a.whyNoPlan(ctx, t, res.Plan.Ignored.Files, err)
+		return res.Plan, a.whyNoPlan(ctx, j, res.Plan.Ignored.Files, err)
 	}
 	a.printPlan(t, res, j.policy, f.list)
 	if len(res.Removals) == 0 {
@@ -138,8 +140,13 @@ func (a *app) retain(ctx context.Context, j *retainJob, f *sweepFlags) (retentio
 	}
 	a.warnOfGuards(res.Plan)
 	a.warnOfHistory(t, r)
-	if !f.yes && errors.Is(err, vfs.ErrLocked) {
-		err = nil // the plan shows the locks, and a dry run is done
+	counts := a.result.Backups
+	if counts.Waiting > 0 {
+		a.printf("Waiting for a lock to end: %s, which a later run removes.", counted(counts.Waiting, "backup"))
+	}
+	// The plan shows the locks. Only one without a known end needs somebody to act.
+	if errors.Is(err, vfs.ErrLocked) && (!f.yes || !counts.heldUp()) {
+		err = nil
 	}
 	return res.Plan, err
 }
@@ -150,8 +157,8 @@ func (a *app) warnOfGuards(plan retention.Plan) {
 		noun, text string
 	}{
 		{retention.KeepEmpty, "empty backup", "found %s, such as %s; check the job that takes them."},
-		{retention.KeepLastLarge, "backup", "kept %s, such as %s, because the newer ones are far smaller; check the job that takes them, and add --allow-shrink if that is meant."},
-		{retention.KeepOtherSeries, "backup", "kept %s, such as %s, because the names look like more than one series; " + layoutHints["OneSeries"] + "."},
+		{retention.KeepSmall, "backup", "found %s under a tenth of an older one's size, such as %s; check the job that takes them, and add --allow-shrink if that is meant."},
+		{retention.KeepLastLarge, "backup", "kept %s, such as %s, because the newer ones are under half its size; if that is meant, a run with --allow-shrink lets it go."},
 	} {
 		n, name := 0, ""
 		for i := range plan.Decisions {
@@ -167,25 +174,24 @@ func (a *app) warnOfGuards(plan retention.Plan) {
 
 // layoutHints says how to settle a doubt, by the field of the layout that a refused plan names.
 var layoutHints = map[string]string{
-	"OneSeries":   "give --pattern a part (?P<group>...), narrow it, or --pin that backup; if they are backups of one thing, add --one-series",
+	"OneSeries": "give --pattern a part (?P<group>...) for what tells the series apart, narrow it, or name files that go with a backup by --companion; " +
+		"if each name is a whole backup of the same thing, add --one-series",
 	"ByWriteTime": "give --pattern a part (?P<time>...); if the write times are right, add --by-write-time",
+	"TimeFormat":  "check --time-format, where 01 is the month and 02 the day, or narrow --pattern",
 	"Location":    "set --timezone to the zone in which the backups were taken",
 }
 
 // whyNoPlan words the errors that end a run before anything is deleted.
-func (a *app) whyNoPlan(ctx context.Context, t target, ignored int64, err error) error {
+func (a *app) whyNoPlan(ctx context.Context, j *retainJob, ignored int64, err error) error {
+	t := j.target
 	op, _ := errs.As[*vfs.OpError](err)
 	switch {
 	case err == nil && ignored > 0:
 		a.result.Backups = &backupCounts{IgnoredFiles: ignored}
 		a.printf("Nothing to do in %s: no backup has been taken yet.", t.url)
 	case err == nil:
-		if t.refuseWildcard() != nil {
-			return failf(kindNotFound, "nothing is stored below %s, and * in a URL is no wildcard; add --each to let it stand for a folder level", t.url)
-		}
 		a.result.Backups = new(backupCounts)
-		a.printf("Nothing to do in %s: no backups, nor anything else, are stored there.", t.url)
-		a.warnWhyEmpty(ctx, t, "name the folder that holds it")
+		return a.whyEmpty(ctx, j)
 	case op != nil && layoutHints[op.Option] != "":
 		return usagef("%v, so nothing was removed; %s", op.Err, layoutHints[op.Option])
 	case errors.Is(err, retention.ErrNoBackups):
@@ -196,4 +202,20 @@ func (a *app) whyNoPlan(ctx context.Context, t target, ignored int64, err error)
 		a.printf("No change was made.")
 	}
 	return err
+}
+
+// whyEmpty fails for a target with nothing in it, which is how a mistyped folder
+// and an unmounted disk look.
+func (a *app) whyEmpty(ctx context.Context, j *retainJob) error {
+	switch t := j.target; {
+	case t.refuseWildcard() != nil:
+		return failf(kindNotFound, "nothing is stored below %s, and * in a URL is no wildcard; add --each to let it stand for a folder level", t.url)
+	case t.isFile(ctx):
+		return failf(kindNotFound, "%s is a file; name the folder that holds the backups, or thin this file's versions with verso prune", t.url)
+	case !j.allowEmpty:
+		a.warnOfSpelling(t)
+		return failf(kindNotFound, "nothing is stored below %s; check the URL, or add --allow-empty if no backup has been taken yet", t.url)
+	}
+	a.printf("Nothing to do in %s: no backups, nor anything else, are stored there.", j.url)
+	return nil
 }

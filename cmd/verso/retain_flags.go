@@ -21,7 +21,7 @@ type retainFlags struct {
 	preset, layoutName string
 	layout             retention.Layout
 	policy             retention.Policy
-	oldest             bool
+	oldest, allowEmpty bool
 	snapshotNames      []string
 }
 
@@ -52,11 +52,15 @@ func (f *retainFlags) addFlags(cmd *cobra.Command) {
 	flags.BoolVar(&f.oldest, "oldest", false, "keep each period's oldest backup, not its newest")
 	flags.Var(parsed("zone", &p.Location, parseZone), "timezone", "the `ZONE` of periods, and of times in names (default UTC)")
 	flags.Var(listValue(&p.Pins), "pin", "keep the backup with this `NAME` (may be repeated)")
-	flags.Var(durationValue(&p.Grace), "grace", "purge unfinished and soft-deleted backups after `D`")
-	flags.Var(durationValue(&p.ExpireIdle), "expire-idle", "remove all backups of a group that others have outlived by `D`, such as a retired node")
-	flags.Var(durationValue(&p.MaxAge), "max-age", "after thinning, fail if a group's newest complete backup is older than `D`")
+	flags.Var(periodValue(&p.Grace, "would not spare a backup that is being written; give more time than an upload takes, such as 1d"),
+		"grace", "purge unfinished and soft-deleted backups after `D`")
+	flags.Var(periodValue(&p.ExpireIdle, "would take every node but one for retired; give more time than ever passes between two backups, such as 30d"),
+		"expire-idle", "remove all backups of a node that others of its cluster have outlived by `D`")
+	flags.Var(periodValue(&p.MaxAge, "can be met by no backup; give more time than passes between two backups, such as 26h"),
+		"max-age", "after thinning, fail if a group's newest complete backup is older than `D`")
 	flags.BoolVar(&p.HideLocked, "hide-locked", false, "soft-delete locked backups now, and purge them later; needs --grace")
-	flags.BoolVar(&p.AllowShrink, "allow-shrink", false, "let far smaller backups push out the last large one")
+	flags.BoolVar(&p.AllowShrink, "allow-shrink", false, "let smaller backups push out larger ones")
+	flags.BoolVar(&f.allowEmpty, "allow-empty", false, "succeed where nothing is stored yet")
 	flags.Var(capValue(p), "max-remove", "refuse a plan that removes more than `N`, or N%")
 
 	choiceFlag(cmd, &f.layoutName, "layout", "the layout of `NAME`, without its rules: "+strings.Join(layoutNames(), ", "), layoutNames()...)
@@ -65,12 +69,29 @@ func (f *retainFlags) addFlags(cmd *cobra.Command) {
 	flags.Var(textValue(&l.TimeFormat), "time-format", "the `FORMAT` of the time part: unix, unixmilli, unixnano, or as in 2006-01-02T15:04:05")
 	flags.Var(countValue(&l.Depth, 1, 100), "depth", "a name has `N` path elements (default 1)")
 	flags.BoolVar(&l.OneSeries, "one-series", false, "each name is a whole backup of the same thing, however the names differ")
-	flags.BoolVar(&l.ByWriteTime, "by-write-time", false, "go by write times, even against the dates in the names")
+	flags.BoolVar(&l.ByWriteTime, "by-write-time", false, "go by write times, even where they are in doubt")
 	flags.Var(textValue(&l.LastFile), "last-file", "a backup is a folder, and `FILE` is written last in it")
 	flags.Var(listValue(&l.Required), "required-file", "a complete backup's folder also has `FILE` (may be repeated)")
 	flags.Var(companionValue(l, false), "companion", "`FILE` goes with its backup, whose name the * stands for, as in '*.sha256' (may be repeated)")
 	flags.Var(companionValue(l, true), "required-companion", "a complete backup also has `FILE`, as in '*.key' or 'keys-*.tar=db-*.sql' (may be repeated)")
 	flags.BoolVar(&l.AllowManaged, "allow-managed", false, "thin even the files of gardener, WAL-G, barman, kopia, restic or Velero")
+}
+
+// off is the value that leaves a setting out, and so undoes a config's default.
+const off = "off"
+
+// periodValue is a duration above zero, or off. whyNotZero completes a sentence that starts with "0".
+func periodValue(dst *time.Duration, whyNotZero string) *value {
+	return parsed("duration", dst, func(text string) (time.Duration, error) {
+		if strings.EqualFold(strings.TrimSpace(text), off) {
+			return 0, nil
+		}
+		d, err := timespec.ParseDuration(text)
+		if err == nil && d == 0 {
+			return 0, fmt.Errorf("0 %s, or %s", whyNotZero, off)
+		}
+		return d, err
+	})
 }
 
 // presetPolicy reads the preset's variables. They may have been set for this one
@@ -131,12 +152,6 @@ func (a *app) retainPolicy(f *retainFlags) (retention.Policy, error) {
 	switch {
 	case !hasRule:
 		return p, usagef("retain needs to know what stays; give a rule above zero, such as --keep-last 7 or --keep-daily 30")
-	case a.given("grace") && p.Grace == 0:
-		return p, usagef("--grace 0 would not spare a backup that is being written; give more time than an upload takes, such as 1d")
-	case a.given("expire-idle") && p.ExpireIdle == 0:
-		return p, usagef("--expire-idle 0 would take every group but one for retired; give more time than ever passes between two backups, such as 30d")
-	case a.given("max-age") && p.MaxAge == 0:
-		return p, usagef("no backup can meet --max-age 0; give more time than passes between two backups, such as 26h")
 	case p.HideLocked && p.Grace == 0:
 		return p, usagef("hidden backups are purged only after a grace period; add --grace to --hide-locked")
 	}
@@ -162,11 +177,11 @@ func explainReason(reason retention.Reason, p retention.Policy) string {
 		retention.KeepWithin:       "younger than " + timespec.FormatDuration(p.Within),
 		retention.KeepNewest:       "the newest complete one",
 		retention.KeepSameTime:     "same time as one that stays",
-		retention.KeepOtherSeries:  "the names may be of two series",
-		retention.KeepLastLarge:    "the newer ones are far smaller",
+		retention.KeepLastLarge:    "the newer ones are under half its size",
+		retention.KeepSmall:        "far smaller, so it does not count",
 		retention.KeepEmpty:        "empty, so it does not count",
 		retention.KeepLink:         "a link, so it does not count",
-		retention.KeepCompanion:    "a checksum, log or temporary file, so it does not count",
+		retention.KeepCompanion:    "it may belong to one that stays",
 		retention.KeepFuture:       "dated in the future",
 		retention.KeepOnlyCopy:     "soft-deleted, and the only copy",
 		retention.KeepNoneComplete: "none in its group is complete",

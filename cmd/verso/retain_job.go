@@ -21,6 +21,7 @@ type retainJob struct {
 	plan *retention.Plan
 	// written is the URL as it was given, and origin its line in a config.
 	written, origin string
+	allowEmpty      bool
 	// wild says that each * in the URL stands for a folder level.
 	wild bool
 }
@@ -31,6 +32,7 @@ func (a *app) retainJob(rules *retainFlags) (j retainJob, err error) {
 		return j, err
 	}
 	j.cmd = a.cmd
+	j.allowEmpty = rules.allowEmpty
 	j.policy, err = a.retainPolicy(rules)
 	return j, err
 }

@@ -52,8 +52,8 @@ func TestSlipsWithLayoutsAreNamed(t *testing.T) {
 		"--layout k3s --companion .sha256":   "one * each",
 		"--layout k3s --companion ../*":      "backup's folder",
 		"--layout k3s --expire-idle 6m":      "minutes or months",
-		"--layout k3s --expire-idle 0s":      "every group but one",
-		"--layout k3s --max-age 0s":          "no backup can meet",
+		"--layout k3s --expire-idle 0s":      "every node but one",
+		"--layout k3s --max-age 0s":          "met by no backup",
 	} {
 		assert.Contains(t, sh.run(2, "retain s3://bkt/d --keep-last 1 --yes "+flags).errOut, cause)
 	}
@@ -96,7 +96,7 @@ func TestAPlanTellsTimesIgnoredFilesAndWhatCannotBeRestored(t *testing.T) {
 		notes = append(notes, fmt.Sprintf("note-%02d", i))
 		sh.seed("d/" + notes[i] + ": v")
 	}
-	const line = `retain s3://bkt/d --pattern .\.tar --keep-last 1`
+	const line = `retain s3://bkt/d --one-series --pattern .\.tar --keep-last 1`
 	plan := sh.run(0, line+" --list")
 	for _, want := range []string{
 		`leave +a.tar +2026-03-08 12:00 .*\(deleted\)`, `keep +b.tar +2026-03-09 12:00`, "1 complete, 1 soft-deleted, 0 unfinished",
@@ -110,9 +110,9 @@ func TestAPlanTellsTimesIgnoredFilesAndWhatCannotBeRestored(t *testing.T) {
 	assert.Equal(t, notes, r.Ignored)
 	assert.True(t, r.ByWriteTime)
 
-	sh.seed("e/2026-03-09: v", "e/2026-13-01: v")
+	sh.seed("e/2026-03-09: v", "e/2026-13-32: v")
 	plan = sh.run(0, "retain s3://bkt/e --pattern (?P<time>.+) --time-format 2006-01-02 --keep-last 1")
-	assert.Contains(t, plan.errOut, "2026-13-01 matches the pattern, but its time")
+	assert.Contains(t, plan.errOut, "2026-13-32 matches the pattern, but its time")
 	assert.NotContains(t, plan.out, "those of writing")
 }
 
@@ -120,7 +120,7 @@ func TestGardenersSnapshotsNeedAllowManaged(t *testing.T) {
 	const full, incr = "g/v2/Full-00000000-00004100-1772582400.gz", "g/v2/Incr-00004101-00004350-1772582700.gz"
 	for _, line := range []string{
 		"prune s3://bkt/g --keep 0", "prune --file s3://bkt/" + full + " --keep 0", "purge -r s3://bkt/g --deleted",
-		"retain s3://bkt/g/v2 --pattern .* --keep-last 1 --grace 1h",
+		"retain s3://bkt/g/v2 --one-series --pattern .* --keep-last 1 --grace 1h",
 	} {
 		sh := newShell(t, s3test.Versioned)
 		sh.seed(full+": m v", incr+": v")

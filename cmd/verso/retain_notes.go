@@ -59,11 +59,8 @@ func (a *app) noteAges(plan retention.Plan, policy retention.Policy) {
 	if len(stopped) > 1 {
 		others = ", and " + counted(len(stopped)-1, "more group") + " may have stopped"
 	}
-	advice := "check the job that takes them. With --max-age this is a failure"
-	if group != "" && policy.ExpireIdle > 0 {
-		advice = "--expire-idle waits until another group has gone on for that long after its last write, and no --keep-within rule covers it"
-	}
-	a.warnf("the newest complete backup%s is %s old%s; %s.", inGroup(group), roughly(plan.Time.Sub(newest[group])), others, advice)
+	a.warnf("the newest complete backup%s is %s old%s; check the job that takes them. With --max-age this is a failure.",
+		inGroup(group), roughly(plan.Time.Sub(newest[group])), others)
 }
 
 // noteIgnored names the files that are no part of a backup: all with list, or else one.

@@ -45,7 +45,12 @@ type backupCounts struct {
 	// SoftDeleted and Unfinished are those of the kept that cannot be restored as they are.
 	SoftDeleted int64 `json:"softDeleted"`
 	Unfinished  int64 `json:"unfinished"`
+	// Waiting are those of the locked whose locks have a known end.
+	Waiting int64 `json:"waiting"`
 }
+
+// heldUp reports whether a backup is in the way that waiting will not remove.
+func (b *backupCounts) heldUp() bool { return b.Locked > b.Waiting || b.PartlyDeleted > 0 }
 
 // fates pairs each decision with what became of its backup.
 func fates(res retention.Result) iter.Seq2[retention.Decision, retention.Removal] {
@@ -77,9 +82,14 @@ type planRow struct {
 func (a *app) printPlan(t target, res retention.Result, policy retention.Policy, list bool) {
 	plan := res.Plan
 	n, left := map[retention.Status]int64{}, map[retention.State]int64{}
+	var waiting int64
 	for d, fate := range fates(res) {
-		if n[fate.Status]++; fate.Status == statusKept || fate.Status == retention.Changed {
+		n[fate.Status]++
+		if fate.Status == statusKept || fate.Status == retention.Changed {
 			left[d.State]++
+		}
+		if fate.Waiting {
+			waiting++
 		}
 		if a.json {
 			a.printEntry(entryJSON{
@@ -91,7 +101,7 @@ func (a *app) printPlan(t target, res retention.Result, policy retention.Policy,
 	a.result.Backups = &backupCounts{
 		Kept: n[statusKept] + n[retention.Changed], Removed: n[retention.Removed], Locked: n[retention.Locked], Hidden: n[retention.Hidden],
 		PartlyDeleted: n[retention.PartlyDeleted], Failed: n[retention.Failed], NotReached: n[retention.NotReached], IgnoredFiles: plan.Ignored.Files,
-		SoftDeleted: left[retention.Deleted], Unfinished: left[retention.Incomplete] + left[retention.Remnant],
+		SoftDeleted: left[retention.Deleted], Unfinished: left[retention.Incomplete] + left[retention.Remnant], Waiting: waiting,
 	}
 	if !a.json {
 		a.printTable(t, res, policy, list)

@@ -46,7 +46,6 @@ func TestThePresetsPlanStaysShortAndIsCarriedOut(t *testing.T) {
 	sh.paste(0, dry.out)
 	assert.Equal(t, 1+2*32, sh.countEntries())
 	assert.Contains(t, sh.run(0, "retain s3://bkt/etcd --preset etcd-manager --yes").out, "Nothing to do")
-	assert.Contains(t, sh.run(0, "retain s3://bkt/none --preset etcd-manager --yes").out, "Nothing to do")
 }
 
 func TestThePresetsVariablesAreRefusedIfTheyCouldMeanMonths(t *testing.T) {
@@ -62,7 +61,7 @@ func TestHidingABackupIsReportedAsAChange(t *testing.T) {
 	sh.seed("d/old: v")
 	sh.store(s3test.Version{Key: "d/new", Body: []byte("w"), ModTime: testNow})
 	sh.run(0, "lock s3://bkt/d/old --hold")
-	out := sh.run(0, "retain s3://bkt/d --pattern .* --keep-last 1 --hide-locked --grace 1d --yes").out
+	out := sh.run(0, "retain s3://bkt/d --one-series --pattern .* --keep-last 1 --hide-locked --grace 1d --yes").out
 	assert.Contains(t, out, "Hidden: 1 backup")
 	assert.NotContains(t, out, "No change")
 	sh.holds("d/new: w", "d/old: m v")
@@ -82,18 +81,66 @@ func TestRetainTakesALayoutGroupsPinsAndGrace(t *testing.T) {
 
 func TestRetainNamesTheFlagThatSettlesADoubt(t *testing.T) {
 	sh := newShell(t, s3test.Versioned)
-	sh.seed("d/a-1767225600: v", "d/b-1767225700: v", "d/a-1767225800: v", "new/control/spec: v")
+	sh.seed("d/a-1767225600: v", "d/b-1767225700: v", "d/a-1767225800: v")
 	sh.store(s3test.Version{Key: "d/a-1767225900"})
 	const line = `retain s3://bkt/d --pattern .-(?P<time>\d+) --time-format unix --keep-last 1 --yes`
-	assert.Regexp(t, "b-1767225700.*more than one series.*add --one-series", sh.run(0, line).errOut)
-	require.Equal(t, 5, sh.countEntries())
+	assert.Regexp(t, "b-1767225700.*two series.*add --one-series", sh.run(2, line).errOut)
+	require.Equal(t, 4, sh.countEntries())
 	assert.Contains(t, sh.run(0, line+" --one-series").errOut, "1 empty backup, such as a-1767225900")
-	assert.Equal(t, 3, sh.countEntries())
-	assert.Contains(t, sh.run(0, "retain s3://bkt/new --preset etcd-manager --yes").out, "no backup has been taken yet")
+	assert.Equal(t, 2, sh.countEntries())
 
-	sh.seed("d/b-1767226000: v", "d/a-1767226100: v", "d/b-1767226200: v", "d/a-1767226300: v", "d/b-1767226400: v")
-	assert.Regexp(t, "a-1767226300.*two series.*add --one-series", sh.run(2, line).errOut)
-	assert.Equal(t, 8, sh.countEntries())
+	sh.seed("iso/2026-02-10: v", "iso/2026-02-28: v")
+	assert.Regexp(t, "day and month swapped.*--time-format", sh.run(2, "retain s3://bkt/iso --pattern (?P<time>.+) --time-format 2006-02-01 --keep-last 1 --yes").errOut)
+}
+
+func TestRetainOfNothingFailsUnlessThatIsExpected(t *testing.T) {
+	sh := newShell(t, s3test.Versioned)
+	sh.seed("new/control/spec: v", "file: v")
+	const line = "retain --preset etcd-manager --yes"
+	assert.Contains(t, sh.run(0, line, "s3://bkt/new").out, "no backup has been taken yet")
+	for _, url := range []string{"s3://bkt/typo", t.TempDir(), t.TempDir() + "/unmounted"} {
+		assert.Contains(t, sh.run(1, line, url).errOut, "--allow-empty")
+		sh.run(0, line+" --allow-empty", url)
+	}
+	assert.Contains(t, sh.run(1, line+" --allow-empty", "s3://bkt/file").errOut, "is a file")
+}
+
+func TestWaitingForALockThatEndsIsASuccess(t *testing.T) {
+	locked := s3test.Version{Key: "d/2001", Size: 1, LockMode: "COMPLIANCE", RetainUntil: testNow.Add(7 * day)}
+	held := locked
+	held.LegalHold = true
+	for name, c := range map[string]struct {
+		old    s3test.Version
+		denied []string
+		exit   int
+	}{
+		"a period":       {locked, nil, exitDone},
+		"a hold too":     {held, nil, exitLocked},
+		"an unknown end": {locked, []string{"s3:GetObjectRetention", "s3:GetObjectLegalHold"}, exitLocked},
+	} {
+		t.Run(name, func(t *testing.T) {
+			sh, file := newShell(t, s3test.ObjectLock), t.TempDir()+"/verso.prom"
+			sh.store(c.old, s3test.Version{Key: "d/2002", Size: 1})
+			sh.server.SetQuirks(s3test.Quirks{Deny: c.denied})
+			out := sh.run(c.exit, "retain s3://bkt/d --yes --metrics-file "+file+byNumber).out
+			waits := c.exit == exitDone
+			assert.Equal(t, waits, strings.Contains(out, "Waiting for a lock to end: 1 backup"))
+			assert.Equal(t, waits, strings.Contains(sh.read(file), "verso_last_success_timestamp_seconds"))
+			assert.Equal(t, waits, sampleOf(t, sh.read(file), "backups_waiting") == "1")
+			assert.Equal(t, waits, sh.runJSON(c.exit, "retain s3://bkt/d --each --yes"+byNumber).TargetCounts.Done == 1)
+			assert.Equal(t, 2, sh.countEntries())
+		})
+	}
+}
+
+func TestATargetCanTurnADefaultOff(t *testing.T) {
+	sh := newShell(t, s3test.Versioned)
+	sh.seed("d/2001: v", "d/2002: m v", "d/2003: v")
+	config := "defaults: {pattern: '(?P<time>.+)', time-format: '2006', keep-last: 1, keep-yearly: 9, grace: 1h, max-age: 1h}\n" +
+		"targets: [{url: s3://bkt/d, keep-yearly: off, grace: off, max-age: false}]"
+	sh.run(0, "retain --yes --config", sh.file(config))
+	sh.holds("d/2002: m v", "d/2003: v")
+	sh.run(0, "retain s3://bkt/d --yes --grace off --max-age off --expire-idle off"+byNumber)
 }
 
 func TestRetainWarnsOfACollapseInSize(t *testing.T) {
@@ -101,13 +148,13 @@ func TestRetainWarnsOfACollapseInSize(t *testing.T) {
 	sh.store(s3test.Version{Key: "d/1767225600", Size: 100_000})
 	sh.store(s3test.Version{Key: "d/1767225700", Size: 20})
 	const line = `retain s3://bkt/d --pattern (?P<time>\d+) --time-format unix --keep-last 1 --yes`
-	assert.Regexp(t, "1767225600.*far smaller.*--allow-shrink", sh.run(0, line).errOut)
+	assert.Regexp(t, "under a tenth.*1767225700.*--allow-shrink", sh.run(0, line).errOut)
 	require.Equal(t, 2, sh.countEntries())
 	sh.run(0, line+" --allow-shrink")
 	assert.Equal(t, 1, sh.countEntries())
 }
 
-func TestRetainOnMinIOGives3UntilTheLocksHaveEnded(t *testing.T) {
+func TestRetainOnMinIOWaitsUntilTheLocksHaveEnded(t *testing.T) {
 	sh, ctx := minioShell(t), t.Context()
 	var lockedKeys []string
 	for i, taken := range []time.Time{testNow.Add(-3 * day), testNow.Add(-2 * day), testNow.Add(-day)} {
@@ -123,7 +170,7 @@ func TestRetainOnMinIOGives3UntilTheLocksHaveEnded(t *testing.T) {
 	}
 	const line = "retain s3://bkt/etcd --layout etcd-manager --keep-last 1"
 	assert.Contains(t, sh.run(0, line).out, "locked in governance mode")
-	assert.Equal(t, backupCounts{Kept: 1, Removed: 1, Locked: 1}, *sh.runJSON(3, line+" --yes").Backups)
+	assert.Equal(t, backupCounts{Kept: 1, Removed: 1, Locked: 1, Waiting: 1}, *sh.runJSON(0, line+" --yes").Backups)
 	require.Equal(t, 4, sh.countEntries())
 
 	// The locks are cut short only now, so that a slow machine cannot outlast them.

@@ -37,6 +37,8 @@ const (
 	Name = "versofscopy"
 	// RestoreName is the metadata name by which a restore marks its copy of a version.
 	RestoreName = "versofsorigin"
+	// WrittenName is the metadata name by which a restore records when its source was written.
+	WrittenName = "versofswritten"
 	// PendingName is never stored. A store that writes a version and its mark in two
 	// steps adds it to the mark that was meant for a version, while that may as well
 	// be somebody else's. The same copy again completes it, or fails with a conflict.
@@ -113,6 +115,36 @@ func ReadMark(metadata map[string]string) (*Mark, error) {
 		return nil, errs.New(nil, "the record of its origin is damaged: %w", err)
 	}
 	return &m, nil
+}
+
+// AddRestored adds a restore's marks to the metadata of its source. If that was
+// itself restored, the earlier time stays.
+func AddRestored(metadata, marks map[string]string) {
+	for name, value := range marks {
+		if name != WrittenName || metadata[name] == "" {
+			metadata[name] = value
+		}
+	}
+}
+
+// FirstWritten returns when a version's content was first written, if a restore or
+// a history copy has recorded that. Otherwise it is zero.
+func FirstWritten(metadata map[string]string) time.Time {
+	// A history copy drops a restore's time, so where there are both, its own is the earlier.
+	for _, name := range []string{timeName, WrittenName} {
+		if t, err := time.Parse(time.RFC3339Nano, metadata[name]); err == nil {
+			return t
+		}
+	}
+	return time.Time{}
+}
+
+// Restored is the value of RestoreName in a copy of a version.
+func Restored(key, versionID, etag string) string {
+	if versionID == "null" {
+		return Digest(key + "\x00" + versionID + "\x00" + etag)
+	}
+	return Digest(key + "\x00" + versionID)
 }
 
 // ErrFormat matches the error for a record of another format.

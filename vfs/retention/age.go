@@ -1,7 +1,9 @@
 package retention
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -12,68 +14,128 @@ import (
 	"github.com/versofs/versofs/vfs/internal/history"
 )
 
-// ErrStale means that a group has no complete backup within [Policy.MaxAge]. The
-// plan has been carried out all the same, as far as locks allowed.
+// ErrStale means that a group has no complete backup within [Policy.MaxAge], or
+// has stopped and is no node that [Policy.ExpireIdle] could remove. The plan has
+// been carried out all the same, as far as locks allowed.
 var ErrStale = errors.New("the backups are too old")
 
 // Newest returns, by group, when the newest complete backup was taken. The time
-// is zero if the group has none. Empty backups and links do not count, and one
-// that is dated in the future counts from when it was written. A group that has
-// expired as idle is left out.
+// is zero if the group has none. Small and empty backups and links do not count, and
+// one that is dated in the future counts from when it was written. A group that has
+// expired as idle is left out. So are those taken on demand, unless there is no
+// other: they then count as one, without a name.
 func (p Plan) Newest() map[string]time.Time {
-	newest := map[string]time.Time{}
+	scheduled, onDemand := map[string]time.Time{}, map[string]time.Time{}
 	for group := range groups(p.Decisions) {
-		if !group[0].Idle {
-			newest[group[0].Group] = history.Later(newest[group[0].Group], lastTaken(group, p.Time))
+		switch name := group[0].Group; {
+		case group[0].Idle:
+		case group[0].OnDemand:
+			onDemand[""] = history.Later(onDemand[""], lastTaken(group, p.Time))
+		default:
+			scheduled[name] = history.Later(scheduled[name], lastTaken(group, p.Time))
 		}
 	}
-	return newest
+	if len(scheduled) == 0 {
+		return onDemand
+	}
+	return scheduled
 }
 
-// lastTaken is when a group's newest usable backup was taken, or zero.
+// lastTaken is when a group's newest sound backup was taken, or zero.
 func lastTaken(group []Decision, now time.Time) (last time.Time) {
-	for d := range counting(group) {
-		taken := d.Time
-		if taken.After(now) || d.misdated() {
-			taken = d.Changed
-		}
-		if d.flaw() < empty {
-			last = history.Later(last, taken)
+	for i := range group {
+		d := &group[i]
+		switch {
+		case !d.sound():
+		case !d.Time.After(now) && !d.misdated():
+			last = history.Later(last, d.Time)
+		case d.OldSize == 0: // otherwise its latest write may be an undelete
+			last = history.Later(last, d.Changed)
 		}
 	}
 	return last
 }
 
-// checkAge adds the verdict of MaxAge to the error of a plan that was carried out.
-func (p Policy) checkAge(plan Plan, err error) error {
-	if p.MaxAge == 0 {
-		return err
-	}
-	newest := plan.Newest()
-	stale := slices.DeleteFunc(slices.Sorted(maps.Keys(newest)), func(group string) bool { return plan.Time.Sub(newest[group]) <= p.MaxAge })
-	if len(newest) > 0 && len(stale) == 0 {
-		return err
-	}
-	where, age := errs.Quote(plan.Root), ErrStale
-	if len(stale) > 0 && stale[0] != "" {
-		where = "the group " + errs.Quote(stale[0]) + " of " + where
-	}
-	if len(stale) == 0 || newest[stale[0]].IsZero() {
-		age = errs.New(age, "there is no complete backup in %s", where)
-	} else {
-		age = errs.New(age, "the newest complete backup in %s is %s old, and the limit is %s",
-			where, timespec.FormatDuration(plan.Time.Sub(newest[stale[0]]).Round(time.Second)), timespec.FormatDuration(p.MaxAge))
-	}
-	if len(stale) > 1 {
-		age = errs.New(nil, "%w; %d of %d groups have no recent one", age, len(stale), len(newest))
-	}
+// verdict adds, to the error of a plan that was carried out, what the policy
+// asks for and no plan can give.
+func (p Policy) verdict(m *matcher, plan Plan, err error) error {
+	unmet := cmp.Or(p.checkAge(plan), p.checkOutlived(m, plan), checkGrace(plan))
 	switch {
+	case unmet == nil:
+		return err
 	case err == nil:
-		return age
+		return unmet
 	case errors.Is(err, vfs.ErrLocked):
 		// ErrLocked would say that waiting is all it takes.
-		return errs.New(nil, "%w; also, locks kept some backups from going", age)
+		return errs.New(nil, "%w; also, locks kept some backups from going", unmet)
 	}
 	// ErrStale would say that the plan was carried out.
-	return errs.New(nil, "%w; also, %s", err, age.Error())
+	return errs.New(nil, "%w; also, %s", err, unmet.Error())
+}
+
+func (p Plan) where(group string) string {
+	if group == "" {
+		return errs.Quote(p.Root)
+	}
+	return "the group " + errs.Quote(group) + " of " + errs.Quote(p.Root)
+}
+
+func (p Policy) checkAge(plan Plan) error {
+	if p.MaxAge == 0 {
+		return nil
+	}
+	newest := plan.Newest()
+	if len(newest) == 0 {
+		newest[""] = time.Time{}
+	}
+	recent := func(group string) bool { return plan.Time.Sub(newest[group]) <= p.MaxAge }
+	stale := slices.DeleteFunc(slices.Sorted(maps.Keys(newest)), recent)
+	if len(stale) == 0 {
+		return nil
+	}
+	group := stale[0]
+	text := "there is no complete backup in " + plan.where(group)
+	if taken := newest[group]; !taken.IsZero() {
+		text = fmt.Sprintf("the newest complete backup in %s is %s old, and the limit is %s",
+			plan.where(group), timespec.FormatDuration(plan.Time.Sub(taken).Round(time.Second)), timespec.FormatDuration(p.MaxAge))
+	}
+	failed := func(d Decision) bool {
+		return d.Group == group && d.State == Complete && !d.sound() && d.Time.After(newest[group])
+	}
+	if slices.ContainsFunc(plan.Decisions, failed) {
+		text += " (those that are empty or far smaller do not count)"
+	}
+	if len(stale) > 1 {
+		text += fmt.Sprintf("; %d of %d groups have no recent one", len(stale), len(newest))
+	}
+	return errs.New(ErrStale, "%s", text)
+}
+
+// checkOutlived fails for a group that ExpireIdle would remove if it were a node.
+func (p Policy) checkOutlived(m *matcher, plan Plan) error {
+	if p.ExpireIdle == 0 || m.node >= 0 {
+		return nil
+	}
+	var staying [][]Decision
+	for group := range groups(plan.Decisions) {
+		if !group[0].OnDemand && group[0].Group != "" {
+			staying = append(staying, group)
+		}
+	}
+	for group := range p.outlived(staying, plan.Time) {
+		return errs.Hint(errs.New(ErrStale, "%s has stopped, and does not expire: nothing says that the others are backups of the same thing", plan.where(group[0].Group)),
+			"check the job that takes them, or purge them; if the groups are nodes of one cluster, name that part of the pattern (?P<node>...)")
+	}
+	return nil
+}
+
+// checkGrace fails for a backup whose grace period can never end.
+func checkGrace(plan Plan) error {
+	for i := range plan.Decisions {
+		if d := &plan.Decisions[i]; d.Reason == KeepUnknownAge && d.State != Complete && !d.Time.IsZero() {
+			return errs.Hint(errs.New(errors.ErrUnsupported, "the grace period of %q in %s cannot end: the store does not tell when it was deleted", d.Name, errs.Quote(plan.Root)),
+				"purge it yourself once it is not needed, or leave the grace period out")
+		}
+	}
+	return nil
 }

@@ -1,7 +1,6 @@
 package retention
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,8 +23,8 @@ func Run(ctx context.Context, root vfs.Path, layout Layout, policy Policy, opts 
 		if err := errors.Join(policy.Validate(), j.checkMayDelete(policy.HideLocked)); err != nil {
 			return err
 		}
-		found, err := j.find(ctx)
-		if err = cmp.Or(err, found.unclear); err != nil {
+		found, err := j.findForPlan(ctx)
+		if err != nil {
 			return err
 		}
 		now, err := j.now()
@@ -39,7 +38,7 @@ func Run(ctx context.Context, root vfs.Path, layout Layout, policy Policy, opts 
 				return pinned(b)
 			}
 		}
-		if res.Plan, err = policy.plan(found.Inventory, found.all, now); err != nil {
+		if res.Plan, err = policy.plan(j.matcher, found.Inventory, found.all, now); err != nil {
 			return err
 		}
 		outcome, err := j.remove(ctx, found.all, policy.HideLocked)
@@ -49,14 +48,14 @@ func Run(ctx context.Context, root vfs.Path, layout Layout, policy Policy, opts 
 			}
 			j.seal(&found.all[i].Backup, &texts)
 		}
-		return policy.checkAge(res.Plan, res.finish(outcome, j.report, err))
+		return policy.verdict(j.matcher, res.Plan, res.finish(outcome, j.report, err))
 	})
 	return res, err
 }
 
 // Apply carries out a plan that was made earlier for the same root. It lists
-// the backups again first. If a complete backup that the plan keeps is no longer
-// complete, it deletes nothing and fails with [vfs.ErrConflict]. It spares any
+// the backups again first. If a backup that the plan relies on has gone or been
+// written again, it deletes nothing and fails with [vfs.ErrConflict]. It spares any
 // backup with a version that the plan did not see, and all of an idle group that
 // has one. Its other errors are [Run]'s, and after
 // any of them the same plan can be applied again.
@@ -77,7 +76,7 @@ func Apply(ctx context.Context, root vfs.Path, plan Plan, opts ...vfs.SweepOptio
 		for i := range found.all {
 			index[found.all[i].Name] = i
 		}
-		if err := errors.Join(plan.checkNames(index), plan.checkKept(found.all, index)); err != nil {
+		if err := errors.Join(plan.checkNames(index), plan.checkKept(j.matcher, found.all, index)); err != nil {
 			return err
 		}
 		for i := range plan.Decisions {
@@ -161,29 +160,26 @@ func (p Plan) checkNames(index map[string]int) error {
 	return nil
 }
 
-// checkKept fails unless the backups that the plan relies on are still there.
-func (p Plan) checkKept(found []Decision, index map[string]int) error {
-	// A soft-deleted backup is relied on only where there is no complete one.
-	hasComplete := map[string]bool{}
+// checkKept fails unless the backups that the plan relies on are as it saw them.
+func (p Plan) checkKept(m *matcher, found []Decision, index map[string]int) error {
+	// Small, empty and soft-deleted backups are relied on only where there is nothing better.
+	hasSound := map[string]bool{}
 	for i := range p.Decisions {
-		if d := &p.Decisions[i]; d.State == Complete && !d.Remove {
-			hasComplete[d.Group] = true
+		if d := &p.Decisions[i]; d.sound() && !d.Remove {
+			hasSound[d.Group] = true
 		}
 	}
 	for i := range p.Decisions {
 		d := &p.Decisions[i]
-		relied := d.State == Complete || d.Reason == KeepOnlyCopy || d.restorable() && !hasComplete[d.Group]
-		if d.Remove || !relied || d.doesNotCount() {
+		best := d.sound() || d.Reason == KeepOnlyCopy || d.Reason == KeepLastLarge
+		relied := best || d.restorable() && !hasSound[d.Group]
+		if d.Remove || !relied {
 			continue
 		}
-		if at, ok := index[d.Name]; ok {
-			now := &found[at]
-			emptied := now.flaw() > d.flaw()
-			if !emptied && (now.State == Complete || d.State != Complete && now.restorable()) {
-				continue
-			}
+		at, exists := index[d.Name]
+		if !exists || !d.holdsAsMuch(&found[at].Backup, m.unpack(nil, found[at].Seen)) {
+			return fmt.Errorf("%w: the plan keeps %q, which has been deleted or changed since; make a new plan", vfs.ErrConflict, d.Name)
 		}
-		return fmt.Errorf("%w: the plan keeps %q, which has been deleted or damaged since; make a new plan", vfs.ErrConflict, d.Name)
 	}
 	return nil
 }

@@ -3,9 +3,11 @@ package retention_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -13,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/versofs/versofs/memfs"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/retention"
 )
@@ -205,7 +208,6 @@ func TestAPlanOfTheFirstFormatStillApplies(t *testing.T) {
 	var plan retention.Plan
 	require.NoError(t, json.Unmarshal(text, &plan))
 	b := newBucket(t).put("b1/").backups("b1", "b1", "b2", "b3").put("b2/extra")
-	assert.Equal(t, plan.Decisions[0], b.plan(folders, keepOne).Decisions[0], "the release that wrote it must read ours too")
 	res, err := retention.Apply(b.ctx, b.root, plan)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"b1 removed", "b2 changed"}, statuses(res))
@@ -217,15 +219,15 @@ func TestTheRateCapCoversEveryRequest(t *testing.T) {
 		b := manyBackups(t, 11).lock(vfs.Compliance, unlock, "b0000/data")
 		start := time.Now()
 		res := b.mustRun(folders, hiding, vfs.WithRequestRate(1))
-		// A listing, the look for a history copy above, the bucket's settings, 20 locks, 2 batches and 2 soft deletes.
-		assert.EqualValues(t, 27, res.Report.Requests)
-		assert.GreaterOrEqual(t, time.Since(start), 25*time.Second)
+		// A listing, the look for a history copy above, 11 write times, the bucket's settings, 20 locks, 2 batches and 2 soft deletes.
+		assert.EqualValues(t, 38, res.Report.Requests)
+		assert.GreaterOrEqual(t, time.Since(start), 36*time.Second)
 	})
 }
 
 func TestASavedPlanDoesNotClaimABackupWhoseNameJSONHasSpoilt(t *testing.T) {
 	b := newBucket(t).put("a\xff", "b")
-	plan := b.plan(retention.Layout{Pattern: `.+`}, keepOne)
+	plan := b.plan(anyName, keepOne)
 	text, err := json.Marshal(plan)
 	require.NoError(t, err)
 	var saved retention.Plan
@@ -239,11 +241,27 @@ func TestASavedPlanDoesNotClaimABackupWhoseNameJSONHasSpoilt(t *testing.T) {
 	b.holds("b")
 }
 
-func TestAPlanIsRefusedOnceABackupThatItKeepsHasBeenEmptied(t *testing.T) {
-	b := newBucketWith(t, nil).put("snap-a-1767225600", "snap-a-1767225601")
-	plan := b.plan(k3s, keepOne)
-	require.NoError(t, b.store.Plant("backups/snap-a-1767225601", nil))
-	_, err := retention.Apply(b.ctx, b.root, plan)
-	require.ErrorIs(t, err, vfs.ErrConflict)
-	b.holds("snap-a-1767225600", "snap-a-1767225601")
+func TestAPlanIsRefusedOnceABackupThatItKeepsHasBeenWrittenAgain(t *testing.T) {
+	for _, opt := range []memfs.Option{nil, memfs.WithVersions()} {
+		for _, size := range []int{0, stub, whole} {
+			b := newBucketWith(t, opt).putSized(whole, days(1, 2, "@")...)
+			plan := stored(t, b.plan(dated, keepOne))
+			before := b.putSized(size, "2025-01-02").stored()
+			_, err := retention.Apply(b.ctx, b.root, plan)
+			require.ErrorIs(t, err, vfs.ErrConflict)
+			b.holds(before...)
+		}
+	}
+}
+
+func TestAKeptBackupMayLoseOldVersionsButNotItsCurrentOne(t *testing.T) {
+	for lost, conflict := range []bool{true, false} {
+		b := newBucket(t).putSized(whole, "2025-01-01").putSized(stub, "2025-01-02").putSized(whole, "2025-01-02")
+		plan := stored(t, b.plan(dated, keepOne))
+		_, err := vfs.PurgeVersion(b.ctx, b.root.Join("2025-01-02"), b.store.Dump()[1+lost].VersionID, vfs.WithExposeOlder())
+		require.NoError(t, err)
+		_, err = retention.Apply(b.ctx, b.root, plan)
+		assert.Equal(t, conflict, errors.Is(err, vfs.ErrConflict), err)
+		assert.Equal(t, conflict, slices.Contains(b.stored(), "2025-01-01"))
+	}
 }

@@ -1,9 +1,11 @@
 package retention
 
 import (
+	"cmp"
 	"encoding/binary"
 	"encoding/hex"
 	"hash/fnv"
+	"iter"
 	"slices"
 	"time"
 
@@ -45,6 +47,8 @@ type Backup struct {
 	Link bool `json:"link,omitempty"`
 	// Size is the bytes in all versions of its files.
 	Size int64 `json:"size"`
+	// OldSize is the part of Size that a restore would not read.
+	OldSize int64 `json:"oldSize,omitempty"`
 	// Changed is its latest write or deletion, or zero if the store does not tell.
 	Changed time.Time `json:"changed,omitzero"`
 	// Seen is an opaque record of its versions. [Apply] deletes no others.
@@ -68,11 +72,10 @@ const (
 // describe fills in what a backup's entries tell.
 func (m *matcher) describe(b *Backup, entries []entry) {
 	var (
-		last      presence
-		required  = make([]presence, len(m.Required))
-		completed time.Time
-		unknown   bool
-		stored    int
+		last     presence
+		required = make([]presence, len(m.Required))
+		unknown  bool
+		stored   int
 	)
 	for i := range entries {
 		e := &entries[i]
@@ -92,9 +95,6 @@ func (m *matcher) describe(b *Backup, entries []entry) {
 		}
 		if e.role == roleLast {
 			last = max(last, p)
-			if !e.Snapshot {
-				completed = history.Later(completed, e.ModTime)
-			}
 		}
 		for r, glob := range m.Required {
 			if matches(glob, e.file) {
@@ -124,10 +124,12 @@ func (m *matcher) describe(b *Backup, entries []entry) {
 	if len(m.Companions) > 0 {
 		m.describeParts(b, entries)
 	}
+	b.OldSize = b.Size
+	for e := range restored(b.State, entries) {
+		b.OldSize -= e.Size
+	}
 	if m.time < 0 {
-		if b.Time = completed; last == absent {
-			b.Time = b.Changed
-		}
+		b.Time = cmp.Or(firstWritten(entries), b.Changed)
 	}
 	if unknown {
 		b.Changed = time.Time{}
@@ -137,25 +139,47 @@ func (m *matcher) describe(b *Backup, entries []entry) {
 // linkClass is how localfs marks a symbolic link.
 const linkClass = "symlink"
 
+// files yields the entries of each of a backup's files, newest first.
+func files(entries []entry) iter.Seq[[]entry] {
+	return func(yield func([]entry) bool) {
+		start := 0
+		for end := 1; end <= len(entries); end++ {
+			if end < len(entries) && !entries[end].first {
+				continue
+			}
+			if !yield(entries[start:end]) {
+				return
+			}
+			start = end
+		}
+	}
+}
+
+// restored yields the versions that a restore would read, after an undelete if the backup needs one.
+func restored(state State, entries []entry) iter.Seq[*entry] {
+	return func(yield func(*entry) bool) {
+		for file := range files(entries) {
+			i := slices.IndexFunc(file, func(e entry) bool { return !e.DeleteMarker && (e.Current || state != Complete) })
+			if i >= 0 && !yield(&file[i]) {
+				return
+			}
+		}
+	}
+}
+
 // isEmpty reports whether a restore would find no bytes where the data should be.
 // A link has none of its own. The last-written file is the data only if there
 // is no other, as it may be a mere sign.
 func (m *matcher) isEmpty(state State, entries []entry) bool {
 	var present, filled [roleForeign]bool
 	required := make([]bool, len(m.Required))
-	for i, seen := 0, false; i < len(entries); i++ {
-		e := &entries[i]
-		if seen = seen && !e.first; seen || e.DeleteMarker || state == Complete && !e.Current {
-			continue
-		}
-		seen = true
+	for e := range restored(state, entries) {
 		hasBytes := e.Size > 0 && e.StorageClass != linkClass
 		for r, glob := range m.Required {
 			required[r] = required[r] || hasBytes && matches(glob, e.file)
 		}
-		if !isCompanion(e.file) {
-			present[e.role], filled[e.role] = true, filled[e.role] || hasBytes
-		}
+		present[e.role] = true
+		filled[e.role] = filled[e.role] || hasBytes
 	}
 	switch {
 	case len(required) > 0:
@@ -194,10 +218,29 @@ func (b *Backup) covers(now State, entries []entry) bool {
 	if now == Complete && b.State != Complete {
 		return false // undeleted
 	}
+	return b.saw(entries)
+}
+
+// saw reports whether all the entries were there when b was listed.
+func (b *Backup) saw(entries []entry) bool {
 	marks, _ := hex.DecodeString(b.Seen) // what does not decode covers nothing
 	seen := map[[8]byte]bool{}
 	for ; len(marks) >= 8; marks = marks[8:] {
 		seen[[8]byte(marks)] = true
 	}
 	return !slices.ContainsFunc(entries, func(e entry) bool { return !seen[e.mark()] })
+}
+
+// holdsAsMuch reports whether a backup is as fit for a restore as b was when it was planned.
+func (b *Backup) holdsAsMuch(now *Backup, entries []entry) bool {
+	if now.State != Complete && (b.State == Complete || !now.restorable()) {
+		return false
+	}
+	sameVersions := len(entries) == len(b.Seen)/hex.EncodedLen(8) && b.saw(entries)
+	if sameVersions {
+		return true
+	}
+	// Old versions may have been pruned, and a soft-deleted backup may have been undeleted.
+	live := slices.DeleteFunc(entries, func(e entry) bool { return !e.Live() })
+	return now.data() >= b.data() && (b.State != Complete || b.saw(live))
 }

@@ -31,8 +31,8 @@ var (
 	now = time.Date(2026, 3, 4, 12, 0, 0, 0, time.UTC)
 
 	// folders are named b1, b2 and so on, and dated by when meta was written.
-	folders = retention.Layout{Pattern: `b\d+`, Folder: true, LastFile: "meta", Required: []string{"data"}}
-	k3s     = retention.Layout{Pattern: `snap-.+-(?P<time>\d+)`, TimeFormat: retention.UnixSeconds}
+	folders = retention.Layout{Pattern: `b\d+`, Folder: true, LastFile: "meta", Required: []string{"data"}, OneSeries: true}
+	k3s     = retention.Layout{Pattern: `snap-.+-(?P<time>\d+)`, TimeFormat: retention.UnixSeconds, OneSeries: true}
 	keepOne = retention.Policy{Last: 1}
 )
 

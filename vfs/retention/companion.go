@@ -2,6 +2,7 @@ package retention
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,7 +23,12 @@ type Companion struct {
 	Required bool `json:"required,omitempty"`
 }
 
+const maxCompanions = 100
+
 func (l Layout) checkCompanions() error {
+	if n := len(l.Companions); n > maxCompanions {
+		return errs.Invalid("the layout has %d companions, and the most is %d", n, maxCompanions)
+	}
 	for i, c := range l.Companions {
 		switch {
 		case l.Folder:
@@ -80,16 +86,14 @@ func (m *matcher) owners(rel string) (names []string, file string) {
 	return names, file
 }
 
-// checkNoBackup refuses a companion that the pattern takes for a backup, unless its
-// ending tells. If it is one, it would be purged as an orphan whatever the policy.
-func (m *matcher) checkNoBackup(rel, owner string) error {
-	if _, _, single := m.split(rel); !single || isCompanion(rel) {
-		return nil
-	}
-	if _, _, ok := m.parse(rel); !ok {
-		return nil
-	}
-	return errs.Hint(errs.Invalid("%q could be a backup, or a companion of %q", rel, owner), "narrow the name pattern or the companion, so that no file matches both")
+// checksum matches the name of a checksum or a signature.
+var checksum = regexp.MustCompile(`(?i)\.(md5|sha\d*|b[23]|crc|sig|minisig)(sum)?$`)
+
+// mayBeBackup reports whether the pattern takes a companion's path for a backup too.
+func (m *matcher) mayBeBackup(rel string) bool {
+	_, _, single := m.split(rel)
+	_, _, matched := m.parse(rel)
+	return single && matched && !checksum.MatchString(rel)
 }
 
 // companionPath is the reverse of owners.
@@ -100,11 +104,12 @@ func (m *matcher) companionPath(name, file string) string {
 }
 
 // stray is the packed entries of a companion, which is listed apart from its backup.
-type stray struct{ owner, packed string }
+type stray struct{ rel, owner, packed string }
 
 // joinCompanions adds each companion's entries after those of its backup. An
-// orphan becomes a backup of its own.
-func joinCompanions(all []Decision, strays []stray) []Decision {
+// orphan becomes a backup of its own, to be purged after the grace period. So one
+// that the pattern matches too leaves the listing unclear: it may be a whole backup.
+func (f *finder) joinCompanions(found *listing, all []Decision, strays []stray) []Decision {
 	if len(strays) == 0 {
 		return all
 	}
@@ -114,8 +119,13 @@ func joinCompanions(all []Decision, strays []stray) []Decision {
 	}
 	for _, s := range strays {
 		i, ok := index[s.owner]
+		if !ok && found.unclear == nil && f.mayBeBackup(s.rel) {
+			found.unclear = refusal(f.root, "", "narrow the name pattern or the companion, so that no file matches both",
+				"%q could be a backup, or a companion of %q", s.rel, s.owner)
+		}
 		if !ok {
-			i, index[s.owner] = len(all), len(all)
+			i = len(all)
+			index[s.owner] = i
 			all = append(all, Decision{Backup: Backup{Name: s.owner}})
 		}
 		all[i].Seen += s.packed

@@ -38,8 +38,8 @@ type Inventory struct {
 // the tree of a tool that must do its own deleting, with [vfs.ErrManaged].
 func Find(ctx context.Context, root vfs.Path, layout Layout, opts ...vfs.SweepOption) (inv Inventory, err error) {
 	_, err = start(ctx, root, layout, opts, func(ctx context.Context, j *job) error {
-		found, err := j.find(ctx)
-		if err = cmp.Or(err, found.unclear); err != nil {
+		found, err := j.findForPlan(ctx)
+		if err != nil {
 			return err
 		}
 		var texts arena
@@ -63,10 +63,20 @@ type listing struct {
 	unclear error
 }
 
+// findForPlan is find, with all that a plan needs to know.
+func (j *job) findForPlan(ctx context.Context) (listing, error) {
+	found, err := j.find(ctx)
+	if err = cmp.Or(err, found.unclear); err != nil {
+		return listing{}, err
+	}
+	return found, j.dateByOrigin(ctx, found.all)
+}
+
 func (j *job) find(ctx context.Context) (listing, error) {
 	f := &finder{matcher: j.matcher, root: j.root.String(), maxBackups: maxBackups, maxVersions: maxVersions}
 	f.allowManaged = j.AllowManaged || j.opts.AllowManaged
 	j.tree.Lister.OnUnreadable = j.passOver
+	j.tree.Lister.AgesOnly = true
 	q := history.Query{Prefix: j.tree.Prefix, Versions: true}
 	err := j.tree.Lister.Split(ctx, q, j.budget.Concurrency(), 0, func() func(*history.Chunk) error {
 		add := f.newRange()
@@ -112,6 +122,10 @@ type keyRange struct {
 	control    int64
 	strays     []stray
 	neighbours []neighbour
+	// unclear is that of the listing.
+	unclear error
+	// onlySwapped is a name whose time parses only with day and month exchanged.
+	onlySwapped string
 	// blocks and then block hold each backup's name and packed entries.
 	blocks []string
 	block  []byte
@@ -138,11 +152,8 @@ func (r *keyRange) add(rel string, c *history.Chunk) error {
 	}
 	owners, index := r.owners(rel)
 	if len(owners) == 1 {
-		if err := r.checkNoBackup(rel, owners[0]); err != nil {
-			return err
-		}
 		packed, err := r.packAll(nil, entry{file: index, role: roleData}, c)
-		r.strays = append(r.strays, stray{owners[0], string(packed)})
+		r.strays = append(r.strays, stray{rel: rel, owner: owners[0], packed: string(packed)})
 		return err
 	}
 	// A file that could be the companion of two backups is left alone.
@@ -153,8 +164,9 @@ func (r *keyRange) add(rel string, c *history.Chunk) error {
 			return err
 		}
 		r.name = name
-		if _, _, r.matched = r.parse(name); !r.matched && r.time >= 0 && r.ignored.BadTime == "" && r.re.MatchString(name) {
-			r.ignored.BadTime = name
+		_, _, r.matched = r.parse(name)
+		if !r.matched {
+			r.noteBadTime(name)
 		}
 	}
 	e := entry{file: file, role: roleForeign}
@@ -162,6 +174,9 @@ func (r *keyRange) add(rel string, c *history.Chunk) error {
 		e.role = r.role(file)
 	}
 	if e.role != roleForeign {
+		if r.unclear == nil {
+			r.unclear = r.checkSizes(c)
+		}
 		var err error
 		r.packed, err = r.packAll(r.packed, e, c)
 		return err
@@ -173,6 +188,24 @@ func (r *keyRange) add(rel string, c *history.Chunk) error {
 		if r.ignore(&r.ignored, rel); r.ControlFolder != "" && strings.HasPrefix(rel, r.ControlFolder+"/") {
 			r.control++
 		}
+	}
+	return nil
+}
+
+// noteBadTime is for a name that is no backup's, perhaps only because of its time.
+func (r *keyRange) noteBadTime(name string) {
+	if r.time < 0 || !r.re.MatchString(name) {
+		return
+	}
+	r.ignored.BadTime = cmp.Or(r.ignored.BadTime, name)
+	if _, ok := r.swappedTime(name); ok {
+		r.onlySwapped = name
+	}
+}
+
+func (f *finder) checkSizes(c *history.Chunk) error {
+	if err := c.DoubtSizes(); err != nil {
+		return failure(f.root, err)
 	}
 	return nil
 }
@@ -213,9 +246,10 @@ func (f *finder) finish() (listing, error) {
 	found := listing{Inventory: Inventory{Root: f.root, Layout: f.Layout}}
 	slices.SortFunc(f.ranges, func(a, b *keyRange) int { return strings.Compare(a.first, b.first) })
 	var (
-		blocks     []string
-		strays     []stray
-		neighbours []neighbour
+		blocks      []string
+		strays      []stray
+		neighbours  []neighbour
+		onlySwapped string
 	)
 	for _, r := range f.ranges {
 		if err := r.flush(); err != nil {
@@ -227,6 +261,8 @@ func (f *finder) finish() (listing, error) {
 		found.Ignored = Ignored{found.Ignored.Files + r.ignored.Files, examples, cmp.Or(found.Ignored.BadTime, r.ignored.BadTime)}
 		strays, neighbours = append(strays, r.strays...), append(neighbours, r.neighbours...)
 		found.ControlFiles += r.control
+		found.unclear = cmp.Or(found.unclear, r.unclear)
+		onlySwapped = cmp.Or(onlySwapped, r.onlySwapped)
 	}
 	f.ranges = nil
 	all, inOrder := make([]Decision, 0, f.backups.Load()), true
@@ -244,7 +280,7 @@ func (f *finder) finish() (listing, error) {
 	if name, twice := repeatedName(all, inOrder); twice {
 		return listing{}, fmt.Errorf("the store did not list the files of %q together, so its listing cannot be trusted", name)
 	}
-	all = joinCompanions(all, strays)
+	all = f.joinCompanions(&found, all, strays)
 	var entries []entry
 	found.all = all[:0]
 	for _, d := range all {
@@ -252,6 +288,7 @@ func (f *finder) finish() (listing, error) {
 			found.all = append(found.all, d)
 		}
 	}
+	found.unclear = cmp.Or(found.unclear, f.checkUnparsed(f.root, onlySwapped, found.all))
 	return found, checkNeighbours(neighbours, found.all)
 }
 

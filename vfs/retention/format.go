@@ -1,21 +1,9 @@
 package retention
 
-import (
-	"slices"
-
-	"github.com/versofs/versofs/internal/errs"
-)
+import "github.com/versofs/versofs/internal/errs"
 
 // latestFormat adds companions, nanoseconds and idle groups to the first.
 const latestFormat = 2
-
-// formatOf is zero for a plan that the first format can hold.
-func formatOf(l Layout, all []Decision) int {
-	if len(l.Companions) > 0 || l.TimeFormat == UnixNanos || slices.ContainsFunc(all, func(d Decision) bool { return d.Idle }) {
-		return latestFormat
-	}
-	return 0
-}
 
 // Validate refuses a stored plan whose format or layout this release does not
 // know, as [Apply] does. The error matches fs.ErrInvalid.

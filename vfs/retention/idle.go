@@ -1,87 +1,150 @@
 package retention
 
 import (
+	"iter"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/keep"
 	"github.com/versofs/versofs/vfs/internal/history"
 )
 
-// idleBefore returns the time by which a group must have ended to be idle, or
-// zero if none can be. It counts back from the newest backup of all, not from
-// now. So nothing expires because the clock is ahead, or all writers have stopped.
-// heir is the largest of the newest backups of the groups that go on.
-func (p Policy) idleBefore(all []Decision, rules []rule, now time.Time) (before time.Time, heir *Decision) {
-	if p.ExpireIdle == 0 {
-		return before, nil
+// markOnDemand marks the groups that have only backups which were taken by hand.
+func (m *matcher) markOnDemand(all []Decision) {
+	if m.onDemand == nil {
+		return
 	}
-	var (
-		latest time.Time
-		heirs  []*Decision
-		// A group of nothing but logs outlives no real backup.
-		least = min(leastFlaw(all), companion)
-	)
+	nodes := map[string]bool{}
 	for group := range groups(all) {
-		// The one that the plan is sure to keep, and that Apply then looks for.
-		var newest *Decision
-		for d := range counting(group) {
-			if d.flaw() == least && !d.Time.After(now) {
-				newest = d
-			}
-		}
-		if newest == nil {
-			continue
-		}
-		taken := newest.Time
-		if !newest.Changed.IsZero() && newest.Changed.Before(taken) {
-			taken = newest.Changed // its writer's clock was ahead
-		}
-		latest, heirs = history.Later(latest, taken), append(heirs, newest)
+		_, node := m.nodeOf(group)
+		nodes[node] = true
 	}
-	if latest.IsZero() {
-		return latest, nil
+	for group := range groups(all) {
+		scheduled := slices.ContainsFunc(group, func(d Decision) bool { return !m.onDemand.MatchString(d.Name) })
+		_, node := m.nodeOf(group)
+		namedByHand := len(group) == 1 && endsInAnother(node, nodes)
+		for i := range group {
+			group[i].OnDemand = !scheduled || namedByHand
+		}
 	}
+}
+
+// endsInAnother reports whether a node may be a snapshot that was given a name of
+// its own. k3s's etcd-snapshot-pre-upgrade-n1 reads like one of a node pre-upgrade-n1.
+func endsInAnother(node string, all map[string]bool) bool {
+	for {
+		_, rest, ok := strings.Cut(node, "-")
+		if !ok || all[rest] {
+			return ok
+		}
+		node = rest
+	}
+}
+
+// nodeOf returns the node that a group is, or "", and what it takes backups of.
+func (m *matcher) nodeOf(group []Decision) (thing, node string) {
+	if m.re == nil {
+		return "", ""
+	}
+	name := group[0].Name
+	at := m.re.FindStringSubmatchIndex(name)
+	if at == nil {
+		return "", ""
+	}
+	return part(name, at, m.group), part(name, at, m.node)
+}
+
+// expire marks the backups of the nodes that others have outlived. It returns, for
+// each such group, the size of the largest newest backup among those that go on.
+func (p Policy) expire(m *matcher, all []Decision, now time.Time) (heirs map[string]int64) {
+	if p.ExpireIdle == 0 {
+		return nil
+	}
+	nodes := map[string][][]Decision{}
+	for group := range groups(all) {
+		if thing, node := m.nodeOf(group); node != "" && !group[0].OnDemand {
+			nodes[thing] = append(nodes[thing], group)
+		}
+	}
+	heirs = map[string]int64{}
+	for _, peers := range nodes {
+		for group, heir := range p.outlived(peers, now) {
+			retire(group)
+			heirs[group[0].Group] = heir
+		}
+	}
+	return heirs
+}
+
+// outlived yields the groups that others have outlived by ExpireIdle, each with the size of
+// the largest newest backup among those. It counts back from the newest backup of all,
+// not from now. So nothing expires because the clock is ahead, or all writers have stopped.
+func (p Policy) outlived(peers [][]Decision, now time.Time) iter.Seq2[[]Decision, int64] {
 	wait := max(p.ExpireIdle, p.Grace)
-	for _, r := range rules {
+	for _, r := range p.rules() {
 		wait = max(wait, r.Within)
 	}
-	before = latest.Add(-wait)
-	for _, d := range heirs {
-		if d.Time.After(before) && (heir == nil || d.Size > heir.Size) {
-			heir = d
+	var latest time.Time
+	var newest []*Decision
+	for _, group := range peers {
+		if d := newestSound(group, now); d != nil {
+			newest = append(newest, d)
+			latest = history.Later(latest, d.surelyTakenBy())
 		}
 	}
-	return before, heir
-}
-
-// isIdle goes by write times too: a writer whose clock is behind has not stopped.
-// The group without a name is the main series, of which the others are variants.
-func isIdle(group []Decision, before time.Time) bool {
-	for i := range group {
-		if d := &group[i]; history.Later(d.Time, d.Changed).After(before) {
-			return false
+	before := latest.Add(-wait)
+	var heir int64
+	for _, d := range newest {
+		if d.Time.After(before) {
+			heir = max(heir, d.data())
 		}
 	}
-	return !before.IsZero() && group[0].Group != ""
+	return func(yield func([]Decision, int64) bool) {
+		for _, group := range peers {
+			// A node that has only ever failed outlives nobody.
+			own := newestSound(group, now)
+			failing := own != nil && !p.AllowShrink && keep.Weight(heir).FarBelow(keep.Weight(own.data()))
+			if heir > 0 && !failing && endedBy(group, before) && !yield(group, heir) {
+				return
+			}
+		}
+	}
 }
 
-// expire decides about a group that is idle.
-func (p Policy) expire(m *matcher, group []Decision, heir *Decision) error {
+// newestSound returns the backup that a plan is sure to keep, and that Apply then looks for.
+func newestSound(group []Decision, now time.Time) *Decision {
+	return series{all: group}.newest(func(d *Decision) bool { return d.sound() && !d.Time.After(now) })
+}
+
+// surelyTakenBy allows for a writer whose clock was ahead.
+func (b *Backup) surelyTakenBy() time.Time {
+	if b.Changed.IsZero() {
+		return b.Time
+	}
+	return earlier(b.Time, b.Changed)
+}
+
+// endedBy goes by write times too: a writer whose clock is behind has not stopped.
+func endedBy(group []Decision, before time.Time) bool {
+	return !slices.ContainsFunc(group, func(d Decision) bool { return history.Later(d.Time, d.Changed).After(before) })
+}
+
+// retire overrides what the rules have said about a group.
+func retire(group []Decision) {
 	for i := range group {
 		d := &group[i]
-		if d.Idle = true; d.Time.IsZero() || d.Changed.IsZero() {
-			d.keep(KeepUnknownAge)
+		d.Idle = true
+		switch {
+		case d.Reason == KeepPinned:
+		case d.Time.IsZero() || d.Changed.IsZero():
+			d.Remove = false
+			d.Reason = KeepUnknownAge
+		default:
+			d.remove(RemoveIdle)
 		}
-		d.Remove = d.Reason == ""
-		d.keep(RemoveIdle)
 	}
-	err := p.askPinned(m, group)
-	if !p.AllowShrink {
-		m.keepLastLarge(group, heir)
-	}
-	m.keepTogether(group)
-	m.keepOrphans(group)
-	return err
 }
 
 // checkIdle refuses a plan that empties a group without keeping a newer complete
@@ -95,7 +158,7 @@ func (p Plan) checkIdle() error {
 		}
 	}
 	for i := range p.Decisions {
-		if d := &p.Decisions[i]; !idle[d.Group] && !d.Remove && d.State == Complete && !d.doesNotCount() && d.flaw() < empty && !d.Time.After(p.Time) {
+		if d := &p.Decisions[i]; !idle[d.Group] && !d.Remove && d.sound() && !d.Time.After(p.Time) {
 			latest = history.Later(latest, d.Time)
 		}
 	}

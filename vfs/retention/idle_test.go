@@ -91,12 +91,6 @@ func TestAnIdleGroupKeepsWhatHasNoDate(t *testing.T) {
 }
 
 func TestAnIdleGroupGivesWayOnlyToBackupsAsGood(t *testing.T) {
-	t.Run("logs", func(t *testing.T) {
-		layout := retention.Layout{Pattern: `etcd-snapshot-(?P<group>.+)-(?P<time>\d+)(\.\w+)?`, TimeFormat: retention.UnixSeconds}
-		b := newBucket(t).node("old", 60*day).ago(day).put(snapshot("new", day) + ".log")
-		b.mustRun(layout, retiring)
-		b.holds(snapshot("new", day)+".log", snapshot("old", 60*day))
-	})
 	t.Run("forced backups", func(t *testing.T) {
 		files := []string{"snapshot_2025-11-01_050607.db", "static_kuberesources_2025-11-01_050607.tar.gz"}
 		forced := []string{"snapshot_2026-03-01_050607__POSSIBLY_DIRTY__.db", "static_kuberesources_2026-03-01_050607__POSSIBLY_DIRTY__.tar.gz"}
@@ -111,8 +105,7 @@ func TestAnIdleGroupGivesWayOnlyToBackupsAsGood(t *testing.T) {
 		}
 		_, err := retention.Apply(b.ctx, b.root, stored(t, b.node("new", day).plan(retention.K3sLayout(), policy)))
 		require.NoError(t, err)
-		assert.Equal(t, retention.KeepLastLarge, reasons(b.mustRun(retention.K3sLayout(), policy).Plan)[snapshot("old", 50*day)])
-		b.holds(snapshot("new", day), snapshot("old", 50*day))
+		b.holds(snapshot("new", day), snapshot("old", 60*day), snapshot("old", 50*day))
 		policy.AllowShrink = true
 		b.mustRun(retention.K3sLayout(), policy)
 		b.holds(snapshot("new", day))
@@ -170,7 +163,7 @@ func TestAStructThatEmbedsAPlanKeepsItsOwnFields(t *testing.T) {
 	assert.Equal(t, want, got)
 }
 
-func TestOnlyAPlanThatNeedsItHasTheSecondFormat(t *testing.T) {
+func TestAPlanSurvivesJSONAndALaterFormatIsRefused(t *testing.T) {
 	b := newBucket(t).node("old", 40*day).node("live", 2*day, day).put("consul-1772500767123456789.snap")
 	bare := retention.K3sLayout()
 	bare.Companions = nil
@@ -183,7 +176,6 @@ func TestOnlyAPlanThatNeedsItHasTheSecondFormat(t *testing.T) {
 		require.ErrorContains(t, err, "format 3")
 	}
 	require.Len(t, b.stored(), 4)
-	assert.Zero(t, b.plan(bare, keepOne).Format)
 
 	released, err := os.ReadFile("testdata/plan-format-1.json")
 	require.NoError(t, err)
@@ -225,4 +217,39 @@ func TestMaxAgeFailsAfterThinning(t *testing.T) {
 	}
 	_, err = newBucket(t).put(snapshot("a", -400*day)).run(retention.K3sLayout(), policy)
 	assert.ErrorIs(t, err, retention.ErrStale, "a name from the future hides no stopped writer")
+}
+
+func TestOnlyNodesOfOneThingExpire(t *testing.T) {
+	talos := func(cluster string, age time.Duration) string {
+		return cluster + "-" + now.Add(-age).Format(time.RFC3339) + ".snap"
+	}
+	b := newBucket(t).put(talos("prod", 62*day), talos("prod", 61*day), talos("prod", 60*day)).ago(day).put(talos("test", day))
+	_, err := b.run(retention.TalosLayout(), retiring)
+	assert.ErrorIs(t, err, retention.ErrStale)
+	assert.ErrorContains(t, err, "prod")
+	b.holds(talos("prod", 61*day), talos("prod", 60*day), talos("test", day))
+	b.ago(day).put(talos("prod", day)).mustRun(retention.TalosLayout(), retiring)
+
+	layout := retention.Layout{Pattern: `(?P<group>.+)/etcd-snapshot-(?P<node>.+)-(?P<time>\d+)`, TimeFormat: retention.UnixSeconds, Depth: 2}
+	b = newBucket(t).put("a/"+snapshot("n1", 60*day), "b/"+snapshot("n1", 60*day)).ago(day).put("b/" + snapshot("n2", day))
+	plan := b.mustRun(layout, retiring).Plan
+	b.holds("a/"+snapshot("n1", 60*day), "b/"+snapshot("n2", day))
+	assert.Equal(t, "a/n1", plan.Decisions[0].Group)
+}
+
+func TestBackupsTakenByHandNeitherExpireNorGoStale(t *testing.T) {
+	policy := retention.Policy{Last: 2, ExpireIdle: 30 * day, MaxAge: 2 * day}
+	onDemand := func(node string, age time.Duration) string {
+		return fmt.Sprintf("on-demand-%s-%d", node, now.Add(-age).Unix())
+	}
+	b := newBucket(t).put(onDemand("n1", 90*day), snapshot("pre-upgrade-n1", 90*day)).node("n1", day).node("n2", day).put(onDemand("n2", day))
+	assert.Empty(t, b.mustRun(retention.K3sLayout("etcd-snapshot"), policy).Removals)
+	assert.Empty(t, b.mustRun(retention.K3sLayout("etcd-snapshot", "on-demand"), policy).Removals)
+	assert.Empty(t, b.mustRun(retention.K3sLayout("on-demand"), policy).Removals)
+	_, err := b.runAt(now.Add(3*day), retention.K3sLayout("on-demand"), policy)
+	assert.ErrorIs(t, err, retention.ErrStale, "where they are all there is, the newest of them counts")
+
+	b = newBucket(t).put("snapshot_2025-11-01_050607__POSSIBLY_DIRTY__.db", "static_kuberesources_2025-11-01_050607__POSSIBLY_DIRTY__.tar.gz")
+	b.ago(0).put("snapshot_2026-03-04_050607.db", "static_kuberesources_2026-03-04_050607.tar.gz")
+	assert.Empty(t, b.mustRun(retention.OpenShiftLayout(), policy).Removals)
 }

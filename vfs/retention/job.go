@@ -54,12 +54,14 @@ func start(ctx context.Context, root vfs.Path, layout Layout, opts []vfs.SweepOp
 }
 
 // fail gives an error of the engine its operation, URL and hint.
-func (j *job) fail(err error) error {
+func (j *job) fail(err error) error { return failure(j.root.String(), err) }
+
+func failure(root string, err error) error {
 	if _, named := err.(*vfs.OpError); named || err == nil { //nolint:errorlint // only the outermost counts
 		return err
 	}
 	hint, option := errs.HintOf(err)
-	return &vfs.OpError{Op: string(options.Retain), URL: j.root.String(), Err: errs.Classify(nil, err), Hint: hint, Option: option}
+	return &vfs.OpError{Op: string(options.Retain), URL: root, Err: errs.Classify(nil, err), Hint: hint, Option: option}
 }
 
 // now is the time that ages are counted to. It is known once the tree has been listed.

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"path"
 	"regexp"
+	"regexp/syntax"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs/internal/history"
@@ -20,6 +22,12 @@ const (
 	UnixNanos   = "unixnano"
 )
 
+// maxPattern bounds the work of compiling and matching, which a fleet does for each target.
+const maxPattern = 1000
+
+// maxNamedFiles bounds the patterns that each listed file is held against.
+const maxNamedFiles = 1000
+
 // anyFile is the LastFile of a layout that has no such file. As a pattern it would
 // miss the files in subfolders, and take in those that Only leaves out.
 const anyFile = "*"
@@ -28,7 +36,9 @@ const anyFile = "*"
 type Layout struct {
 	// Pattern is a regular expression that a backup's whole name must match. The
 	// part (?P<time>...) holds its time. If there is a part (?P<group>...), the
-	// policy applies to each of its values separately.
+	// policy applies to each of its values separately. A part (?P<node>...) does
+	// the same, and says that its values take backups of one thing, so that
+	// [Policy.ExpireIdle] may let one go.
 	Pattern string `json:"pattern"`
 	// TimeFormat is a layout for [time.Parse], [UnixSeconds], [UnixMillis] or [UnixNanos].
 	// A name whose time does not parse is no backup. With neither a format nor a
@@ -41,12 +51,16 @@ type Layout struct {
 	// means one, so that no wildcard reaches into a folder unasked.
 	Depth int `json:"depth,omitempty"`
 	// OneSeries says that each name in a group is a whole backup of the same thing.
-	// Without it, backups with the same time stay or go together, and what looks
-	// like a second series keeps its newest backup, or has the plan refused.
+	// Without it, a plan is refused if names differ in more than their time and a
+	// compression's ending, or if the pattern has no named part at all.
 	OneSeries bool `json:"oneSeries,omitempty"`
 	// ByWriteTime confirms, for a pattern without a time part, that write times
-	// count even where the dates in the names contradict them.
+	// count even where the dates in the names contradict them, or where the caller
+	// may not check whether they are those of a copy or a restore.
 	ByWriteTime bool `json:"byWriteTime,omitempty"`
+	// OnDemand is a regular expression for a part of the names of backups that are
+	// taken by hand. A group of those neither expires nor goes stale.
+	OnDemand string `json:"onDemand,omitempty"`
 	// ControlFolder is a folder that the backup tool keeps beside its backups. A
 	// root that holds nothing else has no backups yet, which is no error.
 	ControlFolder string `json:"controlFolder,omitempty"`
@@ -81,11 +95,14 @@ func (l Layout) Validate() error {
 // matcher is a checked layout.
 type matcher struct {
 	Layout
-	re          *regexp.Regexp
-	time, group int // indexes of the pattern's parts, or -1
-	depth       int
-	zone        *time.Location
-	wallClock   bool // names hold a time without a zone
+	re                *regexp.Regexp
+	time, group, node int // indexes of the pattern's parts, or -1
+	onDemand          *regexp.Regexp
+	depth             int
+	zone              *time.Location
+	// swapped is the time format with day and month exchanged, if it has both as numbers.
+	swapped   string
+	wallClock bool // names hold a time without a zone
 	// words are the texts that most entries have.
 	words []string
 }
@@ -94,18 +111,22 @@ func (l Layout) compile() (*matcher, error) {
 	if l.Pattern == "" {
 		return nil, errs.Invalid("the layout has no name pattern")
 	}
-	// Alone first: a stray bracket could otherwise escape the anchors.
-	re, err := regexp.Compile(l.Pattern)
-	if err == nil {
-		re, err = regexp.Compile(`^(?:` + l.Pattern + `)$`)
+	if len(l.Pattern)+len(l.OnDemand) > maxPattern {
+		return nil, errs.Invalid("the name pattern has %d bytes, and the most is %d", len(l.Pattern)+len(l.OnDemand), maxPattern)
 	}
+	re, err := compileWhole(l.Pattern)
 	if err != nil {
 		return nil, errs.Invalid("the name pattern %q is not a regular expression: %w", l.Pattern, err)
 	}
-	m := &matcher{Layout: l, re: re, time: re.SubexpIndex("time"), group: re.SubexpIndex("group")}
+	m := &matcher{Layout: l, re: re, time: re.SubexpIndex("time"), group: re.SubexpIndex("group"), node: re.SubexpIndex("node")}
 	for i, part := range re.SubexpNames() {
-		if part != "" && i != m.time && i != m.group {
-			return nil, errs.Invalid(`the name pattern may have one part named "time" and one named "group", but has a further one named %q`, part)
+		if part != "" && !slices.Contains([]int{m.time, m.group, m.node}, i) {
+			return nil, errs.Invalid(`the name pattern may have one part each named "time", "group" and "node", but has a further one named %q`, part)
+		}
+	}
+	if l.OnDemand != "" {
+		if m.onDemand, err = regexp.Compile(l.OnDemand); err != nil {
+			return nil, errs.Invalid("the layout's OnDemand, %q, is not a regular expression: %w", l.OnDemand, err)
 		}
 	}
 	switch {
@@ -120,10 +141,23 @@ func (l Layout) compile() (*matcher, error) {
 		return nil, errs.Invalid("the layout's depth, %d, is negative", l.Depth)
 	}
 	m.depth, m.zone = max(l.Depth, 1), cmp.Or(l.Location, time.UTC)
+	m.swapped = swapDayAndMonth(l.TimeFormat)
 	m.words = slices.Concat([]string{"", history.Null, "STANDARD", l.LastFile}, l.Required)
 	m.wallClock = m.time >= 0 && !m.unix() && !m.hasOffset() && !strings.Contains(l.TimeFormat, "MST")
 	return m, cmp.Or(l.checkFiles(), l.checkCompanions())
 }
+
+// compileWhole compiles a pattern that must match all of a name.
+func compileWhole(pattern string) (*regexp.Regexp, error) {
+	// Alone first: a stray bracket could otherwise escape the anchors.
+	if _, err := syntax.Parse(pattern, syntax.Perl); err != nil {
+		return nil, err
+	}
+	return regexp.Compile(`^(?:` + pattern + `)$`)
+}
+
+// grouped reports whether the pattern has a part that tells series apart.
+func (m *matcher) grouped() bool { return m.group >= 0 || m.node >= 0 }
 
 // perSecond has the units of the formats that are numbers.
 var perSecond = map[string]uint64{UnixSeconds: 1, UnixMillis: 1e3, UnixNanos: 1e9}
@@ -142,6 +176,9 @@ func (l Layout) checkFiles() error {
 		return nil
 	case l.LastFile == "":
 		return errs.Invalid(`a layout of folders must name the file that is written last, or "*" if any file makes a backup complete`)
+	}
+	if n := len(l.Required) + len(l.Only); n > maxNamedFiles {
+		return errs.Invalid("the layout names %d files within a backup, and the most is %d", n, maxNamedFiles)
 	}
 	for _, glob := range slices.Concat([]string{l.LastFile}, l.Required, l.Only) {
 		if _, err := path.Match(glob, ""); err != nil || glob == "" || glob[0] == '/' || glob[len(glob)-1] == '/' {
@@ -188,18 +225,37 @@ func (m *matcher) split(rel string) (name, file string, ok bool) {
 
 // parse reads a backup's name. The time is zero if the layout takes write times.
 func (m *matcher) parse(name string) (taken time.Time, group string, ok bool) {
-	parts := m.re.FindStringSubmatch(name)
-	if parts == nil || name == "" || name == "." {
+	at := m.re.FindStringSubmatchIndex(name)
+	if at == nil || name == "" || name == "." {
 		return taken, "", false
 	}
-	if m.group >= 0 {
-		group = parts[m.group]
-	}
+	group = m.groupIn(name, at)
 	if m.time < 0 {
 		return taken, group, true
 	}
-	taken, ok = m.parseTime(parts[m.time])
+	taken, ok = m.parseTime(part(name, at, m.time))
 	return taken, group, ok
+}
+
+// part returns the text of one of the pattern's parts. at is the name's match.
+func part(name string, at []int, index int) string {
+	if index < 0 || at[2*index] < 0 {
+		return ""
+	}
+	return name[at[2*index]:at[2*index+1]]
+}
+
+// groupIn names a backup's series. With both parts, that is the two and the
+// character that follows the first, as in "cluster/node".
+func (m *matcher) groupIn(name string, at []int) string {
+	first, second := min(m.group, m.node), max(m.group, m.node)
+	a, b := part(name, at, first), part(name, at, second)
+	if a == "" || b == "" {
+		return a + b
+	}
+	end := at[2*first+1]
+	_, size := utf8.DecodeRuneInString(name[end:])
+	return a + name[end:end+size] + b
 }
 
 // zoneHours has the abbreviations that need no Location. CST, IST and others

@@ -53,10 +53,11 @@ func TestABadLayoutIsRefusedWithItsCause(t *testing.T) {
 	for cause, layouts := range map[string][]Layout{
 		"no name pattern":          {{}},
 		"not a regular expression": {{Pattern: `*.gz`}, {Pattern: `a)|(b`}},
-		"a further one":            {{Pattern: `(?P<node>.*)`}, {Pattern: `(?P<group>a)|(?P<group>b)`}},
+		"a further one":            {{Pattern: `(?P<host>.*)`}, {Pattern: `(?P<group>a)|(?P<group>b)`}},
 		"no time format":           {timed("")},
 		"has no part":              {{Pattern: `.*`, TimeFormat: UnixSeconds}},
 		"does not fix a time":      {timed("YYYY-MM-DD"), timed("%Y%m%d"), timed("01-02"), timed("2006-02"), timed("2006-01-02_03:04")},
+		"the most is":              {{Pattern: strings.Repeat("a", 1001)}, {Pattern: `.*`, Companions: make([]Companion, 101)}},
 		"negative":                 {{Pattern: `.*`, Depth: -1}},
 		"are not folders":          {{Pattern: `.*`, LastFile: "meta"}},
 		"written last":             {{Pattern: `.*`, Folder: true}},

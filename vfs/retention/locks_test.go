@@ -84,7 +84,7 @@ func TestAHiddenBackupIsNotPurgedWhileItIsTheOnlyOne(t *testing.T) {
 	require.NoError(t, b.root.Join("b2/data").RemoveAllVersions(b.ctx))
 	_, err := b.runAt(unlock.Add(100*day), folders, hiding)
 	require.NoError(t, err)
-	b.holds("b1/data (marker)", "b1/data", "b1/meta (marker)", "b1/meta")
+	b.holds("b1/data (marker)", "b1/data", "b1/meta (marker)", "b1/meta", "b2/meta")
 }
 
 func TestNothingIsHiddenWhereASoftDeleteWouldDestroyIt(t *testing.T) {

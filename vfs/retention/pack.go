@@ -27,7 +27,7 @@ func (e *entry) flags() [5]*bool {
 	return [...]*bool{&e.Current, &e.DeleteMarker, &e.Snapshot, &e.first, &e.oldest}
 }
 
-// pack appends e, without its key and checksum.
+// pack appends e, without its key. Only write times need its checksum.
 func (m *matcher) pack(buf []byte, e *entry) []byte {
 	head := byte(e.role)
 	for _, set := range e.flags() {
@@ -42,6 +42,9 @@ func (m *matcher) pack(buf []byte, e *entry) []byte {
 	}
 	for _, text := range [...]string{e.file, e.VersionID, e.ETag, e.StorageClass} {
 		buf = m.packText(buf, text)
+	}
+	if m.time < 0 {
+		buf = m.packText(buf, e.Checksum)
 	}
 	return packTime(binary.AppendUvarint(buf, uint64(e.Size)), e.ModTime)
 }
@@ -95,6 +98,9 @@ func (m *matcher) unpack(entries []entry, packed string) []entry {
 		}
 		e.role = role(head & 3)
 		e.file, e.VersionID, e.ETag, e.StorageClass = r.text(m.words), r.text(m.words), r.text(m.words), r.text(m.words)
+		if m.time < 0 {
+			e.Checksum = r.text(m.words)
+		}
 		e.Size, e.ModTime = int64(r.number()), r.time()
 		entries = append(entries, e)
 	}

@@ -43,23 +43,22 @@ const (
 	KeepNewest Reason = "newest"
 	// KeepSameTime has the same time as a backup that stays, and may be part of it.
 	KeepSameTime Reason = "same-time"
-	// KeepOtherSeries is the newest of what may be a second series, or the older
-	// backup which shows the next run that the two overlap.
-	KeepOtherSeries Reason = "other-series"
-	// KeepLastLarge is far larger than all newer backups that stay, which may have failed.
+	// KeepLastLarge is over twice as large as all newer backups that stay, which may have failed.
 	KeepLastLarge Reason = "last-large"
-	// KeepEmpty, KeepLink and KeepCompanion are an empty backup, a symbolic link, and
-	// a checksum, signature, log or temporary file. These count towards no rule
-	// while their group has anything better, and stay as long as a backup would.
-	KeepEmpty     Reason = "empty"
-	KeepLink      Reason = "link"
+	// KeepSmall, KeepEmpty and KeepLink are a backup with under a tenth of an older
+	// one's size, an empty one, and a symbolic link. They stay as long as a backup
+	// of their age would, and take the place of no larger one.
+	KeepSmall Reason = "small"
+	KeepEmpty Reason = "empty"
+	KeepLink  Reason = "link"
+	// KeepCompanion is a companion without its backup, whose name is the start of one that stays.
 	KeepCompanion Reason = "companion"
 	// KeepFuture is dated after the plan's time.
 	KeepFuture Reason = "future"
 	// KeepOnlyCopy is the newest soft-deleted backup of a group with no complete one.
 	KeepOnlyCopy Reason = "only-copy"
-	// KeepNoneComplete is in a group where no backup is complete or can be
-	// undeleted. That is also how a layout with a misspelt file name looks.
+	// KeepNoneComplete is in a group with no complete backup, or only small and empty
+	// ones. That is how a delete by accident looks, and a layout with a misspelt file name.
 	KeepNoneComplete Reason = "none-complete"
 	// KeepNoGrace is not complete, and the policy has no grace period.
 	KeepNoGrace Reason = "no-grace"
@@ -86,8 +85,12 @@ type Decision struct {
 	Backup
 	Remove bool `json:"remove"`
 	// Idle says that its group has expired, so that only a pin or a guard keeps it.
-	Idle   bool   `json:"idle,omitempty"`
-	Reason Reason `json:"reason"`
+	Idle bool `json:"idle,omitempty"`
+	// Small says that it has under a tenth of an older backup's size, so that its job may have failed.
+	Small bool `json:"small,omitempty"`
+	// OnDemand says that its group is taken by hand: see [Layout.OnDemand].
+	OnDemand bool   `json:"onDemand,omitempty"`
+	Reason   Reason `json:"reason"`
 }
 
 // Plan is a decision for every backup. It survives being stored as JSON.
@@ -115,81 +118,74 @@ func (p Policy) Plan(inv Inventory, now time.Time) (Plan, error) {
 	for i := range all {
 		all[i].Backup = inv.Backups[i]
 	}
-	return p.plan(inv, all, now)
-}
-
-// plan decides in place, about all instead of the inventory's backups.
-func (p Policy) plan(inv Inventory, all []Decision, now time.Time) (Plan, error) {
-	if err := p.Validate(); err != nil {
-		return Plan{}, err
-	}
-	switch n := len(all); {
-	case now.IsZero():
-		return Plan{}, errs.Invalid("a plan needs the time that ages are counted to")
-	case n > maxBackups:
-		return Plan{}, errs.Invalid("%d backups are more than the %d that one plan can hold", n, maxBackups)
-	case n == 0 && len(inv.Ignored.Examples) > 0 && (inv.ControlFiles == 0 || inv.ControlFiles < inv.Ignored.Files):
-		return Plan{}, inv.noBackups()
-	}
-	sortBackups(all)
 	m, err := inv.Layout.compile()
 	if err != nil {
 		m = &matcher{Layout: inv.Layout} // an inventory made by hand needs no layout
 	}
+	return p.plan(m, inv, all, now)
+}
+
+// plan decides in place, about all instead of the inventory's backups.
+func (p Policy) plan(m *matcher, inv Inventory, all []Decision, now time.Time) (Plan, error) {
+	if err := p.Validate(); err != nil {
+		return Plan{}, err
+	}
+	if err := cmp.Or(inv.check(len(all), now), m.checkSaysSeries(inv.Root)); err != nil {
+		return Plan{}, err
+	}
+	sortBackups(all)
 	if err := pin(all, p.Pins); err != nil {
 		return Plan{}, err
 	}
-	rules := p.rules()
-	idleBefore, heir := p.idleBefore(all, rules, now)
-	for group := range groups(all) {
-		if isIdle(group, idleBefore) {
-			err = p.expire(m, group, heir)
-		} else {
-			err = p.planGroup(m, inv.Root, group, rules, now)
-		}
-		if err != nil {
-			return Plan{}, err
-		}
+	if err := p.decide(m, inv.Root, all, now); err != nil {
+		return Plan{}, err
 	}
 	if err := p.checkCap(all); err != nil {
 		return Plan{}, err
 	}
 	return Plan{
-		Format: formatOf(inv.Layout, all), Root: inv.Root, Layout: inv.Layout, Time: now.UTC(),
+		Format: latestFormat, Root: inv.Root, Layout: inv.Layout, Time: now.UTC(),
 		HideLocked: p.HideLocked, Decisions: all, Ignored: inv.Ignored,
 	}, nil
 }
 
-func (p Policy) planGroup(m *matcher, root string, group []Decision, rules []rule, now time.Time) error {
-	p.decide(m, group, rules, now)
-	// No backup supersedes the companions after the newest one, so they are thinned
-	// as a series of their own. They may be the backups now, as with .sql.asc.
-	var late []Decision
-	var at []int
-	for i, least := len(group)-1, leastFlaw(group); i >= 0 && (group[i].State != Complete || group[i].flaw() != least || group[i].Reason == KeepFuture); i-- {
-		if group[i].Reason == KeepCompanion {
-			late, at = append(late, Decision{Backup: group[i].Backup}), append(at, i)
-		}
+// check refuses an inventory from which no plan can be made.
+func (inv Inventory) check(backups int, now time.Time) error {
+	onlyControl := inv.ControlFiles > 0 && inv.ControlFiles == inv.Ignored.Files
+	switch {
+	case now.IsZero():
+		return errs.Invalid("a plan needs the time that ages are counted to")
+	case backups > maxBackups:
+		return errs.Invalid("%d backups are more than the %d that one plan can hold", backups, maxBackups)
+	case backups == 0 && len(inv.Ignored.Examples) > 0 && !onlyControl:
+		return inv.noBackups()
 	}
-	if len(late) > 1 {
-		slices.Reverse(late)
-		if err := p.planGroup(m, root, late, rules, now); err != nil {
+	return nil
+}
+
+// decide thins each group by itself, and then lets those go that others have outlived.
+func (p Policy) decide(m *matcher, root string, all []Decision, now time.Time) error {
+	m.markOnDemand(all)
+	for group := range groups(all) {
+		if err := cmp.Or(m.checkOneSeries(root, group), m.checkDayAndMonth(root, group)); err != nil {
 			return err
 		}
-		for n, i := range at {
-			if late[len(late)-1-n].Remove {
-				group[i].Remove, group[i].Reason = true, RemoveExpired
-			}
+		p.thin(m, group, now)
+	}
+	heirs := p.expire(m, all, now)
+	for group := range groups(all) {
+		newest, idle := heirs[group[0].Group]
+		if d := newestSound(group, now); d != nil && !idle {
+			newest = d.data()
+		}
+		if err := p.guard(m, group, newest); err != nil {
+			return err
+		}
+		if err := m.checkWriteTimes(root, group, now.UTC()); err != nil {
+			return err
 		}
 	}
-	m.keepTogether(group)
-	err := cmp.Or(p.askPinned(m, group), m.checkWriteTimes(root, group, now.UTC()), m.keepOtherSeries(root, group))
-	if !p.AllowShrink {
-		m.keepLastLarge(group, nil)
-	}
-	m.keepTogether(group)
-	m.keepOrphans(group)
-	return err
+	return nil
 }
 
 func sortBackups(all []Decision) {
@@ -236,119 +232,6 @@ func pin(all []Decision, pins []string) error {
 			return errs.Invalid("the pin %q names no backup; a name looks like %q", name, all[0].Name)
 		}
 	}
-	return nil
-}
-
-func (d *Decision) keep(why Reason) { d.Reason = cmp.Or(d.Reason, why) }
-
-// spare keeps a backup that was due to go.
-func (d *Decision) spare(why Reason) {
-	if d.Remove {
-		d.Remove, d.Reason = false, why
-	}
-}
-
-// series is those of a group that have a time and are not from the future, oldest first.
-type series struct {
-	all []Decision
-	// counts marks the backups that fill a place in the rules.
-	counts []bool
-	// joinTies makes one backup of those with the same time.
-	joinTies bool
-}
-
-func (p Policy) decide(m *matcher, group []Decision, rules []rule, now time.Time) {
-	anyWhole, least := slices.ContainsFunc(group, func(d Decision) bool { return d.restorable() }), leastFlaw(group)
-	for ; len(group) > 0 && group[0].Time.IsZero(); group = group[1:] {
-		group[0].keep(KeepUnknownAge)
-	}
-	for ; len(group) > 0 && group[len(group)-1].Time.After(now); group = group[:len(group)-1] {
-		group[len(group)-1].keep(KeepFuture)
-	}
-	s := series{all: group, counts: make([]bool, len(group)), joinTies: !m.OneSeries}
-	for i := range group {
-		s.counts[i] = group[i].State == Complete && group[i].flaw() == least
-	}
-	for _, r := range rules {
-		r.apply(s, now, cmp.Or(p.Location, time.UTC))
-	}
-
-	newest := s.newest(func(i int) bool { return s.counts[i] })
-	var onlyCopy *Decision
-	if newest == nil {
-		onlyCopy = s.newest(func(i int) bool { return group[i].restorable() && group[i].flaw() == least })
-	} else {
-		newest.keep(KeepNewest)
-		m.keepRivals(s, newest)
-		// If all have been overwritten with nothing, an old version may still have the data.
-		if d := s.newest(func(i int) bool { return s.counts[i] && group[i].Size > 0 }); d != nil {
-			d.keep(KeepNewest)
-		}
-	}
-
-	superseded := newest != nil // by a newer backup that counts
-	for i := range group {
-		d := &group[i]
-		superseded = superseded && d != newest
-		switch {
-		case d.Reason == KeepPinned || s.counts[i] && d.Reason != "":
-		case d.State == Complete && !s.counts[i] && (d.Reason != "" || !superseded):
-			d.Reason = flawReasons[d.flaw()]
-		case d.State == Complete:
-			d.Remove, d.Reason = true, RemoveExpired
-		case d == onlyCopy:
-			d.Reason = KeepOnlyCopy
-		case !anyWhole:
-			d.Reason = KeepNoneComplete
-		case d.State == Remnant && d.Reason == "" && superseded:
-			d.Remove, d.Reason = true, RemoveRemnant
-		default:
-			d.Reason = p.grace(d.Changed, now)
-			d.Remove = d.Reason == RemoveGraceEnded
-		}
-	}
-}
-
-// newest finds the newest of those that qualify. Names say little about the
-// order of backups with the same time, so the latest write decides among them.
-func (s series) newest(qualifies func(i int) bool) *Decision {
-	var best *Decision
-	for i := len(s.all) - 1; i >= 0 && (best == nil || s.all[i].Time.Equal(best.Time)); i-- {
-		if d := &s.all[i]; qualifies(i) && (best == nil || d.Changed.After(best.Changed)) {
-			best = d
-		}
-	}
-	return best
-}
-
-func (p Policy) grace(changed, now time.Time) Reason {
-	switch {
-	case p.Grace == 0:
-		return KeepNoGrace
-	case changed.IsZero():
-		return KeepUnknownAge
-	case now.Sub(changed) < p.Grace:
-		return KeepInGrace
-	}
-	return RemoveGraceEnded
-}
-
-func (p Policy) askPinned(m *matcher, group []Decision) error {
-	if p.Pinned == nil {
-		return nil
-	}
-	for i := range group {
-		if d := &group[i]; d.Remove {
-			pinned, err := p.Pinned(d.Backup)
-			if err != nil {
-				return errs.New(nil, "cannot tell whether %q is pinned: %w", d.Name, err)
-			}
-			if pinned {
-				d.Remove, d.Reason = false, KeepPinned
-			}
-		}
-	}
-	m.keepTogether(group)
 	return nil
 }
 

@@ -11,6 +11,9 @@ import (
 // them keeps it. They apply to each group separately, and count only the
 // complete backups that are not dated in the future. A policy needs at least
 // one rule besides pins.
+//
+// No backup takes the place of one that is over ten times its size, until there are
+// three of the smaller size, the newest two weeks after the last large one.
 type Policy struct {
 	// Last keeps this many of the newest backups. Those with the same time count
 	// as one. With Layout.OneSeries, the one whose name sorts later is the newer.
@@ -34,14 +37,17 @@ type Policy struct {
 	// soft-deleted backups are purged. Make it longer than any upload takes. Zero
 	// means that they stay.
 	Grace time.Duration
-	// ExpireIdle removes all but the pinned backups of a group that has had no
-	// backup, write or delete for this long, such as a retired node. The time is
-	// counted back from the newest complete backup of another group. A longer Grace
-	// or age rule takes its place. Zero means that each group keeps its backups.
-	// The group without a name never expires, and [KeepLastLarge] still applies.
+	// ExpireIdle removes all but the pinned backups of a node that has had no
+	// backup, write or delete for this long. Only a layout's node part makes a group
+	// a node. The time is counted back from the newest backup of another node of the
+	// same thing. A longer Grace or age rule takes its place. Zero means that each
+	// node keeps its backups. [KeepLastLarge] still applies.
+	//
+	// Any other group that has been outlived for this long stays, and [Run] ends in [ErrStale].
 	ExpireIdle time.Duration
 	// MaxAge makes [Run] end in [ErrStale] if a group's newest complete backup is
-	// older than this, or there is none. It changes no decision.
+	// older than this, or there is none. Small and empty backups do not count. It
+	// changes no decision.
 	MaxAge time.Duration
 	// HideLocked soft-deletes a backup that is due to go but locked, instead of
 	// leaving it. A later run purges it once the lock and Grace, which must be
@@ -52,7 +58,7 @@ type Policy struct {
 	// one that removes more than this part of them, from 0 to 1. Zero is no cap.
 	MaxRemove int
 	MaxShare  float64
-	// AllowShrink says that a collapse in size is meant, which turns [KeepLastLarge] off.
+	// AllowShrink says that a fall in size is meant. All backups that are not empty then count alike.
 	AllowShrink bool
 }
 
@@ -92,32 +98,9 @@ func (p Policy) Validate() error {
 	return nil
 }
 
-// rule's name is the [Reason] of the backups that it keeps.
-type rule struct{ keep.Rule }
-
-func (p Policy) rules() (rules []rule) {
-	for _, r := range (keep.Policy{
+func (p Policy) rules() []keep.Rule {
+	return keep.Policy{
 		Last: p.Last, Within: p.Within, Hourly: keep.Periods(p.Hourly), Daily: keep.Periods(p.Daily),
 		Weekly: keep.Periods(p.Weekly), Monthly: keep.Periods(p.Monthly), Yearly: keep.Periods(p.Yearly),
-	}).Rules() {
-		rules = append(rules, rule{r})
-	}
-	return rules
-}
-
-// apply gives the rule's reason to the backups that it keeps. A remnant, or a
-// complete backup that does not count, takes nobody's place.
-func (r rule) apply(s series, now time.Time, loc *time.Location) {
-	walk := r.Walk(now, loc, func(i int) { s.all[i].keep(Reason(r.Name)) })
-	var place int64
-	for i := len(s.all) - 1; i >= 0; i-- {
-		d := &s.all[i]
-		if !s.joinTies || i == len(s.all)-1 || !d.Time.Equal(s.all[i+1].Time) {
-			place++
-		}
-		if d.State == Complete || d.State == Remnant {
-			walk.Next(keep.Item{Index: i, Time: d.Time, Place: place, Extra: !s.counts[i]})
-		}
-	}
-	walk.Settle()
+	}.Rules()
 }

@@ -108,15 +108,17 @@ func TestNoPolicyOrClockLeavesAGroupWithoutACompleteBackup(t *testing.T) {
 	})
 }
 
-func TestEmptyBackupsAndCompanionsCostNoOtherBackup(t *testing.T) {
+func TestEmptyBackupsAndStubsCostNoOtherBackup(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		policy, all := drawPolicy(t), drawInventory(t).Backups
 		var good []retention.Backup
 		for i, b := range all {
-			if b.Size == 1 {
-				all[i].Name += ".part"
-			} else if b.Size > 1 && b.State == retention.Complete {
-				good = append(good, b)
+			if b.Size < 2 {
+				continue
+			}
+			all[i].Size *= whole
+			if b.State == retention.Complete {
+				good = append(good, all[i])
 			}
 		}
 		require.Subset(t, kept(mustPlan(t, policy, all, now)), kept(mustPlan(t, policy, good, now)))

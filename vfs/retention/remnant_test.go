@@ -16,7 +16,7 @@ import (
 // A soft delete on Azure leaves what the first step of a permanent one does.
 func TestOnlyTheRestOfARemovalOnAzureIsPurgedWithoutGrace(t *testing.T) {
 	azure := func() store { return azureStore(true, azfs.WithVersions()) }
-	parts := retention.Layout{Pattern: `b\d`, Folder: true, LastFile: "*", Required: []string{"data", "meta"}}
+	parts := retention.Layout{Pattern: `b\d`, OneSeries: true, Folder: true, LastFile: "*", Required: []string{"data", "meta"}}
 	for name, c := range map[string]struct {
 		store
 		layout  retention.Layout

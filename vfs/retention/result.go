@@ -27,6 +27,8 @@ type Removal struct {
 	Status Status `json:"status"`
 	// Lock is the longest of its locks, as far as they could be read.
 	Lock vfs.Lock `json:"lock,omitzero"`
+	// Waiting says that it is [Locked], and that each of its locks has a known end.
+	Waiting bool `json:"waiting,omitempty"`
 	// Message is the first refusal, if there was one.
 	Message string `json:"message,omitempty"`
 }
@@ -105,6 +107,7 @@ func (t *target) status() Status {
 // settle reports a target, and those of its entries that were not removed.
 func (j *job) settle(t *target) Removal {
 	out := Removal{Status: t.status()}
+	out.Waiting = out.Status == Locked
 	refused, changed := t.has(vfs.Locked) || t.has(vfs.Failed), t.has(vfs.Kept)
 	r := vfs.Report{Versioned: j.report.Versioned}
 	for i := range t.fates {
@@ -113,6 +116,7 @@ func (j *job) settle(t *target) Removal {
 			out.Message = errs.Describe(f.err)
 		}
 		if lock, ok := errs.As[*vfs.LockedError](f.err); ok {
+			out.Waiting = out.Waiting && !lock.LegalHold && !lock.RetainUntil.IsZero()
 			out.Lock.LegalHold = out.Lock.LegalHold || lock.LegalHold
 			if out.Lock.Mode == "" && out.Lock.RetainUntil.IsZero() || lock.RetainUntil.After(out.Lock.RetainUntil) {
 				out.Lock.Mode, out.Lock.RetainUntil = lock.Mode, lock.RetainUntil

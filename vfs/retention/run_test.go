@@ -21,10 +21,10 @@ func TestBackupsAreOrderedByTimeNotByName(t *testing.T) {
 }
 
 func TestAPolicyCountsOnlyWhatItsPatternMatches(t *testing.T) {
-	b := newBucket(t).put("db-2026-01-01.gz", "db-2026-01-02.gz", "db-2026-01-01.gz.sha256", "db-2026-13-01.gz",
+	b := newBucket(t).put("db-2026-01-01.gz", "db-2026-01-02.gz", "db-2026-01-01.gz.sha256", "db-2026-13-32.gz",
 		"old/db-2025-01-01.gz", "shop-db-2026-02-01.gz", "shop-db-2026-02-02.gz")
 	res := b.mustRun(retention.Layout{Pattern: `db-(?P<time>.*)\.gz`, TimeFormat: time.DateOnly}, keepOne)
-	b.holds("db-2026-01-01.gz.sha256", "db-2026-01-02.gz", "db-2026-13-01.gz", "old/db-2025-01-01.gz", "shop-db-2026-02-01.gz", "shop-db-2026-02-02.gz")
+	b.holds("db-2026-01-01.gz.sha256", "db-2026-01-02.gz", "db-2026-13-32.gz", "old/db-2025-01-01.gz", "shop-db-2026-02-01.gz", "shop-db-2026-02-02.gz")
 	assert.EqualValues(t, 5, res.Plan.Ignored.Files)
 }
 
@@ -37,8 +37,8 @@ func TestGroupingIsExplicit(t *testing.T) {
 		return b
 	}
 	b := nodes()
-	b.refuses(k3s, retention.Policy{Last: 2}, "OneSeries", "snap-node-0")
-	b.mustRun(retention.Layout{Pattern: k3s.Pattern, TimeFormat: k3s.TimeFormat, OneSeries: true}, retention.Policy{Last: 2})
+	b.refuses(retention.Layout{Pattern: k3s.Pattern, TimeFormat: k3s.TimeFormat}, retention.Policy{Last: 2}, "OneSeries", "snap-node-1")
+	b.mustRun(k3s, retention.Policy{Last: 2})
 	b.holds("snap-node-1-1767225616", "snap-node-2-1767225617")
 
 	b = nodes()
@@ -48,7 +48,7 @@ func TestGroupingIsExplicit(t *testing.T) {
 
 func TestAWildcardReachesOnlyAsDeepAsTheLayoutSays(t *testing.T) {
 	b := newBucket(t).put("a/1", "a/2", "a/deeper/0", "b/1", "top1", "top2")
-	b.mustRun(retention.Layout{Pattern: `.*`}, keepOne)
+	b.mustRun(retention.Layout{Pattern: `.*`, OneSeries: true}, keepOne)
 	b.holds("a/1", "a/2", "a/deeper/0", "b/1", "top2")
 	b.mustRun(retention.Layout{Pattern: `(?P<group>.*)/.*`, Depth: 2}, keepOne)
 	b.holds("a/2", "a/deeper/0", "b/1", "top2")
@@ -139,19 +139,19 @@ func TestASoftDeletedBackupDoesNotCountAndGoesAfterItsGrace(t *testing.T) {
 	b.holds("b2/data", "b2/meta")
 }
 
-func TestTheNewestSoftDeletedBackupStaysIfNoneIsComplete(t *testing.T) {
+func TestSoftDeletedBackupsStayIfNoneIsComplete(t *testing.T) {
 	for _, deleted := range []string{"b2/meta", "b2/data"} {
 		b := newBucket(t).backups("b1", "b2").put("b3/data").softDelete("b1/data", "b1/meta", deleted)
 		res := b.mustRun(folders, retention.Policy{Last: 1, Grace: day})
 		assert.Equal(t, retention.KeepOnlyCopy, reasons(res.Plan)["b2"])
-		assert.ElementsMatch(t, []string{"b2/data", "b2/meta", deleted + " (marker)"}, b.stored())
+		assert.Empty(t, res.Removals)
 	}
 }
 
 func TestAMisspeltFileNameInTheLayoutRemovesNothing(t *testing.T) {
 	for _, layout := range []retention.Layout{
-		{Pattern: `b\d`, Folder: true, LastFile: "Meta", Required: []string{"data"}},
-		{Pattern: `b\d`, Folder: true, LastFile: "meta", Required: []string{"Data"}},
+		{Pattern: `b\d`, OneSeries: true, Folder: true, LastFile: "Meta", Required: []string{"data"}},
+		{Pattern: `b\d`, OneSeries: true, Folder: true, LastFile: "meta", Required: []string{"Data"}},
 	} {
 		b := newBucket(t).backups("b1", "b2")
 		res := b.mustRun(layout, retention.Policy{Last: 1, Grace: time.Hour})
@@ -199,21 +199,21 @@ func TestForeignFilesInAndBesideABackupAreNeverTouched(t *testing.T) {
 
 func TestAWholeFolderGoesWithAllItsHistory(t *testing.T) {
 	b := newBucket(t).put("b1/", "b1/wal/", "b1/wal//odd\x01", "b1/tmp").softDelete("b1/tmp").backups("b1", "b1", "b10", "b10")
-	res := b.mustRun(folders, keepOne)
+	res := b.mustRun(folders, retention.Policy{Last: 1, AllowShrink: true})
 	b.holds("b10/data", "b10/data", "b10/meta", "b10/meta")
 	assert.Equal(t, vfs.Tally{Files: 4, Versions: 8, Markers: 1, Bytes: res.Plan.Decisions[0].Size}, res.Report.Removed)
 	assert.Equal(t, vfs.Tally{Files: 2, Versions: 4, Bytes: res.Plan.Decisions[1].Size}, res.Report.Kept)
 }
 
 func TestAnyFileMakesABackupCompleteAtAnyDepth(t *testing.T) {
-	anyFile := retention.Layout{Pattern: `b\d`, Folder: true, LastFile: "*"}
+	anyFile := retention.Layout{Pattern: `b\d`, OneSeries: true, Folder: true, LastFile: "*"}
 	b := newBucket(t).put("b1/dump", "b2/db/dump", "b3/db/dump")
 	b.mustRun(anyFile, retention.Policy{Last: 2, Grace: day})
 	b.holds("b2/db/dump", "b3/db/dump")
 }
 
 func TestOnlyLimitsABackupThatAnyFileCompletes(t *testing.T) {
-	dumps := retention.Layout{Pattern: `b\d`, Folder: true, LastFile: "*", Only: []string{"*.sql"}}
+	dumps := retention.Layout{Pattern: `b\d`, OneSeries: true, Folder: true, LastFile: "*", Only: []string{"*.sql"}}
 	b := newBucket(t).put("b1/a.sql", "b1/notes", "b2/a.sql", "b3/notes")
 	b.mustRun(dumps, keepOne)
 	b.holds("b1/notes", "b2/a.sql", "b3/notes")

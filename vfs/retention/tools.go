@@ -11,15 +11,16 @@ import (
 //
 // names are the values of NAME to take in. The default is "etcd-snapshot", which
 // leaves the "on-demand" ones alone. Each node is a group; with several names,
-// each NAME-NODE is. [Policy.ExpireIdle] removes the snapshots of retired nodes.
+// each NAME-NODE is. [Policy.ExpireIdle] removes the snapshots of retired nodes,
+// but never the "on-demand" ones.
 func K3sLayout(names ...string) Layout {
-	group := anyOf(names, "etcd-snapshot") + `-(?P<group>.+)`
+	group := anyOf(names, "etcd-snapshot") + `-(?P<node>.+)`
 	if len(names) > 1 {
-		group = `(?P<group>` + anyOf(names) + `-.+)`
+		group = `(?P<group>` + anyOf(names) + `)-(?P<node>.+)`
 	}
 	return Layout{
 		Pattern: group + `-(?P<time>\d+)(?:\.zip)?`, TimeFormat: UnixSeconds, OneSeries: true,
-		Companions: []Companion{{File: ".metadata/*"}},
+		Companions: []Companion{{File: ".metadata/*"}}, OnDemand: `^on-demand-`,
 	}
 }
 
@@ -41,7 +42,7 @@ func TalosLayout() Layout {
 func OpenShiftLayout() Layout {
 	return Layout{
 		Pattern:    `(?:.*/)?snapshot_(?P<time>\d{4}-\d\d-\d\d_\d{6})(?P<group>__POSSIBLY_DIRTY__)?\.db`,
-		TimeFormat: "2006-01-02_150405",
+		TimeFormat: "2006-01-02_150405", OneSeries: true, OnDemand: "__POSSIBLY_DIRTY__",
 		Companions: []Companion{{File: "static_kuberesources_*.tar.gz", Of: "snapshot_*.db", Required: true}},
 	}
 }

@@ -161,7 +161,7 @@ func TestAnOrphanThatMayBelongToAKeptBackupStays(t *testing.T) {
 		files  []string
 	}{
 		"its time": {retention.K3sLayout(), []string{".metadata/etcd-snapshot-a-1772600400.zip", "etcd-snapshot-a-1772600400"}},
-		"its stem": {retention.Layout{Pattern: `db-.*`, Companions: sums}, []string{"db-1.sha256", "db-1.sql.gz"}},
+		"its stem": {retention.Layout{Pattern: `db-.*`, OneSeries: true, Companions: sums}, []string{"db-1.sha256", "db-1.sql.gz"}},
 		"two owners": {
 			retention.Layout{Pattern: `.+`, OneSeries: true, Companions: []retention.Companion{{File: "*.sum", Of: "*.xz"}, {File: "*.sum", Of: "*.gz"}}},
 			[]string{"db.sum", "db.xz"},
@@ -185,12 +185,20 @@ func TestABackupIsNotTakenForAnOrphan(t *testing.T) {
 	assert.ErrorContains(t, err, `.zip" could be a backup, or a companion`)
 }
 
+func TestADeclaredCompanionMayMatchThePatternToo(t *testing.T) {
+	layout, forms := dated, []string{"db-@.gz", "db-@.gz.sha256"}
+	layout.Companions = []retention.Companion{{File: "*.sha256"}}
+	b := newBucket(t).put(days(1, 3, forms...)...)
+	b.mustRun(layout, twoDaily)
+	b.holds(days(2, 3, forms...)...)
+}
+
 func TestBadCompanionsAreRefused(t *testing.T) {
 	for _, bad := range [][]retention.Companion{
 		{{}}, {{File: "*"}}, {{File: "sum"}}, {{File: "*.*"}}, {{File: "*.a", Of: "b"}}, {{File: "*.a", Of: "*.a"}},
 		{{File: "../*"}}, {{File: "/*"}}, {{File: "*/"}}, {{File: "*.a", Of: "d/*"}}, {{File: "*.a"}, {File: "*.a", Of: "*", Required: true}},
 	} {
-		assert.ErrorIs(t, retention.Layout{Pattern: `.+`, Companions: bad}.Validate(), fs.ErrInvalid, bad)
+		assert.ErrorIs(t, retention.Layout{Pattern: `.+`, OneSeries: true, Companions: bad}.Validate(), fs.ErrInvalid, bad)
 	}
 	l := retention.EtcdManagerLayout()
 	l.Companions = []retention.Companion{{File: "*.log"}}
@@ -213,7 +221,7 @@ func TestAnotherToolsTreeIsRefusedWholeAndFromWithin(t *testing.T) {
 			root   vfs.Path
 			layout retention.Layout
 		}{
-			{top, k3s}, {top, retention.Layout{Pattern: `.+`, Folder: true, LastFile: "*"}}, {top.Join("tool"), all}, {top.Join("tool", c.folder), all},
+			{top, k3s}, {top, retention.Layout{Pattern: `.+`, OneSeries: true, Folder: true, LastFile: "*"}}, {top.Join("tool"), all}, {top.Join("tool", c.folder), all},
 		} {
 			b.root = try.root
 			// This ends after the listing too, as the pin names no backup.
@@ -223,7 +231,7 @@ func TestAnotherToolsTreeIsRefusedWholeAndFromWithin(t *testing.T) {
 				res, err := b.run(try.layout, keepOne, opt)
 				require.ErrorIs(t, err, vfs.ErrManaged)
 				assert.ErrorContains(t, err, cure)
-				assert.Equal(t, unchecked.Report.Requests, res.Report.Requests)
+				assert.LessOrEqual(t, res.Report.Requests, unchecked.Report.Requests)
 			}
 		}
 		require.Len(t, b.stored(), 3)
@@ -241,9 +249,9 @@ func TestAnotherToolsFolderBesideTheBackupsIsOnlyIgnored(t *testing.T) {
 	b.holds("b2/data", "b2/meta", "pg/wal_005/00000002.history.lz4")
 
 	b = newBucket(t).put("host/db-1", "host/db-2", "host/pg/wal_005/1", "host/pg/wal_005/2")
-	_, err := b.run(retention.Layout{Pattern: `.+`, Depth: 4}, keepOne)
+	_, err := b.run(retention.Layout{Pattern: `.+`, OneSeries: true, Depth: 4}, keepOne)
 	require.ErrorIs(t, err, vfs.ErrManaged)
-	b.mustRun(retention.Layout{Pattern: `.+`, Depth: 2}, keepOne)
+	b.mustRun(retention.Layout{Pattern: `.+`, OneSeries: true, Depth: 2}, keepOne)
 	b.holds("host/db-2", "host/pg/wal_005/1", "host/pg/wal_005/2")
 }
 

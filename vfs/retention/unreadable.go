@@ -22,7 +22,7 @@ func (j *job) passOver(folder string, cause error) error {
 		}
 	}
 	// A group whose newer backups are in that folder would look idle.
-	if j.group >= 0 && strings.Count(rel, "/") < j.depth && rel != "lost+found/" {
+	if j.grouped() && strings.Count(rel, "/") < j.depth && rel != "lost+found/" {
 		return cause
 	}
 	j.mu.Lock()

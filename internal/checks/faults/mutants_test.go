@@ -1,29 +1,18 @@
 package faults
 
 import (
-	"encoding/json"
-	"flag"
-	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"regexp"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/versofs/versofs/internal/testenv/mutant"
 )
 
-var mutate = flag.Bool("mutants", false, "also build the library with faults put in, and require the schedules to catch each")
-
-// mutantVar names the mutant that is switched on, so that one build serves all.
-const mutantVar = "VERSOFS_MUTANT"
-
-// mutant is a fault put into the library, and what the schedules must say about it.
-type mutant struct {
-	// In new, OLD stands for old, and ON for whether this mutant is switched on.
+// caughtMutant is a fault put into the library, and what the schedules must say about it, by backend.
+type caughtMutant struct {
 	name, file, old, new string
-	caught               map[string]string // by backend
+	caught               map[string]string
 }
 
 func on(finding string, backends ...string) map[string]string {
@@ -36,7 +25,7 @@ func on(finding string, backends ...string) map[string]string {
 
 const sweepDir, historyDir = "vfs/internal/sweep/", "vfs/internal/history/"
 
-var mutants = []mutant{
+var mutants = []caughtMutant{
 	{
 		name: "delete order", file: sweepDir + "file.go", old: "case e.head:", new: "case e.head && !ON:",
 		caught: map[string]string{
@@ -94,56 +83,23 @@ var mutants = []mutant{
 	},
 }
 
-var packageClause = regexp.MustCompile(`(?m)^package \w+`)
-
-// mutatedFiles returns the files that have the mutants in them, by path.
-func mutatedFiles(t *testing.T) map[string]string {
-	files := map[string]string{}
+func edits() (all []mutant.Edit) {
 	for _, m := range mutants {
-		path, err := filepath.Abs(filepath.Join("..", "..", "..", m.file))
-		require.NoError(t, err)
-		source, ok := files[path]
-		if !ok {
-			text, err := os.ReadFile(path)
-			require.NoError(t, err)
-			source = string(text)
-		}
-		require.Equal(t, 1, strings.Count(source, m.old), "the patch %q no longer applies: %s must have %q exactly once", m.name, m.file, m.old)
-		patch := strings.NewReplacer("OLD", m.old, "ON", fmt.Sprintf("(mutant == %q)", m.name)).Replace(m.new)
-		files[path] = strings.Replace(source, m.old, patch, 1)
-		files[filepath.Join(filepath.Dir(path), "mutant.go")] = fmt.Sprintf("%s; import \"os\"; var mutant = os.Getenv(%q)", packageClause.FindString(source), mutantVar)
+		all = append(all, mutant.Edit{Name: m.name, File: m.file, Old: m.old, New: m.new})
 	}
-	return files
+	return all
 }
 
-func TestMutantsStillApply(t *testing.T) { mutatedFiles(t) }
-
-func buildMutants(t *testing.T) (program string) {
-	dir, replace := t.TempDir(), map[string]string{}
-	for path, text := range mutatedFiles(t) {
-		replace[path] = filepath.Join(dir, fmt.Sprint(len(replace), ".go"))
-		require.NoError(t, os.WriteFile(replace[path], []byte(text), 0o600))
-	}
-	overlay, program := filepath.Join(dir, "overlay.json"), filepath.Join(dir, "faults.exe")
-	require.NoError(t, os.WriteFile(overlay, must(json.Marshal(map[string]map[string]string{"Replace": replace})), 0o600))
-	out, err := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay, "-vet=off", "-ldflags=-s", "-c", "-o", program, ".").CombinedOutput()
-	require.NoError(t, err, "the mutants do not build:\n%s", out)
-	return program
-}
+func TestMutantsStillApply(t *testing.T) { mutant.Check(t, edits()) }
 
 func TestSchedulesCatchEachMutant(t *testing.T) {
-	if !*mutate {
-		t.Skip("builds the library again; give -mutants")
-	}
-	program := buildMutants(t)
+	program := mutant.Build(t, edits())
 	for _, m := range mutants {
 		for backend, finding := range m.caught {
 			t.Run(m.name+"/"+backend, func(t *testing.T) {
 				t.Parallel()
 				// It stops at the first schedule with the finding.
-				cmd := exec.CommandContext(t.Context(), program, "-test.run", "^TestSchedulesKeepThePromises$/"+backend, "-schedules", "5000", "-finding", finding)
-				cmd.Env = append(os.Environ(), mutantVar+"="+m.name)
-				out, _ := cmd.CombinedOutput() // it is meant to fail
+				out := program.Fail(t, m.name, "-test.run", "^TestSchedulesKeepThePromises$/"+backend, "-schedules", "5000", "-finding", finding)
 				seed := regexp.MustCompile(`seed \d+: ` + regexp.QuoteMeta(finding)).Find(out)
 				require.NotNil(t, seed, "no schedule found that %s:\n%.4000s", finding, out)
 				t.Logf("%s", seed)

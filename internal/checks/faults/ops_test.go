@@ -259,8 +259,8 @@ func (s *schedule) purgeDeletedOp() operation {
 func (s *schedule) pruneOp() operation {
 	daily := vfs.Periods{Count: 1 + s.dice.IntN(3), Oldest: s.chance(2)}
 	policy := pick(s.dice, vfs.PrunePolicy{KeepNone: true}, vfs.PrunePolicy{Keep: 1 + s.dice.IntN(2)},
-		vfs.PrunePolicy{KeepFor: s.pickAge()}, vfs.PrunePolicy{Keep: 1, KeepFor: s.pickAge()}, vfs.PrunePolicy{Last: 1 + s.dice.IntN(3)},
-		vfs.PrunePolicy{Daily: daily, Location: noonZone})
+		vfs.PrunePolicy{KeepFor: s.pickAge()}, vfs.PrunePolicy{Keep: 1, KeepFor: s.pickAge()}, vfs.PrunePolicy{Last: 1 + s.dice.IntN(3), AllowShrink: true},
+		vfs.PrunePolicy{Daily: daily, Location: noonZone, AllowShrink: true})
 	return s.sweep(true, func(bypass bool, opts ...vfs.SweepOption) operation {
 		op := s.fileOrTree(fmt.Sprintf("Prune %+v", policy), s.prune(policy, bypass),
 			func(ctx context.Context, p vfs.Path) (vfs.Report, error) { return vfs.Prune(ctx, p, policy, opts...) },
@@ -312,7 +312,8 @@ func (s *schedule) lockOp() operation {
 }
 
 func (s *schedule) retentionOp() operation {
-	policy, root, inSteps := retention.Policy{Last: 1 + s.dice.IntN(2)}, s.root.Join("bk"), s.chance(3)
+	// The model knows no sizes.
+	policy, root, inSteps := retention.Policy{Last: 1 + s.dice.IntN(2), AllowShrink: true}, s.root.Join("bk"), s.chance(3)
 	return s.sweep(true, func(bypass bool, opts ...vfs.SweepOption) operation {
 		return operation{
 			text: fmt.Sprintf("Keep the last %d backups (find, plan, apply: %t)", policy.Last, inSteps), destroys: true, plansAcrossKeys: true, inSteps: inSteps,

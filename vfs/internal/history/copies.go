@@ -65,6 +65,30 @@ type copies struct {
 	// sampled is closed once hidden is known. Waiting for a lock instead would stop
 	// the virtual time of a test in which the request sleeps.
 	sampled chan struct{}
+	undated Undated
+}
+
+// Undated says why a listing's times may be those of copying. It is zero if they are not.
+type Undated struct {
+	// Denial is the look-up that was refused.
+	Denial error
+	// IsCopy says that the files are known to be in a history copy.
+	IsCopy bool
+}
+
+// Undated describes the files that have been listed so far.
+func (l *Lister) Undated() Undated {
+	l.copies.mu.RLock()
+	defer l.copies.mu.RUnlock()
+	return l.copies.undated
+}
+
+func (l *Lister) noteUndated(u Undated) {
+	l.copies.mu.Lock()
+	defer l.copies.mu.Unlock()
+	if !l.copies.undated.IsCopy {
+		l.copies.undated = u
+	}
 }
 
 // probe is one look for a folder's record.
@@ -162,10 +186,13 @@ func (l *Lister) checkHidden(sample func() (*origin.Mark, error)) error {
 		return nil
 	}
 	if first {
-		if mark, err := sample(); retry.Retryable(err) || errors.Is(err, origin.ErrFormat) {
+		switch mark, err := sample(); {
+		case retry.Retryable(err) || errors.Is(err, origin.ErrFormat):
 			c.hidden = err
-		} else if mark != nil {
+		case mark != nil && !l.AgesOnly:
 			c.hidden = errs.New(nil, "it is in a history copy, whose original times cannot be read without listing %s in the folders above: %w", origin.Folder, denial)
+		case mark != nil || err != nil:
+			l.noteUndated(Undated{Denial: denial, IsCopy: mark != nil})
 		}
 		close(c.sampled)
 	}

@@ -6,6 +6,8 @@ package history
 import (
 	"context"
 	"errors"
+	"io/fs"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -34,6 +36,7 @@ type Entry struct {
 	DeleteMarker bool
 	Snapshot     bool
 	Unreadable   bool
+	SizeDenied   bool
 	NextLost     bool
 	OlderLost    bool
 }
@@ -96,6 +99,10 @@ type Lister struct {
 	// StoredTimes is for an operation that times do not bear on. It saves the
 	// requests that give a history copy's entries their original times.
 	StoredTimes bool
+	// AgesOnly is for an operation that spares more where entries seem younger than they
+	// are. If it may not read a history copy's original times, it goes by those of
+	// copying. Undated then says so.
+	AgesOnly bool
 	// ShowsRecords lists the records of history copies, which are otherwise left out.
 	ShowsRecords bool
 	// Purging is set in every query. It is for an operation that takes whole histories.
@@ -249,6 +256,15 @@ func (c *Chunk) DoubtDates() error {
 		}
 	}
 	return nil
+}
+
+// DoubtSizes returns the reason not to rely on the versions' sizes, or nil.
+func (c *Chunk) DoubtSizes() error {
+	if !slices.ContainsFunc(c.Entries, func(e Entry) bool { return e.SizeDenied }) {
+		return nil
+	}
+	return errs.Hint(errs.New(fs.ErrPermission, "the sizes of %s cannot be read, so empty versions could push out the good ones", errs.Quote(c.Key)),
+		"grant the right to read the file")
 }
 
 // Check is Doubt for an error that ends an operation, and so names the file.

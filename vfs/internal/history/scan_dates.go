@@ -133,7 +133,13 @@ func (s *scanner) readRecords(entries []Entry) error {
 	group.SetLimit(retry.DefaultConcurrency)
 	read := func(key string, do func() error) {
 		group.Go(func() error {
-			if err := do(); err != nil {
+			if s.Undated().IsCopy {
+				return nil
+			}
+			switch err := do(); {
+			case s.AgesOnly && errors.Is(err, fs.ErrPermission):
+				s.noteUndated(Undated{Denial: err, IsCopy: true})
+			case err != nil:
 				return errs.New(nil, "%s is in a history copy, and its original times cannot be read: %w", errs.Quote(s.URL(key)), err)
 			}
 			return nil
@@ -199,7 +205,7 @@ func (s *scanner) backdate() error {
 	if err := s.readRecords(s.buf); err != nil {
 		return err
 	}
-	if file := s.dates.ahead[s.file.Key]; file != nil {
+	if file := s.dates.ahead[s.file.Key]; file != nil && !s.Undated().IsCopy {
 		file.apply(s.buf)
 	}
 	delete(s.dates.ahead, s.file.Key)

@@ -92,9 +92,15 @@ func Listers(b *retry.Budget) int {
 	return max(min(n, 2), min(n/2, 32), n/4)
 }
 
+// prepare tells the lister how far a policy needs the original times of a history copy.
+func (s Sweep) prepare(p Policy) {
+	s.Lister.StoredTimes = !p.countsAges()
+	s.Lister.AgesOnly = true
+}
+
 // File applies a policy to one file. If nothing is stored it fails with fs.ErrNotExist.
 func (s Sweep) File(ctx context.Context, key string, p Policy) error {
-	s.Lister.StoredTimes = !p.countsAges()
+	s.prepare(p)
 	return s.Run(ctx, func(ctx context.Context, feed *Feed) error {
 		found, err := s.Lister.File(ctx, key, 0, p.window(), feed.through(p))
 		if err == nil && !found {
@@ -110,7 +116,7 @@ func (s Sweep) Tree(ctx context.Context, prefix string, p Policy) error {
 }
 
 func (s Sweep) tree(ctx context.Context, prefix string, p Policy, seen *pass) error {
-	s.Lister.StoredTimes = !p.countsAges()
+	s.prepare(p)
 	return s.run(ctx, seen, func(ctx context.Context, feed *Feed) error {
 		q := history.Query{Prefix: prefix, Versions: !s.Soft, Strict: true}
 		return s.Lister.Split(ctx, q, Listers(s.Budget), p.window(), func() func(*history.Chunk) error { return feed.through(p) })

@@ -17,6 +17,10 @@ const (
 	maxWaiting = 10_000
 	// clockSlack allows for a clock in whole seconds, and for writes during the listing.
 	clockSlack = 15 * time.Minute
+	// A history copy stores a file's next version within copyPause, and the time
+	// that it takes at copyRate bytes a second.
+	copyPause = time.Minute
+	copyRate  = 1 << 20
 )
 
 // Thin is a Prune that also spares the versions which the rules for backups keep.
@@ -24,13 +28,18 @@ type Thin struct {
 	Prune
 	Rules []keep.Rule
 	Zone  *time.Location
+	// AllowShrink turns the rule for sizes off, but for empty versions.
+	AllowShrink bool
 }
 
 func (t Thin) refuses(c *history.Chunk) error {
 	if err := t.Prune.refuses(c); err != nil {
 		return err
 	}
-	return cmp.Or(c.Doubt(history.OrderSure), c.DoubtDates())
+	if c.First && c.Last && len(c.Entries) == 1 {
+		return nil // it stays whatever its time and size
+	}
+	return cmp.Or(c.Doubt(history.OrderSure), c.DoubtDates(), c.DoubtSizes())
 }
 
 func (t Thin) countsAges() bool { return true }
@@ -41,26 +50,38 @@ func (t Thin) window() int      { return max(t.Prune.window(), thinWindow) }
 type thinning struct {
 	now         time.Time
 	oldestFirst bool
-	// all sees every version, and withData those that are not empty. So a run of
-	// failed backups is thinned, and pushes out no good one.
-	all, withData []*keep.Walk
+	// undated is set if the rules go by the calendar, and the times may be those of copying.
+	undated history.Undated
+
+	walks []*keep.Walk
+	scale keep.Scale
+	large keep.LastLarge
+	// unsized is set once a version of unknown size stays.
+	unsized bool
 
 	held    []entry
-	passed  int       // the entries before held
-	last    time.Time // of the version before
+	passed  int           // the entries before held
+	newer   history.Entry // the version before
+	last    time.Time     // its time, as the rules saw it
 	refusal error
 }
 
-func (t Thin) begin(now time.Time, oldestFirst bool) *thinning {
-	f := &thinning{now: now, oldestFirst: oldestFirst}
+func (t Thin) begin(now time.Time, lister *history.Lister) *thinning {
+	f := &thinning{
+		now: now, oldestFirst: lister.OldestFirst,
+		scale: keep.Scale{AllowShrink: t.AllowShrink}, large: keep.LastLarge{AllowShrink: t.AllowShrink},
+		unsized: t.AllowShrink,
+	}
+	if slices.ContainsFunc(t.Rules, keep.Rule.ByCalendar) {
+		f.undated = lister.Undated()
+	}
 	spare := func(position int) {
 		if position >= f.passed {
 			f.held[position-f.passed].goes = false
 		}
 	}
-	// Whatever the rules say, the newest stays.
-	for _, r := range slices.Concat(t.Rules, keep.Policy{Last: 1}.Rules()) {
-		f.all, f.withData = append(f.all, r.Walk(now, t.Zone, spare)), append(f.withData, r.Walk(now, t.Zone, spare))
+	for _, r := range t.Rules {
+		f.walks = append(f.walks, r.Walk(now, t.Zone, spare))
 	}
 	return f
 }
@@ -75,41 +96,91 @@ func (f *thinning) amend(p plan) plan {
 	}
 	from := len(f.held)
 	f.held = append(f.held, p.entries...)
-	for i := range f.held {
-		if f.refusal != nil {
-			f.held[i].goes = false
-		} else if i >= from && f.held[i].IsData() {
+	for i := from; i < len(f.held) && f.refusal == nil; i++ {
+		if f.held[i].IsData() {
 			f.judge(i)
 		}
 	}
-	final := len(f.held)
-	for _, w := range slices.Concat(f.all, f.withData) {
-		if open := w.Waiting(); p.last || len(open) > 0 && f.passed+len(f.held)-open[0] > maxWaiting {
-			w.Settle()
-		} else if len(open) > 0 && open[0] >= f.passed && f.held[open[0]-f.passed].goes {
-			final = min(final, open[0]-f.passed)
+	if f.refusal != nil {
+		for i := range f.held {
+			f.held[i].goes = false
 		}
 	}
-	p.entries, p.refusal = f.held[:final:final], f.refusal
-	f.held, f.passed = slices.Clone(f.held[final:]), f.passed+final
+	final := f.settle(p.last)
+	for i := range f.held[:final] {
+		f.keepLastLarge(&f.held[i])
+	}
+	p.entries = f.held[:final:final]
+	p.refusal = f.refusal
+	f.held = slices.Clone(f.held[final:])
+	f.passed += final
 	return p
+}
+
+// settle returns how many of the held entries have a fate that no older one can change.
+func (f *thinning) settle(last bool) (final int) {
+	final = len(f.held)
+	for _, w := range f.walks {
+		position, waits := w.Waiting()
+		switch at := position - f.passed; {
+		case !waits:
+		case last || len(f.held)-at > maxWaiting:
+			w.Settle()
+		case f.refusal == nil:
+			final = min(final, at)
+		}
+	}
+	return final
 }
 
 // judge shows a version to the rules.
 func (f *thinning) judge(i int) {
 	e := &f.held[i]
-	if e.ModTime.After(f.now.Add(clockSlack)) {
+	if f.future(e) {
 		e.goes = false // a wrong date fills no place
 		return
+	}
+	if f.last.IsZero() {
+		e.goes = false // whatever the rules say, the newest stays
+	} else if f.mayBeCopied(e.Entry) {
+		f.refusal = errs.Hint(errs.New(nil, "the versions' times may be those of a history copy, which would put them all into one period: %w", f.undated.Denial),
+			"grant the right to list .versofs-copy/ in the folders above and to read versions, or use rules without periods")
 	}
 	// Writes that raced may be dated slightly out of order, which must not begin a period twice.
 	if f.last.IsZero() || e.ModTime.Before(f.last) {
 		f.last = e.ModTime
 	}
-	item := keep.Item{Index: f.passed + i, Time: f.last, Place: int64(f.passed + i)}
-	for n := range f.all {
-		if f.all[n].Next(item); e.Size > 0 {
-			f.withData[n].Next(item)
-		}
+	f.newer = e.Entry
+	position := f.passed + i
+	item := keep.Item{Index: position, Time: f.last, Place: int64(position), Weight: f.scale.Weigh(f.last, e.Size)}
+	for _, w := range f.walks {
+		w.Next(item)
+	}
+}
+
+func (f *thinning) future(e *entry) bool { return e.ModTime.After(f.now.Add(clockSlack)) }
+
+// mayBeCopied reports whether a version and the one after it may have been stored by one run of a history copy.
+func (f *thinning) mayBeCopied(e history.Entry) bool {
+	copying := copyPause + time.Duration(f.newer.Size/copyRate)*time.Second
+	soonAfter := f.newer.ModTime.Sub(e.ModTime) < copying
+	return f.undated.IsCopy || (f.undated.Denial != nil && soonAfter)
+}
+
+// keepLastLarge takes the versions whose fate the rules have settled, newest first.
+func (f *thinning) keepLastLarge(e *entry) {
+	if !e.IsData() || f.future(e) {
+		return
+	}
+	if e.Unreadable && e.Size == 0 && !f.unsized {
+		// It may be the last large one.
+		e.goes = false
+		f.unsized = true
+	}
+	if f.large.Needs(e.Size) {
+		e.goes = false
+	}
+	if !e.goes {
+		f.large.Stays(e.Size)
 	}
 }

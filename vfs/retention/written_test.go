@@ -1,0 +1,120 @@
+package retention_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/versofs/versofs/s3fs"
+	"github.com/versofs/versofs/testing/s3test"
+	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/mirror"
+	"github.com/versofs/versofs/vfs/retention"
+)
+
+func TestAnUndeletedBackupKeepsItsTime(t *testing.T) {
+	for name, pruned := range map[string]bool{"with its origin": false, "once its origin is pruned": true} {
+		t.Run(name, func(t *testing.T) {
+			b := newBucket(t).put("old", "new")
+			for range 2 {
+				_, err := vfs.Undelete(b.ctx, b.ago(day).softDelete("old").root.Join("old"))
+				require.NoError(t, err)
+			}
+			if pruned {
+				_, err := vfs.PruneTree(b.ctx, b.root, vfs.PrunePolicy{KeepNone: true})
+				require.NoError(t, err)
+			}
+			b.mustRun(anyName, keepOne)
+			b.holds("new")
+		})
+	}
+}
+
+func TestANameThatIsWrittenAgainIsANewBackup(t *testing.T) {
+	b := newBucket(t).put("monday", "tuesday", "monday")
+	b.mustRun(anyName, keepOne)
+	b.holds("monday", "monday")
+}
+
+// seed stores versions such as "key=content", or "key" for a delete marker, an hour apart.
+func (b s3Bucket) seed(folder string, versions ...string) s3Bucket {
+	for i, text := range versions {
+		key, content, isData := strings.Cut(text, "=")
+		v := s3test.Version{Key: folder + key, DeleteMarker: !isData, ModTime: now.Add(-30*day + time.Duration(i)*time.Hour)}
+		if isData {
+			v.Body = []byte(content)
+		}
+		_, err := b.Seed("bucket", v)
+		require.NoError(b.t, err)
+	}
+	return b
+}
+
+var mayNotRead = s3test.Quirks{Deny: []string{"s3:GetObject", "s3:GetObjectVersion"}}
+
+func TestARoleThatMayNotReadGoesByTheListing(t *testing.T) {
+	b := newS3(t, s3test.Versioned).seed("backups/", "old=aaa", "new=bbb", "old", "old=aaa")
+	b.SetQuirks(mayNotRead)
+	_, err := retention.Run(t.Context(), b.root, anyName, keepOne)
+	require.NoError(t, err)
+	b.holds("new")
+
+	// Under KMS a restored version has another ETag.
+	b = newS3(t, s3test.Versioned).seed("backups/", "old=aaa", "new=bbb", "old", "old=ccc")
+	b.SetQuirks(mayNotRead)
+	_, err = retention.Run(t.Context(), b.root, anyName, keepOne)
+	assert.ErrorContains(t, err, `"old" may have been restored`)
+	assert.Len(t, b.stored(), 4)
+}
+
+// copied returns a folder in a history copy, whose backups were copied newest first.
+func copied(t *testing.T) s3Bucket {
+	source := newS3(t, s3test.Versioned).seed("backups/", "z-2025-01-01=1", "y-2025-01-02=2", "x-2025-01-03=3")
+	b, clock := newS3(t, s3test.Versioned), now
+	b.SetClock(func() time.Time {
+		clock = clock.Add(time.Second)
+		return clock
+	})
+	_, err := mirror.Sync(t.Context(), s3fs.New(source.Client(), "bucket"), s3fs.New(b.Client(), "bucket"), mirror.Options{History: true},
+		vfs.WithAllowRoot(), vfs.WithConcurrency(1))
+	require.NoError(t, err)
+	return b
+}
+
+func TestWriteTimesInAHistoryCopyAreTheOriginalOnesOrRefused(t *testing.T) {
+	onlyOwnFolder := s3test.Hooks{Before: func(r s3test.Request) s3test.Fault {
+		if r.Op == "ListObjectVersions" && !strings.HasPrefix(r.HTTP.URL.Query().Get("prefix"), "backups/") {
+			return s3test.Fault{Code: "AccessDenied"}
+		}
+		return s3test.Fault{}
+	}}
+	byName := dated
+	byName.OneSeries = true
+	for name, role := range map[string]struct {
+		s3test.Quirks
+		s3test.Hooks
+		refused bool
+	}{
+		"an administrator":        {},
+		"kops":                    {Quirks: s3test.Quirks{Deny: []string{"s3:GetObjectVersion"}}},
+		"a reader of its folder":  {Hooks: onlyOwnFolder},
+		"a cleaner of the bucket": {Quirks: mayNotRead, refused: true},
+		"a cleaner of its folder": {Quirks: mayNotRead, Hooks: onlyOwnFolder, refused: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := copied(t)
+			b.SetQuirks(role.Quirks)
+			b.SetHooks(role.Hooks)
+			res, err := retention.Run(t.Context(), b.root, anyName, keepOne)
+			if role.refused {
+				require.ErrorContains(t, err, "history copy")
+				res, err = retention.Run(t.Context(), b.root, byName, retention.Policy{Last: 1, Grace: day})
+			}
+			require.NoError(t, err)
+			assert.Equal(t, []string{"z-2025-01-01 removed", "y-2025-01-02 removed"}, statuses(res))
+		})
+	}
+}
