@@ -47,15 +47,53 @@ func Parse(text string) (Pattern, error) {
 }
 
 // Match reports whether p matches the elements of a name, or a folder that it is in.
+// It compares each element of p with each of the name at most once.
 func (p Pattern) Match(name []string) bool {
-	switch {
-	case len(p) == 0:
-		return true
-	case len(name) == 0:
-		return false
-	case p[0] == "**":
-		return p[1:].Match(name) || p.Match(name[1:])
+	// Only the latest ** ever needs to take more: it can take whatever an earlier one could.
+	var (
+		afterStars Pattern
+		untaken    []string
+	)
+	for len(p) > 0 {
+		switch {
+		case len(name) == 0:
+			return false
+		case p[0] == "**":
+			p = p[1:]
+			afterStars, untaken = p, name
+		case matchElement(p[0], name[0]):
+			p, name = p[1:], name[1:]
+		case afterStars == nil:
+			return false
+		default:
+			untaken = untaken[1:]
+			p, name = afterStars, untaken
+		}
 	}
-	ok, _ := path.Match(p[0], name[0]) // Parse has checked it
-	return ok && p[1:].Match(name[1:])
+	return true
+}
+
+func matchElement(pattern, element string) bool {
+	ok, _ := path.Match(pattern, element) // Parse has checked it
+	return ok
+}
+
+// Literal returns the name that a pattern's text spells, or false if it has a
+// wildcard. The name has no slash at its start, and keeps one at its end.
+func Literal(text string) (string, bool) {
+	var name strings.Builder
+	escaped := false
+	for _, c := range []byte(strings.TrimLeft(strings.TrimPrefix(text, "./"), "/")) {
+		switch {
+		case escaped:
+			escaped = false
+		case c == '\\':
+			escaped = true
+			continue
+		case c == '*', c == '?', c == '[':
+			return "", false
+		}
+		name.WriteByte(c)
+	}
+	return name.String(), true
 }
