@@ -21,13 +21,14 @@ const (
 // MatchFolders returns the folders that p stands for when each element "*" of its
 // key is read as any one folder. They are in key order. A folder counts if anything
 // is stored below it, even if that is only the history of deleted files.
-// A "*" does not match lost+found, which each volume has and only root may read.
+// On a disk, a "*" does not match lost+found, which each volume has and only root may read.
 //
 // If some folders cannot be listed, it returns the other matches with the first
 // error. More than 100,000 folders on one level are an error.
 func MatchFolders(ctx context.Context, p Path) ([]Path, error) {
 	return ask(ctx, "list", p, func(ctx context.Context, c Core) ([]Path, error) {
 		lister := c.store.client().lister
+		onDisk := strings.HasPrefix(c.store.traits.URL, "file://")
 		var (
 			prefixes = []string{""}
 			failed   error
@@ -42,7 +43,7 @@ func MatchFolders(ctx context.Context, p Path) ([]Path, error) {
 				continue
 			}
 			var err error
-			prefixes, err = expandEach(prefixes, func(prefix string) ([]string, error) { return subfolders(ctx, lister, prefix) })
+			prefixes, err = expandEach(prefixes, func(prefix string) ([]string, error) { return subfolders(ctx, lister, prefix, onDisk) })
 			failed, listed = cmp.Or(failed, err), true
 		}
 		if !listed {
@@ -80,14 +81,14 @@ func expandEach(prefixes []string, find func(prefix string) ([]string, error)) (
 	return slices.Concat(found...), err
 }
 
-func subfolders(ctx context.Context, lister *history.Lister, prefix string) (folders []string, err error) {
+func subfolders(ctx context.Context, lister *history.Lister, prefix string, onDisk bool) (folders []string, err error) {
 	err = lister.Pages(ctx, history.Query{Prefix: prefix, Versions: true, Shallow: true}, func(page history.Page) (bool, error) {
 		folders = append(folders, page.Folders...)
 		slices.Sort(folders)
 		folders = slices.Compact(folders)
 		return len(folders) <= maxMatches, nil
 	})
-	return slices.DeleteFunc(folders, func(folder string) bool { return folder == prefix || folder == prefix+"lost+found/" }), err
+	return slices.DeleteFunc(folders, func(folder string) bool { return folder == prefix || onDisk && folder == prefix+"lost+found/" }), err
 }
 
 // ifUsed drops a prefix that is known to be empty. One that cannot be listed stays,
