@@ -41,7 +41,7 @@ func TestTheEnvironmentDecidesTheURLsForm(t *testing.T) {
 		{env{"ACCOUNT": " \n", "CONNECTION_STRING": "\n"}, "azureblob://acct/state/a", "", "acct state a"},
 		{env{"ACCOUNT": "acct\n"}, "azureblob://state/a/b?versions=true", "", "acct state a/b"},
 		{env{"ACCOUNT": "other"}, "azureblob://state/a?account=acct", "", "acct state a"},
-		{env{"CONNECTION_STRING": connectionString + "\n"}, "azureblob://state/a?versions=false", "azureblob://state/a", "acct state a"},
+		{env{"CONNECTION_STRING": connectionString + "\n"}, "azureblob://state/a?versions=false", "azureblob://state/a?versions=false", "acct state a"},
 		{env{"CONNECTION_STRING": connectionString, "ACCOUNT": "acct"}, "azureblob://$web/a", "", "acct $web a"},
 		{env{"CONNECTION_STRING": aztest.ConnectionString}, "azureblob://state", "", "aztest state "},
 	} {

@@ -92,6 +92,7 @@ type backend struct {
 	endpoint      string // in one spelling
 	url           string
 	versions      bool
+	declined      bool         // the URL says versions=false
 	invalid       error        // why no request may be sent
 	owned         *http.Client // made by Open
 	link          retry.Link   // for the steps of an upload or a copy
@@ -107,6 +108,7 @@ type backend struct {
 
 var (
 	_ vfs.Copier           = (*backend)(nil)
+	_ vfs.HistoryHider     = (*backend)(nil)
 	_ vfs.Locker           = (*backend)(nil)
 	_ vfs.VersioningReader = (*backend)(nil)
 	_ retry.Metered        = (*backend)(nil)
@@ -122,7 +124,7 @@ const (
 )
 
 func newBackend(client *azblob.Client, name string, c config, form urlForm) *backend {
-	b := &backend{name: name, versions: c.mode.Versions, invalid: checkContainer(name)}
+	b := &backend{name: name, versions: c.mode.Versions, declined: c.mode.Declined, invalid: checkContainer(name)}
 	if client == nil {
 		b.invalid = errs.Invalid("the Azure client is nil")
 	} else {
@@ -146,13 +148,20 @@ func (b *backend) path(key string) *Path {
 	return vfs.NewPath(b, key, func(c vfs.Core) *Path { return &Path{core: c, backend: b} })
 }
 
+func (b *backend) History() (vfs.Backend, bool) {
+	return &backend{
+		container: b.container, service: b.service, account: b.account, name: b.name, endpoint: b.endpoint,
+		url: b.url, versions: true, invalid: b.invalid, owned: b.owned,
+	}, b.declined
+}
+
 func (b *backend) Traits() vfs.Traits {
 	caveat := "If the account has soft delete, Azure keeps the deleted data until that period ends."
 	if !b.versions {
 		caveat = "If the account has versioning, old versions remain: add ?versions=true to destroy them. " + caveat
 	}
 	return vfs.Traits{
-		URL: b.url, Versioned: b.versions, OldestFirst: true, Seeks: true, Metadata: true,
+		URL: b.url, Versioned: b.versions, KeepsNamed: true, OldestFirst: true, Seeks: true, Metadata: true,
 		MaxBatch: maxBatch, Caveat: caveat,
 	}
 }

@@ -56,7 +56,7 @@ func (b *backend) mayBeEmulated() bool { return b.own == nil || b.emulated }
 
 // deleteWarily deletes generations on a server that has yet to show that it can.
 func (b *backend) deleteWarily(ctx context.Context, req vfs.DeleteRequest) ([]vfs.DeleteResult, error) {
-	g := &b.generations
+	g := b.generations
 	old := slices.IndexFunc(req.Entries, func(e vfs.Entry) bool { return !e.Current })
 	if old >= 0 && !g.asked.Load() {
 		if _, err := b.provokeRefusal(ctx, req.Entries[old].Key); err != nil {

@@ -125,7 +125,7 @@ func (c config) over(ctx context.Context, next http.RoundTripper, bucket string,
 		return nil, err
 	}
 	b := newBackend(client, bucket, c)
-	b.own, own.clock = own, &b.clock
+	b.own, own.clock = own, b.clock
 	b.close = sync.OnceValue(func() error {
 		defer (&http.Client{Transport: next}).CloseIdleConnections()
 		return client.Close()

@@ -88,29 +88,32 @@ type backend struct {
 	name     string
 	url      string
 	versions bool
+	declined bool // the URL says versions=false
 	project  string
 	bucket   *storage.BucketHandle // makes one attempt at each request
 	invalid  error                 // why there is no bucket handle
 	close    func() error
 	own      *transport // nil for a caller's client
-	clock    clock
+	clock    *clock
 	service  string // equal for the buckets among which the server copies
 	emulated bool
 
-	generations generationCheck
+	generations *generationCheck
 }
 
 var (
 	_ vfs.Path             = (*Path)(nil)
 	_ retry.Metered        = (*backend)(nil)
 	_ vfs.Copier           = (*backend)(nil)
+	_ vfs.HistoryHider     = (*backend)(nil)
 	_ vfs.Locker           = (*backend)(nil)
 	_ vfs.VersioningReader = (*backend)(nil)
 )
 
 func newBackend(client *storage.Client, bucket string, c config) *backend {
 	b := &backend{
-		name: bucket, versions: c.mode.Versions, project: c.project, invalid: c.check(bucket),
+		name: bucket, versions: c.mode.Versions, declined: c.mode.Declined, project: c.project, invalid: c.check(bucket),
+		clock: new(clock), generations: new(generationCheck),
 		close: func() error { return nil },
 		// A client does not tell its endpoint.
 		service: fmt.Sprintf("%p", client),
@@ -130,6 +133,12 @@ func newBackend(client *storage.Client, bucket string, c config) *backend {
 
 func (b *backend) path(key string) *Path {
 	return vfs.NewPath(b, key, func(c vfs.Core) *Path { return &Path{core: c, backend: b} })
+}
+
+func (b *backend) History() (vfs.Backend, bool) {
+	versioned := *b
+	versioned.versions = true
+	return &versioned, b.declined
 }
 
 func (b *backend) Traits() vfs.Traits {

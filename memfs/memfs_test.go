@@ -188,7 +188,7 @@ func TestURLOutranksTheRegisteredDefault(t *testing.T) {
 func TestPageSizeSetsTheNumberOfRequests(t *testing.T) {
 	root := memfs.New("b", memfs.WithVersions(), memfs.WithPageSize(2))
 	play(t, root.Join("t/k"), slices.Repeat([]string{"v"}, 7)...)
-	r, err := vfs.PurgeTree(t.Context(), root.Join("t"), vfs.WithDryRun(), vfs.WithConcurrency(1))
+	r, err := vfs.PurgeTree(t.Context(), root.Join("t"), vfs.WithDryRun(), vfs.WithNoLockCheck(), vfs.WithConcurrency(1))
 	require.NoError(t, err)
 	require.EqualValues(t, 7, r.Removed.Versions)
 	require.EqualValues(t, 4, r.Requests)

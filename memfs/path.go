@@ -48,14 +48,30 @@ func (p *Path) EnableVersioning() { p.bucket.setState(enabled) }
 type backend struct {
 	*bucket
 	traits vfs.Traits
+	// declined is set if the URL says versions=false.
+	declined bool
 }
 
 func (b *backend) Traits() vfs.Traits { return b.traits }
+
+func (b *backend) History() (vfs.Backend, bool) {
+	b.mu.RLock()
+	defer b.mu.RUnlock()
+	if b.state == unversioned {
+		return nil, b.declined
+	}
+	traits := b.traits
+	traits.Versioned = true
+	traits.Markers = true
+	traits.Caveat = ""
+	return versionedBackend{&backend{bucket: b.bucket, traits: traits}}, b.declined
+}
 
 // versionedBackend adds the abilities that need history.
 type versionedBackend struct{ *backend }
 
 var (
+	_ vfs.HistoryHider     = (*backend)(nil)
 	_ vfs.Copier           = versionedBackend{}
 	_ vfs.Locker           = versionedBackend{}
 	_ vfs.VersioningReader = versionedBackend{}
@@ -69,7 +85,7 @@ func (b versionedBackend) VersioningEnabled(ctx context.Context) (bool, error) {
 
 // path opens a key. Asking for versions turns them on in a bucket that never had any.
 func (b *bucket) path(key string, mode cloud.Mode) *Path {
-	plain := &backend{bucket: b, traits: vfs.Traits{
+	plain := &backend{bucket: b, declined: mode.Declined, traits: vfs.Traits{
 		URL: cloud.URL("memfs://"+b.name, mode.Query()), Seeks: true, Metadata: true, MaxBatch: maxBatch, MaxKeyLen: maxKeyLen,
 	}}
 	var store vfs.Backend = plain

@@ -235,7 +235,7 @@ func TestDryRunByAgeChangesNothingAndSelectsAsTheRealRun(t *testing.T) {
 			s3test.Version{Key: "recent", ModTime: day(90)}, s3test.Version{Key: "recent", DeleteMarker: true, ModTime: day(1)})
 		age := vfs.WithOnlyDeleted(30 * 24 * time.Hour)
 		dry := f.ok(vfs.PurgeTree(f.ctx, f.dir, age, vfs.WithDryRun()))
-		f.Equal(f.requests("ListObjectVersions")+f.requests("ListObjectsV2"), f.server.Counts().Total())
+		f.Equal(f.requests("ListObjectVersions")+f.requests("ListObjectsV2")+f.requests("GetObjectLockConfiguration"), f.server.Counts().Total())
 		f.Equal(dry.Removed, f.ok(vfs.PurgeTree(f.ctx, f.dir, age)).Removed)
 		f.holds("recent:m", "recent:new")
 	})

@@ -177,9 +177,11 @@ func TestMissingCredentialsAreNamedAndAreNotAMissingFile(t *testing.T) {
 
 func TestRegionIsFollowedOnceAndNeedsNoLookUp(t *testing.T) {
 	for op, run := range map[string]func(*folder) error{
-		"PutObject":          func(f *folder) error { return f.write("k", "v2") },
-		"HeadObject":         func(f *folder) error { return errOf(f.at("k").Stat(f.ctx)) },
-		"ListObjectVersions": func(f *folder) error { return errOf(vfs.Purge(f.ctx, f.at("k"), vfs.WithDryRun())) },
+		"PutObject":  func(f *folder) error { return f.write("k", "v2") },
+		"HeadObject": func(f *folder) error { return errOf(f.at("k").Stat(f.ctx)) },
+		"ListObjectVersions": func(f *folder) error {
+			return errOf(vfs.Purge(f.ctx, f.at("k"), vfs.WithDryRun(), vfs.WithNoLockCheck()))
+		},
 	} {
 		for region, want := range map[string]int{"": 3, "eu-west-3": 2} {
 			simulate(t, s3test.Versioned, func(f *folder) {

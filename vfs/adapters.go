@@ -68,6 +68,9 @@ func (d deleter) Delete(ctx context.Context, entries []entry) ([]sweep.Result, e
 	// A plain store has no IDs by which to spare a later write, but has conditions.
 	req.IfUnchanged = req.Permanent && !d.traits.Versioned
 	req.Permanent = req.Permanent && d.lister.HasVersions()
+	if err := d.checkBorrowed(req); err != nil {
+		return nil, err
+	}
 	results, err := request(ctx, d.store, "Delete", d.backend.Delete, req)
 	return unsafe.Slice((*sweep.Result)(unsafe.SliceData(results)), len(results)), err
 }

@@ -15,8 +15,8 @@ import (
 // promptly when their context ends.
 //
 // The interface gains no methods. Its structs may gain fields, and further
-// abilities are optional interfaces: [Copier], [CopyChecker], [Locker], [Signer],
-// [TreeChecker], [UploadAborter], [VersioningReader], [VersionLimiter].
+// abilities are optional interfaces: [Copier], [CopyChecker], [HistoryHider], [Locker],
+// [Signer], [TreeChecker], [UploadAborter], [VersioningReader], [VersionLimiter].
 type Backend interface {
 	// Traits describes the store. It does no I/O and its result never changes.
 	Traits() Traits
@@ -52,6 +52,9 @@ type Traits struct {
 	// Markers says that a delete adds a marker, so that every file has a current
 	// entry, and that deleting that entry exposes the next older one.
 	Markers bool
+	// KeepsNamed says that no write or Remove destroys a version other than
+	// NullVersion, even while versioning is off. Markers implies it.
+	KeepsNamed bool
 	// OldestFirst says that a file's versions are listed oldest first. Its
 	// current version and its snapshots may then stand anywhere among them.
 	OldestFirst bool
@@ -286,6 +289,14 @@ type VersioningReader interface {
 	// VersioningEnabled reports whether every write and delete keeps the version
 	// that it replaces. It fails if the caller may not know.
 	VersioningEnabled(ctx context.Context) (bool, error)
+}
+
+// HistoryHider is a plain [Backend] whose bucket may have a history.
+type HistoryHider interface {
+	// History returns the same bucket as a versioned store with the same URL, or nil
+	// if it cannot have a history. declined says that the user has asked for a plain
+	// store, and has not merely left the choice out. It does no I/O.
+	History() (versioned Backend, declined bool)
 }
 
 // VersionLimiter is a [Backend] that drops a file's oldest versions unasked.

@@ -78,6 +78,24 @@ func (d deleter) Foresee(ctx context.Context, e entry) (refusal, err error) {
 	return d.foreseeAt(ctx, e, time.Time{})
 }
 
+// foreseer is a deleter whose dry run goes on where a lock cannot be read, and
+// reports that, unless the caller insists on the check.
+type foreseer struct {
+	deleter
+	r *recorder
+}
+
+func (f foreseer) Foresee(ctx context.Context, e entry) (refusal, err error) {
+	refusal, err = f.deleter.Foresee(ctx, e)
+	if f.r.opts.LockCheck || !errors.Is(err, fs.ErrPermission) {
+		return refusal, err
+	}
+	f.r.mu.Lock()
+	defer f.r.mu.Unlock()
+	f.r.report.LocksUnread = true
+	return nil, nil
+}
+
 // foreseeAt returns the refusal that an entry's lock would cause at a time. Zero
 // is now, by the store's clock.
 func (d deleter) foreseeAt(ctx context.Context, e entry, now time.Time) (refusal, err error) {

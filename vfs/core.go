@@ -28,6 +28,8 @@ type store struct {
 	typ     reflect.Type
 	link    retry.Link
 	handle  *handle
+	// borrowed is set if the store is versioned although its URL opens a plain one.
+	borrowed bool
 }
 
 // NewPath returns the path of a key in a store, or its root if key is empty.

@@ -10,7 +10,8 @@
 //
 //   - Paths: [Path], [Mux], [ParseURL], [JoinExact], [Rel], [IsFolder], [IsVersioned].
 //   - Files: the methods of [Path], [Walk], [WalkLevel], [FS], [ReadOption], [WriteOption].
-//   - History: [Versions], [TreeVersions], [DeletedFiles], [MeasureUsage], [AsOf], [Now], [VersioningEnabled].
+//   - History: [Versions], [TreeVersions], [DeletedFiles], [MeasureUsage], [AsOf], [Now], [HistoryOf].
+//   - What a change keeps: [VersioningEnabled], [SurvivesRemove], [SurvivesWrite], [CheckHistory].
 //   - Going back: [Restore], [RestoreTree], [Undelete], [UndeleteTree].
 //   - Deleting: [RemoveTree], [Purge], [PurgeTree], [PurgeVersion], [PurgeVersions], [Prune], [PruneTree].
 //   - Locks: [ReadLock], [SetRetention], [SetLegalHold], [HasLocks], [LockedError].

@@ -67,7 +67,7 @@ func (m *Mux) Open(ctx context.Context, url string) (Path, error) {
 	if at.IsZero() {
 		return p, nil
 	}
-	v := view{now: p, at: at.UTC()}
+	v := view{now: HistoryOf(p), at: at.UTC()}
 	if closer, ok := p.(io.Closer); ok {
 		return openedView{v, closer}, nil
 	}

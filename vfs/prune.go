@@ -88,9 +88,13 @@ func (p PrunePolicy) rules() sweep.Prune { return sweep.Prune{Keep: p.Keep, Keep
 // Prune deletes the non-current versions of one file that the policy does not
 // keep, and the delete markers that then hide nothing. Current
 // data and snapshots never go. If nothing is stored it fails with [fs.ErrNotExist].
+// It also fails if the path hides the old versions: see [CheckHistory].
 func Prune(ctx context.Context, p Path, policy PrunePolicy, opts ...SweepOption) (Report, error) {
 	return operate(ctx, options.Prune, p, opts, func(ctx context.Context, c Core, r *recorder) error {
 		if err := errors.Join(policy.check(), r.checkFile(c)); err != nil {
+			return err
+		}
+		if err := c.checkHistory(ctx, r.opts); err != nil {
 			return err
 		}
 		return r.sweep(DeleteRequest{Permanent: true}).File(ctx, c.key, policy.thinning(policy.rules()))
@@ -101,6 +105,9 @@ func Prune(ctx context.Context, p Path, policy PrunePolicy, opts ...SweepOption)
 func PruneTree(ctx context.Context, p Path, policy PrunePolicy, opts ...SweepOption) (Report, error) {
 	return operate(ctx, options.Prune, p, opts, func(ctx context.Context, c Core, r *recorder) error {
 		if err := cmp.Or(policy.check(), r.checkTree(c)); err != nil {
+			return err
+		}
+		if err := c.checkHistory(ctx, r.opts); err != nil {
 			return err
 		}
 		return r.sweep(DeleteRequest{Permanent: true, Tree: c.prefix()}).Tree(ctx, c.prefix(), policy.thinning(policy.rules()))

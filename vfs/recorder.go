@@ -16,6 +16,7 @@ import (
 // recorder is one operation with sweep options. It keeps the report, and runs
 // the caller's callbacks one at a time.
 type recorder struct {
+	op     options.Operation
 	calls  *client
 	opts   SweepOptions
 	budget *retry.Budget
@@ -39,7 +40,7 @@ func operate(ctx context.Context, op options.Operation, p Path, opts []SweepOpti
 }
 
 func record(ctx context.Context, op options.Operation, c Core, opts []SweepOption, work func(context.Context, Core, *recorder) error) (_ Report, err error) {
-	r := &recorder{calls: c.store.client()}
+	r := &recorder{op: op, calls: c.store.client()}
 	if r.opts, err = sweepOptions(op, opts); err != nil {
 		return Report{}, err
 	}
@@ -49,7 +50,12 @@ func record(ctx context.Context, op options.Operation, c Core, opts []SweepOptio
 	if ctx, r.budget, err = retry.WithBudget(ctx, r.opts.Concurrency, r.opts.RequestRate, r.opts.Logger); err != nil {
 		return Report{}, err
 	}
-	err = work(ctx, c, r)
+	if r.opts.OnlyDeleted {
+		err = c.checkHistory(ctx, r.opts)
+	}
+	if err == nil {
+		err = work(ctx, c, r)
+	}
 	r.Progress()
 	report := r.snapshot()
 	if err == nil {
@@ -65,9 +71,10 @@ func record(ctx context.Context, op options.Operation, c Core, opts []SweepOptio
 // sweep returns the engine for deletes like the given one.
 func (r *recorder) sweep(like DeleteRequest) sweep.Sweep {
 	like.BypassGovernance = r.opts.BypassGovernance
+	checksLocks := r.op.Takes("NoLockCheck") && !r.opts.NoLockCheck
 	return sweep.Sweep{
-		Lister: r.calls.lister, Backend: deleter{r.calls, like}, Recorder: r, Budget: r.budget, Selects: r.selects,
-		Soft: !like.Permanent, DryRun: r.opts.DryRun, CheckLocks: r.opts.LockCheck, Now: r.opts.Now, AllowManaged: r.opts.AllowManaged,
+		Lister: r.calls.lister, Backend: foreseer{deleter{r.calls, like}, r}, Recorder: r, Budget: r.budget, Selects: r.selects,
+		Soft: !like.Permanent, DryRun: r.opts.DryRun, CheckLocks: checksLocks, Now: r.opts.Now, AllowManaged: r.opts.AllowManaged,
 		LostLastCopy: func(key string) { r.countFile(key, &r.report.LastCopies) },
 	}
 }

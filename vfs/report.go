@@ -16,7 +16,8 @@ const maxFailures = 100
 type Report struct {
 	// DryRun says that nothing was changed: Removed, Restored and Copied are what would be.
 	DryRun bool `json:"dryRun"`
-	// Versioned is false on a plain store, where a purge is a plain delete.
+	// Versioned is false on a plain store, where a purge is a plain delete. It does
+	// not say that the bucket keeps history: [VersioningEnabled] tells that.
 	Versioned bool `json:"versioned"`
 	// Caveat says what the provider may still hold after a permanent delete.
 	Caveat string `json:"caveat,omitempty"`
@@ -34,8 +35,8 @@ type Report struct {
 	// Unreadable has the URLs of up to 100 folders on disk that could not be listed.
 	// Except in retention, each also counts as a failed entry unless the filter spares it.
 	Unreadable []string `json:"unreadable,omitempty"`
-	// LocksUnread says that retention was denied the locks of versions that were to
-	// go. A dry run then counts locked ones as removed.
+	// LocksUnread says that retention or a dry run was denied the locks of versions
+	// that were to go. A dry run then counts locked ones as removed.
 	LocksUnread bool `json:"locksUnread,omitempty"`
 	// LastCopies counts the deleted files whose newest version a prune removed, so
 	// that they cannot be brought back as they were.

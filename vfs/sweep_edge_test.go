@@ -188,7 +188,7 @@ func TestAFileWrittenAgainIsNotTakenForOneThatStayed(t *testing.T) {
 	assert.Equal(t, tree{"t/a": {"m+", "v2", "v1"}}, f.content())
 }
 
-func TestADryRunForeseesLocksOnRequest(t *testing.T) {
+func TestADryRunForeseesLocksUnlessToldNotTo(t *testing.T) {
 	content := tree{"t/a": {"m2", "v2", "m1", "v1"}, "t/b": {"v2"}}
 	for name, sweep := range map[string]func(vfs.Path, ...vfs.SweepOption) (vfs.Report, error){
 		"purge": func(p vfs.Path, opts ...vfs.SweepOption) (vfs.Report, error) {
@@ -203,9 +203,13 @@ func TestADryRunForeseesLocksOnRequest(t *testing.T) {
 	} {
 		f := &lockingFake{fake: newFake(t, content), held: []string{"v1"}}
 		f.refuse(&vfs.LockedError{LegalHold: true}, "t/a v1")
-		_, err := sweep(f.path("t"), vfs.WithDryRun())
+		_, err := sweep(f.path("t"), vfs.WithDryRun(), vfs.WithNoLockCheck())
 		assert.NoError(t, err, name)
-		dry, err := sweep(f.path("t"), vfs.WithDryRun(), vfs.WithLockCheck())
+		_, err = sweep(f.path("t"), vfs.WithDryRun(), vfs.WithNoLockCheck(), vfs.WithLockCheck())
+		assert.ErrorContains(t, err, "contradict", name)
+		_, err = sweep(f.path("t"), vfs.WithDryRun(), vfs.WithLockCheck())
+		assert.ErrorIs(t, err, vfs.ErrLocked, name)
+		dry, err := sweep(f.path("t"), vfs.WithDryRun())
 		assert.ErrorIs(t, err, vfs.ErrLocked, name)
 		assert.Empty(t, f.deletes)
 		report, _ := sweep(f.path("t"))

@@ -26,6 +26,7 @@ type SweepOptions struct {
 	RemoveNewer      bool
 	AllowEmpty       bool
 	LockCheck        bool
+	NoLockCheck      bool
 
 	Filter       func(Path) bool
 	KeyRange     KeyRange
@@ -43,13 +44,18 @@ type SweepOptions struct {
 }
 
 // WithDryRun selects and reports as usual, but sends no request that changes
-// the store. A locked version counts as removed, unless [WithLockCheck] is given.
+// the store. For a purge or a prune it asks whether the store has locks. If so,
+// it reads each version's, and reports locks as the real run will. Where they
+// may not be read, it says so in [Report.LocksUnread].
 func WithDryRun() SweepOption { return func(o *SweepOptions) { o.DryRun = true } }
 
-// WithLockCheck makes the dry run of a purge or a prune read each version's lock,
-// and report locks as the real run will. It fails if the locks may not be read.
-// A real run needs no such check, and makes none.
+// WithLockCheck makes the dry run of a purge or a prune fail if the locks may not
+// be read. A real run needs no such check, and makes none.
 func WithLockCheck() SweepOption { return func(o *SweepOptions) { o.LockCheck = true } }
+
+// WithNoLockCheck saves the dry run of a purge or a prune the requests that read
+// locks. A locked version then counts as removed.
+func WithNoLockCheck() SweepOption { return func(o *SweepOptions) { o.NoLockCheck = true } }
 
 // WithAllowRoot lets a tree operation change a whole bucket.
 func WithAllowRoot() SweepOption { return func(o *SweepOptions) { o.AllowRoot = true } }
@@ -98,6 +104,7 @@ func WithFilter(selects func(Path) bool) SweepOption {
 // at least the given time. That counts from the delete that hid the data, not
 // from a further marker. Live files keep their history. Unless the time is
 // zero, a file stays if the store does not tell when it was deleted.
+// The purge fails if the path hides the deleted files: see [CheckHistory].
 func WithOnlyDeleted(atLeast time.Duration) SweepOption {
 	return func(o *SweepOptions) {
 		o.OnlyDeleted = true
@@ -150,6 +157,8 @@ func sweepOptions(op options.Operation, opts []SweepOption) (SweepOptions, error
 		return o, errs.Invalid("the time since deletion, %v, is negative", o.DeletedFor)
 	case o.DeletedFor > 0 && !o.OnlyDeleted:
 		return o, errs.Invalid("DeletedFor is set without OnlyDeleted")
+	case o.LockCheck && o.NoLockCheck:
+		return o, errs.Invalid("WithLockCheck and WithNoLockCheck contradict each other")
 	case o.Logger == nil:
 		o.Logger = slog.New(slog.DiscardHandler)
 	}

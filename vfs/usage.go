@@ -18,8 +18,8 @@ const maxUsageFolders = 10_000
 
 // Usage says what a tree stores.
 type Usage struct {
-	// Versioned is false on a plain store, which shows only what is live. Its
-	// provider may hold more.
+	// Versioned says that the store is known to have a history: something hidden
+	// was found, or [VersioningEnabled] says yes.
 	Versioned bool      `json:"versioned"`
 	Total     Footprint `json:"total"`
 	// Folders has the first-level folders, sorted by name: at most the first 10,000.
@@ -65,6 +65,8 @@ func (f Footprint) plus(g Footprint) Footprint {
 // [WithProgress], whose report counts what has been listed as kept. With an
 // error, the result covers what was listed until then. A folder on disk
 // that may not be read is an error after all else has been counted.
+//
+// It measures [HistoryOf] p, so on GCS and Azure it needs no versions=true.
 func MeasureUsage(ctx context.Context, p Path, opts ...SweepOption) (Usage, error) {
 	return measure(ctx, p, opts, func(ctx context.Context, c Core, r *recorder, m *meter) error {
 		m.prefix, r.calls.lister.StoredTimes, r.calls.lister.ShowsRecords = c.prefix(), true, true
@@ -94,8 +96,15 @@ func MeasureFile(ctx context.Context, p Path, opts ...SweepOption) (Usage, error
 
 func measure(ctx context.Context, p Path, opts []SweepOption, list func(context.Context, Core, *recorder, *meter) error) (Usage, error) {
 	m := &meter{folders: map[string]Footprint{}}
-	report, err := operate(ctx, options.Measure, p, opts, func(ctx context.Context, c Core, r *recorder) error { return list(ctx, c, r, m) })
-	return m.usage(report.Versioned), err
+	u := m.usage(false)
+	_, err := operate(ctx, options.Measure, HistoryOf(p), opts, func(ctx context.Context, c Core, r *recorder) error {
+		err := list(ctx, c, r, m)
+		u = m.usage(false)
+		hasHidden := u.Total.Old.entries()+u.Total.Deleted.entries() > 0
+		u.Versioned = hasHidden || err == nil && r.calls.lister.HasVersions() && r.calls.versioningEnabled(ctx)
+		return err
+	})
+	return u, err
 }
 
 func (m *meter) usage(versioned bool) Usage {

@@ -36,9 +36,10 @@ func TreeVersions(ctx context.Context, p Path, opts ...SweepOption) iter.Seq2[Ve
 // DeletedFiles returns the newest data version of each deleted file below p.
 // Its Replaced is when the file was deleted,
 // as [WithOnlyDeleted] and [WithDeletedSince] count it, or zero if the store does
-// not tell. It takes the options of [TreeVersions].
+// not tell. It takes the options of [TreeVersions]. Its versions come from
+// [HistoryOf] p.
 func DeletedFiles(ctx context.Context, p Path, opts ...SweepOption) iter.Seq2[Version, error] {
-	return listVersions(ctx, p, opts, false, func(c *history.Chunk, e *entry) bool {
+	return listVersions(ctx, HistoryOf(p), opts, false, func(c *history.Chunk, e *entry) bool {
 		e.Replaced = c.DeletedAt
 		return !c.Live() && !isFolderKey(c.Key) && e.VersionID == c.Newest.VersionID
 	})
@@ -91,14 +92,18 @@ func listVersions(ctx context.Context, p Path, opts []SweepOption, oneFile bool,
 // store does not tell.
 func VersioningEnabled(ctx context.Context, p Path) (bool, error) {
 	return ask(ctx, "read versioning", p, func(ctx context.Context, c Core) (bool, error) {
-		if reader, ok := c.store.backend.(VersioningReader); ok {
-			return call(ctx, c.store, "VersioningEnabled", reader.VersioningEnabled)
-		}
-		if c.store.traits.Versioned || c.store.traits.Caveat != "" {
-			return false, errs.New(errors.ErrUnsupported, "the store does not tell")
-		}
-		return false, nil
+		return c.store.versioning(ctx)
 	})
+}
+
+func (s *store) versioning(ctx context.Context) (enabled bool, _ error) {
+	if reader, ok := s.backend.(VersioningReader); ok {
+		return call(ctx, s, "VersioningEnabled", reader.VersioningEnabled)
+	}
+	if s.traits.Versioned || s.traits.Caveat != "" {
+		return false, errs.New(errors.ErrUnsupported, "the store does not tell")
+	}
+	return false, nil
 }
 
 // Now returns the time by the clock of p's store, which dates its versions. Ages

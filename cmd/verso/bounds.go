@@ -46,7 +46,7 @@ func (a *app) findBounds(ctx context.Context, t target, n int, opts ...vfs.Sweep
 	if err := t.checkElements(); err != nil {
 		return boundsFile{}, err
 	}
-	split, err := vfs.SplitTree(ctx, t.Path, n, opts...)
+	split, err := vfs.SplitTree(ctx, t.withHistory().Path, n, opts...)
 	if err != nil {
 		return boundsFile{}, err
 	}

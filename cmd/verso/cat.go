@@ -47,6 +47,7 @@ func (a *app) viewAt(ctx context.Context, t target, at *time.Time) (vfs.Path, er
 	if !a.given("at") {
 		return t.Path, nil
 	}
+	t = t.withHistory()
 	if err := t.needHistory(); err != nil {
 		return nil, err
 	}

@@ -20,7 +20,7 @@ func smoke(t *testing.T, bucket string, stored func() int) {
 		sh.stdin = strings.NewReader(content)
 		sh.run(0, "put -", plain)
 	}
-	assert.Contains(t, sh.run(0, "purge --yes", plain).errOut, "?versions=true")
+	assert.Contains(t, sh.run(0, "purge --yes", plain+"?versions=false").errOut, "?versions=true")
 	assert.Equal(t, 2, stored())
 	assert.Equal(t, "d/k\n", sh.run(0, "ls -r --deleted", bucket+"?versions=true").out)
 	config := sh.file("targets: [{pattern: k, one-series: true, keep-last: 1, url: '" + bucket + "/*?versions=true'}]")

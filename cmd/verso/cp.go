@@ -49,6 +49,9 @@ A copy that fails leaves no part of the file.
 		if dst, err = dst.fileFor(src); err != nil {
 			return err
 		}
+		if err := dst.checkParent(); err != nil {
+			return err
+		}
 		p, version, err := choice.resolve(ctx, src)
 		if err != nil {
 			return err
@@ -98,5 +101,5 @@ func (t target) fileFor(src target) (target, error) {
 	if _, err := vfs.Rel(t.Path, p); err != nil {
 		return t, usagef("the copy cannot be named %s; add another name to %s", printable(src.Base()), t.folderURL())
 	}
-	return target{Path: p, url: safeURL(p.String())}, nil
+	return target{Path: p, url: safeURL(p.String()), typed: t.typed}, nil
 }

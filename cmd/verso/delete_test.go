@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/versofs/versofs/testing/s3test"
 	"github.com/versofs/versofs/vfs"
@@ -100,9 +102,8 @@ func TestOnlyLocksGiveStatus3(t *testing.T) {
 func TestAnEmptyTreeIsNothingToDo(t *testing.T) {
 	sh := newShell(t, s3test.Versioned)
 	sh.seed("k: v2 v1")
-	for _, line := range []string{"purge -r", "rm -r", "prune --keep 0"} {
+	for _, line := range []string{"purge -r", "purge -r --deleted", "rm -r", "prune --keep 0 --allow-empty"} {
 		assert.Contains(t, sh.run(0, line+" s3://bkt/none --yes").out, "Nothing to do")
-		assert.Contains(t, sh.run(0, line+" s3://bkt/k --yes").errOut, "is a file")
 	}
 	sh.holds("k: v2 v1")
 }
@@ -125,7 +126,7 @@ func TestALargeDryRunStaysShortUnlessListed(t *testing.T) {
 func TestAPatternThatMatchesNothingIsPointedOut(t *testing.T) {
 	sh := newShell(t, s3test.Versioned)
 	sh.seed("d/keep/a: v1")
-	assert.Contains(t, sh.run(0, "purge -r s3://bkt/d --exclude kept").errOut, "kept matched no file")
+	assert.Contains(t, sh.run(0, "purge -r s3://bkt/d --include kept").errOut, "kept matched no file")
 }
 
 func TestAPlainDeleteSaysThatHistoryMayRemain(t *testing.T) {
@@ -141,6 +142,7 @@ func TestTheLocalDiskIsAStore(t *testing.T) {
 	sh, dir := bareShell(t), t.TempDir()
 	t.Chdir(dir)
 	writeFile(t, "source", "data")
+	require.NoError(t, os.Mkdir("d", 0o755))
 	sh.run(0, "put source d/a")
 	sh.run(0, "put source d/b.key")
 	assert.Equal(t, "data", sh.run(0, "cat d/a").out)
@@ -162,7 +164,7 @@ func TestVersionsOfAPartlyLockedFileAreNotCreditedToOthers(t *testing.T) {
 	sh.holds("d/b: v2")
 }
 
-func TestADryRunChecksLocksOnRequest(t *testing.T) {
+func TestADryRunChecksLocksUnlessToldNotTo(t *testing.T) {
 	sh := newShell(t, s3test.ObjectLock)
 	sh.store(s3test.Version{Key: "d/a", Body: []byte("v1"), ModTime: testNow.Add(-9 * day), LegalHold: true})
 	sh.seed("d/a: v2", "d/b: v2 v1")
@@ -170,12 +172,13 @@ func TestADryRunChecksLocksOnRequest(t *testing.T) {
 		"purge -r s3://bkt/d": true, "prune s3://bkt/d --keep 0": true,
 		"purge s3://bkt/d/a": false, "rm s3://bkt/d/a --version " + sh.id("d/a", 1): false,
 	} {
-		assert.Contains(t, sh.run(0, line).errOut, "did not check locks")
-		r := sh.runJSON(0, line+" --check-locks")
+		assert.Zero(t, sh.runJSON(0, line+" --check-locks=false").Locked, line)
+		assert.EqualValues(t, 1, sh.runJSON(0, line+" --check-locks").Locked.Versions, line)
+		r := sh.runJSON(0, line)
 		assert.EqualValues(t, 1, r.Locked.Versions, line)
 		assert.Empty(t, r.Notes, line)
 		assert.Equal(t, removable, r.GoAhead != "", line)
-		assert.NotContains(t, sh.run(0, line+" --check-locks").out, "Nothing to do")
+		assert.NotContains(t, sh.run(0, line).out, "Nothing to do")
 	}
 	sh.holds("d/a: v2 v1", "d/b: v2 v1")
 	sh.paste(3, sh.run(0, "purge -r s3://bkt/d --check-locks").out)
@@ -183,4 +186,24 @@ func TestADryRunChecksLocksOnRequest(t *testing.T) {
 
 	sh.server.SetQuirks(s3test.Quirks{Deny: []string{"s3:GetObjectRetention", "s3:GetObjectLegalHold"}})
 	assert.Equal(t, kindPermission, sh.runJSON(1, "purge -r s3://bkt/d --check-locks").Error.Kind)
+	unread := sh.runJSON(0, "purge -r s3://bkt/d")
+	assert.True(t, unread.LocksUnread)
+	assert.NotEmpty(t, unread.GoAhead)
+}
+
+func TestADryRunAsksOnceWhetherTheBucketHasLocks(t *testing.T) {
+	sh := newShell(t, s3test.Versioned)
+	sh.seedFiles(50)
+	without := sh.runJSON(0, "purge -r s3://bkt/d --check-locks=false")
+	with := sh.runJSON(0, "purge -r s3://bkt/d")
+	assert.Equal(t, without.Requests+1, with.Requests)
+	assert.False(t, with.LocksUnread)
+	assert.Empty(t, with.Notes)
+}
+
+func TestAJobsPodsSkipTheLockCheckIfItsCommandDoes(t *testing.T) {
+	sh := newShell(t, s3test.ObjectLock)
+	sh.store(s3test.Version{Key: "d/a", Body: []byte("v1"), LegalHold: true})
+	job, _ := sh.job("--shards 2 -- purge -r s3://bkt/d --check-locks=false")
+	assert.Contains(t, sh.report(0, sh.runPods(job)...).out, "Would remove for good: 1 version")
 }

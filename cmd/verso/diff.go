@@ -66,12 +66,17 @@ before its source is purged.
 	f.addRange(a, cmd)
 	f.addPace(cmd)
 	a.define(cmd, nil, func(ctx context.Context, t target) (err error) {
+		if a.given("from") {
+			t = t.withHistory()
+		}
 		c.first, c.second, c.before, c.after = t, t, t.Path, t.Path
 		if len(a.args) == 2 {
 			c.first, err = a.openFirst(ctx, t, &f)
-			if c.before = c.first.Path; err == nil && c.opts.History {
-				err = cmp.Or(c.first.needHistory(), t.needHistory())
+			if err == nil && c.opts.History {
+				c.first, c.second = c.first.withHistory(), t.withHistory()
+				err = cmp.Or(c.first.needHistory(), c.second.needHistory())
 			}
+			c.before, c.after = c.first.Path, c.second.Path
 			if err == nil {
 				err = a.eitherUnreachable(ctx, a.diff(ctx, c, &f), c.first, t)
 			}

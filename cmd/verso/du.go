@@ -49,7 +49,7 @@ func (a *app) duCommand() *cobra.Command {
 versions of live files, and those that deleted files have left behind. Then show
 the unfinished uploads, which are charged for too. The URL may name one file.`,
 		Example: `  verso du s3://bucket
-  verso du 'gs://bucket/backups?versions=true' --json`,
+  verso du gs://bucket/backups --json`,
 	}
 	cmd.Flags().BoolVar(&f.list, "list", false, "print every folder, not the largest alone")
 	f.addFilter(cmd)
@@ -65,9 +65,15 @@ the unfinished uploads, which are charged for too. The URL may name one file.`,
 
 func (a *app) du(ctx context.Context, t target, f *sweepFlags) error {
 	whole := f.keys.part == "" && !f.isSet()
-	var unreadable []string
+	freeAt := t.url
+	if !vfs.IsVersioned(t.Path) {
+		freeAt = withVersions(t.url, "true")
+	}
+	t = t.withHistory()
+	var listed vfs.Report
 	opts, stop := a.begin(t, f, false)
-	u, err := vfs.MeasureUsage(ctx, t.Path, append(opts, alsoProgress(func(r vfs.Report) { unreadable = r.Unreadable }))...)
+	u, err := vfs.MeasureUsage(ctx, t.Path, append(opts, alsoProgress(func(r vfs.Report) { listed = r }))...)
+	unreadable := listed.Unreadable
 	file := whole && len(u.Folders) == 0 && a.unlessFile(t, err) == nil && t.isFile(ctx)
 	if file {
 		u, err = vfs.MeasureFile(ctx, t.Path, opts...)
@@ -87,6 +93,7 @@ func (a *app) du(ctx context.Context, t target, f *sweepFlags) error {
 		}
 	}
 	stop()
+	a.tellHistory(ctx, t)
 	a.beginEntries()
 	switch {
 	case file:
@@ -104,9 +111,9 @@ func (a *app) du(ctx context.Context, t target, f *sweepFlags) error {
 	}
 	a.printUploads(a.result.Usage.Uploads)
 	a.warnUnmatched(&f.filter)
-	a.warnOfHistory(t, vfs.Report{Versioned: u.Versioned})
+	a.warnOfHistory(t, vfs.Report{Versioned: listed.Versioned})
 	if err = cmp.Or(ctx.Err(), a.whyUnread(ctx, t, &f.filter, unreadable, err)); err == nil && whole { // or the commands would free more than was measured
-		a.suggestFreeing(ctx, t, u, file)
+		a.suggestFreeing(ctx, t, freeAt, u, file)
 	}
 	return err
 }
@@ -178,17 +185,18 @@ func drawBar(f vfs.Footprint, scale int64) string {
 	return bar.String()
 }
 
-// suggestFreeing leaves out --yes, so that a pasted command is a dry run.
-func (a *app) suggestFreeing(ctx context.Context, t target, u vfs.Usage, file bool) {
+// suggestFreeing leaves out --yes, so that a pasted command is a dry run. url is
+// that of t for a command that destroys history.
+func (a *app) suggestFreeing(ctx context.Context, t target, url string, u vfs.Usage, file bool) {
 	command := func(words ...string) string {
 		if t.isRoot() {
 			words = append(words, "--allow-root")
 		}
 		return a.commandLine(words...)
 	}
-	purge, prune := []string{"purge", "-r", t.url}, []string{"prune", t.url}
+	purge, prune := []string{"purge", "-r", url}, []string{"prune", url}
 	if file {
-		purge, prune = []string{"purge", t.url}, append(prune, "--file")
+		purge, prune = []string{"purge", url}, append(prune, "--file")
 	}
 	if uploads := a.result.Usage.Uploads; uploads != nil && uploads.idle > 0 {
 		uploads.FreeWith = command(slices.Concat(purge, []string{"--uploads", "--older-than", days(idleDays)})...)
@@ -214,6 +222,9 @@ func (a *app) suggestFreeing(ctx context.Context, t target, u vfs.Usage, file bo
 		a.printf(recent, undoDays)
 	} else if u.LastHidden.IsZero() && total.Deleted.Versions > 0 {
 		a.warnf("the store does not tell when files were deleted, so it may have been a minute ago.")
+	}
+	if url != t.url {
+		a.warnf("the commands that free the hidden part add versions=true to the URL, which lets them destroy old versions.")
 	}
 	a.printf("Each command below is a dry run without --yes.")
 	a.result.Usage.FreeWith = command(purge...)

@@ -64,7 +64,7 @@ func TestTheGoAheadCommandNeedsTheSameAzureAccountAndShowsNoKey(t *testing.T) {
 	server := httptest.NewServer(azure)
 	defer server.Close()
 	setting := "AZURE_STORAGE_CONNECTION_STRING=" + strings.Replace(aztest.ConnectionString, "http://127.0.0.1:0", server.URL, 1)
-	_, err := bash(t, `"$0" put - azureblob://bkt/k`, setting)
+	_, err := bash(t, `echo v1 | "$0" put - azureblob://bkt/k`, setting)
 	require.NoError(t, err)
 	goAhead := goAheadOf(t, `"$0" purge azureblob://bkt/k`, setting)
 	require.Contains(t, goAhead, `AZURE_STORAGE_CONNECTION_STRING="${AZURE_STORAGE_CONNECTION_STRING:?}"`)

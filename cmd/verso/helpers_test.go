@@ -99,7 +99,7 @@ func serverShell(t *testing.T, server *realserver.Server) *shell {
 // bareShell opens URLs as the real command does.
 func bareShell(t *testing.T) *shell {
 	return &shell{T: t, ctx: t.Context(), system: system{
-		program: "verso", stdin: strings.NewReader(""), mux: newMux(), getenv: os.Getenv, hasenv: func(string) bool { return false },
+		program: "verso", mux: newMux(), getenv: os.Getenv, hasenv: func(string) bool { return false },
 		now: func() time.Time { return testNow }, zone: time.UTC, columns: func(io.Writer) int { return 0 },
 	}}
 }
@@ -116,6 +116,9 @@ func (sh *shell) run(exit int, line string, more ...string) outcome {
 	sys := sh.system
 	if sys.stderr = &errOut; sys.stdout == nil {
 		sys.stdout = &out
+	}
+	if sys.stdin == nil {
+		sys.stdin = strings.NewReader("piped")
 	}
 	got := outcome{run(sh.ctx, sys, append(strings.Fields(line), more...)), out.String(), errOut.String()}
 	sh.Logf("$ verso %s %q\n%s%s", line, more, got.out, got.errOut)

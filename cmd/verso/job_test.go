@@ -207,7 +207,7 @@ func TestAJobIsRefusedBeforeAnythingIsPrinted(t *testing.T) {
 		"--shards 2 -- purge -r s3://bkt/d// --yes":              "two slashes",
 		"--shards 2 -- purge -r s3://bkt/d --older-than 1d":      "needs --deleted",
 		"--shards 2 -- purge -r s3://bkt/d --shard 1":            "leave out --shard",
-		"--shards 2 -- purge -r s3://bkt/d --exclude \xff":       "UTF-8",
+		"--shards 2 -- purge -r s3://bkt/d --include \xff":       "UTF-8",
 		"--shards 2 -- purge -ry " + filepath.Dir(local):         "needs a bucket",
 		"--shards 2 -- purge -ry memfs://store/d":                "needs a bucket",
 		"--shards 2 --name Purge_1 -- du s3://bkt":               "lower-case",

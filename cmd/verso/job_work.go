@@ -171,6 +171,8 @@ func flagWords(cmd *cobra.Command, except ...string) (words []string) {
 			}
 		case f.Value.String() == "true":
 			words = append(words, "--"+f.Name)
+		case f.Changed && f.Name == "check-locks":
+			words = append(words, "--check-locks=false")
 		}
 	})
 	return words

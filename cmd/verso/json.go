@@ -47,7 +47,7 @@ type result struct {
 	Targets      []targetJSON  `json:"targets,omitempty"`
 }
 
-// fate is what becomes of the data that rm removes.
+// fate is what becomes of data that is removed or overwritten.
 type fate string
 
 const (

@@ -72,8 +72,11 @@ A legal hold protects the version until it is released.`,
 		if t.isLocal() {
 			return failf(kindUnsupported, "the local disk has no locks; this needs a bucket")
 		}
-		if err := t.needHistory(); err != nil && f.id != "" && f.id != vfs.NullVersion {
-			return err
+		if f.id != "" && f.id != vfs.NullVersion {
+			t = t.withHistory()
+			if err := t.needHistory(); err != nil {
+				return err
+			}
 		}
 		if err := a.timeLock(ctx, t, &f); err != nil {
 			return err

@@ -114,6 +114,7 @@ func (l *lister) print(e entryJSON) error {
 // listDeleted prints each deleted file with its newest data. Without -r, those
 // further down show as the folder that holds them.
 func (l *lister) listDeleted(ctx context.Context) error {
+	l.t = l.t.withHistory()
 	if err := l.t.needHistory(); err != nil {
 		return err
 	}

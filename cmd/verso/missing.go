@@ -36,7 +36,7 @@ func (a *app) whyMissing(ctx context.Context, t target, err error, folderAdvice 
 }
 
 func (t target) isDeleted(ctx context.Context) bool {
-	v, err := newest(vfs.Versions(ctx, t.Path))
+	v, err := newest(vfs.Versions(ctx, t.withHistory().Path))
 	return err == nil && !isLive(v)
 }
 
@@ -45,13 +45,23 @@ func (t target) isFile(ctx context.Context) bool {
 	if t.folder {
 		return false
 	}
-	_, err := newest(vfs.Versions(ctx, t.Path))
+	_, err := newest(vfs.Versions(ctx, t.withHistory().Path))
 	return err == nil
 }
 
 func (t target) hasFolder(ctx context.Context) bool {
 	found, _ := t.findFolder(ctx) // with an error there is no telling
 	return found
+}
+
+// lacksFiles reports whether the whole tree is known to have no file, live or deleted.
+func (t target) lacksFiles(ctx context.Context) bool {
+	for v, err := range vfs.TreeVersions(ctx, t.Path) {
+		if err != nil || !vfs.IsFolder(v.Path) {
+			return false
+		}
+	}
+	return true
 }
 
 // findFolder reports whether anything is stored below the URL, live or deleted.
@@ -81,7 +91,7 @@ func (a *app) whyNoVersion(ctx context.Context, t target, err error, id string) 
 	if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	for v, listErr := range vfs.Versions(ctx, t.Path) {
+	for v, listErr := range vfs.Versions(ctx, t.withHistory().Path) {
 		if errors.Is(listErr, fs.ErrNotExist) {
 			return a.whyMissing(ctx, t, err, "name a file in it")
 		}

@@ -86,9 +86,9 @@ func TestAMistakeGetsOneSentenceAndChangesNothing(t *testing.T) {
 		{1, "purge -r s3://nobucket/d --yes", "does not exist; check its name"},
 		{1, "rm s3://nobucket/d", "does not exist; check its name"},
 		{1, "retain s3://bkt/d --preset etcd-manager --yes", "none of the files"},
-		{1, "undelete -r memfs://b/d --yes", "add ?versions=true"},
-		{1, "ls memfs://b/d --deleted", "add ?versions=true"},
-		{1, "cat memfs://b/d --at 1h", "add ?versions=true"},
+		{1, "undelete -r memfs://b/d --yes", "write memfs://b/d?versions=true"},
+		{1, "ls memfs://b/d --deleted", "write memfs://b/d?versions=true"},
+		{1, "cat memfs://b/d --at 1h", "write memfs://b/d?versions=true"},
 	} {
 		assertOneSentence(t, sh.run(c.exit, c.line), c.want)
 		if !strings.HasPrefix(c.line, "cat") {

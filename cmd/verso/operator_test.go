@@ -43,7 +43,7 @@ func TestPruneThinsTheOneKeyThatItsURLNames(t *testing.T) {
 	for _, slip := range []string{"snap --keep-daily 0", "snap --keep 0 --keep-daily 0", "snap --keep 1 --oldest", "snap --keep-within 6m", "both --keep-last 1"} {
 		sh.run(exitUsage, "prune --yes s3://bkt/"+slip)
 	}
-	require.Contains(t, sh.run(exitDone, "prune s3://bkt/snpa --keep-daily 2 --yes").out, "nothing is stored there")
+	require.Contains(t, sh.run(exitFailed, "prune s3://bkt/snpa --keep-daily 2 --yes").errOut, "no file is stored below")
 	plan := sh.run(exitDone, "prune s3://bkt/snap --keep-daily 2").out
 	require.Contains(t, plan, "--file")
 	sh.paste(exitDone, plan)
@@ -133,7 +133,7 @@ func TestUploadsAndThinningKeepToAKeyRange(t *testing.T) {
 	require.Len(t, sh.runJSON(exitDone, "versions -r s3://bkt/d --since 36h"+onlyB).Entries, 1)
 	sh.run(exitUsage, "purge s3://bkt/d/a --uploads --older-than 7d --yes"+onlyB)
 	sh.run(exitUsage, "prune s3://bkt/d/a --file --keep-last 1 --yes"+onlyB)
-	require.Contains(t, sh.run(exitDone, "prune s3://bkt/d/a --keep-last 1 --yes"+onlyB).out, "Nothing to do")
+	require.Contains(t, sh.run(exitFailed, "prune s3://bkt/d/a --keep-last 1 --yes"+onlyB).errOut, "is a file")
 	sh.run(exitDone, "purge -r s3://bkt/d --uploads --older-than 7d --yes"+onlyB)
 	sh.run(exitDone, "prune s3://bkt/d --keep-last 1 --yes"+onlyB)
 	require.Equal(t, []string{"d/a", "d/c"}, sh.uploadKeys(""))

@@ -45,7 +45,7 @@ func TestAShellReadsTheGoAheadCommandAsItWasGiven(t *testing.T) {
 	}
 	sh := newShell(t, s3test.Versioned)
 	const key = "it's $HOME; `x` \\ * \t~"
-	sh.store(s3test.Version{Key: key + "/k"})
+	sh.store(s3test.Version{Key: key + "/k"}, s3test.Version{Key: key + "/it's"})
 	r := sh.runJSON(0, "purge -r --exclude *.key --exclude it's", "s3://bkt/"+key)
 	out, err := exec.Command(bash, "-c", `verso() { printf '%s|' "$@"; }; `+r.GoAhead).Output()
 	require.NoError(t, err)
@@ -71,7 +71,7 @@ func TestProgressIsALiveLineOnATerminalAndPlainLinesInALog(t *testing.T) {
 		sh.seedFiles(2500)
 		sh.server.SetDelays(s3test.Delays{Request: 8 * time.Second})
 		const line = "purge -r s3://bkt/d --concurrency 1"
-		log := sh.run(0, line).errOut
+		log := sh.run(0, line+" --check-locks=false").errOut
 		assert.Regexp(t, `(?m)^2026\S+ [\d,]+ to be removed \(.*iB\), \d+/s, 20s$`, log)
 		assert.NotContains(t, log, "\r")
 

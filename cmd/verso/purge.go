@@ -38,6 +38,7 @@ have had no new part for the time that --older-than gives.`,
 	cmd.Flags().BoolVar(&uploads, "uploads", false, "only unfinished uploads, and no file")
 	cmd.Flags().Var(durationValue(&f.options.DeletedFor), "older-than", "only those deleted, or idle, for at least `D`, such as 12h, 30d or 1y")
 	f.addFilter(cmd)
+	f.addAllowEmpty(cmd, "go ahead although an --exclude matches nothing")
 	f.addRange(a, cmd)
 	f.addBypass(cmd)
 	f.addLockCheck(cmd)
@@ -54,7 +55,10 @@ have had no new part for the time that --older-than gives.`,
 			return err
 		}
 		if tree {
-			return a.sweep(ctx, t, &f, job{run: vfs.PurgeTree, tree: true, permanent: true, fileAdvice: "leave out -r to purge the file"})
+			return a.sweep(ctx, t, &f, job{
+				run: vfs.PurgeTree, tree: true, deletes: true, permanent: true, fileAdvice: "leave out -r to purge the file",
+				thins: f.options.OnlyDeleted && t.isLocal(), // a disk has no deleted files
+			})
 		}
 		return a.whyMissing(ctx, t, a.sweep(ctx, t, &f, job{run: vfs.Purge, permanent: true}), addRecursive)
 	})
@@ -93,6 +97,7 @@ A version stays if any rule keeps it.`,
 	cmd.Flags().BoolP("recursive", "r", false, "")
 	cmd.Flags().Lookup("recursive").Hidden = true // it is the default, and typed out of habit
 	f.addFilter(cmd)
+	f.addAllowEmpty(cmd, "go ahead although the tree is empty, or an --exclude matches nothing")
 	f.addRange(a, cmd)
 	f.addBypass(cmd)
 	f.addLockCheck(cmd)
@@ -122,6 +127,8 @@ A version stays if any rule keeps it.`,
 		if file { // which chooseFile may have set
 			return a.whyMissing(ctx, t, a.sweep(ctx, t, &f, job{run: with(vfs.Prune, policy), permanent: true}), dropFile)
 		}
-		return a.sweep(ctx, t, &f, job{run: with(vfs.PruneTree, policy), tree: true, permanent: true, fileAdvice: "add --file to prune the file"})
+		return a.sweep(ctx, t, &f, job{
+			run: with(vfs.PruneTree, policy), tree: true, deletes: true, permanent: true, thins: true, fileAdvice: "add --file to prune the file",
+		})
 	})
 }

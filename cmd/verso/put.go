@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -13,62 +14,137 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
 // signalLag is how long a signal may arrive after the end of input that it caused.
 const signalLag = 100 * time.Millisecond
 
+// heldInput is how much of the input is held, so that it can be sent a second way.
+const heldInput = 5 << 20
+
+type putFlags struct {
+	contentType               string
+	ifAbsent, allowEmpty, yes bool
+	besideFolder              *bool
+}
+
 func (a *app) putCommand() *cobra.Command {
-	var (
-		contentType string
-		ifAbsent    bool
-	)
+	var f putFlags
 	cmd := &cobra.Command{
 		Use:   "put FILE|- URL",
 		Short: "Write a file",
 		Long: `Write a local file, or with - the standard input, to the URL. Readers see the
-old content or all of the new, never a part.`,
+old content or all of the new, never a part.
+
+A pipe does not tell whether the program that fed it failed. So empty input is
+refused, and a pipe needs --yes to replace a file that no history would keep.`,
 		Example: `  verso put config.yaml s3://bucket/cluster/config.yaml
   pg_dump shop | verso put - s3://bucket/dumps/shop.sql --if-absent`,
 	}
-	cmd.Flags().Var(textValue(&contentType), "content-type", "store this media `TYPE` with the file")
-	cmd.Flags().BoolVar(&ifAbsent, "if-absent", false, "fail if the file exists")
-	besideFolder := besideFolderFlag(cmd)
+	cmd.Flags().Var(textValue(&f.contentType), "content-type", "store this media `TYPE` with the file")
+	cmd.Flags().BoolVar(&f.ifAbsent, "if-absent", false, "fail if the file exists")
+	cmd.Flags().BoolVar(&f.allowEmpty, "allow-empty", false, "write the file although the input is empty")
+	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "let a pipe replace a file for good")
+	f.besideFolder = besideFolderFlag(cmd)
 	return a.define(cmd, []string{"a FILE (or -)", "a URL"}, func(ctx context.Context, t target) error {
-		if err := cmp.Or(t.checkElements(), t.needFile("add the file's name to the URL")); err != nil {
+		if err := cmp.Or(t.checkElements(), t.needFile("add the file's name to the URL"), t.checkParent()); err != nil {
 			return err
 		}
-		ctx, cancel := context.WithCancel(ctx)
-		defer cancel()
-		source, err := a.openSource(a.args[0])
-		if err != nil {
-			return err
+		if a.given("yes") && !f.yes {
+			return usagef("put has no dry run; leave out --yes=false to write the file")
 		}
-		if err := t.refuseFolderName(ctx, *besideFolder); err != nil {
-			return err
-		}
-		write := t.WriteFile
-		if ifAbsent {
-			write = t.CreateFile
-		}
-		body := &countingReader{r: interruptible(ctx, source)}
-		stop := a.watch(false, func(elapsed time.Duration) string {
-			n := body.n.Load()
-			return fmt.Sprintf("%s read, %s/s", size(n), size(int64(float64(n)/elapsed.Seconds())))
-		})
-		err = write(ctx, body, vfs.WithContentType(contentType))
-		stop()
+		return a.put(ctx, t, &f)
+	})
+}
+
+func (a *app) put(ctx context.Context, t target, f *putFlags) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	source, err := a.openSource(a.args[0])
+	if err != nil {
+		return err
+	}
+	if err := t.refuseFolderName(ctx, *f.besideFolder); err != nil {
+		return err
+	}
+	counter := &countingReader{r: interruptible(ctx, source)}
+	stop := a.watch(false, func(elapsed time.Duration) string {
+		n := counter.n.Load()
+		return fmt.Sprintf("%s read, %s/s", size(n), size(int64(float64(n)/elapsed.Seconds())))
+	})
+	err = f.write(ctx, t, counter, !isRegular(source))
+	stop()
+	if err != nil {
+		return err
+	}
+	written := counter.n.Load()
+	a.result.Written = &written
+	a.printf("Wrote %s to %s", size(written), t.url)
+	return nil
+}
+
+func (f *putFlags) write(ctx context.Context, t target, input io.Reader, piped bool) error {
+	head, err := io.ReadAll(io.LimitReader(input, heldInput))
+	if err != nil {
+		return fmt.Errorf("reading the input: %w", err)
+	}
+	if len(head) == 0 && !f.allowEmpty {
+		return usagef("the input is empty, as a program that failed would leave it; add --allow-empty to write an empty file")
+	}
+	body, contentType := io.MultiReader(bytes.NewReader(head), input), vfs.WithContentType(f.contentType)
+	if f.ifAbsent {
+		err := t.CreateFile(ctx, body, contentType)
 		if errors.Is(err, fs.ErrExist) {
 			return failf(kindConflict, "%s exists; leave out --if-absent to replace it", t.url)
 		}
-		if err == nil {
-			written := body.n.Load()
-			a.result.Written = &written
-			a.printf("Wrote %s to %s", size(body.n.Load()), t.url)
-		}
 		return err
-	})
+	}
+	if !piped || f.yes {
+		return t.WriteFile(ctx, body, contentType)
+	}
+	return t.writePiped(ctx, head, input, contentType)
+}
+
+// writePiped writes head and the rest, unless that would replace a file for good.
+func (t target) writePiped(ctx context.Context, head []byte, rest io.Reader, contentType vfs.WriteOption) error {
+	body := io.MultiReader(bytes.NewReader(head), rest)
+	kept, unknown := vfs.SurvivesWrite(ctx, t.Path)
+	if kept {
+		return t.WriteFile(ctx, body, contentType)
+	}
+	refusal := refuseLoss(t, unknown, "let a pipe replace it")
+	if _, worded := errs.As[*problem](refusal); !worded {
+		return refusal
+	}
+	_, statErr := t.Stat(ctx)
+	if statErr == nil || t.hasNullVersion(ctx) {
+		return refusal
+	}
+	// The name is new, or the caller may not look. A condition keeps it so.
+	switch err := t.CreateFile(ctx, body, contentType); {
+	case errors.Is(err, fs.ErrExist):
+		return refusal
+	case !errors.Is(err, errors.ErrUnsupported):
+		return err
+	case len(head) < heldInput && errors.Is(statErr, fs.ErrNotExist):
+		// The store takes no condition, so the look just before has to do.
+		return t.WriteFile(ctx, bytes.NewReader(head), contentType)
+	default:
+		return failf(kindUnsupported, "%s; the store may take no condition on a write, and --yes sends none", sentence(err, ""))
+	}
+}
+
+// hasNullVersion reports whether a file has data that a write would replace while
+// versioning is suspended, even though the file is deleted.
+func (t target) hasNullVersion(ctx context.Context) bool {
+	for v := range vfs.Versions(ctx, t.Path) {
+		if v.ID == vfs.NullVersion && !v.DeleteMarker {
+			return true
+		}
+	}
+	return false
 }
 
 func besideFolderFlag(cmd *cobra.Command) *bool {
@@ -116,12 +192,20 @@ func (a *app) openSource(name string) (io.Reader, error) {
 	return file, nil
 }
 
+// isRegular reports whether the input is a file on disk, whose end is not in doubt.
+func isRegular(source io.Reader) bool {
+	file, ok := source.(*os.File)
+	if !ok {
+		return false
+	}
+	info, err := file.Stat()
+	return err == nil && info.Mode().IsRegular()
+}
+
 // interruptible makes reads from a pipe or a terminal end with ctx.
 func interruptible(ctx context.Context, source io.Reader) io.Reader {
-	if file, ok := source.(*os.File); ok {
-		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-			return file
-		}
+	if isRegular(source) {
+		return source
 	}
 	r, w := io.Pipe()
 	context.AfterFunc(ctx, func() { w.CloseWithError(ctx.Err()) })

@@ -81,7 +81,8 @@ func (a *app) shardRange(ctx context.Context, r *rangeFlags, url string) (keys v
 	if err != nil {
 		return keys, err
 	}
-	if file.URL != t.url {
+	// The bounds are names, which are the same with and without the history.
+	if withVersions(file.URL, "") != withVersions(t.url, "") {
 		return keys, usagef("%s was made for %s, not for %s; make another with verso split", printable(r.file), printable(file.URL), t.url)
 	}
 	if whole, err := filepath.Abs(r.file); err == nil {

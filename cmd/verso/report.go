@@ -150,6 +150,9 @@ func isEmpty(r vfs.Report) bool {
 	return entries(r.Removed)+entries(r.Restored)+entries(r.Copied)+entries(r.Kept)+entries(r.Locked)+entries(r.Failed)+entries(r.HeldBack) == 0
 }
 
+// hasFiles reports whether a run that did not fail has met a file, and not only folders.
+func hasFiles(r vfs.Report) bool { return r.Removed.Files+r.Kept.Files > 0 }
+
 // printReport prints a line for each outcome. With always, it says so if nothing was changed.
 func (a *app) printReport(r vfs.Report, permanent, always bool) {
 	removed, restored, kept := "Removed", "Restored", "Kept"

@@ -36,6 +36,7 @@ Without --yes it is a dry run.
 	f.addRange(a, cmd)
 	f.addFlags(cmd)
 	return a.define(cmd, []string{"a URL"}, func(ctx context.Context, t target) error {
+		t = t.withHistory()
 		if err := errors.Join(f.check(t, tree, addRecursive), t.needHistory()); err != nil {
 			return err
 		}
@@ -108,6 +109,7 @@ already match, and only adds to the history. Without --yes it is a dry run.
 		case f.options.ExposeOlder && !tree:
 			return usagef("--expose-older is for restoring a tree; for one file, give --version")
 		}
+		t = t.withHistory()
 		if err := errors.Join(f.check(t, tree, addRecursive), t.needHistory()); err != nil {
 			return err
 		}

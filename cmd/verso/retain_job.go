@@ -48,6 +48,9 @@ func (j *retainJob) check(f *sweepFlags) error {
 }
 
 func (j *retainJob) run(ctx context.Context, opts []vfs.SweepOption) (retention.Result, error) {
+	if err := j.refuseHiddenHistory(ctx, opts...); err != nil {
+		return retention.Result{}, err
+	}
 	if j.plan != nil {
 		return retention.Apply(ctx, j.Path, *j.plan, opts...)
 	}

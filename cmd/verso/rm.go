@@ -26,7 +26,8 @@ and on the local disk, they are gone for good.
 
 With --version, delete that one version or delete marker for good instead.
 
-One file is removed at once. -r and --version are a dry run without --yes.`,
+One file is removed at once. In a bucket that takes --yes, unless the history is
+known to keep the file. -r and --version are a dry run without --yes.`,
 		Example: `  verso rm s3://bucket/config.yaml
   verso rm -r s3://bucket/tmp --include '*.log' --yes
   verso rm s3://bucket/config.yaml --version 3HL4kqtJlcpXroDT --yes`,
@@ -35,6 +36,7 @@ One file is removed at once. -r and --version are a dry run without --yes.`,
 	cmd.Flags().Var(textValue(&id), "version", "delete the version with this `ID`, for good")
 	cmd.Flags().BoolVar(&f.options.ExposeOlder, "expose-older", false, "let --version delete the current entry, so that an older one shows")
 	f.addFilter(cmd)
+	f.addAllowEmpty(cmd, "go ahead although an --exclude matches nothing")
 	f.addRange(a, cmd)
 	f.addBypass(cmd)
 	f.addLockCheck(cmd)
@@ -64,13 +66,13 @@ One file is removed at once. -r and --version are a dry run without --yes.`,
 		case f.options.BypassGovernance:
 			return usagef("--bypass-governance is for -r and --version; to delete a locked file for good use verso purge")
 		}
-		return a.whyMissing(ctx, t, a.removeFile(ctx, t), addRecursive)
+		return a.whyMissing(ctx, t, a.removeFile(ctx, t, f.yes), addRecursive)
 	})
 }
 
 func (a *app) removeTree(ctx context.Context, t target, f *sweepFlags) error {
 	var note string
-	return a.sweep(ctx, t, f, job{tree: true, fileAdvice: "leave out -r to remove the file",
+	return a.sweep(ctx, t, f, job{tree: true, deletes: true, fileAdvice: "leave out -r to remove the file",
 		run: func(ctx context.Context, p vfs.Path, opts ...vfs.SweepOption) (vfs.Report, error) {
 			r, err := vfs.RemoveTree(ctx, p, opts...)
 			if entries(r.Removed) > 0 {
@@ -83,19 +85,27 @@ func (a *app) removeTree(ctx context.Context, t target, f *sweepFlags) error {
 
 // findFate finds out what becomes of removed data. It returns a note, unless that stays in the history.
 func (a *app) findFate(ctx context.Context, t target, caveat string) string {
-	enabled, err := vfs.VersioningEnabled(ctx, t.Path)
+	enabled, err := vfs.VersioningEnabled(ctx, t.withHistory().Path)
+	a.result.History = fateOf(enabled, err)
 	switch {
 	case err != nil:
-		a.result.History = fateUnknown
 		return "what is removed may go for good, as it is not known whether versioning is enabled: " + sentence(err, "")
-	case enabled:
-		a.result.History = fateKept
-		return ""
-	}
-	if a.result.History = fateLost; t.isLocal() {
+	case enabled, t.isLocal():
 		return ""
 	}
 	return strings.TrimSpace("versioning is not enabled here, so what is removed goes for good; only versions from a time when it was enabled can stay. " + caveat)
+}
+
+// refuseLoss refuses a change of one file that no history is known to undo.
+// unknown is why the store did not tell, if it did not.
+func refuseLoss(t target, unknown error, change string) error {
+	switch {
+	case unknown == nil:
+		return usagef("no history would keep %s; add --yes to %s for good", t.url, change)
+	case errors.Is(unknown, fs.ErrPermission), errors.Is(unknown, errors.ErrUnsupported):
+		return usagef("it is not known whether a history would keep %s (%s); add --yes to %s all the same", t.url, strings.TrimPrefix(sentence(unknown, ""), t.url+": "), change)
+	}
+	return unknown
 }
 
 func (a *app) warnOf(note string) {
@@ -105,7 +115,7 @@ func (a *app) warnOf(note string) {
 }
 
 // removeFile checks first, because Remove takes a missing file for a success.
-func (a *app) removeFile(ctx context.Context, t target) error {
+func (a *app) removeFile(ctx context.Context, t target, yes bool) error {
 	info, err := t.Stat(ctx)
 	if errors.Is(err, fs.ErrPermission) {
 		// The caller may have the right to list and to delete, or only to delete.
@@ -119,18 +129,23 @@ func (a *app) removeFile(ctx context.Context, t target) error {
 	if err != nil && !unseen {
 		return err
 	}
+	kept, unknown := vfs.SurvivesRemove(ctx, t.Path)
+	a.result.History = fateOf(kept, unknown)
+	if !kept && !yes && !t.isLocal() {
+		return refuseLoss(t, unknown, "remove it")
+	}
 	if err := t.Remove(ctx); err != nil {
 		return err
 	}
-	note := a.findFate(ctx, t, "")
-	lost := a.result.History == fateLost
-	a.setReport(vfs.Report{Versioned: vfs.IsVersioned(t.Path) && !lost, Removed: vfs.Tally{Files: 1, Versions: 1, Bytes: info.Size}})
-	if lost {
+	a.setReport(vfs.Report{Versioned: vfs.IsVersioned(t.Path) && kept, Removed: vfs.Tally{Files: 1, Versions: 1, Bytes: info.Size}})
+	if a.result.History == fateLost {
 		a.printf("Removed for good: %s", t.url)
 	} else {
 		a.printf("Removed %s", t.url)
 	}
-	a.warnOf(note)
+	if unknown != nil {
+		a.warnf("it may be gone for good, as it is not known whether versioning is enabled: %s", sentence(unknown, ""))
+	}
 	if unseen {
 		a.warnf("these credentials may neither read nor list the file, so it may not have existed.")
 	}

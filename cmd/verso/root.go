@@ -110,7 +110,7 @@ brings it back, or deletes it for good.
 A URL is one of these. Up to a "?" it is literal text, without wildcards.
   s3://bucket/key              also do://, hos://, scw://, linode://; S3_ENDPOINT
                                names a server other than AWS
-  gs://bucket/key              add ?versions=true to reach the history
+  gs://bucket/key              add ?versions=true to delete the history too
   azureblob://container/key    likewise; without AZURE_STORAGE_ACCOUNT it is
                                azureblob://account/container/key
   vault://host:port/mount/key  Vault's KV version 2; ?tls=false for plain HTTP
@@ -119,7 +119,8 @@ A Requester Pays bucket needs ?requester_pays=true on S3, and ?user_project=NAME
 on GCS.
 
 What deletes history, restores, or changes a tree is a dry run without --yes.
-put, cp, and rm of one file, act at once.
+put, cp, and rm of one file, act at once. Where no history would keep the file,
+rm, and put from a pipe, need --yes.
 
 Exit status: 0 done, 1 failed, 2 wrong usage, 3 only locked entries remain.`,
 		Example: `  verso du s3://bucket                          # what do old versions cost?

@@ -193,10 +193,10 @@ func TestAReportRefusesShardsThatCopiedToDifferentFolders(t *testing.T) {
 func TestAReportPointsOutOnlyAPatternThatNoShardMatched(t *testing.T) {
 	sh := newShell(t, s3test.Versioned)
 	sh.seed("d/a: v1", "d/b: v1", "d/c: v1")
-	job, _ := sh.job("--shards 3 -- purge -r s3://bkt/d --exclude b --exclude typo")
+	job, _ := sh.job("--shards 3 -- purge -r s3://bkt/d --exclude b* --exclude typo*")
 	notes := sh.report(0, sh.runPods(job)...).errOut
-	assert.Contains(t, notes, "shards 0-2: the pattern typo matched no file")
-	assert.NotContains(t, notes, "the pattern b ")
+	assert.Contains(t, notes, "shards 0-2: the pattern 'typo*' matched no file")
+	assert.NotContains(t, notes, "the pattern 'b*'")
 }
 
 func TestAReportTellsNothingToDoFromNothingDone(t *testing.T) {

@@ -71,7 +71,7 @@ func (s *shardSum) report() (sum *vfs.Report) {
 	return sum
 }
 
-// fate is the least hopeful that any shard of rm has reported.
+// fate is the least hopeful that any shard has reported.
 func (s *shardSum) fate() (f fate) {
 	order := []fate{fateKept, fateUnknown, fateLost}
 	for r := range s.results {
@@ -89,6 +89,7 @@ func (a *app) printUsageSum(s *shardSum, list bool) {
 		u.Folders, u.Rest = nil, u.Total
 		a.warnf("the logs lack some of du's folders, so only the totals are shown; with a selector, kubectl logs needs --tail=-1.")
 	}
+	a.result.History = s.fate()
 	a.result.Usage = describeUsage(u)
 	a.result.Usage.Uploads = s.uploads
 	a.beginEntries()

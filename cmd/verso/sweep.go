@@ -55,7 +55,7 @@ func (f *sweepFlags) addManaged(cmd *cobra.Command) {
 }
 
 func (f *sweepFlags) addLockCheck(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&f.options.LockCheck, "check-locks", false, "in a dry run, read each version's lock, at a request each")
+	cmd.Flags().BoolVar(&f.options.LockCheck, "check-locks", false, "fail a dry run that may not read locks; --check-locks=false reads none")
 }
 
 // check refuses an empty element, a whole bucket that was not asked for, and a folder taken for a file.
@@ -90,6 +90,13 @@ func (a *app) begin(t target, f *sweepFlags, streams bool) (_ []vfs.SweepOption,
 	return []vfs.SweepOption{func(o *vfs.SweepOptions) { *o = set }}, stop
 }
 
+// limits is an option for the look-ups before and after the work: its pace and its key range.
+func (f *sweepFlags) limits(o *vfs.SweepOptions) {
+	o.Concurrency = f.options.Concurrency
+	o.RequestRate = f.options.RequestRate
+	o.KeyRange = f.options.KeyRange
+}
+
 // logger is nil without --verbose.
 func (a *app) logger() *slog.Logger {
 	if !a.verbose {
@@ -111,12 +118,17 @@ func with[T any](op func(context.Context, vfs.Path, T, ...vfs.SweepOption) (vfs.
 type job struct {
 	run  operation
 	tree bool
+	// deletes says that it removes files or versions.
+	deletes bool
 	// permanent says that what it removes is gone for good.
 	permanent bool
 	// fileAdvice is what to do if the URL turns out to be a file, not a tree.
 	fileAdvice string
 	// needsFiles makes an empty tree an error.
 	needsFiles bool
+	// thins says that it is not meant to empty the tree. So an empty one is a
+	// mistyped name, or a disk that is not mounted.
+	thins bool
 	// undeletes has each file shown with the time of its deletion.
 	undeletes bool
 	// uploads says that it works on unfinished uploads, and not on files.
@@ -129,6 +141,17 @@ type job struct {
 
 // sweep runs a job, as a dry run without --yes, and prints its report.
 func (a *app) sweep(ctx context.Context, t target, f *sweepFlags, j job) error {
+	if j.permanent {
+		f.options.NoLockCheck = a.given("check-locks") && !f.options.LockCheck
+		if err := t.refuseHiddenHistory(ctx, f.limits); err != nil {
+			return err
+		}
+	}
+	if j.tree && j.deletes {
+		if err := f.checkExcludes(ctx, t); err != nil {
+			return err
+		}
+	}
 	work, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	var files sample
@@ -163,18 +186,20 @@ func (a *app) sweep(ctx context.Context, t target, f *sweepFlags, j job) error {
 		}
 		return err
 	}
+	a.tellHistory(ctx, t)
 	emptyTree := j.tree && !j.uploads && err == nil && isEmpty(r) && !f.sawFile && f.treeIsEmpty(ctx, t)
-	if err := t.refuseWildcard(); emptyTree && err != nil {
-		return err
-	}
-	if emptyTree && j.needsFiles {
-		advice := "check the URL, and that the bucket has versioning"
-		if t.isFile(ctx) {
-			advice = j.fileAdvice
+	if emptyTree {
+		if err := f.refuseEmptyTree(ctx, t, j); err != nil {
+			return err
 		}
-		return failf(kindNotFound, "nothing is stored below %s, so there is nothing to bring back; %s", t.url, advice)
 	}
-	if f.options.LockCheck && !f.yes && errors.Is(err, vfs.ErrLocked) {
+	if j.thins && !f.allowEmpty && err == nil && !hasFiles(r) && t.lacksFiles(ctx) {
+		return failf(kindNotFound, "no file is stored below %s; check the URL, or add --allow-empty if it may be empty", t.url)
+	}
+	if j.permanent && f.yes && err == nil && entries(r.Removed) > 0 {
+		err = t.confirmNoHistory(ctx, f.limits)
+	}
+	if j.permanent && !f.yes && errors.Is(err, vfs.ErrLocked) {
 		err = nil // the report shows the locks, and a dry run is done
 	}
 	err = a.whyUnread(ctx, t, &f.filter, r.Unreadable, err)
@@ -187,7 +212,7 @@ func (a *app) sweep(ctx context.Context, t target, f *sweepFlags, j job) error {
 	}
 	a.printReport(r, j.permanent, changes || err != nil)
 	if emptyTree {
-		a.warnWhyEmpty(ctx, t, j.fileAdvice)
+		a.warnOfSpelling(t)
 	} else if err == nil {
 		a.warnUnmatched(&f.filter)
 	}
@@ -201,12 +226,28 @@ func (a *app) sweep(ctx context.Context, t target, f *sweepFlags, j job) error {
 		j.warn(r)
 	}
 	if !f.yes && changes && err == nil {
-		if j.permanent && !f.options.LockCheck && !t.isLocal() {
-			a.warnf("this dry run did not check locks; --check-locks does.")
-		}
 		a.offer()
 	}
 	return err
+}
+
+// refuseEmptyTree fails unless an earlier run of the job may have left the tree empty.
+func (f *sweepFlags) refuseEmptyTree(ctx context.Context, t target, j job) error {
+	if err := t.refuseWildcard(); err != nil {
+		return err
+	}
+	// After rm -r, the tree's history shows that the URL did name a folder.
+	if t.isOneFile(ctx) && !t.withHistory().hasFolder(ctx) {
+		return failf(kindNotFound, "%s is a file, and nothing is stored below that name; %s", t.url, j.fileAdvice)
+	}
+	switch {
+	case j.needsFiles:
+		return failf(kindNotFound, "nothing is stored below %s, so there is nothing to bring back; check the URL, and that the bucket has versioning", t.url)
+	case !f.allowEmpty && t.checkParent() != nil:
+		// A deletion leaves the tree's parent.
+		return failf(kindNotFound, "there is no such folder, and "+readAsLocal+"; check it, or add --allow-empty", printable(t.typed))
+	}
+	return nil
 }
 
 // warnOfHistory says when a permanent delete may not be the end of the data.

@@ -43,6 +43,7 @@ than its source counts as the same. --checksum reads it instead.
 	flags.BoolVar(&opts.History, "history", false, "copy every version and delete marker")
 	flags.BoolVar(&opts.Checksum, "checksum", false, checksumUsage)
 	f.addFilter(cmd)
+	f.addAllowEmpty(cmd, "let --delete go ahead although an --exclude matches nothing")
 	f.addRange(a, cmd)
 	f.addFlags(cmd)
 	flags.Lookup("allow-root").Usage = "let --delete remove files from a whole bucket, and let a tree be /"
@@ -53,6 +54,8 @@ than its source counts as the same. --checksum reads it instead.
 			return err
 		case opts.MaxRemove > 0 && !opts.Delete:
 			return usagef("--max-remove caps what --delete removes; add that, or leave it out")
+		case f.allowEmpty && !opts.Delete:
+			return usagef("--allow-empty lets an --exclude of --delete match nothing; add --delete, or leave it out")
 		case opts.History && (opts.Delete || opts.Checksum || a.given("at")):
 			return usagef("--history copies all versions and deletions as they are; leave out --delete, --checksum and --at")
 		case (src.typed == "/" || dst.typed == "/") && !f.options.AllowRoot:
@@ -60,7 +63,12 @@ than its source counts as the same. --checksum reads it instead.
 		case opts.Delete:
 			err = f.check(dst, true, "")
 		case opts.History:
+			src, dst = src.withHistory(), dst.withHistory()
 			err = cmp.Or(src.needHistory(), dst.needHistory())
+		}
+		err = cmp.Or(err, dst.checkParent())
+		if err == nil && opts.Delete {
+			err = f.checkExcludes(ctx, dst, src)
 		}
 		from := src.Path
 		if err == nil && a.given("at") {
@@ -92,6 +100,7 @@ func (a *app) openFirst(ctx context.Context, second target, f *sweepFlags) (targ
 
 // pastOf returns t as it was at the time of a flag.
 func (a *app) pastOf(ctx context.Context, t target, flag string, at *time.Time) (vfs.Path, error) {
+	t = t.withHistory()
 	if err := t.needHistory(); err != nil {
 		return nil, err
 	}

@@ -69,6 +69,7 @@ func (a *app) sync(ctx context.Context, src, dst target, f *sweepFlags, run func
 	if r.Overwritten+entries(r.Removed) > 0 && ctx.Err() == nil {
 		fate = a.findSyncFate(ctx, dst, r)
 	}
+	a.tellHistory(ctx, dst)
 	changes := entries(r.Copied)+entries(r.Removed) > 0
 	if !f.yes && changes {
 		a.printf("From %s to %s:", f.where(src), dst.url)

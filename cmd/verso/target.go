@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/versofs/versofs/localfs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -90,6 +91,37 @@ func (t target) checkElements() error {
 	return usagef("%s has two slashes in a row, as an unset shell variable would leave it; if you mean %s, write that%s", printable(t.typed), meant, exact)
 }
 
+// checkParent refuses to write to a bare path that is probably a bucket's name
+// without its scheme: one whose folder is missing, or one as rclone writes them.
+func (t target) checkParent() error {
+	disk, ok := t.Path.(*localfs.Path)
+	if !ok || strings.Contains(t.typed, "://") {
+		return nil
+	}
+	if namesRemote(t.typed) {
+		return usagef(readAsLocal+", and a local name with a colon starts with ./", printable(t.typed))
+	}
+	parent := filepath.Dir(disk.Filename())
+	if _, err := os.Stat(parent); errors.Is(err, fs.ErrNotExist) {
+		return usagef("there is no folder %s, and "+readAsLocal+"; to have the folder made, write %s", printable(parent), printable(t.typed), t.url)
+	}
+	return nil
+}
+
+// namesRemote reports whether a path starts as remote:bucket does. A colon between
+// digits is that of a time.
+func namesRemote(path string) bool {
+	first, _, _ := strings.Cut(filepath.ToSlash(path), "/")
+	before, after, found := strings.Cut(first, ":")
+	if !found || before == "" || filepath.VolumeName(path) != "" {
+		return false
+	}
+	inTime := after != "" && isDigit(before[len(before)-1]) && isDigit(after[0])
+	return !inTime
+}
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+
 // nameOf returns a listed path's name below t. That of a folder ends in a slash.
 func (t target) nameOf(p vfs.Path) string {
 	name, err := vfs.Rel(t.Path, p)
@@ -115,24 +147,6 @@ func (t target) needFile(advice string) error {
 func (t target) folderURL() string {
 	base, query, _ := strings.Cut(t.url, "?")
 	return strings.TrimSuffix(strings.TrimSuffix(base, "/")+"/?"+query, "?")
-}
-
-// needHistory refuses a plain store.
-func (t target) needHistory() error {
-	switch {
-	case vfs.IsVersioned(t.Path):
-		return nil
-	case t.isLocal():
-		return failf(kindUnsupported, "the local disk keeps no history; this needs a versioned bucket")
-	}
-	return failf(kindUnsupported, "%s is opened without its history; if the bucket keeps versions, add %s to the URL", t.url, t.versionsOption())
-}
-
-func (t target) versionsOption() string {
-	if strings.Contains(t.url, "?") && !strings.Contains(t.url, "versions=") {
-		return "&versions=true"
-	}
-	return "?versions=true"
 }
 
 // newest returns the first of a file's history, or of a tree's.

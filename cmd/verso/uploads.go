@@ -102,6 +102,11 @@ func (a *app) purgeUploads(ctx context.Context, t target, f *sweepFlags, tree, m
 	if err := f.check(t, tree, addRecursive); err != nil {
 		return err
 	}
+	if tree {
+		if err := f.checkUploadExcludes(ctx, t); err != nil {
+			return err
+		}
+	}
 	var undated int
 	j := job{tree: tree, uploads: true}
 	j.run = func(ctx context.Context, p vfs.Path, opts ...vfs.SweepOption) (vfs.Report, error) {

@@ -32,7 +32,11 @@ func (c *versionChoice) resolve(ctx context.Context, t target) (vfs.Path, vfs.Re
 	if c.app.given("at") {
 		return nil, nil, usagef("--version and --at each choose a version; keep one")
 	}
-	if err := t.needHistory(); err != nil && c.id != vfs.NullVersion {
+	if c.id == vfs.NullVersion {
+		return t.Path, vfs.WithVersion(c.id), nil
+	}
+	t = t.withHistory()
+	if err := t.needHistory(); err != nil {
 		return nil, nil, err
 	}
 	return t.Path, vfs.WithVersion(c.id), nil

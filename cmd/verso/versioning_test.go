@@ -12,9 +12,11 @@ import (
 	"github.com/versofs/versofs/testing/s3test"
 )
 
-func (sh *shell) suspend() {
+func (sh *shell) suspend() { sh.setVersioning("bkt", types.BucketVersioningStatusSuspended) }
+
+func (sh *shell) setVersioning(bucket string, status types.BucketVersioningStatus) {
 	_, err := sh.client.PutBucketVersioning(sh.Context(), &s3.PutBucketVersioningInput{
-		Bucket: aws.String("bkt"), VersioningConfiguration: &types.VersioningConfiguration{Status: types.BucketVersioningStatusSuspended},
+		Bucket: aws.String(bucket), VersioningConfiguration: &types.VersioningConfiguration{Status: status},
 	})
 	require.NoError(sh, err)
 }
@@ -26,13 +28,12 @@ func TestRmSaysWhenTheDataGoesForGood(t *testing.T) {
 		for _, key := range []string{"a", "b", "c"} {
 			sh.run(0, "put - s3://bkt/d/"+key)
 		}
-		assert.Contains(t, sh.run(0, "rm s3://bkt/d/a").out, "Removed for good")
+		assert.Contains(t, sh.run(0, "rm s3://bkt/d/a --yes").out, "Removed for good")
 		assert.Contains(t, sh.run(0, "rm -r s3://bkt/d").out, "Would remove for good: 2 files")
-		for _, line := range []string{"rm s3://bkt/d/b", "rm -r s3://bkt/d", "rm -r s3://bkt/d --yes"} {
+		for _, line := range []string{"rm s3://bkt/d/b --yes", "rm -r s3://bkt/d", "rm -r s3://bkt/d --yes"} {
 			r := sh.runJSON(0, line)
 			assert.False(t, r.Versioned, line)
 			assert.EqualValues(t, "lost", r.History, line)
-			assert.Len(t, r.Notes, 1, line)
 		}
 	}
 }
@@ -46,7 +47,7 @@ func TestRmSaysWhenItCannotTellWhetherHistoryStays(t *testing.T) {
 
 	sh.server.SetQuirks(s3test.Quirks{Deny: []string{"s3:GetBucketVersioning"}})
 	assert.EqualValues(t, "unknown", sh.runJSON(0, "rm -r s3://bkt/d").History)
-	assert.Regexp(t, "may go for good.*s3:GetBucketVersioning", sh.run(0, "rm s3://bkt/d/k").errOut)
+	assert.Regexp(t, "may go for good.*s3:GetBucketVersioning", sh.run(0, "rm -r s3://bkt/d --yes").errOut)
 	sh.holds("d/k: m v1")
 }
 
@@ -95,4 +96,29 @@ func TestARestoreThatWouldEmptyATreeIsRefusedUnlessAllowed(t *testing.T) {
 	sh.holds("d/a: v1", "d/b: v2 v1")
 	sh.run(0, line+" --allow-empty --yes")
 	sh.holds("d/a: m v1", "d/b: m v2 v1")
+}
+
+func TestAResultIsVersionedOnlyOnEvidence(t *testing.T) {
+	denied := newShell(t, s3test.Unversioned)
+	denied.server.SetQuirks(s3test.Quirks{Deny: []string{"s3:GetBucketVersioning"}})
+	for want, sh := range map[fate]*shell{fateKept: newShell(t, s3test.Versioned), fateLost: newShell(t, s3test.Unversioned), fateUnknown: denied} {
+		sh.seed("d/k: v1")
+		du := sh.runJSON(0, "du s3://bkt/d")
+		assert.Equal(t, want, du.History)
+		assert.Equal(t, want == fateKept, du.Usage.Versioned, want)
+		assert.Empty(t, du.Notes)
+		for _, line := range []string{"purge -r s3://bkt/d", "prune s3://bkt/d --keep 0", "rm -r s3://bkt/d", "sync s3://bkt/d s3://bkt/e"} {
+			r := sh.runJSON(0, line)
+			assert.Equal(t, want, r.History, line)
+			assert.Equal(t, want == fateKept, r.Versioned, line)
+		}
+	}
+
+	suspended := newShell(t, s3test.Versioned)
+	suspended.seed("d/k: v2 v1")
+	suspended.suspend()
+	du := suspended.runJSON(0, "du s3://bkt/d")
+	assert.Equal(t, fateLost, du.History)
+	assert.True(t, du.Usage.Versioned)
+	assert.True(t, suspended.runJSON(0, "purge -r s3://bkt/d").Versioned)
 }

@@ -34,6 +34,7 @@ every file below the URL. A * marks the entry that decides what readers see.
 	f.addRange(a, cmd)
 	cmd.Flags().Var(a.timeValue(&since), "since", "only what was written or deleted at or after `TIME`")
 	return a.define(cmd, []string{"a URL"}, func(ctx context.Context, t target) error {
+		t = t.withHistory()
 		if err := t.needFile(addRecursive); err != nil && !tree {
 			return err
 		}
@@ -129,10 +130,4 @@ func (a *app) describeDeletion(t time.Time) string {
 // stampVersion rounds up, so that --at with the time shown finds the version.
 func (a *app) stampVersion(t time.Time) string {
 	return t.Add(time.Millisecond - 1).In(a.zone).Format("2006-01-02T15:04:05.000Z07:00")
-}
-
-func (a *app) warnIfPlain(t target) {
-	if !vfs.IsVersioned(t.Path) && !t.isLocal() {
-		a.warnf("the provider may still hold old versions, because this URL sees only current files; add %s to reach them.", t.versionsOption())
-	}
 }

@@ -5,8 +5,8 @@ import "github.com/versofs/versofs/vfs"
 // Mode says whether a store is versioned, and how its URL has to say so.
 type Mode struct {
 	Versions bool
-	// overruled is set when a URL turned off what an option had turned on.
-	overruled bool
+	// Declined is set when a URL has said versions=false.
+	Declined bool
 }
 
 // Override applies a URL's option versions, if it has one.
@@ -16,7 +16,7 @@ func (m *Mode) Override(u vfs.URL) error {
 	}
 	versions, err := u.Bool("versions")
 	if err == nil {
-		*m = Mode{Versions: versions, overruled: m.Versions && !versions}
+		*m = Mode{Versions: versions, Declined: !versions}
 	}
 	return err
 }
@@ -26,7 +26,7 @@ func (m Mode) Query() string {
 	switch {
 	case m.Versions:
 		return "versions=true"
-	case m.overruled:
+	case m.Declined:
 		return "versions=false"
 	}
 	return ""

@@ -31,6 +31,10 @@ var ErrCredentials = errors.New("the credentials could not be loaded")
 // ErrNamesFile is the cause of a refusal to list a tree, because a file has its name.
 var ErrNamesFile = errors.New("a file has the name of the tree")
 
+// ErrHiddenHistory is the cause of a refusal to take a path for a plain store,
+// because its bucket has a history.
+var ErrHiddenHistory = errors.New("the bucket keeps or has old versions, which this path does not reach")
+
 // ErrRejected is among the causes when a store does not accept the credentials,
 // whatever rights they have.
 var ErrRejected = errors.New("the store rejects the credentials")

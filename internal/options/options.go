@@ -39,10 +39,10 @@ const everywhere = "DryRun AllowRoot AllowManaged BypassGovernance Now Concurren
 // taken has each operation's other fields. A field that stands in no row is refused by all.
 var taken = map[Operation]string{
 	Remove:        "Filter KeyRange",
-	Purge:         "Filter KeyRange LockCheck OnlyDeleted DeletedFor",
-	Prune:         "Filter KeyRange LockCheck",
-	PurgeVersion:  "Filter LockCheck ExposeOlder",
-	PurgeVersions: "Filter LockCheck",
+	Purge:         "Filter KeyRange LockCheck NoLockCheck OnlyDeleted DeletedFor",
+	Prune:         "Filter KeyRange LockCheck NoLockCheck",
+	PurgeVersion:  "Filter LockCheck NoLockCheck ExposeOlder",
+	PurgeVersions: "Filter LockCheck NoLockCheck",
 	Restore:       "Filter",
 	RestoreTree:   "Filter KeyRange RemoveNewer AllowEmpty ExposeOlder",
 	Undelete:      "Filter KeyRange DeletedSince ExposeOlder",
@@ -54,6 +54,11 @@ var taken = map[Operation]string{
 	SetRetention:  "",
 	AbortUploads:  "Filter KeyRange",
 	Retain:        "LockCheck",
+}
+
+// Takes reports whether a field of vfs.SweepOptions is in op's own row.
+func (op Operation) Takes(field string) bool {
+	return slices.Contains(strings.Fields(taken[op]), field)
 }
 
 // Collect applies options, skipping nil ones.

@@ -214,6 +214,14 @@ func (f *fixture) keys() []string {
 	return f.pick(func(e vfs.Entry) (string, bool) { return e.Key, isLive(e) || vfs.IsVersioned(f.dir) })
 }
 
+// hidesHistory reports whether the provider holds old versions that the path
+// reaches only through vfs.HistoryOf.
+func (f *fixture) hidesHistory() bool {
+	f.t.Helper()
+	undecided := !vfs.IsVersioned(f.dir) && vfs.IsVersioned(vfs.HistoryOf(f.dir))
+	return undecided && slices.ContainsFunc(f.stored(), func(e vfs.Entry) bool { return !isLive(e) })
+}
+
 // state describes all that is stored of the named files, or of all files.
 func (f *fixture) state(names ...string) []string {
 	f.t.Helper()

@@ -1,6 +1,7 @@
 package vfstest
 
 import (
+	"errors"
 	"io/fs"
 	"strings"
 	"time"
@@ -119,6 +120,11 @@ func purgeOnlyDeleted(f *fixture) {
 	f.mixedTree("t")
 	live := []string{"t/edited", "t/new", "t/sub/revived"}
 	all, spared := f.state(), f.state(live...)
+	if f.hidesHistory() {
+		f.ErrorIs(errOf(f.purgeTree(vfs.WithOnlyDeleted(0))), errors.ErrUnsupported)
+		f.Equal(all, f.state())
+		return
+	}
 	f.dryThenReal(f.purgeTree, vfs.WithOnlyDeleted(24*time.Hour), f.later("t/new", time.Hour))
 	f.Equal(all, f.state(), "nothing has been deleted for a day")
 
@@ -190,6 +196,11 @@ func pruneEmptyPolicy(f *fixture) {
 func pruneKeepsCurrent(f *fixture) {
 	f.mixedTree("t")
 	f.given("t2/k", "v2", "v1")
+	if before := f.state(); f.hidesHistory() {
+		f.ErrorIs(errOf(vfs.PruneTree(f.ctx, f.at("t"), vfs.PrunePolicy{KeepNone: true})), errors.ErrUnsupported)
+		f.Equal(before, f.state())
+		return
+	}
 	outside := f.state("t2/k")
 	f.prune(vfs.PrunePolicy{KeepNone: true})
 	for name, content := range map[string]string{"t/edited": "v3", "t/new": "v1", "t/sub/revived": "v2"} {

@@ -82,11 +82,13 @@ func ioFS(f *fixture) {
 
 func usage(f *fixture) {
 	f.mixedTree("t")
-	stored := f.tally()
+	whole := *f
+	whole.dir = vfs.HistoryOf(f.dir) // a plain path's history is counted too
+	stored := whole.tally()
 	f.files("t2/k")
 	u, err := vfs.MeasureUsage(f.ctx, f.at("t"))
 	f.NoError(err)
-	f.Equal(vfs.IsVersioned(f.dir), u.Versioned)
+	f.Equal(u.Total.Old.Files+u.Total.Deleted.Files > 0, u.Versioned)
 	live, old, deleted := u.Total.Live, u.Total.Old, u.Total.Deleted
 	f.Equal(vfs.Tally{Files: 3, Versions: 3, Bytes: 6}, live)
 	f.Equal(stored.Files, live.Files+deleted.Files)

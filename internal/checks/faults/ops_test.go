@@ -53,7 +53,10 @@ func silent(run func(context.Context) error) func(context.Context) (vfs.Report, 
 }
 
 func (s *schedule) nextOperation() operation {
-	kinds := []func() operation{s.writeOp, s.createOp, s.readOp, s.removeOp, s.removeTreeOp, s.purgeOp, s.purgeTreeOp, s.pruneOp}
+	kinds := []func() operation{s.writeOp, s.createOp, s.readOp, s.removeOp, s.removeTreeOp, s.purgeOp, s.purgeTreeOp}
+	if !s.plain || s.backend == "memfs" { // elsewhere a plain path refuses to prune a bucket with history
+		kinds = append(kinds, s.pruneOp)
+	}
 	if !s.plain {
 		kinds = append(kinds, s.purgeOp, s.purgeTreeOp, s.pruneOp, s.purgeDeletedOp, s.removeVersionOp, s.purgeListedOp)
 		kinds = append(kinds, s.restoreOp, s.undeleteOp, s.restoreTreeOp, s.versionsOp, pick(s.dice, s.versionsOp, s.usageOp))
