@@ -160,3 +160,34 @@ func TestPurgingAFileWithoutHistoryListsItOnce(t *testing.T) {
 	assert.EqualValues(t, 2, must(vfs.Purge(t.Context(), f.path("k"))).Requests)
 	assert.Empty(t, f.content())
 }
+
+// undatedUploads is a store with one upload of the given size, whose age it does not tell.
+type undatedUploads struct {
+	*fake
+	size int64
+}
+
+func (undatedUploads) ListUploads(context.Context, vfs.ListRequest) (vfs.UploadPage, error) {
+	return vfs.UploadPage{Uploads: []vfs.UploadEntry{{Key: "k", ID: "1"}}}, nil
+}
+
+func (s undatedUploads) ReadUpload(_ context.Context, u vfs.UploadEntry) (vfs.UploadEntry, error) {
+	u.Size = s.size
+	return u, nil
+}
+
+func (s undatedUploads) AbortUpload(context.Context, vfs.UploadEntry) error {
+	assert.Fail(s.t, "an upload of unknown age was aborted")
+	return nil
+}
+
+func TestAnUploadOfUnknownAgeFailsIfItHoldsData(t *testing.T) {
+	abort := func(size int64) (vfs.Report, error) {
+		k := vfs.NewPath(undatedUploads{newFake(t, nil), size}, "k", func(c vfs.Core) *fakePath { return &fakePath{c} })
+		return vfs.AbortUploads(t.Context(), k, day)
+	}
+	report, err := abort(5)
+	assert.ErrorIs(t, err, errors.ErrUnsupported)
+	assert.Equal(t, vfs.Tally{Uploads: 1, Bytes: 5}, report.Failed)
+	assert.Equal(t, vfs.Tally{Uploads: 1}, must(abort(0)).Kept)
+}

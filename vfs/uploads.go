@@ -19,7 +19,8 @@ import (
 
 // AbortUploads discards the unfinished multipart uploads to one file that have
 // had no new part for the given time, which must be above zero. It deletes
-// nothing else. An upload whose age the store does not tell stays.
+// nothing else. An upload whose age the store does not tell stays, and fails if it
+// holds data.
 //
 // The report counts them in each tally's Uploads and Bytes, so a dry run measures
 // them. Those that a filter spares are not counted. A store that
@@ -138,6 +139,8 @@ func (a *aborter) settle(ctx context.Context, listed UploadEntry) (u UploadEntry
 	switch u, err = call(ctx, a.calls.store, "ReadUpload", look); {
 	case err != nil:
 		return listed, Failed, err
+	case u.Active.IsZero() && u.Size > 0:
+		return u, Failed, errs.New(errors.ErrUnsupported, "the store does not tell when its parts arrived, so no age can be met")
 	case !a.isIdle(u):
 		return u, Kept, nil
 	case a.opts.DryRun:
