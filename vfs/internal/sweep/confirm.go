@@ -168,7 +168,8 @@ func (l live) settleClaims(ctx context.Context, f *file, claims []*claim) error 
 		c.settled = true
 		switch {
 		case refuted[c] && c.missing != nil:
-			c.result = errors.New("the store answered the delete with \"not found\", and still lists it")
+			// This kind has an entry of a batch sent again alone. Azurite finds snapshots only then.
+			c.result = errs.New(errors.ErrUnsupported, "the store answered the delete with \"not found\", and still lists it")
 		case refuted[c]:
 			c.result = errors.New("the store answered the delete, and still lists it")
 		case doubt != nil:
