@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"testing"
+	"time"
 
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/mirror"
@@ -111,5 +112,36 @@ func TestAViewFailsForAFileWhoseVersionIsGoneAndShowsTheOthers(t *testing.T) {
 		s.Equal(map[string]vfs.DiffKind{
 			"dropped": vfs.DiffUnknown, "destroyed": vfs.DiffUnknown, "lost/pruned": vfs.DiffUnknown, "newer": vfs.DiffAdded,
 		}, kinds)
+	})
+}
+
+func TestAViewFailsForAKeyWhoseVersionsAreAllDestroyed(t *testing.T) {
+	onBoth(t, func(ctx context.Context, s *store) {
+		s.given("destroyed", "v1", "v2")
+		s.given("deleted", "v1", removed)
+		written := s.versions(s.root.Join("deleted"))[0]
+		first := s.versions(s.root.Join("destroyed"))[1]
+		s.post("destroy/destroyed", object{"versions": []int{1, 2}})
+		s.post("destroy/deleted", object{"versions": []int{1}})
+		read := func(name string, at time.Time) error { return errOf(vfs.AsOf(s.root, at).Join(name).ReadFile(ctx)) }
+
+		s.ErrorContains(read("destroyed", first.ModTime), "no longer has")
+		s.ErrorContains(read("destroyed", written.ModTime), "no longer has")
+		s.ErrorContains(read("deleted", written.ModTime), "no longer has")
+		s.ErrorIs(read("deleted", written.Replaced), fs.ErrNotExist)
+	})
+}
+
+func TestAViewOfAHistoryCopyDoesNotShowWhatADestroyedVersionReplaced(t *testing.T) {
+	onBoth(t, func(ctx context.Context, s *store) {
+		source, _ := onS3(s.t, map[string][]string{"middle": {"v1", "v2", "v3"}, "last": {"v1", "v2"}})
+		tree := s.root.Join("t")
+		s.NoError(errOf(mirror.Sync(ctx, source, tree, withHistory)))
+		for _, name := range []string{"middle", "last"} {
+			s.post("destroy/t/"+name, object{"versions": []int{2}})
+			s.ErrorContains(errOf(vfs.AsOf(tree, day(2)).Join(name).ReadFile(ctx)), "no longer has", name)
+			s.reads(vfs.AsOf(tree, day(1)).Join(name), "v1")
+		}
+		s.reads(vfs.AsOf(tree, day(3)).Join("middle"), "v3")
 	})
 }

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/versofs/versofs/internal/origin"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -134,6 +135,9 @@ func (b *backend) entries(ctx context.Context, key string, req vfs.ListRequest) 
 		}
 		e.SizeDenied = !mayRead && !deleted
 		e.Current, e.Replaced = n == m.Current && !deleted, m.Versions[n+1].Created
+		if e.NextLost {
+			e.Replaced = m.originalTime(n + 1)
+		}
 		if deleted && (n == m.Current || v.deletedBy(e.Replaced)) {
 			e.Replaced = v.Deletion.Time
 		}
@@ -147,13 +151,25 @@ func (b *backend) entries(ctx context.Context, key string, req vfs.ListRequest) 
 	return entries, m.date, nil
 }
 
+// originalTime is when a version was written, or in a history copy its source.
+// The lister cannot ask a destroyed version for that.
+func (m metadata) originalTime(n int) time.Time {
+	v := m.Versions[n]
+	if mark, _ := origin.ReadMark(recordOf(m.Custom, n, v).Marks); mark != nil {
+		return mark.Time
+	}
+	return v.Created
+}
+
 // remnant stands for a key without data, so that it can be deleted.
 func (m metadata) remnant(key string) vfs.Entry {
 	e := vfs.Entry{Key: key, VersionID: strconv.Itoa(m.Current), DeleteMarker: true, Current: true, ModTime: m.Created}
+	e.OlderLost = m.Current > 0
 	if last := m.Versions[m.Current]; m.deleted(m.Current) {
 		e.ModTime = last.Deletion.Time
 	} else if m.Current > 0 {
 		e.ModTime = last.Created
+		e.NextLost = true // Vault does not tell how long that version could be read
 	}
 	return e
 }

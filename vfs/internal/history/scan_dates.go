@@ -231,6 +231,8 @@ func (r *recorded) apply(history []Entry) {
 		case version == nil || version.Current:
 		case len(deletions) > 0:
 			version.Replaced = deletions[0].Time
+		case version.NextLost && version.Replaced.Before(newer.Time):
+			// The store knows the original time of the lost version that replaced it.
 		case newer.ID != "":
 			version.Replaced = newer.Time
 		}
