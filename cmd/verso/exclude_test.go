@@ -17,11 +17,12 @@ func TestAMistypedExcludeIsRefusedBeforeAnyChange(t *testing.T) {
 	sh := newShell(t, s3test.Versioned)
 	sh.seed("d/a: v2 v1", "d/pki/ca: v2 v1", "d/pki/old: m v1")
 	for _, line := range deletingTrees {
-		for _, flags := range []string{"--exclude pky/", "--exclude pky/ --yes", "--exclude a/ --yes", "--exclude /ca --yes", "--exclude pki/ --exclude b --yes", "--exclude pky --after a --yes"} {
+		for _, flags := range []string{"--exclude pky/", "--exclude pky/ --yes", "--exclude pky/* --yes", "--exclude a/ --yes", "--exclude /ca --yes", "--exclude pki/ --exclude b --yes", "--exclude pky --after a --yes"} {
 			assert.Contains(t, sh.run(exitUsage, line+" s3://bkt/d "+flags).errOut, "matches nothing")
 		}
 	}
 	sh.holds("d/a: v2 v1", "d/pki/ca: v2 v1", "d/pki/old: m v1")
+	sh.run(exitDone, "purge -r s3://bkt/d --exclude pki/**")
 	sh.run(exitDone, "prune s3://bkt/d --keep 0 --exclude pky/ --allow-empty --yes")
 	sh.holds("d/a: v2", "d/pki/ca: v2")
 	sh.run(exitDone, "purge -r s3://bkt/d --exclude *.tmp --yes")

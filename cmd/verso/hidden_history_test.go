@@ -194,6 +194,18 @@ func TestGCSAndAzureLoseNoFileWithoutYes(t *testing.T) {
 	})
 }
 
+func TestRetainFailsIfTheBucketTurnsOutToKeepWhatItDeleted(t *testing.T) {
+	onGCSAndAzure(t, func(sh cloudShell) {
+		sh.now = time.Now
+		sh.write("d/2001", "v1")
+		sh.write("d/2002", "v2")
+		sh.setVersioning(true)
+		sh.hideSettings()
+		assert.Contains(sh, sh.do(exitFailed, "retain @/d --yes"+byNumber).errOut, "has kept what was deleted")
+		sh.has("v1", "v2")
+	})
+}
+
 func TestBoundsAndPlansOutliveTheDecisionOnTheHistory(t *testing.T) {
 	onGCSAndAzure(t, func(sh cloudShell) {
 		sh.now = time.Now

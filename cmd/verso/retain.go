@@ -117,6 +117,7 @@ func (a *app) retain(ctx context.Context, j *retainJob, f *sweepFlags) (retentio
 	stop()
 	r := res.Report
 	a.setReport(r)
+	a.tellHistory(ctx, t)
 	a.beginEntries()
 	if !res.Plan.Time.IsZero() {
 		if a.newest = res.Plan.Newest(); len(a.newest) == 0 {
@@ -147,6 +148,9 @@ func (a *app) retain(ctx context.Context, j *retainJob, f *sweepFlags) (retentio
 	// The plan shows the locks. Only one without a known end needs somebody to act.
 	if errors.Is(err, vfs.ErrLocked) && (!f.yes || !counts.heldUp()) {
 		err = nil
+	}
+	if err == nil && f.yes && entries(r.Removed) > 0 {
+		err = t.confirmNoHistory(ctx, f.limits)
 	}
 	return res.Plan, err
 }

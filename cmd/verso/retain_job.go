@@ -48,11 +48,11 @@ func (j *retainJob) check(f *sweepFlags) error {
 }
 
 func (j *retainJob) run(ctx context.Context, opts []vfs.SweepOption) (retention.Result, error) {
+	if j.plan != nil {
+		return retention.Apply(ctx, j.Path, *j.plan, opts...) // it deletes only what was reviewed
+	}
 	if err := j.refuseHiddenHistory(ctx, opts...); err != nil {
 		return retention.Result{}, err
-	}
-	if j.plan != nil {
-		return retention.Apply(ctx, j.Path, *j.plan, opts...)
 	}
 	return retention.Run(ctx, j.Path, j.layout, j.policy, opts...)
 }

@@ -79,8 +79,11 @@ func matchElement(pattern, element string) bool {
 }
 
 // Literal returns the name that a pattern's text spells, or false if it has a
-// wildcard. The name has no slash at its start, and keeps one at its end.
+// wildcard. The name has no slash at its start, and keeps one at its end. "a/*" spells "a/".
 func Literal(text string) (string, bool) {
+	if folder := strings.TrimRight(text, "*"); strings.HasSuffix(folder, "/") && strings.Trim(folder, "./") != "" {
+		text = folder
+	}
 	var name strings.Builder
 	escaped := false
 	for _, c := range []byte(strings.TrimLeft(strings.TrimPrefix(text, "./"), "/")) {

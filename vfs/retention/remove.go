@@ -172,7 +172,7 @@ func (r *remover) removeRole(ctx context.Context, w *wave, role role, earlier []
 				position = 1
 			}
 			if e.role == role {
-				chosen = append(chosen, sweep.Choice{Entry: e.Entry, Position: position, Oldest: e.oldest})
+				chosen = append(chosen, sweep.Choice{Entry: e.Entry, Position: position, Oldest: e.oldest, NameReused: r.time < 0})
 				r.pending[entryID{e.Key, e.VersionID}] = place{w, t, k}
 			}
 		}

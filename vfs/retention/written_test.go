@@ -2,6 +2,7 @@ package retention_test
 
 import (
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -117,4 +118,18 @@ func TestWriteTimesInAHistoryCopyAreTheOriginalOnesOrRefused(t *testing.T) {
 			assert.Equal(t, []string{"z-2025-01-01 removed", "y-2025-01-02 removed"}, statuses(res))
 		})
 	}
+}
+
+func TestAReusedNameIsSparedWhereNoVersionIDTellsTheNewWrite(t *testing.T) {
+	b := newS3(t, s3test.Unversioned).seed("backups/", "monday=old", "tuesday=old", "wednesday=old")
+	var once sync.Once
+	b.SetHooks(s3test.Hooks{After: func(r s3test.Request) {
+		if r.Op == "HeadObject" {
+			once.Do(func() { b.seed("backups/", "monday=new") })
+		}
+	}})
+	res, err := retention.Run(t.Context(), b.root, anyName, keepOne)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"monday changed", "tuesday removed"}, statuses(res))
+	b.holds("monday", "wednesday")
 }

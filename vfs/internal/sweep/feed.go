@@ -109,6 +109,8 @@ type Choice struct {
 	Oldest bool
 	// Exposes allows the delete of a head that older entries outlive.
 	Exposes bool
+	// NameReused says that the file may be written again, and must then be spared.
+	NameReused bool
 }
 
 // Choose adds one entry. A file's entries must come together, and should come
@@ -123,7 +125,7 @@ func (f *Feed) Choose(c Choice) error {
 	head := !c.Exposes && (c.Current || c.Position == 1 && f.sweep.Lister.Markers)
 	if f.chosen.file == nil {
 		f.chosen.file = &file{key: c.Key}
-		f.chosen.rules = rules{guardNull: true, amongLive: !head}
+		f.chosen.rules = rules{guardNull: true, nameReused: c.NameReused, amongLive: !head}
 		f.selected, f.position, f.unbroken, f.hasHead = f.selects(c.Key), 0, true, false
 	} else if c.Position == f.position {
 		return nil

@@ -53,6 +53,8 @@ type rules struct {
 	unordered bool
 	// guardNull has a null entry listed again just before it is deleted.
 	guardNull bool
+	// nameReused extends that to a current one, because a writer may come back to its name.
+	nameReused bool
 	// sparesWrites does the same in a purge, which goes on if a write has taken the ID.
 	sparesWrites bool
 	// amongLive says that files which stay readable lose versions.

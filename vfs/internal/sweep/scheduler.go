@@ -196,7 +196,7 @@ func (s *scheduler) guarded(e *entry) bool {
 		return s.Lister.Markers && !justListed
 	}
 	// A current null version with data is at no more risk than in any delete.
-	return e.file.guardNull && !e.Live()
+	return e.file.guardNull && (!e.Live() || e.file.nameReused && s.Lister.Markers)
 }
 
 func (s *scheduler) enqueue(e *entry) {
