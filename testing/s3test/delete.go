@@ -102,7 +102,7 @@ func (c *call) deleteCurrent(key string) (deletion, error) {
 		}
 		return deletion{}, nil
 	}
-	marker := &version{key: strings.Clone(key), marker: true, time: c.at} // key is a slice of the whole batch
+	marker := &version{key: strings.Clone(key), marker: true, time: c.at, ulid: c.quirks.ULIDs} // key is a slice of the whole batch
 	c.b.add(marker, c.s.nextSeq())
 	return deletion{markerID: marker.id()}, nil
 }

@@ -72,7 +72,7 @@ func (c *call) listVersions() error {
 		w.buf = v.appendID(w.buf)
 		w.raw("</VersionId>")
 		w.bool("IsLatest", v.latest || v.null && (c.quirks.NullLast || c.quirks.FolderOrder))
-		w.time("LastModified", v.time)
+		w.time("LastModified", c.quirks.date(v))
 		if !v.marker {
 			w.object(v.object)
 		}

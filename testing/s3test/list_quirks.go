@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/google/btree"
 )
@@ -26,6 +27,14 @@ func (q *Quirks) serverName() string {
 		names = append(names, "SeaweedFS")
 	}
 	return strings.Join(names, " ")
+}
+
+// date is the time that replies give an entry.
+func (q *Quirks) date(v *version) time.Time {
+	if q.FileDates {
+		return v.fileTime
+	}
+	return v.time
 }
 
 // rank places an entry within its key. The highest is listed first.

@@ -82,7 +82,7 @@ func (c *call) getObject() error {
 	}
 	h := c.header
 	h.Set("Etag", quote(v.etag))
-	h.Set("Last-Modified", v.time.UTC().Format(http.TimeFormat))
+	h.Set("Last-Modified", c.quirks.date(v).UTC().Format(http.TimeFormat))
 	if err := checkRead(v, c.HTTP.Header, ""); err != nil {
 		return err
 	}

@@ -38,7 +38,8 @@ type Version struct {
 // Seed writes versions and delete markers, oldest first, without a request, and returns their IDs.
 // Hooks, counts and the bucket's default retention do not apply. After an error nothing was written.
 func (s *Server) Seed(bucket string, versions ...Version) ([]string, error) {
-	now := s.currentSettings().clock()
+	settings := s.currentSettings()
+	now := settings.clock()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	b := s.buckets[bucket]
@@ -54,7 +55,7 @@ func (s *Server) Seed(bucket string, versions ...Version) ([]string, error) {
 	var prev *version
 	for i := range versions {
 		in := &versions[i]
-		v := &version{key: in.Key, marker: in.DeleteMarker, null: in.ID == nullID, time: in.ModTime}
+		v := &version{key: in.Key, marker: in.DeleteMarker, null: in.ID == nullID, time: in.ModTime, ulid: settings.quirks.ULIDs}
 		if v.time.IsZero() {
 			v.time = now
 		}

@@ -107,6 +107,10 @@ type Quirks struct {
 	// can then be skipped. Null versions are as with NullLast, and the Server header names SeaweedFS.
 	FolderOrder bool
 
+	// Times as versitygw gives them.
+	FileDates bool // an old entry has the time of its replacement, and a current delete marker that of the write under it
+	ULIDs     bool // new entries get IDs that start with their true time
+
 	// Version listings as other servers have sent them.
 	EmptyPages        bool // an empty, truncated page comes before each page
 	MarkersLast       bool // a page holds all its versions, then all its delete markers

@@ -36,8 +36,10 @@ type version struct {
 	key                  string
 	seq                  uint64 // the order of writing
 	time                 time.Time
+	fileTime             time.Time // what Quirks.FileDates shows
 	lock                 *lock
 	marker, null, latest bool
+	ulid                 bool
 }
 
 // An item orders a version in a tree as S3 lists it: by key, then newest first.
@@ -116,6 +118,13 @@ func (b *bucket) find(key, id string) (v *version, valid bool) {
 // destroys the previous one.
 func (b *bucket) add(v *version, seq uint64) {
 	v.seq, v.latest = seq, true
+	v.fileTime = v.time
+	if under := b.head(v.key); under != nil {
+		if v.marker {
+			v.fileTime = under.fileTime
+		}
+		under.fileTime = v.time
+	}
 	if v.null = v.null || b.versioning != gofakes3.VersioningEnabled; v.null {
 		if old := b.nulls[v.key]; old != nil {
 			b.remove(old)
@@ -169,7 +178,7 @@ func appendID(dst []byte, seq uint64) []byte {
 
 func parseID(id string) (seq uint64, ok bool) {
 	if len(id) != 32 {
-		return 0, false
+		return parseULID(id)
 	}
 	n, err := strconv.ParseUint(id[:16], 16, 64)
 	seq = n * unscramble
@@ -178,8 +187,11 @@ func parseID(id string) (seq uint64, ok bool) {
 }
 
 func (v *version) appendID(dst []byte) []byte {
-	if v.null {
+	switch {
+	case v.null:
 		return append(dst, nullID...)
+	case v.ulid:
+		return appendULID(dst, v.time, v.seq)
 	}
 	return appendID(dst, v.seq)
 }

@@ -95,7 +95,7 @@ func (c *call) commit(o *object, l *lock) error {
 	if usesKMS(o.header) && o.parts == nil { // under KMS, equal content does not give equal ETags
 		o.etag = fmt.Sprintf("%x", md5.Sum(appendID([]byte(o.etag), seq)))
 	}
-	v := &version{object: o, key: c.Key, time: c.at, lock: c.b.lockRule.apply(l, c.at)}
+	v := &version{object: o, key: c.Key, time: c.at, ulid: c.quirks.ULIDs, lock: c.b.lockRule.apply(l, c.at)}
 	if c.b.add(v, seq); !v.null {
 		c.header.Set(headerVersionID, v.id())
 	}

@@ -1,5 +1,5 @@
-// Package realserver runs real storage servers for tests and benchmarks: MinIO, SeaweedFS, Ceph and
-// Azurite, each on free loopback ports with data of its own. It links no cloud SDK; the
+// Package realserver runs real storage servers for tests and benchmarks: MinIO, SeaweedFS, versitygw,
+// Ceph and Azurite, each on free loopback ports with data of its own. It links no cloud SDK; the
 // sub-package s3client builds a client.
 //
 // A test whose program is not on PATH is skipped, unless VERSOFS_REQUIRE_SERVERS is set. Under

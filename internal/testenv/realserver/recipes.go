@@ -2,6 +2,7 @@ package realserver
 
 import (
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -24,6 +25,12 @@ func MinIO(tb TB) *Server {
 func SeaweedFS(tb TB) *Server {
 	tb.Helper()
 	return startForTest(tb, "weed", StartSeaweedFS)
+}
+
+// VersityGW starts versitygw on a folder, killed when the test ends.
+func VersityGW(tb TB) *Server {
+	tb.Helper()
+	return startForTest(tb, "versitygw", StartVersityGW)
 }
 
 // Azurite starts Azurite's blob service, killed when the test ends.
@@ -79,6 +86,26 @@ func StartSeaweedFS(dir string) (*Server, error) {
 			Region: region, AccessKey: accessKey, SecretKey: secretKey,
 			program: "weed", args: args, litter: sockets,
 			readyURL: url + "/healthz", readyStatus: http.StatusOK,
+		}
+	})
+}
+
+// StartVersityGW starts versitygw on dir, which needs extended attributes, and waits until it is
+// ready. The caller must Kill it.
+func StartVersityGW(dir string) (*Server, error) {
+	data, versions := filepath.Join(dir, "data"), filepath.Join(dir, "versions")
+	if err := errors.Join(os.MkdirAll(data, 0o700), os.MkdirAll(versions, 0o700)); err != nil {
+		return nil, err
+	}
+	return start(dir, 1, func(ports []int) *Server {
+		addr := fmt.Sprintf("127.0.0.1:%d", ports[0])
+		return &Server{
+			Name: "versitygw", URL: "http://" + addr,
+			Region: region, AccessKey: accessKey, SecretKey: secretKey,
+			program:  "versitygw",
+			args:     []string{"--port", addr, "--health", "/health", "--keep-alive", "--quiet", "posix", "--versioning-dir", versions, data},
+			env:      []string{"ROOT_ACCESS_KEY=" + accessKey, "ROOT_SECRET_KEY=" + secretKey},
+			readyURL: "http://" + addr + "/health", readyStatus: http.StatusOK,
 		}
 	})
 }

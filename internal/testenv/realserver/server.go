@@ -20,7 +20,7 @@ var errExited = errors.New("exited before it was ready")
 
 // A Server is a running storage server. Its methods are safe for concurrent use.
 type Server struct {
-	Name string // "MinIO", "SeaweedFS", "Ceph" or "Azurite"
+	Name string // "MinIO", "SeaweedFS", "versitygw", "Ceph" or "Azurite"
 	URL  string // the S3 endpoint, or Azurite's service URL with the account as its path
 
 	// For S3 servers.
