@@ -132,10 +132,9 @@ func TestTimesThatContradictTheOrderDecideNoViewAndNoRestore(t *testing.T) {
 		s.EqualValues(1, synced.Failed.Files)
 		s.EqualValues(1, synced.Copied.Files)
 
-		for hour, want := range map[float64]string{2: "1", 6: "3"} {
-			data, err := vfs.AsOf(s.root, histHour(hour)).Join("k").ReadFile(s.ctx)
-			s.NoError(err)
-			s.Equal(want, string(data))
+		// Either time may be the wrong one, so no other time is safe.
+		for _, hour := range []float64{2, 6} {
+			s.ErrorContains(histErr(vfs.AsOf(s.root, histHour(hour)).Join("k").ReadFile(s.ctx)), "dated out of order")
 		}
 	}, "memfs", "s3", "gcs")
 }

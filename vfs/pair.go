@@ -102,7 +102,7 @@ func (v view) seen(entries []entry, markers bool) (entry, error) {
 	if !v.at.IsZero() {
 		want = writtenBy(v.at)
 	}
-	var t timeline
+	t := timeline{misdated: history.Misdated(entries)}
 	for _, e := range entries {
 		t.add(e, want, false)
 	}

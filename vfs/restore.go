@@ -80,7 +80,7 @@ func RestoreTree(ctx context.Context, p Path, at time.Time, opts ...SweepOption)
 				return err
 			}
 		}
-		r.want, r.byTime = writtenBy(at), true
+		r.want = writtenBy(at)
 		r.newer = func(t timeline) bool {
 			existed, _ := t.existedAt(at, r.calls.traits.Markers) // decide fails the file
 			return !existed && t.head.Live()

@@ -51,7 +51,7 @@ func (r *restorer) guardCopy(ctx context.Context, from entry) error {
 func (r *restorer) guardGap(t timeline, todo action) (action, error) {
 	const cause = "the file was deleted while versioning was suspended, which destroys a version written without versioning"
 	switch {
-	case t.head.Live() || t.nullMarker.IsZero() || r.opts.ExposeOlder:
+	case t.head.Live() || t.nullMarker.Key == "" || r.opts.ExposeOlder:
 		return todo, nil
 	case todo == leave:
 		return leave, errors.New(cause + ", and no version is left to bring back")

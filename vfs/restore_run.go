@@ -26,8 +26,6 @@ type restorer struct {
 	*recorder
 	copier Copier
 	want   wanted
-	// byTime says that want goes by times, so that they must agree with the order.
-	byTime bool
 	// decide does no I/O. With an error, the file fails.
 	decide func(timeline) (action, error)
 	// newer, if set, reports whether a file has come since the time restored.
@@ -125,8 +123,6 @@ func (r *restorer) apply(ctx context.Context, t timeline) (entry, Outcome, error
 	}
 	todo, err := r.decide(t)
 	switch {
-	case t.disputed != nil && todo != leave && r.byTime:
-		return t.head, Failed, t.disputed
 	case err != nil && t.found.IsData() && t.found.Key != "":
 		return t.found, Failed, err
 	case err != nil:

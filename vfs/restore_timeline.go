@@ -17,27 +17,27 @@ type timeline struct {
 	head entry
 	// found is the newest entry that was looked for, if its Key is set.
 	found entry
-	// latestOlder is the latest time among the entries that are older than found.
-	latestOlder time.Time
+	// misdated says that the times contradict the order, and undated that an entry
+	// newer than found has no time.
+	misdated, undated bool
 	// olderLost says that the store has dropped what came before the oldest entry.
 	olderLost bool
 	// deletedAt is when a deleted file stopped being readable, if the store tells.
 	deletedAt time.Time
 	// hasNull says that a data version has the ID that a store may reuse.
 	hasNull bool
-	// nullMarker is the time of a null delete marker that is newer than found, or
-	// zero. Such a marker replaces the null version, if there was one.
-	nullMarker time.Time
-	// doubt says why the listing cannot be acted on. disputed says that the times
-	// disagree with the store's order, though perhaps not around the time that is wanted.
-	doubt, disputed error
+	// nullMarker is a null delete marker that is newer than found, if its Key is set.
+	// Such a marker replaces the null version, if there was one.
+	nullMarker entry
+	// doubt says why the listing cannot be acted on.
+	doubt error
 }
 
 // wanted picks out the entries that a timeline looks for.
 type wanted func(entry) bool
 
 func writtenBy(at time.Time) wanted {
-	return func(e entry) bool { return !e.Snapshot && !e.ModTime.After(at) }
+	return func(e entry) bool { return !e.Snapshot && !e.ModTime.IsZero() && !e.ModTime.After(at) }
 }
 
 // add takes the next older entry. If it is misplaced, times decide instead of its position.
@@ -48,15 +48,14 @@ func (t *timeline) add(e entry, want wanted, misplaced bool) {
 	case t.found.Key == "" && want(e):
 		t.found = e
 	case t.found.Key == "":
+		t.undated = t.undated || !e.Snapshot && e.ModTime.IsZero()
 		if e.DeleteMarker && e.VersionID == NullVersion {
-			t.nullMarker = e.ModTime
+			t.nullMarker = e
 		}
 	case misplaced:
 		if want(e) && !t.found.Current && e.ModTime.After(t.found.ModTime) {
 			t.found = e
 		}
-	case !e.Snapshot:
-		t.latestOlder = history.Later(t.latestOlder, e.ModTime)
 	}
 }
 
@@ -76,7 +75,9 @@ func (c *client) timelines(want wanted, done func(timeline) error) func(*history
 		for _, e := range ch.Entries {
 			t.add(e, want, misplaced)
 		}
-		t.deletedAt, t.doubt, t.disputed = ch.DeletedAt, ch.Doubt(history.OrderDisputed), ch.Doubt(history.OrderSure)
+		t.deletedAt = ch.DeletedAt
+		t.misdated = ch.Misdated
+		t.doubt = ch.Doubt(history.OrderDisputed)
 		if ch.HeadUnknown && t.doubt == nil {
 			t.doubt = errs.Hint(errs.New(ErrConflict, "the store's listing does not show which version is current"), "try again")
 		}
@@ -104,15 +105,15 @@ func (c *client) timeline(ctx context.Context, key string, want wanted) (t timel
 	return t, err
 }
 
-// raceSlack is how far the times of writes that raced may disagree with their order.
-const raceSlack = time.Second
-
 // existedAt reports whether t.found, looked for with writtenBy, is what a reader
 // saw at that time. It fails where what is stored does not tell.
 func (t timeline) existedAt(at time.Time, markers bool) (bool, error) {
 	switch e := t.found; {
-	case t.latestOlder.After(at) && t.latestOlder.Sub(e.ModTime) > raceSlack:
-		return false, errors.New("the file's versions are dated out of order around that time, as after a clock was set back")
+	case t.misdated:
+		return false, history.ErrMisdated
+	case t.undated && !e.Replaced.After(at):
+		return false, errs.Hint(errs.New(errors.ErrUnsupported, "the store does not record when a version or a delete of the file was made"),
+			"choose the version by its ID, or leave that file out")
 	case e.Key == "" || e.DeleteMarker:
 	case markers || e.Current:
 		return true, nil

@@ -7,6 +7,7 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/options"
+	"github.com/versofs/versofs/vfs/internal/history"
 )
 
 // Undelete brings a deleted file back, by restoring its newest version as
@@ -58,6 +59,8 @@ func (r *restorer) undelete(t timeline) (action, error) {
 	recent := func(when time.Time) bool { return !when.Before(since.Truncate(resolution(when))) }
 	switch stored := t.found.Key != ""; {
 	case t.head.Live():
+	case stored && t.misdated && !since.IsZero():
+		return leave, history.ErrMisdated
 	case stored && (!t.found.ModTime.Before(since) || !t.deletedAt.IsZero() && recent(t.deletedAt)):
 		if t.found.NextLost && !r.opts.ExposeOlder {
 			return leave, errOutOfDate(t.found, "the version that replaced it was destroyed")
@@ -65,7 +68,7 @@ func (r *restorer) undelete(t timeline) (action, error) {
 		return r.guardGap(t, copyFound)
 	case stored && t.deletedAt.IsZero():
 		return leave, errUndated()
-	case recent(t.nullMarker):
+	case recent(t.nullMarker.ModTime):
 		return r.guardGap(t, leave)
 	}
 	return leave, nil

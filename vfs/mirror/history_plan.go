@@ -138,9 +138,12 @@ func (p position) pending(rest []*step, recorded origin.Deletions) (todo, passed
 	}
 	under := p.mark.Version
 	for _, s := range slices.Concat(passed, rest) {
-		if isWrite(s) {
+		switch {
+		case isWrite(s):
 			under = s.version()
-		} else {
+		case s.ModTime.IsZero():
+			record = append(record, origin.Deletion{After: under}) // the source does not tell when
+		default:
 			record = append(record, origin.Deletion{Time: history.Later(s.ModTime, p.mark.Time), After: under})
 		}
 	}

@@ -82,7 +82,8 @@ func (m *matcher) describe(b *Backup, entries []entry) {
 		b.Size += e.Size
 		b.Changed = history.Later(b.Changed, history.Later(e.ModTime, e.Replaced))
 		// Without a marker or a replacement time, nothing dates a deletion.
-		unknown = unknown || e.ModTime.IsZero() || e.first && !e.Current && e.Replaced.IsZero()
+		undated := e.Replaced.IsZero() && (e.ModTime.IsZero() || e.first && !e.Current)
+		unknown = unknown || undated || e.misdated
 		if e.role == rolePlaceholder {
 			continue
 		}

@@ -214,6 +214,7 @@ func (f *finder) checkSizes(c *history.Chunk) error {
 func (f *finder) packAll(packed []byte, e entry, c *history.Chunk) ([]byte, error) {
 	for i := range c.Entries {
 		e.Entry, e.first = c.Entries[i], c.First && i == 0
+		e.misdated = c.Misdated
 		e.oldest = c.Whole() && i == len(c.Entries)-1
 		packed = f.pack(packed, &e)
 	}

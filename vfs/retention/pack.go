@@ -21,6 +21,8 @@ type entry struct {
 	role role
 	// first is its file's newest. oldest is the last of a history that is known to be whole.
 	first, oldest bool
+	// misdated says that its file's times contradict their order.
+	misdated bool
 }
 
 func (e *entry) flags() [5]*bool {
@@ -46,7 +48,11 @@ func (m *matcher) pack(buf []byte, e *entry) []byte {
 	if m.time < 0 {
 		buf = m.packText(buf, e.Checksum)
 	}
-	return packTime(binary.AppendUvarint(buf, uint64(e.Size)), e.ModTime)
+	var misdated byte // the head has no bit to spare
+	if e.misdated {
+		misdated = 1
+	}
+	return packTime(binary.AppendUvarint(append(buf, misdated), uint64(e.Size)), e.ModTime)
 }
 
 const replacedBit = 0x80
@@ -101,6 +107,7 @@ func (m *matcher) unpack(entries []entry, packed string) []entry {
 		if m.time < 0 {
 			e.Checksum = r.text(m.words)
 		}
+		e.misdated = r.number() != 0
 		e.Size, e.ModTime = int64(r.number()), r.time()
 		entries = append(entries, e)
 	}

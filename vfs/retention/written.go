@@ -53,7 +53,7 @@ func sameBytes(a, b *entry) bool { return a.Checksum != "" && a.Checksum == b.Ch
 // listedOrigin is when the bytes of a file's newest version were written, before any restore.
 func listedOrigin(file []entry) time.Time {
 	newest, older := candidates(file)
-	if newest == nil {
+	if newest == nil || newest.misdated {
 		return time.Time{}
 	}
 	written := newest.ModTime

@@ -42,10 +42,13 @@ type Entry struct {
 }
 
 // Same reports whether two listings show the same entry. A null version may
-// have been written again under its ID.
+// have been written again under its ID, and one listing may lack its time.
 func (e Entry) Same(other Entry) bool {
-	return e.VersionID == other.VersionID && (e.VersionID != Null ||
-		e.ETag == other.ETag && e.ModTime.Equal(other.ModTime) && e.DeleteMarker == other.DeleteMarker)
+	if e.VersionID != Null || other.VersionID != Null {
+		return e.VersionID == other.VersionID
+	}
+	sameTime := e.ModTime.Equal(other.ModTime) || e.ModTime.IsZero() || other.ModTime.IsZero()
+	return sameTime && e.ETag == other.ETag && e.DeleteMarker == other.DeleteMarker
 }
 
 // Live reports whether e is the data that a reader gets.
@@ -145,6 +148,10 @@ func (l *Lister) PassOver(folder string, cause error) error {
 // a signature.
 const maxAhead = 15 * time.Minute
 
+// dateLag is how far behind a store's time may be although its clock is right. A
+// Date header has whole seconds, and some servers renew it only once a second.
+const dateLag = 2500 * time.Millisecond
+
 // Now returns the time of the first page, by the clock that dates the store's
 // entries. It fails if that is far ahead of ours: either clock may be the wrong
 // one, and the later time would delete more.
@@ -164,7 +171,7 @@ func (l *Lister) setClock(sent, store time.Time) {
 	l.clock.Do(func() {
 		ours := time.Now()
 		switch l.now = store; {
-		case store.IsZero(), !store.After(ours) && sent.Sub(store) < time.Second:
+		case store.IsZero(), !store.After(ours) && sent.Sub(store) < dateLag:
 			l.now = sent // the clocks agree, and ours has the fractions of a second
 		case store.Sub(ours) > maxAhead:
 			l.clockErr = errs.Hint(errs.New(nil, "ages cannot be counted: the store's clock says %s, and this machine's says %s",
@@ -207,6 +214,9 @@ type Chunk struct {
 	DeletedAt time.Time
 
 	Order Order
+	// Misdated says that the times contradict the order, so that none of them may
+	// decide anything. Unlike Order, it covers the original times of a history copy.
+	Misdated bool
 	// HeadUnknown says that the listing does not show exactly what is current.
 	HeadUnknown bool
 	// Spanned says that the history did not arrive within one page.
@@ -240,20 +250,16 @@ func (c *Chunk) Doubt(tolerated Order) error {
 	return nil
 }
 
-// DoubtDates returns the reason not to rely on when the versions were written, or
-// nil. Order does not cover the original times of a history copy.
+// ErrMisdated is the reason not to go by the times of a history that is Misdated.
+var ErrMisdated = errs.New(nil, "the file's history is dated out of order, as after a clock was set back, so its times decide nothing")
+
+// DoubtDates returns the reason not to rely on when each version was written, or nil.
 func (c *Chunk) DoubtDates() error {
-	var newer time.Time
-	for _, e := range c.Entries {
-		switch {
-		case !e.IsData():
-		case e.ModTime.IsZero():
-			return errs.New(nil, "the store does not tell when each of the file's versions was written")
-		case !newer.IsZero() && e.ModTime.Sub(newer) > jitter:
-			return errs.New(nil, "the file's versions are dated out of order, as after a clock was set back")
-		default:
-			newer = e.ModTime
-		}
+	switch {
+	case c.Misdated:
+		return ErrMisdated
+	case slices.ContainsFunc(c.Entries, func(e Entry) bool { return e.IsData() && e.ModTime.IsZero() }):
+		return errs.New(nil, "the store does not tell when each of the file's versions was written")
 	}
 	return nil
 }

@@ -240,13 +240,18 @@ func (s *scanner) flush(last bool) error {
 		if err := s.findHead(); err != nil {
 			return err
 		}
+		if f.Misdated = Misdated(s.buf); f.Misdated {
+			f.Order = max(f.Order, OrderDisputed) // the current entry is dated before an older one
+		}
 		if f.copied {
 			if err := s.backdate(); err != nil {
 				return err
 			}
+			f.Misdated = Misdated(s.buf)
 		}
 		f.Head = s.buf[0]
 	}
+	f.Misdated = f.Misdated || f.Order == OrderDisputed
 	older := 0
 	for i := range s.buf {
 		e := &s.buf[i]
@@ -262,6 +267,9 @@ func (s *scanner) flush(last bool) error {
 			f.DeletedAt = e.ModTime
 		case f.Head.DeleteMarker:
 			f.Newest = *e
+			if !f.DeletedAt.IsZero() {
+				f.DeletedAt = Later(f.DeletedAt, e.ModTime) // a marker is never older than what it hides
+			}
 		default:
 			f.Newest, f.DeletedAt = *e, e.Replaced
 		}

@@ -20,13 +20,27 @@ func isVersion(e Entry) bool { return !e.DeleteMarker }
 
 // inOrder reports whether entries are newest first, with none current but the first.
 func inOrder(entries []Entry, allowance time.Duration) bool {
-	for i := 1; i < len(entries); i++ {
-		if entries[i].Current || !entries[i].Snapshot && entries[i].ModTime.Sub(entries[i-1].ModTime) > allowance {
+	return len(entries) == 0 || !slices.ContainsFunc(entries[1:], isCurrent) && timesFall(entries, allowance)
+}
+
+// timesFall reports whether no entry is dated later than the one before. One without a time may stand anywhere.
+func timesFall(entries []Entry, allowance time.Duration) bool {
+	var newer time.Time
+	for i := range entries {
+		e := &entries[i]
+		if e.Snapshot || e.ModTime.IsZero() {
+			continue
+		}
+		if !newer.IsZero() && e.ModTime.Sub(newer) > allowance {
 			return false
 		}
+		newer = e.ModTime
 	}
 	return true
 }
+
+// Misdated reports whether the times of a history, newest first, contradict its order.
+func Misdated(entries []Entry) bool { return !timesFall(entries, jitter) }
 
 // hasTies reports whether two of the sorted entries have one time.
 func hasTies(sorted []Entry) bool { return !inOrder(sorted, -time.Nanosecond) }

@@ -73,8 +73,11 @@ func (p Purge) selects(c *history.Chunk, e history.Entry, _ int, now time.Time) 
 
 // Only the head matters to a purge, and a recheck finds what a listing lacks.
 func (p Purge) refuses(c *history.Chunk) error {
-	if p.OnlyDeleted && c.HeadUnknown {
+	switch {
+	case p.OnlyDeleted && c.HeadUnknown:
 		return errHeadUnknown
+	case p.countsAges() && c.Misdated && !c.Live():
+		return history.ErrMisdated
 	}
 	return nil
 }
@@ -120,6 +123,8 @@ func (p Prune) refuses(c *history.Chunk) error {
 		return errHeadUnknown
 	case p == Prune{}:
 		return c.Doubt(history.OrderUnknown)
+	case p.countsAges() && c.Misdated:
+		return history.ErrMisdated
 	}
 	return c.Doubt(history.OrderSure)
 }
