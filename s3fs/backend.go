@@ -34,16 +34,17 @@ type backend struct {
 	service   func() string
 
 	// Learned from the store's replies.
-	region         atomic.Pointer[string]
-	accepted       atomic.Bool // the credentials have worked
-	onAWS, onMinIO atomic.Bool
-	onSeaweedFS    atomic.Bool
-	expiries       atomic.Int32
-	truncatesAt    atomic.Int32 // the largest page of versions that was marked as truncated
-	hasLocks       atomic.Bool
-	noChecksums    atomic.Bool
-	noBatch        atomic.Bool
-	noBypassUntil  atomic.Int64 // Unix time
+	server
+	region        atomic.Pointer[string]
+	accepted      atomic.Bool // the credentials have worked
+	expiries      atomic.Int32
+	truncatesAt   atomic.Int32 // the largest page of versions that was marked as truncated
+	hasLocks      atomic.Bool
+	noChecksums   atomic.Bool
+	noBatch       atomic.Bool
+	noBypassUntil atomic.Int64 // Unix time
+	folders       folderChecks
+	buried        sync.Map // the keys that versitygw has listed with two null entries
 }
 
 var (
@@ -87,6 +88,9 @@ func send[In, Out any](ctx context.Context, b *backend, action string, op operat
 	if b.err != nil {
 		return nil, b.err
 	}
+	if err := b.checkReaches(ctx, keyOf(in)); err != nil {
+		return nil, err
+	}
 	out, region, err := sendOnce(ctx, b, action, op, in, steps...)
 	if home := b.homeRegion(ctx, err); home != "" && home != region {
 		b.region.Store(&home)
@@ -100,9 +104,7 @@ func send[In, Out any](ctx context.Context, b *backend, action string, op operat
 func sendOnce[In, Out any](ctx context.Context, b *backend, action string, op operation[In, Out], in *In, steps ...step) (out *Out, region string, err error) {
 	name := strings.TrimSuffix(reflect.TypeFor[In]().Name(), "Input")
 	check := onSuccess("Check", func(resp *http.Response) error {
-		b.onAWS.Store(resp.Header.Get("Server") == awsServer)
-		b.onMinIO.Store(strings.Contains(resp.Header.Get("Server"), "MinIO"))
-		b.onSeaweedFS.Store(strings.Contains(resp.Header.Get("Server"), "SeaweedFS"))
+		b.meet(resp.Header)
 		return checkReply(name, resp)
 	})
 	err = retry.Request(ctx, name, func(ctx context.Context) (err error) {
@@ -113,7 +115,13 @@ func sendOnce[In, Out any](ctx context.Context, b *backend, action string, op op
 			region, credentials = o.Region, o.Credentials
 		})
 		if err != nil {
-			return retry.After(b.classify(err, action, credentials), refusalOf(err).header)
+			r := refusalOf(err)
+			err = b.classify(err, action, credentials)
+			// A passing failure may be a proxy's answer.
+			if fromStore := r.status != 0 && !retry.Retryable(err) && !isCredentialsFailure(err); fromStore && !b.met.Load() {
+				b.meet(r.header)
+			}
+			return retry.After(err, r.header)
 		}
 		b.accepted.Store(true)
 		return nil

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"strings"
 
 	"github.com/aws/smithy-go"
 
@@ -122,11 +121,6 @@ func (t *batch) deleted() {
 	}
 	e := &t.entries[i]
 	t.results[i] = t.accepted(e, len(t.markerVersion) == 0 || string(t.markerVersion) == string(id), t.marker)
-	// Some servers list U+FFFD for a control character, and then report the
-	// deletion of that key, which never existed.
-	if strings.Contains(e.Key, "\uFFFD") {
-		t.results[i].Unconfirmed = true
-	}
 }
 
 func (t *batch) failed() {

@@ -171,6 +171,9 @@ func (b *backend) copyWhole(ctx context.Context, o *object, src *source) error {
 		// The store has no conditional copy, and Copy has just checked the file.
 		o.ifNoneMatch, o.ifMatch = nil, nil
 		return b.copyWhole(ctx, o, src)
+	case refusalOf(err).badVersion():
+		// The source has answered to that ID, but versitygw copies by one only while versioning is enabled.
+		return errs.Reword(errors.ErrUnsupported, err, "the store does not copy this version (%v)", refusalOf(err))
 	case err != nil:
 		return o.conditional(err)
 	case out.CopyObjectResult == nil || out.CopyObjectResult.ETag == nil:

@@ -22,6 +22,9 @@ func (b *backend) CopyFrom(ctx context.Context, from vfs.Backend, to string, req
 	if err != nil {
 		return err
 	}
+	if err := b.checkNewKey(ctx, to, job); err != nil {
+		return err
+	}
 	// The file may be replaced meanwhile, and to other credentials the bucket's
 	// name may mean another tenant's.
 	src.ifMatch, src.noTags = src.ETag, src.noTags || b.config.noTags

@@ -146,6 +146,8 @@ func (b *backend) meaning(r refusal, cause error, action string) error {
 	case r.is("InternalError", "ServiceUnavailable", "RequestTimeout", "OperationAborted", "ConditionalRequestConflict",
 		"BadDigest", "IncompleteBody", "XAmzContentSHA256Mismatch", "RequestTimeTooSkewed"):
 		kind = vfs.ErrTransient
+	case r.is("ObjectParentIsFile", "ExistingObjectIsDirectory"):
+		kind, text = vfs.ErrConflict, "the store cannot hold a file, live or removed, beside a folder of its name ("+text+")"
 	case r.is("PreconditionFailed"):
 		kind = vfs.ErrChanged
 	case r.is("InvalidBucketName", "KeyTooLongError", "MetadataTooLarge", "InvalidStorageClass", "XMinioInvalidObjectName", "XMinioInvalidResourceName"):

@@ -42,6 +42,8 @@ func (b *backend) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, erro
 	case err != nil:
 	case req.Versions && l.plain:
 		err = errs.Reword(errors.ErrUnsupported, nil, "the store lists files when it is asked for versions")
+	case req.Versions && b.fromVersityGW(l):
+		return b.wholeHistories(ctx, req, at, l)
 	case req.Versions && l.seaweedFS:
 		err = b.fillGaps(ctx, req, at, l)
 	case req.Exact && l.seaweedFS && l.truncated:
@@ -112,15 +114,12 @@ func (b *backend) checkNotHidden(ctx context.Context, req vfs.ListRequest) error
 
 // checkAbsent fails if a key that a listing lacks can be seen with a HEAD.
 func (b *backend) checkAbsent(ctx context.Context, key, why string) error {
-	out, err := send(ctx, b, readAction(""), (*s3.Client).HeadObject, &s3.HeadObjectInput{Bucket: &b.bucket, Key: &key})
-	switch {
-	case retry.Retryable(err):
-		return err
-	case err == nil && out.ETag != nil || refusalOf(err).header.Get("X-Amz-Delete-Marker") == "true":
+	found, err := b.hasEntry(ctx, key)
+	if found {
 		// It may also have been written just now.
 		return errs.Reword(vfs.ErrTransient, nil, "the file exists, but the store's listing leaves it out, %s", why)
 	}
-	return ctx.Err()
+	return err
 }
 
 // fetch asks for the page that follows a cursor.

@@ -72,6 +72,18 @@ func parsing(parse func(http.Header, io.Reader) error) step {
 	})
 }
 
+// asGet sends a HEAD as a GET, and leaves the content unread.
+func asGet(stack *middleware.Stack) error {
+	method := middleware.BuildMiddlewareFunc("versofs:Get", func(
+		ctx context.Context, in middleware.BuildInput, next middleware.BuildHandler,
+	) (middleware.BuildOutput, middleware.Metadata, error) {
+		in.Request.(*smithyhttp.Request).Method = http.MethodGet
+		return next.HandleBuild(ctx, in)
+	})
+	ignore := parsing(func(http.Header, io.Reader) error { return nil })
+	return errors.Join(stack.Build.Add(method, middleware.Before), ignore(stack))
+}
+
 // watching counts each read of the reply as progress: S3 sends white space
 // while it completes an upload or a copy.
 func watching(moved func()) step {

@@ -55,7 +55,7 @@ func TestCreateCostsOneMoreRequestAndNeedsNoRightToRead(t *testing.T) {
 		simulate(t, s3test.Versioned, func(f *folder) {
 			f.server.SetQuirks(s3test.Quirks{Deny: deny})
 			f.NoError(f.at("k").CreateFile(f.ctx, strings.NewReader("v1")))
-			f.Equal(map[string]int{"HeadObject": 1, "PutObject": 1}, f.server.Counts().Requests)
+			f.Equal(map[string]int{"HeadBucket": 1, "HeadObject": 1, "PutObject": 1}, f.server.Counts().Requests, "the first write asks which server it is")
 			f.True(os.IsExist(f.at("k").CreateFile(f.ctx, strings.NewReader("v2"))))
 			f.holds("k:new")
 		})

@@ -28,12 +28,14 @@ func (b *backend) Stat(ctx context.Context, req vfs.StatRequest) (vfs.Info, erro
 	if err != nil {
 		return vfs.Info{}, err
 	}
-	return vfs.Info{
+	info := vfs.Info{
 		Size: aws.ToInt64(out.ContentLength), ModTime: aws.ToTime(out.LastModified),
 		ETag: quoted(aws.ToString(out.ETag)), VersionID: cmp.Or(aws.ToString(out.VersionId), req.VersionID),
 		StorageClass: cmp.Or(string(out.StorageClass), standardClass),
 		ContentType:  aws.ToString(out.ContentType), Metadata: decodeMetadata(out.Metadata),
-	}, nil
+	}
+	info.ModTime, err = b.writeTime(ctx, req.Key, req.VersionID, info)
+	return info, err
 }
 
 // head describes a version. A refusal with one of the given statuses is returned
@@ -68,6 +70,12 @@ func (b *backend) head(ctx context.Context, req vfs.StatRequest, unexplained ...
 	// The file has appeared, or the GET has found the region.
 	if out, err = send(ctx, b, readAction(req.VersionID), (*s3.Client).HeadObject, in); err == nil {
 		return out, checkVersion(req.VersionID, out.VersionId)
+	}
+	if refusalOf(err).status == http.StatusNotFound && req.VersionID != "" {
+		// versitygw answers no HEAD by ID while a file's current entry is null.
+		if out, err = send(ctx, b, readAction(req.VersionID), (*s3.Client).HeadObject, in, asGet); err == nil {
+			return out, checkVersion(req.VersionID, out.VersionId)
+		}
 	}
 	if r = refusalOf(err); r.status == http.StatusNotFound || r.status == http.StatusBadRequest {
 		err = errs.Reword(vfs.ErrTransient, err, "the store answers a GET of the file, but not a HEAD (%v)", r)
@@ -160,6 +168,9 @@ func (b *backend) read(ctx context.Context, req vfs.ReadRequest, steps ...step) 
 	}
 	if err = checkVersion(req.VersionID, out.VersionId); err == nil {
 		info.Size, err = b.position(ctx, req, out)
+	}
+	if err == nil {
+		info.ModTime, err = b.writeTime(ctx, req.Key, req.VersionID, info)
 	}
 	if err != nil {
 		_ = out.Body.Close() // err says more

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -46,12 +47,64 @@ func (d deletion) action() string {
 }
 
 func (b *backend) Delete(ctx context.Context, req vfs.DeleteRequest) ([]vfs.DeleteResult, error) {
-	d := deletion{entries: req.Entries, byID: req.Permanent && !b.directory, ifUnchanged: req.IfUnchanged && !req.Permanent}
+	d := deletion{byID: req.Permanent && !b.directory, ifUnchanged: req.IfUnchanged && !req.Permanent}
 	if d.byID && (req.BypassGovernance || b.config.bypass) && time.Now().Unix() >= b.noBypassUntil.Load() {
 		d.bypass = aws.Bool(true)
 	}
+	results := make([]vfs.DeleteResult, len(req.Entries))
+	d.entries = make([]vfs.Entry, 0, len(req.Entries))
+	for i := range req.Entries {
+		var err error
+		if results[i].Err, err = b.checkDeletable(ctx, &req.Entries[i], d.byID); err != nil {
+			return nil, err
+		}
+		if results[i].Err == nil {
+			d.entries = append(d.entries, req.Entries[i])
+		}
+	}
+	if len(d.entries) == 0 {
+		return results, nil
+	}
+	answers, err := b.deleteAll(ctx, d)
+	if err != nil {
+		return nil, err
+	}
+	for i := range results {
+		if results[i].Err == nil {
+			results[i] = b.settlePlaceholder(ctx, &req.Entries[i], answers[0])
+			answers = answers[1:]
+		}
+	}
+	return results, nil
+}
+
+// checkDeletable returns why a delete would miss an entry, or do harm.
+func (b *backend) checkDeletable(ctx context.Context, e *vfs.Entry, byID bool) (refusal, err error) {
+	switch err := b.checkReaches(ctx, e.Key); {
+	case errors.Is(err, fs.ErrInvalid):
+		return err, nil
+	case err != nil:
+		return nil, err
+	}
+	if refusal := b.checkNotBuried(e); refusal != nil && byID {
+		return refusal, nil
+	}
+	return b.checkTrueName(ctx, e, byID)
+}
+
+// settlePlaceholder follows a delete by ID. On versitygw a folder placeholder has
+// no versions, and in a bucket with Object Lock only a plain delete finds it.
+func (b *backend) settlePlaceholder(ctx context.Context, e *vfs.Entry, answer vfs.DeleteResult) vfs.DeleteResult {
+	if !answer.Unconfirmed || !strings.HasSuffix(e.Key, "/") || !hasNull(*e) || !b.onVersityGW.Load() {
+		return answer
+	}
+	_, answer.Err = b.deleteOne(ctx, deletion{entries: []vfs.Entry{*e}})
+	return answer
+}
+
+func (b *backend) deleteAll(ctx context.Context, d deletion) ([]vfs.DeleteResult, error) {
 	attempt := b.deleteBatch
-	if len(req.Entries) == 1 {
+	if len(d.entries) == 1 {
 		attempt = b.deleteOne
 	}
 	results, err := attempt(ctx, d)

@@ -45,12 +45,13 @@ func createBucket(t *testing.T, sdk *s3.Client, name string) {
 	}
 }
 
-// runCases runs all but the cases in skip, which says why the server cannot pass them.
-func runCases(t *testing.T, sdk *s3.Client, skip map[string]string) {
+// runCases runs the common cases and the server's own, but for those in skip, which
+// says why the server cannot pass them.
+func runCases(t *testing.T, sdk *s3.Client, skip map[string]string, own ...serverCase) {
 	for _, kind := range bucketKinds {
 		createBucket(t, sdk, kind)
 	}
-	for _, c := range slices.Concat(deleteCases, lockCases, writeCases, restoreCases, uploadCases, transferCases) {
+	for _, c := range slices.Concat(deleteCases, lockCases, writeCases, restoreCases, uploadCases, transferCases, own) {
 		t.Run(c.name, func(t *testing.T) {
 			if why, ok := skip[c.name]; ok {
 				t.Skip(why)
@@ -108,7 +109,7 @@ func TestOnMinIO(t *testing.T) {
 	sdk := s3client.New(realserver.MinIO(t))
 	runCases(t, sdk, map[string]string{
 		"FileBesideItsFolderGoesAlone": "MinIO does not list f/child while f exists",
-	})
+	}, hiddenCases...)
 	t.Run("FolderHiddenByAFileIsNotTakenForEmpty", func(t *testing.T) {
 		f := newFolder(t, sdk, "versioned")
 		f.given("f/child", "v1")
@@ -135,8 +136,18 @@ func TestOnSeaweedFS(t *testing.T) {
 	runCases(t, sdk, map[string]string{
 		"PlaceholderGoesWithItsTree":      "SeaweedFS leaves placeholders out of version listings",
 		"DamagedUploadInPartsIsNotCopied": "SeaweedFS's ETags of such uploads are not used",
-	})
+	}, seaweedFSKeyCases...)
 	runBoundaries(t, sdk, never)
+}
+
+func TestOnVersityGW(t *testing.T) {
+	t.Parallel()
+	sdk := s3client.New(realserver.VersityGW(t))
+	runCases(t, sdk, map[string]string{"FileBesideItsFolderGoesAlone": "versitygw cannot hold f/child beside f"},
+		slices.Concat(versityGWKeyCases, versityGWCases)...)
+	// A page that goes on after the current entry holds it again, and a null version too.
+	runBoundaries(t, sdk, func(size int32) bool { return size <= 2 })
+	runConformance(t, sdk, bucketKinds, vfstest.Limits{NoFileBesideFolder: true, NoUncleanKeys: true, NoControlKeys: true, FoldersLinger: true}, nil)
 }
 
 func TestOnCeph(t *testing.T) {

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"mime"
 	"net/http"
-	"path"
 	"regexp"
 	"strings"
 
@@ -16,7 +15,6 @@ import (
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/versofs/versofs/internal/copying"
-	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -45,20 +43,6 @@ func (b *backend) findService() string {
 		return service
 	}
 	return awsService + otherPartition.FindString(o.Region)
-}
-
-// CheckKey refuses what the store would write under another name. SeaweedFS cleans
-// a key as a path, so that ".." even leads into other buckets. That one is refused
-// before the server has named itself.
-func (b *backend) CheckKey(key string) error {
-	rooted := "/" + strings.TrimSuffix(strings.ReplaceAll(key, `\`, "/"), "/")
-	switch {
-	case strings.Contains(rooted+"/", "/../") && !strings.HasPrefix(b.service(), awsService):
-		return errs.Invalid(`outside AWS a copy's key cannot have the element "..", with which some stores leave the folder`)
-	case b.onSeaweedFS.Load() && (path.Clean(rooted) != rooted || strings.Contains(key, `\`)):
-		return errs.Invalid(`SeaweedFS would write to another key, as this one has a backslash, or an empty or "." element`)
-	}
-	return checkText(key)
 }
 
 func (b *backend) Fit(d *copying.Details) {

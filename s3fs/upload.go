@@ -172,10 +172,14 @@ func (u *upload) complete(ctx context.Context) error {
 	slices.SortFunc(u.parts, func(a, b types.CompletedPart) int { return int(*a.PartNumber - *b.PartNumber) })
 	var unsure bool // an attempt may have succeeded although its reply was lost
 	err := u.do(ctx, func(ctx context.Context, moved func()) error {
-		out, err := send(ctx, u.backend, u.action, (*s3.Client).CompleteMultipartUpload, &s3.CompleteMultipartUploadInput{
-			Bucket: u.Bucket, Key: u.Key, UploadId: u.id, IfNoneMatch: u.ifNoneMatch, IfMatch: u.ifMatch,
-			MultipartUpload: &types.CompletedMultipartUpload{Parts: u.parts},
-		}, watching(moved))
+		var out *s3.CompleteMultipartUploadOutput
+		err := u.backend.commit(ctx, u.object, func(ifNoneMatch, ifMatch *string) (err error) {
+			out, err = send(ctx, u.backend, u.action, (*s3.Client).CompleteMultipartUpload, &s3.CompleteMultipartUploadInput{
+				Bucket: u.Bucket, Key: u.Key, UploadId: u.id, IfNoneMatch: ifNoneMatch, IfMatch: ifMatch,
+				MultipartUpload: &types.CompletedMultipartUpload{Parts: u.parts},
+			}, watching(moved))
+			return err
+		})
 		switch r := refusalOf(err); {
 		case err == nil && out.ETag != nil:
 			u.made(out.ETag, out.VersionId)

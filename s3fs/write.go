@@ -27,35 +27,29 @@ func (b *backend) Write(ctx context.Context, req vfs.WriteRequest) error {
 
 func (b *backend) Import(ctx context.Context, req vfs.WriteRequest, job *copying.Job) error {
 	o, err := b.newObject(req)
-	if err = cmp.Or(checkText(req.Key), err); err != nil {
+	if err != nil {
 		return err
 	}
 	o.job = job
 	o.describe(job.Details)
-	locked := req.Lock != vfs.Lock{}
+	check := func(ctx context.Context, _ func()) error {
+		if err := b.checkNewKey(ctx, req.Key, job); err != nil || req.Lock == (vfs.Lock{}) {
+			return err
+		}
+		return b.checkLockable(ctx)
+	}
 	if body, ok := req.Body.(io.ReadSeeker); ok && req.Size >= 0 {
-		if locked {
-			if err := b.checkLockable(ctx); err != nil {
-				return err
-			}
+		if err := check(ctx, nil); err != nil {
+			return err
 		}
 		// AWS is known to honour the condition that vfs has not checked.
 		o.checked = job.Checked && (o.ifMatch != nil || b.onAWS.Load())
 		return b.put(ctx, o, body, req.Size)
 	}
-	if locked {
-		if err := b.link.Do(ctx, func(ctx context.Context, _ func()) error { return b.checkLockable(ctx) }); err != nil {
-			return err
-		}
+	if err := b.link.Do(ctx, check); err != nil {
+		return err
 	}
 	return b.stream(ctx, o, req.Body)
-}
-
-func checkText(key string) error {
-	if !utf8.ValidString(key) {
-		return errs.Invalid("an S3 key must be valid UTF-8")
-	}
-	return nil
 }
 
 // object describes an object that is to be made, by a put, an upload or a copy.
@@ -141,19 +135,23 @@ func (b *backend) put(ctx context.Context, o *object, body io.ReadSeeker, size i
 	if err := b.checkConditions(ctx, o); err != nil {
 		return err
 	}
-	out, err := send(ctx, b, o.action, (*s3.Client).PutObject, &s3.PutObjectInput{
-		Bucket: o.Bucket, Key: o.Key, IfNoneMatch: o.ifNoneMatch, IfMatch: o.ifMatch,
+	in := &s3.PutObjectInput{
+		Bucket: o.Bucket, Key: o.Key,
 		Body: body, ContentType: o.ContentType, Metadata: o.Metadata, ACL: o.ACL, StorageClass: o.StorageClass,
 		CacheControl: o.CacheControl, ContentDisposition: o.ContentDisposition, ContentEncoding: o.ContentEncoding,
 		ContentLanguage: o.ContentLanguage, Expires: o.Expires, WebsiteRedirectLocation: o.WebsiteRedirectLocation, Tagging: o.Tagging,
 		ServerSideEncryption: o.ServerSideEncryption, SSEKMSKeyId: o.SSEKMSKeyId,
 		ObjectLockMode: o.ObjectLockMode, ObjectLockRetainUntilDate: o.ObjectLockRetainUntilDate,
 		ObjectLockLegalHoldStatus: o.ObjectLockLegalHoldStatus, ChecksumAlgorithm: o.ChecksumAlgorithm,
-	}, sending(body, size), b.withMD5)
-	if err == nil {
-		o.job.ETag, o.job.VersionID = quoted(aws.ToString(out.ETag)), cmp.Or(aws.ToString(out.VersionId), vfs.NullVersion)
 	}
-	return o.conditional(err)
+	return o.conditional(b.commit(ctx, o, func(ifNoneMatch, ifMatch *string) error {
+		in.IfNoneMatch, in.IfMatch = ifNoneMatch, ifMatch
+		out, err := send(ctx, b, o.action, (*s3.Client).PutObject, in, sending(body, size), b.withMD5)
+		if err == nil {
+			o.job.ETag, o.job.VersionID = quoted(aws.ToString(out.ETag)), cmp.Or(aws.ToString(out.VersionId), vfs.NullVersion)
+		}
+		return err
+	}))
 }
 
 // checkConditions tests a write's conditions first, because some stores ignore

@@ -147,7 +147,7 @@ func TestCopyOfASmallFileIsOneGetAndOnePut(t *testing.T) {
 	from, to := newCloud(t, "s3"), newCloud(t, "s3")
 	must(vfs.Copy(t.Context(), from.seedK(nil, "data"), to.two.Join("k")))
 	require.Equal(t, map[string]int{"GetObject": 1}, from.s3.Counts().Requests)
-	require.Equal(t, map[string]int{"PutObject": 1}, to.s3.Counts().Requests)
+	require.Equal(t, map[string]int{"HeadBucket": 1, "PutObject": 1}, to.s3.Counts().Requests, "the first write asks which server it is")
 }
 
 func TestCopyStoresNothingThatWasDamagedOnItsWay(t *testing.T) {

@@ -110,7 +110,7 @@ func TestOneConfigThinsAFleetOnMinIO(t *testing.T) {
 }
 
 func TestAStarMatchesDeletedFoldersOnRealServers(t *testing.T) {
-	for name, start := range map[string]func(realserver.TB) *realserver.Server{"MinIO": realserver.MinIO, "SeaweedFS": realserver.SeaweedFS} {
+	for name, start := range map[string]func(realserver.TB) *realserver.Server{"MinIO": realserver.MinIO, "SeaweedFS": realserver.SeaweedFS, "versitygw": realserver.VersityGW} {
 		t.Run(name, func(t *testing.T) {
 			sh := serverShell(t, start(t))
 			for _, key := range []string{"s/gone/db/2001", "s/live/db/2001", "s/other/x/2001", "s/file"} {

@@ -193,7 +193,7 @@ func TestRangesAreExactOnEveryKindOfS3(t *testing.T) {
 }
 
 func TestRangesAreExactOnRealS3Servers(t *testing.T) {
-	for name, start := range map[string]func(realserver.TB) *realserver.Server{"MinIO": realserver.MinIO, "SeaweedFS": realserver.SeaweedFS, "Ceph": realserver.Ceph} {
+	for name, start := range map[string]func(realserver.TB) *realserver.Server{"MinIO": realserver.MinIO, "SeaweedFS": realserver.SeaweedFS, "versitygw": realserver.VersityGW, "Ceph": realserver.Ceph} {
 		t.Run(name, func(t *testing.T) { checkRangesOnS3(t, start(t), name == "SeaweedFS", 1100, 1000) })
 	}
 }

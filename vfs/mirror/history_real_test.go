@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os/exec"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -26,12 +27,20 @@ func historyByMC(t *testing.T, server *realserver.Server, bucket, name string) (
 		return out
 	}
 	url := "x/" + bucket + "/t/" + name
+	type version struct {
+		VersionID      string
+		IsDeleteMarker bool
+	}
+	var versions []version
 	for lines := json.NewDecoder(bytes.NewReader(mc("ls", "--versions", "--json", url))); lines.More(); {
-		var v struct {
-			VersionID      string
-			IsDeleteMarker bool
-		}
+		var v version
 		require.NoError(t, lines.Decode(&v))
+		versions = append(versions, v)
+	}
+	if server.Name == "versitygw" { // mc goes by its wrong dates, and only the IDs tell the order
+		slices.SortFunc(versions, func(a, b version) int { return strings.Compare(b.VersionID, a.VersionID) })
+	}
+	for _, v := range versions {
 		if v.IsDeleteMarker {
 			history = append(history, "-")
 		} else {
@@ -44,6 +53,7 @@ func historyByMC(t *testing.T, server *realserver.Server, bucket, name string) (
 
 func TestAHistoryGoesFromMinIOToAnotherServerAndBack(t *testing.T) {
 	t.Run("SeaweedFS", func(t *testing.T) { checkThereAndBack(t, realserver.SeaweedFS(t)) })
+	t.Run("versitygw", func(t *testing.T) { checkThereAndBack(t, realserver.VersityGW(t)) })
 	t.Run("Ceph", func(t *testing.T) { checkThereAndBack(t, realserver.Ceph(t)) })
 }
 

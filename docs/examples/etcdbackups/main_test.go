@@ -4,11 +4,9 @@ import (
 	"bytes"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -27,10 +25,14 @@ func TestTheStoryOnTheEmbeddedS3(t *testing.T) {
 	assert.Regexp(t, `(?s)delete marker.*hidden and still paid for.*After RemoveAllVersions on them:\n  nothing.*under a legal hold.*removed the 2 expired`, out.String())
 }
 
-func TestRealSnapshotsInMinIO(t *testing.T) {
-	source := startEtcd(t, t.TempDir())
-	minio := realserver.MinIO(t)
-	client, bucket := s3client.New(minio), aws.String("state")
+func TestRealSnapshotsOnRealServers(t *testing.T) {
+	t.Run("MinIO", func(t *testing.T) { checkRealSnapshots(t, realserver.MinIO(t)) })
+	t.Run("versitygw", func(t *testing.T) { checkRealSnapshots(t, realserver.VersityGW(t)) })
+}
+
+func checkRealSnapshots(t *testing.T, server *realserver.Server) {
+	source := realserver.NewEtcd(t)
+	client, bucket := s3client.New(server), aws.String("state")
 	_, err := client.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: bucket})
 	require.NoError(t, err)
 	_, err = client.PutBucketVersioning(t.Context(), &s3.PutBucketVersioningInput{
@@ -51,8 +53,8 @@ func TestRealSnapshotsInMinIO(t *testing.T) {
 	t.Run("all but the newest go for good, and that one restores", func(t *testing.T) {
 		store := backupStore{s3fs.New(client, *bucket).Join("backups/etcd/main")}
 		for i := range 3 {
-			etcdctl(t, source, "put", fmt.Sprint("key", i), fmt.Sprint("value", i))
-			etcdctl(t, source, "snapshot", "save", snapshot)
+			source.Ctl("put", fmt.Sprint("key", i), fmt.Sprint("value", i))
+			source.Ctl("snapshot", "save", snapshot)
 			data, err := os.ReadFile(snapshot)
 			require.NoError(t, err)
 			_, err = store.add(t.Context(), bytes.NewReader(data), backupInfo{Timestamp: 1767225600 + int64(i)*900}, i)
@@ -69,20 +71,14 @@ func TestRealSnapshotsInMinIO(t *testing.T) {
 
 		var loaded bytes.Buffer
 		require.NoError(t, store.load(t.Context(), names[2], &loaded))
-		dir := t.TempDir()
-		require.NoError(t, os.WriteFile(filepath.Join(dir, "loaded.db"), loaded.Bytes(), 0o600))
-		restore := "etcdutl" // since etcd 3.5
-		if _, err := exec.LookPath(restore); err != nil {
-			restore = "etcdctl"
-		}
-		out, err := exec.Command(restore, "snapshot", "restore", filepath.Join(dir, "loaded.db"), "--data-dir", filepath.Join(dir, "data")).CombinedOutput()
-		require.NoError(t, err, "%s", out)
-		assert.Equal(t, "key0\nvalue0\nkey1\nvalue1\nkey2\nvalue2\n", etcdctl(t, startEtcd(t, dir), "get", "--prefix", "key"))
+		file := filepath.Join(t.TempDir(), "loaded.db")
+		require.NoError(t, os.WriteFile(file, loaded.Bytes(), 0o600))
+		assert.Equal(t, "key0\nvalue0\nkey1\nvalue1\nkey2\nvalue2\n", realserver.RestoreEtcd(t, file).Ctl("get", "--prefix", "key"))
 	})
 
 	t.Run("the program stays inside a folder of its own", func(t *testing.T) {
-		etcdctl(t, source, "snapshot", "save", snapshot)
-		for _, variable := range minio.Env() {
+		source.Ctl("snapshot", "save", snapshot)
+		for _, variable := range server.Env() {
 			name, value, _ := strings.Cut(variable, "=")
 			t.Setenv(name, value)
 		}
@@ -93,29 +89,4 @@ func TestRealSnapshotsInMinIO(t *testing.T) {
 		require.NoError(t, run(t.Context(), []string{"-store", "s3://state/demo", "-snapshot", snapshot}, &out))
 		assert.Regexp(t, `^`+old+` etcdbackups-\S+-000004/`+metaFile+` etcdbackups-\S+-000004/`+dataFile+`$`, strings.Join(stored(t, "demo/"), " "))
 	})
-}
-
-// startEtcd runs etcd on dir/data and returns its client URL.
-func startEtcd(t *testing.T, dir string) string {
-	ports, err := realserver.FreePorts(2)
-	require.NoError(t, err)
-	url := fmt.Sprint("http://127.0.0.1:", ports[0])
-	etcd, err := realserver.StartProcess(exec.Command(realserver.Program(t, "etcd"), "--data-dir", filepath.Join(dir, "data"),
-		"--listen-client-urls", url, "--advertise-client-urls", url, "--listen-peer-urls", fmt.Sprint("http://127.0.0.1:", ports[1])))
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, etcd.Kill()) })
-	program := realserver.Program(t, "etcdctl")
-	require.Eventually(t, func() bool {
-		return exec.Command(program, "--endpoints", url, "endpoint", "health").Run() == nil
-	}, time.Minute, 100*time.Millisecond)
-	return url
-}
-
-func etcdctl(t *testing.T, url string, args ...string) string {
-	cmd := exec.Command("etcdctl", append([]string{"--endpoints", url, "--command-timeout", "1m", "--dial-timeout", "1m"}, args...)...)
-	var stderr strings.Builder
-	cmd.Stderr = &stderr
-	out, err := cmd.Output()
-	require.NoError(t, err, stderr.String())
-	return string(out)
 }

@@ -256,6 +256,8 @@ func (s *schedule) checkResult(report vfs.Report, err error) {
 	switch {
 	case s.mayMissFolder():
 		return
+	case got == conflict && s.wouldHideFolder(w.op):
+		return
 	case w.intruded != "":
 		if got == none && !w.op.plansAcrossKeys {
 			s.checkDone(want, w.intruded)

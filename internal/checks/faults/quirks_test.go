@@ -2,6 +2,7 @@ package faults
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/versofs/versofs/testing/s3test"
@@ -15,6 +16,7 @@ var servers = map[string]s3test.Quirks{
 	"Ceph":                 {RawNextKeyMarker: true, SkipAfterNullMarker: true, SkipAfterDeletedCursor: true, InclusiveKeyMarker: true},
 	"MinIO":                {ReplayAfterDeletedCursor: true, KeyMarkerSuffix: true, TruncateFullPage: true, FileHidesFolder: true},
 	"SeaweedFS":            {NullLast: true, NoURLEncoding: true, FolderOrder: true},
+	"versitygw":            {FileDates: true, ULIDs: true, InclusiveKeyMarker: true, NoURLEncoding: true},
 	"markers last":         {MarkersLast: true},
 	"oldest first":         {OldestFirst: true},
 	"oldest first in page": {OldestFirstInPage: true},
@@ -27,13 +29,13 @@ var servers = map[string]s3test.Quirks{
 func (s *schedule) pickQuirks() {
 	if s.chance(2) {
 		s.server = pick(s.dice, "Ceph", "Ceph", "Ceph", "MinIO", "MinIO", "SeaweedFS", "SeaweedFS", "markers last", "markers last", "oldest first", "oldest first",
-			"oldest first in page", "oldest first in page", "clock behind", pick(s.dice, "clock a little ahead", "clock ahead", "silent cut"))
+			"oldest first in page", "oldest first in page", "versitygw", "versitygw", "versitygw", "clock behind", pick(s.dice, "clock a little ahead", "clock ahead", "silent cut"))
 		s.quirks = servers[s.server]
 	} else {
 		s.quirks = s3test.Quirks{ReplayAfterDeletedCursor: s.chance(2), EmptyPages: s.chance(8)}
 	}
 	s.quirks.LockErrors, s.quirks.NoBatchDelete = pick(s.dice, s3test.AWS, s3test.MinIO, s3test.SeaweedFS), s.chance(12)
-	s.spaced = s.quirks.MarkersLast || s.chance(3)
+	s.spaced = s.quirks.MarkersLast || s.quirks.FileDates || s.chance(3)
 	if s.quirks.SilentPageLimit > 0 {
 		s.pageSize = 1000
 	}
@@ -46,6 +48,12 @@ func (s *schedule) pickQuirks() {
 // hidesFolder reports whether the server lists nothing in the folder of this name.
 func (s *schedule) hidesFolder(in state, name string) bool {
 	return s.quirks.FileHidesFolder && len(in[name]) > 0
+}
+
+// wouldHideFolder reports whether the library refuses to write the file "ab", because of the files in that folder.
+func (s *schedule) wouldHideFolder(op operation) bool {
+	writes := strings.HasPrefix(op.text, `WriteFile "ab" `) || strings.HasPrefix(op.text, `CreateFile "ab" `)
+	return writes && s.quirks.FileHidesFolder && s.watch.before["ab/x"].view() != ""
 }
 
 // mayMissFolder reports whether the optional request that shows a hidden folder may have been refused.
@@ -72,6 +80,18 @@ func (s *schedule) orderIsLost() bool {
 	return false
 }
 
+// undatedNull reports whether versitygw may have no time for e.
+func (e entry) undatedNull() bool { return e.null() && (e.marker || !e.current) }
+
+func hasUndatedNull(in state) bool {
+	for _, h := range in {
+		if len(h) > 1 && slices.ContainsFunc(h, entry.undatedNull) {
+			return true
+		}
+	}
+	return false
+}
+
 // mayBeUnsure reports whether the server can leave a client in doubt, so that an
 // operation may fail although no request does.
 func (s *schedule) mayBeUnsure() bool {
@@ -80,6 +100,8 @@ func (s *schedule) mayBeUnsure() bool {
 		return true // no page can overlap the one before, to show that nothing was skipped
 	case q.SkipAfterNullMarker:
 		return s.pageSize == 2
+	case q.FileDates:
+		return s.pageSize == 2 || hasUndatedNull(s.watch.before) || hasUndatedNull(s.now)
 	case q.MarkersLast:
 		return s.pageSize == 2 // a version and then its marker also look like a reversed page
 	case q.FolderOrder:

@@ -252,7 +252,7 @@ func (s *schedule) pickWeather() weather {
 func (s *schedule) step(ctx context.Context, op operation, w weather) {
 	before := s.now
 	err := s.run(ctx, op, w)
-	if err == nil || len(s.gate.met) == 0 || s.problem != "" || op.once || op.dryRun || s.orderIsLost() {
+	if err == nil || len(s.gate.met) == 0 || s.problem != "" || op.once || op.dryRun || s.orderIsLost() || s.wouldHideFolder(op) {
 		return
 	}
 	undisturbed := s.watch.intruded == ""

@@ -114,13 +114,15 @@ func newStore(t *testing.T, s setup, g *gate) store {
 
 // direct makes a request that passes neither an SDK nor the gate. A refusal
 // changes nothing, and the dump shows what happened.
-func direct(h http.Handler, method, path, query, body string, header http.Header) {
+func direct(h http.Handler, method, path, query, body string, header http.Header) (reply http.Header) {
 	r := &http.Request{Method: method, URL: &url.URL{Path: path, RawQuery: query}, Host: "127.0.0.1:0", Header: header}
 	if header == nil {
 		r.Header = http.Header{}
 	}
 	setBody(r, []byte(body))
-	h.ServeHTTP(httptest.NewRecorder(), r)
+	w := httptest.NewRecorder()
+	h.ServeHTTP(w, r)
+	return w.Header()
 }
 
 func newS3(t *testing.T, s setup, g *gate) store {
@@ -149,6 +151,10 @@ func newS3(t *testing.T, s setup, g *gate) store {
 				}
 				// The model goes by our clock.
 				e.written, e.lock.RetainUntil = shift(e.written, -s.quirks.ClockSkew), shift(e.lock.RetainUntil, -s.quirks.ClockSkew)
+				if newer := dump[v.Key]; s.quirks.FileDates && len(newer) > 0 && newer[len(newer)-1].undatedNull() && !e.marker {
+					// An earlier null entry, now gone, may have replaced it. The server knows when.
+					e.replaced, _ = http.ParseTime(direct(server, http.MethodHead, "/"+bucket+"/"+v.Key, "versionId="+v.ID, "", nil).Get("Last-Modified"))
+				}
 				dump[v.Key] = append(dump[v.Key], tagNull(e))
 			}
 			return dump
