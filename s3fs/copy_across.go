@@ -22,7 +22,7 @@ func (b *backend) CopyFrom(ctx context.Context, from vfs.Backend, to string, req
 	if err != nil {
 		return err
 	}
-	if err := b.checkNewKey(ctx, to, job); err != nil {
+	if err := b.checkNewKey(ctx, to); err != nil {
 		return err
 	}
 	// The file may be replaced meanwhile, and to other credentials the bucket's

@@ -23,8 +23,8 @@ type server struct {
 func (s *server) meet(header http.Header) {
 	name := header.Get("Server")
 	s.onAWS.Store(name == awsServer)
-	s.onMinIO.Store(strings.Contains(name, "MinIO"))
 	s.onSeaweedFS.Store(strings.Contains(name, "SeaweedFS"))
+	s.onMinIO.Store(strings.Contains(name, "MinIO") || minIONode.MatchString(header.Get("X-Amz-Id-2")))
 	if strings.Contains(name, "VERSITYGW") || isULID(header.Get("X-Amz-Version-Id")) {
 		s.onVersityGW.Store(true)
 	}

@@ -33,7 +33,7 @@ func (b *backend) Import(ctx context.Context, req vfs.WriteRequest, job *copying
 	o.job = job
 	o.describe(job.Details)
 	check := func(ctx context.Context, _ func()) error {
-		if err := b.checkNewKey(ctx, req.Key, job); err != nil || req.Lock == (vfs.Lock{}) {
+		if err := b.checkNewKey(ctx, req.Key); err != nil || req.Lock == (vfs.Lock{}) {
 			return err
 		}
 		return b.checkLockable(ctx)

@@ -2,19 +2,17 @@ package s3fs
 
 import (
 	"context"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
-	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
 // MinIO stores "f/child" beside the file "f", but lists nothing in "f/" while "f"
-// has a version or a delete marker. No write may make such a pair.
+// has a version or a delete marker. No write may go where it cannot be listed.
 
 const (
 	// folderMemory is how long a folder's name is taken to stay free of a file.
@@ -23,7 +21,7 @@ const (
 )
 
 // checkNewKey is all that is checked of a key before it is written.
-func (b *backend) checkNewKey(ctx context.Context, key string, job *copying.Job) error {
+func (b *backend) checkNewKey(ctx context.Context, key string) error {
 	if err := b.CheckKey(key); err != nil {
 		return err
 	}
@@ -42,10 +40,7 @@ func (b *backend) checkNewKey(ctx context.Context, key string, job *copying.Job)
 		}
 	}
 	b.folders.forget(key)
-	if job.Surveyed || strings.HasSuffix(key, "/") {
-		return nil
-	}
-	return b.checkHidesNothing(ctx, key)
+	return nil
 }
 
 // checkNoFile fails if a file, live or removed, has the name of a folder.
@@ -65,15 +60,6 @@ func (b *backend) hasEntry(ctx context.Context, key string) (bool, error) {
 		return true, nil
 	}
 	return false, onlyPassing(ctx, err)
-}
-
-// checkHidesNothing fails if a folder with files has the name of a new file.
-func (b *backend) checkHidesNothing(ctx context.Context, key string) error {
-	l, err := b.fetch(ctx, vfs.ListRequest{Prefix: key + "/", Limit: 1}, cursor{})
-	if err != nil || len(l.entries) == 0 {
-		return onlyPassing(ctx, err)
-	}
-	return errs.Hint(errs.New(vfs.ErrConflict, "a folder has that name, and MinIO would no longer list the files in it"), "choose another name")
 }
 
 // folderChecks remembers the folders that have passed a check, so that the writes

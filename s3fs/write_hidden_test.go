@@ -55,13 +55,6 @@ var hiddenCases = []serverCase{
 		f.ErrorContains(errOf(mirror.Sync(f.ctx, tree, f.at("f/in"), mirror.Options{})), "has the name of its folder")
 		f.Equal("(missing)", f.content("f/in/child"))
 	}},
-	{"WriteThatWouldHideAFolderIsRefused", "versioned", func(f *folder) {
-		f.given("d/sub/child", "v1")
-		for way, err := range f.waysToWrite("d") {
-			f.ErrorIs(err, vfs.ErrConflict, way)
-		}
-		f.Equal("(missing)", f.content("d"))
-	}},
 	{"FolderThatThisClientHasMadeAFileIsCheckedAgain", "versioned", func(f *folder) {
 		f.NoError(f.write("f/child", "x"))
 		f.NoError(f.at("f/child").RemoveAllVersions(f.ctx))

@@ -46,7 +46,6 @@ func Copy(ctx context.Context, src, dst Path, opts ...CopyOption) (CopyResult, e
 		return CopyResult{}, opError("copy", dst.String(), err)
 	}
 	target := newPort(to.store.client(), to.key[:strings.LastIndexByte(to.key, '/')+1])
-	target.oneFile = true
 	if err := target.CanHold(to.key); err != nil {
 		return CopyResult{}, to.fail("copy", err)
 	}

@@ -51,9 +51,7 @@ const (
 type port struct {
 	*client
 	prefix string
-	// oneFile says that the tree has not been listed, as it is only the folder of a single copy.
-	oneFile bool
-	memory  *semaphore.Weighted
+	memory *semaphore.Weighted
 	// noServerCopy is set once the server has refused to copy to this tree.
 	noServerCopy atomic.Bool
 }

@@ -74,7 +74,7 @@ func (t *transfer) prepare() (err error) {
 }
 
 func (t *transfer) newJob() {
-	t.job = copying.Job{Confined: true, Tree: t.dst.prefix, Surveyed: !t.dst.oneFile, Checked: true, BeforeRetry: t.look}
+	t.job = copying.Job{Confined: true, Tree: t.dst.prefix, Checked: true, BeforeRetry: t.look}
 }
 
 func (t *transfer) unchanged() *Info {

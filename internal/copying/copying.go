@@ -140,8 +140,6 @@ type Job struct {
 	// links are below it.
 	Confined bool
 	Tree     string
-	// Surveyed says that a listing of the target has shown no folder of the file's name.
-	Surveyed bool
 	// Checked says that vfs looks at the target before each attempt at a write
 	// with IfUnchanged, so that the backend need not.
 	Checked bool

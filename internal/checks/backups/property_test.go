@@ -169,7 +169,8 @@ func (w *world) runJob(moved, allDeleted bool) {
 	}
 	err := w.thin()
 	w.notef("the job ends with %v", err)
-	healthy := w.wellSetUp() && !(moved && w.naming == oneKey && w.role != administrator)
+	periodsHidden := moved && w.naming == oneKey && w.role != administrator
+	healthy := w.wellSetUp() && !periodsHidden
 	for _, s := range w.all {
 		w.checkSafe(s, before[s], allDeleted && w.naming != oneKey)
 		healthy = healthy && w.today-s.slipped > w.places()+2
