@@ -76,8 +76,9 @@ type Info struct {
 	// StorageClass is in the provider's own words. It may be empty.
 	StorageClass string
 
-	// ContentType and Metadata come from Stat and Open, not from listings.
+	// ContentType, Metadata and Checksums come from Stat and Open, not from listings.
 	// Metadata names are in lower case.
 	ContentType string
 	Metadata    map[string]string
+	Checksums   Checksums
 }
