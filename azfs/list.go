@@ -2,7 +2,6 @@ package azfs
 
 import (
 	"context"
-	"encoding/hex"
 	"errors"
 	"net/http"
 	"slices"
@@ -119,8 +118,9 @@ func (b *backend) entry(item *container.BlobItem) vfs.Entry {
 	props := item.Properties
 	e := vfs.Entry{
 		Key: *item.Name, Size: value(props.ContentLength), ETag: etagOf(props.ETag),
-		Checksum: hex.EncodeToString(props.ContentMD5), StorageClass: string(value(props.AccessTier)),
+		Checksum: checksums(props.BlobType, props.ContentMD5).MD5, StorageClass: string(value(props.AccessTier)),
 	}
+	e.ChecksumDeclared = e.Checksum != ""
 	switch {
 	case value(item.Snapshot) != "":
 		e.VersionID, e.Snapshot = snapshotPrefix+*item.Snapshot, true

@@ -32,6 +32,7 @@ func (b *backend) Stat(ctx context.Context, req vfs.StatRequest) (vfs.Info, erro
 		Size: value(props.ContentLength), ModTime: value(props.LastModified), ETag: etagOf(props.ETag),
 		VersionID: value(props.VersionID), StorageClass: value(props.AccessTier),
 		ContentType: value(props.ContentType), Metadata: metadata,
+		Checksums: checksums(props.BlobType, props.ContentMD5),
 	}), nil
 }
 
@@ -76,11 +77,15 @@ func (b *backend) completeInfo(asked string, kind *blob.BlobType, info vfs.Info)
 // Last-Modified. But writes to an append or a page blob make no new version.
 func (b *backend) writeTime(id string, kind *blob.BlobType, lastModified time.Time) time.Time {
 	created := parseID(id).created
-	inPlace := value(kind) == blob.BlobTypeAppendBlob || value(kind) == blob.BlobTypePageBlob
-	if !b.versions || created.IsZero() || inPlace && lastModified.After(created) {
+	changedSince := changesInPlace(kind) && lastModified.After(created)
+	if !b.versions || created.IsZero() || changedSince {
 		return lastModified.UTC()
 	}
 	return created
+}
+
+func changesInPlace(kind *blob.BlobType) bool {
+	return value(kind) == blob.BlobTypeAppendBlob || value(kind) == blob.BlobTypePageBlob
 }
 
 func (b *backend) Read(ctx context.Context, req vfs.ReadRequest) (io.ReadCloser, vfs.Info, error) {
@@ -117,6 +122,7 @@ func (b *backend) download(ctx context.Context, req vfs.ReadRequest) (none blob.
 		Size: size, ModTime: value(got.LastModified), ETag: etagOf(got.ETag),
 		VersionID: value(got.VersionID), StorageClass: header.Get("x-ms-access-tier"),
 		ContentType: value(got.ContentType), Metadata: plainMetadata(got.Metadata),
+		Checksums: checksums(got.BlobType, wholeMD5(got)),
 	}), nil
 }
 

@@ -16,12 +16,15 @@ import (
 	"testing"
 	"time"
 
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/streaming"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/to"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/appendblob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/lease"
 
 	"github.com/versofs/versofs/azfs"
+	"github.com/versofs/versofs/memfs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -153,7 +156,40 @@ var withoutVersioning = []storeCase{
 			s.NoError(err)
 			sum := md5.Sum(data)
 			s.Equal([]string{hex.EncodeToString(sum[:]), "Cool"}, []string{page.Entries[0].Checksum, page.Entries[0].StorageClass})
+			s.True(page.Entries[0].ChecksumDeclared)
 		}
+	}},
+	{"StatAndOpenHaveTheMD5OfTheWholeBlob", func(s *store) {
+		for _, size := range []int{3, 9 << 20} {
+			data := pattern(size)
+			p := s.plain.Join("k")
+			s.NoError(p.WriteFile(s.ctx, bytes.NewReader(data)))
+			want := vfs.Checksums{MD5: fmt.Sprintf("%x", md5.Sum(data))}
+			stat, err := p.Stat(s.ctx)
+			s.NoError(err)
+			_, whole := s.read(p)
+			_, part := s.read(p, vfs.WithRange(1, 1))
+			s.Equal([]vfs.Checksums{want, want, want}, []vfs.Checksums{stat.Checksums, whole.Checksums, part.Checksums})
+		}
+	}},
+	{"AGrownAppendBlobHasNoChecksumAndIsCopied", func(s *store) {
+		log := s.sdk.NewAppendBlobClient("k")
+		empty := md5.Sum(nil)
+		s.NoError(errOf(log.Create(s.ctx, &appendblob.CreateOptions{HTTPHeaders: &blob.HTTPHeaders{BlobContentMD5: empty[:]}})))
+		s.NoError(errOf(log.AppendBlock(s.ctx, streaming.NopCloser(strings.NewReader("line")), nil)))
+		s.Equal(empty[:], s.properties("k").ContentMD5, "Azure leaves the stale one")
+
+		stat, err := s.plain.Join("k").Stat(s.ctx)
+		s.NoError(err)
+		page, err := azfs.BackendOf(s.plain).List(s.ctx, vfs.ListRequest{})
+		s.NoError(err)
+		s.Zero(stat.Checksums)
+		s.Empty(page.Entries[0].Checksum)
+
+		target := memfs.New("target").Join("k")
+		s.NoError(errOf(vfs.Copy(s.ctx, s.plain.Join("k"), target)))
+		copied, _ := s.read(target)
+		s.Equal("line", copied)
 	}},
 	{"AListingStartsAtAKey", func(s *store) {
 		for _, key := range []string{"d/a", "d/b1", "d/c", "e"} {

@@ -73,7 +73,7 @@ func (b *backend) Export(ctx context.Context, req vfs.ReadRequest, d *copying.De
 		copying.CacheControl: value(got.CacheControl), copying.Disposition: value(got.ContentDisposition),
 		copying.Encoding: value(got.ContentEncoding), copying.Language: value(got.ContentLanguage),
 	}
-	if len(got.ContentMD5) == md5.Size {
+	if info.Checksums.MD5 != "" {
 		d.Hash, d.Sum = md5.New(), got.ContentMD5
 	}
 	if value(got.TagCount) == 0 {

@@ -2,7 +2,9 @@ package gcsfs
 
 import (
 	"context"
+	"encoding/hex"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -38,6 +40,7 @@ func (b *backend) info(attrs *storage.ObjectAttrs) vfs.Info {
 	info := vfs.Info{
 		Size: e.Size, ModTime: e.ModTime, ETag: e.ETag, VersionID: e.VersionID, StorageClass: e.StorageClass,
 		ContentType: attrs.ContentType, Metadata: make(map[string]string, len(attrs.Metadata)),
+		Checksums: checksums(attrs),
 	}
 	// GCS keeps the case of names. Of two that differ only in it, the lower-case one wins.
 	for name, value := range attrs.Metadata {
@@ -47,6 +50,16 @@ func (b *backend) info(attrs *storage.ObjectAttrs) vfs.Info {
 		}
 	}
 	return info
+}
+
+// checksums are of the stored bytes, which are the only ones that Read gives.
+func checksums(attrs *storage.ObjectAttrs) vfs.Checksums {
+	sums := vfs.Checksums{MD5: hex.EncodeToString(attrs.MD5)}
+	// The SDK gives zero for one that the server left out, as it does under a customer's key.
+	if attrs.CRC32C != 0 {
+		sums.CRC32C = fmt.Sprintf("%08x", attrs.CRC32C)
+	}
+	return sums
 }
 
 // Read looks the object up and then downloads that generation. A download alone

@@ -3,7 +3,10 @@ package gcsfs_test
 import (
 	"bytes"
 	"compress/gzip"
+	"crypto/md5"
 	"errors"
+	"fmt"
+	"hash/crc32"
 	"io"
 	"net/http"
 	"strings"
@@ -102,5 +105,21 @@ func TestOpenAndStatDescribeAFileAlike(t *testing.T) {
 	f, err := s.versioned.Join("k").Open(s.ctx, vfs.WithRange(100, 1))
 	s.NoError(err)
 	s.Equal(info, f.Info())
+	s.NoError(f.Close())
+}
+
+func TestStatAndOpenHaveTheChecksumsOfTheStoredBytes(t *testing.T) {
+	s := versionedStore(t)
+	stored := s.putGzip("k")
+	want := vfs.Checksums{
+		MD5:    fmt.Sprintf("%x", md5.Sum(stored)),
+		CRC32C: fmt.Sprintf("%08x", crc32.Checksum(stored, crc32.MakeTable(crc32.Castagnoli))),
+	}
+	info, err := s.plain.Join("k").Stat(s.ctx)
+	s.NoError(err)
+	s.Equal(want, info.Checksums)
+	f, err := s.plain.Join("k").Open(s.ctx)
+	s.NoError(err)
+	s.Equal(want, f.Info().Checksums)
 	s.NoError(f.Close())
 }

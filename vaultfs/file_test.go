@@ -174,3 +174,16 @@ func TestAWriteThatIsRefusedAfterALostReplyMayHaveHappened(t *testing.T) {
 	})
 	s.ErrorContains(lost.Join("k").WriteFile(t.Context(), text("v1")), "may or may not have happened: the Vault server is sealed")
 }
+
+func TestAFileHasTheMD5OfItsContentAndAnotherSecretHasNone(t *testing.T) {
+	onBoth(t, func(ctx context.Context, s *store) {
+		s.given("file", "abc")
+		s.post("data/other", object{"data": object{"password": "x"}})
+		file, err := s.root.Join("file").Stat(ctx)
+		s.NoError(err)
+		s.Equal(vfs.Checksums{MD5: "900150983cd24fb0d6963f7d28e17f72"}, file.Checksums)
+		other, err := s.root.Join("other").Stat(ctx)
+		s.NoError(err)
+		s.Zero(other.Checksums)
+	})
+}

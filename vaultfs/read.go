@@ -62,6 +62,9 @@ func (s secret) info() vfs.Info {
 	if s.missing {
 		info.Size = r.Size
 	}
+	if s.isFile {
+		info.Checksums.MD5 = s.checksum()
+	}
 	if marks := m.intent().Marks; marks != nil {
 		marks[origin.PendingName], info.Metadata = origin.Format, marks
 	}

@@ -189,6 +189,9 @@ type Entry struct {
 	// NextLost says that the version written after this one is gone, and OlderLost
 	// that all those before it are. Only a store that numbers versions can tell.
 	NextLost, OlderLost bool
+	// ChecksumDeclared says that Checksum, and the Checksums of a Stat, are only what
+	// the writer has declared. The store never compared them with the bytes.
+	ChecksumDeclared bool
 }
 
 // DeleteRequest asks to delete from 1 to Traits.MaxBatch distinct entries.

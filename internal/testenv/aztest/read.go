@@ -87,7 +87,10 @@ func (c *call) cutRange() *Error {
 		last = size - 1
 	}
 	c.status, c.out = http.StatusPartialContent, c.out[first:last+1]
-	c.reply.Del("Content-MD5")
+	if sum := c.reply.Get("Content-MD5"); sum != "" {
+		c.reply.Set("x-ms-blob-content-md5", sum)
+		c.reply.Del("Content-MD5")
+	}
 	c.reply.Set("Content-Range", fmt.Sprintf("bytes %d-%d/%d", first, last, size))
 	return nil
 }

@@ -106,7 +106,6 @@ func (s *Server) put(c *call) *Error {
 func (s *Server) appendBlock(c *call) *Error {
 	it := c.item
 	it.Data, it.ETag, it.appended, c.status = slices.Concat(it.Data, c.body), s.newETag(), s.now(), http.StatusCreated
-	it.header.Del("Content-MD5")
 	return nil
 }
 

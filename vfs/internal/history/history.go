@@ -39,6 +39,8 @@ type Entry struct {
 	SizeDenied   bool
 	NextLost     bool
 	OlderLost    bool
+
+	ChecksumDeclared bool
 }
 
 // Same reports whether two listings show the same entry. A null version may

@@ -1,0 +1,27 @@
+package azfs
+
+import (
+	"crypto/md5"
+	"encoding/hex"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
+
+	"github.com/versofs/versofs/vfs"
+)
+
+// checksums takes a blob's Content-MD5. That is a property which a client sets to
+// anything it likes, and which a write in place leaves as it was.
+func checksums(kind *blob.BlobType, contentMD5 []byte) vfs.Checksums {
+	if changesInPlace(kind) || len(contentMD5) != md5.Size {
+		return vfs.Checksums{}
+	}
+	return vfs.Checksums{MD5: hex.EncodeToString(contentMD5)}
+}
+
+// wholeMD5 is the Content-MD5 of the blob that a reply is part of.
+func wholeMD5(got blob.DownloadStreamResponse) []byte {
+	if got.ContentRange != nil {
+		return got.BlobContentMD5
+	}
+	return got.ContentMD5
+}
