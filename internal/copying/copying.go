@@ -41,6 +41,7 @@ type Details struct {
 	ContentType string
 	// Headers may hold empty values, which mean nothing.
 	Headers, Metadata, Tags map[string]string
+	Protection              Protection
 	// Sum is what Hash must give for the whole content. Hash is nil if the store
 	// has no checksum.
 	Hash hash.Hash
