@@ -242,7 +242,7 @@ func TestAPlainSyncCopiesOnceAndSaysWhatItDropped(t *testing.T) {
 		s.Equal([]string{"1 deleted"}, s.key("t/extra").states())
 		report, err = mirror.Sync(ctx, source, s.root.Join("t"), mirror.Options{})
 		s.NoError(err)
-		s.Equal([]int64{0, 0, 2}, []int64{report.Copied.Files, report.Assumed, report.Kept.Files})
+		s.Equal([]int64{0, 2}, []int64{report.Copied.Files, report.Kept.Files})
 	})
 }
 

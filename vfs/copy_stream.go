@@ -43,8 +43,8 @@ func (t *transfer) open(ctx context.Context) (*file, error) {
 		f.info, err = f.connect()
 		return err
 	})
-	if err == nil && t.ByID && t.From.ETag != "" {
-		err = checkNull(t.From, f.info)
+	if err == nil {
+		err = checkListed(t.From, t.id, f.info)
 	}
 	if err != nil {
 		f.disconnect()

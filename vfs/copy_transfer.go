@@ -96,7 +96,7 @@ func (t *transfer) onServer(ctx context.Context) (done bool, err error) {
 		return false, nil
 	}
 	req := CopyRequest{From: Entry{Key: t.From.Key, VersionID: t.id}, IfAbsent: t.IfAbsent, IfUnchanged: t.unchanged(), Marks: t.Marks}
-	if t.ByID && t.From.VersionID == NullVersion {
+	if t.id == "" || t.id == NullVersion {
 		req.From.ETag = t.From.ETag
 	}
 	t.newJob()

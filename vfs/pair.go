@@ -33,10 +33,11 @@ func operateOnPair(ctx context.Context, op options.Operation, src, dst fmt.Strin
 			// A plain store's removal is its purge, which spares a file that has changed.
 			removal := r.sweep(DeleteRequest{Permanent: !to.store.traits.Versioned, Tree: to.prefix()})
 			removal.Soft, removal.Selects = true, nil
+			selects := func(name string) bool { return r.selectsIn(calls, from.prefix()+name) }
 			return work(ctx, &engine.Pair{
-				Src: r.side(calls, from, fromView), Dst: r.side(r.calls, to, toView),
+				Src: r.side(calls, from, fromView, selects), Dst: r.side(r.calls, to, toView, selects),
 				Budget: r.budget, DryRun: r.opts.DryRun, Removal: removal, OneStore: from.store == to.store || sameRoot(from.store, to.store),
-				Selects:   func(name string) bool { return r.selectsIn(calls, from.prefix()+name) },
+				Selects:   selects,
 				CheckRoot: func() error { return r.checkTree(to) },
 			})
 		})
@@ -56,19 +57,26 @@ func present(p Path) (c Core, v view, err error) {
 	return c, view{}, err
 }
 
-func (r *recorder) side(calls *client, c Core, v view) *engine.Side {
+func (r *recorder) side(calls *client, c Core, v view, selects func(name string) bool) *engine.Side {
+	local := strings.HasPrefix(calls.traits.URL, "file://")
+	calls.lister.OnUnreadable = func(folder string, cause error) error {
+		if selects(folder[len(c.prefix()):]) {
+			return cause
+		}
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.report.noteUnreadable(calls.url(folder))
+		return nil
+	}
 	return &engine.Side{
 		Tree: c.tree(calls, false), Recorder: recorderOf{r, calls}, At: v.at, Explain: calls.explain,
 		Seen:  func(entries []entry) (entry, error) { return v.seen(entries, calls.traits.Markers) },
-		Whole: c.store.client().lister, Local: strings.HasPrefix(calls.traits.URL, "file://"), Metadata: calls.traits.Metadata,
+		Whole: c.store.client().lister, Local: local, Marks: calls.traits.Metadata || (local && calls.traits.Marks),
 		NamesClash: deleter{client: calls}.NamesClash,
 		Open: func(ctx context.Context, e entry, byID bool) (io.ReadCloser, error) {
 			return calls.openListed(ctx, e, byID)
 		},
-		Mark: func(ctx context.Context, key, name string) (string, error) {
-			info, err := calls.stat(ctx, key, "")
-			return info.Metadata[name], err
-		},
+		Facts: calls.factsOf,
 		KeepsHistory: func(ctx context.Context) (bool, error) {
 			if _, tells := calls.backend.(VersioningReader); !tells && !calls.traits.Versioned && calls.traits.Caveat == "" {
 				return false, nil
@@ -81,19 +89,43 @@ func (r *recorder) side(calls *client, c Core, v view) *engine.Side {
 
 // openListed is engine.Side.Open.
 func (c *client) openListed(ctx context.Context, e entry, byID bool) (File, error) {
-	var o ReadOptions
-	if byID && c.lister.HasVersions() {
-		o.VersionID = e.VersionID
-	}
-	f, err := Core{handle: c.handle, store: c.store, key: e.Key}.open(ctx, o)
+	id := c.listedID(e, byID)
+	f, err := Core{handle: c.handle, store: c.store, key: e.Key}.open(ctx, ReadOptions{VersionID: id})
 	if err != nil {
 		return nil, vanished(err)
 	}
-	if (o.VersionID == "" || o.VersionID == NullVersion) && f.Info().ETag != e.ETag {
+	if err := checkListed(e, id, f.Info()); err != nil {
 		_ = f.Close() // nothing was read
-		return nil, errs.New(ErrChanged, "it was written again after it was listed")
+		return nil, err
 	}
 	return f, nil
+}
+
+// factsOf is engine.Side.Facts.
+func (c *client) factsOf(ctx context.Context, e entry, byID bool) (engine.Facts, error) {
+	id := c.listedID(e, byID)
+	info, err := c.stat(ctx, e.Key, id)
+	if err != nil {
+		return engine.Facts{}, err
+	}
+	return engine.Facts{Sums: info.Checksums, Source: info.Metadata[engine.SourceMark]}, checkListed(e, id, info)
+}
+
+// listedID is the ID by which to ask for a listed entry. It is empty for the current file.
+func (c *client) listedID(e entry, byID bool) string {
+	if byID && c.lister.HasVersions() {
+		return e.VersionID
+	}
+	return ""
+}
+
+// checkListed fails if what was asked for by an ID, or by none, is no longer the listed entry.
+func checkListed(e entry, id string, now Info) error {
+	idTells := id != "" && id != NullVersion
+	if !idTells && e.ETag != "" && now.ETag != e.ETag {
+		return errs.New(ErrChanged, "it was written again after it was listed")
+	}
+	return nil
 }
 
 // seen is engine.Side.Seen. The zero view is the present.

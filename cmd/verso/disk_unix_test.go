@@ -37,7 +37,7 @@ func TestAnUnreadableFolderStopsNothingBesideIt(t *testing.T) {
 	sh.run(exitFailed, "ls -r", dir)
 	sh.run(exitFailed, "retain --keep-last 1 --last-file x --one-series --pattern .+", dir)
 	sh.run(exitFailed, `retain --keep-last 1 --one-series --pattern db-\d\.tar --required-companion lost+found/*`, dir)
-	retained := sh.runJSON(exitDone, `retain --keep-last 1 --one-series --one-series --pattern db-\d\.tar --yes`, dir)
+	retained := sh.runJSON(exitDone, `retain --keep-last 1 --one-series --pattern db-\d\.tar --yes`, dir)
 	require.Len(t, retained.Unreadable, 1)
 	require.NoFileExists(t, dir+"/db-1.tar")
 	sh.run(exitFailed, "purge -r --include *.tar", dir)
@@ -45,6 +45,14 @@ func TestAnUnreadableFolderStopsNothingBesideIt(t *testing.T) {
 	require.NoFileExists(t, dir+"/db-2.tar")
 	require.NotContains(t, sh.run(exitFailed, "purge -r --yes", dir).out, "version null")
 	require.NoDirExists(t, dir+"/z")
+}
+
+func TestSyncPassesOverAnUnreadableFolderOnlyIfItIsExcluded(t *testing.T) {
+	sh, dir, out := bareShell(t), withLostAndFound(t), t.TempDir()
+	sh.run(exitFailed, "sync --include *.tar --yes", dir, out)
+	require.NoFileExists(t, out+"/db-1.tar")
+	sh.run(exitDone, "sync --exclude lost+found/ --yes", dir, out)
+	require.FileExists(t, out+"/z/db-3.tar")
 }
 
 func TestAStarPassesOverLostAndFoundButNoOtherUnreadableFolder(t *testing.T) {

@@ -111,6 +111,7 @@ func failure(kind errorKind, err error, advice string) *problem {
 // optionHints replaces the library's hints that name one of its options.
 var optionHints = map[string]string{
 	"WithExposeOlder":       "to let an older version show, add --expose-older",
+	"MaxRemove":             "check that the source comes first; if that many are meant, allow them with --max-remove",
 	"WithAllowEmpty":        "if that is meant, add --allow-empty",
 	"WithAllowRoot":         "if you mean all of it, add --allow-root",
 	"WithAllowManaged":      "to delete from it all the same, add --allow-managed",

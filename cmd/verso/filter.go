@@ -41,6 +41,8 @@ type filter struct {
 	include, exclude patterns
 	// sawFile says that it has been asked about a file.
 	sawFile bool
+	// entersFolders says that only --exclude spares a folder, as any other may hold what is included.
+	entersFolders bool
 }
 
 func (f *filter) isSet() bool { return len(f.include)+len(f.exclude) > 0 }
@@ -49,6 +51,9 @@ func (f *filter) isSet() bool { return len(f.include)+len(f.exclude) > 0 }
 // a shell's completion does. It would spare nothing, and that shows only afterwards.
 func (f *filter) checkRelative(t target) error {
 	for _, p := range f.exclude {
+		if len(f.include) > 0 && slices.Contains([]string{"*", "**", "/*", "/**", "**/*"}, p.text) {
+			return usagef("--exclude %s leaves nothing, because --exclude wins over --include; leave it out: --include alone spares all else", shellJoin(p.text))
+		}
 		for _, start := range t.ends() {
 			if below, ok := strings.CutPrefix(p.text, start); ok && below != "" {
 				return usagef("--exclude %s repeats the end of the URL, but a pattern starts below it; give %s, or %s if that folder is there twice",
@@ -83,6 +88,7 @@ func (f *filter) selects(t target) func(vfs.Path) bool {
 		below, ok := strings.CutPrefix(keyOf(p), prefix)
 		name := strings.Split(below, "/")
 		excluded, included := f.exclude.match(name), f.include.match(name)
+		included = included || (f.entersFolders && vfs.IsFolder(p))
 		return ok && !excluded && (included || len(f.include) == 0)
 	}
 }

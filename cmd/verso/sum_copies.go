@@ -11,7 +11,6 @@ func (a *app) printSyncSum(s *shardSum, report vfs.Report, always bool) {
 			continue
 		}
 		sum.Overwritten += r.Sync.Overwritten
-		sum.Assumed += r.Sync.Assumed
 		sum.Extra += r.Sync.Extra
 		sum.History = sum.History || r.Sync.History
 		for name, n := range r.Sync.Dropped {

@@ -28,8 +28,8 @@ func (a *app) syncCommand() *cobra.Command {
 		Long: `Copy the files below SRC that are missing or different below DST. Without --yes
 it is a dry run.
 
-Where checksums cannot be compared, a file of the same size that is no older
-than its source counts as the same. --checksum reads it instead.
+A file is skipped only if checksums, or the record that an earlier run left with
+the copy, show it to be the same. --checksum reads both files in place of that.
 
 ` + timeHelp,
 		Example: `  verso sync s3://bucket/site gs://other/site --delete --max-remove 100 --yes
@@ -92,6 +92,7 @@ func (a *app) openFirst(ctx context.Context, second target, f *sweepFlags) (targ
 		return first, err
 	}
 	a.result.Target = second.url
+	f.entersFolders = first.isLocal() || second.isLocal()
 	if settings := a.storeSettings(first); settings != a.settings {
 		a.settings = settings + a.settings
 	}
@@ -130,7 +131,7 @@ func (a *app) whyNoSync(ctx context.Context, src target, err error) error {
 	missing := errors.Is(err, fs.ErrNotExist)
 	switch {
 	case errors.Is(err, mirror.ErrTooMany):
-		return failf(kindTooMany, "%s, so nothing was changed; check the plan in a dry run without --max-remove, and raise it if that is right", sentence(err, ""))
+		return failf(kindTooMany, "nothing was changed: %s", sentence(err, ""))
 	case !mayBeFile(err):
 		return err
 	case src.isOneFile(ctx):

@@ -14,7 +14,6 @@ import (
 // syncJSON is what a sync's report has beyond a vfs.Report.
 type syncJSON struct {
 	Overwritten int64            `json:"overwritten"`
-	Assumed     int64            `json:"assumed"`
 	Dropped     map[string]int64 `json:"dropped,omitempty"`
 	// History says that the tallies count versions, and not only current files.
 	History    bool  `json:"history"`
@@ -54,7 +53,7 @@ func (a *app) sync(ctx context.Context, src, dst target, f *sweepFlags, run func
 	r, err := run(work, opts...)
 	stop()
 	a.setReport(r.Report)
-	a.result.Sync = &syncJSON{Overwritten: r.Overwritten, Assumed: r.Assumed, Dropped: r.Dropped, History: history, Unfinished: r.Unfinished, Extra: r.Extra}
+	a.result.Sync = &syncJSON{Overwritten: r.Overwritten, Dropped: r.Dropped, History: history, Unfinished: r.Unfinished, Extra: r.Extra}
 	if a.out.err != nil {
 		a.notef("Stopped, with %s.", describeSweep(r.Report, a.now().Sub(a.start)+1))
 		return a.out.err
@@ -81,8 +80,8 @@ func (a *app) sync(ctx context.Context, src, dst target, f *sweepFlags, run func
 	}
 	a.printSyncReport(r.Report, a.result.Sync, changes || err != nil)
 	a.warnOf(fate)
-	if r.Removed.Files > 0 && r.Kept.Files+r.Overwritten == 0 && err == nil && f.keys.part == "" {
-		a.warnf("the two trees have no file in common, so --delete takes every file of the target that no pattern spares; check both URLs.")
+	if r.Removed.Files > 0 && r.Kept.Files+r.Overwritten == 0 && err == nil && f.keys.part == "" && !a.given("max-remove") {
+		a.warnf("the two trees have no file in common, so --delete hides every file of the target that no pattern spares; check both URLs.")
 	}
 	a.warnOfCopies(r)
 	if history {
@@ -135,9 +134,6 @@ func (a *app) findSyncFate(ctx context.Context, dst target, r mirror.Report) str
 }
 
 func (a *app) warnOfCopies(r mirror.Report) {
-	if r.Assumed > 0 {
-		a.warnf("%s counted as the same by size and time, because the checksums cannot be compared; --checksum reads the bytes.", counted(r.Assumed, "file"))
-	}
 	if r.Extra > 0 {
 		a.warnf("the target keeps %s of which the source has nothing, not even a delete; verso diff --history names them with A.", counted(r.Extra, "current file"))
 	}

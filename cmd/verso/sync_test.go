@@ -56,7 +56,6 @@ func TestSyncToADiskSaysWhatCannotBeUndoneOrCompared(t *testing.T) {
 
 	out := filepath.Join(dir, "out")
 	sh.run(0, "sync s3://bkt/src --yes", out)
-	assert.Contains(t, sh.run(0, "sync s3://bkt/src --yes", out).errOut, "1 file counted as the same by size and time")
 	unsure := sh.run(5, "diff s3://bkt/src --exit-code --exclude b", out)
 	assert.Equal(t, "?\ta\n", unsure.out)
 	assert.Contains(t, unsure.errOut, "the sizes agree, but the checksums cannot be compared")
@@ -279,10 +278,18 @@ func TestSyncNeedsNoRightsBeyondTheManuals(t *testing.T) {
 		})
 	}
 	allow("ListObjectsV2")
-	sh.run(0, "sync s3://bkt/src s3://bkt/dst --delete --yes")
+	sh.run(0, "sync s3://bkt/src s3://bkt/dst --delete --max-remove 9 --yes")
 	sh.run(0, "diff s3://bkt/src s3://bkt/dst --checksum --exit-code")
 	allow("ListObjectsV2", "ListObjectVersions")
 	sh.holds("dst/a: 2", "dst/extra: m x", "src/a: 2 1", "src/b: m 1")
 	assert.False(t, sh.runJSON(0, "sync s3://bkt/src s3://bkt/all --history --yes").Sync.Unfinished)
 	assert.Equal(t, "No differences in 2 files.\n", sh.run(0, "diff s3://bkt/src s3://bkt/all --history --checksum --exit-code").errOut)
+}
+
+func TestSyncSaysWhyExcludingEverythingCopiesNothing(t *testing.T) {
+	sh := newShell(t, s3test.Versioned)
+	sh.seed("a/x.sql: v", "a/x.log: v")
+	assert.Contains(t, sh.run(exitUsage, "sync s3://bkt/a s3://bkt/b --exclude * --include *.sql --yes").errOut, "--include alone")
+	sh.run(exitDone, "sync s3://bkt/a s3://bkt/b --include *.sql --yes")
+	sh.holds("a/x.log: v", "a/x.sql: v", "b/x.sql: v")
 }

@@ -2,7 +2,7 @@ package mirror
 
 import (
 	"context"
-	"slices"
+	"errors"
 	"strings"
 
 	"github.com/versofs/versofs/internal/errs"
@@ -17,12 +17,14 @@ func (r *run) syncCurrent(ctx context.Context) (err error) {
 	if err := r.refuseUnfinished(ctx); err != nil {
 		return err
 	}
-	steps := []work{r.copyAll, r.removeAll}
-	if r.plan.removeFirst {
-		slices.Reverse(steps)
+	if len(r.plan.ways) > 0 {
+		err = r.removeAll(ctx, r.plan.isInTheWay)
 	}
-	if err = steps[0](ctx); err == nil {
-		err = steps[1](ctx)
+	if err == nil {
+		err = r.copyAll(ctx)
+	}
+	if err == nil {
+		err = r.removeRest(ctx)
 	}
 	if r.plan.removals > 0 || r.report.Overwritten > 0 {
 		keeps, unknown := r.Dst.KeepsHistory(ctx)
@@ -50,25 +52,13 @@ func (r *run) refuseUnfinished(ctx context.Context) error {
 }
 
 func (r *run) copyAll(ctx context.Context) error {
-	twins, err := r.listTwins(ctx)
-	defer twins.close()
-	if err != nil {
-		return err
-	}
 	return r.eachSource(ctx, func(f file) (work, error) {
-		judged, err := r.judge(f, twins)
-		switch {
-		case err != nil:
-			return nil, err
-		case judged == assumed:
-			r.report.Assumed++
-			fallthrough
-		case judged == same:
+		if f.inTarget() && !r.opts.Checksum && engine.Compare(f.src[0], f.dst[0]) == engine.Same {
 			r.record(f, sweep.Kept)
 			return nil, nil
 		}
 		return func(ctx context.Context) error {
-			outcome, err := r.update(ctx, f, judged)
+			outcome, err := r.update(ctx, f)
 			if err != nil {
 				return r.refuseFile(ctx, f, err)
 			}
@@ -89,15 +79,15 @@ func (r *run) record(f file, outcome sweep.Outcome) {
 }
 
 // update copies a file, unless a closer look shows that the target has it.
-func (r *run) update(ctx context.Context, f file, judged judgement) (sweep.Outcome, error) {
+func (r *run) update(ctx context.Context, f file) (sweep.Outcome, error) {
 	from := f.src[0]
 	if r.Src.Local && from.StorageClass == symlink {
 		if _, err := r.Src.Lister.Stat(ctx, from.Key); errs.IsNotExist(err) {
 			return "", errs.Invalid("it is a symbolic link to a folder or to nothing, which is not followed")
 		}
 	}
-	if judged == unsure {
-		if equal, err := r.examine(ctx, from, f.dst[0]); equal || err != nil {
+	if f.inTarget() {
+		if equal, err := r.isThere(ctx, from, f.dst[0]); equal || err != nil {
 			return sweep.Kept, err
 		}
 	}
@@ -107,13 +97,29 @@ func (r *run) update(ctx context.Context, f file, judged judgement) (sweep.Outco
 	if r.DryRun {
 		return engine.Copied, r.foresee(ctx, from)
 	}
-	t := engine.Transfer{From: from, ByID: r.Src.ByID(), To: r.Dst.Prefix + f.name}
-	if r.Dst.Metadata {
-		t.Marks = map[string]string{sourceMark: contentID(from)}
+	return engine.Copied, r.copyCurrent(ctx, from, r.Dst.Prefix+f.name)
+}
+
+// maxRewrites is how often a file may be written again before its copy is given up.
+const maxRewrites = 3
+
+// copyCurrent copies exactly the entry that its mark names. If a writer has replaced
+// that since the listing, it goes on with the new one.
+func (r *run) copyCurrent(ctx context.Context, from history.Entry, to string) error {
+	for rewrites := 0; ; rewrites++ {
+		t := engine.Transfer{From: from, ByID: r.Src.ByID(), To: to}
+		if r.Dst.Marks {
+			t.Marks = map[string]string{engine.SourceMark: engine.ContentID(from)}
+		}
+		done, err := r.Src.CopyTo(ctx, r.Dst.Tree, t)
+		r.dropped(done.Dropped)
+		if !errors.Is(err, errs.ErrChanged) || t.ByID || rewrites == maxRewrites {
+			return err
+		}
+		if from, err = r.Src.Lister.Stat(ctx, from.Key); err != nil {
+			return err
+		}
 	}
-	done, err := r.Src.CopyTo(ctx, r.Dst.Tree, t)
-	r.dropped(done.Dropped)
-	return engine.Copied, err
 }
 
 // symlink is the storage class of a link on a disk.

@@ -28,14 +28,14 @@ func TestNothingIsRemovedBelowALinkInTheSource(t *testing.T) {
 	dst := memTree(t).put(contents{"e/x": "2", "file/x": "3", "sub/broken/deep/x": "4", "sub/gone/x": "5"})
 	for _, dry := range []vfs.SweepOption{vfs.WithDryRun(), nil} {
 		r, _ := mirror.Sync(t.Context(), src.Path, dst.Path, deleting, dry)
-		assert.Equal(t, []string{"e", "e/x", "sub/broken", "sub/broken/deep/x"}, failedNames(r))
+		assert.Equal(t, []string{"e", "sub/broken"}, failedNames(r))
 		for _, failure := range r.Failures {
 			assert.ErrorContains(t, failure.Err, "symbolic link")
 		}
 	}
 	_, err := mirror.Sync(t.Context(), src.Path, dst.Path, deleting, vfs.WithKeyRange("e", "f"))
-	assert.Error(t, err, "the link is in another range")
-	dst.holds(contents{"e/x": "2", "file": "1", "sub/a": "1", "sub/broken/deep/x": "4"})
+	assert.ErrorContains(t, err, "symbolic link", "the link is in another range")
+	assert.Subset(t, dst.look(), contents{"e/x": "2", "file": "1", "sub/a": "1", "sub/broken/deep/x": "4"})
 }
 
 func TestATargetOnDiskThatCannotBeUsedIsRefusedFirst(t *testing.T) {

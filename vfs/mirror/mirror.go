@@ -18,16 +18,19 @@ import (
 	"github.com/versofs/versofs/vfs/internal/history"
 )
 
-// ErrTooMany means that a sync would remove more files than Options.MaxRemove allows.
+// ErrTooMany means that a sync would remove more files than Options.MaxRemove allows,
+// or so many for good that the trees may have been swapped.
 var ErrTooMany = errors.New("too many files would be removed")
 
 // Options says what a [Sync] does beyond copying the current files.
 type Options struct {
 	// Delete removes the target's files that the source lacks, as
 	// [vfs.Path.Remove] does. It is refused if the source has no file, and needs
-	// [vfs.WithAllowRoot] if the target is a whole store.
+	// [vfs.WithAllowRoot] if the target is a whole store. Nothing is removed after a
+	// failed copy.
 	Delete bool
-	// MaxRemove refuses, before any change, to remove more files than this. Zero is no cap.
+	// MaxRemove refuses, before any change, to remove more files than this. Without
+	// it, removals that cannot be undone are refused if over half of the target would go.
 	MaxRemove int
 	// Checksum reads both files wherever their sizes agree and their checksums do
 	// not show them to be the same.
@@ -54,9 +57,6 @@ type Report struct {
 	vfs.Report
 	// Overwritten counts the copied files that replaced another.
 	Overwritten int64 `json:"overwritten"`
-	// Assumed counts the kept files whose checksums could not be compared. Each has
-	// its source's size, and is no older.
-	Assumed int64 `json:"assumed"`
 	// Dropped counts, for each property that the target could not keep, the copies that lack it.
 	Dropped map[string]int64 `json:"dropped,omitempty"`
 	// Extra counts, after a history copy, the target's current files of which the

@@ -48,21 +48,22 @@ func (r *run) each(ctx context.Context, visit func(file) error) error {
 
 // plan is what must be known of all files before the first is changed.
 type plan struct {
-	removals int
-	// timed says that the times may have to tell whether two files are the same.
-	timed bool
+	// removals counts the files that are to go, of those in the target that are selected.
+	removals, selected int
 	// clashes says that the target cannot have "a" beside "a/b". Then folders has the
-	// source's files that the target has as folders, and removeFirst says that
-	// files which are to go are in the way of others.
-	clashes, removeFirst bool
-	folders              map[string]bool
+	// source's files that the target has as folders, and ways the names that a file
+	// or a folder which is to go must leave free first.
+	clashes       bool
+	folders, ways map[string]bool
 	// frees says that a removal frees a name. A delete marker would keep it taken.
 	frees bool
 }
 
 func (r *run) makePlan(ctx context.Context) error {
 	p := &r.plan
-	p.clashes, p.folders = r.Dst.NamesClash(), map[string]bool{}
+	p.clashes = r.Dst.NamesClash()
+	p.folders = map[string]bool{}
+	p.ways = map[string]bool{}
 	if p.clashes && r.opts.Delete {
 		keeps, err := r.Dst.KeepsHistory(ctx)
 		p.frees = !keeps && err == nil
@@ -71,7 +72,9 @@ func (r *run) makePlan(ctx context.Context) error {
 	var found bool
 	err := r.each(ctx, func(f file) error {
 		found = found || f.inSource() && !join.IsFolder(f.name)
-		p.timed = p.timed || r.goesByTime(f)
+		if f.selected && f.inTarget() && !join.IsFolder(f.name) {
+			p.selected++
+		}
 		if r.goes(f) {
 			p.removals++
 		}
@@ -79,7 +82,9 @@ func (r *run) makePlan(ctx context.Context) error {
 			return nil
 		}
 		for _, a := range above.of(f.name) {
-			p.removeFirst = p.removeFirst || r.makesWay(a) && f.copies() || r.makesWay(f) && a.copies()
+			if (r.makesWay(a) && f.copies()) || (r.makesWay(f) && a.copies()) {
+				p.ways[a.name] = true
+			}
 			if f.inTarget() && !r.makesWay(f) && !a.inTarget() {
 				p.folders[a.name] = true
 			}
@@ -90,10 +95,38 @@ func (r *run) makePlan(ctx context.Context) error {
 	if err == nil && !found {
 		err = r.checkSource(ctx)
 	}
-	if err == nil && r.opts.MaxRemove > 0 && p.removals > r.opts.MaxRemove {
-		err = fmt.Errorf("%w: %d, and the cap is %d", ErrTooMany, p.removals, r.opts.MaxRemove)
+	if err != nil {
+		return err
 	}
-	return err
+	return r.checkRemovals(ctx)
+}
+
+// checkRemovals refuses more removals than the caller allows. Without a cap, most of a
+// target going for good is how swapped trees, or a wrong source, look.
+func (r *run) checkRemovals(ctx context.Context) error {
+	p := &r.plan
+	switch limit := r.opts.MaxRemove; {
+	case limit > 0 && p.removals > limit:
+		return errs.Hint(fmt.Errorf("%w: %d, and the cap is %d", ErrTooMany, p.removals, limit), "raise the cap if that is right")
+	case limit > 0, 2*p.removals <= p.selected:
+		return nil
+	}
+	keeps, unknown := r.Dst.KeepsHistory(ctx)
+	if keeps && unknown == nil {
+		return nil
+	}
+	return errs.HintOption(fmt.Errorf("%w: %d of the target's %d, and no history is known to keep them", ErrTooMany, p.removals, p.selected),
+		"MaxRemove", "check both trees; if that is right, set MaxRemove to at least that many")
+}
+
+// isInTheWay reports whether a file, or a folder that it is in, has a name that a copy needs.
+func (p *plan) isInTheWay(name string) bool {
+	for end := len(name); end > 0 && len(p.ways) > 0; end = strings.LastIndexByte(name[:end], '/') {
+		if p.ways[name[:end]] {
+			return true
+		}
+	}
+	return false
 }
 
 // checkSource is for a source in which no file was found. It looks beyond a key

@@ -13,8 +13,24 @@ import (
 	"github.com/versofs/versofs/vfs/internal/sweep"
 )
 
-// removeAll removes the target's files that the source lacks, in batches.
-func (r *run) removeAll(ctx context.Context) error {
+// removeRest follows the copies. If one of them failed, what was to go may be the
+// last good file of its kind, so it stays.
+func (r *run) removeRest(ctx context.Context) error {
+	rest := func(name string) bool { return !r.plan.isInTheWay(name) }
+	if !r.refused.Load() || r.plan.removals == 0 {
+		return r.removeAll(ctx, rest)
+	}
+	return r.each(ctx, func(f file) error {
+		if r.goes(f) && rest(f.name) {
+			r.Dst.Recorder.Entry(r.Dst.Named(f.dst[0]), sweep.HeldBack, nil)
+			r.Dst.Recorder.File(f.dst[0].Key, sweep.HeldBack)
+		}
+		return nil
+	})
+}
+
+// removeAll removes the chosen ones of the target's files that the source lacks, in batches.
+func (r *run) removeAll(ctx context.Context, chosen func(name string) bool) error {
 	if r.plan.removals == 0 {
 		return nil
 	}
@@ -23,7 +39,7 @@ func (r *run) removeAll(ctx context.Context) error {
 		doomed := make(chan history.Entry)
 		group.Go(func() error {
 			defer close(doomed)
-			return r.findDoomed(ctx, doomed)
+			return r.findDoomed(ctx, chosen, doomed)
 		})
 		group.Go(func() error {
 			for e := range doomed {
@@ -37,10 +53,10 @@ func (r *run) removeAll(ctx context.Context) error {
 	})
 }
 
-func (r *run) findDoomed(ctx context.Context, doomed chan<- history.Entry) error {
+func (r *run) findDoomed(ctx context.Context, chosen func(name string) bool, doomed chan<- history.Entry) error {
 	return r.Workers(ctx, func(ctx context.Context, start func(func() error)) error {
 		return r.each(ctx, func(f file) error {
-			if !r.goes(f) {
+			if !r.goes(f) || !chosen(f.name) {
 				return nil
 			}
 			start(func() error {

@@ -36,7 +36,7 @@ func TestADeleteMarkerMakesNoWayForAFolderOnMinIO(t *testing.T) {
 	assert.ErrorIs(t, err, vfs.ErrConflict)
 	assert.Equal(t, []string{"f/x"}, failedNames(r))
 	server.SetQuirks(s3test.Quirks{})
-	dst.holds(contents{})
+	dst.holds(contents{"f": "old"})
 }
 
 func TestCopyingThatBreaksOffRemovesNothing(t *testing.T) {
@@ -52,4 +52,44 @@ func TestCopyingThatBreaksOffRemovesNothing(t *testing.T) {
 	_, err := mirror.Sync(t.Context(), src.Path, dst.Path, deleting)
 	assert.ErrorIs(t, err, vfs.ErrNoBucket)
 	dst.holds(contents{"name": "1"})
+}
+
+func TestMostOfATargetGoesForGoodOnlyWithACap(t *testing.T) {
+	three := contents{"a": "1", "b": "2", "c": "3"}
+	src := memTree(t).put(contents{"a": "1"})
+	unknown, server := modelTree(t, "dst", s3test.Versioned)
+	server.SetQuirks(s3test.Quirks{Deny: []string{"s3:GetBucketVersioning"}})
+	disk, _ := diskTree(t)
+	for _, dst := range []tree{disk.put(three), unknown.put(three)} {
+		for _, opt := range []vfs.SweepOption{vfs.WithDryRun(), nil} {
+			_, err := mirror.Sync(t.Context(), src.Path, dst.Path, mirror.Options{Delete: true}, opt)
+			require.ErrorIs(t, err, mirror.ErrTooMany)
+		}
+		dst.holds(three)
+		dst.syncFrom(src.Path, mirror.Options{Delete: true, MaxRemove: 2})
+		dst.holds(contents{"a": "1"})
+		dst.put(contents{"b": "2"}).syncFrom(src.Path, mirror.Options{Delete: true})
+		dst.holds(contents{"a": "1"})
+	}
+	versioned := memTree(t, memfs.WithVersions()).put(three)
+	versioned.syncFrom(src.Path, mirror.Options{Delete: true})
+	versioned.holds(contents{"a": "1"})
+}
+
+func TestNothingIsRemovedAfterAFailedCopy(t *testing.T) {
+	dst, server := modelTree(t, "dst", s3test.Unversioned)
+	dst.put(contents{"monday": "dump"})
+	server.SetQuirks(s3test.Quirks{Deny: []string{"s3:PutObject"}})
+	r, err := mirror.Sync(t.Context(), memTree(t).put(contents{"tuesday": "dump"}).Path, dst.Path, deleting)
+	require.ErrorIs(t, err, fs.ErrPermission)
+	assert.EqualValues(t, 1, r.HeldBack.Files)
+	dst.holds(contents{"monday": "dump"})
+}
+
+func TestOnlyWhatIsInTheWayGoesBeforeTheCopies(t *testing.T) {
+	dst, _ := diskTree(t)
+	dst.put(contents{"a": "file", "old": "dump"})
+	_, err := mirror.Sync(t.Context(), memTree(t).put(contents{"a/b": "1", "no//name": "2"}).Path, dst.Path, deleting)
+	require.Error(t, err)
+	dst.holds(contents{"a/b": "1", "old": "dump"})
 }

@@ -8,7 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -21,45 +21,6 @@ import (
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/mirror"
 )
-
-// onlyListings runs a sync that has nothing to do.
-func onlyListings(t *testing.T, src vfs.Path, dst tree, servers ...*s3test.Server) mirror.Report {
-	t.Helper()
-	for _, server := range servers {
-		server.ResetCounts()
-	}
-	r := dst.syncFrom(src, deleting)
-	assert.Zero(t, r.Copied)
-	for _, server := range servers {
-		for op := range server.Counts().Requests {
-			assert.True(t, strings.HasPrefix(op, "List"), op)
-		}
-	}
-	return r
-}
-
-func TestASecondRunCostsOnlyListings(t *testing.T) {
-	src, source := modelTree(t, "src", s3test.Versioned)
-	source.SetClock(func() time.Time { return longAgo })
-	putInParts(t, source.Client(), "src", "large", "in parts")
-	seedDays(t, source, "src", "small", "v1", "v2")
-
-	bucket, target := modelTree(t, "dst", s3test.Versioned)
-	bucket.syncFrom(src.Path, plain)
-	assert.EqualValues(t, 1, onlyListings(t, src.Path, bucket, source, target).Assumed)
-
-	disk, _ := diskTree(t)
-	disk.syncFrom(src.Path, plain)
-	assert.EqualValues(t, 1, onlyListings(t, src.Path, disk, source).Assumed)
-
-	// The bucket dates these in whole seconds, and so perhaps before the disk does.
-	back, last := modelTree(t, "back", s3test.Unversioned)
-	back.syncFrom(disk.Path, plain)
-	onlyListings(t, disk.Path, back, last)
-
-	source.SetQuirks(s3test.Quirks{Deny: []string{"s3:ListBucketVersions"}})
-	assert.EqualValues(t, 2, onlyListings(t, src.Path, disk, source).Assumed)
-}
 
 func TestAnOlderVersionOfTheSameSizeIsNeverSkipped(t *testing.T) {
 	for _, inParts := range []bool{false, true} {
@@ -97,20 +58,28 @@ func TestARestoredTargetIsBroughtUpToDate(t *testing.T) {
 	dst.holds(contents{"k": "v2"})
 }
 
-func TestChecksumFindsWhatSizesAndTimesHide(t *testing.T) {
-	src, server := modelTree(t, "src", s3test.Versioned)
-	seedDays(t, server, "src", "k", "good")
-	dst, _ := diskTree(t)
-	dst.put(contents{"k": "evil"})
-	assert.EqualValues(t, 1, dst.syncFrom(src.Path, plain).Assumed)
-	assert.Equal(t, []string{"unknown k"}, differences(t, src.Path, dst.Path, vfs.DiffOptions{}))
-	assert.Equal(t, []string{"changed k"}, differences(t, src.Path, dst.Path, vfs.DiffOptions{Checksum: true}))
-	r := dst.syncFrom(src.Path, mirror.Options{Checksum: true})
-	assert.Zero(t, r.Assumed)
-	dst.holds(contents{"k": "good"})
-
-	dst.put(contents{"k": "evil"}).syncFrom(vfs.AsOf(src.Path, onDay(1)), plain)
-	dst.holds(contents{"k": "good"})
+func TestTheRecordIsOfTheVersionThatWasRead(t *testing.T) {
+	for _, oneServer := range []bool{false, true} {
+		src, server := modelTree(t, "src", s3test.Unversioned)
+		dst, _ := modelTree(t, "dst", s3test.Unversioned)
+		if oneServer {
+			require.NoError(t, server.CreateBucket("dst", s3test.Unversioned))
+			dst = s3Tree(t, server.Client(), "dst")
+		}
+		putInParts(t, server.Client(), "src", "k", "AAAA")
+		var replaced atomic.Bool
+		server.SetHooks(s3test.Hooks{Before: func(r s3test.Request) s3test.Fault {
+			if r.Key == "t/k" && !replaced.Swap(true) {
+				putInParts(t, server.Client(), "src", "k", "BBBB")
+			}
+			return s3test.Fault{}
+		}})
+		dst.syncFrom(src.Path, plain)
+		dst.holds(contents{"k": "BBBB"})
+		putInParts(t, server.Client(), "src", "k", "AAAA")
+		dst.syncFrom(src.Path, plain)
+		dst.holds(contents{"k": "AAAA"})
+	}
 }
 
 func TestATreeIsCopiedAsItWas(t *testing.T) {

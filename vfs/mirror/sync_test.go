@@ -27,7 +27,7 @@ import (
 	"github.com/versofs/versofs/vfs/mirror"
 )
 
-var plain, deleting = mirror.Options{}, mirror.Options{Delete: true}
+var plain, deleting = mirror.Options{}, mirror.Options{Delete: true, MaxRemove: 1_000_000}
 
 // mirrors makes dst follow src through two changes.
 func mirrors(t *testing.T, src, dst tree) {

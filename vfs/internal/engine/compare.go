@@ -35,7 +35,7 @@ func Compare(a, b history.Entry) Verdict {
 		return Incomparable
 	case a.Size != b.Size:
 		return OtherSize
-	case a.Size == 0 || checksum(a) != "" && checksum(a) == checksum(b):
+	case a.Size == 0 || listedSum(a) != "" && listedSum(a) == listedSum(b):
 		return Same
 	case md5Of(a) == nil || md5Of(b) == nil:
 		return Incomparable
@@ -45,12 +45,12 @@ func Compare(a, b history.Entry) Verdict {
 	return OtherSum
 }
 
-// checksum is without the quotes of an ETag.
-func checksum(e history.Entry) string { return strings.Trim(e.Checksum, `"`) }
+// listedSum is without the quotes of an ETag.
+func listedSum(e history.Entry) string { return strings.Trim(e.Checksum, `"`) }
 
 // md5Of returns nil for a checksum of another kind, such as a multipart upload's.
 func md5Of(e history.Entry) []byte {
-	if sum, err := hex.DecodeString(checksum(e)); err == nil && len(sum) == md5.Size {
+	if sum, err := hex.DecodeString(listedSum(e)); err == nil && len(sum) == md5.Size {
 		return sum
 	}
 	return nil
@@ -75,18 +75,4 @@ func (p *Pair) SameBytes(ctx context.Context, src, dst history.Entry) (bool, err
 	}
 	b, err := p.Dst.sum(ctx, dst, sha256.New())
 	return err == nil && bytes.Equal(a, b), p.Blame(p.Dst, err)
-}
-
-// SameOnDisk reports whether one entry is a local file with the other's MD5. That
-// takes no request to the other store. False proves nothing.
-func (p *Pair) SameOnDisk(ctx context.Context, src, dst history.Entry) bool {
-	side, file, want := p.Src, src, md5Of(dst)
-	if !side.Local {
-		side, file, want = p.Dst, dst, md5Of(src)
-	}
-	if !side.Local || want == nil {
-		return false
-	}
-	got, err := side.sum(ctx, file, md5.New())
-	return err == nil && bytes.Equal(got, want)
 }

@@ -18,16 +18,17 @@ type Side struct {
 	Recorder sweep.Recorder
 	// Whole lists without the operation's key range.
 	Whole *history.Lister
-	// Local says that the store is this machine's disk, and Metadata that it keeps any.
-	Local, Metadata bool
+	// Local says that the store is this machine's disk, and Marks that it keeps a
+	// SourceMark at no further request.
+	Local, Marks bool
 	// NamesClash reports whether the store cannot have a file "a" beside "a/b". It
 	// is known once the store has been listed.
 	NamesClash func() bool
 	// Open reads a listed entry: by its ID, or else as the current file. It fails
 	// with ErrChanged if that is no longer the entry.
 	Open func(ctx context.Context, e history.Entry, byID bool) (io.ReadCloser, error)
-	// Mark returns a value of a file's reserved metadata.
-	Mark func(ctx context.Context, key, name string) (string, error)
+	// Facts asks about a listed entry, and fails as Open does.
+	Facts func(ctx context.Context, e history.Entry, byID bool) (Facts, error)
 	// At is the time of a view. It is zero for the present.
 	At time.Time
 	// histories says that whole histories are listed.

@@ -11,7 +11,8 @@ type Transfer struct {
 	// From is as the source's lister gave it. Its ModTime is not used: it may be an
 	// original time, not the store's.
 	From history.Entry
-	// ByID reads From.VersionID. Otherwise the current file is read.
+	// ByID reads From.VersionID. Otherwise the current file is read, and the copy fails
+	// with ErrChanged if that no longer has the ETag of From.
 	ByID bool
 	// To is the target's whole key.
 	To string

@@ -1,0 +1,67 @@
+// Package checksum has the kinds of checksum that stores keep of a whole file.
+package checksum
+
+import (
+	"crypto/md5"
+	"crypto/sha1"
+	"crypto/sha256"
+	"hash"
+	"hash/crc32"
+	"hash/crc64"
+	"sync"
+)
+
+// Sums is vfs.Checksums, which documents it.
+type Sums struct {
+	MD5       string `json:"md5,omitempty"`
+	CRC32     string `json:"crc32,omitempty"`
+	CRC32C    string `json:"crc32c,omitempty"`
+	CRC64NVME string `json:"crc64nvme,omitempty"`
+	SHA1      string `json:"sha1,omitempty"`
+	SHA256    string `json:"sha256,omitempty"`
+}
+
+// sum is one of them, and how it is computed.
+type sum struct {
+	value string
+	hash  func() hash.Hash
+}
+
+var nvme = sync.OnceValue(func() *crc64.Table { return crc64.MakeTable(0x9a6c9329ac4bc9b5) })
+
+// all has the cheapest first.
+func (s Sums) all() [6]sum {
+	return [...]sum{
+		{s.CRC32C, func() hash.Hash { return crc32.New(crc32.MakeTable(crc32.Castagnoli)) }},
+		{s.CRC32, func() hash.Hash { return crc32.NewIEEE() }},
+		{s.CRC64NVME, func() hash.Hash { return crc64.New(nvme()) }},
+		{s.SHA256, sha256.New},
+		{s.SHA1, sha1.New},
+		{s.MD5, md5.New},
+	}
+}
+
+// Cheapest returns a hash, and what it must give for the content. It is nil if there is no checksum.
+func Cheapest(s Sums) (h hash.Hash, want string) {
+	for _, sum := range s.all() {
+		if sum.value != "" {
+			return sum.hash(), sum.value
+		}
+	}
+	return nil, ""
+}
+
+// Compare reports whether the two have a checksum of one kind, and whether all those agree.
+func Compare(a, b Sums) (known, equal bool) {
+	theirs := b.all()
+	for i, ours := range a.all() {
+		switch {
+		case ours.value == "" || theirs[i].value == "":
+		case ours.value != theirs[i].value:
+			return true, false
+		default:
+			known = true
+		}
+	}
+	return known, known
+}

@@ -1,0 +1,139 @@
+package engine
+
+import (
+	"bytes"
+	"context"
+	"crypto/md5"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/versofs/versofs/internal/checksum"
+	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/origin"
+	"github.com/versofs/versofs/vfs/internal/history"
+)
+
+// SourceMark holds, in a copy's metadata, the ContentID of what it was made from.
+// It is a stored format: with another value, files in doubt are copied once more.
+const SourceMark = "versofssource"
+
+// ContentID names the bytes of a listed entry.
+func ContentID(e history.Entry) string { return origin.Digest(fmt.Sprintf("%d %s", e.Size, e.ETag)) }
+
+// hashFirst is the size up to which hashing a local file is quicker than a request.
+const hashFirst = 8 << 20
+
+// Facts is what a store tells of one version when it is asked, and not in a listing.
+type Facts struct {
+	Sums checksum.Sums
+	// Source is its SourceMark.
+	Source string
+}
+
+// Evidence is what is known of two entries without reading from a remote store.
+type Evidence uint8
+
+const (
+	// Unproven means that only the bytes can tell.
+	Unproven Evidence = iota
+	Equal
+	Unequal
+)
+
+func evidence(equal bool) Evidence {
+	if equal {
+		return Equal
+	}
+	return Unequal
+}
+
+// Prove looks for evidence that an entry of the target has the bytes of one of the
+// source: checksums, or else our record of the source as it was read. It reads
+// local files, and transfers no body. Times are no evidence.
+func (p *Pair) Prove(ctx context.Context, src, dst history.Entry) (Evidence, error) {
+	if verdict := Compare(src, dst); verdict == Same || verdict == OtherSize {
+		return evidence(verdict == Same), nil
+	}
+	if p.Src.Local && p.Dst.Local {
+		same, err := p.SameBytes(ctx, src, dst)
+		return evidence(same), err
+	}
+	// A file on disk can be changed under its record, so there the hash always comes first.
+	hashed := p.Dst.Local || src.Size <= hashFirst
+	if hashed && p.hasListedMD5(ctx, src, dst) {
+		return Equal, nil
+	}
+	theirs, err := p.Dst.facts(ctx, dst)
+	if err != nil {
+		return Unproven, p.Blame(p.Dst, err)
+	}
+	recorded := theirs.Source == ContentID(src)
+	if p.Src.Local && recorded && !hashed {
+		return Equal, nil
+	}
+	found, err := p.compareSums(ctx, src, dst, theirs.Sums)
+	if found == Unproven && recorded && err == nil {
+		return Equal, nil
+	}
+	return found, err
+}
+
+// hasListedMD5 reports whether one entry is a local file with the MD5 that the
+// other's listing shows. False proves nothing: an ETag may only look like one.
+func (p *Pair) hasListedMD5(ctx context.Context, src, dst history.Entry) bool {
+	side, file, want := p.Src, src, md5Of(dst)
+	if !side.Local {
+		side, file, want = p.Dst, dst, md5Of(src)
+	}
+	if !side.Local || want == nil {
+		return false
+	}
+	got, err := side.sum(ctx, file, md5.New())
+	return err == nil && bytes.Equal(got, want)
+}
+
+// compareSums goes by the checksums that the stores vouch for. theirs are the target's.
+func (p *Pair) compareSums(ctx context.Context, src, dst history.Entry, theirs checksum.Sums) (Evidence, error) {
+	if p.Src.Local {
+		return p.Src.hashTo(ctx, src, theirs)
+	}
+	if !p.Dst.Local && theirs == (checksum.Sums{}) {
+		return Unproven, nil
+	}
+	ours, err := p.Src.facts(ctx, src)
+	if err != nil {
+		return Unproven, err
+	}
+	if p.Dst.Local {
+		found, err := p.Dst.hashTo(ctx, dst, ours.Sums)
+		return found, p.Blame(p.Dst, err)
+	}
+	if known, equal := checksum.Compare(ours.Sums, theirs); known {
+		return evidence(equal), nil
+	}
+	return Unproven, nil
+}
+
+// hashTo holds a local file against another store's checksums.
+func (s *Side) hashTo(ctx context.Context, e history.Entry, sums checksum.Sums) (Evidence, error) {
+	h, want := checksum.Cheapest(sums)
+	if h == nil {
+		return Unproven, nil
+	}
+	got, err := s.sum(ctx, e, h)
+	if errors.Is(err, errs.ErrChanged) {
+		return Unproven, nil
+	}
+	return evidence(hex.EncodeToString(got) == want), err
+}
+
+// facts has none of an entry that has gone, has changed, or may not be asked about.
+func (s *Side) facts(ctx context.Context, e history.Entry) (Facts, error) {
+	facts, err := s.Facts(ctx, e, s.ByID())
+	if errs.IsNotExist(err) || errors.Is(err, errs.ErrChanged) || errors.Is(err, fs.ErrPermission) || errors.Is(err, errors.ErrUnsupported) {
+		return Facts{}, nil
+	}
+	return facts, err
+}
