@@ -63,9 +63,13 @@ func (d *disk) Fit(details *copying.Details) {
 
 // Export fails at the end of a file that a program has changed in place
 // meanwhile. A disk has no checksum that would show it.
-func (d *disk) Export(_ context.Context, req vfs.ReadRequest, _ *copying.Details) (io.ReadCloser, vfs.Info, error) {
+func (d *disk) Export(ctx context.Context, req vfs.ReadRequest, _ *copying.Details) (io.ReadCloser, vfs.Info, error) {
 	f, info, err := d.open(req.Key)
 	if err != nil {
+		return nil, info, err
+	}
+	if err := outwaitTick(ctx, f); err != nil {
+		f.Close()
 		return nil, info, err
 	}
 	return steady{io.LimitReader(f, info.Size), f, info.ETag}, info, nil

@@ -148,14 +148,14 @@ func (l *lister) addFile(name, key string) error {
 	if err != nil {
 		return err
 	}
-	class := storageClass(fi)
-	if isLink(fi) {
+	class, link := storageClass(fi), isLink(fi)
+	if link {
 		// A link to a file is described as Stat describes it.
 		if target, err := os.Stat(name); err == nil && target.Mode().IsRegular() {
 			fi = target
 		}
 	}
-	return l.add(vfs.Entry{Key: key, Size: fi.Size(), ModTime: fi.ModTime(), ETag: etag(fi), StorageClass: class, Current: true})
+	return l.add(vfs.Entry{Key: key, Size: fi.Size(), ModTime: fi.ModTime(), ETag: etag(fi), Stamp: stamp(fi), StorageClass: class, Link: link, Current: true})
 }
 
 func (l *lister) addPlaceholder(dir, key string) error {

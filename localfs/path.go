@@ -66,7 +66,7 @@ func (d *disk) Traits() vfs.Traits {
 		url += "/" + d.volume
 	}
 	// Seeks is off: each lister would have to read a folder from its start.
-	return vfs.Traits{URL: url, MaxBatch: pageSize}
+	return vfs.Traits{URL: url, Marks: true, MaxBatch: pageSize}
 }
 
 // NamesClash says that no file can have the name of a folder.

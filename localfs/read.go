@@ -2,7 +2,6 @@ package localfs
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"io/fs"
 	"math"
@@ -17,7 +16,9 @@ func (d *disk) Stat(_ context.Context, req vfs.StatRequest) (vfs.Info, error) {
 	if err != nil {
 		return vfs.Info{}, err
 	}
-	return info(name, fi), nil
+	described := info(name, fi)
+	described.Metadata = readMarks(name, fi)
+	return described, nil
 }
 
 func (d *disk) find(key string) (string, fs.FileInfo, error) {
@@ -88,9 +89,10 @@ func (d *disk) Read(_ context.Context, req vfs.ReadRequest) (io.ReadCloser, vfs.
 
 // info describes fi, the file that name leads to.
 func info(name string, fi fs.FileInfo) vfs.Info {
-	info := vfs.Info{Size: fi.Size(), ModTime: fi.ModTime(), ETag: etag(fi)}
+	info := vfs.Info{Size: fi.Size(), ModTime: fi.ModTime(), ETag: etag(fi), Stamp: stamp(fi)}
 	if own, err := os.Lstat(name); err == nil {
 		info.StorageClass = storageClass(own)
+		info.Link = isLink(own)
 	}
 	return info
 }
@@ -100,9 +102,4 @@ func storageClass(fi fs.FileInfo) string {
 		return "symlink"
 	}
 	return ""
-}
-
-// etag needs no reading: every write makes a new file, with a time of its own.
-func etag(fi fs.FileInfo) string {
-	return fmt.Sprintf("%x-%x-%x", inode(fi), fi.ModTime().UnixNano(), fi.Size())
 }

@@ -41,7 +41,7 @@ func (d *disk) Import(ctx context.Context, req vfs.WriteRequest, job *copying.Jo
 		}
 	}
 	if err = w.begin(old); err == nil {
-		err = w.fill(req.Body, old)
+		err = w.fill(req, old)
 	}
 	if err != nil {
 		return writeError(err)
@@ -168,13 +168,13 @@ func (w *write) makeFolder(name string) error {
 }
 
 // fill puts the content on the disk.
-func (w *write) fill(body io.Reader, old fs.FileInfo) error {
+func (w *write) fill(req vfs.WriteRequest, old fs.FileInfo) error {
 	if old != nil {
 		keepOwner(w.temp, old)
 		// Some file systems have one mode for all files, and refuse to change it.
 		_ = w.temp.Chmod(old.Mode().Perm())
 	}
-	if _, err := io.Copy(w.temp, body); err != nil {
+	if _, err := io.Copy(w.temp, req.Body); err != nil {
 		return err
 	}
 	// The kernel's stamps are coarse and inodes are reused, so without a precise
@@ -182,6 +182,7 @@ func (w *write) fill(body io.Reader, old fs.FileInfo) error {
 	_ = w.dir.Chtimes(w.tempName, time.Time{}, time.Now())
 	if fi, err := w.temp.Stat(); err == nil {
 		w.etag = etag(fi)
+		writeMarks(w.temp, fi, req.Metadata)
 	}
 	return errors.Join(w.temp.Sync(), w.temp.Close())
 }

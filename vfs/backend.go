@@ -168,6 +168,8 @@ type Entry struct {
 	Replaced time.Time
 	// ETag is the value that Stat gives for this version.
 	ETag string
+	// Stamp is as in [Info].
+	Stamp string
 	// Checksum is an opaque hash of the content, or empty. Entries with the same
 	// size and checksum have the same bytes.
 	Checksum     string
@@ -189,6 +191,8 @@ type Entry struct {
 	// NextLost says that the version written after this one is gone, and OlderLost
 	// that all those before it are. Only a store that numbers versions can tell.
 	NextLost, OlderLost bool
+	// Link is as in [Info].
+	Link bool
 	// ChecksumDeclared says that Checksum, and the Checksums of a Stat, are only what
 	// the writer has declared. The store never compared them with the bytes.
 	ChecksumDeclared bool

@@ -70,11 +70,19 @@ type Info struct {
 	ModTime time.Time
 	// ETag is an opaque value that changes when the content does.
 	ETag string
+	// Stamp is for a disk, where a program can change a file and keep its ETag, by
+	// putting its time back. The stamp changes even then, but also with the file's
+	// mode or its number of links. It is empty on other stores, and on a disk that
+	// keeps no exact time of change, such as exFAT and those of Windows.
+	Stamp string
 	// VersionID is empty in a [Walk] of a versioned store, whose listing of
 	// current files does not give it.
 	VersionID string
 	// StorageClass is in the provider's own words. It may be empty.
 	StorageClass string
+	// Link marks a symbolic link. The other fields describe the file that it leads
+	// to, if there is one.
+	Link bool
 
 	// ContentType, Metadata and Checksums come from Stat and Open, not from listings.
 	// Metadata names are in lower case.

@@ -51,7 +51,7 @@ func (v Version) entry(key string) entry {
 }
 
 func infoOf(e entry) Info {
-	return Info{Size: e.Size, ModTime: e.ModTime, ETag: e.ETag, VersionID: e.VersionID, StorageClass: e.StorageClass}
+	return Info{Size: e.Size, ModTime: e.ModTime, ETag: e.ETag, Stamp: e.Stamp, VersionID: e.VersionID, StorageClass: e.StorageClass, Link: e.Link}
 }
 
 // backendID is the ID by which the backend knows a version.

@@ -30,6 +30,7 @@ type Entry struct {
 	ModTime      time.Time
 	Replaced     time.Time
 	ETag         string
+	Stamp        string
 	Checksum     string
 	StorageClass string
 	Current      bool
@@ -39,6 +40,7 @@ type Entry struct {
 	SizeDenied   bool
 	NextLost     bool
 	OlderLost    bool
+	Link         bool
 
 	ChecksumDeclared bool
 }

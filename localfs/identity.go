@@ -1,0 +1,47 @@
+package localfs
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/versofs/versofs/internal/retry"
+)
+
+// etag needs no reading: every write makes a new file, with a time of its own.
+// It leaves out the time of change, so that a chmod or a new hard link fails no
+// condition. Retention's saved plans hold a hash of it.
+func etag(fi fs.FileInfo) string {
+	return fmt.Sprintf("%x-%x-%x", inode(fi), fi.ModTime().UnixNano(), fi.Size())
+}
+
+// coarse divides every time on FAT, exFAT and SFTP. They have no time of change,
+// and give the modification time in its place.
+const coarse = 10 * time.Millisecond
+
+// stamp adds the time of change, which no program can put back.
+func stamp(fi fs.FileInfo) string {
+	changed := changeTime(fi)
+	if changed.Nanosecond()%int(coarse) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s-%x", etag(fi), changed.UnixNano())
+}
+
+// tick outlasts one step of the clock by which a kernel dates files.
+const tick = 20 * time.Millisecond
+
+// outwaitTick returns once a further write would change the file's stamp. What is
+// read from then on is what the stamp stands for.
+func outwaitTick(ctx context.Context, f *os.File) error {
+	fi, err := f.Stat()
+	if err != nil {
+		return err
+	}
+	if age := time.Since(changeTime(fi)); age >= 0 && age < tick {
+		return retry.Sleep(ctx, tick-age)
+	}
+	return nil
+}

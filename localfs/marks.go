@@ -1,0 +1,47 @@
+package localfs
+
+import (
+	"encoding/json"
+	"io/fs"
+	"os"
+)
+
+const (
+	// marksAttribute is the extended attribute that holds a file's marked, as JSON.
+	// It is a stored format.
+	marksAttribute = "user.versofs"
+	maxAttribute   = 1024
+)
+
+// marked ties marks to the content that they were written with. An attribute
+// outlives a write in place, and the size or the time does not.
+type marked struct {
+	Size    int64             `json:"size"`
+	ModTime int64             `json:"mtime"`
+	Marks   map[string]string `json:"marks"`
+}
+
+// writeMarks may fail unseen, as on a disk without extended attributes. A file
+// without marks only has to be compared in another way.
+func writeMarks(f *os.File, fi fs.FileInfo, marks map[string]string) {
+	if len(marks) == 0 {
+		return
+	}
+	if value, err := json.Marshal(marked{Size: fi.Size(), ModTime: fi.ModTime().UnixNano(), Marks: marks}); err == nil {
+		_ = setAttribute(f, marksAttribute, value)
+	}
+}
+
+// readMarks returns nil unless fi is the file as it was written.
+func readMarks(name string, fi fs.FileInfo) map[string]string {
+	value := make([]byte, maxAttribute)
+	n, err := getAttribute(name, marksAttribute, value)
+	var m marked
+	if err != nil || json.Unmarshal(value[:n], &m) != nil {
+		return nil
+	}
+	if m.Size != fi.Size() || m.ModTime != fi.ModTime().UnixNano() {
+		return nil
+	}
+	return m.Marks
+}

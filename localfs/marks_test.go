@@ -1,0 +1,56 @@
+package localfs
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/versofs/versofs/vfs"
+)
+
+func TestMarksLastOnlyWhileTheFileIsUnchanged(t *testing.T) {
+	marks := map[string]string{"versofssource": "abc"}
+	for name, c := range map[string]struct {
+		change func(p *Path, written vfs.Info) error
+		want   map[string]string
+	}{
+		"chmod":          {func(p *Path, _ vfs.Info) error { return os.Chmod(p.Filename(), 0o400) }, marks},
+		"hard link":      {func(p *Path, _ vfs.Info) error { return os.Link(p.Filename(), p.Filename()+"2") }, marks},
+		"write in place": {func(p *Path, _ vfs.Info) error { return os.WriteFile(p.Filename(), []byte("new"), 0) }, nil},
+		"another write":  {func(p *Path, _ vfs.Info) error { return p.WriteFile(t.Context(), strings.NewReader("old")) }, nil},
+		"cut, with its time put back": {func(p *Path, written vfs.Info) error {
+			require.NoError(t, os.Truncate(p.Filename(), 1))
+			return os.Chtimes(p.Filename(), written.ModTime, written.ModTime)
+		}, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir := t.TempDir()
+			needAttributes(t, dir)
+			p, err := Open(t.Context(), filepath.Join(dir, "k"))
+			require.NoError(t, err)
+			req := vfs.WriteRequest{Key: p.Key(), Body: strings.NewReader("old"), Size: 3}
+			req.Metadata = marks
+			require.NoError(t, p.disk.Write(t.Context(), req))
+			written, err := p.Stat(t.Context())
+			require.NoError(t, err)
+			require.Empty(t, written.Metadata, "marks are not the user's")
+
+			require.NoError(t, c.change(p, written))
+			info, err := p.disk.Stat(t.Context(), vfs.StatRequest{Key: p.Key()})
+			require.NoError(t, err)
+			require.Equal(t, c.want, info.Metadata)
+		})
+	}
+}
+
+func needAttributes(t *testing.T, dir string) {
+	f, err := os.Open(dir)
+	require.NoError(t, err)
+	defer f.Close()
+	if err := setAttribute(f, "user.test", []byte("x")); err != nil {
+		t.Skip("the temporary folder has no extended attributes:", err)
+	}
+}
