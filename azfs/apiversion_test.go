@@ -2,6 +2,7 @@ package azfs_test
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"testing"
 
@@ -11,6 +12,7 @@ import (
 
 	"github.com/versofs/versofs/azfs"
 	"github.com/versofs/versofs/internal/testenv/aztest"
+	"github.com/versofs/versofs/vfs"
 )
 
 func (f *fake) clientWith(policies ...policy.Policy) *azblob.Client {
@@ -40,5 +42,26 @@ func TestAClientsOwnAPIVersionWinsAndItsRefusalIsExplained(t *testing.T) {
 			f.ErrorContains(err, "API version 2099-01-01")
 			f.NotErrorIs(err, errors.ErrUnsupported, "that would pass for a store without versions")
 		}
+	})
+}
+
+func TestAServerWithoutStartFromIsListedInOnePiece(t *testing.T) {
+	onFake(t, func(f *fake) {
+		f.SetPageSize(2)
+		for i := range 20 {
+			f.given(fmt.Sprintf("t/%d/k", i), "v2", "v1")
+		}
+		f.network = func(r *http.Request, serve func() *http.Response) (*http.Response, error) {
+			if asked := r.Header["x-ms-version"]; asked[0] <= "2021-12-02" { //nolint:staticcheck // the SDK's spelling
+				return serve(), nil
+			}
+			refusal := reply(http.StatusBadRequest, "application/xml", "")
+			refusal.Header.Set("x-ms-error-code", "InvalidHeaderValue")
+			return refusal, nil
+		}
+		report, err := vfs.PurgeTree(f.ctx, f.versioned.Join("t"))
+		f.NoError(err)
+		f.EqualValues(40, report.Removed.Versions)
+		f.holds()
 	})
 }

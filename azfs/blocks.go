@@ -38,7 +38,9 @@ func (b *backend) putBlocks(ctx context.Context, client *blockblob.Client, body 
 	if err != nil {
 		return err
 	}
-	opts.HTTPHeaders.BlobContentMD5 = sum.Sum(nil)
+	if err := declareMD5(opts, sum.Sum(nil)); err != nil {
+		return err
+	}
 	commit := &blockblob.CommitBlockListOptions{
 		Metadata: opts.Metadata, Tier: opts.Tier, HTTPHeaders: opts.HTTPHeaders, CPKScopeInfo: opts.CPKScopeInfo,
 		AccessConditions: opts.AccessConditions, LegalHold: opts.LegalHold, Tags: opts.Tags,

@@ -1,11 +1,14 @@
 package azfs
 
 import (
+	"bytes"
 	"crypto/md5"
 	"encoding/hex"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blockblob"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -24,4 +27,13 @@ func wholeMD5(got blob.DownloadStreamResponse) []byte {
 		return got.BlobContentMD5
 	}
 	return got.ContentMD5
+}
+
+// declareMD5 gives an upload the MD5 of its data, unless it was to have another.
+func declareMD5(opts *blockblob.UploadOptions, sum []byte) error {
+	if want := opts.HTTPHeaders.BlobContentMD5; len(want) == md5.Size && !bytes.Equal(want, sum) {
+		return errs.New(nil, "the data that was read does not have the version's Content-MD5, so nothing was written")
+	}
+	opts.HTTPHeaders.BlobContentMD5 = sum
+	return nil
 }

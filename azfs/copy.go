@@ -27,6 +27,9 @@ func (b *backend) Copy(ctx context.Context, req vfs.CopyRequest) error {
 	if err != nil {
 		return err
 	}
+	if b.usesSAS() {
+		return b.rewrite(ctx, req, props)
+	}
 	opts, err := b.copyOptions(ctx, req, props)
 	if err != nil {
 		return err
@@ -45,8 +48,8 @@ func (b *backend) startCopy(ctx context.Context, req vfs.CopyRequest, source *bl
 	key, id, needs := req.From.Key, req.From.VersionID, mayWrite
 	if value(props.TagCount) > 0 {
 		// Copy Blob leaves out the source's index tags.
-		if opts.BlobTags, err = readTags(ctx, source); err != nil {
-			return fmt.Errorf("the version has index tags, which a restore must keep: %w", err)
+		if opts.BlobTags, err = tagsToKeep(ctx, source); err != nil {
+			return err
 		}
 		needs = mayWriteTags
 	}
@@ -76,12 +79,11 @@ func (b *backend) startCopy(ctx context.Context, req vfs.CopyRequest, source *bl
 }
 
 func (b *backend) copyOptions(ctx context.Context, req vfs.CopyRequest, source blob.GetPropertiesResponse) (*blob.StartCopyFromURLOptions, error) {
-	tier := blob.AccessTier(value(source.AccessTier))
 	if err := checkOnline(source); err != nil {
 		return nil, err
 	}
 	// Copy Blob takes no scope: the copy gets the container's.
-	if scope := value(source.EncryptionScope); scope != "" && scope != "$account-encryption-key" {
+	if scope := scopeOf(source); scope != "" {
 		whole, err := b.containerProperties(ctx)
 		if err != nil {
 			return nil, err
@@ -95,10 +97,7 @@ func (b *backend) copyOptions(ctx context.Context, req vfs.CopyRequest, source b
 	if isNull(req.From.VersionID) {
 		opts.SourceModifiedAccessConditions = &blob.SourceModifiedAccessConditions{SourceIfMatch: optional(azcore.ETag(req.From.ETag))}
 	}
-	// Without a tier, the copy gets that of the blob that it replaces.
-	if !value(source.AccessTierInferred) || req.IfUnchanged != nil && req.IfUnchanged.StorageClass != string(tier) {
-		opts.Tier = optional(tier)
-	}
+	opts.Tier = restoredTier(req, source)
 	if len(req.Marks) > 0 {
 		// Any metadata that is sent replaces all of the source's.
 		plain := plainMetadata(source.Metadata)
@@ -108,11 +107,38 @@ func (b *backend) copyOptions(ctx context.Context, req vfs.CopyRequest, source b
 	return opts, nil
 }
 
+// scopeOf is empty for a blob under the account's own key.
+func scopeOf(props blob.GetPropertiesResponse) string {
+	if scope := value(props.EncryptionScope); scope != "$account-encryption-key" {
+		return scope
+	}
+	return ""
+}
+
+// restoredTier is the tier to ask for, or nil. Without one, a blob gets the tier of
+// the one that it replaces.
+func restoredTier(req vfs.CopyRequest, source blob.GetPropertiesResponse) *blob.AccessTier {
+	tier := value(source.AccessTier)
+	replacesAnother := req.IfUnchanged != nil && req.IfUnchanged.StorageClass != tier
+	if value(source.AccessTierInferred) && !replacesAnother {
+		return nil
+	}
+	return optional(blob.AccessTier(tier))
+}
+
 func checkOnline(source blob.GetPropertiesResponse) error {
 	if strings.EqualFold(value(source.AccessTier), string(blob.AccessTierArchive)) {
 		return errs.Hint(errs.New(nil, "the version is in the Archive tier"), "rehydrate it first")
 	}
 	return nil
+}
+
+func tagsToKeep(ctx context.Context, source *blob.Client) (map[string]string, error) {
+	tags, err := readTags(ctx, source)
+	if err != nil {
+		return nil, fmt.Errorf("the version has index tags, which a restore must keep: %w", err)
+	}
+	return tags, nil
 }
 
 func readTags(ctx context.Context, source *blob.Client) (map[string]string, error) {

@@ -33,6 +33,8 @@ type store struct {
 	client           *azblob.Client
 	sdk              *container.Client
 	plain, versioned *azfs.Path
+	// http reaches the server without the SDK.
+	http *http.Client
 }
 
 // newStore checks through client what azfs does through underTest.
@@ -71,6 +73,7 @@ func newFake(t *testing.T) *fake {
 	client, err := azblob.NewClientFromConnectionString(aztest.ConnectionString, opts)
 	require.NoError(t, err)
 	f.store = newStore(t, "state", f.Client(), client)
+	f.http = &http.Client{Transport: f}
 	return f
 }
 
@@ -293,6 +296,15 @@ func (s *store) read(p vfs.Path, opts ...vfs.ReadOption) (string, vfs.Info) {
 	data, err := io.ReadAll(file)
 	s.NoError(err)
 	return string(data), file.Info()
+}
+
+func (s *store) keys(listed []vfs.Path, err error) (keys []string) {
+	s.t.Helper()
+	s.NoError(err)
+	for _, p := range listed {
+		keys = append(keys, p.(*azfs.Path).Key())
+	}
+	return keys
 }
 
 // setEnv leaves only these of Open's variables set.

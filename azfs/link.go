@@ -4,10 +4,11 @@ import (
 	"context"
 	"errors"
 	"net/url"
+	"reflect"
 	"strings"
 	"time"
 
-	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/bloberror"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/sas"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/service"
 
@@ -31,7 +32,7 @@ func (b *backend) Sign(ctx context.Context, req vfs.SignRequest) (vfs.Link, erro
 		return vfs.Link{}, err
 	}
 	// The client's own signature may grant far more than this one read.
-	if u, err := url.Parse(client.URL()); err != nil || u.Query().Has("sig") {
+	if b.usesSAS() {
 		return vfs.Link{}, errs.Hint(errs.New(errors.ErrUnsupported, "a shared access signature cannot sign a link"), "use the account's key, or sign in with Entra ID")
 	}
 	link := vfs.Link{Expires: time.Now().Add(req.Life).Truncate(time.Second)}
@@ -39,17 +40,6 @@ func (b *backend) Sign(ctx context.Context, req vfs.SignRequest) (vfs.Link, erro
 		link.VersionID = req.VersionID
 	}
 	read := sas.BlobPermissions{Read: true}
-	link.URL, err = client.GetSASURL(read, link.Expires, nil)
-	if !errors.Is(err, bloberror.MissingSharedKeyCredential) {
-		return link, translate(err, right{})
-	}
-	start, end := time.Now().Add(-clockSlack).UTC().Format(sas.TimeFormat), link.Expires.UTC().Format(sas.TimeFormat)
-	key, _, err := send(ctx, "GetUserDelegationKey", mayDelegate, func(ctx context.Context) (*service.UserDelegationCredential, error) {
-		return b.service.GetUserDelegationCredential(ctx, service.KeyInfo{Start: &start, Expiry: &end}, nil)
-	})
-	if err != nil {
-		return vfs.Link{}, err
-	}
 	values := sas.BlobSignatureValues{
 		ContainerName: b.name, BlobName: req.Key, BlobVersion: r.version,
 		Permissions: read.String(), ExpiryTime: link.Expires.UTC(),
@@ -57,11 +47,54 @@ func (b *backend) Sign(ctx context.Context, req vfs.SignRequest) (vfs.Link, erro
 	if r.snapshot != "" {
 		values.SnapshotTime = r.created
 	}
-	query, err := values.SignWithUserDelegation(key)
+	query, err := b.signValues(ctx, values)
+	if err != nil {
+		return vfs.Link{}, err
+	}
 	separator := "?"
 	if strings.Contains(client.URL(), "?") {
 		separator = "&"
 	}
 	link.URL = client.URL() + separator + query.Encode()
-	return link, translate(err, right{})
+	return link, nil
+}
+
+// signValues signs with the account's key, or else with one that Azure delegates.
+// A server refuses a link that names an API version which it lacks.
+func (b *backend) signValues(ctx context.Context, values sas.BlobSignatureValues) (sas.QueryParameters, error) {
+	if key := sharedKeyOf(b.container); key != nil {
+		values.Version = baseVersion
+		query, err := values.SignWithSharedKey(key)
+		return query, translate(err, right{})
+	}
+	start := time.Now().Add(-clockSlack).UTC().Format(sas.TimeFormat)
+	end := values.ExpiryTime.Format(sas.TimeFormat)
+	key, _, err := send(ctx, "GetUserDelegationKey", mayDelegate, func(ctx context.Context) (*service.UserDelegationCredential, error) {
+		return b.service.GetUserDelegationCredential(ctx, service.KeyInfo{Start: &start, Expiry: &end}, nil)
+	})
+	if err != nil {
+		return sas.QueryParameters{}, err
+	}
+	values.Version = delegationVersion()
+	query, err := values.SignWithUserDelegation(key)
+	return query, translate(err, right{})
+}
+
+// sharedKeyOf returns the account's key inside c, or nil. The SDK's only other way
+// to use it, GetSASURL, takes no version.
+func sharedKeyOf(c *container.Client) *container.SharedKeyCredential {
+	field := reflect.ValueOf(c).Elem().FieldByName("credential")
+	if field.Kind() != reflect.Interface || field.IsNil() {
+		return nil
+	}
+	if field.Elem().Type() != reflect.TypeFor[*container.SharedKeyCredential]() {
+		return nil
+	}
+	return (*container.SharedKeyCredential)(field.Elem().UnsafePointer())
+}
+
+// usesSAS reports whether every URL of the client holds a shared access signature.
+func (b *backend) usesSAS() bool {
+	u, err := url.Parse(b.container.URL())
+	return err != nil || u.Query().Has("sig")
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/bloberror"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
 
 	"github.com/versofs/versofs/internal/errs"
@@ -78,7 +79,7 @@ func (b *backend) checkSeeks(ctx context.Context, req vfs.ListRequest) error {
 // listSegment returns the reply's entries, and a page that lacks only them.
 func (b *backend) listSegment(ctx context.Context, req vfs.ListRequest) (*container.BlobHierarchyListSegment, vfs.Page, error) {
 	opts := container.ListBlobsFlatOptions{
-		Include: container.ListBlobsInclude{Versions: req.Versions, Snapshots: req.Versions},
+		Include: container.ListBlobsInclude{Versions: req.Versions, Snapshots: req.Versions, Metadata: true},
 		Prefix:  optional(req.Prefix), Marker: optional(req.Cursor), MaxResults: optional(int32(min(req.Limit, maxPage))),
 		StartFrom: optional(req.StartAfter), ResponseFormat: container.StorageResponseFormatXML,
 	}
@@ -97,6 +98,8 @@ func (b *backend) listSegment(ctx context.Context, req vfs.ListRequest) (*contai
 		return struct{}{}, err
 	})
 	switch {
+	case req.StartAfter != "" && bloberror.HasCode(err, bloberror.InvalidHeaderValue):
+		return nil, vfs.Page{}, errs.New(errors.ErrUnsupported, "the server is too old to list from a key: %s", err.Error())
 	case err != nil:
 		return nil, vfs.Page{}, err
 	case segment == nil:
@@ -120,6 +123,7 @@ func (b *backend) entry(item *container.BlobItem) vfs.Entry {
 		Key: *item.Name, Size: value(props.ContentLength), ETag: etagOf(props.ETag),
 		Checksum: checksums(props.BlobType, props.ContentMD5).MD5, StorageClass: string(value(props.AccessTier)),
 	}
+	e.Placeholder = isFolderStub(e.Size, item.Metadata)
 	e.ChecksumDeclared = e.Checksum != ""
 	switch {
 	case value(item.Snapshot) != "":

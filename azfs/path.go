@@ -16,6 +16,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/service"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/versofs/versofs/internal/cloud"
 	"github.com/versofs/versofs/internal/copying"
@@ -50,8 +51,8 @@ type config struct {
 func WithVersions() Option { return func(c *config) { c.mode.Versions = true } }
 
 // New returns the root of a container. It does no I/O. The client's retry
-// settings are not used, because vfs does the retrying. Requests ask for the
-// API version 2026-02-06, unless one of the client's policies sets another.
+// settings are not used, because vfs does the retrying. Requests ask for an
+// older API version than the SDK's, unless one of the client's policies sets another.
 //
 // Its paths print as azureblob://container/key?account=name, which means the
 // same in every environment.
@@ -96,6 +97,7 @@ type backend struct {
 	invalid       error        // why no request may be sent
 	owned         *http.Client // made by Open
 	link          retry.Link   // for the steps of an upload or a copy
+	rewrites      *semaphore.Weighted
 
 	// knowsVersions is set once the server has named a version. One that never
 	// has may ignore a version ID, and act on the current blob instead.
@@ -125,11 +127,13 @@ const (
 
 func newBackend(client *azblob.Client, name string, c config, form urlForm) *backend {
 	b := &backend{name: name, versions: c.mode.Versions, declined: c.mode.Declined, invalid: checkContainer(name)}
+	b.rewrites = semaphore.NewWeighted(largeRewrites)
 	if client == nil {
 		b.invalid = errs.Invalid("the Azure client is nil")
 	} else {
 		b.account, b.container = accountOf(client.URL()), pinnedContainer(client, name)
-		b.service, b.endpoint = client.ServiceClient(), copying.Service(client.URL(), client)
+		b.service = pinnedService(client)
+		b.endpoint = copying.Service(client.URL(), client)
 		b.invalid = cmp.Or(b.invalid, checkEndpoint(client.URL()))
 	}
 	// Escaped, a bad name cannot be reopened as a container and a key.
@@ -151,7 +155,7 @@ func (b *backend) path(key string) *Path {
 func (b *backend) History() (vfs.Backend, bool) {
 	return &backend{
 		container: b.container, service: b.service, account: b.account, name: b.name, endpoint: b.endpoint,
-		url: b.url, versions: true, invalid: b.invalid, owned: b.owned,
+		url: b.url, versions: true, invalid: b.invalid, owned: b.owned, rewrites: b.rewrites,
 	}, b.declined
 }
 

@@ -23,6 +23,9 @@ func (b *backend) Stat(ctx context.Context, req vfs.StatRequest) (vfs.Info, erro
 	if err != nil {
 		return vfs.Info{}, err
 	}
+	if isFolderStub(value(props.ContentLength), props.Metadata) {
+		return vfs.Info{}, errDirectory()
+	}
 	metadata := plainMetadata(props.Metadata)
 	if props.CopyStatus != nil && *props.CopyStatus != blob.CopyStatusTypeSuccess {
 		// A copy has its metadata from the start, and our marks say that it is whole.
@@ -59,7 +62,7 @@ func (b *backend) verify(id string, reply http.Header) error {
 	}
 	switch {
 	case isDirectory(reply):
-		return errs.New(fs.ErrNotExist, "it is a directory")
+		return errDirectory()
 	case id == "", id == got, id == vfs.NullVersion && got == "", parseID(id).snapshot != "":
 		return nil
 	}
@@ -114,6 +117,9 @@ func (b *backend) download(ctx context.Context, req vfs.ReadRequest) (none blob.
 		return none, vfs.Info{}, errs.New(vfs.ErrTransient, "the reply has no body")
 	}
 	size, err := wholeSize(got, req.Offset)
+	if err == nil && isFolderStub(size, got.Metadata) {
+		err = errDirectory()
+	}
 	if err = cmp.Or(b.verify(req.VersionID, header), err); err != nil {
 		_ = got.Body.Close() // nothing in it is wanted
 		return none, vfs.Info{}, err
@@ -159,3 +165,11 @@ func plainMetadata(metadata map[string]*string) map[string]string {
 func isDirectory(reply http.Header) bool {
 	return strings.EqualFold(reply.Get("x-ms-resource-type"), "directory")
 }
+
+// isFolderStub reports whether a blob stands for the folder of its name. Hadoop,
+// BlobFuse and AzCopy make these in accounts that have no real directories.
+func isFolderStub(size int64, metadata map[string]*string) bool {
+	return size == 0 && strings.EqualFold(plainMetadata(metadata)["hdi_isfolder"], "true")
+}
+
+func errDirectory() error { return errs.New(fs.ErrNotExist, "it is a directory") }

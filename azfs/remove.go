@@ -78,7 +78,7 @@ func (b *backend) delete(ctx context.Context, req vfs.DeleteRequest, further fun
 	var demoted []*deletion
 	for _, d := range first {
 		if bloberror.HasCode(d.err, codeDirectoryNotEmpty) {
-			d.err = errs.New(fs.ErrNotExist, "it is a directory")
+			d.err = errDirectory()
 		}
 		results[d.entry].Err = d.err
 		// After a miss, somebody else or an earlier attempt has demoted the version.

@@ -10,7 +10,9 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net/http"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -24,8 +26,10 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/lease"
 
 	"github.com/versofs/versofs/azfs"
+	"github.com/versofs/versofs/localfs"
 	"github.com/versofs/versofs/memfs"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/mirror"
 )
 
 type storeCase struct {
@@ -34,7 +38,7 @@ type storeCase struct {
 }
 
 func TestFakeWithoutVersioning(t *testing.T) {
-	for _, c := range withoutVersioning {
+	for _, c := range slices.Concat(withoutVersioning, withSAS) {
 		t.Run(c.name, func(t *testing.T) {
 			onFake(t, func(f *fake) {
 				f.SetVersioning(false)
@@ -187,9 +191,37 @@ var withoutVersioning = []storeCase{
 		s.Empty(page.Entries[0].Checksum)
 
 		target := memfs.New("target").Join("k")
-		s.NoError(errOf(vfs.Copy(s.ctx, s.plain.Join("k"), target)))
+		done, err := vfs.Copy(s.ctx, s.plain.Join("k"), target)
+		s.NoError(err)
+		s.Equal([]string{"blob type"}, done.Dropped)
 		copied, _ := s.read(target)
 		s.Equal("line", copied)
+	}},
+	{"AFolderStubIsAPlaceholder", func(s *store) {
+		stub := &azblob.UploadBufferOptions{Metadata: map[string]*string{"hdi_isfolder": to.Ptr("true")}}
+		for key, content := range map[string]string{"t/app": "", "t/vacant": "", "t/data": "not empty"} {
+			s.NoError(errOf(s.client.UploadBuffer(s.ctx, s.name, key, []byte(content), stub)))
+		}
+		s.given("t/app/1.txt", "one")
+		s.given("t/empty", "")
+		for _, root := range []vfs.Path{s.plain, s.versioned} {
+			tree := root.Join("t")
+			s.Equal([]string{"t/app/1.txt", "t/data", "t/empty"}, s.keys(tree.ReadTree(s.ctx)))
+			s.Equal([]string{"t/app/", "t/data", "t/empty", "t/vacant/"}, s.keys(tree.ReadDir(s.ctx)))
+			s.True(os.IsNotExist(errOf(tree.Join("app").Stat(s.ctx))))
+			s.True(os.IsNotExist(errOf(tree.Join("app").ReadFile(s.ctx))))
+
+			dir := s.t.TempDir()
+			disk, err := localfs.Open(s.ctx, dir)
+			s.NoError(err)
+			s.NoError(errOf(mirror.Sync(s.ctx, tree, disk, mirror.Options{})))
+			copied, err := os.ReadFile(filepath.Join(dir, "app", "1.txt"))
+			s.NoError(err)
+			s.Equal("one", string(copied))
+			s.NoFileExists(filepath.Join(dir, "vacant"))
+		}
+		s.NoError(s.plain.Join("t").RemoveAll(s.ctx))
+		s.holds()
 	}},
 	{"AListingStartsAtAKey", func(s *store) {
 		for _, key := range []string{"d/a", "d/b1", "d/c", "e"} {
@@ -268,6 +300,16 @@ var azuriteOnly = []storeCase{
 		for _, size := range []int{1, 6 << 20} {
 			s.ErrorIs(s.plain.Join("k").WriteFile(s.ctx, bytes.NewReader(make([]byte, size)), vfs.WithKMSKey("scope")), errors.ErrUnsupported)
 		}
+	}},
+	{"ALinkNamesAnOldAPIVersionAndOpens", func(s *store) {
+		s.given("a b/ü", "v1")
+		link, err := vfs.SignedURL(s.ctx, s.plain.Join("a b/ü"), time.Hour)
+		s.NoError(err)
+		s.Contains(link.URL, "sv=2021-12-02")
+		got, err := s.http.Get(link.URL)
+		s.NoError(err)
+		defer got.Body.Close()
+		s.Equal(http.StatusOK, got.StatusCode)
 	}},
 	{"LocksAreUnsupported", func(s *store) {
 		s.given("k", "v1")

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -101,8 +102,12 @@ func TestAzurite(t *testing.T) {
 			vfstest.Run(t, suite)
 		})
 	}
-	for _, c := range append(withoutVersioning, azuriteOnly...) {
-		t.Run(c.name, func(t *testing.T) { c.run(newContainer(t, client, stock)) })
+	for _, c := range slices.Concat(withoutVersioning, withSAS, azuriteOnly) {
+		t.Run(c.name, func(t *testing.T) {
+			s := newContainer(t, client, stock)
+			s.http = hc
+			c.run(s)
+		})
 	}
 }
 

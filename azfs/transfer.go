@@ -76,6 +76,9 @@ func (b *backend) Export(ctx context.Context, req vfs.ReadRequest, d *copying.De
 	if info.Checksums.MD5 != "" {
 		d.Hash, d.Sum = md5.New(), got.ContentMD5
 	}
+	if changesInPlace(got.BlobType) {
+		d.Drop("blob type")
+	}
 	if value(got.TagCount) == 0 {
 		return got.Body, info, nil
 	}
@@ -96,6 +99,9 @@ func (b *backend) CopyFrom(ctx context.Context, source vfs.Backend, to string, r
 	owner, ok := source.(*backend)
 	if !ok {
 		return errs.New(errors.ErrUnsupported, "the source is not on Azure")
+	}
+	if owner.usesSAS() {
+		return errs.New(errors.ErrUnsupported, "a copy on the server would show the source's shared access signature to its readers")
 	}
 	props, err := owner.properties(ctx, req.From.Key, req.From.VersionID)
 	if err = cmp.Or(err, checkOnline(props)); err != nil {

@@ -53,6 +53,9 @@ func (b *backend) putWhole(ctx context.Context, client *blockblob.Client, body i
 	if _, err := body.Seek(0, io.SeekStart); err != nil {
 		return err
 	}
+	if err := declareMD5(opts, sum.Sum(nil)); err != nil {
+		return err
+	}
 	opts.TransactionalValidation = blob.TransferValidationTypeMD5(sum.Sum(nil))
 	done, _, err := send(ctx, "PutBlob", writeRight(opts), func(ctx context.Context) (blockblob.UploadResponse, error) {
 		return client.Upload(ctx, streaming.NopCloser(body), opts)

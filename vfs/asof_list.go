@@ -30,7 +30,7 @@ func (v view) scan(ctx context.Context, calls *client, req history.Query, visit 
 		}
 		existed, doubt := t.existedAt(v.at, calls.traits.Markers)
 		switch {
-		case doubt != nil && !isFolderKey(t.key):
+		case doubt != nil && !isFolderKey(t.key) && !t.head.Placeholder:
 			return visit(t.found, fmt.Errorf("%s: %w", errs.Quote(calls.url(t.key)), doubt))
 		case existed:
 			return visit(t.found, nil)
@@ -75,7 +75,7 @@ func (v view) walk(ctx context.Context, visit func(Path, Info) error) error {
 		switch {
 		case doubt != nil:
 			left.add(doubt)
-		case !isFolderKey(e.Key):
+		case !e.IsFolder():
 			return visit(view{now: c.store.path(e.Key), at: v.at, listed: &e}, infoOf(e))
 		}
 		return nil
@@ -103,7 +103,8 @@ func (v view) readPaths(ctx context.Context, shallow bool) ([]Path, error) {
 	folders, err := v.scan(ctx, calls, history.Query{Prefix: c.prefix(), Shallow: shallow}, func(e entry, doubt error) error {
 		if doubt != nil {
 			left.add(doubt)
-		} else if !isFolderKey(e.Key) || shallow && e.Key != c.prefix() {
+		} else if !e.IsFolder() || shallow && e.Key != c.prefix() {
+			e.Key = e.ShownKey()
 			entries = append(entries, e)
 		}
 		if len(entries) > maxListed {

@@ -196,6 +196,9 @@ type Entry struct {
 	// ChecksumDeclared says that Checksum, and the Checksums of a Stat, are only what
 	// the writer has declared. The store never compared them with the bytes.
 	ChecksumDeclared bool
+	// Placeholder marks an empty entry that stands for a folder, although its key
+	// does not end in a slash. It is not shown or copied as a file.
+	Placeholder bool
 }
 
 // DeleteRequest asks to delete from 1 to Traits.MaxBatch distinct entries.

@@ -39,8 +39,8 @@ func (c Core) readPaths(ctx context.Context, shallow bool, infos map[string]Info
 	err := c.store.client().lister.Pages(ctx, req, func(page history.Page) (bool, error) {
 		keys = append(keys, page.Folders...)
 		for _, e := range page.Entries {
-			if req.Shallow || !isFolderKey(e.Key) {
-				keys = append(keys, e.Key)
+			if req.Shallow || !e.IsFolder() {
+				keys = append(keys, e.ShownKey())
 			}
 			if infos != nil {
 				infos[e.Key] = c.store.listedInfo(e)
@@ -103,7 +103,7 @@ func (c Core) walk(ctx context.Context, visit func(Path, Info) error) error {
 	}
 	return c.store.client().lister.Pages(ctx, history.Query{Prefix: c.prefix()}, func(page history.Page) (bool, error) {
 		for _, e := range page.Entries {
-			if isFolderKey(e.Key) {
+			if e.IsFolder() {
 				continue
 			}
 			if err := visit(c.store.path(e.Key), c.store.listedInfo(e)); err != nil {

@@ -74,12 +74,12 @@ func (r *restorer) guardEmptying(ctx context.Context, c Core, at time.Time) erro
 	whole := c.store.client().lister
 	_, err := whole.Scan(ctx, history.Query{Prefix: c.prefix(), Versions: true}, history.Window, func(ch *history.Chunk) error {
 		for _, e := range ch.Entries {
-			if e.IsData() && !isFolderKey(e.Key) && (first.IsZero() || e.ModTime.Before(first)) {
+			if e.IsData() && !e.IsFolder() && (first.IsZero() || e.ModTime.Before(first)) {
 				if first = e.ModTime; !first.After(at) {
 					return history.ErrStop
 				}
 			}
-			live = live || e.Live() && !isFolderKey(e.Key)
+			live = live || e.Live() && !e.IsFolder()
 		}
 		return nil
 	})

@@ -56,7 +56,7 @@ func (r *restorer) tree(ctx context.Context, c Core) error {
 	var workers errgroup.Group
 	workers.SetLimit(r.budget.Concurrency())
 	visit := func(t timeline) error {
-		if isFolderKey(t.key) {
+		if isFolderKey(t.key) || t.head.Placeholder {
 			return nil
 		}
 		selected := r.selects(t.key)

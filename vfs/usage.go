@@ -154,7 +154,7 @@ func (m *meter) counter() func(*history.Chunk) error {
 			} else if c.Live() {
 				t = &sum.Old
 			}
-			if !isFolderKey(c.Key) {
+			if !e.IsFolder() {
 				t.Files = 1
 			}
 			if t.count(e); e.IsData() {

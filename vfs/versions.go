@@ -41,7 +41,7 @@ func TreeVersions(ctx context.Context, p Path, opts ...SweepOption) iter.Seq2[Ve
 func DeletedFiles(ctx context.Context, p Path, opts ...SweepOption) iter.Seq2[Version, error] {
 	return listVersions(ctx, HistoryOf(p), opts, false, func(c *history.Chunk, e *entry) bool {
 		e.Replaced = c.DeletedAt
-		return !c.Live() && !isFolderKey(c.Key) && e.VersionID == c.Newest.VersionID
+		return !c.Live() && !e.IsFolder() && e.VersionID == c.Newest.VersionID
 	})
 }
 

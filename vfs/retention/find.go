@@ -184,7 +184,7 @@ func (r *keyRange) add(rel string, c *history.Chunk) error {
 	if ok && c.First {
 		r.packed = r.pack(r.packed, &entry{role: roleForeign})
 	}
-	if c.First && !isPlaceholder(rel) {
+	if c.First && !isPlaceholder(rel) && !c.Newest.Placeholder {
 		if r.ignore(&r.ignored, rel); r.ControlFolder != "" && strings.HasPrefix(rel, r.ControlFolder+"/") {
 			r.control++
 		}

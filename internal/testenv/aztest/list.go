@@ -28,6 +28,14 @@ type xmlEntry struct {
 	VersionID        string `xml:"VersionId,omitempty"`
 	IsCurrentVersion bool   `xml:",omitempty"`
 	Properties       *xmlProperties
+	Metadata         *xmlMetadata
+}
+
+type xmlMetadata struct{ Entries []xmlText }
+
+type xmlText struct {
+	XMLName xml.Name
+	Text    string `xml:",chardata"`
 }
 
 type xmlProperties struct {
@@ -125,7 +133,11 @@ func (c *call) entries(from place) iter.Seq2[place, xmlEntry] {
 				continue
 			}
 			for _, it := range items {
-				if !yield(it.place(), c.container.describe(it)) {
+				entry := c.container.describe(it)
+				if slices.Contains(include, "metadata") {
+					entry.Metadata = it.metadata()
+				}
+				if !yield(it.place(), entry) {
 					return
 				}
 			}
@@ -138,6 +150,16 @@ func (it *item) place() place {
 		return place{it.Name, "0" + it.Snapshot}
 	}
 	return place{it.Name, "1" + it.Created.Format(stampLayout)}
+}
+
+func (it *item) metadata() *xmlMetadata {
+	all := &xmlMetadata{}
+	for _, header := range slices.Sorted(maps.Keys(it.header)) {
+		if name, ok := strings.CutPrefix(header, metaPrefix); ok {
+			all.Entries = append(all.Entries, xmlText{xml.Name{Local: name}, it.header.Get(header)})
+		}
+	}
+	return all
 }
 
 func (c *container) describe(it *item) xmlEntry {

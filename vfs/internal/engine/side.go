@@ -88,7 +88,7 @@ func (s *Side) Survey(ctx context.Context) (hasFiles, exists bool, err error) {
 	exists = s.Prefix == ""
 	q := history.Query{Prefix: s.Prefix, Versions: s.ByID(), Strict: true}
 	_, err = s.Whole.Scan(ctx, q, 0, func(c *history.Chunk) error {
-		if join.IsFolder(c.Key) {
+		if join.IsFolder(c.Key) || c.Newest.Placeholder {
 			exists = true
 			return nil
 		}

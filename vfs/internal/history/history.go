@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -43,6 +44,7 @@ type Entry struct {
 	Link         bool
 
 	ChecksumDeclared bool
+	Placeholder      bool
 }
 
 // Same reports whether two listings show the same entry. A null version may
@@ -60,6 +62,17 @@ func (e Entry) Live() bool { return e.Current && !e.DeleteMarker }
 
 // IsData reports whether e is a version that a reader gets, or once got.
 func (e Entry) IsData() bool { return !e.DeleteMarker && !e.Snapshot }
+
+// IsFolder reports whether e is a folder placeholder.
+func (e Entry) IsFolder() bool { return e.Placeholder || e.Key == "" || strings.HasSuffix(e.Key, "/") }
+
+// ShownKey is the key, with the slash that a placeholder's may lack.
+func (e Entry) ShownKey() string {
+	if e.Placeholder && !strings.HasSuffix(e.Key, "/") {
+		return e.Key + "/"
+	}
+	return e.Key
+}
 
 // Query has the fields of vfs.ListRequest.
 type Query struct {

@@ -32,6 +32,14 @@ func (f File) Doubt() error {
 	return c.Doubt(history.OrderDisputed)
 }
 
+func (f File) isEmptyPlaceholder() bool {
+	if IsFolder(f.Name) {
+		return !slices.ContainsFunc(f.Entries, func(e history.Entry) bool { return e.Size > 0 })
+	}
+	wasAFile := slices.ContainsFunc(f.Entries, func(e history.Entry) bool { return !e.Placeholder })
+	return len(f.Entries) > 0 && !wasAFile
+}
+
 // Query says what to list.
 type Query struct {
 	Lister   *history.Lister
@@ -61,7 +69,7 @@ func List(ctx context.Context, q Query) (*Listing, error) {
 			if q.Progress != nil {
 				q.Progress()
 			}
-			if IsFolder(f.Name) && !slices.ContainsFunc(f.Entries, func(e history.Entry) bool { return e.Size > 0 }) {
+			if f.isEmptyPlaceholder() {
 				return nil
 			}
 			if q.Reduce != nil {
