@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"hash/crc32"
 	"io"
 	"math"
@@ -71,30 +70,49 @@ func (u *upload) stream(ctx context.Context, body io.Reader) error {
 			return err
 		}
 	}
+	crc := sum.Sum32()
+	s.call.crc32c.Store(&crc)
 	if err := s.step(stepLimit, s.w.Close); err != nil {
 		return err
 	}
-	// Older SDKs send no checksum with the last chunk, so the server may have stored damaged data.
-	if stored := s.w.Attrs(); stored != nil && stored.CRC32C != 0 && stored.CRC32C != sum.Sum32() {
-		return fmt.Errorf("generation %d was stored, but its CRC32C shows that it was damaged on its way", stored.Generation)
+	// A caller's client with an older SDK sends no checksum, and an emulator may ignore it.
+	if stored := s.w.Attrs(); stored != nil && stored.CRC32C != 0 && stored.CRC32C != crc {
+		return u.discard(ctx, stored)
 	}
 	return u.confirm(s.w.Attrs())
+}
+
+// discard deletes a generation that was stored damaged, and returns the write's error.
+func (u *upload) discard(ctx context.Context, stored *storage.ObjectAttrs) error {
+	const damaged = "generation %d was stored, but its CRC32C shows that it was damaged on its way"
+	o := u.bucket.Object(stored.Name).Generation(stored.Generation)
+	asked := request{name: "objects.delete", key: stored.Name, needs: permDelete}
+	var link retry.Link
+	err := link.Do(ctx, func(ctx context.Context, _ func()) error {
+		_, err := send(ctx, u.backend, asked, func(ctx context.Context) (struct{}, error) { return struct{}{}, o.Delete(ctx) })
+		return err
+	})
+	if err != nil && !errs.IsNotExist(err) {
+		return errs.New(nil, damaged+", and it could not be deleted: %s", stored.Generation, err.Error())
+	}
+	return errs.New(nil, damaged+", so it was deleted; the file is missing until it is written again", stored.Generation)
 }
 
 // session is one resumable upload.
 type session struct {
 	*upload
 	w       *storage.Writer
+	call    *call
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
 	started atomic.Bool // the first chunk is stored, and retries are the SDK's
 }
 
 func (u *upload) newSession(ctx context.Context) *session {
-	s := &session{upload: u}
 	// Each request is counted alone, so that no slot is held while the caller's data is awaited.
 	c := &call{name: u.asked.name}
 	c.used.Store(true)
+	s := &session{upload: u, call: c}
 	s.ctx, s.cancel = context.WithCancelCause(context.WithValue(ctx, callKey{}, c))
 	u.countStep(ctx, c.name)
 	// A chunk names its offset in the session, so sending it twice does no harm.
@@ -103,7 +121,10 @@ func (u *upload) newSession(ctx context.Context) *session {
 		storage.WithMaxAttempts(math.MaxInt32),
 		storage.WithBackoff(gax.Backoff{Initial: 100 * time.Millisecond, Max: 5 * time.Second, Multiplier: 2}),
 		storage.WithErrorFunc(func(err error) bool {
-			return s.started.Load() && answerOf(err).code != http.StatusNotFound && retry.Retryable(s.explain(err))
+			// A session that is gone, or has refused its data, takes no more.
+			code := answerOf(err).code
+			ended := code == http.StatusNotFound || code == http.StatusBadRequest
+			return s.started.Load() && !ended && retry.Retryable(s.explain(err))
 		}),
 	).NewWriter(s.ctx)
 	s.w.ObjectAttrs = u.attrs

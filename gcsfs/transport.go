@@ -2,6 +2,8 @@ package gcsfs
 
 import (
 	"context"
+	"encoding/base64"
+	"encoding/binary"
 	"errors"
 	"net/http"
 	"net/url"
@@ -18,6 +20,8 @@ func (b *backend) MetersRequests() {}
 type call struct {
 	name string
 	used atomic.Bool // the request that send counted has been made
+	// crc32c is an upload's checksum, once all its data has been read.
+	crc32c atomic.Pointer[uint32]
 }
 
 type (
@@ -57,6 +61,9 @@ func (t *transport) RoundTrip(req *http.Request) (resp *http.Response, err error
 		return &http.Response{StatusCode: http.StatusNoContent, Body: http.NoBody}, nil
 	}
 	c, ok := ctx.Value(callKey{}).(*call)
+	if ok {
+		req = withChecksum(req, c.crc32c.Load())
+	}
 	if !ok || !c.used.Swap(true) {
 		return t.forward(req)
 	}
@@ -65,6 +72,19 @@ func (t *transport) RoundTrip(req *http.Request) (resp *http.Response, err error
 		return err
 	})
 	return resp, err
+}
+
+// withChecksum has the server check a resumable upload before it stores it. The
+// SDK does so itself only from 1.60 on. sum may be nil.
+func withChecksum(req *http.Request, sum *uint32) *http.Request {
+	span := req.Header.Get("Content-Range")
+	lastChunk := span != "" && !strings.HasSuffix(span, "/*")
+	if sum == nil || !lastChunk {
+		return req
+	}
+	req = req.Clone(req.Context())
+	req.Header.Set("X-Goog-Hash", "crc32c="+base64.StdEncoding.EncodeToString(binary.BigEndian.AppendUint32(nil, *sum)))
+	return req
 }
 
 func (t *transport) forward(req *http.Request) (*http.Response, error) {

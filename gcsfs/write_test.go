@@ -16,6 +16,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/versofs/versofs/gcsfs"
 	"github.com/versofs/versofs/internal/testenv/gcstest"
 	"github.com/versofs/versofs/vfs"
 )
@@ -92,14 +93,38 @@ func TestDataDamagedOnItsWayIsSentAgain(t *testing.T) {
 	})
 }
 
-func TestADamagedLargeUploadIsAnError(t *testing.T) {
-	s := versionedStore(t)
+// damageLastChunk flips the one byte that a file has beyond its first chunk.
+func (s *store) damageLastChunk() {
 	s.inject(-1, isLastChunk, func(req *http.Request, _ func() (*http.Response, error)) (*http.Response, error) {
 		req = req.Clone(req.Context())
 		req.Body = io.NopCloser(bytes.NewReader([]byte{^large()[chunk]}))
 		return gcstest.Transport(s.Server).RoundTrip(req)
 	})
+}
+
+func TestTheServerRefusesADamagedLargeUpload(t *testing.T) {
+	s := versionedStore(t)
+	s.put("k", "old")
+	root, err := gcsfs.OpenOver(s, bucket)
+	s.NoError(err)
+	s.NoError(root.Join("sound").WriteFile(s.ctx, bytes.NewReader(large()[:chunk+1])))
+	s.NoError(errOf(vfs.Purge(s.ctx, s.versioned.Join("sound"))))
+
+	s.damageLastChunk()
+	s.ErrorContains(root.Join("k").WriteFile(s.ctx, bytes.NewReader(large()[:chunk+1])), "CRC32C")
+	s.Equal(1, len(s.Dump(bucket)))
+	s.holds("k=old")
+}
+
+func TestALargeUploadThatWasStoredDamagedIsDeleted(t *testing.T) {
+	s := versionedStore(t)
+	s.damageLastChunk()
 	s.ErrorContains(s.plain.Join("k").WriteFile(s.ctx, bytes.NewReader(large()[:chunk+1])), "CRC32C")
+	s.Zero(len(s.Dump(bucket)))
+
+	err := s.plain.Join("k").WriteFile(s.ctx, bytes.NewReader(large()[:chunk+1]), vfs.WithLegalHold())
+	s.ErrorContains(err, "could not be deleted")
+	s.NotErrorIs(err, vfs.ErrLocked)
 }
 
 type endless struct{ ctx context.Context }
