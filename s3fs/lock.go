@@ -1,10 +1,13 @@
 package s3fs
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"io/fs"
+	"net/http"
 	"strings"
 	"time"
 
@@ -22,9 +25,21 @@ func (b *backend) VersioningEnabled(ctx context.Context) (bool, error) {
 	if b.directory {
 		return false, nil
 	}
-	out, err := send(ctx, b, "s3:GetBucketVersioning", (*s3.Client).GetBucketVersioning, &s3.GetBucketVersioningInput{Bucket: &b.bucket})
+	var reply bytes.Buffer
+	keepReply := onSuccess("Keep", func(resp *http.Response) error {
+		resp.Body = struct {
+			io.Reader
+			io.Closer
+		}{io.TeeReader(resp.Body, &reply), resp.Body}
+		return nil
+	})
+	out, err := send(ctx, b, "s3:GetBucketVersioning", (*s3.Client).GetBucketVersioning, &s3.GetBucketVersioningInput{Bucket: &b.bucket}, keepReply)
 	if errors.Is(err, errors.ErrUnsupported) {
 		return false, nil
+	}
+	// MinIO's own field, which the SDK drops.
+	if err == nil && bytes.Contains(reply.Bytes(), []byte("<ExcludedPrefixes>")) {
+		return false, errs.New(errors.ErrUnsupported, "the bucket's versioning leaves some prefixes out")
 	}
 	return err == nil && out.Status == types.BucketVersioningStatusEnabled, aboutBucket(err)
 }

@@ -41,6 +41,9 @@ type Report struct {
 	// LastCopies counts the deleted files whose newest version a prune removed, so
 	// that they cannot be brought back as they were.
 	LastCopies int64 `json:"lastCopies,omitempty"`
+	// LastLarge counts the versions that a prune by the rules for backups keeps, and
+	// that are over twice as large as all newer ones which it keeps.
+	LastLarge int64 `json:"lastLarge,omitempty"`
 	// Newer counts the files that [RestoreTree] kept although they did not exist
 	// at its time. [WithRemoveNewer] removes them.
 	Newer int64 `json:"newer,omitempty"`
@@ -119,7 +122,9 @@ func (r *Report) Add(other Report) {
 	r.LocksUnread = r.LocksUnread || other.LocksUnread
 	r.noteUnreadable(other.Unreadable...)
 	r.Requests += other.Requests
-	r.LastCopies, r.Newer = r.LastCopies+other.LastCopies, r.Newer+other.Newer
+	r.LastCopies += other.LastCopies
+	r.LastLarge += other.LastLarge
+	r.Newer += other.Newer
 }
 
 // Err returns the error for the locked and failed entries, or nil if there are

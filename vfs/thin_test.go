@@ -89,6 +89,19 @@ func TestThinningSharesTheRuleForSizes(t *testing.T) {
 	}
 }
 
+func TestEmptyVersionsDoNotPushOutTheLastWithData(t *testing.T) {
+	for policy, want := range map[vfs.PrunePolicy][]string{{Keep: 1}: {"v4", "v3", "v1"}, {Last: 1}: {"v4", "v1"}, {KeepNone: true}: {"v4"}} {
+		f, now := hourly(t, numbered(5)...)
+		for i := range 3 {
+			f.files["t/k"][i].Size = 0
+		}
+		r, err := vfs.Prune(t.Context(), f.path("t/k"), policy, now)
+		require.NoError(t, err)
+		assert.Equal(t, tree{"t/k": want}, f.content())
+		assert.EqualValues(t, policy.Last, r.LastLarge)
+	}
+}
+
 func TestThinningKeepsTheNewestVersionOfUnknownSize(t *testing.T) {
 	f, now := hourly(t, numbered(4)...)
 	for i := 2; i < 4; i++ {

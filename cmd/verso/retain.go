@@ -161,7 +161,7 @@ func (a *app) warnOfGuards(plan retention.Plan) {
 		noun, text string
 	}{
 		{retention.KeepEmpty, "empty backup", "found %s, such as %s; check the job that takes them."},
-		{retention.KeepSmall, "backup", "found %s under a tenth of an older one's size, such as %s; check the job that takes them, and add --allow-shrink if that is meant."},
+		{retention.KeepSmall, "backup", "found %s under a tenth of an older one's size, such as %s; check the job that takes them, and run once with --allow-shrink if that is meant."},
 		{retention.KeepLastLarge, "backup", "kept %s, such as %s, because the newer ones are under half its size; if that is meant, a run with --allow-shrink lets it go."},
 	} {
 		n, name := 0, ""
@@ -181,7 +181,8 @@ var layoutHints = map[string]string{
 	"OneSeries": "give --pattern a part (?P<group>...) for what tells the series apart, narrow it, or name files that go with a backup by --companion; " +
 		"if each name is a whole backup of the same thing, add --one-series",
 	"ByWriteTime": "give --pattern a part (?P<time>...); if the write times are right, add --by-write-time",
-	"TimeFormat":  "check --time-format, where 01 is the month and 02 the day, or narrow --pattern",
+	"TimeFormat":  "check --time-format, where 06 is the year, 01 the month and 02 the day, or narrow --pattern",
+	"Pattern":     "narrow --pattern, and name a file that goes with its backup by --companion",
 	"Location":    "set --timezone to the zone in which the backups were taken",
 }
 

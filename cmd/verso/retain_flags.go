@@ -178,6 +178,7 @@ func explainReason(reason retention.Reason, p retention.Policy) string {
 		retention.KeepNewest:       "the newest complete one",
 		retention.KeepSameTime:     "same time as one that stays",
 		retention.KeepLastLarge:    "the newer ones are under half its size",
+		retention.KeepShrink:       "it shows whether the shrink lasts",
 		retention.KeepSmall:        "far smaller, so it does not count",
 		retention.KeepEmpty:        "empty, so it does not count",
 		retention.KeepLink:         "a link, so it does not count",

@@ -216,6 +216,9 @@ func (a *app) sweep(ctx context.Context, t target, f *sweepFlags, j job) error {
 	} else if err == nil {
 		a.warnUnmatched(&f.filter)
 	}
+	if r.LastLarge > 0 {
+		a.warnf("kept %s because the newer ones are under half the size; check the job that writes them, or run once with --allow-shrink.", counted(r.LastLarge, "version"))
+	}
 	if r.LastCopies > 0 {
 		a.warnf("this takes the last copy of %s, which no undelete can bring back after that; --keep 1 spares it.", counted(r.LastCopies, "deleted file"))
 	}

@@ -9,9 +9,9 @@ const (
 	// far is how many times larger an item must be for the other to pass for a failure.
 	far = 10
 
-	// A shrink is taken for real once this many smaller items have come, the last this long after the large one.
+	// LastingItems smaller ones make a shrink real, if the newest is lastingTime after the large one.
+	LastingItems = 3
 	lastingTime  = 14 * 24 * time.Hour
-	lastingItems = 3
 
 	// A stub is below stubSize, and stubRatio times smaller than what came before.
 	// However long that lasts, it is no shrink. An empty tar archive has 10 KiB.
@@ -45,9 +45,13 @@ func (s *Scale) Weigh(t time.Time, size int64) Weight {
 	if s.AllowShrink {
 		return Weight(min(size, 1))
 	}
+	stubs := IsStub(int64(s.top), size)
+	if stubs {
+		s.shrunk = 0 // a file between the two sizes has made them look like a shrink
+	}
 	weight := Weight(size) / max(s.shrunk, 1)
 	if s.top.FarBelow(weight) {
-		if s.hasLasted(t, weight) {
+		if !stubs && s.hasLasted(t) {
 			s.shrunk = Weight(size) / s.top
 			weight = s.top
 		} else {
@@ -65,10 +69,12 @@ func (s *Scale) Weigh(t time.Time, size int64) Weight {
 }
 
 // hasLasted reports whether the small items since a large one are the new normal.
-func (s *Scale) hasLasted(t time.Time, large Weight) bool {
-	stubs := s.top < stubSize && s.top*stubRatio < large
-	return !stubs && s.alike >= lastingItems && s.latest.Sub(t) > lastingTime
+func (s *Scale) hasLasted(large time.Time) bool {
+	return s.alike >= LastingItems && s.latest.Sub(large) > lastingTime
 }
+
+// IsStub reports whether a size is too small to be what an earlier one has shrunk to.
+func IsStub(size, earlier int64) bool { return size < stubSize && size*stubRatio < earlier }
 
 // LastLarge finds the items that stay because all newer ones that do are under half
 // their size. It has no end in time: a job may fail for longer than anybody looks.

@@ -30,9 +30,9 @@ func (p Plan) Newest() map[string]time.Time {
 		switch name := group[0].Group; {
 		case group[0].Idle:
 		case group[0].OnDemand:
-			onDemand[""] = history.Later(onDemand[""], lastTaken(group, p.Time))
+			onDemand[""] = history.Later(onDemand[""], p.lastTaken(group))
 		default:
-			scheduled[name] = history.Later(scheduled[name], lastTaken(group, p.Time))
+			scheduled[name] = history.Later(scheduled[name], p.lastTaken(group))
 		}
 	}
 	if len(scheduled) == 0 {
@@ -42,12 +42,15 @@ func (p Plan) Newest() map[string]time.Time {
 }
 
 // lastTaken is when a group's newest sound backup was taken, or zero.
-func lastTaken(group []Decision, now time.Time) (last time.Time) {
+func (p Plan) lastTaken(group []Decision) (last time.Time) {
+	onlyDates := p.Layout.onlyDates()
 	for i := range group {
 		d := &group[i]
 		switch {
 		case !d.sound():
-		case !d.Time.After(now) && !d.misdated():
+		case onlyDates && !d.Changed.Before(d.Time) && d.Changed.Sub(d.Time) < timespec.Day:
+			last = history.Later(last, d.Changed) // the name gives only the start of that day
+		case !d.Time.After(p.Time) && !d.misdated():
 			last = history.Later(last, d.Time)
 		case d.OldSize == 0: // otherwise its latest write may be an undelete
 			last = history.Later(last, d.Changed)

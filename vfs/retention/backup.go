@@ -7,6 +7,7 @@ import (
 	"hash/fnv"
 	"iter"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/versofs/versofs/vfs/internal/history"
@@ -49,6 +50,11 @@ type Backup struct {
 	Size int64 `json:"size"`
 	// OldSize is the part of Size that a restore would not read.
 	OldSize int64 `json:"oldSize,omitempty"`
+	// Parts has the size of each required file, where a larger file could hide its failure.
+	Parts []int64 `json:"parts,omitempty"`
+	// MaybeRestored says that Time is that of a write which may have brought back an
+	// older version. Such a backup takes no other's place.
+	MaybeRestored bool `json:"maybeRestored,omitempty"`
 	// Changed is its latest write or deletion, or zero if the store does not tell.
 	Changed time.Time `json:"changed,omitzero"`
 	// Seen is an opaque record of its versions. [Apply] deletes no others.
@@ -125,12 +131,13 @@ func (m *matcher) describe(b *Backup, entries []entry) {
 	if len(m.Companions) > 0 {
 		m.describeParts(b, entries)
 	}
+	b.Parts = m.parts(b.State, entries)
 	b.OldSize = b.Size
 	for e := range restored(b.State, entries) {
 		b.OldSize -= e.Size
 	}
 	if m.time < 0 {
-		b.Time = cmp.Or(firstWritten(entries), b.Changed)
+		b.Time = cmp.Or(completed(entries), b.Changed)
 	}
 	if unknown {
 		b.Changed = time.Time{}
@@ -166,6 +173,44 @@ func restored(state State, entries []entry) iter.Seq[*entry] {
 			}
 		}
 	}
+}
+
+// parts returns the sizes of the required files. It is nil where the backup has no other data.
+func (m *matcher) parts(state State, entries []entry) []int64 {
+	if !m.hasParts() {
+		return nil
+	}
+	var isPart []func(e *entry) bool
+	for _, glob := range m.Required {
+		isPart = append(isPart, func(e *entry) bool { return matches(glob, e.file) })
+	}
+	for i, c := range m.Companions {
+		if c.Required {
+			isPart = append(isPart, func(e *entry) bool { return e.file == strconv.Itoa(i) })
+		}
+	}
+	if !m.Folder {
+		isPart = append(isPart, func(e *entry) bool { return e.file == "" })
+	}
+	sizes := make([]int64, len(isPart))
+	for e := range restored(state, entries) {
+		for i, is := range isPart {
+			if is(e) {
+				sizes[i] += e.Size
+			}
+		}
+	}
+	return sizes
+}
+
+// hasParts reports whether a required file can be a small part of its backup.
+func (l Layout) hasParts() bool {
+	if !l.Folder {
+		return slices.ContainsFunc(l.Companions, func(c Companion) bool { return c.Required })
+	}
+	other := func(glob string) bool { return glob != l.LastFile && !slices.Contains(l.Required, glob) }
+	onlyRequired := len(l.Only) > 0 && !slices.ContainsFunc(l.Only, other)
+	return len(l.Required) > 1 || (len(l.Required) == 1 && !onlyRequired)
 }
 
 // isEmpty reports whether a restore would find no bytes where the data should be.

@@ -1,6 +1,7 @@
 package retention
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -25,6 +26,9 @@ func (m *matcher) keepRivals(s series, newest *Decision) {
 			d.keep(KeepNewest)
 		}
 	}
+	if m.time >= 0 {
+		keepBackdated(s, newest)
+	}
 	if !m.wallClock {
 		return
 	}
@@ -38,75 +42,109 @@ func (m *matcher) keepRivals(s series, newest *Decision) {
 	}
 }
 
+// onTime reports whether b was written within two days of the time in its name.
+func (b *Backup) onTime() bool { return dating{b.Time, b.Changed}.agree() }
+
+// keepBackdated keeps the backup that was written last, if its name is far older. Where
+// names had been right until then, its writer's clock or format has gone wrong.
+func keepBackdated(s series, newest *Decision) {
+	const oneUpload = 10 * time.Minute // within which a copy writes many, in any order
+	var last *Decision
+	for i := range s.all {
+		d := &s.all[i]
+		if d.sound() && d.OldSize == 0 && (last == nil || d.Changed.After(last.Changed)) {
+			last = d
+		}
+	}
+	if last != nil && newest.onTime() && !last.onTime() && last.Changed.Sub(newest.Changed) > oneUpload {
+		last.keep(KeepNewest)
+	}
+}
+
 // repeated reports whether the clocks show t's hour twice.
 func (m *matcher) repeated(t time.Time) bool {
 	hour := func(d time.Duration) int { return t.Add(d).In(m.zone).Hour() }
 	return hour(0) == hour(time.Hour) || hour(0) == hour(-time.Hour)
 }
 
-// swapDayAndMonth returns the format with the two exchanged, or "" if it does not
-// have both as numbers. RFC 3339 leaves no doubt.
-func swapDayAndMonth(format string) string {
-	swapped := strings.NewReplacer("2006", "2006", "002", "002", "15", "15", "01", "02", "02", "01", "_2", "_1", "1", "2", "2", "1").Replace(format)
-	if format == time.RFC3339 || swapped == format || !usableFormat(swapped) {
-		return ""
+// reorderings returns the format with day and month exchanged, and with a year of two
+// digits also in the other orders. RFC 3339 leaves no doubt.
+func reorderings(format string) (others []string) {
+	orders := [][3]string{{"06", "02", "01"}}
+	if !strings.Contains(format, "2006") {
+		orders = append(orders, [][3]string{{"02", "01", "06"}, {"01", "06", "02"}, {"01", "02", "06"}, {"02", "06", "01"}}...)
 	}
-	return swapped
+	for _, o := range orders {
+		other := strings.NewReplacer("2006", "2006", "002", "002", "15", "15", "06", o[0], "01", o[1], "02", o[2], "_2", "_1", "1", "2", "2", "1").Replace(format)
+		if format != time.RFC3339 && other != format && usableFormat(other) {
+			others = append(others, other)
+		}
+	}
+	return others
 }
 
-// swappedTime reads the time in a name with day and month exchanged.
-func (m *matcher) swappedTime(name string) (time.Time, bool) {
+// timeAs reads the time in a name by another format.
+func (m *matcher) timeAs(format, name string) (time.Time, bool) {
 	parts := m.re.FindStringSubmatch(name)
-	if m.swapped == "" || parts == nil {
+	if parts == nil {
 		return time.Time{}, false
 	}
-	t, err := time.ParseInLocation(m.swapped, parts[m.time], m.zone)
+	t, err := time.ParseInLocation(format, parts[m.time], m.zone)
 	return t, err == nil
 }
 
-func (m *matcher) errSwapped(root, format string, args ...any) error {
-	return refusal(root, "TimeFormat", "check the time format: 01 is the month and 02 the day",
-		"the time format %q seems to have day and month swapped: "+format+" %q", slices.Concat([]any{m.TimeFormat}, args, []any{m.swapped})...)
+// errReordered is for a format that fits worse than another. sign says what shows that.
+func (m *matcher) errReordered(root, other, sign string) error {
+	return refusal(root, "TimeFormat", "check the time format: 06 is the year, 01 the month and 02 the day",
+		"the time format %q seems to have day and month swapped, or the year: %s %q", m.TimeFormat, sign, other)
 }
 
-// checkUnparsed refuses a format if a name can be read only with day and month exchanged,
-// and all the backups' names can be read that way too.
+// checkUnparsed refuses a format if a name can be read only in another order, and all
+// the backups' names can be read that way too.
 func (m *matcher) checkUnparsed(root, name string, backups []Decision) error {
-	onlyAsGiven := func(d Decision) bool {
-		_, ok := m.swappedTime(d.Name)
-		return !ok
+	for _, other := range m.reorderings {
+		fails := func(d Decision) bool {
+			_, ok := m.timeAs(other, d.Name)
+			return !ok
+		}
+		if _, ok := m.timeAs(other, name); ok && len(backups) > 0 && !slices.ContainsFunc(backups, fails) {
+			return m.errReordered(root, other, fmt.Sprintf("%q can only be read as", name))
+		}
 	}
-	if name == "" || len(backups) == 0 || slices.ContainsFunc(backups, onlyAsGiven) {
-		return nil
-	}
-	return m.errSwapped(root, "%q can only be read as", name)
+	return nil
 }
 
-// checkDayAndMonth refuses a format under which the times of writing contradict the
-// names, where they agree once day and month are exchanged.
-func (m *matcher) checkDayAndMonth(root string, group []Decision) error {
-	if m.swapped == "" {
-		return nil
+// checkDateOrder refuses a format under which the times of writing contradict the
+// names, where they agree with the parts of the date in another order.
+func (m *matcher) checkDateOrder(root string, group []Decision) error {
+	for _, other := range m.reorderings {
+		if m.fitsBetter(other, group) {
+			return m.errReordered(root, other, fmt.Sprintf("the times at which backups such as %q were written fit only", group[0].Name))
+		}
 	}
-	var given, swapped []dating
+	return nil
+}
+
+func (m *matcher) fitsBetter(other string, group []Decision) bool {
+	var given, reordered []dating
 	for i := range group {
 		d := &group[i]
-		other, ok := m.swappedTime(d.Name)
+		t, ok := m.timeAs(other, d.Name)
 		if !ok {
-			return nil // this name can only be read as given
+			return false // this name can only be read as given
 		}
 		if d.State == Complete && !d.Changed.IsZero() {
 			given = append(given, dating{d.Time, d.Changed})
-			swapped = append(swapped, dating{other, d.Changed})
+			reordered = append(reordered, dating{t, d.Changed})
 		}
 	}
-	onlySwapped := func(agree func([]dating) bool) bool { return agree(swapped) && !agree(given) }
-	// A few copied backups can be in any order by chance. That outweighs no format that is as in ISO 8601.
-	outOfOrder := onlySwapped(writtenInOrder) && !writtenOnTime(given) && !isoOrder.MatchString(m.TimeFormat)
-	if onlySwapped(writtenOnTime) || outOfOrder {
-		return m.errSwapped(root, "the times at which backups such as %q were written fit only", group[0].Name)
+	if writtenOnTime(given) {
+		return false
 	}
-	return nil
+	// Copied backups can be in any order by chance. So an order speaks only for day and month
+	// swapped, and not against a format that is as in ISO 8601.
+	byChance := isoOrder.MatchString(m.TimeFormat) || other != m.reorderings[0]
+	return writtenOnTime(reordered) || (!byChance && writtenInOrder(reordered) && !writtenInOrder(given))
 }
 
 var isoOrder = regexp.MustCompile(`^\D*(20)?06\D?01\D?02`)
@@ -114,11 +152,13 @@ var isoOrder = regexp.MustCompile(`^\D*(20)?06\D?01\D?02`)
 // dating is the time in a backup's name, and when it was written.
 type dating struct{ named, written time.Time }
 
+func (d dating) agree() bool { return d.written.Sub(d.named).Abs() < 2*timespec.Day }
+
 // writtenOnTime reports whether most backups were written within two days of their name's time.
 func writtenOnTime(all []dating) bool {
 	n := 0
 	for _, d := range all {
-		if d.written.Sub(d.named).Abs() < 2*timespec.Day {
+		if d.agree() {
 			n++
 		}
 	}

@@ -103,3 +103,26 @@ func TestAStrayNameIsOnlyIgnoredWhereOthersProveTheFormat(t *testing.T) {
 	b.mustRun(dated, keepOne)
 	b.holds("2025-11-30", "2025-30-11")
 }
+
+func TestAFormatWithDayAndYearSwappedIsRefused(t *testing.T) {
+	b := newBucket(t).putOnTime("02-01-06", "29-11-25", "30-11-25", "01-12-25")
+	b.refuses(retention.Layout{Pattern: `(?P<time>.+)`, TimeFormat: "06-01-02"}, keepOne, "TimeFormat", `"02-01-06"`)
+	b.mustRun(retention.Layout{Pattern: `(?P<time>.+)`, TimeFormat: "02-01-06"}, keepOne)
+	b.holds("01-12-25")
+}
+
+func TestANameThatWasDatedBackDoesNotCostTheNewestBackup(t *testing.T) {
+	b := newBucket(t).putOnTime(time.DateOnly, "2025-12-30", "2025-12-31")
+	b.clock = b.clock.Add(day)
+	b.put("2025-01-01").mustRun(dated, keepOne)
+	b.holds("2025-01-01", "2025-12-31")
+	b.putOnTime(time.DateOnly, "2026-01-02").mustRun(dated, keepOne)
+	b.holds("2026-01-02")
+}
+
+func TestANameWithOnlyADateIsAsOldAsItsWriteOnThatDay(t *testing.T) {
+	b := newBucket(t).putOnTime(time.DateOnly, "2026-03-03")
+	b.mustRun(dated, retention.Policy{Last: 1, MaxAge: 14 * time.Hour})
+	_, err := b.run(dated, retention.Policy{Last: 1, MaxAge: 12 * time.Hour})
+	assert.ErrorIs(t, err, retention.ErrStale)
+}

@@ -28,8 +28,7 @@ func (d *Decision) spare(why Reason) {
 
 // series is those of a group that have a time and are not from the future, oldest first.
 type series struct {
-	all     []Decision
-	weights []keep.Weight
+	all []Decision
 	// joinTies makes one backup of those with the same time.
 	joinTies bool
 }
@@ -43,9 +42,12 @@ func (p Policy) thin(m *matcher, group []Decision, now time.Time) {
 	for ; first < end && group[end-1].Time.After(now); end-- {
 		group[end-1].keep(KeepFuture)
 	}
-	s := series{all: group[first:end], weights: p.weigh(group, now)[first:end], joinTies: !m.OneSeries}
-	for _, r := range p.rules() {
-		s.apply(r, now, cmp.Or(p.Location, time.UTC))
+	s := series{all: group[first:end], joinTies: !m.OneSeries}
+	for _, size := range measures(group) {
+		weights := p.weigh(group, size, now)[first:end]
+		for _, r := range p.rules() {
+			s.apply(r, weights, now, cmp.Or(p.Location, time.UTC))
+		}
 	}
 	if d := s.newest(func(d *Decision) bool { return d.State == Complete }); d != nil {
 		d.keep(KeepNewest)
@@ -55,7 +57,7 @@ func (p Policy) thin(m *matcher, group []Decision, now time.Time) {
 		// Where none has data, they are thinned like any other files.
 		counts = func(d *Decision) bool { return d.State == Complete }
 	}
-	newest := s.newest(counts)
+	newest := s.newest(func(d *Decision) bool { return counts(d) && !d.MaybeRestored })
 	if newest == nil {
 		s.keepRemains()
 	} else {
@@ -69,6 +71,8 @@ func (p Policy) thin(m *matcher, group []Decision, now time.Time) {
 		superseded = superseded && d != newest
 		switch {
 		case d.Reason == KeepPinned:
+		case d.State == Complete && d.Reason == "" && d.MaybeRestored && !superseded:
+			d.Reason = KeepNewest
 		case d.State == Complete && d.Reason == "":
 			d.remove(RemoveExpired)
 		case d.State == Complete && !counts(d):
@@ -85,7 +89,7 @@ func (p Policy) thin(m *matcher, group []Decision, now time.Time) {
 
 // apply gives a rule's name as the reason to the backups that it keeps. A remnant
 // takes nobody's place.
-func (s series) apply(r keep.Rule, now time.Time, zone *time.Location) {
+func (s series) apply(r keep.Rule, weights []keep.Weight, now time.Time, zone *time.Location) {
 	walk := r.Walk(now, zone, func(i int) { s.all[i].keep(Reason(r.Name)) })
 	var place int64
 	for i := range slices.Backward(s.all) {
@@ -95,7 +99,7 @@ func (s series) apply(r keep.Rule, now time.Time, zone *time.Location) {
 			place++
 		}
 		if d.State == Complete || d.State == Remnant {
-			walk.Next(keep.Item{Index: i, Time: d.Time, Place: place, Weight: s.weights[i], Extra: d.State == Remnant})
+			walk.Next(keep.Item{Index: i, Time: d.Time, Place: place, Weight: weights[i], Extra: d.State == Remnant || d.MaybeRestored})
 		}
 	}
 	walk.Settle()
@@ -142,12 +146,15 @@ func (p Policy) grace(d *Decision, now time.Time) Reason {
 
 // guard spares what a group must not lose, whatever has made it due to go. newest is
 // as for keepLastLarge.
-func (p Policy) guard(m *matcher, group []Decision, newest int64) error {
+func (p Policy) guard(m *matcher, group []Decision, newest *Decision) error {
 	m.keepTogether(group)
 	if err := p.askPinned(group); err != nil {
 		return err
 	}
 	p.keepLastLarge(group, newest)
+	if !group[0].Idle {
+		p.keepShrink(group)
+	}
 	m.keepTogether(group)
 	m.keepOrphans(group)
 	return nil

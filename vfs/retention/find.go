@@ -124,7 +124,7 @@ type keyRange struct {
 	neighbours []neighbour
 	// unclear is that of the listing.
 	unclear error
-	// onlySwapped is a name whose time parses only with day and month exchanged.
+	// onlySwapped is a name whose time parses only with the parts of its date in another order.
 	onlySwapped string
 	// blocks and then block hold each backup's name and packed entries.
 	blocks []string
@@ -198,8 +198,10 @@ func (r *keyRange) noteBadTime(name string) {
 		return
 	}
 	r.ignored.BadTime = cmp.Or(r.ignored.BadTime, name)
-	if _, ok := r.swappedTime(name); ok {
-		r.onlySwapped = name
+	for _, other := range r.reorderings {
+		if _, ok := r.timeAs(other, name); ok {
+			r.onlySwapped = name
+		}
 	}
 }
 

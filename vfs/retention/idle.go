@@ -11,6 +11,9 @@ import (
 	"github.com/versofs/versofs/vfs/internal/history"
 )
 
+// fewSnapshots is how many a node has that takes them on a schedule. k3s keeps five by default.
+const fewSnapshots = 5
+
 // markOnDemand marks the groups that have only backups which were taken by hand.
 func (m *matcher) markOnDemand(all []Decision) {
 	if m.onDemand == nil {
@@ -24,22 +27,21 @@ func (m *matcher) markOnDemand(all []Decision) {
 	for group := range groups(all) {
 		scheduled := slices.ContainsFunc(group, func(d Decision) bool { return !m.onDemand.MatchString(d.Name) })
 		_, node := m.nodeOf(group)
-		namedByHand := len(group) == 1 && endsInAnother(node, nodes)
+		namedByHand := len(group) < fewSnapshots && endsIn(node, nodes) != ""
 		for i := range group {
 			group[i].OnDemand = !scheduled || namedByHand
 		}
 	}
 }
 
-// endsInAnother reports whether a node may be a snapshot that was given a name of
-// its own. k3s's etcd-snapshot-pre-upgrade-n1 reads like one of a node pre-upgrade-n1.
-func endsInAnother(node string, all map[string]bool) bool {
+// endsIn returns the node of which this one may be a snapshot with a name of its own, or "".
+// k3s's etcd-snapshot-pre-upgrade-n1 reads like one of a node pre-upgrade-n1.
+func endsIn(node string, all map[string]bool) string {
 	for {
-		_, rest, ok := strings.Cut(node, "-")
-		if !ok || all[rest] {
-			return ok
+		_, node, _ = strings.Cut(node, "-")
+		if node == "" || all[node] {
+			return node
 		}
-		node = rest
 	}
 }
 
@@ -57,31 +59,45 @@ func (m *matcher) nodeOf(group []Decision) (thing, node string) {
 }
 
 // expire marks the backups of the nodes that others have outlived. It returns, for
-// each such group, the size of the largest newest backup among those that go on.
-func (p Policy) expire(m *matcher, all []Decision, now time.Time) (heirs map[string]int64) {
+// each such group, the largest newest backup among those that go on.
+func (p Policy) expire(m *matcher, all []Decision, now time.Time) (heirs map[string]*Decision) {
 	if p.ExpireIdle == 0 {
 		return nil
 	}
-	nodes := map[string][][]Decision{}
+	byThing := map[string][][]Decision{}
+	nodes := map[string]bool{}
+	var byHand []string
 	for group := range groups(all) {
-		if thing, node := m.nodeOf(group); node != "" && !group[0].OnDemand {
-			nodes[thing] = append(nodes[thing], group)
+		switch thing, node := m.nodeOf(group); {
+		case group[0].OnDemand:
+			byHand = append(byHand, node)
+		case node != "":
+			byThing[thing] = append(byThing[thing], group)
+			nodes[node] = true
 		}
 	}
-	heirs = map[string]int64{}
-	for _, peers := range nodes {
+	// The next run knows a snapshot with a name of its own only while its node is there.
+	needed := map[string]bool{}
+	for _, node := range byHand {
+		needed[endsIn(node, nodes)] = true
+	}
+	heirs = map[string]*Decision{}
+	for _, peers := range byThing {
 		for group, heir := range p.outlived(peers, now) {
 			retire(group)
 			heirs[group[0].Group] = heir
+			if _, node := m.nodeOf(group); needed[node] {
+				group[len(group)-1].spare(KeepNewest)
+			}
 		}
 	}
 	return heirs
 }
 
-// outlived yields the groups that others have outlived by ExpireIdle, each with the size of
+// outlived yields the groups that others have outlived by ExpireIdle, each with
 // the largest newest backup among those. It counts back from the newest backup of all,
 // not from now. So nothing expires because the clock is ahead, or all writers have stopped.
-func (p Policy) outlived(peers [][]Decision, now time.Time) iter.Seq2[[]Decision, int64] {
+func (p Policy) outlived(peers [][]Decision, now time.Time) iter.Seq2[[]Decision, *Decision] {
 	wait := max(p.ExpireIdle, p.Grace)
 	for _, r := range p.rules() {
 		wait = max(wait, r.Within)
@@ -95,18 +111,21 @@ func (p Policy) outlived(peers [][]Decision, now time.Time) iter.Seq2[[]Decision
 		}
 	}
 	before := latest.Add(-wait)
-	var heir int64
+	var heir *Decision
 	for _, d := range newest {
-		if d.Time.After(before) {
-			heir = max(heir, d.data())
+		if d.Time.After(before) && (heir == nil || d.data() > heir.data()) {
+			heir = d
 		}
 	}
-	return func(yield func([]Decision, int64) bool) {
+	if heir == nil {
+		peers = nil
+	}
+	return func(yield func([]Decision, *Decision) bool) {
 		for _, group := range peers {
 			// A node that has only ever failed outlives nobody.
 			own := newestSound(group, now)
-			failing := own != nil && !p.AllowShrink && keep.Weight(heir).FarBelow(keep.Weight(own.data()))
-			if heir > 0 && !failing && endedBy(group, before) && !yield(group, heir) {
+			failing := own != nil && !p.AllowShrink && keep.Weight(heir.data()).FarBelow(keep.Weight(own.data()))
+			if !failing && endedBy(group, before) && !yield(group, heir) {
 				return
 			}
 		}

@@ -237,6 +237,15 @@ func TestOnlyNodesOfOneThingExpire(t *testing.T) {
 	assert.Equal(t, "a/n1", plan.Decisions[0].Group)
 }
 
+func TestASnapshotWithANameOfItsOwnOutlivesItsNode(t *testing.T) {
+	named := []string{snapshot("manual-n1", 91*day), snapshot("manual-n1", 90*day)}
+	b := newBucket(t).put(named...).node("n1", 61*day, 60*day).node("n2", day)
+	for range 2 {
+		b.mustRun(retention.K3sLayout(), retiring)
+		b.holds(append(named, snapshot("n1", 60*day), snapshot("n2", day))...)
+	}
+}
+
 func TestBackupsTakenByHandNeitherExpireNorGoStale(t *testing.T) {
 	policy := retention.Policy{Last: 2, ExpireIdle: 30 * day, MaxAge: 2 * day}
 	onDemand := func(node string, age time.Duration) string {

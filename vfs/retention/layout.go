@@ -2,6 +2,7 @@ package retention
 
 import (
 	"cmp"
+	"fmt"
 	"path"
 	"regexp"
 	"regexp/syntax"
@@ -100,9 +101,11 @@ type matcher struct {
 	onDemand          *regexp.Regexp
 	depth             int
 	zone              *time.Location
-	// swapped is the time format with day and month exchanged, if it has both as numbers.
-	swapped   string
-	wallClock bool // names hold a time without a zone
+	// reorderings are the time format with the parts of its date in other orders.
+	reorderings []string
+	// wholeSeconds says that a fraction is no part of a name's time.
+	wholeSeconds bool
+	wallClock    bool // names hold a time without a zone
 	// words are the texts that most entries have.
 	words []string
 }
@@ -116,7 +119,7 @@ func (l Layout) compile() (*matcher, error) {
 	}
 	re, err := compileWhole(l.Pattern)
 	if err != nil {
-		return nil, errs.Invalid("the name pattern %q is not a regular expression: %w", l.Pattern, err)
+		return nil, errs.Invalid("the name pattern %q is not a regular expression that can be used: %w", l.Pattern, err)
 	}
 	m := &matcher{Layout: l, re: re, time: re.SubexpIndex("time"), group: re.SubexpIndex("group"), node: re.SubexpIndex("node")}
 	for i, part := range re.SubexpNames() {
@@ -141,7 +144,8 @@ func (l Layout) compile() (*matcher, error) {
 		return nil, errs.Invalid("the layout's depth, %d, is negative", l.Depth)
 	}
 	m.depth, m.zone = max(l.Depth, 1), cmp.Or(l.Location, time.UTC)
-	m.swapped = swapDayAndMonth(l.TimeFormat)
+	m.reorderings = reorderings(l.TimeFormat)
+	m.wholeSeconds = !l.OneSeries && !fraction.MatchString(l.TimeFormat)
 	m.words = slices.Concat([]string{"", history.Null, "STANDARD", l.LastFile}, l.Required)
 	m.wallClock = m.time >= 0 && !m.unix() && !m.hasOffset() && !strings.Contains(l.TimeFormat, "MST")
 	return m, cmp.Or(l.checkFiles(), l.checkCompanions())
@@ -150,11 +154,28 @@ func (l Layout) compile() (*matcher, error) {
 // compileWhole compiles a pattern that must match all of a name.
 func compileWhole(pattern string) (*regexp.Regexp, error) {
 	// Alone first: a stray bracket could otherwise escape the anchors.
-	if _, err := syntax.Parse(pattern, syntax.Perl); err != nil {
+	parsed, err := syntax.Parse(pattern, syntax.Perl)
+	if err != nil {
 		return nil, err
+	}
+	if n := expandedSize(parsed); n > maxPattern {
+		return nil, fmt.Errorf("with its repetitions written out it has %d parts, and the most is %d", n, maxPattern)
 	}
 	return regexp.Compile(`^(?:` + pattern + `)$`)
 }
+
+func expandedSize(re *syntax.Regexp) int {
+	size := 0
+	for _, sub := range re.Sub {
+		size += expandedSize(sub)
+	}
+	if re.Op == syntax.OpLiteral {
+		size = len(re.Rune)
+	}
+	return max(size, 1) * max(re.Min, re.Max, 1)
+}
+
+var fraction = regexp.MustCompile(`5[.,][09]`)
 
 // grouped reports whether the pattern has a part that tells series apart.
 func (m *matcher) grouped() bool { return m.group >= 0 || m.node >= 0 }
@@ -163,6 +184,13 @@ func (m *matcher) grouped() bool { return m.group >= 0 || m.node >= 0 }
 var perSecond = map[string]uint64{UnixSeconds: 1, UnixMillis: 1e3, UnixNanos: 1e9}
 
 func (m *matcher) unix() bool { return perSecond[m.TimeFormat] > 0 }
+
+// onlyDates reports whether names hold a date without a time of day.
+func (l Layout) onlyDates() bool {
+	midnight := time.Date(2031, 11, 23, 0, 0, 0, 0, time.UTC)
+	isDate := l.TimeFormat != "" && perSecond[l.TimeFormat] == 0
+	return isDate && midnight.Format(l.TimeFormat) == midnight.Add(17*time.Hour).Format(l.TimeFormat)
+}
 
 func (m *matcher) hasOffset() bool {
 	return strings.Contains(m.TimeFormat, "Z07") || strings.Contains(m.TimeFormat, "-07")
@@ -285,6 +313,9 @@ func (m *matcher) inUTC(t time.Time) (_ time.Time, unknown string) {
 func (m *matcher) parseTime(text string) (time.Time, bool) {
 	if !m.unix() {
 		t, err := time.ParseInLocation(m.TimeFormat, text, m.zone)
+		if m.wholeSeconds {
+			t = t.Truncate(time.Second) // package time reads the parts "….001" and "….002" as fractions
+		}
 		return t, err == nil && t.UTC().Year() > 1 && t.UTC().Year() <= 9999
 	}
 	n, err := strconv.ParseUint(text, 10, 63)

@@ -57,7 +57,7 @@ func TestABadLayoutIsRefusedWithItsCause(t *testing.T) {
 		"no time format":           {timed("")},
 		"has no part":              {{Pattern: `.*`, TimeFormat: UnixSeconds}},
 		"does not fix a time":      {timed("YYYY-MM-DD"), timed("%Y%m%d"), timed("01-02"), timed("2006-02"), timed("2006-01-02_03:04")},
-		"the most is":              {{Pattern: strings.Repeat("a", 1001)}, {Pattern: `.*`, Companions: make([]Companion, 101)}},
+		"the most is":              {{Pattern: strings.Repeat("a", 1001)}, {Pattern: `[a-z]{1000}[a-z]{1000}`}, {Pattern: `.*`, Companions: make([]Companion, 101)}},
 		"negative":                 {{Pattern: `.*`, Depth: -1}},
 		"are not folders":          {{Pattern: `.*`, LastFile: "meta"}},
 		"written last":             {{Pattern: `.*`, Folder: true}},

@@ -45,6 +45,8 @@ const (
 	KeepSameTime Reason = "same-time"
 	// KeepLastLarge is over twice as large as all newer backups that stay, which may have failed.
 	KeepLastLarge Reason = "last-large"
+	// KeepShrink is one of the three newest, which are far smaller than an older one. They show whether that lasts.
+	KeepShrink Reason = "shrink"
 	// KeepSmall, KeepEmpty and KeepLink are a backup with under a tenth of an older
 	// one's size, an empty one, and a symbolic link. They stay as long as a backup
 	// of their age would, and take the place of no larger one.
@@ -167,17 +169,14 @@ func (inv Inventory) check(backups int, now time.Time) error {
 func (p Policy) decide(m *matcher, root string, all []Decision, now time.Time) error {
 	m.markOnDemand(all)
 	for group := range groups(all) {
-		if err := cmp.Or(m.checkOneSeries(root, group), m.checkDayAndMonth(root, group)); err != nil {
+		if err := cmp.Or(m.checkOneSeries(root, group), m.checkSideFiles(root, group), m.checkDateOrder(root, group)); err != nil {
 			return err
 		}
 		p.thin(m, group, now)
 	}
 	heirs := p.expire(m, all, now)
 	for group := range groups(all) {
-		newest, idle := heirs[group[0].Group]
-		if d := newestSound(group, now); d != nil && !idle {
-			newest = d.data()
-		}
+		newest := cmp.Or(heirs[group[0].Group], newestSound(group, now))
 		if err := p.guard(m, group, newest); err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@ package retention
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -42,6 +43,26 @@ func (m *matcher) checkOneSeries(root string, group []Decision) error {
 		}
 	}
 	return nil
+}
+
+// sideFile matches the name of a log, or of a file that is still being written.
+var sideFile = regexp.MustCompile(`(?i)\.(log|err|lock|tmp|temp|part|partial|filepart|incomplete|inprogress|uploading)$|(^|/)\.[^/]*$`)
+
+// checkSideFiles refuses a group in which a checksum or a temporary file could take
+// the place of a backup. Those are no whole backups, whatever the layout says.
+func (m *matcher) checkSideFiles(root string, group []Decision) error {
+	isSide := func(d Decision) bool {
+		return d.State == Complete && (checksum.MatchString(d.Name) || sideFile.MatchString(d.Name))
+	}
+	if m.re == nil || m.Folder {
+		return nil
+	}
+	side := slices.IndexFunc(group, isSide)
+	if side < 0 || !slices.ContainsFunc(group, func(d Decision) bool { return d.State == Complete && !isSide(d) }) {
+		return nil
+	}
+	return refusal(root, "Pattern", "narrow the pattern, and name a file that goes with its backup as a companion",
+		"%q looks like a checksum, a log or a temporary file, and the pattern takes it for a backup", group[side].Name)
 }
 
 // form is what a name has around its time.

@@ -65,7 +65,6 @@ func TestNamesThatDifferInMoreThanTheirTimeAreRefused(t *testing.T) {
 		"one stopped before the other began": slices.Concat(days(1, 3, "crm-@.sql"), days(4, 6, "shop-@.sql")),
 		"taking turns":                       days(1, 3, "db-1-@.gz", "db-2-@.gz"),
 		"one by hand":                        {"db-2025-01-01-manual.gz", "db-2025-01-02.gz", "db-2025-01-03.gz"},
-		"checksums":                          days(1, 3, "db-@.gz", "db-@.gz.sha256"),
 		"parts":                              days(1, 3, "db-@.tar.001", "db-@.tar.002"),
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -112,4 +111,23 @@ func TestFilesWithTheSameTimeStayOrGoTogether(t *testing.T) {
 	b := newBucket(t).put(days(1, 3, forms...)...)
 	b.mustRun(dated, retention.Policy{Last: 1, Pinned: func(b retention.Backup) (bool, error) { return b.Name == "crm-2025-01-01.sql", nil }})
 	b.holds(slices.Concat(days(1, 1, forms...), days(3, 3, forms...))...)
+}
+
+func TestAChecksumOrATemporaryFileIsNeverTakenForABackup(t *testing.T) {
+	oneSeries := dated
+	oneSeries.OneSeries = true
+	for _, layout := range []retention.Layout{oneSeries, {Pattern: `\.?(?P<group>db)-.*`}} {
+		for _, form := range []string{"db-@.sql.part", "db-@.sql.sha256", "db-@.log", ".db-@.sql.Xa81bQ"} {
+			newBucket(t).put(days(1, 3, "db-@.sql")...).put(days(4, 5, form)...).refuses(layout, keepOne, "Pattern", "2025-01-04")
+		}
+		b := newBucket(t).put(days(1, 3, "db-@.log")...)
+		b.mustRun(layout, keepOne)
+		b.holds("db-2025-01-03.log")
+	}
+}
+
+func TestNumberedPartsAreNoFractionsOfASecond(t *testing.T) {
+	b := newBucket(t).put(days(1, 3, "@_010000.001", "@_010000.002")...)
+	b.mustRun(retention.Layout{Pattern: `(?P<time>.+)`, TimeFormat: "2006-01-02_150405"}, twoDaily)
+	b.holds(days(2, 3, "@_010000.001", "@_010000.002")...)
 }

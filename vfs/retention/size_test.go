@@ -54,7 +54,7 @@ func TestCutDumpsPushOutNoGoodOneAndAreNoSignOfLife(t *testing.T) {
 }
 
 func TestALastingShrinkIsTakenForRealButLeavesTheLastLargeBackup(t *testing.T) {
-	b := newBucket(t).putSized(whole, days(1, 4, "@")...)
+	b := newBucket(t).ago(now.Sub(endOf(4))).putSized(whole, days(1, 4, "@")...)
 	policy := retention.Policy{Last: 3, MaxAge: 2 * day}
 	var err error
 	for d := 5; d <= 20; d++ {
@@ -96,8 +96,8 @@ func TestABackupIsAsLargeAsItsCurrentVersion(t *testing.T) {
 	b.mustRun(dated, keepOne)
 	b.holds("2025-01-02", "2025-01-03", "2025-01-03")
 
-	// Uploaded three times, it is no larger than the next.
-	b = newBucket(t).putSized(whole, "2025-01-01", "2025-01-01", "2025-01-01", "2025-01-02")
+	// However often it was uploaded, it is no larger than the next.
+	b = newBucket(t).putSized(cut, slices.Repeat([]string{"2025-01-01"}, 13)...).putSized(cut, "2025-01-02")
 	b.mustRun(dated, keepOne)
 	b.holds("2025-01-02")
 
@@ -163,4 +163,33 @@ func TestALinkFillsNoPlace(t *testing.T) {
 		assert.FileExists(t, filepath.Join(dir, "latest.tar"))
 		assert.NoFileExists(t, filepath.Join(dir, "db-2025-01-02.tar"))
 	}
+}
+
+func TestAFileBetweenTheSizesDoesNotMakeStubsAShrink(t *testing.T) {
+	b := newBucket(t).putSized(5_000_000, days(1, 3, "@")...).putSized(600_000, days(4, 4, "@")...).putSized(10<<10, days(5, 31, "@")...)
+	_, err := b.runAt(endOf(31), dated, retention.Policy{Last: 3, MaxAge: 2 * day})
+	assert.ErrorIs(t, err, retention.ErrStale)
+	assert.Subset(t, b.stored(), days(1, 3, "@"))
+}
+
+func TestAShortPolicyKeepsWhatShowsThatAShrinkLasts(t *testing.T) {
+	b := newBucket(t).putSized(whole, days(1, 1, "@")...)
+	policy := retention.Policy{Last: 1, MaxAge: 2 * day}
+	var err error
+	for d := 2; d <= 20; d++ {
+		_, err = b.putSized(cut, days(d, d, "@")...).runAt(endOf(d), dated, policy)
+	}
+	require.NoError(t, err)
+	_, err = b.runAt(endOf(20), dated, policy)
+	require.NoError(t, err)
+	b.holds(slices.Concat(days(1, 1, "@"), days(18, 20, "@"))...)
+}
+
+func TestALargerFileDoesNotHideTheFailureOfARequiredOne(t *testing.T) {
+	layout := retention.Layout{Pattern: `(?P<time>.+)`, TimeFormat: time.DateOnly, Folder: true, LastFile: "done", Required: []string{"db"}}
+	b := newBucket(t).putSized(10*whole, days(1, 5, "@/files")...).put(days(1, 5, "@/done")...)
+	b.putSized(whole, days(1, 3, "@/db")...).putSized(stub, days(4, 5, "@/db")...)
+	_, err := b.runAt(endOf(5), layout, retention.Policy{Last: 2, MaxAge: day})
+	assert.ErrorIs(t, err, retention.ErrStale)
+	assert.Equal(t, days(2, 5, "@"), b.folders())
 }

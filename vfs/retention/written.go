@@ -18,14 +18,14 @@ import (
 // This file dates the backups whose names hold no time. A restore or a history copy
 // writes old content anew, so the time of the write is not always the backup's.
 
-// firstWritten is when a backup was completed as far as its listing tells, or zero if it never was.
-func firstWritten(entries []entry) (completed time.Time) {
-	for file := range files(entries) {
-		if file[0].role == roleLast {
-			completed = history.Later(completed, listedOrigin(file))
+// completed is when a backup's last file was written, or zero if it never was.
+func completed(entries []entry) (last time.Time) {
+	for i := range entries {
+		if e := &entries[i]; e.role == roleLast && e.IsData() {
+			last = history.Later(last, e.ModTime)
 		}
 	}
-	return completed
+	return last
 }
 
 // candidates returns a file's newest version, and the older ones that it could have been
@@ -50,24 +50,10 @@ func candidates(file []entry) (newest *entry, older []*entry) {
 
 func sameBytes(a, b *entry) bool { return a.Checksum != "" && a.Checksum == b.Checksum }
 
-// listedOrigin is when the bytes of a file's newest version were written, before any restore.
-func listedOrigin(file []entry) time.Time {
-	newest, older := candidates(file)
-	if newest == nil || newest.misdated {
-		return time.Time{}
-	}
-	written := newest.ModTime
-	for _, e := range older {
-		if sameBytes(e, newest) {
-			written = earlier(written, e.ModTime)
-		}
-	}
-	return written
-}
-
 // dateByOrigin gives complete backups the times that their metadata records.
 func (j *job) dateByOrigin(ctx context.Context, all []Decision) error {
-	if j.time >= 0 || !j.tree.Lister.HasVersions() {
+	// A store with a caveat has a history that this path may not show.
+	if j.time >= 0 || (!j.tree.Lister.HasVersions() && j.tree.Caveat == "") {
 		return nil
 	}
 	var denied atomic.Bool
@@ -82,22 +68,40 @@ func (j *job) dateByOrigin(ctx context.Context, all []Decision) error {
 }
 
 func (j *job) date(ctx context.Context, b *Backup, denied *atomic.Bool) error {
-	var completed time.Time
+	var last time.Time
 	for file := range files(j.entries(b)) {
 		if file[0].role != roleLast || !file[0].Live() {
 			continue
 		}
+		if file[0].misdated {
+			b.Time = time.Time{}
+			return nil
+		}
 		metadata, err := j.metadata(ctx, file[0].Key, denied)
-		if errors.Is(err, fs.ErrPermission) {
-			err = j.checkUnread(b, file)
+		// Without its key, a file under SSE-C shows no metadata.
+		unread := errors.Is(err, fs.ErrPermission) || errors.Is(err, errors.ErrUnsupported)
+		if unread {
+			err = j.checkUnread()
 		}
 		if err != nil && !errs.IsNotExist(err) {
 			return err
 		}
-		completed = history.Later(completed, recordedOrigin(file, metadata))
+		written := recordedOrigin(file, metadata)
+		if written.IsZero() {
+			written = file[0].ModTime
+			b.MaybeRestored = b.MaybeRestored || (looksRestored(file, unread) && !j.ByWriteTime)
+		}
+		last = history.Later(last, written)
 	}
-	b.Time = completed
+	b.Time = last
 	return nil
+}
+
+// looksRestored reports whether a version without our mark may be a restore all the
+// same: another tool's, or one whose mark could not be read. A restore can change the checksum.
+func looksRestored(file []entry, unread bool) bool {
+	newest, older := candidates(file)
+	return slices.ContainsFunc(older, func(e *entry) bool { return unread || sameBytes(e, newest) })
 }
 
 // metadata reads that of a current version, unless another has been denied.
@@ -114,34 +118,23 @@ func (j *job) metadata(ctx context.Context, key string, denied *atomic.Bool) (ma
 	return metadata, err
 }
 
-// recordedOrigin is listedOrigin with what the current version's metadata adds.
+// recordedOrigin is when the bytes of a current version were first written, or zero
+// if its metadata shows neither a restore nor a history copy.
 func recordedOrigin(file []entry, metadata map[string]string) time.Time {
-	written := listedOrigin(file)
-	if recorded := origin.FirstWritten(metadata); !recorded.IsZero() {
-		return earlier(written, recorded)
-	}
+	written := origin.FirstWritten(metadata)
 	for _, e := range file[1:] {
-		if metadata[origin.RestoreName] == origin.Restored(e.Key, e.VersionID, e.ETag) {
-			return earlier(written, e.ModTime)
+		if written.IsZero() && metadata[origin.RestoreName] == origin.Restored(e.Key, e.VersionID, e.ETag) {
+			written = e.ModTime
 		}
 	}
 	return written
 }
 
-// checkUnread refuses to go by a write time that only the metadata could have corrected.
-func (j *job) checkUnread(b *Backup, file []entry) error {
-	if j.ByWriteTime {
+// checkUnread refuses write times that may be those of a history copy.
+func (j *job) checkUnread() error {
+	if j.ByWriteTime || j.tree.Lister.Undated().Denial == nil {
 		return nil
 	}
-	const hint = "grant the right to read the backups, or " + writeTimeHint
-	if j.tree.Lister.Undated().Denial != nil {
-		return refusal(j.root.String(), "ByWriteTime", hint,
-			"the write times may be those of a history copy: the caller may neither read the backups nor find their original times")
-	}
-	newest, older := candidates(file)
-	if len(older) > 0 && !slices.ContainsFunc(older, func(e *entry) bool { return sameBytes(e, newest) }) {
-		return refusal(j.root.String(), "ByWriteTime", hint,
-			"%q may have been restored from an older version, and the caller may not read whether it was", b.Name)
-	}
-	return nil
+	return refusal(j.root.String(), "ByWriteTime", "grant the right to read the backups, or "+writeTimeHint,
+		"the write times may be those of a history copy: the caller may neither read the backups nor find their original times")
 }

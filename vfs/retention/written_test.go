@@ -56,19 +56,24 @@ func (b s3Bucket) seed(folder string, versions ...string) s3Bucket {
 
 var mayNotRead = s3test.Quirks{Deny: []string{"s3:GetObject", "s3:GetObjectVersion"}}
 
-func TestARoleThatMayNotReadGoesByTheListing(t *testing.T) {
-	b := newS3(t, s3test.Versioned).seed("backups/", "old=aaa", "new=bbb", "old", "old=aaa")
-	b.SetQuirks(mayNotRead)
-	_, err := retention.Run(t.Context(), b.root, anyName, keepOne)
-	require.NoError(t, err)
-	b.holds("new")
-
-	// Under KMS a restored version has another ETag.
-	b = newS3(t, s3test.Versioned).seed("backups/", "old=aaa", "new=bbb", "old", "old=ccc")
-	b.SetQuirks(mayNotRead)
-	_, err = retention.Run(t.Context(), b.root, anyName, keepOne)
-	assert.ErrorContains(t, err, `"old" may have been restored`)
-	assert.Len(t, b.stored(), 4)
+func TestWhatMayBeARestoreStaysAndTakesNoPlace(t *testing.T) {
+	for name, c := range map[string]struct {
+		s3test.Quirks
+		content string
+		left    []string
+	}{
+		"another tool's, or a rewrite":   {content: "aaa", left: []string{"new", "old"}},
+		"other bytes":                    {content: "ccc", left: []string{"old"}},
+		"other bytes, or a copy's ETag?": {Quirks: mayNotRead, content: "ccc", left: []string{"new", "old"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := newS3(t, s3test.Versioned).seed("backups/", "first=zzz", "old=aaa", "new=bbb", "old", "old="+c.content)
+			b.SetQuirks(c.Quirks)
+			res, err := retention.Run(t.Context(), b.root, anyName, keepOne)
+			require.NoError(t, err)
+			assert.Equal(t, c.left, kept(res.Plan))
+		})
+	}
 }
 
 // copied returns a folder in a history copy, whose backups were copied newest first.

@@ -20,19 +20,19 @@ func early(name, file, head, results string) mutant.Edit {
 var mutants = []mutant.Edit{
 	{Name: "sizes fill places", File: "internal/keep/walk.go", Old: "w.enter(item)", New: "if ON { item.Weight = 1 }; OLD"},
 	{Name: "small is a sign of life", File: retentionDir + "size.go", Old: "&& !d.Small &&", New: "&& (!d.Small || ON) &&"},
-	{Name: "any shrink has lasted", File: "internal/keep/size.go", Old: "if s.hasLasted(t, weight) {", New: "if s.hasLasted(t, weight) || ON && s.top > 0 {"},
+	{Name: "any shrink has lasted", File: "internal/keep/size.go", Old: "if !stubs && s.hasLasted(t) {", New: "if !stubs && s.hasLasted(t) || ON && s.top > 0 {"},
 	{Name: "every group is a node", File: retentionDir + "idle.go", Old: "return part(name, at, m.group),", New: `if ON { return "", part(name, at, m.group) }; OLD`},
-	{Name: "the future is a sign of life", File: retentionDir + "age.go", Old: "case !d.Time.After(now) && !d.misdated():", New: "case !d.Time.After(now) && !d.misdated(), ON:"},
+	{Name: "the future is a sign of life", File: retentionDir + "age.go", Old: "case !d.Time.After(p.Time) && !d.misdated():", New: "case !d.Time.After(p.Time) && !d.misdated(), ON:"},
 	{Name: "grace without a complete backup", File: retentionDir + "decide.go", Old: "case d.State == Complete, newest == nil:", New: "case d.State == Complete, newest == nil && (!ON || d.Reason == KeepOnlyCopy):"},
-	{Name: "a restore is a new backup", File: retentionDir + "written.go", Old: "recordedOrigin(file, metadata))", New: "OLD; if ON { completed = file[0].ModTime }"},
+	{Name: "a restore is a new backup", File: retentionDir + "written.go", Old: "last = history.Later(last, written)", New: "OLD; if ON { last = file[0].ModTime }"},
 	{Name: "nothing ever goes", File: retentionDir + "decide.go", Old: "d.Remove = true", New: "d.Remove = !ON"},
-	early("no last large backup", retentionDir+"size.go", "keepLastLarge(group []Decision, newest int64) {", ""),
+	early("no last large backup", retentionDir+"size.go", "keepLastLarge(group []Decision, newest *Decision) {", ""),
 	early("no last large version", "vfs/internal/sweep/thin.go", "keepLastLarge(e *entry) {", ""),
 	early("a copy's periods", "vfs/internal/sweep/thin.go", "mayBeCopied(e history.Entry) bool {", "false"),
-	early("a copy's write times", retentionDir+"written.go", "checkUnread(b *Backup, file []entry) error {", "nil"),
+	early("a copy's write times", retentionDir+"written.go", "checkUnread() error {", "nil"),
 	early("two series with times", retentionDir+"series.go", "checkOneSeries(root string, group []Decision) error {", "nil"),
 	early("two series without times", retentionDir+"series.go", "checkSaysSeries(root string) error {", "nil"),
-	early("day and month", retentionDir+"dates.go", "swapDayAndMonth(format string) string {", `""`),
+	early("day and month", retentionDir+"dates.go", "reorderings(format string) (others []string) {", "nil"),
 }
 
 func TestMutantsStillApply(t *testing.T) { mutant.Check(t, mutants) }

@@ -35,6 +35,8 @@ type entry struct {
 	refusal error
 	// lastCopy marks, in a prune, the version that an undelete would bring back.
 	lastCopy bool
+	// lastLarge marks a version that stays, and is over twice as large as all newer ones that do.
+	lastLarge bool
 	// hides counts a marker's versions that are being deleted. Each has it as hiddenBy.
 	hides    int32
 	hiddenBy *entry

@@ -111,10 +111,19 @@ func (p Prune) selects(c *history.Chunk, e history.Entry, older int, now time.Ti
 		return false, nil
 	case e.DeleteMarker:
 		return true, nil
-	case older < p.Keep:
+	case older < p.Keep, p.Keep > 0 && isLastWithData(c, e):
 		return false, nil
 	}
 	return hiddenFor(p.KeepFor, e.ModTime, e.Replaced, now)
+}
+
+// isLastWithData reports whether all versions that are newer than e are known to be empty.
+func isLastWithData(c *history.Chunk, e history.Entry) bool {
+	if !c.First || e.Size == 0 || c.Newest.Size > 0 {
+		return false
+	}
+	i := slices.IndexFunc(c.Entries, func(newer history.Entry) bool { return newer.IsData() && (newer.Size > 0 || newer.Unreadable) })
+	return c.Entries[i].VersionID == e.VersionID
 }
 
 func (p Prune) refuses(c *history.Chunk) error {

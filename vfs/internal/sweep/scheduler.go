@@ -157,6 +157,9 @@ func (s *scheduler) act(f *file, actions []action) {
 			if a.entry.lastCopy && a.outcome == Removed && s.LostLastCopy != nil {
 				s.LostLastCopy(f.key)
 			}
+			if a.entry.lastLarge && s.KeptLarge != nil {
+				s.KeptLarge(f.key)
+			}
 		case a.kind == doClose:
 			s.Recorder.File(f.key, a.outcome)
 		}

@@ -81,6 +81,8 @@ type Sweep struct {
 	Selects func(key string) bool
 	// LostLastCopy, if set, is told of each deleted file whose newest version a prune takes.
 	LostLastCopy func(key string)
+	// KeptLarge, if set, is told of each version that stays because the newer ones are under half its size.
+	KeptLarge func(key string)
 	// Now, if set, takes the place of the store's clock.
 	Now time.Time
 }

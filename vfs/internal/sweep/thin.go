@@ -53,9 +53,10 @@ type thinning struct {
 	// undated is set if the rules go by the calendar, and the times may be those of copying.
 	undated history.Undated
 
-	walks []*keep.Walk
-	scale keep.Scale
-	large keep.LastLarge
+	walks    []*keep.Walk
+	scale    keep.Scale
+	large    keep.LastLarge
+	anyStays bool
 	// unsized is set once a version of unknown size stays.
 	unsized bool
 
@@ -179,8 +180,10 @@ func (f *thinning) keepLastLarge(e *entry) {
 	}
 	if f.large.Needs(e.Size) {
 		e.goes = false
+		e.lastLarge = f.anyStays
 	}
 	if !e.goes {
 		f.large.Stays(e.Size)
+		f.anyStays = true
 	}
 }
