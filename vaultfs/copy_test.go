@@ -183,7 +183,7 @@ func TestACopyThatIsCutOffAtAnyChangeResumes(t *testing.T) {
 			s.Empty(s.differences(source, s.root.Join("t")), "after %d changes", n)
 			s.NoError(errOf(vfs.PurgeTree(ctx, s.root.Join("t"))))
 		}
-		s.Equal(12, n, "three for each version, one to delete and two to undelete")
+		s.Equal(13, n, "three for each version, one more for a new key, one to delete and two to undelete")
 	})
 }
 

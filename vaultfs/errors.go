@@ -19,9 +19,10 @@ const maxQuoted = 300
 
 var (
 	// errRaced is the refusal of a check-and-set.
-	errRaced   = errs.New(vfs.ErrConflict, "the file was written meanwhile")
-	errGarbled = errs.New(vfs.ErrTransient, "the reply is garbled, or not Vault's")
-	errMissing = vfs.Classify(fs.ErrNotExist, fs.ErrNotExist)
+	errRaced      = errs.New(vfs.ErrConflict, "the file was written meanwhile")
+	errKeyDeleted = errs.New(vfs.ErrChanged, "the key was deleted meanwhile")
+	errGarbled    = errs.New(vfs.ErrTransient, "the reply is garbled, or not Vault's")
+	errMissing    = vfs.Classify(fs.ErrNotExist, fs.ErrNotExist)
 
 	// The listener's limits on a request and on a JSON string, and those of Raft and Consul.
 	tooLarge = regexp.MustCompile(`(?i)too large|exceeds allowed length|value exceeds`)
@@ -76,13 +77,15 @@ func (b *backend) refusal(r request, status int, text, token string) error {
 	switch {
 	case status < http.StatusBadRequest:
 		return errs.Hint(errs.New(nil, "the server answered with a redirect (%d), which is not followed, so that the token goes nowhere else", status),
-			"name the active node, or a load balancer, in the URL")
+			"name the active node in the URL")
 	case status == http.StatusForbidden:
 		return b.denial(r, text, token != "")
 	case status == http.StatusNotFound && strings.Contains(text, "no handler for route"):
 		return b.errNoMount()
 	case strings.Contains(text, "Vault is sealed"):
 		return errs.Hint(errs.New(nil, "the Vault server is sealed"), "unseal it with vault operator unseal")
+	case strings.Contains(text, "metadata check-and-set"), strings.Contains(text, "metadata_cas must be 0"):
+		kind = vfs.ErrTransient // the next attempt reads the metadata anew
 	case strings.Contains(text, "check-and-set parameter did not match"):
 		return errRaced
 	case r.endpoint == writeData && (status == http.StatusRequestEntityTooLarge || tooLarge.MatchString(text)):

@@ -52,9 +52,19 @@ type metadata struct {
 	Custom             map[string]string `json:"custom_metadata"`
 	MaxVersions        int               `json:"max_versions"`
 	DeleteVersionAfter string            `json:"delete_version_after"`
+	// Revision counts the changes of the metadata. Only OpenBao has it.
+	Revision *int `json:"current_metadata_version"`
 }
 
 func (b *backend) metadata(ctx context.Context, key string) (m metadata, err error) {
+	err = b.readKey(ctx, key, func() (sight, error) {
+		m, err = b.metadataOnce(ctx, key)
+		return m.sight(), err
+	})
+	return m, err
+}
+
+func (b *backend) metadataOnce(ctx context.Context, key string) (m metadata, err error) {
 	m.reply, err = b.call(ctx, key, request{endpoint: readMetadata, into: &m})
 	if _, ok := m.Versions[m.Current]; err == nil && !m.missing && (m.Created.IsZero() || !ok && m.Current != 0) {
 		err = errGarbled // without its versions, a key would pass for an empty one

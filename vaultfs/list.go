@@ -72,23 +72,20 @@ type walk struct {
 }
 
 func (w *walk) folder(ctx context.Context, dir string) (err error) {
-	var listed struct{ Keys []string }
-	var got reply
+	var names []string
+	var date time.Time
 	list := func(ctx context.Context) (err error) {
-		if got, err = w.call(ctx, dir, request{endpoint: listKeys, query: "list=true", into: &listed}); err == nil && !got.missing && listed.Keys == nil {
-			return errGarbled
-		}
+		names, date, err = w.namesIn(ctx, dir)
 		return err
 	}
 	if w.now.IsZero() {
 		err = list(ctx) // nothing is lost yet if vfs starts the page again
-		w.now = got.date
+		w.now = date
 	} else {
 		err = w.insist(ctx, list)
 	}
-	slices.Sort(listed.Keys)
-	for i := 0; err == nil && i < len(listed.Keys) && len(w.names) <= w.limit; i++ {
-		name := dir + listed.Keys[i]
+	for i := 0; err == nil && i < len(names) && len(w.names) <= w.limit; i++ {
+		name := dir + names[i]
 		switch descend := strings.HasSuffix(name, "/") && !w.req.Shallow; {
 		case name == dir || !strings.HasPrefix(name, w.req.Prefix):
 		case descend && (name > w.after || strings.HasPrefix(w.after, name)):
@@ -98,6 +95,26 @@ func (w *walk) folder(ctx context.Context, dir string) (err error) {
 		}
 	}
 	return err
+}
+
+// namesIn returns a folder's names in byte order, and the server's time.
+func (b *backend) namesIn(ctx context.Context, dir string) (names []string, date time.Time, err error) {
+	err = untilFresh(ctx, func() (bool, error) {
+		written := b.changes.namesIn(dir)
+		var listed struct{ Keys []string }
+		got, err := b.call(ctx, dir, request{endpoint: listKeys, query: "list=true", into: &listed})
+		if err == nil && !got.missing && listed.Keys == nil {
+			err = errGarbled
+		}
+		names = listed.Keys
+		date = got.date
+		slices.Sort(names)
+		return slices.ContainsFunc(written, func(name string) bool {
+			_, found := slices.BinarySearch(names, name)
+			return !found
+		}), err
+	})
+	return names, date, err
 }
 
 // entries returns a key's history, or only its live version, and the server's time.

@@ -54,7 +54,8 @@ type backend struct {
 	address, url     string
 	mount, namespace string
 
-	link retry.Link
+	link    retry.Link
+	changes ownChanges
 	// mounted is set once the mount is known to be of version 2.
 	mounted atomic.Bool
 }

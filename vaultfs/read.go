@@ -28,6 +28,14 @@ type secret struct {
 
 // secret reads version n, or the latest if n is zero.
 func (b *backend) secret(ctx context.Context, key string, n int) (s secret, err error) {
+	err = b.readKey(ctx, key, func() (sight, error) {
+		s, err = b.secretOnce(ctx, key, n)
+		return s.sight(n), err
+	})
+	return s, err
+}
+
+func (b *backend) secretOnce(ctx context.Context, key string, n int) (s secret, err error) {
 	r := request{endpoint: readData, into: &s}
 	if n > 0 {
 		r.query = "version=" + strconv.Itoa(n)

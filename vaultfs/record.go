@@ -120,26 +120,38 @@ func (b *backend) seal(ctx context.Context, key string, written described, r rec
 		if parseRecord(m.Custom[intentName]).Number <= n {
 			changes[intentName] = nil
 		}
-		return b.change(ctx, patchMetadata, key, changes.body())
+		return b.patch(ctx, key, m, changes)
 	})
 }
 
 // patch changes some names of the custom metadata, and removes those that are nil.
 type patch map[string]*string
 
-func (p patch) body() map[string]patch { return map[string]patch{"custom_metadata": p} }
+// customBody is the body of a request that sets custom metadata.
+type customBody struct {
+	Custom patch `json:"custom_metadata"`
+	// Revision is a condition, which a mount of OpenBao can require. Vault ignores it.
+	Revision *int `json:"metadata_cas,omitempty"`
+}
 
-// note applies a patch to a key as m shows it, and drops the records of versions that are gone.
+// patch applies changes to the key that m shows.
+func (b *backend) patch(ctx context.Context, key string, m metadata, changes patch) error {
+	return b.change(ctx, patchMetadata, key, customBody{changes, m.Revision}, patched(changes))
+}
+
+// note is patch for a key that may not exist. It drops the records of versions that are gone.
 func (b *backend) note(ctx context.Context, key string, m metadata, changes patch) error {
-	if m.missing {
-		return b.change(ctx, createMetadata, key, changes.body())
-	}
 	for name := range m.Custom {
 		if n, ok := recordNumber(name); ok && (m.Versions[n].Created.IsZero() || m.Versions[n].Destroyed) {
 			changes[name] = nil
 		}
 	}
-	return b.change(ctx, patchMetadata, key, changes.body())
+	// A create replaces all custom metadata, so only the active node's word will do that there is none.
+	err := b.patch(ctx, key, m, changes)
+	if m.missing && errors.Is(err, errKeyDeleted) {
+		return b.change(ctx, createMetadata, key, customBody{changes, new(int)}, patched(changes))
+	}
+	return err
 }
 
 func recordNumber(name string) (int, bool) {

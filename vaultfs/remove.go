@@ -19,9 +19,27 @@ func (b *backend) Delete(ctx context.Context, req vfs.DeleteRequest) ([]vfs.Dele
 	case req.IfUnchanged:
 		err = b.removeUnchanged(ctx, e)
 	default:
-		err = b.change(ctx, deleteLatest, e.Key, nil)
+		err = b.removeLatest(ctx, e.Key)
 	}
 	return []vfs.DeleteResult{{Err: err}}, nil
+}
+
+// removeLatest needs no right to read. So it knows of the version that it deletes only
+// that it was created before the reply, whose time is cut to a whole second.
+func (b *backend) removeLatest(ctx context.Context, key string) error {
+	got, err := b.call(ctx, key, request{endpoint: deleteLatest})
+	switch {
+	case err != nil:
+		return err
+	case got.missing:
+		return errKeyDeleted
+	}
+	by := got.date
+	if written := b.changes.lastWritten(key); written.After(by) {
+		by = written
+	}
+	b.changes.add(key, deletedLatest(by))
+	return nil
 }
 
 // removeUnchanged names the version, so that a later one stays whenever it comes.
@@ -34,7 +52,7 @@ func (b *backend) removeUnchanged(ctx context.Context, e vfs.Entry) error {
 	case m.Versions[m.Current].etag(m.Current) != e.ETag:
 		return errChanged
 	default:
-		return b.change(ctx, deleteVersion, e.Key, versions(m.Current))
+		return b.change(ctx, deleteVersion, e.Key, versions(m.Current), deletedLatest(m.Versions[m.Current].Created))
 	}
 }
 
@@ -57,7 +75,7 @@ func (b *backend) destroy(ctx context.Context, e vfs.Entry) error {
 	case !e.Current && m.live(n):
 		return errChanged
 	case !v.Destroyed:
-		if err := b.change(ctx, destroy, e.Key, versions(n)); err != nil || n != m.Current && m.live(m.Current) {
+		if err := b.change(ctx, destroy, e.Key, versions(n), destroyed(n, v)); err != nil || n != m.Current && m.live(m.Current) {
 			return err
 		}
 		// Other versions are being destroyed beside this one. The last to finish sees it.
@@ -70,5 +88,5 @@ func (b *backend) destroy(ctx context.Context, e vfs.Entry) error {
 	if m.missing || len(m.stored()) > 0 || m.Current == 0 && !e.DeleteMarker {
 		return nil
 	}
-	return b.change(ctx, deleteMetadata, e.Key, nil)
+	return b.change(ctx, deleteMetadata, e.Key, nil, deletedKey(m))
 }

@@ -88,13 +88,17 @@ func (b *backend) call(ctx context.Context, key string, r request) (reply, error
 	return b.send(ctx, r)
 }
 
-// change makes a request that answers with nothing.
-func (b *backend) change(ctx context.Context, e endpoint, key string, body any) error {
+// change makes a request that answers with nothing. Later reads must show its effect.
+func (b *backend) change(ctx context.Context, e endpoint, key string, body any, effect ownChange) error {
 	got, err := b.call(ctx, key, request{endpoint: e, body: body})
-	if err == nil && got.missing {
-		return errs.New(vfs.ErrChanged, "the key was deleted meanwhile")
+	switch {
+	case err != nil:
+		return err
+	case got.missing:
+		return errKeyDeleted
 	}
-	return err
+	b.changes.add(key, effect)
+	return nil
 }
 
 // insist retries a step that must not start its whole method anew. What it gives

@@ -48,7 +48,8 @@ func (b *backend) revive(ctx context.Context, key string, head secret) error {
 	if !head.missing {
 		return nil
 	}
-	if err := b.change(ctx, undelete, key, versions(head.Metadata.Number)); err != nil {
+	n := head.Metadata.Number
+	if err := b.change(ctx, undelete, key, versions(n), undeleted(n, head.Metadata.version)); err != nil {
 		return err
 	}
 	switch now, err := b.secret(ctx, key, 0); {
@@ -78,5 +79,5 @@ func (b *backend) uncover(ctx context.Context, key string, n int) error {
 			return err
 		}
 	}
-	return b.change(ctx, undelete, key, versions(n))
+	return b.change(ctx, undelete, key, versions(n), undeleted(n, v))
 }

@@ -97,6 +97,9 @@ func (b *backend) put(ctx context.Context, key string, after int, data json.RawM
 	var mayHaveLanded bool
 	err = b.insist(ctx, func(ctx context.Context) error {
 		_, err := b.call(ctx, key, request{endpoint: writeData, body: body, into: &written})
+		if errors.Is(err, errRaced) {
+			b.changes.add(key, overtaken(after))
+		}
 		switch {
 		case err == nil && written.Created.IsZero():
 			err = errGarbled
@@ -112,6 +115,9 @@ func (b *backend) put(ctx context.Context, key string, after int, data json.RawM
 		mayHaveLanded = mayHaveLanded || retry.Retryable(err) && !errors.Is(err, vfs.ErrThrottled)
 		return err
 	})
+	if err == nil {
+		b.changes.add(key, wrote(written))
+	}
 	if mayHaveLanded && err != nil && !errors.Is(err, errRaced) {
 		return written, errs.New(nil, "the write may or may not have happened: %w", err)
 	}

@@ -16,6 +16,8 @@ type settings struct {
 	MaxVersions        int    `json:"max_versions"`
 	CASRequired        bool   `json:"cas_required"`
 	DeleteVersionAfter string `json:"delete_version_after"`
+	// MetadataCASRequired is OpenBao's.
+	MetadataCASRequired bool `json:"metadata_cas_required,omitempty"`
 }
 
 type mount struct {
@@ -30,6 +32,8 @@ type key struct {
 	Created  time.Time         `json:"created_time"`
 	Versions map[int]*version  `json:"versions"`
 	Custom   map[string]string `json:"custom_metadata"`
+	// Revision is counted only where the mount requires it, since Vault has none.
+	Revision *int `json:"current_metadata_version,omitempty"`
 }
 
 type version struct {
@@ -69,6 +73,9 @@ func (m *mount) serve(r *http.Request, path string, in input, now time.Time) (in
 	case call == "PATCH metadata" && !exists:
 		return http.StatusNotFound, nil
 	case call == "POST metadata", call == "PATCH metadata":
+		if refusal := m.countRevision(k, in); refusal != "" {
+			return failure(http.StatusBadRequest, refusal)
+		}
 		if m.keys[name] = k; r.Method == http.MethodPost && in.Custom != nil {
 			clear(k.Custom)
 		}
@@ -86,6 +93,22 @@ func (m *mount) serve(r *http.Request, path string, in input, now time.Time) (in
 		m.mark(section, k, in.Versions, now)
 	}
 	return http.StatusNoContent, nil
+}
+
+// countRevision returns the refusal of a change of the metadata, or counts the change.
+func (m *mount) countRevision(k *key, in input) string {
+	revision := *cmp.Or(k.Revision, new(int))
+	switch {
+	case !m.MetadataCASRequired:
+		return ""
+	case in.MetadataCAS == nil:
+		return "metadata check-and-set parameter required for this call"
+	case *in.MetadataCAS != revision:
+		return "metadata check-and-set parameter does not match the current version"
+	}
+	revision++
+	k.Revision = &revision
+	return ""
 }
 
 func (m *mount) list(dir string) (int, object) {
@@ -125,6 +148,9 @@ func (m *mount) write(name string, k *key, in input, now time.Time) (int, object
 		return failure(http.StatusBadRequest, "check-and-set parameter did not match the current version")
 	}
 	m.keys[name] = k
+	if m.MetadataCASRequired && k.Revision == nil {
+		k.Revision = new(int)
+	}
 	k.Current++
 	k.Versions[k.Current] = &version{Created: now, Deletion: m.expiry(k, now), data: in.Data}
 	maps.DeleteFunc(k.Versions, func(n int, _ *version) bool { return n <= k.Current-cmp.Or(max(m.MaxVersions, k.MaxVersions), 10) })

@@ -68,8 +68,9 @@ type input struct {
 		CAS     *int
 		Version string
 	}
-	Versions []int
-	Custom   map[string]*string `json:"custom_metadata"`
+	Versions    []int
+	Custom      map[string]*string `json:"custom_metadata"`
+	MetadataCAS *int               `json:"metadata_cas"`
 	settings
 }
 
