@@ -43,7 +43,7 @@ func (s *Server) CreateBucket(name string, kind BucketKind) error {
 func newBucket(kind BucketKind, now time.Time) *bucket {
 	b := &bucket{
 		created: now, lockEnabled: kind == ObjectLock, all: newTree(), live: newTree(),
-		nulls: map[string]*version{}, uploads: map[string]*upload{}, nullCursors: map[string]uint64{},
+		nulls: map[string]*version{}, uploads: map[string]*upload{}, completed: map[string]completion{}, nullCursors: map[string]uint64{},
 	}
 	switch kind {
 	case Versioned, ObjectLock:

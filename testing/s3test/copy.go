@@ -57,7 +57,8 @@ func (c *call) copyObject() error {
 	}
 	h, headerErr := c.objectHeader()
 	l, lockErr := c.requestedLock()
-	if err := cmp.Or(headerErr, lockErr, c.checkCopySize(src.size)); err != nil {
+	asked, sumErr := c.requestedAlgorithm()
+	if err := cmp.Or(headerErr, lockErr, sumErr, c.checkCopySize(src.size)); err != nil {
 		return err
 	}
 	keepMeta := c.HTTP.Header.Get("X-Amz-Metadata-Directive") != "REPLACE"
@@ -67,7 +68,7 @@ func (c *call) copyObject() error {
 			"without changing the object's metadata, storage class, website redirect location or encryption attributes.")
 	}
 	kept := func(name string) bool {
-		return keepMeta && describesContent(name) || keepTags && name == headerTagging || strings.HasPrefix(name, checksumPrefix)
+		return keepMeta && describesContent(name) || keepTags && name == headerTagging
 	}
 	for name := range h {
 		if kept(name) {
@@ -79,6 +80,11 @@ func (c *call) copyObject() error {
 			h[name] = values
 		}
 	}
+	sum := checksumIn(src.header)
+	if asked != "" || sum.kind() == composite {
+		sum = cmp.Or(asked, sum.algorithm).sum(src.content)
+	}
+	sum.show(h)
 	etag := src.etag
 	if src.parts != nil || usesKMS(src.header) { // the copy is one part, and gets a plain MD5
 		etag = src.content.digest()
@@ -87,7 +93,7 @@ func (c *call) copyObject() error {
 	if err := c.commit(o, l); err != nil {
 		return err
 	}
-	return c.replyCopied("CopyObjectResult", o.etag)
+	return c.replyCopied("CopyObjectResult", o.etag, sum)
 }
 
 func (c *call) copyPart() error {
@@ -110,11 +116,22 @@ func (c *call) copyPart() error {
 	if err := c.checkCopySize(content.size()); err != nil {
 		return err
 	}
-	p := part{content, content.digest(), c.at}
+	p := part{content: content, etag: content.digest(), time: c.at}
+	if u.algorithm != "" {
+		p.checksum = u.algorithm.sum(content)
+	}
 	u.parts[number] = p
-	return c.replyCopied("CopyPartResult", p.etag)
+	return c.replyCopied("CopyPartResult", p.etag, p.checksum)
 }
 
-func (c *call) replyCopied(root, etag string) error {
-	return c.replyXML(root, gofakes3.CopyObjectResult{ETag: quote(etag), LastModified: gofakes3.NewContentTime(c.at.Truncate(time.Second))})
+func (c *call) replyCopied(root, etag string, sum checksum) error {
+	w := newXML(root)
+	w.text("ETag", quote(etag))
+	w.time("LastModified", c.at.Truncate(time.Second))
+	if sum.value != "" {
+		w.text("Checksum"+string(sum.algorithm), sum.value)
+	}
+	w.close(root)
+	c.body = w.buf
+	return nil
 }

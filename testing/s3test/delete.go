@@ -63,6 +63,9 @@ func (c *call) deleteEntry(e ObjectID, refusal error, bypass bool) (d deletion, 
 	if c.denied(action) {
 		return d, errAccessDenied
 	}
+	if e.ETag != "" && e.VersionID != "" {
+		return d, refuse(gofakes3.ErrNotImplemented, "A header you provided implies functionality that is not implemented")
+	}
 	if e.ETag != "" {
 		if err := checkIfMatch(c.b.current(e.Key), e.ETag); err != nil {
 			return d, err

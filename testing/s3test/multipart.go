@@ -2,15 +2,11 @@ package s3test
 
 import (
 	"cmp"
-	"crypto/md5"
-	"encoding/hex"
-	"fmt"
 	"maps"
 	"math"
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/johannesboyne/gofakes3"
@@ -23,12 +19,16 @@ type upload struct {
 	header  http.Header
 	lock    *lock
 	parts   map[int]part
+
+	algorithm algorithm // empty if the request named none
+	sumType   string
 }
 
 type part struct {
-	content blob
-	etag    string
-	time    time.Time
+	content  blob
+	etag     string
+	time     time.Time
+	checksum checksum
 }
 
 func (c *call) createUpload() error {
@@ -38,6 +38,9 @@ func (c *call) createUpload() error {
 		return err
 	}
 	u := &upload{key: c.Key, seq: c.s.nextSeq(), started: c.at, header: h, lock: l, parts: map[int]part{}}
+	if err := c.chooseChecksum(u); err != nil {
+		return err
+	}
 	id := string(appendID(nil, u.seq))
 	c.b.uploads[id] = u
 	return c.replyXML("InitiateMultipartUploadResult",
@@ -68,50 +71,14 @@ func (c *call) putPart() error {
 	if u.lock != nil && !c.hasDigest() {
 		return refuse(errInvalidRequest, "Content-MD5 OR x-amz-checksum- HTTP header is required for Put Part requests with Object Lock parameters")
 	}
-	u.parts[number] = part{c.in.content, c.in.md5, c.at}
-	c.in.showChecksum(c.header)
-	c.header.Set("Etag", quote(c.in.md5))
-	return nil
-}
-
-func (c *call) completeUpload() error {
-	u, err := c.upload()
+	sum, err := u.partChecksum(c.in.content, c.in.checksum)
 	if err != nil {
 		return err
 	}
-	var in gofakes3.CompleteMultipartUploadRequest
-	if c.in.decode(&in) != nil || len(in.Parts) == 0 {
-		return gofakes3.ErrMalformedXML
-	}
-	for i := 1; i < len(in.Parts); i++ {
-		if in.Parts[i].PartNumber <= in.Parts[i-1].PartNumber {
-			return gofakes3.ErrInvalidPartOrder
-		}
-	}
-	var content blob
-	var sizes []int64
-	digests := md5.New()
-	for i, want := range in.Parts {
-		p, ok := u.parts[want.PartNumber]
-		if !ok || p.etag != strings.Trim(want.ETag, `"`) {
-			return gofakes3.ErrInvalidPart
-		}
-		if i < len(in.Parts)-1 && p.content.size() < cmp.Or(c.limits.MinPartSize, 5<<20) {
-			return refuse("EntityTooSmall", "Your proposed upload is smaller than the minimum allowed size")
-		}
-		raw, _ := hex.DecodeString(p.etag)
-		digests.Write(raw)
-		content, sizes = append(content, p.content...), append(sizes, p.content.size())
-	}
-	o := newObject(content, fmt.Sprintf("%x-%d", digests.Sum(nil), len(sizes)), u.header)
-	o.parts = sizes
-	if err := c.commit(o, u.lock); err != nil {
-		return err
-	}
-	delete(c.b.uploads, c.query.Get("uploadId"))
-	return c.replyXML("CompleteMultipartUploadResult", gofakes3.CompleteMultipartUploadResult{
-		Location: c.s.URL + c.HTTP.URL.EscapedPath(), Bucket: c.Bucket, Key: c.Key, ETag: quote(o.etag),
-	})
+	u.parts[number] = part{content: c.in.content, etag: c.in.md5, time: c.at, checksum: sum}
+	sum.show(c.header)
+	c.header.Set("Etag", quote(c.in.md5))
+	return nil
 }
 
 func (c *call) abortUpload() error {

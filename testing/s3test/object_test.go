@@ -152,9 +152,10 @@ func TestMultipartChecksPartsAndConditions(t *testing.T) {
 	f.seed("k=first")
 	assert.Equal(t, "412 PreconditionFailed", f.complete("k", id, aws.String("*"), parts...))
 	assert.Equal(t, "ok", f.complete("k", id, nil, parts...))
-	assert.Equal(t, "404 NoSuchUpload", f.complete("k", id, nil, parts...))
-	assert.Equal(t, []string{"k=abcd", "k=first"}, f.stored())
-	assert.Equal(t, "d", f.get("k", "", func(in *s3.GetObjectInput) { in.PartNumber = aws.Int32(2) }))
+	assert.Equal(t, "ok", f.complete("k", id, aws.String("*"), parts...), "a completion can be repeated")
+	assert.Equal(t, "404 NoSuchUpload", f.complete("k", id, nil, parts[0]))
+	assert.Equal(t, []string{"k=first", "k=abcd"}, f.stored())
+	assert.Equal(t, "d", f.get("k", f.versions()[1].ID, func(in *s3.GetObjectInput) { in.PartNumber = aws.Int32(2) }))
 }
 
 func TestOpenUploadsAreListedUntilAborted(t *testing.T) {

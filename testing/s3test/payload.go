@@ -2,15 +2,11 @@ package s3test
 
 import (
 	"bufio"
+	"cmp"
 	"crypto/md5"
-	"crypto/sha1"
-	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"
 	"encoding/xml"
-	"hash"
-	"hash/crc32"
-	"hash/crc64"
 	"io"
 	"net/http"
 	"strconv"
@@ -19,13 +15,11 @@ import (
 	"github.com/johannesboyne/gofakes3"
 )
 
-const checksumPrefix = "X-Amz-Checksum-"
-
 // A payload is a request's body, decoded and verified.
 type payload struct {
-	content                blob
-	md5                    string // in hex; only of object data
-	checksumName, checksum string
+	content  blob
+	md5      string // in hex; only of object data
+	checksum checksum
 }
 
 func (p *payload) text() string {
@@ -42,23 +36,6 @@ func (p *payload) text() string {
 func (p *payload) decode(v any) error {
 	if xml.NewDecoder(p.content.reader()).Decode(v) != nil {
 		return gofakes3.ErrMalformedXML
-	}
-	return nil
-}
-
-// newChecksum returns the hash that a header carries, or nil.
-func newChecksum(header string) hash.Hash {
-	switch header {
-	case checksumPrefix + "Crc32":
-		return crc32.NewIEEE()
-	case checksumPrefix + "Crc32c":
-		return crc32.New(crc32.MakeTable(crc32.Castagnoli))
-	case checksumPrefix + "Crc64nvme":
-		return crc64.New(crc64.MakeTable(0x9a6c9329ac4bc9b5))
-	case checksumPrefix + "Sha1":
-		return sha1.New()
-	case checksumPrefix + "Sha256":
-		return sha256.New()
 	}
 	return nil
 }
@@ -81,17 +58,12 @@ func (c *call) readPayload() error {
 		}
 	}
 
-	name := http.CanonicalHeaderKey(h.Get("X-Amz-Trailer"))
-	for header := range h {
-		// When completing an upload, the checksum is that of the object and not of this body.
-		if newChecksum(header) != nil && c.Op != "CompleteMultipartUpload" {
-			name = header
-		}
+	sent := cmp.Or(checksumIn(h).algorithm, algorithmOf(http.CanonicalHeaderKey(h.Get("X-Amz-Trailer"))))
+	// When completing an upload, the checksum is that of the object and not of this body.
+	if c.Op == "CompleteMultipartUpload" || c.quirks.IgnoreChecksums {
+		sent = ""
 	}
-	checksum, digest := newChecksum(name), md5.New()
-	if checksum != nil {
-		body = io.TeeReader(body, checksum)
-	}
+	digest := md5.New()
 	wantMD5 := h.Get("Content-Md5")
 	if wantMD5 != "" || c.Op != "DeleteObjects" {
 		body = io.TeeReader(body, digest)
@@ -109,17 +81,17 @@ func (c *call) readPayload() error {
 			return refuse(gofakes3.ErrBadDigest, "The Content-MD5 you specified did not match what we received.")
 		}
 	}
-	if checksum != nil {
-		c.in.checksumName, c.in.checksum = name, base64.StdEncoding.EncodeToString(checksum.Sum(nil))
-		if c.in.checksum != sums.Get(name) {
-			return refuse(gofakes3.ErrBadDigest, "The "+name+" you specified did not match the calculated checksum.")
+	if sent != "" {
+		c.in.checksum = sent.sum(content)
+		if c.in.checksum.value != sums.Get(sent.header()) {
+			return errWrongChecksum(sent)
 		}
 	}
 	return nil
 }
 
 func (c *call) hasDigest() bool {
-	return c.in.checksum != "" || c.HTTP.Header.Get("Content-Md5") != ""
+	return c.in.checksum.value != "" || c.HTTP.Header.Get("Content-Md5") != ""
 }
 
 // chunkReader decodes aws-chunked. The one in gofakes3 knows neither unsigned chunks nor trailers,

@@ -96,7 +96,9 @@ func (c *call) getObject() error {
 	}
 	h.Set("Accept-Ranges", "bytes")
 	h.Set("Content-Type", "binary/octet-stream")
-	withChecksum := part == nil && c.HTTP.Header.Get(checksumPrefix+"Mode") == "ENABLED"
+	if part == nil {
+		c.showChecksum(v.object)
+	}
 	for name, values := range v.header {
 		switch {
 		case name == headerACL, name == headerClass && v.class == "STANDARD":
@@ -104,7 +106,7 @@ func (c *call) getObject() error {
 			h.Set(headerTagging+"-Count", strconv.Itoa(strings.Count(values[0], "&")+1))
 		case strings.HasPrefix(name, metaPrefix):
 			h[strings.ToLower(name)] = values
-		case withChecksum || !strings.HasPrefix(name, checksumPrefix):
+		case !strings.HasPrefix(name, checksumPrefix):
 			h[name] = values
 		}
 	}

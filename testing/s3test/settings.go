@@ -125,7 +125,8 @@ type Quirks struct {
 	IgnoreIfNoneMatch bool // a write with If-None-Match overwrites
 	DenyBatchDelete   bool // DeleteObjects gives 403 AccessDenied as a whole; single deletes work
 	RequireContentMD5 bool // DeleteObjects without it gives 400 MissingContentMD5
-	RejectChecksums   bool // a write or delete with an x-amz-checksum header or trailer gives 400 InvalidArgument
+	RejectChecksums   bool // a write or delete with an x-amz-checksum header or trailer gives 400 InvalidArgument, and no read shows one
+	IgnoreChecksums   bool // no x-amz-checksum is verified, stored or shown, as on SeaweedFS
 	RejectEncryption  bool // x-amz-server-side-encryption gives 501 NotImplemented
 	NoBatchDelete     bool // DeleteObjects gives 501 NotImplemented
 	NoVersionListing  bool // ListObjectVersions gives 501 NotImplemented

@@ -16,7 +16,7 @@ import (
 
 const nullID = "null"
 
-// An object is what a data version holds. It never changes, so versions may share one.
+// An object is what a data version holds. What it shows never changes, so versions may share one.
 type object struct {
 	content blob
 	size    int64
@@ -24,6 +24,8 @@ type object struct {
 	class   string
 	header  http.Header
 	parts   []int64 // the part sizes of a multipart upload
+
+	defaultSum checksum // computed when it is first asked for, if header has none
 }
 
 func newObject(content blob, etag string, header http.Header) *object {
@@ -72,6 +74,8 @@ type bucket struct {
 	live    *btree.BTreeG[item] // current data versions, so that ListObjects need not step over the rest
 	nulls   map[string]*version
 	uploads map[string]*upload
+	// completed has the uploads whose completion can be repeated.
+	completed map[string]completion
 
 	// nullCursors is where a null version stood when a page ended on it. Other IDs hold their position.
 	nullCursors map[string]uint64
@@ -114,10 +118,10 @@ func (b *bucket) find(key, id string) (v *version, valid bool) {
 	return nil, valid
 }
 
-// add makes v its key's current entry. Without versioning Enabled it is the null version, and
-// destroys the previous one.
+// add makes v its key's current entry, unless that has a later seq. Without versioning Enabled it
+// is the null version, and of two such the later one stays.
 func (b *bucket) add(v *version, seq uint64) {
-	v.seq, v.latest = seq, true
+	v.seq = seq
 	v.fileTime = v.time
 	if under := b.head(v.key); under != nil {
 		if v.marker {
@@ -127,11 +131,20 @@ func (b *bucket) add(v *version, seq uint64) {
 	}
 	if v.null = v.null || b.versioning != gofakes3.VersioningEnabled; v.null {
 		if old := b.nulls[v.key]; old != nil {
+			if old.seq > seq {
+				return
+			}
 			b.remove(old)
 		}
 		b.nulls[v.key] = v
 	}
-	if old := b.head(v.key); old != nil {
+	old := b.head(v.key)
+	if old != nil && old.seq > seq {
+		b.all.ReplaceOrInsert(v.item())
+		return
+	}
+	v.latest = true
+	if old != nil {
 		old.latest, v.key = false, old.key // one copy of the key makes comparisons quick
 		b.live.Delete(old.item())
 	}

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/johannesboyne/gofakes3"
@@ -91,11 +92,16 @@ func (c *call) commit(o *object, l *lock) error {
 	if err := c.checkWrite(); err != nil {
 		return err
 	}
-	seq := c.s.nextSeq()
+	c.store(o, l, c.s.nextSeq(), c.at)
+	return nil
+}
+
+// store adds an object to its key's history, at the place that seq gives it.
+func (c *call) store(o *object, l *lock, seq uint64, at time.Time) {
 	if usesKMS(o.header) && o.parts == nil { // under KMS, equal content does not give equal ETags
 		o.etag = fmt.Sprintf("%x", md5.Sum(appendID([]byte(o.etag), seq)))
 	}
-	v := &version{object: o, key: c.Key, time: c.at, ulid: c.quirks.ULIDs, lock: c.b.lockRule.apply(l, c.at)}
+	v := &version{object: o, key: c.Key, time: at, ulid: c.quirks.ULIDs, lock: c.b.lockRule.apply(l, c.at)}
 	if c.b.add(v, seq); !v.null {
 		c.header.Set(headerVersionID, v.id())
 	}
@@ -104,7 +110,6 @@ func (c *call) commit(o *object, l *lock) error {
 			c.header[name] = values
 		}
 	}
-	return nil
 }
 
 func (c *call) putObject() error {
@@ -119,18 +124,12 @@ func (c *call) putObject() error {
 	if (l != nil || c.b.lockRule != nil) && !c.hasDigest() {
 		return refuse(errInvalidRequest, "Content-MD5 OR x-amz-checksum- HTTP header is required for Put Object requests with Object Lock parameters")
 	}
-	c.in.showChecksum(h)
+	c.in.checksum.show(h)
 	o := newObject(c.in.content, c.in.md5, h)
 	if err := c.commit(o, l); err != nil {
 		return err
 	}
-	c.in.showChecksum(c.header)
+	c.in.checksum.show(c.header)
 	c.header.Set("Etag", quote(o.etag))
 	return nil
-}
-
-func (p *payload) showChecksum(h http.Header) {
-	if p.checksum != "" {
-		h.Set(p.checksumName, p.checksum)
-	}
 }
