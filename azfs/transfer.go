@@ -3,7 +3,6 @@ package azfs
 import (
 	"cmp"
 	"context"
-	"crypto/md5"
 	"errors"
 	"io"
 	"io/fs"
@@ -72,9 +71,6 @@ func (b *backend) Export(ctx context.Context, req vfs.ReadRequest, d *copying.De
 	d.Headers = map[string]string{
 		copying.CacheControl: value(got.CacheControl), copying.Disposition: value(got.ContentDisposition),
 		copying.Encoding: value(got.ContentEncoding), copying.Language: value(got.ContentLanguage),
-	}
-	if info.Checksums.MD5 != "" {
-		d.Hash, d.Sum = md5.New(), got.ContentMD5
 	}
 	if changesInPlace(got.BlobType) {
 		d.Drop("blob type")

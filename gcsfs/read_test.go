@@ -88,7 +88,7 @@ func TestADamagedDownloadIsAnError(t *testing.T) {
 		resp.Body = io.NopCloser(strings.NewReader("PRECIOUS"))
 		return resp, nil
 	})
-	s.ErrorContains(errOf(s.plain.Join("k").ReadFile(s.ctx)), "CRC")
+	s.ErrorIs(errOf(s.plain.Join("k").ReadFile(s.ctx)), vfs.ErrDamaged)
 }
 
 func TestOpenAndStatDescribeAFileAlike(t *testing.T) {

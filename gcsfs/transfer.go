@@ -3,10 +3,7 @@ package gcsfs
 import (
 	"cmp"
 	"context"
-	"crypto/md5"
-	"encoding/binary"
 	"errors"
-	"hash/crc32"
 	"io"
 	"strings"
 	"unicode/utf8"
@@ -46,12 +43,6 @@ func (b *backend) Export(ctx context.Context, req vfs.ReadRequest, d *copying.De
 	d.Headers = map[string]string{
 		copying.CacheControl: attrs.CacheControl, copying.Disposition: attrs.ContentDisposition,
 		copying.Encoding: attrs.ContentEncoding, copying.Language: attrs.ContentLanguage,
-	}
-	// The SDK checks a download only if it was never resumed here.
-	if attrs.CRC32C != 0 {
-		d.Hash, d.Sum = crc32.New(crc32.MakeTable(crc32.Castagnoli)), binary.BigEndian.AppendUint32(nil, attrs.CRC32C)
-	} else if len(attrs.MD5) > 0 {
-		d.Hash, d.Sum = md5.New(), attrs.MD5
 	}
 	if !attrs.CustomTime.IsZero() {
 		d.Drop("custom time")

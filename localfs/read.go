@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"io/fs"
-	"math"
 	"os"
 
 	"github.com/versofs/versofs/internal/errs"
@@ -74,12 +73,9 @@ func (d *disk) Read(_ context.Context, req vfs.ReadRequest) (io.ReadCloser, vfs.
 	if err != nil {
 		return nil, info, err
 	}
-	length := math.MaxInt64 - req.Offset
+	length := max(info.Size-req.Offset, 0) // the file may grow meanwhile
 	if req.Length > 0 {
 		length = min(length, req.Length)
-	}
-	if req.Offset >= info.Size {
-		length = 0
 	}
 	return struct {
 		io.Reader

@@ -55,6 +55,7 @@ type version struct {
 type content struct {
 	data           []byte
 	etag, checksum string
+	crc32c         string
 	opts           vfs.WriteOptions // without the lock and the condition
 	// headers and tags come only from a copy, and go on only to one.
 	headers, tags map[string]string

@@ -37,5 +37,6 @@ func (b *backend) load(key, id string) (*content, vfs.Info, error) {
 	return c, vfs.Info{
 		Size: int64(len(c.data)), ModTime: v.modTime, ETag: c.etag, VersionID: v.id(),
 		StorageClass: c.opts.StorageClass, ContentType: c.opts.ContentType, Metadata: maps.Clone(c.opts.Metadata),
+		Checksums: vfs.Checksums{MD5: c.checksum, CRC32C: c.crc32c},
 	}, nil
 }

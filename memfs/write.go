@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"maps"
 
+	"github.com/versofs/versofs/internal/checksum"
 	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/origin"
@@ -66,7 +67,12 @@ func newContent(data []byte, opts vfs.WriteOptions) *content {
 	}
 	tag := sha256.Sum256(data) // stored plans of retention depend on it
 	sum := md5.Sum(data)       // as the clouds give, so that copies can be compared
-	return &content{data: data, etag: hex.EncodeToString(tag[:16]), checksum: hex.EncodeToString(sum[:]), opts: opts}
+	crc := checksum.NewCRC32C()
+	crc.Write(data)
+	return &content{
+		data: data, opts: opts, etag: hex.EncodeToString(tag[:16]),
+		checksum: hex.EncodeToString(sum[:]), crc32c: hex.EncodeToString(crc.Sum(nil)),
+	}
 }
 
 func (b *bucket) checkConditions(key string, ifAbsent bool, ifUnchanged *vfs.Info) error {

@@ -64,7 +64,7 @@ func TestWebServersAnswerIsNoSuccess(t *testing.T) {
 }
 
 func TestStoreWithoutAmazonsHeadersIsAccepted(t *testing.T) {
-	const md5 = `"9dd4e461268c8034f5c8564e155c67a6"`
+	const md5 = `"166248a6129a1e4370d20adc2d4c23f3"`
 	b := scripted("bucket", func(r *http.Request) *http.Response {
 		switch {
 		case r.URL.Query().Has("versioning"):

@@ -1,158 +1,115 @@
 package s3fs
 
 import (
-	"cmp"
-	"context"
 	"crypto/md5"
 	"crypto/sha1"
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"
 	"hash"
-	"hash/crc32"
-	"hash/crc64"
+	"net/http"
 	"strconv"
 	"strings"
-	"sync"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
-	"github.com/versofs/versofs/internal/copying"
-	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/internal/retry"
+	"github.com/versofs/versofs/internal/checksum"
 	"github.com/versofs/versofs/vfs"
 )
 
-// nvmePolynomial is that of CRC-64/NVME, which AWS gives every new object.
-const nvmePolynomial = 0x9a6c9329ac4bc9b5
+const checksumHeader = "X-Amz-Checksum-"
 
-var nvmeTable = sync.OnceValue(func() *crc64.Table { return crc64.MakeTable(nvmePolynomial) })
+// storedSum is a checksum that a reply gives. The zero value is none.
+type storedSum struct {
+	newHash func() hash.Hash
+	hex     string
+	// parts is 0 for a checksum of the content. Otherwise it is one of so many parts' checksums.
+	parts int32
+	// hint is set if the value may only look like a checksum.
+	hint string
+}
 
-// checksum says in d how to check a download, if there is a way.
-func (b *backend) checksum(ctx context.Context, req vfs.ReadRequest, out *s3.GetObjectOutput, d *copying.Details) error {
-	d.Mismatch = nil
-	if d.Hash, d.Sum = wholeChecksum(out); d.Hash != nil {
-		return nil
+// parseSum reads "value" or "value-parts".
+func parseSum(text string, decode func(string) ([]byte, error), newHash func() hash.Hash) storedSum {
+	if text == "" {
+		return storedSum{}
 	}
-	digits, count, inParts := strings.Cut(strings.Trim(aws.ToString(out.ETag), `"`), "-")
-	sum, err := hex.DecodeString(digits)
+	value, count, inParts := strings.Cut(text, "-")
+	sum, err := decode(value)
+	parts, badCount := strconv.ParseInt(count, 10, 32)
+	if err != nil || len(sum) != newHash().Size() || inParts && (badCount != nil || parts < 1) {
+		return storedSum{}
+	}
+	return storedSum{newHash: newHash, hex: hex.EncodeToString(sum), parts: int32(parts)}
+}
+
+func (s storedSum) whole() string {
+	if s.parts > 0 {
+		return ""
+	}
+	return s.hex
+}
+
+// storedSums are all the checksums in a reply.
+type storedSums struct{ crc32c, crc32, crc64nvme, sha256, sha1, etag storedSum }
+
+// sumsOf reads the headers of a reply about a whole object.
+func (b *backend) sumsOf(h http.Header) storedSums {
+	// A store may leave the number of parts out of a checksum of parts.
+	inParts := strings.Contains(h.Get("ETag"), "-") && h.Get(checksumHeader+"Type") != string(types.ChecksumTypeFullObject)
+	parse := func(name string, newHash func() hash.Hash) storedSum {
+		if sum := parseSum(h.Get(checksumHeader+name), base64.StdEncoding.DecodeString, newHash); sum.parts > 0 || !inParts {
+			return sum
+		}
+		return storedSum{}
+	}
+	return storedSums{
+		crc32c: parse("Crc32c", checksum.NewCRC32C), crc32: parse("Crc32", checksum.NewCRC32), crc64nvme: parse("Crc64nvme", checksum.NewCRC64NVME),
+		sha256: parse("Sha256", sha256.New), sha1: parse("Sha1", sha1.New), etag: b.etagSum(h),
+	}
+}
+
+// etagSum is the ETag, unless something shows that it is not made of MD5s.
+func (b *backend) etagSum(h http.Header) storedSum {
+	encryption := types.ServerSideEncryption(h.Get("X-Amz-Server-Side-Encryption"))
 	// Under encryption only AWS promises an MD5, and only with its own keys.
-	plain := out.ServerSideEncryption == "" || out.ServerSideEncryption == types.ServerSideEncryptionAes256 && b.onAWS.Load()
-	if err != nil || len(sum) != md5.Size || !plain || b.directory || b.config.opaqueETags {
-		return nil //nolint:nilerr // such an ETag is no checksum
+	plain := encryption == "" || encryption == types.ServerSideEncryptionAes256 && b.onAWS.Load()
+	if !plain || b.directory || b.config.opaqueETags {
+		return storedSum{}
 	}
-	if !inParts {
-		d.Hash, d.Sum, d.Mismatch = md5.New(), sum, b.doubtETag
+	sum := parseSum(strings.Trim(quoted(h.Get("ETag")), `"`), hex.DecodeString, md5.New)
+	if !b.onAWS.Load() {
+		sum.hint = "if another client reads the file intact, this store's ETags are not MD5s: add opaque_etags=true to its URL's options"
+	}
+	return sum
+}
+
+func (s storedSums) whole() vfs.Checksums {
+	return vfs.Checksums{
+		CRC32C: s.crc32c.whole(), CRC32: s.crc32.whole(), CRC64NVME: s.crc64nvme.whole(),
+		SHA256: s.sha256.whole(), SHA1: s.sha1.whole(), MD5: s.etag.whole(),
+	}
+}
+
+// hasWhole reports whether there is a checksum of the content beside the ETag.
+func (s storedSums) hasWhole() bool {
+	sums := s.whole()
+	sums.MD5 = ""
+	return sums != vfs.Checksums{}
+}
+
+// ownCheck returns the check of a whole read, or nil if vfs has all that there is to go by.
+func (b *backend) ownCheck(req vfs.ReadRequest, info vfs.Info, sums storedSums) checksum.Check {
+	if sums.hasWhole() {
 		return nil
 	}
-	if b.onSeaweedFS.Load() {
-		return nil // a part that it has copied has no MD5
-	}
-	p := &parts{backend: b, Hash: md5.New(), part: md5.New(), in: s3.HeadObjectInput{
-		Bucket: &b.bucket, Key: &req.Key, VersionId: optional(req.VersionID), IfMatch: out.ETag,
-	}}
-	p.count, _ = strconv.ParseInt(count, 10, 32) // no store confirms a count of 0
-	if p.size, err = p.sizeOf(ctx, 1); retry.Retryable(err) {
-		return err
-	}
-	if p.size > 0 && (aws.ToInt64(out.ContentLength)+p.size-1)/p.size == p.count {
-		d.Hash, d.Sum, d.Mismatch = p, sum, p.mismatch
+	for _, sum := range []storedSum{sums.crc32c, sums.crc32, sums.sha256, sums.sha1, sums.etag} {
+		switch {
+		case sum.parts > 0:
+			return newPartsCheck(b, req, info, sum)
+		case sum.hex != "":
+			return checksum.Whole{Hash: sum.newHash(), Want: sum.hex, Hint: sum.hint}
+		}
 	}
 	return nil
-}
-
-// wholeChecksum picks a checksum of the whole content. That of an upload in parts
-// is often one of the parts' checksums, and then ends in their number.
-func wholeChecksum(out *s3.GetObjectOutput) (hash.Hash, []byte) {
-	inParts := strings.Contains(aws.ToString(out.ETag), "-")
-	for _, c := range []struct {
-		sum  *string
-		hash func() hash.Hash
-	}{
-		{out.ChecksumCRC32, func() hash.Hash { return crc32.NewIEEE() }},
-		{out.ChecksumCRC32C, func() hash.Hash { return crc32.New(crc32.MakeTable(crc32.Castagnoli)) }},
-		{out.ChecksumCRC64NVME, func() hash.Hash { return crc64.New(nvmeTable()) }},
-		{out.ChecksumSHA256, sha256.New},
-		{out.ChecksumSHA1, sha1.New},
-	} {
-		sum, err := base64.StdEncoding.DecodeString(aws.ToString(c.sum))
-		if err == nil && len(sum) > 0 && (!inParts || out.ChecksumType == types.ChecksumTypeFullObject) {
-			return c.hash(), sum
-		}
-	}
-	return nil, nil
-}
-
-func (b *backend) doubtETag(_ context.Context, err error) error {
-	if b.onAWS.Load() {
-		return err
-	}
-	return errs.Hint(err, "if every copy from this store fails so, its ETags are not MD5s: add opaque_etags=true to its URL's options")
-}
-
-// parts computes the ETag of an upload in parts, which is the MD5 of their MD5s.
-// It takes every part but the last to be as long as the first.
-type parts struct {
-	hash.Hash
-	part        hash.Hash
-	filled      int64 // bytes in part
-	size, count int64
-	backend     *backend
-	in          s3.HeadObjectInput
-}
-
-func (p *parts) Write(data []byte) (int, error) {
-	for rest := data; len(rest) > 0; {
-		n := min(int64(len(rest)), p.size-p.filled)
-		p.part.Write(rest[:n])
-		if rest, p.filled = rest[n:], p.filled+n; p.filled == p.size {
-			p.endPart()
-		}
-	}
-	return len(data), nil
-}
-
-// Sum ends the content.
-func (p *parts) Sum(b []byte) []byte {
-	if p.filled > 0 {
-		p.endPart()
-	}
-	return p.Hash.Sum(b)
-}
-
-func (p *parts) endPart() {
-	p.Hash.Write(p.part.Sum(nil))
-	p.part.Reset()
-	p.filled = 0
-}
-
-// sizeOf returns 0 if the store does not know the parts.
-func (p *parts) sizeOf(ctx context.Context, number int64) (int64, error) {
-	in := p.in
-	in.PartNumber = aws.Int32(int32(number))
-	out, err := send(ctx, p.backend, readAction(aws.ToString(in.VersionId)), (*s3.Client).HeadObject, &in)
-	if err != nil || int64(aws.ToInt32(out.PartsCount)) != p.count {
-		return 0, err
-	}
-	return aws.ToInt64(out.ContentLength), nil
-}
-
-// mismatch stands unless a part turns out to have another size.
-func (p *parts) mismatch(ctx context.Context, failure error) error {
-	for number := int64(2); number < p.count; number++ {
-		var size int64
-		err := p.backend.link.Do(ctx, func(ctx context.Context, _ func()) (err error) {
-			size, err = p.sizeOf(ctx, number)
-			return err
-		})
-		if err != nil || size == 0 {
-			return cmp.Or(ctx.Err(), failure)
-		}
-		if size != p.size {
-			return nil
-		}
-	}
-	return p.backend.doubtETag(ctx, failure)
 }

@@ -114,8 +114,7 @@ func unsignedEncoding(stack *middleware.Stack) error {
 type transport struct{ s3.HTTPClient }
 
 func (t transport) Do(req *http.Request) (*http.Response, error) {
-	// Without this header, net/http would unpack a file that is stored gzip-encoded.
-	req.Header.Set("Accept-Encoding", "identity")
+	req.Header.Set("Accept-Encoding", acceptedEncoding(req.Context()))
 	// The SDK closes a body once the reply's headers are in, and WriteTo then fails.
 	// If net/http had yet to check for the body's end, it drops the connection.
 	if _, ok := req.Body.(io.WriterTo); ok && req.Body != http.NoBody {

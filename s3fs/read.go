@@ -15,24 +15,34 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
+	"github.com/versofs/versofs/internal/checksum"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
 )
 
-// standardClass is named in listings, and left out of headers.
-const standardClass = "STANDARD"
+const (
+	// standardClass is named in listings, and left out of headers.
+	standardClass = "STANDARD"
+	weakETag      = "W/"
+	emptyMD5      = `"d41d8cd98f00b204e9800998ecf8427e"`
+)
 
 func (b *backend) Stat(ctx context.Context, req vfs.StatRequest) (vfs.Info, error) {
 	out, err := b.head(ctx, req)
 	if err != nil {
 		return vfs.Info{}, err
 	}
+	// A proxy may drop a length of zero.
+	if out.ContentLength == nil && quoted(aws.ToString(out.ETag)) != emptyMD5 {
+		return vfs.Info{}, errs.Hint(errs.New(nil, "the store's reply does not tell the file's length"), "a proxy may be unpacking the file, or dropping Content-Length")
+	}
 	info := vfs.Info{
 		Size: aws.ToInt64(out.ContentLength), ModTime: aws.ToTime(out.LastModified),
 		ETag: quoted(aws.ToString(out.ETag)), VersionID: cmp.Or(aws.ToString(out.VersionId), req.VersionID),
 		StorageClass: cmp.Or(string(out.StorageClass), standardClass),
 		ContentType:  aws.ToString(out.ContentType), Metadata: decodeMetadata(out.Metadata),
+		Checksums: b.sumsOf(headerOf(out.ResultMetadata)).whole(),
 	}
 	info.ModTime, err = b.writeTime(ctx, req.Key, req.VersionID, info)
 	return info, err
@@ -42,7 +52,7 @@ func (b *backend) Stat(ctx context.Context, req vfs.StatRequest) (vfs.Info, erro
 // as it is, which saves the request that would explain it.
 func (b *backend) head(ctx context.Context, req vfs.StatRequest, unexplained ...int) (*s3.HeadObjectOutput, error) {
 	in := &s3.HeadObjectInput{Bucket: &b.bucket, Key: &req.Key, VersionId: optional(req.VersionID)}
-	out, err := send(ctx, b, readAction(req.VersionID), (*s3.Client).HeadObject, in)
+	out, err := sendRead(ctx, b, req.VersionID, (*s3.Client).HeadObject, in)
 	if err == nil {
 		return out, cmp.Or(checkVersion(req.VersionID, out.VersionId), b.checkNoFolder(ctx, req.Key, out.ETag))
 	}
@@ -68,12 +78,12 @@ func (b *backend) head(ctx context.Context, req vfs.StatRequest, unexplained ...
 		return nil, err
 	}
 	// The file has appeared, or the GET has found the region.
-	if out, err = send(ctx, b, readAction(req.VersionID), (*s3.Client).HeadObject, in); err == nil {
+	if out, err = sendRead(ctx, b, req.VersionID, (*s3.Client).HeadObject, in); err == nil {
 		return out, checkVersion(req.VersionID, out.VersionId)
 	}
 	if refusalOf(err).status == http.StatusNotFound && req.VersionID != "" {
 		// versitygw answers no HEAD by ID while a file's current entry is null.
-		if out, err = send(ctx, b, readAction(req.VersionID), (*s3.Client).HeadObject, in, asGet); err == nil {
+		if out, err = sendRead(ctx, b, req.VersionID, (*s3.Client).HeadObject, in, asGet); err == nil {
 			return out, checkVersion(req.VersionID, out.VersionId)
 		}
 	}
@@ -83,10 +93,10 @@ func (b *backend) head(ctx context.Context, req vfs.StatRequest, unexplained ...
 	return nil, err
 }
 
-func (b *backend) get(ctx context.Context, key, versionID, byteRange string, steps ...step) (*s3.GetObjectOutput, error) {
-	out, err := send(ctx, b, readAction(versionID), (*s3.Client).GetObject, &s3.GetObjectInput{
+func (b *backend) get(ctx context.Context, key, versionID, byteRange string) (*s3.GetObjectOutput, error) {
+	out, err := sendRead(ctx, b, versionID, (*s3.Client).GetObject, &s3.GetObjectInput{
 		Bucket: &b.bucket, Key: &key, VersionId: optional(versionID), Range: optional(byteRange),
-	}, steps...)
+	})
 	if err != nil {
 		return nil, missingVersion(err, versionID)
 	}
@@ -142,20 +152,20 @@ func (b *backend) Read(ctx context.Context, req vfs.ReadRequest) (io.ReadCloser,
 	return out.Body, info, nil
 }
 
-func (b *backend) read(ctx context.Context, req vfs.ReadRequest, steps ...step) (*s3.GetObjectOutput, vfs.Info, error) {
+func (b *backend) read(ctx context.Context, req vfs.ReadRequest) (*s3.GetObjectOutput, vfs.Info, error) {
 	var byteRange string
 	if req.Length > 0 {
 		byteRange = fmt.Sprintf("bytes=%d-%d", req.Offset, req.Offset+req.Length-1)
 	} else if req.Offset > 0 {
 		byteRange = fmt.Sprintf("bytes=%d-", req.Offset)
 	}
-	out, err := b.get(ctx, req.Key, req.VersionID, byteRange, steps...)
+	out, err := b.get(ctx, req.Key, req.VersionID, byteRange)
 	if refusalOf(err).status == http.StatusRequestedRangeNotSatisfiable {
 		info, err := b.Stat(ctx, vfs.StatRequest{Key: req.Key, VersionID: req.VersionID})
 		if err == nil && req.Offset < info.Size {
 			err = errs.New(vfs.ErrTransient, "the file was replaced while it was opened")
 		}
-		return &s3.GetObjectOutput{Body: http.NoBody}, info, err
+		return &s3.GetObjectOutput{Body: checksum.Body{ReadCloser: http.NoBody}}, info, err
 	}
 	if err != nil {
 		return nil, vfs.Info{}, err
@@ -172,11 +182,39 @@ func (b *backend) read(ctx context.Context, req vfs.ReadRequest, steps ...step) 
 	if err == nil {
 		info.ModTime, err = b.writeTime(ctx, req.Key, req.VersionID, info)
 	}
+	if err == nil {
+		err = b.addChecksums(ctx, req, out, &info)
+	}
 	if err != nil {
 		_ = out.Body.Close() // err says more
 		return nil, vfs.Info{}, err
 	}
 	return out, info, nil
+}
+
+// addChecksums gives a download all that it can be checked against.
+func (b *backend) addChecksums(ctx context.Context, req vfs.ReadRequest, out *s3.GetObjectOutput, info *vfs.Info) error {
+	sums := b.sumsOf(headerOf(out.ResultMetadata))
+	if partial := req.Offset > 0 || req.Length > 0 && req.Length < info.Size; partial {
+		info.Checksums.MD5 = sums.etag.whole() // any other may be that of a part
+		return nil
+	}
+	if out.ContentRange != nil && sums.whole() == (vfs.Checksums{}) {
+		// Most stores leave checksums out of the reply to a range, even if that is the whole file.
+		head, err := b.head(ctx, vfs.StatRequest{Key: req.Key, VersionID: req.VersionID})
+		if errs.IsNotExist(err) || err == nil && quoted(aws.ToString(head.ETag)) != info.ETag {
+			err = errs.New(vfs.ErrTransient, "the file was replaced while it was opened")
+		}
+		if err != nil {
+			return err
+		}
+		sums = b.sumsOf(headerOf(head.ResultMetadata))
+	}
+	info.Checksums = sums.whole()
+	if check := b.ownCheck(req, *info, sums); check != nil {
+		out.Body = checksum.Body{ReadCloser: out.Body, Check: check}
+	}
+	return nil
 }
 
 // position makes sure that the body starts at the offset, and returns the size
@@ -207,8 +245,9 @@ func (b *backend) position(ctx context.Context, req vfs.ReadRequest, out *s3.Get
 	return size, err
 }
 
-// quoted gives an ETag one form: some stores quote it only in headers.
+// quoted gives an ETag one form: some stores quote it only in headers, and a proxy may call it weak.
 func quoted(etag string) string {
+	etag = strings.TrimPrefix(etag, weakETag)
 	if etag == "" || etag[len(etag)-1] == '"' {
 		return etag
 	}

@@ -171,7 +171,7 @@ func TestFileThatTheListingLeavesOutIsNotMissing(t *testing.T) {
 
 func TestSeaweedFSIsNotTrustedToListFilesInKeyOrder(t *testing.T) {
 	b := answering(200, "<ListBucketResult><IsTruncated>true</IsTruncated><Contents><Key>db.a</Key></Contents></ListBucketResult>",
-		"Server", "SeaweedFS 30GB 4.18", "ETag", `"e"`)
+		"Server", "SeaweedFS 30GB 4.18", "ETag", `"e"`, "Content-Length", "1")
 	page, err := b.List(t.Context(), vfs.ListRequest{Prefix: "db", Exact: true})
 	require.NoError(t, err)
 	assert.Equal(t, "db", page.Entries[0].Key)
@@ -274,7 +274,7 @@ func TestDirectoryBucketIsAPlainStore(t *testing.T) {
 	var sent []string
 	b := scripted("data--use1-az4--x-s3", func(r *http.Request) *http.Response {
 		sent = append(sent, fmt.Sprint(r.Method, " ", r.URL.Query().Get("versionId"), r.Header.Get("Content-Md5")))
-		return reply(200, "", "ETag", `"e"`)
+		return reply(200, "", "ETag", `"e"`, "Content-Length", "0")
 	})
 	p := b.path("k")
 	assert.False(t, vfs.IsVersioned(p))

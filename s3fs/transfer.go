@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/vfs"
@@ -72,16 +71,7 @@ func (o *object) describe(d copying.Details) {
 }
 
 func (b *backend) Export(ctx context.Context, req vfs.ReadRequest, d *copying.Details) (io.ReadCloser, vfs.Info, error) {
-	var steps []step
-	if !b.noChecksums.Load() {
-		// As a bare header, so that the SDK does not compute the checksum as well.
-		steps = append(steps, smithyhttp.SetHeaderValue("X-Amz-Checksum-Mode", "ENABLED"))
-	}
-	out, info, err := b.read(ctx, req, steps...)
-	if len(steps) > 0 && refusalOf(err).says("x-amz-checksum-mode") {
-		b.noChecksums.Store(true)
-		return b.Export(ctx, req, d)
-	}
+	out, info, err := b.read(ctx, req)
 	if err != nil {
 		return nil, info, err
 	}
@@ -89,10 +79,6 @@ func (b *backend) Export(ctx context.Context, req vfs.ReadRequest, d *copying.De
 		copying.CacheControl: aws.ToString(out.CacheControl), copying.Disposition: aws.ToString(out.ContentDisposition),
 		copying.Encoding: aws.ToString(out.ContentEncoding), copying.Language: aws.ToString(out.ContentLanguage),
 		copying.Expires: aws.ToString(out.ExpiresString), copying.Redirect: aws.ToString(out.WebsiteRedirectLocation),
-	}
-	if err := b.checksum(ctx, req, out, d); err != nil {
-		_ = out.Body.Close() // err says more
-		return nil, info, err
 	}
 	if aws.ToInt32(out.MissingMeta) > 0 {
 		d.Drop(copying.Metadata)

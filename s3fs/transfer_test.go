@@ -113,6 +113,7 @@ func (f *folder) changeDownloads(change func(http.Header, []byte), opts ...s3fs.
 func TestCopyFromAStoreWithOpaqueETagsNamesTheOptionThatItNeeds(t *testing.T) {
 	simulate(t, s3test.Versioned, func(f *folder) {
 		f.seed(s3test.Version{Key: "k", Body: []byte("data")})
+		f.server.SetQuirks(s3test.Quirks{IgnoreChecksums: true})
 		to := memfs.New("m").Join("k")
 		opaque := func(h http.Header, _ []byte) {
 			h.Set("ETag", `"0123456789abcdef0123456789abcdef"`)

@@ -25,6 +25,7 @@ type Backend interface {
 	Stat(ctx context.Context, req StatRequest) (Info, error)
 	// Read opens one version, and fails as Stat does. The Info has the size of
 	// the whole file. A range that starts at or past the end has an empty body.
+	// A read of the whole file is checked against the Info's size and Checksums.
 	// A version that exists and cannot be read as it is, is errors.ErrUnsupported.
 	Read(ctx context.Context, req ReadRequest) (io.ReadCloser, Info, error)
 	// Write stores all of the body or nothing. An option that the store cannot

@@ -17,8 +17,7 @@ import (
 // other is read and written as usual, and keeps its content type and metadata.
 type (
 	exporter interface {
-		// Export is Read of a whole version, which also fills in the headers, the
-		// tags and the checksum.
+		// Export is Read of a whole version, which also fills in the headers and the tags.
 		Export(ctx context.Context, req ReadRequest, d *copying.Details) (io.ReadCloser, Info, error)
 	}
 	importer interface {

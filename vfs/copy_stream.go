@@ -14,8 +14,17 @@ import (
 	"github.com/versofs/versofs/internal/retry"
 )
 
-// stream reads the version and writes it.
+// stream reads the version and writes it. A small one that arrives damaged is read again.
 func (t *transfer) stream(ctx context.Context, withTags bool) error {
+	for attempt := 1; ; attempt++ {
+		err := t.streamOnce(ctx, withTags)
+		if attempt == wholeReads || !errors.Is(err, ErrDamaged) || t.job.Size > smallWrite {
+			return err
+		}
+	}
+}
+
+func (t *transfer) streamOnce(ctx context.Context, withTags bool) error {
 	held := memoryFor(t.From.Size)
 	if err := t.dst.memory.Acquire(ctx, held); err != nil {
 		return err
@@ -29,7 +38,7 @@ func (t *transfer) stream(ctx context.Context, withTags bool) error {
 	defer f.disconnect()
 	t.job.Size = f.info.Size
 	t.fit(f.info, withTags)
-	body := &checked{file: f, want: &t.job.Details}
+	body := &copySource{file: f}
 	if f.info.Size <= smallWrite {
 		return t.sendSmall(ctx, body)
 	}
@@ -39,19 +48,28 @@ func (t *transfer) stream(ctx context.Context, withTags bool) error {
 func (t *transfer) open(ctx context.Context) (*file, error) {
 	f := &file{ctx: ctx, path: Core{store: t.src.store, key: t.From.Key}, req: ReadRequest{Key: t.From.Key}, details: &t.job.Details}
 	f.req.VersionID = t.id
-	err := t.src.link.Repeat(ctx, func() (err error) {
-		f.info, err = f.connect()
-		return err
-	})
+	err := f.start()
 	if err == nil {
 		err = checkListed(t.From, t.id, f.info)
+	}
+	if err == nil {
+		err = checkListedSize(t.From, f.info)
 	}
 	if err != nil {
 		f.disconnect()
 		return nil, err
 	}
-	f.left, f.details = f.info.Size, nil
 	return f, nil
+}
+
+// checkListedSize fails if a version is served in another form than it is stored.
+func checkListedSize(listed entry, opened Info) error {
+	sameVersion := listed.ETag != "" && listed.ETag == opened.ETag
+	sizeKnown := !listed.Unreadable && !listed.SizeDenied
+	if sameVersion && sizeKnown && listed.Size != opened.Size {
+		return errs.New(ErrDamaged, "the store lists the file with %d bytes, and serves it with %d", listed.Size, opened.Size)
+	}
+	return nil
 }
 
 // fit leaves in the job what the target can keep.
@@ -89,7 +107,7 @@ func (t *transfer) write(ctx context.Context, body io.Reader, size int64) error 
 	return t.dst.backend.Write(ctx, req)
 }
 
-func (t *transfer) sendSmall(ctx context.Context, body *checked) error {
+func (t *transfer) sendSmall(ctx context.Context, body *copySource) error {
 	// One byte more lets the last read meet the end.
 	data := make([]byte, max(t.job.Size, 0)+1)
 	n, _ := io.ReadFull(body, data)
@@ -109,7 +127,7 @@ func (t *transfer) sendSmall(ctx context.Context, body *checked) error {
 	return t.settle(ctx, err)
 }
 
-func (t *transfer) sendLarge(ctx context.Context, body *checked) error {
+func (t *transfer) sendLarge(ctx context.Context, body *copySource) error {
 	err := t.dst.link.Do(ctx, func(ctx context.Context, _ func()) error { return t.look(ctx) })
 	if err == nil {
 		t.tried = true
@@ -128,37 +146,18 @@ func (t *transfer) sendLarge(ctx context.Context, body *checked) error {
 	return t.settle(ctx, err)
 }
 
-// checked reads a source, whose length the file checks. It reports no end unless
-// the checksum is right, so that no backend commits damaged data.
-type checked struct {
+// copySource passes on the failure of a read as bare text, because uploaders take
+// io.ErrUnexpectedEOF for the end. Damaged data has no end, so no backend commits it.
+type copySource struct {
 	file    *file
-	want    *copying.Details
 	failure error
 }
 
-func (c *checked) Read(p []byte) (int, error) {
+func (c *copySource) Read(p []byte) (int, error) {
 	n, err := c.file.Read(p)
-	end := err == io.EOF //nolint:errorlint // only the bare one is the end
-	if h := c.want.Hash; h != nil {
-		h.Write(p[:n])
-		if end && !bytes.Equal(h.Sum(nil), c.want.Sum) {
-			if failure := c.mismatch(); failure != nil {
-				end, err = false, failure
-			}
-		}
-	}
-	if err == nil || end {
+	if err == nil || err == io.EOF { //nolint:errorlint // only the bare one is the end
 		return n, err
 	}
-	// As bare text, because uploaders take io.ErrUnexpectedEOF for the end.
 	c.failure = err
 	return n, errors.New(err.Error())
-}
-
-func (c *checked) mismatch() error {
-	err := errs.New(nil, "the data that was read does not have the source's checksum, so nothing was written")
-	if c.want.Mismatch == nil {
-		return err
-	}
-	return c.want.Mismatch(c.file.ctx, err)
 }

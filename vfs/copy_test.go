@@ -170,6 +170,7 @@ func TestCopyStoresNothingThatWasDamagedOnItsWay(t *testing.T) {
 func TestCopyChecksAnS3ChecksumAndTakesNoKMSETagForOne(t *testing.T) {
 	c, to := newCloud(t, "s3"), memfs.New("m").Join("k")
 	src := c.seedK(nil, "123456789")
+	c.s3.SetQuirks(s3test.Quirks{IgnoreChecksums: true})
 	for _, test := range []struct {
 		name, value string
 		ok          bool

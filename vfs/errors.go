@@ -23,6 +23,9 @@ var (
 	// ErrLockLifted means that a governance bypass cleared a version's retention,
 	// did not delete it, and could not set the retention again.
 	ErrLockLifted = errs.ErrLockLifted
+	// ErrDamaged means that the data of a read does not have the length or the
+	// checksum that the store gives for it. What was read before is not to be trusted.
+	ErrDamaged = errs.ErrDamaged
 	// ErrManaged means that the files belong to a backup tool that must do its own
 	// deleting. None of them was deleted. See [WithAllowManaged].
 	ErrManaged = errs.ErrManaged

@@ -53,6 +53,9 @@ type Path interface {
 
 // File is an open file. A transfer that is cut resumes where it stopped, or
 // fails with [ErrConflict] if the file has been replaced meanwhile.
+//
+// A read of the whole file is checked against the store's checksum, if it has
+// one. Where they differ, the last Read gives [ErrDamaged] in place of its bytes.
 type File interface {
 	io.ReadCloser
 	// Info describes the version that is read. Its Size is that of the whole

@@ -29,12 +29,21 @@ type sum struct {
 
 var nvme = sync.OnceValue(func() *crc64.Table { return crc64.MakeTable(0x9a6c9329ac4bc9b5) })
 
+// NewCRC32 returns the CRC of gzip.
+func NewCRC32() hash.Hash { return crc32.NewIEEE() }
+
+// NewCRC32C returns the CRC that GCS keeps, and that we store on S3.
+func NewCRC32C() hash.Hash { return crc32.New(crc32.MakeTable(crc32.Castagnoli)) }
+
+// NewCRC64NVME returns the CRC that AWS gives an object by default.
+func NewCRC64NVME() hash.Hash { return crc64.New(nvme()) }
+
 // all has the cheapest first.
 func (s Sums) all() [6]sum {
 	return [...]sum{
-		{s.CRC32C, func() hash.Hash { return crc32.New(crc32.MakeTable(crc32.Castagnoli)) }},
-		{s.CRC32, func() hash.Hash { return crc32.NewIEEE() }},
-		{s.CRC64NVME, func() hash.Hash { return crc64.New(nvme()) }},
+		{s.CRC32C, NewCRC32C},
+		{s.CRC32, NewCRC32},
+		{s.CRC64NVME, NewCRC64NVME},
 		{s.SHA256, sha256.New},
 		{s.SHA1, sha1.New},
 		{s.MD5, md5.New},

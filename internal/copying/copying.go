@@ -5,7 +5,6 @@ package copying
 import (
 	"context"
 	"errors"
-	"hash"
 	"maps"
 	"slices"
 	"strings"
@@ -42,13 +41,6 @@ type Details struct {
 	// Headers may hold empty values, which mean nothing.
 	Headers, Metadata, Tags map[string]string
 	Protection              Protection
-	// Sum is what Hash must give for the whole content. Hash is nil if the store
-	// has no checksum.
-	Hash hash.Hash
-	Sum  []byte
-	// Mismatch, if not nil, is given the failure of that check. It returns nil if
-	// it finds that the store has computed Sum in another way.
-	Mismatch func(context.Context, error) error
 	// Dropped is sorted, and names each kind of loss once.
 	Dropped []string
 }

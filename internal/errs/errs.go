@@ -21,6 +21,7 @@ var (
 	ErrThrottled  = errors.New("throttled")
 	ErrStalled    = errors.New("the store did not answer for a minute")
 	ErrLockLifted = errors.New("a lock was lifted and could not be put back")
+	ErrDamaged    = errors.New("damaged data")
 	ErrManaged    = errors.New("managed by another tool")
 )
 
