@@ -113,8 +113,8 @@ func TestSecretsGoFromS3ToVaultAndBackWithTheirHistory(t *testing.T) {
 		s.NoError(tree.Join("retired").Remove(ctx))
 		s.NoError(errOf(mirror.Sync(ctx, tree, back, withHistory)))
 		s.Equal(s.inBucket(server, "secrets/"), s.inBucket(server, "back/"))
-		s.Equal(s.days(source), s.days(back))
-		s.Empty(s.differences(source, back))
+		s.Equal([]string{"retired unknown"}, s.differences(tree, back))
+		s.Equal([]string{"retired changed"}, s.differences(source, back), "the second delete has its own time")
 	})
 }
 

@@ -153,7 +153,7 @@ func (b *backend) entries(ctx context.Context, key string, req vfs.ListRequest) 
 		e.SizeDenied = !mayRead && !deleted
 		e.Current, e.Replaced = n == m.Current && !deleted, m.Versions[n+1].Created
 		if e.NextLost {
-			e.Replaced = m.originalTime(n + 1)
+			e.Replaced = m.originalTime(key, n+1)
 		}
 		if deleted && (n == m.Current || v.deletedBy(e.Replaced)) {
 			e.Replaced = v.Deletion.Time
@@ -170,9 +170,9 @@ func (b *backend) entries(ctx context.Context, key string, req vfs.ListRequest) 
 
 // originalTime is when a version was written, or in a history copy its source.
 // The lister cannot ask a destroyed version for that.
-func (m metadata) originalTime(n int) time.Time {
+func (m metadata) originalTime(key string, n int) time.Time {
 	v := m.Versions[n]
-	if mark, _ := origin.ReadMark(recordOf(m.Custom, n, v).Marks); mark != nil {
+	if mark, _ := origin.ReadMark(key, recordOf(m.Custom, n, v).Marks); mark != nil {
 		return mark.Time
 	}
 	return v.Created

@@ -97,7 +97,7 @@ func openTree(p fmt.Stringer, bypassGovernance bool) (engine.Tree, error) {
 func (c Core) tree(calls *client, bypassGovernance bool) engine.Tree {
 	d := deleter{calls, DeleteRequest{Permanent: true, BypassGovernance: bypassGovernance, Tree: c.prefix()}}
 	return engine.Tree{
-		Prefix: c.prefix(), Lister: calls.lister, Caveat: calls.traits.Caveat, VersionLimit: calls.versionLimit,
+		Prefix: c.prefix(), Lister: calls.lister, Copies: calls.copies, Caveat: calls.traits.Caveat, VersionLimit: calls.versionLimit,
 		Backend: d, SeesLocks: d.seesLocks, ForeseeAt: d.foreseeAt, CheckDelete: c.checkDelete,
 		Porter: newPort(calls, c.prefix()),
 		Path:   func(key string) fmt.Stringer { return calls.path(key) },

@@ -126,7 +126,8 @@ func (v view) version(ctx context.Context) (Core, entry, error) {
 	if v.listed != nil {
 		return c, *v.listed, nil
 	}
-	t, err := c.store.client().timeline(ctx, c.key, writtenBy(v.at))
+	calls := c.store.client()
+	t, err := calls.timeline(ctx, calls.copies.Dated(), c.key, writtenBy(v.at))
 	if err != nil {
 		return c, entry{}, err
 	}

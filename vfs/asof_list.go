@@ -22,7 +22,7 @@ func (v view) scan(ctx context.Context, calls *client, req history.Query, visit 
 	want := writtenBy(v.at)
 	emit := calls.timelines(want, func(t timeline) (err error) {
 		if t.doubt != nil {
-			if t, err = calls.timeline(ctx, t.key, want); errs.IsNotExist(err) {
+			if t, err = calls.timeline(ctx, calls.copies.Dated(), t.key, want); errs.IsNotExist(err) {
 				return nil
 			} else if err != nil {
 				return err
@@ -38,7 +38,7 @@ func (v view) scan(ctx context.Context, calls *client, req history.Query, visit 
 		return nil
 	})
 	req.Versions = true
-	if folders, err = calls.lister.Scan(ctx, req, history.Window, emit); err == nil && len(folders) > maxListed {
+	if folders, err = calls.copies.Dated().Scan(ctx, req, history.Window, emit); err == nil && len(folders) > maxListed {
 		err = errTooManyListed()
 	}
 	if !calls.lister.HasVersions() {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
+	"github.com/versofs/versofs/vfs/internal/copies"
 	"github.com/versofs/versofs/vfs/internal/history"
 )
 
@@ -16,6 +17,8 @@ import (
 type client struct {
 	*store
 	lister *history.Lister
+	// copies gives the listings that go by a history copy's original times.
+	copies *copies.Reader
 
 	enabled answer
 	// versioningErr is why the store did not tell whether versioning is enabled.
@@ -51,6 +54,7 @@ func (s *store) client() *client {
 	traits := history.Traits{Versioned: t.Versioned, Markers: t.Markers, OldestFirst: t.OldestFirst, Seeks: t.Seeks}
 	c := &client{store: s}
 	c.lister = &history.Lister{Store: source{c}, Traits: traits, Link: &s.link}
+	c.copies = copies.NewReader(c.lister, source{c})
 	return c
 }
 

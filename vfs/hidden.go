@@ -99,7 +99,6 @@ func findHistory(ctx context.Context, c Core, r *recorder) error {
 		return nil
 	}
 	lister := r.calls.lister
-	lister.StoredTimes = true
 	if !isFolderKey(c.key) && r.opts.KeyRange == (KeyRange{}) {
 		// A role for one tree may not list its name as a file.
 		if _, err := lister.File(ctx, c.key, 0, history.Window, look); err != nil && !errors.Is(err, fs.ErrPermission) {

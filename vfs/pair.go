@@ -70,8 +70,9 @@ func (r *recorder) side(calls *client, c Core, v view, selects func(name string)
 	}
 	return &engine.Side{
 		Tree: c.tree(calls, false), Recorder: recorderOf{r, calls}, At: v.at, Explain: calls.explain,
-		Seen:  func(entries []entry) (entry, error) { return v.seen(entries, calls.traits.Markers) },
-		Whole: c.store.client().lister, Local: local, Marks: calls.traits.Metadata || (local && calls.traits.Marks),
+		Seen:      func(entries []entry) (entry, error) { return v.seen(entries, calls.traits.Markers) },
+		Histories: calls.copies.Dated(), Whole: c.store.client().copies.Dated(),
+		Local: local, Marks: calls.traits.Metadata || (local && calls.traits.Marks),
 		NamesClash: deleter{client: calls}.NamesClash,
 		Open: func(ctx context.Context, e entry, byID bool) (io.ReadCloser, error) {
 			return calls.openListed(ctx, e, byID)

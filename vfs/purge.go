@@ -58,11 +58,25 @@ func (r *recorder) empty(ctx context.Context, c Core, permanent bool) error {
 	if err := cmp.Or(r.checkTree(c), c.checkDelete()); err != nil {
 		return err
 	}
-	// A history copy's record stays for as long as a part of the history may.
-	narrowed := r.opts.Filter != nil || r.opts.OnlyDeleted || r.opts.KeyRange != (KeyRange{})
-	r.calls.lister.ShowsRecords = !narrowed && (permanent || !c.store.traits.Versioned && c.store.traits.Caveat == "")
 	r.passUnreadable()
-	return r.sweep(DeleteRequest{Permanent: permanent, Tree: c.prefix()}).Empty(ctx, c.prefix(), r.purge(false))
+	s := r.sweep(DeleteRequest{Permanent: permanent, Tree: c.prefix()})
+	err := s.Empty(ctx, c.prefix(), r.purge(false))
+	keepsNoHistory := !c.store.traits.Versioned && c.store.traits.Caveat == ""
+	if err != nil || !(permanent || keepsNoHistory) {
+		return err
+	}
+	return r.removeRecords(ctx, s)
+}
+
+// removeRecords ends the purge of a tree. The records of its history copies stay
+// for as long as a part of their history may.
+func (r *recorder) removeRecords(ctx context.Context, s sweep.Sweep) error {
+	narrowed := r.opts.Filter != nil || r.opts.OnlyDeleted || r.opts.KeyRange != (KeyRange{})
+	done := r.snapshot()
+	if narrowed || done.Err() != nil {
+		return nil
+	}
+	return s.Records(ctx, r.calls.lister.SightedFolders())
 }
 
 func (c Core) checkDelete() error {
@@ -86,7 +100,6 @@ func PurgeVersion(ctx context.Context, p Path, id string, opts ...SweepOption) (
 		if err = errors.Join(r.checkFile(c), err); err != nil {
 			return err
 		}
-		r.calls.lister.StoredTimes = true
 		target := sweep.Choice{Exposes: r.opts.ExposeOlder}
 		var isHead, others bool
 		_, err = r.calls.lister.File(ctx, c.key, 0, history.Window, func(ch *history.Chunk) error {

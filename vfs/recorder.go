@@ -73,7 +73,7 @@ func (r *recorder) sweep(like DeleteRequest) sweep.Sweep {
 	like.BypassGovernance = r.opts.BypassGovernance
 	checksLocks := r.op.Takes("NoLockCheck") && !r.opts.NoLockCheck
 	return sweep.Sweep{
-		Lister: r.calls.lister, Backend: foreseer{deleter{r.calls, like}, r}, Recorder: r, Budget: r.budget, Selects: r.selects,
+		Lister: r.calls.lister, Copies: r.calls.copies, Backend: foreseer{deleter{r.calls, like}, r}, Recorder: r, Budget: r.budget, Selects: r.selects,
 		Soft: !like.Permanent, DryRun: r.opts.DryRun, CheckLocks: checksLocks, Now: r.opts.Now, AllowManaged: r.opts.AllowManaged,
 		LostLastCopy: func(key string) { r.countFile(key, &r.report.LastCopies) },
 		KeptLarge:    func(key string) { r.countFile(key, &r.report.LastLarge) },

@@ -33,7 +33,7 @@ func Restore(ctx context.Context, p Path, id string, opts ...SweepOption) (Repor
 		if id == "" {
 			return errEmptyID()
 		}
-		r.calls.lister.StoredTimes = true
+		r.histories = r.calls.lister // no time bears on it
 		r.want = func(e entry) bool { return e.VersionID == id }
 		r.decide = func(t timeline) (action, error) {
 			if t.found.VersionID == t.head.VersionID && t.head.Live() {
@@ -125,7 +125,7 @@ func restoring(ctx context.Context, op options.Operation, p Path, opts []SweepOp
 		if !ok {
 			return errs.New(errors.ErrUnsupported, "this store cannot copy a version")
 		}
-		return run(ctx, c, &restorer{recorder: r, copier: copier})
+		return run(ctx, c, &restorer{recorder: r, copier: copier, histories: r.calls.copies.Dated()})
 	})
 	report.Caveat = "" // it is about permanent deletes
 	return report, err

@@ -77,7 +77,7 @@ func (r *restorer) copy(ctx context.Context, t timeline, from entry) error {
 // landed lists a file again, and reports whether a copy of a version has become
 // current. Any other change is an error.
 func (r *restorer) landed(ctx context.Context, before timeline, from entry) (bool, error) {
-	now, err := r.calls.timeline(ctx, before.key, entry.IsData)
+	now, err := r.calls.timeline(ctx, r.histories, before.key, entry.IsData)
 	if err != nil || now.head.Same(before.head) && now.head.Live() == before.head.Live() {
 		return false, err
 	}

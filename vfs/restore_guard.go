@@ -71,8 +71,8 @@ func errOutOfDate(e entry, cause string) error {
 func (r *restorer) guardEmptying(ctx context.Context, c Core, at time.Time) error {
 	var first time.Time
 	var live bool
-	whole := c.store.client().lister
-	_, err := whole.Scan(ctx, history.Query{Prefix: c.prefix(), Versions: true}, history.Window, func(ch *history.Chunk) error {
+	whole := c.store.client()
+	_, err := whole.copies.Dated().Scan(ctx, history.Query{Prefix: c.prefix(), Versions: true}, history.Window, func(ch *history.Chunk) error {
 		for _, e := range ch.Entries {
 			if e.IsData() && !e.IsFolder() && (first.IsZero() || e.ModTime.Before(first)) {
 				if first = e.ModTime; !first.After(at) {
@@ -86,7 +86,7 @@ func (r *restorer) guardEmptying(ctx context.Context, c Core, at time.Time) erro
 	switch {
 	case err != nil && !errors.Is(err, history.ErrStop):
 		return err
-	case live && first.After(at) && whole.HasVersions():
+	case live && first.After(at) && whole.lister.HasVersions():
 		return errs.HintOption(errs.Invalid("the tree's first version is of %s, so going back to %s would remove every file",
 			first.UTC().Format(time.RFC3339Nano), at.UTC().Format(time.RFC3339Nano)), "WithAllowEmpty", "if that is meant, give WithAllowEmpty")
 	}

@@ -25,7 +25,9 @@ const (
 type restorer struct {
 	*recorder
 	copier Copier
-	want   wanted
+	// histories has the original times of a history copy, where they matter.
+	histories history.Histories
+	want      wanted
 	// decide does no I/O. With an error, the file fails.
 	decide func(timeline) (action, error)
 	// newer, if set, reports whether a file has come since the time restored.
@@ -37,7 +39,7 @@ func (r *restorer) file(ctx context.Context, c Core, check func(timeline) error)
 	if err := r.checkFile(c); err != nil {
 		return err
 	}
-	t, err := r.calls.timeline(ctx, c.key, r.want)
+	t, err := r.calls.timeline(ctx, r.histories, c.key, r.want)
 	if err = cmp.Or(err, check(t)); err != nil {
 		return err
 	}
@@ -79,7 +81,7 @@ func (r *restorer) tree(ctx context.Context, c Core) error {
 	q := history.Query{Prefix: c.prefix(), Versions: true}
 	// Copies are the slow part. More listers would only hold more pages, for longer.
 	listers := (r.budget.Concurrency() + 7) / 8
-	err := r.calls.lister.Split(running, q, listers, history.Window, func() func(*history.Chunk) error {
+	err := r.histories.Split(running, q, listers, history.Window, func() func(*history.Chunk) error {
 		return r.withProgress(r.calls.timelines(r.want, visit))
 	})
 	_ = workers.Wait() // they report through abort
@@ -115,7 +117,7 @@ func (r *restorer) process(ctx context.Context, t timeline) error {
 // apply returns the entry that it acted on, and what became of it.
 func (r *restorer) apply(ctx context.Context, t timeline) (entry, Outcome, error) {
 	if t.doubt != nil {
-		again, err := r.calls.timeline(ctx, t.key, r.want)
+		again, err := r.calls.timeline(ctx, r.histories, t.key, r.want)
 		if err != nil {
 			return t.head, Failed, vanished(err)
 		}

@@ -89,8 +89,8 @@ func (c *client) timelines(want wanted, done func(timeline) error) func(*history
 }
 
 // timeline lists one file. If nothing is stored it fails with fs.ErrNotExist.
-func (c *client) timeline(ctx context.Context, key string, want wanted) (t timeline, err error) {
-	found, err := c.lister.File(ctx, key, 0, history.Window, c.timelines(want, func(listed timeline) error {
+func (c *client) timeline(ctx context.Context, from history.Histories, key string, want wanted) (t timeline, err error) {
+	found, err := from.File(ctx, key, 0, history.Window, c.timelines(want, func(listed timeline) error {
 		t = listed
 		return nil
 	}))

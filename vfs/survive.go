@@ -41,7 +41,6 @@ func survives(ctx context.Context, c Core) (bool, error) {
 		return enabled, unknown
 	}
 	lister := c.store.client().lister
-	lister.StoredTimes = true
 	// While versioning is suspended, even a null version that is not current is lost.
 	atRisk := func(e entry) bool { return e.IsData() && !c.store.keepsNamed(e) }
 	found, err := lister.File(ctx, c.key, 0, history.Window, func(chunk *history.Chunk) error {

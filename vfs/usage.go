@@ -69,7 +69,8 @@ func (f Footprint) plus(g Footprint) Footprint {
 // It measures [HistoryOf] p, so on GCS and Azure it needs no versions=true.
 func MeasureUsage(ctx context.Context, p Path, opts ...SweepOption) (Usage, error) {
 	return measure(ctx, p, opts, func(ctx context.Context, c Core, r *recorder, m *meter) error {
-		m.prefix, r.calls.lister.StoredTimes, r.calls.lister.ShowsRecords = c.prefix(), true, true
+		m.prefix = c.prefix()
+		r.calls.lister.ShowsRecords = true
 		r.passUnreadable()
 		q := history.Query{Prefix: m.prefix, Versions: true}
 		return r.calls.lister.Split(ctx, q, sweep.Listers(r.budget), history.Window, func() func(*history.Chunk) error {

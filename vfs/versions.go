@@ -56,7 +56,7 @@ func listVersions(ctx context.Context, p Path, opts []SweepOption, oneFile bool,
 			if oneFile {
 				q.Prefix, q.Exact = c.key, true
 			}
-			_, err := r.calls.lister.Scan(ctx, q, 0, r.reading(history.OrderDisputed, func(ch *history.Chunk) error {
+			_, err := r.calls.copies.Dated().Scan(ctx, q, 0, r.reading(history.OrderDisputed, func(ch *history.Chunk) error {
 				found = true
 				for i, e := range ch.Entries {
 					if !wanted(ch, &e) {

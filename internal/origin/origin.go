@@ -9,11 +9,14 @@ package origin
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"net/url"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -44,15 +47,31 @@ const (
 	// be somebody else's. The same copy again completes it, or fails with a conflict.
 	PendingName = "versofspending"
 
-	timeName, idName, sourceName, numberName, gapName = "versofstime", "versofsid", "versofsfrom", "versofsnumber", "versofsgap"
+	timeName   = "versofstime"
+	idName     = "versofsid"
+	sourceName = "versofsfrom"
+	serverName = "versofsserver"
+	keyName    = "versofskey"
+	numberName = "versofsnumber"
+	gapName    = "versofsgap"
 )
 
-// InRecord reports whether a key below prefix is in a Folder that prefix does not name.
+// recordName matches the names that a copy makes in its Folder, and that folder's own placeholders.
+var recordName = regexp.MustCompile(`^(|` + FormatPrefix + `[0-9]+|` + UnfinishedPrefix + `[a-z2-7]{26}|` + LastRun + `|` + DeletionsFolder + `([0-9a-f]{32})?)$`)
+
+// InRecord reports whether a key below prefix is one that a copy makes, in a Folder
+// that prefix does not name. Any other file in such a folder is its owner's.
 func InRecord(prefix, key string) bool {
-	const inner = "/" + Folder
-	return (strings.HasPrefix(key, Folder) || strings.Contains(key, inner)) &&
-		!strings.HasPrefix(prefix, Folder) && !strings.Contains(prefix, inner)
+	at := strings.LastIndex(key, Folder)
+	if at < 0 || (at > 0 && key[at-1] != '/') {
+		return false
+	}
+	end := at + len(Folder)
+	return len(prefix) < end && recordName.MatchString(key[end:])
 }
+
+// RootOf returns the root of the copy that a key InRecord belongs to.
+func RootOf(key string) string { return key[:strings.LastIndex(key, Folder)] }
 
 // Version names a version of the source. An ID alone would not do: some stores reuse theirs.
 type Version struct {
@@ -68,6 +87,9 @@ type Mark struct {
 	Version
 	// Source is a Digest of the URL from which the file was first copied.
 	Source string
+	// Server is a Digest of the service that this version was read from, and Key one
+	// of the key that it was written to. The first releases left both out.
+	Server, Key string
 	// Number is one more than that of the version before, or else 1.
 	Number int
 	// Gap is the ID of the newest older version that could not be read, or empty.
@@ -90,22 +112,26 @@ func (m Mark) Metadata() map[string]string {
 		Name: Format, timeName: m.Time.UTC().Format(time.RFC3339Nano), idName: url.QueryEscape(m.ID),
 		sourceName: m.Source, numberName: strconv.Itoa(m.Number),
 	}
-	if m.Gap != "" {
-		metadata[gapName] = url.QueryEscape(m.Gap)
+	for name, value := range map[string]string{gapName: url.QueryEscape(m.Gap), serverName: m.Server, keyName: m.Key} {
+		if value != "" {
+			metadata[name] = value
+		}
 	}
 	return metadata
 }
 
-// ReadMark returns nil for a version that is no copy. A restored version is
-// none, although it has inherited a mark.
-func ReadMark(metadata map[string]string) (*Mark, error) {
+// ReadMark returns nil for a version of a key that is no copy. One that was restored,
+// or that another tool copied from another key, is none, although it has inherited a mark.
+func ReadMark(key string, metadata map[string]string) (*Mark, error) {
 	switch format := metadata[Name]; {
 	case format == "" || metadata[RestoreName] != "" || metadata[PendingName] != "":
 		return nil, nil
 	case format != Format:
 		return nil, OtherFormat(format)
+	case isOtherKeys(key, metadata):
+		return nil, nil
 	}
-	m := Mark{Source: metadata[sourceName]}
+	m := Mark{Source: metadata[sourceName], Server: metadata[serverName], Key: metadata[keyName]}
 	var timeErr, idErr, numberErr, gapErr error
 	m.Time, timeErr = time.Parse(time.RFC3339Nano, metadata[timeName])
 	m.ID, idErr = url.QueryUnescape(metadata[idName])
@@ -115,6 +141,10 @@ func ReadMark(metadata map[string]string) (*Mark, error) {
 		return nil, errs.New(nil, "the record of its origin is damaged: %w", err)
 	}
 	return &m, nil
+}
+
+func isOtherKeys(key string, metadata map[string]string) bool {
+	return metadata[keyName] != "" && metadata[keyName] != Digest(key)
 }
 
 // AddRestored adds a restore's marks to the metadata of its source. If that was
@@ -129,9 +159,13 @@ func AddRestored(metadata, marks map[string]string) {
 
 // FirstWritten returns when a version's content was first written, if a restore or
 // a history copy has recorded that. Otherwise it is zero.
-func FirstWritten(metadata map[string]string) time.Time {
+func FirstWritten(key string, metadata map[string]string) time.Time {
 	// A history copy drops a restore's time, so where there are both, its own is the earlier.
-	for _, name := range []string{timeName, WrittenName} {
+	names := []string{timeName, WrittenName}
+	if isOtherKeys(key, metadata) {
+		names = names[1:]
+	}
+	for _, name := range names {
 		if t, err := time.Parse(time.RFC3339Nano, metadata[name]); err == nil {
 			return t
 		}
@@ -160,7 +194,13 @@ type Deletion struct {
 	Time time.Time `json:"time"`
 	// After is the newest version before it. It is zero if there was none.
 	After Version `json:"after,omitzero"`
+	// Replayed names the delete in the copy, once that is known: its marker's ID, or on
+	// a store without markers its stored time. Only a file's last deletions get one.
+	Replayed string `json:"replayed,omitempty"`
 }
+
+// Is reports whether both are one delete in the source.
+func (d Deletion) Is(other Deletion) bool { return d.After.Is(other.After) && d.Time.Equal(other.Time) }
 
 // Deletions are one file's, oldest first. They are written before they are replayed.
 type Deletions []Deletion
@@ -177,6 +217,26 @@ func DecodeDeletions(data []byte) (d Deletions, err error) {
 		return nil, errs.New(nil, "the record of its deletions is damaged: %w", err)
 	}
 	return d, nil
+}
+
+// Merge returns the deletions of two records, oldest first. Of one that both have,
+// the other's counts if it names the replayed delete.
+func (d Deletions) Merge(other Deletions) Deletions {
+	all := slices.Clone(d)
+	matched := make([]bool, len(d))
+next:
+	for _, deletion := range other {
+		for i := range d {
+			if !matched[i] && d[i].Is(deletion) {
+				matched[i] = true
+				all[i].Replayed = cmp.Or(deletion.Replayed, d[i].Replayed)
+				continue next
+			}
+		}
+		all = append(all, deletion)
+	}
+	slices.SortStableFunc(all, func(a, b Deletion) int { return a.Time.Compare(b.Time) })
+	return all
 }
 
 // Between returns the deletions that followed one version and came before the

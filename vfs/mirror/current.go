@@ -36,7 +36,7 @@ func (r *run) syncCurrent(ctx context.Context) (err error) {
 // refuseUnfinished fails if a selected name is in a history copy that has not
 // ended. That may show old versions and deleted files as current, and lack others.
 func (r *run) refuseUnfinished(ctx context.Context) error {
-	copies, err := r.Src.Lister.UnfinishedAround(ctx, r.Src.Prefix)
+	copies, err := r.Src.Copies.UnfinishedAround(ctx, r.Src.Prefix)
 	if err != nil || len(copies) == 0 {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/origin"
+	"github.com/versofs/versofs/vfs/internal/copies"
 	"github.com/versofs/versofs/vfs/internal/engine"
 	"github.com/versofs/versofs/vfs/internal/history"
 	"github.com/versofs/versofs/vfs/internal/sweep"
@@ -46,7 +47,7 @@ func (r *run) syncHistory(ctx context.Context) error {
 	if err == nil {
 		err = r.checkRest(ctx)
 	}
-	if r.Src.Lister.Unfinished() != "" {
+	if r.Src.Copies.Unfinished() != "" {
 		r.midway.Store(true) // what is half way in the source is so in the target
 	}
 	unfinished, endErr := r.claim.end(ctx, err == nil && !r.midway.Load(), !r.refused.Load())
@@ -170,16 +171,16 @@ func (p *replay) recorded(ctx context.Context, deleting bool) (origin.Deletions,
 	if deleting && p.absent || !deleting && p.at.deletes == 0 && !p.claim.before.HasDeletions {
 		return nil, nil
 	}
-	own, err := p.Dst.Lister.Deletions(ctx, p.Dst.Prefix, p.key)
+	own, err := p.Dst.Copies.Deletions(ctx, p.Dst.Prefix, p.key)
 	if err != nil || len(own.Between(p.at.mark.Version, origin.Version{})) >= p.at.deletes {
 		return own, err
 	}
-	roots, err := p.Dst.Lister.CopiesAbove(ctx, p.key)
+	roots, err := p.Dst.Copies.Above(ctx, p.key)
 	if err != nil {
 		return nil, err
 	}
-	roots[p.Dst.Prefix] = history.Record{HasDeletions: true}
-	return p.Dst.Lister.AllDeletions(ctx, roots, p.key)
+	roots[p.Dst.Prefix] = copies.Record{HasDeletions: true}
+	return p.Dst.Copies.AllDeletions(ctx, roots, p.key)
 }
 
 // checkOwn refuses to build on a version that has only inherited its mark.
@@ -188,7 +189,7 @@ func (p *replay) checkOwn(ctx context.Context, target []history.Entry) error {
 	if len(versions) < 2 {
 		return nil
 	}
-	older, err := p.Dst.Lister.Mark(ctx, versions[1])
+	older, err := p.Dst.Copies.Mark(ctx, versions[1])
 	switch {
 	case errs.IsNotExist(err):
 		return nil // it has been pruned since the listing
@@ -208,13 +209,13 @@ func errUnread(err error) error {
 // only once the same write has been made again.
 func (p *replay) locate(ctx context.Context, newest history.Entry) error {
 	var mark *origin.Mark
-	metadata, err := p.Dst.Lister.Metadata(ctx, newest.Key, newest.VersionID)
+	metadata, err := p.Dst.Copies.Metadata(ctx, newest.Key, newest.VersionID)
 	pending := metadata[origin.PendingName] != "" && newest.Current
 	if pending {
 		delete(metadata, origin.PendingName)
 	}
 	if err == nil {
-		mark, err = origin.ReadMark(metadata)
+		mark, err = origin.ReadMark(p.key, metadata)
 	}
 	if err != nil {
 		return errUnread(err)

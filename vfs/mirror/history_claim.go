@@ -16,6 +16,7 @@ import (
 	"github.com/versofs/versofs/internal/origin"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/internal/copies"
 	"github.com/versofs/versofs/vfs/internal/engine"
 	"github.com/versofs/versofs/vfs/internal/history"
 )
@@ -41,7 +42,7 @@ type claim struct {
 	name   string
 	began  time.Time
 	// before is the record from before the target was listed.
-	before history.Record
+	before copies.Record
 	// untested says that the store does not tell whether it keeps versions.
 	untested bool
 	// cut says that a write was given up, and may yet land.
@@ -70,7 +71,7 @@ func newClaim(ctx context.Context, pair *engine.Pair, run origin.Run) (_ *claim,
 	if c.untested = unknown != nil; !keeps && !c.untested {
 		return nil, errNotVersioning
 	}
-	c.before, err = c.dst.Lister.Record(ctx, c.dst.Prefix)
+	c.before, err = c.dst.Copies.Record(ctx, c.dst.Prefix)
 	return c, err
 }
 

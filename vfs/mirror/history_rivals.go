@@ -27,7 +27,7 @@ func (c *claim) look(ctx context.Context) (busy bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	record, err := tree.Lister.Record(retry.Urgent(ctx), c.dst.Prefix)
+	record, err := tree.Copies.Record(retry.Urgent(ctx), c.dst.Prefix)
 	if err != nil {
 		return false, err
 	}

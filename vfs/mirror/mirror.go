@@ -14,8 +14,8 @@ import (
 	"github.com/versofs/versofs/internal/options"
 	"github.com/versofs/versofs/internal/origin"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/internal/copies"
 	"github.com/versofs/versofs/vfs/internal/engine"
-	"github.com/versofs/versofs/vfs/internal/history"
 )
 
 // ErrTooMany means that a sync would remove more files than Options.MaxRemove allows,
@@ -100,17 +100,17 @@ func Sync(ctx context.Context, src, dst vfs.Path, opts Options, sweep ...vfs.Swe
 // files, as current.
 func Unfinished(ctx context.Context, target vfs.Path) (bool, error) {
 	tree, err := engine.Open(target, false)
-	var record history.Record
+	var record copies.Record
 	if err == nil {
-		record, err = tree.Lister.Record(ctx, tree.Prefix)
+		record, err = tree.Copies.Record(ctx, tree.Prefix)
 	}
 	if err == nil && tree.Prefix != "" {
-		_, err = tree.Lister.CopiesAbove(ctx, strings.TrimSuffix(tree.Prefix, "/"))
+		_, err = tree.Copies.Above(ctx, strings.TrimSuffix(tree.Prefix, "/"))
 	}
 	if err != nil {
 		return false, &vfs.OpError{Op: "list", URL: target.String(), Err: err}
 	}
-	return len(record.Runs) > 0 || tree.Lister.Unfinished() != "", nil
+	return len(record.Runs) > 0 || tree.Copies.Unfinished() != "", nil
 }
 
 func (r *run) checkOptions() error {

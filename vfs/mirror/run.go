@@ -57,7 +57,7 @@ func (r *run) sync(ctx context.Context) (err error) {
 		}
 	}
 	if r.opts.History {
-		r.Dst.Lister.StoredTimes = true // one mark of each file is enough
+		r.Dst.Histories = r.Dst.Lister // one mark of each file is enough
 		if r.claim, err = newClaim(ctx, r.Pair, r.scope); err != nil {
 			return r.Blame(r.Dst, err)
 		}

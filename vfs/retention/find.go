@@ -76,9 +76,8 @@ func (j *job) find(ctx context.Context) (listing, error) {
 	f := &finder{matcher: j.matcher, root: j.root.String(), maxBackups: maxBackups, maxVersions: maxVersions}
 	f.allowManaged = j.AllowManaged || j.opts.AllowManaged
 	j.tree.Lister.OnUnreadable = j.passOver
-	j.tree.Lister.AgesOnly = true
 	q := history.Query{Prefix: j.tree.Prefix, Versions: true}
-	err := j.tree.Lister.Split(ctx, q, j.budget.Concurrency(), 0, func() func(*history.Chunk) error {
+	err := j.tree.Copies.Aged().Split(ctx, q, j.budget.Concurrency(), 0, func() func(*history.Chunk) error {
 		add := f.newRange()
 		return func(c *history.Chunk) error {
 			if j.reported.Load() < j.budget.Requests() {
@@ -93,7 +92,7 @@ func (j *job) find(ctx context.Context) (listing, error) {
 	if err != nil {
 		return listing{}, j.fail(err)
 	}
-	if url := j.tree.Lister.Unfinished(); url != "" {
+	if url := j.tree.Copies.Unfinished(); url != "" {
 		// Its deleted backups may show as complete, and its complete ones as remnants.
 		return listing{}, j.fail(errs.Hint(errs.New(vfs.ErrConflict, "the history copy %s is not finished", errs.Quote(url)), "run the copy to its end first"))
 	}

@@ -73,7 +73,7 @@ func (j *job) remove(ctx context.Context, all []Decision, hide bool) (func(i int
 			j.spare(j.entries(&all[i].Backup))
 		}
 	}
-	err := sweep.Sweep{Lister: j.tree.Lister, Backend: j.tree.Backend, Recorder: r, Budget: j.budget, DryRun: j.opts.DryRun}.Run(ctx, r.run)
+	err := sweep.Sweep{Lister: j.tree.Lister, Copies: j.tree.Copies, Backend: j.tree.Backend, Recorder: r, Budget: j.budget, DryRun: j.opts.DryRun}.Run(ctx, r.run)
 	for _, p := range r.pending {
 		// A request may have taken effect without a reply.
 		p.damaged = p.damaged || !j.opts.DryRun && !errors.Is(err, fs.ErrPermission)

@@ -111,7 +111,7 @@ func (j *job) metadata(ctx context.Context, key string, denied *atomic.Bool) (ma
 	}
 	defer j.progress()
 	// Not by its ID, which takes a further right.
-	metadata, err := j.tree.Lister.Metadata(ctx, key, "")
+	metadata, err := j.tree.Copies.Metadata(ctx, key, "")
 	if errors.Is(err, fs.ErrPermission) {
 		denied.Store(true)
 	}
@@ -121,7 +121,7 @@ func (j *job) metadata(ctx context.Context, key string, denied *atomic.Bool) (ma
 // recordedOrigin is when the bytes of a current version were first written, or zero
 // if its metadata shows neither a restore nor a history copy.
 func recordedOrigin(file []entry, metadata map[string]string) time.Time {
-	written := origin.FirstWritten(metadata)
+	written := origin.FirstWritten(file[0].Key, metadata)
 	for _, e := range file[1:] {
 		if written.IsZero() && metadata[origin.RestoreName] == origin.Restored(e.Key, e.VersionID, e.ETag) {
 			written = e.ModTime
@@ -132,7 +132,7 @@ func recordedOrigin(file []entry, metadata map[string]string) time.Time {
 
 // checkUnread refuses write times that may be those of a history copy.
 func (j *job) checkUnread() error {
-	if j.ByWriteTime || j.tree.Lister.Undated().Denial == nil {
+	if j.ByWriteTime || j.tree.Copies.Undated().Denial == nil {
 		return nil
 	}
 	return refusal(j.root.String(), "ByWriteTime", "grant the right to read the backups, or "+writeTimeHint,

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/vfs/internal/copies"
 	"github.com/versofs/versofs/vfs/internal/history"
 	"github.com/versofs/versofs/vfs/internal/sweep"
 )
@@ -18,6 +19,7 @@ type Tree struct {
 	// Prefix is what their keys start with. It is empty at a store's root.
 	Prefix string
 	Lister *history.Lister
+	Copies *copies.Reader
 	// Backend deletes versions for good.
 	Backend sweep.Backend
 	// SeesLocks reports whether reading locks may still tell anything, and why the

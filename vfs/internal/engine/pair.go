@@ -63,7 +63,7 @@ func (p *Pair) Progress() {
 func (p *Pair) List(ctx context.Context, s *Side, versions bool, reduce func([]history.Entry) []history.Entry) (*join.Listing, error) {
 	// Each lister holds a page, and sorting keeps up with only a few.
 	listers := min(sweep.Listers(p.Budget), 8)
-	l, err := join.List(ctx, join.Query{Lister: s.Lister, Prefix: s.Prefix, Versions: versions, Listers: listers, Reduce: reduce, Progress: p.Progress})
+	l, err := join.List(ctx, join.Query{Lister: s.Histories, Prefix: s.Prefix, Versions: versions, Listers: listers, Reduce: reduce, Progress: p.Progress})
 	if err == nil && !s.At.IsZero() && !s.Lister.HasVersions() {
 		l.Close()
 		return nil, ErrNoVersions

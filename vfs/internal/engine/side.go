@@ -16,8 +16,9 @@ type Side struct {
 	Tree
 	// Recorder counts entries with this side's keys in the pair's report.
 	Recorder sweep.Recorder
-	// Whole lists without the operation's key range.
-	Whole *history.Lister
+	// Histories has a history copy's original times, unless the operation has no use
+	// for them. Whole lists without the operation's key range.
+	Histories, Whole history.Histories
 	// Local says that the store is this machine's disk, and Marks that it keeps a
 	// SourceMark at no further request.
 	Local, Marks bool
@@ -70,7 +71,7 @@ func (s *Side) Named(e history.Entry) history.Entry {
 // Existed lists one file, and reports whether a view shows it. With an error, it may.
 func (s *Side) Existed(ctx context.Context, key string) (bool, error) {
 	var entries []history.Entry
-	_, err := s.Lister.File(ctx, key, 0, 0, func(c *history.Chunk) error {
+	_, err := s.Histories.File(ctx, key, 0, 0, func(c *history.Chunk) error {
 		entries = append(entries, c.Entries...)
 		return c.Doubt(history.OrderDisputed)
 	})

@@ -102,10 +102,6 @@ type Store interface {
 	// Current describes the version that a reader gets.
 	Current(ctx context.Context, key string) (Entry, error)
 	URL(key string) string
-	// Metadata is a version's, with the reserved names. It retries, as Read does.
-	Metadata(ctx context.Context, key, versionID string) (map[string]string, error)
-	// Read returns a small file.
-	Read(ctx context.Context, key string) ([]byte, error)
 }
 
 // Traits are those of vfs.Traits that bear on a listing.
@@ -116,20 +112,15 @@ type Lister struct {
 	Store
 	Traits
 	Link *retry.Link
-	// StoredTimes is for an operation that times do not bear on. It saves the
-	// requests that give a history copy's entries their original times.
-	StoredTimes bool
-	// AgesOnly is for an operation that spares more where entries seem younger than they
-	// are. If it may not read a history copy's original times, it goes by those of
-	// copying. Undated then says so.
-	AgesOnly bool
-	// ShowsRecords lists the records of history copies, which are otherwise left out.
+	// ShowsRecords lists the records of history copies, which are otherwise left out
+	// unless a query's prefix names their folder.
 	ShowsRecords bool
 	// Purging is set in every query. It is for an operation that takes whole histories.
 	Purging bool
 
-	keys   keyRange
-	copies copies
+	keys keyRange
+	// sighted has the folders whose record has come by in a listing.
+	sighted sync.Map
 	// OnUnreadable, if set, is told once of each folder that may not be read. The
 	// listing goes on without it, unless that fails.
 	OnUnreadable func(folder string, cause error) error
@@ -232,7 +223,7 @@ type Chunk struct {
 
 	Order Order
 	// Misdated says that the times contradict the order, so that none of them may
-	// decide anything. Unlike Order, it covers the original times of a history copy.
+	// decide anything. Unlike Order, it covers the times that a Layer gives.
 	Misdated bool
 	// HeadUnknown says that the listing does not show exactly what is current.
 	HeadUnknown bool

@@ -27,10 +27,11 @@ func (l *Lister) Pages(ctx context.Context, q Query, visit func(Page) (more bool
 	if l.keys != (keyRange{}) && !q.Exact {
 		return l.pagesInRange(ctx, q, visit)
 	}
-	return l.pages(ctx, q, visit)
+	return l.AllPages(ctx, q, visit)
 }
 
-func (l *Lister) pages(ctx context.Context, q Query, visit func(Page) (more bool, err error)) error {
+// AllPages is Pages without the key range.
+func (l *Lister) AllPages(ctx context.Context, q Query, visit func(Page) (more bool, err error)) error {
 	var repeats repeatFilter
 	var loop loopDetector
 	for {
@@ -46,7 +47,10 @@ func (l *Lister) pages(ctx context.Context, q Query, visit func(Page) (more bool
 		} else if page.Entries, err = repeats.filter(page.Entries, q.Versions && l.HasVersions()); err != nil {
 			return err
 		}
-		if more, err := visit(l.hideRecords(page, q.Prefix)); err != nil || !more || page.Next == "" {
+		if page, err = l.hideRecords(ctx, page, q); err != nil {
+			return err
+		}
+		if more, err := visit(page); err != nil || !more || page.Next == "" {
 			return err
 		}
 		if loop.stuck(page.Next) {

@@ -31,6 +31,9 @@ func (l *Lister) Limit(prefix string, names Range) error {
 	return nil
 }
 
+// Keys returns the range as whole keys.
+func (l *Lister) Keys() Range { return Range{After: l.keys.after, UpTo: l.keys.upTo} }
+
 // Lacks reports whether a key lies outside the range.
 func (l *Lister) Lacks(key string) bool { return l.keys.lacks(key) }
 
@@ -117,7 +120,7 @@ func (l *Lister) pagesInRange(ctx context.Context, q Query, visit func(Page) (bo
 // it ends with the range.
 func (l *Lister) clipped(ctx context.Context, q Query, ordered bool, visit func(Page) (bool, error)) error {
 	first, sought := true, q.StartAfter != ""
-	return l.pages(ctx, q, func(page Page) (bool, error) {
+	return l.AllPages(ctx, q, func(page Page) (bool, error) {
 		n := len(page.Entries)
 		if ordered && !inKeyOrder(page.Entries) {
 			if ordered = false; sought {

@@ -15,9 +15,7 @@ const (
 	ShortPage = 32
 )
 
-// Scan lists the histories that q names, in one unbroken listing. A window of
-// zero is no bound. It returns the folders of a shallow listing.
-func (l *Lister) Scan(ctx context.Context, q Query, window int, emit func(*Chunk) error) (folders []string, err error) {
+func (l layered) Scan(ctx context.Context, q Query, window int, emit func(*Chunk) error) (folders []string, err error) {
 	s := l.scanner(ctx, q, window, emit)
 	err = l.Pages(ctx, q, func(page Page) (bool, error) {
 		if q.Shallow {
@@ -28,9 +26,7 @@ func (l *Lister) Scan(ctx context.Context, q Query, window int, emit func(*Chunk
 	return folders, err
 }
 
-// File lists the history of exactly one key, and reports whether there is any.
-// limit, if not zero, is the size of the first page.
-func (l *Lister) File(ctx context.Context, key string, limit, window int, emit func(*Chunk) error) (found bool, err error) {
+func (l layered) File(ctx context.Context, key string, limit, window int, emit func(*Chunk) error) (found bool, err error) {
 	_, err = l.Scan(ctx, Query{Prefix: key, Exact: true, Versions: true, Limit: limit}, window, func(c *Chunk) error {
 		found = true
 		return emit(c)
@@ -53,23 +49,27 @@ type scanner struct {
 	// held is the last entry of the page before, if its Key is set.
 	held Entry
 
-	file  scanned
-	buf   []Entry
-	dates dates
+	file scanned
+	buf  []Entry
+	// dating is nil if the store's times stand.
+	dating Dating
 }
 
-func (l *Lister) scanner(ctx context.Context, q Query, window int, emit func(*Chunk) error) *scanner {
-	listed := covered{prefix: q.Prefix, after: max(q.StartAfter, l.keys.after)}
-	return &scanner{Lister: l, ctx: ctx, versions: q.Versions, emit: emit, window: window, dates: dates{listed: listed, exact: q.Exact}}
+func (l layered) scanner(ctx context.Context, q Query, window int, emit func(*Chunk) error) *scanner {
+	s := &scanner{Lister: l.Lister, ctx: ctx, versions: q.Versions, emit: emit, window: window}
+	if l.layer != nil && q.Versions {
+		q.StartAfter = max(q.StartAfter, l.keys.after)
+		s.dating = l.layer.Begin(q)
+	}
+	return s
 }
 
 // scanned is the state of the file being read.
 type scanned struct {
 	Chunk
 	open, hasCurrent bool
-	// copied says that the file is in a history copy. Its history is held whole,
-	// because a marker's time is found by the version under it.
-	copied         bool
+	// redated says that a layer may give it other times, so the rest of it is held.
+	redated        bool
 	prev           Entry // the last version handed on
 	seen           idSet
 	lastID         string
@@ -82,8 +82,10 @@ type scanned struct {
 }
 
 func (s *scanner) page(page Page) error {
-	if err := s.findCopies(page); err != nil {
-		return err
+	if s.dating != nil && len(page.Entries) > 0 && s.HasVersions() {
+		if err := s.dating.See(s.ctx, page); err != nil {
+			return err
+		}
 	}
 	if held := s.held; held.Key != "" {
 		s.held = Entry{}
@@ -122,11 +124,13 @@ func (s *scanner) take(e Entry) error {
 	}
 	if !f.open {
 		*f = scanned{Chunk: Chunk{Key: e.Key, First: true, markers: s.Markers}, open: true, newest: e.ModTime, oldest: e.ModTime}
-		f.copied = s.dates.isCopied(e.Key)
 	} else if s.repeats(e) {
 		return nil
 	}
 	f.seen.add(e.VersionID)
+	if s.dating != nil && !f.redated {
+		f.redated = s.dating.Concerns(e)
+	}
 	f.lastID, f.cut, f.hasCurrent, f.newest = e.VersionID, false, f.hasCurrent || e.Current, Later(f.newest, e.ModTime)
 	if e.ModTime.Before(f.oldest) {
 		f.oldest = e.ModTime
@@ -135,7 +139,7 @@ func (s *scanner) take(e Entry) error {
 		f.collect(e, s.window)
 		return nil
 	}
-	if len(s.buf) == chunkSize && !f.copied {
+	if len(s.buf) == chunkSize && !f.redated {
 		if err := s.flush(false); err != nil {
 			return err
 		}
@@ -243,12 +247,14 @@ func (s *scanner) flush(last bool) error {
 		if f.Misdated = Misdated(s.buf); f.Misdated {
 			f.Order = max(f.Order, OrderDisputed) // the current entry is dated before an older one
 		}
-		if f.copied {
-			if err := s.backdate(); err != nil {
-				return err
-			}
-			f.Misdated = Misdated(s.buf)
+	}
+	if f.redated && len(s.buf) > 0 {
+		if err := s.dating.Redate(s.ctx, s.buf); err != nil {
+			return err
 		}
+		f.Misdated = Misdated(s.buf)
+	}
+	if f.First {
 		f.Head = s.buf[0]
 	}
 	f.Misdated = f.Misdated || f.Order == OrderDisputed

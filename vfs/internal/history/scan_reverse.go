@@ -12,7 +12,7 @@ type reversal struct {
 }
 
 func (f *scanned) collect(e Entry, window int) {
-	if f.copied {
+	if f.redated {
 		window = 0
 	}
 	switch {

@@ -8,8 +8,6 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/sync/errgroup"
-
-	"github.com/versofs/versofs/internal/origin"
 )
 
 const (
@@ -33,7 +31,7 @@ const (
 // there. Every lister can split again. The spans always partition the tree, so
 // a bad guess costs requests and never a key.
 type splitter struct {
-	*Lister
+	layered
 	ctx     context.Context
 	req     Query
 	window  int
@@ -66,10 +64,8 @@ type scout struct {
 	small         atomic.Int32
 }
 
-// Split lists a tree as key ranges, so many at once. Each file is in exactly one
-// range, and each range has its own function from newEmit.
-func (l *Lister) Split(ctx context.Context, q Query, listers, window int, newEmit func() func(*Chunk) error) error {
-	t := &splitter{Lister: l, req: q, window: window, newEmit: newEmit, slots: make(chan struct{}, listers), turns: make(chan struct{}, maxTurns)}
+func (l layered) Split(ctx context.Context, q Query, listers, window int, newEmit func() func(*Chunk) error) error {
+	t := &splitter{layered: l, req: q, window: window, newEmit: newEmit, slots: make(chan struct{}, listers), turns: make(chan struct{}, maxTurns)}
 	t.group, t.ctx = errgroup.WithContext(ctx)
 	t.off.Store(!l.Seeks || listers == 1)
 	if err := t.start(span{}, nil); err != nil {
@@ -94,7 +90,7 @@ func (t *splitter) start(r span, from *scout) error {
 
 func (t *splitter) list(r span, from *scout) error {
 	req := t.req
-	if r.first != "" && r.upTo != "" && !origin.InRecord(req.Prefix, r.first) {
+	if r.first != "" && r.upTo != "" && !mayNameRecord(r.first) {
 		// A narrower prefix ends the listing with the span, instead of a page later.
 		// MinIO refuses one that ends in "." or "..".
 		if shared := strings.TrimRight(r.first[:sharedPrefix(r.first, r.upTo)], "."); len(shared) > len(req.Prefix) {

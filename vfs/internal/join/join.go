@@ -42,7 +42,7 @@ func (f File) isEmptyPlaceholder() bool {
 
 // Query says what to list.
 type Query struct {
-	Lister   *history.Lister
+	Lister   history.Histories
 	Prefix   string
 	Versions bool
 	// Listers is how many ranges to list at once.

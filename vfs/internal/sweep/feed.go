@@ -67,7 +67,7 @@ func (f *Feed) through(p Policy) func(*history.Chunk) error {
 		decided.refusal = cmp.Or(refusal, decided.refusal)
 		if t, ok := policy.(Thin); ok {
 			if c.First {
-				thin = t.begin(now, f.sweep.Lister)
+				thin = t.begin(now, f.sweep)
 			}
 			decided = thin.amend(decided)
 		}

@@ -49,7 +49,7 @@ func (f *file) question() question {
 // recheck spares the entries newer than the head: they were written after the first listing.
 func (l live) recheck(ctx context.Context, q question) (r found, err error) {
 	passed, count := false, 0
-	_, err = l.Lister.File(ctx, q.key, history.ShortPage, history.Window, func(c *history.Chunk) error {
+	_, err = l.histories.File(ctx, q.key, history.ShortPage, history.Window, func(c *history.Chunk) error {
 		for _, e := range c.Entries {
 			isHead := e.VersionID == q.head.VersionID
 			switch {

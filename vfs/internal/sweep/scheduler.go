@@ -72,6 +72,9 @@ func (s Sweep) Run(ctx context.Context, feed func(context.Context, *Feed) error)
 }
 
 func (s Sweep) run(ctx context.Context, seen *pass, feed func(context.Context, *Feed) error) error {
+	if s.histories == nil {
+		s.histories = s.Copies.Aged()
+	}
 	sc := &scheduler{Sweep: s, store: live{s}, pass: seen, pace: newPace(s.Budget, s.Backend.MaxBatch()), replies: make(chan reply)}
 	if s.DryRun {
 		sc.store = rehearsal{live{s}}

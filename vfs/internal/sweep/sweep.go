@@ -15,6 +15,7 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
+	"github.com/versofs/versofs/vfs/internal/copies"
 	"github.com/versofs/versofs/vfs/internal/history"
 )
 
@@ -68,6 +69,7 @@ type Recorder interface {
 // Sweep is one operation's deleting. Its methods want the context that Budget came with.
 type Sweep struct {
 	Lister   *history.Lister
+	Copies   *copies.Reader
 	Backend  Backend
 	Recorder Recorder
 	Budget   *retry.Budget
@@ -85,6 +87,9 @@ type Sweep struct {
 	KeptLarge func(key string)
 	// Now, if set, takes the place of the store's clock.
 	Now time.Time
+
+	// histories has the times that the entries came with.
+	histories history.Histories
 }
 
 // Listers is how many key ranges to list at once. Each holds a page, and at least
@@ -94,17 +99,19 @@ func Listers(b *retry.Budget) int {
 	return max(min(n, 2), min(n/2, 32), n/4)
 }
 
-// prepare tells the lister how far a policy needs the original times of a history copy.
-func (s Sweep) prepare(p Policy) {
-	s.Lister.StoredTimes = !p.countsAges()
-	s.Lister.AgesOnly = true
+// prepare asks for the original times of a history copy only if a policy needs them.
+func (s *Sweep) prepare(p Policy) {
+	s.histories = s.Lister
+	if p.countsAges() {
+		s.histories = s.Copies.Aged()
+	}
 }
 
 // File applies a policy to one file. If nothing is stored it fails with fs.ErrNotExist.
 func (s Sweep) File(ctx context.Context, key string, p Policy) error {
 	s.prepare(p)
 	return s.Run(ctx, func(ctx context.Context, feed *Feed) error {
-		found, err := s.Lister.File(ctx, key, 0, p.window(), feed.through(p))
+		found, err := s.histories.File(ctx, key, 0, p.window(), feed.through(p))
 		if err == nil && !found {
 			return errs.Classify(fs.ErrNotExist, fs.ErrNotExist)
 		}
@@ -121,7 +128,7 @@ func (s Sweep) tree(ctx context.Context, prefix string, p Policy, seen *pass) er
 	s.prepare(p)
 	return s.run(ctx, seen, func(ctx context.Context, feed *Feed) error {
 		q := history.Query{Prefix: prefix, Versions: !s.Soft, Strict: true}
-		return s.Lister.Split(ctx, q, Listers(s.Budget), p.window(), func() func(*history.Chunk) error { return feed.through(p) })
+		return s.histories.Split(ctx, q, Listers(s.Budget), p.window(), func() func(*history.Chunk) error { return feed.through(p) })
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/keep"
+	"github.com/versofs/versofs/vfs/internal/copies"
 	"github.com/versofs/versofs/vfs/internal/history"
 )
 
@@ -51,7 +52,7 @@ type thinning struct {
 	now         time.Time
 	oldestFirst bool
 	// undated is set if the rules go by the calendar, and the times may be those of copying.
-	undated history.Undated
+	undated copies.Undated
 
 	walks    []*keep.Walk
 	scale    keep.Scale
@@ -67,14 +68,14 @@ type thinning struct {
 	refusal error
 }
 
-func (t Thin) begin(now time.Time, lister *history.Lister) *thinning {
+func (t Thin) begin(now time.Time, s Sweep) *thinning {
 	f := &thinning{
-		now: now, oldestFirst: lister.OldestFirst,
+		now: now, oldestFirst: s.Lister.OldestFirst,
 		scale: keep.Scale{AllowShrink: t.AllowShrink}, large: keep.LastLarge{AllowShrink: t.AllowShrink},
 		unsized: t.AllowShrink,
 	}
 	if slices.ContainsFunc(t.Rules, keep.Rule.ByCalendar) {
-		f.undated = lister.Undated()
+		f.undated = s.Copies.Undated()
 	}
 	spare := func(position int) {
 		if position >= f.passed {

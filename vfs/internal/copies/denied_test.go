@@ -1,4 +1,4 @@
-package history
+package copies
 
 import (
 	"io/fs"
@@ -15,7 +15,7 @@ import (
 
 func TestListersShareOneSampleWithoutStoppingVirtualTime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		l := &Lister{copies: copies{denial: fs.ErrPermission}}
+		l := layer{Reader: &Reader{denied: denied{probe: fs.ErrPermission}}}
 		var samples atomic.Int32
 		var listers sync.WaitGroup
 		for range 3 {

@@ -1,0 +1,163 @@
+// Package copies reads what history copies record, and gives their entries their
+// original times. It is a layer above the lister, which an operation asks for.
+// Package origin has the stored format.
+package copies
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/origin"
+	"github.com/versofs/versofs/vfs/internal/history"
+)
+
+// Store is what a Reader needs beside listings. Both methods retry.
+type Store interface {
+	// Metadata is a version's, with the reserved names.
+	Metadata(ctx context.Context, key, versionID string) (map[string]string, error)
+	// Read returns a small file.
+	Read(ctx context.Context, key string) ([]byte, error)
+}
+
+// Reader reads the copies of one store for one operation. It is safe for concurrent use.
+type Reader struct {
+	Store
+	lister *history.Lister
+
+	mu     sync.Mutex
+	probed map[string]*probe
+	denied denied
+}
+
+// NewReader returns a reader, which sends no request until it is asked.
+func NewReader(lister *history.Lister, store Store) *Reader {
+	return &Reader{Store: store, lister: lister}
+}
+
+// Dated lists histories with their original times. It fails in a copy whose times may not be read.
+func (r *Reader) Dated() history.Histories { return r.lister.Through(layer{Reader: r}) }
+
+// Aged is Dated for an operation that spares more where entries seem younger than they
+// are. If it may not read the original times, it goes by those of copying. Undated
+// then says so.
+func (r *Reader) Aged() history.Histories { return r.lister.Through(layer{Reader: r, agesOnly: true}) }
+
+// Record is what the listing of a copy's record shows.
+type Record struct {
+	// Format is the file that makes the folder above a copy. Its Key is empty if there is none.
+	Format history.Entry
+	// Runs are the files of the runs that have not finished.
+	Runs         []history.Entry
+	LastRun      history.Entry
+	HasDeletions bool
+
+	// changed is when a run last wrote or removed one of these files, and listed is
+	// the time of the listing. Both are by the store's clock.
+	changed, listed time.Time
+}
+
+// Covers reports whether a run may have stored something at a time. Every run
+// ends by writing LastRun, and leaves a file of its own until then.
+func (r Record) Covers(stored time.Time) bool {
+	return len(r.Runs) > 0 || r.LastRun.ModTime.IsZero() || !stored.After(r.changed)
+}
+
+// Record lists the record of the copy whose root is a folder.
+func (r *Reader) Record(ctx context.Context, folder string) (Record, error) {
+	return r.record(ctx, folder, false)
+}
+
+func (r *Reader) record(ctx context.Context, folder string, versions bool) (Record, error) {
+	found := Record{listed: time.Now()}
+	q := history.Query{Prefix: folder + origin.Folder, Shallow: true, Versions: versions}
+	err := r.lister.AllPages(ctx, q, func(page history.Page) (bool, error) {
+		if !page.Now.IsZero() {
+			found.listed = page.Now
+		}
+		if slices.Contains(page.Folders, q.Prefix+origin.DeletionsFolder) {
+			found.HasDeletions = true
+		}
+		for _, e := range page.Entries {
+			if err := found.add(e, e.Key[len(q.Prefix):]); err != nil {
+				return false, errs.New(nil, "%s: %w", errs.Quote(r.lister.URL(folder)), err)
+			}
+		}
+		return true, nil
+	})
+	return found, err
+}
+
+func (r *Record) add(e history.Entry, name string) error {
+	if !origin.InRecord("", e.Key) {
+		return nil
+	}
+	r.changed = history.Later(r.changed, history.Later(e.ModTime, e.Replaced))
+	switch format, isFormat := strings.CutPrefix(name, origin.FormatPrefix); {
+	case isFormat && format != origin.Format && e.Live():
+		return origin.OtherFormat(format)
+	case isFormat && format == origin.Format:
+		r.Format = e
+	case !e.Live():
+	case name == origin.LastRun:
+		r.LastRun = e
+	case strings.HasPrefix(name, origin.UnfinishedPrefix):
+		r.Runs = append(r.Runs, e)
+	}
+	return nil
+}
+
+// Mark returns what a version says of its origin, or nil if it is no copy.
+func (r *Reader) Mark(ctx context.Context, e history.Entry) (*origin.Mark, error) {
+	metadata, err := r.Metadata(ctx, e.Key, e.VersionID)
+	if err != nil {
+		return nil, err
+	}
+	return origin.ReadMark(e.Key, metadata)
+}
+
+// Deletions returns what the copy at a root has recorded of a file's deletions.
+func (r *Reader) Deletions(ctx context.Context, root, key string) (origin.Deletions, error) {
+	name := root + origin.DeletionsName(key[len(root):])
+	data, err := r.Read(ctx, name)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, nil
+	case errors.Is(err, fs.ErrPermission) && r.lacks(ctx, name):
+		return nil, nil // that is S3's answer for a missing key, to a role that may list only a prefix
+	case err != nil:
+		return nil, err
+	}
+	return origin.DecodeDeletions(data)
+}
+
+// lacks reports whether a listing shows that there is no such file.
+func (r *Reader) lacks(ctx context.Context, key string) bool {
+	var found bool
+	err := r.lister.Pages(ctx, history.Query{Prefix: key, Exact: true}, func(page history.Page) (bool, error) {
+		found = len(page.Entries) > 0
+		return !found, nil
+	})
+	return err == nil && !found
+}
+
+// AllDeletions goes through every copy above a file: a folder of a copy may
+// have been brought up to date on its own.
+func (r *Reader) AllDeletions(ctx context.Context, roots Roots, key string) (all origin.Deletions, err error) {
+	for root, record := range roots.above(key) {
+		if !record.HasDeletions {
+			continue
+		}
+		more, err := r.Deletions(ctx, root, key)
+		if err != nil {
+			return nil, err
+		}
+		all = all.Merge(more)
+	}
+	return all, nil
+}
