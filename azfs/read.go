@@ -23,6 +23,10 @@ func (b *backend) Stat(ctx context.Context, req vfs.StatRequest) (vfs.Info, erro
 	if err != nil {
 		return vfs.Info{}, err
 	}
+	return b.infoOf(req, props)
+}
+
+func (b *backend) infoOf(req vfs.StatRequest, props blob.GetPropertiesResponse) (vfs.Info, error) {
 	if isFolderStub(value(props.ContentLength), props.Metadata) {
 		return vfs.Info{}, errDirectory()
 	}

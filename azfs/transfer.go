@@ -68,10 +68,7 @@ func (b *backend) Export(ctx context.Context, req vfs.ReadRequest, d *copying.De
 	if err != nil {
 		return nil, info, err
 	}
-	d.Headers = map[string]string{
-		copying.CacheControl: value(got.CacheControl), copying.Disposition: value(got.ContentDisposition),
-		copying.Encoding: value(got.ContentEncoding), copying.Language: value(got.ContentLanguage),
-	}
+	describeReply(d, propertiesOf(got))
 	if changesInPlace(got.BlobType) {
 		d.Drop("blob type")
 	}
@@ -91,7 +88,9 @@ func (b *backend) Export(ctx context.Context, req vfs.ReadRequest, d *copying.De
 	return got.Body, info, nil
 }
 
-func (b *backend) CopyFrom(ctx context.Context, source vfs.Backend, to string, req vfs.CopyRequest, job *copying.Job) error {
+func (b *backend) CopyFrom(ctx context.Context, source vfs.Backend, to string, req vfs.CopyRequest,
+	ask func(copying.Protection) (vfs.WriteOptions, error), job *copying.Job,
+) error {
 	owner, ok := source.(*backend)
 	if !ok {
 		return errs.New(errors.ErrUnsupported, "the source is not on Azure")
@@ -112,9 +111,17 @@ func (b *backend) CopyFrom(ctx context.Context, source vfs.Backend, to string, r
 		// With no metadata at all, the copy would get the source's reserved entries.
 		metadata[copying.Reserved+"none"] = "1"
 	}
-	job.Size, req.From.Key = value(props.ContentLength), to
-	return b.startCopy(ctx, req, client, props, job, &blob.StartCopyFromURLOptions{
+	opts := &blob.StartCopyFromURLOptions{
 		AccessConditions: conditions(req.IfAbsent, req.IfUnchanged), Metadata: pointers(metadata),
 		SourceModifiedAccessConditions: &blob.SourceModifiedAccessConditions{SourceIfMatch: optional(azcore.ETag(cmp.Or(req.From.ETag, etagOf(props.ETag))))},
-	})
+	}
+	asked, err := ask(protectionOf(props))
+	if err == nil {
+		err = b.protectCopy(ctx, opts, asked)
+	}
+	if err != nil {
+		return err
+	}
+	job.Size, req.From.Key = value(props.ContentLength), to
+	return b.startCopy(ctx, req, client, props, job, opts)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"io/fs"
 	"maps"
-	"strings"
 
 	"cloud.google.com/go/storage"
 
@@ -15,13 +14,14 @@ import (
 func (b *backend) Copy(ctx context.Context, req vfs.CopyRequest) error {
 	from, err := b.attrs(ctx, req.From.Key, req.From.VersionID)
 	if err == nil {
-		_, err = b.rewrite(ctx, b, from, req.From.Key, req)
+		_, err = b.rewrite(ctx, b, from, req.From.Key, req, vfs.WriteOptions{KMSKey: keyOf(from), StorageClass: from.StorageClass})
 	}
 	return err
 }
 
-// rewrite copies a generation in owner's bucket to a key of b's, with from's attributes.
-func (b *backend) rewrite(ctx context.Context, owner *backend, from *storage.ObjectAttrs, key string, req vfs.CopyRequest) (*storage.ObjectAttrs, error) {
+// rewrite copies a generation in owner's bucket to a key of b's, with from's headers and
+// metadata, and with the key, the class and the lock of protect.
+func (b *backend) rewrite(ctx context.Context, owner *backend, from *storage.ObjectAttrs, key string, req vfs.CopyRequest, protect vfs.WriteOptions) (*storage.ObjectAttrs, error) {
 	to, err := guarded(b.bucket.Object(key), req.IfAbsent, req.IfUnchanged)
 	if err != nil {
 		return nil, err
@@ -32,14 +32,17 @@ func (b *backend) rewrite(ctx context.Context, owner *backend, from *storage.Obj
 	c.ObjectAttrs = storage.ObjectAttrs{
 		ContentType: from.ContentType, ContentEncoding: from.ContentEncoding, ContentLanguage: from.ContentLanguage,
 		ContentDisposition: from.ContentDisposition, CacheControl: from.CacheControl, CustomTime: from.CustomTime,
-		StorageClass: from.StorageClass, Metadata: map[string]string{},
+		StorageClass: protect.StorageClass, TemporaryHold: protect.Lock.LegalHold, Metadata: map[string]string{},
 	}
 	maps.Copy(c.Metadata, from.Metadata)
 	origin.AddRestored(c.Metadata, req.Marks)
-	// An object names the version of its key, and a request must name only the key.
-	c.DestinationKMSKeyName, _, _ = strings.Cut(from.KMSKeyName, "/cryptoKeyVersions/")
+	c.DestinationKMSKeyName = protect.KMSKey
 	asked := writing("objects.rewrite", key, req.IfAbsent)
 	asked.needs = permGet + " and " + asked.needs
+	if protect.Lock.Mode != "" {
+		c.Retention = retention(protect.Lock.Mode, protect.Lock.RetainUntil)
+		asked.needs += ", and " + permSetRetention
+	}
 	return send(ctx, b, asked, func(ctx context.Context) (*storage.ObjectAttrs, error) {
 		var last uint64
 		c.ProgressFunc = func(copied, _ uint64) {

@@ -40,10 +40,7 @@ func (b *backend) Export(ctx context.Context, req vfs.ReadRequest, d *copying.De
 	if err != nil {
 		return nil, vfs.Info{}, err
 	}
-	d.Headers = map[string]string{
-		copying.CacheControl: attrs.CacheControl, copying.Disposition: attrs.ContentDisposition,
-		copying.Encoding: attrs.ContentEncoding, copying.Language: attrs.ContentLanguage,
-	}
+	describe(d, attrs)
 	if !attrs.CustomTime.IsZero() {
 		d.Drop("custom time")
 	}
@@ -54,7 +51,9 @@ func (b *backend) Export(ctx context.Context, req vfs.ReadRequest, d *copying.De
 	return body, info, err
 }
 
-func (b *backend) CopyFrom(ctx context.Context, source vfs.Backend, to string, req vfs.CopyRequest, job *copying.Job) error {
+func (b *backend) CopyFrom(ctx context.Context, source vfs.Backend, to string, req vfs.CopyRequest,
+	ask func(copying.Protection) (vfs.WriteOptions, error), job *copying.Job,
+) error {
 	owner, ok := source.(*backend)
 	if !ok {
 		return errs.New(errors.ErrUnsupported, "the source is not on GCS")
@@ -66,11 +65,14 @@ func (b *backend) CopyFrom(ctx context.Context, source vfs.Backend, to string, r
 	if req.From.ETag != "" && req.From.ETag != formatGeneration(from.Generation) {
 		return errs.New(vfs.ErrChanged, "the file has been written since it was listed")
 	}
-	// The class and the key are the target bucket's to choose. With no attribute
-	// at all, a rewrite would take the source's reserved metadata.
-	from.StorageClass, from.KMSKeyName, from.ContentType = "", "", cmp.Or(from.ContentType, defaultContentType)
+	asked, err := ask(protectionOf(from))
+	if err != nil {
+		return err
+	}
+	// With no attribute at all, a rewrite would take the source's reserved metadata.
+	from.ContentType = cmp.Or(from.ContentType, defaultContentType)
 	from.Metadata = copying.Remark(from.Metadata, nil)
-	stored, err := b.rewrite(ctx, owner, from, to, req)
+	stored, err := b.rewrite(ctx, owner, from, to, req, asked)
 	if job.Size = from.Size; err == nil && stored != nil && stored.Generation > 0 {
 		noteVersion(job, stored.Generation)
 	}

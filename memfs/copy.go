@@ -24,6 +24,44 @@ func (b *backend) Export(_ context.Context, req vfs.ReadRequest, d *copying.Deta
 	if err != nil {
 		return nil, info, err
 	}
-	d.Headers, d.Tags = maps.Clone(c.headers), maps.Clone(c.tags)
+	b.describe(d, c, req.Key, info.VersionID)
+	d.Tags = maps.Clone(c.tags)
 	return io.NopCloser(bytes.NewReader(c.data)), info, nil
 }
+
+func (b *backend) Describe(_ context.Context, req vfs.StatRequest, d *copying.Details) (vfs.Info, error) {
+	c, info, err := b.load(req.Key, req.VersionID)
+	if err == nil {
+		b.describe(d, c, req.Key, info.VersionID)
+	}
+	return info, err
+}
+
+func (b *backend) describe(d *copying.Details, c *content, key, id string) {
+	d.Headers = maps.Clone(c.headers)
+	d.Tagged = len(c.tags) > 0
+	d.Protection = copying.Protection{Key: c.opts.KMSKey, Class: c.opts.StorageClass, Locked: b.isLocked(key, id)}
+	if c.opts.KMSKey != "" {
+		d.Protection.Encryption = copying.UserKey
+	} else if c.opts.Encrypt {
+		d.Protection.Encryption = copying.StoreKey
+	}
+}
+
+func (b *backend) isLocked(key, id string) bool {
+	b.mu.Lock() // for the clock
+	defer b.mu.Unlock()
+	v := b.find(key, id)
+	return v != nil && (v.lock.LegalHold || b.retained(v, false))
+}
+
+func (b *backend) ReadTags(_ context.Context, req vfs.StatRequest) (map[string]string, error) {
+	c, _, err := b.load(req.Key, req.VersionID)
+	if err != nil {
+		return nil, err
+	}
+	return maps.Clone(c.tags), nil
+}
+
+// Encrypts is false, as for a bucket of an S3 server that has no default encryption.
+func (b *backend) Encrypts(context.Context) (bool, error) { return false, nil }

@@ -134,8 +134,17 @@ func (s *source) archived() bool {
 // inherit names all that is to be kept. Left to itself S3 would drop the storage
 // class, and encrypt as the bucket's default says.
 func (o *object) inherit(src *source) {
+	o.inheritHeaders(src)
+	o.inheritEncryption(src)
+	// A retrieved version is restored to be read, so its copy is not archived.
+	if !src.archived() {
+		o.StorageClass = src.StorageClass
+	}
+}
+
+func (o *object) inheritHeaders(src *source) {
 	o.action = "s3:GetObjectVersion and " + o.action
-	if strings.HasPrefix(string(src.ServerSideEncryption), "aws:kms") {
+	if strings.HasPrefix(string(src.ServerSideEncryption), "aws:kms") && !strings.Contains(o.action, kmsActions) {
 		o.action += " and " + kmsActions
 	}
 	o.ContentType, o.ContentEncoding, o.ContentLanguage = src.ContentType, src.ContentEncoding, src.ContentLanguage
@@ -144,11 +153,10 @@ func (o *object) inherit(src *source) {
 		o.Expires = &expires
 	}
 	maps.Copy(o.Metadata, src.Metadata)
+}
+
+func (o *object) inheritEncryption(src *source) {
 	o.ServerSideEncryption, o.SSEKMSKeyId, o.BucketKeyEnabled = src.ServerSideEncryption, src.SSEKMSKeyId, src.BucketKeyEnabled
-	// A retrieved version is restored to be read, so its copy is not archived.
-	if !src.archived() {
-		o.StorageClass = src.StorageClass
-	}
 }
 
 func (b *backend) copyWhole(ctx context.Context, o *object, src *source) error {
@@ -161,6 +169,8 @@ func (b *backend) copyWhole(ctx context.Context, o *object, src *source) error {
 		ContentDisposition: o.ContentDisposition, CacheControl: o.CacheControl, Expires: o.Expires,
 		WebsiteRedirectLocation: o.WebsiteRedirectLocation, StorageClass: o.StorageClass,
 		ServerSideEncryption: o.ServerSideEncryption, SSEKMSKeyId: o.SSEKMSKeyId, BucketKeyEnabled: o.BucketKeyEnabled,
+		ObjectLockMode: o.ObjectLockMode, ObjectLockRetainUntilDate: o.ObjectLockRetainUntilDate,
+		ObjectLockLegalHoldStatus: o.ObjectLockLegalHoldStatus,
 	}
 	if src.noTags {
 		in.TaggingDirective, in.AnnotationDirective = types.TaggingDirectiveReplace, types.AnnotationDirectiveExclude

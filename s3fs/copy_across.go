@@ -13,7 +13,9 @@ import (
 	"github.com/versofs/versofs/vfs"
 )
 
-func (b *backend) CopyFrom(ctx context.Context, from vfs.Backend, to string, req vfs.CopyRequest, job *copying.Job) error {
+func (b *backend) CopyFrom(ctx context.Context, from vfs.Backend, to string, req vfs.CopyRequest,
+	ask func(copying.Protection) (vfs.WriteOptions, error), job *copying.Job,
+) error {
 	owner, ok := from.(*backend)
 	if !ok {
 		return errs.New(errors.ErrUnsupported, "the source is not on S3")
@@ -34,10 +36,15 @@ func (b *backend) CopyFrom(ctx context.Context, from vfs.Backend, to string, req
 	if aws.ToInt32(src.MissingMeta) > 0 {
 		job.Drop(copying.Metadata)
 	}
-	o := b.objectAt(to, req.IfAbsent, req.IfUnchanged)
-	o.inherit(src)
-	// These are the target bucket's to choose, as for a copy that is streamed.
-	o.ServerSideEncryption, o.SSEKMSKeyId, o.BucketKeyEnabled, o.StorageClass = "", nil, nil, ""
+	asked, err := ask(protectionOf(src.HeadObjectOutput))
+	if err != nil {
+		return err
+	}
+	asked.IfUnchanged = req.IfUnchanged
+	o, err := b.copyOf(ctx, src, vfs.WriteRequest{Key: to, IfAbsent: req.IfAbsent, WriteOptions: asked})
+	if err != nil {
+		return err
+	}
 	o.Metadata, o.job, o.progress, job.Size = copying.Remark(src.Metadata, nil), job, req.Progress, src.size()
 	if (src.Metadata[origin.Name] != "" || src.Metadata[origin.RestoreName] != "") && !b.onAWS.Load() {
 		// SeaweedFS adds a copy's metadata to the source's, whose marks would then be false.
@@ -58,6 +65,11 @@ func (b *backend) CopyFrom(ctx context.Context, from vfs.Backend, to string, req
 		src.noTags = true
 		err = b.copyData(ctx, o, src)
 	}
+	if err == nil && src.size() > maxQuickCopy {
+		if err := b.repairLock(ctx, o); err != nil {
+			return err
+		}
+	}
 	switch {
 	case err == nil:
 		return b.repairTags(ctx, o, src, "copied")
@@ -66,4 +78,23 @@ func (b *backend) CopyFrom(ctx context.Context, from vfs.Backend, to string, req
 		return errs.New(nil, "a wrong version was copied: %s", err.Error())
 	}
 	return err
+}
+
+// copyOf describes an object with the source's headers, and the protection that req asks for.
+func (b *backend) copyOf(ctx context.Context, src *source, req vfs.WriteRequest) (*object, error) {
+	o, err := b.newObject(req)
+	if err != nil {
+		return nil, err
+	}
+	o.inheritHeaders(src)
+	if req.KMSKey != "" && req.KMSKey == protectionOf(src.HeadObjectOutput).Key {
+		o.inheritEncryption(src) // it has more to it than a write can ask for
+	}
+	if req.StorageClass == "" && src.StorageClass != "" && b.onMinIO.Load() {
+		o.StorageClass = standardClass // or the copy would keep its source's
+	}
+	if req.Lock != (vfs.Lock{}) {
+		err = b.checkLockable(ctx)
+	}
+	return o, err
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"github.com/versofs/versofs/internal/cloud"
+	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
@@ -64,34 +65,49 @@ func unlessUnlocked(err error) error {
 	return err
 }
 
-// ReadLock does not use HEAD, which silently omits what the caller may not read.
 func (b *backend) ReadLock(ctx context.Context, req vfs.StatRequest) (vfs.Lock, error) {
-	r, retentionErr := b.retention(ctx, req.Key, req.VersionID)
-	lock := vfs.Lock{
-		Mode: vfs.LockMode(strings.ToLower(string(r.Mode))), RetainUntil: aws.ToTime(r.RetainUntilDate),
-		LegalHold: r.EventHold == types.ObjectLockEventHoldOn, // both protect until somebody releases them
-	}
-	if errors.Is(retentionErr, errors.ErrUnsupported) {
+	lock, err := b.ReadWholeLock(ctx, req)
+	switch {
+	case errors.Is(err, errors.ErrUnsupported):
 		// The bucket has no locks, and has not said whether it has the file.
 		if _, err := b.head(ctx, req); !errors.Is(err, fs.ErrPermission) {
-			return lock, err
+			return vfs.Lock{}, err
 		}
+		return vfs.Lock{}, nil
+	case err == nil, errors.Is(err, fs.ErrPermission) && lock.Active(time.Now()):
+		// Half of a lock is worth knowing only if that half protects.
 		return lock, nil
+	}
+	return vfs.Lock{}, err
+}
+
+// ReadWholeLock does not use HEAD, which silently omits what the caller may not read.
+func (b *backend) ReadWholeLock(ctx context.Context, req vfs.StatRequest) (vfs.Lock, error) {
+	r, retentionErr := b.retention(ctx, req.Key, req.VersionID)
+	if errors.Is(retentionErr, errors.ErrUnsupported) {
+		return vfs.Lock{}, retentionErr
 	}
 	if retentionErr = unlessUnlocked(retentionErr); retentionErr != nil && !errors.Is(retentionErr, fs.ErrPermission) {
 		return vfs.Lock{}, missingVersion(retentionErr, req.VersionID)
+	}
+	lock := vfs.Lock{
+		Mode: vfs.LockMode(strings.ToLower(string(r.Mode))), RetainUntil: aws.ToTime(r.RetainUntilDate),
+		LegalHold: r.EventHold == types.ObjectLockEventHoldOn, // both protect until somebody releases them
 	}
 	hold, holdErr := send(ctx, b, "s3:GetObjectLegalHold", (*s3.Client).GetObjectLegalHold,
 		&s3.GetObjectLegalHoldInput{Bucket: &b.bucket, Key: &req.Key, VersionId: optional(req.VersionID)})
 	if holdErr == nil && hold.LegalHold != nil && hold.LegalHold.Status == types.ObjectLockLegalHoldStatusOn {
 		lock.LegalHold = true
 	}
-	// Half of a lock is worth knowing only if that half protects.
-	err := cmp.Or(unlessUnlocked(holdErr), retentionErr)
-	if err == nil || errors.Is(err, fs.ErrPermission) && lock.Active(time.Now()) {
-		return lock, nil
+	if refusalOf(holdErr).bucketLacksLocks() {
+		return vfs.Lock{}, holdErr
 	}
-	return vfs.Lock{}, missingVersion(err, req.VersionID)
+	holdErr = unlessUnlocked(holdErr)
+	err := missingVersion(cmp.Or(holdErr, retentionErr), req.VersionID)
+	if errors.Is(err, fs.ErrPermission) && (holdErr == nil || retentionErr == nil) {
+		err = errs.Reword(fs.ErrPermission, errors.Join(err, copying.ErrHalfLock), "%v", err)
+	}
+	return lock, err
 }
 
 // checkLockable fails if the bucket is known to lack Object Lock. SeaweedFS would

@@ -33,6 +33,10 @@ func (b *backend) Stat(ctx context.Context, req vfs.StatRequest) (vfs.Info, erro
 	if err != nil {
 		return vfs.Info{}, err
 	}
+	return b.infoOf(ctx, req, out)
+}
+
+func (b *backend) infoOf(ctx context.Context, req vfs.StatRequest, out *s3.HeadObjectOutput) (_ vfs.Info, err error) {
 	// A proxy may drop a length of zero.
 	if out.ContentLength == nil && quoted(aws.ToString(out.ETag)) != emptyMD5 {
 		return vfs.Info{}, errs.Hint(errs.New(nil, "the store's reply does not tell the file's length"), "a proxy may be unpacking the file, or dropping Content-Length")

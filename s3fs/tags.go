@@ -16,7 +16,7 @@ import (
 	"github.com/versofs/versofs/vfs"
 )
 
-const hintWithoutTags = "to restore without tags and annotations, add tags=false to the URL's options"
+const hintWithoutTags = "to do without tags and annotations, add tags=false to the URL's options"
 
 // inheritTags prepares a copy in parts, which by itself keeps neither tags nor
 // annotations. It fails if the copy would lose either.
@@ -52,6 +52,13 @@ func tagging(tags map[string]string) *string {
 		values.Set(name, value)
 	}
 	return optional(strings.ReplaceAll(values.Encode(), "+", "%20"))
+}
+
+func (b *backend) ReadTags(ctx context.Context, req vfs.StatRequest) (map[string]string, error) {
+	if b.config.noTags || b.directory {
+		return nil, errs.New(errors.ErrUnsupported, "this path has no tags")
+	}
+	return b.tags(ctx, req.Key, req.VersionID)
 }
 
 func (b *backend) tags(ctx context.Context, key, versionID string) (map[string]string, error) {

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/vfs"
@@ -70,16 +71,37 @@ func (o *object) describe(d copying.Details) {
 	}
 }
 
-func (b *backend) Export(ctx context.Context, req vfs.ReadRequest, d *copying.Details) (io.ReadCloser, vfs.Info, error) {
-	out, info, err := b.read(ctx, req)
-	if err != nil {
-		return nil, info, err
-	}
+// describeReply fills in what a reply's headers say of a version.
+func describeReply(d *copying.Details, out *s3.HeadObjectOutput) {
 	d.Headers = map[string]string{
 		copying.CacheControl: aws.ToString(out.CacheControl), copying.Disposition: aws.ToString(out.ContentDisposition),
 		copying.Encoding: aws.ToString(out.ContentEncoding), copying.Language: aws.ToString(out.ContentLanguage),
 		copying.Expires: aws.ToString(out.ExpiresString), copying.Redirect: aws.ToString(out.WebsiteRedirectLocation),
 	}
+	d.Protection = protectionOf(out)
+	d.Tagged = aws.ToInt32(out.TagCount) > 0
+}
+
+func (b *backend) Describe(ctx context.Context, req vfs.StatRequest, d *copying.Details) (vfs.Info, error) {
+	out, err := b.head(ctx, req)
+	if err != nil {
+		return vfs.Info{}, err
+	}
+	describeReply(d, out)
+	return b.infoOf(ctx, req, out)
+}
+
+func (b *backend) Export(ctx context.Context, req vfs.ReadRequest, d *copying.Details) (io.ReadCloser, vfs.Info, error) {
+	out, info, err := b.read(ctx, req)
+	if err != nil {
+		return nil, info, err
+	}
+	describeReply(d, &s3.HeadObjectOutput{
+		CacheControl: out.CacheControl, ContentDisposition: out.ContentDisposition, ContentEncoding: out.ContentEncoding,
+		ContentLanguage: out.ContentLanguage, ExpiresString: out.ExpiresString, WebsiteRedirectLocation: out.WebsiteRedirectLocation,
+		ServerSideEncryption: out.ServerSideEncryption, SSEKMSKeyId: out.SSEKMSKeyId, StorageClass: out.StorageClass, TagCount: out.TagCount,
+		ObjectLockLegalHoldStatus: out.ObjectLockLegalHoldStatus, ObjectLockRetainUntilDate: out.ObjectLockRetainUntilDate,
+	})
 	if aws.ToInt32(out.MissingMeta) > 0 {
 		d.Drop(copying.Metadata)
 	}

@@ -20,6 +20,8 @@ type lockLookups struct {
 	exist atomic.Bool
 	// denied is the first refusal to show a lock.
 	denied atomic.Pointer[error]
+	// unread is set once a copy or a comparison has gone on without a lock that it may not read.
+	unread atomic.Bool
 }
 
 // noLocks reports whether the store is known to have none. A caller who may not

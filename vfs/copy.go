@@ -10,12 +10,18 @@ import (
 	"github.com/versofs/versofs/vfs/internal/engine"
 )
 
-// CopyOption changes what [Copy] does. [WithVersion] is one. A nil option does nothing.
-type CopyOption interface{ applyToCopy(*ReadOptions) }
+// CopyOption changes what [Copy] does. [WithVersion] and [WithAllowLoss] are such. A nil
+// option does nothing.
+type CopyOption interface{ applyToCopy(*copyOptions) }
 
-func (o ReadOption) applyToCopy(to *ReadOptions) {
+type copyOptions struct {
+	read    ReadOptions
+	allowed Loss
+}
+
+func (o ReadOption) applyToCopy(to *copyOptions) {
 	if o != nil {
-		o(to)
+		o(&to.read)
 	}
 }
 
@@ -25,7 +31,7 @@ type CopyResult struct {
 	VersionID, ETag string
 	Size            int64
 	// Dropped names what the source has and the copy lacks, in words such as
-	// "content type", "metadata" and "tags".
+	// "content type", "metadata", "tags", "KMS key", "storage class" and "lock".
 	Dropped []string
 }
 
@@ -37,9 +43,14 @@ type CopyResult struct {
 // length and checksum.
 //
 // The content type and other content headers, the metadata and the tags are kept,
-// or named in the result. Encryption, storage class, access rights and locks are
-// those that dst's store gives to a new file. On a disk, dst must not be a
-// symbolic link.
+// or named in the result. A file from a disk gets the type of its extension.
+//
+// Within one bucket the copy keeps its encryption, key and storage class. In another
+// it gets that bucket's, and the result names what it lacks. Data under a KMS key is
+// not stored unencrypted, except on a disk: that fails with [ErrUnprotected]. Access
+// rights and locks are those that dst's store gives to a new file.
+//
+// On a disk, dst must not be a symbolic link.
 func Copy(ctx context.Context, src, dst Path, opts ...CopyOption) (CopyResult, error) {
 	to, err := storePath(dst)
 	if err = cmp.Or(err, to.checkFile()); err != nil {
@@ -49,14 +60,14 @@ func Copy(ctx context.Context, src, dst Path, opts ...CopyOption) (CopyResult, e
 	if err := target.CanHold(to.key); err != nil {
 		return CopyResult{}, to.fail("copy", err)
 	}
-	var o ReadOptions
+	var o copyOptions
 	for _, opt := range opts {
 		if opt != nil {
 			opt.applyToCopy(&o)
 		}
 	}
 	return get(ctx, "copy", src, func(ctx context.Context) (CopyResult, error) {
-		from, version, err := chooseVersion(ctx, src, o)
+		from, version, err := chooseVersion(ctx, src, o.read)
 		if err != nil {
 			return CopyResult{}, err
 		}
@@ -65,7 +76,9 @@ func Copy(ctx context.Context, src, dst Path, opts ...CopyOption) (CopyResult, e
 				return CopyResult{}, cmp.Or(err, errs.Invalid("the source and the target are the same file"))
 			}
 		}
-		done, err := newPort(from.store.client(), "").CopyTo(ctx, target, engine.Transfer{From: version, ByID: version.VersionID != "", To: to.key})
+		t := engine.Transfer{From: version, ByID: version.VersionID != "", To: to.key}
+		t.MayLoseEncryption = o.allowed&LossEncryption != 0
+		done, err := newPort(from.store.client(), "").CopyTo(ctx, target, t)
 		return CopyResult(done), err
 	})
 }

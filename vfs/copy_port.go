@@ -4,7 +4,9 @@ import (
 	"context"
 	"io"
 	"strings"
+	"sync"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -17,8 +19,32 @@ import (
 // other is read and written as usual, and keeps its content type and metadata.
 type (
 	exporter interface {
-		// Export is Read of a whole version, which also fills in the headers and the tags.
+		// Export is Read of a whole version, which also fills in the headers, the
+		// tags and the protection.
 		Export(ctx context.Context, req ReadRequest, d *copying.Details) (io.ReadCloser, Info, error)
+	}
+	describer interface {
+		// Describe is Stat, which also fills in the headers and the protection, and
+		// tells whether there are tags.
+		Describe(ctx context.Context, req StatRequest, d *copying.Details) (Info, error)
+	}
+	tagReader interface {
+		// ReadTags fails with errors.ErrUnsupported if the store has none after all.
+		ReadTags(ctx context.Context, req StatRequest) (map[string]string, error)
+	}
+	encrypter interface {
+		// Encrypts reports whether a write that does not ask for it is stored encrypted.
+		Encrypts(ctx context.Context) (bool, error)
+	}
+	lockChecker interface {
+		// CheckLock fails with errors.ErrUnsupported if a write cannot have such a lock,
+		// although the store has others.
+		CheckLock(ctx context.Context, lock Lock) error
+	}
+	wholeLocker interface {
+		// ReadWholeLock is ReadLock on a store whose periods and holds need a right each. If
+		// only one may be read, it returns that, and a denial with copying.ErrHalfLock.
+		ReadWholeLock(ctx context.Context, req StatRequest) (Lock, error)
 	}
 	importer interface {
 		// CheckKey refuses, without I/O, a key that cannot be written.
@@ -31,7 +57,8 @@ type (
 	serverCopier interface {
 		// CopyFrom makes one attempt at a copy from a backend of the same service,
 		// of the current version if req.From has no ID. It sets the job's size.
-		CopyFrom(ctx context.Context, source Backend, to string, req CopyRequest, job *copying.Job) error
+		// Once it has seen the source, ask tells it the copy's encryption, class and lock.
+		CopyFrom(ctx context.Context, source Backend, to string, req CopyRequest, ask func(copying.Protection) (WriteOptions, error), job *copying.Job) error
 	}
 	locator interface {
 		// Locate returns every place at which a key or a prefix is.
@@ -51,12 +78,63 @@ type port struct {
 	*client
 	prefix string
 	memory *semaphore.Weighted
-	// noServerCopy is set once the server has refused to copy to this tree.
+	opened time.Time
+	// place is where the store's root is.
+	place func() copying.Place
+	// noServerCopy is set once the server has refused a copy to this tree that
+	// could then be streamed.
 	noServerCopy atomic.Bool
+
+	encryption, takesPeriods, takesHolds setting
+	// lockRefusal is why no lock of this store can be read.
+	lockRefusal atomic.Pointer[error]
+}
+
+// setting is a store's answer about itself, or its refusal to give one. Nobody waits
+// for another's request, because the one who waits may hold the budget's last slot.
+type setting struct{ known atomic.Pointer[settingValue] }
+
+type settingValue struct {
+	on      bool
+	refusal error
+}
+
+func (s *setting) get(ask func() (bool, error)) (bool, error) {
+	if v := s.known.Load(); v != nil {
+		return v.on, v.refusal
+	}
+	on, err := ask()
+	if err == nil || isRefusal(err) {
+		s.known.Store(&settingValue{on, err})
+	}
+	return on, err
 }
 
 func newPort(c *client, prefix string) *port {
-	return &port{client: c, prefix: prefix, memory: semaphore.NewWeighted(copyMemory)}
+	place := sync.OnceValue(func() copying.Place { return c.locate("")[0] })
+	return &port{client: c, prefix: prefix, memory: semaphore.NewWeighted(copyMemory), opened: time.Now(), place: place}
+}
+
+func (s *store) isDisk() bool { return strings.HasPrefix(s.traits.URL, "file://") }
+
+func (s *store) describes() bool {
+	_, ok := s.backend.(describer)
+	return ok
+}
+
+// describe returns what a version has beside its bytes and its tags.
+func (s *store) describe(ctx context.Context, key, id string) (d copying.Details, info Info, err error) {
+	if from, ok := s.backend.(describer); ok {
+		info, err = call(ctx, s, "Stat", func(ctx context.Context) (Info, error) {
+			d = copying.Details{}
+			return from.Describe(ctx, StatRequest{Key: key, VersionID: id}, &d)
+		})
+	} else {
+		info, err = s.stat(ctx, key, id)
+	}
+	d.ContentType = info.ContentType
+	d.Metadata = info.Metadata
+	return d, info, err
 }
 
 // memoryFor is what the copy of a file holds.
@@ -81,5 +159,9 @@ func (p *port) CanHold(key string) error {
 }
 
 func (p *port) CopyTo(ctx context.Context, dst engine.Porter, t engine.Transfer) (engine.Transferred, error) {
-	return (&transfer{Transfer: t, src: p, dst: dst.(*port)}).run(ctx)
+	return p.newTransfer(dst, t).run(ctx)
+}
+
+func (p *port) newTransfer(dst engine.Porter, t engine.Transfer) *transfer {
+	return &transfer{Transfer: t, src: p, dst: dst.(*port)}
 }

@@ -15,16 +15,16 @@ import (
 )
 
 // stream reads the version and writes it. A small one that arrives damaged is read again.
-func (t *transfer) stream(ctx context.Context, withTags bool) error {
+func (t *transfer) stream(ctx context.Context) error {
 	for attempt := 1; ; attempt++ {
-		err := t.streamOnce(ctx, withTags)
+		err := t.streamOnce(ctx)
 		if attempt == wholeReads || !errors.Is(err, ErrDamaged) || t.job.Size > smallWrite {
 			return err
 		}
 	}
 }
 
-func (t *transfer) streamOnce(ctx context.Context, withTags bool) error {
+func (t *transfer) streamOnce(ctx context.Context) error {
 	held := memoryFor(t.From.Size)
 	if err := t.dst.memory.Acquire(ctx, held); err != nil {
 		return err
@@ -37,7 +37,14 @@ func (t *transfer) streamOnce(ctx context.Context, withTags bool) error {
 	}
 	defer f.disconnect()
 	t.job.Size = f.info.Size
-	t.fit(f.info, withTags)
+	t.fit(f.info)
+	has, err := t.protectionOf(ctx, f.info)
+	if err == nil {
+		_, err = t.ask(ctx, has)
+	}
+	if err != nil {
+		return err
+	}
 	body := &copySource{file: f}
 	if f.info.Size <= smallWrite {
 		return t.sendSmall(ctx, body)
@@ -72,22 +79,49 @@ func checkListedSize(listed entry, opened Info) error {
 	return nil
 }
 
+// protectionOf completes what the read has shown. Azure's does not show the tier.
+func (t *transfer) protectionOf(ctx context.Context, source Info) (copying.Protection, error) {
+	has := t.job.Protection
+	if source.StorageClass != "" || !t.src.describes() || t.dst.isDisk() {
+		return has, nil
+	}
+	if t.From.StorageClass != "" && !t.inOneBucket() {
+		has.Class = t.From.StorageClass
+		return has, nil
+	}
+	described, _, err := t.src.describe(ctx, t.From.Key, t.id)
+	has.Class = described.Protection.Class
+	return has, err
+}
+
 // fit leaves in the job what the target can keep.
-func (t *transfer) fit(source Info, withTags bool) {
+func (t *transfer) fit(source Info) {
 	d := &t.job.Details
-	d.ContentType, d.Metadata = source.ContentType, copying.Remark(source.Metadata, t.Marks)
+	d.ContentType = source.ContentType
+	d.Metadata = copying.Remark(source.Metadata, t.Marks)
+	if t.without.tags {
+		d.DropTags(copying.All)
+	}
+	t.dst.fit(d)
+	if _, known := t.dst.backend.(importer); known && t.src.isDisk() && t.dst.traits.Metadata {
+		d.ContentType = copying.TypeByName(t.From.Key)
+	}
+}
+
+// fit drops what the store cannot keep.
+func (s *store) fit(d *copying.Details) {
 	// GCS takes text that no header can carry.
-	d.DropMetadata(func(name, value string) bool { return !t.dst.traits.Metadata || checkMetadata(name, value) != nil })
+	d.DropMetadata(func(name, value string) bool { return !s.traits.Metadata || checkMetadata(name, value) != nil })
 	for name, value := range d.Headers {
 		if strings.ContainsFunc(value, unicode.IsControl) {
 			d.DropHeaders(name)
 		}
 	}
-	to, ok := t.dst.backend.(importer)
-	if !ok || !withTags {
+	to, ok := s.backend.(importer)
+	if !ok {
 		d.DropTags(copying.All)
 	}
-	if !t.dst.traits.Metadata || strings.ContainsFunc(d.ContentType, unicode.IsControl) {
+	if !s.traits.Metadata || strings.ContainsFunc(d.ContentType, unicode.IsControl) {
 		d.DropContentType()
 	}
 	if ok {
@@ -99,7 +133,7 @@ func (t *transfer) fit(source Info, withTags bool) {
 
 // write makes one attempt.
 func (t *transfer) write(ctx context.Context, body io.Reader, size int64) error {
-	req := WriteRequest{Key: t.To, Body: body, Size: size, IfAbsent: t.IfAbsent}
+	req := WriteRequest{Key: t.To, Body: body, Size: size, IfAbsent: t.IfAbsent, WriteOptions: t.asked}
 	req.ContentType, req.Metadata, req.IfUnchanged = t.job.ContentType, t.job.Metadata, t.unchanged()
 	if to, ok := t.dst.backend.(importer); ok {
 		return to.Import(ctx, req, &t.job)

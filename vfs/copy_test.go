@@ -187,7 +187,7 @@ func TestCopyChecksAnS3ChecksumAndTakesNoKMSETagForOne(t *testing.T) {
 			resp.Header.Set(test.name, test.value)
 			return nil
 		}
-		require.Equal(t, test.ok, histErr(vfs.Copy(t.Context(), src, to)) == nil, test)
+		require.Equal(t, test.ok, histErr(vfs.Copy(t.Context(), src, to, vfs.WithAllowLoss(vfs.LossEncryption))) == nil, test)
 	}
 }
 

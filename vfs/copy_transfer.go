@@ -23,6 +23,20 @@ type transfer struct {
 	token string // marks this copy's own work; empty if a second write would do no harm
 	tried bool   // an attempt may have landed
 	job   copying.Job
+
+	// lock is what the copy can be given of its source's, and losesLock says that this is not all.
+	lock      Lock
+	losesLock bool
+	// asked is the encryption, the class and the lock of the latest attempt.
+	asked   WriteOptions
+	without concession
+}
+
+// concession is what a further attempt does without, after the target's refusal.
+type concession struct {
+	tags, class bool
+	// protection is the key and the lock, as far as their loss is allowed.
+	protection bool
 }
 
 // errLanded ends the attempts at a copy that turns out to be there.
@@ -32,18 +46,22 @@ func (t *transfer) run(ctx context.Context) (engine.Transferred, error) {
 	if err := t.prepare(); err != nil {
 		return engine.Transferred{}, err
 	}
-	done, err := t.onServer(ctx)
-	if !done {
-		err = t.stream(ctx, true)
-		if len(t.job.Tags) > 0 && (errors.Is(err, fs.ErrPermission) || errors.Is(err, errors.ErrUnsupported)) {
-			// Tags need a right of their own, and not every server has them.
-			err = t.stream(ctx, false)
-		}
+	if err := t.chooseLock(ctx); err != nil {
+		return engine.Transferred{}, err
+	}
+	err := t.send(ctx)
+	if err != nil && ctx.Err() == nil && t.periodEnded() {
+		t.lock = Lock{LegalHold: t.lock.LegalHold}
+		t.without = concession{}
+		err = t.send(ctx)
 	}
 	// An S3 store's reply to a copy or a large upload may leave the ID out.
 	wantsID := t.dst.traits.Versioned && (t.token != "" || t.job.Size > smallWrite)
 	if err == nil && (t.job.ETag == "" || t.job.VersionID == "" && wantsID) {
 		err = t.identify(ctx)
+	}
+	if err == nil {
+		err = t.confirmProtection(ctx)
 	}
 	if err != nil {
 		return engine.Transferred{}, err
@@ -52,6 +70,64 @@ func (t *transfer) run(ctx context.Context) (engine.Transferred, error) {
 		t.job.VersionID = NullVersion
 	}
 	return engine.Transferred{VersionID: t.job.VersionID, ETag: t.job.ETag, Size: t.job.Size, Dropped: t.job.Dropped}, nil
+}
+
+// send has the server make the copy, or else streams it.
+func (t *transfer) send(ctx context.Context) error {
+	done, refusal := t.onServer(ctx)
+	if done {
+		return refusal
+	}
+	err := t.stream(ctx)
+	if err == nil && (isRefusal(refusal) || errors.Is(refusal, ErrNoBucket)) {
+		// Only now is it known that the refusal was not about this file.
+		t.dst.noServerCopy.Store(true)
+	}
+	if t.asked.StorageClass != "" && errors.Is(err, fs.ErrInvalid) {
+		// MinIO shows the name of a remote tier as a class, which no write can ask for.
+		t.without.class = true
+		err = t.stream(ctx)
+	}
+	for _, less := range t.concessions() {
+		if !isRefusal(err) {
+			break
+		}
+		t.without = less
+		err = t.stream(ctx)
+	}
+	return t.hintAtLoss(err)
+}
+
+// concessions returns the attempts that may follow a refused one. Tags, keys and locks
+// need rights of their own, and not every server has them. A refusal does not say which it means.
+func (t *transfer) concessions() (all []concession) {
+	asksKey := t.asked.Encrypt || t.asked.KMSKey != ""
+	asksLock := t.asked.Lock != Lock{}
+	mayLose := asksKey && t.MayLoseEncryption || asksLock && t.MayLoseLocks
+	hasTags := len(t.job.Tags) > 0
+	if hasTags {
+		all = append(all, concession{class: t.without.class, tags: true})
+	}
+	if mayLose {
+		all = append(all, concession{class: t.without.class, protection: true})
+	}
+	if hasTags && mayLose {
+		all = append(all, concession{class: t.without.class, tags: true, protection: true})
+	}
+	return all
+}
+
+// hintAtLoss names the way out of a write that may have been refused for its protection.
+func (t *transfer) hintAtLoss(err error) error {
+	switch {
+	case !isRefusal(err) || !errors.Is(err, copying.ErrTarget):
+		return err
+	case t.asked.Lock != Lock{}:
+		return hintLossOfLocks(err)
+	case t.asked.Encrypt || t.asked.KMSKey != "":
+		return hintLossOfEncryption(err)
+	}
+	return err
 }
 
 func (t *transfer) prepare() (err error) {
@@ -86,13 +162,13 @@ func (t *transfer) unchanged() *Info {
 }
 
 // onServer has the server make the copy. It is not done if the data must pass
-// through here.
+// through here, and the error is then the server's refusal, if it was asked.
 func (t *transfer) onServer(ctx context.Context) (done bool, err error) {
 	server, ok := t.dst.backend.(serverCopier)
 	if !ok || t.dst.noServerCopy.Load() {
 		return false, nil
 	}
-	if from, to := t.src.locate("")[0], t.dst.locate("")[0]; from.Protocol != to.Protocol || from.Service != to.Service {
+	if from, to := t.src.place(), t.dst.place(); from.Protocol != to.Protocol || from.Service != to.Service {
 		return false, nil
 	}
 	req := CopyRequest{From: Entry{Key: t.From.Key, VersionID: t.id}, IfAbsent: t.IfAbsent, IfUnchanged: t.unchanged(), Marks: t.Marks}
@@ -102,18 +178,21 @@ func (t *transfer) onServer(ctx context.Context) (done bool, err error) {
 	t.newJob()
 	refusal := t.attempts(ctx, func(ctx context.Context, moved func()) error {
 		req.Progress = moved
-		return t.dst.request(ctx, "Copy", func(ctx context.Context) error { return server.CopyFrom(ctx, t.src.backend, t.To, req, &t.job) })
+		return t.dst.request(ctx, "Copy", func(ctx context.Context) error {
+			ask := func(has copying.Protection) (WriteOptions, error) { return t.ask(ctx, has) }
+			return server.CopyFrom(ctx, t.src.backend, t.To, req, ask, &t.job)
+		})
 	})
 	switch {
-	case errors.Is(refusal, fs.ErrPermission), errors.Is(refusal, errors.ErrUnsupported), errors.Is(refusal, ErrNoBucket):
-		t.dst.noServerCopy.Store(true)
-	case errs.IsNotExist(refusal), errors.Is(refusal, ErrChanged), errors.Is(refusal, fs.ErrInvalid):
+	case errors.Is(refusal, ErrUnprotected):
+		return true, refusal
+	case isRefusal(refusal), errors.Is(refusal, ErrNoBucket), errs.IsNotExist(refusal), errors.Is(refusal, ErrChanged), errors.Is(refusal, fs.ErrInvalid):
 		// The server does not say which side it means. A read and a write will.
 	default:
 		return true, t.settle(ctx, refusal)
 	}
 	retry.Log(ctx).Info("the server did not copy, so the data passes through here", "key", t.From.Key, "error", refusal)
-	return false, nil
+	return false, refusal
 }
 
 // attempts writes with retries, and looks at the target before each.

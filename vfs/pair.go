@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/options"
@@ -34,6 +33,7 @@ func operateOnPair(ctx context.Context, op options.Operation, src, dst fmt.Strin
 			removal := r.sweep(DeleteRequest{Permanent: !to.store.traits.Versioned, Tree: to.prefix()})
 			removal.Soft, removal.Selects = true, nil
 			selects := func(name string) bool { return r.selectsIn(calls, from.prefix()+name) }
+			defer r.noteUnreadLocks(calls, r.calls)
 			return work(ctx, &engine.Pair{
 				Src: r.side(calls, from, fromView, selects), Dst: r.side(r.calls, to, toView, selects),
 				Budget: r.budget, DryRun: r.opts.DryRun, Removal: removal, OneStore: from.store == to.store || sameRoot(from.store, to.store),
@@ -58,7 +58,7 @@ func present(p Path) (c Core, v view, err error) {
 }
 
 func (r *recorder) side(calls *client, c Core, v view, selects func(name string) bool) *engine.Side {
-	local := strings.HasPrefix(calls.traits.URL, "file://")
+	local := calls.isDisk()
 	calls.lister.OnUnreadable = func(folder string, cause error) error {
 		if selects(folder[len(c.prefix()):]) {
 			return cause

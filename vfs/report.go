@@ -36,7 +36,8 @@ type Report struct {
 	// Except in retention, each also counts as a failed entry unless the filter spares it.
 	Unreadable []string `json:"unreadable,omitempty"`
 	// LocksUnread says that retention or a dry run was denied the locks of versions
-	// that were to go. A dry run then counts locked ones as removed.
+	// that were to go. A dry run then counts locked ones as removed. After a history
+	// copy or a [Diff] it says that there may be locks which were not copied or compared.
 	LocksUnread bool `json:"locksUnread,omitempty"`
 	// LastCopies counts the deleted files whose newest version a prune removed, so
 	// that they cannot be brought back as they were.

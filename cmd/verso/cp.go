@@ -30,6 +30,8 @@ func (a *app) cpCommand() *cobra.Command {
 folder, the copy goes into it under the same name.
 
 Content headers, metadata and tags are kept, or a note says what was dropped.
+Within one bucket, so are the encryption, the key and the storage class. Data
+under a KMS key is not copied into a bucket that would store it unencrypted.
 A copy that fails leaves no part of the file.
 
 ` + timeHelp,
@@ -37,6 +39,8 @@ A copy that fails leaves no part of the file.
   verso cp s3://bucket/config.yaml old.yaml --at 2h`,
 	}
 	choice, besideFolder := a.versionFlags(cmd, "copy"), besideFolderFlag(cmd)
+	var allowed vfs.Loss
+	lossFlag(cmd, &allowed, "let the copy lack its source's `encryption`", "encryption")
 	return a.define(cmd, []string{"a SRC", "a DST"}, func(ctx context.Context, dst target) error {
 		const advice = "verso sync copies a folder"
 		src, err := a.open(ctx, a.args[0])
@@ -61,7 +65,7 @@ A copy that fails leaves no part of the file.
 			return err
 		}
 		stop := a.watch(false, func(time.Duration) string { return "copying" })
-		done, err := vfs.Copy(ctx, p, dst.Path, version)
+		done, err := vfs.Copy(ctx, p, dst.Path, version, vfs.WithAllowLoss(allowed))
 		stop()
 		if err != nil {
 			return a.whyNotCopied(ctx, choice, src, err, advice)

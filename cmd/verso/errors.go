@@ -43,6 +43,7 @@ const (
 	kindUnsupported errorKind = "unsupported"
 	kindTooMany     errorKind = "too-many"
 	kindManaged     errorKind = "managed"
+	kindUnprotected errorKind = "unprotected"
 	kindStale       errorKind = "stale"
 	kindDifferent   errorKind = "different"
 	kindUnverified  errorKind = "unverified"
@@ -78,6 +79,8 @@ func (a *app) explain(ctx context.Context, err error) *problem {
 		return failf(kindInterrupted, "interrupted before the end; run the same command again to finish")
 	case errors.Is(err, vfs.ErrLocked):
 		return &problem{exitLocked, kindLocked, a.lockedSentence(err)}
+	case errors.Is(err, vfs.ErrUnprotected):
+		return failure(kindUnprotected, err, "")
 	case errors.Is(err, vfs.ErrManaged):
 		return failure(kindManaged, err, "")
 	case errors.Is(err, retention.ErrStale):
@@ -115,6 +118,9 @@ var optionHints = map[string]string{
 	"WithAllowEmpty":        "if that is meant, add --allow-empty",
 	"WithAllowRoot":         "if you mean all of it, add --allow-root",
 	"WithAllowManaged":      "to delete from it all the same, add --allow-managed",
+	"CopyCompliance":        "to copy that too add --copy-compliance, or to do without it --allow-loss locks",
+	"LossEncryption":        "if the copy may lack its source's encryption, add --allow-loss encryption",
+	"LossLocks":             "if the copy may lack its source's locks, add --allow-loss locks",
 	"WithVersions":          "on GCS and Azure add ?versions=true to the URL",
 	"WithKMSKey":            "read the version, and write it with the provider's own tool",
 	"gcsfs.WithUserProject": "name the project to bill with ?user_project=NAME in the URL",

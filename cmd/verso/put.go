@@ -14,7 +14,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/vaultfs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -43,7 +45,7 @@ refused, and a pipe needs --yes to replace a file that no history would keep.`,
 		Example: `  verso put config.yaml s3://bucket/cluster/config.yaml
   pg_dump shop | verso put - s3://bucket/dumps/shop.sql --if-absent`,
 	}
-	cmd.Flags().Var(textValue(&f.contentType), "content-type", "store this media `TYPE` with the file")
+	cmd.Flags().Var(textValue(&f.contentType), "content-type", "store this media `TYPE` with the file (default that of the extension of FILE)")
 	cmd.Flags().BoolVar(&f.ifAbsent, "if-absent", false, "fail if the file exists")
 	cmd.Flags().BoolVar(&f.allowEmpty, "allow-empty", false, "write the file although the input is empty")
 	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "let a pipe replace a file for good")
@@ -68,6 +70,9 @@ func (a *app) put(ctx context.Context, t target, f *putFlags) error {
 	}
 	if err := t.refuseFolderName(ctx, *f.besideFolder); err != nil {
 		return err
+	}
+	if f.contentType == "" && t.keepsTypes() {
+		f.contentType = copying.TypeByName(a.args[0])
 	}
 	counter := &countingReader{r: interruptible(ctx, source)}
 	stop := a.watch(false, func(elapsed time.Duration) string {
@@ -232,4 +237,10 @@ func (c *countingReader) Read(p []byte) (int, error) {
 	n, err := c.r.Read(p)
 	c.n.Add(int64(n))
 	return n, err
+}
+
+// keepsTypes reports whether t's store takes a content type.
+func (t target) keepsTypes() bool {
+	_, inVault := t.Path.(*vaultfs.Path)
+	return !inVault && !t.isLocal()
 }

@@ -138,7 +138,9 @@ func (a *app) setReport(r vfs.Report) {
 		r.Failures[i].Path, r.Failures[i].Message = safeURL(f.Path), sentence(f.Err, "")
 	}
 	a.result.Report = &r
-	if r.DryRun && r.LocksUnread {
+	if r.LocksUnread && a.cmd.Name() == "sync" {
+		a.warnOfUnreadLocks("copied")
+	} else if r.DryRun && r.LocksUnread {
 		a.warnf("this dry run could not read locks, so it counts locked versions as removed; reading them takes %s.", lockRights(a.result.URL))
 	}
 	if n := len(r.Unreadable); n > 0 {

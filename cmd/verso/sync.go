@@ -42,6 +42,8 @@ the copy, show it to be the same. --checksum reads both files in place of that.
 	flags.Var(a.timeValue(&at), "at", "copy the tree as it was at `TIME`")
 	flags.BoolVar(&opts.History, "history", false, "copy every version and delete marker")
 	flags.BoolVar(&opts.Checksum, "checksum", false, checksumUsage)
+	flags.BoolVar(&opts.CopyCompliance, "copy-compliance", false, "with --history, also copy compliance periods, which nobody can lift")
+	lossFlag(cmd, &opts.AllowLoss, "let a copy lack its source's `encryption|locks`", "encryption", "locks")
 	f.addFilter(cmd)
 	f.addAllowEmpty(cmd, "let --delete go ahead although an --exclude matches nothing")
 	f.addRange(a, cmd)
@@ -54,6 +56,8 @@ the copy, show it to be the same. --checksum reads both files in place of that.
 			return err
 		case opts.MaxRemove > 0 && !opts.Delete:
 			return usagef("--max-remove caps what --delete removes; add that, or leave it out")
+		case opts.CopyCompliance && !opts.History:
+			return usagef("only --history copies locks; add that, or leave out --copy-compliance")
 		case f.allowEmpty && !opts.Delete:
 			return usagef("--allow-empty lets an --exclude of --delete match nothing; add --delete, or leave it out")
 		case opts.History && (opts.Delete || opts.Checksum || a.given("at")):

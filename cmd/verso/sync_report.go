@@ -19,6 +19,7 @@ type syncJSON struct {
 	History    bool  `json:"history"`
 	Unfinished bool  `json:"unfinished"`
 	Extra      int64 `json:"extra,omitempty"`
+	LocksAdded int64 `json:"locksAdded,omitempty"`
 }
 
 // sync runs a sync, as a dry run without --yes, and prints its report.
@@ -53,7 +54,7 @@ func (a *app) sync(ctx context.Context, src, dst target, f *sweepFlags, run func
 	r, err := run(work, opts...)
 	stop()
 	a.setReport(r.Report)
-	a.result.Sync = &syncJSON{Overwritten: r.Overwritten, Dropped: r.Dropped, History: history, Unfinished: r.Unfinished, Extra: r.Extra}
+	a.result.Sync = &syncJSON{Overwritten: r.Overwritten, Dropped: r.Dropped, History: history, Unfinished: r.Unfinished, Extra: r.Extra, LocksAdded: r.LocksAdded}
 	if a.out.err != nil {
 		a.notef("Stopped, with %s.", describeSweep(r.Report, a.now().Sub(a.start)+1))
 		return a.out.err
@@ -69,7 +70,7 @@ func (a *app) sync(ctx context.Context, src, dst target, f *sweepFlags, run func
 		fate = a.findSyncFate(ctx, dst, r)
 	}
 	a.tellHistory(ctx, dst)
-	changes := entries(r.Copied)+entries(r.Removed) > 0
+	changes := entries(r.Copied)+entries(r.Removed)+r.LocksAdded > 0
 	if !f.yes && changes {
 		a.printf("From %s to %s:", f.where(src), dst.url)
 	}
@@ -107,11 +108,18 @@ func (a *app) printSyncReport(r vfs.Report, more *syncJSON, always bool) {
 		}
 		a.printf("%s: %s%s", label, describeTally(r.Copied, more.History), after)
 	}
+	if more.LocksAdded > 0 {
+		label := "Added"
+		if r.DryRun {
+			label = "Would add"
+		}
+		a.printf("%s the source's newer locks to %s", label, counted(more.LocksAdded, "version"))
+	}
 	if entries(r.Kept) > 0 {
 		a.printf("Already there: %s", describeTally(r.Kept, more.History))
 	}
 	r.Kept, r.Versioned = vfs.Tally{}, more.History
-	a.printReport(r, more.History, always && entries(r.Copied) == 0)
+	a.printReport(r, more.History, always && entries(r.Copied)+more.LocksAdded == 0)
 }
 
 // findSyncFate returns a note, unless the target keeps what is overwritten or removed.

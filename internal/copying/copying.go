@@ -40,7 +40,9 @@ type Details struct {
 	ContentType string
 	// Headers may hold empty values, which mean nothing.
 	Headers, Metadata, Tags map[string]string
-	Protection              Protection
+	// Tagged says that the store has counted tags, which Tags need not hold.
+	Tagged     bool
+	Protection Protection
 	// Dropped is sorted, and names each kind of loss once.
 	Dropped []string
 }
@@ -64,7 +66,7 @@ func (d *Details) DropHeaders(names ...string) {
 
 // DropContentType does not count the types that stores give to a file without one.
 func (d *Details) DropContentType() {
-	if t := d.ContentType; t != "" && t != "application/octet-stream" && t != "binary/octet-stream" {
+	if !isDefaultType(d.ContentType) {
 		d.Drop(ContentType)
 	}
 	d.ContentType = ""

@@ -95,7 +95,7 @@ func (r *run) update(ctx context.Context, f file) (sweep.Outcome, error) {
 		return "", errs.New(errs.ErrConflict, "the target has a symbolic link of that name, which may lead out of it")
 	}
 	if r.DryRun {
-		return engine.Copied, r.foresee(ctx, from)
+		return engine.Copied, r.foreseeCopy(ctx, from)
 	}
 	return engine.Copied, r.copyCurrent(ctx, from, r.Dst.Prefix+f.name)
 }
@@ -107,7 +107,7 @@ const maxRewrites = 3
 // that since the listing, it goes on with the new one.
 func (r *run) copyCurrent(ctx context.Context, from history.Entry, to string) error {
 	for rewrites := 0; ; rewrites++ {
-		t := engine.Transfer{From: from, ByID: r.Src.ByID(), To: to}
+		t := engine.Transfer{From: from, ByID: r.Src.ByID(), To: to, Protection: r.opts.protection()}
 		if r.Dst.Marks {
 			t.Marks = map[string]string{engine.SourceMark: engine.ContentID(from)}
 		}

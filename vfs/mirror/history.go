@@ -70,6 +70,9 @@ func (r *run) replayFile(ctx context.Context, f file) error {
 	if p.began && !p.absent && (err != nil || p.steps[len(p.steps)-1].outcome == sweep.Failed) {
 		r.midway.Store(true)
 	}
+	if err == nil {
+		err = p.carryLateLocks(ctx, f.dst)
+	}
 	if slices.ContainsFunc(f.src, func(e history.Entry) bool { return e.Snapshot }) {
 		r.dropped([]string{"snapshots"})
 	}
@@ -82,6 +85,9 @@ func (p *replay) catchUp(ctx context.Context, target []history.Entry) error {
 	for looks := 0; ; looks++ {
 		todo, deletions, err := p.plan(ctx, target)
 		if err != nil || len(todo) == 0 {
+			return err
+		}
+		if refused, err := p.refuseLosses(ctx, todo); refused || err != nil {
 			return err
 		}
 		if p.DryRun {

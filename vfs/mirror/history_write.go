@@ -54,7 +54,7 @@ func (p *replay) copy(ctx context.Context, s *step) error {
 	if s != p.at.again {
 		mark.Version, mark.Source, mark.Number = s.version(), cmp.Or(mark.Source, p.source), mark.Number+1
 	}
-	t := engine.Transfer{From: s.Entry, ByID: true, To: p.key, IfAbsent: p.absent, Marks: mark.Metadata()}
+	t := engine.Transfer{From: s.Entry, ByID: true, To: p.key, IfAbsent: p.absent, Marks: mark.Metadata(), Protection: p.opts.protection()}
 	done, err := p.Src.CopyTo(ctx, p.Dst.Tree, t)
 	if t.IfAbsent && errors.Is(err, errors.ErrUnsupported) {
 		t.IfAbsent = false // not every server takes a condition

@@ -44,8 +44,14 @@ type Options struct {
 	// waits while another is copying the same names. A file with a history of its
 	// own in the target fails with [vfs.ErrConflict], and is left alone.
 	//
-	// History goes with none of the other options, nor with a view.
+	// History goes with neither Delete nor Checksum, nor with a view.
 	History bool
+	// CopyCompliance lets History carry compliance periods, as it does legal holds and
+	// governance periods. Nobody can lift them from the copies.
+	CopyCompliance bool
+	// AllowLoss names the protections that a copy may lack. Otherwise such a file
+	// fails with [vfs.ErrUnprotected], also in a dry run. See [vfs.Copy] for encryption.
+	AllowLoss vfs.Loss
 }
 
 // Report says what a [Sync] did. Copied, Kept and the failures to copy count the
@@ -59,6 +65,9 @@ type Report struct {
 	Overwritten int64 `json:"overwritten"`
 	// Dropped counts, for each property that the target could not keep, the copies that lack it.
 	Dropped map[string]int64 `json:"dropped,omitempty"`
+	// LocksAdded counts the versions that an earlier history copy made, and that this one
+	// gave a lock which their sources have got since.
+	LocksAdded int64 `json:"locksAdded,omitempty"`
 	// Extra counts, after a history copy, the target's current files of which the
 	// source has nothing. They stay, although the source may have deleted them
 	// before it lost their history.
@@ -117,6 +126,8 @@ func (r *run) checkOptions() error {
 	switch o := r.opts; {
 	case o.MaxRemove < 0:
 		return errs.Invalid("the cap on removals, %d, is negative", o.MaxRemove)
+	case o.CopyCompliance && !o.History:
+		return errs.Invalid("CopyCompliance is set without History")
 	case o.MaxRemove > 0 && !o.Delete:
 		return errs.Invalid("MaxRemove is set without Delete")
 	case o.History && (o.Delete || o.Checksum || !r.Src.At.IsZero()):

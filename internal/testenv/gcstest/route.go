@@ -91,7 +91,11 @@ func (s *Server) route(c call) (reply, *refusal) {
 	case get && !isJSON:
 		return s.on(c, b, strings.Join(parts[1:], "/"), "get", download)
 	case get && len(parts) == 1:
-		return jsonReply(&raw.Bucket{Name: b.name, Versioning: &raw.BucketVersioning{Enabled: b.Versioning}}), s.need("storage.buckets.get")
+		settings := &raw.Bucket{Name: b.name, Versioning: &raw.BucketVersioning{Enabled: b.Versioning}}
+		if b.ObjectRetention {
+			settings.ObjectRetention = &raw.BucketObjectRetention{Mode: "Enabled"}
+		}
+		return jsonReply(settings), s.need("storage.buckets.get")
 	case len(parts) < 2 || parts[1] != "o":
 	case get && len(parts) == 2:
 		return s.list(c, b)

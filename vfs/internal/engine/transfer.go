@@ -23,6 +23,30 @@ type Transfer struct {
 	// Marks is reserved metadata to store with the copy. The source's own is never
 	// carried over. With marks or a condition, a retry does not write twice.
 	Marks map[string]string
+	Protection
+}
+
+// Protection says what a copy carries beyond the ordinary, and what it may lose.
+type Protection struct {
+	// Locks carries holds and governance periods, and with Compliance those periods too.
+	Locks, Compliance               bool
+	MayLoseEncryption, MayLoseLocks bool
+}
+
+// LateLock asks to give the copy that an earlier run made the lock that its source has now.
+type LateLock struct {
+	Transfer
+	// FindCopy returns the copy's version ID, or nothing if there is none. It is
+	// called only if the source is locked.
+	FindCopy func(context.Context) (string, error)
+	DryRun   bool
+}
+
+// Carried says what became of a LateLock.
+type Carried struct {
+	// Raised says that the copy lacked some of the lock, and has been given it.
+	Raised  bool
+	Dropped []string
 }
 
 // Transferred describes a copy.
@@ -36,6 +60,9 @@ type Transferred struct {
 // Porter is package vfs's side of the functions below. Both trees' are its own.
 type Porter interface {
 	CopyTo(ctx context.Context, dst Porter, t Transfer) (Transferred, error)
+	// Foresee returns the refusal that CopyTo would make for a key or a lock. It writes nothing.
+	Foresee(ctx context.Context, dst Porter, t Transfer) error
+	CarryLock(ctx context.Context, dst Porter, l LateLock) (Carried, error)
 	Overlaps(ctx context.Context, other Porter) (bool, error)
 	CanHold(key string) error
 }

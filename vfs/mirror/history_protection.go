@@ -1,0 +1,103 @@
+package mirror
+
+import (
+	"context"
+	"errors"
+
+	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/retry"
+	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/internal/engine"
+	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/internal/sweep"
+)
+
+// refuseLosses fails the versions whose copies would lose a protection, and then holds
+// all the other steps back. A replay that stopped at such a version would leave an
+// older one current.
+func (p *replay) refuseLosses(ctx context.Context, todo []*step) (refused bool, err error) {
+	if p.absent && len(todo) == 1 && !p.DryRun {
+		return false, nil // the copy makes the same checks
+	}
+	for _, s := range todo {
+		if !isWrite(s) {
+			continue
+		}
+		switch err := p.foreseeLoss(ctx, s.Entry); {
+		case errors.Is(err, vfs.ErrUnprotected):
+			p.failStep(s, err)
+			refused = true
+		case ctx.Err() != nil || retry.Retryable(err) || engine.EndsAll(err):
+			return false, err
+		} // any other failure is that of a version which cannot be read, and which the replay passes
+	}
+	for _, s := range todo {
+		if refused && s.outcome != sweep.Failed {
+			s.outcome = sweep.HeldBack
+		}
+	}
+	return refused, nil
+}
+
+func (p *replay) failStep(s *step, refusal error) {
+	s.outcome = sweep.Failed
+	s.refusal = refusal
+	p.refused.Store(true)
+}
+
+// carryLateLocks gives the versions that earlier runs copied the locks that their
+// sources have got since. target is the file's history as this run found it.
+func (p *replay) carryLateLocks(ctx context.Context, target []history.Entry) error {
+	copies := copyFinder{replay: p, unread: target}
+	for _, s := range p.steps {
+		wasThere := s.outcome == "" || s.outcome == sweep.Kept
+		if !isWrite(s) || !wasThere {
+			continue
+		}
+		carried, err := p.Src.Porter.CarryLock(ctx, p.Dst.Porter, engine.LateLock{
+			Transfer: p.transferOf(s.Entry), DryRun: p.DryRun,
+			FindCopy: func(ctx context.Context) (string, error) { return copies.find(ctx, s) },
+		})
+		switch {
+		case ctx.Err() != nil || engine.EndsAll(err):
+			return err
+		case err != nil:
+			p.failStep(s, err)
+		case carried.Raised:
+			p.mu.Lock()
+			p.report.LocksAdded++
+			p.mu.Unlock()
+		}
+		p.dropped(carried.Dropped)
+	}
+	return nil
+}
+
+// copyFinder reads the marks of a target's versions, each at most once.
+type copyFinder struct {
+	*replay
+	unread []history.Entry
+	// ids has the copies' IDs by those of their sources.
+	ids map[string]string
+}
+
+// find returns nothing for a copy that has been pruned.
+func (c *copyFinder) find(ctx context.Context, s *step) (string, error) {
+	if c.ids == nil {
+		c.ids = map[string]string{}
+	}
+	for ; len(c.unread) > 0 && c.ids[s.version().ID] == ""; c.unread = c.unread[1:] {
+		e := c.unread[0]
+		if !e.IsData() {
+			continue
+		}
+		mark, err := c.Dst.Copies.Mark(ctx, e)
+		if err != nil && !errs.IsNotExist(err) {
+			return "", errUnread(err)
+		}
+		if mark != nil {
+			c.ids[mark.ID] = e.VersionID
+		}
+	}
+	return c.ids[s.version().ID], nil
+}
