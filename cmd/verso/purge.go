@@ -16,12 +16,16 @@ func (a *app) purgeCommand() *cobra.Command {
 	var (
 		f             sweepFlags
 		tree, uploads bool
+		copiedTo      string
 	)
 	cmd := &cobra.Command{
-		Use:   "purge [-r] URL [--deleted | --uploads] [--older-than D] [--yes]",
+		Use:   "purge [-r] URL [--copied-to DST | --deleted | --uploads] [--older-than D] [--yes]",
 		Short: "Delete a file or a tree with all of its history",
 		Long: `Delete every version and delete marker of a file, or with -r of all files below
 the URL. This cannot be undone. Without --yes it is a dry run.
+
+With --copied-to, only the versions go that DST is proven to have. Any other
+stays, is named, and fails the run.
 
 With --deleted, live files and their history stay: only what earlier deletes
 left behind goes.
@@ -30,10 +34,12 @@ With --uploads, every file stays: only unfinished multipart uploads go, which
 have had no new part for the time that --older-than gives.`,
 		Example: `  verso purge s3://bucket/leaked.key --yes
   verso purge -r s3://bucket/old-cluster --exclude 'pki/'
+  verso purge -r s3://bucket/old --copied-to s3://archive/old --yes
   verso purge -r s3://bucket --allow-root --deleted --older-than 30d --yes
   verso purge -r s3://bucket/backups --uploads --older-than 7d --yes`,
 	}
 	cmd.Flags().BoolVarP(&tree, "recursive", "r", false, "purge the tree below the URL")
+	cmd.Flags().Var(textValue(&copiedTo), "copied-to", "only what the copy below `DST` is proven to have")
 	cmd.Flags().BoolVar(&f.options.OnlyDeleted, "deleted", false, "only files that are already deleted")
 	cmd.Flags().BoolVar(&uploads, "uploads", false, "only unfinished uploads, and no file")
 	cmd.Flags().Var(durationValue(&f.options.DeletedFor), "older-than", "only those deleted, or idle, for at least `D`, such as 12h, 30d or 1y")
@@ -45,6 +51,9 @@ have had no new part for the time that --older-than gives.`,
 	f.addManaged(cmd)
 	f.addFlags(cmd)
 	return a.define(cmd, []string{"a URL"}, func(ctx context.Context, t target) error {
+		if a.given("copied-to") {
+			return a.purgeCopied(ctx, t, &f, tree, copiedTo)
+		}
 		if a.given("uploads") {
 			return a.purgeUploads(ctx, t, &f, tree, uploads)
 		}

@@ -16,6 +16,7 @@ type Operation string
 const (
 	Remove        Operation = "remove"
 	Purge         Operation = "purge"
+	PurgeCopied   Operation = "purge copied"
 	Prune         Operation = "prune"
 	PurgeVersion  Operation = "purge version"
 	PurgeVersions Operation = "purge versions"
@@ -40,6 +41,7 @@ const everywhere = "DryRun AllowRoot AllowManaged BypassGovernance Now Concurren
 var taken = map[Operation]string{
 	Remove:        "Filter KeyRange",
 	Purge:         "Filter KeyRange LockCheck NoLockCheck OnlyDeleted DeletedFor",
+	PurgeCopied:   "Filter KeyRange LockCheck NoLockCheck",
 	Prune:         "Filter KeyRange LockCheck NoLockCheck",
 	PurgeVersion:  "Filter LockCheck NoLockCheck ExposeOlder",
 	PurgeVersions: "Filter LockCheck NoLockCheck",

@@ -61,14 +61,20 @@ func (p *Pair) Progress() {
 
 // List lists one side. See join.Query for reduce.
 func (p *Pair) List(ctx context.Context, s *Side, versions bool, reduce func([]history.Entry) []history.Entry) (*join.Listing, error) {
-	// Each lister holds a page, and sorting keeps up with only a few.
-	listers := min(sweep.Listers(p.Budget), 8)
-	l, err := join.List(ctx, join.Query{Lister: s.Histories, Prefix: s.Prefix, Versions: versions, Listers: listers, Reduce: reduce, Progress: p.Progress})
+	q := p.query(s, versions)
+	q.Reduce = reduce
+	l, err := join.List(ctx, q)
 	if err == nil && !s.At.IsZero() && !s.Lister.HasVersions() {
 		l.Close()
 		return nil, ErrNoVersions
 	}
 	return l, err
+}
+
+func (p *Pair) query(s *Side, versions bool) join.Query {
+	// Each lister holds a page, and sorting keeps up with only a few.
+	listers := min(sweep.Listers(p.Budget), 8)
+	return join.Query{Lister: s.Histories, Prefix: s.Prefix, Versions: versions, Listers: listers, Progress: p.Progress}
 }
 
 // ListBoth lists the two sides at once: their whole histories, or else what

@@ -22,8 +22,8 @@ type File struct {
 	Entries []history.Entry
 
 	// These are as in a history.Chunk.
-	Order                   history.Order
-	HeadUnknown, Incomplete bool
+	Order                            history.Order
+	HeadUnknown, Incomplete, Spanned bool
 }
 
 // Doubt returns the reason not to rely on the entries, or nil.
@@ -45,6 +45,8 @@ type Query struct {
 	Lister   history.Histories
 	Prefix   string
 	Versions bool
+	// Placeholders keeps the folder placeholders that hold no data, which are otherwise left out.
+	Placeholders bool
 	// Listers is how many ranges to list at once.
 	Listers int
 	// Reduce, if set, returns the entries to keep of a file's. A file with none
@@ -54,7 +56,7 @@ type Query struct {
 	Progress func()
 }
 
-// List lists a whole tree. Folder placeholders that hold no data are left out.
+// List lists a whole tree.
 func List(ctx context.Context, q Query) (*Listing, error) {
 	l := &Listing{limit: inMemory}
 	req := history.Query{Prefix: q.Prefix, Versions: q.Versions, Strict: true}
@@ -69,7 +71,7 @@ func List(ctx context.Context, q Query) (*Listing, error) {
 			if q.Progress != nil {
 				q.Progress()
 			}
-			if f.isEmptyPlaceholder() {
+			if !q.Placeholders && f.isEmptyPlaceholder() {
 				return nil
 			}
 			if q.Reduce != nil {
@@ -102,7 +104,7 @@ func (q Query) gather(done func(File) error) func(*history.Chunk) error {
 		if entries = append(entries, c.Entries...); !c.Last {
 			return nil
 		}
-		return done(File{Name: c.Key[len(q.Prefix):], Entries: entries, Order: c.Order, HeadUnknown: c.HeadUnknown, Incomplete: c.Incomplete})
+		return done(File{Name: c.Key[len(q.Prefix):], Entries: entries, Order: c.Order, HeadUnknown: c.HeadUnknown, Incomplete: c.Incomplete, Spanned: c.Spanned})
 	}
 }
 

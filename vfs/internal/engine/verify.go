@@ -1,0 +1,36 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/internal/join"
+)
+
+// Verify reports whether an entry of the target has the bytes of one of the source.
+// It is Prove for a caller who is about to destroy the source: where checksums do
+// not tell, it reads both. A record says only what was once written.
+func (p *Pair) Verify(ctx context.Context, src, dst history.Entry) (bool, error) {
+	if verdict := Compare(src, dst); verdict == Same || verdict == OtherSize {
+		return verdict == Same, nil
+	}
+	theirs, err := p.Dst.facts(ctx, dst)
+	if err != nil {
+		return false, p.Blame(p.Dst, err)
+	}
+	found, err := p.compareSums(ctx, src, dst, theirs.Sums)
+	if found != Unproven || err != nil {
+		return found == Equal && err == nil, err
+	}
+	return p.SameBytes(ctx, src, dst)
+}
+
+// ListAll lists all that a side has: placeholders too, and versions if asked. A
+// plain store shows each file as one.
+func (p *Pair) ListAll(ctx context.Context, s *Side, versions bool) (*join.Listing, error) {
+	s.histories = versions
+	q := p.query(s, versions)
+	q.Placeholders = true
+	l, err := join.List(ctx, q)
+	return l, p.Blame(s, err)
+}
