@@ -11,7 +11,8 @@ import (
 // not: copying costs no more than reading both, and leaves a record for the next run.
 func (r *run) isThere(ctx context.Context, src, dst history.Entry) (bool, error) {
 	verdict := engine.Compare(src, dst)
-	if r.opts.Checksum && verdict != engine.Same && verdict != engine.OtherSize {
+	vouched := verdict == engine.Same && !src.ChecksumDeclared && !dst.ChecksumDeclared
+	if r.opts.Checksum && !vouched && verdict != engine.OtherSize {
 		return r.SameBytes(ctx, src, dst)
 	}
 	found, err := r.Prove(ctx, src, dst)

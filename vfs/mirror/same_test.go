@@ -4,14 +4,17 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"maps"
 	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -160,4 +163,99 @@ func TestOpaqueETagsShowNeitherThatFilesDifferNorThatTheyAgree(t *testing.T) {
 		assert.EqualValues(t, 1, r.Copied.Files)
 	}
 	honest.holds(files)
+}
+
+// requestsOfARerun runs a sync that has nothing to do, and counts what it asks beside listings.
+func requestsOfARerun(t *testing.T, src vfs.Path, dst tree, servers ...*s3test.Server) map[string]int {
+	t.Helper()
+	for _, server := range servers {
+		server.ResetCounts()
+	}
+	assert.Zero(t, dst.syncFrom(src, deleting).Copied)
+	all := map[string]int{}
+	for _, server := range servers {
+		for op, n := range server.Counts().Requests {
+			if !strings.HasPrefix(op, "List") {
+				all[op] += int(n)
+			}
+		}
+	}
+	return all
+}
+
+func TestASecondRunTransfersNoBody(t *testing.T) {
+	src, source := modelTree(t, "src", s3test.Versioned)
+	seedDays(t, source, "src", "small", "v1", "v2")
+	bucket, target := modelTree(t, "dst", s3test.Versioned)
+	disk, _ := diskTree(t)
+	back, last := modelTree(t, "back", s3test.Unversioned)
+	rerun := func(from vfs.Path, to tree, servers ...*s3test.Server) map[string]int {
+		to.syncFrom(from, plain)
+		return requestsOfARerun(t, from, to, servers...)
+	}
+	assert.Empty(t, rerun(src.Path, bucket, source, target))
+	assert.Empty(t, rerun(src.Path, disk, source))
+	assert.Empty(t, rerun(disk.Path, back, last))
+
+	putInParts(t, source.Client(), "src", "large", "in parts")
+	for _, asked := range []map[string]int{rerun(src.Path, bucket, source, target), rerun(src.Path, disk, source)} {
+		assert.LessOrEqual(t, asked["HeadObject"], 2)
+		delete(asked, "HeadObject")
+		assert.Empty(t, asked)
+	}
+}
+
+// rewrite changes a local file, and leaves its size and its time as they were.
+func rewrite(t *testing.T, name string, change func(data []byte)) {
+	before, err := os.Stat(name)
+	require.NoError(t, err)
+	data, err := os.ReadFile(name)
+	require.NoError(t, err)
+	change(data)
+	require.NoError(t, os.WriteFile(name, data, 0o600))
+	require.NoError(t, os.Chtimes(name, before.ModTime(), before.ModTime()))
+}
+
+func flipABit(data []byte) { data[0] ^= 1 }
+
+func TestAChangeAtTheSameSizeIsFoundWhateverItsDate(t *testing.T) {
+	for name, size := range map[string]int{"small": 4, "in parts": 9 << 20} {
+		t.Run(name, func(t *testing.T) {
+			first := contents{"k": strings.Repeat("a", size)}
+			changed := contents{"k": "`" + first["k"][1:]}
+			origin, originDir := diskTree(t)
+			bucket, _ := modelTree(t, "bucket", s3test.Versioned)
+			download, downloadDir := diskTree(t)
+			other, _ := diskTree(t)
+			bucket.syncFrom(origin.put(first).Path, plain)
+			download.syncFrom(bucket.Path, plain)
+			other.syncFrom(origin.Path, plain)
+
+			rewrite(t, filepath.Join(downloadDir, "k"), flipABit)
+			download.syncFrom(bucket.Path, plain)
+			assert.True(t, maps.Equal(first, download.look()), "a damaged download")
+
+			rewrite(t, filepath.Join(originDir, "k"), flipABit)
+			for _, dst := range []tree{bucket, other} {
+				dst.syncFrom(origin.Path, plain)
+				assert.True(t, maps.Equal(changed, dst.look()), "a file that came back with its old time, in %s", dst)
+			}
+		})
+	}
+}
+
+func TestARecordDoesNotOutrankChecksumsThatDiffer(t *testing.T) {
+	src, _ := modelTree(t, "src", s3test.Versioned)
+	dst, server := modelTree(t, "dst", s3test.Versioned)
+	dst.syncFrom(src.put(contents{"k": "good"}).Path, plain)
+	// An editor writes the file back with the metadata that it had.
+	versions, err := server.Versions("dst", "t/k")
+	require.NoError(t, err)
+	_, err = server.Client().PutObject(t.Context(), &s3.PutObjectInput{
+		Bucket: aws.String("dst"), Key: aws.String("t/k"), Body: strings.NewReader("evil"),
+		Metadata: map[string]string{"versofssource": versions[0].Header.Get("X-Amz-Meta-Versofssource")},
+	})
+	require.NoError(t, err)
+	dst.syncFrom(src.Path, plain)
+	dst.holds(contents{"k": "good"})
 }

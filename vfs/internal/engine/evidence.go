@@ -20,7 +20,9 @@ import (
 const SourceMark = "versofssource"
 
 // ContentID names the bytes of a listed entry.
-func ContentID(e history.Entry) string { return origin.Digest(fmt.Sprintf("%d %s", e.Size, e.ETag)) }
+func ContentID(e history.Entry) string {
+	return origin.Digest(fmt.Sprintf("%d %s%s", e.Size, e.ETag, e.Stamp))
+}
 
 // hashFirst is the size up to which hashing a local file is quicker than a request.
 const hashFirst = 8 << 20
