@@ -81,6 +81,10 @@ func (a *app) writeMetrics(ctx context.Context, name string, run metrics.ID, gro
 		return err
 	}
 	defer earlier.Close()
+	file := metrics.FileLabel(name, groups)
+	for i := range groups {
+		groups[i].File = file
+	}
 	text, err := metrics.Merge(earlier, groups, func(old metrics.ID) bool {
 		nameless := old.Config+old.Target == "" && run.Config+run.Target != ""
 		gone := old.Config == run.Config && old.Target != "" && a.allTargets != nil && !a.allTargets[old.Target]

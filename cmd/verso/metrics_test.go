@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -142,6 +143,11 @@ func TestARealPushgatewayKeepsEachTargetsLastSuccess(t *testing.T) {
 	}
 	require.Eventually(t, func() bool { return read() != "" }, time.Minute, 20*time.Millisecond)
 	checkMetrics(newShell(t, s3test.Versioned), " --push-gateway http://"+address, read)
+
+	sh := newShell(t, s3test.Versioned)
+	sh.seed("d/k: v")
+	sh.run(0, "purge -r s3://bkt/d --push-gateway http://"+address+"/metrics/job@base64/YS9i")
+	assert.Equal(t, "0", sampleOf(t, read(), exitCode, `job="a/b"`))
 }
 
 func TestTheAlertRulesPassTheirTests(t *testing.T) {
@@ -169,6 +175,28 @@ func TestEveryCommandThatChangesATreeHasMetrics(t *testing.T) {
 		assert.Equal(t, "2", sampleOf(t, sh.read(file), exitCode, labels))
 		assert.Equal(t, now, sampleOf(t, sh.read(file), lastSuccess, labels))
 	}
+}
+
+func TestTwoFilesOfOneFolderShareNoSeries(t *testing.T) {
+	sh, dir := newShell(t, s3test.Versioned), t.TempDir()
+	sh.seed("d/k: v", "e/k: v")
+	prune := func(exit int, target, file string) string {
+		sh.run(exit, "prune --keep 1 --yes s3://bkt/"+target, "--metrics-file", dir+"/"+file)
+		return sh.read(dir + "/" + file)
+	}
+	first := sh.tick()
+	daily := prune(0, "d", "daily.prom")
+	assert.NotContains(t, prune(0, "e", "other.prom"), "file=")
+
+	// A release before the label has left the same series in a second file.
+	writeFile(t, dir+"/weekly.prom", daily)
+	weekly := prune(2, "d --rate=0", "weekly.prom")
+	assert.Equal(t, first, sampleOf(t, weekly, lastSuccess, `file="weekly.prom"`))
+	assert.Empty(t, sampleOf(t, weekly, exitCode, "!file="))
+	assert.NotContains(t, prune(0, "d", "daily.prom"), "file=")
+
+	require.NoError(t, os.Remove(dir+"/daily.prom"))
+	assert.Equal(t, "0", sampleOf(t, prune(0, "d", "weekly.prom"), exitCode, `file="weekly.prom"`), "a series keeps its labels")
 }
 
 func TestATargetThatIsGoneLeavesTheMetricsFile(t *testing.T) {

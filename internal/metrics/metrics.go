@@ -21,11 +21,17 @@ import (
 const Prefix = "verso_"
 
 // ID is the labels that tell one group from another. Empty ones are left out.
-type ID struct{ Command, Config, Target, Shard string }
+type ID struct {
+	Command, Config, Target, Shard string
+	// File is what [FileLabel] gives.
+	File string
+}
 
-var idLabels = []string{"command", "config", "target", "shard"}
+var idLabels = []string{"command", "config", "target", "shard", "file"}
 
-func (id *ID) values() []*string { return []*string{&id.Command, &id.Config, &id.Target, &id.Shard} }
+func (id *ID) values() []*string {
+	return []*string{&id.Command, &id.Config, &id.Target, &id.Shard, &id.File}
+}
 
 // Gauge is a metric. Label, if set, tells its samples in one group apart.
 type Gauge struct{ Name, Help, Label string }

@@ -35,7 +35,9 @@ func ParseGateway(text string) (*Gateway, error) {
 	}
 	g := &Gateway{user: u.User}
 	u.User = nil
-	if g.job = strings.TrimRight(u.String(), "/"); !strings.Contains(u.Path, "/metrics/job/") {
+	g.job = strings.TrimRight(u.String(), "/")
+	namesJob := strings.Contains(u.Path, "/metrics/job/") || strings.Contains(u.Path, "/metrics/job@base64/")
+	if !namesJob {
 		g.job = strings.TrimSuffix(g.job, "/metrics") + "/metrics/job/verso"
 	}
 	return g, nil
