@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -15,6 +16,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/versofs/versofs/testing/s3test"
+	"github.com/versofs/versofs/vfs"
 )
 
 // byNumber takes the files 2001, 2002 and so on for backups of those years.
@@ -126,12 +128,28 @@ func TestOneBucketNameOnTwoServersIsNoOverlap(t *testing.T) {
 	t.Setenv("S3_SECRET_ACCESS_KEY", s3test.SecretKey)
 	t.Setenv("S3_ENDPOINT", servers[0].URL+"/")
 	assert.Contains(t, sh.run(2, "retain --yes --config", sh.file(config+"- s3://bkt/a")).errOut, "overlaps")
+	byName := "- s3://bkt/a/b?endpoint=" + strings.Replace(servers[1].URL, "127.0.0.1", "localhost", 1)
+	assert.Contains(t, sh.run(2, "retain --yes --config", sh.file(config+byName)).errOut, "overlaps")
 	sh.run(0, "retain --yes --config", sh.file(config))
 	for _, server := range servers {
 		left, err := server.Versions("bkt", "")
 		require.NoError(t, err)
 		assert.Len(t, left, 1)
 	}
+}
+
+func TestTheTargetsOfOneStoreShareOneClient(t *testing.T) {
+	sh := newShell(t, s3test.Versioned)
+	sh.seed("a/2001: v", "b?/2001: v", "c/d/2001: v")
+	stores, opened := sh.mux, 0
+	sh.mux = new(vfs.Mux)
+	sh.mux.Handle("s3", func(ctx context.Context, url string) (vfs.Path, error) {
+		opened++
+		return stores.Open(ctx, url)
+	})
+	got := sh.runJSON(0, "retain --config", sh.file(byNumberYAML+"- s3://bkt/a\n- s3://bkt/b%3F?escaped=true\n- s3://bkt/c/d/"))
+	assert.Equal(t, &targetCounts{Done: 3}, got.TargetCounts)
+	assert.Equal(t, 1, opened)
 }
 
 func TestOneKeyInTwoVaultMountsIsNoOverlap(t *testing.T) {

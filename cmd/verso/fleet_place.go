@@ -1,9 +1,7 @@
 package main
 
 import (
-	"context"
 	"net/url"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -39,29 +37,13 @@ func (a *app) endpointOf(t target) string {
 	return strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(u.Host), ":443"), ":80") + strings.TrimRight(u.Path, "/")
 }
 
-// placeOf returns the elements of a tree's name, however its URL was written.
-// The first names the store.
-func (a *app) placeOf(t target) []string {
-	store, rest, _ := strings.Cut(t.url, "://")
-	bucket, _, _ := strings.Cut(strings.ReplaceAll(rest, "?", "/"), "/")
-	key := keyOf(t.Path)
-	switch p := t.Path.(type) {
-	case interface{ Endpoint() string }:
-		store = "" // s3://, do:// and the others are one protocol
-	case interface{ Container() string }:
-		bucket = p.Container()
-	case interface{ Mount() string }:
-		bucket += "/" + p.Mount()
-	case interface{ Filename() string }:
-		if resolved, err := filepath.EvalSymlinks(p.Filename()); err == nil {
-			key = strings.TrimPrefix(filepath.ToSlash(resolved[len(filepath.VolumeName(resolved)):]), "/")
-		}
+// placeOf returns the elements of a tree's name. The first names the store.
+func placeOf(t target) ([]string, error) {
+	place, err := vfs.PlaceOf(t.Path)
+	if place.Key == "" {
+		return []string{place.Store}, err
 	}
-	place := []string{store + " " + a.endpointOf(t) + " " + bucket}
-	if key == "" {
-		return place
-	}
-	return append(place, strings.Split(strings.TrimSuffix(key, "/"), "/")...)
+	return append([]string{place.Store}, strings.Split(place.Key, "/")...), err
 }
 
 // checkApart refuses two targets of which one holds the other. Each would be
@@ -73,7 +55,11 @@ func (a *app) checkApart(jobs []retainJob) error {
 	}
 	all := make([]placed, len(jobs))
 	for i := range jobs {
-		all[i] = placed{&jobs[i], a.placeOf(jobs[i].target)}
+		place, err := placeOf(jobs[i].target)
+		if err != nil {
+			return err
+		}
+		all[i] = placed{&jobs[i], place}
 	}
 	// A tree then comes just before those in it, so only a * needs to meet all others.
 	slices.SortStableFunc(all, func(x, y placed) int { return slices.Compare(x.place, y.place) })
@@ -118,34 +104,6 @@ func (j *retainJob) findStars() error {
 		return usagef("in %s, a * must stand alone for one whole folder level, as in s3://bucket/clusters/*/etcd", printable(j.typed))
 	}
 	return nil
-}
-
-// openShared opens one of many targets. Those of one store share a client, and
-// so its credentials, its connections and what it learns of throttling.
-func (a *app) openShared(ctx context.Context, url string) (target, error) {
-	t, err := a.open(ctx, url)
-	if a.result.URL = ""; err != nil {
-		return t, err
-	}
-	a.addSettings(a.storeSettings(t))
-	key := keyOf(t.Path)
-	base, query, _ := strings.Cut(t.url, "?")
-	base, plain := strings.CutSuffix(base, "/"+key)
-	if !plain || t.isLocal() {
-		return t, nil
-	}
-	rootURL := strings.TrimSuffix(base+"?"+query, "?")
-	if _, known := a.stores[rootURL]; !known {
-		if a.stores == nil {
-			a.stores = map[string]vfs.Path{}
-		}
-		root, _ := a.open(ctx, rootURL) // if it fails, each target keeps its own client
-		a.stores[rootURL], a.result.URL = root.Path, ""
-	}
-	if root := a.stores[rootURL]; root != nil && vfs.JoinExact(root, key).String() == t.String() {
-		t.Path = vfs.JoinExact(root, key)
-	}
-	return t, nil
 }
 
 // addSettings adds variables to those that a go-ahead command repeats, once.

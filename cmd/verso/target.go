@@ -42,13 +42,18 @@ func (a *app) open(ctx context.Context, url string) (target, error) {
 	if c, ok := p.(io.Closer); ok {
 		a.closers = append(a.closers, c)
 	}
+	return a.targetOf(p, url), nil
+}
+
+// targetOf is for the path that url has opened.
+func (a *app) targetOf(p vfs.Path, url string) target {
 	a.result.URL = safeURL(p.String())
 	if strings.Contains(url, "://") {
 		url, _, _ = strings.Cut(url, "?")
 	}
 	t := target{Path: p, url: a.result.URL, typed: url, folder: vfs.IsFolder(p) || endsAsFolder(url)}
 	a.opened = append(a.opened, t)
-	return t, nil
+	return t
 }
 
 // endsAsFolder looks at the text, because opening it drops a final slash.

@@ -1,0 +1,32 @@
+package vfs
+
+import "strings"
+
+// Place says where a tree is, however its URL was written.
+type Place struct {
+	// Store is an opaque name of the bucket and its server. It sees through spellings,
+	// such as localhost and 127.0.0.1, but not through an alias or a proxy.
+	Store string
+	// Key is the rest of the way, without a final slash. On a disk, links are resolved.
+	Key string
+}
+
+// PlaceOf returns the place of p's tree. It sends no request. Two trees are known to
+// overlap if they have one Store, and one's Key is the other's or a folder above it.
+func PlaceOf(p Path) (Place, error) {
+	if v, ok := asView(p); ok {
+		p = v.now
+	}
+	c, err := storePath(p)
+	if err != nil {
+		return Place{}, opError("locate", p.String(), err)
+	}
+	// A disk names a place from each folder above it, and last from the root.
+	places := c.store.locate(c.prefix())
+	at := places[len(places)-1]
+	key := strings.TrimSuffix(at.Key, "/")
+	if at.Folder != nil {
+		key = strings.TrimPrefix(key, "/")
+	}
+	return Place{Store: strings.Join([]string{at.Protocol, at.Service, at.Bucket}, " "), Key: key}, nil
+}
