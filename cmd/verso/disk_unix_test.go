@@ -111,3 +111,22 @@ func TestABarePathIsSaidToBeOnTheDisk(t *testing.T) {
 		require.Equal(t, want, strings.Count(sh.run(exitDone, "retain --config", config).errOut, "local disk"))
 	}
 }
+
+func TestApplyFailsABackupInAnUnreadableFolder(t *testing.T) {
+	sh, dir := bareShell(t), withLostAndFound(t)
+	plan := t.TempDir() + "/plan.json"
+	for _, name := range []string{"w/2001", "x/2002", "y/2003", "z/2009"} {
+		writeFile(t, dir+"/"+name, "data")
+	}
+	sh.run(exitDone, `retain --keep-last 1 --one-series --depth 2 --pattern ./(?P<time>\d+) --time-format 2006 --save-plan`, plan, dir)
+	require.NoError(t, os.RemoveAll(dir+"/w"))
+	require.NoError(t, os.Chmod(dir+"/x", 0))
+
+	got := sh.runJSON(exitFailed, "apply --yes", plan)
+	require.NoError(t, os.Chmod(dir+"/x", 0o700))
+	require.Equal(t, &backupCounts{Kept: 1, Removed: 2, Failed: 1, IgnoredFiles: 3}, got.Backups)
+	require.FileExists(t, dir+"/x/2002")
+	require.NoFileExists(t, dir+"/y/2003")
+	sh.run(exitDone, "apply --yes", plan)
+	require.NoFileExists(t, dir+"/x/2002")
+}

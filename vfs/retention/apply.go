@@ -89,14 +89,20 @@ func Apply(ctx context.Context, root vfs.Path, plan Plan, opts ...vfs.SweepOptio
 		plan.spareWoken(j.matcher, found.all)
 		res.Plan = plan
 		outcome, err := j.remove(ctx, found.all, plan.HideLocked)
-		return res.finish(func(i int) Removal {
-			if at, ok := index[plan.Decisions[i].Name]; !ok {
-				return Removal{Status: Removed}
-			} else if found.all[at].Remove {
-				return outcome(at)
+		removals := make([]Removal, len(plan.Decisions))
+		for i := range plan.Decisions {
+			d := &plan.Decisions[i]
+			switch at, listed := index[d.Name]; {
+			case !d.Remove:
+			case !listed:
+				removals[i] = j.unlisted(d.Name)
+			case found.all[at].Remove:
+				removals[i] = outcome(at)
+			default:
+				removals[i].Status = Changed
 			}
-			return Removal{Status: Changed}
-		}, j.report, err)
+		}
+		return res.finish(func(i int) Removal { return removals[i] }, j.report, err)
 	})
 	return res, err
 }

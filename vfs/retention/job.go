@@ -23,9 +23,10 @@ type job struct {
 
 	locksUnread atomic.Bool
 
-	mu       sync.Mutex // guards the report, and runs the caller's callbacks one at a time
-	report   vfs.Report
-	reported atomic.Int64 // the requests in the last progress report
+	mu         sync.Mutex // guards the report, and runs the caller's callbacks one at a time
+	report     vfs.Report
+	passedOver map[string]error // why each folder, by its name below the root, could not be read
+	reported   atomic.Int64     // the requests in the last progress report
 }
 
 // start runs work within one budget, which the calls that it makes on vfs inherit.

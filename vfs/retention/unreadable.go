@@ -1,8 +1,12 @@
 package retention
 
 import (
+	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/vfs"
 )
 
 // maxUnreadable is how many folders a report names.
@@ -27,8 +31,28 @@ func (j *job) passOver(folder string, cause error) error {
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	if j.passedOver == nil {
+		j.passedOver = map[string]error{}
+	}
+	j.passedOver[rel] = cause
 	if len(j.report.Unreadable) < maxUnreadable {
 		j.report.Unreadable = append(slices.Clip(j.report.Unreadable), j.tree.Lister.URL(folder))
 	}
 	return nil
+}
+
+// unlisted reports a backup that is to go, and that the listing lacks. It is gone,
+// unless it lies in a folder that was passed over.
+func (j *job) unlisted(name string) Removal {
+	folder := ""
+	for element := range strings.SplitSeq(name, "/") {
+		folder += element + "/"
+		if cause := j.passedOver[folder]; cause != nil {
+			err := fmt.Errorf("the backup %q is in a folder that cannot be read: %w", name, cause)
+			failure := vfs.Failure{Path: j.tree.Lister.URL(j.tree.Prefix + name), Message: errs.Describe(err), Err: err}
+			j.report.Add(vfs.Report{Versioned: j.report.Versioned, Failed: vfs.Tally{Files: 1, Versions: 1}, Failures: []vfs.Failure{failure}})
+			return Removal{Status: Failed, Message: failure.Message}
+		}
+	}
+	return Removal{Status: Removed}
 }
