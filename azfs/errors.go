@@ -39,6 +39,7 @@ func translate(err error, needs right) error {
 		return reword(nil, err, err.Error())
 	}
 	reply, code := refusal.RawResponse, bloberror.Code(refusal.ErrorCode)
+	err = errs.WithSecrets(err, sentSecrets(reply.Request)...)
 	text, badHeader := describe(reply, code)
 	if code == bloberror.BlobImmutableDueToPolicy || code == codeLegalHold {
 		return &vfs.LockedError{LegalHold: code == codeLegalHold, Err: reword(nil, err, text)}
@@ -60,6 +61,16 @@ func translate(err error, needs right) error {
 		err = errs.Hint(err, "the server may lack the API version "+versionOf(reply.Request))
 	}
 	return retry.After(err, reply.Header)
+}
+
+// sentSecrets are the credentials in a request, which may be nil.
+func sentSecrets(req *http.Request) []string {
+	if req == nil || req.URL == nil {
+		return nil
+	}
+	signature := req.URL.Query().Get("sig")
+	_, token, _ := strings.Cut(req.Header.Get("Authorization"), " ")
+	return []string{signature, url.QueryEscape(signature), token}
 }
 
 // meaning returns a refusal's kind, and its cause where Azure's message is unclear.
@@ -121,14 +132,11 @@ func describe(reply *http.Response, code bloberror.Code) (text, badHeader string
 	return text, body.HeaderName
 }
 
-var (
-	signature = regexp.MustCompile(`(?i)\b(sig=)[^&\s"]+`)
-	banner    = regexp.MustCompile(`-{20,}`)
-)
+var banner = regexp.MustCompile(`-{20,}`)
 
-// reword is errs.Reword with a text that is fit for a log: one line, and no signature.
+// reword is errs.Reword with a text of one line.
 func reword(kind, cause error, text string) error {
-	text = banner.ReplaceAllString(signature.ReplaceAllString(text, "${1}REDACTED"), "")
+	text = banner.ReplaceAllString(text, "")
 	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
 	return errs.Reword(kind, cause, "%s", strings.Join(words, " "))
 }

@@ -132,7 +132,7 @@ func (env environment) client(account string, options azcore.ClientOptions) (*az
 	if err != nil {
 		return nil, translate(err, right{})
 	}
-	return azblob.NewClient(endpoint, &tokenCache{source: chain}, opts)
+	return azblob.NewClient(endpoint, &tokenCache{source: chain, secrets: []string{os.Getenv("AZURE_CLIENT_SECRET"), os.Getenv("AZURE_PASSWORD")}}, opts)
 }
 
 // newTransport keeps enough idle connections for a sweep's concurrency.

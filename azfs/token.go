@@ -18,7 +18,9 @@ import (
 // batch, with no deadline, and the chain's CLI credential starts a program for it.
 type tokenCache struct {
 	source azcore.TokenCredential
-	last   atomic.Pointer[scopedToken]
+	// secrets are what the source signs in with.
+	secrets []string
+	last    atomic.Pointer[scopedToken]
 }
 
 type scopedToken struct {
@@ -36,7 +38,7 @@ func (c *tokenCache) GetToken(ctx context.Context, opts policy.TokenRequestOptio
 	defer cancel()
 	token, err := c.source.GetToken(ctx, opts)
 	if err != nil {
-		return token, fmt.Errorf("%w: %w", errs.ErrCredentials, err)
+		return token, fmt.Errorf("%w: %w", errs.ErrCredentials, errs.WithSecrets(err, c.secrets...))
 	}
 	c.last.Store(&scopedToken{token, opts.Scopes})
 	return token, nil

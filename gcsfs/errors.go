@@ -76,9 +76,6 @@ var httpCodes = map[codes.Code]int{
 	codes.Internal: http.StatusInternalServerError, codes.Unavailable: http.StatusServiceUnavailable,
 }
 
-// sessionID lets whoever has it finish an upload, so it is a credential.
-var sessionID = regexp.MustCompile(`upload_id=[^&"\s]+`)
-
 // classify says what the SDK's error means.
 func (b *backend) classify(ctx context.Context, req request, err error) error {
 	if err == nil {
@@ -107,7 +104,7 @@ func (b *backend) classify(ctx context.Context, req request, err error) error {
 		}
 		return as(fs.ErrNotExist)
 	case http.StatusUnauthorized:
-		err = errors.Join(errs.ErrRejected, err)
+		err = errors.Join(errs.ErrLapsed, err)
 		text += " (check the credentials; they need " + req.needs + ")"
 		if a.reason == "authError" || says("expired") {
 			// The token may have run out on its way, and the next one is fresh.
@@ -173,7 +170,7 @@ func classifyUnanswered(err error) error {
 	if token, ok := errs.As[*auth.Error](err); ok && token.Temporary() || garbled || mistyped {
 		kind = vfs.ErrTransient
 	}
-	return errs.Reword(kind, err, "%s", errs.Quote(sessionID.ReplaceAllString(err.Error(), "upload_id=...")))
+	return errs.Reword(kind, err, "%s", errs.Quote(err.Error()))
 }
 
 // checkBucketExists settles what a 404 was about. It needs no permission: GCS

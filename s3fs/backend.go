@@ -117,7 +117,7 @@ func sendOnce[In, Out any](ctx context.Context, b *backend, action string, op op
 		})
 		if err != nil {
 			r := refusalOf(err)
-			err = b.classify(err, action, credentials)
+			err = b.classify(withSecrets(ctx, err, credentials), action, credentials)
 			// A passing failure may be a proxy's answer.
 			if fromStore := r.status != 0 && !retry.Retryable(err) && !isCredentialsFailure(err); fromStore && !b.met.Load() {
 				b.meet(r.header)

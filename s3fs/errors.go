@@ -100,7 +100,7 @@ func (b *backend) classify(err error, action string, credentials aws.Credentials
 		if b.accepted.Load() || b.expiries.Add(1) <= 2 {
 			kind = vfs.ErrTransient
 		}
-		return errs.Hint(errs.Reword(kind, errors.Join(errs.ErrRejected, err), "the credentials have expired (%s)", r.code), "renew them")
+		return errs.Hint(errs.Reword(kind, errors.Join(errs.ErrLapsed, err), "the credentials have expired (%s)", r.code), "renew them")
 	case errors.Is(err, errNotS3) && b.accepted.Load():
 		return errs.Reword(vfs.ErrTransient, err, "%v", errNotS3) // probably a proxy's page
 	case errors.Is(err, errNotS3):

@@ -65,9 +65,7 @@ func (b *backend) decode(r request, resp *http.Response, body []byte, token stri
 
 // quote makes the server's words fit for an error.
 func quote(text, token string) string {
-	if token != "" {
-		text = strings.ReplaceAll(text, token, "REDACTED")
-	}
+	text = errs.Redact(text, token) // before it is cut, perhaps within the token
 	return errs.Quote(text[:min(len(text), maxQuoted)])
 }
 
@@ -106,7 +104,7 @@ func (b *backend) denial(r request, text string, hasToken bool) error {
 	case !hasToken:
 		return errs.Hint(errs.Reword(fs.ErrPermission, errs.ErrRejected, "permission denied: there is no token"), login)
 	case strings.Contains(text, "invalid token"):
-		return errs.Hint(errs.Reword(fs.ErrPermission, errs.ErrRejected, "permission denied: the token is wrong, or has expired or been revoked"), login)
+		return errs.Hint(errs.Reword(fs.ErrPermission, errs.ErrLapsed, "permission denied: the token is wrong, or has expired or been revoked"), login)
 	case r.endpoint == readMount:
 		return errs.Hint(errs.New(fs.ErrPermission, "permission denied: there is no mount %s, or the token has no right in it", b.mount),
 			"check the mount's name, and the token's policies")

@@ -162,7 +162,7 @@ func (b *backend) send(ctx context.Context, r request) (got reply, err error) {
 		if errors.Is(err, http.ErrSchemeMismatch) {
 			return errs.Hint(errs.Reword(nil, http.ErrSchemeMismatch, "the server speaks plain HTTP"), "if the token may travel unencrypted, add ?tls=false to the URL")
 		} else if err != nil {
-			return err
+			return errs.WithSecrets(err, token) // it quotes a reply that is not HTTP
 		}
 		defer resp.Body.Close()
 		body, err := io.ReadAll(io.LimitReader(resp.Body, maxReply+1))

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/vfs/internal/engine"
 )
 
 // lockLookups is what an operation has learnt about reading locks.
@@ -89,7 +90,7 @@ type foreseer struct {
 
 func (f foreseer) Foresee(ctx context.Context, e entry) (refusal, err error) {
 	refusal, err = f.deleter.Foresee(ctx, e)
-	if f.r.opts.LockCheck || !errors.Is(err, fs.ErrPermission) {
+	if f.r.opts.LockCheck || engine.EndsAll(err) || !errors.Is(err, fs.ErrPermission) {
 		return refusal, err
 	}
 	f.r.mu.Lock()

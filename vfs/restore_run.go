@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/vfs/internal/engine"
 	"github.com/versofs/versofs/vfs/internal/history"
 	"github.com/versofs/versofs/vfs/internal/sweep"
 )
@@ -103,7 +104,7 @@ func (r *restorer) process(ctx context.Context, t timeline) error {
 	case err == nil:
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case errors.Is(err, ErrThrottled), sweep.StoreIsGone(err):
+	case engine.EndsAll(err):
 		return errs.New(nil, "%s may or may not have been restored: %w", errs.Quote(r.calls.url(t.key)), err)
 	case errors.Is(err, ErrLocked):
 		outcome, err = Locked, r.calls.explain(ctx, t.head, err)

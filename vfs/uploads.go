@@ -14,7 +14,7 @@ import (
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/options"
 	"github.com/versofs/versofs/internal/retry"
-	"github.com/versofs/versofs/vfs/internal/sweep"
+	"github.com/versofs/versofs/vfs/internal/engine"
 )
 
 // AbortUploads discards the unfinished multipart uploads to one file that have
@@ -109,7 +109,7 @@ func (a *aborter) sweepPage(ctx context.Context, req ListRequest, uploads []Uplo
 			switch {
 			case err != nil && running.Err() != nil:
 				return running.Err()
-			case errors.Is(err, ErrThrottled), sweep.StoreIsGone(err):
+			case engine.EndsAll(err):
 				return err
 			case errs.IsNotExist(err):
 				missing[i] = true

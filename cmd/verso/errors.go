@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"net"
 	"net/http"
-	"regexp"
 	"strings"
 
 	"github.com/versofs/versofs/internal/errs"
@@ -233,33 +232,10 @@ func reason(err error) string {
 // printCauses prints the causes of err, down to the SDK's own.
 func (a *app) printCauses(err error) {
 	shown := a.result.Error.Message
-	for err != nil {
-		if text := err.Error(); !strings.Contains(shown, text) {
-			a.notef("  cause: %s", a.redact(strings.Join(strings.Fields(text), " ")))
+	for _, text := range errs.Causes(err) {
+		if !strings.Contains(shown, text) {
+			a.notef("  cause: %s", strings.Join(strings.Fields(text), " "))
 			shown += text
 		}
-		// The library's errors let only errors.As through.
-		wrapper, ok := errs.As[interface {
-			error
-			Unwrap() error
-		}](err)
-		if !ok {
-			return
-		}
-		err = wrapper.Unwrap()
 	}
-}
-
-// redact hides the credentials that a server's or an SDK's own words may quote.
-func (a *app) redact(text string) string {
-	for _, name := range []string{
-		"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "S3_ACCESS_KEY_ID", "S3_SECRET_ACCESS_KEY",
-		"AZURE_STORAGE_KEY", "AZURE_STORAGE_SAS_TOKEN", "AZURE_STORAGE_CONNECTION_STRING", "AZURE_CLIENT_SECRET", "VAULT_TOKEN",
-	} {
-		if secret := strings.TrimSpace(a.getenv(name)); secret != "" {
-			text = strings.ReplaceAll(text, secret, "REDACTED")
-		}
-	}
-	return regexp.MustCompile(`(?i)((?:sig|signature|credential|token|upload_id|accountkey)[=:]|HTTP request ')[^&;\s"']+`).
-		ReplaceAllString(text, "${1}REDACTED")
 }

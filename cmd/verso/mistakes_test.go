@@ -4,10 +4,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/spf13/pflag"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/versofs/versofs/s3fs"
 	"github.com/versofs/versofs/testing/s3test"
 )
 
@@ -125,7 +128,10 @@ func TestADenialNamesThePermissionAndVerboseShowsTheSDKsError(t *testing.T) {
 
 func TestVerboseShowsNoCredential(t *testing.T) {
 	sh := newShell(t, s3test.Versioned)
-	sh.getenv = func(name string) string { return map[string]string{"AWS_SESSION_TOKEN": "hunter2"}[name] }
+	s3fs.Register(sh.mux, s3fs.WithEndpoint(sh.server.URL), s3fs.WithClientOptions(func(o *s3.Options) {
+		o.HTTPClient = sh.server.HTTPClient()
+		o.Credentials = credentials.NewStaticCredentialsProvider(s3test.AccessKey, s3test.SecretKey, "hunter2")
+	}))
 	sh.server.SetHooks(s3test.Hooks{Before: func(s3test.Request) s3test.Fault {
 		return s3test.Fault{Code: "InvalidToken", Status: 400, Message: "hunter2 is no good, nor is sig=hunter3"}
 	}})

@@ -40,6 +40,10 @@ var ErrHiddenHistory = errors.New("the bucket keeps or has old versions, which t
 // whatever rights they have.
 var ErrRejected = errors.New("the store rejects the credentials")
 
+// ErrLapsed is the ErrRejected of credentials that are unknown, expired or revoked. Unlike
+// a signature that does not match, that cannot be due to one file's name.
+var ErrLapsed = fmt.Errorf("%w: they are not valid", ErrRejected)
+
 // ErrClassified matches a failure whose meaning a backend has stated.
 var ErrClassified = errors.New("classified")
 
@@ -81,9 +85,11 @@ func New(kind error, format string, args ...any) error {
 func Invalid(format string, args ...any) error { return New(fs.ErrInvalid, format, args...) }
 
 // Reword is New with a cause, such as an SDK's error, that stays reachable and
-// is not part of the text. cause may be nil.
+// is not part of the text. cause may be nil. The text is redacted, since it may
+// quote the cause.
 func Reword(kind, cause error, format string, args ...any) error {
-	return Classify(kind, &reworded{text: fmt.Sprintf(format, args...), cause: cause})
+	text := Redact(fmt.Sprintf(format, args...), secretsOf(cause)...)
+	return Classify(kind, &reworded{text: text, cause: cause})
 }
 
 type reworded struct {

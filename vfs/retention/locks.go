@@ -10,6 +10,7 @@ import (
 
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/internal/engine"
 )
 
 // readLocks marks a backup's locked entries, which keeps it whole. A lock that
@@ -38,7 +39,7 @@ func (j *job) readLocks(ctx context.Context, t *target) error {
 
 // fatal tells a store that does not answer from one that will not say.
 func fatal(ctx context.Context, err error) bool {
-	return err != nil && (ctx.Err() != nil || retry.Retryable(err) || errors.Is(err, vfs.ErrNoBucket))
+	return err != nil && (ctx.Err() != nil || retry.Retryable(err) || engine.EndsAll(err))
 }
 
 // hide soft-deletes a locked backup, if that is sure to destroy nothing.

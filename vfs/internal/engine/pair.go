@@ -169,5 +169,5 @@ func (p *Pair) Workers(ctx context.Context, feed func(ctx context.Context, start
 
 // EndsAll reports whether a failure is a whole store's, so that other files would fare no better.
 func EndsAll(err error) bool {
-	return errors.Is(err, errs.ErrThrottled) || errors.Is(err, errs.ErrCredentials) || sweep.StoreIsGone(err)
+	return errors.Is(err, errs.ErrThrottled) || sweep.StoreIsGone(err)
 }

@@ -414,5 +414,7 @@ func judge(err error, whole bool, batch int) verdict {
 
 // StoreIsGone reports whether a failure is the whole store's, not one entry's.
 func StoreIsGone(err error) bool {
-	return errors.Is(err, errs.ErrNoBucket) || errors.Is(err, errs.ErrStalled) || retry.IsNetwork(err) && !errors.Is(err, errs.ErrTransient)
+	unreachable := errors.Is(err, errs.ErrStalled) || (retry.IsNetwork(err) && !errors.Is(err, errs.ErrTransient))
+	lostCredentials := errors.Is(err, errs.ErrCredentials) || errors.Is(err, errs.ErrLapsed)
+	return unreachable || lostCredentials || errors.Is(err, errs.ErrNoBucket)
 }
