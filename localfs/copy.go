@@ -2,9 +2,7 @@ package localfs
 
 import (
 	"context"
-	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -17,6 +15,8 @@ import (
 
 // maxName is Linux's limit on one element, in bytes. Other systems count characters.
 const maxName = 255
+
+var _ copying.Disk = (*disk)(nil)
 
 // Locate names a key from each thing above it that exists. Their identity does
 // not depend on links, mounts or letter case.
@@ -63,15 +63,26 @@ func (d *disk) Fit(details *copying.Details) {
 
 // Export fails at the end of a file that a program has changed in place
 // meanwhile. A disk has no checksum that would show it.
-func (d *disk) Export(ctx context.Context, req vfs.ReadRequest, _ *copying.Details) (io.ReadCloser, vfs.Info, error) {
-	f, info, err := d.open(req.Key)
+func (d *disk) Export(ctx context.Context, req vfs.ReadRequest, details *copying.Details) (io.ReadCloser, vfs.Info, error) {
+	f, file, err := d.open(req.Key)
 	if err != nil {
-		return nil, info, err
+		return nil, vfs.Info{}, err
 	}
-	if err := outwaitTick(ctx, f); err != nil {
+	top := filepath.Dir(file.name)
+	if details.SourceTree != "" {
+		if top, err = d.filename(details.SourceTree); err == nil {
+			err = checkWithin(top, file.name, file.stat, file.link)
+		}
+	}
+	if err == nil {
+		err = outwaitTick(ctx, file.stat)
+	}
+	if err != nil {
 		f.Close()
-		return nil, info, err
+		return nil, vfs.Info{}, err
 	}
+	details.Limit = limitOf(file.name, file.stat, top)
+	info := file.info()
 	return steady{io.LimitReader(f, info.Size), f, info.ETag}, info, nil
 }
 
@@ -94,40 +105,4 @@ func (s steady) Read(p []byte) (int, error) {
 		}
 	}
 	return n, err
-}
-
-func errLinkInTarget(name string) error {
-	return errs.Invalid("%q is a symbolic link, and a copy is not written through one", name)
-}
-
-// openBelow opens the file's folder, which it makes if need be. It follows no
-// link below the tree, also not one that appears meanwhile.
-func (w *write) openBelow() (*folder, error) {
-	if err := w.makeFolder(w.tree); err != nil {
-		return nil, err
-	}
-	dir, err := openFolder(w.tree)
-	below := strings.TrimPrefix(filepath.Dir(w.name), w.tree)
-	name := w.tree
-	for element := range strings.FieldsFuncSeq(below, func(r rune) bool { return r == filepath.Separator }) {
-		if err != nil {
-			break
-		}
-		parent := dir
-		name = filepath.Join(name, element)
-		if err = parent.Mkdir(element, w.folderPerm); err == nil {
-			w.made = append(w.made, name)
-		}
-		if err == nil || errors.Is(err, fs.ErrExist) {
-			dir, err = openRealFolder(element, parent.Lstat, parent.OpenRoot)
-		}
-		parent.close()
-	}
-	if errors.Is(err, errLink) {
-		err = errLinkInTarget(name)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return dir, nil
 }

@@ -1,10 +1,13 @@
 package localfs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
@@ -16,6 +19,19 @@ import (
 type folder struct {
 	*os.Root
 	file *os.File // the folder itself, to lock and to sync
+	name string
+}
+
+// Name is the whole name. A Root within another may know only its last element.
+func (f *folder) Name() string { return cmp.Or(f.name, f.Root.Name()) }
+
+// child opens a folder within f, unless that is a link.
+func (f *folder) child(element string) (*folder, error) {
+	child, err := openRealFolder(element, f.Lstat, f.OpenRoot)
+	if err == nil {
+		child.name = filepath.Join(f.Name(), element)
+	}
+	return child, err
 }
 
 func newFolder(root *os.Root, err error) (*folder, error) {
@@ -68,9 +84,46 @@ func openRealFolder(name string, lstat func(string) (fs.FileInfo, error), open f
 	return f, nil
 }
 
-// isLink also counts a junction on Windows, which Lstat calls irregular.
-func isLink(fi fs.FileInfo) bool {
-	return fi.Mode()&(fs.ModeSymlink|fs.ModeIrregular) != 0 && !fi.IsDir()
+// openBelow goes from an open folder, which it takes over, towards one below it. It
+// follows no link, also not one that appears meanwhile. It returns the last folder
+// that it reached, also with an error, and the name of the last that it tried. If
+// create is not nil, it is called for a folder that is missing.
+func openBelow(dir *folder, name string, create func(parent *folder, name string) error) (*folder, string, error) {
+	reached := dir.Name()
+	for element := range strings.FieldsFuncSeq(name[len(reached):], func(r rune) bool { return r == filepath.Separator }) {
+		reached = filepath.Join(reached, element)
+		next, err := dir.child(element)
+		if errors.Is(err, fs.ErrNotExist) && create != nil {
+			if err = create(dir, reached); err == nil {
+				next, err = dir.child(element)
+			}
+		}
+		if err != nil {
+			return dir, reached, err
+		}
+		dir.close()
+		dir = next
+	}
+	return dir, reached, nil
+}
+
+// openNearest opens a folder at or below top, or else the nearest above it. It
+// follows no link below top.
+func openNearest(top, name string) (dir *folder, found bool, err error) {
+	dir, err = openFolder(top)
+	if parent := filepath.Dir(top); missing(err) && parent != top {
+		dir, _, err = openNearest(parent, parent)
+		return dir, false, err
+	}
+	if err != nil {
+		return nil, false, err
+	}
+	dir, _, err = openBelow(dir, name, nil)
+	if err != nil && !missing(err) && !errors.Is(err, errLink) {
+		dir.close()
+		return nil, false, err
+	}
+	return dir, err == nil, nil
 }
 
 func (f *folder) close() {

@@ -22,7 +22,11 @@ func open(t testing.TB, url string, opts ...localfs.Option) *localfs.Path {
 // given makes a new folder with files, folders ("a/") and links ("a -> target").
 func given(t testing.TB, names ...string) string {
 	t.Helper()
-	dir := t.TempDir()
+	return givenIn(t, t.TempDir(), names...)
+}
+
+func givenIn(t testing.TB, dir string, names ...string) string {
+	t.Helper()
 	for _, name := range names {
 		name, target, isLink := strings.Cut(name, " -> ")
 		full := filepath.Join(dir, name)

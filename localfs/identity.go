@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
-	"os"
 	"time"
 
 	"github.com/versofs/versofs/internal/retry"
@@ -35,11 +34,7 @@ const tick = 20 * time.Millisecond
 
 // outwaitTick returns once a further write would change the file's stamp. What is
 // read from then on is what the stamp stands for.
-func outwaitTick(ctx context.Context, f *os.File) error {
-	fi, err := f.Stat()
-	if err != nil {
-		return err
-	}
+func outwaitTick(ctx context.Context, fi fs.FileInfo) error {
 	if age := time.Since(changeTime(fi)); age >= 0 && age < tick {
 		return retry.Sleep(ctx, tick-age)
 	}

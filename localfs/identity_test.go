@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/versofs/versofs/internal/testenv/realserver"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -47,4 +48,10 @@ func TestChmodAndHardLinkFailNoCondition(t *testing.T) {
 
 	require.NoError(t, errOf(vfs.Purge(t.Context(), p, vfs.WithFilter(func(vfs.Path) bool { return os.Link(dir+"/k", dir+"/second") == nil }))))
 	require.Equal(t, []string{"first", "second"}, onDisk(t, dir))
+}
+
+func TestDiskWithoutATimeOfChangeGivesNoStamp(t *testing.T) {
+	info, err := open(t, givenIn(t, realserver.ExFAT(t), "k")).Join("k").Stat(t.Context())
+	require.NoError(t, err)
+	require.Empty(t, info.Stamp)
 }

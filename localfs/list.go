@@ -27,7 +27,10 @@ func (d *disk) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, error) 
 	prefix, rest := path.Split(req.Prefix)
 	dir, err := d.filename(prefix)
 	if err == nil && rest != "" {
-		_, err = d.filename(req.Prefix)
+		_, err = d.listedName(req.Prefix)
+	}
+	if err == nil && req.Purging && req.Cursor == "" && req.Prefix != "" {
+		err = checkSpelling(filepath.Join(dir, rest))
 	}
 	if err != nil {
 		return vfs.Page{}, err
@@ -102,7 +105,7 @@ func (l *lister) readNames(dir, prefix string) (names []string, total int, err e
 		entries, err = file.ReadDir(pageSize)
 		for _, e := range entries {
 			name := e.Name()
-			if strings.HasPrefix(name, reserved) {
+			if l.hides(dir, name) {
 				continue
 			}
 			total++
@@ -124,6 +127,15 @@ func (l *lister) readNames(dir, prefix string) (names []string, total int, err e
 	}
 	slices.Sort(names)
 	return names, total, nil
+}
+
+// hides reports whether a name is this package's own, and is not to be listed.
+func (l *lister) hides(dir, name string) bool {
+	if !isTempName(name) {
+		return name == lockName
+	}
+	wanted := l.req.Leftovers || l.req.Purging
+	return !wanted || !isLeftover(filepath.Join(dir, name))
 }
 
 // reserve makes room on the page for key, or ends the page before it.
@@ -148,14 +160,14 @@ func (l *lister) addFile(name, key string) error {
 	if err != nil {
 		return err
 	}
-	class, link := storageClass(fi), isLink(fi)
+	link := isLink(fi)
 	if link {
 		// A link to a file is described as Stat describes it.
 		if target, err := os.Stat(name); err == nil && target.Mode().IsRegular() {
 			fi = target
 		}
 	}
-	return l.add(vfs.Entry{Key: key, Size: fi.Size(), ModTime: fi.ModTime(), ETag: etag(fi), Stamp: stamp(fi), StorageClass: class, Link: link, Current: true})
+	return l.add(vfs.Entry{Key: key, Size: fi.Size(), ModTime: fi.ModTime(), ETag: etag(fi), Stamp: stamp(fi), Link: link, Current: true})
 }
 
 func (l *lister) addPlaceholder(dir, key string) error {

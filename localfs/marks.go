@@ -2,6 +2,7 @@ package localfs
 
 import (
 	"encoding/json"
+	"errors"
 	"io/fs"
 	"os"
 )
@@ -27,8 +28,14 @@ func writeMarks(f *os.File, fi fs.FileInfo, marks map[string]string) {
 	if len(marks) == 0 {
 		return
 	}
-	if value, err := json.Marshal(marked{Size: fi.Size(), ModTime: fi.ModTime().UnixNano(), Marks: marks}); err == nil {
+	value, err := json.Marshal(marked{Size: fi.Size(), ModTime: fi.ModTime().UnixNano(), Marks: marks})
+	if err != nil {
+		return
+	}
+	// Setting an attribute takes the permission to write, even through an open file.
+	if errors.Is(setAttribute(f, marksAttribute, value), fs.ErrPermission) && f.Chmod(fi.Mode()|0o200) == nil {
 		_ = setAttribute(f, marksAttribute, value)
+		_ = f.Chmod(fi.Mode())
 	}
 }
 

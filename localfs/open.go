@@ -18,12 +18,23 @@ const onWindows = runtime.GOOS == "windows"
 // Option configures a store. A nil option does nothing.
 type Option func(*config)
 
-type config struct{ filePerm, folderPerm fs.FileMode }
+type config struct {
+	filePerm, folderPerm fs.FileMode
+	// original is the name of a file whose access no write may exceed.
+	original string
+}
 
 // WithPermissions sets the permissions, before the umask, of new files and
 // folders. The defaults are 0o666 and 0o777. An overwritten file keeps its own.
 func WithPermissions(file, folder fs.FileMode) Option {
 	return func(c *config) { c.filePerm, c.folderPerm = file.Perm(), folder.Perm() }
+}
+
+// WithAccessOf keeps each file that is written, and each folder that is made for
+// it, from giving more access than the named file and its folder do. [vfs.Copy]
+// does that by itself. This is for content that the caller has read from the file.
+func WithAccessOf(filename string) Option {
+	return func(c *config) { c.original = filename }
 }
 
 // Register makes mux open file:// URLs and bare paths.
@@ -45,7 +56,7 @@ func Open(_ context.Context, url string, opts ...Option) (*Path, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &disk{config: cloud.Configure(config{filePerm: 0o666, folderPerm: 0o777}, opts), volume: volume}
+	d := &disk{config: cloud.Configure(config{filePerm: 0o666, folderPerm: 0o777}, opts), volume: volume, opened: key}
 	if _, err := d.filename(key); err != nil {
 		return nil, err
 	}

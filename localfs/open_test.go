@@ -25,18 +25,18 @@ func TestMistakenPathsAreRefused(t *testing.T) {
 	var mux vfs.Mux
 	localfs.Register(&mux, nil)
 	for url, cause := range map[string]string{
-		"":                              "empty",
-		"/tmp/a\n":                      "line break",
-		"file://":                       "names no path",
-		"file:/tmp/a":                   "scheme",
-		"s3://bucket/key":               "not s3://",
-		"file:///a/../b":                `".."`,
-		"file:///a/../b?escaped=true":   `".."`,
-		"file:///a//b?escaped=true":     `""`,
-		"file:////a/b?escaped=true":     "empty name",
-		"file:///a%00b?escaped=true":    `\x00`,
-		"file:///a?versions=true":       "versions",
-		"file:///a/.versofs-temporary1": "reserved",
+		"":                            "empty",
+		"/tmp/a\n":                    "line break",
+		"file://":                     "names no path",
+		"file:/tmp/a":                 "scheme",
+		"s3://bucket/key":             "not s3://",
+		"file:///a/../b":              `".."`,
+		"file:///a/../b?escaped=true": `".."`,
+		"file:///a//b?escaped=true":   `""`,
+		"file:////a/b?escaped=true":   "empty name",
+		"file:///a%00b?escaped=true":  `\x00`,
+		"file:///a?versions=true":     "versions",
+		"file:///a/" + leftover:       "reserved",
 	} {
 		err := errOf(localfs.Open(t.Context(), url))
 		require.ErrorIs(t, err, fs.ErrInvalid, url)
@@ -49,7 +49,7 @@ func TestMistakenPathsAreRefused(t *testing.T) {
 
 func TestInvalidPathHasNoFilename(t *testing.T) {
 	root := open(t, t.TempDir())
-	for _, elem := range []string{"", "..", "a/../..", ".versofs-x"} {
+	for _, elem := range []string{"", "..", "a/../..", leftover} {
 		require.Empty(t, root.Join(elem).(*localfs.Path).Filename(), elem)
 	}
 	require.True(t, strings.HasSuffix(root.Join("k").(*localfs.Path).Filename(), "k"))

@@ -3,19 +3,22 @@
 // A write goes to a temporary file that is synced and then renamed, so a reader
 // sees the old content or the new, also after a crash. Conditions are checked
 // under an advisory lock on the folder: they hold against every process of this
-// machine that uses this package. Names that start with ".versofs-" are reserved
-// for temporary files, and are never listed.
+// machine that uses this package. Temporary files have no name on Linux, where the
+// file system allows. Others are named ".versofs-" and 26 random characters. They
+// are not listed, but a purge takes those that a crash has left.
 //
 // Reads and writes follow symbolic links. Listings and deletes do not: below the
-// path that was named, a link is a file, and removing it leaves what it points
-// to. A tree that is itself a link can be listed, but not deleted.
+// path that was named, a link is a file with [vfs.Info.Link] set, and removing it
+// leaves what it points to. A tree that is itself a link can be listed, but not
+// deleted. The copy of a tree follows a link only to a file within that tree.
 //
-// A symbolic link has the StorageClass "symlink", in listings and from Stat. Its
-// size and time are those of the file that it points to, if there is one.
+// Where a disk ignores case, or how accents are encoded, any spelling reads a file.
+// Replacing or deleting it takes the one that is listed: another is [vfs.ErrConflict].
 package localfs
 
 import (
 	"context"
+	"path"
 	"path/filepath"
 	"strings"
 
@@ -43,8 +46,8 @@ func (p *Path) Filename() string {
 	return name
 }
 
-// Remove unlinks the file, and leaves its folder. If the name is a folder's,
-// nothing is deleted.
+// Remove unlinks the file. The folders that this empties go too, if they are below
+// the path that was opened. If the name is a folder's, nothing is deleted.
 func (p *Path) Remove(ctx context.Context) error { return p.core.Remove(ctx) }
 
 // RemoveAllVersions is Remove, since a disk keeps no versions, but fails with
@@ -55,7 +58,11 @@ func (p *Path) RemoveAllVersions(ctx context.Context) error { return p.core.Remo
 // drive's root is a store's root, which a tree operation refuses.
 type disk struct {
 	config
+	unnamedFiles
 	volume string // "", "C:" or "//server/share"
+	// opened is the key that was given to Open. It stands for a bucket: below it, a
+	// folder goes with its last file.
+	opened string
 }
 
 func (d *disk) Traits() vfs.Traits {
@@ -85,19 +92,35 @@ func (d *disk) filename(key string) (string, error) {
 	return filepath.FromSlash(d.volume + "/" + key), nil
 }
 
-// reserved starts the names of this package's own files.
-const reserved = ".versofs-"
+// filenames returns the names of a tree, and of something in it.
+func (d *disk) filenames(tree, name string) (top, full string, err error) {
+	if top, err = d.filename(tree); err != nil {
+		return "", "", err
+	}
+	full, err = d.filename(tree + name)
+	return top, full, err
+}
+
+// listedName is filename for a key that may be a leftover's.
+func (d *disk) listedName(key string) (string, error) {
+	prefix, name := path.Split(key)
+	if !isTempName(name) {
+		return d.filename(key)
+	}
+	dir, err := d.filename(prefix)
+	return filepath.Join(dir, name), err
+}
 
 // checkName refuses an element that the system would take for another name.
 func checkName(name string, windows bool) error {
 	switch {
 	case name == "" || name == "." || name == ".." || strings.Contains(name, "\x00"):
 		return errs.Invalid("a file on disk cannot be named %q", name)
-	case strings.HasPrefix(name, reserved):
-		return errs.Invalid("names that start with %q are reserved for temporary files", reserved)
+	case isTempName(name) || name == lockName:
+		return errs.Invalid("the name %q is reserved for temporary files", name)
 	case !windows:
 		return nil
-	case strings.ContainsFunc(name, func(r rune) bool { return r < ' ' || strings.ContainsRune(`\:*?"<>|`, r) }):
+	case strings.ContainsFunc(name, isOdd):
 		return errs.Invalid(`on Windows a name cannot hold a control character or any of \:*?"<>|, as %q does`, name)
 	case strings.TrimRight(name, ". ") != name:
 		return errs.Invalid("Windows would drop the dot or space at the end of %q", name)

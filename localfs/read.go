@@ -11,22 +11,38 @@ import (
 )
 
 func (d *disk) Stat(_ context.Context, req vfs.StatRequest) (vfs.Info, error) {
-	name, fi, err := d.find(req.Key)
+	file, err := d.find(req.Key)
 	if err != nil {
 		return vfs.Info{}, err
 	}
-	described := info(name, fi)
-	described.Metadata = readMarks(name, fi)
-	return described, nil
+	info := file.info()
+	info.Metadata = readMarks(file.name, file.stat)
+	return info, nil
 }
 
-func (d *disk) find(key string) (string, fs.FileInfo, error) {
+// found is the regular file that a name leads to.
+type found struct {
+	name string
+	stat fs.FileInfo
+	link bool
+}
+
+func (f found) info() vfs.Info {
+	return vfs.Info{Size: f.stat.Size(), ModTime: f.stat.ModTime(), ETag: etag(f.stat), Stamp: stamp(f.stat), Link: f.link}
+}
+
+func (d *disk) find(key string) (found, error) {
 	name, err := d.filename(key)
 	if err != nil {
-		return "", nil, err
+		return found{}, err
 	}
-	fi, err := checkFile(os.Stat(name))
-	return name, fi, err
+	fi, err := os.Lstat(name)
+	link := err == nil && isLink(fi)
+	if link {
+		fi, err = os.Stat(name)
+	}
+	fi, err = checkFile(fi, err)
+	return found{name: name, stat: fi, link: link}, err
 }
 
 // checkFile passes on the result of a Stat only if it is a regular file's.
@@ -50,29 +66,29 @@ func errSpecial() error {
 	return errs.Invalid("it is a device, a pipe or a socket, not a regular file")
 }
 
-func (d *disk) open(key string) (*os.File, vfs.Info, error) {
+func (d *disk) open(key string) (*os.File, found, error) {
 	// Stat first, because opening a pipe would block.
-	name, _, err := d.find(key)
+	file, err := d.find(key)
 	if err != nil {
-		return nil, vfs.Info{}, err
+		return nil, file, err
 	}
-	f, err := openToRead(name)
+	f, err := openToRead(file.name)
 	if err != nil {
-		return nil, vfs.Info{}, classify(err, toRead)
+		return nil, file, classify(err, toRead)
 	}
-	fi, err := checkFile(f.Stat())
-	if err != nil {
+	if file.stat, err = checkFile(f.Stat()); err != nil {
 		f.Close()
-		return nil, vfs.Info{}, err
+		return nil, file, err
 	}
-	return f, info(name, fi), nil
+	return f, file, nil
 }
 
 func (d *disk) Read(_ context.Context, req vfs.ReadRequest) (io.ReadCloser, vfs.Info, error) {
-	f, info, err := d.open(req.Key)
+	f, file, err := d.open(req.Key)
 	if err != nil {
-		return nil, info, err
+		return nil, vfs.Info{}, err
 	}
+	info := file.info()
 	length := max(info.Size-req.Offset, 0) // the file may grow meanwhile
 	if req.Length > 0 {
 		length = min(length, req.Length)
@@ -81,21 +97,4 @@ func (d *disk) Read(_ context.Context, req vfs.ReadRequest) (io.ReadCloser, vfs.
 		io.Reader
 		io.Closer
 	}{io.NewSectionReader(f, req.Offset, length), f}, info, nil
-}
-
-// info describes fi, the file that name leads to.
-func info(name string, fi fs.FileInfo) vfs.Info {
-	info := vfs.Info{Size: fi.Size(), ModTime: fi.ModTime(), ETag: etag(fi), Stamp: stamp(fi)}
-	if own, err := os.Lstat(name); err == nil {
-		info.StorageClass = storageClass(own)
-		info.Link = isLink(own)
-	}
-	return info
-}
-
-func storageClass(fi fs.FileInfo) string {
-	if isLink(fi) {
-		return "symlink"
-	}
-	return ""
 }

@@ -6,9 +6,9 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"strings"
 	"syscall"
-	"time"
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
@@ -61,7 +61,8 @@ type level struct {
 }
 
 func (r *remover) remove(e vfs.Entry) error {
-	if _, err := r.disk.filename(e.Key); err != nil {
+	full, err := r.disk.listedName(e.Key)
+	if err != nil {
 		return err
 	}
 	if !strings.HasPrefix(e.Key, r.req.Tree) {
@@ -84,14 +85,31 @@ func (r *remover) remove(e vfs.Entry) error {
 			return classify(err, toChange)
 		case fi.IsDir():
 			return errMissing()
-		case r.req.IfUnchanged && !isLink(fi) && etag(fi) != e.ETag:
-			// A link holds no data, and was listed with the ETag of another file.
-			return errs.New(vfs.ErrChanged, "the file has been written again")
+		}
+		if err := r.checkListed(e, full, fi); err != nil {
+			return err
 		}
 		err = dir.unlink(name)
 		dir.changed = dir.changed || err == nil
 		return classify(err, toChange)
 	})
+}
+
+// checkListed fails unless fi, which has the entry's name, is the file that is to go.
+func (r *remover) checkListed(e vfs.Entry, name string, fi fs.FileInfo) error {
+	same := etag(fi) == e.ETag
+	if e.Link {
+		same = isLink(fi) // it holds no data, and was listed with the ETag of another file
+	}
+	switch {
+	case isTempName(filepath.Base(name)) && (e.ETag == "" || !isLeftover(name)):
+		return errs.New(vfs.ErrChanged, "it is the temporary file of a write")
+	case r.req.IfUnchanged && !same:
+		return errs.New(vfs.ErrChanged, "the file has been written again")
+	case !same:
+		return checkSpelling(name)
+	}
+	return nil
 }
 
 // enter returns the open folder of a prefix.
@@ -115,7 +133,7 @@ func (r *remover) enter(prefix string) (*level, error) {
 		if !deeper {
 			return top, nil
 		}
-		f, err := openRealFolder(name, top.Lstat, top.OpenRoot)
+		f, err := top.child(name)
 		if err != nil {
 			return nil, err
 		}
@@ -152,8 +170,8 @@ func (r *remover) closeFrom(keep int) {
 	}
 }
 
-// pop closes the innermost folder, and makes its changes durable. Within a tree
-// it tries to remove a changed folder, and returns why that failed.
+// pop closes the innermost folder, and makes its changes durable. It tries to remove
+// a changed folder that may go, and returns why that failed.
 func (r *remover) pop() (err error) {
 	dir := r.open[len(r.open)-1]
 	r.open = r.open[:len(r.open)-1]
@@ -161,13 +179,19 @@ func (r *remover) pop() (err error) {
 	if !dir.changed {
 		return nil
 	}
-	if r.req.Tree != "" {
+	if r.req.Tree != "" || r.disk.isBelowOpened(dir.prefix) {
 		if err = r.removeFolder(dir); err == nil {
 			return nil
 		}
 	}
 	r.noteSync(syncFolder(dir.file))
 	return err
+}
+
+// isBelowOpened is false on a whole disk, whose folders are not one program's own.
+func (d *disk) isBelowOpened(prefix string) bool {
+	below, ok := strings.CutPrefix(prefix, d.opened+"/")
+	return ok && below != ""
 }
 
 func (r *remover) noteSync(err error) {
@@ -187,22 +211,34 @@ func (r *remover) removeFolder(dir *level) error {
 		parent.changed = parent.changed || err == nil
 		return err
 	}
-	err := syscall.Rmdir(dir.Name())
-	if err == nil {
-		r.noteSync(syncParent(dir.Name()))
+	name := dir.Name()
+	if err := removeEmpty(name); err != nil {
+		return err
 	}
-	return err
+	above := path.Dir(strings.TrimSuffix(dir.prefix, "/"))
+	for r.disk.isBelowOpened(above+"/") && removeEmpty(filepath.Dir(name)) == nil {
+		name = filepath.Dir(name)
+		above = path.Dir(above)
+	}
+	r.noteSync(syncParent(name))
+	return nil
 }
 
-// abandoned is how long a temporary file must be unchanged to count as left by a
-// crash. If its writer is still alive, the write fails.
-const abandoned = time.Hour
+// removeEmpty removes an empty folder. Windows would also remove a link to a full one.
+func removeEmpty(name string) error {
+	if onWindows {
+		if fi, err := os.Lstat(name); err == nil && isLink(fi) {
+			return errLink
+		}
+	}
+	return syscall.Rmdir(name)
+}
 
 // removePlaceholder removes the innermost open folder, which was listed as empty.
 func (r *remover) removePlaceholder(dir *level) error {
 	names, _ := dir.file.Readdirnames(pageSize) // if this fails, so will the removal
 	for _, name := range names {
-		if fi, err := dir.Lstat(name); err == nil && strings.HasPrefix(name, reserved) && time.Since(fi.ModTime()) > abandoned {
+		if full, err := r.disk.listedName(dir.prefix + name); err == nil && isTempName(name) && isLeftover(full) {
 			_ = dir.unlink(name)
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -29,13 +28,25 @@ func TestRemoveAllOfAFileDeletesNothing(t *testing.T) {
 	require.Equal(t, []string{"file"}, onDisk(t, dir))
 }
 
-func TestFoldersGoWithTheirTreeAndNoFurther(t *testing.T) {
-	dir := given(t, "top/t/a/b/k", "top/t/a/empty/deeper/", "top/t/k", "top/u/", "one/k")
-	root := open(t, dir)
+func TestEmptiedFoldersGoUpToThePathThatWasOpened(t *testing.T) {
+	dir := given(t, "r/top/t/a/b/k", "r/top/t/a/empty/deeper/", "r/top/t/k", "r/top/u/", "r/one/two/k", "r/one/spared")
+	root := open(t, dir+"/r")
 	require.NoError(t, root.Join("top/t").RemoveAll(t.Context()))
 	require.NoError(t, root.Join("top/u").RemoveAll(t.Context()))
-	require.NoError(t, root.Join("one/k").Remove(t.Context()))
-	require.Equal(t, []string{"one/", "top/"}, onDisk(t, dir))
+	require.NoError(t, root.Join("one/two/k").Remove(t.Context()))
+	require.Equal(t, []string{"r/one/spared"}, onDisk(t, dir))
+	require.NoError(t, root.Join("one/spared").Remove(t.Context()))
+	require.Equal(t, []string{"r/"}, onDisk(t, dir))
+}
+
+func TestFoldersInThePathThatWasOpenedStay(t *testing.T) {
+	dir := given(t, "a/k", "b/k", "c/t/k", "d/k")
+	require.NoError(t, open(t, dir+"/a/k").Remove(t.Context()))
+	require.NoError(t, open(t, dir+"/b").Join("k").Remove(t.Context()))
+	require.NoError(t, open(t, dir+"/c/t").RemoveAll(t.Context()))
+	volume := filepath.VolumeName(dir)
+	require.NoError(t, open(t, volume+"/").Join(filepath.ToSlash(dir[len(volume):]), "d/k").Remove(t.Context()))
+	require.Equal(t, []string{"a/", "b/", "c/", "d/"}, onDisk(t, dir))
 }
 
 func TestSparedFileKeepsItsFolders(t *testing.T) {
@@ -43,14 +54,6 @@ func TestSparedFileKeepsItsFolders(t *testing.T) {
 	_, err := vfs.PurgeTree(t.Context(), open(t, dir).Join("t"), vfs.WithFilter(func(p vfs.Path) bool { return p.Base() != "keep" }))
 	require.NoError(t, err)
 	require.Equal(t, []string{"t/a/b/keep"}, onDisk(t, dir))
-}
-
-func TestRemainsOfACrashGoWithTheirTree(t *testing.T) {
-	dir := given(t, "t/a/.versofs-crashed", "t/a/k")
-	old := time.Now().Add(-2 * time.Hour)
-	require.NoError(t, os.Chtimes(filepath.Join(dir, "t/a/.versofs-crashed"), old, old))
-	require.NoError(t, open(t, dir).Join("t").RemoveAll(t.Context()))
-	require.Empty(t, onDisk(t, dir))
 }
 
 func TestPurgeSparesAFileWrittenSinceItWasListed(t *testing.T) {

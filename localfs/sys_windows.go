@@ -37,12 +37,36 @@ func createFile(name string, share, mode, flags uint32) (*os.File, error) {
 
 func inode(fs.FileInfo) uint64 { return 0 }
 
+func group(fs.FileInfo) int { return 0 }
+
+// isLink also counts a junction. Lstat calls that irregular and no folder, although
+// it has a folder's attribute. A tiered or a cloud file is irregular too, and is no link.
+func isLink(fi fs.FileInfo) bool {
+	data, ok := fi.Sys().(*syscall.Win32FileAttributeData)
+	junction := ok && !fi.IsDir() && data.FileAttributes&syscall.FILE_ATTRIBUTE_DIRECTORY != 0
+	return junction || fi.Mode()&fs.ModeSymlink != 0
+}
+
+// hold does nothing: Windows tells by itself that a file is open.
+func hold(*os.File) {}
+
+func isHeld(name string) (bool, error) {
+	f, err := createFile(name, windows.FILE_SHARE_READ|windows.FILE_SHARE_DELETE, windows.OPEN_EXISTING, windows.FILE_ATTRIBUTE_NORMAL)
+	if errors.Is(err, windows.ERROR_SHARING_VIOLATION) {
+		return true, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	return false, f.Close()
+}
+
 func keepOwner(*os.File, fs.FileInfo) {}
 
 // tryLock returns neither an unlock nor an error if the lock is taken. A folder
 // cannot be locked, so the lock is an unshared file that goes when it is closed.
 func (f *folder) tryLock(try int) (unlock func(), err error) {
-	lock, err := createFile(filepath.Join(f.Name(), reserved+"lock"), 0, windows.OPEN_ALWAYS, windows.FILE_FLAG_DELETE_ON_CLOSE)
+	lock, err := createFile(filepath.Join(f.Name(), lockName), 0, windows.OPEN_ALWAYS, windows.FILE_FLAG_DELETE_ON_CLOSE)
 	switch {
 	case err == nil:
 		return func() { lock.Close() }, nil
@@ -66,3 +90,5 @@ func (f *folder) rmdir(name string) error {
 	}
 	return f.Remove(name)
 }
+
+func (f *folder) rename(from, to string) error { return f.Rename(from, to) }

@@ -188,18 +188,18 @@ func TestTreeFolderThatHasToStayIsNoFailure(t *testing.T) {
 	}
 }
 
-func TestALinkHasTheStorageClassSymlink(t *testing.T) {
+func TestALinkIsMarkedAsOne(t *testing.T) {
 	root := open(t, given(t, "file", "sub/", "link -> file", "dangling -> gone", "folder -> sub"))
-	listed := map[string]string{}
+	listed := map[string]bool{}
 	require.NoError(t, vfs.Walk(t.Context(), root, func(p vfs.Path, info vfs.Info) error {
-		listed[p.Base()] = info.StorageClass
+		listed[p.Base()] = info.Link
 		return nil
 	}))
-	require.Equal(t, map[string]string{"file": "", "link": "symlink", "dangling": "symlink", "folder": "symlink"}, listed)
+	require.Equal(t, map[string]bool{"file": false, "link": true, "dangling": true, "folder": true}, listed)
 	for _, name := range []string{"file", "link"} {
 		info, err := root.Join(name).Stat(t.Context())
 		require.NoError(t, err)
-		require.Equal(t, listed[name], info.StorageClass)
+		require.Equal(t, listed[name], info.Link)
 		file, err := root.Join(name).Open(t.Context())
 		require.NoError(t, err)
 		require.Equal(t, info, file.Info())

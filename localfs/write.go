@@ -1,8 +1,8 @@
 package localfs
 
 import (
+	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"io"
 	"io/fs"
@@ -18,42 +18,69 @@ import (
 )
 
 func (d *disk) Write(ctx context.Context, req vfs.WriteRequest) error {
-	return d.Import(ctx, req, &copying.Job{})
+	job := &copying.Job{}
+	if d.original != "" {
+		fi, err := os.Stat(d.original)
+		if err != nil {
+			return errs.New(nil, "reading the access that the file may give: %s", err.Error())
+		}
+		job.Limit = limitOf(d.original, fi, filepath.Dir(d.original))
+	}
+	return d.Import(ctx, req, job)
 }
 
 func (d *disk) Import(ctx context.Context, req vfs.WriteRequest, job *copying.Job) error {
-	name, err := d.filename(req.Key)
-	if err = errors.Join(err, checkOptions(req.WriteOptions)); err != nil {
-		return err
-	}
-	name, old, err := writeTarget(name, job.Confined)
+	w, err := d.newWrite(req, job)
 	if err != nil {
 		return err
 	}
-	if old != nil && req.IfAbsent {
-		return errs.New(fs.ErrExist, "the file exists")
-	}
-	w := &write{config: d.config, name: name}
 	defer w.close()
-	if job.Confined {
-		if w.tree, err = d.filename(job.Tree); err != nil {
-			return err
-		}
+	if err := w.begin(); err != nil {
+		return cmp.Or(d.whyNoName(w.name), writeError(err))
 	}
-	if err = w.begin(old); err == nil {
-		err = w.fill(req, old)
-	}
+	written, err := w.fill(req)
 	if err != nil {
 		return writeError(err)
 	}
-	if err := w.dir.locked(ctx, req.IfUnchanged != nil, func() error { return w.commit(req) }); err != nil {
+	unnamed := w.temp.name == ""
+	if err := w.publish(ctx, req); err != nil {
 		return err
 	}
-	if err := w.sync(); err != nil {
+	if err := w.sync(unnamed); err != nil {
 		return errs.New(nil, "the file is written, but may not survive a crash: %w", err)
 	}
-	job.ETag = w.etag
+	if w.exposes(written) {
+		job.Drop("permissions")
+	}
+	job.ETag = etag(written)
 	return nil
+}
+
+// newWrite makes the refusals that need no content.
+func (d *disk) newWrite(req vfs.WriteRequest, job *copying.Job) (*write, error) {
+	name, err := d.filename(req.Key)
+	if err = errors.Join(err, checkOptions(req.WriteOptions)); err != nil {
+		return nil, err
+	}
+	w := &write{disk: d, listed: job.Listed}
+	if !onWindows {
+		w.limit = job.Limit
+	}
+	if job.Confined {
+		if w.tree, err = d.filename(job.Tree); err != nil {
+			return nil, err
+		}
+	}
+	if w.name, w.old, err = writeTarget(name, job.Confined); err != nil {
+		return nil, err
+	}
+	switch {
+	case w.old == nil:
+		return w, nil
+	case req.IfAbsent:
+		return nil, errs.New(fs.ErrExist, "the file exists")
+	}
+	return w, w.checkSpelling(name)
 }
 
 func checkOptions(o vfs.WriteOptions) error {
@@ -76,7 +103,7 @@ func checkOptions(o vfs.WriteOptions) error {
 }
 
 func writeError(err error) error {
-	if errs.IsKind(err, fs.ErrInvalid) {
+	if err == nil || errs.IsKind(err, fs.ErrInvalid) {
 		return err
 	}
 	if errors.Is(err, syscall.ENOTDIR) && !errors.Is(err, fs.ErrNotExist) {
@@ -114,36 +141,35 @@ func writeTarget(name string, confined bool) (string, fs.FileInfo, error) {
 
 // write is one write under way.
 type write struct {
-	config
-	name     string
-	tree     string // if set, no link below it is followed
-	etag     string
-	made     []string // the folders that were missing, outermost first
-	dir      *folder
-	temp     *os.File
-	tempName string
-	done     bool
+	*disk
+	name   string
+	tree   string         // if set, no link below it is followed
+	listed bool           // a listing has shown the name in this spelling
+	old    fs.FileInfo    // what it replaces, or nil
+	limit  *copying.Limit // nil for none
+	made   []string       // the folders that were missing, outermost first
+	dir    *folder
+	temp   *temp
+	done   bool
 }
 
-// begin makes the folders and the temporary file.
-func (w *write) begin(old fs.FileInfo) (err error) {
-	perm := w.filePerm
-	if old != nil {
-		perm = old.Mode().Perm() & 0o700 // until the group is the old file's too
+// checkSpelling is for a name that something answers to.
+func (w *write) checkSpelling(name string) error {
+	if w.listed {
+		return nil
 	}
-	w.tempName = reserved + rand.Text()
-	// A purge, or another write that fails, may take a folder while it is empty.
-	for range 20 {
-		if w.tree != "" {
-			w.dir, err = w.openBelow()
-		} else if err = w.makeFolder(filepath.Dir(w.name)); err == nil {
-			w.dir, err = openFolder(filepath.Dir(w.name))
-		}
-		if err == nil {
-			if w.temp, err = w.dir.OpenFile(w.tempName, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm); err != nil {
-				w.dir.close()
-				w.dir = nil
-			}
+	return checkSpellingBelow(cmp.Or(w.tree, filepath.Dir(name)), name)
+}
+
+// remakes is how often a write makes its folders. A removal, or another write that
+// fails, may take a folder while it is empty.
+const remakes = 20
+
+// begin makes the folders and the temporary file.
+func (w *write) begin() (err error) {
+	for range remakes {
+		if err = w.enter(); err == nil {
+			w.temp, err = w.createWithinLimit()
 		}
 		if !errors.Is(err, fs.ErrNotExist) {
 			break
@@ -152,69 +178,81 @@ func (w *write) begin(old fs.FileInfo) (err error) {
 	return err
 }
 
-func (w *write) makeFolder(name string) error {
-	_, err := os.Stat(name)
-	if !errors.Is(err, fs.ErrNotExist) || filepath.Dir(name) == name {
-		return err
-	}
-	if err := w.makeFolder(filepath.Dir(name)); err != nil {
-		return err
-	}
-	if err := os.Mkdir(name, w.folderPerm); err != nil && !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	w.made = append(w.made, name)
-	return nil
-}
-
 // fill puts the content on the disk.
-func (w *write) fill(req vfs.WriteRequest, old fs.FileInfo) error {
-	if old != nil {
-		keepOwner(w.temp, old)
-		// Some file systems have one mode for all files, and refuse to change it.
-		_ = w.temp.Chmod(old.Mode().Perm())
+func (w *write) fill(req vfs.WriteRequest) (fs.FileInfo, error) {
+	if w.old != nil {
+		if err := w.inherit(); err != nil {
+			return nil, err
+		}
 	}
-	if _, err := io.Copy(w.temp, req.Body); err != nil {
-		return err
+	if _, err := io.Copy(w.temp.File, req.Body); err != nil {
+		return nil, err
 	}
 	// The kernel's stamps are coarse and inodes are reused, so without a precise
 	// time a later write could get an earlier one's ETag.
-	_ = w.dir.Chtimes(w.tempName, time.Time{}, time.Now())
-	if fi, err := w.temp.Stat(); err == nil {
-		w.etag = etag(fi)
-		writeMarks(w.temp, fi, req.Metadata)
+	_ = w.temp.setModTime(w.dir, time.Now())
+	fi, err := w.temp.Stat()
+	if err != nil {
+		return nil, err
 	}
-	return errors.Join(w.temp.Sync(), w.temp.Close())
+	writeMarks(w.temp.File, fi, req.Metadata)
+	return fi, w.temp.Sync()
 }
 
-// commit gives the temporary file its name. The folder is locked.
-func (w *write) commit(req vfs.WriteRequest) error {
-	base := filepath.Base(w.name)
-	// Unlike a rename, a link also loses to a program that does not take the lock.
-	// If it fails, the file exists or the file system has no hard links.
-	if req.IfAbsent && w.dir.Link(w.tempName, base) == nil {
-		w.done = true
-		_ = w.dir.unlink(w.tempName)
-		return nil
+// publish gives the file its name. Until it has one, it does not keep its folder from being removed.
+func (w *write) publish(ctx context.Context, req vfs.WriteRequest) error {
+	commit := func() error {
+		return w.dir.locked(ctx, req.IfUnchanged != nil, func() error { return w.commit(req) })
 	}
-	if req.IfAbsent || req.IfUnchanged != nil {
-		switch now, err := w.dir.Lstat(base); {
-		case err != nil && !missing(err):
-			return writeError(err)
-		case req.IfAbsent && err == nil:
-			return errs.New(fs.ErrExist, "the file exists")
-		case req.IfUnchanged != nil && (err != nil || etag(now) != req.IfUnchanged.ETag):
-			return errs.New(vfs.ErrConflict, "it is no longer the file that was read")
+	err := commit()
+	for try := 0; try < remakes && w.temp.name == "" && errs.IsNotExist(err); try++ {
+		if err = writeError(w.enter()); err == nil {
+			err = commit()
 		}
 	}
-	err := w.dir.Rename(w.tempName, base)
 	w.done = err == nil
-	return writeError(err)
+	return err
+}
+
+// commit checks the conditions, and names the file. The folder is locked.
+func (w *write) commit(req vfs.WriteRequest) error {
+	base := filepath.Base(w.name)
+	// If the link fails, the file exists or the file system has no hard links.
+	tryLink := req.IfAbsent || w.old == nil && req.IfUnchanged == nil && w.temp.name == ""
+	if tryLink && w.temp.link(w.dir, base) == nil {
+		return nil
+	}
+	if w.old == nil || req.IfUnchanged != nil {
+		if err := w.checkPresent(req); err != nil {
+			return err
+		}
+	}
+	return writeError(w.temp.rename(w.dir, base))
+}
+
+// checkPresent fails unless the write may replace what has its name now.
+func (w *write) checkPresent(req vfs.WriteRequest) error {
+	switch now, err := w.dir.Lstat(filepath.Base(w.name)); {
+	case err != nil && !missing(err):
+		return writeError(err)
+	case req.IfAbsent && err == nil:
+		return errs.New(fs.ErrExist, "the file exists")
+	case req.IfUnchanged != nil && (err != nil || etag(now) != req.IfUnchanged.ETag):
+		return errs.New(vfs.ErrConflict, "it is no longer the file that was read")
+	case w.old == nil && err == nil:
+		return w.checkSpelling(w.name)
+	}
+	return nil
 }
 
 // sync makes the new names durable.
-func (w *write) sync() error {
-	failures := []error{syncFolder(w.dir.file)}
+func (w *write) sync(wasUnnamed bool) error {
+	var failures []error
+	if wasUnnamed {
+		// It was flushed as a file without links. Without a journal, that would stand.
+		failures = append(failures, w.temp.Sync())
+	}
+	failures = append(failures, syncFolder(w.dir.file))
 	for _, name := range w.made {
 		failures = append(failures, syncParent(name))
 	}
@@ -236,11 +274,10 @@ func syncParent(name string) error {
 
 // close leaves nothing of a write that failed.
 func (w *write) close() {
+	if w.temp != nil {
+		w.temp.discard(w.dir)
+	}
 	if w.dir != nil {
-		w.temp.Close()
-		if !w.done {
-			_ = w.dir.unlink(w.tempName)
-		}
 		w.dir.close()
 	}
 	if !w.done {

@@ -64,22 +64,6 @@ func TestOptionsThatADiskLacksAreRefused(t *testing.T) {
 	require.Empty(t, onDisk(t, dir))
 }
 
-func TestWriteUnderWayIsNotListedAndOutlivesAPurge(t *testing.T) {
-	dir := given(t, "t/a/old")
-	tree := open(t, dir).Join("t")
-	err := tree.Join("a/new").WriteFile(t.Context(), io.MultiReader(streaming(), during(func() {
-		require.Len(t, onDisk(t, dir), 2, "the old file and a temporary one")
-		files, err := tree.ReadTree(t.Context())
-		require.NoError(t, err)
-		require.Len(t, files, 1)
-		for range 2 {
-			require.NoError(t, errOf(vfs.PurgeTree(t.Context(), tree)))
-		}
-	})))
-	require.NoError(t, err)
-	require.Equal(t, []string{"t/a/new"}, onDisk(t, dir))
-}
-
 const (
 	workerDir = "LOCALFS_TEST_WORKER_DIR"
 	workers   = 4

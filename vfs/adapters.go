@@ -35,7 +35,7 @@ func (s source) List(ctx context.Context, q history.Query) (history.Page, error)
 
 func (s source) Current(ctx context.Context, key string) (entry, error) {
 	info, err := request(ctx, s.store, "Stat", s.backend.Stat, StatRequest{Key: key})
-	return entry{Key: key, VersionID: orNull(info.VersionID), Size: info.Size, ModTime: info.ModTime, ETag: info.ETag, Stamp: info.Stamp, Current: true}, err
+	return entry{Key: key, VersionID: orNull(info.VersionID), Size: info.Size, ModTime: info.ModTime, ETag: info.ETag, Stamp: info.Stamp, Link: info.Link, Current: true}, err
 }
 
 func (s source) Metadata(ctx context.Context, key, versionID string) (map[string]string, error) {

@@ -125,6 +125,9 @@ type ListRequest struct {
 	// Purging says that all that is listed is to go for good. A key that has
 	// settings and has never had data is listed only then, as a delete marker.
 	Purging bool
+	// Leftovers asks also for what killed writes have left, which takes space and is
+	// no file of the user's. Purging implies it.
+	Leftovers bool
 	// StartAfter, which starts with Prefix, skips the keys up to and including
 	// it. Returning that one key all the same is harmless.
 	StartAfter string

@@ -151,6 +151,8 @@ func (t *transfer) prepare() (err error) {
 
 func (t *transfer) newJob() {
 	t.job = copying.Job{Confined: true, Tree: t.dst.prefix, Checked: true, BeforeRetry: t.look}
+	t.job.SourceTree = t.src.prefix
+	t.job.Listed = t.Listed
 }
 
 func (t *transfer) unchanged() *Info {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/options"
 	"github.com/versofs/versofs/vfs/internal/engine"
@@ -68,12 +69,13 @@ func (r *recorder) side(calls *client, c Core, v view, selects func(name string)
 		r.report.noteUnreadable(calls.url(folder))
 		return nil
 	}
+	disk, _ := calls.backend.(copying.Disk)
 	return &engine.Side{
 		Tree: c.tree(calls, false), Recorder: recorderOf{r, calls}, At: v.at, Explain: calls.explain,
 		Seen:      func(entries []entry) (entry, error) { return v.seen(entries, calls.traits.Markers) },
 		Histories: calls.copies.Dated(), Whole: c.store.client().copies.Dated(),
 		Local: local, Marks: calls.traits.Metadata || (local && calls.traits.Marks),
-		NamesClash: deleter{client: calls}.NamesClash,
+		NamesClash: deleter{client: calls}.NamesClash, Disk: disk,
 		Open: func(ctx context.Context, e entry, byID bool) (io.ReadCloser, error) {
 			return calls.openListed(ctx, e, byID)
 		},

@@ -72,7 +72,7 @@ func MeasureUsage(ctx context.Context, p Path, opts ...SweepOption) (Usage, erro
 		m.prefix = c.prefix()
 		r.calls.lister.ShowsRecords = true
 		r.passUnreadable()
-		q := history.Query{Prefix: m.prefix, Versions: true}
+		q := history.Query{Prefix: m.prefix, Versions: true, Leftovers: true}
 		return r.calls.lister.Split(ctx, q, sweep.Listers(r.budget), history.Window, func() func(*history.Chunk) error {
 			return r.reading(history.OrderUnknown, m.counter())
 		})

@@ -26,6 +26,8 @@ type Version struct {
 	DeleteMarker bool
 	// Snapshot marks an Azure snapshot. Snapshots follow a file's versions.
 	Snapshot bool
+	// Link marks a symbolic link on a disk.
+	Link bool
 	// Upload marks an unfinished upload, in an [Event] of [AbortUploads]. ID is the
 	// upload's, and ModTime its last activity, or zero if the store does not tell.
 	Upload bool
@@ -39,14 +41,14 @@ type Version struct {
 func (s *store) version(e entry) Version {
 	return Version{
 		Path: s.path(e.Key), ID: e.VersionID, Size: e.Size, ModTime: e.ModTime, Replaced: e.Replaced, ETag: e.ETag,
-		StorageClass: e.StorageClass, Current: e.Current, DeleteMarker: e.DeleteMarker, Snapshot: e.Snapshot,
+		StorageClass: e.StorageClass, Current: e.Current, DeleteMarker: e.DeleteMarker, Snapshot: e.Snapshot, Link: e.Link,
 	}
 }
 
 func (v Version) entry(key string) entry {
 	return entry{
 		Key: key, VersionID: v.ID, Size: v.Size, ModTime: v.ModTime, Replaced: v.Replaced, ETag: v.ETag,
-		StorageClass: v.StorageClass, Current: v.Current, DeleteMarker: v.DeleteMarker, Snapshot: v.Snapshot,
+		StorageClass: v.StorageClass, Current: v.Current, DeleteMarker: v.DeleteMarker, Snapshot: v.Snapshot, Link: v.Link,
 	}
 }
 

@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/versofs/versofs/internal/testenv/realserver"
 )
 
 // withLostAndFound returns a tree of dumps with a folder that cannot be read.
@@ -129,4 +131,39 @@ func TestApplyFailsABackupInAnUnreadableFolder(t *testing.T) {
 	require.NoFileExists(t, dir+"/y/2003")
 	sh.run(exitDone, "apply --yes", plan)
 	require.NoFileExists(t, dir+"/x/2002")
+}
+
+func TestPutKeepsAPrivateFilePrivate(t *testing.T) {
+	sh, dir := bareShell(t), t.TempDir()
+	require.NoError(t, os.WriteFile(dir+"/key", []byte("secret"), 0o600))
+	require.NoError(t, os.WriteFile(dir+"/old", nil, 0o644))
+	for name, line := range map[string]string{"new": "put", "old": "put", "created": "put --if-absent"} {
+		sh.run(exitDone, line, dir+"/key", dir+"/"+name)
+		fi, err := os.Stat(dir + "/" + name)
+		require.NoError(t, err)
+		require.Equal(t, "-rw-------", fi.Mode().String(), name)
+	}
+}
+
+func TestSyncSaysWhatItRenames(t *testing.T) {
+	sh, src, dst := bareShell(t), t.TempDir(), realserver.ExFAT(t)
+	writeFile(t, src+"/Readme", "data")
+	writeFile(t, dst+"/README", "data")
+	require.Contains(t, sh.run(exitFailed, "sync --yes", src, dst).errOut, `does not tell "Readme" from "README"`)
+	require.Contains(t, sh.run(exitDone, "sync --delete", src, dst).out, "Would rename: 1 name")
+	require.Contains(t, sh.run(exitDone, "sync --delete --yes", src, dst).out, "Renamed: 1 name")
+	sh.run(exitDone, "diff --checksum --exit-code", src, dst)
+}
+
+func TestASavedPlanSparesABackupWhoseSpellingHasChanged(t *testing.T) {
+	sh, dir, plan := bareShell(t), realserver.ExFAT(t), t.TempDir()+"/plan.json"
+	for _, name := range []string{"db-2020-01-01.tar", "db-2020-01-02.tar", "db-2020-01-03.tar"} {
+		writeFile(t, dir+"/"+name, "data")
+	}
+	sh.run(exitDone, `retain --keep-last 1 --pattern db-(?P<time>.+)\.tar --time-format 2006-01-02 --save-plan`, plan, dir)
+	require.NoError(t, os.Rename(dir+"/db-2020-01-01.tar", dir+"/DB-2020-01-01.tar"))
+	require.NoError(t, os.Chmod(dir+"/db-2020-01-02.tar", 0o777))
+	sh.run(exitDone, "apply --yes", plan)
+	require.FileExists(t, dir+"/DB-2020-01-01.tar")
+	require.NoFileExists(t, dir+"/db-2020-01-02.tar")
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/localfs"
 	"github.com/versofs/versofs/vaultfs"
 	"github.com/versofs/versofs/vfs"
 )
@@ -74,6 +75,9 @@ func (a *app) put(ctx context.Context, t target, f *putFlags) error {
 	if f.contentType == "" && t.keepsTypes() {
 		f.contentType = copying.TypeByName(a.args[0])
 	}
+	if t.Path, err = keepAccess(ctx, t.Path, source); err != nil {
+		return err
+	}
 	counter := &countingReader{r: interruptible(ctx, source)}
 	stop := a.watch(false, func(elapsed time.Duration) string {
 		n := counter.n.Load()
@@ -88,6 +92,19 @@ func (a *app) put(ctx context.Context, t target, f *putFlags) error {
 	a.result.Written = &written
 	a.printf("Wrote %s to %s", size(written), t.url)
 	return nil
+}
+
+// keepAccess returns a path on disk whose writes give no more access than the input, if that is a file.
+func keepAccess(ctx context.Context, p vfs.Path, source io.Reader) (vfs.Path, error) {
+	_, local := p.(*localfs.Path)
+	file, isFile := source.(*os.File)
+	if !local || !isFile || !isRegular(file) {
+		return p, nil
+	}
+	if _, err := os.Stat(file.Name()); err != nil {
+		return p, nil // not every system has a name for the standard input
+	}
+	return localfs.Open(ctx, p.String(), localfs.WithAccessOf(file.Name()))
 }
 
 func (f *putFlags) write(ctx context.Context, t target, input io.Reader, piped bool) error {

@@ -14,6 +14,7 @@ import (
 // syncJSON is what a sync's report has beyond a vfs.Report.
 type syncJSON struct {
 	Overwritten int64            `json:"overwritten"`
+	Renamed     int64            `json:"renamed,omitempty"`
 	Dropped     map[string]int64 `json:"dropped,omitempty"`
 	// History says that the tallies count versions, and not only current files.
 	History    bool  `json:"history"`
@@ -54,7 +55,7 @@ func (a *app) sync(ctx context.Context, src, dst target, f *sweepFlags, run func
 	r, err := run(work, opts...)
 	stop()
 	a.setReport(r.Report)
-	a.result.Sync = &syncJSON{Overwritten: r.Overwritten, Dropped: r.Dropped, History: history, Unfinished: r.Unfinished, Extra: r.Extra, LocksAdded: r.LocksAdded}
+	a.result.Sync = &syncJSON{Overwritten: r.Overwritten, Renamed: r.Renamed, Dropped: r.Dropped, History: history, Unfinished: r.Unfinished, Extra: r.Extra, LocksAdded: r.LocksAdded}
 	if a.out.err != nil {
 		a.notef("Stopped, with %s.", describeSweep(r.Report, a.now().Sub(a.start)+1))
 		return a.out.err
@@ -70,7 +71,7 @@ func (a *app) sync(ctx context.Context, src, dst target, f *sweepFlags, run func
 		fate = a.findSyncFate(ctx, dst, r)
 	}
 	a.tellHistory(ctx, dst)
-	changes := entries(r.Copied)+entries(r.Removed)+r.LocksAdded > 0
+	changes := entries(r.Copied)+entries(r.Removed)+r.LocksAdded+r.Renamed > 0
 	if !f.yes && changes {
 		a.printf("From %s to %s:", f.where(src), dst.url)
 	}
@@ -115,11 +116,18 @@ func (a *app) printSyncReport(r vfs.Report, more *syncJSON, always bool) {
 		}
 		a.printf("%s the source's newer locks to %s", label, counted(more.LocksAdded, "version"))
 	}
+	if more.Renamed > 0 {
+		label := "Renamed"
+		if r.DryRun {
+			label = "Would rename"
+		}
+		a.printf("%s: %s, to the source's spelling", label, counted(more.Renamed, "name"))
+	}
 	if entries(r.Kept) > 0 {
 		a.printf("Already there: %s", describeTally(r.Kept, more.History))
 	}
 	r.Kept, r.Versioned = vfs.Tally{}, more.History
-	a.printReport(r, more.History, always && entries(r.Copied)+more.LocksAdded == 0)
+	a.printReport(r, more.History, always && entries(r.Copied)+more.LocksAdded+more.Renamed == 0)
 }
 
 // findSyncFate returns a note, unless the target keeps what is overwritten or removed.

@@ -43,6 +43,11 @@ type Details struct {
 	// Tagged says that the store has counted tags, which Tags need not hold.
 	Tagged     bool
 	Protection Protection
+	// Limit is nil unless the source says who may read it, as a disk does.
+	Limit *Limit
+	// SourceTree is set before the read. It is the prefix out of which no link is
+	// followed, or empty for a file that the user has named.
+	SourceTree string
 	// Dropped is sorted, and names each kind of loss once.
 	Dropped []string
 }
@@ -135,6 +140,9 @@ type Job struct {
 	// links are below it.
 	Confined bool
 	Tree     string
+	// Listed says that a listing of the target has shown the key, so that a disk need
+	// not check its spelling.
+	Listed bool
 	// Checked says that vfs looks at the target before each attempt at a write
 	// with IfUnchanged, so that the backend need not.
 	Checked bool

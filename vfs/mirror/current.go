@@ -3,6 +3,7 @@ package mirror
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/versofs/versofs/internal/errs"
@@ -15,6 +16,9 @@ import (
 // a renamed file is never missing, unless they have to make way.
 func (r *run) syncCurrent(ctx context.Context) (err error) {
 	if err := r.refuseUnfinished(ctx); err != nil {
+		return err
+	}
+	if err := r.respell(ctx); err != nil {
 		return err
 	}
 	if len(r.plan.ways) > 0 {
@@ -81,9 +85,9 @@ func (r *run) record(f file, outcome sweep.Outcome) {
 // update copies a file, unless a closer look shows that the target has it.
 func (r *run) update(ctx context.Context, f file) (sweep.Outcome, error) {
 	from := f.src[0]
-	if r.Src.Local && from.StorageClass == symlink {
-		if _, err := r.Src.Lister.Stat(ctx, from.Key); errs.IsNotExist(err) {
-			return "", errs.Invalid("it is a symbolic link to a folder or to nothing, which is not followed")
+	if from.Link && r.Src.Disk != nil {
+		if err := r.Src.Disk.CheckLink(r.Src.Prefix, f.name); err != nil {
+			return "", err
 		}
 	}
 	if f.inTarget() {
@@ -91,13 +95,13 @@ func (r *run) update(ctx context.Context, f file) (sweep.Outcome, error) {
 			return sweep.Kept, err
 		}
 	}
-	if r.Dst.Local && f.inTarget() && f.dst[0].StorageClass == symlink {
+	if f.inTarget() && f.dst[0].Link {
 		return "", errs.New(errs.ErrConflict, "the target has a symbolic link of that name, which may lead out of it")
 	}
 	if r.DryRun {
 		return engine.Copied, r.foreseeCopy(ctx, from)
 	}
-	return engine.Copied, r.copyCurrent(ctx, from, r.Dst.Prefix+f.name)
+	return engine.Copied, r.copyCurrent(ctx, f)
 }
 
 // maxRewrites is how often a file may be written again before its copy is given up.
@@ -105,9 +109,10 @@ const maxRewrites = 3
 
 // copyCurrent copies exactly the entry that its mark names. If a writer has replaced
 // that since the listing, it goes on with the new one.
-func (r *run) copyCurrent(ctx context.Context, from history.Entry, to string) error {
+func (r *run) copyCurrent(ctx context.Context, f file) error {
+	from := f.src[0]
 	for rewrites := 0; ; rewrites++ {
-		t := engine.Transfer{From: from, ByID: r.Src.ByID(), To: to, Protection: r.opts.protection()}
+		t := engine.Transfer{From: from, ByID: r.Src.ByID(), To: r.Dst.Prefix + f.name, Listed: f.inTarget(), Protection: r.opts.protection()}
 		if r.Dst.Marks {
 			t.Marks = map[string]string{engine.SourceMark: engine.ContentID(from)}
 		}
@@ -122,14 +127,10 @@ func (r *run) copyCurrent(ctx context.Context, from history.Entry, to string) er
 	}
 }
 
-// symlink is the storage class of a link on a disk.
-const symlink = "symlink"
-
-// foresee opens a version whose class says that it may not be readable. An
+// foresee opens a link, or a version whose class says that it may not be readable. An
 // archived one can be, for some days after it was retrieved.
 func (r *run) foresee(ctx context.Context, e history.Entry) error {
-	switch e.StorageClass {
-	case "GLACIER", "DEEP_ARCHIVE", "Archive", symlink:
+	if e.Link || slices.Contains([]string{"GLACIER", "DEEP_ARCHIVE", "Archive"}, e.StorageClass) {
 		f, err := r.Src.Open(ctx, e, r.Src.ByID())
 		if err != nil {
 			return err

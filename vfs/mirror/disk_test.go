@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -67,4 +68,22 @@ func TestAnUnreadableFolderInTheSourceChangesNothing(t *testing.T) {
 	_, err := mirror.Sync(t.Context(), src.Path, dst.Path, deleting)
 	assert.ErrorIs(t, err, fs.ErrPermission)
 	dst.holds(contents{"private/b": "2"})
+}
+
+func TestALargeFileWhoseTimeWasPutBackIsCopiedAgain(t *testing.T) {
+	for name, disk := range map[string]func(*testing.T) (tree, string){"temporary folder": diskTree, "exFAT": exFATTree} {
+		t.Run(name, func(t *testing.T) {
+			src, dir := disk(t)
+			src.put(contents{"a": ""})
+			dst := memTree(t)
+			for _, letter := range []string{"1", "2"} {
+				data := strings.Repeat(letter, 9<<20)
+				require.NoError(t, os.WriteFile(filepath.Join(dir, "a"), []byte(data), 0o600))
+				require.NoError(t, os.Chtimes(filepath.Join(dir, "a"), longAgo, longAgo))
+				dst.syncFrom(src.Path, mirror.Options{})
+				require.True(t, dst.look()["a"] == data, letter)
+			}
+			assert.Zero(t, dst.syncFrom(src.Path, mirror.Options{}).Copied)
+		})
+	}
 }

@@ -63,6 +63,9 @@ type Report struct {
 	vfs.Report
 	// Overwritten counts the copied files that replaced another.
 	Overwritten int64 `json:"overwritten"`
+	// Renamed counts the files and folders on a disk that were given the source's
+	// spelling, because the disk does not tell it from theirs.
+	Renamed int64 `json:"renamed,omitempty"`
 	// Dropped counts, for each property that the target could not keep, the copies that lack it.
 	Dropped map[string]int64 `json:"dropped,omitempty"`
 	// LocksAdded counts the versions that an earlier history copy made, and that this one

@@ -161,7 +161,7 @@ func (r *run) obstacle(f file, above []file) error {
 	case r.plan.clashes && len(above) > 0:
 		return errs.New(errs.ErrConflict, "the target cannot hold both the file %s and a folder of that name", errs.Quote(above[0].name))
 	}
-	return r.Dst.CanHold(r.Dst.Prefix + f.name)
+	return cmp.Or(r.Dst.CanHold(r.Dst.Prefix+f.name), r.naming.refusal(f.name))
 }
 
 // ancestors finds, for names in byte order, the earlier files that are named as

@@ -86,7 +86,7 @@ func (r *run) checkLacking(ctx context.Context, key string) (err error) {
 	var exists bool
 	if r.Src.At.IsZero() {
 		_, err = r.Src.Lister.Stat(ctx, key)
-		exists = err == nil
+		exists = err == nil && !r.spellsOtherwise(key)
 	} else {
 		exists, err = r.Src.Existed(ctx, key)
 	}

@@ -29,6 +29,7 @@ type run struct {
 	opts     Options
 	src, dst *join.Listing
 	plan     plan
+	naming   naming
 	// forGood says that the target is known not to keep what was replaced or removed.
 	forGood bool
 	// refused says that the run has left a file undone.
@@ -67,6 +68,10 @@ func (r *run) sync(ctx context.Context) (err error) {
 	}
 	defer r.src.Close()
 	defer r.dst.Close()
+	// A key range does not show what else a renamed folder holds.
+	if err := r.planNames(ctx, len(r.scope.After)+len(r.scope.UpTo) == 0); err != nil {
+		return err
+	}
 	if err := r.makePlan(ctx); err != nil {
 		return err
 	}

@@ -74,7 +74,10 @@ func memTree(t *testing.T, opts ...memfs.Option) tree {
 
 // diskTree shows a file outside the tree as "../name".
 func diskTree(t *testing.T) (_ tree, dir string) {
-	parent := t.TempDir()
+	return diskTreeIn(t, t.TempDir())
+}
+
+func diskTreeIn(t *testing.T, parent string) (_ tree, dir string) {
 	dir = filepath.Join(parent, "t")
 	p, err := localfs.Open(t.Context(), dir)
 	require.NoError(t, err)

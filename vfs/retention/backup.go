@@ -127,7 +127,7 @@ func (m *matcher) describe(b *Backup, entries []entry) {
 	default:
 		b.State = Incomplete
 	}
-	b.Empty, b.Link = m.isEmpty(b.State, entries), !m.Folder && entries[0].StorageClass == linkClass
+	b.Empty, b.Link = m.isEmpty(b.State, entries), !m.Folder && entries[0].Link
 	if len(m.Companions) > 0 {
 		m.describeParts(b, entries)
 	}
@@ -143,9 +143,6 @@ func (m *matcher) describe(b *Backup, entries []entry) {
 		b.Changed = time.Time{}
 	}
 }
-
-// linkClass is how localfs marks a symbolic link.
-const linkClass = "symlink"
 
 // files yields the entries of each of a backup's files, newest first.
 func files(entries []entry) iter.Seq[[]entry] {
@@ -220,7 +217,7 @@ func (m *matcher) isEmpty(state State, entries []entry) bool {
 	var present, filled [roleForeign]bool
 	required := make([]bool, len(m.Required))
 	for e := range restored(state, entries) {
-		hasBytes := e.Size > 0 && e.StorageClass != linkClass
+		hasBytes := e.Size > 0 && !e.Link
 		for r, glob := range m.Required {
 			required[r] = required[r] || hasBytes && matches(glob, e.file)
 		}

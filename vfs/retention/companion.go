@@ -147,7 +147,7 @@ func (m *matcher) describeParts(b *Backup, entries []entry) {
 		if i < 0 {
 			least = absent
 		}
-		b.Empty = b.Empty || i < 0 || entries[i].Size == 0 || entries[i].StorageClass == linkClass
+		b.Empty = b.Empty || i < 0 || entries[i].Size == 0 || entries[i].Link
 	}
 	need("")
 	for i, c := range m.Companions {

@@ -48,14 +48,23 @@ func (m *matcher) pack(buf []byte, e *entry) []byte {
 	if m.time < 0 {
 		buf = m.packText(buf, e.Checksum)
 	}
-	var misdated byte // the head has no bit to spare
+	var more byte // the head has no bit to spare
 	if e.misdated {
-		misdated = 1
+		more |= misdatedBit
 	}
-	return packTime(binary.AppendUvarint(append(buf, misdated), uint64(e.Size)), e.ModTime)
+	if e.Link {
+		more |= linkBit
+	}
+	return packTime(binary.AppendUvarint(append(buf, more), uint64(e.Size)), e.ModTime)
 }
 
 const replacedBit = 0x80
+
+// The flags that follow the texts.
+const (
+	misdatedBit = 1 << iota
+	linkBit
+)
 
 func packTime(buf []byte, t time.Time) []byte {
 	return binary.AppendUvarint(binary.AppendUvarint(buf, uint64(t.Unix())), uint64(t.Nanosecond()))
@@ -107,7 +116,9 @@ func (m *matcher) unpack(entries []entry, packed string) []entry {
 		if m.time < 0 {
 			e.Checksum = r.text(m.words)
 		}
-		e.misdated = r.number() != 0
+		more := r.number()
+		e.misdated = more&misdatedBit != 0
+		e.Link = more&linkBit != 0
 		e.Size, e.ModTime = int64(r.number()), r.time()
 		entries = append(entries, e)
 	}

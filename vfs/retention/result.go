@@ -183,7 +183,7 @@ func (j *job) count(e *entry, f fate) {
 	if j.opts.Events != nil {
 		j.opts.Events(vfs.Event{Outcome: f.outcome, Err: f.err, Version: vfs.Version{
 			Path: j.path(e), ID: e.VersionID, Size: e.Size, ModTime: e.ModTime, Replaced: e.Replaced, ETag: e.ETag,
-			StorageClass: e.StorageClass, Current: e.Current, DeleteMarker: e.DeleteMarker, Snapshot: e.Snapshot,
+			StorageClass: e.StorageClass, Current: e.Current, DeleteMarker: e.DeleteMarker, Snapshot: e.Snapshot, Link: e.Link,
 		}})
 	}
 }

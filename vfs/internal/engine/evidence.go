@@ -71,7 +71,8 @@ func (p *Pair) Prove(ctx context.Context, src, dst history.Entry) (Evidence, err
 	if err != nil {
 		return Unproven, p.Blame(p.Dst, err)
 	}
-	recorded := theirs.Source == ContentID(src)
+	// Without a stamp, a file on disk can change and keep its ContentID.
+	recorded := theirs.Source == ContentID(src) && (!p.Src.Local || src.Stamp != "")
 	if p.Src.Local && recorded && !hashed {
 		return Equal, nil
 	}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/vfs/internal/history"
 	"github.com/versofs/versofs/vfs/internal/join"
 	"github.com/versofs/versofs/vfs/internal/sweep"
@@ -22,6 +23,8 @@ type Side struct {
 	// Local says that the store is this machine's disk, and Marks that it keeps a
 	// SourceMark at no further request.
 	Local, Marks bool
+	// Disk is nil unless the store is one.
+	Disk copying.Disk
 	// NamesClash reports whether the store cannot have a file "a" beside "a/b". It
 	// is known once the store has been listed.
 	NamesClash func() bool

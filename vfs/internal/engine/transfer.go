@@ -16,6 +16,8 @@ type Transfer struct {
 	ByID bool
 	// To is the target's whole key.
 	To string
+	// Listed says that the target's listing has shown To.
+	Listed bool
 	// IfAbsent and IfUnchanged, which goes by ETag and VersionID, are conditions on
 	// the target's current version. Either may cost a further request.
 	IfAbsent    bool

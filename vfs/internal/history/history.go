@@ -85,6 +85,7 @@ type Query struct {
 	Exact      bool
 	Strict     bool
 	Purging    bool
+	Leftovers  bool
 	StartAfter string
 	Cursor     string
 	Limit      int
