@@ -122,7 +122,7 @@ func (p *copiedPurge) prepare(ctx context.Context, src, dst *join.Listing) (link
 			return nil
 		}
 		hasData = true
-		if a.Entries[0].IsLink() {
+		if a.Entries[0].Link {
 			links[a.Name], err = p.prove(ctx, a, b)
 		}
 		return err

@@ -122,7 +122,7 @@ func (f *proof) findTwin(ctx context.Context, l life, candidates []int, next int
 	}
 	reason = errNoCopy
 	for _, i := range candidates {
-		if f.theirs[i].IsLink() {
+		if f.theirs[i].Link {
 			return 0, errCopyIsALink
 		}
 		switch same, err := f.Verify(ctx, l.entry, f.theirs[i].entry); {

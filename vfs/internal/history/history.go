@@ -60,9 +60,6 @@ func (e Entry) Same(other Entry) bool {
 // Live reports whether e is the data that a reader gets.
 func (e Entry) Live() bool { return e.Current && !e.DeleteMarker }
 
-// IsLink reports whether e is a symbolic link on a disk.
-func (e Entry) IsLink() bool { return e.StorageClass == "symlink" }
-
 // IsData reports whether e is a version that a reader gets, or once got.
 func (e Entry) IsData() bool { return !e.DeleteMarker && !e.Snapshot }
 
