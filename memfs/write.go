@@ -62,6 +62,7 @@ func readBody(req vfs.WriteRequest) ([]byte, error) {
 // newContent takes data over. As on S3, equal bytes have equal ETags.
 func newContent(data []byte, opts vfs.WriteOptions) *content {
 	opts.Lock, opts.IfUnchanged = vfs.Lock{}, nil
+	opts.SizeHint = 0
 	if opts.Metadata = maps.Clone(opts.Metadata); len(opts.Metadata) == 0 {
 		opts.Metadata = nil
 	}

@@ -35,17 +35,16 @@ type backend struct {
 
 	// Learned from the store's replies.
 	server
-	region         atomic.Pointer[string]
-	accepted       atomic.Bool // the credentials have worked
-	expiries       atomic.Int32
-	truncatesAt    atomic.Int32 // the largest page of versions that was marked as truncated
-	hasLocks       atomic.Bool
-	readsChecksums feature
-	keepsChecksums feature
-	noBatch        atomic.Bool
-	noBypassUntil  atomic.Int64 // Unix time
-	folders        folderChecks
-	buried         sync.Map // the keys that versitygw has listed with two null entries
+	region        atomic.Pointer[string]
+	accepted      atomic.Bool // the credentials have worked
+	expiries      atomic.Int32
+	truncatesAt   atomic.Int32 // the largest page of versions that was marked as truncated
+	hasLocks      atomic.Bool
+	checksums     checksumFeatures
+	noBatch       atomic.Bool
+	noBypassUntil atomic.Int64 // Unix time
+	folders       folderChecks
+	buried        sync.Map // the keys that versitygw has listed with two null entries
 }
 
 var (

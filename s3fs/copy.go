@@ -175,7 +175,7 @@ func (b *backend) copyWhole(ctx context.Context, o *object, src *source) error {
 	if src.noTags {
 		in.TaggingDirective, in.AnnotationDirective = types.TaggingDirectiveReplace, types.AnnotationDirectiveExclude
 	}
-	out, err := send(ctx, b, o.action, (*s3.Client).CopyObject, in, watching(o.progress))
+	out, err := b.sendCopy(ctx, o, src, in)
 	switch {
 	case errors.Is(err, errors.ErrUnsupported) && (o.ifNoneMatch != nil || o.ifMatch != nil) && !b.onAWS.Load():
 		// The store has no conditional copy, and Copy has just checked the file.
@@ -220,6 +220,6 @@ func (u *upload) copyPart(ctx context.Context, src *source, number int, first, l
 			return err
 		}
 		result := cmp.Or(out.CopyPartResult, &types.CopyPartResult{})
-		return u.add(number, result.ETag, result.ChecksumCRC32)
+		return u.add(number, types.CompletedPart{ETag: result.ETag, ChecksumCRC32: result.ChecksumCRC32})
 	})
 }

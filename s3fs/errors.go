@@ -78,6 +78,11 @@ func (r refusal) bucketLacksLocks() bool {
 	return r.is("InvalidRequest", "InvalidBucketState") && r.says("missing object lock", "missing objectlock", "not enabled for object lock", "object lock not configured")
 }
 
+// unsupportedHeader is how B2 refuses a feature that it lacks, such as tags.
+func (r refusal) unsupportedHeader() bool {
+	return r.is("InvalidArgument") && r.says("unsupported header")
+}
+
 // badVersion is the answer to an ID that this store could not have issued.
 func (r refusal) badVersion() bool {
 	return r.is("InvalidArgument") && r.says("version id", "versionid")
@@ -144,7 +149,7 @@ func (b *backend) meaning(r refusal, cause error, action string) error {
 		"RequestLimitExceeded", "RequestThrottled", "TooManyRequests", "TooManyRequestsException", "KMS.ThrottlingException"):
 		kind, text = vfs.ErrThrottled, "the store asks to slow down ("+text+")"
 	case r.is("InternalError", "ServiceUnavailable", "RequestTimeout", "OperationAborted", "ConditionalRequestConflict",
-		"BadDigest", "IncompleteBody", "XAmzContentSHA256Mismatch", "RequestTimeTooSkewed"):
+		"BadDigest", "IncompleteBody", "XAmzContentSHA256Mismatch", "XAmzContentChecksumMismatch", "RequestTimeTooSkewed"):
 		kind = vfs.ErrTransient
 	case r.is("ObjectParentIsFile", "ExistingObjectIsDirectory"):
 		kind, text = vfs.ErrConflict, "the store cannot hold a file, live or removed, beside a folder of its name ("+text+")"
@@ -152,7 +157,7 @@ func (b *backend) meaning(r refusal, cause error, action string) error {
 		kind = vfs.ErrChanged
 	case r.is("InvalidBucketName", "KeyTooLongError", "MetadataTooLarge", "InvalidStorageClass", "XMinioInvalidObjectName", "XMinioInvalidResourceName"):
 		kind = fs.ErrInvalid
-	case r.status == http.StatusNotImplemented || r.is("NotImplemented", "AccessControlListNotSupported"):
+	case r.status == http.StatusNotImplemented || r.is("NotImplemented", "AccessControlListNotSupported") || r.unsupportedHeader():
 		kind, text = errors.ErrUnsupported, "the store does not support this request ("+text+")"
 	case r.status == http.StatusForbidden || r.is("AccessDenied"):
 		if strings.Contains(r.message, "not authorized to perform: kms:") {

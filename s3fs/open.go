@@ -37,14 +37,14 @@ func Register(mux *vfs.Mux, opts ...Option) {
 
 // Open returns the path that a URL such as s3://bucket/key names, with a client
 // of its own. The URL may have the options endpoint, region, profile,
-// path_style, requester_pays, tags and opaque_etags, which the path's String keeps.
+// path_style, requester_pays, tags, opaque_etags and part_size, which the path's String keeps.
 //
 // What neither the URL nor opts say comes from S3_ENDPOINT, S3_REGION,
 // S3_ACCESS_KEY_ID and S3_SECRET_ACCESS_KEY, and then from the SDK's own
 // variables, profiles and credential chain. Open sends no request to the store:
 // the first operation finds the credentials, and the bucket's region.
 func Open(ctx context.Context, url string, opts ...Option) (*Path, error) {
-	u, err := vfs.ParseURL(url, "endpoint", "region", "profile", "path_style", "requester_pays", "tags", "opaque_etags")
+	u, err := vfs.ParseURL(url, "endpoint", "region", "profile", "path_style", "requester_pays", "tags", "opaque_etags", "part_size")
 	if err != nil {
 		return nil, err
 	}
@@ -54,6 +54,9 @@ func Open(ctx context.Context, url string, opts ...Option) (*Path, error) {
 	c := newConfig(opts)
 	c.endpoint = cmp.Or(u.Options["endpoint"], c.endpoint, env("S3_ENDPOINT"))
 	c.region = cmp.Or(u.Options["region"], c.region, env("S3_REGION", "AWS_REGION", "AWS_DEFAULT_REGION"))
+	if text, ok := u.Options["part_size"]; ok {
+		c.partSize, err = parsePartSize(text)
+	}
 	for name, set := range map[string]func(bool){
 		"path_style":     func(on bool) { c.pathStyle = &on },
 		"requester_pays": func(on bool) { c.requesterPays = on },

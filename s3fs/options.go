@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/url"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -58,13 +59,13 @@ func WithRequesterPays() Option { return func(c *config) { c.requesterPays = tru
 // that it needs no permission for them. In a URL it is tags=false.
 func WithoutTags() Option { return func(c *config) { c.noTags = true } }
 
-// WithOpaqueETags is for a store whose ETags only look like MD5s: a copy from it is
-// not checked against them, and no files are compared by them. In a URL it is opaque_etags=true.
+// WithOpaqueETags is for a store whose ETags only look like MD5s: reads are not
+// checked against them, and no files are compared by them. In a URL it is opaque_etags=true.
 func WithOpaqueETags() Option { return func(c *config) { c.opaqueETags = true } }
 
-// WithPartSize sets the size of an upload's first parts, from 5 MiB to 640 MiB.
-// The default is 8 MiB, with which an object can have 492 GiB; that limit and the
-// memory used grow in proportion.
+// WithPartSize sets the smallest size of an upload's parts, from 5 MiB to 640 MiB.
+// The default is 8 MiB, with which a stream of unknown length can have 492 GiB; that
+// limit and the memory used grow in proportion. In a URL it is part_size=64MiB.
 func WithPartSize(bytes int64) Option { return func(c *config) { c.partSize = bytes } }
 
 // WithClientOptions changes the SDK's options, such as the credentials or the
@@ -76,6 +77,19 @@ func WithClientOptions(f func(*s3.Options)) Option {
 			c.client = append(c.client, f)
 		}
 	}
+}
+
+// parsePartSize reads a number of bytes, or of MiB.
+func parsePartSize(text string) (int64, error) {
+	digits, inMiB := strings.CutSuffix(text, "MiB")
+	size, err := strconv.ParseInt(digits, 10, 32)
+	if err != nil || size <= 0 {
+		return 0, errs.Invalid("the option part_size is %q, which is no size from 5MiB to 640MiB", text)
+	}
+	if inMiB {
+		size <<= 20
+	}
+	return size, nil
 }
 
 func newConfig(opts []Option) config {

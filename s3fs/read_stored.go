@@ -58,7 +58,7 @@ func sendWithChecksums[In, Out any](ctx context.Context, b *backend, action stri
 	}))
 	// As a bare header, so that the SDK does not compute the checksum as well.
 	asking := append(slices.Clip(steps), smithyhttp.SetHeaderValue(checksumHeader+"Mode", "ENABLED"))
-	err = b.readsChecksums.try(func(with bool) (err error) {
+	err = b.checksums.reads.try(func(with bool) (err error) {
 		if with {
 			if out, err = send(ctx, b, action, op, in, asking...); !mayNeedKMS(err) {
 				return err

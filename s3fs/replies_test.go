@@ -287,7 +287,7 @@ func TestDirectoryBucketIsAPlainStore(t *testing.T) {
 func TestPartsHoldHundredsOfGiBInBoundedMemory(t *testing.T) {
 	var total int64
 	for n := 1; n <= maxParts; n++ {
-		size, buffers := partPlan(defaultPartSize, n)
+		size, buffers := planParts(defaultPartSize, 0).part(n)
 		limit := int64(128 << 20)
 		if total += size; total <= 20<<30 {
 			limit = 32 << 20

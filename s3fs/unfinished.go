@@ -52,12 +52,16 @@ func (b *backend) ListUploads(ctx context.Context, req vfs.ListRequest) (vfs.Upl
 	case err != nil:
 		return vfs.UploadPage{}, err
 	}
+	decode := func(key *string) (string, error) {
+		if in.EncodingType == "" || out.EncodingType == "" {
+			return aws.ToString(key), nil
+		}
+		return url.QueryUnescape(aws.ToString(key))
+	}
 	page, last := vfs.UploadPage{Now: server.date}, vfs.UploadEntry{}
 	for _, u := range out.Uploads {
-		last = vfs.UploadEntry{Key: aws.ToString(u.Key), ID: aws.ToString(u.UploadId), Active: toldTime(u.Initiated)}
-		if in.EncodingType != "" && out.EncodingType != "" {
-			last.Key, err = url.QueryUnescape(last.Key)
-		}
+		last = vfs.UploadEntry{ID: aws.ToString(u.UploadId), Active: toldTime(u.Initiated)}
+		last.Key, err = decode(u.Key)
 		// Without its ID, an abort would be the delete of a file.
 		if err != nil || last.Key == "" || last.ID == "" {
 			return vfs.UploadPage{}, errs.New(vfs.ErrTransient, "the listing of uploads is garbled")
@@ -69,7 +73,11 @@ func (b *backend) ListUploads(ctx context.Context, req vfs.ListRequest) (vfs.Upl
 		switch {
 		case server.seaweedFS: // it pages by ID, and takes a key marker for a filter
 		case b.directory:
-			next = url.Values{"key": {aws.ToString(out.NextKeyMarker)}}
+			marker, err := decode(out.NextKeyMarker)
+			if err != nil {
+				return vfs.UploadPage{}, errs.New(vfs.ErrTransient, "the listing of uploads is garbled")
+			}
+			next = url.Values{"key": {marker}}
 		default:
 			next.Set("key", cmp.Or(last.Key, aws.ToString(out.NextKeyMarker)))
 		}

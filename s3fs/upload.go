@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net/http"
 	"slices"
 	"sync"
 	"time"
@@ -23,16 +24,6 @@ import (
 )
 
 const (
-	// S3's limits.
-	minPartSize = 5 << 20
-	maxPartSize = 5 << 30
-	maxParts    = 10000
-
-	defaultPartSize = 8 << 20
-	partDoublings   = 3
-	// partsWorth is how many times the size of the first part all parts hold.
-	partsWorth = 1000*(1+2+4) + (maxParts-3000)<<partDoublings
-
 	// uploadToken names the metadata by which a finished upload is recognised.
 	uploadToken = "versofsupload"
 
@@ -41,20 +32,12 @@ const (
 	abortTimeout = time.Minute
 )
 
-// partPlan returns the size of part n, from 1, and how many such parts may be
-// in memory. A stream's length is unknown, so parts start small, to spare
-// memory, and double after each thousand, so that a long one fits.
-func partPlan(first int64, n int) (size int64, buffers int) {
-	doublings := min((n-1)/1000, partDoublings)
-	return first << doublings, max(4>>doublings, 2)
-}
-
-// stream uploads a body of unknown length. The SDK's transfer manager is not
-// used: it cannot grow its parts, watch them for stalls, or tell a lost reply.
-func (b *backend) stream(ctx context.Context, o *object, body io.Reader) error {
-	// A copy's length is known, so its parts can be made to fit.
-	size := max(b.config.partSize, o.job.Size/partsWorth+1)
-	first := make([]byte, size)
+// stream uploads a body of the expected length, or of an unknown one if that is 0. The
+// SDK's transfer manager is not used: it cannot grow its parts, watch them for
+// stalls, or tell a lost reply.
+func (b *backend) stream(ctx context.Context, o *object, body io.Reader, expected int64) error {
+	plan := planParts(b.config.partSize, expected)
+	first := make([]byte, plan.first)
 	n, end, err := cloud.Fill(body, first)
 	if err != nil {
 		return err
@@ -64,7 +47,8 @@ func (b *backend) stream(ctx context.Context, o *object, body io.Reader) error {
 			return b.put(ctx, o, retry.Moving(bytes.NewReader(first), moved), int64(len(first)))
 		})
 	}
-	if err := b.multipart(ctx, o, func(ctx context.Context, u *upload) error { return u.sendParts(ctx, first, body) }); err != nil {
+	o.streamed = true
+	if err := b.multipart(ctx, o, func(ctx context.Context, u *upload) error { return u.sendParts(ctx, plan, first, body) }); err != nil {
 		return err
 	}
 	return b.repairLock(ctx, o)
@@ -75,6 +59,7 @@ type upload struct {
 	*object
 	backend *backend
 	id      *string
+	sum     uploadSum
 
 	mu    sync.Mutex
 	parts []types.CompletedPart
@@ -88,8 +73,7 @@ func (b *backend) multipart(ctx context.Context, o *object, addParts func(contex
 		// An upload whose ID never reached us could not be aborted.
 		ctx, stop := linger(ctx)
 		defer stop()
-		in := o.CreateMultipartUploadInput
-		out, err := send(ctx, b, o.action, (*s3.Client).CreateMultipartUpload, &in)
+		out, err := u.create(ctx)
 		if err != nil {
 			return err
 		}
@@ -110,10 +94,21 @@ func (b *backend) multipart(ctx context.Context, o *object, addParts func(contex
 	if err == nil {
 		return nil
 	}
+	err = u.blameParts(err)
 	if abortErr := u.abort(ctx); abortErr != nil {
 		return fmt.Errorf("%w; the unfinished upload %s is billed until it is aborted, which failed: %s", err, errs.Quote(*u.id), errs.Describe(abortErr))
 	}
 	return err
+}
+
+// blameParts adds a hint where a store may have refused the number or the sizes of the parts.
+func (u *upload) blameParts(err error) error {
+	// The parts just before a refused one may not have been answered yet.
+	const underWay = 4
+	if !u.streamed || len(u.parts) <= fewParts-underWay || refusalOf(err).status != http.StatusBadRequest {
+		return err
+	}
+	return errs.Hint(err, "some stores take only 1,000 parts, or only parts of one size: raise it with part_size in the URL's options, such as part_size=128MiB")
 }
 
 // linger returns a context that ends a little after ctx does.
@@ -133,13 +128,14 @@ func (u *upload) do(ctx context.Context, attempt func(ctx context.Context, moved
 	})
 }
 
-func (u *upload) add(number int, etag, crc32 *string) error {
-	if aws.ToString(etag) == "" {
+// add takes a part as the store's reply describes it.
+func (u *upload) add(number int, part types.CompletedPart) error {
+	if aws.ToString(part.ETag) == "" {
 		return errs.New(vfs.ErrTransient, "the store's reply to part %d has no ETag", number)
 	}
-	part := types.CompletedPart{PartNumber: aws.Int32(int32(number)), ETag: etag}
-	if u.ChecksumAlgorithm != "" {
-		part.ChecksumCRC32 = crc32
+	part.PartNumber = aws.Int32(int32(number))
+	if u.ChecksumAlgorithm == "" {
+		part.ChecksumCRC32 = nil
 	}
 	u.mu.Lock()
 	defer u.mu.Unlock()
@@ -147,10 +143,13 @@ func (u *upload) add(number int, etag, crc32 *string) error {
 	return nil
 }
 
-func (u *upload) sendParts(ctx context.Context, first []byte, rest io.Reader) error {
+func (u *upload) sendParts(ctx context.Context, plan partPlan, first []byte, rest io.Reader) error {
+	if u.sum.whole != nil {
+		u.sum.whole.Write(first)
+		rest = io.TeeReader(rest, u.sum.whole)
+	}
 	_, err := cloud.Parts{
-		Link: &u.backend.link, Send: u.sendPart, Max: u.backend.config.maxParts,
-		Plan:    func(n int) (int64, int) { return partPlan(int64(len(first)), n) },
+		Link: &u.backend.link, Send: u.sendPart, Max: u.backend.config.maxParts, Plan: plan.part,
 		TooLong: errs.HintOption(errs.Invalid("the data does not fit in S3's %d parts", maxParts), "s3fs.WithPartSize", "raise their size with s3fs.WithPartSize"),
 	}.Upload(ctx, first, rest)
 	return err
@@ -158,26 +157,30 @@ func (u *upload) sendParts(ctx context.Context, first []byte, rest io.Reader) er
 
 func (u *upload) sendPart(ctx context.Context, number int, data []byte, moved func()) error {
 	body := retry.Moving(bytes.NewReader(data), moved)
-	out, err := send(ctx, u.backend, u.action, (*s3.Client).UploadPart, &s3.UploadPartInput{
-		Bucket: u.Bucket, Key: u.Key, UploadId: u.id, PartNumber: aws.Int32(int32(number)), Body: body,
-		ChecksumAlgorithm: u.ChecksumAlgorithm,
-	}, sending(body, int64(len(data))), u.backend.withMD5)
-	if err != nil {
-		return err
-	}
-	return u.add(number, out.ETag, out.ChecksumCRC32)
+	return u.protect(body, func(crc *string, steps ...step) error {
+		out, err := send(ctx, u.backend, u.action, (*s3.Client).UploadPart, &s3.UploadPartInput{
+			Bucket: u.Bucket, Key: u.Key, UploadId: u.id, PartNumber: aws.Int32(int32(number)), Body: body,
+			ChecksumAlgorithm: u.ChecksumAlgorithm, ChecksumCRC32C: crc,
+		}, append(steps, sending(body, int64(len(data))))...)
+		if err != nil {
+			return err
+		}
+		return u.add(number, types.CompletedPart{ETag: out.ETag, ChecksumCRC32: out.ChecksumCRC32, ChecksumCRC32C: out.ChecksumCRC32C})
+	})
 }
 
 func (u *upload) complete(ctx context.Context) error {
 	slices.SortFunc(u.parts, func(a, b types.CompletedPart) int { return int(*a.PartNumber - *b.PartNumber) })
+	in := &s3.CompleteMultipartUploadInput{Bucket: u.Bucket, Key: u.Key, UploadId: u.id, MultipartUpload: &types.CompletedMultipartUpload{Parts: u.parts}}
+	if u.sum.whole != nil {
+		in.ChecksumCRC32C, in.ChecksumType = encodeSum(u.sum.whole), types.ChecksumTypeFullObject
+	}
 	var unsure bool // an attempt may have succeeded although its reply was lost
 	err := u.do(ctx, func(ctx context.Context, moved func()) error {
 		var out *s3.CompleteMultipartUploadOutput
 		err := u.backend.commit(ctx, u.object, func(ifNoneMatch, ifMatch *string) (err error) {
-			out, err = send(ctx, u.backend, u.action, (*s3.Client).CompleteMultipartUpload, &s3.CompleteMultipartUploadInput{
-				Bucket: u.Bucket, Key: u.Key, UploadId: u.id, IfNoneMatch: ifNoneMatch, IfMatch: ifMatch,
-				MultipartUpload: &types.CompletedMultipartUpload{Parts: u.parts},
-			}, watching(moved))
+			in.IfNoneMatch, in.IfMatch = ifNoneMatch, ifMatch
+			out, err = send(ctx, u.backend, u.action, (*s3.Client).CompleteMultipartUpload, in, watching(moved))
 			return err
 		})
 		switch r := refusalOf(err); {

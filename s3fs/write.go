@@ -49,7 +49,7 @@ func (b *backend) Import(ctx context.Context, req vfs.WriteRequest, job *copying
 	if err := b.link.Do(ctx, check); err != nil {
 		return err
 	}
-	return b.stream(ctx, o, req.Body)
+	return b.stream(ctx, o, req.Body, max(job.Size, req.SizeHint))
 }
 
 // object describes an object that is to be made, by a put, an upload or a copy.
@@ -61,6 +61,7 @@ type object struct {
 	progress             func()
 	job                  *copying.Job
 	checked              bool    // the conditions need no test before the request
+	streamed             bool    // the parts pass through here
 	etag, versionID      *string // of a finished copy or upload
 }
 
@@ -146,11 +147,14 @@ func (b *backend) put(ctx context.Context, o *object, body io.ReadSeeker, size i
 	}
 	return o.conditional(b.commit(ctx, o, func(ifNoneMatch, ifMatch *string) error {
 		in.IfNoneMatch, in.IfMatch = ifNoneMatch, ifMatch
-		out, err := send(ctx, b, o.action, (*s3.Client).PutObject, in, sending(body, size), b.withMD5)
-		if err == nil {
-			o.job.ETag, o.job.VersionID = quoted(aws.ToString(out.ETag)), cmp.Or(aws.ToString(out.VersionId), vfs.NullVersion)
-		}
-		return err
+		return b.withCRC(body, func(crc *string) error {
+			in.ChecksumCRC32C = crc
+			out, err := send(ctx, b, o.action, (*s3.Client).PutObject, in, sending(body, size), b.withMD5)
+			if err == nil {
+				o.job.ETag, o.job.VersionID = quoted(aws.ToString(out.ETag)), cmp.Or(aws.ToString(out.VersionId), vfs.NullVersion)
+			}
+			return err
+		})
 	}))
 }
 

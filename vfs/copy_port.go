@@ -142,7 +142,8 @@ func memoryFor(size int64) int64 {
 	if size <= smallWrite {
 		return max(size, 0)
 	}
-	return min(size/streamPart+1, streamParts) * streamPart
+	// S3 makes the parts of a very large file so large that a thousand hold it, and has two at a time.
+	return max(min(size/streamPart+1, streamParts)*streamPart, min(size/1000*2, copyMemory))
 }
 
 func (p *port) CanHold(key string) error {

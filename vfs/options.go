@@ -50,6 +50,7 @@ type WriteOptions struct {
 	StorageClass string
 	Lock         Lock
 	IfUnchanged  *Info
+	SizeHint     int64 // zero if the length is unknown
 }
 
 // WithContentType stores the file's media type.
@@ -99,6 +100,12 @@ func WithRetention(mode LockMode, until time.Time) WriteOption {
 // WithLegalHold locks the new version until [SetLegalHold] releases it.
 func WithLegalHold() WriteOption {
 	return func(o *WriteOptions) { o.Lock.LegalHold = true }
+}
+
+// WithSizeHint tells how long the data is expected to be, so that S3 can choose parts
+// that fit. Data of another length is still stored. An [io/fs.File] needs no hint.
+func WithSizeHint(bytes int64) WriteOption {
+	return func(o *WriteOptions) { o.SizeHint = max(bytes, 0) }
 }
 
 // WithIfUnchanged writes only if the file is still as info, from Stat or Open,

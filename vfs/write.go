@@ -2,6 +2,7 @@ package vfs
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -96,6 +97,7 @@ func (s *store) send(ctx context.Context, req WriteRequest) (attempts int, _ err
 			return s.request(ctx, "Write", write)
 		})
 	default:
+		req.SizeHint = cmp.Or(req.SizeHint, sizeOfFile(req.Body))
 		req.Body, req.Size = io.MultiReader(&head, src), -1
 		err = s.request(ctx, "Write", write)
 	}
@@ -107,6 +109,16 @@ func (s *store) send(ctx context.Context, req WriteRequest) (attempts int, _ err
 		err = errs.Reword(nil, *cause, "%s", err)
 	}
 	return attempts, err
+}
+
+// sizeOfFile is 0 for data that is no regular file.
+func sizeOfFile(data io.Reader) int64 {
+	if file, ok := data.(fs.File); ok {
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+			return info.Size()
+		}
+	}
+	return 0
 }
 
 // callerData passes on a failure as bare text, because

@@ -123,7 +123,7 @@ var optionHints = map[string]string{
 	"WithVersions":          "on GCS and Azure add ?versions=true to the URL",
 	"WithKMSKey":            "read the version, and write it with the provider's own tool",
 	"gcsfs.WithUserProject": "name the project to bill with ?user_project=NAME in the URL",
-	"s3fs.WithPartSize":     "split the file",
+	"s3fs.WithPartSize":     "raise their size with part_size in the URL's options, such as part_size=64MiB",
 	"Walk":                  "stream them with -r",
 }
 
