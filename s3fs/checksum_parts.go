@@ -124,16 +124,17 @@ func (p *partsCheck) sizeOf(ctx context.Context, number int32) (size int64, err 
 	}
 	err = p.ask(ctx, func(ctx context.Context, _ func()) error {
 		out, err := send(ctx, p.backend, readAction(p.id), (*s3.Client).HeadObject, in, steps...)
-		if err == nil && aws.ToInt32(out.PartsCount) == p.want.parts {
+		if err != nil {
+			return err
+		}
+		describesWhole := out.ContentRange == nil && aws.ToInt64(out.ContentLength) == p.size && p.want.parts > 1
+		if aws.ToInt32(out.PartsCount) == p.want.parts && !describesWhole {
 			size = aws.ToInt64(out.ContentLength)
 		}
-		return err
+		return nil
 	})
 	if errors.Is(err, vfs.ErrChanged) {
 		return 0, err
-	}
-	if size == p.size && p.want.parts > 1 {
-		return 0, nil
 	}
 	return size, onlyPassing(ctx, err)
 }

@@ -51,7 +51,7 @@ func runCases(t *testing.T, sdk *s3.Client, skip map[string]string, own ...serve
 	for _, kind := range bucketKinds {
 		createBucket(t, sdk, kind)
 	}
-	for _, c := range slices.Concat(deleteCases, lockCases, writeCases, restoreCases, uploadCases, transferCases, own) {
+	for _, c := range slices.Concat(deleteCases, lockCases, writeCases, restoreCases, uploadCases, transferCases, checksumCases, own) {
 		t.Run(c.name, func(t *testing.T) {
 			if why, ok := skip[c.name]; ok {
 				t.Skip(why)
@@ -134,8 +134,8 @@ func TestOnSeaweedFS(t *testing.T) {
 	sdk := s3client.New(realserver.SeaweedFS(t))
 	t.Parallel()
 	runCases(t, sdk, map[string]string{
-		"PlaceholderGoesWithItsTree":      "SeaweedFS leaves placeholders out of version listings",
-		"DamagedUploadInPartsIsNotCopied": "SeaweedFS's ETags of such uploads are not used",
+		"PlaceholderGoesWithItsTree": "SeaweedFS leaves placeholders out of version listings",
+		"WriteStoresAWholeCRC":       "SeaweedFS ignores every checksum but Content-MD5",
 	}, seaweedFSKeyCases...)
 	runBoundaries(t, sdk, never)
 }
@@ -154,7 +154,11 @@ func TestOnCeph(t *testing.T) {
 	t.Parallel()
 	sdk := s3client.New(realserver.Ceph(t))
 	const noRace, noMatch = "Ceph ignores If-None-Match while versioning is enabled", "Ceph refuses a put with If-Match"
-	runCases(t, sdk, map[string]string{"OneOfTwoCreatesWins": noRace, "DamagedUploadInPartsIsNotCopied": "Ceph 16 does not tell the size of a part"})
+	const noParts = "Ceph 16 keeps no checksum, and does not tell the size of a part"
+	runCases(t, sdk, map[string]string{
+		"OneOfTwoCreatesWins": noRace, "DamagedUploadInPartsIsNotCopied": noParts,
+		"WriteStoresAWholeCRC": noParts, "OwnWriteIsChecked": noParts, "UploadInPartsOfAnySizesIsChecked": noParts,
+	})
 	runBoundaries(t, sdk, onePerPage)
 	t.Run("FullPageEndsInsideAHistory", func(t *testing.T) { runFullPageCases(t, sdk) })
 	for _, kind := range bucketKinds {

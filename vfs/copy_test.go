@@ -35,7 +35,11 @@ func (c *cloud) seedK(header http.Header, body string) vfs.Path {
 	return c.one.Join("k")
 }
 
-func (c *cloud) copied() s3test.Version { return must(c.s3.Versions("two", "k"))[0] }
+func (c *cloud) copied() s3test.Version {
+	v := must(c.s3.Versions("two", "k"))[0]
+	v.Header.Del("X-Amz-Checksum-Crc32c") // every write adds it
+	return v
+}
 
 func TestCopyKeepsOrNamesEverythingOnItsWayThroughAStore(t *testing.T) {
 	eachCloud(t, func(t *testing.T, via *cloud) {

@@ -14,6 +14,7 @@ var readCases = []testCase{
 	{"FolderIsNotAFile", folderIsNoFile},
 	{"EmptyFileIsAFile", emptyFile},
 	{"RangesAreExact", ranges},
+	{"ChecksumsAreThoseOfTheWholeFile", checksumsAreTrue},
 	{"OpenFileNeverMixesVersions", openFileIsStable},
 }
 

@@ -3,6 +3,7 @@ package vfstest
 import (
 	"bytes"
 	"context"
+	"crypto/md5"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -93,6 +94,9 @@ func (b *toy) Read(_ context.Context, req vfs.ReadRequest) (io.ReadCloser, vfs.I
 	}
 	v, err := b.find(req.Key, req.VersionID)
 	info := vfs.Info{Size: v.Size, ModTime: v.ModTime, ETag: v.ETag, VersionID: v.VersionID, ContentType: v.opts.ContentType, Metadata: v.opts.Metadata}
+	if b.fault == "gives a range's checksum" {
+		info.Checksums.MD5 = fmt.Sprintf("%x", md5.Sum(v.data[min(req.Offset, v.Size):]))
+	}
 	return io.NopCloser(bytes.NewReader(v.data[min(req.Offset, v.Size):])), info, err
 }
 

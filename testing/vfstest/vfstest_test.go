@@ -59,6 +59,7 @@ func TestBrokenBackendsFail(t *testing.T) {
 		"decodes keys":                     {"Names/OddKeysStayText"},
 		"does not classify a missing file": {"Read/MissingFileIsNotExist"},
 		"ignores ranges":                   {"Read/RangesAreExact", "Views/FSPassesFstest"},
+		"gives a range's checksum":         {"Read/ChecksumsAreThoseOfTheWholeFile"},
 		"keeps half a write":               {"Write/FailingReaderLeavesTheOldContent", "Write/CancelLeavesTheOldContent"},
 		"ignores conditions": {
 			"Write/CreateNeedsTheFileAbsent", "Write/RacingCreatesHaveOneWinner", "Write/IfUnchangedSeesAChange", "Write/RacingUpdatesHaveOneWinner",

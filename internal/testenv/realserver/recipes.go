@@ -21,6 +21,16 @@ func MinIO(tb TB) *Server {
 	return startForTest(tb, "minio", StartMinIO)
 }
 
+// KMSKey names the one key of [MinIOWithKMS].
+const KMSKey = "test-key"
+
+// MinIOWithKMS starts a MinIO that can encrypt.
+func MinIOWithKMS(tb TB) *Server {
+	tb.Helper()
+	secret := base64.StdEncoding.EncodeToString(make([]byte, 32))
+	return startForTest(tb, "minio", func(dir string) (*Server, error) { return startMinIO(dir, "MINIO_KMS_SECRET_KEY="+KMSKey+":"+secret) })
+}
+
 // SeaweedFS starts SeaweedFS with its S3 gateway, killed when the test ends.
 func SeaweedFS(tb TB) *Server {
 	tb.Helper()
@@ -40,7 +50,9 @@ func Azurite(tb TB) *Server {
 }
 
 // StartMinIO starts MinIO on dir and waits until it is ready. The caller must Kill it.
-func StartMinIO(dir string) (*Server, error) {
+func StartMinIO(dir string) (*Server, error) { return startMinIO(dir) }
+
+func startMinIO(dir string, env ...string) (*Server, error) {
 	return start(dir, 1, func(ports []int) *Server {
 		addr := fmt.Sprintf("127.0.0.1:%d", ports[0])
 		return &Server{
@@ -48,10 +60,10 @@ func StartMinIO(dir string) (*Server, error) {
 			Region: region, AccessKey: accessKey, SecretKey: secretKey,
 			program: "minio",
 			args:    []string{"server", "--address", addr, "--certs-dir", "certs", "--quiet", "data"},
-			env: []string{
+			env: append([]string{
 				"MINIO_ROOT_USER=" + accessKey, "MINIO_ROOT_PASSWORD=" + secretKey,
 				"MINIO_UPDATE=off", "MINIO_BROWSER=off", "MINIO_CALLHOME_ENABLE=off",
-			},
+			}, env...),
 			readyURL: "http://" + addr + "/minio/health/cluster", readyStatus: http.StatusOK,
 		}
 	})
