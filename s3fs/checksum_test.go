@@ -193,13 +193,13 @@ func TestETagThatIsNoMD5FailsNoReadWhereSomethingTells(t *testing.T) {
 }
 
 func TestRefusalOfChecksumsIsLearnedInAnyWords(t *testing.T) {
+	needsLarge(t)
 	for _, refusal := range []s3test.Fault{
 		{Code: "NotImplemented"},
 		{Code: "InvalidArgument", Message: "Invalid argument."},
 		{Code: "InvalidRequest", Message: "You can only specify one non-default checksum at a time."},
 	} {
 		simulate(t, s3test.Versioned, func(f *folder) {
-			needsLarge(t)
 			f.server.SetQuirks(s3test.Quirks{IgnoreChecksums: true})
 			refused := map[string]int{}
 			f.server.SetHooks(s3test.Hooks{Before: func(r s3test.Request) s3test.Fault {

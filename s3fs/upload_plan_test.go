@@ -40,8 +40,9 @@ func TestKnownLengthGetsPartsOfOneSize(t *testing.T) {
 	}
 }
 
-// partSizes is a store that takes any upload, and counts its parts by size.
-func partSizes(complete *http.Response) (*backend, map[int64]int) {
+// partSizes is a store that takes any upload, and counts its parts by size. It
+// answers the completion with the refusal, if there is one.
+func partSizes(refusal string) (*backend, map[int64]int) {
 	var mu sync.Mutex
 	sizes := map[int64]int{}
 	return scripted("bucket", func(r *http.Request) *http.Response {
@@ -50,8 +51,8 @@ func partSizes(complete *http.Response) (*backend, map[int64]int) {
 		if r.Method == http.MethodPut {
 			sizes[r.ContentLength]++
 		}
-		if complete != nil && r.Method == http.MethodPost && r.URL.Query().Has("uploadId") {
-			return complete
+		if refusal != "" && r.Method == http.MethodPost && r.URL.Query().Has("uploadId") {
+			return reply(400, errorXML("InvalidPart", refusal))
 		}
 		return reply(200, "<R><UploadId>u</UploadId><ETag>e</ETag></R>", "ETag", `"e"`)
 	}), sizes
@@ -73,7 +74,7 @@ func TestPartsFollowTheSizeOfAFileOrAHint(t *testing.T) {
 	info, err := file.Stat()
 	require.NoError(t, err)
 	for body, hint := range map[io.Reader]vfs.WriteOption{hugeFile{file, info}: nil, bytes.NewReader(data): vfs.WithSizeHint(9000 << 20)} {
-		b, sizes := partSizes(nil)
+		b, sizes := partSizes("")
 		require.NoError(t, b.path("k").WriteFile(t.Context(), body, hint))
 		assert.Equal(t, map[int64]int{9 << 20: 1, 1: 1}, sizes)
 	}
@@ -81,7 +82,7 @@ func TestPartsFollowTheSizeOfAFileOrAHint(t *testing.T) {
 
 func TestRefusalOfGrownPartsNamesTheOption(t *testing.T) {
 	for length, hinted := range map[int]bool{10: false, 1004: true} {
-		b, _ := partSizes(reply(400, errorXML("InvalidPart", "All non-trailing parts must have the same length.")))
+		b, _ := partSizes("All non-trailing parts must have the same length.")
 		b.config.partSize = 1
 		err := b.Write(t.Context(), vfs.WriteRequest{Key: "k", Size: -1, Body: strings.NewReader(strings.Repeat("x", length))})
 		require.ErrorContains(t, err, "same length")

@@ -83,7 +83,7 @@ func (a *app) put(ctx context.Context, t target, f *putFlags) error {
 		n := counter.n.Load()
 		return fmt.Sprintf("%s read, %s/s", size(n), size(int64(float64(n)/elapsed.Seconds())))
 	})
-	err = f.write(ctx, t, counter, !isRegular(source))
+	err = f.write(ctx, t, counter, !isRegular(source), sizeHint(source))
 	stop()
 	if err != nil {
 		return err
@@ -107,7 +107,7 @@ func keepAccess(ctx context.Context, p vfs.Path, source io.Reader) (vfs.Path, er
 	return localfs.Open(ctx, p.String(), localfs.WithAccessOf(file.Name()))
 }
 
-func (f *putFlags) write(ctx context.Context, t target, input io.Reader, piped bool) error {
+func (f *putFlags) write(ctx context.Context, t target, input io.Reader, piped bool, hint vfs.WriteOption) error {
 	head, err := io.ReadAll(io.LimitReader(input, heldInput))
 	if err != nil {
 		return fmt.Errorf("reading the input: %w", err)
@@ -117,14 +117,14 @@ func (f *putFlags) write(ctx context.Context, t target, input io.Reader, piped b
 	}
 	body, contentType := io.MultiReader(bytes.NewReader(head), input), vfs.WithContentType(f.contentType)
 	if f.ifAbsent {
-		err := t.CreateFile(ctx, body, contentType)
+		err := t.CreateFile(ctx, body, contentType, hint)
 		if errors.Is(err, fs.ErrExist) {
 			return failf(kindConflict, "%s exists; leave out --if-absent to replace it", t.url)
 		}
 		return err
 	}
 	if !piped || f.yes {
-		return t.WriteFile(ctx, body, contentType)
+		return t.WriteFile(ctx, body, contentType, hint)
 	}
 	return t.writePiped(ctx, head, input, contentType)
 }
@@ -222,6 +222,16 @@ func isRegular(source io.Reader) bool {
 	}
 	info, err := file.Stat()
 	return err == nil && info.Mode().IsRegular()
+}
+
+// sizeHint is nil for input that has no size.
+func sizeHint(source io.Reader) vfs.WriteOption {
+	if file, ok := source.(fs.File); ok {
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+			return vfs.WithSizeHint(info.Size())
+		}
+	}
+	return nil
 }
 
 // interruptible makes reads from a pipe or a terminal end with ctx.
