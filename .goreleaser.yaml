@@ -1,6 +1,10 @@
 version: 2
 project_name: verso
 
+before:
+  hooks:
+    - sh -c "sh .ci/licenses > THIRD_PARTY_LICENSES"
+
 builds:
   - main: ./cmd/verso
     env: [CGO_ENABLED=0]
@@ -15,7 +19,7 @@ archives:
     format_overrides:
       - goos: windows
         formats: [zip]
-    files: [LICENSE, README.md, docs/*.md, deploy/*]
+    files: [LICENSE, THIRD_PARTY_LICENSES, README.md, docs/*.md, deploy/*]
 
 checksum:
   name_template: checksums.txt

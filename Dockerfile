@@ -5,6 +5,7 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 RUN mkdir -p /image/tmp && chmod 1777 /image/tmp
+RUN sh .ci/licenses > /image/THIRD_PARTY_LICENSES && cp /usr/share/doc/ca-certificates/copyright /image/CA_CERTIFICATES_LICENSE
 ARG TARGETOS TARGETARCH VERSION
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -ldflags "-s -w -X main.release=$VERSION" -o /verso ./cmd/verso
 
