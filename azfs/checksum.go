@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"crypto/md5"
 	"encoding/hex"
+	"io"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blockblob"
 
+	"github.com/versofs/versofs/internal/checksum"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 )
@@ -29,10 +31,20 @@ func wholeMD5(got blob.DownloadStreamResponse) []byte {
 	return got.ContentMD5
 }
 
+// checked gives the download of a whole blob a check whose failure says what may help.
+func checked(got blob.DownloadStreamResponse) io.ReadCloser {
+	want := checksums(got.BlobType, wholeMD5(got)).MD5
+	if want == "" {
+		return got.Body
+	}
+	const hint = "if that lasts, its writer may have declared a wrong Content-MD5, which az storage blob update --content-md5 corrects"
+	return checksum.Body{ReadCloser: got.Body, Check: checksum.Whole{Hash: md5.New(), Want: want, Hint: hint}}
+}
+
 // declareMD5 gives an upload the MD5 of its data, unless it was to have another.
 func declareMD5(opts *blockblob.UploadOptions, sum []byte) error {
 	if want := opts.HTTPHeaders.BlobContentMD5; len(want) == md5.Size && !bytes.Equal(want, sum) {
-		return errs.New(nil, "the data that was read does not have the version's Content-MD5, so nothing was written")
+		return errs.New(vfs.ErrDamaged, "the data that was read does not have the version's Content-MD5, so nothing was written")
 	}
 	opts.HTTPHeaders.BlobContentMD5 = sum
 	return nil

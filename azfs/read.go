@@ -128,6 +128,9 @@ func (b *backend) download(ctx context.Context, req vfs.ReadRequest) (none blob.
 		_ = got.Body.Close() // nothing in it is wanted
 		return none, vfs.Info{}, err
 	}
+	if req.Offset == 0 && req.Length == 0 {
+		got.Body = checked(got)
+	}
 	return got, b.completeInfo(req.VersionID, got.BlobType, vfs.Info{
 		Size: size, ModTime: value(got.LastModified), ETag: etagOf(got.ETag),
 		VersionID: value(got.VersionID), StorageClass: header.Get("x-ms-access-tier"),

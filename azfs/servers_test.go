@@ -23,6 +23,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/appendblob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blockblob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/lease"
 
 	"github.com/versofs/versofs/azfs"
@@ -196,6 +197,17 @@ var withoutVersioning = []storeCase{
 		s.Equal([]string{"blob type"}, done.Dropped)
 		copied, _ := s.read(target)
 		s.Equal("line", copied)
+	}},
+	{"AWronglyDeclaredMD5FailsAReadAndSaysWhatHelps", func(s *store) {
+		s.given("k", "v1")
+		wrong := md5.Sum([]byte("v2"))
+		opts := &blockblob.CommitBlockListOptions{HTTPHeaders: &blob.HTTPHeaders{BlobContentMD5: wrong[:]}}
+		client := s.sdk.NewBlockBlobClient("k")
+		s.NoError(errOf(client.StageBlock(s.ctx, "AAAA", streaming.NopCloser(strings.NewReader("v3")), nil)))
+		s.NoError(errOf(client.CommitBlockList(s.ctx, []string{"AAAA"}, opts)))
+		_, err := s.plain.Join("k").ReadFile(s.ctx)
+		s.ErrorIs(err, vfs.ErrDamaged)
+		s.ErrorContains(err, "--content-md5")
 	}},
 	{"AFolderStubIsAPlaceholder", func(s *store) {
 		stub := &azblob.UploadBufferOptions{Metadata: map[string]*string{"hdi_isfolder": to.Ptr("true")}}
