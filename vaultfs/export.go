@@ -8,8 +8,18 @@ import (
 	"github.com/versofs/versofs/vfs"
 )
 
-// Export keeps a secret to its owner, if it is copied to a disk.
+// Export keeps a secret to its owner, if it is copied to a disk. No store takes its
+// key's custom metadata.
 func (b *backend) Export(ctx context.Context, req vfs.ReadRequest, d *copying.Details) (io.ReadCloser, vfs.Info, error) {
 	d.Limit = copying.Private()
-	return b.Read(ctx, req)
+	s, err := b.named(ctx, req.Key, req.VersionID)
+	if err != nil {
+		return nil, vfs.Info{}, err
+	}
+	for name := range s.Metadata.Custom {
+		if !isOurs(name) {
+			d.Drop("custom metadata")
+		}
+	}
+	return s.open(req)
 }

@@ -78,7 +78,7 @@ func (b *backend) VersionLimit(ctx context.Context, key string) (int, error) {
 	limit := maxVersions(mount, m) - (m.places() - len(m.stored()))
 	room := maxCustomNames
 	for name := range m.Custom {
-		if _, ours := recordNumber(name); !ours && name != intentName {
+		if !isOurs(name) {
 			room--
 		}
 	}

@@ -148,6 +148,7 @@ func (b *backend) entries(ctx context.Context, key string, req vfs.ListRequest) 
 				deleted, v = true, s.Metadata.version
 			default:
 				deleted, e.Size, e.Unreadable, e.Checksum = false, int64(len(s.content)), false, s.checksum()
+				e.Foreign = !s.isFile
 			}
 		}
 		e.SizeDenied = !mayRead && !deleted

@@ -102,9 +102,14 @@ func (b *backend) Stat(ctx context.Context, req vfs.StatRequest) (vfs.Info, erro
 
 func (b *backend) Read(ctx context.Context, req vfs.ReadRequest) (io.ReadCloser, vfs.Info, error) {
 	s, err := b.named(ctx, req.Key, req.VersionID)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, vfs.Info{}, err
+	}
+	return s.open(req)
+}
+
+func (s secret) open(req vfs.ReadRequest) (io.ReadCloser, vfs.Info, error) {
+	switch {
 	case s.missing:
 		return nil, vfs.Info{}, errs.Hint(errs.New(errors.ErrUnsupported, "version %s is soft-deleted, and Vault lets nobody read it", req.VersionID),
 			"restore it, or run vault kv undelete -versions="+req.VersionID+" on the key; either can make the file current again")

@@ -159,3 +159,9 @@ func recordNumber(name string) (int, bool) {
 	n, ok := number(id)
 	return n, ours && ok
 }
+
+// isOurs reports whether a name in the custom metadata is that of a record or an intent.
+func isOurs(name string) bool {
+	_, isRecord := recordNumber(name)
+	return isRecord || name == intentName
+}

@@ -203,6 +203,9 @@ type Entry struct {
 	// Placeholder marks an empty entry that stands for a folder, although its key
 	// does not end in a slash. It is not shown or copied as a file.
 	Placeholder bool
+	// Foreign marks what another program keeps in the store, and is no file. It can be
+	// deleted, but neither read nor written over.
+	Foreign bool
 }
 
 // DeleteRequest asks to delete from 1 to Traits.MaxBatch distinct entries.

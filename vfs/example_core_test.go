@@ -112,8 +112,8 @@ func ExamplePurgeTree() {
 	}
 	fmt.Printf("removed: %+v\nkept:    %+v\n", report.Removed, report.Kept)
 	// Output:
-	// removed: {Files:1 Versions:1 Markers:1 Bytes:5 Uploads:0}
-	// kept:    {Files:1 Versions:1 Markers:0 Bytes:5 Uploads:0}
+	// removed: {Files:1 Versions:1 Markers:1 Bytes:5 Unsized:0 Uploads:0}
+	// kept:    {Files:1 Versions:1 Markers:0 Bytes:5 Unsized:0 Uploads:0}
 }
 
 func ExamplePruneTree() {

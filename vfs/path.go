@@ -69,8 +69,11 @@ const NullVersion = "null"
 
 // Info describes one version of a file.
 type Info struct {
-	Size    int64
-	ModTime time.Time
+	Size int64
+	// SizeUnknown says that a listing gives Size as zero, because only a read tells
+	// it and the version could not be read. That happens on Vault.
+	SizeUnknown bool
+	ModTime     time.Time
 	// ETag is an opaque value that changes when the content does.
 	ETag string
 	// Stamp is for a disk, where a program can change a file and keep its ETag, by

@@ -69,6 +69,9 @@ type Tally struct {
 	Versions int64 `json:"versions"`
 	Markers  int64 `json:"markers"`
 	Bytes    int64 `json:"bytes"`
+	// Unsized counts the versions that Bytes leaves out, because only a read tells
+	// their size and they could not be read. That happens on Vault.
+	Unsized int64 `json:"unsized,omitempty"`
 	// Uploads counts unfinished uploads, which are neither files nor versions.
 	Uploads int64 `json:"uploads,omitempty"`
 }
@@ -151,10 +154,16 @@ func (t *Tally) count(e entry) {
 		t.Versions++
 		t.Bytes += e.Size
 	}
+	if e.SizeUnknown() {
+		t.Unsized++
+	}
 }
 
 func (t Tally) plus(u Tally) Tally {
-	return Tally{Files: t.Files + u.Files, Versions: t.Versions + u.Versions, Markers: t.Markers + u.Markers, Bytes: t.Bytes + u.Bytes, Uploads: t.Uploads + u.Uploads}
+	return Tally{
+		Files: t.Files + u.Files, Versions: t.Versions + u.Versions, Markers: t.Markers + u.Markers,
+		Bytes: t.Bytes + u.Bytes, Unsized: t.Unsized + u.Unsized, Uploads: t.Uploads + u.Uploads,
+	}
 }
 
 func (r *Report) tally(o Outcome) *Tally {

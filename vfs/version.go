@@ -13,6 +13,8 @@ type Version struct {
 	Path Path
 	ID   string
 	Size int64
+	// SizeUnknown is as in [Info].
+	SizeUnknown bool
 	// ModTime is when the entry was written.
 	ModTime time.Time
 	// Replaced is when the entry was replaced or deleted. It is zero for the
@@ -42,6 +44,7 @@ func (s *store) version(e entry) Version {
 	return Version{
 		Path: s.path(e.Key), ID: e.VersionID, Size: e.Size, ModTime: e.ModTime, Replaced: e.Replaced, ETag: e.ETag,
 		StorageClass: e.StorageClass, Current: e.Current, DeleteMarker: e.DeleteMarker, Snapshot: e.Snapshot, Link: e.Link,
+		SizeUnknown: e.SizeUnknown(),
 	}
 }
 
@@ -49,11 +52,15 @@ func (v Version) entry(key string) entry {
 	return entry{
 		Key: key, VersionID: v.ID, Size: v.Size, ModTime: v.ModTime, Replaced: v.Replaced, ETag: v.ETag,
 		StorageClass: v.StorageClass, Current: v.Current, DeleteMarker: v.DeleteMarker, Snapshot: v.Snapshot, Link: v.Link,
+		Unreadable: v.SizeUnknown,
 	}
 }
 
 func infoOf(e entry) Info {
-	return Info{Size: e.Size, ModTime: e.ModTime, ETag: e.ETag, Stamp: e.Stamp, VersionID: e.VersionID, StorageClass: e.StorageClass, Link: e.Link}
+	return Info{
+		Size: e.Size, SizeUnknown: e.SizeUnknown(), ModTime: e.ModTime, ETag: e.ETag, Stamp: e.Stamp,
+		VersionID: e.VersionID, StorageClass: e.StorageClass, Link: e.Link,
+	}
 }
 
 // backendID is the ID by which the backend knows a version.

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -86,4 +88,34 @@ func TestVaultURLsWork(t *testing.T) {
 	withTLS := sh.runJSON(1, "ls", strings.TrimSuffix(at("secret"), "?tls=false")).Error
 	assert.Equal(t, kindUnreachable, withTLS.Kind)
 	assert.NotContains(t, withTLS.Message, "http://")
+}
+
+func TestASizeThatATokenMayNotSeeIsNotShownAsZero(t *testing.T) {
+	vault := vaulttest.New("the-token")
+	var blind atomic.Bool
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if blind.Load() && strings.Contains(r.URL.Path, "/data/") {
+			http.Error(w, `{"errors":["permission denied"]}`, http.StatusForbidden)
+			return
+		}
+		vault.ServeHTTP(w, r)
+	}))
+	defer server.Close()
+	t.Setenv("VAULT_TOKEN", "the-token")
+	sh, at := bareShell(t), "vault://"+server.Listener.Addr().String()+"/secret/d"
+	tree := at + "?tls=false"
+	sh.run(0, "put -", at+"/k?tls=false")
+	sh.run(0, "put -", at+"/k?tls=false")
+	assert.NotContains(t, sh.run(0, "du", tree).out, "unknown")
+
+	blind.Store(true)
+	assert.Contains(t, sh.run(0, "du", tree).out, "Live:     1 file, size unknown")
+	for _, line := range []string{"purge -r", "purge -r --list", "prune --keep 0", "rm -r", "ls -l", "versions -r"} {
+		out := sh.run(0, line, tree).out
+		assert.Contains(t, out, "unknown", line)
+		assert.NotContains(t, out, "0 B", line)
+	}
+	assert.EqualValues(t, 1, sh.runJSON(0, "du", tree).Usage.Old.Unsized)
+	assert.EqualValues(t, 2, sh.runJSON(0, "purge -r", tree).Removed.Unsized)
+	assert.NotContains(t, sh.run(0, "ls --json", tree).out, `"size":`)
 }

@@ -131,6 +131,10 @@ func alsoProgress(f func(vfs.Report)) vfs.SweepOption {
 
 func stored(f vfs.Footprint) int64 { return f.Live.Bytes + f.HiddenBytes() }
 
+func sumSizes(a, b vfs.Tally) vfs.Tally {
+	return vfs.Tally{Bytes: a.Bytes + b.Bytes, Unsized: a.Unsized + b.Unsized}
+}
+
 func (a *app) printUsage(t target, u vfs.Usage, list bool) {
 	if a.json {
 		for _, f := range u.Folders {
@@ -146,15 +150,15 @@ func (a *app) printUsage(t target, u vfs.Usage, list bool) {
 	slices.SortStableFunc(folders, func(a, b vfs.FolderUsage) int { return cmp.Compare(stored(b.Footprint), stored(a.Footprint)) })
 	if !list && len(folders) > duFolders {
 		for _, f := range folders[duFolders:] {
-			rest.Live.Bytes += f.Live.Bytes
-			rest.Old.Bytes += f.Old.Bytes
-			rest.Deleted.Bytes += f.Deleted.Bytes
+			rest.Live = sumSizes(rest.Live, f.Live)
+			rest.Old = sumSizes(rest.Old, f.Old)
+			rest.Deleted = sumSizes(rest.Deleted, f.Deleted)
 		}
 		folders = folders[:duFolders]
 	}
 	scale := stored(folders[0].Footprint)
 	row := func(f vfs.Footprint, bar, name string) {
-		a.printf("%10s  %10s  %10s  %-*s  %s", size(f.Live.Bytes), size(f.Old.Bytes), size(f.Deleted.Bytes), barWidth, bar, name)
+		a.printf("%10s  %10s  %10s  %-*s  %s", sizeCell(f.Live), sizeCell(f.Old), sizeCell(f.Deleted), barWidth, bar, name)
 	}
 	a.printf("%10s  %10s  %10s", "█ live", "▒ old", "░ deleted")
 	for _, f := range folders {
@@ -168,7 +172,7 @@ func (a *app) printUsage(t target, u vfs.Usage, list bool) {
 }
 
 func (a *app) printTotals(total vfs.Footprint) {
-	a.printf("Live:     %s, %s", counted(total.Live.Files, "file"), size(total.Live.Bytes))
+	a.printf("Live:     %s, %s", counted(total.Live.Files, "file"), sizeOf(total.Live))
 	a.printf("Old:      %s", describeTally(total.Old, true))
 	a.printf("Deleted:  %s", describeTally(total.Deleted, true))
 }
@@ -207,10 +211,11 @@ func (a *app) suggestFreeing(ctx context.Context, t target, url string, u vfs.Us
 		return
 	}
 	share := ""
-	if stored(total) > 0 {
+	hidden := sumSizes(total.Old, total.Deleted)
+	if stored(total) > 0 && hidden.Unsized+total.Live.Unsized == 0 {
 		share = fmt.Sprintf(", %.0f%% of what is stored", 100*float64(total.HiddenBytes())/float64(stored(total)))
 	}
-	a.printf("\nHidden: %s%s%s.", size(total.HiddenBytes()), share, a.describeSpan(", replaced or deleted ", span{u.FirstHidden, u.LastHidden}, ""))
+	a.printf("\nHidden: %s%s%s.", sizeOf(hidden), share, a.describeSpan(", replaced or deleted ", span{u.FirstHidden, u.LastHidden}, ""))
 	purge, prune = append(purge, "--deleted"), append(prune, "--keep", "0")
 	now, err := vfs.Now(ctx, t.Path)
 	if !u.LastHidden.IsZero() && (err != nil || u.LastHidden.After(now.AddDate(0, 0, -undoDays))) {

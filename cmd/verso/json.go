@@ -63,17 +63,19 @@ type errorJSON struct {
 
 // entryJSON is a file, a folder, a version, a delete marker or a backup.
 type entryJSON struct {
-	URL       string       `json:"url"`
-	Name      string       `json:"name"`
-	Type      string       `json:"type"`
-	Size      *int64       `json:"size,omitempty"`
-	ModTime   time.Time    `json:"modTime,omitzero"`
-	VersionID string       `json:"versionId,omitempty"`
-	Current   *bool        `json:"current,omitempty"`
-	DeletedAt time.Time    `json:"deletedAt,omitzero"`
-	Outcome   vfs.Outcome  `json:"outcome,omitempty"`
-	Change    vfs.DiffKind `json:"change,omitempty"`
-	Detail    string       `json:"detail,omitempty"`
+	URL  string `json:"url"`
+	Name string `json:"name"`
+	Type string `json:"type"`
+	Size *int64 `json:"size,omitempty"`
+	// SizeUnknown takes the place of Size.
+	SizeUnknown bool         `json:"sizeUnknown,omitempty"`
+	ModTime     time.Time    `json:"modTime,omitzero"`
+	VersionID   string       `json:"versionId,omitempty"`
+	Current     *bool        `json:"current,omitempty"`
+	DeletedAt   time.Time    `json:"deletedAt,omitzero"`
+	Outcome     vfs.Outcome  `json:"outcome,omitempty"`
+	Change      vfs.DiffKind `json:"change,omitempty"`
+	Detail      string       `json:"detail,omitempty"`
 	*backupJSON
 	*vfs.Footprint
 }
@@ -89,6 +91,9 @@ func (t target) entry(p vfs.Path) entryJSON {
 func (t target) versionEntry(v vfs.Version) entryJSON {
 	e := t.entry(v.Path)
 	e.Type, e.Size, e.ModTime, e.VersionID, e.Current = "version", &v.Size, v.ModTime.UTC(), v.ID, &v.Current
+	if v.SizeUnknown {
+		e.hideSize()
+	}
 	if v.DeleteMarker {
 		e.Type = "marker"
 	} else if v.Snapshot {
@@ -97,6 +102,11 @@ func (t target) versionEntry(v vfs.Version) entryJSON {
 		e.Type = "upload"
 	}
 	return e
+}
+
+func (e *entryJSON) hideSize() {
+	e.Size = nil
+	e.SizeUnknown = true
 }
 
 // beginEntries makes the result have an array of entries, even an empty one.

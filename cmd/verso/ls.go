@@ -90,6 +90,9 @@ func (l *lister) describe(p vfs.Path, info vfs.Info) entryJSON {
 	if !vfs.IsFolder(p) {
 		e.Size, e.ModTime = &info.Size, info.ModTime.UTC()
 	}
+	if info.SizeUnknown {
+		e.hideSize()
+	}
 	return e
 }
 
@@ -100,13 +103,17 @@ func (l *lister) print(e entryJSON) error {
 		l.printEntry(e)
 	case !l.long:
 		l.printf("%s", printable(e.Name))
-	case e.Size == nil:
+	case e.Size == nil && !e.SizeUnknown:
 		l.printf("%*s  %10s  %s", len(l.stamp(l.start)), "", "", printable(e.Name))
 	default:
 		if !e.DeletedAt.IsZero() {
 			when = e.DeletedAt
 		}
-		l.printf("%s  %10s  %s", l.stamp(when), size(*e.Size), printable(e.Name))
+		shown := unknownSize
+		if e.Size != nil {
+			shown = size(*e.Size)
+		}
+		l.printf("%s  %10s  %s", l.stamp(when), shown, printable(e.Name))
 	}
 	return l.out.err
 }
@@ -156,7 +163,7 @@ func (l *lister) listDeleted(ctx context.Context) error {
 }
 
 func (l *lister) describeDeleted(v vfs.Version) entryJSON {
-	e := l.describe(v.Path, vfs.Info{Size: v.Size, ModTime: v.ModTime})
+	e := l.describe(v.Path, vfs.Info{Size: v.Size, SizeUnknown: v.SizeUnknown, ModTime: v.ModTime})
 	e.VersionID, e.DeletedAt = v.ID, v.Replaced.UTC()
 	return e
 }

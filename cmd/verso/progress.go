@@ -65,9 +65,9 @@ func describeSweep(r vfs.Report, elapsed time.Duration) string {
 	}
 	locked, failed := entries(r.Locked), entries(r.Failed)
 	seen := entries(r.Removed) + entries(r.Restored) + entries(r.Copied) + entries(r.Kept) + entries(r.HeldBack) + locked + failed
-	line := fmt.Sprintf("%s seen (%s)", number(seen), size(r.Kept.Bytes))
+	line := fmt.Sprintf("%s seen (%s)", number(seen), sizeOf(r.Kept))
 	if entries(done) > 0 {
-		line = fmt.Sprintf("%s %s (%s)", number(entries(done)), verb, size(done.Bytes))
+		line = fmt.Sprintf("%s %s (%s)", number(entries(done)), verb, sizeOf(done))
 		if kept := entries(r.Kept); kept > 0 {
 			line += ", " + number(kept) + " kept"
 		}

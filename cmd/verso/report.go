@@ -60,6 +60,9 @@ func (s *sample) add(e vfs.Event) {
 		*when = e.Version.Replaced
 		tally.Versions++
 		tally.Bytes += e.Version.Size
+		if e.Version.SizeUnknown {
+			tally.Unsized++
+		}
 	}
 }
 
@@ -83,7 +86,7 @@ func (a *app) printSample(t target, files sample, r vfs.Report, j job) {
 		case j.undeletes:
 			after = a.describeDeletion(f.when)
 		}
-		a.printf("would %s %s (%s)%s", verb, what, size(tally.Bytes), after)
+		a.printf("would %s %s (%s)%s", verb, what, sizeOf(tally), after)
 		if !vfs.IsFolder(f.path) {
 			more--
 		}
@@ -121,6 +124,9 @@ func (a *app) printEvent(t target, event vfs.Event, dryRun, undeletes bool) {
 
 func (a *app) describeVersion(v vfs.Version, name string) string {
 	content, kind := size(v.Size), ""
+	if v.SizeUnknown {
+		content = unknownSize
+	}
 	if v.DeleteMarker {
 		content = "deleted"
 	} else if v.Snapshot {
@@ -224,13 +230,13 @@ func describeTally(t vfs.Tally, versions bool) string {
 	switch {
 	case t.Uploads > 0:
 	case !versions && t.Files > 0:
-		return counted(t.Files, "file") + ", " + size(t.Bytes)
+		return counted(t.Files, "file") + ", " + sizeOf(t)
 	case !versions:
-		return counted(entries(t), "entry") + ", " + size(t.Bytes)
+		return counted(entries(t), "entry") + ", " + sizeOf(t)
 	case t.Files > 0:
-		return describeEntries(t) + " of " + counted(t.Files, "file") + ", " + size(t.Bytes)
+		return describeEntries(t) + " of " + counted(t.Files, "file") + ", " + sizeOf(t)
 	}
-	return describeEntries(t) + ", " + size(t.Bytes)
+	return describeEntries(t) + ", " + sizeOf(t)
 }
 
 func describeEntries(t vfs.Tally) string {

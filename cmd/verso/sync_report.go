@@ -21,6 +21,7 @@ type syncJSON struct {
 	Unfinished bool  `json:"unfinished"`
 	Extra      int64 `json:"extra,omitempty"`
 	LocksAdded int64 `json:"locksAdded,omitempty"`
+	Foreign    int64 `json:"foreign,omitempty"`
 }
 
 // sync runs a sync, as a dry run without --yes, and prints its report.
@@ -55,7 +56,10 @@ func (a *app) sync(ctx context.Context, src, dst target, f *sweepFlags, run func
 	r, err := run(work, opts...)
 	stop()
 	a.setReport(r.Report)
-	a.result.Sync = &syncJSON{Overwritten: r.Overwritten, Renamed: r.Renamed, Dropped: r.Dropped, History: history, Unfinished: r.Unfinished, Extra: r.Extra, LocksAdded: r.LocksAdded}
+	a.result.Sync = &syncJSON{
+		Overwritten: r.Overwritten, Renamed: r.Renamed, Dropped: r.Dropped, History: history,
+		Unfinished: r.Unfinished, Extra: r.Extra, LocksAdded: r.LocksAdded, Foreign: r.Foreign,
+	}
 	if a.out.err != nil {
 		a.notef("Stopped, with %s.", describeSweep(r.Report, a.now().Sub(a.start)+1))
 		return a.out.err
@@ -150,6 +154,9 @@ func (a *app) findSyncFate(ctx context.Context, dst target, r mirror.Report) str
 }
 
 func (a *app) warnOfCopies(r mirror.Report) {
+	if r.Foreign > 0 {
+		a.warnf("--delete leaves %s of other programs in the target; verso diff names them with A.", counted(r.Foreign, "secret"))
+	}
 	if r.Extra > 0 {
 		a.warnf("the target keeps %s of which the source has nothing, not even a delete; verso diff --history names them with A.", counted(r.Extra, "current file"))
 	}

@@ -10,6 +10,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/versofs/versofs/internal/errs"
+
+	"github.com/versofs/versofs/vfs"
 )
 
 func isPlain(text string) bool { return errs.Quote(text) == text }
@@ -103,6 +105,30 @@ func size(bytes int64) string {
 		n, units = n/1024, units[1:]
 	}
 	return fmt.Sprintf("%.1f %ciB", n, units[0])
+}
+
+const unknownSize = "unknown"
+
+// sizeOf is a tally's size, as far as it is known.
+func sizeOf(t vfs.Tally) string {
+	switch {
+	case t.Unsized == 0:
+		return size(t.Bytes)
+	case t.Bytes == 0:
+		return "size " + unknownSize
+	}
+	return "at least " + size(t.Bytes)
+}
+
+// sizeCell is sizeOf for a column.
+func sizeCell(t vfs.Tally) string {
+	switch {
+	case t.Unsized == 0:
+		return size(t.Bytes)
+	case t.Bytes == 0:
+		return unknownSize
+	}
+	return ">" + size(t.Bytes)
 }
 
 // stamp writes a time that --at accepts.

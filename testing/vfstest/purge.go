@@ -58,6 +58,9 @@ func purgeReport(f *fixture) {
 	want.Bytes += f.removedSize(4) - 4
 	r := f.ok(vfs.PurgeTree(f.ctx, f.at("t"), nil))
 	f.Empty(f.keys())
+	if f.removedSize(1) == 0 {
+		want.Unsized = r.Removed.Unsized // a store need not say that it lacks those sizes
+	}
 	f.Equal(want, r.Removed)
 	f.Equal(vfs.IsVersioned(f.dir), r.Versioned)
 	f.False(r.DryRun)

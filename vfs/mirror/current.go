@@ -98,6 +98,9 @@ func (r *run) update(ctx context.Context, f file) (sweep.Outcome, error) {
 	if f.inTarget() && f.dst[0].Link {
 		return "", errs.New(errs.ErrConflict, "the target has a symbolic link of that name, which may lead out of it")
 	}
+	if err := f.checkOwn(); err != nil {
+		return "", err
+	}
 	if r.DryRun {
 		return engine.Copied, r.foreseeCopy(ctx, from)
 	}
@@ -127,15 +130,18 @@ func (r *run) copyCurrent(ctx context.Context, f file) error {
 	}
 }
 
-// foresee opens a link, or a version whose class says that it may not be readable. An
+// foresee opens a link, or a version whose listing says that it may not be readable. An
 // archived one can be, for some days after it was retrieved.
 func (r *run) foresee(ctx context.Context, e history.Entry) error {
-	if e.Link || slices.Contains([]string{"GLACIER", "DEEP_ARCHIVE", "Archive"}, e.StorageClass) {
-		f, err := r.Src.Open(ctx, e, r.Src.ByID())
-		if err != nil {
-			return err
-		}
-		_ = f.Close() // nothing was read
+	archived := slices.Contains([]string{"GLACIER", "DEEP_ARCHIVE", "Archive"}, e.StorageClass)
+	doubtful := archived || e.Link || e.Foreign || e.Unreadable
+	if !doubtful {
+		return nil
 	}
+	f, err := r.Src.Open(ctx, e, r.Src.ByID())
+	if err != nil {
+		return err
+	}
+	_ = f.Close() // nothing was read
 	return nil
 }

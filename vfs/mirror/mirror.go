@@ -75,6 +75,9 @@ type Report struct {
 	// source has nothing. They stay, although the source may have deleted them
 	// before it lost their history.
 	Extra int64 `json:"extra,omitempty"`
+	// Foreign counts what Options.Delete has left in the target because it is no file:
+	// on Vault, the secrets of other programs.
+	Foreign int64 `json:"foreign,omitempty"`
 	// Unfinished is what [Unfinished] says of the target after a history copy.
 	Unfinished bool `json:"unfinished,omitempty"`
 }

@@ -28,7 +28,7 @@ func (f file) copies() bool   { return f.selected && f.inSource() && f.doubt == 
 
 // goes reports whether the file is to be removed.
 func (r *run) goes(f file) bool {
-	return r.opts.Delete && f.selected && f.doubt == nil && !f.inSource() && f.inTarget() && !join.IsFolder(f.name)
+	return r.opts.Delete && f.selected && f.doubt == nil && !f.inSource() && f.inTarget() && !join.IsFolder(f.name) && !f.foreign()
 }
 
 // each visits every name of either tree, in byte order.
@@ -75,6 +75,7 @@ func (r *run) makePlan(ctx context.Context) error {
 		if f.selected && f.inTarget() && !join.IsFolder(f.name) {
 			p.selected++
 		}
+		r.countForeign(f)
 		if r.goes(f) {
 			p.removals++
 		}

@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -60,7 +61,7 @@ func (r *run) findDoomed(ctx context.Context, chosen func(name string) bool, doo
 				return nil
 			}
 			start(func() error {
-				switch err := r.checkLacking(ctx, r.Src.Prefix+f.name); {
+				switch err := cmp.Or(f.checkOwn(), r.checkLacking(ctx, r.Src.Prefix+f.name)); {
 				case ctx.Err() != nil:
 				case engine.EndsAll(err):
 					return err

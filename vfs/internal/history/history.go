@@ -45,6 +45,7 @@ type Entry struct {
 
 	ChecksumDeclared bool
 	Placeholder      bool
+	Foreign          bool
 }
 
 // Same reports whether two listings show the same entry. A null version may
@@ -65,6 +66,9 @@ func (e Entry) IsData() bool { return !e.DeleteMarker && !e.Snapshot }
 
 // IsFolder reports whether e is a folder placeholder.
 func (e Entry) IsFolder() bool { return e.Placeholder || e.Key == "" || strings.HasSuffix(e.Key, "/") }
+
+// SizeUnknown reports whether Size is zero only because the version could not be read.
+func (e Entry) SizeUnknown() bool { return e.Size == 0 && (e.SizeDenied || e.Unreadable) }
 
 // ShownKey is the key, with the slash that a placeholder's may lack.
 func (e Entry) ShownKey() string {
