@@ -35,12 +35,13 @@ func describeReply(d *copying.Details, props blob.GetPropertiesResponse) {
 	d.Tagged = value(props.TagCount) > 0
 }
 
-// propertiesOf returns those that a download has too. The tier is not among them.
-func propertiesOf(got blob.DownloadStreamResponse) blob.GetPropertiesResponse {
+// propertiesOf returns those that a download has too. Not every server shows the tier there.
+func propertiesOf(got blob.DownloadStreamResponse, info vfs.Info) blob.GetPropertiesResponse {
 	return blob.GetPropertiesResponse{
 		CacheControl: got.CacheControl, ContentDisposition: got.ContentDisposition, ContentEncoding: got.ContentEncoding,
 		ContentLanguage: got.ContentLanguage, EncryptionScope: got.EncryptionScope, TagCount: got.TagCount, Date: got.Date,
 		LegalHold: got.LegalHold, ImmutabilityPolicyExpiresOn: got.ImmutabilityPolicyExpiresOn,
+		BlobType: got.BlobType, AccessTier: &info.StorageClass,
 	}
 }
 

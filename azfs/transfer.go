@@ -68,7 +68,7 @@ func (b *backend) Export(ctx context.Context, req vfs.ReadRequest, d *copying.De
 	if err != nil {
 		return nil, info, err
 	}
-	describeReply(d, propertiesOf(got))
+	describeReply(d, propertiesOf(got, info))
 	if changesInPlace(got.BlobType) {
 		d.Drop("blob type")
 	}

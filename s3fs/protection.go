@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -48,8 +49,8 @@ func (b *backend) Encrypts(ctx context.Context) (bool, error) {
 	}
 	out, err := send(ctx, b, "s3:GetEncryptionConfiguration", (*s3.Client).GetBucketEncryption, &s3.GetBucketEncryptionInput{Bucket: &b.bucket})
 	switch {
-	case errors.Is(err, fs.ErrPermission) && b.onAWS.Load():
-		return true, nil
+	case errors.Is(err, fs.ErrPermission) && b.onAWS.Load() && strings.HasSuffix(b.service(), ".vpce.amazonaws.com"):
+		return true, nil // an interface endpoint
 	case errors.Is(err, errors.ErrUnsupported), refusalOf(err).is("ServerSideEncryptionConfigurationNotFoundError"):
 		return false, nil
 	case err != nil:

@@ -13,6 +13,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/vfs"
@@ -79,6 +80,7 @@ func describeReply(d *copying.Details, out *s3.HeadObjectOutput) {
 		copying.Expires: aws.ToString(out.ExpiresString), copying.Redirect: aws.ToString(out.WebsiteRedirectLocation),
 	}
 	d.Protection = protectionOf(out)
+	d.Replica = out.ReplicationStatus == types.ReplicationStatusReplica
 	d.Tagged = aws.ToInt32(out.TagCount) > 0
 }
 

@@ -77,6 +77,15 @@ func (l Lock) lacking(want Lock) Lock {
 	return want
 }
 
+// parts returns a lock's hold and its period, as a write asks for them.
+func (l Lock) parts() (hold, period Lock) {
+	period = Lock{Mode: l.Mode, RetainUntil: l.RetainUntil}
+	if period.Mode == "" && !period.RetainUntil.IsZero() {
+		period.Mode = Governance // it can be made stricter later, and the other cannot be undone
+	}
+	return Lock{LegalHold: l.LegalHold}, period
+}
+
 func describeLock(l Lock) string {
 	if l.RetainUntil.IsZero() {
 		return "a legal hold"
@@ -122,11 +131,7 @@ func (t *transfer) sourceLock(ctx context.Context) (Lock, error) {
 // carriable returns as much of a source's lock as the copy can be given. It fails
 // if that is not all, unless the loss is allowed.
 func (t *transfer) carriable(ctx context.Context, has Lock) (Lock, error) {
-	hold := Lock{LegalHold: has.LegalHold}
-	period := Lock{Mode: has.Mode, RetainUntil: has.RetainUntil}
-	if period.Mode == "" && !period.RetainUntil.IsZero() {
-		period.Mode = Governance // it can be made stricter later, and the other cannot be undone
-	}
+	hold, period := has.parts()
 	for _, part := range []*Lock{&period, &hold} {
 		switch err := t.checkCarriable(ctx, *part); {
 		case errors.Is(err, ErrUnprotected) && t.MayLoseLocks:
@@ -141,9 +146,6 @@ func (t *transfer) carriable(ctx context.Context, has Lock) (Lock, error) {
 }
 
 func (t *transfer) checkCarriable(ctx context.Context, lock Lock) error {
-	if lock == (Lock{}) {
-		return nil
-	}
 	switch err := t.dst.canLock(ctx, lock); {
 	case errors.Is(err, errors.ErrUnsupported):
 		lost := errs.New(ErrUnprotected, "the version has %s, which the target cannot keep: %s", describeLock(lock), err.Error())
@@ -159,6 +161,9 @@ func (t *transfer) checkCarriable(ctx context.Context, lock Lock) error {
 
 // canLock fails with errors.ErrUnsupported if the store is known to refuse such a lock.
 func (p *port) canLock(ctx context.Context, lock Lock) error {
+	if lock == (Lock{}) {
+		return nil
+	}
 	if p.noLocks(ctx) {
 		return errs.New(errors.ErrUnsupported, "it has no locks")
 	}
@@ -256,11 +261,15 @@ func (p *port) CarryLock(ctx context.Context, dst engine.Porter, c engine.LateLo
 
 // carryTo gives an earlier copy the lock that its source has now.
 func (t *transfer) carryTo(ctx context.Context, id string, want Lock, dryRun bool) (raised bool, err error) {
-	has, err := t.dst.activeLock(ctx, t.To, id)
-	if err != nil {
-		return false, err
+	var has Lock
+	if !t.dst.noLocks(ctx) {
+		has, err = t.dst.readWholeLock(ctx, t.To, id)
 	}
-	if want = has.lacking(want); has.Mode == Compliance && !want.RetainUntil.IsZero() {
+	if err != nil && !errors.Is(err, errors.ErrUnsupported) {
+		return false, hintLossOfLocks(errs.New(nil, "reading the lock of its copy: %w", err))
+	}
+	want = has.lacking(want)
+	if has.Mode == Compliance && has.RetainUntil.After(t.dst.now()) && !want.RetainUntil.IsZero() {
 		want.Mode = Compliance // it can be made longer in no other mode
 	}
 	if want, err = t.carriable(ctx, want); err != nil || want == (Lock{}) {

@@ -98,3 +98,19 @@ func sameSample(ctx context.Context, a, b *store, q ListRequest) (bool, error) {
 	}
 	return err == nil && 2*shared > max(len(first.Entries), len(second.Entries)), err
 }
+
+// replicates reports whether one store has the files below a prefix from the other's
+// replication. A replica lists just what its source does, so that meet takes the two for one.
+func replicates(ctx context.Context, a, b *store, prefix string) bool {
+	page, err := call(ctx, a, "List", func(ctx context.Context) (Page, error) {
+		return a.backend.List(ctx, ListRequest{Prefix: prefix, Limit: sampleSize})
+	})
+	if err != nil || sameRoot(a, b) {
+		return false
+	}
+	return slices.ContainsFunc(page.Entries, func(e Entry) bool {
+		first, firstInfo, err := a.describe(ctx, e.Key, "")
+		second, secondInfo, otherErr := b.describe(ctx, e.Key, "")
+		return err == nil && otherErr == nil && firstInfo.VersionID == secondInfo.VersionID && first.Replica != second.Replica
+	})
+}

@@ -33,6 +33,7 @@ type cloud struct {
 	count func() int
 	s3    *s3test.Server
 	azure *aztest.Server
+	gcs   *gcstest.Server
 	next  http.RoundTripper
 
 	mu     sync.Mutex
@@ -51,6 +52,7 @@ func newCloud(t *testing.T, kind string) *cloud {
 		c.count = func() int { return len(must(c.s3.Versions("two", ""))) }
 	case "gcs":
 		server := gcstest.New()
+		c.gcs = server
 		server.SetBucket("one", gcstest.Bucket{Versioning: true})
 		server.SetBucket("two", gcstest.Bucket{Versioning: true})
 		client := must(gcstest.NewClient(wire))

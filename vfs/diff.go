@@ -16,9 +16,13 @@ type DiffOptions struct {
 	// History compares each file's versions, by size, checksum and time, and its
 	// deletions. It is for two versioned trees that do not overlap, and not for views.
 	History bool
-	// Checksum reads both versions wherever their sizes agree and their checksums
-	// do not show them to be the same.
+	// Checksum proves the second tree. It reads both versions wherever their sizes
+	// agree, unless both stores have computed the same MD5 or SHA. It also compares
+	// headers, metadata and tags, as far as both stores keep them. With History, a
+	// version differs if it lacks a lock of the first tree's that its store can keep.
 	Checksum bool
+	// AllowLoss with LossLocks compares no locks. Encryption is never compared.
+	AllowLoss Loss
 }
 
 // DiffKind says how the second tree of a [Diff] differs from the first.
@@ -45,8 +49,8 @@ type Difference struct {
 }
 
 // Diff returns the files that differ between the trees a and b, sorted by name.
-// Either may be an [AsOf] view, and two times of one path take one listing. It
-// compares content, and no metadata. If neither tree has a file, and one does not
+// Either may be an [AsOf] view, and two times of one path take one listing.
+// Without DiffOptions.Checksum it compares only content. If neither tree has a file, and one does not
 // exist, it yields [io/fs.ErrNotExist]. Trees that overlap at one time yield
 // [io/fs.ErrInvalid]. An error ends the sequence.
 //
@@ -146,14 +150,19 @@ func (d *differ) list(ctx context.Context) (a, b *join.Listing, err error) {
 		d.onePath = true
 		a, err = d.List(ctx, past, true, d.unlessUntouched)
 		return a, nil, err
-	case d.OneStore && d.Src.At.Equal(d.Dst.At):
-		// Only where that is certain: a replica has its source's times, and may be compared with it.
-		if err := d.RefuseOverlap(ctx); err != nil {
+	case d.Src.At.Equal(d.Dst.At):
+		if err := d.RefuseOverlap(ctx); err != nil && !d.isReplica(ctx) {
 			return nil, nil, err
 		}
 	}
 	return d.ListBoth(ctx, d.opts.History)
 }
+
+func (d *differ) isReplica(ctx context.Context) bool {
+	return !d.OneStore && replicates(ctx, portOf(d.Src).store, portOf(d.Dst).store, d.Src.Prefix)
+}
+
+func portOf(s *engine.Side) *port { return s.Porter.(*port) }
 
 // unlessUntouched drops, as it is listed, a history that shows one version at both times.
 func (d *differ) unlessUntouched(entries []entry) []entry {
@@ -178,7 +187,7 @@ func (d *differ) compareAll(ctx context.Context, a, b *join.Listing, queue chan<
 				b = a
 			}
 			c := d.compare(a, b)
-			if c.Kind == "" && len(c.unread) == 0 {
+			if c.Kind == "" && len(c.open) == 0 {
 				d.keep(c.pairs)
 				return nil
 			}
@@ -186,7 +195,7 @@ func (d *differ) compareAll(ctx context.Context, a, b *join.Listing, queue chan<
 			queue <- place
 			start(func() error {
 				defer close(place)
-				err := d.read(ctx, &c)
+				err := d.examineAll(ctx, &c)
 				if err == nil {
 					place <- c.Difference
 				}

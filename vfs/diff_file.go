@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 
+	"github.com/versofs/versofs/internal/checksum"
+	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs/internal/engine"
 	"github.com/versofs/versofs/vfs/internal/join"
@@ -14,9 +17,9 @@ import (
 // comparison is what is known of one file so far.
 type comparison struct {
 	Difference
-	// pairs are the versions that should have the same bytes, and unread those of
-	// them that are still to be read.
-	pairs, unread [][2]entry
+	// pairs are the versions that should have the same bytes, and open those of
+	// them that the listings do not settle.
+	pairs, open [][2]entry
 }
 
 func (d *differ) compare(a, b join.File) (c comparison) {
@@ -34,7 +37,7 @@ func (d *differ) compare(a, b join.File) (c comparison) {
 		}
 	}
 	if c.Kind == "" {
-		d.compareChecksums(&c)
+		d.compareListed(&c)
 	}
 	if err != nil && c.Kind != DiffChanged {
 		c.fail(err)
@@ -42,22 +45,19 @@ func (d *differ) compare(a, b join.File) (c comparison) {
 	return c
 }
 
-func (d *differ) compareChecksums(c *comparison) {
+func (d *differ) compareListed(c *comparison) {
 	for _, pair := range c.pairs {
 		switch verdict := engine.Compare(pair[0], pair[1]); {
-		case verdict == engine.Same:
 		case verdict == engine.OtherSize:
 			c.change("the sizes differ")
 			return
 		case d.opts.Checksum:
-			c.unread = append(c.unread, pair)
+			c.open = append(c.open, pair)
+		case verdict == engine.Same:
 		case pair[0].Unreadable || pair[1].Unreadable:
 			c.fail(errs.New(errors.ErrUnsupported, "the store does not let a version be read, as when it is soft-deleted"))
-		case verdict == engine.OtherSum:
-			c.change("the checksums differ")
-			return
-		case c.Err == nil:
-			c.Kind, c.Reason = DiffUnknown, "the sizes agree, but the checksums cannot be compared"
+		default:
+			c.open = append(c.open, pair)
 		}
 	}
 }
@@ -73,25 +73,34 @@ func (c *comparison) inBoth(a, b bool) bool {
 }
 
 func (c *comparison) change(reason string) {
-	c.Kind, c.Reason, c.Err, c.unread = DiffChanged, reason, nil, nil
+	c.Kind, c.Reason, c.Err, c.open = DiffChanged, reason, nil, nil
 }
 
 func (c *comparison) fail(err error) {
 	c.Kind, c.Reason, c.Err = DiffUnknown, errs.Describe(err), err
 }
 
-// read compares the bytes that are left. Its error ends the Diff.
-func (d *differ) read(ctx context.Context, c *comparison) error {
-	for _, pair := range c.unread {
-		switch same, err := d.SameBytes(ctx, pair[0], pair[1]); {
+// examineAll settles the pairs that are open. Its error ends the Diff.
+func (d *differ) examineAll(ctx context.Context, c *comparison) error {
+	examine := d.askChecksums
+	if d.opts.Checksum {
+		examine = d.prove
+	}
+	for _, entries := range c.open {
+		pair := storedPair{portOf(d.Src).listed(entries[0], d.Src.ByID()), portOf(d.Dst).listed(entries[1], d.Dst.ByID())}
+		switch reason, err := examine(ctx, pair); {
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case engine.EndsAll(err):
 			return err
+		case errors.Is(err, errIncomparable):
+			if c.Err == nil {
+				c.Kind, c.Reason = DiffUnknown, err.Error()
+			}
 		case err != nil:
 			c.fail(vanished(err))
-		case !same:
-			c.change("the bytes differ")
+		case reason != "":
+			c.change(reason)
 			return nil
 		}
 	}
@@ -99,6 +108,77 @@ func (d *differ) read(ctx context.Context, c *comparison) error {
 		d.keep(c.pairs)
 	}
 	return nil
+}
+
+const otherChecksums = "the checksums differ"
+
+var errIncomparable = errors.New("the sizes agree, but the checksums cannot be compared")
+
+// askChecksums asks the stores for those that listings do not show. It returns the
+// reason why the versions differ, if they do.
+func (d *differ) askChecksums(ctx context.Context, pair storedPair) (reason string, _ error) {
+	if d.Src.Local || d.Dst.Local {
+		return "", errIncomparable
+	}
+	a, b := pair[0], pair[1]
+	// A role that may only list has the listings to go by.
+	if err := pair.describe(ctx); err != nil && !isRefusal(err) || engine.EndsAll(err) {
+		return "", err
+	}
+	known, equal := checksum.Compare(a.info.Checksums, b.info.Checksums)
+	// Under a key, an ETag only looks like an MD5.
+	encrypted := max(a.details.Protection.Encryption, b.details.Protection.Encryption) >= copying.StoreKey
+	switch {
+	case equal:
+		return "", nil
+	case known, engine.Compare(a.entry, b.entry) == engine.OtherSum && !encrypted:
+		return otherChecksums, nil
+	}
+	return "", errIncomparable
+}
+
+// prove compares all that both stores keep of two versions, the cheapest first.
+func (d *differ) prove(ctx context.Context, pair storedPair) (reason string, err error) {
+	if pair, err = describeBoth(ctx, pair[0], pair[1]); err != nil {
+		return "", err
+	}
+	names, err := pair.differences(ctx)
+	if len(names) > 0 || err != nil {
+		return "these properties differ: " + strings.Join(names, ", "), err
+	}
+	if d.opts.History && d.opts.AllowLoss&LossLocks == 0 {
+		lacked, err := pair.lackedLock(ctx)
+		if lacked != (Lock{}) || err != nil {
+			return "a version of the second lacks " + describeLock(lacked), err
+		}
+	}
+	return d.proveBytes(ctx, pair[0], pair[1])
+}
+
+func (d *differ) proveBytes(ctx context.Context, a, b *stored) (reason string, _ error) {
+	if engine.Vouched(a.entry, b.entry) {
+		return "", nil
+	}
+	if !a.entry.ChecksumDeclared && !b.entry.ChecksumDeclared {
+		known, equal := checksum.Compare(a.info.Checksums, b.info.Checksums)
+		if known && !equal {
+			return otherChecksums, nil
+		}
+		if _, equal := checksum.Compare(digests(a.info.Checksums), digests(b.info.Checksums)); equal {
+			return "", nil
+		}
+	}
+	same, err := d.SameBytes(ctx, a.entry, b.entry)
+	if err != nil || same {
+		return "", err
+	}
+	return "the bytes differ", nil
+}
+
+// digests leaves the CRCs out. They are made to notice damage, and other bytes can be
+// given the same one.
+func digests(sums Checksums) Checksums {
+	return Checksums{MD5: sums.MD5, SHA1: sums.SHA1, SHA256: sums.SHA256}
 }
 
 func (d *differ) keep(pairs [][2]entry) {

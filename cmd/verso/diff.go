@@ -48,8 +48,9 @@ func (a *app) diffCommand() *cobra.Command {
 name: A for added, M for modified, D for deleted, and ? for a file that could not
 be compared. For one text file, show a unified diff.
 
-With --history, compare every version and deletion. That is how to verify a copy
-before its source is purged.
+With --checksum, also compare headers, metadata and tags. With --history, compare
+every version and deletion, and with both, the locks too. That is how to verify
+a copy before its source is purged.
 
 ` + timeHelp,
 		Example: `  verso diff s3://bucket/cluster --from 2h
@@ -62,6 +63,7 @@ before its source is purged.
 	flags.BoolVar(&c.opts.History, "history", false, "compare every version and deletion")
 	flags.BoolVar(&c.opts.Checksum, "checksum", false, checksumUsage)
 	flags.BoolVar(&c.exitCode, "exit-code", false, "exit with 4 if anything differs, or else with 5 if anything could not be compared")
+	lossFlag(cmd, &c.opts.AllowLoss, "let B lack the `locks` of A", "locks")
 	f.addFilter(cmd)
 	f.addRange(a, cmd)
 	f.addPace(cmd)
@@ -117,10 +119,15 @@ func (a *app) diff(ctx context.Context, c comparison, f *sweepFlags) error {
 	counts := map[vfs.DiffKind]*int64{vfs.DiffAdded: &n.Added, vfs.DiffChanged: &n.Changed, vfs.DiffRemoved: &n.Removed, vfs.DiffUnknown: &n.Unknown}
 	var failures []vfs.Difference
 	var failed int64
+	var locksUnread bool
 	opts, stop := a.begin(c.first, f, true)
 	opts = append(opts, func(o *vfs.SweepOptions) {
 		show := o.Progress
-		o.Progress = func(r vfs.Report) { n.Same = r.Kept.Files; show(r) }
+		o.Progress = func(r vfs.Report) {
+			n.Same = r.Kept.Files
+			locksUnread = r.LocksUnread
+			show(r)
+		}
 	})
 	a.beginEntries()
 	var err error
@@ -145,6 +152,9 @@ func (a *app) diff(ctx context.Context, c comparison, f *sweepFlags) error {
 		a.notef("  %s: %s", printable(d.Name), sentence(d.Err, ""))
 	}
 	a.warnUnmatched(&f.filter)
+	if locksUnread {
+		a.warnOfUnreadLocks("compared")
+	}
 	if a.warnIfUnfinished(ctx, c.first); c.second.url != c.first.url {
 		a.warnIfUnfinished(ctx, c.second)
 	}

@@ -67,8 +67,7 @@ func (a *app) diffFile(ctx context.Context, c comparison) error {
 	case !after.exists:
 		n.Removed, kind = 1, vfs.DiffRemoved
 	case before.sum == after.sum && bytes.Equal(before.start, after.start):
-		n.Same = 1
-		return a.endDiff(c, n)
+		return a.diffProperties(ctx, c)
 	default:
 		n.Changed = 1
 	}
@@ -90,6 +89,28 @@ func (a *app) diffFile(ctx context.Context, c comparison) error {
 		a.printPatch(n.Patch)
 	}
 	a.warnOf(note)
+	return a.endDiff(c, n)
+}
+
+// diffProperties ends the diff of two files that have the same bytes.
+func (a *app) diffProperties(ctx context.Context, c comparison) error {
+	n := a.result.Diff
+	names, err := vfs.DiffProperties(ctx, c.before, c.after)
+	switch {
+	case errors.Is(err, fs.ErrInvalid), err != nil && c.opts.Checksum:
+		return err
+	case len(names) == 0 || !c.opts.Checksum:
+		n.Same = 1
+		return a.endDiff(c, n)
+	}
+	n.Changed = 1
+	name, detail := c.second.Base(), "these properties differ: "+strings.Join(names, ", ")
+	if a.json {
+		a.printEntry(entryJSON{URL: c.second.url, Name: name, Type: "file", Change: vfs.DiffChanged, Detail: detail})
+	} else {
+		a.printf("%s\t%s", diffLetters[vfs.DiffChanged], printable(name))
+		a.notef("  %s", detail)
+	}
 	return a.endDiff(c, n)
 }
 

@@ -87,7 +87,7 @@ the copy, show it to be the same. --checksum reads both files in place of that.
 	})
 }
 
-const checksumUsage = "read the files whose sizes agree and whose checksums do not"
+const checksumUsage = "read the files that checksums do not settle, and compare headers, metadata and tags"
 
 // openFirst opens the first of two trees, and checks both for an operator's slips.
 func (a *app) openFirst(ctx context.Context, second target, f *sweepFlags) (target, error) {

@@ -283,7 +283,7 @@ func TestSyncNeedsNoRightsBeyondTheManuals(t *testing.T) {
 	allow("ListObjectsV2", "ListObjectVersions")
 	sh.holds("dst/a: 2", "dst/extra: m x", "src/a: 2 1", "src/b: m 1")
 	assert.False(t, sh.runJSON(0, "sync s3://bkt/src s3://bkt/all --history --yes").Sync.Unfinished)
-	assert.Equal(t, "No differences in 2 files.\n", sh.run(0, "diff s3://bkt/src s3://bkt/all --history --checksum --exit-code").errOut)
+	assert.Regexp(t, `^Note: locks could not be read.*\nNo differences in 2 files.\n$`, sh.run(0, "diff s3://bkt/src s3://bkt/all --history --checksum --exit-code").errOut)
 }
 
 func TestSyncSaysWhyExcludingEverythingCopiesNothing(t *testing.T) {

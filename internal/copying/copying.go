@@ -41,7 +41,9 @@ type Details struct {
 	// Headers may hold empty values, which mean nothing.
 	Headers, Metadata, Tags map[string]string
 	// Tagged says that the store has counted tags, which Tags need not hold.
-	Tagged     bool
+	Tagged bool
+	// Replica says that the store has the version from its own replication.
+	Replica    bool
 	Protection Protection
 	// Limit is nil unless the source says who may read it, as a disk does.
 	Limit *Limit

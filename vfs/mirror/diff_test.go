@@ -82,6 +82,10 @@ func TestWhatCannotBeComparedIsNeverTheSame(t *testing.T) {
 		_, err := second.Seed("dst", v)
 		require.NoError(t, err)
 	}
+	first.SetHooks(s3test.Hooks{Before: func(r s3test.Request) s3test.Fault {
+		r.HTTP.Header.Del("X-Amz-Checksum-Mode") // a store that keeps no checksums
+		return s3test.Fault{}
+	}})
 	for _, history := range []bool{false, true} {
 		assert.Equal(t, []string{"unknown cold", "unknown equal", "unknown other"}, differences(t, a.Path, b.Path, vfs.DiffOptions{History: history}))
 		assert.Equal(t, []string{"unknown cold", "changed other"}, differences(t, a.Path, b.Path, vfs.DiffOptions{History: history, Checksum: true}))

@@ -32,8 +32,8 @@ type Options struct {
 	// MaxRemove refuses, before any change, to remove more files than this. Without
 	// it, removals that cannot be undone are refused if over half of the target would go.
 	MaxRemove int
-	// Checksum reads both files wherever their sizes agree and their checksums do
-	// not show them to be the same.
+	// Checksum reads both files wherever their sizes agree and their checksums do not
+	// show them to be the same. It also copies a file whose headers, metadata or tags differ.
 	Checksum bool
 	// History copies every version and delete marker, between versioned stores.
 	// The copy records their original times, which views, prunes and retention

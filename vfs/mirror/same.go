@@ -2,7 +2,9 @@ package mirror
 
 import (
 	"context"
+	"errors"
 
+	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/internal/engine"
 	"github.com/versofs/versofs/vfs/internal/history"
 )
@@ -10,14 +12,24 @@ import (
 // isThere reports whether the target has a source's bytes. Without evidence it has
 // not: copying costs no more than reading both, and leaves a record for the next run.
 func (r *run) isThere(ctx context.Context, src, dst history.Entry) (bool, error) {
-	verdict := engine.Compare(src, dst)
-	vouched := verdict == engine.Same && !src.ChecksumDeclared && !dst.ChecksumDeclared
-	if r.opts.Checksum && !vouched && verdict != engine.OtherSize {
-		return r.SameBytes(ctx, src, dst)
+	if r.opts.Checksum && engine.Compare(src, dst) != engine.OtherSize {
+		return r.isProven(ctx, src, dst)
 	}
 	found, err := r.Prove(ctx, src, dst)
 	if found == engine.Unproven && err == nil && !r.Dst.Marks && !dst.Unreadable {
 		return r.SameBytes(ctx, src, dst) // or each run would write the file again
 	}
 	return found == engine.Equal, err
+}
+
+// isProven compares the properties too, so that a copy mends them.
+func (r *run) isProven(ctx context.Context, src, dst history.Entry) (bool, error) {
+	same, err := r.Src.Porter.SameProperties(ctx, r.Dst.Porter, src, r.Src.ByID(), dst)
+	if same && !engine.Vouched(src, dst) {
+		same, err = r.SameBytes(ctx, src, dst)
+	}
+	if errors.Is(err, vfs.ErrDamaged) || errors.Is(err, vfs.ErrChanged) {
+		return false, nil // if it is the source, the copy will find that too
+	}
+	return same, err
 }

@@ -45,6 +45,12 @@ func Compare(a, b history.Entry) Verdict {
 	return OtherSum
 }
 
+// Vouched reports whether two entries are the Same by more than what a writer has declared.
+func Vouched(a, b history.Entry) bool {
+	declared := a.Size > 0 && (a.ChecksumDeclared || b.ChecksumDeclared)
+	return Compare(a, b) == Same && !declared
+}
+
 // listedSum is without the quotes of an ETag.
 func listedSum(e history.Entry) string { return strings.Trim(e.Checksum, `"`) }
 

@@ -65,6 +65,9 @@ type Porter interface {
 	// Foresee returns the refusal that CopyTo would make for a key or a lock. It writes nothing.
 	Foresee(ctx context.Context, dst Porter, t Transfer) error
 	CarryLock(ctx context.Context, dst Porter, l LateLock) (Carried, error)
+	// SameProperties reports whether a current file of dst has the headers, the metadata
+	// and the tags of an entry, as far as both stores keep them.
+	SameProperties(ctx context.Context, dst Porter, from history.Entry, byID bool, copied history.Entry) (bool, error)
 	Overlaps(ctx context.Context, other Porter) (bool, error)
 	CanHold(key string) error
 }
