@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,20 +10,21 @@ import (
 	"strings"
 	"time"
 
+	"github.com/versofs/versofs/internal/testenv/faulty"
 	"github.com/versofs/versofs/vfs"
 )
 
 // watch follows one operation, request by request.
 type watch struct {
 	op     operation
-	before state
+	before faulty.State
 	// What the model lets the operation do to a file: destroy these entries, add
 	// entries, and make readers see this.
 	mayDestroy, ifDenied map[place]bool
 	mayAdd               map[string]bool
 	mayShow              map[string]string
 
-	destroyed      []entry
+	destroyed      []faulty.Entry
 	hidden         int // how often a live file became missing
 	shown          int // how often a file got other content
 	hasChanged     bool
@@ -33,12 +35,12 @@ type watch struct {
 	intruded string
 	tookNull bool
 	// reads are the requests that showed a null version, until that write.
-	reads []*request
+	reads []*faulty.Request
 }
 
 type place struct{ key, tag string }
 
-func newWatch(op operation, before state) *watch {
+func newWatch(op operation, before faulty.State) *watch {
 	w := &watch{
 		op: op, before: before, mayDestroy: map[place]bool{}, ifDenied: map[place]bool{},
 		mayAdd: map[string]bool{}, mayShow: map[string]string{},
@@ -48,7 +50,7 @@ func newWatch(op operation, before state) *watch {
 }
 
 // allow permits what the model would do from this state.
-func (w *watch) allow(from state) {
+func (w *watch) allow(from faulty.State) {
 	if w.op.dryRun {
 		return
 	}
@@ -60,40 +62,40 @@ func (w *watch) allow(from state) {
 	}
 }
 
-func (w *watch) note(from, want state, goes map[place]bool) {
-	for _, key := range keysOf(from, want) {
+func (w *watch) note(from, want faulty.State, goes map[place]bool) {
+	for _, key := range faulty.KeysOf(from, want) {
 		for _, e := range from[key] {
-			if !want[key].has(e.tag) {
-				goes[place{key, e.tag}] = true
+			if !want[key].Has(e.Tag) {
+				goes[place{key, e.Tag}] = true
 			}
 		}
-		w.mayAdd[key] = w.mayAdd[key] || want[key].has("")
-		if view := want[key].view(); view != from[key].view() {
+		w.mayAdd[key] = w.mayAdd[key] || want[key].Has("")
+		if view := want[key].View(); view != from[key].View() {
 			w.mayShow[key] = view
 		}
 	}
 }
 
 // observe checks what a request has done to the store.
-func (s *schedule) observe(r *request) {
+func (s *schedule) observe(_ context.Context, r *faulty.Request) {
 	w := s.watch
-	if !r.changes {
-		if r.showsNull && w.intruded == "" {
+	if !r.Changes {
+		if r.ShowsNull && w.intruded == "" {
 			w.reads = append(w.reads, r)
 		}
 		return
 	}
 	prev := s.now
-	s.now, w.hasChanged = s.dump(), true
-	for _, key := range keysOf(prev, s.now) {
+	s.now, w.hasChanged = s.Dump(), true
+	for _, key := range faulty.KeysOf(prev, s.now) {
 		was, is := prev[key], s.now[key]
 		if slices.Equal(was, is) {
 			continue
 		}
-		w.destroyed = append(w.destroyed, was.without(func(e entry) bool { return is.has(e.tag) })...)
-		if was.view() != "" && is.view() == "" {
+		w.destroyed = append(w.destroyed, was.Without(func(e faulty.Entry) bool { return is.Has(e.Tag) })...)
+		if was.View() != "" && is.View() == "" {
 			w.hidden++
-		} else if was.view() != is.view() {
+		} else if was.View() != is.View() {
 			w.shown++
 		}
 		if key != w.intruded || !w.excuses(r, was, is) {
@@ -107,60 +109,60 @@ func (s *schedule) observe(r *request) {
 // excuses reports whether a request deleted a new write that no client could have
 // spared. S3 deletes by ID, and unless versioning is enabled a write takes over
 // the ID null.
-func (w *watch) excuses(r *request, was, is history) bool {
-	if !w.tookNull || !w.op.destroys || len(was) == 0 || !was[0].null() || is.has(was[0].tag) {
+func (w *watch) excuses(r *faulty.Request, was, is faulty.History) bool {
+	if !w.tookNull || !w.op.destroys || len(was) == 0 || !was[0].Null() || is.Has(was[0].Tag) {
 		return false
 	}
 	before := w.before[w.intruded]
-	if w.op.purges || !w.op.selective && before[0].null() && !before[0].marker {
+	if w.op.purges || !w.op.selective && before[0].Null() && !before[0].Marker {
 		return true // it was asked to destroy what readers see
 	}
 	// Otherwise the delete must follow a read of that file at once: no retry, queue or rate cap between.
-	return slices.ContainsFunc(w.reads, func(read *request) bool { return read.key == w.intruded && read.answered.Equal(r.sent) })
+	return slices.ContainsFunc(w.reads, func(read *faulty.Request) bool { return read.Key == w.intruded && read.Answered.Equal(r.Sent) })
 }
 
-func (s *schedule) checkChange(key string, was, is history) {
+func (s *schedule) checkChange(key string, was, is faulty.History) {
 	w := s.watch
-	if w.op.restores && s.backend == "gcs" && s.metDenial() && is.view() != "" && is.view() == was.view() &&
-		!slices.ContainsFunc(was[1:], func(e entry) bool { return !is.has(e.tag) }) {
+	if w.op.restores && s.Backend == "gcs" && s.metDenial() && is.View() != "" && is.View() == was.View() &&
+		!slices.ContainsFunc(was[1:], func(e faulty.Entry) bool { return !is.Has(e.Tag) }) {
 		// Where it cannot read the bucket's settings, a restore tries whether a copy
 		// of the live generation keeps the original. Without versioning it does not.
 		return
 	}
 	fail := func(promise string) { s.fail("%s: %q went from %v to %v", promise, key, was, is) }
 	for _, e := range was {
-		at := place{key, e.tag}
-		switch i := slices.IndexFunc(is, func(now entry) bool { return now.tag == e.tag }); {
+		at := place{key, e.Tag}
+		switch i := slices.IndexFunc(is, func(now faulty.Entry) bool { return now.Tag == e.Tag }); {
 		case i < 0 && !w.mayDestroy[at] && (!w.ifDenied[at] || !s.metDenial()):
 			fail("data was lost")
 		case i < 0:
-		case is[i].current && !e.current && !e.marker:
+		case is[i].Current && !e.Current && !e.Marker:
 			fail("the past came back")
-		case is[i].data != e.data, is[i].lock != e.lock && !w.op.unlocks:
+		case is[i].Data != e.Data, is[i].Lock != e.Lock && !w.op.unlocks:
 			fail("an entry was altered")
 		}
 	}
 	for _, e := range is {
-		if !was.has(e.tag) {
+		if !was.Has(e.Tag) {
 			if !w.mayAdd[key] {
 				fail("an entry was added")
 			}
-			w.mayDestroy[place{key, e.tag}] = true // by a retry, where nothing keeps history
+			w.mayDestroy[place{key, e.Tag}] = true // by a retry, where nothing keeps history
 		}
 	}
-	if view, ok := w.mayShow[key]; is.view() != was.view() && (!ok || is.view() != view) {
+	if view, ok := w.mayShow[key]; is.View() != was.View() && (!ok || is.View() != view) {
 		fail("readers see something else")
 	}
-	if !w.op.destroys || s.plain {
+	if !w.op.destroys || s.Plain {
 		return
 	}
 	// The purge of one file may send its markers with the current entry, once no older data is left.
-	withMarkers := w.op.file != "" && !w.op.exact && len(was) > 1 && !was[1:].hasData()
-	if len(was) > 1 && was[0].current && (!is.has(was[0].tag) || !is[0].current) && !withMarkers {
+	withMarkers := w.op.file != "" && !w.op.exact && len(was) > 1 && !was[1:].HasData()
+	if len(was) > 1 && was[0].Current && (!is.Has(was[0].Tag) || !is[0].Current) && !withMarkers {
 		fail("the current entry did not go last")
 	}
 	for i, e := range was {
-		if e.marker && !w.op.exact && is.viewAt(was, i) != "" {
+		if e.Marker && !w.op.exact && is.ViewAt(was, i) != "" {
 			fail("a view of the past shows a file that was deleted then")
 		}
 	}
@@ -170,36 +172,36 @@ func (s *schedule) checkChange(key string, was, is history) {
 }
 
 // intrude is another program that writes a file, once in an operation.
-func (s *schedule) intrude(dice *rand.Rand, before *request) {
+func (s *schedule) intrude(dice *rand.Rand, before *faulty.Request) {
 	w := s.watch
 	if w.intruded != "" {
 		return
 	}
-	key := pick(dice, s.files...)
+	key := faulty.Pick(dice, s.files...)
 	if w.op.file != "" && dice.IntN(4) > 0 {
 		key = w.op.file
-	} else if slices.Contains(s.files, before.key) && dice.IntN(4) > 0 {
-		key = before.key
+	} else if slices.Contains(s.files, before.Key) && dice.IntN(4) > 0 {
+		key = before.Key
 	}
-	if s.quirks.FileHidesFolder && key == "ab" {
+	if s.Quirks.FileHidesFolder && key == "ab" {
 		return // it would hide a folder in the middle of its listing
 	}
 	prev := s.now[key]
-	s.put(key, fmt.Sprint("intruder", len(s.gate.log)), vfs.Lock{})
-	s.now, w.intruded = s.dump(), key
-	s.logf("      wrote %q: %v", key, s.now[key])
-	w.destroyed = append(w.destroyed, prev.without(func(e entry) bool { return s.now[key].has(e.tag) })...)
+	s.Put(key, fmt.Sprint("intruder", len(s.gate.Log)), vfs.Lock{})
+	s.now, w.intruded = s.Dump(), key
+	s.gate.Logf("      wrote %q: %v", key, s.now[key])
+	w.destroyed = append(w.destroyed, prev.Without(func(e faulty.Entry) bool { return s.now[key].Has(e.Tag) })...)
 	written := s.now[key][0]
-	w.tookNull = s.backend == "s3" && written.null() && slices.ContainsFunc(w.before[key], entry.null)
+	w.tookNull = s.Backend == "s3" && written.Null() && slices.ContainsFunc(w.before[key], faulty.Entry.Null)
 
 	delete(w.mayShow, key)
 	delete(w.mayAdd, key)
 	w.allow(s.now)
 	// Changes have begun, so the write came after the listing. A plain store's
 	// RemoveAllVersions, which has no report, makes none.
-	if (w.hasChanged || before.changes) && (w.op.file == key || w.op.plansAcrossKeys) && (w.op.reports || !s.plain) {
-		delete(w.mayDestroy, place{key, written.tag})
-		delete(w.ifDenied, place{key, written.tag})
+	if (w.hasChanged || before.Changes) && (w.op.file == key || w.op.plansAcrossKeys) && (w.op.reports || !s.Plain) {
+		delete(w.mayDestroy, place{key, written.Tag})
+		delete(w.ifDenied, place{key, written.Tag})
 		delete(w.mayShow, key)
 	}
 }
@@ -223,30 +225,30 @@ func kindOf(err error) failure {
 }
 
 func (s *schedule) anyLock() bool {
-	return slices.ContainsFunc(keysOf(s.now), func(key string) bool {
-		return slices.ContainsFunc(s.now[key], func(e entry) bool { return e.locked(false) })
+	return slices.ContainsFunc(faulty.KeysOf(s.now), func(key string) bool {
+		return slices.ContainsFunc(s.now[key], func(e faulty.Entry) bool { return e.Locked(false) })
 	})
 }
 
 // metDenial says that a look-up may have been refused for good. Azure's answer to
 // an expired token is the same as to a wrong one.
 func (s *schedule) metDenial() bool {
-	return slices.Contains(s.gate.met, denied) || s.backend == "azure" && slices.Contains(s.gate.met, expiredToken)
+	return slices.Contains(s.gate.Met, faulty.Denied) || s.Backend == "azure" && slices.Contains(s.gate.Met, faulty.ExpiredToken)
 }
 
 // mild reports whether faults are so few, and of such kinds, that retries must hide them.
-func mild(met []fault) bool {
-	return len(met) <= 2 && !slices.ContainsFunc(met, func(f fault) bool {
-		return f == denied || f == expiredToken || f == cancelBefore || f == cancelAfter || f == writer
+func mild(met []faulty.Fault) bool {
+	return len(met) <= 2 && !slices.ContainsFunc(met, func(f faulty.Fault) bool {
+		return f == faulty.Denied || f == faulty.ExpiredToken || f == faulty.CancelBefore || f == faulty.CancelAfter || f == faulty.Writer
 	})
 }
 
 // checkResult judges an operation that has returned.
 func (s *schedule) checkResult(report vfs.Report, err error) {
-	w, met, got := s.watch, s.gate.met, kindOf(err)
+	w, met, got := s.watch, s.gate.Met, kindOf(err)
 	s.checkRequests(report, err)
 	if w.op.dryRun {
-		if len(met) == 0 && w.op.destroys && !s.plain && !s.mayBeUnsure() {
+		if len(met) == 0 && w.op.destroys && !s.Plain && !s.mayBeUnsure() {
 			s.checkForecast(report, got)
 		}
 		return // observe has allowed it no change
@@ -264,14 +266,14 @@ func (s *schedule) checkResult(report vfs.Report, err error) {
 		}
 		return
 	case got != wantErr && (got == broken || got == conflict) && s.mayBeUnsure(),
-		got == invalid && w.op.restores && s.quirks.ClockSkew > time.Hour: // the time is in our future
-		s.total.unsure[s.server]++
+		got == invalid && w.op.restores && s.Quirks.ClockSkew > time.Hour: // the time is in our future
+		s.total.unsure[s.Server]++
 		return
-	case got == none && wantErr == notExist && s.plain && len(met) > 0:
+	case got == none && wantErr == notExist && s.Plain && len(met) > 0:
 		// A retry cannot tell whether the attempt before it removed the file.
-	case got == locked && s.locks && s.metDenial() && s.anyLock():
+	case got == locked && s.Locks && s.metDenial() && s.anyLock():
 		// A bare denial counts as a lock where there is one, as when a bypass is denied.
-	case got == locked && s.backend == "gcs" && s.anyLock() && slices.ContainsFunc(met, func(f fault) bool { return f == cutBody || f == shortBody }):
+	case got == locked && s.Backend == "gcs" && s.anyLock() && slices.ContainsFunc(met, func(f faulty.Fault) bool { return f == faulty.CutBody || f == faulty.ShortBody }):
 		// A refusal that has lost its reason is a bare denial, on which no bypass is tried.
 	case errors.Is(err, vfs.ErrLockLifted) && len(met) > 1:
 		// One fault stopped the bypass, and another the relock.
@@ -283,29 +285,29 @@ func (s *schedule) checkResult(report vfs.Report, err error) {
 	if got == none {
 		s.checkDone(want, "")
 	}
-	for _, key := range keysOf(want, s.now) {
+	for _, key := range faulty.KeysOf(want, s.now) {
 		if len(met) == 0 && (got == none || !s.mayBeUnsure()) && !slices.EqualFunc(want[key], s.now[key], matches) {
 			s.fail("%q is %v, and in the model %v", key, s.now[key], want[key])
 		}
 	}
 }
 
-func matches(want, got entry) bool {
-	return (want.tag == "" || want.tag == got.tag) && want.data == got.data && want.current == got.current && want.marker == got.marker &&
-		want.lock.LegalHold == got.lock.LegalHold && want.lock.Mode == got.lock.Mode && want.lock.RetainUntil.Equal(got.lock.RetainUntil)
+func matches(want, got faulty.Entry) bool {
+	return (want.Tag == "" || want.Tag == got.Tag) && want.Data == got.Data && want.Current == got.Current && want.Marker == got.Marker &&
+		want.Lock.LegalHold == got.Lock.LegalHold && want.Lock.Mode == got.Lock.Mode && want.Lock.RetainUntil.Equal(got.Lock.RetainUntil)
 }
 
 // checkDone is the meaning of nil. After a lost reply, a retry may have added an entry twice.
-func (s *schedule) checkDone(want state, intruded string) {
+func (s *schedule) checkDone(want faulty.State, intruded string) {
 	w := s.watch
-	for _, key := range keysOf(want, s.now) {
-		isNew := func(e entry) bool { return !w.before[key].has(e.tag) }
-		left, wanted := s.now[key].without(isNew), want[key].without(isNew)
-		done := s.now[key].view() == want[key].view() && slices.EqualFunc(wanted, left, matches)
+	for _, key := range faulty.KeysOf(want, s.now) {
+		isNew := func(e faulty.Entry) bool { return !w.before[key].Has(e.Tag) }
+		left, wanted := s.now[key].Without(isNew), want[key].Without(isNew)
+		done := s.now[key].View() == want[key].View() && slices.EqualFunc(wanted, left, matches)
 		// A file's markers tell when it was deleted. A run that failed may have left only the newest.
-		done = done || w.resumed && w.op.byAge && len(want[key]) == 0 && !left.hasData()
+		done = done || w.resumed && w.op.byAge && len(want[key]) == 0 && !left.HasData()
 		if key == intruded {
-			done = !w.op.purges || s.plain || len(wanted) > 0 || len(left) == 0
+			done = !w.op.purges || s.Plain || len(wanted) > 0 || len(left) == 0
 		}
 		if !done {
 			s.fail("a false success: %q is %v, and should be %v", key, s.now[key], want[key])
@@ -329,8 +331,8 @@ func (s *schedule) checkForecast(r vfs.Report, got failure) {
 // cancelled as it starts may be counted and never sent.
 func (s *schedule) checkRequests(r vfs.Report, err error) {
 	w := s.watch
-	seen := s.gate.requests.Load() - w.requestsBefore
-	exact := kindOf(err) != broken && !slices.Contains(s.gate.met, cancelBefore) && !slices.Contains(s.gate.met, cancelAfter) || len(s.gate.met) == 0 && !s.mayBeUnsure()
+	seen := s.gate.Requests.Load() - w.requestsBefore
+	exact := kindOf(err) != broken && !slices.Contains(s.gate.Met, faulty.CancelBefore) && !slices.Contains(s.gate.Met, faulty.CancelAfter) || len(s.gate.Met) == 0 && !s.mayBeUnsure()
 	if w.op.reports && !w.op.inSteps && (r.Requests < seen || exact && r.Requests != seen) {
 		s.fail("the report counts %d requests, and the server saw %d", r.Requests, seen)
 	}
@@ -347,13 +349,13 @@ func (s *schedule) checkReport(r vfs.Report, exact bool) {
 	}
 	var real vfs.Tally
 	for _, e := range w.destroyed {
-		if e.marker {
+		if e.Marker {
 			real.Markers++
 		} else {
 			real.Versions++
 		}
 	}
-	if !w.op.destroys || s.plain {
+	if !w.op.destroys || s.Plain {
 		real = vfs.Tally{Versions: int64(w.hidden)}
 	}
 	if got := r.Removed; w.intruded == "" && (got.Versions > real.Versions || got.Markers > real.Markers ||

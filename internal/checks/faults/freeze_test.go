@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/versofs/versofs/internal/retry"
+	"github.com/versofs/versofs/internal/testenv/faulty"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/retention"
 )
@@ -31,15 +32,15 @@ const (
 
 // calm is a versioned store with locks, behind a gate that injects no faults.
 type calm struct {
-	store
-	gate       *gate
+	faulty.Store
+	gate       *faulty.Gate
 	goroutines int
 }
 
 func newCalm(t *testing.T, backend string) calm {
-	g := &gate{}
-	g.forecast(1, weather{}, nil)
-	c := calm{store: newStore(t, setup{backend: backend, pageSize: 7, locks: true}, g), gate: g}
+	g := &faulty.Gate{}
+	g.Forecast(1, faulty.Weather{}, nil)
+	c := calm{Store: faulty.NewStore(t, faulty.Setup{Backend: backend, PageSize: 7, Locks: true}, g), gate: g}
 	synctest.Wait()
 	c.goroutines = runtime.NumGoroutine()
 	return c
@@ -50,7 +51,7 @@ func newCalm(t *testing.T, backend string) calm {
 func (c calm) from(n int, replies bool, stop func(ctx context.Context, start time.Time)) {
 	var mu sync.Mutex
 	var start time.Time
-	c.gate.hold = func(ctx context.Context, served bool) {
+	c.gate.Hold = func(ctx context.Context, _ *faulty.Request, served bool) error {
 		mu.Lock()
 		if served == replies {
 			if n--; n == 0 {
@@ -62,6 +63,7 @@ func (c calm) from(n int, replies bool, stop func(ctx context.Context, start tim
 		if !since.IsZero() {
 			stop(ctx, since)
 		}
+		return nil
 	}
 }
 
@@ -95,16 +97,16 @@ func TestSweepOutlastsAFreeze(t *testing.T) {
 			for _, n := range []int{1, 4, 11} {
 				inBubble(t, fmt.Sprint(side, " at request ", n), cloud, func(t *testing.T, c calm) {
 					for i := range 60 {
-						c.put(fmt.Sprint("tree/", i%20), "data", vfs.Lock{})
+						c.Put(fmt.Sprint("tree/", i%20), "data", vfs.Lock{})
 					}
-					c.put("tree2/kept", "data", vfs.Lock{})
+					c.Put("tree2/kept", "data", vfs.Lock{})
 					c.freezeAt(n, side)
 					start := time.Now()
-					report, err := vfs.PurgeTree(t.Context(), c.root.Join("tree"))
+					report, err := vfs.PurgeTree(t.Context(), c.Root.Join("tree"))
 					require.NoError(t, err)
 					assert.InDelta(t, freeze, time.Since(start), float64(5*time.Second))
 					assert.EqualValues(t, 60, report.Removed.Versions)
-					assert.Equal(t, []string{"tree2/kept"}, keysOf(c.dump()))
+					assert.Equal(t, []string{"tree2/kept"}, faulty.KeysOf(c.Dump()))
 				})
 			}
 		}
@@ -137,10 +139,10 @@ func TestUploadOutlastsAFreeze(t *testing.T) {
 						body = bytes.NewReader(data)
 						c.freezeAt(midway, side)
 					}
-					start, file := time.Now(), c.root.Join("file")
+					start, file := time.Now(), c.Root.Join("file")
 					require.NoError(t, file.CreateFile(t.Context(), body))
 					assert.InDelta(t, freeze, time.Since(start), float64(5*time.Second))
-					assert.Len(t, c.dump()["file"], 1)
+					assert.Len(t, c.Dump()["file"], 1)
 					stored, err := file.ReadFile(t.Context())
 					require.NoError(t, err)
 					assert.True(t, bytes.Equal(data, stored), "the content differs")
@@ -156,7 +158,7 @@ func TestFailedUploadLeavesTheOldContentAndNothingRunning(t *testing.T) {
 	for _, cloud := range clouds {
 		for _, cause := range []error{context.Canceled, io.ErrUnexpectedEOF} {
 			inBubble(t, cause.Error(), cloud, func(t *testing.T, c calm) {
-				c.put("file", "old", vfs.Lock{})
+				c.Put("file", "old", vfs.Lock{})
 				ctx, cancel := context.WithCancel(t.Context())
 				defer cancel()
 				body := io.MultiReader(bytes.NewReader(data), iotest.ErrReader(cause))
@@ -164,8 +166,8 @@ func TestFailedUploadLeavesTheOldContentAndNothingRunning(t *testing.T) {
 					body = bytes.NewReader(data)
 					c.from(2, false, func(context.Context, time.Time) { cancel() })
 				}
-				require.ErrorIs(t, c.root.Join("file").WriteFile(ctx, body), cause)
-				assert.Equal(t, "old", c.dump()["file"].view())
+				require.ErrorIs(t, c.Root.Join("file").WriteFile(ctx, body), cause)
+				assert.Equal(t, "old", c.Dump()["file"].View())
 			})
 		}
 	}
@@ -217,13 +219,13 @@ func TestSilentServerGivesAnErrorInTime(t *testing.T) {
 					for _, data := range []string{"old", "newer"} {
 						time.Sleep(day)
 						for _, key := range backupFiles[:6] {
-							c.put(key, data, vfs.Lock{})
+							c.Put(key, data, vfs.Lock{})
 						}
 					}
 					c.from(n, false, func(ctx context.Context, _ time.Time) { <-ctx.Done() })
 					start, key := time.Now(), backupFiles[0]
-					err := call(t.Context(), c.root.Join("bk"), c.root.Join(key), c.dump()[key][1].id)
-					if reached = c.gate.requests.Load() >= int64(n); !reached {
+					err := call(t.Context(), c.Root.Join("bk"), c.Root.Join(key), c.Dump()[key][1].ID)
+					if reached = c.gate.Requests.Load() >= int64(n); !reached {
 						require.NoError(t, err)
 						return
 					}

@@ -6,35 +6,36 @@ import (
 	"slices"
 	"time"
 
+	"github.com/versofs/versofs/internal/testenv/faulty"
 	"github.com/versofs/versofs/vfs"
 )
 
 // wouldDestroy says that a restore must leave the file alone, as the store is not
 // known to keep what it replaces. Azure tells only where versions can be locked.
-func (m *model) wouldDestroy(h history) bool {
-	if m.backend == "gcs" {
-		return !m.versioning && h.view() != ""
+func (m *model) wouldDestroy(h faulty.History) bool {
+	if m.Backend == "gcs" {
+		return !m.versioning && h.View() != ""
 	}
-	known := m.versioning && (m.backend != "azure" || m.locks)
-	return !known && slices.ContainsFunc(h, func(e entry) bool { return e.null() && !e.marker })
+	known := m.versioning && (m.Backend != "azure" || m.Locks)
+	return !known && slices.ContainsFunc(h, func(e faulty.Entry) bool { return e.Null() && !e.Marker })
 }
 
-func (m *model) bringBack(h history, e entry) (history, failure) {
+func (m *model) bringBack(h faulty.History, e faulty.Entry) (faulty.History, failure) {
 	switch {
-	case h.view() == e.data:
+	case h.View() == e.Data:
 		return h, none
 	case m.wouldDestroy(h):
 		return h, broken
 	}
-	return m.write(e.data)(h)
+	return m.write(e.Data)(h)
 }
 
 func (m *model) restore(id string) rule {
-	return func(h history) (history, failure) {
-		switch i := slices.IndexFunc(h, func(e entry) bool { return e.id == id }); {
+	return func(h faulty.History) (faulty.History, failure) {
+		switch i := slices.IndexFunc(h, func(e faulty.Entry) bool { return e.ID == id }); {
 		case i < 0:
 			return h, notExist
-		case h[i].marker:
+		case h[i].Marker:
 			return h, invalid
 		default:
 			return m.bringBack(h, h[i])
@@ -44,9 +45,9 @@ func (m *model) restore(id string) rule {
 
 // undelete has the given results for a live file, and for one with no version left.
 func (m *model) undelete(ifLive, ifEmpty failure) rule {
-	return func(h history) (history, failure) {
-		switch i := slices.IndexFunc(h, func(e entry) bool { return !e.marker && !e.snapshot }); {
-		case h.view() != "":
+	return func(h faulty.History) (faulty.History, failure) {
+		switch i := slices.IndexFunc(h, func(e faulty.Entry) bool { return !e.Marker && !e.Snapshot }); {
+		case h.View() != "":
 			return h, ifLive
 		case i < 0:
 			return h, ifEmpty
@@ -57,17 +58,17 @@ func (m *model) undelete(ifLive, ifEmpty failure) rule {
 }
 
 func (m *model) restoreTo(at time.Time, removeNewer bool) rule {
-	return func(h history) (history, failure) {
-		i := slices.IndexFunc(h, func(e entry) bool { return !e.snapshot && !e.written.After(at) })
+	return func(h faulty.History) (faulty.History, failure) {
+		i := slices.IndexFunc(h, func(e faulty.Entry) bool { return !e.Snapshot && !e.Written.After(at) })
 		switch {
-		case i < 0 || h[i].marker:
-		case m.markers() || h[i].current || h.replacedAt(i).After(at):
+		case i < 0 || h[i].Marker:
+		case m.markers() || h[i].Current || h.ReplacedAt(i).After(at):
 			return m.bringBack(h, h[i])
-		case h.replacedAt(i).IsZero():
+		case h.ReplacedAt(i).IsZero():
 			return h, broken
 		}
 		switch {
-		case !removeNewer || h.view() == "":
+		case !removeNewer || h.View() == "":
 			return h, none
 		case m.wouldDestroy(h):
 			return h, broken
@@ -81,7 +82,7 @@ func (s *schedule) restoreOp() operation {
 	if len(s.now[key]) == 0 {
 		return s.writeOp()
 	}
-	id := pick(s.dice, s.now[key]...).id
+	id := faulty.Pick(s.dice, s.now[key]...).ID
 	return s.sweep(false, func(_ bool, opts ...vfs.SweepOption) operation {
 		return operation{
 			text: fmt.Sprintf("Restore %q %s", key, id), file: key, restores: true, once: id == vfs.NullVersion, expect: onFile(key, s.restore(id)),
@@ -106,7 +107,7 @@ func (s *schedule) undeleteOp() operation {
 func (s *schedule) restoreTreeOp() operation {
 	tree, p := s.pickTree()
 	at, removeNewer := time.Now().Add(-s.pickAge()), s.chance(2)
-	stored := at.Add(s.quirks.ClockSkew)
+	stored := at.Add(s.Quirks.ClockSkew)
 	return s.sweep(false, func(_ bool, opts ...vfs.SweepOption) operation {
 		opts = append(opts, func(o *vfs.SweepOptions) { o.RemoveNewer, o.AllowEmpty, o.ExposeOlder = removeNewer, true, true })
 		return operation{

@@ -6,27 +6,28 @@ import (
 	"strings"
 	"time"
 
+	"github.com/versofs/versofs/internal/testenv/faulty"
 	"github.com/versofs/versofs/vfs"
 )
 
 // model says what each operation makes of a file. It knows the documented
 // behaviour and the providers' rules, and nothing of pages, batches or retries.
 type model struct {
-	setup
+	faulty.Setup
 	// versioning is whether it is on now, and wasVersioned whether it has ever been set.
 	versioning, wasVersioned bool
 }
 
 // rule is what an operation does to one file, and expectation what it does to a store.
 type (
-	rule        func(history) (history, failure)
-	expectation func(state) (state, failure)
+	rule        func(faulty.History) (faulty.History, failure)
+	expectation func(faulty.State) (faulty.State, failure)
 )
 
-func (m *model) markers() bool { return m.backend == "s3" || m.backend == "memfs" }
+func (m *model) markers() bool { return m.Backend == "s3" || m.Backend == "memfs" }
 
 // where applies a rule to the files that have one of the keys.
-func where(s state, keys []string, r rule) (state, failure) {
+func where(s faulty.State, keys []string, r rule) (faulty.State, failure) {
 	next, result := maps.Clone(s), none
 	for _, key := range keys {
 		h, f := r(s[key])
@@ -38,21 +39,21 @@ func where(s state, keys []string, r rule) (state, failure) {
 }
 
 func onFile(key string, r rule) expectation {
-	return func(s state) (state, failure) { return where(s, []string{key}, r) }
+	return func(s faulty.State) (faulty.State, failure) { return where(s, []string{key}, r) }
 }
 
 func onTree(tree string, r rule) expectation {
-	return func(s state) (state, failure) { return where(s, below(s, tree), r) }
+	return func(s faulty.State) (faulty.State, failure) { return where(s, below(s, tree), r) }
 }
 
-func below(s state, tree string) []string {
-	return slices.DeleteFunc(keysOf(s), func(key string) bool { return !strings.HasPrefix(key, tree+"/") })
+func below(s faulty.State, tree string) []string {
+	return slices.DeleteFunc(faulty.KeysOf(s), func(key string) bool { return !strings.HasPrefix(key, tree+"/") })
 }
 
 // stored makes a rule fail where nothing is stored.
 func (m *model) stored(r rule) rule {
-	return func(h history) (history, failure) {
-		if len(h) == 0 || m.plain && h.view() == "" {
+	return func(h faulty.History) (faulty.History, failure) {
+		if len(h) == 0 || m.Plain && h.View() == "" {
 			return h, notExist
 		}
 		return r(h)
@@ -60,55 +61,55 @@ func (m *model) stored(r rule) rule {
 }
 
 // retire makes way for a write or a delete: the current entry becomes history, or is destroyed.
-func (m *model) retire(h history) history {
-	h = h.without(func(e entry) bool {
-		if m.backend == "gcs" {
-			return !m.versioning && e.current
+func (m *model) retire(h faulty.History) faulty.History {
+	h = h.Without(func(e faulty.Entry) bool {
+		if m.Backend == "gcs" {
+			return !m.versioning && e.Current
 		}
-		return !m.versioning && e.null()
+		return !m.versioning && e.Null()
 	})
 	if len(h) > 0 {
-		h[0].current = false
+		h[0].Current = false
 	}
 	return h
 }
 
-func (m *model) push(h history, e entry) history {
-	if e.current, e.written = true, time.Now(); !m.versioning && m.backend != "gcs" {
-		e.id = vfs.NullVersion
+func (m *model) push(h faulty.History, e faulty.Entry) faulty.History {
+	if e.Current, e.Written = true, time.Now(); !m.versioning && m.Backend != "gcs" {
+		e.ID = vfs.NullVersion
 	}
-	return append(history{e}, m.retire(h)...)
+	return append(faulty.History{e}, m.retire(h)...)
 }
 
 func (m *model) write(data string) rule {
-	return func(h history) (history, failure) { return m.push(h, entry{data: data}), none }
+	return func(h faulty.History) (faulty.History, failure) { return m.push(h, faulty.Entry{Data: data}), none }
 }
 
 func (m *model) create(data string) rule {
-	return func(h history) (history, failure) {
-		if h.view() != "" {
+	return func(h faulty.History) (faulty.History, failure) {
+		if h.View() != "" {
 			return h, exists
 		}
 		return m.write(data)(h)
 	}
 }
 
-func (m *model) remove(h history) (history, failure) {
+func (m *model) remove(h faulty.History) (faulty.History, failure) {
 	switch {
 	case m.markers() && m.wasVersioned:
-		return m.push(h, entry{marker: true}), none
-	case h.view() == "":
+		return m.push(h, faulty.Entry{Marker: true}), none
+	case h.View() == "":
 		return h, none
-	case m.backend == "azure" && h[0].locked(false):
+	case m.Backend == "azure" && h[0].Locked(false):
 		return h, locked
-	case h[len(h)-1].snapshot:
+	case h[len(h)-1].Snapshot:
 		return h, conflict
 	}
 	return m.retire(h), none
 }
 
-func (m *model) removeIfLive(h history) (history, failure) {
-	if h.view() == "" {
+func (m *model) removeIfLive(h faulty.History) (faulty.History, failure) {
+	if h.View() == "" {
 		return h, none
 	}
 	return m.remove(h)
@@ -116,13 +117,13 @@ func (m *model) removeIfLive(h history) (history, failure) {
 
 // destroy deletes the unlocked versions that goes selects. A selected marker or
 // current entry follows only if nothing older stays.
-func destroy(h history, bypass bool, goes func(entry) bool) (history, failure) {
-	var left history
+func destroy(h faulty.History, bypass bool, goes func(faulty.Entry) bool) (faulty.History, failure) {
+	var left faulty.History
 	result := none
 	for _, e := range slices.Backward(h) {
 		switch {
-		case !goes(e), (e.marker || e.current) && len(left) > 0:
-		case e.locked(bypass):
+		case !goes(e), (e.Marker || e.Current) && len(left) > 0:
+		case e.Locked(bypass):
 			result = locked
 		default:
 			continue
@@ -133,18 +134,20 @@ func destroy(h history, bypass bool, goes func(entry) bool) (history, failure) {
 }
 
 func (m *model) purge(bypass bool) rule {
-	if m.plain {
+	if m.Plain {
 		return m.removeIfLive
 	}
-	return func(h history) (history, failure) { return destroy(h, bypass, func(entry) bool { return true }) }
+	return func(h faulty.History) (faulty.History, failure) {
+		return destroy(h, bypass, func(faulty.Entry) bool { return true })
+	}
 }
 
 func (m *model) purgeDeleted(atLeast time.Duration, bypass bool) rule {
-	return func(h history) (history, failure) {
-		if h.view() != "" {
+	return func(h faulty.History) (faulty.History, failure) {
+		if h.View() != "" {
 			return h, none
 		}
-		if due, f := reached(atLeast, h[0], h.deletedAt()); !due {
+		if due, f := reached(atLeast, h[0], h.DeletedAt()); !due {
 			return h, f
 		}
 		return m.purge(bypass)(h)
@@ -153,9 +156,9 @@ func (m *model) purgeDeleted(atLeast time.Duration, bypass bool) rule {
 
 // reached reports whether e has been hidden for an age. Without a date that is
 // a failure, unless e itself is younger.
-func reached(age time.Duration, e entry, hidden time.Time) (bool, failure) {
+func reached(age time.Duration, e faulty.Entry, hidden time.Time) (bool, failure) {
 	if age > 0 && hidden.IsZero() {
-		if time.Since(e.written) < age {
+		if time.Since(e.Written) < age {
 			return false, none
 		}
 		return false, broken
@@ -167,13 +170,13 @@ func reached(age time.Duration, e entry, hidden time.Time) (bool, failure) {
 var noonZone = time.FixedZone("noon", 12*60*60)
 
 // oneADay returns the tags of the versions that a daily rule keeps, the newest among them.
-func oneADay(h history, rule vfs.Periods) map[string]bool {
+func oneADay(h faulty.History, rule vfs.Periods) map[string]bool {
 	chosen, stays := map[int]string{}, map[string]bool{}
-	for _, e := range h.without(func(e entry) bool { return e.marker || e.snapshot }) {
-		date := e.written.In(noonZone).YearDay()
+	for _, e := range h.Without(func(e faulty.Entry) bool { return e.Marker || e.Snapshot }) {
+		date := e.Written.In(noonZone).YearDay()
 		if _, seen := chosen[date]; seen && rule.Oldest || !seen && len(chosen) < rule.Count {
-			stays[e.tag] = len(chosen) == 0
-			chosen[date] = e.tag
+			stays[e.Tag] = len(chosen) == 0
+			chosen[date] = e.Tag
 		}
 	}
 	for _, tag := range chosen {
@@ -183,49 +186,49 @@ func oneADay(h history, rule vfs.Periods) map[string]bool {
 }
 
 func (m *model) prune(p vfs.PrunePolicy, bypass bool) rule {
-	return func(h history) (history, failure) {
-		if m.plain {
+	return func(h faulty.History) (faulty.History, failure) {
+		if m.Plain {
 			return h, none
 		}
 		expired, older, versions, daily := map[string]bool{}, 0, 0, oneADay(h, p.Daily)
 		result := none
 		for i, e := range h {
-			if !e.marker && !e.snapshot {
+			if !e.Marker && !e.Snapshot {
 				versions++
 			}
-			if !e.marker && !e.current && !e.snapshot {
+			if !e.Marker && !e.Current && !e.Snapshot {
 				older++
-				if older > p.Keep && versions > p.Last && !daily[e.tag] {
-					due, f := reached(p.KeepFor, e, h.replacedAt(i))
-					expired[e.tag] = due
+				if older > p.Keep && versions > p.Last && !daily[e.Tag] {
+					due, f := reached(p.KeepFor, e, h.ReplacedAt(i))
+					expired[e.Tag] = due
 					result = result.and(f)
 				}
 			}
 		}
-		left, f := destroy(h, bypass, func(e entry) bool { return e.marker || expired[e.tag] })
+		left, f := destroy(h, bypass, func(e faulty.Entry) bool { return e.Marker || expired[e.Tag] })
 		return left, result.and(f)
 	}
 }
 
 func (m *model) removeVersion(id string, bypass bool) rule {
-	return func(h history) (history, failure) {
-		isIt := func(e entry) bool { return e.id == id }
+	return func(h faulty.History) (faulty.History, failure) {
+		isIt := func(e faulty.Entry) bool { return e.ID == id }
 		switch i := slices.IndexFunc(h, isIt); {
 		case i < 0:
 			return h, notExist
-		case h[i].current && len(h) > 1:
+		case h[i].Current && len(h) > 1:
 			return h, conflict
-		case h[i].locked(bypass):
+		case h[i].Locked(bypass):
 			return h, locked
 		}
-		return h.without(isIt), none
+		return h.Without(isIt), none
 	}
 }
 
 func (m *model) setLock(tag string, lock vfs.Lock) rule {
-	return func(h history) (history, failure) {
+	return func(h faulty.History) (faulty.History, failure) {
 		h = slices.Clone(h)
-		h[slices.IndexFunc(h, func(e entry) bool { return e.tag == tag })].lock = lock
+		h[slices.IndexFunc(h, func(e faulty.Entry) bool { return e.Tag == tag })].Lock = lock
 		return h, none
 	}
 }
@@ -234,18 +237,18 @@ func (m *model) setLock(tag string, lock vfs.Lock) rule {
 // read; one that has only lost its data is the rest of an earlier removal. So
 // is a lone old version of the last file, as Azure deletes that in two steps.
 func (m *model) keepLast(n int, bypass, seesLocks bool) expectation {
-	return func(s state) (state, failure) {
+	return func(s faulty.State) (faulty.State, failure) {
 		complete, found, result := 0, false, none
 		for _, name := range slices.Backward(backupNames) {
 			data, meta := s[name+"/data"], s[name+"/meta"]
-			found = found || data.view()+meta.view() != "" || !m.plain && len(data)+len(meta) > 0
+			found = found || data.View()+meta.View() != "" || !m.Plain && len(data)+len(meta) > 0
 			switch {
-			case meta.view() == "" && (m.backend != "azure" || m.plain || len(meta) != 1 || len(data) > 0):
+			case meta.View() == "" && (m.Backend != "azure" || m.Plain || len(meta) != 1 || len(data) > 0):
 			case complete < n:
-				if data.view() != "" && meta.view() != "" {
+				if data.View() != "" && meta.View() != "" {
 					complete++
 				}
-			case seesLocks && slices.ContainsFunc(slices.Concat(data, meta), func(e entry) bool { return e.locked(bypass) }):
+			case seesLocks && slices.ContainsFunc(slices.Concat(data, meta), func(e faulty.Entry) bool { return e.Locked(bypass) }):
 				result = result.and(locked)
 			default:
 				var f failure
@@ -258,7 +261,7 @@ func (m *model) keepLast(n int, bypass, seesLocks bool) expectation {
 		// Files of which none is a backup are an error. An empty tree is not.
 		for key, h := range s {
 			isFile := strings.HasPrefix(key, "bk/") && !strings.HasSuffix(key, "/")
-			if !found && isFile && (h.view() != "" || !m.plain && len(h) > 0) {
+			if !found && isFile && (h.View() != "" || !m.Plain && len(h) > 0) {
 				return s, broken
 			}
 		}

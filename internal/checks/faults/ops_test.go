@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/versofs/versofs/internal/testenv/faulty"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/retention"
 )
@@ -54,14 +55,14 @@ func silent(run func(context.Context) error) func(context.Context) (vfs.Report, 
 
 func (s *schedule) nextOperation() operation {
 	kinds := []func() operation{s.writeOp, s.createOp, s.readOp, s.removeOp, s.removeTreeOp, s.purgeOp, s.purgeTreeOp}
-	if !s.plain || s.backend == "memfs" { // elsewhere a plain path refuses to prune a bucket with history
+	if !s.Plain || s.Backend == "memfs" { // elsewhere a plain path refuses to prune a bucket with history
 		kinds = append(kinds, s.pruneOp)
 	}
-	if !s.plain {
+	if !s.Plain {
 		kinds = append(kinds, s.purgeOp, s.purgeTreeOp, s.pruneOp, s.purgeDeletedOp, s.removeVersionOp, s.purgeListedOp)
-		kinds = append(kinds, s.restoreOp, s.undeleteOp, s.restoreTreeOp, s.versionsOp, pick(s.dice, s.versionsOp, s.usageOp))
+		kinds = append(kinds, s.restoreOp, s.undeleteOp, s.restoreTreeOp, s.versionsOp, faulty.Pick(s.dice, s.versionsOp, s.usageOp))
 	}
-	if s.locks && s.quirks.ClockSkew >= 0 { // or the end of a lock is in our past
+	if s.Locks && s.Quirks.ClockSkew >= 0 { // or the end of a lock is in our past
 		kinds = append(kinds, s.lockOp)
 	}
 	if s.backups {
@@ -70,23 +71,23 @@ func (s *schedule) nextOperation() operation {
 	if s.staleNull && s.chance(2) {
 		return s.pruneOp()
 	}
-	return pick(s.dice, kinds...)()
+	return faulty.Pick(s.dice, kinds...)()
 }
 
 // pickFile prefers the files that exist.
 func (s *schedule) pickFile() (string, vfs.Path) {
-	key := pick(s.dice, s.files...)
+	key := faulty.Pick(s.dice, s.files...)
 	for range 2 {
 		if len(s.now[key]) == 0 {
-			key = pick(s.dice, s.files...)
+			key = faulty.Pick(s.dice, s.files...)
 		}
 	}
-	return key, s.root.Join(key)
+	return key, s.Root.Join(key)
 }
 
 func (s *schedule) pickTree() (string, vfs.Path) {
-	tree := pick(s.dice, s.trees...)
-	return tree, s.root.Join(tree)
+	tree := faulty.Pick(s.dice, s.trees...)
+	return tree, s.Root.Join(tree)
 }
 
 // pickAge is far from every age that an entry can have, so that the time spent
@@ -97,8 +98,8 @@ func (s *schedule) chance(oneIn int) bool { return s.dice.IntN(oneIn) == 0 }
 
 // sweep gives an operation random options. build is told whether they bypass governance.
 func (s *schedule) sweep(mayBypass bool, build func(bypass bool, opts ...vfs.SweepOption) operation) operation {
-	concurrency, bypass, dryRun := pick(s.dice, 1, 2, 4), mayBypass && s.locks && s.chance(3), s.chance(12)
-	rate := pick(s.dice, 0, 0, 0, 0, 1.0, 20)
+	concurrency, bypass, dryRun := faulty.Pick(s.dice, 1, 2, 4), mayBypass && s.Locks && s.chance(3), s.chance(12)
+	rate := faulty.Pick(s.dice, 0, 0, 0, 0, 1.0, 20)
 	opts := []vfs.SweepOption{vfs.WithConcurrency(concurrency), func(o *vfs.SweepOptions) { o.BypassGovernance, o.DryRun = bypass, dryRun }}
 	if rate > 0 {
 		opts = append(opts, vfs.WithRequestRate(rate))
@@ -122,10 +123,10 @@ func (s *schedule) writeOp() operation {
 }
 
 func (s *schedule) createOp() operation {
-	key, data := pick(s.dice, s.files...), s.newData()
+	key, data := faulty.Pick(s.dice, s.files...), s.newData()
 	return operation{
 		text: fmt.Sprintf("CreateFile %q %s", key, data), expect: onFile(key, s.create(data)),
-		run: silent(func(ctx context.Context) error { return s.root.Join(key).CreateFile(ctx, strings.NewReader(data)) }),
+		run: silent(func(ctx context.Context) error { return s.Root.Join(key).CreateFile(ctx, strings.NewReader(data)) }),
 	}
 }
 
@@ -134,8 +135,8 @@ func (s *schedule) readOp() operation {
 	tree, folder := s.pickTree()
 	return operation{
 		text: fmt.Sprintf("ReadTree %q, ReadFile %q", tree, key),
-		expect: onFile(key, func(h history) (history, failure) {
-			if h.view() == "" {
+		expect: onFile(key, func(h faulty.History) (faulty.History, failure) {
+			if h.View() == "" {
 				return h, notExist
 			}
 			return h, none
@@ -158,7 +159,7 @@ func (s *schedule) readOp() operation {
 				s.fail("ReadTree gave %q", listed)
 			}
 			data, err := p.ReadFile(ctx)
-			if err == nil && string(data) != before[key].view() && string(data) != s.now[key].view() {
+			if err == nil && string(data) != before[key].View() && string(data) != s.now[key].View() {
 				s.fail("ReadFile gave %q", data)
 			}
 			return err
@@ -166,8 +167,8 @@ func (s *schedule) readOp() operation {
 	}
 }
 
-func liveBelow(s state, tree string) []string {
-	return slices.DeleteFunc(below(s, tree), func(key string) bool { return s[key].view() == "" })
+func liveBelow(s faulty.State, tree string) []string {
+	return slices.DeleteFunc(below(s, tree), func(key string) bool { return s[key].View() == "" })
 }
 
 func (s *schedule) removeOp() operation {
@@ -214,7 +215,7 @@ func (s *schedule) purgeTreeOp() operation {
 }
 
 func (s *schedule) purgeListedOp() operation {
-	if s.locks && s.quirks.ClockSkew != 0 {
+	if s.Locks && s.Quirks.ClockSkew != 0 {
 		return s.purgeTreeOp() // PurgeVersions lists nothing, so only our clock tells it whether a lock has ended
 	}
 	tree, p := s.pickTree()
@@ -248,7 +249,7 @@ func (s *schedule) fileOrTree(text string, r rule, file, tree func(context.Conte
 }
 
 func (s *schedule) purgeDeletedOp() operation {
-	age := pick(s.dice, 0, s.pickAge())
+	age := faulty.Pick(s.dice, 0, s.pickAge())
 	return s.sweep(true, func(bypass bool, opts ...vfs.SweepOption) operation {
 		opts = append(opts, vfs.WithOnlyDeleted(age))
 		op := s.fileOrTree(fmt.Sprintf("Purge what was deleted %v ago", age), s.purgeDeleted(age, bypass),
@@ -261,7 +262,7 @@ func (s *schedule) purgeDeletedOp() operation {
 
 func (s *schedule) pruneOp() operation {
 	daily := vfs.Periods{Count: 1 + s.dice.IntN(3), Oldest: s.chance(2)}
-	policy := pick(s.dice, vfs.PrunePolicy{KeepNone: true}, vfs.PrunePolicy{Keep: 1 + s.dice.IntN(2)},
+	policy := faulty.Pick(s.dice, vfs.PrunePolicy{KeepNone: true}, vfs.PrunePolicy{Keep: 1 + s.dice.IntN(2)},
 		vfs.PrunePolicy{KeepFor: s.pickAge()}, vfs.PrunePolicy{Keep: 1, KeepFor: s.pickAge()}, vfs.PrunePolicy{Last: 1 + s.dice.IntN(3), AllowShrink: true},
 		vfs.PrunePolicy{Daily: daily, Location: noonZone, AllowShrink: true})
 	return s.sweep(true, func(bypass bool, opts ...vfs.SweepOption) operation {
@@ -280,7 +281,7 @@ func (s *schedule) removeVersionOp() operation {
 	if len(s.now[key]) == 0 {
 		return s.writeOp()
 	}
-	id := pick(s.dice, s.now[key]...).id
+	id := faulty.Pick(s.dice, s.now[key]...).ID
 	return s.sweep(true, func(bypass bool, opts ...vfs.SweepOption) operation {
 		return operation{
 			text: fmt.Sprintf("PurgeVersion %q %s", key, id), file: key, destroys: true, exact: true, once: id == vfs.NullVersion,
@@ -292,31 +293,31 @@ func (s *schedule) removeVersionOp() operation {
 
 func (s *schedule) pickLock() vfs.Lock {
 	until := time.Now().Add(s.pickAge()).Truncate(time.Second)
-	return pick(s.dice, vfs.Lock{LegalHold: true}, vfs.Lock{Mode: vfs.Governance, RetainUntil: until}, vfs.Lock{Mode: vfs.Compliance, RetainUntil: until})
+	return faulty.Pick(s.dice, vfs.Lock{LegalHold: true}, vfs.Lock{Mode: vfs.Governance, RetainUntil: until}, vfs.Lock{Mode: vfs.Compliance, RetainUntil: until})
 }
 
 func (s *schedule) lockOp() operation {
 	key, p := s.pickFile()
-	versions := s.now[key].without(func(e entry) bool { return e.marker || e.snapshot })
+	versions := s.now[key].Without(func(e faulty.Entry) bool { return e.Marker || e.Snapshot })
 	if len(versions) == 0 {
 		return s.writeOp()
 	}
-	e, wanted := pick(s.dice, versions...), s.pickLock()
-	lock := e.lock
-	run := func(ctx context.Context) error { return vfs.SetLegalHold(ctx, p, e.id, lock.LegalHold) }
-	if wanted.LegalHold || e.lock.Mode != "" {
+	e, wanted := faulty.Pick(s.dice, versions...), s.pickLock()
+	lock := e.Lock
+	run := func(ctx context.Context) error { return vfs.SetLegalHold(ctx, p, e.ID, lock.LegalHold) }
+	if wanted.LegalHold || e.Lock.Mode != "" {
 		lock.LegalHold = !lock.LegalHold
 	} else {
 		lock.Mode, lock.RetainUntil = wanted.Mode, wanted.RetainUntil
-		until := lock.RetainUntil.Add(s.quirks.ClockSkew)
-		run = func(ctx context.Context) error { return vfs.SetRetention(ctx, p, e.id, lock.Mode, until) }
+		until := lock.RetainUntil.Add(s.Quirks.ClockSkew)
+		run = func(ctx context.Context) error { return vfs.SetRetention(ctx, p, e.ID, lock.Mode, until) }
 	}
-	return operation{text: fmt.Sprintf("Lock %q %s %+v", key, e.id, lock), unlocks: true, expect: onFile(key, s.setLock(e.tag, lock)), run: silent(run)}
+	return operation{text: fmt.Sprintf("Lock %q %s %+v", key, e.ID, lock), unlocks: true, expect: onFile(key, s.setLock(e.Tag, lock)), run: silent(run)}
 }
 
 func (s *schedule) retentionOp() operation {
 	// The model knows no sizes.
-	policy, root, inSteps := retention.Policy{Last: 1 + s.dice.IntN(2), AllowShrink: true}, s.root.Join("bk"), s.chance(3)
+	policy, root, inSteps := retention.Policy{Last: 1 + s.dice.IntN(2), AllowShrink: true}, s.Root.Join("bk"), s.chance(3)
 	return s.sweep(true, func(bypass bool, opts ...vfs.SweepOption) operation {
 		return operation{
 			text: fmt.Sprintf("Keep the last %d backups (find, plan, apply: %t)", policy.Last, inSteps), destroys: true, plansAcrossKeys: true, inSteps: inSteps,
@@ -325,7 +326,7 @@ func (s *schedule) retentionOp() operation {
 				result, err := runRetention(ctx, root, policy, inSteps, opts)
 				for _, r := range result.Removals {
 					gone := len(s.now["bk/"+r.Name+"/data"])+len(s.now["bk/"+r.Name+"/meta"]) == 0
-					if r.Status == retention.Removed && !gone && !s.plain && !result.Report.DryRun && s.watch.intruded == "" {
+					if r.Status == retention.Removed && !gone && !s.Plain && !result.Report.DryRun && s.watch.intruded == "" {
 						s.fail("the backup %s is reported as removed, and is still there", r.Name)
 					}
 				}

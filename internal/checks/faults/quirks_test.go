@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/versofs/versofs/internal/testenv/faulty"
 	"github.com/versofs/versofs/testing/s3test"
 )
 
@@ -28,51 +29,51 @@ var servers = map[string]s3test.Quirks{
 
 func (s *schedule) pickQuirks() {
 	if s.chance(2) {
-		s.server = pick(s.dice, "Ceph", "Ceph", "Ceph", "MinIO", "MinIO", "SeaweedFS", "SeaweedFS", "markers last", "markers last", "oldest first", "oldest first",
-			"oldest first in page", "oldest first in page", "versitygw", "versitygw", "versitygw", "clock behind", pick(s.dice, "clock a little ahead", "clock ahead", "silent cut"))
-		s.quirks = servers[s.server]
+		s.Server = faulty.Pick(s.dice, "Ceph", "Ceph", "Ceph", "MinIO", "MinIO", "SeaweedFS", "SeaweedFS", "markers last", "markers last", "oldest first", "oldest first",
+			"oldest first in page", "oldest first in page", "versitygw", "versitygw", "versitygw", "clock behind", faulty.Pick(s.dice, "clock a little ahead", "clock ahead", "silent cut"))
+		s.Quirks = servers[s.Server]
 	} else {
-		s.quirks = s3test.Quirks{ReplayAfterDeletedCursor: s.chance(2), EmptyPages: s.chance(8)}
+		s.Quirks = s3test.Quirks{ReplayAfterDeletedCursor: s.chance(2), EmptyPages: s.chance(8)}
 	}
-	s.quirks.LockErrors, s.quirks.NoBatchDelete = pick(s.dice, s3test.AWS, s3test.MinIO, s3test.SeaweedFS), s.chance(12)
-	s.spaced = s.quirks.MarkersLast || s.quirks.FileDates || s.chance(3)
-	if s.quirks.SilentPageLimit > 0 {
-		s.pageSize = 1000
+	s.Quirks.LockErrors, s.Quirks.NoBatchDelete = faulty.Pick(s.dice, s3test.AWS, s3test.MinIO, s3test.SeaweedFS), s.chance(12)
+	s.spaced = s.Quirks.MarkersLast || s.Quirks.FileDates || s.chance(3)
+	if s.Quirks.SilentPageLimit > 0 {
+		s.PageSize = 1000
 	}
-	if s.quirks.FileHidesFolder {
+	if s.Quirks.FileHidesFolder {
 		// No client can see that a folder further down is hidden. That of "ab" is a whole tree.
 		s.files = slices.DeleteFunc(slices.Clone(s.files), func(key string) bool { return key == "a" || key == "a/x" })
 	}
 }
 
 // hidesFolder reports whether the server lists nothing in the folder of this name.
-func (s *schedule) hidesFolder(in state, name string) bool {
-	return s.quirks.FileHidesFolder && len(in[name]) > 0
+func (s *schedule) hidesFolder(in faulty.State, name string) bool {
+	return s.Quirks.FileHidesFolder && len(in[name]) > 0
 }
 
 // wouldHideFolder reports whether the library refuses to write the file "ab", because of the files in that folder.
 func (s *schedule) wouldHideFolder(op operation) bool {
 	writes := strings.HasPrefix(op.text, `WriteFile "ab" `) || strings.HasPrefix(op.text, `CreateFile "ab" `)
-	return writes && s.quirks.FileHidesFolder && s.watch.before["ab/x"].view() != ""
+	return writes && s.Quirks.FileHidesFolder && s.watch.before["ab/x"].View() != ""
 }
 
 // mayMissFolder reports whether the optional request that shows a hidden folder may have been refused.
 func (s *schedule) mayMissFolder() bool {
-	return s.hidesFolder(s.watch.before, "ab") && (s.metDenial() || slices.Contains(s.gate.met, expiredToken))
+	return s.hidesFolder(s.watch.before, "ab") && (s.metDenial() || slices.Contains(s.gate.Met, faulty.ExpiredToken))
 }
 
 // orderIsLost reports whether nothing tells a client the order of some history.
 // Listings give whole seconds, so two entries of one second have only their places.
 func (s *schedule) orderIsLost() bool {
-	q := s.quirks
+	q := s.Quirks
 	for _, h := range s.now {
 		for i := 1; i < len(h); i++ {
 			newer, older := h[i-1], h[i]
 			// A reversed history that ends in a current null version looks like one of SeaweedFS.
-			misplaced := q.MarkersLast && newer.marker != older.marker || q.NullLast && newer.null() && i > 1 ||
-				(q.OldestFirst || q.OldestFirstInPage) && h[0].null() && i > 1 ||
-				q.OldestFirstInPage && s.pageSize < 1000 && i > 1 // if a page ends with the head, nothing shows the reversal
-			if misplaced && newer.written.Unix() == older.written.Unix() {
+			misplaced := q.MarkersLast && newer.Marker != older.Marker || q.NullLast && newer.Null() && i > 1 ||
+				(q.OldestFirst || q.OldestFirstInPage) && h[0].Null() && i > 1 ||
+				q.OldestFirstInPage && s.PageSize < 1000 && i > 1 // if a page ends with the head, nothing shows the reversal
+			if misplaced && newer.Written.Unix() == older.Written.Unix() {
 				return true
 			}
 		}
@@ -80,12 +81,9 @@ func (s *schedule) orderIsLost() bool {
 	return false
 }
 
-// undatedNull reports whether versitygw may have no time for e.
-func (e entry) undatedNull() bool { return e.null() && (e.marker || !e.current) }
-
-func hasUndatedNull(in state) bool {
+func hasUndatedNull(in faulty.State) bool {
 	for _, h := range in {
-		if len(h) > 1 && slices.ContainsFunc(h, entry.undatedNull) {
+		if len(h) > 1 && slices.ContainsFunc(h, faulty.Entry.UndatedNull) {
 			return true
 		}
 	}
@@ -95,19 +93,19 @@ func hasUndatedNull(in state) bool {
 // mayBeUnsure reports whether the server can leave a client in doubt, so that an
 // operation may fail although no request does.
 func (s *schedule) mayBeUnsure() bool {
-	switch q := s.quirks; {
-	case s.backend == "s3" && s.pageSize == 1:
+	switch q := s.Quirks; {
+	case s.Backend == "s3" && s.PageSize == 1:
 		return true // no page can overlap the one before, to show that nothing was skipped
 	case q.SkipAfterNullMarker:
-		return s.pageSize == 2
+		return s.PageSize == 2
 	case q.FileDates:
-		return s.pageSize == 2 || hasUndatedNull(s.watch.before) || hasUndatedNull(s.now)
+		return s.PageSize == 2 || hasUndatedNull(s.watch.before) || hasUndatedNull(s.now)
 	case q.MarkersLast:
-		return s.pageSize == 2 // a version and then its marker also look like a reversed page
+		return s.PageSize == 2 // a version and then its marker also look like a reversed page
 	case q.FolderOrder:
-		return s.pageSize < 1000
+		return s.PageSize < 1000
 	case q.OldestFirstInPage:
-		return s.pageSize < 1000 || !s.spaced
+		return s.PageSize < 1000 || !s.spaced
 	}
-	return s.quirks.OldestFirst || s.quirks.ClockSkew > time.Hour || s.hidesFolder(s.watch.before, "ab")
+	return s.Quirks.OldestFirst || s.Quirks.ClockSkew > time.Hour || s.hidesFolder(s.watch.before, "ab")
 }

@@ -7,30 +7,31 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/versofs/versofs/internal/testenv/faulty"
 	"github.com/versofs/versofs/vfs"
 )
 
 func keyOf(p vfs.Path) string { return p.(interface{ Key() string }).Key() }
 
-func unchanged(h history) (history, failure) { return h, none }
+func unchanged(h faulty.History) (faulty.History, failure) { return h, none }
 
 // checkListing compares a listing with what want selects of each file, but for a
 // file that was written meanwhile.
-func (s *schedule) checkListing(versions iter.Seq2[vfs.Version, error], keys []string, want func(history) history) error {
-	got := state{}
+func (s *schedule) checkListing(versions iter.Seq2[vfs.Version, error], keys []string, want func(faulty.History) faulty.History) error {
+	got := faulty.State{}
 	for v, err := range versions {
 		if err != nil {
 			return err
 		}
 		key := keyOf(v.Path)
-		got[key] = append(got[key], entry{id: v.ID, current: v.Current, marker: v.DeleteMarker})
+		got[key] = append(got[key], faulty.Entry{ID: v.ID, Current: v.Current, Marker: v.DeleteMarker})
 	}
-	for _, key := range keysOf(s.now, got) {
-		var wanted history
+	for _, key := range faulty.KeysOf(s.now, got) {
+		var wanted faulty.History
 		if slices.Contains(keys, key) {
 			wanted = want(s.now[key])
 		}
-		same := func(a, b entry) bool { return a.id == b.id && a.current == b.current && a.marker == b.marker }
+		same := func(a, b faulty.Entry) bool { return a.ID == b.ID && a.Current == b.Current && a.Marker == b.Marker }
 		if key != s.watch.intruded && !s.mayMissFolder() && !slices.EqualFunc(wanted, got[key], same) {
 			s.fail("a false listing: %q is %v, and should be %v", key, got[key], wanted)
 		}
@@ -39,7 +40,7 @@ func (s *schedule) checkListing(versions iter.Seq2[vfs.Version, error], keys []s
 }
 
 func (s *schedule) versionsOp() operation {
-	all := func(h history) history { return h }
+	all := func(h faulty.History) faulty.History { return h }
 	if s.chance(3) {
 		key, p := s.pickFile()
 		return operation{
@@ -50,8 +51,8 @@ func (s *schedule) versionsOp() operation {
 	tree, p := s.pickTree()
 	name, list, want := "TreeVersions", vfs.TreeVersions, all
 	if s.chance(3) {
-		name, list, want = "DeletedFiles", vfs.DeletedFiles, func(h history) history {
-			data := h.without(func(e entry) bool { return e.marker || e.snapshot || h.view() != "" })
+		name, list, want = "DeletedFiles", vfs.DeletedFiles, func(h faulty.History) faulty.History {
+			data := h.Without(func(e faulty.Entry) bool { return e.Marker || e.Snapshot || h.View() != "" })
 			return data[:min(len(data), 1)]
 		}
 	}
@@ -63,7 +64,7 @@ func (s *schedule) versionsOp() operation {
 
 func (s *schedule) usageOp() operation {
 	tree, p := s.pickTree()
-	concurrency := pick(s.dice, 1, 2, 8)
+	concurrency := faulty.Pick(s.dice, 1, 2, 8)
 	return operation{
 		text: fmt.Sprintf("MeasureUsage %q (concurrency %d)", tree, concurrency), expect: onTree(tree, unchanged),
 		run: silent(func(ctx context.Context) error {
@@ -77,10 +78,10 @@ func (s *schedule) usageOp() operation {
 }
 
 func (s *schedule) footprint(tree string) (sum vfs.Footprint) {
-	count := func(t *vfs.Tally, h history) {
+	count := func(t *vfs.Tally, h faulty.History) {
 		t.Files += int64(min(len(h), 1))
 		for _, e := range h {
-			if t.Bytes += int64(len(e.data)); e.marker {
+			if t.Bytes += int64(len(e.Data)); e.Marker {
 				t.Markers++
 			} else {
 				t.Versions++
@@ -88,7 +89,7 @@ func (s *schedule) footprint(tree string) (sum vfs.Footprint) {
 		}
 	}
 	for _, key := range below(s.now, tree) {
-		if h := s.now[key]; h.view() == "" {
+		if h := s.now[key]; h.View() == "" {
 			count(&sum.Deleted, h)
 		} else {
 			count(&sum.Live, h[:1])

@@ -17,6 +17,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/versofs/versofs/internal/testenv/faulty"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -43,7 +44,7 @@ func TestSchedulesKeepThePromises(t *testing.T) {
 			case testing.Short():
 				n = shares[backend] * 30
 			}
-			total, failures := totals{faults: map[fault]int{}, unsure: map[string]int{}}, 0
+			total, failures := totals{faults: map[faulty.Fault]int{}, unsure: map[string]int{}}, 0
 			for ; total.schedules < n && failures < *limit; seed += step {
 				if report := runSchedule(t, backend, seed, &total); report != "" && strings.Contains(report, "!! "+*wanted) {
 					failures++
@@ -52,7 +53,7 @@ func TestSchedulesKeepThePromises(t *testing.T) {
 			}
 			t.Logf("%d schedules, %d operations, %d requests, faults: %v, failed for a quirk: %v", total.schedules, total.operations, total.requests, total.faults, total.unsure)
 			if *replay == 0 && *count == 0 && !testing.Short() && !t.Failed() {
-				require.ElementsMatch(t, allFaults, slices.Collect(maps.Keys(total.faults)), "every kind of fault must have occurred")
+				require.ElementsMatch(t, faulty.AllFaults, slices.Collect(maps.Keys(total.faults)), "every kind of fault must have occurred")
 				unsure := 0
 				for _, n := range total.unsure {
 					unsure += n
@@ -66,16 +67,16 @@ func TestSchedulesKeepThePromises(t *testing.T) {
 type totals struct {
 	schedules, operations int
 	requests              int64
-	faults                map[fault]int
+	faults                map[faulty.Fault]int
 	unsure                map[string]int // by server
 }
 
 // schedule is one seed's store, model and operations.
 type schedule struct {
 	model
-	store
+	faulty.Store
 	dice    *rand.Rand
-	gate    *gate
+	gate    *faulty.Gate
 	total   *totals
 	backups bool
 	// spaced gives each entry of the past its own second. staleNull ends the past with
@@ -85,7 +86,7 @@ type schedule struct {
 	writes            int
 	goroutines        int
 
-	now   state
+	now   faulty.State
 	watch *watch
 
 	mu      sync.Mutex
@@ -101,9 +102,9 @@ func runSchedule(t *testing.T, backend string, seed uint64, total *totals) (repo
 			s.fail("%v", cause)
 		}
 		total.schedules++
-		total.requests += s.gate.requests.Load()
+		total.requests += s.gate.Requests.Load()
 		if s.problem != "" {
-			report = fmt.Sprintf("seed %d: %s\n%+v\n%s\nstore:%v", seed, s.problem, s.setup, strings.Join(s.gate.log, "\n"), s.now)
+			report = fmt.Sprintf("seed %d: %s\n%+v\n%s\nstore:%v", seed, s.problem, s.Setup, strings.Join(s.gate.Log, "\n"), s.now)
 		}
 	}()
 	synctest.Test(t, func(t *testing.T) {
@@ -111,7 +112,7 @@ func runSchedule(t *testing.T, backend string, seed uint64, total *totals) (repo
 		s.plant()
 		for i := 0; i < 3 && s.problem == "" && !s.orderIsLost(); i++ {
 			s.drift()
-			op, w := s.nextOperation(), weather{}
+			op, w := s.nextOperation(), faulty.Weather{}
 			if seed%4 != 0 {
 				w = s.pickWeather()
 			}
@@ -123,26 +124,22 @@ func runSchedule(t *testing.T, backend string, seed uint64, total *totals) (repo
 
 func newSchedule(t *testing.T, backend string, seed uint64, total *totals) *schedule {
 	s := &schedule{dice: rand.New(rand.NewPCG(seed, 0)), total: total, files: fileNames, trees: treeNames}
-	s.setup = setup{backend: backend, pageSize: pick(s.dice, 1, 2, 3, 3, 5, 5, 8, 1000), plain: s.chance(8) && backend != "s3"}
-	s.locks = s.chance(3) && !s.plain
-	s.batches = backend == "gcs" && s.chance(2)
+	s.Setup = faulty.Setup{Backend: backend, PageSize: faulty.Pick(s.dice, 1, 2, 3, 3, 5, 5, 8, 1000), Plain: s.chance(8) && backend != "s3"}
+	s.Locks = s.chance(3) && !s.Plain
+	s.Batches = backend == "gcs" && s.chance(2)
 	if backend == "s3" {
 		s.pickQuirks()
 	}
 	if s.backups = s.chance(6); s.backups {
 		s.files, s.trees = backupFiles, backupTrees
 	}
-	s.staleNull = s.markers() && !s.plain && !s.locks && s.chance(4)
-	s.versioning, s.wasVersioned = s.locks, s.locks || backend == "memfs" && !s.plain
-	s.gate = &gate{intrude: s.intrude, observe: s.observe}
-	s.store = newStore(t, s.setup, s.gate)
+	s.staleNull = s.markers() && !s.Plain && !s.Locks && s.chance(4)
+	s.versioning, s.wasVersioned = s.Locks, s.Locks || backend == "memfs" && !s.Plain
+	s.gate = &faulty.Gate{Intrude: s.intrude, Observe: s.observe}
+	s.Store = faulty.NewStore(t, s.Setup, s.gate)
 	synctest.Wait()
 	s.goroutines = runtime.NumGoroutine()
 	return s
-}
-
-func (s *schedule) logf(format string, args ...any) {
-	s.gate.log = append(s.gate.log, fmt.Sprintf(format, args...))
 }
 
 // fail keeps the first problem. It is called on the library's goroutines too.
@@ -151,7 +148,7 @@ func (s *schedule) fail(format string, args ...any) {
 	defer s.mu.Unlock()
 	if s.problem == "" {
 		s.problem = fmt.Sprintf(format, args...)
-		s.logf("    !! %s", s.problem)
+		s.gate.Logf("    !! %s", s.problem)
 	}
 }
 
@@ -161,15 +158,15 @@ func (s *schedule) newData() string {
 }
 
 func (s *schedule) switchVersioning(on bool) {
-	if !s.locks && (s.backend != "memfs" || !s.plain) {
-		s.setVersioning(on)
+	if !s.Locks && (s.Backend != "memfs" || !s.Plain) {
+		s.SetVersioning(on)
 		s.versioning, s.wasVersioned = on, true
 	}
 }
 
 // drift lets no time, a second or a day pass, and may change the versioning state.
 func (s *schedule) drift() {
-	if time.Sleep(pick(s.dice, time.Millisecond, time.Millisecond, time.Second, time.Second, day)); s.spaced {
+	if time.Sleep(faulty.Pick(s.dice, time.Millisecond, time.Millisecond, time.Second, time.Second, day)); s.spaced {
 		time.Sleep(time.Second)
 	}
 	if s.chance(10) {
@@ -183,7 +180,7 @@ func (s *schedule) plant() {
 	if !s.backups {
 		files = make([]string, 2+s.dice.IntN(4))
 		for i := range files {
-			files[i] = pick(s.dice, s.files...)
+			files[i] = faulty.Pick(s.dice, s.files...)
 		}
 	}
 	start := s.dice.IntN(3) * s.dice.IntN(4)
@@ -195,102 +192,102 @@ func (s *schedule) plant() {
 			s.switchVersioning(true)
 		}
 		s.drift()
-		switch key := pick(s.dice, files...); {
+		switch key := faulty.Pick(s.dice, files...); {
 		case s.backups && i < len(files):
-			s.put(files[i], s.newData(), s.maybeLock())
+			s.Put(files[i], s.newData(), s.maybeLock())
 		case s.chance(4):
-			s.store.remove(key)
-		case s.snapshot != nil && !s.plain && !s.locks && s.chance(12):
-			s.snapshot(key)
+			s.Store.Remove(key)
+		case s.Snapshot != nil && !s.Plain && !s.Locks && s.chance(12):
+			s.Snapshot(key)
 		default:
-			s.put(key, s.newData(), s.maybeLock())
+			s.Put(key, s.newData(), s.maybeLock())
 		}
 	}
-	if s.quirks.SilentPageLimit > 0 {
+	if s.Quirks.SilentPageLimit > 0 {
 		s.switchVersioning(true)
-		key := pick(s.dice, files...)
+		key := faulty.Pick(s.dice, files...)
 		for range silentCut - 5 + s.dice.IntN(10) {
 			time.Sleep(time.Millisecond)
-			s.put(key, s.newData(), vfs.Lock{})
+			s.Put(key, s.newData(), vfs.Lock{})
 		}
 		if s.chance(2) {
-			s.store.remove(key)
+			s.Store.Remove(key)
 		}
 	}
 	if s.staleNull {
 		s.switchVersioning(false)
 	}
-	s.now = s.dump()
-	s.logf("planted:%v", s.now)
+	s.now = s.Dump()
+	s.gate.Logf("planted:%v", s.now)
 }
 
 func (s *schedule) maybeLock() vfs.Lock {
-	if s.locks && s.chance(4) {
+	if s.Locks && s.chance(4) {
 		return s.pickLock()
 	}
 	return vfs.Lock{}
 }
 
-func (s *schedule) pickWeather() weather {
+func (s *schedule) pickWeather() faulty.Weather {
 	if s.staleNull && s.chance(2) {
 		// This aims a write at the wait before a delete, or before its retry.
-		return weather{kinds: []fault{writer, pick(s.dice, reset, internalError, throttled, silence)}, rate: 0.7, onlyChanges: true}
+		return faulty.Weather{Kinds: []faulty.Fault{faulty.Writer, faulty.Pick(s.dice, faulty.Reset, faulty.InternalError, faulty.Throttled, faulty.Silence)}, Rate: 0.7, OnlyChanges: true}
 	}
-	w := weather{kinds: allFaults, rate: pick(s.dice, 0, 0.1, 0.2, 0.4), entryRate: pick(s.dice, 0, 0, 0.1, 0.3), lasting: s.chance(8), onlyChanges: s.chance(8)}
+	w := faulty.Weather{Kinds: faulty.AllFaults, Rate: faulty.Pick(s.dice, 0, 0.1, 0.2, 0.4), EntryRate: faulty.Pick(s.dice, 0, 0, 0.1, 0.3), Lasting: s.chance(8), OnlyChanges: s.chance(8)}
 	if s.chance(2) {
-		w.kinds = []fault{pick(s.dice, allFaults...), pick(s.dice, writer, repeatedPage, lostReply)}
+		w.Kinds = []faulty.Fault{faulty.Pick(s.dice, faulty.AllFaults...), faulty.Pick(s.dice, faulty.Writer, faulty.RepeatedPage, faulty.LostReply)}
 	}
-	if w.lasting {
+	if w.Lasting {
 		// Throttling that lasts is borne for ten minutes, which is a thousand requests.
-		w.entryRate = 0
-		w.kinds = slices.DeleteFunc(slices.Clone(w.kinds), func(f fault) bool { return f == throttled })
+		w.EntryRate = 0
+		w.Kinds = slices.DeleteFunc(slices.Clone(w.Kinds), func(f faulty.Fault) bool { return f == faulty.Throttled })
 	}
 	return w
 }
 
 // step runs an operation, and again without faults if they made it fail.
-func (s *schedule) step(ctx context.Context, op operation, w weather) {
+func (s *schedule) step(ctx context.Context, op operation, w faulty.Weather) {
 	before := s.now
 	err := s.run(ctx, op, w)
-	if err == nil || len(s.gate.met) == 0 || s.problem != "" || op.once || op.dryRun || s.orderIsLost() || s.wouldHideFolder(op) {
+	if err == nil || len(s.gate.Met) == 0 || s.problem != "" || op.once || op.dryRun || s.orderIsLost() || s.wouldHideFolder(op) {
 		return
 	}
 	undisturbed := s.watch.intruded == ""
 	want, wantErr := op.expect(before)
-	if s.run(ctx, op, weather{}) != nil && s.mayBeUnsure() {
+	if s.run(ctx, op, faulty.Weather{}) != nil && s.mayBeUnsure() {
 		return
 	}
 	if s.watch.before, s.watch.resumed = before, true; undisturbed && wantErr == none && s.problem == "" {
-		s.logf("the two runs together:")
+		s.gate.Logf("the two runs together:")
 		s.checkDone(want, "")
 	}
 }
 
-func (s *schedule) run(ctx context.Context, op operation, w weather) error {
+func (s *schedule) run(ctx context.Context, op operation, w faulty.Weather) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var cancelled time.Time
-	s.gate.forecast(s.dice.Uint64(), w, sync.OnceFunc(func() {
+	s.gate.Forecast(s.dice.Uint64(), w, sync.OnceFunc(func() {
 		cancelled = time.Now()
 		cancel()
 	}))
 	s.watch = newWatch(op, s.now)
-	s.watch.requestsBefore = s.gate.requests.Load()
-	s.logf("%s %s, versioning %t", time.Now().UTC().Format("Jan 2 15:04:05.000"), op.text, s.versioning)
+	s.watch.requestsBefore = s.gate.Requests.Load()
+	s.gate.Logf("%s %s, versioning %t", time.Now().UTC().Format("Jan 2 15:04:05.000"), op.text, s.versioning)
 
 	report, err := op.run(ctx)
 
 	if left := leftBehind(s.gate, s.goroutines); left != "" {
 		s.fail("%s", left)
 	}
-	s.logf("  = %v; removed %+v", err, report.Removed)
+	s.gate.Logf("  = %v; removed %+v", err, report.Removed)
 	if took := time.Since(cancelled); !cancelled.IsZero() && took > cancelLimit {
 		s.fail("it returned %v after it was cancelled", took)
 	}
-	s.now = s.dump()
+	s.now = s.Dump()
 	s.checkResult(report, err)
 	s.total.operations++
-	for _, f := range s.gate.met {
+	for _, f := range s.gate.Met {
 		s.total.faults[f]++
 	}
 	return err
@@ -301,12 +298,12 @@ const cancelLimit = 6 * time.Second
 
 // leftBehind describes what has outlived a call, given how many goroutines there
 // were before it. No time passes, so a goroutine that waits for a timer is found.
-func leftBehind(g *gate, goroutines int) string {
-	if n := g.inFlight.Load(); n != 0 {
+func leftBehind(g *faulty.Gate, goroutines int) string {
+	if n := g.InFlight.Load(); n != 0 {
 		return fmt.Sprintf("%d requests outlived the call", n)
 	}
 	synctest.Wait()
-	if n := g.openBodies.Load(); n != 0 {
+	if n := g.OpenBodies.Load(); n != 0 {
 		return fmt.Sprintf("%d response bodies were not closed", n)
 	}
 	if runtime.NumGoroutine() <= goroutines {

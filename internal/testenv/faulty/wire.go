@@ -1,4 +1,4 @@
-package faults
+package faulty
 
 import (
 	"bytes"
@@ -12,14 +12,12 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
-	"strings"
 	"sync"
-	"testing/iotest"
 )
 
 // dialect is how a cloud words its refusals and its cursors.
 type dialect struct {
-	refusals map[fault]refusal
+	refusals map[Fault]refusal
 	// body is the format of a refusal, given its code and its status.
 	body string
 	// cursors are the query parameters of a cursor, and the fields of a page that they come from.
@@ -36,14 +34,15 @@ const xmlError = `<?xml version="1.0" encoding="UTF-8"?><Error><Code>%s</Code><M
 func element(name string) *regexp.Regexp { return regexp.MustCompile("<" + name + ">([^<]*)<") }
 
 var (
-	firstKey = element("Key")
+	firstKey  = element("Key")
+	keyInPath = regexp.MustCompile(`(?s)/` + Bucket + `\d*/(.*)`)
 
 	s3Dialect = dialect{
 		body: xmlError,
-		refusals: map[fault]refusal{
-			internalError: {500, "InternalError"}, errorAfter: {500, "InternalError"}, refusedIn200: {200, "InternalError"},
-			unavailable: {503, "ServiceUnavailable"}, throttled: {503, "SlowDown"},
-			expiredToken: {400, "ExpiredToken"}, denied: {403, "AccessDenied"},
+		refusals: map[Fault]refusal{
+			InternalError: {500, "InternalError"}, ErrorAfter: {500, "InternalError"}, RefusedIn200: {200, "InternalError"},
+			Unavailable: {503, "ServiceUnavailable"}, Throttled: {503, "SlowDown"},
+			ExpiredToken: {400, "ExpiredToken"}, Denied: {403, "AccessDenied"},
 		},
 		cursors: map[string]*regexp.Regexp{
 			"key-marker": element("NextKeyMarker"), "version-id-marker": element("NextVersionIdMarker"),
@@ -52,19 +51,19 @@ var (
 	}
 	gcsDialect = dialect{
 		body: `{"error":{"errors":[{"reason":%q}],"code":%d,"message":"Refused"}}`,
-		refusals: map[fault]refusal{
-			internalError: {500, "backendError"}, errorAfter: {500, "backendError"}, refusedIn200: {502, "badGateway"},
-			unavailable: {503, "backendError"}, throttled: {429, "rateLimitExceeded"},
-			expiredToken: {401, "authError"}, denied: {403, "forbidden"},
+		refusals: map[Fault]refusal{
+			InternalError: {500, "backendError"}, ErrorAfter: {500, "backendError"}, RefusedIn200: {502, "badGateway"},
+			Unavailable: {503, "backendError"}, Throttled: {429, "rateLimitExceeded"},
+			ExpiredToken: {401, "authError"}, Denied: {403, "forbidden"},
 		},
 		cursors: map[string]*regexp.Regexp{"pageToken": regexp.MustCompile(`"nextPageToken":"([^"]*)"`)},
 	}
 	azureDialect = dialect{
 		body: xmlError,
-		refusals: map[fault]refusal{
-			internalError: {500, "InternalError"}, errorAfter: {500, "OperationTimedOut"}, refusedIn200: {502, "BadGateway"},
-			unavailable: {503, "ServiceUnavailable"}, throttled: {503, "ServerBusy"},
-			expiredToken: {401, "InvalidAuthenticationInfo"}, denied: {403, "AuthorizationPermissionMismatch"},
+		refusals: map[Fault]refusal{
+			InternalError: {500, "InternalError"}, ErrorAfter: {500, "OperationTimedOut"}, RefusedIn200: {502, "BadGateway"},
+			Unavailable: {503, "ServiceUnavailable"}, Throttled: {503, "ServerBusy"},
+			ExpiredToken: {401, "InvalidAuthenticationInfo"}, Denied: {403, "AuthorizationPermissionMismatch"},
 		},
 		cursors: map[string]*regexp.Regexp{"marker": element("NextMarker")},
 	}
@@ -72,7 +71,7 @@ var (
 
 // wire takes an SDK's requests through the gate to a server, without a socket.
 type wire struct {
-	gate    *gate
+	gate    *Gate
 	server  http.Handler
 	dialect dialect
 	// pages are those of the operation with this seed. The gate guards both.
@@ -101,21 +100,21 @@ func (w *wire) RoundTrip(out *http.Request) (*http.Response, error) {
 	in := out.WithContext(out.Context())
 	setBody(in, body.Bytes())
 	query := in.URL.Query()
-	r := &request{
+	r := &Request{
 		name:    nameOf(in, query),
-		changes: in.Method != http.MethodGet && in.Method != http.MethodHead,
-		key:     query.Get("prefix"),
+		Changes: in.Method != http.MethodGet && in.Method != http.MethodHead,
+		Key:     query.Get("prefix"),
 	}
-	if _, key, ok := strings.Cut(in.URL.Path, "/"+bucket+"/"); ok && r.key == "" {
-		r.key = key
+	if m := keyInPath.FindStringSubmatch(in.URL.Path); m != nil && r.Key == "" {
+		r.Key = m[1]
 	} else if m := firstKey.FindSubmatch(body.Bytes()); m != nil {
-		r.key = html.UnescapeString(string(m[1]))
+		r.Key = html.UnescapeString(string(m[1]))
 	}
 	for name := range w.dialect.cursors {
 		r.continues = r.continues || query.Get(name) != ""
 	}
 	reply := httptest.NewRecorder()
-	f, err := w.gate.pass(in.Context(), r, func(f fault) {
+	f, err := w.gate.pass(in.Context(), r, func(f Fault) {
 		if w.seed != w.gate.seed {
 			w.pages, w.seed = nil, w.gate.seed
 		}
@@ -123,15 +122,17 @@ func (w *wire) RoundTrip(out *http.Request) (*http.Response, error) {
 			reply = earlier.reply
 			return
 		}
+		damageWrite(in, body.Bytes(), f)
 		if w.server.ServeHTTP(reply, in); query.Has("prefix") {
 			w.pages = append(w.pages, page{query, reply})
 		}
-		r.showsNull = in.Method == http.MethodHead || bytes.Contains(reply.Body.Bytes(), []byte("<VersionId>null<"))
+		r.Content = isContent(in, reply)
+		r.ShowsNull = in.Method == http.MethodHead || bytes.Contains(reply.Body.Bytes(), []byte("<VersionId>null<"))
 	})
 	switch {
 	case err != nil:
 		return nil, err
-	case f == reset, f == lostReply:
+	case f == Reset, f == LostReply, f == CutWrite && r.Changes:
 		return nil, errReset
 	}
 	if refused, ok := w.dialect.refusals[f]; ok {
@@ -161,8 +162,8 @@ func nameOf(r *http.Request, query url.Values) string {
 
 // earlierPage returns the page before the one that gave a request its cursor,
 // or else that one.
-func (w *wire) earlierPage(query url.Values, f fault) (page, bool) {
-	if f != repeatedPage {
+func (w *wire) earlierPage(query url.Values, f Fault) (page, bool) {
+	if f != RepeatedPage {
 		return page{}, false
 	}
 	last, ok := w.pageBefore(query)
@@ -201,7 +202,7 @@ func (w *wire) gave(p page, query url.Values) bool {
 	return cursor != ""
 }
 
-func (w *wire) respond(out *http.Request, reply *httptest.ResponseRecorder, f fault) *http.Response {
+func (w *wire) respond(out *http.Request, reply *httptest.ResponseRecorder, f Fault) *http.Response {
 	content := reply.Body.Bytes()
 	if out.Method == http.MethodHead {
 		content = nil
@@ -211,26 +212,29 @@ func (w *wire) respond(out *http.Request, reply *httptest.ResponseRecorder, f fa
 		Request: out, ContentLength: int64(len(content)),
 	}
 	_, _ = fmt.Sscan(resp.Header.Get("Content-Length"), &resp.ContentLength)
-	// A file's own bytes have no syntax that could show damage. That is for TLS to do.
-	kind := resp.Header.Get("Content-Type")
-	parsed := strings.Contains(kind, "xml") || strings.Contains(kind, "json") || strings.Contains(kind, "multipart")
+	// A file's own bytes have no syntax that could show damage, so they have faults of their own.
+	parsed := isParsed(resp.Header)
 	// Where a body breaks varies with its length, and so from one request to the next.
 	at := len(content) * (1 + len(content)%7) / 8
 	var body io.Reader = bytes.NewReader(content)
 	switch {
 	case len(content) == 0:
-	case f == cutBody:
-		body = io.MultiReader(bytes.NewReader(content[:at]), iotest.ErrReader(io.ErrUnexpectedEOF))
-	case f == shortBody && parsed:
+	case f == CutBody:
+		body = cut(content[:at])
+	case f == DamagedRead && isContent(out, reply) && isCheckable(resp.Header):
+		body = bytes.NewReader(flipped(content, at))
+	case f == ShortRead && isContent(out, reply):
+		body = bytes.NewReader(content[:at])
+	case f == ShortBody && parsed:
 		body, resp.ContentLength = bytes.NewReader(content[:at]), -1
 		resp.Header.Del("Content-Length")
-	case f == garbledBody && parsed:
+	case f == GarbledBody && parsed:
 		garbled := bytes.Clone(content)
 		clear(garbled[at:min(at+8, len(garbled))])
 		body = bytes.NewReader(garbled)
 	}
-	w.gate.openBodies.Add(1)
-	resp.Body = countedBody{body, sync.OnceFunc(func() { w.gate.openBodies.Add(-1) })}
+	w.gate.OpenBodies.Add(1)
+	resp.Body = countedBody{body, sync.OnceFunc(func() { w.gate.OpenBodies.Add(-1) })}
 	return resp
 }
 

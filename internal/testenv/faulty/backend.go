@@ -1,0 +1,225 @@
+package faulty
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"reflect"
+	"slices"
+	"testing/iotest"
+
+	"github.com/versofs/versofs/internal/copying"
+	"github.com/versofs/versofs/vfs"
+)
+
+// backendOf reaches into a path. memfs has no wire to put a gate on, and a hook
+// for that is not worth exporting.
+func backendOf(p vfs.Path) vfs.Backend {
+	return *field[vfs.Backend](p, "core", "store", "backend")
+}
+
+// field returns the address of a private field, at the end of a chain of names.
+func field[T any](p vfs.Path, names ...string) *T {
+	v := reflect.ValueOf(p)
+	for _, name := range names {
+		v = reflect.Indirect(v).FieldByName(name)
+	}
+	if v.Type() != reflect.TypeFor[T]() {
+		panic(fmt.Sprintf("the field %v is now of type %v", names, v.Type()))
+	}
+	return (*T)(v.Addr().UnsafePointer())
+}
+
+func rootOf(b vfs.Backend) vfs.Path {
+	return vfs.NewPath(b, "", func(c vfs.Core) *gatedPath { return &gatedPath{c} })
+}
+
+type gatedPath struct{ vfs.Core }
+
+// copyBackend has the abilities that both memfs and a disk have for copies.
+type copyBackend interface {
+	vfs.Backend
+	Locate(key string) []copying.Place
+	CheckKey(key string) error
+	Fit(*copying.Details)
+	Export(context.Context, vfs.ReadRequest, *copying.Details) (io.ReadCloser, vfs.Info, error)
+	Import(context.Context, vfs.WriteRequest, *copying.Job) error
+}
+
+func newGated(inner vfs.Backend, g *Gate) *gated {
+	return &gated{copyBackend: inner.(copyBackend), gate: g, pages: map[string]served{}}
+}
+
+// gated sends each call of a backend through the gate.
+type gated struct {
+	copyBackend
+	gate  *Gate
+	pages map[string]served // by the cursor that each gave
+}
+
+type served struct {
+	cursor string
+	page   vfs.Page
+}
+
+func (f Fault) err() error {
+	kind := vfs.ErrTransient
+	switch f {
+	case NoFault, RepeatedPage, Writer, CancelBefore, CancelAfter, DamagedRead, ShortRead, DamagedWrite, CutWrite:
+		return nil
+	case Reset, LostReply, CutBody:
+		return errReset
+	case Throttled:
+		kind = vfs.ErrThrottled
+	case Denied:
+		kind = fs.ErrPermission
+	}
+	return vfs.Classify(kind, errors.New(string(f)))
+}
+
+func through[T any](ctx context.Context, g *Gate, r Request, call func(Fault) (T, error)) (result T, err error) {
+	f, gateErr := g.pass(ctx, &r, func(f Fault) { result, err = call(f) })
+	if gateErr != nil || f.err() != nil {
+		var zero T
+		return zero, errors.Join(gateErr, f.err())
+	}
+	return result, err
+}
+
+func change(ctx context.Context, g *Gate, name string, call func() error) error {
+	_, err := through(ctx, g, Request{name: name, Changes: true}, func(Fault) (bool, error) { return true, call() })
+	return err
+}
+
+func (b *gated) Stat(ctx context.Context, req vfs.StatRequest) (vfs.Info, error) {
+	return through(ctx, b.gate, Request{name: "stat " + req.Key + " " + req.VersionID}, func(Fault) (vfs.Info, error) { return b.copyBackend.Stat(ctx, req) })
+}
+
+func (b *gated) Read(ctx context.Context, req vfs.ReadRequest) (io.ReadCloser, vfs.Info, error) {
+	return b.read(ctx, req, func() (io.ReadCloser, vfs.Info, error) { return b.copyBackend.Read(ctx, req) })
+}
+
+func (b *gated) Export(ctx context.Context, req vfs.ReadRequest, d *copying.Details) (io.ReadCloser, vfs.Info, error) {
+	return b.read(ctx, req, func() (io.ReadCloser, vfs.Info, error) { return b.copyBackend.Export(ctx, req, d) })
+}
+
+func (b *gated) read(ctx context.Context, req vfs.ReadRequest, open func() (io.ReadCloser, vfs.Info, error)) (io.ReadCloser, vfs.Info, error) {
+	var info vfs.Info
+	var opened io.ReadCloser
+	r := Request{name: "read " + req.Key + " " + req.VersionID, Key: req.Key, Content: true}
+	body, err := through(ctx, b.gate, r, func(f Fault) (_ io.ReadCloser, err error) {
+		opened, info, err = open()
+		if err != nil || f != ShortRead && (f != DamagedRead || info.Checksums == vfs.Checksums{}) {
+			return opened, err
+		}
+		defer opened.Close()
+		data, err := io.ReadAll(opened)
+		if len(data) > 0 && f == DamagedRead {
+			data = flipped(data, len(data)/2)
+		} else {
+			data = data[:len(data)/2]
+		}
+		return io.NopCloser(bytes.NewReader(data)), err
+	})
+	if err != nil && opened != nil {
+		_ = opened.Close() // its reply was lost
+	}
+	return body, info, err
+}
+
+// Import takes the body in first, because reading it may need the gate.
+func (b *gated) Import(ctx context.Context, req vfs.WriteRequest, job *copying.Job) error {
+	data, err := io.ReadAll(req.Body)
+	if req.Body = bytes.NewReader(data); err != nil {
+		req.Body = io.MultiReader(req.Body, iotest.ErrReader(err))
+	}
+	// What the backend says of its write is part of the reply, which may be lost.
+	answer := *job
+	if err := change(ctx, b.gate, "write "+req.Key, func() error { return b.copyBackend.Import(ctx, req, &answer) }); err != nil {
+		return err
+	}
+	*job = answer
+	return nil
+}
+
+func (b *gated) Write(ctx context.Context, req vfs.WriteRequest) error {
+	return change(ctx, b.gate, "write "+req.Key, func() error { return b.copyBackend.Write(ctx, req) })
+}
+
+func (b *gated) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, error) {
+	r := Request{name: fmt.Sprintf("list %q after %q at %q", req.Prefix, req.StartAfter, req.Cursor), Key: req.Prefix, continues: req.Cursor != ""}
+	listing := fmt.Sprint(req.Prefix, req.StartAfter, req.Versions, req.Shallow)
+	return through(ctx, b.gate, r, func(f Fault) (page vfs.Page, err error) {
+		if f == RepeatedPage {
+			earlier := b.pages[listing+req.Cursor]
+			if before, ok := b.pages[listing+earlier.cursor]; ok && earlier.cursor != "" {
+				earlier = before
+			}
+			page = earlier.page
+		} else {
+			page, err = b.copyBackend.List(ctx, req)
+			b.pages[listing+page.Next] = served{req.Cursor, page}
+		}
+		page.Entries, page.Folders = slices.Clone(page.Entries), slices.Clone(page.Folders)
+		return page, err
+	})
+}
+
+func (b *gated) Delete(ctx context.Context, req vfs.DeleteRequest) ([]vfs.DeleteResult, error) {
+	r := Request{name: fmt.Sprintf("delete %s %s of %d", req.Entries[0].Key, req.Entries[0].VersionID, len(req.Entries)), Key: req.Entries[0].Key, Changes: true}
+	return through(ctx, b.gate, r, func(Fault) ([]vfs.DeleteResult, error) {
+		results := make([]vfs.DeleteResult, len(req.Entries))
+		for i, e := range req.Entries {
+			if results[i].Err = b.gate.refuseEntry(e.Key, e.VersionID).err(); results[i].Err != nil {
+				continue
+			}
+			one := req
+			one.Entries = []vfs.Entry{e}
+			result, err := b.copyBackend.Delete(ctx, one)
+			if err != nil {
+				return nil, err
+			}
+			results[i] = result[0]
+		}
+		return results, nil
+	})
+}
+
+type historyBackend interface {
+	Describe(context.Context, vfs.StatRequest, *copying.Details) (vfs.Info, error)
+	vfs.Copier
+	vfs.Locker
+	vfs.VersioningReader
+}
+
+type gatedHistory struct {
+	*gated
+	inner historyBackend
+}
+
+func (b gatedHistory) Copy(ctx context.Context, req vfs.CopyRequest) error {
+	return change(ctx, b.gate, "copy "+req.From.Key+" "+req.From.VersionID, func() error { return b.inner.Copy(ctx, req) })
+}
+
+func (b gatedHistory) SetLock(ctx context.Context, req vfs.LockRequest) error {
+	return change(ctx, b.gate, "lock "+req.Key, func() error { return b.inner.SetLock(ctx, req) })
+}
+
+func (b gatedHistory) HasLocks(ctx context.Context) (bool, error) {
+	return through(ctx, b.gate, Request{name: "has locks"}, func(Fault) (bool, error) { return b.inner.HasLocks(ctx) })
+}
+
+func (b gatedHistory) ReadLock(ctx context.Context, req vfs.StatRequest) (vfs.Lock, error) {
+	return through(ctx, b.gate, Request{name: "read lock " + req.Key + " " + req.VersionID}, func(Fault) (vfs.Lock, error) { return b.inner.ReadLock(ctx, req) })
+}
+
+func (b gatedHistory) VersioningEnabled(ctx context.Context) (bool, error) {
+	return through(ctx, b.gate, Request{name: "versioning"}, func(Fault) (bool, error) { return b.inner.VersioningEnabled(ctx) })
+}
+
+func (b gatedHistory) Describe(ctx context.Context, req vfs.StatRequest, d *copying.Details) (vfs.Info, error) {
+	return through(ctx, b.gate, Request{name: "describe " + req.Key + " " + req.VersionID}, func(Fault) (vfs.Info, error) { return b.inner.Describe(ctx, req, d) })
+}
