@@ -309,3 +309,12 @@ var (
 	errThrottled = vfs.Classify(vfs.ErrThrottled, errors.New("slow down"))
 	errLocked    = &vfs.LockedError{Mode: vfs.Compliance, RetainUntil: epoch.Add(9000 * day)}
 )
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func errOf[T any](_ T, err error) error { return err }

@@ -1,4 +1,4 @@
-package retention_test
+package backups
 
 import (
 	"io/fs"
@@ -21,11 +21,26 @@ import (
 	"github.com/versofs/versofs/internal/testenv/realserver"
 	"github.com/versofs/versofs/internal/testenv/realserver/s3client"
 	"github.com/versofs/versofs/localfs"
+	"github.com/versofs/versofs/memfs"
 	"github.com/versofs/versofs/s3fs"
 	"github.com/versofs/versofs/testing/s3test"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/retention"
 )
+
+var (
+	folders = retention.Layout{Pattern: `b\d+`, Folder: true, LastFile: "meta", Required: []string{"data"}, OneSeries: true}
+	keepOne = retention.Policy{Last: 1}
+	hiding  = retention.Policy{Last: 1, HideLocked: true, Grace: 2 * day}
+)
+
+func describe(key string, marker bool) string {
+	key = strings.TrimPrefix(key, "backups/")
+	if marker {
+		return key + " (marker)"
+	}
+	return key
+}
 
 // store is a root, and a look at it that does not go through vfs.
 type store struct {
@@ -50,6 +65,28 @@ func localStore(t *testing.T) store {
 			}
 			return err
 		}))
+		return all
+	}}
+}
+
+func memStore(opt memfs.Option) store {
+	bucket := memfs.New("bucket", opt)
+	return store{bucket.Join("backups"), func() (all []string) {
+		for _, v := range bucket.Dump() {
+			all = append(all, describe(v.Key, v.DeleteMarker))
+		}
+		return all
+	}}
+}
+
+func s3Store(t *testing.T, kind s3test.BucketKind) store {
+	server := s3test.New(t, s3test.WithoutSocket(), s3test.WithBucket("bucket", kind))
+	return store{s3fs.New(server.Client(), "bucket").Join("backups"), func() (all []string) {
+		versions, err := server.Versions("bucket", "")
+		require.NoError(t, err)
+		for _, v := range versions {
+			all = append(all, describe(v.Key, v.DeleteMarker))
+		}
 		return all
 	}}
 }
@@ -103,11 +140,9 @@ func etcdBackup(day string) (data, meta string) {
 }
 
 func TestRetentionRunsOnEveryBackend(t *testing.T) {
-	mem := func(b *bucket) store { return store{b.root, b.stored} }
-	onS3 := func(b s3Bucket) store { return store{b.root, b.stored} }
 	for name, s := range map[string]store{
-		"memfs": mem(newBucket(t)), "plain memfs": mem(newBucketWith(t, nil)), "plain localfs": localStore(t),
-		"S3": onS3(newS3(t, s3test.Versioned)), "unversioned S3": onS3(newS3(t, s3test.Unversioned)), "suspended S3": onS3(newS3(t, s3test.Suspended)),
+		"memfs": memStore(memfs.WithVersions()), "plain memfs": memStore(nil), "plain localfs": localStore(t),
+		"S3": s3Store(t, s3test.Versioned), "unversioned S3": s3Store(t, s3test.Unversioned), "suspended S3": s3Store(t, s3test.Suspended),
 		"GCS": gcsStore(t, true, gcsfs.WithVersions()), "plain GCS": gcsStore(t, false, nil),
 		"Azure": azureStore(true, azfs.WithVersions()), "plain Azure": azureStore(false, nil),
 	} {

@@ -1,4 +1,4 @@
-package vfs_test
+package checks_test
 
 import (
 	"fmt"

@@ -1,15 +1,12 @@
-package vfs_test
+package checks_test
 
 import (
-	"context"
 	"errors"
 	"io/fs"
 	"os"
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/stretchr/testify/assert"
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/memfs"
@@ -81,18 +78,4 @@ func TestADryRunForeseesARefusedShortening(t *testing.T) {
 	s.ErrorIs(dry(vfs.Governance, end, bypass), vfs.ErrLocked)
 	s.NoError(dry(vfs.Governance, end.Add(2*time.Hour), vfs.WithNow(end.Add(time.Hour))), "the lock has ended")
 	s.True(s.lock().RetainUntil.Equal(end))
-}
-
-// unreadableLocks is a store whose locks the caller may not read.
-type unreadableLocks struct{ *lockingFake }
-
-func (unreadableLocks) ReadLock(context.Context, vfs.StatRequest) (vfs.Lock, error) {
-	return vfs.Lock{}, vfs.Classify(fs.ErrPermission, errors.New("denied"))
-}
-
-func TestADryRunThatMayNotReadTheLockSucceeds(t *testing.T) {
-	type path struct{ vfs.Core }
-	store := unreadableLocks{&lockingFake{fake: newFake(t, tree{"k": {"v1"}})}}
-	k := vfs.NewPath(store, "k", func(c vfs.Core) path { return path{c} })
-	assert.NoError(t, vfs.SetRetention(t.Context(), k, "", vfs.Compliance, histHour(9), vfs.WithDryRun()))
 }

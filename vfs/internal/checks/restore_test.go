@@ -1,4 +1,4 @@
-package vfs_test
+package checks_test
 
 import (
 	"context"
@@ -13,7 +13,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
 	"github.com/versofs/versofs/memfs"
@@ -91,7 +90,7 @@ func TestRestoreTreeKnowsACopyWhoseChecksumDiffers(t *testing.T) {
 	s := histNew(t, "s3")
 	s.at(1).play("k=one")
 	s.at(2).play("k=two")
-	root := vfs.NewPath(histOpaque{s: s}, "t", func(c vfs.Core) *fakePath { return &fakePath{c} })
+	root := vfs.NewPath(histOpaque{s: s}, "t", func(c vfs.Core) vfs.Core { return c })
 	for i, step := range []struct{ to, copies float64 }{{1, 1}, {1, 0}, {2, 1}, {2, 0}, {1, 1}, {1, 0}, {10, 0}} {
 		s.at(float64(10 + i))
 		s.EqualValues(step.copies, s.ok(vfs.RestoreTree(s.ctx, root, histHour(step.to))).Restored.Files, "step %d", i)
@@ -331,22 +330,4 @@ func TestRestoringOnGCSCoversNoLiveFileUnlessItMayReadTheBucket(t *testing.T) {
 	s.ErrorContains(err, "storage.buckets.get")
 	s.holds("a=2", "b=1")
 	s.Len(s.dump(), 3+1, "one restored copy")
-}
-
-func TestAnUnclearListingIsNotActedOn(t *testing.T) {
-	f := newFake(t, tree{"t/k": {"v2", "v1"}})
-	f.files["t/k"][0].Current = false
-	root := vfs.NewPath(histNoCopy{f, t}, "t", func(c vfs.Core) *fakePath { return &fakePath{c} })
-	require.ErrorIs(t, histErr(vfs.RestoreTree(t.Context(), root, epoch)), vfs.ErrConflict)
-	require.ErrorIs(t, histErr(vfs.AsOf(root, epoch).ReadTree(t.Context())), vfs.ErrConflict)
-}
-
-type histNoCopy struct {
-	*fake
-	t *testing.T
-}
-
-func (b histNoCopy) Copy(context.Context, vfs.CopyRequest) error {
-	b.t.Error("a version was copied")
-	return nil
 }

@@ -1,0 +1,28 @@
+package vfs_test
+
+import (
+	"context"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/versofs/versofs/vfs"
+)
+
+func TestAnUnclearListingIsNotActedOn(t *testing.T) {
+	f := newFake(t, tree{"t/k": {"v2", "v1"}})
+	f.files["t/k"][0].Current = false
+	root := vfs.NewPath(noCopy{f, t}, "t", func(c vfs.Core) *fakePath { return &fakePath{c} })
+	require.ErrorIs(t, errOf(vfs.RestoreTree(t.Context(), root, epoch)), vfs.ErrConflict)
+	require.ErrorIs(t, errOf(vfs.AsOf(root, epoch).ReadTree(t.Context())), vfs.ErrConflict)
+}
+
+type noCopy struct {
+	*fake
+	t *testing.T
+}
+
+func (b noCopy) Copy(context.Context, vfs.CopyRequest) error {
+	b.t.Error("a version was copied")
+	return nil
+}
