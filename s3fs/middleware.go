@@ -87,10 +87,24 @@ func asGet(stack *middleware.Stack) error {
 // watching counts each read of the reply as progress: S3 sends white space
 // while it completes an upload or a copy.
 func watching(moved func()) step {
-	return onSuccess("Watch", func(resp *http.Response) error {
+	watch := onSuccess("Watch", func(resp *http.Response) error {
 		resp.Body = movingBody{resp.Body, moved}
 		return nil
 	})
+	// The SDK leaves a body open that breaks off while it looks for an error in it.
+	return func(stack *middleware.Stack) error {
+		return errors.Join(watch(stack), stack.Deserialize.Add(middleware.DeserializeMiddlewareFunc("versofs:Close", closeOnError), middleware.Before))
+	}
+}
+
+func closeOnError(
+	ctx context.Context, in middleware.DeserializeInput, next middleware.DeserializeHandler,
+) (middleware.DeserializeOutput, middleware.Metadata, error) {
+	out, metadata, err := next.HandleDeserialize(ctx, in)
+	if resp, ok := out.RawResponse.(*smithyhttp.Response); ok && err != nil && resp.Body != nil {
+		_ = resp.Body.Close() // err says more
+	}
+	return out, metadata, err
 }
 
 type movingBody struct {
