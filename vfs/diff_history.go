@@ -64,6 +64,12 @@ func (c *comparison) alignHistories(first, second []entry, firstMarkers, secondM
 		c.change(fmt.Sprintf("the numbers of versions differ: %d and %d", len(as), len(bs)))
 		return nil
 	}
+	for i, a := range as[:len(as)-1] {
+		// Azure does not tell a deletion from an overwrite, but a copy may have seen it.
+		if !firstMarkers && a.deletedAt.IsZero() {
+			bs[i].deleted = false
+		}
+	}
 	if !firstMarkers || !secondMarkers {
 		dropInstant(as)
 		dropInstant(bs)

@@ -40,6 +40,7 @@ func TestDeletionsAreComparedAcrossStoresWithAndWithoutMarkers(t *testing.T) {
 		{"v5 m5 v1", "v5 v1-5", ""},
 		{"m3 v1", "v1-3", ""},
 		{"v1-", "m9 v1", ""},
+		{"v5 v1-", "v5 m3 v1", ""},
 		{"v5 m3 v1", "v5 v1-5", DiffChanged},
 		{"v5 v1", "v5 v1-3", DiffChanged},
 		{"v5 m3 v1", "v5 v1-4", DiffChanged},
