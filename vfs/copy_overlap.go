@@ -90,13 +90,26 @@ func sameSample(ctx context.Context, a, b *store, q ListRequest) (bool, error) {
 			(!q.Versions || cmp.Or(e.VersionID, NullVersion) == cmp.Or(f.VersionID, NullVersion))
 	}
 	// Somebody may write between the two listings, so most entries are enough.
-	shared := 0
+	var shared []Entry
 	for _, e := range first.Entries {
 		if slices.ContainsFunc(second.Entries, func(f Entry) bool { return same(e, f) }) {
-			shared++
+			shared = append(shared, e)
 		}
 	}
-	return err == nil && 2*shared > max(len(first.Entries), len(second.Entries)), err
+	if err != nil || 2*len(shared) <= max(len(first.Entries), len(second.Entries)) {
+		return false, err
+	}
+	return !slices.ContainsFunc(shared, func(e Entry) bool { return hasOtherMarks(ctx, a, b, e) }), nil
+}
+
+// hasOtherMarks reports whether two stores' files differ in what a sync leaves with its
+// copies. One that was made within a second of its source is listed just as that is.
+func hasOtherMarks(ctx context.Context, a, b *store, listed Entry) bool {
+	first, err := a.stat(ctx, listed.Key, "")
+	second, otherErr := b.stat(ctx, listed.Key, "")
+	// Otherwise a writer between the two requests could make one store look like two.
+	alike := err == nil && otherErr == nil && first.ETag == second.ETag && first.ModTime.Equal(second.ModTime)
+	return alike && first.Metadata[engine.SourceMark] != second.Metadata[engine.SourceMark]
 }
 
 // replicates reports whether one store has the files below a prefix from the other's

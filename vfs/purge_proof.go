@@ -110,12 +110,14 @@ func (f *proof) proveVersions(ctx context.Context) (reasons []error, _ error) {
 // those with its time, or else a plain copy.
 func (f *proof) findTwin(ctx context.Context, l life, candidates []int, next int) (twin int, reason error) {
 	last := len(f.theirs) - 1
-	if len(candidates) == 0 && last >= next && f.theirs[last].Live() {
+	// An old version of a plain copy may have the file's time by chance.
+	mayBePlain := len(candidates) == 0 || l.Live() && !slices.Contains(candidates, last)
+	if mayBePlain && last >= next && f.theirs[last].Live() {
 		switch plain, err := f.isPlainCopy(ctx, f.theirs[last].entry); {
 		case err != nil:
 			return 0, errUncompared(err)
 		case plain && l.Live():
-			candidates = []int{last}
+			candidates = append(candidates, last)
 		case plain:
 			return 0, errOnlyCurrent
 		}
