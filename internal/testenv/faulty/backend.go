@@ -57,6 +57,7 @@ func newGated(inner vfs.Backend, g *Gate) *gated {
 type gated struct {
 	copyBackend
 	gate  *Gate
+	local bool
 	pages map[string]served // by the cursor that each gave
 }
 
@@ -109,7 +110,7 @@ func (b *gated) Export(ctx context.Context, req vfs.ReadRequest, d *copying.Deta
 func (b *gated) read(ctx context.Context, req vfs.ReadRequest, open func() (io.ReadCloser, vfs.Info, error)) (io.ReadCloser, vfs.Info, error) {
 	var info vfs.Info
 	var opened io.ReadCloser
-	r := Request{name: "read " + req.Key + " " + req.VersionID, Key: req.Key, Content: true}
+	r := Request{name: "read " + req.Key + " " + req.VersionID, Key: req.Key, Content: !b.local}
 	body, err := through(ctx, b.gate, r, func(f Fault) (_ io.ReadCloser, err error) {
 		opened, info, err = open()
 		if err != nil || f != ShortRead && (f != DamagedRead || info.Checksums == vfs.Checksums{}) {

@@ -27,9 +27,11 @@ func newDisk(t *testing.T, g *Gate) Store {
 	dir := t.TempDir()
 
 	inner := backendOf(must(localfs.Open(t.Context(), dir)))
+	backend := newGated(inner, g)
+	backend.local = true
 	var writes time.Duration
 	return Store{
-		Root: rootOf(gatedDisk{newGated(inner, g), inner.(copying.Disk)}).Join(filepath.ToSlash(dir)),
+		Root: rootOf(gatedDisk{backend, inner.(copying.Disk)}).Join(filepath.ToSlash(dir)),
 		Dump: func() State {
 			dump, files := State{}, os.DirFS(dir)
 			require.NoError(t, fs.WalkDir(files, ".", func(key string, entry fs.DirEntry, err error) error {

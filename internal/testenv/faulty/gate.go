@@ -67,7 +67,7 @@ var (
 // Request is what the gate needs to know of one.
 type Request struct {
 	name string
-	// Content says that its reply has a file's own bytes.
+	// Content says that its reply has a file's own bytes, and is not from a disk.
 	Content   bool
 	Changes   bool
 	Key       string // the file that it names, or a listing's prefix
