@@ -165,7 +165,7 @@ func (b *backend) Traits() vfs.Traits {
 		caveat = "If the account has versioning, old versions remain: add ?versions=true to destroy them. " + caveat
 	}
 	return vfs.Traits{
-		URL: b.url, Versioned: b.versions, KeepsNamed: true, OldestFirst: true, Seeks: true, Metadata: true,
+		URL: b.url, Versioned: b.versions, KeepsNamed: true, UndatedDeletes: true, OldestFirst: true, Seeks: true, Metadata: true,
 		MaxBatch: maxBatch, Caveat: caveat,
 	}
 }

@@ -56,6 +56,9 @@ type Traits struct {
 	// KeepsNamed says that no write or Remove destroys a version other than
 	// NullVersion, even while versioning is off. Markers implies it.
 	KeepsNamed bool
+	// UndatedDeletes says that the store has no Markers and gives no Entry.Replaced, so
+	// that a delete cannot be seen once the file has been written again.
+	UndatedDeletes bool
 	// OldestFirst says that a file's versions are listed oldest first. Its
 	// current version and its snapshots may then stand anywhere among them.
 	OldestFirst bool

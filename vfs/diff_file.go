@@ -28,7 +28,7 @@ func (d *differ) compare(a, b join.File) (c comparison) {
 	switch {
 	case err != nil:
 	case d.opts.History:
-		err = c.alignHistories(a.Entries, b.Entries, d.Src.Lister.Markers, d.Dst.Lister.Markers)
+		err = c.alignHistories(a.Entries, b.Entries, portOf(d.Src).traits, portOf(d.Dst).traits)
 	default:
 		before, aErr := d.Src.Seen(a.Entries)
 		after, bErr := d.Dst.Seen(b.Entries)

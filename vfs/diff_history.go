@@ -49,11 +49,11 @@ func dropInstant(all []life) {
 
 // alignHistories compares all but the bytes of two histories, and pairs their
 // versions. The error says what could not be compared.
-func (c *comparison) alignHistories(first, second []entry, firstMarkers, secondMarkers bool) (err error) {
+func (c *comparison) alignHistories(first, second []entry, firstStore, secondStore Traits) (err error) {
 	if slices.ContainsFunc(slices.Concat(first, second), func(e entry) bool { return e.Snapshot }) {
 		err = errs.New(errors.ErrUnsupported, "it has snapshots, which are not compared")
 	}
-	as, bs := lives(first, firstMarkers), lives(second, secondMarkers)
+	as, bs := lives(first, firstStore.Markers), lives(second, secondStore.Markers)
 	if !c.inBoth(len(as) > 0, len(bs) > 0) {
 		if c.Kind != "" {
 			return nil
@@ -64,15 +64,15 @@ func (c *comparison) alignHistories(first, second []entry, firstMarkers, secondM
 		c.change(fmt.Sprintf("the numbers of versions differ: %d and %d", len(as), len(bs)))
 		return nil
 	}
-	for i, a := range as[:len(as)-1] {
-		// Azure does not tell a deletion from an overwrite, but a copy may have seen it.
-		if !firstMarkers && a.deletedAt.IsZero() {
-			bs[i].deleted = false
-		}
-	}
-	if !firstMarkers || !secondMarkers {
+	if !firstStore.Markers || !secondStore.Markers {
 		dropInstant(as)
 		dropInstant(bs)
+	}
+	for i, a := range as[:len(as)-1] {
+		// A copy may have seen a deletion that its source no longer shows.
+		if firstStore.UndatedDeletes && !a.deleted {
+			bs[i].deleted = false
+		}
 	}
 	stamp := func(t time.Time) string { return t.UTC().Format(time.RFC3339Nano) }
 	for i, a := range as {

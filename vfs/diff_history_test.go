@@ -40,7 +40,6 @@ func TestDeletionsAreComparedAcrossStoresWithAndWithoutMarkers(t *testing.T) {
 		{"v5 m5 v1", "v5 v1-5", ""},
 		{"m3 v1", "v1-3", ""},
 		{"v1-", "m9 v1", ""},
-		{"v5 v1-", "v5 m3 v1", ""},
 		{"v5 m3 v1", "v5 v1-5", DiffChanged},
 		{"v5 v1", "v5 v1-3", DiffChanged},
 		{"v5 m3 v1", "v5 v1-4", DiffChanged},
@@ -52,8 +51,8 @@ func TestDeletionsAreComparedAcrossStoresWithAndWithoutMarkers(t *testing.T) {
 		{"s2", "", DiffUnknown},
 	} {
 		var got comparison
-		markers := func(text string) bool { return !strings.Contains(text, "-") }
-		if err := got.alignHistories(historyOf(c.first), historyOf(c.second), markers(c.first), markers(c.second)); err != nil {
+		store := func(text string) Traits { return Traits{Markers: !strings.Contains(text, "-")} }
+		if err := got.alignHistories(historyOf(c.first), historyOf(c.second), store(c.first), store(c.second)); err != nil {
 			got.fail(err)
 		}
 		assert.Equal(t, c.want, got.Kind, "%s and %s: %s", c.first, c.second, got.Reason)

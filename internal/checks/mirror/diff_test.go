@@ -135,3 +135,18 @@ func TestLeavingADiffEarlyLeavesNoGoroutine(t *testing.T) {
 		}
 	})
 }
+
+func TestADeletionThatAzureHasForgottenIsNoDifference(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		src, dst := azureModelTree(t).put(contents{"k": "1"}), memTree(t, memfs.WithVersions())
+		require.NoError(t, src.Join("k").Remove(t.Context()))
+		time.Sleep(time.Minute)
+		dst.syncFrom(src.Path, wholeHistory)
+		time.Sleep(time.Minute)
+		dst.syncFrom(src.put(contents{"k": "2"}).Path, wholeHistory)
+		assert.Empty(t, differences(t, src.Path, dst.Path, vfs.DiffOptions{History: true}))
+
+		require.NoError(t, dst.Join("k").Remove(t.Context()))
+		assert.Equal(t, []string{"changed k"}, differences(t, src.Path, dst.Path, vfs.DiffOptions{History: true}))
+	})
+}
