@@ -134,7 +134,11 @@ func (b *backend) deleteOne(ctx context.Context, d deletion) ([]vfs.DeleteResult
 	switch {
 	case err == nil:
 		id := aws.ToString(out.VersionId)
-		return []vfs.DeleteResult{d.accepted(e, cmp.Or(id, vfs.NullVersion) == d.id(e), aws.ToBool(out.DeleteMarker))}, nil
+		result := d.accepted(e, cmp.Or(id, vfs.NullVersion) == d.id(e), aws.ToBool(out.DeleteMarker))
+		if result.Marked {
+			result.MarkerID = id
+		}
+		return []vfs.DeleteResult{result}, nil
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, vfs.ErrLocked), errors.Is(err, vfs.ErrChanged), refusalOf(err).badVersion():
 		return []vfs.DeleteResult{d.refused(e, err)}, nil
 	}

@@ -183,7 +183,7 @@ func TestACopyThatIsCutOffAtAnyChangeResumes(t *testing.T) {
 			s.Empty(s.differences(source, s.root.Join("t")), "after %d changes", n)
 			s.NoError(errOf(vfs.PurgeTree(ctx, s.root.Join("t"))))
 		}
-		s.Equal(13, n, "three for each version, one more for a new key, one to delete and two to undelete")
+		s.Equal(14, n, "three for each version, two more for a new key, one to delete and two to undelete")
 	})
 }
 
@@ -208,6 +208,19 @@ func TestAHalfMarkedVersionIsFinishedUnderALongerHistoryAndAtTheLimit(t *testing
 		s.NoError(errOf(mirror.Sync(ctx, source, s.root.Join("t"), withHistory)))
 		s.has("t/k", "1 deleted")
 		s.Equal(day(1), s.versions(s.root.Join("t/k"))[0].ModTime)
+	})
+}
+
+func TestAHalfMarkedVersionIsFinishedBeforeAllTheNewerOnes(t *testing.T) {
+	onBoth(t, func(ctx context.Context, s *store) {
+		history := []string{"pw1", "pw2", "pw3", "leaked", "new"}
+		source, _ := onS3(s.t, map[string][]string{"k": history})
+		s.Error(errOf(mirror.Sync(ctx, source, s.cutAfter(2), withHistory)))
+		s.NoError(errOf(mirror.Sync(ctx, source, s.root.Join("t"), withHistory)))
+		s.has("t/k", "1", "2", "3", "4", "5")
+		for i, content := range history {
+			s.reads(vfs.AsOf(s.root.Join("t/k"), day(i+1)), content)
+		}
 	})
 }
 

@@ -143,5 +143,9 @@ func TestAViewOfAHistoryCopyDoesNotShowWhatADestroyedVersionReplaced(t *testing.
 			s.reads(vfs.AsOf(tree, day(1)).Join(name), "v1")
 		}
 		s.reads(vfs.AsOf(tree, day(3)).Join("middle"), "v3")
+
+		s.NoError(source.Join("middle").WriteFile(ctx, text("v4")))
+		s.NoError(errOf(mirror.Sync(ctx, source, tree, withHistory, vfs.WithKeyRange("last", ""))))
+		s.ErrorContains(errOf(vfs.AsOf(tree, day(2)).Join("middle").ReadFile(ctx)), "no longer has", "after a later run")
 	})
 }

@@ -78,7 +78,9 @@ func (b *backend) VersionLimit(ctx context.Context, key string) (int, error) {
 	limit := maxVersions(mount, m) - (m.places() - len(m.stored()))
 	room := maxCustomNames
 	for name := range m.Custom {
-		if !isOurs(name) {
+		n, isRecord := recordNumber(name)
+		outlivesItsVersion := isRecord && m.Versions[n].Destroyed && m.needsRecord(n)
+		if outlivesItsVersion || !isOurs(name) {
 			room--
 		}
 	}

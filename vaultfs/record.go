@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/origin"
 )
 
 // Vault has no metadata for a version, so what a history copy marks one with goes
@@ -82,6 +83,15 @@ func (s secret) isWriteOf(content []byte, marks map[string]string) bool {
 		(maps.Equal(m.intent().Marks, marks) || maps.Equal(recordOf(m.Custom, m.Number, m.version).Marks, marks))
 }
 
+// isPast reports whether a history copy has come further than these marks. The
+// file may be deleted by then, so that no condition on the write would tell.
+func (s secret) isPast(key string, marks map[string]string) bool {
+	m := s.Metadata
+	latest, _ := origin.ReadMark(key, recordOf(m.Custom, m.Number, m.version).Marks)
+	next, _ := origin.ReadMark(key, marks)
+	return !s.gone() && latest != nil && next != nil && !next.Follows(*latest)
+}
+
 // putMarked is put for a version with a record.
 func (b *backend) putMarked(ctx context.Context, key string, after int, data json.RawMessage, r record) (written described, err error) {
 	const room = len(`"created":1234567890123456789,"deleted":1234567890123456789,`)
@@ -142,16 +152,38 @@ func (b *backend) patch(ctx context.Context, key string, m metadata, changes pat
 // note is patch for a key that may not exist. It drops the records of versions that are gone.
 func (b *backend) note(ctx context.Context, key string, m metadata, changes patch) error {
 	for name := range m.Custom {
-		if n, ok := recordNumber(name); ok && (m.Versions[n].Created.IsZero() || m.Versions[n].Destroyed) {
+		if n, ok := recordNumber(name); ok && !m.needsRecord(n) {
 			changes[name] = nil
 		}
 	}
-	// A create replaces all custom metadata, so only the active node's word will do that there is none.
 	err := b.patch(ctx, key, m, changes)
-	if m.missing && errors.Is(err, errKeyDeleted) {
-		return b.change(ctx, createMetadata, key, customBody{changes, new(int)}, patched(changes))
+	if !m.missing || !errors.Is(err, errKeyDeleted) {
+		return err
 	}
-	return err
+	if _, err := b.call(ctx, key, request{endpoint: createMetadata, body: createBody{DeleteAfter: "0s"}}); err != nil {
+		return err
+	}
+	if m, err = b.metadata(ctx, key); err != nil {
+		return err
+	}
+	if m.missing {
+		created := 1 // a standby does not show the key yet
+		m.Revision = &created
+	}
+	return b.patch(ctx, key, m, changes)
+}
+
+// createBody makes a key. It has no custom metadata, which would replace all that another
+// writer has given the key meanwhile. Vault makes none without a setting, so it has the default of one.
+type createBody struct {
+	DeleteAfter string `json:"delete_version_after"`
+	Revision    int    `json:"metadata_cas"`
+}
+
+// needsRecord is also true of a destroyed version, if its time ends that of the one before.
+func (m metadata) needsRecord(n int) bool {
+	isStored := func(n int) bool { return !m.Versions[n].Created.IsZero() && !m.Versions[n].Destroyed }
+	return isStored(n) || (m.Versions[n].Destroyed && isStored(n-1))
 }
 
 func recordNumber(name string) (int, bool) {

@@ -52,7 +52,13 @@ func (b *backend) removeUnchanged(ctx context.Context, e vfs.Entry) error {
 	case m.Versions[m.Current].etag(m.Current) != e.ETag:
 		return errChanged
 	default:
-		return b.change(ctx, deleteVersion, e.Key, versions(m.Current), deletedLatest(m.Versions[m.Current].Created))
+		v := m.Versions[m.Current]
+		err := b.change(ctx, deleteVersion, e.Key, versions(m.Current), deletedLatest(v.Created))
+		if err != nil || recordOf(m.Custom, m.Current, v).Marks == nil {
+			return err
+		}
+		// A history copy may have gone past it meanwhile, and keeps such a version readable.
+		return b.uncover(ctx, e.Key, m.Current)
 	}
 }
 

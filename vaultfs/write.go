@@ -66,6 +66,8 @@ func (b *backend) writeOver(ctx context.Context, req vfs.WriteRequest, head secr
 		return head.Metadata, b.seal(ctx, req.Key, head.Metadata, r)
 	case unmet != nil:
 		return described{}, unmet
+	case marked && head.isPast(req.Key, r.Marks):
+		return described{}, errs.New(vfs.ErrChanged, "another run of the copy has gone past that version")
 	case marked && head.Metadata.intent().Marks != nil:
 		return described{}, errs.New(vfs.ErrConflict, "somebody else wrote the version that an interrupted copy was about to write")
 	case !head.missing && !head.isFile:

@@ -66,7 +66,7 @@ func (d deleter) Delete(ctx context.Context, entries []entry) ([]sweep.Result, e
 	req := d.template
 	req.Entries = unsafe.Slice((*Entry)(unsafe.SliceData(entries)), len(entries))
 	// A plain store has no IDs by which to spare a later write, but has conditions.
-	req.IfUnchanged = req.Permanent && !d.traits.Versioned
+	req.IfUnchanged = req.IfUnchanged || (req.Permanent && !d.traits.Versioned)
 	req.Permanent = req.Permanent && d.lister.HasVersions()
 	if err := d.checkBorrowed(req); err != nil {
 		return nil, err
@@ -99,6 +99,7 @@ func (c Core) tree(calls *client, bypassGovernance bool) engine.Tree {
 	return engine.Tree{
 		Prefix: c.prefix(), Lister: calls.lister, Copies: calls.copies, Caveat: calls.traits.Caveat, VersionLimit: calls.versionLimit,
 		Backend: d, SeesLocks: d.seesLocks, ForeseeAt: d.foreseeAt, CheckDelete: c.checkDelete,
+		Hider:  deleter{calls, DeleteRequest{IfUnchanged: true, Tree: c.prefix()}},
 		Porter: newPort(calls, c.prefix()),
 		Path:   func(key string) fmt.Stringer { return calls.path(key) },
 	}

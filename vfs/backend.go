@@ -239,6 +239,8 @@ type DeleteResult struct {
 	Unconfirmed bool
 	// Marked says that a delete that was not permanent added a delete marker.
 	Marked bool
+	// MarkerID is the version ID of that marker, if the reply names it.
+	MarkerID string
 }
 
 // Copier is a [Backend] that can restore a version.

@@ -146,6 +146,8 @@ func memoryFor(size int64) int64 {
 	return max(min(size/streamPart+1, streamParts)*streamPart, min(size/1000*2, copyMemory))
 }
 
+func (p *port) Service() string { return p.place().Service }
+
 func (p *port) CanHold(key string) error {
 	if !strings.HasPrefix(key, p.prefix) || key == "" {
 		return errs.Invalid("the key %q is not below the target", key)

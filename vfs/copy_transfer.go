@@ -150,7 +150,7 @@ func (t *transfer) prepare() (err error) {
 }
 
 func (t *transfer) newJob() {
-	t.job = copying.Job{Confined: true, Tree: t.dst.prefix, Checked: true, BeforeRetry: t.look}
+	t.job = copying.Job{Confined: true, Tree: t.dst.prefix, Checked: true, BeforeRetry: t.look, MayCommit: t.MayWrite}
 	t.job.SourceTree = t.src.prefix
 	t.job.Listed = t.Listed
 }
@@ -201,6 +201,9 @@ func (t *transfer) onServer(ctx context.Context) (done bool, err error) {
 func (t *transfer) attempts(ctx context.Context, write func(ctx context.Context, moved func()) error) error {
 	return t.dst.link.Do(ctx, func(ctx context.Context, moved func()) error {
 		if err := t.look(ctx); err != nil {
+			return err
+		}
+		if err := t.job.CheckCommit(ctx); err != nil {
 			return err
 		}
 		t.tried = true

@@ -16,6 +16,7 @@ import (
 	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/options"
+	"github.com/versofs/versofs/internal/origin"
 	"github.com/versofs/versofs/internal/retry"
 )
 
@@ -26,7 +27,7 @@ const (
 	// Reserved metadata names are letters only: Azure refuses a hyphen, and some
 	// proxies drop a header with an underscore.
 	reservedMetadata = copying.Reserved
-	writerToken      = reservedMetadata + "writer"
+	writerToken      = origin.WriterName
 )
 
 // WriteFile implements [Path].

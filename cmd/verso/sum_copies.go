@@ -13,6 +13,8 @@ func (a *app) printSyncSum(s *shardSum, report vfs.Report, always bool) {
 		sum.Overwritten += r.Sync.Overwritten
 		sum.Extra += r.Sync.Extra
 		sum.Foreign += r.Sync.Foreign
+		sum.Pruned += r.Sync.Pruned
+		sum.Repaired += r.Sync.Repaired
 		sum.History = sum.History || r.Sync.History
 		for name, n := range r.Sync.Dropped {
 			sum.Dropped[name] += n

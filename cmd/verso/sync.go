@@ -60,13 +60,14 @@ the copy, show it to be the same. --checksum reads both files in place of that.
 			return usagef("only --history copies locks; add that, or leave out --copy-compliance")
 		case f.allowEmpty && !opts.Delete:
 			return usagef("--allow-empty lets an --exclude of --delete match nothing; add --delete, or leave it out")
-		case opts.History && (opts.Delete || opts.Checksum || a.given("at")):
-			return usagef("--history copies all versions and deletions as they are; leave out --delete, --checksum and --at")
+		case opts.History && (opts.Checksum || a.given("at")):
+			return usagef("--history copies all versions and deletions as they are; leave out --checksum and --at")
 		case (src.typed == "/" || dst.typed == "/") && !f.options.AllowRoot:
 			return usagef(`/ is the whole disk, as an unset shell variable in "$DIR/" would leave it; name a folder, or add --allow-root if you mean all of it`)
 		case opts.Delete:
 			err = f.check(dst, true, "")
-		case opts.History:
+		}
+		if err == nil && opts.History {
 			src, dst = src.withHistory(), dst.withHistory()
 			err = cmp.Or(src.needHistory(), dst.needHistory())
 		}

@@ -22,6 +22,8 @@ type syncJSON struct {
 	Extra      int64 `json:"extra,omitempty"`
 	LocksAdded int64 `json:"locksAdded,omitempty"`
 	Foreign    int64 `json:"foreign,omitempty"`
+	Pruned     int64 `json:"pruned,omitempty"`
+	Repaired   int64 `json:"repaired,omitempty"`
 }
 
 // sync runs a sync, as a dry run without --yes, and prints its report.
@@ -59,6 +61,7 @@ func (a *app) sync(ctx context.Context, src, dst target, f *sweepFlags, run func
 	a.result.Sync = &syncJSON{
 		Overwritten: r.Overwritten, Renamed: r.Renamed, Dropped: r.Dropped, History: history,
 		Unfinished: r.Unfinished, Extra: r.Extra, LocksAdded: r.LocksAdded, Foreign: r.Foreign,
+		Pruned: r.Pruned, Repaired: r.Repaired,
 	}
 	if a.out.err != nil {
 		a.notef("Stopped, with %s.", describeSweep(r.Report, a.now().Sub(a.start)+1))
@@ -75,7 +78,7 @@ func (a *app) sync(ctx context.Context, src, dst target, f *sweepFlags, run func
 		fate = a.findSyncFate(ctx, dst, r)
 	}
 	a.tellHistory(ctx, dst)
-	changes := entries(r.Copied)+entries(r.Removed)+r.LocksAdded+r.Renamed > 0
+	changes := entries(r.Copied)+entries(r.Removed)+r.LocksAdded+r.Renamed+r.Repaired > 0
 	if !f.yes && changes {
 		a.printf("From %s to %s:", f.where(src), dst.url)
 	}
@@ -127,11 +130,30 @@ func (a *app) printSyncReport(r vfs.Report, more *syncJSON, always bool) {
 		}
 		a.printf("%s: %s, to the source's spelling", label, counted(more.Renamed, "name"))
 	}
+	if more.History && a.printHistoryChanges(r, more) {
+		r.Removed = vfs.Tally{}
+		always = false
+	}
 	if entries(r.Kept) > 0 {
 		a.printf("Already there: %s", describeTally(r.Kept, more.History))
 	}
 	r.Kept, r.Versioned = vfs.Tally{}, more.History
 	a.printReport(r, more.History, always && entries(r.Copied)+more.LocksAdded+more.Renamed == 0)
+}
+
+// printHistoryChanges is for what a history copy does beside copying, and reports whether there is any.
+func (a *app) printHistoryChanges(r vfs.Report, more *syncJSON) bool {
+	removed, repaired := "Removed", "Removed for good"
+	if r.DryRun {
+		removed, repaired = "Would remove", "Would remove for good"
+	}
+	if entries(r.Removed) > 0 {
+		a.printf("%s: %s", removed, describeTally(r.Removed, false))
+	}
+	if more.Repaired > 0 {
+		a.printf("%s: %s that an interrupted run wrote out of order", repaired, counted(more.Repaired, "entry"))
+	}
+	return entries(r.Removed)+more.Repaired > 0
 }
 
 // findSyncFate returns a note, unless the target keeps what is overwritten or removed.
@@ -158,7 +180,10 @@ func (a *app) warnOfCopies(r mirror.Report) {
 		a.warnf("--delete leaves %s of other programs in the target; verso diff names them with A.", counted(r.Foreign, "secret"))
 	}
 	if r.Extra > 0 {
-		a.warnf("the target keeps %s of which the source has nothing, not even a delete; verso diff --history names them with A.", counted(r.Extra, "current file"))
+		a.warnf("the target keeps %s of which the source has nothing, not even a delete; verso diff --history names them with A, and --delete hides them.", counted(r.Extra, "current file"))
+	}
+	if r.Pruned > 0 {
+		a.warnf("the target has lost %s since the copying, as to a prune; those are not copied again.", counted(r.Pruned, "old version"))
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Dropped)) {
 		a.warnf("the target could not keep the %s of %s.", name, counted(r.Dropped[name], "copy"))

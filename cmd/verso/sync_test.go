@@ -87,7 +87,7 @@ func TestSyncAndDiffRefuseSlips(t *testing.T) {
 		{2, "sync s3://bkt/src s3://bkt/dst --delete --exclude dst/b --yes", "repeats the end"},
 		{2, "sync s3://bkt/src s3://bkt/dst --max-remove 5 --yes", "--delete"},
 		{2, "sync s3://bkt/src s3://bkt/dst --delete --max-remove 0 --yes", "1 or more"},
-		{2, "sync s3://bkt/src s3://bkt/dst --history --delete --yes", "leave out"},
+		{2, "sync s3://bkt/src s3://bkt/dst --history --checksum --yes", "leave out"},
 		{2, "sync s3://bkt/src s3://bkt/dst --dry-run", "without --yes"},
 		{2, "sync s3://bkt/src --yes", "a source and a target"},
 		{1, "diff s3://bkt/x s3://bkt/y --exit-code", "nothing is stored"},

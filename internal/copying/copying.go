@@ -150,9 +150,19 @@ type Job struct {
 	Checked bool
 	// BeforeRetry, if not nil, fails if an earlier attempt has landed.
 	BeforeRetry func(context.Context) error
+	// MayCommit, if not nil, fails if the copy is no longer wanted.
+	MayCommit func(context.Context) error
 
 	// VersionID and ETag are set by the backend, if the store's reply has them.
 	VersionID, ETag string
+}
+
+// CheckCommit comes just before each request that would make the copy visible.
+func (j *Job) CheckCommit(ctx context.Context) error {
+	if j.MayCommit == nil {
+		return nil
+	}
+	return j.MayCommit(ctx)
 }
 
 // Commit is link.Do for the request that makes a stream visible.
@@ -163,6 +173,9 @@ func (j *Job) Commit(ctx context.Context, link *retry.Link, attempt func(ctx con
 			if err := j.BeforeRetry(ctx); err != nil {
 				return err
 			}
+		}
+		if err := j.CheckCommit(ctx); err != nil {
+			return err
 		}
 		again = true
 		return attempt(ctx, moved)

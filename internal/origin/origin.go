@@ -42,6 +42,8 @@ const (
 	RestoreName = "versofsorigin"
 	// WrittenName is the metadata name by which a restore records when its source was written.
 	WrittenName = "versofswritten"
+	// WriterName is the metadata name of the token by which a write knows its own work.
+	WriterName = "versofswriter"
 	// PendingName is never stored. A store that writes a version and its mark in two
 	// steps adds it to the mark that was meant for a version, while that may as well
 	// be somebody else's. The same copy again completes it, or fails with a conflict.
@@ -188,6 +190,9 @@ var ErrFormat = errs.New(errors.ErrUnsupported, "this release reads only format 
 func OtherFormat(format string) error {
 	return errs.Hint(errs.New(nil, "it is a history copy of format %q: %w", format, ErrFormat), "use a newer release")
 }
+
+// NotReplayed is the Deletion.Replayed of one that no entry of the copy stands for.
+const NotReplayed = "none"
 
 // Deletion is one delete in the source.
 type Deletion struct {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/origin"
-	"github.com/versofs/versofs/vfs/internal/copies"
 	"github.com/versofs/versofs/vfs/internal/engine"
 	"github.com/versofs/versofs/vfs/internal/history"
 	"github.com/versofs/versofs/vfs/internal/sweep"
@@ -21,23 +20,45 @@ const maxLooks = 8
 // errLookAgain means that somebody else may have changed the target's file.
 var errLookAgain = errs.New(errs.ErrConflict, "the target's file keeps changing")
 
-// errOwnHistory gives no advice to purge: the file may be the original.
-var errOwnHistory = errs.Hint(errs.New(errs.ErrConflict, "the target's file was left alone: it has a history of its own"),
-	"check that the source and the target are not swapped, and leave it out or choose another target")
-
 // replay brings one file's history in the target up to that in the source. It
 // needs no state of its own: the target's newest version says how far it has come.
 type replay struct {
 	*run
 	name, key string
-	// source is the digest of the source file's URL.
-	source string
-	steps  []*step
-	at     position
+	source    source
+	steps     []*step
+	// hiding says that the source has nothing left, so that the one step is a delete.
+	hiding bool
+
+	// target is the file's history there, as it was listed in the claim's term.
+	target []history.Entry
+	term   int
+	// marks has what has been read or written of the target's versions, by their IDs.
+	marks map[string]marked
+	// suspect says that others have written to the file during this run.
+	suspect bool
+
+	at position
+	// head is the target's current version, with an empty Key if there is none.
+	head history.Entry
 	// absent says that the target has nothing under the name, and
-	// began that this run has set out to write to it.
+	// began that this run may have written to it.
 	absent, began bool
+	// covered says that the right entry is current, above a late one that has to stay.
+	covered bool
+	sent    sent
 }
+
+// tasks is what a file needs.
+type tasks struct {
+	// late are the versions that runs wrote after their turn had ended, oldest first.
+	late  []history.Entry
+	steps []*step
+	// deletions, unless nil, are to be recorded before the steps.
+	deletions origin.Deletions
+}
+
+func (t tasks) none() bool { return len(t.late)+len(t.steps) == 0 }
 
 // syncHistory replays each file of the source, oldest entry first and files side by side.
 func (r *run) syncHistory(ctx context.Context) error {
@@ -56,9 +77,17 @@ func (r *run) syncHistory(ctx context.Context) error {
 }
 
 func (r *run) newReplay(f file) *replay {
-	now, _ := r.Src.Lister.Now() // it dates only a delete that the store does not
 	url, _, _ := strings.Cut(r.Src.Lister.URL(r.Src.Prefix+f.name), "?")
-	return &replay{run: r, name: f.name, key: r.Dst.Prefix + f.name, source: origin.Digest(url), steps: stepsOf(f.src, r.Src.Lister.Markers, now)}
+	return &replay{
+		run: r, name: f.name, key: r.Dst.Prefix + f.name, target: f.dst, marks: map[string]marked{},
+		source: source{url: origin.Digest(url), server: origin.Digest(r.Src.Porter.Service())},
+		steps:  r.stepsOf(f.src),
+	}
+}
+
+func (r *run) stepsOf(entries []history.Entry) []*step {
+	now, _ := r.Src.Lister.Now() // it dates only a delete that the store does not
+	return stepsOf(entries, r.Src.Lister.Markers, now)
 }
 
 func (r *run) replayFile(ctx context.Context, f file) error {
@@ -66,12 +95,12 @@ func (r *run) replayFile(ctx context.Context, f file) error {
 	if len(p.steps) == 0 {
 		return r.refuseFile(ctx, f, errs.New(errors.ErrUnsupported, "it has only snapshots, which are not copied"))
 	}
-	err := p.catchUp(ctx, f.dst)
-	if p.began && !p.absent && (err != nil || p.steps[len(p.steps)-1].outcome == sweep.Failed) {
+	err := p.catchUp(ctx)
+	if p.isMidway(err) {
 		r.midway.Store(true)
 	}
 	if err == nil {
-		err = p.carryLateLocks(ctx, f.dst)
+		err = p.carryLateLocks(ctx, p.target)
 	}
 	if slices.ContainsFunc(f.src, func(e history.Entry) bool { return e.Snapshot }) {
 		r.dropped([]string{"snapshots"})
@@ -79,186 +108,235 @@ func (r *run) replayFile(ctx context.Context, f file) error {
 	return p.record(ctx, err)
 }
 
-// catchUp plans from the target's entries, and lists them again if they may be out of date.
-func (p *replay) catchUp(ctx context.Context, target []history.Entry) error {
-	var listedIn int // the claim's term in which target was listed
+// isMidway reports whether this run may have left an older entry as the file's current one.
+func (p *replay) isMidway(failure error) bool {
+	if !p.began || p.absent || p.covered {
+		return false
+	}
+	last := p.steps[len(p.steps)-1].outcome
+	if errors.Is(failure, errOwnHistory) {
+		othersWriteIsCurrent := p.at.mark.ID == ""
+		return !othersWriteIsCurrent && last != engine.Copied
+	}
+	return failure != nil || last == sweep.Failed
+}
+
+// catchUp plans and writes, until the file needs nothing more.
+func (p *replay) catchUp(ctx context.Context) error {
 	for looks := 0; ; looks++ {
-		todo, deletions, err := p.plan(ctx, target)
-		if err != nil || len(todo) == 0 {
-			return err
-		}
-		if refused, err := p.refuseLosses(ctx, todo); refused || err != nil {
-			return err
-		}
-		if p.DryRun {
-			return p.rehearse(ctx, todo)
-		}
-		term, err := p.claim.hold(ctx)
-		if err != nil {
-			return stop{p.Blame(p.Dst, err)}
-		}
-		if term == listedIn {
-			if err := p.write(ctx, todo, deletions, term); !errors.Is(err, errLookAgain) {
-				return err
-			}
-		}
-		if todo[0].outcome == engine.Copied {
+		done := p.stepsDone()
+		err := p.advance(ctx)
+		if p.stepsDone() > done {
 			looks = 0
-		} else if looks == maxLooks {
-			return errLookAgain
 		}
-		listedIn = term
-		if target, err = p.list(ctx); err != nil {
+		if !errors.Is(err, errLookAgain) || looks == maxLooks {
+			return err
+		}
+		if err := p.lookAgain(ctx); err != nil {
 			return err
 		}
 	}
+}
+
+func (p *replay) stepsDone() (n int) {
+	for _, s := range p.steps {
+		if s.outcome == engine.Copied {
+			n++
+		}
+	}
+	return n
+}
+
+// advance does what the listings call for. It fails with errLookAgain if they are out of date.
+func (p *replay) advance(ctx context.Context) error {
+	todo, err := p.plan(ctx)
+	if errors.Is(err, errs.ErrConflict) && !errors.Is(err, errOwnHistory) && !p.hiding {
+		// The target was listed later than the source, and another run may have come between.
+		if err = p.listSource(ctx); err == nil {
+			todo, err = p.plan(ctx)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if todo.none() {
+		return p.completeRecord(ctx)
+	}
+	if len(todo.late) > 0 && !p.DryRun {
+		return p.repair(ctx, todo.late)
+	}
+	p.count(&p.report.Repaired, len(todo.late))
+	if refused, err := p.refuseLosses(ctx, todo.steps); refused || err != nil {
+		return err
+	}
+	if p.DryRun {
+		return p.rehearse(ctx, todo.steps)
+	}
+	if err := p.checkTurn(ctx); err != nil {
+		return err
+	}
+	return p.write(ctx, todo)
+}
+
+// checkTurn returns once this run may write. It fails with errLookAgain if another
+// run may have written since the file was listed.
+func (p *replay) checkTurn(ctx context.Context) error {
+	term, err := p.claim.hold(ctx)
+	switch {
+	case err != nil:
+		return stop{p.Blame(p.Dst, err)}
+	case term != p.term:
+		return errLookAgain
+	}
+	return nil
 }
 
 // stop is a failure that ends the whole run.
 type stop struct{ error }
 
-func (p *replay) list(ctx context.Context) (entries []history.Entry, err error) {
-	_, err = p.Dst.Lister.File(ctx, p.key, 0, 0, func(c *history.Chunk) error {
+// lookAgain lists the file anew. After another run it lists the source's too,
+// because that run may have copied what this one has not seen.
+func (p *replay) lookAgain(ctx context.Context) error {
+	term, err := p.claim.hold(ctx)
+	if err != nil {
+		return stop{p.Blame(p.Dst, err)}
+	}
+	anotherRan := term != p.term
+	p.term = term
+	if err := p.listTarget(ctx); err != nil {
+		return err
+	}
+	if err := p.takeBack(ctx); err != nil {
+		return err
+	}
+	if !anotherRan || p.hiding {
+		return nil
+	}
+	return p.listSource(ctx)
+}
+
+func list(ctx context.Context, s *engine.Side, key string) (entries []history.Entry, err error) {
+	_, err = s.Histories.File(ctx, key, 0, 0, func(c *history.Chunk) error {
 		entries = append(entries, c.Entries...)
 		return c.Doubt(history.OrderDisputed)
 	})
-	return entries, p.Blame(p.Dst, err)
+	return entries, err
 }
 
-// plan returns the steps that the target lacks, and the deletions to record first,
-// if any. A file that lacks none costs one request.
-func (p *replay) plan(ctx context.Context, target []history.Entry) (todo []*step, deletions origin.Deletions, err error) {
-	markers := p.Dst.Lister.Markers
-	newest, deletes := topOf(target, markers)
-	p.at, p.absent = position{deletes: deletes}, len(target) == 0
+func (p *replay) listTarget(ctx context.Context) error {
+	entries, err := list(ctx, p.Dst, p.key)
+	if err != nil {
+		return p.Blame(p.Dst, err)
+	}
+	known := map[string]bool{}
+	for _, e := range p.target {
+		known[e.VersionID] = true
+	}
+	isOthers := func(e history.Entry) bool { return e.IsData() && !known[e.VersionID] && !p.marks[e.VersionID].ours }
+	if p.began && slices.ContainsFunc(entries, isOthers) {
+		p.suspect = true
+	}
+	p.target = entries
+	return nil
+}
+
+// listSource replaces the steps, and keeps what has become of them.
+func (p *replay) listSource(ctx context.Context) error {
+	entries, err := list(ctx, p.Src, p.Src.Prefix+p.name)
+	if err != nil {
+		return err
+	}
+	steps := p.stepsOf(entries)
+	if len(steps) == 0 {
+		return errRemoved
+	}
+	earlier := map[stepID]*step{}
+	for _, s := range p.steps {
+		earlier[s.id()] = s
+	}
+	for i, s := range steps {
+		steps[i] = cmp.Or(earlier[s.id()], s)
+	}
+	p.steps = steps
+	return nil
+}
+
+// plan works out what the target's file needs. One that needs nothing costs one request.
+func (p *replay) plan(ctx context.Context) (todo tasks, err error) {
 	for _, s := range p.steps {
 		if s.outcome == sweep.HeldBack {
 			s.outcome = "" // an earlier plan's, which another run may have carried out
 		}
 	}
-	if newest.Key != "" {
-		if err := p.locate(ctx, newest); err != nil {
-			return nil, nil, err
-		}
+	if p.hiding {
+		return p.planHiding(ctx)
 	}
-	rest, err := p.at.after(p.steps, p.source)
-	if err != nil {
-		return nil, nil, err
+	if err := p.locate(ctx); err != nil {
+		return todo, err
 	}
-	p.leftOut(slices.DeleteFunc(slices.Clone(p.steps), func(s *step) bool { return !isWrite(s) || s.VersionID != p.at.mark.Gap }))
-	if p.at.again == nil && p.at.level(rest, markers) {
-		return nil, nil, nil
+	rest, conflict := p.at.after(p.steps, p.source)
+	isLevel := conflict == nil && p.at.again == nil && p.at.level(rest, p.Dst.Lister.Markers)
+	if todo.late, err = p.findLate(ctx, !isLevel); err != nil {
+		return todo, err
 	}
-	if err := p.checkOwn(ctx, target); err != nil {
-		return nil, nil, err
+	if len(todo.late) > 0 {
+		return p.planBesideLate(ctx, todo.late)
 	}
-	deleting := slices.ContainsFunc(rest, func(s *step) bool { return !isWrite(s) })
+	if conflict != nil {
+		return todo, conflict
+	}
+	if err := p.account(ctx, p.steps[:len(p.steps)-len(rest)]); err != nil || isLevel {
+		return todo, err
+	}
+	return p.planSteps(ctx, rest)
+}
+
+// planBesideLate gives a dry run the steps that would follow the repair.
+func (p *replay) planBesideLate(ctx context.Context, late []history.Entry) (todo tasks, err error) {
+	if p.DryRun {
+		p.target = slices.DeleteFunc(slices.Clone(p.target), func(e history.Entry) bool { return slices.Contains(late, e) })
+		todo, err = p.plan(ctx)
+	}
+	todo.late = late
+	return todo, err
+}
+
+// planSteps takes the steps after the target's newest version.
+func (p *replay) planSteps(ctx context.Context, rest []*step) (todo tasks, err error) {
+	deleting := slices.ContainsFunc(rest, isDelete)
 	recorded, err := p.recorded(ctx, deleting)
 	if err != nil {
-		return nil, nil, p.Blame(p.Dst, err)
+		return todo, err
 	}
-	todo, passed, deletions, err := p.at.pending(rest, recorded)
+	steps, passed, deletions, err := p.at.pending(rest, recorded)
+	if err != nil {
+		return todo, err
+	}
 	p.leftOut(passed)
+	todo.steps = steps
+	if deleting || len(deletions) != len(recorded) {
+		todo.deletions = deletions
+	}
+	stored := len(versionsOf(p.target))
 	if p.at.again != nil {
-		todo, target = slices.Insert(todo, 0, p.at.again), target[1:]
+		todo.steps = slices.Concat([]*step{p.at.again}, steps)
+		stored--
 	}
-	if !deleting && len(deletions) == len(recorded) {
-		deletions = nil
-	}
-	if err == nil {
-		err = p.checkRoom(ctx, target, todo)
-	}
-	return todo, deletions, err
-}
-
-// recorded reads the file's deletions, unless they cannot matter. They do even if
-// nothing is to be deleted: the source may have taken a recorded delete back.
-func (p *replay) recorded(ctx context.Context, deleting bool) (origin.Deletions, error) {
-	if deleting && p.absent || !deleting && p.at.deletes == 0 && !p.claim.before.HasDeletions {
-		return nil, nil
-	}
-	own, err := p.Dst.Copies.Deletions(ctx, p.Dst.Prefix, p.key)
-	if err != nil || len(own.Between(p.at.mark.Version, origin.Version{})) >= p.at.deletes {
-		return own, err
-	}
-	roots, err := p.Dst.Copies.Above(ctx, p.key)
-	if err != nil {
-		return nil, err
-	}
-	roots[p.Dst.Prefix] = copies.Record{HasDeletions: true}
-	return p.Dst.Copies.AllDeletions(ctx, roots, p.key)
-}
-
-// checkOwn refuses to build on a version that has only inherited its mark.
-func (p *replay) checkOwn(ctx context.Context, target []history.Entry) error {
-	versions := slices.DeleteFunc(slices.Clone(target), func(e history.Entry) bool { return !e.IsData() })
-	if len(versions) < 2 {
-		return nil
-	}
-	older, err := p.Dst.Copies.Mark(ctx, versions[1])
-	switch {
-	case errs.IsNotExist(err):
-		return nil // it has been pruned since the listing
-	case err != nil:
-		return errUnread(err)
-	case older == nil || !p.at.mark.Follows(*older):
-		return errOwnHistory
-	}
-	return nil
-}
-
-func errUnread(err error) error {
-	return errs.New(nil, "reading the target's file: %w", errs.Classify(nil, err))
-}
-
-// locate reads the mark of the target's newest version. One that is pending counts
-// only once the same write has been made again.
-func (p *replay) locate(ctx context.Context, newest history.Entry) error {
-	var mark *origin.Mark
-	metadata, err := p.Dst.Copies.Metadata(ctx, newest.Key, newest.VersionID)
-	pending := metadata[origin.PendingName] != "" && newest.Current
-	if pending {
-		delete(metadata, origin.PendingName)
-	}
-	if err == nil {
-		mark, err = origin.ReadMark(p.key, metadata)
-	}
-	if err != nil {
-		return errUnread(err)
-	} else if mark == nil {
-		return errOwnHistory
-	}
-	if p.at.mark = *mark; pending {
-		i := slices.IndexFunc(p.steps, func(s *step) bool { return isWrite(s) && s.version().Is(mark.Version) })
-		if i < 0 {
-			return errConflict("an interrupted copy was writing a version that the source does not have")
-		}
-		p.at.again = p.steps[i]
-	}
-	return nil
-}
-
-// leftOut fails the versions that an earlier run could not read, and went past.
-func (p *replay) leftOut(steps []*step) {
-	for _, s := range steps {
-		p.at.mark.Gap, s.outcome = s.VersionID, sweep.Failed
-		s.refusal = cmp.Or(s.refusal, errs.Hint(errs.New(errs.ErrConflict, "it could not be read when newer entries were copied, so the copy lacks it"),
-			"once it can be read, purge the target's file and copy again"))
-	}
+	return todo, p.checkRoom(ctx, stored, todo.steps)
 }
 
 // checkRoom refuses a history of which the target would drop a part.
-func (p *replay) checkRoom(ctx context.Context, target []history.Entry, todo []*step) error {
-	if !slices.ContainsFunc(todo, isWrite) {
+func (p *replay) checkRoom(ctx context.Context, stored int, todo []*step) error {
+	writes := len(writesOf(todo))
+	if writes == 0 {
 		return nil
 	}
 	limit, err := p.Dst.VersionLimit(ctx, p.key)
 	if err != nil || limit == 0 {
 		return p.Blame(p.Dst, err)
 	}
-	versions := len(slices.DeleteFunc(slices.Clone(target), func(e history.Entry) bool { return !e.IsData() }))
-	if versions += len(slices.DeleteFunc(slices.Clone(todo), func(s *step) bool { return !isWrite(s) })); versions > limit {
-		return errs.Hint(errs.New(errors.ErrUnsupported, "the copy would have %d versions, and the target keeps only %d of a file", versions, limit),
+	if stored+writes > limit {
+		return errs.Hint(errs.New(errors.ErrUnsupported, "the copy would have %d versions, and the target keeps only %d of a file", stored+writes, limit),
 			"raise that limit, or prune first")
 	}
 	return nil
@@ -266,10 +344,12 @@ func (p *replay) checkRoom(ctx context.Context, target []history.Entry, todo []*
 
 func (p *replay) rehearse(ctx context.Context, todo []*step) error {
 	for _, s := range todo {
-		if s.outcome = engine.Copied; isWrite(s) {
-			if s.refusal = p.foresee(ctx, s.Entry); s.refusal != nil {
-				s.outcome = sweep.Failed
-			}
+		s.outcome = engine.Copied
+		if isWrite(s) {
+			s.refusal = p.foresee(ctx, s.Entry)
+		}
+		if s.refusal != nil {
+			s.outcome = sweep.Failed
 		}
 	}
 	return ctx.Err()
@@ -282,7 +362,8 @@ func (p *replay) record(ctx context.Context, failure error) (err error) {
 	blamed := slices.IndexFunc(p.steps, func(s *step) bool { return s.outcome == sweep.HeldBack })
 	untouched := sweep.Kept
 	if blamed < 0 && failure != nil {
-		blamed, untouched = len(p.steps)-1, sweep.HeldBack
+		blamed = len(p.steps) - 1
+		untouched = sweep.HeldBack
 	}
 	if fatal, ok := errs.As[stop](failure); ok {
 		err = cmp.Or(ctx.Err(), fatal.error)
@@ -290,17 +371,33 @@ func (p *replay) record(ctx context.Context, failure error) (err error) {
 		worst, err = p.refuse(ctx, p.steps[blamed].Entry, failure)
 	}
 	for i, s := range p.steps {
-		if err != nil && s.outcome != engine.Copied || err == nil && failure != nil && i == blamed {
+		switch {
+		case err != nil && s.outcome != engine.Copied:
+			continue
+		case err == nil && failure != nil && i == blamed:
+			continue
+		case s.outcome == pruned:
+			p.count(&p.report.Pruned, len(writesOf(p.steps[i:i+1])))
 			continue
 		}
 		outcome := cmp.Or(s.outcome, untouched)
-		if outcome == sweep.Failed || outcome == engine.Copied && worst == sweep.Kept {
+		if outcome == sweep.Failed || (outcome == engine.Copied && worst == sweep.Kept) {
 			worst = outcome
 		}
 		p.Src.Recorder.Entry(s.Entry, outcome, s.refusal)
+	}
+	if worst == sweep.Failed {
+		p.lacking.Store(true)
 	}
 	if err == nil {
 		p.Src.Recorder.File(p.steps[0].Key, worst)
 	}
 	return err
+}
+
+// count adds to one of the report's numbers.
+func (r *run) count(number *int64, n int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	*number += int64(n)
 }

@@ -34,7 +34,7 @@ var errNotVersioning = errs.Hint(errs.New(errors.ErrUnsupported, "the target doe
 // claim is a run's file in the copy's record. It says that the copy is not
 // finished, and keeps two runs from replaying the same names at once.
 //
-// Conditional writes cannot do that: a deleted file is absent again, and on S3
+// Conditional writes alone cannot do that: a deleted file is absent again, and on S3
 // equal bytes have one ETag. A run with nothing to do never writes its claim.
 type claim struct {
 	dst    *engine.Side
@@ -55,7 +55,9 @@ type claim struct {
 	until   time.Time
 	term    int
 	written bool
+	// others and lastRun are as the latest look has found them.
 	others  map[string]rival
+	lastRun history.Entry
 
 	renewer     sync.WaitGroup
 	stopRenewer context.CancelFunc
@@ -71,7 +73,8 @@ func newClaim(ctx context.Context, pair *engine.Pair, run origin.Run) (_ *claim,
 	if c.untested = unknown != nil; !keeps && !c.untested {
 		return nil, errNotVersioning
 	}
-	c.before, err = c.dst.Copies.Record(ctx, c.dst.Prefix)
+	c.before, err = c.dst.Copies.VersionedRecord(ctx, c.dst.Prefix)
+	c.lastRun = c.before.LastRun
 	return c, err
 }
 
@@ -96,10 +99,10 @@ func (c *claim) hold(ctx context.Context) (term int, err error) {
 // take tries once for the claim. Of two runs that write theirs at the same
 // moment at least one sees the other, and steps back.
 func (c *claim) take(ctx context.Context, tries int) error {
-	if c.written {
-		c.term++
-	} else if err := c.begin(ctx); err != nil {
-		return err
+	if !c.written {
+		if err := c.begin(ctx); err != nil {
+			return err
+		}
 	}
 	until, err := c.renew(ctx)
 	if err != nil {
@@ -125,11 +128,9 @@ func (c *claim) take(ctx context.Context, tries int) error {
 // begin makes the target a copy, and starts renewing the claim.
 func (c *claim) begin(ctx context.Context) (err error) {
 	if c.untested {
-		if err = errors.Join(c.write(ctx, 0), c.write(ctx, 0)); err == nil {
-			err = c.testVersioning(ctx)
-		}
+		err = c.testVersioning(ctx)
 	}
-	if err == nil && c.before.Format.Key == "" {
+	if err == nil && !c.before.Format.Live() {
 		const text = "This folder records the original times of a history that versofs has copied here.\n"
 		err = c.path(origin.FormatPrefix+origin.Format).WriteFile(ctx, strings.NewReader(text))
 	}
@@ -158,17 +159,23 @@ func (c *claim) begin(ctx context.Context) (err error) {
 	return nil
 }
 
-// testVersioning finds out from the claim, which has been written twice.
+// testVersioning writes the claim twice, and counts its versions. It does not believe
+// the first "no": another run may have taken the claim for a dead one, and removed it.
 func (c *claim) testVersioning(ctx context.Context) error {
-	versions := 0
-	_, err := c.dst.Lister.File(ctx, c.dst.Prefix+origin.Folder+c.name, 0, 0, func(chunk *history.Chunk) error {
-		versions += len(chunk.Entries)
-		return nil
-	})
-	if err == nil && versions < 2 {
-		return errors.Join(errNotVersioning, c.remove(ctx, c.name))
+	for range 2 {
+		if err := errors.Join(c.write(ctx, 0), c.write(ctx, 0)); err != nil {
+			return err
+		}
+		versions := 0
+		_, err := c.dst.Lister.File(ctx, c.dst.Prefix+origin.Folder+c.name, 0, 0, func(chunk *history.Chunk) error {
+			versions += len(chunk.Entries)
+			return nil
+		})
+		if err != nil || versions > 1 {
+			return err
+		}
 	}
-	return err
+	return errors.Join(errNotVersioning, c.remove(ctx, c.name))
 }
 
 func (c *claim) lease() time.Duration { return min(max(time.Since(c.began)/10, minLease), maxLease) }

@@ -28,7 +28,38 @@ func (s *step) version() origin.Version {
 	return origin.Version{ID: s.VersionID, Time: s.ModTime}
 }
 
-func isWrite(s *step) bool { return !s.DeleteMarker }
+// stepID is the same for a step in two listings.
+type stepID struct {
+	version string
+	time    int64
+}
+
+func (s *step) id() stepID { return idOf(s.version()) }
+
+func idOf(v origin.Version) stepID { return stepID{version: v.ID, time: v.Time.UnixNano()} }
+
+func isWrite(s *step) bool  { return !s.DeleteMarker }
+func isDelete(s *step) bool { return s.DeleteMarker }
+
+func writesOf(steps []*step) []*step { return slices.DeleteFunc(slices.Clone(steps), isDelete) }
+
+// stepOf returns the step that wrote a version, or nil.
+func stepOf(steps []*step, v origin.Version) *step {
+	for _, s := range steps {
+		if isWrite(s) && s.version().Is(v) {
+			return s
+		}
+	}
+	return nil
+}
+
+// source has the digests of a file's URL, without options, and of its server.
+type source struct{ url, server string }
+
+// made reports whether a version was copied from here. An old mark names no server.
+func (s source) made(m origin.Mark) bool {
+	return m.Source == s.url && (m.Server == "" || m.Server == s.server)
+}
 
 // stepsOf returns what made a history, oldest first. A store without markers
 // shows a delete as a version that ended before the next began.
@@ -77,18 +108,17 @@ func errConflict(why string) error {
 	return errs.Hint(errs.New(errs.ErrConflict, "the target's file was left alone: %s", why), "purge it there, or leave it out")
 }
 
-// after returns the steps that follow the target's newest version. source is the
-// digest of the file's URL.
-func (p position) after(steps []*step, source string) ([]*step, error) {
+// after returns the steps that follow the target's newest version.
+func (p position) after(steps []*step, from source) ([]*step, error) {
 	copied := p.mark.Version
 	if copied.ID == "" {
 		return steps, nil
 	}
-	if i := slices.IndexFunc(steps, func(s *step) bool { return isWrite(s) && s.version().Is(copied) }); i >= 0 {
+	if i := slices.Index(steps, stepOf(steps, copied)); i >= 0 {
 		return steps[i+1:], nil
 	}
 	// The source has lost that version, so only the times can tell what is new.
-	if p.mark.Source != source {
+	if !from.made(p.mark) {
 		return nil, errConflict("it is a copy of another file's history")
 	}
 	i := slices.IndexFunc(steps, func(s *step) bool { return !s.ModTime.Before(copied.Time) })

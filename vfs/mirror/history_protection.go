@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 
-	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/internal/engine"
@@ -73,31 +72,31 @@ func (p *replay) carryLateLocks(ctx context.Context, target []history.Entry) err
 	return nil
 }
 
-// copyFinder reads the marks of a target's versions, each at most once.
+// copyFinder reads the marks of a target's versions, newest first, as far as it must.
 type copyFinder struct {
 	*replay
 	unread []history.Entry
-	// ids has the copies' IDs by those of their sources.
-	ids map[string]string
+	// ids has the copies' IDs by their steps.
+	ids map[stepID]string
 }
 
 // find returns nothing for a copy that has been pruned.
 func (c *copyFinder) find(ctx context.Context, s *step) (string, error) {
 	if c.ids == nil {
-		c.ids = map[string]string{}
+		c.ids = map[stepID]string{}
 	}
-	for ; len(c.unread) > 0 && c.ids[s.version().ID] == ""; c.unread = c.unread[1:] {
+	for ; len(c.unread) > 0 && c.ids[s.id()] == ""; c.unread = c.unread[1:] {
 		e := c.unread[0]
 		if !e.IsData() {
 			continue
 		}
-		mark, err := c.Dst.Copies.Mark(ctx, e)
-		if err != nil && !errs.IsNotExist(err) {
-			return "", errUnread(err)
+		m, err := c.markOf(ctx, e)
+		if err != nil {
+			return "", err
 		}
-		if mark != nil {
-			c.ids[mark.ID] = e.VersionID
+		if m.Mark != nil {
+			c.ids[idOf(m.Version)] = e.VersionID
 		}
 	}
-	return c.ids[s.version().ID], nil
+	return c.ids[s.id()], nil
 }

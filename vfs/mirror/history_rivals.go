@@ -21,7 +21,8 @@ type rival struct {
 	since  time.Time
 }
 
-// look reads the other claims, and reports whether one that overlaps is alive.
+// look reads the other claims, and reports whether one that overlaps is alive. A new
+// term begins if another run may have written since the last look.
 func (c *claim) look(ctx context.Context) (busy bool, err error) {
 	tree, err := engine.Open(c.path(""), false) // a new lister reads the store's clock anew
 	if err != nil {
@@ -32,17 +33,17 @@ func (c *claim) look(ctx context.Context) (busy bool, err error) {
 		return false, err
 	}
 	now, clockErr := tree.Lister.Now()
-	stale := !record.LastRun.Same(c.before.LastRun)
-	known := c.others
-	c.others = map[string]rival{}
+	stale := record.LastRun.ETag != c.lastRun.ETag // each run writes its own name
+	others := map[string]rival{}
 	for _, e := range record.Runs {
 		name := strings.TrimPrefix(e.Key, c.dst.Prefix+origin.Folder)
-		other := known[name]
+		other := c.others[name]
 		if name == c.name {
 			continue
 		}
 		// A run's range never changes, so one that does not overlap is read only once.
-		if other.listed.Key == "" || c.run.Overlaps(other.Run) && !other.listed.Same(e) {
+		changed := other.listed.Key == "" || (c.run.Overlaps(other.Run) && !other.listed.Same(e))
+		if changed {
 			data, err := c.path(name).ReadFile(retry.Urgent(ctx))
 			if errors.Is(err, fs.ErrNotExist) {
 				stale = true
@@ -53,11 +54,16 @@ func (c *claim) look(ctx context.Context) (busy bool, err error) {
 			other = rival{listed: e, since: time.Now()}
 			_ = json.Unmarshal(data, &other.Run) // a damaged claim is one on the whole tree that has run out
 		}
-		if c.others[name] = other; c.run.Overlaps(other.Run) {
+		others[name] = other
+		if c.run.Overlaps(other.Run) {
 			expired := clockErr == nil && now.Sub(e.ModTime) > other.Lease+time.Second
-			stale, busy = true, busy || !expired && time.Since(other.since) < min(other.Lease, maxLease)
+			alive := !expired && time.Since(other.since) < min(other.Lease, maxLease)
+			busy = busy || alive
+			stale = stale || changed
 		}
 	}
+	c.others = others
+	c.lastRun = record.LastRun
 	if stale {
 		c.term++
 	}

@@ -1,7 +1,6 @@
 package mirror
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -10,7 +9,6 @@ import (
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/origin"
 	"github.com/versofs/versofs/internal/retry"
-	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/internal/engine"
 	"github.com/versofs/versofs/vfs/internal/history"
 	"github.com/versofs/versofs/vfs/internal/sweep"
@@ -18,64 +16,123 @@ import (
 
 // write takes the steps in order. It goes past a version that cannot be read, and
 // stops at any other failure, from where a later run goes on.
-func (p *replay) write(ctx context.Context, todo []*step, deletions origin.Deletions, term int) error {
-	for _, s := range todo {
-		s.outcome, s.refusal = sweep.HeldBack, nil
+func (p *replay) write(ctx context.Context, todo tasks) error {
+	for _, s := range todo.steps {
+		s.outcome = sweep.HeldBack
+		s.refusal = nil
 	}
-	p.began = true
-	if deletions != nil {
-		data, err := deletions.Encode()
-		if err == nil {
-			err = p.Dst.Path(p.Dst.Prefix+origin.DeletionsName(p.name)).(vfs.Path).WriteFile(ctx, bytes.NewReader(data))
-		}
-		if err != nil {
+	isOneCreate := p.absent && len(todo.steps) == 1 && isWrite(todo.steps[0])
+	if todo.deletions != nil {
+		if err := p.writeRecord(ctx, todo.deletions); err != nil {
 			return err
 		}
 	}
-	for _, s := range todo {
-		if now, err := p.claim.hold(ctx); err != nil {
-			return stop{p.Blame(p.Dst, err)}
-		} else if now != term {
-			return errLookAgain
-		}
-		take := p.delete
-		if isWrite(s) {
-			take = p.copy
-		}
-		if err := p.claim.writing(ctx, func(ctx context.Context) error { return take(ctx, s) }); err != nil {
+	for _, s := range todo.steps {
+		if err := p.take(ctx, s); err != nil {
 			return err
 		}
 	}
-	return nil
+	if isOneCreate {
+		return nil
+	}
+	// Not every server honours a condition, so only a listing shows that nobody came between.
+	if err := p.listTarget(ctx); err != nil {
+		return err
+	}
+	if p.suspect && !p.hiding {
+		return errLookAgain
+	}
+	return p.nameDeletes(ctx, todo.deletions)
 }
 
-func (p *replay) copy(ctx context.Context, s *step) error {
+// take makes one step. It fails with errLookAgain if that may have come too late.
+func (p *replay) take(ctx context.Context, s *step) error {
+	change := p.delete
+	if isWrite(s) {
+		change = p.copy
+	}
+	// The wait for a turn is not a stall of the attempt that makes it.
+	inTurn := func(context.Context) error {
+		if p.checkTurn(ctx) != nil {
+			return errLookAgain
+		}
+		return nil
+	}
+	if err := p.checkTurn(ctx); err != nil {
+		return err
+	}
+	p.began = true
+	err := p.claim.writing(ctx, func(ctx context.Context) error { return change(ctx, s, inTurn) })
+	if err != nil {
+		return err
+	}
+	return p.checkTurn(ctx)
+}
+
+func (p *replay) copy(ctx context.Context, s *step, inTurn func(context.Context) error) error {
 	mark := p.at.mark
 	if s != p.at.again {
-		mark.Version, mark.Source, mark.Number = s.version(), cmp.Or(mark.Source, p.source), mark.Number+1
+		mark.Version = s.version()
+		mark.Source = cmp.Or(mark.Source, p.source.url)
+		mark.Server = p.source.server
+		mark.Key = origin.Digest(p.key)
+		mark.Number++
 	}
-	t := engine.Transfer{From: s.Entry, ByID: true, To: p.key, IfAbsent: p.absent, Marks: mark.Metadata(), Protection: p.opts.protection()}
-	done, err := p.Src.CopyTo(ctx, p.Dst.Tree, t)
-	if t.IfAbsent && errors.Is(err, errors.ErrUnsupported) {
-		t.IfAbsent = false // not every server takes a condition
-		done, err = p.Src.CopyTo(ctx, p.Dst.Tree, t)
-	}
+	t := p.transferOf(s.Entry)
+	t.Marks = mark.Metadata()
+	t.MayWrite = inTurn
+	done, err := p.copyOverHead(ctx, t)
 	switch {
 	case err == nil && done.VersionID == history.Null:
-		p.absent, s.outcome = false, engine.Copied
+		p.absent = false
+		s.outcome = engine.Copied
 		return stop{p.Blame(p.Dst, errNotVersioning)}
 	case err == nil:
-		p.at, p.absent, s.outcome = position{mark: mark}, false, engine.Copied
+		p.at = position{mark: mark}
+		p.head = history.Entry{Key: p.key, VersionID: done.VersionID, ETag: done.ETag, Current: true}
+		p.absent = false
+		p.marks[done.VersionID] = marked{Mark: &mark, ours: true}
+		s.outcome = engine.Copied
 		p.dropped(done.Dropped)
 		return nil
-	case errs.IsKind(err, fs.ErrExist):
+	case errs.IsKind(err, fs.ErrExist), errors.Is(err, errLookAgain):
 		return errLookAgain
 	case s != p.at.again && p.unreadable(ctx, s, err):
-		p.at.mark.Gap, s.outcome, s.refusal = s.VersionID, sweep.Failed, vanished(err)
+		p.at.mark.Gap = s.VersionID
+		s.outcome = sweep.Failed
+		s.refusal = vanished(err)
 		return nil
+	case errors.Is(err, errs.ErrChanged):
+		return errLookAgain
 	}
 	p.absent = p.absent && !retry.Retryable(err) // it may have landed
 	return err
+}
+
+// copyOverHead copies on the condition that the target's file is as this run knows
+// it. Not every server takes a condition, and not every role may read the file.
+func (p *replay) copyOverHead(ctx context.Context, t engine.Transfer) (engine.Transferred, error) {
+	guarded := t
+	if p.head.Key == "" {
+		guarded.IfAbsent = true
+	} else if !p.unconditional.Load() && p.head.ETag != "" {
+		guarded.IfUnchanged = &p.head
+	}
+	done, err := p.Src.CopyTo(ctx, p.Dst.Tree, guarded)
+	mayBeTheCondition := errors.Is(err, errors.ErrUnsupported) || (errors.Is(err, fs.ErrPermission) && p.mayNotRead(ctx))
+	if !mayBeTheCondition || (!guarded.IfAbsent && guarded.IfUnchanged == nil) {
+		return done, err
+	}
+	done, err = p.Src.CopyTo(ctx, p.Dst.Tree, t)
+	if err == nil && guarded.IfUnchanged != nil {
+		p.unconditional.Store(true)
+	}
+	return done, err
+}
+
+func (p *replay) mayNotRead(ctx context.Context) bool {
+	_, err := p.Dst.Lister.Stat(ctx, p.key)
+	return errors.Is(err, fs.ErrPermission)
 }
 
 // unreadable reports whether a copy failed because of its source, and not just for now.
@@ -91,49 +148,85 @@ func (p *replay) unreadable(ctx context.Context, s *step, failure error) bool {
 	return err != nil && lasting(err)
 }
 
+var errRemoved = errs.New(errs.ErrChanged, "it was removed after it was listed")
+
 func vanished(err error) error {
 	if errs.IsNotExist(err) {
-		return errs.New(errs.ErrChanged, "it was removed after it was listed")
+		return errRemoved
 	}
 	return err
 }
 
 // delete removes the target's file softly. It looks before each further attempt,
 // which would otherwise add a second marker.
-func (p *replay) delete(ctx context.Context, s *step) error {
-	markers, hides := p.Dst.Lister.Markers, p.at.deletes == 0 && p.at.mark.ID != ""
+func (p *replay) delete(ctx context.Context, s *step, inTurn func(context.Context) error) error {
+	markers := p.Dst.Lister.Markers
+	hides := p.head.Key != ""
 	var tried, added bool
 	err := p.Dst.Lister.Link.Do(ctx, func(ctx context.Context, _ func()) error {
 		if tried {
-			target, err := p.list(ctx)
+			target, err := list(ctx, p.Dst, p.key)
 			if _, deletes := topOf(target, markers); err != nil || deletes > p.at.deletes {
 				added = err == nil
 				return err
 			}
 		}
-		if tried = true; !markers && !hides {
+		if !markers && !hides {
 			return nil
 		}
-		results, err := p.Removal.Backend.Delete(ctx, []history.Entry{{Key: p.key}})
-		switch {
-		case err == nil && (len(results) != 1 || results[0].Unconfirmed):
-			return errs.New(errs.ErrTransient, "the store did not confirm the delete")
-		case err == nil:
-			err = results[0].Err
+		if err := inTurn(ctx); err != nil {
+			return err
 		}
-		added = err == nil && (hides || results[0].Marked)
+		tried = true
+		result, err := p.deleteHead(ctx)
+		if err == nil && result.Unconfirmed {
+			return errs.New(errs.ErrTransient, "the store did not confirm the delete")
+		}
+		added = err == nil && (hides || result.Marked)
+		p.sent.marker = result.MarkerID
 		return err
 	})
 	switch {
 	case added:
-		p.at.deletes, p.absent, s.outcome = p.at.deletes+1, false, engine.Copied
+		p.at.deletes++
+		p.head = history.Entry{}
+		p.absent = false
+		s.outcome = engine.Copied
 	case err == nil, errs.IsNotExist(err) && !hides:
 		s.outcome = sweep.Kept
 		p.dropped([]string{"delete markers that hide nothing"})
-	case errs.IsNotExist(err):
+	case errs.IsNotExist(err), errors.Is(err, errs.ErrChanged), errors.Is(err, errLookAgain):
 		return errLookAgain
 	default:
 		return errs.New(nil, "deleting the copy: %w", err)
 	}
 	return nil
+}
+
+// deleteHead makes one attempt, unless the target's file is no longer as this run
+// knows it. It looks first, because some servers ignore a delete's condition.
+func (p *replay) deleteHead(ctx context.Context) (sweep.Result, error) {
+	now, err := p.Dst.Lister.Current(ctx, p.key)
+	switch {
+	case errors.Is(err, fs.ErrPermission), errs.IsNotExist(err) && p.head.Key == "":
+	case err != nil:
+		return sweep.Result{}, err
+	case now.VersionID != p.head.VersionID:
+		return sweep.Result{}, errLookAgain
+	default:
+		// On Vault the condition takes a right of its own.
+		if result, err := deleteOne(ctx, p.Dst.Hider, now); !errors.Is(err, fs.ErrPermission) {
+			return result, err
+		}
+	}
+	return deleteOne(ctx, p.Removal.Backend, history.Entry{Key: p.key})
+}
+
+// deleteOne makes one attempt. The error is also the entry's refusal.
+func deleteOne(ctx context.Context, from sweep.Backend, e history.Entry) (sweep.Result, error) {
+	results, err := from.Delete(ctx, []history.Entry{e})
+	if err != nil || len(results) != 1 {
+		return sweep.Result{Unconfirmed: true}, err
+	}
+	return results[0], results[0].Err
 }

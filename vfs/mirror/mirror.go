@@ -44,7 +44,8 @@ type Options struct {
 	// waits while another is copying the same names. A file with a history of its
 	// own in the target fails with [vfs.ErrConflict], and is left alone.
 	//
-	// History goes with neither Delete nor Checksum, nor with a view.
+	// With Delete it also hides the files of which the source has nothing left. It
+	// goes with neither Checksum nor a view.
 	History bool
 	// CopyCompliance lets History carry compliance periods, as it does legal holds and
 	// governance periods. Nobody can lift them from the copies.
@@ -72,12 +73,18 @@ type Report struct {
 	// gave a lock which their sources have got since.
 	LocksAdded int64 `json:"locksAdded,omitempty"`
 	// Extra counts, after a history copy, the target's current files of which the
-	// source has nothing. They stay, although the source may have deleted them
-	// before it lost their history.
+	// source has nothing. Without Options.Delete they stay, although the source may
+	// have deleted them before it lost their history.
 	Extra int64 `json:"extra,omitempty"`
 	// Foreign counts what Options.Delete has left in the target because it is no file:
 	// on Vault, the secrets of other programs.
 	Foreign int64 `json:"foreign,omitempty"`
+	// Pruned counts the source's versions that a history copy once had, and has lost
+	// since. They are not copied again, and do not count as kept.
+	Pruned int64 `json:"pruned,omitempty"`
+	// Repaired counts the entries that a run wrote after it had lost its turn, as when it
+	// was frozen, and that this one has deleted for good.
+	Repaired int64 `json:"repaired,omitempty"`
 	// Unfinished is what [Unfinished] says of the target after a history copy.
 	Unfinished bool `json:"unfinished,omitempty"`
 }
@@ -136,8 +143,10 @@ func (r *run) checkOptions() error {
 		return errs.Invalid("CopyCompliance is set without History")
 	case o.MaxRemove > 0 && !o.Delete:
 		return errs.Invalid("MaxRemove is set without Delete")
-	case o.History && (o.Delete || o.Checksum || !r.Src.At.IsZero()):
-		return errs.Invalid("History goes with neither Delete, Checksum nor a view of the past")
+	case o.History && (o.Checksum || !r.Src.At.IsZero()):
+		return errs.Invalid("History goes with neither Checksum nor a view of the past")
+	case o.History && o.Delete:
+		return cmp.Or(r.NeedHistories(), r.Blame(r.Dst, r.CheckRoot()))
 	case o.Delete:
 		return r.Blame(r.Dst, cmp.Or(r.CheckRoot(), r.Dst.CheckDelete()))
 	case o.History:

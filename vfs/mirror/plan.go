@@ -28,7 +28,8 @@ func (f file) copies() bool   { return f.selected && f.inSource() && f.doubt == 
 
 // goes reports whether the file is to be removed.
 func (r *run) goes(f file) bool {
-	return r.opts.Delete && f.selected && f.doubt == nil && !f.inSource() && f.inTarget() && !join.IsFolder(f.name) && !f.foreign()
+	onlyInTarget := !f.inSource() && f.inTarget() && f.dst[0].Live()
+	return r.opts.Delete && f.selected && f.doubt == nil && onlyInTarget && !join.IsFolder(f.name) && !f.foreign()
 }
 
 // each visits every name of either tree, in byte order.
@@ -109,7 +110,7 @@ func (r *run) checkRemovals(ctx context.Context) error {
 	switch limit := r.opts.MaxRemove; {
 	case limit > 0 && p.removals > limit:
 		return errs.Hint(fmt.Errorf("%w: %d, and the cap is %d", ErrTooMany, p.removals, limit), "raise the cap if that is right")
-	case limit > 0, 2*p.removals <= p.selected:
+	case limit > 0, 2*p.removals <= p.selected, r.opts.History:
 		return nil
 	}
 	keeps, unknown := r.Dst.KeepsHistory(ctx)

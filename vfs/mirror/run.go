@@ -40,6 +40,9 @@ type run struct {
 	scope  origin.Run
 	claim  *claim
 	midway atomic.Bool
+	// lacking says that it lacks a version, and unconditional that the target takes
+	// no condition on a write.
+	lacking, unconditional atomic.Bool
 
 	mu     sync.Mutex
 	report Report

@@ -59,18 +59,7 @@ var backends = map[string]func(t *testing.T, bucket string) store{
 			return h
 		}}
 	},
-	"s3": func(t *testing.T, bucket string) store {
-		server := s3test.New(t, s3test.WithoutSocket(), s3test.WithBucket(bucket, s3test.Versioned))
-		return store{tree: s3fs.New(server.Client(), bucket).Join("tree"), markers: true, dates: true, dump: func() histories {
-			h := histories{}
-			versions, err := server.Versions(bucket, "")
-			require.NoError(t, err)
-			for _, v := range slices.Backward(versions) {
-				h.add(v.Key, eventOf(v.Body, v.DeleteMarker))
-			}
-			return h
-		}}
-	},
+	"s3": func(t *testing.T, bucket string) store { return s3Store(t, bucket, s3test.Hooks{}) },
 	"gcs": func(t *testing.T, bucket string) store {
 		server := gcstest.New()
 		server.SetBucket(bucket, gcstest.Bucket{Versioning: true})
@@ -123,6 +112,29 @@ var backends = map[string]func(t *testing.T, bucket string) store{
 			return h
 		}}
 	},
+}
+
+func s3Store(t *testing.T, bucket string, hooks s3test.Hooks) store {
+	server := s3test.New(t, s3test.WithoutSocket(), s3test.WithBucket(bucket, s3test.Versioned))
+	server.SetHooks(hooks)
+	return store{tree: s3fs.New(server.Client(), bucket).Join("tree"), markers: true, dates: true, dump: func() histories {
+		h := histories{}
+		versions, err := server.Versions(bucket, "")
+		require.NoError(t, err)
+		for _, v := range slices.Backward(versions) {
+			h.add(v.Key, eventOf(v.Body, v.DeleteMarker))
+		}
+		return h
+	}}
+}
+
+// carelessS3 ignores every condition on a write or a delete.
+func carelessS3(t *testing.T, bucket string) store {
+	return s3Store(t, bucket, s3test.Hooks{Before: func(r s3test.Request) s3test.Fault {
+		r.HTTP.Header.Del("If-Match")
+		r.HTTP.Header.Del("If-None-Match")
+		return s3test.Fault{}
+	}})
 }
 
 func eventOf(data []byte, marker bool) string {

@@ -2,6 +2,7 @@ package mirror_test
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -13,6 +14,7 @@ import (
 	"github.com/versofs/versofs/testing/s3test"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/mirror"
+	"github.com/versofs/versofs/vfs/retention"
 )
 
 // requests counts by name what a server is asked during a call.
@@ -86,6 +88,94 @@ func TestARunThatBeginsDuringAPruneKeepsItsOriginalTimes(t *testing.T) {
 		require.NoError(a, err)
 		a.has("z", "1", "2", "3")
 	})
+}
+
+// deleteAgain takes a file's delete back as S3's users do, and deletes it anew.
+func (a archive) deleteAgain(name string) {
+	versions, err := a.to.Versions("dst", "t/"+name)
+	require.NoError(a, err)
+	_, err = vfs.PurgeVersion(a.Context(), a.dst.Join(name), versions[0].ID, vfs.WithExposeOlder())
+	require.NoError(a, err)
+	require.NoError(a, a.dst.Join(name).Remove(a.Context()))
+}
+
+// expire takes what has been deleted or replaced for a day.
+func (a archive) expire() {
+	_, err := vfs.PurgeTree(a.Context(), a.dst.Path, vfs.WithOnlyDeleted(24*time.Hour))
+	require.NoError(a, err)
+	_, err = vfs.PruneTree(a.Context(), a.dst.Path, vfs.PrunePolicy{KeepFor: 24 * time.Hour})
+	require.NoError(a, err)
+}
+
+func TestANewDeleteInACopyHasItsOwnTime(t *testing.T) {
+	withArchive(t, s3test.Versioned, func(a archive) {
+		a.seed("again", "precious", "-")
+		a.seed("old", "1", "-")
+		a.mustCopy()
+		a.deleteAgain("again") // at the very time at which the run ended
+		a.expire()
+		a.has("again", "precious", "-")
+		a.has("old")
+
+		a.mustCopy()
+		a.expire()
+		a.has("again", "precious", "-")
+	})
+}
+
+func TestANewDeleteInACopyOfAnEarlierReleaseHasItsOwnTime(t *testing.T) {
+	withArchive(t, s3test.Versioned, func(a archive) {
+		a.seed("k", "precious", "-")
+		a.mustCopy()
+		record := a.dst.Join(".versofs-copy/removals/8254c329a92850f6d539dd376f4816ee")
+		data, err := record.ReadFile(a.Context())
+		require.NoError(a, err)
+		unnamed := regexp.MustCompile(`,"replayed":"[^"]*"`).ReplaceAllString(string(data), "")
+		require.NoError(a, record.WriteFile(a.Context(), strings.NewReader(unnamed)))
+		a.shows("k", "precious", "-")
+
+		time.Sleep(time.Minute)
+		a.deleteAgain("k")
+		a.expire()
+		a.has("k", "precious", "-")
+
+		a.seed("other", "1")
+		a.mustCopy()
+		a.expire()
+		a.has("k", "precious", "-")
+	})
+}
+
+func TestAFileThatAnotherToolCopiedToANewNameHasItsOwnTime(t *testing.T) {
+	withArchive(t, s3test.Versioned, func(a archive) {
+		a.seed("f", "1")
+		a.mustCopy()
+		a.copyAsAnotherTool("f", "new")
+		a.shows("new", "-", "-")
+		found, err := retention.Find(a.Context(), a.dst.Path, retention.Layout{Pattern: "new", OneSeries: true})
+		require.NoError(a, err)
+		assert.WithinDuration(a, time.Now(), found.Backups[0].Time, time.Minute)
+	})
+}
+
+func TestARunMendsTheTimesOfEntriesThatAreDatedAfterTheLastRun(t *testing.T) {
+	for _, late := range []string{"PutObject", "DeleteObject"} {
+		withArchive(t, s3test.Versioned, func(a archive) {
+			a.seed("k", "1", "-")
+			a.to.SetHooks(s3test.Hooks{Before: func(r s3test.Request) s3test.Fault {
+				var q s3test.Quirks
+				if r.Key == "t/k" && (r.Op == late || r.Op == "DeleteObject") {
+					q.ClockSkew = time.Second
+				}
+				a.to.SetQuirks(q)
+				return s3test.Fault{}
+			}})
+			a.mustCopy()
+			a.to.SetHooks(s3test.Hooks{})
+			assert.Zero(a, a.mustCopy().Copied)
+			a.shows("k", "1", "-")
+		})
+	}
 }
 
 func TestAPurgeThatIsPartlyRefusedKeepsTheOriginalTimes(t *testing.T) {

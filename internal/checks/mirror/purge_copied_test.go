@@ -1,6 +1,7 @@
 package mirror_test
 
 import (
+	"crypto/md5"
 	"io/fs"
 	"net/http"
 	"os"
@@ -12,9 +13,13 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/streaming"
+	azureblob "github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blockblob"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/versofs/versofs/internal/testenv/aztest"
 	"github.com/versofs/versofs/memfs"
 	"github.com/versofs/versofs/s3fs"
 	"github.com/versofs/versofs/testing/s3test"
@@ -139,6 +144,24 @@ func TestAMarkIsNoProofOfBytes(t *testing.T) {
 			require.NoError(a, err)
 		}
 		a.purgeFailsTwice(map[string]string{"shorter": "good", "flipped": "good", "parts": "good"})
+	})
+}
+
+func TestADeclaredChecksumIsNoProofOfBytes(t *testing.T) {
+	withArchive(t, s3test.Versioned, func(a archive) {
+		server := aztest.New()
+		server.SetContainer("box", aztest.Settings{})
+		a.dst = azureTree(a.T, server.Client())
+		a.seed("k", "good")
+		sum := md5.Sum([]byte("good"))
+		blob := server.Client().ServiceClient().NewContainerClient("box").NewBlockBlobClient("t/k")
+		_, err := blob.StageBlock(a.Context(), "AAAA", streaming.NopCloser(strings.NewReader("gooe")), nil)
+		require.NoError(a, err)
+		_, err = blob.CommitBlockList(a.Context(), []string{"AAAA"}, &blockblob.CommitBlockListOptions{HTTPHeaders: &azureblob.HTTPHeaders{BlobContentMD5: sum[:]}})
+		require.NoError(a, err)
+		_, err = a.purge()
+		require.Error(a, err)
+		assert.Equal(a, map[string]string{"k": "good"}, a.left())
 	})
 }
 

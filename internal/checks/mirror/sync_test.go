@@ -206,7 +206,7 @@ func TestBadInputChangesNothing(t *testing.T) {
 		"over the cap":            {src, dst, mirror.Options{Delete: true, MaxRemove: 1}, nil, mirror.ErrTooMany},
 		"a cap without Delete":    {src, dst, mirror.Options{MaxRemove: 1}, nil, fs.ErrInvalid},
 		"a negative cap":          {src, dst, mirror.Options{Delete: true, MaxRemove: -1}, nil, fs.ErrInvalid},
-		"History with Delete":     {src, dst, mirror.Options{Delete: true, History: true}, nil, fs.ErrInvalid},
+		"History with Checksum":   {src, dst, mirror.Options{Checksum: true, History: true}, nil, fs.ErrInvalid},
 		"History to a plain one":  {src, other.Join("t"), mirror.Options{History: true}, nil, errors.ErrUnsupported},
 		"a view as the target":    {src, vfs.AsOf(dst, time.Now()), plain, nil, errors.ErrUnsupported},
 		"another's option":        {src, dst, plain, vfs.WithOnlyDeleted(0), fs.ErrInvalid},

@@ -119,8 +119,8 @@ func (r *Reader) probe(ctx context.Context, folder string) (_ *probe, first bool
 		return p, false
 	}
 	defer close(p.done)
-	// A listing of versions needs no further right, and shows a record that another tool has removed.
-	p.Record, p.err = r.record(ctx, folder, true)
+	// A listing of versions needs no further right.
+	p.Record, p.err = r.VersionedRecord(ctx, folder)
 	if p.err != nil && !r.lister.Sighted(folder) && meansNoRecord(ctx, p.err) {
 		if errors.Is(p.err, fs.ErrPermission) {
 			r.noteDenial(p.err)

@@ -73,6 +73,12 @@ func (r *Reader) Record(ctx context.Context, folder string) (Record, error) {
 	return r.record(ctx, folder, false)
 }
 
+// VersionedRecord is Record with the times of a listing of versions, which some
+// stores give more exactly. It also shows what another tool has removed.
+func (r *Reader) VersionedRecord(ctx context.Context, folder string) (Record, error) {
+	return r.record(ctx, folder, true)
+}
+
 func (r *Reader) record(ctx context.Context, folder string, versions bool) (Record, error) {
 	found := Record{listed: time.Now()}
 	q := history.Query{Prefix: folder + origin.Folder, Shallow: true, Versions: versions}
@@ -102,7 +108,9 @@ func (r *Record) add(e history.Entry, name string) error {
 	case isFormat && format != origin.Format && e.Live():
 		return origin.OtherFormat(format)
 	case isFormat && format == origin.Format:
-		r.Format = e
+		if !r.Format.Live() {
+			r.Format = e
+		}
 	case !e.Live():
 	case name == origin.LastRun:
 		r.LastRun = e

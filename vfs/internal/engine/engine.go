@@ -22,6 +22,8 @@ type Tree struct {
 	Copies *copies.Reader
 	// Backend deletes versions for good.
 	Backend sweep.Backend
+	// Hider removes files softly, and spares one whose ETag is no longer the entry's.
+	Hider sweep.Backend
 	// SeesLocks reports whether reading locks may still tell anything, and why the
 	// bucket's settings could not be read.
 	SeesLocks func(context.Context) (bool, error)

@@ -25,6 +25,9 @@ type Transfer struct {
 	// Marks is reserved metadata to store with the copy. The source's own is never
 	// carried over. With marks or a condition, a retry does not write twice.
 	Marks map[string]string
+	// MayWrite, if set, is asked before each attempt that could make the copy visible.
+	// Its error ends the copy.
+	MayWrite func(context.Context) error
 	Protection
 }
 
@@ -70,6 +73,8 @@ type Porter interface {
 	SameProperties(ctx context.Context, dst Porter, from history.Entry, byID bool, copied history.Entry) (bool, error)
 	Overlaps(ctx context.Context, other Porter) (bool, error)
 	CanHold(key string) error
+	// Service is the copying.Place.Service of the store.
+	Service() string
 }
 
 // CopyTo makes one copy, with retries. All copies to one Tree share a budget of

@@ -9,10 +9,16 @@ import (
 
 // Verify reports whether an entry of the target has the bytes of one of the source.
 // It is Prove for a caller who is about to destroy the source: where checksums do
-// not tell, it reads both. A record says only what was once written.
+// not tell, it reads both. A record, or a checksum that a writer has declared, says
+// only what was meant to be written.
 func (p *Pair) Verify(ctx context.Context, src, dst history.Entry) (bool, error) {
-	if verdict := Compare(src, dst); verdict == Same || verdict == OtherSize {
-		return verdict == Same, nil
+	switch verdict := Compare(src, dst); {
+	case verdict == OtherSize:
+		return false, nil
+	case src.ChecksumDeclared || dst.ChecksumDeclared:
+		return p.SameBytes(ctx, src, dst)
+	case verdict == Same:
+		return true, nil
 	}
 	theirs, err := p.Dst.facts(ctx, dst)
 	if err != nil {

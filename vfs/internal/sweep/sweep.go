@@ -39,6 +39,7 @@ type Result struct {
 	Err         error
 	Unconfirmed bool
 	Marked      bool
+	MarkerID    string
 }
 
 // Backend is what a sweep needs of a store, beside listings.
