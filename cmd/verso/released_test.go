@@ -5,11 +5,13 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"testing/synctest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/versofs/versofs/testing/s3test"
+	"github.com/versofs/versofs/vfs"
 )
 
 // The files here were written by a release. Every later one must open them, so
@@ -39,6 +41,20 @@ func TestAReleasedHistoryCopyIsCarriedOn(t *testing.T) {
 	sh := releasedShell(t, "history-copy-1.json")
 	sh.store(s3test.Version{Key: "source/conf", Body: []byte("v4")})
 	assert.EqualValues(t, 1, sh.runJSON(0, "sync s3://bkt/source s3://bkt/copy --history --yes").Copied.Versions)
+	sh.run(0, "diff s3://bkt/source s3://bkt/copy --history --exit-code")
+}
+
+func TestAReleasedHistoryCopyThatWasKilledIsFinished(t *testing.T) {
+	synctest.Test(t, checkKilledCopy) // it waits for the killed run's turn to end
+}
+
+func checkKilledCopy(t *testing.T) {
+	sh := releasedShell(t, "history-copy-1-killed.json")
+	assert.Equal(t, "v1", sh.run(0, "cat s3://bkt/copy/sub/gone").out)
+	sh.run(1, "purge -r s3://bkt/source --copied-to s3://bkt/copy --yes")
+	r := sh.runJSON(0, "sync s3://bkt/source s3://bkt/copy --history --yes")
+	assert.Equal(t, vfs.Tally{Files: 2, Versions: 1, Markers: 1, Bytes: 2}, r.Copied)
+	assert.False(t, r.Sync.Unfinished)
 	sh.run(0, "diff s3://bkt/source s3://bkt/copy --history --exit-code")
 }
 

@@ -62,6 +62,19 @@ func TestSyncToADiskSaysWhatCannotBeUndoneOrCompared(t *testing.T) {
 	sh.run(0, "diff s3://bkt/src --exit-code --exclude b --checksum", out)
 }
 
+func TestDeleteBesideHistoryHidesAndDoesNotDestroy(t *testing.T) {
+	sh := newShell(t, s3test.Versioned)
+	sh.seed("src/lost: v1", "src/stays: v1")
+	sh.run(0, "sync s3://bkt/src s3://bkt/dst --history --yes")
+	sh.run(0, "purge s3://bkt/src/lost --yes")
+	assert.Contains(t, sh.run(0, "sync s3://bkt/src s3://bkt/dst --history --yes").errOut, "--delete hides them")
+	dry := sh.run(0, "sync s3://bkt/src s3://bkt/dst --history --delete")
+	assert.Contains(t, sh.paste(0, dry.out).out, "Removed: 1 file")
+	versions, markers := sh.listed("dst/lost")
+	assert.Equal(t, []int{1, 1}, []int{len(versions), len(markers)})
+	sh.run(0, "diff s3://bkt/src s3://bkt/dst --checksum --exit-code")
+}
+
 func TestSyncAndDiffRefuseSlips(t *testing.T) {
 	sh := newShell(t, s3test.Versioned)
 	before := []string{"dst/b: 1", "dst/c: 2", "file: 1", "src/a: 1"}

@@ -104,6 +104,10 @@ func topOf(entries []history.Entry, markers bool) (newest history.Entry, deletes
 	return history.Entry{}, deletes
 }
 
+// errOtherSource gives no advice to purge: the source may be the wrong one.
+var errOtherSource = errs.Hint(errs.New(errs.ErrConflict, "the target's file was left alone: it is a copy of another file's history"),
+	"check the source's URL and endpoint, and leave it out or choose another target")
+
 func errConflict(why string) error {
 	return errs.Hint(errs.New(errs.ErrConflict, "the target's file was left alone: %s", why), "purge it there, or leave it out")
 }
@@ -119,7 +123,7 @@ func (p position) after(steps []*step, from source) ([]*step, error) {
 	}
 	// The source has lost that version, so only the times can tell what is new.
 	if !from.made(p.mark) {
-		return nil, errConflict("it is a copy of another file's history")
+		return nil, errOtherSource
 	}
 	i := slices.IndexFunc(steps, func(s *step) bool { return !s.ModTime.Before(copied.Time) })
 	switch {
