@@ -62,10 +62,10 @@ func (r *recorder) empty(ctx context.Context, c Core, permanent bool) error {
 	s := r.sweep(DeleteRequest{Permanent: permanent, Tree: c.prefix()})
 	err := s.Empty(ctx, c.prefix(), r.purge(false))
 	keepsNoHistory := !c.store.traits.Versioned && c.store.traits.Caveat == ""
-	if err != nil || !(permanent || keepsNoHistory) {
-		return err
+	if err == nil && (permanent || keepsNoHistory) {
+		err = r.removeRecords(ctx, s)
 	}
-	return r.removeRecords(ctx, s)
+	return err
 }
 
 // removeRecords ends the purge of a tree. The records of its history copies stay

@@ -155,7 +155,7 @@ func (f *proof) isPlainCopy(ctx context.Context, e entry) (bool, error) {
 // proveMarker is for a marker above so many versions. It may go if the copy has no
 // file at that point either.
 func (f *proof) proveMarker(marker entry, passed int) error {
-	under := -1
+	var under int
 	if passed > 0 {
 		twin, proven := f.twins[f.ours[passed-1].VersionID]
 		if !proven || !f.ours[passed-1].deleted {

@@ -90,7 +90,9 @@ func TestAHistoryCopyToVaultOutlastsKillsAndFreezes(t *testing.T) {
 			resp, err := http.DefaultClient.Do(req)
 			require.NoError(t, err)
 			defer resp.Body.Close()
-			var reply struct{ Data struct{ Data struct{ File []byte } } }
+			var reply struct {
+				Data struct{ Data struct{ File []byte } }
+			}
 			require.NoError(t, json.NewDecoder(resp.Body).Decode(&reply))
 			return reply.Data.Data.File, resp.StatusCode == http.StatusOK
 		}
