@@ -159,21 +159,23 @@ func TestAFileThatAnotherToolCopiedToANewNameHasItsOwnTime(t *testing.T) {
 }
 
 func TestARunMendsTheTimesOfEntriesThatAreDatedAfterTheLastRun(t *testing.T) {
-	for _, late := range []string{"PutObject", "DeleteObject"} {
+	for _, change := range []func(archive){
+		func(a archive) { a.src.put(contents{"k": "2"}) },
+		func(a archive) { require.NoError(a, a.src.Join("k").Remove(a.Context())) },
+	} {
 		withArchive(t, s3test.Versioned, func(a archive) {
-			a.seed("k", "1", "-")
-			a.to.SetHooks(s3test.Hooks{Before: func(r s3test.Request) s3test.Fault {
-				var q s3test.Quirks
-				if r.Key == "t/k" && (r.Op == late || r.Op == "DeleteObject") {
-					q.ClockSkew = time.Second
-				}
-				a.to.SetQuirks(q)
-				return s3test.Fault{}
-			}})
+			a.seed("k", "1")
 			a.mustCopy()
-			a.to.SetHooks(s3test.Hooks{})
+			change(a)
+			a.mustCopy()
+			ends, err := a.to.Versions("dst", "t/.versofs-copy/last-run")
+			require.NoError(a, err)
+			_, err = vfs.PurgeVersion(a.Context(), a.dst.Join(".versofs-copy/last-run"), ends[0].ID, vfs.WithExposeOlder())
+			require.NoError(a, err)
+			require.NotEmpty(a, differences(a.T, a.src.Path, a.dst.Path, vfs.DiffOptions{History: true}))
+
 			assert.Zero(a, a.mustCopy().Copied)
-			a.shows("k", "1", "-")
+			assert.Empty(a, differences(a.T, a.src.Path, a.dst.Path, vfs.DiffOptions{History: true}))
 		})
 	}
 }
