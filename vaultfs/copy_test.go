@@ -190,7 +190,7 @@ func TestACopyThatIsCutOffAtAnyChangeResumes(t *testing.T) {
 func TestAnotherWriteDoesNotInheritTheMarksOfAnInterruptedCopy(t *testing.T) {
 	onBoth(t, func(ctx context.Context, s *store) {
 		source, _ := onS3(s.t, map[string][]string{"k": {"v1"}})
-		s.Error(errOf(mirror.Sync(ctx, source, s.cutAfter(1), withHistory)))
+		s.Error(errOf(mirror.Sync(ctx, source, s.cutAfter(3), withHistory)))
 		s.given("t/k", "V1")
 		s.NoError(source.Join("k").Remove(ctx))
 		s.ErrorIs(errOf(mirror.Sync(ctx, source, s.root.Join("t"), withHistory)), vfs.ErrConflict)
@@ -203,7 +203,7 @@ func TestAHalfMarkedVersionIsFinishedUnderALongerHistoryAndAtTheLimit(t *testing
 	onBoth(t, func(ctx context.Context, s *store) {
 		s.post("config", object{"max_versions": 1})
 		source, _ := onS3(s.t, map[string][]string{"k": {"v1"}})
-		s.Error(errOf(mirror.Sync(ctx, source, s.cutAfter(2), withHistory)))
+		s.Error(errOf(mirror.Sync(ctx, source, s.cutAfter(4), withHistory)))
 		s.NoError(source.Join("k").Remove(ctx))
 		s.NoError(errOf(mirror.Sync(ctx, source, s.root.Join("t"), withHistory)))
 		s.has("t/k", "1 deleted")
@@ -215,11 +215,18 @@ func TestAHalfMarkedVersionIsFinishedBeforeAllTheNewerOnes(t *testing.T) {
 	onBoth(t, func(ctx context.Context, s *store) {
 		history := []string{"pw1", "pw2", "pw3", "leaked", "new"}
 		source, _ := onS3(s.t, map[string][]string{"k": history})
-		s.Error(errOf(mirror.Sync(ctx, source, s.cutAfter(2), withHistory)))
-		s.NoError(errOf(mirror.Sync(ctx, source, s.root.Join("t"), withHistory)))
-		s.has("t/k", "1", "2", "3", "4", "5")
-		for i, content := range history {
-			s.reads(vfs.AsOf(s.root.Join("t/k"), day(i+1)), content)
+		tree := s.root.Join("t")
+		for n := range 9 {
+			report, err := mirror.Sync(ctx, source, s.cutAfter(n), withHistory)
+			s.Error(err)
+			showsOld := errOf(tree.Join("k").Stat(ctx)) == nil
+			s.Equal(showsOld, report.Unfinished, "after %d changes", n)
+			s.NoError(errOf(mirror.Sync(ctx, source, tree, withHistory)))
+			s.has("t/k", "1", "2", "3", "4", "5")
+			for i, content := range history {
+				s.reads(vfs.AsOf(tree.Join("k"), day(i+1)), content)
+			}
+			s.NoError(errOf(vfs.PurgeTree(ctx, tree)))
 		}
 	})
 }

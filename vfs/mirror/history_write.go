@@ -105,8 +105,18 @@ func (p *replay) copy(ctx context.Context, s *step, inTurn func(context.Context)
 	case errors.Is(err, errs.ErrChanged):
 		return errLookAgain
 	}
-	p.absent = p.absent && !retry.Retryable(err) // it may have landed
+	p.absent = p.absent && !p.mayHaveLanded(ctx, err)
 	return err
+}
+
+// mayHaveLanded is for the failed first write of a file. A store that takes several
+// steps for one may have refused only the last.
+func (p *replay) mayHaveLanded(ctx context.Context, failure error) bool {
+	if retry.Retryable(failure) || engine.EndsAll(failure) {
+		return true
+	}
+	_, err := p.Dst.Lister.Stat(ctx, p.key)
+	return err == nil || retry.Retryable(err) || ctx.Err() != nil
 }
 
 // copyOverHead copies on the condition that the target's file is as this run knows
