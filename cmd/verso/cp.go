@@ -39,6 +39,7 @@ A copy that fails leaves no part of the file.
   verso cp s3://bucket/config.yaml old.yaml --at 2h`,
 	}
 	choice, besideFolder := a.versionFlags(cmd, "copy"), besideFolderFlag(cmd)
+	allowEmpty := cmd.Flags().Bool("allow-empty", false, "let an empty file replace data that no history keeps")
 	var allowed vfs.Loss
 	lossFlag(cmd, &allowed, "let the copy lack its source's `encryption`", "encryption")
 	return a.define(cmd, []string{"a SRC", "a DST"}, func(ctx context.Context, dst target) error {
@@ -64,6 +65,9 @@ A copy that fails leaves no part of the file.
 		if err := dst.refuseFolderName(ctx, *besideFolder); err != nil {
 			return err
 		}
+		if version == nil && !*allowEmpty && wouldEmpty(ctx, p, dst) {
+			return usagef("%s is empty, as a program that failed would leave it, and no history is known to keep the data of %s; add --allow-empty to replace it", src.url, dst.url)
+		}
 		stop := a.watch(false, func(time.Duration) string { return "copying" })
 		done, err := vfs.Copy(ctx, p, dst.Path, version, vfs.WithAllowLoss(allowed))
 		stop()
@@ -77,6 +81,19 @@ A copy that fails leaves no part of the file.
 		}
 		return nil
 	})
+}
+
+// wouldEmpty reports whether a copy would put an empty file in the place of data, for
+// good. What cannot be looked at is left for the copy to fail on.
+func wouldEmpty(ctx context.Context, src vfs.Path, dst target) bool {
+	if from, err := src.Stat(ctx); err != nil || from.Size != 0 {
+		return false
+	}
+	if to, err := dst.Stat(ctx); err != nil || to.Size == 0 {
+		return false
+	}
+	kept, _ := vfs.SurvivesWrite(ctx, dst.Path)
+	return !kept
 }
 
 func (a *app) whyNotCopied(ctx context.Context, choice *versionChoice, src target, err error, advice string) error {

@@ -26,6 +26,23 @@ func TestCpCopiesTheChosenVersionToTheNamedPlace(t *testing.T) {
 	require.Contains(t, sh.run(exitDone, "cp s3://bkt/typed", dir).errOut, "content type")
 }
 
+func TestCpLetsAnEmptyFileReplaceDataForGoodOnlyOnRequest(t *testing.T) {
+	empty := filepath.Join(t.TempDir(), "dump")
+	require.NoError(t, os.WriteFile(empty, nil, 0o600))
+
+	sh := newShell(t, s3test.Unversioned)
+	sh.seed("k: v1")
+	require.Contains(t, sh.run(exitUsage, "cp", empty, "s3://bkt/k").errOut, "--allow-empty")
+	sh.holds("k: v1")
+	sh.run(exitDone, "cp", empty, "s3://bkt/new")
+	sh.run(exitDone, "cp", empty, "s3://bkt/new")
+	sh.run(exitDone, "cp", empty, "s3://bkt/k", "--allow-empty")
+
+	sh = newShell(t, s3test.Versioned)
+	sh.seed("k: v1")
+	sh.run(exitDone, "cp", empty, "s3://bkt/k")
+}
+
 func TestCpExplainsSlipsAndWritesNothing(t *testing.T) {
 	sh, dir := newShell(t, s3test.Versioned), t.TempDir()
 	sh.seed("d/..: up", "d/k: v1", "gone: m v1")

@@ -12,6 +12,14 @@ import (
 // isThere reports whether the target has a source's bytes. Without evidence it has
 // not: copying costs no more than reading both, and leaves a record for the next run.
 func (r *run) isThere(ctx context.Context, src, dst history.Entry) (bool, error) {
+	same, err := r.compare(ctx, src, dst)
+	if errors.Is(err, vfs.ErrDamaged) || errors.Is(err, vfs.ErrChanged) {
+		return false, nil // if it is the source, the copy will find that too
+	}
+	return same, err
+}
+
+func (r *run) compare(ctx context.Context, src, dst history.Entry) (bool, error) {
 	if r.opts.Checksum && engine.Compare(src, dst) != engine.OtherSize {
 		return r.isProven(ctx, src, dst)
 	}
@@ -26,10 +34,7 @@ func (r *run) isThere(ctx context.Context, src, dst history.Entry) (bool, error)
 func (r *run) isProven(ctx context.Context, src, dst history.Entry) (bool, error) {
 	same, err := r.Src.Porter.SameProperties(ctx, r.Dst.Porter, src, r.Src.ByID(), dst)
 	if same && !engine.Vouched(src, dst) {
-		same, err = r.SameBytes(ctx, src, dst)
-	}
-	if errors.Is(err, vfs.ErrDamaged) || errors.Is(err, vfs.ErrChanged) {
-		return false, nil // if it is the source, the copy will find that too
+		return r.SameBytes(ctx, src, dst)
 	}
 	return same, err
 }

@@ -176,7 +176,7 @@ func requestsOfARerun(t *testing.T, src vfs.Path, dst tree, servers ...*s3test.S
 	for _, server := range servers {
 		for op, n := range server.Counts().Requests {
 			if !strings.HasPrefix(op, "List") {
-				all[op] += int(n)
+				all[op] += n
 			}
 		}
 	}
