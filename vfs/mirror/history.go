@@ -343,11 +343,15 @@ func (p *replay) checkRoom(ctx context.Context, stored int, todo []*step) error 
 }
 
 func (p *replay) rehearse(ctx context.Context, todo []*step) error {
+	live := p.head.Key != ""
 	for _, s := range todo {
 		s.outcome = engine.Copied
 		if isWrite(s) {
 			s.refusal = p.foresee(ctx, s.Entry)
+		} else if !live && !p.Dst.Lister.Markers {
+			p.passOver(s)
 		}
+		live = isWrite(s) && (live || s.refusal == nil)
 		if s.refusal != nil {
 			s.outcome = sweep.Failed
 		}

@@ -203,14 +203,19 @@ func (p *replay) delete(ctx context.Context, s *step, inTurn func(context.Contex
 		p.absent = false
 		s.outcome = engine.Copied
 	case err == nil, errs.IsNotExist(err) && !hides:
-		s.outcome = sweep.Kept
-		p.dropped([]string{"delete markers that hide nothing"})
+		p.passOver(s)
 	case errs.IsNotExist(err), errors.Is(err, errs.ErrChanged), errors.Is(err, errLookAgain):
 		return errLookAgain
 	default:
 		return errs.New(nil, "deleting the copy: %w", err)
 	}
 	return nil
+}
+
+// passOver is for a delete that would leave no trace in the target.
+func (p *replay) passOver(s *step) {
+	s.outcome = sweep.Kept
+	p.dropped([]string{"delete markers that hide nothing"})
 }
 
 // deleteHead makes one attempt, unless the target's file is no longer as this run

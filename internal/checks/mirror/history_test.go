@@ -473,3 +473,16 @@ func TestACopyOfACopyHasTheFirstTimes(t *testing.T) {
 		a.shows("k", "1", "-", "3", "-")
 	})
 }
+
+func TestADryRunCountsNoDeleteThatTheTargetCannotShow(t *testing.T) {
+	withArchive(t, s3test.Versioned, func(a archive) {
+		a.dst = gcsTree(a.T)
+		a.seed("k", "-", "1", "-", "-")
+		dry, err := a.copy(vfs.WithDryRun())
+		require.NoError(t, err)
+		done := a.mustCopy()
+		assert.EqualValues(t, 1, dry.Copied.Markers)
+		assert.Equal(t, done.Kept, dry.Kept)
+		assert.Equal(t, done.Dropped, dry.Dropped)
+	})
+}
