@@ -44,6 +44,8 @@ func (b *backend) deleteFile(e vfs.Entry, ifUnchanged bool) vfs.DeleteResult {
 	case ifUnchanged && current.content.etag != e.ETag:
 		return vfs.DeleteResult{Err: errs.New(vfs.ErrChanged, "the file has been written again")}
 	}
-	err = b.add(e.Key, nil, vfs.Lock{})
-	return vfs.DeleteResult{Err: err, Marked: err == nil && b.traits.Markers}
+	if err := b.add(e.Key, nil, vfs.Lock{}); err != nil || !b.traits.Markers {
+		return vfs.DeleteResult{Err: err}
+	}
+	return vfs.DeleteResult{Marked: true, MarkerID: b.newest(e.Key).id()}
 }

@@ -53,7 +53,7 @@ func freezing(ctx context.Context, n int, frozen chan<- struct{}, thaw <-chan st
 func TestARunThatIsFrozenAtAnyRequestLeavesTheTrueHistory(t *testing.T) {
 	targets := maps.Clone(backends)
 	targets["s3 without conditions"] = carelessS3
-	stories := [][2]string{{"1 - 1 2", "-"}, {"1 2 -", "3"}, {"1 -", "1 -"}}
+	stories := [][2]string{{"1 - 1 2", "-"}, {"1 - 1", ""}, {"1 2 -", "3"}, {"1 -", "1 -"}}
 	for _, to := range slices.Sorted(maps.Keys(targets)) {
 		for i, story := range stories {
 			if testing.Short() && (i > 0 && to != "s3 without conditions") {
