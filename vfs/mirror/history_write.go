@@ -147,7 +147,9 @@ func (p *replay) mayNotRead(ctx context.Context) bool {
 
 // unreadable reports whether a copy failed because of its source, and not just for now.
 func (p *replay) unreadable(ctx context.Context, s *step, failure error) bool {
-	lasting := func(err error) bool { return ctx.Err() == nil && !retry.Retryable(err) && !engine.EndsAll(err) }
+	lasting := func(err error) bool {
+		return ctx.Err() == nil && !retry.Retryable(err) && !engine.EndsAll(err) && !errors.Is(err, errs.ErrRejected)
+	}
 	if !lasting(failure) {
 		return false
 	}

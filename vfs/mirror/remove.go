@@ -94,7 +94,7 @@ func (r *run) checkLacking(ctx context.Context, key string) (err error) {
 	switch {
 	case exists:
 		return errs.New(errs.ErrChanged, "the source has it, but did not list it, so it was not compared either")
-	case errors.Is(err, fs.ErrPermission) && !r.Src.Local:
+	case errors.Is(err, fs.ErrPermission) && !errors.Is(err, errs.ErrRejected) && !r.Src.Local:
 		return nil // S3's answer for a missing key, to a role that may list only a prefix
 	case err != nil && !errs.IsNotExist(err) && !errors.Is(err, fs.ErrInvalid): // the last is a name that the source cannot have
 		return errs.New(nil, "the source could not be asked for it: %w", err)
