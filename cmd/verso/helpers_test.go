@@ -112,17 +112,24 @@ type outcome struct {
 // run takes a line of words without quotes, and then any that need them.
 func (sh *shell) run(exit int, line string, more ...string) outcome {
 	sh.Helper()
+	got := sh.try(append(strings.Fields(line), more...))
+	require.Equal(sh, exit, got.exit, "the exit status")
+	return got
+}
+
+func (sh *shell) try(args []string) outcome {
+	sh.Helper()
 	var out, errOut strings.Builder
 	sys := sh.system
-	if sys.stderr = &errOut; sys.stdout == nil {
+	sys.stderr = &errOut
+	if sys.stdout == nil {
 		sys.stdout = &out
 	}
 	if sys.stdin == nil {
 		sys.stdin = strings.NewReader("piped")
 	}
-	got := outcome{run(sh.ctx, sys, append(strings.Fields(line), more...)), out.String(), errOut.String()}
-	sh.Logf("$ verso %s %q\n%s%s", line, more, got.out, got.errOut)
-	require.Equal(sh, exit, got.exit, "the exit status")
+	got := outcome{run(sh.ctx, sys, args), out.String(), errOut.String()}
+	sh.Logf("$ verso %q\n%s%s", args, got.out, got.errOut)
 	return got
 }
 

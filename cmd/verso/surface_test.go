@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-var record = flag.Bool("record", false, "write the flags and JSON fields in testdata anew")
+var record = flag.Bool("record", false, "write the flags, the JSON fields and the golden files in testdata anew")
 
 // checkRecord compares lines with a file, so that a change shows in review.
 func checkRecord(t *testing.T, file string, lines []string) {

@@ -1,0 +1,173 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/versofs/versofs/testing/s3test"
+)
+
+// TestWhatAUserSeesIsAsRecorded plays each file of testdata/golden. These lines are its script:
+//
+//	# a comment
+//	@ a step that sets the scene: see scene.prepare
+//	$ verso a command, which may end in "> FILE" or ">> FILE"
+//
+// All others are recorded: "|" is stdout, "!" is stderr, and "j" is the stdout of the
+// same command with --json. That runs on a store of its own, which has had the same script.
+func TestWhatAUserSeesIsAsRecorded(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("the files show local paths")
+	}
+	names, err := filepath.Glob("testdata/golden/*.txt")
+	require.NoError(t, err)
+	require.NotEmpty(t, names)
+	for _, name := range names {
+		name, err := filepath.Abs(name)
+		require.NoError(t, err)
+		t.Run(strings.TrimSuffix(filepath.Base(name), ".txt"), func(t *testing.T) {
+			recorded, err := os.ReadFile(name)
+			require.NoError(t, err)
+			got := play(t, string(recorded))
+			if *record {
+				require.NoError(t, os.WriteFile(name, []byte(got), 0o644))
+				return
+			}
+			assert.Equal(t, string(recorded), got, "if that is meant, run: go test ./cmd/verso -run Recorded -record")
+		})
+	}
+}
+
+func play(t *testing.T, script string) string {
+	text, twin := newScene(t), newScene(t)
+	var got strings.Builder
+	for line := range strings.Lines(script) {
+		step := strings.TrimSpace(line[1:])
+		switch line[0] {
+		case '#', '\n':
+			got.WriteString(line)
+		case '@':
+			twin.prepare(step)
+			got.WriteString(line + marked("|", text.prepare(step)))
+		case '$':
+			plain := text.command(step)
+			got.WriteString(line + marked("|", plain.out) + marked("!", plain.errOut))
+			if plain.exit != 0 {
+				fmt.Fprintf(&got, "exit %d\n", plain.exit)
+			}
+			if plain.exit == 2 || printsNoJSON.MatchString(step) {
+				twin.command(step)
+				continue
+			}
+			asJSON := twin.command(step, "--json")
+			assert.Equal(t, plain.exit, asJSON.exit, step)
+			got.WriteString(marked("j", asJSON.out))
+		}
+	}
+	return got.String()
+}
+
+var printsNoJSON = regexp.MustCompile(`^verso (cat|help|job) |--help|--json| >>? `)
+
+func marked(mark, text string) string {
+	var lines strings.Builder
+	for line := range strings.Lines(text) {
+		lines.WriteString(strings.TrimRight(mark+" "+line, " \n") + "\n")
+	}
+	return lines.String()
+}
+
+// scene is a bucket, a folder and variables.
+type scene struct {
+	*shell
+	dir string
+	env map[string]string
+}
+
+func newScene(t *testing.T) *scene {
+	dir, err := filepath.EvalSymlinks(t.TempDir())
+	require.NoError(t, err)
+	return &scene{shell: newShell(t, s3test.Versioned), dir: dir, env: map[string]string{}}
+}
+
+// prepare carries out a step, and returns what it shows.
+func (s *scene) prepare(step string) string {
+	s.Chdir(s.dir)
+	verb, rest, _ := strings.Cut(step, " ")
+	name, value, _ := strings.Cut(rest, " ")
+	switch verb {
+	case "bucket": // start again with an empty one
+		kinds := map[string]s3test.BucketKind{"plain": s3test.Unversioned, "versioned": s3test.Versioned, "locking": s3test.ObjectLock}
+		require.Contains(s, kinds, name)
+		s.shell = newShell(s.T, kinds[name])
+	case "seed":
+		s.seed(strings.Split(rest, "; ")...)
+	case "locked": // a version that is locked for ten more days
+		s.store(s3test.Version{
+			Key: name, Body: []byte("v"), ModTime: testNow.Add(-day),
+			LockMode: types.ObjectLockModeGovernance, RetainUntil: testNow.Add(10 * day),
+		})
+	case "held":
+		s.store(s3test.Version{Key: name, Body: []byte("v"), ModTime: testNow.Add(-day), LegalHold: true})
+	case "upload":
+		idle, err := time.ParseDuration(value)
+		require.NoError(s, err)
+		s.beginUpload(name, idle)
+	case "deny":
+		s.server.SetQuirks(s3test.Quirks{Deny: strings.Fields(rest)})
+	case "env":
+		s.env[name] = value
+	case "file":
+		content, err := strconv.Unquote(value)
+		require.NoError(s, err)
+		writeFile(s.T, name, strings.ReplaceAll(content, "/work", s.dir))
+	case "show":
+		return s.steady(s.read(name))
+	default:
+		s.Fatalf("there is no step %q", verb)
+	}
+	return ""
+}
+
+var shellWord = regexp.MustCompile(`'[^']*'|\S+`)
+
+// command runs a line, with more flags after the command's name.
+func (s *scene) command(line string, more ...string) outcome {
+	s.Chdir(s.dir)
+	line, file, redirected := strings.Cut(line, " >")
+	var args []string
+	for _, word := range shellWord.FindAllString(line, -1)[1:] {
+		args = append(args, strings.ReplaceAll(strings.Trim(word, "'"), "/work", s.dir))
+	}
+	s.getenv = func(name string) string { return s.env[name] }
+	got := s.try(append(args, more...))
+	if redirected {
+		file, appends := strings.CutPrefix(file, ">")
+		file = strings.TrimSpace(file)
+		if earlier, err := os.ReadFile(file); err == nil && appends {
+			got.out = string(earlier) + got.out
+		}
+		writeFile(s.T, file, got.out)
+		got.out = ""
+	}
+	return outcome{got.exit, s.steady(got.out), s.steady(got.errOut)}
+}
+
+// unsteady matches what differs from run to run, after its first group.
+var unsteady = regexp.MustCompile(`(X-Amz-Date=|X-Amz-Credential=|X-Amz-Signature=|"expires":")[^&"\s]+`)
+
+func (s *scene) steady(text string) string {
+	text = strings.ReplaceAll(text, s.dir, "/work")
+	return unsteady.ReplaceAllString(text, "${1}...")
+}
