@@ -3,11 +3,9 @@ package faults
 import (
 	"flag"
 	"fmt"
-	"os"
-	"os/exec"
 	"testing"
 
-	"github.com/stretchr/testify/assert"
+	"github.com/versofs/versofs/internal/testenv/faulty"
 )
 
 var many = flag.Int("total", 0, "run this many schedules in all, on every core")
@@ -24,13 +22,9 @@ func TestManySeeds(t *testing.T) {
 	each := (*many + 15) / 16
 	for _, backend := range backends {
 		for part := range shares[backend] {
-			from := fmt.Sprint(*first + uint64(part*each))
-			t.Run(backend+" from "+from, func(t *testing.T) {
-				t.Parallel()
-				out, err := exec.CommandContext(t.Context(), os.Args[0], "-test.run", "^TestSchedulesKeepThePromises$/"+backend, "-test.v", "-test.cpu", "1",
-					"-schedules", fmt.Sprint(each), "-from", from, "-failures", fmt.Sprint(*limit)).CombinedOutput()
-				t.Logf("%s", out)
-				assert.NoError(t, err)
+			from := *first + uint64(part*each)
+			t.Run(fmt.Sprint(backend, " from ", from), func(t *testing.T) {
+				faulty.Spawn(t, "^TestSchedulesKeepThePromises$/"+backend, from, each, *limit)
 			})
 		}
 	}

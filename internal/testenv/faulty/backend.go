@@ -90,13 +90,13 @@ func through[T any](ctx context.Context, g *Gate, r Request, call func(Fault) (T
 	return result, err
 }
 
-func change(ctx context.Context, g *Gate, name string, call func() error) error {
-	_, err := through(ctx, g, Request{name: name, Changes: true}, func(Fault) (bool, error) { return true, call() })
+func change(ctx context.Context, g *Gate, verb, key string, call func() error) error {
+	_, err := through(ctx, g, Request{name: verb + " " + key, Key: key, Changes: true}, func(Fault) (bool, error) { return true, call() })
 	return err
 }
 
 func (b *gated) Stat(ctx context.Context, req vfs.StatRequest) (vfs.Info, error) {
-	return through(ctx, b.gate, Request{name: "stat " + req.Key + " " + req.VersionID}, func(Fault) (vfs.Info, error) { return b.copyBackend.Stat(ctx, req) })
+	return through(ctx, b.gate, Request{name: "stat " + req.Key + " " + req.VersionID, Key: req.Key}, func(Fault) (vfs.Info, error) { return b.copyBackend.Stat(ctx, req) })
 }
 
 func (b *gated) Read(ctx context.Context, req vfs.ReadRequest) (io.ReadCloser, vfs.Info, error) {
@@ -139,7 +139,7 @@ func (b *gated) Import(ctx context.Context, req vfs.WriteRequest, job *copying.J
 	}
 	// What the backend says of its write is part of the reply, which may be lost.
 	answer := *job
-	if err := change(ctx, b.gate, "write "+req.Key, func() error { return b.copyBackend.Import(ctx, req, &answer) }); err != nil {
+	if err := change(ctx, b.gate, "write", req.Key, func() error { return b.copyBackend.Import(ctx, req, &answer) }); err != nil {
 		return err
 	}
 	*job = answer
@@ -147,7 +147,7 @@ func (b *gated) Import(ctx context.Context, req vfs.WriteRequest, job *copying.J
 }
 
 func (b *gated) Write(ctx context.Context, req vfs.WriteRequest) error {
-	return change(ctx, b.gate, "write "+req.Key, func() error { return b.copyBackend.Write(ctx, req) })
+	return change(ctx, b.gate, "write", req.Key, func() error { return b.copyBackend.Write(ctx, req) })
 }
 
 func (b *gated) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, error) {
@@ -202,11 +202,11 @@ type gatedHistory struct {
 }
 
 func (b gatedHistory) Copy(ctx context.Context, req vfs.CopyRequest) error {
-	return change(ctx, b.gate, "copy "+req.From.Key+" "+req.From.VersionID, func() error { return b.inner.Copy(ctx, req) })
+	return change(ctx, b.gate, "copy "+req.From.VersionID+" of", req.From.Key, func() error { return b.inner.Copy(ctx, req) })
 }
 
 func (b gatedHistory) SetLock(ctx context.Context, req vfs.LockRequest) error {
-	return change(ctx, b.gate, "lock "+req.Key, func() error { return b.inner.SetLock(ctx, req) })
+	return change(ctx, b.gate, "lock", req.Key, func() error { return b.inner.SetLock(ctx, req) })
 }
 
 func (b gatedHistory) HasLocks(ctx context.Context) (bool, error) {

@@ -103,7 +103,7 @@ func (w *wire) RoundTrip(out *http.Request) (*http.Response, error) {
 	r := &Request{
 		name:    nameOf(in, query),
 		Changes: in.Method != http.MethodGet && in.Method != http.MethodHead,
-		Key:     query.Get("prefix"),
+		Key:     cmp.Or(query.Get("prefix"), query.Get("name")),
 	}
 	if m := keyInPath.FindStringSubmatch(in.URL.Path); m != nil && r.Key == "" {
 		r.Key = m[1]
