@@ -47,6 +47,14 @@ func dropInstant(all []life) {
 	}
 }
 
+// redateOldest gives a file's oldest version the time of its copy, if that is its whole
+// second. Azure shows no more of a blob from before versioning, until it is replaced.
+func redateOldest(ours, theirs []life, markers bool) {
+	if !markers && len(ours) > 0 && len(theirs) > 0 && ours[0].ModTime.Truncate(time.Second).Equal(theirs[0].ModTime) {
+		ours[0].ModTime = theirs[0].ModTime
+	}
+}
+
 // alignHistories compares all but the bytes of two histories, and pairs their
 // versions. The error says what could not be compared.
 func (c *comparison) alignHistories(first, second []entry, firstStore, secondStore Traits) (err error) {
@@ -74,6 +82,7 @@ func (c *comparison) alignHistories(first, second []entry, firstStore, secondSto
 			bs[i].deleted = false
 		}
 	}
+	redateOldest(as, bs, firstStore.Markers)
 	stamp := func(t time.Time) string { return t.UTC().Format(time.RFC3339Nano) }
 	for i, a := range as {
 		switch b := bs[i]; {

@@ -52,6 +52,7 @@ func (p *copiedPurge) prove(ctx context.Context, file, copied join.File) ([]erro
 		dropInstant(f.ours)
 		dropInstant(f.theirs)
 	}
+	redateOldest(f.ours, f.theirs, p.Src.Lister.Markers)
 	reasons, err := f.proveVersions(ctx)
 	if err != nil {
 		return nil, err

@@ -37,6 +37,7 @@ func versionsOf(entries []history.Entry) []history.Entry {
 // markOf reads a version's mark, once.
 func (p *replay) markOf(ctx context.Context, e history.Entry) (marked, error) {
 	if m, known := p.marks[e.VersionID]; known && !m.pending {
+		p.recognise(m.Mark)
 		return m, nil
 	}
 	metadata, err := p.Dst.Copies.Metadata(ctx, e.Key, e.VersionID)
@@ -54,7 +55,19 @@ func (p *replay) markOf(ctx context.Context, e history.Entry) (marked, error) {
 		return marked{}, errUnread(err)
 	}
 	p.marks[e.VersionID] = m
+	p.recognise(m.Mark)
 	return m, nil
+}
+
+// recognise finds a blob that was copied as the null version. Azure gives it an ID and
+// a finer time when it is replaced, and gives no other write its ETag.
+func (p *replay) recognise(m *origin.Mark) {
+	if m == nil || p.Src.Lister.Markers || len(p.steps) == 0 {
+		return
+	}
+	if oldest := p.steps[0]; isWrite(oldest) && m.ID == history.Null+":"+oldest.ETag {
+		oldest.asNull = m.Version
+	}
 }
 
 func errUnread(err error) error {

@@ -16,12 +16,17 @@ type step struct {
 	// undated says that the store does not tell when the file was deleted. The
 	// time is then that of the listing.
 	undated bool
+	// asNull is the version as it was copied, if that was before it had an ID.
+	asNull origin.Version
 
 	outcome sweep.Outcome
 	refusal error
 }
 
 func (s *step) version() origin.Version {
+	if s.asNull.ID != "" {
+		return s.asNull
+	}
 	if s.VersionID == history.Null {
 		return origin.Version{ID: history.Null + ":" + s.ETag, Time: s.ModTime} // a later write may have the same ID and time
 	}

@@ -486,3 +486,25 @@ func TestADryRunCountsNoDeleteThatTheTargetCannotShow(t *testing.T) {
 		assert.Equal(t, done.Dropped, dry.Dropped)
 	})
 }
+
+func TestABlobFromBeforeVersioningIsCopiedOnceAlthoughItGetsAnID(t *testing.T) {
+	for _, written := range []time.Duration{0, 300 * time.Millisecond} {
+		withArchive(t, s3test.Versioned, func(a archive) {
+			src, server := azureSource(a.T)
+			server.SetVersioning(false)
+			time.Sleep(written)
+			a.src = src.put(contents{"k": "1"})
+			server.SetVersioning(true)
+			a.mustCopy()
+			for _, data := range []string{"2", "3"} {
+				a.src.put(contents{"k": data})
+				assert.EqualValues(a, 1, a.mustCopy().Copied.Versions)
+			}
+			a.has("k", "1", "2", "3")
+			assert.Empty(a, differences(a.T, a.src.Path, a.dst.Path, vfs.DiffOptions{History: true}))
+			_, err := vfs.PurgeCopied(a.Context(), a.src.Path, a.dst.Path)
+			require.NoError(a, err)
+			assert.Empty(a, server.Dump("box"))
+		})
+	}
+}
