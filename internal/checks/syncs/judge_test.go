@@ -73,6 +73,11 @@ func (s *schedule) checkSuccess(w *watch, r result, name string, calm bool) {
 		if content(src) != content(dst) || !isSubsequence(events(src, false), events(dst, false)) {
 			fail("a false success")
 		}
+	case w.op.History && s.foreign[name]:
+		// A writer's delete between two steps of a copy stays there. Diff must still show it.
+		if !slices.Equal(events(src, false), events(dst, false)) {
+			fail("a false success")
+		}
 	case !same:
 		fail("a false success")
 	}

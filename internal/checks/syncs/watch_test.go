@@ -135,8 +135,9 @@ func (s *schedule) checkSourceChange(r *faulty.Request, name string, was, is fau
 	w := s.watch
 	fail := func(promise string) { s.fail("%s: the source's %q went from %v to %v", promise, name, was, is) }
 	s.lossy[name] = true
-	// Azure takes two requests to destroy a live blob, and after the first it is a deleted one.
-	if len(is) > 0 && content(is) == missing {
+	// Without markers, what a purge leaves can look like a delete: a version that ended before
+	// the next began, or a blob between the two requests that destroy it on Azure.
+	if !s.src.hasMarkers() {
 		s.had[version{name, missing}] = true
 	}
 	if w.op.verb != purge || len(versions(notIn(is, was))) > 0 {
