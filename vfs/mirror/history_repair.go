@@ -21,6 +21,8 @@ import (
 type sent struct {
 	// marker is the ID of a delete marker.
 	marker string
+	// deletion is a delete in a store without markers, which cannot be taken back.
+	deletion origin.Deletion
 	// record is the file's deletions, if the turn has passed while they were written.
 	record origin.Deletions
 }
@@ -117,6 +119,9 @@ func (p *replay) takeBack(ctx context.Context) error {
 			return p.Blame(p.Dst, err)
 		}
 	}
+	if last.deletion.After.ID != "" {
+		return p.recordAgain(ctx, last.deletion)
+	}
 	i := slices.IndexFunc(p.target, func(e history.Entry) bool { return e.DeleteMarker && e.VersionID == last.marker })
 	if i < 0 {
 		return nil
@@ -130,6 +135,16 @@ func (p *replay) takeBack(ctx context.Context) error {
 	}
 	p.count(&p.report.Repaired, 1)
 	return p.listTarget(ctx)
+}
+
+// recordAgain is for a delete that another run may have dropped from the record before
+// it landed, because the source no longer showed it.
+func (p *replay) recordAgain(ctx context.Context, d origin.Deletion) error {
+	recorded, err := p.Dst.Copies.Deletions(ctx, p.Dst.Prefix, p.key)
+	if err != nil || len(recorded.Between(d.After, origin.Version{})) > 0 {
+		return p.Blame(p.Dst, err)
+	}
+	return p.storeRecord(ctx, recorded.Merge(origin.Deletions{d}))
 }
 
 // isRecorded reports whether the record has a deletion for every marker in the

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/versofs/versofs/internal/testenv/aztest"
 	"github.com/versofs/versofs/testing/s3test"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/mirror"
@@ -326,5 +327,47 @@ func TestDeleteFinishesAFileThatWasLeftHalfWay(t *testing.T) {
 		require.NoError(a, a.src.Join("k").RemoveAllVersions(a.Context()))
 		assert.False(a, a.dst.syncFrom(a.src.Path, hiding).Unfinished)
 		a.shows("k", "1", "-")
+	})
+}
+
+func TestALateDeleteIsRecordedAgainIfAzureHasForgottenIt(t *testing.T) {
+	withArchive(t, s3test.Versioned, func(a archive) {
+		src, from := azureSource(a.T)
+		dst, to := azureSource(a.T)
+		a.src, a.dst = src.put(contents{"k": "1"}), dst
+		require.NoError(a, src.Join("k").Remove(a.Context()))
+		// The first run is frozen from its delete on.
+		frozen, thaw := make(chan struct{}), make(chan struct{})
+		to.SetHook(func(op aztest.Op) *aztest.Error {
+			if op.Name == "t/k" && op.Needs == aztest.Delete {
+				close(frozen)
+				<-thaw
+			}
+			return nil
+		})
+		ctx := vfs.Observe(a.Context(), func(ctx context.Context, _ vfs.Step) (context.Context, func(error)) {
+			select {
+			case <-frozen:
+				<-thaw
+			default:
+			}
+			return ctx, func(error) {}
+		})
+		first := make(chan error, 1)
+		go func() {
+			_, err := mirror.Sync(ctx, src.Path, dst.Path, wholeHistory)
+			first <- err
+		}()
+		<-frozen
+
+		// The second drops that delete from the record, and then fails.
+		src.put(contents{"k": "2"})
+		from.SetHook(rejecting("t/k", from.Dump("box")[1].VersionID))
+		_, err := mirror.Sync(a.Context(), src.Path, dst.Path, wholeHistory)
+		assert.Error(a, err)
+		from.SetHook(nil)
+		close(thaw)
+		require.NoError(a, <-first)
+		assert.Equal(a, "2", dst.look()["k"])
 	})
 }
