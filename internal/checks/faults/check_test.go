@@ -1,7 +1,6 @@
 package faults
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -77,7 +76,7 @@ func (w *watch) note(from, want faulty.State, goes map[place]bool) {
 }
 
 // observe checks what a request has done to the store.
-func (s *schedule) observe(_ context.Context, r *faulty.Request) {
+func (s *schedule) observe(r *faulty.Request) {
 	w := s.watch
 	if !r.Changes {
 		if r.ShowsNull && w.intruded == "" {

@@ -56,7 +56,8 @@ func (s *schedule) pickStorm() (st storm) {
 		st.accident = faulty.Pick(s.dice, killed, frozen)
 	}
 	st.length = faulty.Pick(s.dice, 6*time.Second+time.Duration(s.dice.IntN(3000))*time.Millisecond, 30*time.Second, 100*time.Second)
-	switch st.after = s.dice.IntN(24); s.dice.IntN(4) {
+	st.after = s.dice.IntN(24)
+	switch s.dice.IntN(4) {
 	case 0:
 		st.counts = func(*faulty.Request) bool { return true }
 	case 1:
@@ -102,8 +103,10 @@ func (p *process) pass(r *faulty.Request) (dead bool, thaw time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.accident != faulty.NoFault && p.counts(r) {
-		if p.after--; p.after == -1 {
-			p.dead, p.thaw = p.accident == killed, time.Now().Add(p.length)
+		p.after--
+		if p.after == -1 {
+			p.dead = p.accident == killed
+			p.thaw = time.Now().Add(p.length)
 			close(p.struck)
 		}
 	}

@@ -107,7 +107,8 @@ func (s *schedule) call(ctx context.Context, op operation) (r result) {
 	case diff:
 		r.differences = map[string]vfs.Difference{}
 		for found, err := range vfs.Diff(ctx, src, dst, vfs.DiffOptions{History: op.History, Checksum: op.Checksum}, opts...) {
-			if r.err = err; err == nil {
+			r.err = err
+			if err == nil {
 				r.differences[found.Name] = found
 			}
 		}

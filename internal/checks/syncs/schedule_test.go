@@ -33,7 +33,7 @@ func TestMain(m *testing.M) {
 }
 
 func TestSchedulesKeepCopiesTrue(t *testing.T) {
-	n, seed, step := 1500, *first, uint64(1)
+	n, seed, step := 2000, *first, uint64(1)
 	switch {
 	case *replay != 0:
 		// The library's back-off is random, so a race may need several tries.
@@ -93,7 +93,8 @@ type version struct{ name, data string }
 func runSchedule(t *testing.T, seed uint64, seen map[string]int) (report string) {
 	s := &schedule{dice: rand.New(rand.NewPCG(seed, 0)), seen: seen, had: map[version]bool{}, foreign: map[string]bool{}, lossy: map[string]bool{}}
 	s.gate = &faulty.Gate{Intrude: s.intrude, Observe: s.observe, Hold: hold}
-	s.histories, s.large = s.chance(3), s.chance(1000) && *onlyFault == ""
+	s.histories = s.chance(3)
+	s.large = s.chance(1000) && *onlyFault == ""
 	s.firstPart = faulty.Pick(s.dice, 0, 2)
 	defer func() {
 		// synctest panics if a call never returns, or a goroutine never ends.
@@ -209,11 +210,12 @@ func (s *schedule) run(ctx context.Context, op operation, st storm) (result, *wa
 	case last = <-results:
 	case <-p.struck:
 		s.gate.Between(func() {
-			s.gate.Logf("  <- %s of %v", st.accident, st.length)
+			s.gate.Logf("  <- %s", st.accident)
 			s.gate.Met = append(s.gate.Met, st.accident)
+			w.twice = st.accident == frozen
+			s.wasFrozen = s.wasFrozen || w.twice
 		})
 		if st.accident == frozen {
-			s.gate.Between(func() { w.twice, s.wasFrozen = true, true })
 			s.live(meanwhile, meanwhile.IntN(3))
 			results <- s.call(ctx, op)
 			early := <-results

@@ -1,7 +1,6 @@
 package syncs
 
 import (
-	"context"
 	"slices"
 	"strings"
 
@@ -65,7 +64,7 @@ func (w *watch) noteWrite(s *schedule, t *tree, name string) {
 }
 
 // observe checks what a request has done.
-func (s *schedule) observe(_ context.Context, r *faulty.Request) {
+func (s *schedule) observe(r *faulty.Request) {
 	w := s.watch
 	if !r.Changes {
 		w.looks = append(w.looks, r)
@@ -74,7 +73,8 @@ func (s *schedule) observe(_ context.Context, r *faulty.Request) {
 		}
 		return
 	}
-	if w.changes++; w.op.dryRun || w.op.verb == diff {
+	w.changes++
+	if w.op.dryRun || w.op.verb == diff {
 		s.fail("what should only read made a change")
 	}
 	src, dst := s.src.look(), s.dst.look()
@@ -149,7 +149,8 @@ func (s *schedule) checkSourceChange(r *faulty.Request, name string, was, is fau
 	for _, e := range versions(notIn(was, is)) {
 		v := version{name, e.Data}
 		// One copy proves one version to each run.
-		if w.purged[v]++; w.twice || !s.src.versioned {
+		w.purged[v]++
+		if w.twice || !s.src.versioned {
 			w.purged[v] = 1
 		}
 		if w.purged[v] > w.copies[v] && !s.isUnseenWrite(r, name, e) {

@@ -79,9 +79,10 @@ func (s *Server) stamp() time.Time {
 	return t
 }
 
+// newETag has the time in it, as on Azure, so that two accounts do not share their ETags.
 func (s *Server) newETag() string {
 	s.serial++
-	return fmt.Sprintf(`"0x8D%013X"`, s.serial)
+	return fmt.Sprintf(`"0x%X%04X"`, s.now().UnixMicro(), s.serial)
 }
 
 // demote ends the current blob. It stays as a previous version if it has an ID,

@@ -105,7 +105,7 @@ type Gate struct {
 
 	cancel  func()
 	Intrude func(dice *rand.Rand, before *Request)
-	Observe func(context.Context, *Request)
+	Observe func(*Request)
 	// hold, if set, runs before a request is served and again before its reply, and may block.
 	// With an error the request, or its reply, never arrives.
 	Hold func(ctx context.Context, r *Request, served bool) error
@@ -158,7 +158,7 @@ func (g *Gate) pass(ctx context.Context, r *Request, serve func(Fault)) (Fault, 
 	if err := g.wait(ctx, r, dice, false); err != nil {
 		return NoFault, err
 	}
-	g.arrive(ctx, r, f, dice, serve)
+	g.arrive(r, f, dice, serve)
 	if f == Silence {
 		<-ctx.Done()
 	}
@@ -177,7 +177,7 @@ func (g *Gate) wait(ctx context.Context, r *Request, dice *rand.Rand, served boo
 	return cmp.Or(g.Hold(ctx, r, served), ctx.Err())
 }
 
-func (g *Gate) arrive(ctx context.Context, r *Request, f Fault, dice *rand.Rand, serve func(Fault)) {
+func (g *Gate) arrive(r *Request, f Fault, dice *rand.Rand, serve func(Fault)) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.note(r.name, f)
@@ -194,7 +194,7 @@ func (g *Gate) arrive(ctx context.Context, r *Request, f Fault, dice *rand.Rand,
 	serve(f)
 	g.serving = false
 	if g.Observe != nil {
-		g.Observe(ctx, r)
+		g.Observe(r)
 	}
 }
 
