@@ -15,7 +15,7 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // deletion is one Delete Blob request. It never asks to delete snapshots along
@@ -63,7 +63,7 @@ func (b *backend) deleteAll(ctx context.Context, all []*deletion) error {
 		}
 	}
 	for _, d := range all {
-		if errors.Is(d.err, vfs.ErrNoBucket) || len(all) == 1 && badCredentials(d.err) {
+		if errors.Is(d.err, driver.ErrNoBucket) || len(all) == 1 && badCredentials(d.err) {
 			return d.err
 		}
 	}
@@ -73,7 +73,7 @@ func (b *backend) deleteAll(ctx context.Context, all []*deletion) error {
 func (b *backend) deleteBatch(ctx context.Context, all []*deletion) error {
 	batch, err := b.container.NewBatchBuilder()
 	if err != nil {
-		return vfs.Classify(errors.ErrUnsupported, translate(err, mayDelete))
+		return driver.Classify(errors.ErrUnsupported, translate(err, mayDelete))
 	}
 	for _, d := range all {
 		opts := &container.BatchDeleteOptions{DeleteOptions: *d.options(), VersionID: optional(d.target.version), Snapshot: optional(d.target.snapshot)}
@@ -82,7 +82,7 @@ func (b *backend) deleteBatch(ctx context.Context, all []*deletion) error {
 		}
 	}
 	reply, _, err := send(ctx, "BlobBatch", mayDelete, func(ctx context.Context) (container.SubmitBatchResponse, error) { return b.submit(ctx, batch) })
-	if statusOf(err) != 0 && !retry.Retryable(err) && !badCredentials(err) && !errors.Is(err, vfs.ErrNoBucket) {
+	if statusOf(err) != 0 && !retry.Retryable(err) && !badCredentials(err) && !errors.Is(err, driver.ErrNoBucket) {
 		// A batch needs rights and features that single deletes do not.
 		return errs.New(errors.ErrUnsupported, "the batch was refused: %s", err.Error())
 	}
@@ -94,7 +94,7 @@ func (b *backend) deleteBatch(ctx context.Context, all []*deletion) error {
 	for _, result := range reply.Responses {
 		i := value(result.ContentID)
 		if result.ContentID == nil || i < 0 || i >= len(all) || answered[i] {
-			return errs.New(vfs.ErrTransient, "the batch's reply is garbled: it does not answer each entry once")
+			return errs.New(driver.ErrTransient, "the batch's reply is garbled: it does not answer each entry once")
 		}
 		answered[i], all[i].err = true, translate(result.Error, all[i].needs())
 		if statusOf(all[i].err) == http.StatusPreconditionFailed {

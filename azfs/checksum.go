@@ -12,15 +12,16 @@ import (
 	"github.com/versofs/versofs/internal/checksum"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // checksums takes a blob's Content-MD5. That is a property which a client sets to
 // anything it likes, and which a write in place leaves as it was.
-func checksums(kind *blob.BlobType, contentMD5 []byte) vfs.Checksums {
+func checksums(kind *blob.BlobType, contentMD5 []byte) driver.Checksums {
 	if changesInPlace(kind) || len(contentMD5) != md5.Size {
-		return vfs.Checksums{}
+		return driver.Checksums{}
 	}
-	return vfs.Checksums{MD5: hex.EncodeToString(contentMD5)}
+	return driver.Checksums{MD5: hex.EncodeToString(contentMD5)}
 }
 
 // wholeMD5 is the Content-MD5 of the blob that a reply is part of.

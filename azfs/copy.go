@@ -18,11 +18,11 @@ import (
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/origin"
 	"github.com/versofs/versofs/internal/retry"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
-func (b *backend) Copy(ctx context.Context, req vfs.CopyRequest) error {
-	key, id := req.From.Key, cmp.Or(req.From.VersionID, vfs.NullVersion)
+func (b *backend) Copy(ctx context.Context, req driver.CopyRequest) error {
+	key, id := req.From.Key, cmp.Or(req.From.VersionID, driver.NullVersion)
 	props, err := b.properties(ctx, key, id)
 	if err != nil {
 		return err
@@ -42,7 +42,7 @@ func (b *backend) Copy(ctx context.Context, req vfs.CopyRequest) error {
 }
 
 // startCopy copies source, which props describes, to req.From.Key, and waits for the end.
-func (b *backend) startCopy(ctx context.Context, req vfs.CopyRequest, source *blob.Client, props blob.GetPropertiesResponse,
+func (b *backend) startCopy(ctx context.Context, req driver.CopyRequest, source *blob.Client, props blob.GetPropertiesResponse,
 	job *copying.Job, opts *blob.StartCopyFromURLOptions,
 ) (err error) {
 	key, id, needs := req.From.Key, req.From.VersionID, mayWrite
@@ -63,7 +63,7 @@ func (b *backend) startCopy(ctx context.Context, req vfs.CopyRequest, source *bl
 	case err == nil:
 		return b.awaitCopy(ctx, req, value(started.CopyID))
 	case bloberror.HasCode(err, bloberror.CannotVerifyCopySource) && statusOf(err) == http.StatusNotFound:
-		return vfs.Classify(fs.ErrNotExist, err)
+		return driver.Classify(fs.ErrNotExist, err)
 	case bloberror.HasCode(err, bloberror.PendingCopyOperation, bloberror.BlobAlreadyExists, bloberror.ConditionNotMet, bloberror.TargetConditionNotMet):
 		// An earlier attempt's copy has its metadata from the start, so it could be
 		// taken for complete while it runs or after it has failed.
@@ -78,7 +78,7 @@ func (b *backend) startCopy(ctx context.Context, req vfs.CopyRequest, source *bl
 	return b.writeError(ctx, key, req.IfAbsent, err)
 }
 
-func (b *backend) copyOptions(ctx context.Context, req vfs.CopyRequest, source blob.GetPropertiesResponse) (*blob.StartCopyFromURLOptions, error) {
+func (b *backend) copyOptions(ctx context.Context, req driver.CopyRequest, source blob.GetPropertiesResponse) (*blob.StartCopyFromURLOptions, error) {
 	if err := checkOnline(source); err != nil {
 		return nil, err
 	}
@@ -117,7 +117,7 @@ func scopeOf(props blob.GetPropertiesResponse) string {
 
 // restoredTier is the tier to ask for, or nil. Without one, a blob gets the tier of
 // the one that it replaces.
-func restoredTier(req vfs.CopyRequest, source blob.GetPropertiesResponse) *blob.AccessTier {
+func restoredTier(req driver.CopyRequest, source blob.GetPropertiesResponse) *blob.AccessTier {
 	tier := value(source.AccessTier)
 	replacesAnother := req.IfUnchanged != nil && req.IfUnchanged.StorageClass != tier
 	if value(source.AccessTierInferred) && !replacesAnother {
@@ -157,7 +157,7 @@ func copies(source string, r ref) bool {
 }
 
 // awaitCopy waits for a copy that Azure makes in the background.
-func (b *backend) awaitCopy(ctx context.Context, req vfs.CopyRequest, copyID string) error {
+func (b *backend) awaitCopy(ctx context.Context, req driver.CopyRequest, copyID string) error {
 	var progress string
 	for polls := 1; ; polls++ {
 		var props blob.GetPropertiesResponse
@@ -167,7 +167,7 @@ func (b *backend) awaitCopy(ctx context.Context, req vfs.CopyRequest, copyID str
 		})
 		switch status := value(props.CopyStatus); {
 		case errors.Is(err, fs.ErrNotExist), err == nil && value(props.CopyID) != copyID:
-			return errs.New(vfs.ErrChanged, "the file was replaced or removed during the copy")
+			return errs.New(driver.ErrChanged, "the file was replaced or removed during the copy")
 		case err != nil:
 			return err
 		case status == blob.CopyStatusTypeSuccess:

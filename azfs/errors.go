@@ -17,7 +17,7 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // Codes for which the SDK has no constant.
@@ -42,7 +42,7 @@ func translate(err error, needs right) error {
 	err = errs.WithSecrets(err, sentSecrets(reply.Request)...)
 	text, badHeader := describe(reply, code)
 	if code == bloberror.BlobImmutableDueToPolicy || code == codeLegalHold {
-		return &vfs.LockedError{LegalHold: code == codeLegalHold, Err: reword(nil, err, text)}
+		return &driver.LockedError{LegalHold: code == codeLegalHold, Err: reword(nil, err, text)}
 	}
 	if badCredentials(err) {
 		err = errors.Join(errs.ErrRejected, err)
@@ -80,38 +80,38 @@ func meaning(status int, code bloberror.Code) (cause string, kind error) {
 	case bloberror.BlobNotFound:
 		return "", fs.ErrNotExist
 	case bloberror.ContainerNotFound, bloberror.ContainerBeingDeleted:
-		return "no such container", vfs.ErrNoBucket
+		return "no such container", driver.ErrNoBucket
 	case bloberror.ConditionNotMet, bloberror.TargetConditionNotMet, bloberror.SourceConditionNotMet:
-		return "", vfs.ErrChanged
+		return "", driver.ErrChanged
 	case bloberror.OperationNotAllowedOnRootBlob:
 		// Not ErrChanged, which spares a later write: the listed version itself is still there.
-		return "the version is still the current one", vfs.ErrConflict
+		return "the version is still the current one", driver.ErrConflict
 	case bloberror.SnapshotsPresent:
-		return "the blob has snapshots, which only a purge with ?versions=true destroys", vfs.ErrConflict
+		return "the blob has snapshots, which only a purge with ?versions=true destroys", driver.ErrConflict
 	case bloberror.InvalidBlockList:
-		return "another write or a delete has discarded the uploaded blocks", vfs.ErrConflict
+		return "another write or a delete has discarded the uploaded blocks", driver.ErrConflict
 	case bloberror.BlobArchived, bloberror.BlobBeingRehydrated:
 		return "the version is in the Archive tier, and must be rehydrated first", nil
 	case bloberror.AuthenticationFailed, bloberror.InvalidAuthenticationInfo, bloberror.NoAuthenticationInformation:
 		return "the credentials were refused, or have expired", fs.ErrPermission
 	case bloberror.ServerBusy, bloberror.OperationTimedOut: // both are how an overloaded partition answers
-		return "", vfs.ErrThrottled
+		return "", driver.ErrThrottled
 	case bloberror.MD5Mismatch, bloberror.PendingCopyOperation:
-		return "", vfs.ErrTransient
+		return "", driver.ErrTransient
 	case bloberror.InvalidResourceName, bloberror.InvalidURI, bloberror.OutOfRangeInput:
 		return "", fs.ErrInvalid
 	}
 	switch name := string(code); {
 	case strings.HasPrefix(name, "Lease"):
-		return "somebody holds a lease on the blob", vfs.ErrConflict
+		return "somebody holds a lease on the blob", driver.ErrConflict
 	case status == http.StatusNotImplemented, strings.HasPrefix(name, "FeatureNot"), strings.HasPrefix(name, "Unsupported"):
 		return "", errors.ErrUnsupported
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
 		return "", fs.ErrPermission
 	case status == http.StatusTooManyRequests:
-		return "", vfs.ErrThrottled
+		return "", driver.ErrThrottled
 	case status == http.StatusRequestTimeout, status >= 500:
-		return "", vfs.ErrTransient
+		return "", driver.ErrTransient
 	}
 	return "", nil
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/versofs/versofs/azfs"
 	"github.com/versofs/versofs/internal/testenv/aztest"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // removed stands for a plain delete in a history.
@@ -215,15 +216,15 @@ func isCurrent(item *container.BlobItem) bool {
 }
 
 // list is the suite's view of the container.
-func (s *store) list(ctx context.Context, prefix string) ([]vfs.Entry, error) {
+func (s *store) list(ctx context.Context, prefix string) ([]driver.Entry, error) {
 	items, err := s.items(ctx, prefix)
-	var entries []vfs.Entry
+	var entries []driver.Entry
 	for _, item := range items {
 		id := value(item.Snapshot) + value(item.VersionID)
 		if id == "" {
 			id = vfs.NullVersion
 		}
-		entries = append(entries, vfs.Entry{Key: *item.Name, VersionID: id, Current: isCurrent(item)})
+		entries = append(entries, driver.Entry{Key: *item.Name, VersionID: id, Current: isCurrent(item)})
 	}
 	return entries, err
 }

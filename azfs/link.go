@@ -13,29 +13,29 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/service"
 
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // clockSlack is how far ahead of Azure's clock ours may be.
 const clockSlack = 15 * time.Minute
 
 var (
-	_ vfs.Signer = (*backend)(nil)
+	_ driver.Signer = (*backend)(nil)
 
 	mayDelegate = right{"generateUserDelegationKey/action on the account", "Reader", "the account's key"}
 )
 
-func (b *backend) Sign(ctx context.Context, req vfs.SignRequest) (vfs.Link, error) {
+func (b *backend) Sign(ctx context.Context, req driver.SignRequest) (driver.Link, error) {
 	r := parseID(req.VersionID)
 	client, err := b.blob(req.Key, r)
 	if err != nil {
-		return vfs.Link{}, err
+		return driver.Link{}, err
 	}
 	// The client's own signature may grant far more than this one read.
 	if b.usesSAS() {
-		return vfs.Link{}, errs.Hint(errs.New(errors.ErrUnsupported, "a shared access signature cannot sign a link"), "use the account's key, or sign in with Entra ID")
+		return driver.Link{}, errs.Hint(errs.New(errors.ErrUnsupported, "a shared access signature cannot sign a link"), "use the account's key, or sign in with Entra ID")
 	}
-	link := vfs.Link{Expires: time.Now().Add(req.Life).Truncate(time.Second)}
+	link := driver.Link{Expires: time.Now().Add(req.Life).Truncate(time.Second)}
 	if r != (ref{}) {
 		link.VersionID = req.VersionID
 	}
@@ -49,7 +49,7 @@ func (b *backend) Sign(ctx context.Context, req vfs.SignRequest) (vfs.Link, erro
 	}
 	query, err := b.signValues(ctx, values)
 	if err != nil {
-		return vfs.Link{}, err
+		return driver.Link{}, err
 	}
 	separator := "?"
 	if strings.Contains(client.URL(), "?") {

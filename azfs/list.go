@@ -12,17 +12,17 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
 
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 const maxPage = 5000
 
-func (b *backend) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, error) {
+func (b *backend) List(ctx context.Context, req driver.ListRequest) (driver.Page, error) {
 	if b.invalid != nil {
-		return vfs.Page{}, b.invalid
+		return driver.Page{}, b.invalid
 	}
 	if !utf8.ValidString(req.Prefix) {
-		return vfs.Page{}, checkName(req.Prefix)
+		return driver.Page{}, checkName(req.Prefix)
 	}
 	segment, page, err := b.listSegment(ctx, req)
 	if err == nil && req.StartAfter != "" && len(segment.BlobItems) == 0 {
@@ -33,9 +33,9 @@ func (b *backend) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, erro
 		err = errs.New(errors.ErrUnsupported, "a hierarchical namespace sorts the slash first, so it has no ranges in byte order")
 	}
 	if err != nil {
-		return vfs.Page{}, err
+		return driver.Page{}, err
 	}
-	page.Entries = make([]vfs.Entry, 0, len(segment.BlobItems))
+	page.Entries = make([]driver.Entry, 0, len(segment.BlobItems))
 	for _, folder := range segment.BlobPrefixes {
 		if name := value(value(folder).Name); strings.HasPrefix(name, req.Prefix) {
 			page.Folders = append(page.Folders, name)
@@ -43,14 +43,14 @@ func (b *backend) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, erro
 	}
 	for _, item := range segment.BlobItems {
 		if item == nil || value(item.Name) == "" || item.Properties == nil || item.Properties.ETag == nil {
-			return vfs.Page{}, errs.New(vfs.ErrTransient, "the listing is garbled: an entry lacks its name or its ETag")
+			return driver.Page{}, errs.New(driver.ErrTransient, "the listing is garbled: an entry lacks its name or its ETag")
 		}
 		if !strings.EqualFold(value(item.Properties.ResourceType), "directory") && !value(item.Deleted) && strings.HasPrefix(*item.Name, req.Prefix) {
 			page.Entries = append(page.Entries, b.entry(item))
 		}
 	}
 	// The key sorts before every other name that it starts.
-	if other := func(e vfs.Entry) bool { return e.Key != req.Prefix }; req.Exact && (len(page.Folders) > 0 || slices.ContainsFunc(page.Entries, other)) {
+	if other := func(e driver.Entry) bool { return e.Key != req.Prefix }; req.Exact && (len(page.Folders) > 0 || slices.ContainsFunc(page.Entries, other)) {
 		page.Entries, page.Folders, page.Next = slices.DeleteFunc(page.Entries, other), nil, ""
 	}
 	return page, nil
@@ -58,11 +58,11 @@ func (b *backend) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, erro
 
 // checkSeeks makes sure that an empty listing from a key means an empty range.
 // OneLake lists nothing whenever it is given startFrom.
-func (b *backend) checkSeeks(ctx context.Context, req vfs.ListRequest) error {
+func (b *backend) checkSeeks(ctx context.Context, req driver.ListRequest) error {
 	if b.seeks.Load() {
 		return nil
 	}
-	req = vfs.ListRequest{Prefix: req.Prefix, Versions: req.Versions, Limit: 1}
+	req = driver.ListRequest{Prefix: req.Prefix, Versions: req.Versions, Limit: 1}
 	first, page, err := b.listSegment(ctx, req)
 	if err != nil || len(first.BlobItems) == 0 && page.Next == "" {
 		return err
@@ -77,7 +77,7 @@ func (b *backend) checkSeeks(ctx context.Context, req vfs.ListRequest) error {
 }
 
 // listSegment returns the reply's entries, and a page that lacks only them.
-func (b *backend) listSegment(ctx context.Context, req vfs.ListRequest) (*container.BlobHierarchyListSegment, vfs.Page, error) {
+func (b *backend) listSegment(ctx context.Context, req driver.ListRequest) (*container.BlobHierarchyListSegment, driver.Page, error) {
 	opts := container.ListBlobsFlatOptions{
 		Include: container.ListBlobsInclude{Versions: req.Versions, Snapshots: req.Versions, Metadata: true},
 		Prefix:  optional(req.Prefix), Marker: optional(req.Cursor), MaxResults: optional(int32(min(req.Limit, maxPage))),
@@ -99,12 +99,12 @@ func (b *backend) listSegment(ctx context.Context, req vfs.ListRequest) (*contai
 	})
 	switch {
 	case req.StartAfter != "" && bloberror.HasCode(err, bloberror.InvalidHeaderValue):
-		return nil, vfs.Page{}, errs.New(errors.ErrUnsupported, "the server is too old to list from a key: %s", err.Error())
+		return nil, driver.Page{}, errs.New(errors.ErrUnsupported, "the server is too old to list from a key: %s", err.Error())
 	case err != nil:
-		return nil, vfs.Page{}, err
+		return nil, driver.Page{}, err
 	case segment == nil:
 		// The SDK takes an empty body, or any XML at all, for an empty listing.
-		return nil, vfs.Page{}, errs.New(vfs.ErrTransient, "the reply is not a listing")
+		return nil, driver.Page{}, errs.New(driver.ErrTransient, "the reply is not a listing")
 	case req.StartAfter != "" && len(segment.BlobItems) > 0:
 		b.seeks.Store(true)
 	}
@@ -114,12 +114,12 @@ func (b *backend) listSegment(ctx context.Context, req vfs.ListRequest) (*contai
 	now, _ := http.ParseTime(header.Get("Date")) // zero if the server does not tell
 	// Azure's marker names an entry. Azurite's is only a blob's name, and skips the rest of its snapshots.
 	seamless := strings.HasPrefix(header.Get("Server"), "Windows-Azure-Blob/")
-	return segment, vfs.Page{Next: value(next), Now: now, Seamless: seamless}, nil
+	return segment, driver.Page{Next: value(next), Now: now, Seamless: seamless}, nil
 }
 
-func (b *backend) entry(item *container.BlobItem) vfs.Entry {
+func (b *backend) entry(item *container.BlobItem) driver.Entry {
 	props := item.Properties
-	e := vfs.Entry{
+	e := driver.Entry{
 		Key: *item.Name, Size: value(props.ContentLength), ETag: etagOf(props.ETag),
 		Checksum: checksums(props.BlobType, props.ContentMD5).MD5, StorageClass: string(value(props.AccessTier)),
 	}
@@ -140,24 +140,24 @@ func (b *backend) entry(item *container.BlobItem) vfs.Entry {
 }
 
 // history lists every version and snapshot of one blob.
-func (b *backend) history(ctx context.Context, key string) ([]vfs.Entry, error) {
-	var entries []vfs.Entry
-	for req := (vfs.ListRequest{Prefix: key, Versions: true, Exact: true}); ; {
+func (b *backend) history(ctx context.Context, key string) ([]driver.Entry, error) {
+	var entries []driver.Entry
+	for req := (driver.ListRequest{Prefix: key, Versions: true, Exact: true}); ; {
 		page, err := b.List(ctx, req)
 		entries = append(entries, page.Entries...)
 		switch {
 		case err != nil || page.Next == "":
 			return entries, err
 		case page.Next == req.Cursor:
-			return nil, errs.New(vfs.ErrTransient, "the listing does not advance")
+			return nil, errs.New(driver.ErrTransient, "the listing does not advance")
 		}
 		req.Cursor = page.Next
 	}
 }
 
 // histories is history for many blobs. Neighbours share a request.
-func (b *backend) histories(ctx context.Context, keys []string) (map[string][]vfs.Entry, error) {
-	found := make(map[string][]vfs.Entry, len(keys))
+func (b *backend) histories(ctx context.Context, keys []string) (map[string][]driver.Entry, error) {
+	found := make(map[string][]driver.Entry, len(keys))
 	keys = slices.Sorted(slices.Values(keys))
 	// From U+D800 on, the order of UTF-16 is not that of bytes.
 	ranges := !slices.ContainsFunc(keys, func(key string) bool {
@@ -166,7 +166,7 @@ func (b *backend) histories(ctx context.Context, keys []string) (map[string][]vf
 	for len(keys) > 0 {
 		covered := 0
 		if ranges && len(keys) > 1 {
-			page, err := b.List(ctx, vfs.ListRequest{
+			page, err := b.List(ctx, driver.ListRequest{
 				Prefix: commonPrefix(keys[0], keys[len(keys)-1]), StartAfter: keys[0], Versions: true, Limit: 2 * len(keys),
 			})
 			if errors.Is(err, errors.ErrUnsupported) {

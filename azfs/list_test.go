@@ -8,6 +8,7 @@ import (
 
 	"github.com/versofs/versofs/azfs"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 func TestAPageHasTheStoresTimeAndIsSeamless(t *testing.T) {
@@ -16,7 +17,7 @@ func TestAPageHasTheStoresTimeAndIsSeamless(t *testing.T) {
 		f.SetClock(func() time.Time { return now })
 		f.given("k", "v1")
 		f.given("k2", "v1")
-		for _, req := range []vfs.ListRequest{{}, {Shallow: true}, {Prefix: "k", Exact: true, Versions: true}} {
+		for _, req := range []driver.ListRequest{{}, {Shallow: true}, {Prefix: "k", Exact: true, Versions: true}} {
 			page, err := azfs.BackendOf(f.versioned).List(f.ctx, req)
 			f.NoError(err)
 			f.Equal([]any{now, true}, []any{page.Now, page.Seamless}, "%+v", req)

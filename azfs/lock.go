@@ -13,7 +13,7 @@ import (
 
 	"github.com/versofs/versofs/internal/cloud"
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 func (b *backend) containerProperties(ctx context.Context) (container.GetPropertiesResponse, error) {
@@ -40,13 +40,13 @@ func (b *backend) VersioningEnabled(ctx context.Context) (bool, error) {
 	return err == nil, err
 }
 
-func (b *backend) ReadLock(ctx context.Context, req vfs.StatRequest) (vfs.Lock, error) {
+func (b *backend) ReadLock(ctx context.Context, req driver.StatRequest) (driver.Lock, error) {
 	props, err := b.properties(ctx, req.Key, req.VersionID)
 	if err != nil {
-		return vfs.Lock{}, err
+		return driver.Lock{}, err
 	}
 	lock := lockOf(props)
-	if lock != (vfs.Lock{}) {
+	if lock != (driver.Lock{}) {
 		return lock, nil
 	}
 	// A lock on the whole container does not show on its blobs.
@@ -61,7 +61,7 @@ func (b *backend) ReadLock(ctx context.Context, req vfs.StatRequest) (vfs.Lock, 
 	return lock, nil
 }
 
-func (b *backend) SetLock(ctx context.Context, req vfs.LockRequest) error {
+func (b *backend) SetLock(ctx context.Context, req driver.LockRequest) error {
 	props, err := b.properties(ctx, req.Key, req.VersionID)
 	if err != nil {
 		return err
@@ -80,32 +80,32 @@ func (b *backend) SetLock(ctx context.Context, req vfs.LockRequest) error {
 	}
 	// Azure shortens an unlocked policy for anybody who may set one.
 	lock, until := lockOf(props), cloud.WholeSeconds(req.RetainUntil)
-	if cloud.Weakens(lock, req.Mode, until) && lock.RetainUntil.After(value(props.Date)) && (lock.Mode == vfs.Compliance || !req.BypassGovernance) {
-		return &vfs.LockedError{VersionID: id, Mode: lock.Mode, RetainUntil: lock.RetainUntil, LegalHold: lock.LegalHold}
+	if cloud.Weakens(lock, req.Mode, until) && lock.RetainUntil.After(value(props.Date)) && (lock.Mode == driver.Compliance || !req.BypassGovernance) {
+		return &driver.LockedError{VersionID: id, Mode: lock.Mode, RetainUntil: lock.RetainUntil, LegalHold: lock.LegalHold}
 	}
 	return setPolicy(ctx, client, req.Mode, until)
 }
 
-func setPolicy(ctx context.Context, client *blob.Client, mode vfs.LockMode, until time.Time) error {
+func setPolicy(ctx context.Context, client *blob.Client, mode driver.LockMode, until time.Time) error {
 	_, _, err := send(ctx, "SetBlobImmutabilityPolicy", mayLock, func(ctx context.Context) (blob.SetImmutabilityPolicyResponse, error) {
 		return client.SetImmutabilityPolicy(ctx, until, &blob.SetImmutabilityPolicyOptions{Mode: optional(policySetting(mode))})
 	})
 	return err
 }
 
-func lockOf(props blob.GetPropertiesResponse) vfs.Lock {
-	lock := vfs.Lock{LegalHold: value(props.LegalHold), RetainUntil: value(props.ImmutabilityPolicyExpiresOn).UTC()}
+func lockOf(props blob.GetPropertiesResponse) driver.Lock {
+	lock := driver.Lock{LegalHold: value(props.LegalHold), RetainUntil: value(props.ImmutabilityPolicyExpiresOn).UTC()}
 	switch blob.ImmutabilityPolicyMode(strings.ToLower(string(value(props.ImmutabilityPolicyMode)))) {
 	case blob.ImmutabilityPolicyModeUnlocked:
-		lock.Mode = vfs.Governance
+		lock.Mode = driver.Governance
 	case blob.ImmutabilityPolicyModeLocked:
-		lock.Mode = vfs.Compliance
+		lock.Mode = driver.Compliance
 	}
 	return lock
 }
 
-func policySetting(mode vfs.LockMode) blob.ImmutabilityPolicySetting {
-	if mode == vfs.Compliance {
+func policySetting(mode driver.LockMode) blob.ImmutabilityPolicySetting {
+	if mode == driver.Compliance {
 		return blob.ImmutabilityPolicySettingLocked
 	}
 	return blob.ImmutabilityPolicySettingUnlocked

@@ -16,6 +16,7 @@ import (
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/testenv/aztest"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 func onLockingFake(t *testing.T, test func(f *fake, until time.Time)) {
@@ -150,7 +151,7 @@ func TestAPolicyThatCannotBePutBackIsTheEntrysResultAlsoAfterACancel(t *testing.
 	onLockingFake(t, func(f *fake, until time.Time) {
 		f.NoError(f.versioned.Join("k").WriteFile(f.ctx, strings.NewReader("v1"), vfs.WithRetention(vfs.Governance, until)))
 		backend := azfs.BackendOf(f.versioned)
-		page, err := backend.List(f.ctx, vfs.ListRequest{Versions: true})
+		page, err := backend.List(f.ctx, driver.ListRequest{Versions: true})
 		f.NoError(err)
 		ctx, cancel := context.WithCancel(f.ctx)
 		defer cancel()
@@ -159,7 +160,7 @@ func TestAPolicyThatCannotBePutBackIsTheEntrysResultAlsoAfterACancel(t *testing.
 			defer f.refuse(-1, internalError, func(aztest.Op) bool { return true })
 			return serve(), nil
 		})
-		results, err := backend.Delete(ctx, vfs.DeleteRequest{Entries: page.Entries, Permanent: true, BypassGovernance: true})
+		results, err := backend.Delete(ctx, driver.DeleteRequest{Entries: page.Entries, Permanent: true, BypassGovernance: true})
 		f.NoError(err)
 		f.ErrorIs(results[0].Err, vfs.ErrLockLifted)
 		f.Empty(f.Dump(f.name)[0].PolicyMode)

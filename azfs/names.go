@@ -13,7 +13,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
 
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 const (
@@ -100,7 +100,7 @@ func parseID(id string) ref {
 	return ref{version: stamp, created: created}
 }
 
-func isNull(id string) bool { return id == "" || id == vfs.NullVersion }
+func isNull(id string) bool { return id == "" || id == driver.NullVersion }
 
 // blob returns the client for a version or a snapshot, or else for the base blob.
 func (b *backend) blob(key string, r ref) (client *blob.Client, err error) {
@@ -130,7 +130,7 @@ func etagOf(tag *azcore.ETag) string {
 	return ""
 }
 
-func conditions(ifAbsent bool, ifUnchanged *vfs.Info) *blob.AccessConditions {
+func conditions(ifAbsent bool, ifUnchanged *driver.Info) *blob.AccessConditions {
 	var c blob.ModifiedAccessConditions
 	if ifAbsent {
 		c.IfNoneMatch = to.Ptr(azcore.ETagAny)

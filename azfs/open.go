@@ -41,7 +41,7 @@ func Register(mux *vfs.Mux, opts ...Option) { cloud.Handle(mux, scheme, Open, op
 // The credentials are the first of: the connection string, AZURE_STORAGE_KEY,
 // AZURE_STORAGE_SAS_TOKEN, and the SDK's default chain.
 func Open(_ context.Context, url string, opts ...Option) (*Path, error) {
-	u, err := vfs.ParseURL(url, "versions", "account")
+	u, err := cloud.ParseURL(url, "versions", "account")
 	if err != nil {
 		return nil, err
 	}

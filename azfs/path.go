@@ -23,6 +23,7 @@ import (
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 const (
@@ -109,11 +110,11 @@ type backend struct {
 }
 
 var (
-	_ vfs.Copier           = (*backend)(nil)
-	_ vfs.HistoryHider     = (*backend)(nil)
-	_ vfs.Locker           = (*backend)(nil)
-	_ vfs.VersioningReader = (*backend)(nil)
-	_ retry.Metered        = (*backend)(nil)
+	_ driver.Copier           = (*backend)(nil)
+	_ driver.HistoryHider     = (*backend)(nil)
+	_ driver.Locker           = (*backend)(nil)
+	_ driver.VersioningReader = (*backend)(nil)
+	_ retry.Metered           = (*backend)(nil)
 )
 
 // urlForm says where a path's URL names its account.
@@ -152,19 +153,19 @@ func (b *backend) path(key string) *Path {
 	return vfs.NewPath(b, key, func(c vfs.Core) *Path { return &Path{core: c, backend: b} })
 }
 
-func (b *backend) History() (vfs.Backend, bool) {
+func (b *backend) History() (driver.Backend, bool) {
 	return &backend{
 		container: b.container, service: b.service, account: b.account, name: b.name, endpoint: b.endpoint,
 		url: b.url, versions: true, invalid: b.invalid, owned: b.owned, rewrites: b.rewrites,
 	}, b.declined
 }
 
-func (b *backend) Traits() vfs.Traits {
+func (b *backend) Traits() driver.Traits {
 	caveat := "If the account has soft delete, Azure keeps the deleted data until that period ends."
 	if !b.versions {
 		caveat = "If the account has versioning, old versions remain: add ?versions=true to destroy them. " + caveat
 	}
-	return vfs.Traits{
+	return driver.Traits{
 		URL: b.url, Versioned: b.versions, KeepsNamed: true, UndatedDeletes: true, OldestFirst: true, Seeks: true, Metadata: true,
 		MaxBatch: maxBatch, Caveat: caveat,
 	}

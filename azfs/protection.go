@@ -10,7 +10,7 @@ import (
 
 	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 func protectionOf(props blob.GetPropertiesResponse) copying.Protection {
@@ -36,7 +36,7 @@ func describeReply(d *copying.Details, props blob.GetPropertiesResponse) {
 }
 
 // propertiesOf returns those that a download has too. Not every server shows the tier there.
-func propertiesOf(got blob.DownloadStreamResponse, info vfs.Info) blob.GetPropertiesResponse {
+func propertiesOf(got blob.DownloadStreamResponse, info driver.Info) blob.GetPropertiesResponse {
 	return blob.GetPropertiesResponse{
 		CacheControl: got.CacheControl, ContentDisposition: got.ContentDisposition, ContentEncoding: got.ContentEncoding,
 		ContentLanguage: got.ContentLanguage, EncryptionScope: got.EncryptionScope, TagCount: got.TagCount, Date: got.Date,
@@ -45,16 +45,16 @@ func propertiesOf(got blob.DownloadStreamResponse, info vfs.Info) blob.GetProper
 	}
 }
 
-func (b *backend) Describe(ctx context.Context, req vfs.StatRequest, d *copying.Details) (vfs.Info, error) {
+func (b *backend) Describe(ctx context.Context, req driver.StatRequest, d *copying.Details) (driver.Info, error) {
 	props, err := b.properties(ctx, req.Key, req.VersionID)
 	if err != nil {
-		return vfs.Info{}, err
+		return driver.Info{}, err
 	}
 	describeReply(d, props)
 	return b.infoOf(req, props)
 }
 
-func (b *backend) ReadTags(ctx context.Context, req vfs.StatRequest) (map[string]string, error) {
+func (b *backend) ReadTags(ctx context.Context, req driver.StatRequest) (map[string]string, error) {
 	client, err := b.checkedBlob(req.Key, req.VersionID)
 	if err != nil {
 		return nil, err
@@ -66,8 +66,8 @@ func (b *backend) ReadTags(ctx context.Context, req vfs.StatRequest) (map[string
 func (b *backend) Encrypts(context.Context) (bool, error) { return true, nil }
 
 // CheckLock is needed because a container may have locks only as a whole.
-func (b *backend) CheckLock(ctx context.Context, lock vfs.Lock) error {
-	opts, err := uploadOptions(vfs.WriteRequest{WriteOptions: vfs.WriteOptions{Lock: lock}})
+func (b *backend) CheckLock(ctx context.Context, lock driver.Lock) error {
+	opts, err := uploadOptions(driver.WriteRequest{WriteOptions: driver.WriteOptions{Lock: lock}})
 	if err != nil {
 		return err
 	}
@@ -76,8 +76,8 @@ func (b *backend) CheckLock(ctx context.Context, lock vfs.Lock) error {
 
 // protectCopy gives a copy on the server what is asked for. With fs.ErrInvalid it
 // has this one blob streamed.
-func (b *backend) protectCopy(ctx context.Context, opts *blob.StartCopyFromURLOptions, asked vfs.WriteOptions) error {
-	upload, err := uploadOptions(vfs.WriteRequest{WriteOptions: asked})
+func (b *backend) protectCopy(ctx context.Context, opts *blob.StartCopyFromURLOptions, asked driver.WriteOptions) error {
+	upload, err := uploadOptions(driver.WriteRequest{WriteOptions: asked})
 	if err != nil {
 		return err
 	}

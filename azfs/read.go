@@ -15,27 +15,27 @@ import (
 
 	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
-func (b *backend) Stat(ctx context.Context, req vfs.StatRequest) (vfs.Info, error) {
+func (b *backend) Stat(ctx context.Context, req driver.StatRequest) (driver.Info, error) {
 	props, err := b.properties(ctx, req.Key, req.VersionID)
 	if err != nil {
-		return vfs.Info{}, err
+		return driver.Info{}, err
 	}
 	return b.infoOf(req, props)
 }
 
-func (b *backend) infoOf(req vfs.StatRequest, props blob.GetPropertiesResponse) (vfs.Info, error) {
+func (b *backend) infoOf(req driver.StatRequest, props blob.GetPropertiesResponse) (driver.Info, error) {
 	if isFolderStub(value(props.ContentLength), props.Metadata) {
-		return vfs.Info{}, errDirectory()
+		return driver.Info{}, errDirectory()
 	}
 	metadata := plainMetadata(props.Metadata)
 	if props.CopyStatus != nil && *props.CopyStatus != blob.CopyStatusTypeSuccess {
 		// A copy has its metadata from the start, and our marks say that it is whole.
 		metadata = copying.Remark(metadata, nil)
 	}
-	return b.completeInfo(req.VersionID, props.BlobType, vfs.Info{
+	return b.completeInfo(req.VersionID, props.BlobType, driver.Info{
 		Size: value(props.ContentLength), ModTime: value(props.LastModified), ETag: etagOf(props.ETag),
 		VersionID: value(props.VersionID), StorageClass: value(props.AccessTier),
 		ContentType: value(props.ContentType), Metadata: metadata,
@@ -67,14 +67,14 @@ func (b *backend) verify(id string, reply http.Header) error {
 	switch {
 	case isDirectory(reply):
 		return errDirectory()
-	case id == "", id == got, id == vfs.NullVersion && got == "", parseID(id).snapshot != "":
+	case id == "", id == got, id == driver.NullVersion && got == "", parseID(id).snapshot != "":
 		return nil
 	}
 	return errs.New(fs.ErrNotExist, "the blob has no such version")
 }
 
 // completeInfo gives info the ID and the precise time that a listing would.
-func (b *backend) completeInfo(asked string, kind *blob.BlobType, info vfs.Info) vfs.Info {
+func (b *backend) completeInfo(asked string, kind *blob.BlobType, info driver.Info) driver.Info {
 	info.VersionID = cmp.Or(asked, info.VersionID)
 	info.ModTime = b.writeTime(info.VersionID, kind, info.ModTime)
 	return info
@@ -95,15 +95,15 @@ func changesInPlace(kind *blob.BlobType) bool {
 	return value(kind) == blob.BlobTypeAppendBlob || value(kind) == blob.BlobTypePageBlob
 }
 
-func (b *backend) Read(ctx context.Context, req vfs.ReadRequest) (io.ReadCloser, vfs.Info, error) {
+func (b *backend) Read(ctx context.Context, req driver.ReadRequest) (io.ReadCloser, driver.Info, error) {
 	got, info, err := b.download(ctx, req)
 	return got.Body, info, err
 }
 
-func (b *backend) download(ctx context.Context, req vfs.ReadRequest) (none blob.DownloadStreamResponse, _ vfs.Info, _ error) {
+func (b *backend) download(ctx context.Context, req driver.ReadRequest) (none blob.DownloadStreamResponse, _ driver.Info, _ error) {
 	client, err := b.checkedBlob(req.Key, req.VersionID)
 	if err != nil {
-		return none, vfs.Info{}, err
+		return none, driver.Info{}, err
 	}
 	got, header, err := send(ctx, "GetBlob", mayRead, func(ctx context.Context) (blob.DownloadStreamResponse, error) {
 		// Otherwise net/http unpacks a blob whose Content-Encoding is gzip.
@@ -116,9 +116,9 @@ func (b *backend) download(ctx context.Context, req vfs.ReadRequest) (none blob.
 		none.Body = http.NoBody
 		return none, info, err
 	case err != nil:
-		return none, vfs.Info{}, err
+		return none, driver.Info{}, err
 	case got.Body == nil:
-		return none, vfs.Info{}, errs.New(vfs.ErrTransient, "the reply has no body")
+		return none, driver.Info{}, errs.New(driver.ErrTransient, "the reply has no body")
 	}
 	size, err := wholeSize(got, req.Offset)
 	if err == nil && isFolderStub(size, got.Metadata) {
@@ -126,12 +126,12 @@ func (b *backend) download(ctx context.Context, req vfs.ReadRequest) (none blob.
 	}
 	if err = cmp.Or(b.verify(req.VersionID, header), err); err != nil {
 		_ = got.Body.Close() // nothing in it is wanted
-		return none, vfs.Info{}, err
+		return none, driver.Info{}, err
 	}
 	if req.Offset == 0 && req.Length == 0 {
 		got.Body = checked(got)
 	}
-	return got, b.completeInfo(req.VersionID, got.BlobType, vfs.Info{
+	return got, b.completeInfo(req.VersionID, got.BlobType, driver.Info{
 		Size: size, ModTime: value(got.LastModified), ETag: etagOf(got.ETag),
 		VersionID: value(got.VersionID), StorageClass: header.Get("x-ms-access-tier"),
 		ContentType: value(got.ContentType), Metadata: plainMetadata(got.Metadata),
@@ -139,10 +139,10 @@ func (b *backend) download(ctx context.Context, req vfs.ReadRequest) (none blob.
 	}), nil
 }
 
-func (b *backend) statPastEnd(ctx context.Context, req vfs.ReadRequest) (vfs.Info, error) {
-	info, err := b.Stat(ctx, vfs.StatRequest{Key: req.Key, VersionID: req.VersionID})
+func (b *backend) statPastEnd(ctx context.Context, req driver.ReadRequest) (driver.Info, error) {
+	info, err := b.Stat(ctx, driver.StatRequest{Key: req.Key, VersionID: req.VersionID})
 	if err == nil && info.Size > req.Offset {
-		err = errs.New(vfs.ErrTransient, "the blob grew while it was opened")
+		err = errs.New(driver.ErrTransient, "the blob grew while it was opened")
 	}
 	return info, err
 }
@@ -156,7 +156,7 @@ func wholeSize(got blob.DownloadStreamResponse, offset int64) (int64, error) {
 	_, total, _ := strings.Cut(span, "/")
 	size, err := strconv.ParseInt(total, 10, 64)
 	if err != nil || !strings.HasPrefix(span, "bytes "+strconv.FormatInt(offset, 10)+"-") {
-		return 0, errs.New(vfs.ErrTransient, "the reply has the range %q, but one from byte %d was asked for", span, offset)
+		return 0, errs.New(driver.ErrTransient, "the reply has the range %q, but one from byte %d was asked for", span, offset)
 	}
 	return size, nil
 }

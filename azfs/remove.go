@@ -15,10 +15,10 @@ import (
 	"github.com/versofs/versofs/internal/cloud"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
-func (b *backend) Delete(ctx context.Context, req vfs.DeleteRequest) ([]vfs.DeleteResult, error) {
+func (b *backend) Delete(ctx context.Context, req driver.DeleteRequest) ([]driver.DeleteResult, error) {
 	if b.invalid != nil {
 		return nil, b.invalid
 	}
@@ -46,14 +46,16 @@ func (b *backend) Delete(ctx context.Context, req vfs.DeleteRequest) ([]vfs.Dele
 }
 
 // missed reports that a deletion found nothing, or something else.
-func missed(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is(err, vfs.ErrChanged) }
+func missed(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, driver.ErrChanged)
+}
 
 // delete takes two steps, because a current version cannot be deleted by its
 // ID: deleting the base blob first makes it a previous version. Both steps can
 // be repeated, so a failure between them loses nothing. further gives the
 // context for each request after the first step.
-func (b *backend) delete(ctx context.Context, req vfs.DeleteRequest, further func(context.Context) context.Context) ([]vfs.DeleteResult, error) {
-	results := make([]vfs.DeleteResult, len(req.Entries))
+func (b *backend) delete(ctx context.Context, req driver.DeleteRequest, further func(context.Context) context.Context) ([]driver.DeleteResult, error) {
+	results := make([]driver.DeleteResult, len(req.Entries))
 	var first []*deletion
 	for i, e := range req.Entries {
 		// A server that has never named a version may delete the current blob instead, as Azurite does.
@@ -62,7 +64,7 @@ func (b *backend) delete(ctx context.Context, req vfs.DeleteRequest, further fun
 			if err != nil {
 				return nil, err
 			}
-			if !slices.ContainsFunc(history, func(v vfs.Entry) bool { return v.VersionID == e.VersionID }) {
+			if !slices.ContainsFunc(history, func(v driver.Entry) bool { return v.VersionID == e.VersionID }) {
 				results[i].Err = errs.New(fs.ErrNotExist, "the blob has no such version")
 				continue
 			}
@@ -105,7 +107,7 @@ func (b *backend) delete(ctx context.Context, req vfs.DeleteRequest, further fun
 	return results, nil
 }
 
-func firstStep(req vfs.DeleteRequest, e vfs.Entry) (*deletion, error) {
+func firstStep(req driver.DeleteRequest, e driver.Entry) (*deletion, error) {
 	d := &deletion{key: e.Key}
 	badName := checkName(e.Key)
 	if badName != nil && (e.ETag == "" || e.Key == "") {
@@ -131,7 +133,7 @@ func firstStep(req vfs.DeleteRequest, e vfs.Entry) (*deletion, error) {
 }
 
 // secondSteps names the versions that the base blobs have become.
-func (b *backend) secondSteps(ctx context.Context, req vfs.DeleteRequest, demoted []*deletion) ([]*deletion, error) {
+func (b *backend) secondSteps(ctx context.Context, req driver.DeleteRequest, demoted []*deletion) ([]*deletion, error) {
 	// A blob from before versioning gets an ID when it stops being current, and no
 	// reply tells which. A hierarchical namespace has no versions.
 	var withoutID []string
@@ -149,7 +151,7 @@ func (b *backend) secondSteps(ctx context.Context, req vfs.DeleteRequest, demote
 		e := req.Entries[d.entry]
 		if isNull(e.VersionID) {
 			history := histories[d.key]
-			i := slices.IndexFunc(history, func(v vfs.Entry) bool { return v.ETag == e.ETag && !v.Current && !v.Snapshot })
+			i := slices.IndexFunc(history, func(v driver.Entry) bool { return v.ETag == e.ETag && !v.Current && !v.Snapshot })
 			if i < 0 {
 				continue
 			}
@@ -166,7 +168,7 @@ func (b *backend) secondSteps(ctx context.Context, req vfs.DeleteRequest, demote
 
 // deleteGoverned deletes a version under an unlocked policy. Azure has no
 // bypass: the policy has to be deleted first.
-func (b *backend) deleteGoverned(ctx context.Context, req vfs.DeleteRequest, refusal error) error {
+func (b *backend) deleteGoverned(ctx context.Context, req driver.DeleteRequest, refusal error) error {
 	if len(req.Entries) > 1 {
 		return errs.New(errors.ErrUnsupported, "a batch cannot lift an immutability policy")
 	}
@@ -176,7 +178,7 @@ func (b *backend) deleteGoverned(ctx context.Context, req vfs.DeleteRequest, ref
 		return err
 	}
 	lock := lockOf(props)
-	if lock.Mode != vfs.Governance || lock.LegalHold || etagOf(props.ETag) != e.ETag {
+	if lock.Mode != driver.Governance || lock.LegalHold || etagOf(props.ETag) != e.ETag {
 		return refusal
 	}
 	client, err := b.blob(e.Key, parseID(e.VersionID))
@@ -203,13 +205,13 @@ func (b *backend) deleteGoverned(ctx context.Context, req vfs.DeleteRequest, ref
 			return results[0].Err
 		},
 		Relock: func(ctx context.Context) error {
-			return b.relock(ctx, req, cmp.Or(e.VersionID, vfs.NullVersion), lock.RetainUntil)
+			return b.relock(ctx, req, cmp.Or(e.VersionID, driver.NullVersion), lock.RetainUntil)
 		},
 	}.Run(ctx)
 }
 
 // relock gives the one entry of req, which had this ID, its unlocked policy back.
-func (b *backend) relock(ctx context.Context, req vfs.DeleteRequest, id string, until time.Time) error {
+func (b *backend) relock(ctx context.Context, req driver.DeleteRequest, id string, until time.Time) error {
 	key := req.Entries[0].Key
 	now, err := b.properties(ctx, key, id)
 	if isNull(id) && errors.Is(err, fs.ErrNotExist) {
@@ -227,13 +229,13 @@ func (b *backend) relock(ctx context.Context, req vfs.DeleteRequest, id string, 
 	if err != nil {
 		return err
 	}
-	return setPolicy(retry.Prepaid(ctx), client, vfs.Governance, until)
+	return setPolicy(retry.Prepaid(ctx), client, driver.Governance, until)
 }
 
 // removeEmptyDirectories tidies a hierarchical namespace. Azure refuses to
 // delete a directory that holds anything, and one that stays holds no data, so
 // failures are ignored.
-func (b *backend) removeEmptyDirectories(ctx context.Context, req vfs.DeleteRequest) {
+func (b *backend) removeEmptyDirectories(ctx context.Context, req driver.DeleteRequest) {
 	dirs := map[string]bool{}
 	for _, e := range req.Entries {
 		for i := len(req.Tree) - 1; i < len(e.Key) && strings.HasPrefix(e.Key, req.Tree); i++ {

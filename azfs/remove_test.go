@@ -13,6 +13,7 @@ import (
 	"github.com/versofs/versofs/azfs"
 	"github.com/versofs/versofs/internal/testenv/aztest"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 var (
@@ -357,8 +358,8 @@ func TestAListedNameThatAzureAltersIsNeverReportedDeleted(t *testing.T) {
 	onFake(t, func(f *fake) {
 		f.given("k", "v1")
 		for _, permanent := range []bool{false, true} {
-			results, err := azfs.BackendOf(f.versioned).Delete(f.ctx, vfs.DeleteRequest{
-				Permanent: permanent, Entries: []vfs.Entry{{Key: "k.", ETag: `"0x1"`, Current: true}},
+			results, err := azfs.BackendOf(f.versioned).Delete(f.ctx, driver.DeleteRequest{
+				Permanent: permanent, Entries: []driver.Entry{{Key: "k.", ETag: `"0x1"`, Current: true}},
 			})
 			f.NoError(err)
 			f.ErrorIs(results[0].Err, fs.ErrInvalid)

@@ -10,7 +10,7 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // right is what a request needs, in a role and in a shared access signature.
@@ -50,7 +50,7 @@ func send[T any](ctx context.Context, name string, needs right, request func(con
 		// A credential's own request is captured too, and has no API version.
 		fromStore := raw.Request == nil || versionOf(raw.Request) != ""
 		if _, refused := errs.As[*azcore.ResponseError](err); err != nil && !refused && fromStore && raw.StatusCode < 300 && ctx.Err() == nil {
-			return reword(vfs.ErrTransient, err, "the reply is garbled: "+err.Error())
+			return reword(driver.ErrTransient, err, "the reply is garbled: "+err.Error())
 		}
 		return translate(err, needs)
 	})

@@ -13,7 +13,7 @@ import (
 	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/origin"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 const (
@@ -25,7 +25,7 @@ const (
 
 // rewrite restores a version by a read and a write. It is for a client with a shared
 // access signature: a copy on the server shows its source's URL to all its readers.
-func (b *backend) rewrite(ctx context.Context, req vfs.CopyRequest, source blob.GetPropertiesResponse) error {
+func (b *backend) rewrite(ctx context.Context, req driver.CopyRequest, source blob.GetPropertiesResponse) error {
 	opts, err := b.rewriteOptions(ctx, req, source)
 	if err != nil {
 		return err
@@ -38,15 +38,15 @@ func (b *backend) rewrite(ctx context.Context, req vfs.CopyRequest, source blob.
 		}
 		defer b.rewrites.Release(1)
 	}
-	read := vfs.ReadRequest{Key: req.From.Key}
-	read.VersionID = cmp.Or(req.From.VersionID, vfs.NullVersion)
+	read := driver.ReadRequest{Key: req.From.Key}
+	read.VersionID = cmp.Or(req.From.VersionID, driver.NullVersion)
 	body, info, err := b.Read(ctx, read)
 	if err != nil {
 		return err
 	}
 	defer body.Close()
 	if info.ETag != cmp.Or(req.From.ETag, etagOf(source.ETag)) {
-		return errs.New(vfs.ErrChanged, "the version has been written since it was listed")
+		return errs.New(driver.ErrChanged, "the version has been written since it was listed")
 	}
 	data := progressReader{body, req.Progress}
 	client := b.container.NewBlockBlobClient(req.From.Key)
@@ -59,7 +59,7 @@ func (b *backend) rewrite(ctx context.Context, req vfs.CopyRequest, source blob.
 }
 
 // rewriteOptions keeps what a copy on the server would, and the encryption scope.
-func (b *backend) rewriteOptions(ctx context.Context, req vfs.CopyRequest, source blob.GetPropertiesResponse) (*blockblob.UploadOptions, error) {
+func (b *backend) rewriteOptions(ctx context.Context, req driver.CopyRequest, source blob.GetPropertiesResponse) (*blockblob.UploadOptions, error) {
 	if err := checkOnline(source); err != nil {
 		return nil, err
 	}

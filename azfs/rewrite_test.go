@@ -17,6 +17,7 @@ import (
 	"github.com/versofs/versofs/azfs"
 	"github.com/versofs/versofs/internal/testenv/aztest"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // signed returns the versioned root, reached with a shared access signature.
@@ -51,11 +52,11 @@ var withSAS = []storeCase{
 				AccessTier:  to.Ptr(blob.AccessTierCool),
 			}
 			s.NoError(errOf(s.client.UploadBuffer(s.ctx, s.name, "k", data, opts)))
-			from := vfs.Entry{Key: "k", VersionID: "snapshot:" + s.snapshot("k")}
+			from := driver.Entry{Key: "k", VersionID: "snapshot:" + s.snapshot("k")}
 			s.given("k", "v2")
 			copier := azfs.BackendOf(s.signed())
-			s.ErrorIs(copier.Copy(s.ctx, vfs.CopyRequest{From: from, IfAbsent: true}), fs.ErrExist)
-			s.NoError(copier.Copy(s.ctx, vfs.CopyRequest{From: from}))
+			s.ErrorIs(copier.Copy(s.ctx, driver.CopyRequest{From: from, IfAbsent: true}), fs.ErrExist)
+			s.NoError(copier.Copy(s.ctx, driver.CopyRequest{From: from}))
 
 			props := s.properties("k")
 			s.Empty(value(props.CopySource))
@@ -67,9 +68,9 @@ var withSAS = []storeCase{
 	}},
 	{"AnAppendBlobIsNotRestoredWithASAS", func(s *store) {
 		s.NoError(errOf(s.sdk.NewAppendBlobClient("k").Create(s.ctx, nil)))
-		from := vfs.Entry{Key: "k", VersionID: "snapshot:" + s.snapshot("k")}
+		from := driver.Entry{Key: "k", VersionID: "snapshot:" + s.snapshot("k")}
 		before := s.properties("k").ETag
-		s.ErrorIs(azfs.BackendOf(s.signed()).Copy(s.ctx, vfs.CopyRequest{From: from}), errors.ErrUnsupported)
+		s.ErrorIs(azfs.BackendOf(s.signed()).Copy(s.ctx, driver.CopyRequest{From: from}), errors.ErrUnsupported)
 		s.Equal(before, s.properties("k").ETag)
 	}},
 }

@@ -30,6 +30,7 @@ import (
 	"github.com/versofs/versofs/localfs"
 	"github.com/versofs/versofs/memfs"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/mirror"
 )
 
@@ -98,7 +99,7 @@ var withoutVersioning = []storeCase{
 			s.True(os.IsNotExist(errOf(p.Open(s.ctx, vfs.WithVersion(id)))), id)
 			s.True(os.IsNotExist(errOf(p.Open(s.ctx, vfs.WithVersion(id), vfs.WithRange(0, 0)))), id)
 			s.True(os.IsNotExist(vfs.SetLegalHold(s.ctx, p, id, true)), id)
-			results, err := azfs.BackendOf(s.versioned).Delete(s.ctx, vfs.DeleteRequest{Permanent: true, Entries: []vfs.Entry{{Key: "k", VersionID: id}}})
+			results, err := azfs.BackendOf(s.versioned).Delete(s.ctx, driver.DeleteRequest{Permanent: true, Entries: []driver.Entry{{Key: "k", VersionID: id}}})
 			s.NoError(err)
 			s.Error(results[0].Err, id)
 		}
@@ -157,7 +158,7 @@ var withoutVersioning = []storeCase{
 		for _, size := range []int{3, 9 << 20} {
 			data := pattern(size)
 			s.NoError(s.plain.Join("k").WriteFile(s.ctx, bytes.NewReader(data), vfs.WithStorageClass("cool")))
-			page, err := azfs.BackendOf(s.plain).List(s.ctx, vfs.ListRequest{})
+			page, err := azfs.BackendOf(s.plain).List(s.ctx, driver.ListRequest{})
 			s.NoError(err)
 			sum := md5.Sum(data)
 			s.Equal([]string{hex.EncodeToString(sum[:]), "Cool"}, []string{page.Entries[0].Checksum, page.Entries[0].StorageClass})
@@ -186,7 +187,7 @@ var withoutVersioning = []storeCase{
 
 		stat, err := s.plain.Join("k").Stat(s.ctx)
 		s.NoError(err)
-		page, err := azfs.BackendOf(s.plain).List(s.ctx, vfs.ListRequest{})
+		page, err := azfs.BackendOf(s.plain).List(s.ctx, driver.ListRequest{})
 		s.NoError(err)
 		s.Zero(stat.Checksums)
 		s.Empty(page.Entries[0].Checksum)
@@ -239,7 +240,7 @@ var withoutVersioning = []storeCase{
 		for _, key := range []string{"d/a", "d/b1", "d/c", "e"} {
 			s.given(key, "v1")
 		}
-		page, err := azfs.BackendOf(s.plain).List(s.ctx, vfs.ListRequest{Prefix: "d/", StartAfter: "d/b\U0010FFFF"})
+		page, err := azfs.BackendOf(s.plain).List(s.ctx, driver.ListRequest{Prefix: "d/", StartAfter: "d/b\U0010FFFF"})
 		s.NoError(err)
 		s.Len(page.Entries, 1)
 		s.Equal("d/c", page.Entries[0].Key)
@@ -247,14 +248,14 @@ var withoutVersioning = []storeCase{
 	{"ACopyKeepsHeadersAndMeetsConditions", func(s *store) {
 		p := s.versioned.Join("k")
 		s.NoError(p.WriteFile(s.ctx, strings.NewReader("v1"), vfs.WithContentType("text/x"), vfs.WithMetadata(map[string]string{"owner": "me"})))
-		req := vfs.CopyRequest{From: vfs.Entry{Key: "k", VersionID: "snapshot:" + s.snapshot("k")}, Marks: map[string]string{"mark": "1"}}
+		req := driver.CopyRequest{From: driver.Entry{Key: "k", VersionID: "snapshot:" + s.snapshot("k")}, Marks: map[string]string{"mark": "1"}}
 		stale, err := p.Stat(s.ctx)
 		s.NoError(err)
 		s.given("k", "v2")
 		copier := azfs.BackendOf(s.versioned)
-		s.ErrorIs(copier.Copy(s.ctx, vfs.CopyRequest{From: req.From, IfUnchanged: &stale}), vfs.ErrConflict)
-		s.ErrorIs(copier.Copy(s.ctx, vfs.CopyRequest{From: req.From, IfAbsent: true}), fs.ErrExist)
-		s.ErrorIs(copier.Copy(s.ctx, vfs.CopyRequest{From: vfs.Entry{Key: "k", VersionID: madeUpID}}), fs.ErrNotExist)
+		s.ErrorIs(copier.Copy(s.ctx, driver.CopyRequest{From: req.From, IfUnchanged: &stale}), vfs.ErrConflict)
+		s.ErrorIs(copier.Copy(s.ctx, driver.CopyRequest{From: req.From, IfAbsent: true}), fs.ErrExist)
+		s.ErrorIs(copier.Copy(s.ctx, driver.CopyRequest{From: driver.Entry{Key: "k", VersionID: madeUpID}}), fs.ErrNotExist)
 		s.holds("k=v2", "k@v1")
 		s.NoError(copier.Copy(s.ctx, req))
 		s.holds("k=v1", "k@v1")
@@ -264,9 +265,9 @@ var withoutVersioning = []storeCase{
 	{"ACopyKeepsIndexTags", func(s *store) {
 		tags := map[string]string{"keep until": "2030-01-01 a+b=c/d", "empty": ""}
 		s.NoError(errOf(s.client.UploadBuffer(s.ctx, s.name, "k", []byte("v1"), &azblob.UploadBufferOptions{Tags: tags})))
-		from := vfs.Entry{Key: "k", VersionID: "snapshot:" + s.snapshot("k")}
+		from := driver.Entry{Key: "k", VersionID: "snapshot:" + s.snapshot("k")}
 		s.given("k", "v2")
-		s.NoError(azfs.BackendOf(s.versioned).Copy(s.ctx, vfs.CopyRequest{From: from}))
+		s.NoError(azfs.BackendOf(s.versioned).Copy(s.ctx, driver.CopyRequest{From: from}))
 		s.Equal(tags, s.tags("k"))
 	}},
 	{"AnOptionThatCannotBeHonouredWritesNothing", func(s *store) {
@@ -285,7 +286,7 @@ var withoutVersioning = []storeCase{
 
 var azuriteOnly = []storeCase{
 	{"APageHasTheTimeButIsNotSeamless", func(s *store) {
-		page, err := azfs.BackendOf(s.versioned).List(s.ctx, vfs.ListRequest{Versions: true})
+		page, err := azfs.BackendOf(s.versioned).List(s.ctx, driver.ListRequest{Versions: true})
 		s.NoError(err)
 		s.False(page.Seamless)
 		s.False(page.Now.IsZero())
@@ -328,22 +329,22 @@ var azuriteOnly = []storeCase{
 		s.ErrorIs(vfs.SetLegalHold(s.ctx, s.versioned.Join("k"), "", true), errors.ErrUnsupported)
 	}},
 	{"AFullBatchIsAccepted", func(s *store) {
-		entries := make([]vfs.Entry, azfs.BackendOf(s.plain).Traits().MaxBatch)
+		entries := make([]driver.Entry, azfs.BackendOf(s.plain).Traits().MaxBatch)
 		for i := range entries {
 			entries[i].Key = fmt.Sprint("k", i)
 		}
 		s.given("k200", "v1")
-		results, err := azfs.BackendOf(s.plain).Delete(s.ctx, vfs.DeleteRequest{Entries: entries})
+		results, err := azfs.BackendOf(s.plain).Delete(s.ctx, driver.DeleteRequest{Entries: entries})
 		s.NoError(err)
-		s.Equal(200, slices.IndexFunc(results, func(r vfs.DeleteResult) bool { return !errors.Is(r.Err, fs.ErrNotExist) }))
+		s.Equal(200, slices.IndexFunc(results, func(r driver.DeleteResult) bool { return !errors.Is(r.Err, fs.ErrNotExist) }))
 		s.holds()
 	}},
 }
 
 // shortPages lists two entries at a time.
-type shortPages struct{ vfs.Backend }
+type shortPages struct{ driver.Backend }
 
-func (b shortPages) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, error) {
+func (b shortPages) List(ctx context.Context, req driver.ListRequest) (driver.Page, error) {
 	req.Limit = 2
 	return b.Backend.List(ctx, req)
 }

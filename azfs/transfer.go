@@ -16,7 +16,7 @@ import (
 
 	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // Azure's limits.
@@ -60,10 +60,10 @@ func describeCopy(opts *blockblob.UploadOptions, d copying.Details) {
 
 // noteVersion takes a reply to a write. An account without versioning names no version.
 func noteVersion(job *copying.Job, etag *azcore.ETag, versionID *string) {
-	job.ETag, job.VersionID = etagOf(etag), cmp.Or(value(versionID), vfs.NullVersion)
+	job.ETag, job.VersionID = etagOf(etag), cmp.Or(value(versionID), driver.NullVersion)
 }
 
-func (b *backend) Export(ctx context.Context, req vfs.ReadRequest, d *copying.Details) (io.ReadCloser, vfs.Info, error) {
+func (b *backend) Export(ctx context.Context, req driver.ReadRequest, d *copying.Details) (io.ReadCloser, driver.Info, error) {
 	got, info, err := b.download(ctx, req)
 	if err != nil {
 		return nil, info, err
@@ -88,8 +88,8 @@ func (b *backend) Export(ctx context.Context, req vfs.ReadRequest, d *copying.De
 	return got.Body, info, nil
 }
 
-func (b *backend) CopyFrom(ctx context.Context, source vfs.Backend, to string, req vfs.CopyRequest,
-	ask func(copying.Protection) (vfs.WriteOptions, error), job *copying.Job,
+func (b *backend) CopyFrom(ctx context.Context, source driver.Backend, to string, req driver.CopyRequest,
+	ask func(copying.Protection) (driver.WriteOptions, error), job *copying.Job,
 ) error {
 	owner, ok := source.(*backend)
 	if !ok {

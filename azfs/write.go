@@ -17,14 +17,14 @@ import (
 	"github.com/versofs/versofs/internal/cloud"
 	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
-func (b *backend) Write(ctx context.Context, req vfs.WriteRequest) error {
+func (b *backend) Write(ctx context.Context, req driver.WriteRequest) error {
 	return b.Import(ctx, req, &copying.Job{})
 }
 
-func (b *backend) Import(ctx context.Context, req vfs.WriteRequest, job *copying.Job) error {
+func (b *backend) Import(ctx context.Context, req driver.WriteRequest, job *copying.Job) error {
 	if err := cmp.Or(b.invalid, checkName(req.Key)); err != nil {
 		return err
 	}
@@ -73,14 +73,14 @@ func (b *backend) writeError(ctx context.Context, key string, ifAbsent bool, err
 			return errs.New(fs.ErrExist, "the blob exists")
 		}
 	case ifAbsent && bloberror.HasCode(err, bloberror.BlobAlreadyExists, bloberror.ConditionNotMet, bloberror.LeaseIDMissing, "UnauthorizedBlobOverwrite"):
-		return vfs.Classify(fs.ErrExist, err)
+		return driver.Classify(fs.ErrExist, err)
 	case bloberror.HasCode(err, bloberror.BlobArchived, bloberror.BlobBeingRehydrated):
 		return errs.Hint(errs.Reword(nil, err, "the current blob is in the Archive tier, so Azure does not overwrite it"), "remove or rehydrate it first")
 	}
 	return err
 }
 
-func uploadOptions(req vfs.WriteRequest) (*blockblob.UploadOptions, error) {
+func uploadOptions(req driver.WriteRequest) (*blockblob.UploadOptions, error) {
 	if req.ACL != "" {
 		return nil, errs.New(errors.ErrUnsupported, "Azure has no ACLs on blobs")
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/versofs/versofs/azfs"
 	"github.com/versofs/versofs/internal/testenv/aztest"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 const twoBlocks = 9 << 20
@@ -46,7 +47,7 @@ func TestAFailedUploadIsRetriedOnceWithTheSameBytes(t *testing.T) {
 func TestTheSDKDoesNotRetry(t *testing.T) {
 	onFake(t, func(f *fake) {
 		f.refuse(-1, internalError, needs(aztest.Read))
-		f.ErrorIs(errOf(azfs.BackendOf(f.plain).Stat(f.ctx, vfs.StatRequest{Key: "k"})), vfs.ErrTransient)
+		f.ErrorIs(errOf(azfs.BackendOf(f.plain).Stat(f.ctx, driver.StatRequest{Key: "k"})), vfs.ErrTransient)
 		f.Equal([]string{"HEAD"}, f.requests)
 	})
 }

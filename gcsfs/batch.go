@@ -20,7 +20,7 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // maxBatch is GCS's limit on the calls in one batch.
@@ -28,8 +28,8 @@ const maxBatch = 100
 
 // deleteBatch sends one JSON batch, for which the SDK has no call. An entry
 // without a clear answer is errors.ErrUnsupported, and so is sent again alone.
-func (b *backend) deleteBatch(ctx context.Context, req vfs.DeleteRequest) ([]vfs.DeleteResult, error) {
-	results := make([]vfs.DeleteResult, len(req.Entries))
+func (b *backend) deleteBatch(ctx context.Context, req driver.DeleteRequest) ([]driver.DeleteResult, error) {
+	results := make([]driver.DeleteResult, len(req.Entries))
 	var body bytes.Buffer // writes to it cannot fail
 	var address url.URL
 	parts := multipart.NewWriter(&body)
@@ -71,7 +71,7 @@ func (b *backend) deleteBatch(ctx context.Context, req vfs.DeleteRequest) ([]vfs
 		case reply.StatusCode == http.StatusNotFound && checkBucket() != nil:
 			return nil, checkBucket()
 		default:
-			asked := request{key: e.Key, needs: permDelete, notFound: fs.ErrNotExist, unmet: vfs.ErrChanged}
+			asked := request{key: e.Key, needs: permDelete, notFound: fs.ErrNotExist, unmet: driver.ErrChanged}
 			if result.Err = b.classify(ctx, asked, googleapi.CheckResponse(reply)); mayBypass(req, result.Err) {
 				result.Err = errs.New(errors.ErrUnsupported, "a batch cannot lift a retention")
 			}

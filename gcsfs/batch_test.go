@@ -22,6 +22,7 @@ import (
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/internal/testenv/gcstest"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 func isBatch(r *http.Request) bool { return r.URL.Path == gcstest.BatchPath }
@@ -34,11 +35,11 @@ func (s *store) batched(opts ...gcsfs.Option) *gcsfs.Path {
 }
 
 // deleteAll asks the backend to delete all that it lists, in one request.
-func (s *store) deleteAll(root *gcsfs.Path, meanwhile func()) ([]vfs.DeleteResult, error) {
-	page, err := gcsfs.BackendOf(root).List(s.ctx, vfs.ListRequest{Versions: vfs.IsVersioned(root)})
+func (s *store) deleteAll(root *gcsfs.Path, meanwhile func()) ([]driver.DeleteResult, error) {
+	page, err := gcsfs.BackendOf(root).List(s.ctx, driver.ListRequest{Versions: vfs.IsVersioned(root)})
 	s.NoError(err)
 	meanwhile()
-	return gcsfs.BackendOf(root).Delete(s.ctx, vfs.DeleteRequest{Entries: page.Entries, Permanent: true})
+	return gcsfs.BackendOf(root).Delete(s.ctx, driver.DeleteRequest{Entries: page.Entries, Permanent: true})
 }
 
 func TestTenThousandVersionsArePurgedInBatches(t *testing.T) {
@@ -209,8 +210,8 @@ func TestBatchesWorkOnFakeGCSServer(t *testing.T) {
 	for _, key := range []string{"a b", "a+b", "t/ü%2F?"} {
 		require.NoError(t, store.Plant(t.Context(), key, nil))
 	}
-	results, err := gcsfs.BackendOf(store.Root.(*gcsfs.Path)).Delete(t.Context(), vfs.DeleteRequest{
-		Entries: []vfs.Entry{{Key: "a+b"}, {Key: "absent"}, {Key: "t/ü%2F?"}},
+	results, err := gcsfs.BackendOf(store.Root.(*gcsfs.Path)).Delete(t.Context(), driver.DeleteRequest{
+		Entries: []driver.Entry{{Key: "a+b"}, {Key: "absent"}, {Key: "t/ü%2F?"}},
 	})
 	require.NoError(t, err)
 	for i, want := range []error{nil, fs.ErrNotExist, nil} {

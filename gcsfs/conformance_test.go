@@ -24,13 +24,14 @@ import (
 	"github.com/versofs/versofs/internal/testenv/gcstest"
 	"github.com/versofs/versofs/testing/vfstest"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // sdk looks at a bucket without the code under test.
 type sdk struct{ handle *storage.BucketHandle }
 
-func (s sdk) list(ctx context.Context, prefix string) ([]vfs.Entry, error) {
-	var entries []vfs.Entry
+func (s sdk) list(ctx context.Context, prefix string) ([]driver.Entry, error) {
+	var entries []driver.Entry
 	for it := s.handle.Objects(ctx, &storage.Query{Prefix: prefix, Versions: true}); ; {
 		o, err := it.Next()
 		if errors.Is(err, iterator.Done) {
@@ -39,11 +40,11 @@ func (s sdk) list(ctx context.Context, prefix string) ([]vfs.Entry, error) {
 		if err != nil {
 			return nil, err
 		}
-		entries = append(entries, vfs.Entry{Key: o.Name, VersionID: strconv.FormatInt(o.Generation, 10), Current: o.Deleted.IsZero()})
+		entries = append(entries, driver.Entry{Key: o.Name, VersionID: strconv.FormatInt(o.Generation, 10), Current: o.Deleted.IsZero()})
 	}
 }
 
-func (s sdk) read(ctx context.Context, e vfs.Entry) ([]byte, error) {
+func (s sdk) read(ctx context.Context, e driver.Entry) ([]byte, error) {
 	generation, err := strconv.ParseInt(e.VersionID, 10, 64)
 	if err != nil {
 		return nil, err

@@ -8,20 +8,20 @@ import (
 	"cloud.google.com/go/storage"
 
 	"github.com/versofs/versofs/internal/origin"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
-func (b *backend) Copy(ctx context.Context, req vfs.CopyRequest) error {
+func (b *backend) Copy(ctx context.Context, req driver.CopyRequest) error {
 	from, err := b.attrs(ctx, req.From.Key, req.From.VersionID)
 	if err == nil {
-		_, err = b.rewrite(ctx, b, from, req.From.Key, req, vfs.WriteOptions{KMSKey: keyOf(from), StorageClass: from.StorageClass})
+		_, err = b.rewrite(ctx, b, from, req.From.Key, req, driver.WriteOptions{KMSKey: keyOf(from), StorageClass: from.StorageClass})
 	}
 	return err
 }
 
 // rewrite copies a generation in owner's bucket to a key of b's, with from's headers and
 // metadata, and with the key, the class and the lock of protect.
-func (b *backend) rewrite(ctx context.Context, owner *backend, from *storage.ObjectAttrs, key string, req vfs.CopyRequest, protect vfs.WriteOptions) (*storage.ObjectAttrs, error) {
+func (b *backend) rewrite(ctx context.Context, owner *backend, from *storage.ObjectAttrs, key string, req driver.CopyRequest, protect driver.WriteOptions) (*storage.ObjectAttrs, error) {
 	to, err := guarded(b.bucket.Object(key), req.IfAbsent, req.IfUnchanged)
 	if err != nil {
 		return nil, err
@@ -63,5 +63,5 @@ func writing(name, key string, ifAbsent bool) request {
 	if ifAbsent {
 		return request{name: name, key: key, needs: permCreate, unmet: fs.ErrExist}
 	}
-	return request{name: name, key: key, needs: permCreate + ", and " + permDelete + " to replace a file", unmet: vfs.ErrChanged}
+	return request{name: name, key: key, needs: permCreate + ", and " + permDelete + " to replace a file", unmet: driver.ErrChanged}
 }

@@ -10,10 +10,11 @@ import (
 
 	"github.com/versofs/versofs/internal/testenv/gcstest"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // replaced returns a backend whose file k was old, and has been written again.
-func replaced(t *testing.T, old gcstest.Object) (*backend, *gcstest.Server, []vfs.Entry) {
+func replaced(t *testing.T, old gcstest.Object) (*backend, *gcstest.Server, []driver.Entry) {
 	server := gcstest.New()
 	server.SetBucket("b", gcstest.Bucket{Versioning: true, ObjectRetention: true})
 	old.Name = "k"
@@ -22,7 +23,7 @@ func replaced(t *testing.T, old gcstest.Object) (*backend, *gcstest.Server, []vf
 	client, err := gcstest.NewClient(&http.Client{Transport: gcstest.Transport(server)})
 	require.NoError(t, err)
 	b := newBackend(client, "b", newConfig([]Option{WithVersions()}))
-	page, err := b.List(t.Context(), vfs.ListRequest{Versions: true})
+	page, err := b.List(t.Context(), driver.ListRequest{Versions: true})
 	require.NoError(t, err)
 	return b, server, page.Entries
 }
@@ -35,7 +36,7 @@ func TestACopyKeepsHeadersAndEncryptionButNoLock(t *testing.T) {
 	}
 	b, server, entries := replaced(t, want)
 	steps := 0
-	require.NoError(t, b.Copy(t.Context(), vfs.CopyRequest{From: entries[0], Marks: map[string]string{"mark": "1"}, Progress: func() { steps++ }}))
+	require.NoError(t, b.Copy(t.Context(), driver.CopyRequest{From: entries[0], Marks: map[string]string{"mark": "1"}, Progress: func() { steps++ }}))
 	require.Equal(t, 3, steps)
 
 	got := server.Dump("b")[2]
@@ -47,7 +48,7 @@ func TestACopyKeepsHeadersAndEncryptionButNoLock(t *testing.T) {
 	require.False(t, got.TemporaryHold)
 	require.Empty(t, got.RetentionMode)
 
-	page, err := b.List(t.Context(), vfs.ListRequest{Versions: true})
+	page, err := b.List(t.Context(), driver.ListRequest{Versions: true})
 	require.NoError(t, err)
 	require.Equal(t, page.Entries[0].Checksum, page.Entries[2].Checksum)
 	require.NotEqual(t, page.Entries[1].Checksum, page.Entries[2].Checksum)
@@ -56,10 +57,10 @@ func TestACopyKeepsHeadersAndEncryptionButNoLock(t *testing.T) {
 func TestACopyDoesNotCoverUpAWrite(t *testing.T) {
 	b, server, entries := replaced(t, gcstest.Object{Data: []byte("old")})
 	before := server.Dump("b")
-	require.ErrorIs(t, b.Copy(t.Context(), vfs.CopyRequest{From: entries[0], IfAbsent: true}), fs.ErrExist)
-	require.ErrorIs(t, b.Copy(t.Context(), vfs.CopyRequest{From: entries[0], IfUnchanged: &vfs.Info{ETag: entries[0].ETag}}), vfs.ErrConflict)
+	require.ErrorIs(t, b.Copy(t.Context(), driver.CopyRequest{From: entries[0], IfAbsent: true}), fs.ErrExist)
+	require.ErrorIs(t, b.Copy(t.Context(), driver.CopyRequest{From: entries[0], IfUnchanged: &vfs.Info{ETag: entries[0].ETag}}), vfs.ErrConflict)
 	require.Equal(t, before, server.Dump("b"))
-	require.NoError(t, b.Copy(t.Context(), vfs.CopyRequest{From: entries[0], IfUnchanged: &vfs.Info{ETag: entries[1].ETag}}))
+	require.NoError(t, b.Copy(t.Context(), driver.CopyRequest{From: entries[0], IfUnchanged: &vfs.Info{ETag: entries[1].ETag}}))
 	require.Equal(t, "old", string(server.Dump("b")[2].Data))
 }
 

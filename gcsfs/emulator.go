@@ -10,7 +10,7 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // Before 1.56, fake-gcs-server answers the delete of any generation by removing
@@ -39,11 +39,11 @@ func (g *generationCheck) notice(a answer) {
 	g.asked.Store(true)
 }
 
-func (g *generationCheck) proven(e vfs.Entry) bool {
+func (g *generationCheck) proven(e driver.Entry) bool {
 	return g.destroysOld.Load() || e.Current && g.destroysLive.Load()
 }
 
-func (g *generationCheck) prove(e vfs.Entry) {
+func (g *generationCheck) prove(e driver.Entry) {
 	if e.Current {
 		g.destroysLive.Store(true)
 	} else {
@@ -55,9 +55,9 @@ func (g *generationCheck) prove(e vfs.Entry) {
 func (b *backend) mayBeEmulated() bool { return b.own == nil || b.emulated }
 
 // deleteWarily deletes generations on a server that has yet to show that it can.
-func (b *backend) deleteWarily(ctx context.Context, req vfs.DeleteRequest) ([]vfs.DeleteResult, error) {
+func (b *backend) deleteWarily(ctx context.Context, req driver.DeleteRequest) ([]driver.DeleteResult, error) {
 	g := b.generations
-	old := slices.IndexFunc(req.Entries, func(e vfs.Entry) bool { return !e.Current })
+	old := slices.IndexFunc(req.Entries, func(e driver.Entry) bool { return !e.Current })
 	if old >= 0 && !g.asked.Load() {
 		if _, err := b.provokeRefusal(ctx, req.Entries[old].Key); err != nil {
 			return nil, err
@@ -65,7 +65,7 @@ func (b *backend) deleteWarily(ctx context.Context, req vfs.DeleteRequest) ([]vf
 	}
 	if old >= 0 && g.ignores.Load() {
 		// A batch is then sent again one by one, so its live generations still go.
-		return slices.Repeat([]vfs.DeleteResult{{Err: errIgnoresGenerations}}, len(req.Entries)), nil
+		return slices.Repeat([]driver.DeleteResult{{Err: errIgnoresGenerations}}, len(req.Entries)), nil
 	}
 	results, err := b.delete(ctx, req)
 	var inconclusive bool
@@ -83,8 +83,8 @@ func (b *backend) deleteWarily(ctx context.Context, req vfs.DeleteRequest) ([]vf
 }
 
 // checkDestroyed looks for a generation that the server has called deleted.
-func (b *backend) checkDestroyed(ctx context.Context, e vfs.Entry) vfs.DeleteResult {
-	o, _, err := b.target(vfs.DeleteRequest{Permanent: true}, e)
+func (b *backend) checkDestroyed(ctx context.Context, e driver.Entry) driver.DeleteResult {
+	o, _, err := b.target(driver.DeleteRequest{Permanent: true}, e)
 	if err == nil {
 		_, err = send(ctx, b, request{name: "objects.get", key: e.Key, needs: permGet, notFound: fs.ErrNotExist}, o.Attrs)
 	}
@@ -93,10 +93,10 @@ func (b *backend) checkDestroyed(ctx context.Context, e vfs.Entry) vfs.DeleteRes
 	switch {
 	case err == nil:
 		b.generations.ignores.Store(true)
-		return vfs.DeleteResult{Err: errs.New(nil, "the generation is still stored, and the file may now be deleted: %s", errs.Describe(errIgnoresGenerations))}
+		return driver.DeleteResult{Err: errs.New(nil, "the generation is still stored, and the file may now be deleted: %s", errs.Describe(errIgnoresGenerations))}
 	case errs.IsNotExist(err), denied:
 		b.generations.prove(e)
-		return vfs.DeleteResult{}
+		return driver.DeleteResult{}
 	}
-	return vfs.DeleteResult{Unconfirmed: true}
+	return driver.DeleteResult{Unconfirmed: true}
 }

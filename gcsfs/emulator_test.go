@@ -13,6 +13,7 @@ import (
 
 	"github.com/versofs/versofs/gcsfs"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // emulator is fake-gcs-server, in whichever release go.mod has.
@@ -51,7 +52,7 @@ func (e emulator) write(key string, generations int) {
 	}
 }
 
-func (e emulator) stored() []vfs.Entry {
+func (e emulator) stored() []driver.Entry {
 	entries, err := e.list(e.t.Context(), "t/")
 	e.NoError(err)
 	return entries

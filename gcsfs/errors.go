@@ -20,7 +20,7 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 const (
@@ -93,7 +93,7 @@ func (b *backend) classify(ctx context.Context, req request, err error) error {
 
 	switch a.code {
 	case http.StatusNotFound:
-		if errors.Is(req.notFound, vfs.ErrNoBucket) {
+		if errors.Is(req.notFound, driver.ErrNoBucket) {
 			text = fmt.Sprintf("the bucket %s does not exist", b.name)
 		}
 		if req.notFound != nil {
@@ -108,18 +108,18 @@ func (b *backend) classify(ctx context.Context, req request, err error) error {
 		text += " (check the credentials; they need " + req.needs + ")"
 		if a.reason == "authError" || says("expired") {
 			// The token may have run out on its way, and the next one is fresh.
-			return vfs.Classify(vfs.ErrTransient, as(fs.ErrPermission))
+			return driver.Classify(driver.ErrTransient, as(fs.ErrPermission))
 		}
 		return as(fs.ErrPermission)
 	case http.StatusForbidden, http.StatusPreconditionFailed:
 		switch {
 		// A hold has been seen with the reason of an IAM denial, so the message counts too.
 		case a.reason == "objectUnderActiveHold" || says("is under active") && says("hold"):
-			return &vfs.LockedError{LegalHold: true, Err: err}
+			return &driver.LockedError{LegalHold: true, Err: err}
 		case a.reason == "retentionPolicyNotMet" || says("is subject to") && says("retention"):
-			return &vfs.LockedError{RetainUntil: dateIn(message), Err: err}
+			return &driver.LockedError{RetainUntil: dateIn(message), Err: err}
 		case a.reason == "rateLimitExceeded" || a.reason == "userRateLimitExceeded":
-			return as(vfs.ErrThrottled)
+			return as(driver.ErrThrottled)
 		case a.code == http.StatusForbidden:
 			if b.project != "" {
 				req.needs += ", and serviceusage.services.use on the project " + b.project
@@ -139,26 +139,26 @@ func (b *backend) classify(ctx context.Context, req request, err error) error {
 			return errs.HintOption(as(fs.ErrInvalid), "gcsfs.WithUserProject", "name the project to bill with ?user_project=NAME in the URL, or with gcsfs.WithUserProject")
 		}
 		if says("crc32c") {
-			return as(vfs.ErrTransient) // the data was damaged on its way, and not stored
+			return as(driver.ErrTransient) // the data was damaged on its way, and not stored
 		}
 		return as(fs.ErrInvalid)
 	case http.StatusTooManyRequests:
 		if says("object mutation") && a.header.Get("Retry-After") == "" {
 			a.header = http.Header{"Retry-After": {"1"}} // a name takes one change a second
 		}
-		return as(vfs.ErrThrottled)
+		return as(driver.ErrThrottled)
 	case http.StatusServiceUnavailable:
 		// GCS sheds load this way too. Only deletes come in numbers that could be the cause.
 		if req.needs == permDelete {
-			return as(vfs.ErrThrottled)
+			return as(driver.ErrThrottled)
 		}
 	case http.StatusNotImplemented:
 		return as(errors.ErrUnsupported)
 	case http.StatusRequestTimeout, http.StatusConflict: // 409: another change of the object was under way
-		return as(vfs.ErrTransient)
+		return as(driver.ErrTransient)
 	}
 	if a.code >= http.StatusInternalServerError {
-		return as(vfs.ErrTransient)
+		return as(driver.ErrTransient)
 	}
 	return as(nil)
 }
@@ -168,7 +168,7 @@ func classifyUnanswered(err error) error {
 	_, garbled := errs.As[*json.SyntaxError](err)
 	_, mistyped := errs.As[*json.UnmarshalTypeError](err)
 	if token, ok := errs.As[*auth.Error](err); ok && token.Temporary() || garbled || mistyped {
-		kind = vfs.ErrTransient
+		kind = driver.ErrTransient
 	}
 	return errs.Reword(kind, err, "%s", errs.Quote(err.Error()))
 }
@@ -178,7 +178,7 @@ func classifyUnanswered(err error) error {
 func (b *backend) checkBucketExists(ctx context.Context) error {
 	_, err := b.VersioningEnabled(ctx)
 	// The refusal of an expired token is no denial: it comes before the bucket is looked up.
-	if errors.Is(err, fs.ErrPermission) && !errors.Is(err, vfs.ErrTransient) {
+	if errors.Is(err, fs.ErrPermission) && !errors.Is(err, driver.ErrTransient) {
 		return nil
 	}
 	return err
@@ -193,5 +193,5 @@ func dateIn(message string) time.Time {
 }
 
 func errGarbled() error {
-	return errs.New(vfs.ErrTransient, "the reply lacks an object's name or generation")
+	return errs.New(driver.ErrTransient, "the reply lacks an object's name or generation")
 }

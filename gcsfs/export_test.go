@@ -7,10 +7,10 @@ import (
 	"cloud.google.com/go/auth"
 	"google.golang.org/api/option"
 
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
-func BackendOf(p *Path) vfs.Backend { return p.backend }
+func BackendOf(p *Path) driver.Backend { return p.backend }
 
 // OpenOver is Open without a socket.
 func OpenOver(next http.RoundTripper, bucket string, opts ...Option) (*Path, error) {

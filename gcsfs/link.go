@@ -10,16 +10,16 @@ import (
 	"cloud.google.com/go/storage"
 
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
-var _ vfs.Signer = (*backend)(nil)
+var _ driver.Signer = (*backend)(nil)
 
-func (b *backend) Sign(ctx context.Context, req vfs.SignRequest) (vfs.Link, error) {
+func (b *backend) Sign(ctx context.Context, req driver.SignRequest) (driver.Link, error) {
 	if b.emulated {
-		return vfs.Link{}, errs.New(errors.ErrUnsupported, "with %s there are no credentials to sign a link", emulatorVar)
+		return driver.Link{}, errs.New(errors.ErrUnsupported, "with %s there are no credentials to sign a link", emulatorVar)
 	}
-	link := vfs.Link{VersionID: req.VersionID, Expires: time.Now().Add(req.Life).Truncate(time.Second)}
+	link := driver.Link{VersionID: req.VersionID, Expires: time.Now().Add(req.Life).Truncate(time.Second)}
 	// The SDK rounds the time that is left down, to whole seconds.
 	opts := &storage.SignedURLOptions{
 		Scheme: storage.SigningSchemeV4, Method: http.MethodGet, QueryParameters: url.Values{},
@@ -41,10 +41,10 @@ func (b *backend) Sign(ctx context.Context, req vfs.SignRequest) (vfs.Link, erro
 	}()
 	select {
 	case <-ctx.Done():
-		return vfs.Link{}, ctx.Err()
+		return driver.Link{}, ctx.Err()
 	case err := <-done:
 		if err != nil {
-			return vfs.Link{}, errs.Hint(errs.Reword(nil, err, "the link could not be signed: %s", errs.Quote(err.Error())),
+			return driver.Link{}, errs.Hint(errs.Reword(nil, err, "the link could not be signed: %s", errs.Quote(err.Error())),
 				"this needs a service account: its key file, or iam.serviceAccounts.signBlob on it")
 		}
 	}

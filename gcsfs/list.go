@@ -14,33 +14,33 @@ import (
 	"google.golang.org/api/iterator"
 
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
-func (b *backend) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, error) {
+func (b *backend) List(ctx context.Context, req driver.ListRequest) (driver.Page, error) {
 	if b.invalid != nil {
-		return vfs.Page{}, b.invalid
+		return driver.Page{}, b.invalid
 	}
 	query, err := queryFor(req)
 	if err != nil {
-		return vfs.Page{}, err
+		return driver.Page{}, err
 	}
 	if err := b.askTime(ctx, req.Prefix); err != nil {
-		return vfs.Page{}, err
+		return driver.Page{}, err
 	}
 	var next string
-	objects, err := send(ctx, b, request{name: "objects.list", key: req.Prefix, needs: permList, notFound: vfs.ErrNoBucket},
+	objects, err := send(ctx, b, request{name: "objects.list", key: req.Prefix, needs: permList, notFound: driver.ErrNoBucket},
 		func(ctx context.Context) (objects []*storage.ObjectAttrs, err error) {
 			objects, next, err = onePage(b.bucket.Objects(ctx, query), req)
 			return objects, err
 		})
 	if err != nil {
-		return vfs.Page{}, err
+		return driver.Page{}, err
 	}
 	if slices.ContainsFunc(objects, func(o *storage.ObjectAttrs) bool {
 		return o == nil || o.Prefix == "" && (o.Name == "" || o.Generation <= 0)
 	}) {
-		return vfs.Page{}, errGarbled()
+		return driver.Page{}, errGarbled()
 	}
 	// GCS lists a name's generations by number, and does not promise that numbers rise.
 	slices.SortStableFunc(objects, func(x, y *storage.ObjectAttrs) int {
@@ -48,7 +48,7 @@ func (b *backend) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, erro
 			cmp.Compare(x.Generation, y.Generation))
 	})
 	// A page token is a position among the names and generations, and outlives the entry there.
-	page := vfs.Page{Entries: make([]vfs.Entry, 0, len(objects)), Next: next, Seamless: true}
+	page := driver.Page{Entries: make([]driver.Entry, 0, len(objects)), Next: next, Seamless: true}
 	for _, attrs := range objects {
 		if attrs.Prefix != "" {
 			page.Folders = append(page.Folders, attrs.Prefix)
@@ -62,7 +62,7 @@ func (b *backend) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, erro
 
 // onePage takes only what the first Next fetched: one request, and more only to
 // get past empty pages. iterator.Pager would send requests until its page is full.
-func onePage(it *storage.ObjectIterator, req vfs.ListRequest) (objects []*storage.ObjectAttrs, next string, err error) {
+func onePage(it *storage.ObjectIterator, req driver.ListRequest) (objects []*storage.ObjectAttrs, next string, err error) {
 	info := it.PageInfo()
 	info.Token, info.MaxSize = req.Cursor, req.Limit
 	for more := true; more && err == nil; more = info.Remaining() > 0 {
@@ -85,7 +85,7 @@ func liveUntil(attrs *storage.ObjectAttrs) time.Time {
 	return attrs.Deleted
 }
 
-func queryFor(req vfs.ListRequest) (*storage.Query, error) {
+func queryFor(req driver.ListRequest) (*storage.Query, error) {
 	if !utf8.ValidString(req.Prefix) {
 		return nil, errs.Invalid("a name on GCS must be valid UTF-8")
 	}
@@ -100,8 +100,8 @@ func queryFor(req vfs.ListRequest) (*storage.Query, error) {
 	return q, q.SetAttrSelection([]string{"Name", "Generation", "Size", "Created", "Deleted", "MD5", "StorageClass"})
 }
 
-func (b *backend) entry(attrs *storage.ObjectAttrs) vfs.Entry {
-	e := vfs.Entry{
+func (b *backend) entry(attrs *storage.ObjectAttrs) driver.Entry {
+	e := driver.Entry{
 		Key: attrs.Name, Size: attrs.Size, StorageClass: attrs.StorageClass, ETag: formatGeneration(attrs.Generation),
 		// Updated moves whenever metadata or a lock changes.
 		ModTime: attrs.Created, Replaced: attrs.Deleted, Current: attrs.Deleted.IsZero(),
@@ -118,6 +118,6 @@ func (b *backend) VersioningEnabled(ctx context.Context) (bool, error) {
 	if b.invalid != nil {
 		return false, b.invalid
 	}
-	attrs, err := send(ctx, b, request{name: "buckets.get", needs: permGetBucket, notFound: vfs.ErrNoBucket}, b.bucket.Attrs)
+	attrs, err := send(ctx, b, request{name: "buckets.get", needs: permGetBucket, notFound: driver.ErrNoBucket}, b.bucket.Attrs)
 	return attrs != nil && attrs.VersioningEnabled, err
 }

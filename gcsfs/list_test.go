@@ -10,6 +10,7 @@ import (
 	"github.com/versofs/versofs/gcsfs"
 	"github.com/versofs/versofs/internal/testenv/gcstest"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 func TestOnePageIsOneRequest(t *testing.T) {
@@ -131,7 +132,7 @@ func TestAPageHasTheStoresClock(t *testing.T) {
 	s.Deny("storage.objects.get", "storage.buckets.get")
 	for _, root := range []*gcsfs.Path{s.versioned, s.open(t, "")} {
 		for _, prefix := range []string{"absent", "k"} {
-			page, err := gcsfs.BackendOf(root).List(s.ctx, vfs.ListRequest{Prefix: prefix, Versions: true})
+			page, err := gcsfs.BackendOf(root).List(s.ctx, driver.ListRequest{Prefix: prefix, Versions: true})
 			s.NoError(err)
 			s.WithinDuration(s.Dump(bucket)[0].Created, page.Now, time.Hour)
 			s.True(page.Seamless)

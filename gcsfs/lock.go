@@ -10,7 +10,7 @@ import (
 
 	"github.com/versofs/versofs/internal/cloud"
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // The modes of object retention.
@@ -22,15 +22,15 @@ const (
 // HasLocks is always true: any object in any bucket can be put on hold.
 func (b *backend) HasLocks(context.Context) (bool, error) { return b.invalid == nil, b.invalid }
 
-func (b *backend) ReadLock(ctx context.Context, req vfs.StatRequest) (vfs.Lock, error) {
+func (b *backend) ReadLock(ctx context.Context, req driver.StatRequest) (driver.Lock, error) {
 	attrs, err := b.attrs(ctx, req.Key, req.VersionID)
 	if err != nil {
-		return vfs.Lock{}, err
+		return driver.Lock{}, err
 	}
 	return lockOf(attrs), nil
 }
 
-func lockOf(attrs *storage.ObjectAttrs) vfs.Lock {
+func lockOf(attrs *storage.ObjectAttrs) driver.Lock {
 	lock := ownLock(attrs)
 	// The bucket's policy outlasts the object's. Whether it is locked is not told here.
 	if attrs.RetentionExpirationTime.After(lock.RetainUntil) {
@@ -40,23 +40,23 @@ func lockOf(attrs *storage.ObjectAttrs) vfs.Lock {
 }
 
 // ownLock leaves the bucket's retention policy out.
-func ownLock(attrs *storage.ObjectAttrs) vfs.Lock {
-	lock := vfs.Lock{LegalHold: attrs.TemporaryHold || attrs.EventBasedHold}
+func ownLock(attrs *storage.ObjectAttrs) driver.Lock {
+	lock := driver.Lock{LegalHold: attrs.TemporaryHold || attrs.EventBasedHold}
 	if r := attrs.Retention; r != nil {
 		lock.RetainUntil = r.RetainUntil
 		switch r.Mode {
 		case modeUnlocked:
-			lock.Mode = vfs.Governance
+			lock.Mode = driver.Governance
 		case modeLocked:
-			lock.Mode = vfs.Compliance
+			lock.Mode = driver.Compliance
 		}
 	}
 	return lock
 }
 
-func retention(mode vfs.LockMode, until time.Time) *storage.ObjectRetention {
+func retention(mode driver.LockMode, until time.Time) *storage.ObjectRetention {
 	r := &storage.ObjectRetention{Mode: modeUnlocked, RetainUntil: cloud.WholeSeconds(until)}
-	if mode == vfs.Compliance {
+	if mode == driver.Compliance {
 		r.Mode = modeLocked
 	}
 	return r
@@ -64,12 +64,12 @@ func retention(mode vfs.LockMode, until time.Time) *storage.ObjectRetention {
 
 // hasLock reports whether a reply shows the lock that was asked for. Emulators
 // accept locks that they do not store.
-func hasLock(attrs *storage.ObjectAttrs, want vfs.Lock) bool {
+func hasLock(attrs *storage.ObjectAttrs, want driver.Lock) bool {
 	got := ownLock(attrs)
 	return (got.LegalHold || !want.LegalHold) && (want.Mode == "" || got.Mode == want.Mode && !got.RetainUntil.Before(want.RetainUntil))
 }
 
-func (b *backend) SetLock(ctx context.Context, req vfs.LockRequest) error {
+func (b *backend) SetLock(ctx context.Context, req driver.LockRequest) error {
 	if req.LegalHold != nil {
 		return b.setHold(ctx, req.Key, req.VersionID, *req.LegalHold)
 	}
@@ -80,14 +80,14 @@ func (b *backend) SetLock(ctx context.Context, req vfs.LockRequest) error {
 	old, next := ownLock(attrs), retention(req.Mode, req.RetainUntil)
 	weakens := cloud.Weakens(old, req.Mode, next.RetainUntil)
 	// GCS also wants the override to make an Unlocked retention Locked, which lifts nothing.
-	override := old.Mode == vfs.Governance && (weakens && req.BypassGovernance || !weakens && req.Mode == vfs.Compliance)
+	override := old.Mode == driver.Governance && (weakens && req.BypassGovernance || !weakens && req.Mode == driver.Compliance)
 	attrs, err = b.retain(ctx, attrs, next, override)
 	// How GCS words this refusal is not documented, so the lock that was read decides.
 	code := answerOf(err).code
 	if (code == http.StatusForbidden || code == http.StatusBadRequest) && weakens && !override && old.RetainUntil.After(time.Now()) {
-		return &vfs.LockedError{Mode: old.Mode, RetainUntil: old.RetainUntil, LegalHold: old.LegalHold, Err: err}
+		return &driver.LockedError{Mode: old.Mode, RetainUntil: old.RetainUntil, LegalHold: old.LegalHold, Err: err}
 	}
-	if err == nil && (attrs == nil || !hasLock(attrs, vfs.Lock{Mode: req.Mode, RetainUntil: req.RetainUntil})) {
+	if err == nil && (attrs == nil || !hasLock(attrs, driver.Lock{Mode: req.Mode, RetainUntil: req.RetainUntil})) {
 		return errs.New(errors.ErrUnsupported, "the server accepted the retention but did not store it")
 	}
 	return err
@@ -104,7 +104,7 @@ func (b *backend) retain(ctx context.Context, seen *storage.ObjectAttrs, r *stor
 }
 
 func (b *backend) update(ctx context.Context, o *storage.ObjectHandle, needs string, change storage.ObjectAttrsToUpdate) (*storage.ObjectAttrs, error) {
-	return send(ctx, b, request{name: "objects.patch", key: o.ObjectName(), needs: needs, unmet: vfs.ErrTransient},
+	return send(ctx, b, request{name: "objects.patch", key: o.ObjectName(), needs: needs, unmet: driver.ErrTransient},
 		func(ctx context.Context) (*storage.ObjectAttrs, error) { return o.Update(ctx, change) })
 }
 

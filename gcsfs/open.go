@@ -42,7 +42,7 @@ func Register(mux *vfs.Mux, opts ...Option) { cloud.Handle(mux, "gs", Open, opts
 // The client uses Application Default Credentials, or none if
 // STORAGE_EMULATOR_HOST names an emulator. Open sends no request to the bucket.
 func Open(ctx context.Context, url string, opts ...Option) (*Path, error) {
-	u, err := vfs.ParseURL(url, "versions", projectOption)
+	u, err := cloud.ParseURL(url, "versions", projectOption)
 	if err != nil {
 		return nil, err
 	}

@@ -23,6 +23,7 @@ import (
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 type core = vfs.Core
@@ -102,12 +103,12 @@ type backend struct {
 }
 
 var (
-	_ vfs.Path             = (*Path)(nil)
-	_ retry.Metered        = (*backend)(nil)
-	_ vfs.Copier           = (*backend)(nil)
-	_ vfs.HistoryHider     = (*backend)(nil)
-	_ vfs.Locker           = (*backend)(nil)
-	_ vfs.VersioningReader = (*backend)(nil)
+	_ vfs.Path                = (*Path)(nil)
+	_ retry.Metered           = (*backend)(nil)
+	_ driver.Copier           = (*backend)(nil)
+	_ driver.HistoryHider     = (*backend)(nil)
+	_ driver.Locker           = (*backend)(nil)
+	_ driver.VersioningReader = (*backend)(nil)
 )
 
 func newBackend(client *storage.Client, bucket string, c config) *backend {
@@ -135,14 +136,14 @@ func (b *backend) path(key string) *Path {
 	return vfs.NewPath(b, key, func(c vfs.Core) *Path { return &Path{core: c, backend: b} })
 }
 
-func (b *backend) History() (vfs.Backend, bool) {
+func (b *backend) History() (driver.Backend, bool) {
 	versioned := *b
 	versioned.versions = true
 	return &versioned, b.declined
 }
 
-func (b *backend) Traits() vfs.Traits {
-	t := vfs.Traits{
+func (b *backend) Traits() driver.Traits {
+	t := driver.Traits{
 		URL: b.url, Versioned: b.versions, OldestFirst: true, Seeks: true, Metadata: true, MaxKeyLen: maxKeyLen,
 		Caveat: "GCS keeps deleted data until the bucket's soft delete period ends (7 days by default); no client can remove it sooner.",
 	}
@@ -199,7 +200,7 @@ func formatGeneration(n int64) string { return strconv.FormatInt(n, 10) }
 
 // guarded puts conditions on the live object. An ETag is a generation, which a
 // plain store does not otherwise show.
-func guarded(o *storage.ObjectHandle, ifAbsent bool, ifUnchanged *vfs.Info) (*storage.ObjectHandle, error) {
+func guarded(o *storage.ObjectHandle, ifAbsent bool, ifUnchanged *driver.Info) (*storage.ObjectHandle, error) {
 	switch {
 	case ifAbsent:
 		return o.If(storage.Conditions{DoesNotExist: true}), nil
@@ -208,7 +209,7 @@ func guarded(o *storage.ObjectHandle, ifAbsent bool, ifUnchanged *vfs.Info) (*st
 	}
 	generation, ok := parseGeneration(ifUnchanged.ETag)
 	if !ok {
-		return nil, errs.New(vfs.ErrChanged, "the ETag %q is not one of this store's", ifUnchanged.ETag)
+		return nil, errs.New(driver.ErrChanged, "the ETag %q is not one of this store's", ifUnchanged.ETag)
 	}
 	return o.If(storage.Conditions{GenerationMatch: generation}), nil
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // keyOf returns an object's KMS key. An object names the version of its key, and a
@@ -36,10 +36,10 @@ func describe(d *copying.Details, attrs *storage.ObjectAttrs) {
 	d.Protection = protectionOf(attrs)
 }
 
-func (b *backend) Describe(ctx context.Context, req vfs.StatRequest, d *copying.Details) (vfs.Info, error) {
+func (b *backend) Describe(ctx context.Context, req driver.StatRequest, d *copying.Details) (driver.Info, error) {
 	attrs, err := b.attrs(ctx, req.Key, req.VersionID)
 	if err != nil {
-		return vfs.Info{}, err
+		return driver.Info{}, err
 	}
 	describe(d, attrs)
 	return b.info(attrs), nil
@@ -49,11 +49,11 @@ func (b *backend) Describe(ctx context.Context, req vfs.StatRequest, d *copying.
 func (b *backend) Encrypts(context.Context) (bool, error) { return true, nil }
 
 // CheckLock is needed because every bucket takes holds, and only some take periods.
-func (b *backend) CheckLock(ctx context.Context, lock vfs.Lock) error {
+func (b *backend) CheckLock(ctx context.Context, lock driver.Lock) error {
 	if lock.Mode == "" {
 		return nil
 	}
-	attrs, err := send(ctx, b, request{name: "buckets.get", needs: permGetBucket, notFound: vfs.ErrNoBucket}, b.bucket.Attrs)
+	attrs, err := send(ctx, b, request{name: "buckets.get", needs: permGetBucket, notFound: driver.ErrNoBucket}, b.bucket.Attrs)
 	if err == nil && attrs != nil && attrs.ObjectRetentionMode != "Enabled" {
 		return errs.New(errors.ErrUnsupported, "the bucket does not have object retention enabled")
 	}

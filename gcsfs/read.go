@@ -12,13 +12,13 @@ import (
 	"cloud.google.com/go/storage"
 
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
-func (b *backend) Stat(ctx context.Context, req vfs.StatRequest) (vfs.Info, error) {
+func (b *backend) Stat(ctx context.Context, req driver.StatRequest) (driver.Info, error) {
 	attrs, err := b.attrs(ctx, req.Key, req.VersionID)
 	if err != nil {
-		return vfs.Info{}, err
+		return driver.Info{}, err
 	}
 	return b.info(attrs), nil
 }
@@ -35,9 +35,9 @@ func (b *backend) attrs(ctx context.Context, key, versionID string) (*storage.Ob
 	return attrs, err
 }
 
-func (b *backend) info(attrs *storage.ObjectAttrs) vfs.Info {
+func (b *backend) info(attrs *storage.ObjectAttrs) driver.Info {
 	e := b.entry(attrs)
-	info := vfs.Info{
+	info := driver.Info{
 		Size: e.Size, ModTime: e.ModTime, ETag: e.ETag, VersionID: e.VersionID, StorageClass: e.StorageClass,
 		ContentType: attrs.ContentType, Metadata: make(map[string]string, len(attrs.Metadata)),
 		Checksums: checksums(attrs),
@@ -53,8 +53,8 @@ func (b *backend) info(attrs *storage.ObjectAttrs) vfs.Info {
 }
 
 // checksums are of the stored bytes, which are the only ones that Read gives.
-func checksums(attrs *storage.ObjectAttrs) vfs.Checksums {
-	sums := vfs.Checksums{MD5: hex.EncodeToString(attrs.MD5)}
+func checksums(attrs *storage.ObjectAttrs) driver.Checksums {
+	sums := driver.Checksums{MD5: hex.EncodeToString(attrs.MD5)}
 	// The SDK gives zero for one that the server left out, as it does under a customer's key.
 	if attrs.CRC32C != 0 {
 		sums.CRC32C = fmt.Sprintf("%08x", attrs.CRC32C)
@@ -64,15 +64,15 @@ func checksums(attrs *storage.ObjectAttrs) vfs.Checksums {
 
 // Read looks the object up and then downloads that generation. A download alone
 // lacks part of the Info, and for a public object may come from a stale cache.
-func (b *backend) Read(ctx context.Context, req vfs.ReadRequest) (io.ReadCloser, vfs.Info, error) {
+func (b *backend) Read(ctx context.Context, req driver.ReadRequest) (io.ReadCloser, driver.Info, error) {
 	attrs, err := b.attrs(ctx, req.Key, req.VersionID)
 	if err != nil {
-		return nil, vfs.Info{}, err
+		return nil, driver.Info{}, err
 	}
 	return b.download(ctx, req, attrs)
 }
 
-func (b *backend) download(ctx context.Context, req vfs.ReadRequest, attrs *storage.ObjectAttrs) (io.ReadCloser, vfs.Info, error) {
+func (b *backend) download(ctx context.Context, req driver.ReadRequest, attrs *storage.ObjectAttrs) (io.ReadCloser, driver.Info, error) {
 	if req.Offset >= attrs.Size {
 		return http.NoBody, b.info(attrs), nil
 	}
@@ -82,7 +82,7 @@ func (b *backend) download(ctx context.Context, req vfs.ReadRequest, attrs *stor
 	}
 	o := b.bucket.Object(req.Key).Generation(attrs.Generation)
 	// The next attempt's look-up finds out what became of a generation that has just gone.
-	asked := request{name: "objects.get", key: req.Key, needs: permGet, notFound: vfs.ErrTransient}
+	asked := request{name: "objects.get", key: req.Key, needs: permGet, notFound: driver.ErrTransient}
 	r, err := send(ctx, b, asked, func(ctx context.Context) (*storage.Reader, error) {
 		r, err := o.ReadCompressed(attrs.ContentEncoding != "").NewRangeReader(ctx, req.Offset, length)
 		if err != nil && strings.Contains(err.Error(), "custom Accept-Encoding headers not allowed") {
@@ -92,11 +92,11 @@ func (b *backend) download(ctx context.Context, req vfs.ReadRequest, attrs *stor
 		return r, err
 	})
 	if err != nil {
-		return nil, vfs.Info{}, err
+		return nil, driver.Info{}, err
 	}
 	if r.Attrs.Decompressed {
 		_ = r.Close()
-		return nil, vfs.Info{}, errs.Hint(errs.New(errors.ErrUnsupported, "the object is stored with gzip encoding, and arrived decompressed"),
+		return nil, driver.Info{}, errs.Hint(errs.New(errors.ErrUnsupported, "the object is stored with gzip encoding, and arrived decompressed"),
 			"use a client without storage.WithJSONReads")
 	}
 	return &download{r, func(err error) error { return b.classify(ctx, asked, err) }}, b.info(attrs), nil

@@ -10,28 +10,29 @@ import (
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
-func (b *backend) Delete(ctx context.Context, req vfs.DeleteRequest) ([]vfs.DeleteResult, error) {
+func (b *backend) Delete(ctx context.Context, req driver.DeleteRequest) ([]driver.DeleteResult, error) {
 	if req.Permanent && b.versions && b.mayBeEmulated() {
 		return b.deleteWarily(ctx, req)
 	}
 	return b.delete(ctx, req)
 }
 
-func (b *backend) delete(ctx context.Context, req vfs.DeleteRequest) ([]vfs.DeleteResult, error) {
+func (b *backend) delete(ctx context.Context, req driver.DeleteRequest) ([]driver.DeleteResult, error) {
 	if len(req.Entries) > 1 {
 		return b.deleteBatch(ctx, req)
 	}
 	err := b.deleteEntry(ctx, req, req.Entries[0])
-	if retry.Retryable(err) || errors.Is(err, vfs.ErrNoBucket) || err != nil && ctx.Err() != nil && !errors.Is(err, vfs.ErrLockLifted) {
+	if retry.Retryable(err) || errors.Is(err, driver.ErrNoBucket) || err != nil && ctx.Err() != nil && !errors.Is(err, vfs.ErrLockLifted) {
 		return nil, err
 	}
-	return []vfs.DeleteResult{{Err: err}}, nil
+	return []driver.DeleteResult{{Err: err}}, nil
 }
 
 // target returns the handle to delete, and the generation that is meant, if that is known.
-func (b *backend) target(req vfs.DeleteRequest, e vfs.Entry) (o *storage.ObjectHandle, id string, err error) {
+func (b *backend) target(req driver.DeleteRequest, e driver.Entry) (o *storage.ObjectHandle, id string, err error) {
 	switch o, err = b.object(e.Key, ""); {
 	case err != nil:
 	case req.Permanent && b.versions:
@@ -42,19 +43,19 @@ func (b *backend) target(req vfs.DeleteRequest, e vfs.Entry) (o *storage.ObjectH
 		}
 		return o.Generation(generation), e.VersionID, nil
 	case req.IfUnchanged, req.Permanent && e.ETag != "":
-		o, err = guarded(o, false, &vfs.Info{ETag: e.ETag})
+		o, err = guarded(o, false, &driver.Info{ETag: e.ETag})
 		id = e.ETag
 	}
 	return o, id, err
 }
 
-func (b *backend) deleteEntry(ctx context.Context, req vfs.DeleteRequest, e vfs.Entry) error {
+func (b *backend) deleteEntry(ctx context.Context, req driver.DeleteRequest, e driver.Entry) error {
 	o, id, err := b.target(req, e)
 	if err != nil {
 		return err
 	}
 	remove := func(ctx context.Context) error {
-		_, err := send(ctx, b, request{name: "objects.delete", key: e.Key, needs: permDelete, unmet: vfs.ErrChanged},
+		_, err := send(ctx, b, request{name: "objects.delete", key: e.Key, needs: permDelete, unmet: driver.ErrChanged},
 			func(ctx context.Context) (struct{}, error) { return struct{}{}, o.Delete(ctx) })
 		return err
 	}
@@ -64,8 +65,8 @@ func (b *backend) deleteEntry(ctx context.Context, req vfs.DeleteRequest, e vfs.
 	return err
 }
 
-func mayBypass(req vfs.DeleteRequest, refusal error) bool {
-	locked, ok := errs.As[*vfs.LockedError](refusal)
+func mayBypass(req driver.DeleteRequest, refusal error) bool {
+	locked, ok := errs.As[*driver.LockedError](refusal)
 	return ok && req.BypassGovernance && !locked.LegalHold
 }
 
@@ -76,7 +77,7 @@ func (b *backend) bypass(ctx context.Context, key, id string, refusal error, rem
 		return err
 	}
 	lock := lockOf(attrs)
-	if lock.Mode != vfs.Governance || lock.LegalHold {
+	if lock.Mode != driver.Governance || lock.LegalHold {
 		return refusal
 	}
 	return cloud.Bypass{
@@ -89,7 +90,7 @@ func (b *backend) bypass(ctx context.Context, key, id string, refusal error, rem
 		Relock: func(ctx context.Context) error {
 			now, err := b.attrs(ctx, key, formatGeneration(attrs.Generation))
 			if err == nil && ownLock(now).Mode == "" {
-				_, err = b.retain(retry.Prepaid(ctx), now, retention(vfs.Governance, lock.RetainUntil), true)
+				_, err = b.retain(retry.Prepaid(ctx), now, retention(driver.Governance, lock.RetainUntil), true)
 			}
 			return err
 		},

@@ -17,7 +17,7 @@ import (
 	"github.com/versofs/versofs/internal/cloud"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 const (
@@ -162,7 +162,7 @@ func (s *session) step(limit time.Duration, f func() error) error {
 func (s *session) explain(err error) error {
 	asked := s.asked
 	if s.started.Load() {
-		asked.notFound = vfs.ErrTransient // the bucket was there: it is the session that is gone
+		asked.notFound = driver.ErrTransient // the bucket was there: it is the session that is gone
 	}
 	return s.classify(s.ctx, asked, err)
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // maxMetadata is GCS's limit on an object's names and values, in bytes.
@@ -35,10 +35,10 @@ func (b *backend) Fit(d *copying.Details) {
 	d.DropTags(copying.All)
 }
 
-func (b *backend) Export(ctx context.Context, req vfs.ReadRequest, d *copying.Details) (io.ReadCloser, vfs.Info, error) {
+func (b *backend) Export(ctx context.Context, req driver.ReadRequest, d *copying.Details) (io.ReadCloser, driver.Info, error) {
 	attrs, err := b.attrs(ctx, req.Key, req.VersionID)
 	if err != nil {
-		return nil, vfs.Info{}, err
+		return nil, driver.Info{}, err
 	}
 	describe(d, attrs)
 	if !attrs.CustomTime.IsZero() {
@@ -51,8 +51,8 @@ func (b *backend) Export(ctx context.Context, req vfs.ReadRequest, d *copying.De
 	return body, info, err
 }
 
-func (b *backend) CopyFrom(ctx context.Context, source vfs.Backend, to string, req vfs.CopyRequest,
-	ask func(copying.Protection) (vfs.WriteOptions, error), job *copying.Job,
+func (b *backend) CopyFrom(ctx context.Context, source driver.Backend, to string, req driver.CopyRequest,
+	ask func(copying.Protection) (driver.WriteOptions, error), job *copying.Job,
 ) error {
 	owner, ok := source.(*backend)
 	if !ok {
@@ -63,7 +63,7 @@ func (b *backend) CopyFrom(ctx context.Context, source vfs.Backend, to string, r
 		return err
 	}
 	if req.From.ETag != "" && req.From.ETag != formatGeneration(from.Generation) {
-		return errs.New(vfs.ErrChanged, "the file has been written since it was listed")
+		return errs.New(driver.ErrChanged, "the file has been written since it was listed")
 	}
 	asked, err := ask(protectionOf(from))
 	if err != nil {

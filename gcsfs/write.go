@@ -15,7 +15,7 @@ import (
 
 	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 const defaultContentType = "application/octet-stream"
@@ -25,16 +25,16 @@ type upload struct {
 	*backend
 	object *storage.ObjectHandle
 	attrs  storage.ObjectAttrs
-	lock   vfs.Lock
+	lock   driver.Lock
 	asked  request
 	job    *copying.Job
 }
 
-func (b *backend) Write(ctx context.Context, req vfs.WriteRequest) error {
+func (b *backend) Write(ctx context.Context, req driver.WriteRequest) error {
 	return b.Import(ctx, req, &copying.Job{})
 }
 
-func (b *backend) Import(ctx context.Context, req vfs.WriteRequest, job *copying.Job) error {
+func (b *backend) Import(ctx context.Context, req driver.WriteRequest, job *copying.Job) error {
 	u, err := b.newUpload(req)
 	if err != nil {
 		return err
@@ -48,7 +48,7 @@ func (b *backend) Import(ctx context.Context, req vfs.WriteRequest, job *copying
 	return u.stream(ctx, req.Body)
 }
 
-func (b *backend) newUpload(req vfs.WriteRequest) (*upload, error) {
+func (b *backend) newUpload(req driver.WriteRequest) (*upload, error) {
 	o, err := b.object(req.Key, "")
 	if err != nil {
 		return nil, err

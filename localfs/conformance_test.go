@@ -15,6 +15,7 @@ import (
 	"github.com/versofs/versofs/localfs"
 	"github.com/versofs/versofs/testing/vfstest"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 func TestConformance(t *testing.T) {
@@ -27,10 +28,10 @@ func TestConformance(t *testing.T) {
 		Root: root,
 		Open: mux.Open,
 		// Temporary files count too, so the suite would see one that is left behind.
-		List: func(_ context.Context, prefix string) (entries []vfs.Entry, err error) {
+		List: func(_ context.Context, prefix string) (entries []driver.Entry, err error) {
 			err = fs.WalkDir(os.DirFS(filename(prefix)), ".", func(name string, d fs.DirEntry, err error) error {
 				if err == nil && !d.IsDir() {
-					entries = append(entries, vfs.Entry{Key: prefix + name, Current: true})
+					entries = append(entries, driver.Entry{Key: prefix + name, Current: true})
 				}
 				return err
 			})

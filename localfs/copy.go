@@ -10,7 +10,7 @@ import (
 
 	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // maxName is Linux's limit on one element, in bytes. Other systems count characters.
@@ -63,10 +63,10 @@ func (d *disk) Fit(details *copying.Details) {
 
 // Export fails at the end of a file that a program has changed in place
 // meanwhile. A disk has no checksum that would show it.
-func (d *disk) Export(ctx context.Context, req vfs.ReadRequest, details *copying.Details) (io.ReadCloser, vfs.Info, error) {
+func (d *disk) Export(ctx context.Context, req driver.ReadRequest, details *copying.Details) (io.ReadCloser, driver.Info, error) {
 	f, file, err := d.open(req.Key)
 	if err != nil {
-		return nil, vfs.Info{}, err
+		return nil, driver.Info{}, err
 	}
 	top := filepath.Dir(file.name)
 	if details.SourceTree != "" {
@@ -79,7 +79,7 @@ func (d *disk) Export(ctx context.Context, req vfs.ReadRequest, details *copying
 	}
 	if err != nil {
 		f.Close()
-		return nil, vfs.Info{}, err
+		return nil, driver.Info{}, err
 	}
 	details.Limit = limitOf(file.name, file.stat, top)
 	info := file.info()
@@ -98,7 +98,7 @@ func (s steady) Read(p []byte) (int, error) {
 	n, err := s.rest.Read(p)
 	if err == io.EOF {
 		if fi, err := s.file.Stat(); err != nil || etag(fi) != s.etag {
-			return n, errs.New(vfs.ErrChanged, "the file was written to while it was read")
+			return n, errs.New(driver.ErrChanged, "the file was written to while it was read")
 		}
 		if more, _ := s.file.Read(make([]byte, 1)); more > 0 {
 			return n, errs.Invalid("the file holds more than its size says, as those in /proc do")

@@ -6,7 +6,7 @@ import (
 	"syscall"
 
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 func errMissing() error { return errs.New(fs.ErrNotExist, "no such file") }
@@ -21,11 +21,11 @@ func missing(err error) bool {
 func classify(err error, needs string) error {
 	switch {
 	case missing(err):
-		return vfs.Classify(fs.ErrNotExist, err)
+		return driver.Classify(fs.ErrNotExist, err)
 	case errors.Is(err, fs.ErrPermission):
 		return errs.New(fs.ErrPermission, "%w (it needs permission to %s)", err, needs)
 	case errors.Is(err, syscall.ENAMETOOLONG):
-		return vfs.Classify(fs.ErrInvalid, err)
+		return driver.Classify(fs.ErrInvalid, err)
 	}
 	return err
 }

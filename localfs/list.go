@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 const pageSize = 1000
@@ -23,7 +23,7 @@ const rereads = 8
 
 // List's cursor is the last key given. An empty folder is listed as a
 // placeholder, so that it goes with its tree.
-func (d *disk) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, error) {
+func (d *disk) List(ctx context.Context, req driver.ListRequest) (driver.Page, error) {
 	prefix, rest := path.Split(req.Prefix)
 	dir, err := d.filename(prefix)
 	if err == nil && rest != "" {
@@ -33,16 +33,16 @@ func (d *disk) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, error) 
 		err = checkSpelling(filepath.Join(dir, rest))
 	}
 	if err != nil {
-		return vfs.Page{}, err
+		return driver.Page{}, err
 	}
-	l := &lister{ctx: ctx, req: req, after: max(req.Cursor, req.StartAfter), page: vfs.Page{Seamless: true, Unreadable: map[string]error{}}}
+	l := &lister{ctx: ctx, req: req, after: max(req.Cursor, req.StartAfter), page: driver.Page{Seamless: true, Unreadable: map[string]error{}}}
 	if req.Exact && rest != "" {
 		err = l.addFile(filepath.Join(dir, rest), req.Prefix)
 	} else {
 		err = l.walk(dir, prefix)
 	}
 	if err != nil && !errors.Is(err, fs.SkipAll) {
-		return vfs.Page{}, classify(err, toList)
+		return driver.Page{}, classify(err, toList)
 	}
 	return l.page, nil
 }
@@ -50,11 +50,11 @@ func (d *disk) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, error) 
 // lister fills one page.
 type lister struct {
 	ctx   context.Context
-	req   vfs.ListRequest
+	req   driver.ListRequest
 	after string
 	read  int // the most names in the folders that the next page would read again
 	depth int // the names in the folders that are being walked
-	page  vfs.Page
+	page  driver.Page
 }
 
 // walk lists a folder, and returns fs.SkipAll when the page is full.
@@ -167,7 +167,7 @@ func (l *lister) addFile(name, key string) error {
 			fi = target
 		}
 	}
-	return l.add(vfs.Entry{Key: key, Size: fi.Size(), ModTime: fi.ModTime(), ETag: etag(fi), Stamp: stamp(fi), Link: link, Current: true})
+	return l.add(driver.Entry{Key: key, Size: fi.Size(), ModTime: fi.ModTime(), ETag: etag(fi), Stamp: stamp(fi), Link: link, Current: true})
 }
 
 func (l *lister) addPlaceholder(dir, key string) error {
@@ -180,10 +180,10 @@ func (l *lister) addPlaceholder(dir, key string) error {
 	}
 	// A folder may have to stay: a mount point, or one that a write is using. As
 	// an old entry, it would look to the next pass like a delete that had no effect.
-	return l.add(vfs.Entry{Key: key, ModTime: time.Now(), Current: true})
+	return l.add(driver.Entry{Key: key, ModTime: time.Now(), Current: true})
 }
 
-func (l *lister) add(e vfs.Entry) error {
+func (l *lister) add(e driver.Entry) error {
 	err := l.reserve(e.Key)
 	if err == nil {
 		l.page.Entries = append(l.page.Entries, e)

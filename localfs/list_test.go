@@ -12,9 +12,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
-func listAll(t *testing.T, dir string, req vfs.ListRequest) (names []string, pages int) {
+func listAll(t *testing.T, dir string, req driver.ListRequest) (names []string, pages int) {
 	p, err := Open(t.Context(), dir)
 	require.NoError(t, err)
 	req.Prefix = p.Key() + "/" + req.Prefix
@@ -49,14 +50,14 @@ func TestPagesOfAnySizeAreInByteOrder(t *testing.T) {
 	}
 	for limit := 1; limit <= len(all); limit++ {
 		for _, c := range []struct {
-			req  vfs.ListRequest
+			req  driver.ListRequest
 			want []string
 		}{
-			{vfs.ListRequest{}, all},
-			{vfs.ListRequest{Prefix: "a/b"}, all[3:6]},
-			{vfs.ListRequest{Prefix: "a0", Exact: true}, []string{"a0"}},
-			{vfs.ListRequest{Prefix: "a", Exact: true}, nil},
-			{vfs.ListRequest{Shallow: true}, []string{"a-1", "a.txt", "a/", "a0", "b/", "z/"}},
+			{driver.ListRequest{}, all},
+			{driver.ListRequest{Prefix: "a/b"}, all[3:6]},
+			{driver.ListRequest{Prefix: "a0", Exact: true}, []string{"a0"}},
+			{driver.ListRequest{Prefix: "a", Exact: true}, nil},
+			{driver.ListRequest{Shallow: true}, []string{"a-1", "a.txt", "a/", "a0", "b/", "z/"}},
 		} {
 			c.req.Limit = limit
 			got, _ := listAll(t, dir, c.req)
@@ -86,7 +87,7 @@ func TestLargeFolderIsReadOnlyAFewTimes(t *testing.T) {
 	dir := t.TempDir()
 	const n = (rereads + 3) * pageSize
 	fill(t, dir, n)
-	names, pages := listAll(t, dir, vfs.ListRequest{})
+	names, pages := listAll(t, dir, driver.ListRequest{})
 	require.Len(t, slices.Compact(names), n)
 	require.True(t, slices.IsSorted(names))
 	require.LessOrEqual(t, pages, rereads+1)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 func TestReadOnlyFileGetsItsMarksToo(t *testing.T) {
@@ -22,7 +22,7 @@ func TestReadOnlyFileGetsItsMarksToo(t *testing.T) {
 	needAttributes(t, dir)
 	p, err := Open(t.Context(), dir+"/k", WithPermissions(0o400, 0o700))
 	require.NoError(t, err)
-	req := vfs.WriteRequest{Key: p.Key(), Body: strings.NewReader("x"), Size: 1}
+	req := driver.WriteRequest{Key: p.Key(), Body: strings.NewReader("x"), Size: 1}
 	req.Metadata = map[string]string{"versofssource": "abc"}
 	require.NoError(t, p.disk.Write(t.Context(), req))
 	fi, err := os.Stat(dir + "/k")

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 func TestMarksLastOnlyWhileTheFileIsUnchanged(t *testing.T) {
@@ -31,7 +32,7 @@ func TestMarksLastOnlyWhileTheFileIsUnchanged(t *testing.T) {
 			needAttributes(t, dir)
 			p, err := Open(t.Context(), filepath.Join(dir, "k"))
 			require.NoError(t, err)
-			req := vfs.WriteRequest{Key: p.Key(), Body: strings.NewReader("old"), Size: 3}
+			req := driver.WriteRequest{Key: p.Key(), Body: strings.NewReader("old"), Size: 3}
 			req.Metadata = marks
 			require.NoError(t, p.disk.Write(t.Context(), req))
 			written, err := p.Stat(t.Context())
@@ -39,7 +40,7 @@ func TestMarksLastOnlyWhileTheFileIsUnchanged(t *testing.T) {
 			require.Empty(t, written.Metadata, "marks are not the user's")
 
 			require.NoError(t, c.change(p, written))
-			info, err := p.disk.Stat(t.Context(), vfs.StatRequest{Key: p.Key()})
+			info, err := p.disk.Stat(t.Context(), driver.StatRequest{Key: p.Key()})
 			require.NoError(t, err)
 			require.Equal(t, c.want, info.Metadata)
 		})

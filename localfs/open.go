@@ -65,7 +65,7 @@ func Open(_ context.Context, url string, opts ...Option) (*Path, error) {
 
 // parseURL returns "/path", or "//host/path".
 func parseURL(url string) (string, error) {
-	u, err := vfs.ParseURL(url)
+	u, err := cloud.ParseURL(url)
 	switch {
 	case err != nil:
 		return "", err

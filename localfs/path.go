@@ -24,6 +24,7 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 type core = vfs.Core
@@ -65,7 +66,7 @@ type disk struct {
 	opened string
 }
 
-func (d *disk) Traits() vfs.Traits {
+func (d *disk) Traits() driver.Traits {
 	url := "file://"
 	if share, ok := strings.CutPrefix(d.volume, "//"); ok {
 		url += share
@@ -73,7 +74,7 @@ func (d *disk) Traits() vfs.Traits {
 		url += "/" + d.volume
 	}
 	// Seeks is off: each lister would have to read a folder from its start.
-	return vfs.Traits{URL: url, Marks: true, MaxBatch: pageSize}
+	return driver.Traits{URL: url, Marks: true, MaxBatch: pageSize}
 }
 
 // NamesClash says that no file can have the name of a folder.

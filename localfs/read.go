@@ -7,13 +7,13 @@ import (
 	"os"
 
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
-func (d *disk) Stat(_ context.Context, req vfs.StatRequest) (vfs.Info, error) {
+func (d *disk) Stat(_ context.Context, req driver.StatRequest) (driver.Info, error) {
 	file, err := d.find(req.Key)
 	if err != nil {
-		return vfs.Info{}, err
+		return driver.Info{}, err
 	}
 	info := file.info()
 	info.Metadata = readMarks(file.name, file.stat)
@@ -27,8 +27,8 @@ type found struct {
 	link bool
 }
 
-func (f found) info() vfs.Info {
-	return vfs.Info{Size: f.stat.Size(), ModTime: f.stat.ModTime(), ETag: etag(f.stat), Stamp: stamp(f.stat), Link: f.link}
+func (f found) info() driver.Info {
+	return driver.Info{Size: f.stat.Size(), ModTime: f.stat.ModTime(), ETag: etag(f.stat), Stamp: stamp(f.stat), Link: f.link}
 }
 
 func (d *disk) find(key string) (found, error) {
@@ -83,10 +83,10 @@ func (d *disk) open(key string) (*os.File, found, error) {
 	return f, file, nil
 }
 
-func (d *disk) Read(_ context.Context, req vfs.ReadRequest) (io.ReadCloser, vfs.Info, error) {
+func (d *disk) Read(_ context.Context, req driver.ReadRequest) (io.ReadCloser, driver.Info, error) {
 	f, file, err := d.open(req.Key)
 	if err != nil {
-		return nil, vfs.Info{}, err
+		return nil, driver.Info{}, err
 	}
 	info := file.info()
 	length := max(info.Size-req.Offset, 0) // the file may grow meanwhile

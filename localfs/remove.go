@@ -11,12 +11,12 @@ import (
 	"syscall"
 
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
-func (d *disk) Delete(ctx context.Context, req vfs.DeleteRequest) ([]vfs.DeleteResult, error) {
+func (d *disk) Delete(ctx context.Context, req driver.DeleteRequest) ([]driver.DeleteResult, error) {
 	r := &remover{ctx: ctx, disk: d, req: req}
-	results := make([]vfs.DeleteResult, len(req.Entries))
+	results := make([]driver.DeleteResult, len(req.Entries))
 	for i, e := range req.Entries {
 		if results[i].Err = r.remove(e); r.fatal != nil {
 			break
@@ -49,7 +49,7 @@ func errLinkedTree() error {
 type remover struct {
 	ctx   context.Context
 	disk  *disk
-	req   vfs.DeleteRequest
+	req   driver.DeleteRequest
 	open  []*level // from the tree's own folder down
 	fatal error
 }
@@ -60,7 +60,7 @@ type level struct {
 	changed bool
 }
 
-func (r *remover) remove(e vfs.Entry) error {
+func (r *remover) remove(e driver.Entry) error {
 	full, err := r.disk.listedName(e.Key)
 	if err != nil {
 		return err
@@ -72,7 +72,7 @@ func (r *remover) remove(e vfs.Entry) error {
 	dir, err := r.enter(prefix)
 	switch {
 	case errors.Is(err, errLink):
-		return errs.New(vfs.ErrChanged, "one of its folders has been replaced")
+		return errs.New(driver.ErrChanged, "one of its folders has been replaced")
 	case err != nil:
 		return classify(err, toChange)
 	case name == "":
@@ -96,16 +96,16 @@ func (r *remover) remove(e vfs.Entry) error {
 }
 
 // checkListed fails unless fi, which has the entry's name, is the file that is to go.
-func (r *remover) checkListed(e vfs.Entry, name string, fi fs.FileInfo) error {
+func (r *remover) checkListed(e driver.Entry, name string, fi fs.FileInfo) error {
 	same := etag(fi) == e.ETag
 	if e.Link {
 		same = isLink(fi) // it holds no data, and was listed with the ETag of another file
 	}
 	switch {
 	case isTempName(filepath.Base(name)) && (e.ETag == "" || !isLeftover(name)):
-		return errs.New(vfs.ErrChanged, "it is the temporary file of a write")
+		return errs.New(driver.ErrChanged, "it is the temporary file of a write")
 	case r.req.IfUnchanged && !same:
-		return errs.New(vfs.ErrChanged, "the file has been written again")
+		return errs.New(driver.ErrChanged, "the file has been written again")
 	case !same:
 		return checkSpelling(name)
 	}
@@ -243,16 +243,16 @@ func (r *remover) removePlaceholder(dir *level) error {
 		}
 	}
 	if r.req.Tree == "" {
-		return errs.New(vfs.ErrChanged, "a folder goes only with a tree")
+		return errs.New(driver.ErrChanged, "a folder goes only with a tree")
 	}
 	dir.changed = true
 	err := r.pop()
 	switch {
 	case errors.Is(err, fs.ErrExist), errors.Is(err, syscall.ENOTEMPTY):
-		return errs.New(vfs.ErrChanged, "the folder is in use again")
+		return errs.New(driver.ErrChanged, "the folder is in use again")
 	case errors.Is(err, syscall.EBUSY), err != nil && !missing(err) && dir.prefix == r.req.Tree:
 		// A mount point, or a tree in somebody else's folder: all within it is gone.
-		return errs.New(vfs.ErrChanged, "the empty folder has to stay: %w", err)
+		return errs.New(driver.ErrChanged, "the empty folder has to stay: %w", err)
 	}
 	return classify(err, toChange)
 }

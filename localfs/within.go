@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 func (d *disk) CheckLink(tree, name string) error {
@@ -53,7 +53,7 @@ func checkWithin(top, name string, opened os.FileInfo, link bool) error {
 	}
 	defer root.Close()
 	if fi, err := root.Stat(below); err != nil || !os.SameFile(fi, opened) {
-		return errs.New(vfs.ErrChanged, "it, or one of its folders, has been replaced")
+		return errs.New(driver.ErrChanged, "it, or one of its folders, has been replaced")
 	}
 	return nil
 }

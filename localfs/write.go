@@ -14,10 +14,10 @@ import (
 
 	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
-func (d *disk) Write(ctx context.Context, req vfs.WriteRequest) error {
+func (d *disk) Write(ctx context.Context, req driver.WriteRequest) error {
 	job := &copying.Job{}
 	if d.original != "" {
 		fi, err := os.Stat(d.original)
@@ -29,7 +29,7 @@ func (d *disk) Write(ctx context.Context, req vfs.WriteRequest) error {
 	return d.Import(ctx, req, job)
 }
 
-func (d *disk) Import(ctx context.Context, req vfs.WriteRequest, job *copying.Job) error {
+func (d *disk) Import(ctx context.Context, req driver.WriteRequest, job *copying.Job) error {
 	w, err := d.newWrite(req, job)
 	if err != nil {
 		return err
@@ -57,7 +57,7 @@ func (d *disk) Import(ctx context.Context, req vfs.WriteRequest, job *copying.Jo
 }
 
 // newWrite makes the refusals that need no content.
-func (d *disk) newWrite(req vfs.WriteRequest, job *copying.Job) (*write, error) {
+func (d *disk) newWrite(req driver.WriteRequest, job *copying.Job) (*write, error) {
 	name, err := d.filename(req.Key)
 	if err = errors.Join(err, checkOptions(req.WriteOptions)); err != nil {
 		return nil, err
@@ -83,7 +83,7 @@ func (d *disk) newWrite(req vfs.WriteRequest, job *copying.Job) (*write, error) 
 	return w, w.checkSpelling(name)
 }
 
-func checkOptions(o vfs.WriteOptions) error {
+func checkOptions(o driver.WriteOptions) error {
 	var what string
 	switch {
 	case o.ContentType != "":
@@ -94,7 +94,7 @@ func checkOptions(o vfs.WriteOptions) error {
 		what = "server-side encryption"
 	case o.StorageClass != "":
 		what = "storage class"
-	case o.Lock != vfs.Lock{}:
+	case o.Lock != driver.Lock{}:
 		what = "retention or legal hold"
 	default:
 		return nil
@@ -179,7 +179,7 @@ func (w *write) begin() (err error) {
 }
 
 // fill puts the content on the disk.
-func (w *write) fill(req vfs.WriteRequest) (fs.FileInfo, error) {
+func (w *write) fill(req driver.WriteRequest) (fs.FileInfo, error) {
 	if w.old != nil {
 		if err := w.inherit(); err != nil {
 			return nil, err
@@ -200,7 +200,7 @@ func (w *write) fill(req vfs.WriteRequest) (fs.FileInfo, error) {
 }
 
 // publish gives the file its name. Until it has one, it does not keep its folder from being removed.
-func (w *write) publish(ctx context.Context, req vfs.WriteRequest) error {
+func (w *write) publish(ctx context.Context, req driver.WriteRequest) error {
 	commit := func() error {
 		return w.dir.locked(ctx, req.IfUnchanged != nil, func() error { return w.commit(req) })
 	}
@@ -215,7 +215,7 @@ func (w *write) publish(ctx context.Context, req vfs.WriteRequest) error {
 }
 
 // commit checks the conditions, and names the file. The folder is locked.
-func (w *write) commit(req vfs.WriteRequest) error {
+func (w *write) commit(req driver.WriteRequest) error {
 	base := filepath.Base(w.name)
 	// If the link fails, the file exists or the file system has no hard links.
 	tryLink := req.IfAbsent || w.old == nil && req.IfUnchanged == nil && w.temp.name == ""
@@ -231,14 +231,14 @@ func (w *write) commit(req vfs.WriteRequest) error {
 }
 
 // checkPresent fails unless the write may replace what has its name now.
-func (w *write) checkPresent(req vfs.WriteRequest) error {
+func (w *write) checkPresent(req driver.WriteRequest) error {
 	switch now, err := w.dir.Lstat(filepath.Base(w.name)); {
 	case err != nil && !missing(err):
 		return writeError(err)
 	case req.IfAbsent && err == nil:
 		return errs.New(fs.ErrExist, "the file exists")
 	case req.IfUnchanged != nil && (err != nil || etag(now) != req.IfUnchanged.ETag):
-		return errs.New(vfs.ErrConflict, "it is no longer the file that was read")
+		return errs.New(driver.ErrConflict, "it is no longer the file that was read")
 	case w.old == nil && err == nil:
 		return w.checkSpelling(w.name)
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/google/btree"
 
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // S3's limits.
@@ -49,14 +49,14 @@ type version struct {
 	null    bool
 	modTime time.Time
 	content *content // nil for a delete marker
-	lock    vfs.Lock
+	lock    driver.Lock
 }
 
 type content struct {
 	data           []byte
 	etag, checksum string
 	crc32c         string
-	opts           vfs.WriteOptions // without the lock and the condition
+	opts           driver.WriteOptions // without the lock and the condition
 	// headers and tags come only from a copy, and go on only to one.
 	headers, tags map[string]string
 }
@@ -85,13 +85,13 @@ func before(key string) *version { return &version{key: key, seq: math.MaxUint64
 
 func (v *version) id() string {
 	if v.null {
-		return vfs.NullVersion
+		return driver.NullVersion
 	}
 	return "v" + strconv.FormatUint(v.seq, 10)
 }
 
-func (v *version) entry(current bool) vfs.Entry {
-	e := vfs.Entry{Key: v.key, VersionID: v.id(), ModTime: v.modTime, Current: current, DeleteMarker: v.content == nil}
+func (v *version) entry(current bool) driver.Entry {
+	e := driver.Entry{Key: v.key, VersionID: v.id(), ModTime: v.modTime, Current: current, DeleteMarker: v.content == nil}
 	if c := v.content; c != nil {
 		e.Size, e.ETag, e.Checksum, e.StorageClass = int64(len(c.data)), c.etag, c.checksum, c.opts.StorageClass
 	}
@@ -114,7 +114,7 @@ func (b *bucket) find(key, id string) *version {
 	switch id {
 	case "":
 		return b.newest(key)
-	case vfs.NullVersion:
+	case driver.NullVersion:
 		return b.nulls[key]
 	}
 	seq, _ := strconv.ParseUint(id[1:], 10, 64) // a foreign ID fails the comparison below
@@ -135,7 +135,7 @@ func (b *bucket) findData(key, id string) (*version, error) {
 
 // add makes c the current version of key, or a delete marker if c is nil.
 // Unless versioning is enabled, that destroys the key's null version.
-func (b *bucket) add(key string, c *content, lock vfs.Lock) error {
+func (b *bucket) add(key string, c *content, lock driver.Lock) error {
 	v := &version{key: key, null: b.state != enabled, modTime: b.clock().Round(0), content: c, lock: lock}
 	if v.null {
 		if old := b.nulls[key]; old != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/versofs/versofs/memfs"
 	"github.com/versofs/versofs/testing/vfstest"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // describe describes root's bucket, opened by url, to the suite.
@@ -22,7 +23,7 @@ func describe(t *testing.T, root *memfs.Path, url string) vfstest.Store {
 		Root:  p,
 		Open:  mux.Open,
 		Plant: func(_ context.Context, key string, data []byte) error { return root.Plant(key, data) },
-		List: func(_ context.Context, prefix string) (entries []vfs.Entry, _ error) {
+		List: func(_ context.Context, prefix string) (entries []driver.Entry, _ error) {
 			for _, s := range root.Dump() {
 				if strings.HasPrefix(s.Key, prefix) {
 					entries = append(entries, s.Entry)

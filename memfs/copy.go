@@ -8,7 +8,7 @@ import (
 	"maps"
 
 	"github.com/versofs/versofs/internal/copying"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 func (b *backend) Locate(key string) []copying.Place {
@@ -19,7 +19,7 @@ func (b *backend) CheckKey(string) error { return nil }
 
 func (b *backend) Fit(*copying.Details) {}
 
-func (b *backend) Export(_ context.Context, req vfs.ReadRequest, d *copying.Details) (io.ReadCloser, vfs.Info, error) {
+func (b *backend) Export(_ context.Context, req driver.ReadRequest, d *copying.Details) (io.ReadCloser, driver.Info, error) {
 	c, info, err := b.load(req.Key, req.VersionID)
 	if err != nil {
 		return nil, info, err
@@ -29,7 +29,7 @@ func (b *backend) Export(_ context.Context, req vfs.ReadRequest, d *copying.Deta
 	return io.NopCloser(bytes.NewReader(c.data)), info, nil
 }
 
-func (b *backend) Describe(_ context.Context, req vfs.StatRequest, d *copying.Details) (vfs.Info, error) {
+func (b *backend) Describe(_ context.Context, req driver.StatRequest, d *copying.Details) (driver.Info, error) {
 	c, info, err := b.load(req.Key, req.VersionID)
 	if err == nil {
 		b.describe(d, c, req.Key, info.VersionID)
@@ -55,7 +55,7 @@ func (b *backend) isLocked(key, id string) bool {
 	return v != nil && (v.lock.LegalHold || b.retained(v, false))
 }
 
-func (b *backend) ReadTags(_ context.Context, req vfs.StatRequest) (map[string]string, error) {
+func (b *backend) ReadTags(_ context.Context, req driver.StatRequest) (map[string]string, error) {
 	c, _, err := b.load(req.Key, req.VersionID)
 	if err != nil {
 		return nil, err

@@ -4,16 +4,16 @@ import (
 	"bytes"
 	"maps"
 
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // Stored is a version or a delete marker as the bucket holds it.
 type Stored struct {
-	vfs.Entry
+	driver.Entry
 	Data []byte
 	// Options are those of the write, with the lock as it is now. An ACL and
 	// encryption are only recorded here.
-	Options vfs.WriteOptions
+	Options driver.WriteOptions
 }
 
 // Dump returns a copy of all that p's whole bucket holds, by key and then newest
@@ -39,8 +39,8 @@ func (p *Path) Dump() []Stored {
 // might: a folder placeholder such as "a/", or a key with "//" or ".." in it.
 // It fails only if that would destroy a locked version.
 func (p *Path) Plant(key string, data []byte) error {
-	c := newContent(bytes.Clone(data), vfs.WriteOptions{})
+	c := newContent(bytes.Clone(data), driver.WriteOptions{})
 	p.bucket.mu.Lock()
 	defer p.bucket.mu.Unlock()
-	return p.bucket.add(key, c, vfs.Lock{})
+	return p.bucket.add(key, c, driver.Lock{})
 }

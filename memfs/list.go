@@ -6,14 +6,14 @@ import (
 	"strings"
 
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // List's cursor is the position of the next entry, so it outlives that entry.
-func (b *backend) List(_ context.Context, req vfs.ListRequest) (vfs.Page, error) {
+func (b *backend) List(_ context.Context, req driver.ListRequest) (driver.Page, error) {
 	from, err := listStart(req)
 	if err != nil {
-		return vfs.Page{}, err
+		return driver.Page{}, err
 	}
 	limit := b.pageSize
 	if req.Limit > 0 {
@@ -25,7 +25,7 @@ func (b *backend) List(_ context.Context, req vfs.ListRequest) (vfs.Page, error)
 	if req.Versions {
 		tree = b.all
 	}
-	page := vfs.Page{Seamless: true}
+	page := driver.Page{Seamless: true}
 	var last *version
 	visit := func(v *version) bool {
 		rest, inside := strings.CutPrefix(v.key, req.Prefix)
@@ -55,7 +55,7 @@ func (b *backend) List(_ context.Context, req vfs.ListRequest) (vfs.Page, error)
 	return page, nil
 }
 
-func listStart(req vfs.ListRequest) (*version, error) {
+func listStart(req driver.ListRequest) (*version, error) {
 	switch {
 	case req.Cursor != "":
 		text, key, _ := strings.Cut(req.Cursor, " ")

@@ -5,22 +5,22 @@ import (
 	"time"
 
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 func (b versionedBackend) HasLocks(ctx context.Context) (bool, error) { return true, ctx.Err() }
 
-func (b versionedBackend) ReadLock(_ context.Context, req vfs.StatRequest) (vfs.Lock, error) {
+func (b versionedBackend) ReadLock(_ context.Context, req driver.StatRequest) (driver.Lock, error) {
 	b.mu.RLock()
 	defer b.mu.RUnlock()
 	v, err := b.findData(req.Key, req.VersionID)
 	if err != nil {
-		return vfs.Lock{}, err
+		return driver.Lock{}, err
 	}
 	return v.lock, nil
 }
 
-func (b versionedBackend) SetLock(_ context.Context, req vfs.LockRequest) error {
+func (b versionedBackend) SetLock(_ context.Context, req driver.LockRequest) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	v, err := b.findData(req.Key, req.VersionID)
@@ -44,7 +44,7 @@ func (b versionedBackend) SetLock(_ context.Context, req vfs.LockRequest) error 
 
 // retained reports whether a retention period protects v now.
 func (b *bucket) retained(v *version, bypassGovernance bool) bool {
-	if v.lock.Mode == "" || v.lock.Mode == vfs.Governance && bypassGovernance {
+	if v.lock.Mode == "" || v.lock.Mode == driver.Governance && bypassGovernance {
 		return false
 	}
 	return v.lock.RetainUntil.After(b.clock())
@@ -59,5 +59,5 @@ func (b *bucket) checkFuture(until time.Time) error {
 }
 
 func (v *version) lockedError() error {
-	return &vfs.LockedError{VersionID: v.id(), Mode: v.lock.Mode, RetainUntil: v.lock.RetainUntil, LegalHold: v.lock.LegalHold}
+	return &driver.LockedError{VersionID: v.id(), Mode: v.lock.Mode, RetainUntil: v.lock.RetainUntil, LegalHold: v.lock.LegalHold}
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/versofs/versofs/memfs"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 var epoch = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -126,7 +127,7 @@ func TestDumpIsACopyWithTheWritesOptions(t *testing.T) {
 		vfs.WithACL("private"), vfs.WithEncryption(), vfs.WithMetadata(map[string]string{"a": "b"})))
 	first := root.Dump()[0]
 	first.Data[0], first.Options.Metadata["a"] = 'X', "X"
-	require.Equal(t, vfs.WriteOptions{ACL: "private", Encrypt: true, Metadata: map[string]string{"a": "b"}}, root.Dump()[0].Options)
+	require.Equal(t, driver.WriteOptions{ACL: "private", Encrypt: true, Metadata: map[string]string{"a": "b"}}, root.Dump()[0].Options)
 	require.Equal(t, "null:v1", history(root))
 }
 

@@ -73,7 +73,7 @@ func Register(mux *vfs.Mux, opts ...Option) {
 		}
 	}
 	mux.Handle("memfs", func(_ context.Context, url string) (vfs.Path, error) {
-		u, err := vfs.ParseURL(url, "versions")
+		u, err := cloud.ParseURL(url, "versions")
 		if err != nil {
 			return nil, err
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/versofs/versofs/internal/cloud"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 type core = vfs.Core
@@ -47,14 +48,14 @@ func (p *Path) EnableVersioning() { p.bucket.setState(enabled) }
 // elsewhere it is enough that vfs checks the context before each call and each read.
 type backend struct {
 	*bucket
-	traits vfs.Traits
+	traits driver.Traits
 	// declined is set if the URL says versions=false.
 	declined bool
 }
 
-func (b *backend) Traits() vfs.Traits { return b.traits }
+func (b *backend) Traits() driver.Traits { return b.traits }
 
-func (b *backend) History() (vfs.Backend, bool) {
+func (b *backend) History() (driver.Backend, bool) {
 	b.mu.RLock()
 	defer b.mu.RUnlock()
 	if b.state == unversioned {
@@ -71,10 +72,10 @@ func (b *backend) History() (vfs.Backend, bool) {
 type versionedBackend struct{ *backend }
 
 var (
-	_ vfs.HistoryHider     = (*backend)(nil)
-	_ vfs.Copier           = versionedBackend{}
-	_ vfs.Locker           = versionedBackend{}
-	_ vfs.VersioningReader = versionedBackend{}
+	_ driver.HistoryHider     = (*backend)(nil)
+	_ driver.Copier           = versionedBackend{}
+	_ driver.Locker           = versionedBackend{}
+	_ driver.VersioningReader = versionedBackend{}
 )
 
 func (b versionedBackend) VersioningEnabled(ctx context.Context) (bool, error) {
@@ -85,10 +86,10 @@ func (b versionedBackend) VersioningEnabled(ctx context.Context) (bool, error) {
 
 // path opens a key. Asking for versions turns them on in a bucket that never had any.
 func (b *bucket) path(key string, mode cloud.Mode) *Path {
-	plain := &backend{bucket: b, declined: mode.Declined, traits: vfs.Traits{
+	plain := &backend{bucket: b, declined: mode.Declined, traits: driver.Traits{
 		URL: cloud.URL("memfs://"+b.name, mode.Query()), Seeks: true, Metadata: true, MaxBatch: maxBatch, MaxKeyLen: maxKeyLen,
 	}}
-	var store vfs.Backend = plain
+	var store driver.Backend = plain
 	b.mu.Lock()
 	if mode.Versions {
 		plain.traits.Versioned, plain.traits.Markers = true, true

@@ -6,18 +6,18 @@ import (
 	"io"
 	"maps"
 
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
-func (b *backend) Stat(_ context.Context, req vfs.StatRequest) (vfs.Info, error) {
+func (b *backend) Stat(_ context.Context, req driver.StatRequest) (driver.Info, error) {
 	_, info, err := b.load(req.Key, req.VersionID)
 	return info, err
 }
 
-func (b *backend) Read(_ context.Context, req vfs.ReadRequest) (io.ReadCloser, vfs.Info, error) {
+func (b *backend) Read(_ context.Context, req driver.ReadRequest) (io.ReadCloser, driver.Info, error) {
 	c, info, err := b.load(req.Key, req.VersionID)
 	if err != nil {
-		return nil, vfs.Info{}, err
+		return nil, driver.Info{}, err
 	}
 	data := c.data[min(req.Offset, info.Size):]
 	if req.Length > 0 {
@@ -26,17 +26,17 @@ func (b *backend) Read(_ context.Context, req vfs.ReadRequest) (io.ReadCloser, v
 	return io.NopCloser(bytes.NewReader(data)), info, nil
 }
 
-func (b *backend) load(key, id string) (*content, vfs.Info, error) {
+func (b *backend) load(key, id string) (*content, driver.Info, error) {
 	b.mu.RLock()
 	defer b.mu.RUnlock()
 	v, err := b.findData(key, id)
 	if err != nil {
-		return nil, vfs.Info{}, err
+		return nil, driver.Info{}, err
 	}
 	c := v.content
-	return c, vfs.Info{
+	return c, driver.Info{
 		Size: int64(len(c.data)), ModTime: v.modTime, ETag: c.etag, VersionID: v.id(),
 		StorageClass: c.opts.StorageClass, ContentType: c.opts.ContentType, Metadata: maps.Clone(c.opts.Metadata),
-		Checksums: vfs.Checksums{MD5: c.checksum, CRC32C: c.crc32c},
+		Checksums: driver.Checksums{MD5: c.checksum, CRC32C: c.crc32c},
 	}, nil
 }

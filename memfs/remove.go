@@ -5,16 +5,16 @@ import (
 	"context"
 
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
-func (b *backend) Delete(_ context.Context, req vfs.DeleteRequest) ([]vfs.DeleteResult, error) {
+func (b *backend) Delete(_ context.Context, req driver.DeleteRequest) ([]driver.DeleteResult, error) {
 	if n := len(req.Entries); n == 0 || n > maxBatch {
 		return nil, errs.Invalid("a batch takes from 1 to %d entries, not %d", maxBatch, n)
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	results := make([]vfs.DeleteResult, len(req.Entries))
+	results := make([]driver.DeleteResult, len(req.Entries))
 	for i, e := range req.Entries {
 		if req.Permanent && b.traits.Versioned {
 			results[i].Err = b.deleteVersion(e, req.BypassGovernance)
@@ -25,27 +25,27 @@ func (b *backend) Delete(_ context.Context, req vfs.DeleteRequest) ([]vfs.Delete
 	return results, nil
 }
 
-func (b *bucket) deleteVersion(e vfs.Entry, bypassGovernance bool) error {
-	v := b.find(e.Key, cmp.Or(e.VersionID, vfs.NullVersion))
+func (b *bucket) deleteVersion(e driver.Entry, bypassGovernance bool) error {
+	v := b.find(e.Key, cmp.Or(e.VersionID, driver.NullVersion))
 	if v == nil {
 		return errMissing()
 	}
 	if now := v.entry(false); v.null && !e.ModTime.IsZero() && (now.ETag != e.ETag || !now.ModTime.Equal(e.ModTime)) {
-		return errs.New(vfs.ErrChanged, "the null version has been written again")
+		return errs.New(driver.ErrChanged, "the null version has been written again")
 	}
 	return b.destroy(v, bypassGovernance)
 }
 
-func (b *backend) deleteFile(e vfs.Entry, ifUnchanged bool) vfs.DeleteResult {
+func (b *backend) deleteFile(e driver.Entry, ifUnchanged bool) driver.DeleteResult {
 	current, err := b.findData(e.Key, "")
 	switch {
 	case err != nil && (ifUnchanged || !b.traits.Versioned):
-		return vfs.DeleteResult{Err: err}
+		return driver.DeleteResult{Err: err}
 	case ifUnchanged && current.content.etag != e.ETag:
-		return vfs.DeleteResult{Err: errs.New(vfs.ErrChanged, "the file has been written again")}
+		return driver.DeleteResult{Err: errs.New(driver.ErrChanged, "the file has been written again")}
 	}
-	if err := b.add(e.Key, nil, vfs.Lock{}); err != nil || !b.traits.Markers {
-		return vfs.DeleteResult{Err: err}
+	if err := b.add(e.Key, nil, driver.Lock{}); err != nil || !b.traits.Markers {
+		return driver.DeleteResult{Err: err}
 	}
-	return vfs.DeleteResult{Marked: true, MarkerID: b.newest(e.Key).id()}
+	return driver.DeleteResult{Marked: true, MarkerID: b.newest(e.Key).id()}
 }

@@ -14,15 +14,15 @@ import (
 	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/origin"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
-func (b *backend) Write(ctx context.Context, req vfs.WriteRequest) error {
+func (b *backend) Write(ctx context.Context, req driver.WriteRequest) error {
 	return b.Import(ctx, req, &copying.Job{})
 }
 
-func (b *backend) Import(ctx context.Context, req vfs.WriteRequest, job *copying.Job) error {
-	if req.Lock != (vfs.Lock{}) && !b.traits.Versioned {
+func (b *backend) Import(ctx context.Context, req driver.WriteRequest, job *copying.Job) error {
+	if req.Lock != (driver.Lock{}) && !b.traits.Versioned {
 		return errs.HintOption(errs.New(errors.ErrUnsupported, "a plain store has no locks"),
 			"WithVersions", "turn them on with WithVersions(), or ?versions=true in the URL")
 	}
@@ -50,7 +50,7 @@ func (b *backend) Import(ctx context.Context, req vfs.WriteRequest, job *copying
 	return nil
 }
 
-func readBody(req vfs.WriteRequest) ([]byte, error) {
+func readBody(req driver.WriteRequest) ([]byte, error) {
 	if req.Size < 0 {
 		return io.ReadAll(req.Body)
 	}
@@ -60,8 +60,8 @@ func readBody(req vfs.WriteRequest) ([]byte, error) {
 }
 
 // newContent takes data over. As on S3, equal bytes have equal ETags.
-func newContent(data []byte, opts vfs.WriteOptions) *content {
-	opts.Lock, opts.IfUnchanged = vfs.Lock{}, nil
+func newContent(data []byte, opts driver.WriteOptions) *content {
+	opts.Lock, opts.IfUnchanged = driver.Lock{}, nil
 	opts.SizeHint = 0
 	if opts.Metadata = maps.Clone(opts.Metadata); len(opts.Metadata) == 0 {
 		opts.Metadata = nil
@@ -76,18 +76,18 @@ func newContent(data []byte, opts vfs.WriteOptions) *content {
 	}
 }
 
-func (b *bucket) checkConditions(key string, ifAbsent bool, ifUnchanged *vfs.Info) error {
+func (b *bucket) checkConditions(key string, ifAbsent bool, ifUnchanged *driver.Info) error {
 	current, exists := b.live.Get(&version{key: key})
 	switch {
 	case ifAbsent && exists:
 		return errs.New(fs.ErrExist, "the file exists")
 	case ifUnchanged != nil && (!exists || current.content.etag != ifUnchanged.ETag):
-		return errs.New(vfs.ErrConflict, "the file's ETag is no longer %q", ifUnchanged.ETag)
+		return errs.New(driver.ErrConflict, "the file's ETag is no longer %q", ifUnchanged.ETag)
 	}
 	return nil
 }
 
-func (b versionedBackend) Copy(_ context.Context, req vfs.CopyRequest) error {
+func (b versionedBackend) Copy(_ context.Context, req driver.CopyRequest) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	from, err := b.findData(req.From.Key, req.From.VersionID)
@@ -101,5 +101,5 @@ func (b versionedBackend) Copy(_ context.Context, req vfs.CopyRequest) error {
 	c.opts.Metadata = map[string]string{}
 	maps.Copy(c.opts.Metadata, from.content.opts.Metadata)
 	origin.AddRestored(c.opts.Metadata, req.Marks)
-	return b.add(from.key, &c, vfs.Lock{})
+	return b.add(from.key, &c, driver.Lock{})
 }

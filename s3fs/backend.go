@@ -17,7 +17,7 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 const defaultRegion = "us-east-1"
@@ -48,10 +48,10 @@ type backend struct {
 }
 
 var (
-	_ vfs.Copier           = (*backend)(nil)
-	_ vfs.Locker           = (*backend)(nil)
-	_ vfs.VersioningReader = (*backend)(nil)
-	_ retry.Metered        = (*backend)(nil)
+	_ driver.Copier           = (*backend)(nil)
+	_ driver.Locker           = (*backend)(nil)
+	_ driver.VersioningReader = (*backend)(nil)
+	_ retry.Metered           = (*backend)(nil)
 )
 
 func newBackend(client *s3.Client, bucket, url string, c config) *backend {
@@ -65,8 +65,8 @@ func newBackend(client *s3.Client, bucket, url string, c config) *backend {
 	return b
 }
 
-func (b *backend) Traits() vfs.Traits {
-	return vfs.Traits{
+func (b *backend) Traits() driver.Traits {
+	return driver.Traits{
 		URL: b.url, Versioned: !b.directory, Markers: !b.directory, Seeks: !b.directory,
 		Metadata: true, MaxBatch: 1000, MaxKeyLen: 1024,
 	}

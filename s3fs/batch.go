@@ -10,7 +10,7 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/s3fs/internal/s3xml"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // batch writes the body of a DeleteObjects request, and matches the reply to
@@ -18,7 +18,7 @@ import (
 type batch struct {
 	deletion
 	backend *backend
-	results []vfs.DeleteResult
+	results []driver.DeleteResult
 
 	next  int              // the entry that a reply in the request's order names next
 	index map[entryID]int  // made when the reply is in another order
@@ -113,7 +113,7 @@ func (t *batch) deleted() {
 	case t.marker:
 		id = t.markerVersion // how SeaweedFS names a marker that it removed
 	default:
-		id = []byte(vfs.NullVersion) // SeaweedFS leaves this ID out
+		id = []byte(driver.NullVersion) // SeaweedFS leaves this ID out
 	}
 	i, ok := t.find(id)
 	if !ok || t.results[i].Err != nil {

@@ -14,7 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"github.com/versofs/versofs/internal/checksum"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 const checksumHeader = "X-Amz-Checksum-"
@@ -84,8 +84,8 @@ func (b *backend) etagSum(h http.Header) storedSum {
 	return sum
 }
 
-func (s storedSums) whole() vfs.Checksums {
-	return vfs.Checksums{
+func (s storedSums) whole() driver.Checksums {
+	return driver.Checksums{
 		CRC32C: s.crc32c.whole(), CRC32: s.crc32.whole(), CRC64NVME: s.crc64nvme.whole(),
 		SHA256: s.sha256.whole(), SHA1: s.sha1.whole(), MD5: s.etag.whole(),
 	}
@@ -95,11 +95,11 @@ func (s storedSums) whole() vfs.Checksums {
 func (s storedSums) hasWhole() bool {
 	sums := s.whole()
 	sums.MD5 = ""
-	return sums != vfs.Checksums{}
+	return sums != driver.Checksums{}
 }
 
 // ownCheck returns the check of a whole read, or nil if vfs has all that there is to go by.
-func (b *backend) ownCheck(req vfs.ReadRequest, info vfs.Info, sums storedSums) checksum.Check {
+func (b *backend) ownCheck(req driver.ReadRequest, info driver.Info, sums storedSums) checksum.Check {
 	if sums.hasWhole() {
 		return nil
 	}

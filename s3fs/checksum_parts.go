@@ -15,7 +15,7 @@ import (
 
 	"github.com/versofs/versofs/internal/checksum"
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // rereadRange is the most that one request of a second download asks for.
@@ -40,7 +40,7 @@ type partsCheck struct {
 	crc       runningCRC // of all bytes, by which a second download is compared
 }
 
-func newPartsCheck(b *backend, req vfs.ReadRequest, info vfs.Info, want storedSum) *partsCheck {
+func newPartsCheck(b *backend, req driver.ReadRequest, info driver.Info, want storedSum) *partsCheck {
 	return &partsCheck{
 		backend: b, key: req.Key, id: req.VersionID, etag: info.ETag, size: info.Size, want: want,
 		all: want.newHash(), part: want.newHash(), left: info.Size,
@@ -133,7 +133,7 @@ func (p *partsCheck) sizeOf(ctx context.Context, number int32) (size int64, err 
 		}
 		return nil
 	})
-	if errors.Is(err, vfs.ErrChanged) {
+	if errors.Is(err, driver.ErrChanged) {
 		return 0, err
 	}
 	return size, onlyPassing(ctx, err)
@@ -143,7 +143,7 @@ func (p *partsCheck) sizeOf(ctx context.Context, number int32) (size int64, err 
 func (p *partsCheck) ask(ctx context.Context, attempt func(ctx context.Context, moved func()) error) error {
 	err := p.backend.link.Do(ctx, attempt)
 	if status := refusalOf(err).status; status == http.StatusPreconditionFailed || status == http.StatusNotFound {
-		return errs.New(vfs.ErrChanged, "the file was replaced or removed while it was read")
+		return errs.New(driver.ErrChanged, "the file was replaced or removed while it was read")
 	}
 	return err
 }

@@ -20,7 +20,7 @@ import (
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/origin"
 	"github.com/versofs/versofs/internal/retry"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 const (
@@ -42,8 +42,8 @@ type source struct {
 	ifMatch *string
 }
 
-func (b *backend) Copy(ctx context.Context, req vfs.CopyRequest) error {
-	req.From.VersionID = cmp.Or(req.From.VersionID, vfs.NullVersion)
+func (b *backend) Copy(ctx context.Context, req driver.CopyRequest) error {
+	req.From.VersionID = cmp.Or(req.From.VersionID, driver.NullVersion)
 	src, err := b.source(ctx, req.From)
 	if err != nil {
 		return err
@@ -104,18 +104,18 @@ func (b *backend) copyData(ctx context.Context, o *object, src *source) error {
 	return b.copyWhole(ctx, o, src)
 }
 
-func (b *backend) source(ctx context.Context, from vfs.Entry) (*source, error) {
+func (b *backend) source(ctx context.Context, from driver.Entry) (*source, error) {
 	src := &source{owner: b, key: from.Key, id: from.VersionID, noTags: b.config.noTags}
 	var err error
-	if src.HeadObjectOutput, err = b.head(ctx, vfs.StatRequest{Key: from.Key, VersionID: src.id}); err != nil {
+	if src.HeadObjectOutput, err = b.head(ctx, driver.StatRequest{Key: from.Key, VersionID: src.id}); err != nil {
 		return nil, err
 	}
 	if src.ArchiveStatus != "" || src.archived() && !strings.Contains(aws.ToString(src.Restore), `ongoing-request="false"`) {
 		return nil, errArchived(nil)
 	}
-	if cmp.Or(src.id, vfs.NullVersion) == vfs.NullVersion && from.ETag != "" {
+	if cmp.Or(src.id, driver.NullVersion) == driver.NullVersion && from.ETag != "" {
 		if src.ifMatch = &from.ETag; quoted(aws.ToString(src.ETag)) != from.ETag {
-			return nil, errs.New(vfs.ErrChanged, "the version null has been written again since it was listed")
+			return nil, errs.New(driver.ErrChanged, "the version null has been written again since it was listed")
 		}
 	}
 	src.header = aws.String(b.bucket + "/" + httpbinding.EscapePath(from.Key, false))
@@ -188,7 +188,7 @@ func (b *backend) copyWhole(ctx context.Context, o *object, src *source) error {
 		return o.conditional(err)
 	case out.CopyObjectResult == nil || out.CopyObjectResult.ETag == nil:
 		// S3 sends its 200 before it knows the outcome.
-		return errs.New(vfs.ErrTransient, "the reply ends before it says whether the copy is complete")
+		return errs.New(driver.ErrTransient, "the reply ends before it says whether the copy is complete")
 	}
 	o.made(out.CopyObjectResult.ETag, out.VersionId)
 	return checkVersion(src.id, out.CopySourceVersionId)

@@ -10,11 +10,11 @@ import (
 	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/origin"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
-func (b *backend) CopyFrom(ctx context.Context, from vfs.Backend, to string, req vfs.CopyRequest,
-	ask func(copying.Protection) (vfs.WriteOptions, error), job *copying.Job,
+func (b *backend) CopyFrom(ctx context.Context, from driver.Backend, to string, req driver.CopyRequest,
+	ask func(copying.Protection) (driver.WriteOptions, error), job *copying.Job,
 ) error {
 	owner, ok := from.(*backend)
 	if !ok {
@@ -41,7 +41,7 @@ func (b *backend) CopyFrom(ctx context.Context, from vfs.Backend, to string, req
 		return err
 	}
 	asked.IfUnchanged = req.IfUnchanged
-	o, err := b.copyOf(ctx, src, vfs.WriteRequest{Key: to, IfAbsent: req.IfAbsent, WriteOptions: asked})
+	o, err := b.copyOf(ctx, src, driver.WriteRequest{Key: to, IfAbsent: req.IfAbsent, WriteOptions: asked})
 	if err != nil {
 		return err
 	}
@@ -81,7 +81,7 @@ func (b *backend) CopyFrom(ctx context.Context, from vfs.Backend, to string, req
 }
 
 // copyOf describes an object with the source's headers, and the protection that req asks for.
-func (b *backend) copyOf(ctx context.Context, src *source, req vfs.WriteRequest) (*object, error) {
+func (b *backend) copyOf(ctx context.Context, src *source, req driver.WriteRequest) (*object, error) {
 	o, err := b.newObject(req)
 	if err != nil {
 		return nil, err
@@ -93,7 +93,7 @@ func (b *backend) copyOf(ctx context.Context, src *source, req vfs.WriteRequest)
 	if req.StorageClass == "" && src.StorageClass != "" && b.onMinIO.Load() {
 		o.StorageClass = standardClass // or the copy would keep its source's
 	}
-	if req.Lock != (vfs.Lock{}) {
+	if req.Lock != (driver.Lock{}) {
 		err = b.checkLockable(ctx)
 	}
 	return o, err

@@ -14,11 +14,12 @@ import (
 	"github.com/versofs/versofs/s3fs"
 	"github.com/versofs/versofs/testing/s3test"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 var marks = map[string]string{"versofsmark": "yes"}
 
-func (f *folder) copy(name, id string, req vfs.CopyRequest) error {
+func (f *folder) copy(name, id string, req driver.CopyRequest) error {
 	req.From.Key, req.From.VersionID, req.Marks = *f.key(name), id, marks
 	return s3fs.BackendOf(f.sdk, f.bucket).Copy(f.ctx, req)
 }
@@ -33,7 +34,7 @@ var restoreCases = []serverCase{
 		})
 		f.NoError(err)
 		f.given(name, "m", "v2")
-		f.NoError(f.copy(name, *first.VersionId, vfs.CopyRequest{IfAbsent: true}))
+		f.NoError(f.copy(name, *first.VersionId, driver.CopyRequest{IfAbsent: true}))
 
 		f.Equal("v1", f.content(name))
 		f.Len(f.left(), 4)
@@ -49,13 +50,13 @@ var restoreCases = []serverCase{
 		seen, err := f.at("k").Stat(f.ctx)
 		f.NoError(err)
 		f.given("k", "v3")
-		f.ErrorIs(f.copy("k", id, vfs.CopyRequest{IfUnchanged: &seen}), vfs.ErrConflict)
-		f.ErrorIs(f.copy("k", id, vfs.CopyRequest{IfAbsent: true}), fs.ErrExist)
+		f.ErrorIs(f.copy("k", id, driver.CopyRequest{IfUnchanged: &seen}), vfs.ErrConflict)
+		f.ErrorIs(f.copy("k", id, driver.CopyRequest{IfAbsent: true}), fs.ErrExist)
 		f.holds("k:v3", "k:v2", "k:v1")
 
 		seen, err = f.at("k").Stat(f.ctx)
 		f.NoError(err)
-		f.NoError(f.copy("k", id, vfs.CopyRequest{IfUnchanged: &seen}))
+		f.NoError(f.copy("k", id, driver.CopyRequest{IfUnchanged: &seen}))
 		f.holds("k:new", "k:v3", "k:v2", "k:v1")
 		f.Equal("v1", f.content("k"))
 	}},
@@ -74,7 +75,7 @@ var restoreCases = []serverCase{
 		f.NoError(f.write("k", large()))
 		id := *f.head("k").VersionId
 		f.given("k", "v2")
-		f.NoError(f.copy("k", id, vfs.CopyRequest{}))
+		f.NoError(f.copy("k", id, driver.CopyRequest{}))
 		f.stores("k", large())
 		f.Subset(f.head("k").Metadata, marks)
 	}},
@@ -88,7 +89,7 @@ func TestCopyConditionsAreSentToTheStore(t *testing.T) {
 				_, _ = f.play("k", "meanwhile")
 			}
 		})
-		f.ErrorIs(f.copy("k", id, vfs.CopyRequest{IfAbsent: true}), fs.ErrExist)
+		f.ErrorIs(f.copy("k", id, driver.CopyRequest{IfAbsent: true}), fs.ErrExist)
 		f.Equal("meanwhile", f.content("k"))
 	})
 }
@@ -114,7 +115,7 @@ func TestVersionOver5GiBIsCopiedInParts(t *testing.T) {
 		}}, s3test.Version{Key: "k", DeleteMarker: true})[0]
 		f.failing("UploadPartCopy", s3test.Fault{Reply: s3test.Cut}, 3, 4)
 		var steps atomic.Int64
-		f.NoError(f.copy("k", id, vfs.CopyRequest{IfAbsent: true, Progress: func() { steps.Add(1) }}))
+		f.NoError(f.copy("k", id, driver.CopyRequest{IfAbsent: true, Progress: func() { steps.Add(1) }}))
 
 		f.Zero(f.requests("CopyObject"))
 		f.Greater(steps.Load(), int64(20))
@@ -126,7 +127,7 @@ func TestVersionOver5GiBIsCopiedInParts(t *testing.T) {
 		f.Subset(head.Metadata, map[string]string{"a": "b", "versofsmark": "yes"})
 
 		f.failing("UploadPartCopy", s3test.Fault{Code: "AccessDenied"}, 5, 5)
-		f.ErrorIs(f.copy("k", id, vfs.CopyRequest{}), fs.ErrPermission)
+		f.ErrorIs(f.copy("k", id, driver.CopyRequest{}), fs.ErrPermission)
 		f.Empty(f.uploads("k"))
 		f.Len(f.left(), 3)
 	})
@@ -145,9 +146,9 @@ func TestArchivedVersionMustBeRetrievedFirst(t *testing.T) {
 func TestRewrittenNullVersionIsNotCopied(t *testing.T) {
 	simulate(t, s3test.Unversioned, func(f *folder) {
 		f.given("k", "v1")
-		listed := vfs.Entry{ETag: *f.head("k").ETag}
+		listed := driver.Entry{ETag: *f.head("k").ETag}
 		f.given("k", "v2")
-		f.ErrorIs(f.copy("k", vfs.NullVersion, vfs.CopyRequest{From: listed}), vfs.ErrChanged)
+		f.ErrorIs(f.copy("k", vfs.NullVersion, driver.CopyRequest{From: listed}), vfs.ErrChanged)
 		f.Zero(f.requests("CopyObject"))
 	})
 }

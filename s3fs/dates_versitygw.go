@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // versitygw gives each entry the time of the file that holds it. An old version's
@@ -40,7 +40,7 @@ func isULID(id string) bool {
 
 // trueHistory puts one file's entries newest first, and dates them by their IDs.
 // The time of a null entry is zero where nothing tells it.
-func trueHistory(history []vfs.Entry) []vfs.Entry {
+func trueHistory(history []driver.Entry) []driver.Entry {
 	if !slices.ContainsFunc(history, hasULID) {
 		return history
 	}
@@ -63,10 +63,10 @@ func trueHistory(history []vfs.Entry) []vfs.Entry {
 	return history
 }
 
-func isLive(e vfs.Entry) bool { return e.Current && !e.DeleteMarker }
+func isLive(e driver.Entry) bool { return e.Current && !e.DeleteMarker }
 
 // placeOldNull moves an old null entry, which is last, above those that were replaced before it.
-func placeOldNull(history []vfs.Entry) {
+func placeOldNull(history []driver.Entry) {
 	last := len(history) - 1
 	null := history[last]
 	if !hasNull(null) || null.Current {
@@ -82,7 +82,7 @@ func placeOldNull(history []vfs.Entry) {
 }
 
 // nullTime returns when history[i], a null entry, was written.
-func nullTime(history []vfs.Entry, i int) time.Time {
+func nullTime(history []driver.Entry, i int) time.Time {
 	switch null, head := history[i], history[0]; {
 	case null.DeleteMarker:
 	case i == 0:
@@ -99,11 +99,11 @@ func nullTime(history []vfs.Entry, i int) time.Time {
 }
 
 // writeTime returns when a version that has been read was written.
-func (b *backend) writeTime(ctx context.Context, key, askedID string, info vfs.Info) (time.Time, error) {
+func (b *backend) writeTime(ctx context.Context, key, askedID string, info driver.Info) (time.Time, error) {
 	if written, ok := ulidTime(info.VersionID); ok {
 		return written, nil
 	}
-	if askedID != vfs.NullVersion || !b.onVersityGW.Load() {
+	if askedID != driver.NullVersion || !b.onVersityGW.Load() {
 		return info.ModTime, nil
 	}
 	// It may be an old version, of which only the history tells.

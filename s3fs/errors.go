@@ -18,7 +18,7 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 const (
@@ -103,17 +103,17 @@ func (b *backend) classify(err error, action string, credentials aws.Credentials
 		// Credentials that never worked get two chances to be renewed.
 		kind := fs.ErrPermission
 		if b.accepted.Load() || b.expiries.Add(1) <= 2 {
-			kind = vfs.ErrTransient
+			kind = driver.ErrTransient
 		}
 		return errs.Hint(errs.Reword(kind, errors.Join(errs.ErrLapsed, err), "the credentials have expired (%s)", r.code), "renew them")
 	case errors.Is(err, errNotS3) && b.accepted.Load():
-		return errs.Reword(vfs.ErrTransient, err, "%v", errNotS3) // probably a proxy's page
+		return errs.Reword(driver.ErrTransient, err, "%v", errNotS3) // probably a proxy's page
 	case errors.Is(err, errNotS3):
 		return errs.Hint(errs.Reword(nil, err, "%v", errNotS3), "check the endpoint")
 	case r.status == 0 && r.code == "":
 		return unanswered(err)
 	case r.code == "" && r.status/100 == 2:
-		return errs.Reword(vfs.ErrTransient, err, "the reply is cut, garbled or not from an S3 server: %s", errs.Quote(r.cause.Error()))
+		return errs.Reword(driver.ErrTransient, err, "the reply is cut, garbled or not from an S3 server: %s", errs.Quote(r.cause.Error()))
 	}
 	return b.meaning(r, err, action)
 }
@@ -125,7 +125,7 @@ func (b *backend) meaning(r refusal, cause error, action string) error {
 	text, hint := r.String(), ""
 	switch {
 	case r.locked():
-		return &vfs.LockedError{Err: errs.Reword(nil, cause, "%s", text)}
+		return &driver.LockedError{Err: errs.Reword(nil, cause, "%s", text)}
 	case r.bucketLacksLocks():
 		kind, text = errors.ErrUnsupported, noLocks+" ("+text+")"
 	case r.needsMFA():
@@ -134,7 +134,7 @@ func (b *backend) meaning(r refusal, cause error, action string) error {
 	case r.status == http.StatusBadRequest && r.says("stored using a form of server side encryption", "encryption with customer provided key"):
 		kind, text = errors.ErrUnsupported, "the file is encrypted with a customer's own key (SSE-C), which versofs cannot send"
 	case r.is("NoSuchBucket"):
-		kind, text, hint = vfs.ErrNoBucket, fmt.Sprintf("the bucket %q does not exist", b.bucket), "check its name and the endpoint"
+		kind, text, hint = driver.ErrNoBucket, fmt.Sprintf("the bucket %q does not exist", b.bucket), "check its name and the endpoint"
 	case r.is("NoSuchKey", "NoSuchVersion"):
 		kind = fs.ErrNotExist
 	case r.is("InvalidAccessKeyId", "SignatureDoesNotMatch", "InvalidToken", "InvalidTokenId", "InvalidSecurity"):
@@ -147,14 +147,14 @@ func (b *backend) meaning(r refusal, cause error, action string) error {
 		return errArchived(cause)
 	case r.status == http.StatusTooManyRequests || r.is("SlowDown", "SlowDownRead", "SlowDownWrite", "Throttling", "ThrottlingException",
 		"RequestLimitExceeded", "RequestThrottled", "TooManyRequests", "TooManyRequestsException", "KMS.ThrottlingException"):
-		kind, text = vfs.ErrThrottled, "the store asks to slow down ("+text+")"
+		kind, text = driver.ErrThrottled, "the store asks to slow down ("+text+")"
 	case r.is("InternalError", "ServiceUnavailable", "RequestTimeout", "OperationAborted", "ConditionalRequestConflict",
 		"BadDigest", "IncompleteBody", "XAmzContentSHA256Mismatch", "XAmzContentChecksumMismatch", "RequestTimeTooSkewed"):
-		kind = vfs.ErrTransient
+		kind = driver.ErrTransient
 	case r.is("ObjectParentIsFile", "ExistingObjectIsDirectory"):
-		kind, text = vfs.ErrConflict, "the store cannot hold a file, live or removed, beside a folder of its name ("+text+")"
+		kind, text = driver.ErrConflict, "the store cannot hold a file, live or removed, beside a folder of its name ("+text+")"
 	case r.is("PreconditionFailed"):
-		kind = vfs.ErrChanged
+		kind = driver.ErrChanged
 	case r.is("InvalidBucketName", "KeyTooLongError", "MetadataTooLarge", "InvalidStorageClass", "XMinioInvalidObjectName", "XMinioInvalidResourceName"):
 		kind = fs.ErrInvalid
 	case r.status == http.StatusNotImplemented || r.is("NotImplemented", "AccessControlListNotSupported") || r.unsupportedHeader():
@@ -170,11 +170,11 @@ func (b *backend) meaning(r refusal, cause error, action string) error {
 		}
 	case r.status == http.StatusInsufficientStorage: // waiting frees no space
 	case r.status >= 500 || r.status == http.StatusRequestTimeout:
-		kind = vfs.ErrTransient
+		kind = driver.ErrTransient
 	case r.is("NotFound") || strings.HasPrefix(r.header.Get("Content-Type"), "text/html"):
 		text, hint = errNotS3.Error()+" ("+text+")", "check the endpoint"
 	case r.code == "" && r.status != 0:
-		kind, text = vfs.ErrTransient, "the reply is cut or garbled ("+text+")"
+		kind, text = driver.ErrTransient, "the reply is cut or garbled ("+text+")"
 	}
 	return errs.Hint(errs.Reword(kind, cause, "%s", text), hint)
 }
@@ -188,7 +188,7 @@ func unanswered(err error) error {
 	sent, ok := errs.As[*smithyhttp.RequestSendError](err)
 	switch {
 	case !ok:
-		return vfs.Classify(nil, err)
+		return driver.Classify(nil, err)
 	case errors.Is(err, http.ErrSchemeMismatch):
 		return errs.Hint(errs.Reword(nil, err, "the endpoint does not speak TLS"), "if that is meant, start it with http://")
 	}
@@ -221,7 +221,7 @@ func (b *backend) credentialsFailure(err error) error {
 	}
 	var kind error
 	if busy || retry.IsNetwork(err) || errors.Is(err, context.DeadlineExceeded) {
-		kind = vfs.ErrTransient
+		kind = driver.ErrTransient
 	}
 	return errs.Reword(kind, errors.Join(errs.ErrCredentials, err), "%v: %s", errs.ErrCredentials, errs.Quote(text))
 }

@@ -5,7 +5,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // ClientOf returns a plain SDK client with the credentials, endpoint and region
@@ -16,7 +16,7 @@ func ClientOf(ctx context.Context, url string) (*s3.Client, error) {
 		return nil, err
 	}
 	b, key := p.backend, p.Key()
-	if _, err := b.List(ctx, vfs.ListRequest{Prefix: key, Limit: 1}); err != nil {
+	if _, err := b.List(ctx, driver.ListRequest{Prefix: key, Limit: 1}); err != nil {
 		return nil, err
 	}
 	return s3.New(b.client.Options(), b.options, func(o *s3.Options) { o.Retryer = b.client.Options().Retryer }), nil
@@ -24,8 +24,8 @@ func ClientOf(ctx context.Context, url string) (*s3.Client, error) {
 
 // Backend is all that the backend implements.
 type Backend interface {
-	vfs.Backend
-	vfs.Copier
+	driver.Backend
+	driver.Copier
 }
 
 // BackendOf returns the backend that New would use.

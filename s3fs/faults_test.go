@@ -16,6 +16,7 @@ import (
 	"github.com/versofs/versofs/s3fs"
 	"github.com/versofs/versofs/testing/s3test"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 func TestLongHistoryGoesInBatchesOfAThousand(t *testing.T) {
@@ -245,7 +246,7 @@ func TestClientsOwnRetriesAreOff(t *testing.T) {
 	simulate(t, s3test.Versioned, func(f *folder) {
 		client := f.server.Client(func(o *s3.Options) { o.RetryMaxAttempts = 5 })
 		f.failing("ListObjectVersions", s3test.Fault{Code: "InternalError"}, 1, 100)
-		f.ErrorIs(errOf(s3fs.BackendOf(client, f.bucket).List(f.ctx, vfs.ListRequest{Versions: true})), vfs.ErrTransient)
+		f.ErrorIs(errOf(s3fs.BackendOf(client, f.bucket).List(f.ctx, driver.ListRequest{Versions: true})), vfs.ErrTransient)
 		f.Equal(1, f.server.Counts().Total())
 		f.Equal(5, client.Options().Retryer.MaxAttempts(), "the caller's client is unchanged")
 	})
@@ -254,10 +255,10 @@ func TestClientsOwnRetriesAreOff(t *testing.T) {
 func TestConditionalRemoveSparesAChangedFile(t *testing.T) {
 	for _, names := range [][]string{{"changed"}, {"changed", "same"}} {
 		simulate(t, s3test.Versioned, func(f *folder) {
-			req := vfs.DeleteRequest{IfUnchanged: true}
+			req := driver.DeleteRequest{IfUnchanged: true}
 			for _, name := range names {
 				f.given(name, "v1")
-				req.Entries = append(req.Entries, vfs.Entry{Key: *f.key(name), ETag: aws.ToString(f.head(name).ETag)})
+				req.Entries = append(req.Entries, driver.Entry{Key: *f.key(name), ETag: aws.ToString(f.head(name).ETag)})
 			}
 			f.given("changed", "v2")
 			results, err := s3fs.BackendOf(f.sdk, f.bucket).Delete(f.ctx, req)
@@ -265,7 +266,7 @@ func TestConditionalRemoveSparesAChangedFile(t *testing.T) {
 			f.True(errors.Is(results[0].Err, vfs.ErrChanged), "%v", results[0])
 			f.Equal("v2", f.content("changed"))
 			if len(names) > 1 {
-				f.Equal(vfs.DeleteResult{Marked: true}, results[1])
+				f.Equal(driver.DeleteResult{Marked: true}, results[1])
 				f.Equal("(missing)", f.content("same"))
 			}
 		})

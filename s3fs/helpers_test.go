@@ -23,6 +23,7 @@ import (
 	"github.com/versofs/versofs/s3fs"
 	"github.com/versofs/versofs/testing/s3test"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 const mib = 1 << 20
@@ -247,8 +248,8 @@ func noise(n int) string {
 }
 
 // listVersions uses the SDK's own decoding.
-func listVersions(ctx context.Context, sdk *s3.Client, bucket, prefix string) ([]vfs.Entry, error) {
-	var entries []vfs.Entry
+func listVersions(ctx context.Context, sdk *s3.Client, bucket, prefix string) ([]driver.Entry, error) {
+	var entries []driver.Entry
 	in := &s3.ListObjectVersionsInput{Bucket: &bucket, Prefix: &prefix, EncodingType: types.EncodingTypeUrl}
 	for {
 		out, err := sdk.ListObjectVersions(ctx, in)
@@ -262,10 +263,10 @@ func listVersions(ctx context.Context, sdk *s3.Client, bucket, prefix string) ([
 			return aws.ToString(key)
 		}
 		for _, v := range out.Versions {
-			entries = append(entries, vfs.Entry{Key: decode(v.Key), VersionID: idOf(v.VersionId), Current: aws.ToBool(v.IsLatest)})
+			entries = append(entries, driver.Entry{Key: decode(v.Key), VersionID: idOf(v.VersionId), Current: aws.ToBool(v.IsLatest)})
 		}
 		for _, m := range out.DeleteMarkers {
-			entries = append(entries, vfs.Entry{Key: decode(m.Key), VersionID: idOf(m.VersionId), Current: aws.ToBool(m.IsLatest), DeleteMarker: true})
+			entries = append(entries, driver.Entry{Key: decode(m.Key), VersionID: idOf(m.VersionId), Current: aws.ToBool(m.IsLatest), DeleteMarker: true})
 		}
 		if !aws.ToBool(out.IsTruncated) {
 			return entries, nil

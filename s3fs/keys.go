@@ -13,7 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // Stores that keep objects as files take some keys for others, and leave some out
@@ -85,16 +85,16 @@ func keyOf[In any](in *In) string {
 // checkTrueName is for an entry that is to be deleted. A store that does not encode
 // its listings shows U+FFFD for a control character. It then reports the deletion
 // of that name, which no file has.
-func (b *backend) checkTrueName(ctx context.Context, e *vfs.Entry, byID bool) (refusal, err error) {
+func (b *backend) checkTrueName(ctx context.Context, e *driver.Entry, byID bool) (refusal, err error) {
 	listed := e.VersionID != ""
 	if !listed || !strings.ContainsRune(e.Key, unicode.ReplacementChar) {
 		return nil, nil
 	}
-	l, err := b.fetch(ctx, vfs.ListRequest{Prefix: e.Key, Versions: byID, Exact: true}, cursor{})
+	l, err := b.fetch(ctx, driver.ListRequest{Prefix: e.Key, Versions: byID, Exact: true}, cursor{})
 	if err != nil || l.encoded {
 		return nil, err
 	}
-	isIt := func(other vfs.Entry) bool {
+	isIt := func(other driver.Entry) bool {
 		return other.Key == e.Key && (!byID || l.truncated || markOf(other) == markOf(*e))
 	}
 	if slices.ContainsFunc(l.entries, isIt) {

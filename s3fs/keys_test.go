@@ -12,6 +12,7 @@ import (
 	"github.com/versofs/versofs/s3fs"
 	"github.com/versofs/versofs/testing/s3test"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/mirror"
 )
 
@@ -51,7 +52,7 @@ func refusesToMistake(names ...string) serverCase {
 }
 
 func (f *folder) deleteInABatch(name string) error {
-	results, err := s3fs.BackendOf(f.sdk, f.bucket).Delete(f.ctx, vfs.DeleteRequest{Entries: []vfs.Entry{{Key: *f.key("none")}, {Key: *f.key(name)}}})
+	results, err := s3fs.BackendOf(f.sdk, f.bucket).Delete(f.ctx, driver.DeleteRequest{Entries: []driver.Entry{{Key: *f.key("none")}, {Key: *f.key(name)}}})
 	f.NoError(err)
 	f.NoError(results[0].Err)
 	return results[1].Err

@@ -16,7 +16,7 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 const (
@@ -26,16 +26,16 @@ const (
 	roundPage = 100
 )
 
-func (b *backend) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, error) {
+func (b *backend) List(ctx context.Context, req driver.ListRequest) (driver.Page, error) {
 	switch {
 	case b.directory && req.Versions:
-		return vfs.Page{}, errs.Reword(errors.ErrUnsupported, nil, "a directory bucket has no versions")
+		return driver.Page{}, errs.Reword(errors.ErrUnsupported, nil, "a directory bucket has no versions")
 	case b.directory && req.Exact:
 		return b.listByStat(ctx, req.Prefix)
 	}
 	at, err := cursorOf(req)
 	if err != nil {
-		return vfs.Page{}, err
+		return driver.Page{}, err
 	}
 	l, err := b.fetch(ctx, req, at)
 	switch {
@@ -52,10 +52,10 @@ func (b *backend) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, erro
 		err = errs.Reword(errors.ErrUnsupported, nil, "SeaweedFS does not list files in key order, so a listing cannot start at a key")
 	}
 	if err != nil {
-		return vfs.Page{}, err
+		return driver.Page{}, err
 	}
-	page := vfs.Page{Now: l.date}
-	hasKey := slices.ContainsFunc(l.entries, func(e vfs.Entry) bool { return e.Key == req.Prefix })
+	page := driver.Page{Now: l.date}
+	hasKey := slices.ContainsFunc(l.entries, func(e driver.Entry) bool { return e.Key == req.Prefix })
 	switch more := l.truncated || req.Versions && b.mayBeCutShort(l); {
 	case !more && l.minIO && (req.Versions || req.Strict) && req.Cursor == "" && len(l.entries) == 0:
 		err = b.checkNotHidden(ctx, req)
@@ -75,7 +75,7 @@ func (b *backend) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, erro
 	case !req.Versions && l.end.key != "" && !b.directory:
 		page.Next = cursor{key: l.end.key}.String()
 	default:
-		err = errs.Reword(vfs.ErrTransient, nil, "the listing is incomplete, and does not say where it goes on")
+		err = errs.Reword(driver.ErrTransient, nil, "the listing is incomplete, and does not say where it goes on")
 	}
 	if err == nil && req.Versions {
 		page.Seamless, err = l.join(at)
@@ -94,7 +94,7 @@ func (b *backend) mayBeCutShort(l *listing) bool {
 
 // checkNotHidden follows an empty listing from MinIO, which lists nothing in the
 // folder "f/" while the file "f" has a version or a delete marker.
-func (b *backend) checkNotHidden(ctx context.Context, req vfs.ListRequest) error {
+func (b *backend) checkNotHidden(ctx context.Context, req driver.ListRequest) error {
 	if req.Exact {
 		return b.checkAbsent(ctx, req.Prefix, "as MinIO does while a file has the name of its folder; purge that file first")
 	}
@@ -102,7 +102,7 @@ func (b *backend) checkNotHidden(ctx context.Context, req vfs.ListRequest) error
 	if !isFolder || req.Shallow || req.StartAfter != "" {
 		return nil
 	}
-	l, err := b.fetch(ctx, vfs.ListRequest{Prefix: name, Versions: true, Exact: true, Limit: 1}, cursor{})
+	l, err := b.fetch(ctx, driver.ListRequest{Prefix: name, Versions: true, Exact: true, Limit: 1}, cursor{})
 	switch {
 	case retry.Retryable(err):
 		return err
@@ -117,13 +117,13 @@ func (b *backend) checkAbsent(ctx context.Context, key, why string) error {
 	found, err := b.hasEntry(ctx, key)
 	if found {
 		// It may also have been written just now.
-		return errs.Reword(vfs.ErrTransient, nil, "the file exists, but the store's listing leaves it out, %s", why)
+		return errs.Reword(driver.ErrTransient, nil, "the file exists, but the store's listing leaves it out, %s", why)
 	}
 	return err
 }
 
 // fetch asks for the page that follows a cursor.
-func (b *backend) fetch(ctx context.Context, req vfs.ListRequest, at cursor) (*listing, error) {
+func (b *backend) fetch(ctx context.Context, req driver.ListRequest, at cursor) (*listing, error) {
 	l, err := b.fetchEncoded(ctx, req, at, types.EncodingTypeUrl)
 	if err == nil && l.truncated && l.size() == 0 && l.encoded && strings.ContainsAny(l.nextKey, "%+") {
 		// Ceph does not encode the marker, and no entry shows whether this server does.
@@ -132,7 +132,7 @@ func (b *backend) fetch(ctx context.Context, req vfs.ListRequest, at cursor) (*l
 	return l, err
 }
 
-func (b *backend) fetchEncoded(ctx context.Context, req vfs.ListRequest, at cursor, encoding types.EncodingType) (*listing, error) {
+func (b *backend) fetchEncoded(ctx context.Context, req driver.ListRequest, at cursor, encoding types.EncodingType) (*listing, error) {
 	var delimiter *string
 	if req.Shallow || req.Exact {
 		// For one key, this spares the server the walk of a folder of the same name.
@@ -173,15 +173,15 @@ func aboutBucket(err error) error {
 }
 
 // listByStat lists one current file without a listing. In a directory bucket, a prefix must end in a slash.
-func (b *backend) listByStat(ctx context.Context, key string) (vfs.Page, error) {
-	info, err := b.Stat(ctx, vfs.StatRequest{Key: key})
+func (b *backend) listByStat(ctx context.Context, key string) (driver.Page, error) {
+	info, err := b.Stat(ctx, driver.StatRequest{Key: key})
 	if errors.Is(err, fs.ErrNotExist) {
-		return vfs.Page{}, nil
+		return driver.Page{}, nil
 	}
 	if err != nil {
-		return vfs.Page{}, err
+		return driver.Page{}, err
 	}
-	return vfs.Page{Entries: []vfs.Entry{{
+	return driver.Page{Entries: []driver.Entry{{
 		Key: key, Size: info.Size, ModTime: info.ModTime, ETag: info.ETag, StorageClass: info.StorageClass, Current: true,
 	}}}, nil
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // Servers encode their markers wrongly and lose their place. So a listing of
@@ -18,7 +18,7 @@ import (
 // mark names an entry, or a folder if id is empty.
 type mark struct{ key, id string }
 
-func markOf(e vfs.Entry) mark { return mark{e.Key, cmp.Or(e.VersionID, vfs.NullVersion)} }
+func markOf(e driver.Entry) mark { return mark{e.Key, cmp.Or(e.VersionID, driver.NullVersion)} }
 
 // cursor is where a page starts.
 type cursor struct {
@@ -39,7 +39,7 @@ func (c cursor) String() string {
 	return fmt.Sprintf(cursorFormat, c.key, c.marker, c.suffix, c.last.key, c.last.id, c.stuck, c.extra)
 }
 
-func cursorOf(req vfs.ListRequest) (c cursor, err error) {
+func cursorOf(req driver.ListRequest) (c cursor, err error) {
 	if req.Cursor == "" {
 		return cursor{key: req.StartAfter}, nil
 	}
@@ -96,12 +96,12 @@ func (l *listing) greatest() (m mark) {
 	return m
 }
 
-func byKey(a, b vfs.Entry) int { return strings.Compare(a.Key, b.Key) }
+func byKey(a, b driver.Entry) int { return strings.Compare(a.Key, b.Key) }
 
-func isNullMarker(e vfs.Entry) bool { return e.DeleteMarker && markOf(e).id == vfs.NullVersion }
+func isNullMarker(e driver.Entry) bool { return e.DeleteMarker && markOf(e).id == driver.NullVersion }
 
 // next returns the cursor that follows a page of versions that began at from.
-func (l *listing) next(req vfs.ListRequest, from cursor) cursor {
+func (l *listing) next(req driver.ListRequest, from cursor) cursor {
 	c := cursor{key: l.end.key, marker: l.end.id, suffix: l.suffix, last: l.end, extra: !l.truncated}
 	n := len(l.entries)
 	if n == 1 && l.size() == 1 {
@@ -113,7 +113,7 @@ func (l *listing) next(req vfs.ListRequest, from cursor) cursor {
 	switch early := markOf(l.entries[n-2]); {
 	case early == mark{from.key, from.marker}: // it would not advance
 	case early.key == c.key && isNullMarker(l.entries[n-2]):
-	case early.key != c.key && early.id == vfs.NullVersion && n > 2 && l.entries[n-3].Key != early.key:
+	case early.key != c.key && early.id == driver.NullVersion && n > 2 && l.entries[n-3].Key != early.key:
 		// The key has nothing else, and some servers refuse null as a marker.
 		c.key, c.marker = early.key, ""
 	default:
@@ -132,14 +132,14 @@ func (l *listing) join(at cursor) (seamless bool, err error) {
 	l.folders = slices.DeleteFunc(l.folders, func(folder string) bool { return folder < last.key })
 	// The two keys were neighbours. One that has been written between them since
 	// would split the last one's history.
-	l.entries = slices.DeleteFunc(l.entries, func(e vfs.Entry) bool { return at.key <= e.Key && e.Key < last.key })
-	first := slices.IndexFunc(l.entries, func(e vfs.Entry) bool { return e.Key == last.key })
+	l.entries = slices.DeleteFunc(l.entries, func(e driver.Entry) bool { return at.key <= e.Key && e.Key < last.key })
+	first := slices.IndexFunc(l.entries, func(e driver.Entry) bool { return e.Key == last.key })
 	switch {
 	case first >= 0 && markOf(l.entries[first]) == last:
 		l.entries = slices.Delete(l.entries, first, first+1)
 		return true, nil
 	case first >= 0:
-		return slices.ContainsFunc(l.entries, func(e vfs.Entry) bool { return markOf(e) == last }), nil
+		return slices.ContainsFunc(l.entries, func(e driver.Entry) bool { return markOf(e) == last }), nil
 	case l.size() == 0 && l.truncated:
 	case at.stuck && (l.ceph || l.size() == 0 && !at.extra):
 		return false, fmt.Errorf("the store lists one entry to a page, and cannot go on after the null delete marker of %s", errs.Quote(last.key))

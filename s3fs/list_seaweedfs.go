@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // SeaweedFS fills a page of versions in the order of its file system, and then
@@ -19,7 +19,7 @@ import (
 const historyFolder = ".versions"
 
 // fillGaps adds to a page what SeaweedFS left out of it. It may end the page earlier.
-func (b *backend) fillGaps(ctx context.Context, req vfs.ListRequest, at cursor, l *listing) error {
+func (b *backend) fillGaps(ctx context.Context, req driver.ListRequest, at cursor, l *listing) error {
 	if !l.truncated || l.size() == 0 {
 		return nil
 	}
@@ -35,7 +35,7 @@ func (b *backend) fillGaps(ctx context.Context, req vfs.ListRequest, at cursor, 
 	for i := len(req.Prefix); i <= len(end.key); i++ {
 		name, rest := end.key[:i], end.key[i:]
 		var err error
-		if rest == "" && end.id == vfs.NullVersion || rest != "" && rest[0] <= '/' {
+		if rest == "" && end.id == driver.NullVersion || rest != "" && rest[0] <= '/' {
 			err = g.addHistory(ctx, name)
 		}
 		if err == nil && strings.HasPrefix(rest, "/") {
@@ -52,7 +52,7 @@ func (b *backend) fillGaps(ctx context.Context, req vfs.ListRequest, at cursor, 
 // gaps completes one page, from its cursor up to a key.
 type gaps struct {
 	b    *backend
-	req  vfs.ListRequest
+	req  driver.ListRequest
 	at   cursor
 	page *listing
 	upTo string
@@ -67,7 +67,7 @@ func (g *gaps) addHistory(ctx context.Context, key string) error {
 	if key == g.at.key {
 		at = g.at
 	}
-	l, err := g.fetch(ctx, vfs.ListRequest{Prefix: key + historyFolder, Limit: g.req.Limit}, at)
+	l, err := g.fetch(ctx, driver.ListRequest{Prefix: key + historyFolder, Limit: g.req.Limit}, at)
 	if err != nil {
 		return err
 	}
@@ -83,7 +83,7 @@ func (g *gaps) addNeighbours(ctx context.Context, name string) error {
 		// The next key tells which character to list. A cursor among the neighbours does too.
 		next := g.at.key
 		if next <= after {
-			l, err := g.fetch(ctx, vfs.ListRequest{Prefix: name, Shallow: true, Limit: 1}, cursor{key: after})
+			l, err := g.fetch(ctx, driver.ListRequest{Prefix: name, Shallow: true, Limit: 1}, cursor{key: after})
 			if err != nil || l.size() == 0 {
 				return err
 			}
@@ -96,7 +96,7 @@ func (g *gaps) addNeighbours(ctx context.Context, name string) error {
 		if prefix >= name+"/" || prefix > g.upTo {
 			break
 		}
-		req, at := vfs.ListRequest{Prefix: prefix, Shallow: g.req.Shallow, Limit: g.req.Limit}, cursor{}
+		req, at := driver.ListRequest{Prefix: prefix, Shallow: g.req.Shallow, Limit: g.req.Limit}, cursor{}
 		if strings.HasPrefix(g.at.key, prefix) {
 			at = g.at
 		}
@@ -113,7 +113,7 @@ func (g *gaps) addNeighbours(ctx context.Context, name string) error {
 	return nil
 }
 
-func (g *gaps) fetch(ctx context.Context, req vfs.ListRequest, at cursor) (*listing, error) {
+func (g *gaps) fetch(ctx context.Context, req driver.ListRequest, at cursor) (*listing, error) {
 	req.Versions = true
 	l, err := g.b.fetch(ctx, req, at)
 	if err == nil && l.truncated && l.size() == 0 {
@@ -133,13 +133,13 @@ func (g *gaps) merge(part *listing) {
 	for _, e := range part.entries {
 		known[markOf(e)] = true
 	}
-	l.entries = append(part.entries, slices.DeleteFunc(l.entries, func(e vfs.Entry) bool { return known[markOf(e)] })...)
+	l.entries = append(part.entries, slices.DeleteFunc(l.entries, func(e driver.Entry) bool { return known[markOf(e)] })...)
 	slices.SortStableFunc(l.entries, byKey)
 	l.folders = slices.Compact(slices.Sorted(slices.Values(append(l.folders, part.folders...))))
 }
 
 // dropFrom drops a key and all that follow it.
 func (l *listing) dropFrom(key string) {
-	l.entries = slices.DeleteFunc(l.entries, func(e vfs.Entry) bool { return e.Key >= key })
+	l.entries = slices.DeleteFunc(l.entries, func(e driver.Entry) bool { return e.Key >= key })
 	l.folders = slices.DeleteFunc(l.folders, func(folder string) bool { return folder >= key })
 }

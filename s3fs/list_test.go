@@ -19,6 +19,7 @@ import (
 	"github.com/versofs/versofs/s3fs"
 	"github.com/versofs/versofs/testing/s3test"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 func (f *folder) seedFiles(pattern string, n int) {
@@ -101,7 +102,7 @@ func TestFullPageEndsInsideAHistoryAsOnCeph(t *testing.T) {
 func TestCorrectServerIsListedOnceAndSeamlessly(t *testing.T) {
 	simulate(t, s3test.Versioned, func(f *folder) {
 		f.seedFiles("%04d", 4500)
-		b, req := s3fs.BackendOf(f.sdk, f.bucket), vfs.ListRequest{Prefix: f.prefix, Versions: true}
+		b, req := s3fs.BackendOf(f.sdk, f.bucket), driver.ListRequest{Prefix: f.prefix, Versions: true}
 		var keys []string
 		for more := true; more; more = req.Cursor != "" {
 			page, err := b.List(f.ctx, req)
@@ -123,7 +124,7 @@ func TestPageIsNotSeamlessAfterASkip(t *testing.T) {
 		ids := f.given("k", "v4", "v3", "v2", "v1")
 		f.given("z", "v1")
 		f.server.SetQuirks(cephQuirks)
-		b, req := s3fs.BackendOf(f.sdk, f.bucket), vfs.ListRequest{Prefix: f.prefix, Versions: true, Limit: 2}
+		b, req := s3fs.BackendOf(f.sdk, f.bucket), driver.ListRequest{Prefix: f.prefix, Versions: true, Limit: 2}
 		page, err := b.List(f.ctx, req)
 		f.NoError(err)
 		f.NoError(errOf(f.sdk.DeleteObject(f.ctx, &s3.DeleteObjectInput{Bucket: &f.bucket, Key: f.key("k"), VersionId: &ids[0]})))
@@ -139,7 +140,7 @@ func TestPageTellsTheStoresClock(t *testing.T) {
 	simulate(t, s3test.Versioned, func(f *folder) {
 		f.server.SetQuirks(s3test.Quirks{ClockSkew: -time.Hour})
 		for _, versions := range []bool{false, true} {
-			page, err := s3fs.BackendOf(f.sdk, f.bucket).List(f.ctx, vfs.ListRequest{Versions: versions})
+			page, err := s3fs.BackendOf(f.sdk, f.bucket).List(f.ctx, driver.ListRequest{Versions: versions})
 			f.NoError(err)
 			f.WithinDuration(time.Now().Add(-time.Hour), page.Now, 0)
 		}

@@ -10,7 +10,7 @@ import (
 	"unicode"
 
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // versitygw sends a page's markers before its versions, with wrong times (dates_versitygw.go).
@@ -18,13 +18,13 @@ import (
 // null version, or after one that is gone, it silently skips the rest of the bucket.
 // So a page is made to hold whole histories, and the next starts at a key.
 
-func hasULID(e vfs.Entry) bool { return isULID(e.VersionID) }
-func hasNull(e vfs.Entry) bool { return markOf(e).id == vfs.NullVersion }
+func hasULID(e driver.Entry) bool { return isULID(e.VersionID) }
+func hasNull(e driver.Entry) bool { return markOf(e).id == driver.NullVersion }
 
 // fromVersityGW reports whether a page of versions is versitygw's own. As a proxy
 // for another store, it passes on that store's IDs and times.
 func (b *backend) fromVersityGW(l *listing) bool {
-	if slices.ContainsFunc(l.entries, func(e vfs.Entry) bool { return !hasULID(e) && !hasNull(e) }) {
+	if slices.ContainsFunc(l.entries, func(e driver.Entry) bool { return !hasULID(e) && !hasNull(e) }) {
 		return false
 	}
 	if slices.ContainsFunc(l.entries, hasULID) {
@@ -34,7 +34,7 @@ func (b *backend) fromVersityGW(l *listing) bool {
 }
 
 // wholeHistories makes a page of what versitygw has sent.
-func (b *backend) wholeHistories(ctx context.Context, req vfs.ListRequest, at cursor, l *listing) (page vfs.Page, err error) {
+func (b *backend) wholeHistories(ctx context.Context, req driver.ListRequest, at cursor, l *listing) (page driver.Page, err error) {
 	slices.SortStableFunc(l.entries, byKey)
 	l.rollUpFolders(req.Prefix)
 	switch last := l.greatest(); {
@@ -46,7 +46,7 @@ func (b *backend) wholeHistories(ctx context.Context, req vfs.ListRequest, at cu
 		page.Next, err = b.endAtKey(ctx, req, l)
 	}
 	if err != nil {
-		return vfs.Page{}, err
+		return driver.Page{}, err
 	}
 	for rest := l.entries; len(rest) > 0; {
 		n := 1
@@ -76,7 +76,7 @@ func (l *listing) rollUpFolders(prefix string) {
 
 // endAtKey leaves a page's last history to the next page, or fetches the rest if
 // it is the only one. It returns the next cursor.
-func (b *backend) endAtKey(ctx context.Context, req vfs.ListRequest, l *listing) (string, error) {
+func (b *backend) endAtKey(ctx context.Context, req driver.ListRequest, l *listing) (string, error) {
 	last := l.greatest()
 	partial := last.id != ""
 	for l.size() > 0 {
@@ -119,7 +119,7 @@ func (b *backend) completeHistory(ctx context.Context, l *listing) error {
 		case goesOn && part.size() <= 2: // the current entry comes again, and so does a null one
 			return fmt.Errorf("the store's pages are too short to list the history of %s", errs.Quote(h.key))
 		case goesOn:
-			return errs.New(vfs.ErrTransient, "the store's listing does not advance")
+			return errs.New(driver.ErrTransient, "the store's listing does not advance")
 		case !progress && len(h.ulids) > 0:
 			err = b.checkEnded(ctx, &h)
 		}
@@ -135,9 +135,9 @@ func (b *backend) checkEnded(ctx context.Context, h *gathered) error {
 		return err
 	}
 	oldest := mark{h.key, h.ulids[len(h.ulids)-1]}
-	stillThere := slices.ContainsFunc(part.entries, func(e vfs.Entry) bool { return markOf(e) == oldest })
+	stillThere := slices.ContainsFunc(part.entries, func(e driver.Entry) bool { return markOf(e) == oldest })
 	if !stillThere || h.add(part.entries) {
-		return errs.New(vfs.ErrTransient, "the history of %s changed while it was listed", errs.Quote(h.key))
+		return errs.New(driver.ErrTransient, "the history of %s changed while it was listed", errs.Quote(h.key))
 	}
 	return nil
 }
@@ -151,7 +151,7 @@ func (b *backend) resumeHistory(ctx context.Context, h *gathered, back int) (par
 	}
 	// As an attempt of its own, so that a long history is no stall.
 	err = b.link.Once(ctx, func(ctx context.Context, _ func()) (err error) {
-		part, err = b.fetch(ctx, vfs.ListRequest{Prefix: h.key, Versions: true, Exact: true}, at)
+		part, err = b.fetch(ctx, driver.ListRequest{Prefix: h.key, Versions: true, Exact: true}, at)
 		return err
 	})
 	return part, err
@@ -160,7 +160,7 @@ func (b *backend) resumeHistory(ctx context.Context, h *gathered, back int) (par
 // gathered is one file's history, as far as it has been listed.
 type gathered struct {
 	key     string
-	entries []vfs.Entry
+	entries []driver.Entry
 	ulids   []string // in the server's order of paging
 	known   map[entryRole]bool
 }
@@ -172,7 +172,7 @@ type entryRole struct {
 }
 
 // add takes a page's new entries, and reports whether one can be listed after.
-func (h *gathered) add(page []vfs.Entry) (progress bool) {
+func (h *gathered) add(page []driver.Entry) (progress bool) {
 	for _, e := range slices.SortedFunc(slices.Values(page), newestULIDFirst) {
 		role := entryRole{e.VersionID, e.Current && hasNull(e)}
 		if e.Key != h.key || h.known[role] {
@@ -189,8 +189,8 @@ func (h *gathered) add(page []vfs.Entry) (progress bool) {
 }
 
 // newestULIDFirst orders one file's entries, with the current one first and an old null one last.
-func newestULIDFirst(a, b vfs.Entry) int {
-	rank := func(e vfs.Entry) string {
+func newestULIDFirst(a, b driver.Entry) int {
+	rank := func(e driver.Entry) string {
 		switch {
 		case e.Current:
 			return "~"
@@ -204,10 +204,10 @@ func newestULIDFirst(a, b vfs.Entry) int {
 
 // withoutBuried takes out an old null version that lies under a current one, as
 // after a delete while versioning is suspended. No request can reach it.
-func (b *backend) withoutBuried(history []vfs.Entry) []vfs.Entry {
+func (b *backend) withoutBuried(history []driver.Entry) []driver.Entry {
 	key := history[0].Key
-	buried := slices.IndexFunc(history, func(e vfs.Entry) bool { return hasNull(e) && !e.Current })
-	if buried < 0 || !slices.ContainsFunc(history, func(e vfs.Entry) bool { return hasNull(e) && e.Current }) {
+	buried := slices.IndexFunc(history, func(e driver.Entry) bool { return hasNull(e) && !e.Current })
+	if buried < 0 || !slices.ContainsFunc(history, func(e driver.Entry) bool { return hasNull(e) && e.Current }) {
 		b.buried.Delete(key)
 		return history
 	}
@@ -216,7 +216,7 @@ func (b *backend) withoutBuried(history []vfs.Entry) []vfs.Entry {
 }
 
 // checkNotBuried refuses the delete that would make a buried version current.
-func (b *backend) checkNotBuried(e *vfs.Entry) error {
+func (b *backend) checkNotBuried(e *driver.Entry) error {
 	if _, buried := b.buried.Load(e.Key); !buried || !hasNull(*e) {
 		return nil
 	}
@@ -225,7 +225,7 @@ func (b *backend) checkNotBuried(e *vfs.Entry) error {
 }
 
 // history lists one file on versitygw.
-func (b *backend) history(ctx context.Context, key string) ([]vfs.Entry, error) {
-	page, err := b.List(ctx, vfs.ListRequest{Prefix: key, Versions: true, Exact: true})
-	return slices.DeleteFunc(page.Entries, func(e vfs.Entry) bool { return e.Key != key }), err
+func (b *backend) history(ctx context.Context, key string) ([]driver.Entry, error) {
+	page, err := b.List(ctx, driver.ListRequest{Prefix: key, Versions: true, Exact: true})
+	return slices.DeleteFunc(page.Entries, func(e driver.Entry) bool { return e.Key != key }), err
 }

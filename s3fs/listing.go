@@ -13,13 +13,13 @@ import (
 	"time"
 
 	"github.com/versofs/versofs/s3fs/internal/s3xml"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // listing is the reply to ListObjectVersions or ListObjectsV2. The SDK's own
 // decoding puts versions and markers in two arrays, which loses their order.
 type listing struct {
-	entries []vfs.Entry
+	entries []driver.Entry
 	folders []string
 
 	end   mark // the last entry or folder in the server's own order
@@ -38,7 +38,7 @@ type listing struct {
 	// While parsing.
 	opaqueETags  bool
 	sawTruncated bool
-	entry, last  vfs.Entry
+	entry, last  driver.Entry
 }
 
 var listingRoots = []string{"ListVersionsResult", "ListBucketResult", "ListBucketVersionsResult", "ListObjectVersionsResult"}
@@ -65,7 +65,7 @@ func (l *listing) parse(body io.Reader, prefix string) error {
 		case depth == 1:
 			if len(l.entries) == 16 {
 				// More than a few are probably a full page.
-				l.entries = append(make([]vfs.Entry, 0, max(l.limit, 17)), l.entries...)
+				l.entries = append(make([]driver.Entry, 0, max(l.limit, 17)), l.entries...)
 			}
 			return l.field(name, text)
 		case depth > 2:
@@ -103,7 +103,7 @@ func (l *listing) field(name, text []byte) (err error) {
 			l.plain, l.entry.Current = true, true
 		}
 		l.entries = append(l.entries, l.entry)
-		l.last, l.entry = l.entry, vfs.Entry{}
+		l.last, l.entry = l.entry, driver.Entry{}
 	case "IsTruncated":
 		l.sawTruncated = true
 		l.truncated, err = s3xml.Bool(text)
@@ -134,7 +134,7 @@ func (l *listing) entryField(name, text []byte) (err error) {
 		}
 		e.Key = reuse(l.last.Key, text)
 	case "VersionId":
-		e.VersionID = reuse(vfs.NullVersion, text)
+		e.VersionID = reuse(driver.NullVersion, text)
 	case "IsLatest":
 		e.Current, err = s3xml.Bool(text)
 	case "LastModified":

@@ -19,7 +19,7 @@ import (
 	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 func (b *backend) VersioningEnabled(ctx context.Context) (bool, error) {
@@ -65,33 +65,33 @@ func unlessUnlocked(err error) error {
 	return err
 }
 
-func (b *backend) ReadLock(ctx context.Context, req vfs.StatRequest) (vfs.Lock, error) {
+func (b *backend) ReadLock(ctx context.Context, req driver.StatRequest) (driver.Lock, error) {
 	lock, err := b.ReadWholeLock(ctx, req)
 	switch {
 	case errors.Is(err, errors.ErrUnsupported):
 		// The bucket has no locks, and has not said whether it has the file.
 		if _, err := b.head(ctx, req); !errors.Is(err, fs.ErrPermission) {
-			return vfs.Lock{}, err
+			return driver.Lock{}, err
 		}
-		return vfs.Lock{}, nil
+		return driver.Lock{}, nil
 	case err == nil, errors.Is(err, fs.ErrPermission) && lock.Active(time.Now()):
 		// Half of a lock is worth knowing only if that half protects.
 		return lock, nil
 	}
-	return vfs.Lock{}, err
+	return driver.Lock{}, err
 }
 
 // ReadWholeLock does not use HEAD, which silently omits what the caller may not read.
-func (b *backend) ReadWholeLock(ctx context.Context, req vfs.StatRequest) (vfs.Lock, error) {
+func (b *backend) ReadWholeLock(ctx context.Context, req driver.StatRequest) (driver.Lock, error) {
 	r, retentionErr := b.retention(ctx, req.Key, req.VersionID)
 	if errors.Is(retentionErr, errors.ErrUnsupported) {
-		return vfs.Lock{}, retentionErr
+		return driver.Lock{}, retentionErr
 	}
 	if retentionErr = unlessUnlocked(retentionErr); retentionErr != nil && !errors.Is(retentionErr, fs.ErrPermission) {
-		return vfs.Lock{}, missingVersion(retentionErr, req.VersionID)
+		return driver.Lock{}, missingVersion(retentionErr, req.VersionID)
 	}
-	lock := vfs.Lock{
-		Mode: vfs.LockMode(strings.ToLower(string(r.Mode))), RetainUntil: aws.ToTime(r.RetainUntilDate),
+	lock := driver.Lock{
+		Mode: driver.LockMode(strings.ToLower(string(r.Mode))), RetainUntil: aws.ToTime(r.RetainUntilDate),
 		LegalHold: r.EventHold == types.ObjectLockEventHoldOn, // both protect until somebody releases them
 	}
 	hold, holdErr := send(ctx, b, "s3:GetObjectLegalHold", (*s3.Client).GetObjectLegalHold,
@@ -100,7 +100,7 @@ func (b *backend) ReadWholeLock(ctx context.Context, req vfs.StatRequest) (vfs.L
 		lock.LegalHold = true
 	}
 	if refusalOf(holdErr).bucketLacksLocks() {
-		return vfs.Lock{}, holdErr
+		return driver.Lock{}, holdErr
 	}
 	holdErr = unlessUnlocked(holdErr)
 	err := missingVersion(cmp.Or(holdErr, retentionErr), req.VersionID)
@@ -129,7 +129,7 @@ func (b *backend) checkLockable(ctx context.Context) error {
 
 // repairLock follows a multipart upload, because Ceph ignores the lock that it asks for.
 func (b *backend) repairLock(ctx context.Context, o *object) error {
-	if o.lock == (vfs.Lock{}) || b.onAWS.Load() {
+	if o.lock == (driver.Lock{}) || b.onAWS.Load() {
 		return nil
 	}
 	err := b.link.Do(ctx, func(ctx context.Context, _ func()) error {
@@ -138,12 +138,12 @@ func (b *backend) repairLock(ctx context.Context, o *object) error {
 			return err
 		}
 		// A lock that cannot be read is set again, which does no harm.
-		has, _ := b.ReadLock(ctx, vfs.StatRequest{Key: *o.Key, VersionID: id})
-		if until := o.lock.RetainUntil; until.After(time.Now()) && cloud.Weakens(vfs.Lock{Mode: o.lock.Mode, RetainUntil: until.Truncate(time.Second)}, has.Mode, has.RetainUntil) {
-			err = b.setRetention(ctx, vfs.LockRequest{Key: *o.Key, VersionID: id, Mode: o.lock.Mode, RetainUntil: until})
+		has, _ := b.ReadLock(ctx, driver.StatRequest{Key: *o.Key, VersionID: id})
+		if until := o.lock.RetainUntil; until.After(time.Now()) && cloud.Weakens(driver.Lock{Mode: o.lock.Mode, RetainUntil: until.Truncate(time.Second)}, has.Mode, has.RetainUntil) {
+			err = b.setRetention(ctx, driver.LockRequest{Key: *o.Key, VersionID: id, Mode: o.lock.Mode, RetainUntil: until})
 		}
 		if err == nil && o.lock.LegalHold && !has.LegalHold {
-			err = b.SetLock(ctx, vfs.LockRequest{Key: *o.Key, VersionID: id, LegalHold: &o.lock.LegalHold})
+			err = b.SetLock(ctx, driver.LockRequest{Key: *o.Key, VersionID: id, LegalHold: &o.lock.LegalHold})
 		}
 		return err
 	})
@@ -154,7 +154,7 @@ func (b *backend) repairLock(ctx context.Context, o *object) error {
 	return nil
 }
 
-func (b *backend) SetLock(ctx context.Context, req vfs.LockRequest) error {
+func (b *backend) SetLock(ctx context.Context, req driver.LockRequest) error {
 	if err := b.checkLockable(ctx); err != nil {
 		return err
 	}
@@ -191,7 +191,7 @@ func (b *backend) retention(ctx context.Context, key, versionID string) (types.O
 	return *out.Retention, nil
 }
 
-func (b *backend) setRetention(ctx context.Context, req vfs.LockRequest) error {
+func (b *backend) setRetention(ctx context.Context, req driver.LockRequest) error {
 	old, err := b.retention(ctx, req.Key, req.VersionID)
 	if retry.Retryable(err) {
 		return err
@@ -211,10 +211,10 @@ func (b *backend) setRetention(ctx context.Context, req vfs.LockRequest) error {
 		return err
 	}
 	// Some stores answer a change that the lock forbids with a bare denial.
-	lock, readErr := b.ReadLock(ctx, vfs.StatRequest{Key: req.Key, VersionID: req.VersionID})
+	lock, readErr := b.ReadLock(ctx, driver.StatRequest{Key: req.Key, VersionID: req.VersionID})
 	weakens := req.RetainUntil.Before(lock.RetainUntil) || req.Mode != lock.Mode
-	if readErr == nil && lock.RetainUntil.After(time.Now()) && weakens && (lock.Mode == vfs.Compliance || !req.BypassGovernance) {
-		return &vfs.LockedError{VersionID: req.VersionID, Mode: lock.Mode, RetainUntil: lock.RetainUntil, LegalHold: lock.LegalHold, Err: err}
+	if readErr == nil && lock.RetainUntil.After(time.Now()) && weakens && (lock.Mode == driver.Compliance || !req.BypassGovernance) {
+		return &driver.LockedError{VersionID: req.VersionID, Mode: lock.Mode, RetainUntil: lock.RetainUntil, LegalHold: lock.LegalHold, Err: err}
 	}
 	return err
 }

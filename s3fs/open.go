@@ -20,6 +20,7 @@ import (
 	"github.com/versofs/versofs/internal/cloud"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // idleConnections is above the 128 requests that a sweep has under way by default.
@@ -44,7 +45,7 @@ func Register(mux *vfs.Mux, opts ...Option) {
 // variables, profiles and credential chain. Open sends no request to the store:
 // the first operation finds the credentials, and the bucket's region.
 func Open(ctx context.Context, url string, opts ...Option) (*Path, error) {
-	u, err := vfs.ParseURL(url, "endpoint", "region", "profile", "path_style", "requester_pays", "tags", "opaque_etags", "part_size")
+	u, err := cloud.ParseURL(url, "endpoint", "region", "profile", "path_style", "requester_pays", "tags", "opaque_etags", "part_size")
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +97,7 @@ func Open(ctx context.Context, url string, opts ...Option) (*Path, error) {
 	return b.path(u.Key), nil
 }
 
-func rootURL(u vfs.URL) string {
+func rootURL(u driver.URL) string {
 	options := neturl.Values{}
 	for name, value := range u.Options {
 		options.Set(name, value)

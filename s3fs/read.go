@@ -18,7 +18,7 @@ import (
 	"github.com/versofs/versofs/internal/checksum"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 const (
@@ -28,20 +28,20 @@ const (
 	emptyMD5      = `"d41d8cd98f00b204e9800998ecf8427e"`
 )
 
-func (b *backend) Stat(ctx context.Context, req vfs.StatRequest) (vfs.Info, error) {
+func (b *backend) Stat(ctx context.Context, req driver.StatRequest) (driver.Info, error) {
 	out, err := b.head(ctx, req)
 	if err != nil {
-		return vfs.Info{}, err
+		return driver.Info{}, err
 	}
 	return b.infoOf(ctx, req, out)
 }
 
-func (b *backend) infoOf(ctx context.Context, req vfs.StatRequest, out *s3.HeadObjectOutput) (_ vfs.Info, err error) {
+func (b *backend) infoOf(ctx context.Context, req driver.StatRequest, out *s3.HeadObjectOutput) (_ driver.Info, err error) {
 	// A proxy may drop a length of zero.
 	if out.ContentLength == nil && quoted(aws.ToString(out.ETag)) != emptyMD5 {
-		return vfs.Info{}, errs.Hint(errs.New(nil, "the store's reply does not tell the file's length"), "a proxy may be unpacking the file, or dropping Content-Length")
+		return driver.Info{}, errs.Hint(errs.New(nil, "the store's reply does not tell the file's length"), "a proxy may be unpacking the file, or dropping Content-Length")
 	}
-	info := vfs.Info{
+	info := driver.Info{
 		Size: aws.ToInt64(out.ContentLength), ModTime: aws.ToTime(out.LastModified),
 		ETag: quoted(aws.ToString(out.ETag)), VersionID: cmp.Or(aws.ToString(out.VersionId), req.VersionID),
 		StorageClass: cmp.Or(string(out.StorageClass), standardClass),
@@ -54,7 +54,7 @@ func (b *backend) infoOf(ctx context.Context, req vfs.StatRequest, out *s3.HeadO
 
 // head describes a version. A refusal with one of the given statuses is returned
 // as it is, which saves the request that would explain it.
-func (b *backend) head(ctx context.Context, req vfs.StatRequest, unexplained ...int) (*s3.HeadObjectOutput, error) {
+func (b *backend) head(ctx context.Context, req driver.StatRequest, unexplained ...int) (*s3.HeadObjectOutput, error) {
 	in := &s3.HeadObjectInput{Bucket: &b.bucket, Key: &req.Key, VersionId: optional(req.VersionID)}
 	out, err := sendRead(ctx, b, req.VersionID, (*s3.Client).HeadObject, in)
 	if err == nil {
@@ -92,7 +92,7 @@ func (b *backend) head(ctx context.Context, req vfs.StatRequest, unexplained ...
 		}
 	}
 	if r = refusalOf(err); r.status == http.StatusNotFound || r.status == http.StatusBadRequest {
-		err = errs.Reword(vfs.ErrTransient, err, "the store answers a GET of the file, but not a HEAD (%v)", r)
+		err = errs.Reword(driver.ErrTransient, err, "the store answers a GET of the file, but not a HEAD (%v)", r)
 	}
 	return nil, err
 }
@@ -118,8 +118,8 @@ func (b *backend) checkNoFolder(ctx context.Context, key string, etag *string) e
 		return nil
 	}
 	// Not through List, which may ask for a Stat.
-	l, err := b.fetch(ctx, vfs.ListRequest{Prefix: key, Shallow: true}, cursor{})
-	if err == nil && !slices.ContainsFunc(l.entries, func(e vfs.Entry) bool { return e.Key == key }) {
+	l, err := b.fetch(ctx, driver.ListRequest{Prefix: key, Shallow: true}, cursor{})
+	if err == nil && !slices.ContainsFunc(l.entries, func(e driver.Entry) bool { return e.Key == key }) {
 		return errs.New(fs.ErrNotExist, "it is a folder")
 	}
 	return err
@@ -148,7 +148,7 @@ func checkVersion(asked string, got *string) error {
 	return nil
 }
 
-func (b *backend) Read(ctx context.Context, req vfs.ReadRequest) (io.ReadCloser, vfs.Info, error) {
+func (b *backend) Read(ctx context.Context, req driver.ReadRequest) (io.ReadCloser, driver.Info, error) {
 	out, info, err := b.read(ctx, req)
 	if err != nil {
 		return nil, info, err
@@ -156,7 +156,7 @@ func (b *backend) Read(ctx context.Context, req vfs.ReadRequest) (io.ReadCloser,
 	return out.Body, info, nil
 }
 
-func (b *backend) read(ctx context.Context, req vfs.ReadRequest) (*s3.GetObjectOutput, vfs.Info, error) {
+func (b *backend) read(ctx context.Context, req driver.ReadRequest) (*s3.GetObjectOutput, driver.Info, error) {
 	var byteRange string
 	if req.Length > 0 {
 		byteRange = fmt.Sprintf("bytes=%d-%d", req.Offset, req.Offset+req.Length-1)
@@ -165,16 +165,16 @@ func (b *backend) read(ctx context.Context, req vfs.ReadRequest) (*s3.GetObjectO
 	}
 	out, err := b.get(ctx, req.Key, req.VersionID, byteRange)
 	if refusalOf(err).status == http.StatusRequestedRangeNotSatisfiable {
-		info, err := b.Stat(ctx, vfs.StatRequest{Key: req.Key, VersionID: req.VersionID})
+		info, err := b.Stat(ctx, driver.StatRequest{Key: req.Key, VersionID: req.VersionID})
 		if err == nil && req.Offset < info.Size {
-			err = errs.New(vfs.ErrTransient, "the file was replaced while it was opened")
+			err = errs.New(driver.ErrTransient, "the file was replaced while it was opened")
 		}
 		return &s3.GetObjectOutput{Body: checksum.Body{ReadCloser: http.NoBody}}, info, err
 	}
 	if err != nil {
-		return nil, vfs.Info{}, err
+		return nil, driver.Info{}, err
 	}
-	info := vfs.Info{
+	info := driver.Info{
 		ModTime: aws.ToTime(out.LastModified),
 		ETag:    quoted(aws.ToString(out.ETag)), VersionID: cmp.Or(aws.ToString(out.VersionId), req.VersionID),
 		StorageClass: cmp.Or(string(out.StorageClass), standardClass),
@@ -191,23 +191,23 @@ func (b *backend) read(ctx context.Context, req vfs.ReadRequest) (*s3.GetObjectO
 	}
 	if err != nil {
 		_ = out.Body.Close() // err says more
-		return nil, vfs.Info{}, err
+		return nil, driver.Info{}, err
 	}
 	return out, info, nil
 }
 
 // addChecksums gives a download all that it can be checked against.
-func (b *backend) addChecksums(ctx context.Context, req vfs.ReadRequest, out *s3.GetObjectOutput, info *vfs.Info) error {
+func (b *backend) addChecksums(ctx context.Context, req driver.ReadRequest, out *s3.GetObjectOutput, info *driver.Info) error {
 	sums := b.sumsOf(headerOf(out.ResultMetadata))
 	if partial := req.Offset > 0 || req.Length > 0 && req.Length < info.Size; partial {
 		info.Checksums.MD5 = sums.etag.whole() // any other may be that of a part
 		return nil
 	}
-	if out.ContentRange != nil && sums.whole() == (vfs.Checksums{}) {
+	if out.ContentRange != nil && sums.whole() == (driver.Checksums{}) {
 		// Most stores leave checksums out of the reply to a range, even if that is the whole file.
-		head, err := b.head(ctx, vfs.StatRequest{Key: req.Key, VersionID: req.VersionID})
+		head, err := b.head(ctx, driver.StatRequest{Key: req.Key, VersionID: req.VersionID})
 		if errs.IsNotExist(err) || err == nil && quoted(aws.ToString(head.ETag)) != info.ETag {
-			err = errs.New(vfs.ErrTransient, "the file was replaced while it was opened")
+			err = errs.New(driver.ErrTransient, "the file was replaced while it was opened")
 		}
 		if err != nil {
 			return err
@@ -223,25 +223,25 @@ func (b *backend) addChecksums(ctx context.Context, req vfs.ReadRequest, out *s3
 
 // position makes sure that the body starts at the offset, and returns the size
 // of the whole file.
-func (b *backend) position(ctx context.Context, req vfs.ReadRequest, out *s3.GetObjectOutput) (size int64, err error) {
+func (b *backend) position(ctx context.Context, req driver.ReadRequest, out *s3.GetObjectOutput) (size int64, err error) {
 	if aws.ToInt64(out.ContentLength) == 0 && strings.HasSuffix(aws.ToString(out.ContentRange), "/0") {
 		return 0, nil // an empty file has no first and last byte to name
 	}
 	if out.ContentRange != nil {
 		var first, last int64
 		if _, err := fmt.Sscanf(*out.ContentRange, "bytes %d-%d/%d", &first, &last, &size); err != nil || first != req.Offset {
-			return 0, errs.New(vfs.ErrTransient, "asked for offset %d, the store sent the range %q", req.Offset, *out.ContentRange)
+			return 0, errs.New(driver.ErrTransient, "asked for offset %d, the store sent the range %q", req.Offset, *out.ContentRange)
 		}
 		return size, nil
 	}
 	if size = aws.ToInt64(out.ContentLength); out.ContentLength == nil {
 		// A proxy that sends chunks drops the length.
-		info, err := b.Stat(ctx, vfs.StatRequest{Key: req.Key, VersionID: req.VersionID})
+		info, err := b.Stat(ctx, driver.StatRequest{Key: req.Key, VersionID: req.VersionID})
 		if err != nil {
 			return 0, err
 		}
 		if size = info.Size; info.ETag != quoted(aws.ToString(out.ETag)) {
-			return 0, errs.New(vfs.ErrTransient, "the file was replaced while it was opened")
+			return 0, errs.New(driver.ErrTransient, "the file was replaced while it was opened")
 		}
 	}
 	// A server may ignore the range, and send everything.

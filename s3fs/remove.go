@@ -16,22 +16,22 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // deletion is a delete request in S3's terms.
 type deletion struct {
-	entries           []vfs.Entry
+	entries           []driver.Entry
 	byID, ifUnchanged bool
 	bypass            *bool // nil unless true: AWS refuses even "false" on a bucket without locks
 }
 
 // id is what is sent for an entry. Without an ID S3 would add a marker.
-func (d deletion) id(e *vfs.Entry) string {
+func (d deletion) id(e *driver.Entry) string {
 	if !d.byID {
 		return ""
 	}
-	return cmp.Or(e.VersionID, vfs.NullVersion)
+	return cmp.Or(e.VersionID, driver.NullVersion)
 }
 
 func (d deletion) action() string {
@@ -46,13 +46,13 @@ func (d deletion) action() string {
 	return "s3:DeleteObject"
 }
 
-func (b *backend) Delete(ctx context.Context, req vfs.DeleteRequest) ([]vfs.DeleteResult, error) {
+func (b *backend) Delete(ctx context.Context, req driver.DeleteRequest) ([]driver.DeleteResult, error) {
 	d := deletion{byID: req.Permanent && !b.directory, ifUnchanged: req.IfUnchanged && !req.Permanent}
 	if d.byID && (req.BypassGovernance || b.config.bypass) && time.Now().Unix() >= b.noBypassUntil.Load() {
 		d.bypass = aws.Bool(true)
 	}
-	results := make([]vfs.DeleteResult, len(req.Entries))
-	d.entries = make([]vfs.Entry, 0, len(req.Entries))
+	results := make([]driver.DeleteResult, len(req.Entries))
+	d.entries = make([]driver.Entry, 0, len(req.Entries))
 	for i := range req.Entries {
 		var err error
 		if results[i].Err, err = b.checkDeletable(ctx, &req.Entries[i], d.byID); err != nil {
@@ -79,7 +79,7 @@ func (b *backend) Delete(ctx context.Context, req vfs.DeleteRequest) ([]vfs.Dele
 }
 
 // checkDeletable returns why a delete would miss an entry, or do harm.
-func (b *backend) checkDeletable(ctx context.Context, e *vfs.Entry, byID bool) (refusal, err error) {
+func (b *backend) checkDeletable(ctx context.Context, e *driver.Entry, byID bool) (refusal, err error) {
 	switch err := b.checkReaches(ctx, e.Key); {
 	case errors.Is(err, fs.ErrInvalid):
 		return err, nil
@@ -94,15 +94,15 @@ func (b *backend) checkDeletable(ctx context.Context, e *vfs.Entry, byID bool) (
 
 // settlePlaceholder follows a delete by ID. On versitygw a folder placeholder has
 // no versions, and in a bucket with Object Lock only a plain delete finds it.
-func (b *backend) settlePlaceholder(ctx context.Context, e *vfs.Entry, answer vfs.DeleteResult) vfs.DeleteResult {
+func (b *backend) settlePlaceholder(ctx context.Context, e *driver.Entry, answer driver.DeleteResult) driver.DeleteResult {
 	if !answer.Unconfirmed || !strings.HasSuffix(e.Key, "/") || !hasNull(*e) || !b.onVersityGW.Load() {
 		return answer
 	}
-	_, answer.Err = b.deleteOne(ctx, deletion{entries: []vfs.Entry{*e}})
+	_, answer.Err = b.deleteOne(ctx, deletion{entries: []driver.Entry{*e}})
 	return answer
 }
 
-func (b *backend) deleteAll(ctx context.Context, d deletion) ([]vfs.DeleteResult, error) {
+func (b *backend) deleteAll(ctx context.Context, d deletion) ([]driver.DeleteResult, error) {
 	attempt := b.deleteBatch
 	if len(d.entries) == 1 {
 		attempt = b.deleteOne
@@ -117,7 +117,7 @@ func (b *backend) deleteAll(ctx context.Context, d deletion) ([]vfs.DeleteResult
 	return results, err
 }
 
-func (b *backend) deleteOne(ctx context.Context, d deletion) ([]vfs.DeleteResult, error) {
+func (b *backend) deleteOne(ctx context.Context, d deletion) ([]driver.DeleteResult, error) {
 	e := &d.entries[0]
 	in := &s3.DeleteObjectInput{Bucket: &b.bucket, Key: &e.Key, VersionId: optional(d.id(e)), BypassGovernanceRetention: d.bypass}
 	if d.ifUnchanged {
@@ -134,13 +134,13 @@ func (b *backend) deleteOne(ctx context.Context, d deletion) ([]vfs.DeleteResult
 	switch {
 	case err == nil:
 		id := aws.ToString(out.VersionId)
-		result := d.accepted(e, cmp.Or(id, vfs.NullVersion) == d.id(e), aws.ToBool(out.DeleteMarker))
+		result := d.accepted(e, cmp.Or(id, driver.NullVersion) == d.id(e), aws.ToBool(out.DeleteMarker))
 		if result.Marked {
 			result.MarkerID = id
 		}
-		return []vfs.DeleteResult{result}, nil
-	case errors.Is(err, fs.ErrNotExist), errors.Is(err, vfs.ErrLocked), errors.Is(err, vfs.ErrChanged), refusalOf(err).badVersion():
-		return []vfs.DeleteResult{d.refused(e, err)}, nil
+		return []driver.DeleteResult{result}, nil
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, driver.ErrLocked), errors.Is(err, driver.ErrChanged), refusalOf(err).badVersion():
+		return []driver.DeleteResult{d.refused(e, err)}, nil
 	}
 	return nil, err
 }
@@ -148,29 +148,29 @@ func (b *backend) deleteOne(ctx context.Context, d deletion) ([]vfs.DeleteResult
 // accepted is the result for an entry that the reply calls deleted. named says
 // that it gave the entry's ID, and marker that it spoke of a delete marker: one
 // that was removed, or one that a server added because it ignores IDs.
-func (d deletion) accepted(e *vfs.Entry, named, marker bool) vfs.DeleteResult {
+func (d deletion) accepted(e *driver.Entry, named, marker bool) driver.DeleteResult {
 	if !d.byID {
-		return vfs.DeleteResult{Marked: marker}
+		return driver.DeleteResult{Marked: marker}
 	}
-	return vfs.DeleteResult{Unconfirmed: !named || marker && !e.DeleteMarker}
+	return driver.DeleteResult{Unconfirmed: !named || marker && !e.DeleteMarker}
 }
 
-func (d deletion) refused(e *vfs.Entry, err error) vfs.DeleteResult {
-	if locked, ok := errs.As[*vfs.LockedError](err); ok {
-		err = &vfs.LockedError{VersionID: d.id(e), Err: locked.Err} // a batch's entries share err
+func (d deletion) refused(e *driver.Entry, err error) driver.DeleteResult {
+	if locked, ok := errs.As[*driver.LockedError](err); ok {
+		err = &driver.LockedError{VersionID: d.id(e), Err: locked.Err} // a batch's entries share err
 	} else if d.byID && (errors.Is(err, fs.ErrNotExist) || refusalOf(err).badVersion()) {
 		// S3 reports success for a version that is gone, and this for an ID that
 		// it does not understand. So the version may well be there.
-		return vfs.DeleteResult{Unconfirmed: true}
+		return driver.DeleteResult{Unconfirmed: true}
 	}
-	return vfs.DeleteResult{Err: err}
+	return driver.DeleteResult{Err: err}
 }
 
-func (b *backend) deleteBatch(ctx context.Context, d deletion) ([]vfs.DeleteResult, error) {
+func (b *backend) deleteBatch(ctx context.Context, d deletion) ([]driver.DeleteResult, error) {
 	if b.noBatch.Load() {
 		return nil, errs.New(errors.ErrUnsupported, "the store has no batch delete")
 	}
-	batch := &batch{deletion: d, backend: b, results: make([]vfs.DeleteResult, len(d.entries))}
+	batch := &batch{deletion: d, backend: b, results: make([]driver.DeleteResult, len(d.entries))}
 	body := batch.encode()
 	if body == nil {
 		return batch.results, nil
@@ -186,7 +186,7 @@ func (b *backend) deleteBatch(ctx context.Context, d deletion) ([]vfs.DeleteResu
 		// With a condition or the bypass header, it may be that which is lacking.
 		b.noBatch.Store(!d.ifUnchanged && d.bypass == nil)
 		return nil, errs.Reword(errors.ErrUnsupported, err, "the store has no batch delete (%v)", r)
-	case r.locked() || r.badVersion() || errors.Is(err, vfs.ErrChanged) || errors.Is(err, fs.ErrNotExist) ||
+	case r.locked() || r.badVersion() || errors.Is(err, driver.ErrChanged) || errors.Is(err, fs.ErrNotExist) ||
 		d.ifUnchanged && r.code == "MalformedXML":
 		// Only single deletes can tell which entry is meant.
 		return sendSingly(len(d.entries), r), nil
@@ -203,6 +203,6 @@ func (b *backend) deleteBatch(ctx context.Context, d deletion) ([]vfs.DeleteResu
 }
 
 // sendSingly returns n results that make the engine send those entries one at a time.
-func sendSingly(n int, r refusal) []vfs.DeleteResult {
-	return slices.Repeat([]vfs.DeleteResult{{Err: errs.New(errors.ErrUnsupported, "the store refuses the batch as a whole (%v)", r)}}, n)
+func sendSingly(n int, r refusal) []driver.DeleteResult {
+	return slices.Repeat([]driver.DeleteResult{{Err: errs.New(errors.ErrUnsupported, "the store refuses the batch as a whole (%v)", r)}}, n)
 }

@@ -19,6 +19,7 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // reply is a canned answer. header holds names and values in turn.
@@ -58,9 +59,9 @@ const twoEntries = `<?xml version="1.0" encoding="UTF-8"?>
 </s:ListVersionsResult>`
 
 func TestListingTakesEntitiesCDATAAndNamespaces(t *testing.T) {
-	page, err := answering(200, twoEntries).List(t.Context(), vfs.ListRequest{Versions: true})
+	page, err := answering(200, twoEntries).List(t.Context(), driver.ListRequest{Versions: true})
 	require.NoError(t, err)
-	assert.Equal(t, vfs.Page{Entries: []vfs.Entry{
+	assert.Equal(t, driver.Page{Entries: []driver.Entry{
 		{Key: "a&<b>&amp;\x01+%41", VersionID: "2", Current: true, DeleteMarker: true},
 		{Key: "c", VersionID: "1", ETag: `"e"`, Checksum: `"e"`, Size: 3, ModTime: time.Date(2026, 3, 4, 5, 6, 7, 0, time.UTC)},
 	}}, page)
@@ -78,7 +79,7 @@ func TestCutOrGarbledListingIsNeverAShortPage(t *testing.T) {
 		bodies = append(bodies, strings.Replace(twoEntries, old, garbled, 1))
 	}
 	for _, body := range bodies {
-		_, err := answering(200, body).List(t.Context(), vfs.ListRequest{Versions: true})
+		_, err := answering(200, body).List(t.Context(), driver.ListRequest{Versions: true})
 		require.ErrorIs(t, err, vfs.ErrTransient, body)
 	}
 }
@@ -107,20 +108,20 @@ func TestTruncatedPageSaysWhereToGoOn(t *testing.T) {
 			markers = q.Get("key-marker") + q.Get("start-after") + " " + q.Get("version-id-marker") + q.Get("continuation-token")
 			return reply(200, "<ListBucketResult><IsTruncated>true</IsTruncated>"+c.page+"</ListBucketResult>")
 		})
-		page, err := b.List(t.Context(), vfs.ListRequest{Versions: c.versions})
+		page, err := b.List(t.Context(), driver.ListRequest{Versions: c.versions})
 		if c.want == "" {
 			require.ErrorIs(t, err, vfs.ErrTransient, c.name)
 			continue
 		}
 		require.NoError(t, err, c.name)
-		_, err = b.List(t.Context(), vfs.ListRequest{Versions: c.versions, Cursor: page.Next, StartAfter: "a"})
+		_, err = b.List(t.Context(), driver.ListRequest{Versions: c.versions, Cursor: page.Next, StartAfter: "a"})
 		require.NoError(t, err, c.name)
 		assert.Equal(t, c.want, markers, c.name)
 	}
 }
 
 func TestBatchReplyConfirmsOnlyWhatItClearlyNames(t *testing.T) {
-	data, marker, null := vfs.Entry{Key: "k", VersionID: "1"}, vfs.Entry{Key: "k", VersionID: "1", DeleteMarker: true}, vfs.Entry{Key: "k"}
+	data, marker, null := driver.Entry{Key: "k", VersionID: "1"}, driver.Entry{Key: "k", VersionID: "1", DeleteMarker: true}, driver.Entry{Key: "k"}
 	deleted := func(fields string) string { return "<Deleted><Key>k</Key>" + fields + "</Deleted>" }
 	refused := func(fields, code, message string) string {
 		return strings.Replace(errorXML(code, message), "<Code>", "<Key>k</Key>"+fields+"<Code>", 1)
@@ -129,7 +130,7 @@ func TestBatchReplyConfirmsOnlyWhatItClearlyNames(t *testing.T) {
 	unconfirmed := errors.New("unconfirmed")
 	for _, c := range []struct {
 		name  string
-		entry vfs.Entry
+		entry driver.Entry
 		reply string
 		want  error
 	}{
@@ -149,10 +150,10 @@ func TestBatchReplyConfirmsOnlyWhatItClearlyNames(t *testing.T) {
 		{"refused without an ID", data, refused("", "SlowDown", ""), vfs.ErrThrottled},
 		{"locked on Ceph", data, refused(id, "AccessDenied", "forbidden by object lock"), vfs.ErrLocked},
 		{"denial that quotes a key", data, refused(id, "AccessDenied", "User is not authorized to perform it on: worm protected"), fs.ErrPermission},
-		{"not XML's to carry", vfs.Entry{Key: "k\x01"}, "<Deleted><Key>k\uFFFD</Key></Deleted>", errors.ErrUnsupported},
+		{"not XML's to carry", driver.Entry{Key: "k\x01"}, "<Deleted><Key>k\uFFFD</Key></Deleted>", errors.ErrUnsupported},
 	} {
 		b := answering(200, "<DeleteResult><Deleted><Key>other</Key><VersionId>7</VersionId></Deleted>"+c.reply+"</DeleteResult>")
-		results, err := b.Delete(t.Context(), vfs.DeleteRequest{Permanent: true, Entries: []vfs.Entry{c.entry, {Key: "other", VersionID: "7"}}})
+		results, err := b.Delete(t.Context(), driver.DeleteRequest{Permanent: true, Entries: []driver.Entry{c.entry, {Key: "other", VersionID: "7"}}})
 		require.NoError(t, err, c.name)
 		got := results[0].Err
 		if results[0].Unconfirmed {
@@ -165,24 +166,24 @@ func TestBatchReplyConfirmsOnlyWhatItClearlyNames(t *testing.T) {
 
 func TestFileThatTheListingLeavesOutIsNotMissing(t *testing.T) {
 	b := answering(200, "<ListVersionsResult><IsTruncated>true</IsTruncated><Version><Key>db.a</Key></Version></ListVersionsResult>", "ETag", `"e"`)
-	_, err := b.List(t.Context(), vfs.ListRequest{Prefix: "db", Exact: true, Versions: true, Limit: 1})
+	_, err := b.List(t.Context(), driver.ListRequest{Prefix: "db", Exact: true, Versions: true, Limit: 1})
 	assert.ErrorContains(t, err, "leaves it out")
 }
 
 func TestSeaweedFSIsNotTrustedToListFilesInKeyOrder(t *testing.T) {
 	b := answering(200, "<ListBucketResult><IsTruncated>true</IsTruncated><Contents><Key>db.a</Key></Contents></ListBucketResult>",
 		"Server", "SeaweedFS 30GB 4.18", "ETag", `"e"`, "Content-Length", "1")
-	page, err := b.List(t.Context(), vfs.ListRequest{Prefix: "db", Exact: true})
+	page, err := b.List(t.Context(), driver.ListRequest{Prefix: "db", Exact: true})
 	require.NoError(t, err)
 	assert.Equal(t, "db", page.Entries[0].Key)
 
-	_, err = b.List(t.Context(), vfs.ListRequest{StartAfter: "a"})
+	_, err = b.List(t.Context(), driver.ListRequest{StartAfter: "a"})
 	assert.ErrorIs(t, err, errors.ErrUnsupported)
 }
 
 func TestNotFoundFromAWebServerIsNotAMissingFile(t *testing.T) {
 	for _, body := range []string{"", "404 page not found", "<html><body>Not Found</body></html>"} {
-		_, err := answering(404, body, "Content-Type", "text/html").Stat(t.Context(), vfs.StatRequest{Key: "k"})
+		_, err := answering(404, body, "Content-Type", "text/html").Stat(t.Context(), driver.StatRequest{Key: "k"})
 		assert.Contains(t, errs.Describe(err), "; check the endpoint")
 		assert.NotErrorIs(t, err, fs.ErrNotExist)
 	}
@@ -190,16 +191,16 @@ func TestNotFoundFromAWebServerIsNotAMissingFile(t *testing.T) {
 
 func TestErrorsShowNoCredentialAndNoControlCharacter(t *testing.T) {
 	for _, code := range []string{"InvalidAccessKeyId", "SignatureDoesNotMatch", "InvalidToken", "ExpiredToken", "AuthorizationHeaderMalformed"} {
-		_, _, err := answering(400, errorXML(code, "AKIASECRET")).Read(t.Context(), vfs.ReadRequest{Key: "k"})
+		_, _, err := answering(400, errorXML(code, "AKIASECRET")).Read(t.Context(), driver.ReadRequest{Key: "k"})
 		require.ErrorContains(t, err, code)
 		assert.NotContains(t, err.Error(), "AKIASECRET")
 	}
-	_, _, err := answering(400, errorXML("Odd", "a\nb")).Read(t.Context(), vfs.ReadRequest{Key: "k"})
+	_, _, err := answering(400, errorXML("Odd", "a\nb")).Read(t.Context(), driver.ReadRequest{Key: "k"})
 	assert.EqualError(t, err, `"Odd: a\nb"`)
 }
 
 func TestEmptyAnswerToACopyIsNoSuccess(t *testing.T) {
-	err := answering(200, " ").Copy(t.Context(), vfs.CopyRequest{From: vfs.Entry{Key: "k", VersionID: "1"}})
+	err := answering(200, " ").Copy(t.Context(), driver.CopyRequest{From: driver.Entry{Key: "k", VersionID: "1"}})
 	assert.ErrorIs(t, err, vfs.ErrTransient)
 }
 
@@ -215,16 +216,16 @@ func TestRequestBodiesHideTheirWriteTo(t *testing.T) {
 		assert.NotImplements(t, (*io.WriterTo)(nil), r.Body)
 		return reply(200, "<DeleteResult/>")
 	})
-	_, err := b.Delete(t.Context(), vfs.DeleteRequest{Entries: []vfs.Entry{{Key: "a"}, {Key: "b"}}})
+	_, err := b.Delete(t.Context(), driver.DeleteRequest{Entries: []driver.Entry{{Key: "a"}, {Key: "b"}}})
 	assert.NoError(t, err)
 }
 
 func TestOtherVersionOrRangeIsNotPassedOff(t *testing.T) {
 	_, _, err := answering(200, "new", "X-Amz-Version-Id", "2", "Content-Length", "3").
-		Read(t.Context(), vfs.ReadRequest{Key: "k", ReadOptions: vfs.ReadOptions{VersionID: "1"}})
+		Read(t.Context(), driver.ReadRequest{Key: "k", VersionID: "1"})
 	assert.ErrorIs(t, err, errors.ErrUnsupported)
 
-	from2 := vfs.ReadRequest{Key: "k", ReadOptions: vfs.ReadOptions{Offset: 2}}
+	from2 := driver.ReadRequest{Key: "k", Offset: 2}
 	_, _, err = answering(206, "123", "Content-Range", "bytes 1-3/4").Read(t.Context(), from2)
 	assert.ErrorIs(t, err, vfs.ErrTransient)
 
@@ -242,7 +243,7 @@ func TestEventHoldCountsAsAHold(t *testing.T) {
 		}
 		return reply(404, errorXML("NoSuchObjectLockConfiguration", ""))
 	})
-	lock, err := b.ReadLock(t.Context(), vfs.StatRequest{Key: "k"})
+	lock, err := b.ReadLock(t.Context(), driver.StatRequest{Key: "k"})
 	require.NoError(t, err)
 	assert.Equal(t, vfs.Lock{Mode: vfs.Governance, LegalHold: true}, lock)
 }
@@ -265,7 +266,7 @@ func TestRegionIsFoundWhereNoHeaderNamesIt(t *testing.T) {
 			}
 			return refuse(r)
 		})
-		_, err := b.List(t.Context(), vfs.ListRequest{Versions: true})
+		_, err := b.List(t.Context(), driver.ListRequest{Versions: true})
 		assert.NoError(t, err, name)
 	}
 }
@@ -307,7 +308,7 @@ func TestStreamBeyondTheLastPartFailsAndIsAborted(t *testing.T) {
 	})
 	b.config.partSize, b.config.maxParts = 2, 10
 	write := func(size int) error {
-		return b.Write(t.Context(), vfs.WriteRequest{Key: "k", Size: -1, Body: strings.NewReader(strings.Repeat("x", size))})
+		return b.Write(t.Context(), driver.WriteRequest{Key: "k", Size: -1, Body: strings.NewReader(strings.Repeat("x", size))})
 	}
 	assert.NoError(t, write(20))
 	_, option := errs.HintOf(write(21))

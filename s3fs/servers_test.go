@@ -19,6 +19,7 @@ import (
 	"github.com/versofs/versofs/testing/s3test"
 	"github.com/versofs/versofs/testing/vfstest"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // serverCase is a test that runs on every server.
@@ -71,7 +72,7 @@ func conformance(root *s3fs.Path, sdk *s3.Client, opts ...s3fs.Option) vfstest.S
 	s3fs.Register(&mux, opts...)
 	return vfstest.Store{
 		Root: root, Open: mux.Open,
-		List: func(ctx context.Context, prefix string) ([]vfs.Entry, error) {
+		List: func(ctx context.Context, prefix string) ([]driver.Entry, error) {
 			return listVersions(ctx, sdk, root.Bucket(), prefix)
 		},
 		Plant: func(ctx context.Context, key string, data []byte) error {
@@ -116,7 +117,7 @@ func TestOnMinIO(t *testing.T) {
 		f.given("f", "m", "v1")
 		f.ErrorContains(errOf(vfs.PurgeTree(f.ctx, f.at("f"))), "shares a file's name")
 		f.ErrorContains(f.at("f").RemoveAll(f.ctx), "shares a file's name")
-		_, err := s3fs.BackendOf(sdk, f.bucket).List(f.ctx, vfs.ListRequest{Prefix: *f.key("f/child"), Versions: true, Exact: true})
+		_, err := s3fs.BackendOf(sdk, f.bucket).List(f.ctx, driver.ListRequest{Prefix: *f.key("f/child"), Versions: true, Exact: true})
 		f.ErrorContains(err, "purge that file first")
 		f.stores("f/child", "v1")
 

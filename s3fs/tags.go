@@ -13,7 +13,7 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 const hintWithoutTags = "to do without tags and annotations, add tags=false to the URL's options"
@@ -54,7 +54,7 @@ func tagging(tags map[string]string) *string {
 	return optional(strings.ReplaceAll(values.Encode(), "+", "%20"))
 }
 
-func (b *backend) ReadTags(ctx context.Context, req vfs.StatRequest) (map[string]string, error) {
+func (b *backend) ReadTags(ctx context.Context, req driver.StatRequest) (map[string]string, error) {
 	if b.config.noTags || b.directory {
 		return nil, errs.New(errors.ErrUnsupported, "this path has no tags")
 	}
@@ -86,7 +86,7 @@ func (b *backend) repairTags(ctx context.Context, o *object, src *source, verb s
 		if err != nil {
 			return err
 		}
-		copied, err := b.head(ctx, vfs.StatRequest{Key: *o.Key, VersionID: id})
+		copied, err := b.head(ctx, driver.StatRequest{Key: *o.Key, VersionID: id})
 		if err != nil || aws.ToInt32(copied.TagCount) == *src.TagCount {
 			return err
 		}

@@ -16,7 +16,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"github.com/versofs/versofs/internal/copying"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 const (
@@ -84,16 +84,16 @@ func describeReply(d *copying.Details, out *s3.HeadObjectOutput) {
 	d.Tagged = aws.ToInt32(out.TagCount) > 0
 }
 
-func (b *backend) Describe(ctx context.Context, req vfs.StatRequest, d *copying.Details) (vfs.Info, error) {
+func (b *backend) Describe(ctx context.Context, req driver.StatRequest, d *copying.Details) (driver.Info, error) {
 	out, err := b.head(ctx, req)
 	if err != nil {
-		return vfs.Info{}, err
+		return driver.Info{}, err
 	}
 	describeReply(d, out)
 	return b.infoOf(ctx, req, out)
 }
 
-func (b *backend) Export(ctx context.Context, req vfs.ReadRequest, d *copying.Details) (io.ReadCloser, vfs.Info, error) {
+func (b *backend) Export(ctx context.Context, req driver.ReadRequest, d *copying.Details) (io.ReadCloser, driver.Info, error) {
 	out, info, err := b.read(ctx, req)
 	if err != nil {
 		return nil, info, err

@@ -17,18 +17,18 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
-var _ vfs.UploadAborter = (*backend)(nil)
+var _ driver.UploadAborter = (*backend)(nil)
 
 // minIONode is MinIO's X-Amz-Id-2, which a proxy leaves when it replaces the Server header.
 var minIONode = regexp.MustCompile(`^[0-9a-f]{64}$`)
 
-func (b *backend) ListUploads(ctx context.Context, req vfs.ListRequest) (vfs.UploadPage, error) {
+func (b *backend) ListUploads(ctx context.Context, req driver.ListRequest) (driver.UploadPage, error) {
 	at, err := url.ParseQuery(req.Cursor)
 	if err != nil {
-		return vfs.UploadPage{}, err
+		return driver.UploadPage{}, err
 	}
 	in := &s3.ListMultipartUploadsInput{
 		Bucket: &b.bucket, Prefix: &req.Prefix, EncodingType: types.EncodingTypeUrl, MaxUploads: aws.Int32(fullPage),
@@ -47,10 +47,10 @@ func (b *backend) ListUploads(ctx context.Context, req vfs.ListRequest) (vfs.Upl
 	server := newListing(header, 0)
 	switch {
 	case !req.Exact && (server.minIO || minIONode.MatchString(header.Get("X-Amz-Id-2"))):
-		return vfs.UploadPage{}, errs.Hint(errs.New(errors.ErrUnsupported, "MinIO cannot list unfinished uploads by folder, only those to one file"),
+		return driver.UploadPage{}, errs.Hint(errs.New(errors.ErrUnsupported, "MinIO cannot list unfinished uploads by folder, only those to one file"),
 			"it removes them by itself, by default after a day")
 	case err != nil:
-		return vfs.UploadPage{}, err
+		return driver.UploadPage{}, err
 	}
 	decode := func(key *string) (string, error) {
 		if in.EncodingType == "" || out.EncodingType == "" {
@@ -58,13 +58,13 @@ func (b *backend) ListUploads(ctx context.Context, req vfs.ListRequest) (vfs.Upl
 		}
 		return url.QueryUnescape(aws.ToString(key))
 	}
-	page, last := vfs.UploadPage{Now: server.date}, vfs.UploadEntry{}
+	page, last := driver.UploadPage{Now: server.date}, driver.UploadEntry{}
 	for _, u := range out.Uploads {
-		last = vfs.UploadEntry{ID: aws.ToString(u.UploadId), Active: toldTime(u.Initiated)}
+		last = driver.UploadEntry{ID: aws.ToString(u.UploadId), Active: toldTime(u.Initiated)}
 		last.Key, err = decode(u.Key)
 		// Without its ID, an abort would be the delete of a file.
 		if err != nil || last.Key == "" || last.ID == "" {
-			return vfs.UploadPage{}, errs.New(vfs.ErrTransient, "the listing of uploads is garbled")
+			return driver.UploadPage{}, errs.New(driver.ErrTransient, "the listing of uploads is garbled")
 		}
 		page.Uploads = append(page.Uploads, last)
 	}
@@ -75,7 +75,7 @@ func (b *backend) ListUploads(ctx context.Context, req vfs.ListRequest) (vfs.Upl
 		case b.directory:
 			marker, err := decode(out.NextKeyMarker)
 			if err != nil {
-				return vfs.UploadPage{}, errs.New(vfs.ErrTransient, "the listing of uploads is garbled")
+				return driver.UploadPage{}, errs.New(driver.ErrTransient, "the listing of uploads is garbled")
 			}
 			next = url.Values{"key": {marker}}
 		default:
@@ -98,7 +98,7 @@ func (b *backend) fetchUploads(ctx context.Context, in *s3.ListMultipartUploadsI
 	return out, header, aboutBucket(err)
 }
 
-func (b *backend) ReadUpload(ctx context.Context, u vfs.UploadEntry) (vfs.UploadEntry, error) {
+func (b *backend) ReadUpload(ctx context.Context, u driver.UploadEntry) (driver.UploadEntry, error) {
 	in := &s3.ListPartsInput{Bucket: &b.bucket, Key: &u.Key, UploadId: &u.ID, MaxParts: aws.Int32(fullPage)}
 	for seen, undated := map[int32]bool{}, false; ; {
 		out, err := send(ctx, b, "s3:ListMultipartUploadParts", (*s3.Client).ListParts, in)
@@ -118,7 +118,7 @@ func (b *backend) ReadUpload(ctx context.Context, u vfs.UploadEntry) (vfs.Upload
 		}
 		switch more := aws.ToBool(out.IsTruncated); {
 		case out.UploadId == nil, more && (len(seen) == before || out.NextPartNumberMarker == nil):
-			return u, errs.New(vfs.ErrTransient, "the listing of its parts is garbled, or does not advance")
+			return u, errs.New(driver.ErrTransient, "the listing of its parts is garbled, or does not advance")
 		case !more && undated:
 			u.Active = time.Time{}
 			return u, nil
@@ -129,7 +129,7 @@ func (b *backend) ReadUpload(ctx context.Context, u vfs.UploadEntry) (vfs.Upload
 	}
 }
 
-func (b *backend) AbortUpload(ctx context.Context, u vfs.UploadEntry) error {
+func (b *backend) AbortUpload(ctx context.Context, u driver.UploadEntry) error {
 	_, err := send(ctx, b, "s3:AbortMultipartUpload", (*s3.Client).AbortMultipartUpload,
 		&s3.AbortMultipartUploadInput{Bucket: &b.bucket, Key: &u.Key, UploadId: &u.ID})
 	return endedUpload(err)

@@ -20,7 +20,7 @@ import (
 	"github.com/versofs/versofs/internal/cloud"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 const (
@@ -78,7 +78,7 @@ func (b *backend) multipart(ctx context.Context, o *object, addParts func(contex
 			return err
 		}
 		if u.id = out.UploadId; aws.ToString(u.id) == "" {
-			return errs.New(vfs.ErrTransient, "the store's reply names no upload")
+			return errs.New(driver.ErrTransient, "the store's reply names no upload")
 		}
 		return nil
 	})
@@ -131,7 +131,7 @@ func (u *upload) do(ctx context.Context, attempt func(ctx context.Context, moved
 // add takes a part as the store's reply describes it.
 func (u *upload) add(number int, part types.CompletedPart) error {
 	if aws.ToString(part.ETag) == "" {
-		return errs.New(vfs.ErrTransient, "the store's reply to part %d has no ETag", number)
+		return errs.New(driver.ErrTransient, "the store's reply to part %d has no ETag", number)
 	}
 	part.PartNumber = aws.Int32(int32(number))
 	if u.ChecksumAlgorithm == "" {
@@ -189,11 +189,11 @@ func (u *upload) complete(ctx context.Context) error {
 			return nil
 		case err == nil:
 			// S3 sends its 200 before it knows the outcome.
-			err = errs.New(vfs.ErrTransient, "the reply ends before it says whether the upload is complete")
+			err = errs.New(driver.ErrTransient, "the reply ends before it says whether the upload is complete")
 		case r.code == "ConditionalRequestConflict":
 			// Unlike a put, this cannot be tried again: the parts are gone.
-			return errs.New(vfs.ErrConflict, "somebody else wrote or removed the file during the upload (%v)", r)
-		case r.status/100 == 4 || errors.Is(err, vfs.ErrChanged):
+			return errs.New(driver.ErrConflict, "somebody else wrote or removed the file during the upload (%v)", r)
+		case r.status/100 == 4 || errors.Is(err, driver.ErrChanged):
 			// The SDK gives a refusal inside a 200 the status 500.
 			return u.conditional(err)
 		}
@@ -203,9 +203,9 @@ func (u *upload) complete(ctx context.Context) error {
 	if err == nil || !unsure {
 		return err
 	}
-	var info vfs.Info
+	var info driver.Info
 	statErr := u.do(ctx, func(ctx context.Context, _ func()) (err error) {
-		info, err = u.backend.Stat(ctx, vfs.StatRequest{Key: *u.Key})
+		info, err = u.backend.Stat(ctx, driver.StatRequest{Key: *u.Key})
 		return err
 	})
 	switch {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 func TestKnownLengthGetsPartsOfOneSize(t *testing.T) {
@@ -84,7 +85,7 @@ func TestRefusalOfGrownPartsNamesTheOption(t *testing.T) {
 	for length, hinted := range map[int]bool{10: false, 1004: true} {
 		b, _ := partSizes("All non-trailing parts must have the same length.")
 		b.config.partSize = 1
-		err := b.Write(t.Context(), vfs.WriteRequest{Key: "k", Size: -1, Body: strings.NewReader(strings.Repeat("x", length))})
+		err := b.Write(t.Context(), driver.WriteRequest{Key: "k", Size: -1, Body: strings.NewReader(strings.Repeat("x", length))})
 		require.ErrorContains(t, err, "same length")
 		hint, _ := errs.HintOf(err)
 		assert.Equal(t, hinted, strings.Contains(hint, "part_size"), length)
@@ -111,8 +112,8 @@ func TestDirectoryBucketGetsItsKeyMarkerBackDecoded(t *testing.T) {
 		return reply(200, "<ListMultipartUploadsResult><Bucket>b</Bucket><EncodingType>url</EncodingType>"+
 			"<IsTruncated>true</IsTruncated><NextKeyMarker>a%2Bb%3D</NextKeyMarker></ListMultipartUploadsResult>")
 	})
-	page, err := b.ListUploads(t.Context(), vfs.ListRequest{})
+	page, err := b.ListUploads(t.Context(), driver.ListRequest{})
 	require.NoError(t, err)
-	require.NoError(t, second(b.ListUploads(t.Context(), vfs.ListRequest{Cursor: page.Next})))
+	require.NoError(t, second(b.ListUploads(t.Context(), driver.ListRequest{Cursor: page.Next})))
 	assert.Equal(t, "a+b=", marker)
 }

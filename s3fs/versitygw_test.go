@@ -21,6 +21,7 @@ import (
 	"github.com/versofs/versofs/s3fs"
 	"github.com/versofs/versofs/testing/s3test"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/mirror"
 )
 
@@ -288,7 +289,7 @@ var versityGWCases = []serverCase{
 		id := f.given("k", "v1")[0]
 		f.setVersioning(types.BucketVersioningStatusSuspended)
 		f.given("k", "later")
-		info, err := s3fs.BackendOf(f.sdk, f.bucket).Stat(f.ctx, vfs.StatRequest{Key: *f.key("k"), VersionID: id})
+		info, err := s3fs.BackendOf(f.sdk, f.bucket).Stat(f.ctx, driver.StatRequest{Key: *f.key("k"), VersionID: id})
 		f.NoError(err)
 		f.EqualValues(len("v1"), info.Size)
 		f.NoError(errOf(vfs.Copy(f.ctx, f.at("k"), f.at("copy"), vfs.WithVersion(id))))

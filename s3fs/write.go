@@ -18,14 +18,14 @@ import (
 	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
-func (b *backend) Write(ctx context.Context, req vfs.WriteRequest) error {
+func (b *backend) Write(ctx context.Context, req driver.WriteRequest) error {
 	return b.Import(ctx, req, &copying.Job{})
 }
 
-func (b *backend) Import(ctx context.Context, req vfs.WriteRequest, job *copying.Job) error {
+func (b *backend) Import(ctx context.Context, req driver.WriteRequest, job *copying.Job) error {
 	o, err := b.newObject(req)
 	if err != nil {
 		return err
@@ -33,7 +33,7 @@ func (b *backend) Import(ctx context.Context, req vfs.WriteRequest, job *copying
 	o.job = job
 	o.describe(job.Details)
 	check := func(ctx context.Context, _ func()) error {
-		if err := b.checkNewKey(ctx, req.Key); err != nil || req.Lock == (vfs.Lock{}) {
+		if err := b.checkNewKey(ctx, req.Key); err != nil || req.Lock == (driver.Lock{}) {
 			return err
 		}
 		return b.checkLockable(ctx)
@@ -57,7 +57,7 @@ type object struct {
 	s3.CreateMultipartUploadInput
 	ifNoneMatch, ifMatch *string
 	action               string // the permissions needed
-	lock                 vfs.Lock
+	lock                 driver.Lock
 	progress             func()
 	job                  *copying.Job
 	checked              bool    // the conditions need no test before the request
@@ -65,7 +65,7 @@ type object struct {
 	etag, versionID      *string // of a finished copy or upload
 }
 
-func (b *backend) objectAt(key string, ifAbsent bool, ifUnchanged *vfs.Info) *object {
+func (b *backend) objectAt(key string, ifAbsent bool, ifUnchanged *driver.Info) *object {
 	o := &object{action: "s3:PutObject", progress: func() {}, job: &copying.Job{}}
 	o.Bucket, o.Key, o.Metadata = &b.bucket, &key, map[string]string{}
 	if b.directory {
@@ -80,7 +80,7 @@ func (b *backend) objectAt(key string, ifAbsent bool, ifUnchanged *vfs.Info) *ob
 	return o
 }
 
-func (b *backend) newObject(req vfs.WriteRequest) (*object, error) {
+func (b *backend) newObject(req driver.WriteRequest) (*object, error) {
 	o := b.objectAt(req.Key, req.IfAbsent, req.IfUnchanged)
 	o.ContentType, o.StorageClass = optional(req.ContentType), types.StorageClass(req.StorageClass)
 	if o.ACL = types.ObjectCannedACL(req.ACL); o.ACL != "" {
@@ -126,7 +126,7 @@ func (o *object) made(etag, versionID *string) {
 
 // conditional says what a failed precondition means for this object.
 func (o *object) conditional(err error) error {
-	if o.ifNoneMatch != nil && errors.Is(err, vfs.ErrChanged) {
+	if o.ifNoneMatch != nil && errors.Is(err, driver.ErrChanged) {
 		return errs.New(fs.ErrExist, "the file exists")
 	}
 	return err
@@ -151,7 +151,7 @@ func (b *backend) put(ctx context.Context, o *object, body io.ReadSeeker, size i
 			in.ChecksumCRC32C = crc
 			out, err := send(ctx, b, o.action, (*s3.Client).PutObject, in, sending(body, size), b.withMD5)
 			if err == nil {
-				o.job.ETag, o.job.VersionID = quoted(aws.ToString(out.ETag)), cmp.Or(aws.ToString(out.VersionId), vfs.NullVersion)
+				o.job.ETag, o.job.VersionID = quoted(aws.ToString(out.ETag)), cmp.Or(aws.ToString(out.VersionId), driver.NullVersion)
 			}
 			return err
 		})
@@ -165,7 +165,7 @@ func (b *backend) checkConditions(ctx context.Context, o *object) error {
 		return nil
 	}
 	err := b.checkCurrent(ctx, *o.Key, o.ifNoneMatch != nil, aws.ToString(o.ifMatch))
-	if retry.Retryable(err) || errors.Is(err, fs.ErrExist) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, vfs.ErrChanged) {
+	if retry.Retryable(err) || errors.Is(err, fs.ErrExist) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, driver.ErrChanged) {
 		return err
 	}
 	return nil
@@ -174,7 +174,7 @@ func (b *backend) checkConditions(ctx context.Context, o *object) error {
 // checkCurrent tests with a HEAD that a file is absent, or else that it has the ETag.
 func (b *backend) checkCurrent(ctx context.Context, key string, absent bool, etag string) error {
 	if absent {
-		out, err := b.head(ctx, vfs.StatRequest{Key: key}, http.StatusNotFound, http.StatusForbidden)
+		out, err := b.head(ctx, driver.StatRequest{Key: key}, http.StatusNotFound, http.StatusForbidden)
 		switch {
 		case err == nil && out.ETag != nil: // some stores answer for a folder, without one
 			return errs.New(fs.ErrExist, "the file exists")
@@ -183,9 +183,9 @@ func (b *backend) checkCurrent(ctx context.Context, key string, absent bool, eta
 		}
 		return err
 	}
-	out, err := b.head(ctx, vfs.StatRequest{Key: key}, http.StatusForbidden)
+	out, err := b.head(ctx, driver.StatRequest{Key: key}, http.StatusForbidden)
 	if err == nil && quoted(aws.ToString(out.ETag)) != quoted(etag) {
-		return errs.New(vfs.ErrChanged, "the file has been written since it was read")
+		return errs.New(driver.ErrChanged, "the file has been written since it was read")
 	}
 	return err
 }
@@ -195,7 +195,7 @@ func (b *backend) versionMade(ctx context.Context, o *object) (string, error) {
 	if id := aws.ToString(o.versionID); id != "" {
 		return id, nil
 	}
-	info, err := b.Stat(ctx, vfs.StatRequest{Key: *o.Key})
+	info, err := b.Stat(ctx, driver.StatRequest{Key: *o.Key})
 	if err == nil && info.ETag != quoted(*o.etag) {
 		err = errors.New("it has been written again")
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // MinIO stores "f/child" beside the file "f", but lists nothing in "f/" while "f"
@@ -49,7 +49,7 @@ func (b *backend) checkNoFile(ctx context.Context, name string) error {
 	if !found {
 		return err
 	}
-	return errs.Hint(errs.New(vfs.ErrConflict, "MinIO would not list it, because the file %s, live or removed, has the name of its folder", errs.Quote(name)),
+	return errs.Hint(errs.New(driver.ErrConflict, "MinIO would not list it, because the file %s, live or removed, has the name of its folder", errs.Quote(name)),
 		"purge that file, or choose another name")
 }
 

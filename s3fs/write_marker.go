@@ -6,7 +6,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // commit sends the request that makes an object current.
@@ -17,15 +17,15 @@ import (
 func (b *backend) commit(ctx context.Context, o *object, attempt func(ifNoneMatch, ifMatch *string) error) error {
 	err := attempt(o.ifNoneMatch, o.ifMatch)
 	behavesWell := b.onAWS.Load() || b.onMinIO.Load() || b.onSeaweedFS.Load()
-	if o.ifNoneMatch == nil || !errors.Is(err, vfs.ErrChanged) || behavesWell {
+	if o.ifNoneMatch == nil || !errors.Is(err, driver.ErrChanged) || behavesWell {
 		return err
 	}
 	history, listErr := b.removedOnVersityGW(ctx, *o.Key)
 	if history == nil {
 		return cmp.Or(listErr, err)
 	}
-	if i := slices.IndexFunc(history, func(e vfs.Entry) bool { return !e.DeleteMarker }); i >= 0 {
-		if err = attempt(nil, &history[i].ETag); !errors.Is(err, vfs.ErrChanged) {
+	if i := slices.IndexFunc(history, func(e driver.Entry) bool { return !e.DeleteMarker }); i >= 0 {
+		if err = attempt(nil, &history[i].ETag); !errors.Is(err, driver.ErrChanged) {
 			return err
 		}
 		if history, listErr = b.removedOnVersityGW(ctx, *o.Key); history == nil {
@@ -36,7 +36,7 @@ func (b *backend) commit(ctx context.Context, o *object, attempt func(ifNoneMatc
 }
 
 // removedOnVersityGW returns a file's history if that ends in a delete marker, on that server.
-func (b *backend) removedOnVersityGW(ctx context.Context, key string) ([]vfs.Entry, error) {
+func (b *backend) removedOnVersityGW(ctx context.Context, key string) ([]driver.Entry, error) {
 	history, err := b.history(ctx, key)
 	if len(history) == 0 || !history[0].DeleteMarker || !b.onVersityGW.Load() {
 		return nil, onlyPassing(ctx, err)

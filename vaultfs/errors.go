@@ -11,7 +11,7 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // maxQuoted bounds how much of the server's own words an error has.
@@ -19,10 +19,10 @@ const maxQuoted = 300
 
 var (
 	// errRaced is the refusal of a check-and-set.
-	errRaced      = errs.New(vfs.ErrConflict, "the file was written meanwhile")
-	errKeyDeleted = errs.New(vfs.ErrChanged, "the key was deleted meanwhile")
-	errGarbled    = errs.New(vfs.ErrTransient, "the reply is garbled, or not Vault's")
-	errMissing    = vfs.Classify(fs.ErrNotExist, fs.ErrNotExist)
+	errRaced      = errs.New(driver.ErrConflict, "the file was written meanwhile")
+	errKeyDeleted = errs.New(driver.ErrChanged, "the key was deleted meanwhile")
+	errGarbled    = errs.New(driver.ErrTransient, "the reply is garbled, or not Vault's")
+	errMissing    = driver.Classify(fs.ErrNotExist, fs.ErrNotExist)
 
 	// The listener's limits on a request and on a JSON string, and those of Raft and Consul.
 	tooLarge = regexp.MustCompile(`(?i)too large|exceeds allowed length|value exceeds`)
@@ -83,17 +83,17 @@ func (b *backend) refusal(r request, status int, text, token string) error {
 	case strings.Contains(text, "Vault is sealed"):
 		return errs.Hint(errs.New(nil, "the Vault server is sealed"), "unseal it with vault operator unseal")
 	case strings.Contains(text, "metadata check-and-set"), strings.Contains(text, "metadata_cas must be 0"):
-		kind = vfs.ErrTransient // the next attempt reads the metadata anew
+		kind = driver.ErrTransient // the next attempt reads the metadata anew
 	case strings.Contains(text, "check-and-set parameter did not match"):
 		return errRaced
 	case r.endpoint == writeData && (status == http.StatusRequestEntityTooLarge || tooLarge.MatchString(text)):
 		return errs.Invalid("the file, in base64, is over the server's size limit (%d %s)", status, quote(text, token))
 	case status == http.StatusTooManyRequests:
-		kind = vfs.ErrThrottled
+		kind = driver.ErrThrottled
 	case status == http.StatusPreconditionFailed, // a standby that has not caught up
 		status >= http.StatusInternalServerError && status != http.StatusNotImplemented,
 		strings.Contains(text, "unavailable for a brief period"): // a mount that is being set up
-		kind = vfs.ErrTransient
+		kind = driver.ErrTransient
 	}
 	return errs.New(kind, "the server answered %d: %s", status, cmp.Or(quote(text, token), http.StatusText(status)))
 }
@@ -113,6 +113,6 @@ func (b *backend) denial(r request, text string, hasToken bool) error {
 }
 
 func (b *backend) errNoMount() error {
-	return errs.Hint(errs.New(vfs.ErrNoBucket, "there is no mount %s", b.mount),
+	return errs.Hint(errs.New(driver.ErrNoBucket, "there is no mount %s", b.mount),
 		"vault secrets list shows the mounts; one with a slash in its name needs ?mount=NAME in the URL")
 }

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 const defaultMaxVersions = 10
@@ -38,7 +38,7 @@ func (m metadata) places() int {
 }
 
 // CheckCopy refuses a write that would push the key's oldest version out.
-func (b *backend) CheckCopy(ctx context.Context, from vfs.Entry) error {
+func (b *backend) CheckCopy(ctx context.Context, from driver.Entry) error {
 	m, err := b.metadata(ctx, from.Key)
 	if err != nil {
 		return err

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/versofs/versofs/internal/origin"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 const (
@@ -27,7 +27,7 @@ const (
 
 // List puts pages together itself: Vault lists the names of one folder, and no more.
 // A page has whole histories, and its cursor is its last name.
-func (b *backend) List(ctx context.Context, req vfs.ListRequest) (page vfs.Page, err error) {
+func (b *backend) List(ctx context.Context, req driver.ListRequest) (page driver.Page, err error) {
 	if req.Exact {
 		page.Entries, page.Now, err = b.entries(ctx, req.Prefix, req)
 		return page, err
@@ -40,7 +40,7 @@ func (b *backend) List(ctx context.Context, req vfs.ListRequest) (page vfs.Page,
 		w.names = w.names[:w.limit]
 		page.Next = w.names[w.limit-1]
 	}
-	histories := make([][]vfs.Entry, len(w.names))
+	histories := make([][]driver.Entry, len(w.names))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(readers)
 	for i, name := range w.names {
@@ -63,7 +63,7 @@ func (b *backend) List(ctx context.Context, req vfs.ListRequest) (page vfs.Page,
 // walk collects the names of a page, and one more, in byte order.
 type walk struct {
 	*backend
-	req   vfs.ListRequest
+	req   driver.ListRequest
 	after string
 	limit int
 
@@ -118,15 +118,15 @@ func (b *backend) namesIn(ctx context.Context, dir string) (names []string, date
 }
 
 // entries returns a key's history, or only its live version, and the server's time.
-func (b *backend) entries(ctx context.Context, key string, req vfs.ListRequest) ([]vfs.Entry, time.Time, error) {
+func (b *backend) entries(ctx context.Context, key string, req driver.ListRequest) ([]driver.Entry, time.Time, error) {
 	m, err := b.metadata(ctx, key)
 	stored, history := m.stored(), req.Versions
 	if err != nil || m.missing || m.Current == 0 && !req.Purging {
 		return nil, m.date, err
 	} else if history && len(stored) == 0 {
-		return []vfs.Entry{m.remnant(key)}, m.date, nil
+		return []driver.Entry{m.remnant(key)}, m.date, nil
 	}
-	var entries []vfs.Entry
+	var entries []driver.Entry
 	mayRead := true
 	for i, n := range stored {
 		if !history && n != m.Current {
@@ -134,7 +134,7 @@ func (b *backend) entries(ctx context.Context, key string, req vfs.ListRequest) 
 		}
 		v, deleted := m.Versions[n], m.deleted(n)
 		r := recordOf(m.Custom, n, v)
-		e := vfs.Entry{Key: key, VersionID: strconv.Itoa(n), ModTime: v.Created, ETag: v.etag(n), Size: r.Size, Unreadable: true}
+		e := driver.Entry{Key: key, VersionID: strconv.Itoa(n), ModTime: v.Created, ETag: v.etag(n), Size: r.Size, Unreadable: true}
 		e.NextLost, e.OlderLost = m.Versions[n+1].Destroyed, i == len(stored)-1 && n > 1
 		// Only a read tells the size, and whether a deletion within this second has come.
 		if mayRead && !v.deletedBy(m.date) {
@@ -180,8 +180,8 @@ func (m metadata) originalTime(key string, n int) time.Time {
 }
 
 // remnant stands for a key without data, so that it can be deleted.
-func (m metadata) remnant(key string) vfs.Entry {
-	e := vfs.Entry{Key: key, VersionID: strconv.Itoa(m.Current), DeleteMarker: true, Current: true, ModTime: m.Created}
+func (m metadata) remnant(key string) driver.Entry {
+	e := driver.Entry{Key: key, VersionID: strconv.Itoa(m.Current), DeleteMarker: true, Current: true, ModTime: m.Created}
 	e.OlderLost = m.Current > 0
 	if last := m.Versions[m.Current]; m.deleted(m.Current) {
 		e.ModTime = last.Deletion.Time

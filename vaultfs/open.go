@@ -17,6 +17,7 @@ import (
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // Option configures a store. A nil option does nothing.
@@ -79,7 +80,7 @@ func Open(_ context.Context, rawURL string, opts ...Option) (*Path, error) {
 // locate returns a backend that knows its server and mount, and the URL's key.
 func locate(rawURL string) (*backend, string, error) {
 	const form = "write vault://HOST[:PORT]/MOUNT/PATH"
-	u, err := vfs.ParseServerURL(rawURL, "tls", "mount")
+	u, err := driver.ParseURL(rawURL, "tls", "mount")
 	if err != nil {
 		return nil, "", err
 	}

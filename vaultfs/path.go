@@ -13,6 +13,7 @@ import (
 
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 type core = vfs.Core
@@ -61,15 +62,17 @@ type backend struct {
 }
 
 var (
-	_ vfs.Copier           = (*backend)(nil)
-	_ vfs.VersioningReader = (*backend)(nil)
-	_ vfs.CopyChecker      = (*backend)(nil)
-	_ vfs.VersionLimiter   = (*backend)(nil)
+	_ driver.Copier           = (*backend)(nil)
+	_ driver.VersioningReader = (*backend)(nil)
+	_ driver.CopyChecker      = (*backend)(nil)
+	_ driver.VersionLimiter   = (*backend)(nil)
 )
 
 // Traits has no Markers: destroying Vault's latest version exposes no older one.
 // Nor has it Seeks, since a page reads its keys side by side already.
-func (b *backend) Traits() vfs.Traits { return vfs.Traits{URL: b.url, Versioned: true, Marks: true} }
+func (b *backend) Traits() driver.Traits {
+	return driver.Traits{URL: b.url, Versioned: true, Marks: true}
+}
 
 // MetersRequests tells vfs that send counts and limits each request.
 func (b *backend) MetersRequests() {}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/mirror"
 	"github.com/versofs/versofs/vfs/retention"
 )
@@ -74,7 +75,7 @@ func TestTheManualsPoliciesAsVaultEnforcesThem(t *testing.T) {
 	s.has("clusters/prod/k", "1", "2", "3")
 	s.NoError(cleaner.Join("dumps", "2020-01-01").RemoveAllVersions(ctx))
 	s.NoError(errOf(vfs.PruneTree(ctx, cleaner, keepNone)))
-	s.Equal([]vfs.Entry{{Key: "clusters/prod/dumps/2020-01-02", VersionID: "1", Current: true}, {Key: "clusters/prod/k", VersionID: "3", Current: true}}, s.stored("clusters/prod/"))
+	s.Equal([]driver.Entry{{Key: "clusters/prod/dumps/2020-01-02", VersionID: "1", Current: true}, {Key: "clusters/prod/k", VersionID: "3", Current: true}}, s.stored("clusters/prod/"))
 	s.NoError(errOf(vfs.PurgeTree(ctx, cleaner)))
 	out, _ := s.vault("kv", "list", "-format=json", "-mount=secret", "clusters")
 	s.JSONEq(`["prod2/"]`, out)

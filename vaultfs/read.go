@@ -11,7 +11,7 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/origin"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // secret is one version as a read gives it. It is missing if it is soft-deleted,
@@ -63,10 +63,10 @@ func (s secret) gone() bool { return s.Metadata.Number == 0 || s.Metadata.Destro
 
 func (s secret) etag() string { return s.Metadata.etag(s.Metadata.Number) }
 
-func (s secret) info() vfs.Info {
+func (s secret) info() driver.Info {
 	m := s.Metadata
 	r := recordOf(m.Custom, m.Number, m.version)
-	info := vfs.Info{Size: int64(len(s.content)), ModTime: m.Created, ETag: s.etag(), VersionID: strconv.Itoa(m.Number), Metadata: r.Marks}
+	info := driver.Info{Size: int64(len(s.content)), ModTime: m.Created, ETag: s.etag(), VersionID: strconv.Itoa(m.Number), Metadata: r.Marks}
 	if s.missing {
 		info.Size = r.Size
 	}
@@ -92,29 +92,29 @@ func (b *backend) named(ctx context.Context, key, id string) (secret, error) {
 	return s, err
 }
 
-func (b *backend) Stat(ctx context.Context, req vfs.StatRequest) (vfs.Info, error) {
+func (b *backend) Stat(ctx context.Context, req driver.StatRequest) (driver.Info, error) {
 	s, err := b.named(ctx, req.Key, req.VersionID)
 	if err != nil {
-		return vfs.Info{}, err
+		return driver.Info{}, err
 	}
 	return s.info(), nil
 }
 
-func (b *backend) Read(ctx context.Context, req vfs.ReadRequest) (io.ReadCloser, vfs.Info, error) {
+func (b *backend) Read(ctx context.Context, req driver.ReadRequest) (io.ReadCloser, driver.Info, error) {
 	s, err := b.named(ctx, req.Key, req.VersionID)
 	if err != nil {
-		return nil, vfs.Info{}, err
+		return nil, driver.Info{}, err
 	}
 	return s.open(req)
 }
 
-func (s secret) open(req vfs.ReadRequest) (io.ReadCloser, vfs.Info, error) {
+func (s secret) open(req driver.ReadRequest) (io.ReadCloser, driver.Info, error) {
 	switch {
 	case s.missing:
-		return nil, vfs.Info{}, errs.Hint(errs.New(errors.ErrUnsupported, "version %s is soft-deleted, and Vault lets nobody read it", req.VersionID),
+		return nil, driver.Info{}, errs.Hint(errs.New(errors.ErrUnsupported, "version %s is soft-deleted, and Vault lets nobody read it", req.VersionID),
 			"restore it, or run vault kv undelete -versions="+req.VersionID+" on the key; either can make the file current again")
 	case !s.isFile:
-		return nil, vfs.Info{}, errs.Hint(errNotAFile, "read it with vault kv get")
+		return nil, driver.Info{}, errs.Hint(errNotAFile, "read it with vault kv get")
 	}
 	part := s.content[min(req.Offset, int64(len(s.content))):]
 	if req.Length > 0 {

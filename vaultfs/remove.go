@@ -6,12 +6,12 @@ import (
 	"strconv"
 
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
-var errChanged = errs.New(vfs.ErrChanged, "the file was written or undeleted after it was listed")
+var errChanged = errs.New(driver.ErrChanged, "the file was written or undeleted after it was listed")
 
-func (b *backend) Delete(ctx context.Context, req vfs.DeleteRequest) ([]vfs.DeleteResult, error) {
+func (b *backend) Delete(ctx context.Context, req driver.DeleteRequest) ([]driver.DeleteResult, error) {
 	var err error
 	switch e := req.Entries[0]; {
 	case req.Permanent:
@@ -21,7 +21,7 @@ func (b *backend) Delete(ctx context.Context, req vfs.DeleteRequest) ([]vfs.Dele
 	default:
 		err = b.removeLatest(ctx, e.Key)
 	}
-	return []vfs.DeleteResult{{Err: err}}, nil
+	return []driver.DeleteResult{{Err: err}}, nil
 }
 
 // removeLatest needs no right to read. So it knows of the version that it deletes only
@@ -43,7 +43,7 @@ func (b *backend) removeLatest(ctx context.Context, key string) error {
 }
 
 // removeUnchanged names the version, so that a later one stays whenever it comes.
-func (b *backend) removeUnchanged(ctx context.Context, e vfs.Entry) error {
+func (b *backend) removeUnchanged(ctx context.Context, e driver.Entry) error {
 	switch m, err := b.metadata(ctx, e.Key); {
 	case err != nil:
 		return err
@@ -64,7 +64,7 @@ func (b *backend) removeUnchanged(ctx context.Context, e vfs.Entry) error {
 
 // destroy erases one version, and with the last one the key. It looks first: the
 // number may have passed to a new key, or the version may have been undeleted.
-func (b *backend) destroy(ctx context.Context, e vfs.Entry) error {
+func (b *backend) destroy(ctx context.Context, e driver.Entry) error {
 	m, err := b.metadata(ctx, e.Key)
 	n, _ := strconv.Atoi(e.VersionID)
 	v, known := m.Versions[n]

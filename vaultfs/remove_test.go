@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/retention"
 )
 
@@ -119,7 +120,7 @@ func TestRetentionPurgesOldBackups(t *testing.T) {
 		s.given("dumps/2020-01-02", "v1")
 		layout := retention.Layout{Pattern: "(?P<time>.*)", TimeFormat: time.DateOnly}
 		s.NoError(errOf(retention.Run(ctx, s.root.Join("dumps"), layout, retention.Policy{Last: 1})))
-		s.Equal([]vfs.Entry{{Key: "dumps/2020-01-02", VersionID: "1", Current: true}}, s.stored(""))
+		s.Equal([]driver.Entry{{Key: "dumps/2020-01-02", VersionID: "1", Current: true}}, s.stored(""))
 	})
 }
 

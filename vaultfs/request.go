@@ -17,7 +17,7 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // maxReply leaves room for a folder of millions of keys, which Vault lists in one reply.
@@ -125,7 +125,7 @@ func (b *backend) checkMount(ctx context.Context) error {
 	if errors.Is(err, fs.ErrPermission) {
 		// Vault denies the look at a mount that does not exist. This tells the two
 		// apart, if the token's policy covers the path.
-		if _, probe := b.send(ctx, request{endpoint: readConfig, path: b.mount + "/config"}); errors.Is(probe, vfs.ErrNoBucket) {
+		if _, probe := b.send(ctx, request{endpoint: readConfig, path: b.mount + "/config"}); errors.Is(probe, driver.ErrNoBucket) {
 			return probe
 		}
 	}

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"io/fs"
 
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // Copy writes an older version again, whatever its shape. The latest version is
 // undeleted in its place: it cannot be read before it is current anyway.
-func (b *backend) Copy(ctx context.Context, req vfs.CopyRequest) error {
+func (b *backend) Copy(ctx context.Context, req driver.CopyRequest) error {
 	key := req.From.Key
 	from, err := b.named(ctx, key, req.From.VersionID)
 	if err != nil {
@@ -58,7 +58,7 @@ func (b *backend) revive(ctx context.Context, key string, head secret) error {
 	case now.gone():
 		return errMissing
 	case now.etag() != head.etag():
-		return vfs.Classify(fs.ErrExist, fs.ErrExist)
+		return driver.Classify(fs.ErrExist, fs.ErrExist)
 	case now.missing:
 		return errors.New("the server answered the undelete, and the version is still deleted")
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // maxFile fills, in base64, Vault's default limit on a request. Most servers have lower limits too.
@@ -26,13 +26,13 @@ func (b *backend) Fit(d *copying.Details) {
 	d.DropTags(copying.All)
 }
 
-func (b *backend) Write(ctx context.Context, req vfs.WriteRequest) error {
+func (b *backend) Write(ctx context.Context, req driver.WriteRequest) error {
 	return b.Import(ctx, req, &copying.Job{})
 }
 
-func (b *backend) Import(ctx context.Context, req vfs.WriteRequest, job *copying.Job) error {
+func (b *backend) Import(ctx context.Context, req driver.WriteRequest, job *copying.Job) error {
 	// Vault encrypts everything, so Encrypt is honoured.
-	if req.ContentType+req.ACL+req.KMSKey+req.StorageClass != "" || req.Lock != (vfs.Lock{}) {
+	if req.ContentType+req.ACL+req.KMSKey+req.StorageClass != "" || req.Lock != (driver.Lock{}) {
 		return errs.New(errors.ErrUnsupported, "Vault stores no content type, ACL, KMS key, storage class or lock")
 	}
 	content, err := io.ReadAll(io.LimitReader(req.Body, maxFile+1))
@@ -48,7 +48,7 @@ func (b *backend) Import(ctx context.Context, req vfs.WriteRequest, job *copying
 		case err != nil:
 			return err
 		case head.Metadata.Number == lost:
-			return errs.New(vfs.ErrTransient, "the server refuses a check-and-set on the version that it shows")
+			return errs.New(driver.ErrTransient, "the server refuses a check-and-set on the version that it shows")
 		}
 		written, err := b.writeOver(ctx, req, head, content)
 		if !errors.Is(err, errRaced) {
@@ -59,7 +59,7 @@ func (b *backend) Import(ctx context.Context, req vfs.WriteRequest, job *copying
 	}
 }
 
-func (b *backend) writeOver(ctx context.Context, req vfs.WriteRequest, head secret, content []byte) (described, error) {
+func (b *backend) writeOver(ctx context.Context, req driver.WriteRequest, head secret, content []byte) (described, error) {
 	r := record{Size: int64(len(content)), Marks: req.Metadata}
 	switch marked, unmet := len(r.Marks) > 0, head.meets(req.IfAbsent, req.IfUnchanged); {
 	case marked && head.isWriteOf(content, r.Marks):
@@ -67,9 +67,9 @@ func (b *backend) writeOver(ctx context.Context, req vfs.WriteRequest, head secr
 	case unmet != nil:
 		return described{}, unmet
 	case marked && head.isPast(req.Key, r.Marks):
-		return described{}, errs.New(vfs.ErrChanged, "another run of the copy has gone past that version")
+		return described{}, errs.New(driver.ErrChanged, "another run of the copy has gone past that version")
 	case marked && head.Metadata.intent().Marks != nil:
-		return described{}, errs.New(vfs.ErrConflict, "somebody else wrote the version that an interrupted copy was about to write")
+		return described{}, errs.New(driver.ErrConflict, "somebody else wrote the version that an interrupted copy was about to write")
 	case !head.missing && !head.isFile:
 		return described{}, errs.Hint(errNotAFile, "to replace it all the same, remove it first")
 	}
@@ -82,12 +82,12 @@ func (b *backend) writeOver(ctx context.Context, req vfs.WriteRequest, head secr
 }
 
 // meets checks a write's conditions against the latest version.
-func (s secret) meets(absent bool, unchanged *vfs.Info) error {
+func (s secret) meets(absent bool, unchanged *driver.Info) error {
 	switch {
 	case absent && !s.missing:
-		return vfs.Classify(fs.ErrExist, fs.ErrExist)
+		return driver.Classify(fs.ErrExist, fs.ErrExist)
 	case unchanged != nil && (s.missing || s.etag() != unchanged.ETag):
-		return errs.New(vfs.ErrConflict, "the latest version is another, or is deleted")
+		return errs.New(driver.ErrConflict, "the latest version is another, or is deleted")
 	}
 	return nil
 }
@@ -111,10 +111,10 @@ func (b *backend) put(ctx context.Context, key string, after int, data json.RawM
 				return readErr
 			} else if next.missing {
 				// It may be this very write, which a second one would bring back.
-				return errs.New(vfs.ErrConflict, "the version that it would have made has been deleted since")
+				return errs.New(driver.ErrConflict, "the version that it would have made has been deleted since")
 			}
 		}
-		mayHaveLanded = mayHaveLanded || retry.Retryable(err) && !errors.Is(err, vfs.ErrThrottled)
+		mayHaveLanded = mayHaveLanded || retry.Retryable(err) && !errors.Is(err, driver.ErrThrottled)
 		return err
 	})
 	if err == nil {

@@ -11,7 +11,12 @@ import (
 	"time"
 
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/internal/options"
+	"github.com/versofs/versofs/internal/urls"
+	"github.com/versofs/versofs/vfs/driver"
+	"github.com/versofs/versofs/vfs/internal/copies"
+	"github.com/versofs/versofs/vfs/internal/op"
+	"github.com/versofs/versofs/vfs/internal/store"
+	"github.com/versofs/versofs/vfs/internal/timeline"
 )
 
 // AsOf returns a read-only view of p as it was at time t. Paths joined to it or
@@ -31,20 +36,35 @@ import (
 // that time. A listing gives the other files, and then fails in the same way.
 func AsOf(p Path, t time.Time) Path {
 	if outer, ok := asView(p); ok {
-		if p = outer.now; outer.at.Before(t) {
-			t = outer.at
+		p = outer.now
+		if outer.at().Before(t) {
+			t = outer.at()
 		}
 	}
-	return view{now: p, at: t.UTC()}
+	return newView(p, t)
 }
 
 // view is a path at a time.
 type view struct {
+	door
 	now Path
-	at  time.Time
 	// listed is the file's version, if a listing of the view has found it.
-	listed *entry
+	listed *driver.Entry
 }
+
+func newView(p Path, at time.Time) view { return view{door: store.DoorToPast(p, at.UTC()), now: p} }
+
+func (v view) at() time.Time { return store.Behind(v.door).At }
+
+// below returns the view of an entry that a listing of v has found.
+func (v view) below(e *driver.Entry) view {
+	found := newView(pathAt(v.door, e.Key), v.at())
+	found.listed = e
+	return found
+}
+
+// ref fails unless the view has a history to go by.
+func (v view) ref() (store.Ref, error) { return store.OfAnyTime(v) }
 
 // openedView is a view that owns the client which a Mux made for it.
 type openedView struct {
@@ -60,20 +80,12 @@ func asView(p Path) (view, bool) {
 	return v, ok
 }
 
-// core serves IsFolder. coreOf still refuses a view, which is not the backend's own type.
-func (v view) core() Core {
-	if holder, ok := v.now.(interface{ core() Core }); ok {
-		return holder.core()
-	}
-	return Core{err: errors.ErrUnsupported}
-}
-
 func (v view) String() string {
 	text, separator := v.now.String(), "?"
 	if strings.Contains(text, "?") {
 		separator = "&"
 	}
-	return text + separator + "at=" + v.at.Format(time.RFC3339Nano)
+	return text + separator + "at=" + v.at().Format(time.RFC3339Nano)
 }
 
 // cutTime takes the option at= out of a URL. at is zero if there is none.
@@ -88,10 +100,10 @@ func cutTime(raw string) (rest string, at time.Time, err error) {
 	// Not QueryUnescape, which would turn a zone's "+" into a space.
 	text, err := url.PathUnescape(strings.TrimPrefix(options[i], "at="))
 	if err != nil || at.UnmarshalText([]byte(text)) != nil || at.IsZero() {
-		return "", time.Time{}, badURL(raw, "the option at must be an RFC 3339 time, such as 2026-03-04T05:06:07Z")
+		return "", time.Time{}, urls.Bad(raw, "the option at must be an RFC 3339 time, such as 2026-03-04T05:06:07Z")
 	}
 	if options = slices.Delete(options, i, i+1); slices.ContainsFunc(options, isTime) {
-		return "", time.Time{}, badURL(raw, "the option %q is given twice", "at")
+		return "", time.Time{}, urls.Bad(raw, "the option %q is given twice", "at")
 	}
 	if len(options) > 0 {
 		base += "?" + strings.Join(options, "&")
@@ -99,108 +111,106 @@ func cutTime(raw string) (rest string, at time.Time, err error) {
 	return base, at, nil
 }
 
-func (v view) Key() string              { return v.core().key }
+func (v view) Key() string              { return store.Behind(v.door).Key }
 func (v view) Base() string             { return v.now.Base() }
-func (v view) Join(elem ...string) Path { return view{now: v.now.Join(elem...), at: v.at} }
+func (v view) Join(elem ...string) Path { return newView(v.now.Join(elem...), v.at()) }
 
-func (v view) fail(op string, err error) error { return opError(op, v.String(), err) }
-
-func (v view) history() (Core, error) {
-	c, err := storePath(v.now)
-	switch {
-	case err != nil:
-	case !c.store.traits.Versioned:
-		err = errPlainStore()
-	case v.at.IsZero():
-		err = errs.Invalid("the view's time is not set")
-	}
-	return c, err
-}
+func (v view) fail(name string, err error) error { return store.Fail(name, v.String(), err) }
 
 // version finds what a reader saw.
-func (v view) version(ctx context.Context) (Core, entry, error) {
-	c, err := v.history()
-	if err = cmp.Or(err, c.checkFile()); err != nil {
-		return c, entry{}, err
+func (v view) version(ctx context.Context) (store.Ref, driver.Entry, error) {
+	file, err := v.ref()
+	if err = cmp.Or(err, file.CheckFile()); err != nil {
+		return file, driver.Entry{}, err
 	}
 	if v.listed != nil {
-		return c, *v.listed, nil
+		return file, *v.listed, nil
 	}
-	calls := c.store.client()
-	t, err := calls.timeline(ctx, calls.copies.Dated(), c.key, writtenBy(v.at))
+	reader := copies.Open(file.Store)
+	t, err := timeline.Of(ctx, reader.Lister.Client, reader.Dated(), file.Key, timeline.WrittenBy(file.At))
 	if err != nil {
-		return c, entry{}, err
+		return file, driver.Entry{}, err
 	}
-	existed, err := t.existedAt(v.at, c.store.traits.Markers)
+	existed, err := t.ExistedAt(file.At, file.Store.Markers)
 	if err == nil && !existed {
-		err = errNothingStored()
+		err = store.ErrNothingStored
 	}
-	return c, t.found, err
+	return file, t.Found, err
 }
 
 func errViewHasVersion() error {
 	return errs.New(errors.ErrUnsupported, "a view of the past chooses the version itself")
 }
 
-// checkNull fails if a later write has taken over a listed version's ID.
-func checkNull(listed entry, got Info) error {
-	if listed.VersionID == NullVersion && got.ETag != listed.ETag {
-		return errs.New(ErrChanged, "the null version has been written again since it was listed")
-	}
-	return nil
-}
-
 func (v view) Stat(ctx context.Context) (Info, error) {
-	return get(ctx, "stat", v, func(ctx context.Context) (Info, error) {
-		c, e, err := v.version(ctx)
+	return op.Get(ctx, "stat", v, func(ctx context.Context) (Info, error) {
+		file, e, err := v.version(ctx)
 		if err != nil {
 			return Info{}, err
 		}
-		info, err := c.store.stat(ctx, c.key, e.VersionID)
-		if err = cmp.Or(err, checkNull(e, info)); err != nil {
+		info, err := file.Store.Stat(ctx, file.Key, e.VersionID)
+		if err = cmp.Or(err, store.CheckListed(e, e.VersionID, info)); err != nil {
 			return Info{}, err
 		}
-		return c.store.publicInfo(asListed(info, e)), nil
+		return file.Store.Public(asListed(info, e)), nil
 	})
 }
 
 func (v view) Open(ctx context.Context, opts ...ReadOption) (File, error) {
-	if options.Collect(opts).VersionID != "" {
-		return nil, v.fail("open", errViewHasVersion())
-	}
-	c, e, err := v.version(ctx)
-	if err != nil {
-		return nil, v.fail("open", err)
-	}
-	f, err := c.Open(ctx, append(slices.Clip(opts), WithVersion(e.VersionID))...)
+	f, listed, err := v.open(ctx, op.Collect(opts))
 	if err != nil {
 		return nil, err
 	}
-	if err := checkNull(e, f.Info()); err != nil {
-		_ = f.Close() // nothing was read
-		return nil, v.fail("open", err)
-	}
-	return pastFile{f, e}, nil
+	return pastFile{f, listed}, nil
+}
+
+func (v view) open(ctx context.Context, o readOptions) (_ *store.File, listed driver.Entry, _ error) {
+	f, err := op.Get(ctx, "open", v, func(ctx context.Context) (*store.File, error) {
+		if o.versionID != "" {
+			return nil, errViewHasVersion()
+		}
+		file, e, err := v.version(ctx)
+		if err != nil {
+			return nil, err
+		}
+		listed = e
+		o.versionID = e.VersionID
+		f, err := open(ctx, file, o)
+		if err != nil {
+			return nil, err
+		}
+		if err := store.CheckListed(e, e.VersionID, f.Info()); err != nil {
+			_ = f.Close() // nothing was read
+			return nil, err
+		}
+		return f, nil
+	})
+	return f, listed, err
 }
 
 // pastFile is an open file of a view.
 type pastFile struct {
 	File
-	listed entry
+	listed driver.Entry
 }
 
 func (f pastFile) Info() Info { return asListed(f.File.Info(), f.listed) }
 
 // asListed gives a version the time of its listing, which in a history copy is the original one.
-func asListed(info Info, listed entry) Info {
+func asListed(info Info, listed driver.Entry) Info {
 	info.ModTime = listed.ModTime
 	return info
 }
 
-func (v view) ReadFile(ctx context.Context) ([]byte, error) { return readWhole(ctx, v) }
+func (v view) ReadFile(ctx context.Context) ([]byte, error) {
+	return store.ReadWhole(func() (*store.File, error) {
+		f, _, err := v.open(ctx, readOptions{})
+		return f, err
+	})
+}
 
-func (v view) readOnly(op string) error {
-	return v.fail(op, errs.New(errors.ErrUnsupported, "a view of the past is read-only"))
+func (v view) readOnly(name string) error {
+	return v.fail(name, errs.New(errors.ErrUnsupported, "a view of the past is read-only"))
 }
 
 func (v view) WriteFile(context.Context, io.Reader, ...WriteOption) error { return v.readOnly("write") }

@@ -12,37 +12,43 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
+	"github.com/versofs/versofs/vfs/driver"
+	"github.com/versofs/versofs/vfs/internal/copies"
 	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/internal/op"
+	"github.com/versofs/versofs/vfs/internal/store"
+	"github.com/versofs/versofs/vfs/internal/timeline"
 )
 
-// scan calls visit with each file and placeholder that existed at the view's
+// scan reader visit with each file and placeholder that existed at the view's
 // time, and returns the folders of a shallow listing. A file of which the store
 // cannot tell comes with the reason.
-func (v view) scan(ctx context.Context, calls *client, req history.Query, visit func(e entry, doubt error) error) (folders []string, err error) {
-	want := writtenBy(v.at)
-	emit := calls.timelines(want, func(t timeline) (err error) {
-		if t.doubt != nil {
-			if t, err = calls.timeline(ctx, calls.copies.Dated(), t.key, want); errs.IsNotExist(err) {
+func (v view) scan(ctx context.Context, reader *copies.Reader, req driver.ListRequest, visit func(e driver.Entry, doubt error) error) (folders []string, err error) {
+	client := reader.Lister.Client
+	want := timeline.WrittenBy(v.at())
+	emit := timeline.Fold(client, want, func(t timeline.Timeline) (err error) {
+		if t.Doubt != nil {
+			if t, err = timeline.Of(ctx, client, reader.Dated(), t.Key, want); errs.IsNotExist(err) {
 				return nil
 			} else if err != nil {
 				return err
 			}
 		}
-		existed, doubt := t.existedAt(v.at, calls.traits.Markers)
+		existed, doubt := t.ExistedAt(v.at(), client.Markers)
 		switch {
-		case doubt != nil && !isFolderKey(t.key) && !t.head.Placeholder:
-			return visit(t.found, fmt.Errorf("%s: %w", errs.Quote(calls.url(t.key)), doubt))
+		case doubt != nil && !store.IsFolderKey(t.Key) && !t.Head.Placeholder:
+			return visit(t.Found, fmt.Errorf("%s: %w", errs.Quote(client.URL(t.Key)), doubt))
 		case existed:
-			return visit(t.found, nil)
+			return visit(t.Found, nil)
 		}
 		return nil
 	})
 	req.Versions = true
-	if folders, err = calls.copies.Dated().Scan(ctx, req, history.Window, emit); err == nil && len(folders) > maxListed {
+	if folders, err = reader.Dated().Scan(ctx, req, history.Window, emit); err == nil && len(folders) > maxListed {
 		err = errTooManyListed()
 	}
-	if !calls.lister.HasVersions() {
-		err = errNoVersionListing()
+	if !client.HasVersions() {
+		err = store.ErrNoVersions
 	}
 	return folders, err
 }
@@ -66,17 +72,17 @@ func (u *undecided) err() error {
 }
 
 func (v view) walk(ctx context.Context, visit func(Path, Info) error) error {
-	c, err := v.history()
+	tree, err := v.ref()
 	if err != nil {
 		return err
 	}
 	var left undecided
-	_, err = v.scan(ctx, c.store.client(), history.Query{Prefix: c.prefix()}, func(e entry, doubt error) error {
+	_, err = v.scan(ctx, copies.Open(tree.Store), driver.ListRequest{Prefix: tree.Prefix()}, func(e driver.Entry, doubt error) error {
 		switch {
 		case doubt != nil:
 			left.add(doubt)
 		case !e.IsFolder():
-			return visit(view{now: c.store.path(e.Key), at: v.at, listed: &e}, infoOf(e))
+			return visit(v.below(&e), store.InfoOf(e))
 		}
 		return nil
 	})
@@ -84,26 +90,26 @@ func (v view) walk(ctx context.Context, visit func(Path, Info) error) error {
 }
 
 func (v view) ReadDir(ctx context.Context) ([]Path, error) {
-	return get(ctx, "list", v, func(ctx context.Context) ([]Path, error) { return v.readPaths(ctx, true) })
+	return op.Get(ctx, "list", v, func(ctx context.Context) ([]Path, error) { return v.readPaths(ctx, true) })
 }
 
 func (v view) ReadTree(ctx context.Context) ([]Path, error) {
-	return get(ctx, "list", v, func(ctx context.Context) ([]Path, error) { return v.readPaths(ctx, false) })
+	return op.Get(ctx, "list", v, func(ctx context.Context) ([]Path, error) { return v.readPaths(ctx, false) })
 }
 
 // readPaths returns the other paths beside the error for undecided ones.
 func (v view) readPaths(ctx context.Context, shallow bool) ([]Path, error) {
-	c, err := v.history()
+	tree, err := v.ref()
 	if err != nil {
 		return nil, err
 	}
-	calls := c.store.client()
-	var entries []entry
+	reader := copies.Open(tree.Store)
+	var entries []driver.Entry
 	var left undecided
-	folders, err := v.scan(ctx, calls, history.Query{Prefix: c.prefix(), Shallow: shallow}, func(e entry, doubt error) error {
+	folders, err := v.scan(ctx, reader, driver.ListRequest{Prefix: tree.Prefix(), Shallow: shallow}, func(e driver.Entry, doubt error) error {
 		if doubt != nil {
 			left.add(doubt)
-		} else if !e.IsFolder() || shallow && e.Key != c.prefix() {
+		} else if !e.IsFolder() || (shallow && e.Key != tree.Prefix()) {
 			e.Key = e.ShownKey()
 			entries = append(entries, e)
 		}
@@ -113,33 +119,33 @@ func (v view) readPaths(ctx context.Context, shallow bool) ([]Path, error) {
 		return nil
 	})
 	if err == nil {
-		folders, err = v.nonEmpty(ctx, calls, folders, &left)
+		folders, err = v.nonEmpty(ctx, reader, folders, &left)
 	}
 	if err != nil {
 		return nil, err
 	}
 	for _, folder := range folders {
-		entries = append(entries, entry{Key: folder})
+		entries = append(entries, driver.Entry{Key: folder})
 	}
-	slices.SortFunc(entries, func(a, b entry) int { return strings.Compare(a.Key, b.Key) })
-	entries = slices.CompactFunc(entries, func(a, b entry) bool { return a.Key == b.Key })
+	slices.SortFunc(entries, func(a, b driver.Entry) int { return strings.Compare(a.Key, b.Key) })
+	entries = slices.CompactFunc(entries, func(a, b driver.Entry) bool { return a.Key == b.Key })
 	paths := make([]Path, len(entries))
 	for i := range entries {
-		paths[i] = view{now: c.store.path(entries[i].Key), at: v.at, listed: &entries[i]}
+		paths[i] = v.below(&entries[i])
 	}
 	return paths, left.err()
 }
 
 // nonEmpty returns the folders that held something at the view's time. Each is
 // listed as far as its first such file.
-func (v view) nonEmpty(ctx context.Context, calls *client, folders []string, left *undecided) ([]string, error) {
+func (v view) nonEmpty(ctx context.Context, reader *copies.Reader, folders []string, left *undecided) ([]string, error) {
 	doubts := make([]error, len(folders))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(retry.DefaultConcurrency)
 	for i, folder := range folders {
 		group.Go(func() error {
 			var first error
-			_, err := v.scan(ctx, calls, history.Query{Prefix: folder, Limit: history.ShortPage}, func(_ entry, doubt error) error {
+			_, err := v.scan(ctx, reader, driver.ListRequest{Prefix: folder, Limit: history.ShortPage}, func(_ driver.Entry, doubt error) error {
 				if doubt == nil {
 					return history.ErrStop
 				}

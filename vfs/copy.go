@@ -7,7 +7,11 @@ import (
 	"strings"
 
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/vfs/internal/engine"
+	"github.com/versofs/versofs/vfs/driver"
+	"github.com/versofs/versofs/vfs/internal/op"
+	"github.com/versofs/versofs/vfs/internal/store"
+	"github.com/versofs/versofs/vfs/internal/transfer"
+	"github.com/versofs/versofs/vfs/report"
 )
 
 // CopyOption changes what [Copy] does. [WithVersion] and [WithAllowLoss] are such. A nil
@@ -15,7 +19,7 @@ import (
 type CopyOption interface{ applyToCopy(*copyOptions) }
 
 type copyOptions struct {
-	read    ReadOptions
+	read    readOptions
 	allowed Loss
 }
 
@@ -26,14 +30,7 @@ func (o ReadOption) applyToCopy(to *copyOptions) {
 }
 
 // CopyResult describes the file that [Copy] wrote.
-type CopyResult struct {
-	// VersionID and ETag are empty if the store did not tell them.
-	VersionID, ETag string
-	Size            int64
-	// Dropped names what the source has and the copy lacks, in words such as
-	// "content type", "metadata", "tags", "KMS key", "storage class" and "lock".
-	Dropped []string
-}
+type CopyResult = report.CopyResult
 
 // Copy writes the file src to dst, in any two stores. [WithVersion], or a src from
 // [AsOf], picks an earlier version. Without one, a file is not copied onto itself.
@@ -52,13 +49,13 @@ type CopyResult struct {
 //
 // On a disk, dst must not be a symbolic link.
 func Copy(ctx context.Context, src, dst Path, opts ...CopyOption) (CopyResult, error) {
-	to, err := storePath(dst)
-	if err = cmp.Or(err, to.checkFile()); err != nil {
-		return CopyResult{}, opError("copy", dst.String(), err)
+	to, err := store.Of(dst)
+	if err = cmp.Or(err, to.CheckFile()); err != nil {
+		return CopyResult{}, store.Fail("copy", dst.String(), err)
 	}
-	target := newPort(to.store.client(), to.key[:strings.LastIndexByte(to.key, '/')+1])
-	if err := target.CanHold(to.key); err != nil {
-		return CopyResult{}, to.fail("copy", err)
+	target := transfer.NewTarget(to.Store.NewClient(), to.Key[:strings.LastIndexByte(to.Key, '/')+1])
+	if err := target.CanHold(to.Key); err != nil {
+		return CopyResult{}, store.Fail("copy", dst.String(), err)
 	}
 	var o copyOptions
 	for _, opt := range opts {
@@ -66,41 +63,40 @@ func Copy(ctx context.Context, src, dst Path, opts ...CopyOption) (CopyResult, e
 			opt.applyToCopy(&o)
 		}
 	}
-	return get(ctx, "copy", src, func(ctx context.Context) (CopyResult, error) {
+	return op.Get(ctx, "copy", src, func(ctx context.Context) (CopyResult, error) {
 		from, version, err := chooseVersion(ctx, src, o.read)
 		if err != nil {
 			return CopyResult{}, err
 		}
 		if version.VersionID == "" {
-			if same, err := meet(ctx, from.store, from.key, to.store, to.key, func(a, b string) bool { return a == b }); same || err != nil {
+			if same, err := store.SameFile(ctx, from, to); same || err != nil {
 				return CopyResult{}, cmp.Or(err, errs.Invalid("the source and the target are the same file"))
 			}
 		}
-		t := engine.Transfer{From: version, ByID: version.VersionID != "", To: to.key}
-		t.MayLoseEncryption = o.allowed&LossEncryption != 0
-		done, err := newPort(from.store.client(), "").CopyTo(ctx, target, t)
-		return CopyResult(done), err
+		req := transfer.Request{From: version, ByID: version.VersionID != "", To: to.Key}
+		req.MayLoseEncryption = o.allowed&LossEncryption != 0
+		return transfer.Copy(ctx, from.Store.NewClient(), target, req)
 	})
 }
 
 // chooseVersion returns the whole version that a path and its options name. The
 // current one has no ID.
-func chooseVersion(ctx context.Context, p Path, o ReadOptions) (Core, entry, error) {
+func chooseVersion(ctx context.Context, p Path, o readOptions) (store.Ref, driver.Entry, error) {
 	v, past := asView(p)
 	switch {
 	case o.err != nil:
-		return Core{}, entry{}, o.err
-	case o.Offset != 0 || o.Length != 0 || o.none:
-		return Core{}, entry{}, errs.New(errors.ErrUnsupported, "this takes a whole file, not a range")
-	case past && o.VersionID != "":
-		return Core{}, entry{}, errViewHasVersion()
+		return store.Ref{}, driver.Entry{}, o.err
+	case o.offset != 0 || o.length != 0 || o.none:
+		return store.Ref{}, driver.Entry{}, errs.New(errors.ErrUnsupported, "this takes a whole file, not a range")
+	case past && o.versionID != "":
+		return store.Ref{}, driver.Entry{}, errViewHasVersion()
 	case past:
 		return v.version(ctx)
 	}
-	c, err := storePath(p)
-	if err = cmp.Or(err, c.checkFile()); err != nil {
-		return c, entry{}, err
+	file, err := store.Of(p)
+	if err = cmp.Or(err, file.CheckFile()); err != nil {
+		return file, driver.Entry{}, err
 	}
-	id, err := c.store.backendID(o.VersionID)
-	return c, entry{Key: c.key, VersionID: id}, err
+	id, err := file.Store.BackendID(o.versionID)
+	return file, driver.Entry{Key: file.Key, VersionID: id}, err
 }

@@ -8,7 +8,7 @@
 //
 // # Index
 //
-//   - Paths: [Path], [Mux], [ParseURL], [JoinExact], [Rel], [IsFolder], [IsVersioned].
+//   - Paths: [Path], [Mux], [JoinExact], [Rel], [IsFolder], [IsVersioned].
 //   - Files: the methods of [Path], [Walk], [WalkLevel], [FS], [ReadOption], [WriteOption].
 //   - History: [Versions], [TreeVersions], [DeletedFiles], [MeasureUsage], [AsOf], [Now], [HistoryOf].
 //   - What a change keeps: [VersioningEnabled], [SurvivesRemove], [SurvivesWrite], [CheckHistory].
@@ -16,7 +16,7 @@
 //   - Deleting: [RemoveTree], [Purge], [PurgeTree], [PurgeVersion], [PurgeVersions], [Prune], [PruneTree].
 //   - Locks: [ReadLock], [SetRetention], [SetLegalHold], [HasLocks], [LockedError].
 //   - Results: [Report], [Event], [OpError], [Observe].
-//   - Only for the authors of backends: [Backend], [Core], [NewPath], [Classify], [Copier], [Locker], [VersioningReader].
+//   - Only for the authors of backends: [Core], [NewPath], and package [driver].
 //
 // # Names
 //
@@ -53,6 +53,6 @@
 //
 // # Writing a backend
 //
-// Implement [Backend], embed [Core] in a type of your own, make its values with
+// Implement [driver.Backend], embed [Core] in a type of your own, make its values with
 // [NewPath], and run the conformance suite in testing/vfstest.
 package vfs

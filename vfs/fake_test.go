@@ -20,6 +20,7 @@ import (
 
 	"github.com/versofs/versofs/internal/origin"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 func TestMain(m *testing.M) {
@@ -43,7 +44,7 @@ const day = 24 * time.Hour
 // delete ever changes what a reader sees to anything but nothing.
 type fake struct {
 	t        assert.TestingT
-	traits   vfs.Traits
+	traits   driver.Traits
 	pageSize int
 	// lostCursor is what a listing does when its cursor's entry has been deleted:
 	// "replay" the key, "skip" the rest of it, or by default go on correctly.
@@ -51,23 +52,23 @@ type fake struct {
 	mayExpose  bool
 
 	// The hooks run without the lock.
-	beforeList   func(vfs.ListRequest) error
-	afterList    func(vfs.ListRequest, *vfs.Page)
-	beforeDelete func(context.Context, vfs.DeleteRequest) error
-	result       func(vfs.Entry) *vfs.DeleteResult // if not nil, in place of deleting
+	beforeList   func(driver.ListRequest) error
+	afterList    func(driver.ListRequest, *driver.Page)
+	beforeDelete func(context.Context, driver.DeleteRequest) error
+	result       func(driver.Entry) *driver.DeleteResult // if not nil, in place of deleting
 
 	mu      sync.Mutex
-	files   map[string][]vfs.Entry // newest first
+	files   map[string][]driver.Entry // newest first
 	keys    []string
-	lists   []vfs.ListRequest
-	deletes []vfs.DeleteRequest
+	lists   []driver.ListRequest
+	deletes []driver.DeleteRequest
 }
 
 type fakePath struct{ vfs.Core }
 
 func newFake(t assert.TestingT, content tree) *fake {
-	f := &fake{t: t, pageSize: 1000, files: map[string][]vfs.Entry{}}
-	f.traits = vfs.Traits{URL: "fake://b", Versioned: true, Markers: true, Seeks: true, MaxBatch: 1000}
+	f := &fake{t: t, pageSize: 1000, files: map[string][]driver.Entry{}}
+	f.traits = driver.Traits{URL: "fake://b", Versioned: true, Markers: true, Seeks: true, MaxBatch: 1000}
 	for key, ids := range content {
 		for i, id := range ids {
 			f.files[key] = append(f.files[key], fakeEntry(key, id, len(ids)-1-i, i == 0))
@@ -77,8 +78,8 @@ func newFake(t assert.TestingT, content tree) *fake {
 	return f
 }
 
-func fakeEntry(key, id string, age int, current bool) vfs.Entry {
-	e := vfs.Entry{Key: key, VersionID: id, ModTime: epoch.Add(time.Duration(age) * day), Current: current, ETag: id + strconv.Itoa(age)}
+func fakeEntry(key, id string, age int, current bool) driver.Entry {
+	e := driver.Entry{Key: key, VersionID: id, ModTime: epoch.Add(time.Duration(age) * day), Current: current, ETag: id + strconv.Itoa(age)}
 	if e.DeleteMarker, e.Snapshot = id[0] == 'm', id[0] == 's'; !e.DeleteMarker {
 		e.Size = 10
 	}
@@ -89,7 +90,7 @@ func fakeEntry(key, id string, age int, current bool) vfs.Entry {
 func (f *fake) likeGCS() *fake {
 	f.traits.Markers, f.traits.OldestFirst = false, true
 	for key, entries := range f.files {
-		f.files[key] = slices.DeleteFunc(entries, func(e vfs.Entry) bool { return e.DeleteMarker })
+		f.files[key] = slices.DeleteFunc(entries, func(e driver.Entry) bool { return e.DeleteMarker })
 	}
 	return f
 }
@@ -103,11 +104,11 @@ func (f *fake) put(key, id string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	age := 20000 + len(f.files[key])
-	rest := slices.DeleteFunc(f.files[key], func(e vfs.Entry) bool { return e.VersionID == id })
+	rest := slices.DeleteFunc(f.files[key], func(e driver.Entry) bool { return e.VersionID == id })
 	for i := range rest {
 		rest[i].Current = false
 	}
-	f.files[key] = append([]vfs.Entry{fakeEntry(key, id, age, true)}, rest...)
+	f.files[key] = append([]driver.Entry{fakeEntry(key, id, age, true)}, rest...)
 	if i, found := slices.BinarySearch(f.keys, key); !found {
 		f.keys = slices.Insert(f.keys, i, key)
 	}
@@ -144,30 +145,30 @@ func (f *fake) content() tree {
 	return content
 }
 
-func (f *fake) Traits() vfs.Traits { return f.traits }
+func (f *fake) Traits() driver.Traits { return f.traits }
 
-func (f *fake) Stat(_ context.Context, req vfs.StatRequest) (vfs.Info, error) {
+func (f *fake) Stat(_ context.Context, req driver.StatRequest) (vfs.Info, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if entries := f.files[req.Key]; len(entries) > 0 && entries[0].Current && !entries[0].DeleteMarker {
 		return vfs.Info{VersionID: entries[0].VersionID, ModTime: entries[0].ModTime, ETag: entries[0].ETag, Size: entries[0].Size}, nil
 	}
-	return vfs.Info{}, vfs.Classify(fs.ErrNotExist, errors.New("404"))
+	return vfs.Info{}, driver.Classify(fs.ErrNotExist, errors.New("404"))
 }
 
-func (f *fake) Read(context.Context, vfs.ReadRequest) (io.ReadCloser, vfs.Info, error) {
+func (f *fake) Read(context.Context, driver.ReadRequest) (io.ReadCloser, vfs.Info, error) {
 	return nil, vfs.Info{}, errors.ErrUnsupported
 }
 
-func (f *fake) Write(context.Context, vfs.WriteRequest) error { return errors.ErrUnsupported }
+func (f *fake) Write(context.Context, driver.WriteRequest) error { return errors.ErrUnsupported }
 
-func (f *fake) List(_ context.Context, req vfs.ListRequest) (vfs.Page, error) {
+func (f *fake) List(_ context.Context, req driver.ListRequest) (driver.Page, error) {
 	if strings.HasSuffix(req.Prefix, origin.Folder) {
-		return vfs.Page{}, nil // it holds no history copy, and the hooks are about histories
+		return driver.Page{}, nil // it holds no history copy, and the hooks are about histories
 	}
 	if f.beforeList != nil {
 		if err := f.beforeList(req); err != nil {
-			return vfs.Page{}, err
+			return driver.Page{}, err
 		}
 	}
 	page := f.list(req)
@@ -177,7 +178,7 @@ func (f *fake) List(_ context.Context, req vfs.ListRequest) (vfs.Page, error) {
 	return page, nil
 }
 
-func (f *fake) list(req vfs.ListRequest) (page vfs.Page) {
+func (f *fake) list(req driver.ListRequest) (page driver.Page) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.lists = append(f.lists, req)
@@ -217,7 +218,7 @@ func (f *fake) list(req vfs.ListRequest) (page vfs.Page) {
 }
 
 // rest returns the entries of a key in listing order, from the cursor if it is there.
-func (f *fake) rest(key string, atCursor bool, cursorTime int64) []vfs.Entry {
+func (f *fake) rest(key string, atCursor bool, cursorTime int64) []driver.Entry {
 	entries := f.files[key]
 	if f.traits.OldestFirst {
 		entries = slices.Clone(entries)
@@ -226,7 +227,7 @@ func (f *fake) rest(key string, atCursor bool, cursorTime int64) []vfs.Entry {
 	if !atCursor {
 		return entries
 	}
-	switch found := slices.ContainsFunc(entries, func(e vfs.Entry) bool { return e.ModTime.Unix() == cursorTime }); {
+	switch found := slices.ContainsFunc(entries, func(e driver.Entry) bool { return e.ModTime.Unix() == cursorTime }); {
 	case !found && f.lostCursor == "replay":
 		return entries
 	case !found && f.lostCursor == "skip", f.lostCursor == "always skip":
@@ -240,7 +241,7 @@ func (f *fake) rest(key string, atCursor bool, cursorTime int64) []vfs.Entry {
 	return nil
 }
 
-func (f *fake) Delete(ctx context.Context, req vfs.DeleteRequest) ([]vfs.DeleteResult, error) {
+func (f *fake) Delete(ctx context.Context, req driver.DeleteRequest) ([]driver.DeleteResult, error) {
 	f.mu.Lock()
 	f.deletes = append(f.deletes, req)
 	f.mu.Unlock()
@@ -256,7 +257,7 @@ func (f *fake) Delete(ctx context.Context, req vfs.DeleteRequest) ([]vfs.DeleteR
 		order[i] = i
 	}
 	slices.SortFunc(order, func(a, b int) int { return req.Entries[b].ModTime.Compare(req.Entries[a].ModTime) })
-	results := make([]vfs.DeleteResult, len(req.Entries))
+	results := make([]driver.DeleteResult, len(req.Entries))
 	for _, i := range order {
 		e := req.Entries[i]
 		if f.result != nil {
@@ -277,9 +278,9 @@ func (f *fake) Delete(ctx context.Context, req vfs.DeleteRequest) ([]vfs.DeleteR
 
 // refuse makes the deletes of entries, each given as "key id", fail with err.
 func (f *fake) refuse(err error, entries ...string) {
-	f.result = func(e vfs.Entry) *vfs.DeleteResult {
+	f.result = func(e driver.Entry) *driver.DeleteResult {
 		if slices.Contains(entries, e.Key+" "+e.VersionID) {
-			return &vfs.DeleteResult{Err: err}
+			return &driver.DeleteResult{Err: err}
 		}
 		return nil
 	}
@@ -304,9 +305,9 @@ func deletedFiles(n int) tree {
 }
 
 var (
-	errDenied    = vfs.Classify(fs.ErrPermission, errors.New("denied"))
-	errPassing   = vfs.Classify(vfs.ErrTransient, errors.New("500"))
-	errThrottled = vfs.Classify(vfs.ErrThrottled, errors.New("slow down"))
+	errDenied    = driver.Classify(fs.ErrPermission, errors.New("denied"))
+	errPassing   = driver.Classify(vfs.ErrTransient, errors.New("500"))
+	errThrottled = driver.Classify(vfs.ErrThrottled, errors.New("slow down"))
 	errLocked    = &vfs.LockedError{Mode: vfs.Compliance, RetainUntil: epoch.Add(9000 * day)}
 )
 

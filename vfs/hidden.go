@@ -7,10 +7,10 @@ import (
 	"slices"
 
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/internal/options"
-	"github.com/versofs/versofs/internal/origin"
+	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/history"
-	"github.com/versofs/versofs/vfs/internal/sweep"
+	"github.com/versofs/versofs/vfs/internal/op"
+	"github.com/versofs/versofs/vfs/internal/store"
 )
 
 // HistoryOf returns p with access to its history, if p is on GCS, Azure or memfs
@@ -19,41 +19,14 @@ import (
 // The result can read and restore versions, and prints as p does. It cannot delete
 // for good: that fails with [errors.ErrUnsupported], and takes versions=true.
 func HistoryOf(p Path) Path {
-	c, err := storePath(p)
-	if err != nil {
+	c, own := coreOf(p)
+	if !own || c.ref().Err != nil {
 		return p
 	}
-	if versioned, declined := c.hidden(); versioned.store != nil && !declined {
-		return versioned.store.wrap(versioned)
+	if versioned, declined := c.ref().Store.Hidden(); versioned != nil && !declined {
+		return store.Beside(c.door, store.Ref{Store: versioned, Key: c.Key()})
 	}
 	return p
-}
-
-// hidden returns c in the versioned store behind its plain one, or the zero Core.
-func (c Core) hidden() (_ Core, declined bool) {
-	hider, ok := c.store.backend.(HistoryHider)
-	if !ok || c.store.traits.Versioned {
-		return Core{}, false
-	}
-	b, declined := hider.History()
-	if b == nil {
-		return Core{}, false
-	}
-	s := &store{backend: b, traits: b.Traits(), wrap: c.store.wrap, typ: c.store.typ, handle: c.handle, borrowed: true}
-	s.traits.MaxBatch = max(s.traits.MaxBatch, 1)
-	c.store = s
-	return c, declined
-}
-
-// checkBorrowed keeps a path of [HistoryOf] from destroying more than its URL
-// would. The record of a history copy is ours, and holds no data.
-func (s *store) checkBorrowed(req DeleteRequest) error {
-	isUsers := func(e Entry) bool { return !origin.InRecord("", e.Key) }
-	if s.borrowed && req.Permanent && slices.ContainsFunc(req.Entries, isUsers) {
-		return errs.HintOption(errs.New(errors.ErrUnsupported, "this path may read the history, and not destroy it"),
-			"WithVersions", "open it with WithVersions(), or ?versions=true in the URL")
-	}
-	return nil
 }
 
 // CheckHistory fails with [errors.ErrUnsupported] if a purge of p, as a file or a
@@ -66,45 +39,42 @@ func (s *store) checkBorrowed(req DeleteRequest) error {
 // old version. Of the options it uses [WithKeyRange], [WithConcurrency],
 // [WithRequestRate] and [WithLogger], and ignores the others.
 func CheckHistory(ctx context.Context, p Path, opts ...SweepOption) error {
-	_, err := ask(ctx, "check history", p, func(ctx context.Context, c Core) (struct{}, error) {
-		return struct{}{}, c.checkHistory(ctx, options.Collect(opts))
+	_, err := op.Ask(ctx, "check history", p, func(ctx context.Context, at store.Ref) (struct{}, error) {
+		return struct{}{}, checkHistory(ctx, at, op.Collect(opts).Settings)
 	})
 	return err
 }
 
-func (c Core) checkHistory(ctx context.Context, o SweepOptions) error {
-	versioned, declined := c.hidden()
-	if versioned.store == nil || declined {
+func checkHistory(ctx context.Context, at store.Ref, o op.Settings) error {
+	versioned, declined := at.Store.Hidden()
+	if versioned == nil || declined {
 		return nil
 	}
-	limits := func(set *SweepOptions) {
-		*set = SweepOptions{KeyRange: o.KeyRange, Concurrency: o.Concurrency, RequestRate: o.RequestRate, Logger: o.Logger}
-	}
-	_, err := record(ctx, options.Measure, versioned, []SweepOption{limits}, findHistory)
-	return err
+	limits := op.Settings{KeyRange: o.KeyRange, Concurrency: o.Concurrency, RequestRate: o.RequestRate, Logger: o.Logger}
+	return op.Inner(ctx, op.ListVersions, store.Ref{Store: versioned, Key: at.Key}, limits, findHistory)
 }
 
-// findHistory fails at the first sign that a versioned store keeps or has a history at c.
-func findHistory(ctx context.Context, c Core, r *recorder) error {
+// findHistory fails at the first sign that a versioned store keeps or has a history there.
+func findHistory(ctx context.Context, t *op.Tree) error {
 	found := errs.HintOption(errs.Classify(errors.ErrUnsupported, errs.ErrHiddenHistory),
 		"WithVersions", "turn them on with WithVersions() or ?versions=true in the URL, or say ?versions=false to leave them")
-	if r.calls.versioningEnabled(ctx) {
+	if t.Store.IsKnownToKeepHistory(ctx) {
 		return found
 	}
-	stays := func(e entry) bool { return !e.Live() || c.store.keepsNamed(e) }
+	stays := func(e driver.Entry) bool { return !e.Live() || t.Store.Outlasts(e) }
 	look := func(chunk *history.Chunk) error {
 		if slices.ContainsFunc(chunk.Entries, stays) {
 			return found
 		}
 		return nil
 	}
-	lister := r.calls.lister
-	if !isFolderKey(c.key) && r.opts.KeyRange == (KeyRange{}) {
+	lister := t.Lister
+	if !store.IsFolderKey(t.Key) && t.KeyRange == (KeyRange{}) {
 		// A role for one tree may not list its name as a file.
-		if _, err := lister.File(ctx, c.key, 0, history.Window, look); err != nil && !errors.Is(err, fs.ErrPermission) {
+		if _, err := lister.File(ctx, t.Key, 0, history.Window, look); err != nil && !errors.Is(err, fs.ErrPermission) {
 			return err
 		}
 	}
-	q := history.Query{Prefix: c.prefix(), Versions: true}
-	return lister.Split(ctx, q, sweep.Listers(r.budget), history.Window, func() func(*history.Chunk) error { return look })
+	q := driver.ListRequest{Prefix: t.Prefix, Versions: true}
+	return lister.Split(ctx, q, t.Listers(), history.Window, func() func(*history.Chunk) error { return look })
 }

@@ -8,7 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/driver"
+	"github.com/versofs/versofs/vfs/internal/store"
 )
 
 // FS returns the tree below p as a read-only [fs.FS], for any Path. ctx governs
@@ -77,12 +78,13 @@ func (t treeFS) stat(name string) (fsInfo, error) {
 func (t treeFS) hasFolder(name string) (found bool, err error) {
 	p := t.path(name)
 	if c, ok := coreOf(p); ok {
-		err := c.store.client().lister.Pages(t.ctx, history.Query{Prefix: c.key, Shallow: true}, func(page history.Page) (bool, error) {
-			found = slices.Contains(page.Folders, c.prefix()) ||
-				slices.ContainsFunc(page.Entries, func(e entry) bool { return e.Key == c.prefix() })
+		folder := c.ref()
+		err := lister(folder.Store).Pages(t.ctx, driver.ListRequest{Prefix: folder.Key, Shallow: true}, func(page driver.Page) (bool, error) {
+			found = slices.Contains(page.Folders, folder.Prefix()) ||
+				slices.ContainsFunc(page.Entries, func(e driver.Entry) bool { return e.Key == folder.Prefix() })
 			return !found, nil
 		})
-		return found, c.fail("list", err)
+		return found, store.Fail("list", c.String(), err)
 	}
 	if children, err := p.ReadDir(t.ctx); err != nil || len(children) > 0 {
 		return true, err
@@ -104,7 +106,7 @@ func (t treeFS) entries(name string) ([]fs.DirEntry, error) {
 			continue
 		}
 		dir := IsFolder(child)
-		if _, tells := child.(interface{ core() Core }); !tells {
+		if _, tells := store.EmbeddedDoor(child); !tells {
 			// A user's own type shows that it is a folder only by not being a file.
 			_, err := child.Stat(t.ctx)
 			if dir = errors.Is(err, fs.ErrInvalid) || errors.Is(err, fs.ErrNotExist); err != nil && !dir {

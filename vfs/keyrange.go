@@ -1,12 +1,10 @@
 package vfs
 
-import (
-	"github.com/versofs/versofs/internal/errs"
-)
+import "github.com/versofs/versofs/vfs/internal/history"
 
 // KeyRange is the names below a tree's path that sort after After, up to and
 // including UpTo, byte by byte. An empty bound is no bound.
-type KeyRange struct{ After, UpTo string }
+type KeyRange = history.Range
 
 // WithKeyRange limits an operation on a tree to the files whose names below its
 // path sort after the first bound, up to and including the second. An empty
@@ -18,16 +16,9 @@ type KeyRange struct{ After, UpTo string }
 func WithKeyRange(after, upTo string) SweepOption {
 	return func(o *SweepOptions) {
 		r := &o.KeyRange
-		if r.After = max(r.After, after); r.UpTo == "" || upTo != "" && upTo < r.UpTo {
+		r.After = max(r.After, after)
+		if r.UpTo == "" || (upTo != "" && upTo < r.UpTo) {
 			r.UpTo = upTo
 		}
 	}
-}
-
-// checkFile fails unless the operation can be one on a single file.
-func (r *recorder) checkFile(c Core) error {
-	if r.opts.KeyRange != (KeyRange{}) {
-		return errs.Invalid("WithKeyRange divides a tree, and does not apply to one file")
-	}
-	return c.checkFile()
 }

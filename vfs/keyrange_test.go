@@ -17,6 +17,7 @@ import (
 
 	"github.com/versofs/versofs/memfs"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/retention"
 )
 
@@ -162,7 +163,7 @@ func TestAnyBoundsReadEachEntryOnceAndInItsOwnRange(t *testing.T) {
 func TestARangeListsLittleBeyondItselfAlsoToConfirm(t *testing.T) {
 	f, listed := newFake(t, deletedFiles(3000)), 0
 	f.pageSize = 100
-	f.afterList = func(_ vfs.ListRequest, page *vfs.Page) { listed += len(page.Entries) }
+	f.afterList = func(_ driver.ListRequest, page *driver.Page) { listed += len(page.Entries) }
 	_, err := vfs.PurgeTree(t.Context(), f.path("t"), vfs.WithKeyRange("000999", "001199"), vfs.WithConcurrency(1))
 	require.NoError(t, err)
 	assert.Len(t, f.content(), 2800)
@@ -172,12 +173,12 @@ func TestARangeListsLittleBeyondItselfAlsoToConfirm(t *testing.T) {
 func TestAStoreThatCannotSeekStillGivesExactlyTheRange(t *testing.T) {
 	// backwards lists the files in falling order.
 	backwards := func(f *fake) {
-		f.afterList = func(req vfs.ListRequest, page *vfs.Page) {
+		f.afterList = func(req driver.ListRequest, page *driver.Page) {
 			var from int
 			_, _ = fmt.Sscan(strings.TrimPrefix(req.Cursor, "0 \"\" "), &from)
 			keys := slices.DeleteFunc(slices.Clone(f.keys), func(key string) bool { return key <= req.StartAfter })
 			slices.Reverse(keys)
-			*page = vfs.Page{Seamless: true}
+			*page = driver.Page{Seamless: true}
 			for _, key := range keys[from:min(from+7, len(keys))] {
 				page.Entries = append(page.Entries, f.files[key]...)
 			}
@@ -187,7 +188,7 @@ func TestAStoreThatCannotSeekStillGivesExactlyTheRange(t *testing.T) {
 		}
 	}
 	refuses := func(f *fake) {
-		f.beforeList = func(req vfs.ListRequest) error {
+		f.beforeList = func(req driver.ListRequest) error {
 			if req.StartAfter != "" {
 				return errors.ErrUnsupported
 			}
@@ -201,16 +202,16 @@ func TestAStoreThatCannotSeekStillGivesExactlyTheRange(t *testing.T) {
 		"refuses, one to a page": func(f *fake) {
 			refuses(f)
 			// The last file comes first, on a page that shows no order.
-			f.afterList = func(req vfs.ListRequest, page *vfs.Page) {
+			f.afterList = func(req driver.ListRequest, page *driver.Page) {
 				if req.Cursor == "" {
-					*page = vfs.Page{Entries: f.files["t/000049"], Next: `0 ""`, Seamless: true}
+					*page = driver.Page{Entries: f.files["t/000049"], Next: `0 ""`, Seamless: true}
 				} else {
-					page.Entries = slices.DeleteFunc(page.Entries, func(e vfs.Entry) bool { return e.Key == "t/000049" })
+					page.Entries = slices.DeleteFunc(page.Entries, func(e driver.Entry) bool { return e.Key == "t/000049" })
 				}
 			}
 		},
 		"ignores the start": func(f *fake) {
-			f.afterList = func(req vfs.ListRequest, page *vfs.Page) {
+			f.afterList = func(req driver.ListRequest, page *driver.Page) {
 				req.StartAfter = ""
 				*page = f.list(req)
 			}
@@ -229,7 +230,7 @@ func TestAStoreThatCannotSeekStillGivesExactlyTheRange(t *testing.T) {
 
 func TestARefusedStartIsNotTakenForAStoreWithoutVersions(t *testing.T) {
 	f := newFake(t, deletedFiles(3))
-	f.beforeList = func(req vfs.ListRequest) error {
+	f.beforeList = func(req driver.ListRequest) error {
 		if req.StartAfter != "" {
 			return errors.ErrUnsupported
 		}
@@ -246,13 +247,13 @@ func TestAStoreWithoutVersionsStillSeeks(t *testing.T) {
 	for i := range 50 {
 		f.put(fmt.Sprintf("t/%06d", i), "v1")
 	}
-	f.beforeList = func(req vfs.ListRequest) error {
+	f.beforeList = func(req driver.ListRequest) error {
 		if req.Versions {
 			return errors.ErrUnsupported
 		}
 		return nil
 	}
-	f.afterList = func(_ vfs.ListRequest, page *vfs.Page) { listed += len(page.Entries) }
+	f.afterList = func(_ driver.ListRequest, page *driver.Page) { listed += len(page.Entries) }
 	assert.Len(t, visits(t, f.path("t"), vfs.WithKeyRange("000039", "")), 10)
 	assert.Equal(t, 1+10, listed)
 }
@@ -260,7 +261,7 @@ func TestAStoreWithoutVersionsStillSeeks(t *testing.T) {
 func TestDisorderThatShowsOnlyAfterASeekIsAFailure(t *testing.T) {
 	f := newFake(t, deletedFiles(50))
 	f.pageSize = 10
-	f.afterList = func(req vfs.ListRequest, page *vfs.Page) {
+	f.afterList = func(req driver.ListRequest, page *driver.Page) {
 		if e := page.Entries; req.Cursor != "" {
 			page.Entries = slices.Concat(e[2:], e[:2])
 		}

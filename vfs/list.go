@@ -9,7 +9,10 @@ import (
 	"slices"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/internal/op"
+	"github.com/versofs/versofs/vfs/internal/store"
 )
 
 // maxListed is the most paths that ReadDir and ReadTree hold in memory.
@@ -21,29 +24,30 @@ func errTooManyListed() error {
 
 // ReadDir implements [Path].
 func (c Core) ReadDir(ctx context.Context) ([]Path, error) {
-	return get(ctx, "list", c, func(ctx context.Context) ([]Path, error) { return c.readPaths(ctx, true, nil) })
+	return op.Get(ctx, "list", c, func(ctx context.Context) ([]Path, error) { return c.readPaths(ctx, true, nil) })
 }
 
 // ReadTree implements [Path].
 func (c Core) ReadTree(ctx context.Context) ([]Path, error) {
-	return get(ctx, "list", c, func(ctx context.Context) ([]Path, error) { return c.readPaths(ctx, false, nil) })
+	return op.Get(ctx, "list", c, func(ctx context.Context) ([]Path, error) { return c.readPaths(ctx, false, nil) })
 }
 
 // readPaths also fills infos, by key, unless that is nil.
 func (c Core) readPaths(ctx context.Context, shallow bool, infos map[string]Info) ([]Path, error) {
-	if c.err != nil {
-		return nil, c.err
+	tree := c.ref()
+	if tree.Err != nil {
+		return nil, tree.Err
 	}
-	req := history.Query{Prefix: c.prefix(), Shallow: shallow}
+	req := driver.ListRequest{Prefix: tree.Prefix(), Shallow: shallow}
 	var keys []string
-	err := c.store.client().lister.Pages(ctx, req, func(page history.Page) (bool, error) {
+	err := lister(tree.Store).Pages(ctx, req, func(page driver.Page) (bool, error) {
 		keys = append(keys, page.Folders...)
 		for _, e := range page.Entries {
 			if req.Shallow || !e.IsFolder() {
 				keys = append(keys, e.ShownKey())
 			}
 			if infos != nil {
-				infos[e.Key] = c.store.listedInfo(e)
+				infos[e.Key] = listedInfo(tree.Store, e)
 			}
 		}
 		if len(keys) > maxListed {
@@ -58,7 +62,7 @@ func (c Core) readPaths(ctx context.Context, shallow bool, infos map[string]Info
 	paths := make([]Path, 0, len(keys))
 	for _, key := range slices.Compact(keys) {
 		if key != req.Prefix {
-			paths = append(paths, c.store.path(key))
+			paths = append(paths, pathAt(c.door, key))
 		}
 	}
 	return paths, nil
@@ -78,7 +82,7 @@ func Walk(ctx context.Context, p Path, fn func(Path, Info) error) error {
 		return walkPaths(ctx, p.ReadTree, nil, fn)
 	}
 	var stopped error // fn's error is returned as it is
-	err := run(ctx, "list", p, func(ctx context.Context) error {
+	err := op.Do(ctx, "list", p, func(ctx context.Context) error {
 		err := walk(ctx, func(p Path, info Info) error {
 			if err := ctx.Err(); err != nil {
 				return err
@@ -98,15 +102,16 @@ func Walk(ctx context.Context, p Path, fn func(Path, Info) error) error {
 }
 
 func (c Core) walk(ctx context.Context, visit func(Path, Info) error) error {
-	if c.err != nil {
-		return c.err
+	tree := c.ref()
+	if tree.Err != nil {
+		return tree.Err
 	}
-	return c.store.client().lister.Pages(ctx, history.Query{Prefix: c.prefix()}, func(page history.Page) (bool, error) {
+	return lister(tree.Store).Pages(ctx, driver.ListRequest{Prefix: tree.Prefix()}, func(page driver.Page) (bool, error) {
 		for _, e := range page.Entries {
 			if e.IsFolder() {
 				continue
 			}
-			if err := visit(c.store.path(e.Key), c.store.listedInfo(e)); err != nil {
+			if err := visit(pathAt(c.door, e.Key), listedInfo(tree.Store, e)); err != nil {
 				return false, err
 			}
 		}
@@ -115,11 +120,11 @@ func (c Core) walk(ctx context.Context, visit func(Path, Info) error) error {
 }
 
 // listedInfo is for a listing of current files, which does not give their version IDs.
-func (s *store) listedInfo(e entry) Info {
-	if s.traits.Versioned {
+func listedInfo(s *store.Store, e driver.Entry) Info {
+	if s.Versioned {
 		e.VersionID = ""
 	}
-	return infoOf(e)
+	return store.InfoOf(e)
 }
 
 // WalkLevel is [Walk] for what [Path.ReadDir] returns: the files and folders one
@@ -129,7 +134,7 @@ func WalkLevel(ctx context.Context, p Path, fn func(Path, Info) error) error {
 	read, infos := p.ReadDir, map[string]Info{}
 	if c, ok := coreOf(p); ok {
 		read = func(ctx context.Context) ([]Path, error) {
-			return get(ctx, "list", c, func(ctx context.Context) ([]Path, error) { return c.readPaths(ctx, true, infos) })
+			return op.Get(ctx, "list", c, func(ctx context.Context) ([]Path, error) { return c.readPaths(ctx, true, infos) })
 		}
 	}
 	return walkPaths(ctx, read, infos, fn)
@@ -143,12 +148,12 @@ func walkPaths(ctx context.Context, read func(context.Context) ([]Path, error), 
 	for i := 0; err == nil && i < len(paths); i++ {
 		p := paths[i]
 		c, _ := coreOf(p)
-		info, listed := infos[c.key]
+		info, listed := infos[c.Key()]
 		switch v, _ := asView(p); {
 		case IsFolder(p):
 			info = Info{}
 		case v.listed != nil:
-			info = infoOf(*v.listed)
+			info = store.InfoOf(*v.listed)
 		case !listed:
 			info, err = p.Stat(ctx)
 		}
@@ -163,3 +168,6 @@ func walkPaths(ctx context.Context, read func(context.Context) ([]Path, error), 
 	}
 	return cmp.Or(err, readErr)
 }
+
+// lister is for an operation without options.
+func lister(s *store.Store) *history.Lister { return history.New(s.NewClient(), history.Mode{}) }

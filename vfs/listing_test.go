@@ -11,22 +11,23 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
-func markersLast(_ vfs.ListRequest, page *vfs.Page) {
-	isMarker := func(e vfs.Entry) bool { return e.DeleteMarker }
-	markers := slices.DeleteFunc(slices.Clone(page.Entries), func(e vfs.Entry) bool { return !isMarker(e) })
+func markersLast(_ driver.ListRequest, page *driver.Page) {
+	isMarker := func(e driver.Entry) bool { return e.DeleteMarker }
+	markers := slices.DeleteFunc(slices.Clone(page.Entries), func(e driver.Entry) bool { return !isMarker(e) })
 	page.Entries = append(slices.DeleteFunc(page.Entries, isMarker), markers...)
 }
 
-func oldestFirst(_ vfs.ListRequest, page *vfs.Page) {
-	slices.SortStableFunc(page.Entries, func(a, b vfs.Entry) int { return -strings.Compare(a.Key, b.Key) })
+func oldestFirst(_ driver.ListRequest, page *driver.Page) {
+	slices.SortStableFunc(page.Entries, func(a, b driver.Entry) int { return -strings.Compare(a.Key, b.Key) })
 	slices.Reverse(page.Entries)
 }
 
 // tied gives all entries one time, and then lets quirk at the page.
-func tied(quirk func(vfs.ListRequest, *vfs.Page)) func(vfs.ListRequest, *vfs.Page) {
-	return func(req vfs.ListRequest, page *vfs.Page) {
+func tied(quirk func(driver.ListRequest, *driver.Page)) func(driver.ListRequest, *driver.Page) {
+	return func(req driver.ListRequest, page *driver.Page) {
 		for i := range page.Entries {
 			page.Entries[i].ModTime = epoch
 		}
@@ -48,7 +49,7 @@ func listed(t *testing.T, p vfs.Path) (tree, error) {
 
 func TestAListingInAKnownWrongOrderIsRepaired(t *testing.T) {
 	content := tree{"t/a": {"m2", "v2", "m1", "v1"}, "t/b": {"m"}, "t/c": {"v3", "m", "v2", "v1"}, "t/d": {"v1"}}
-	for _, quirk := range []func(vfs.ListRequest, *vfs.Page){markersLast, oldestFirst} {
+	for _, quirk := range []func(driver.ListRequest, *driver.Page){markersLast, oldestFirst} {
 		for size := 1; size <= 10; size++ {
 			f := newFake(t, content)
 			f.pageSize, f.afterList = size, quirk
@@ -63,7 +64,7 @@ func TestAListingInAKnownWrongOrderIsRepaired(t *testing.T) {
 }
 
 func TestMarkersListedLastDoNotBringDeletedFilesBack(t *testing.T) {
-	for _, quirk := range []func(vfs.ListRequest, *vfs.Page){markersLast, tied(markersLast)} {
+	for _, quirk := range []func(driver.ListRequest, *driver.Page){markersLast, tied(markersLast)} {
 		f := newFake(t, tree{"t/a": {"m2", "v2", "m1", "v1"}, "t/b": {"m2", "v2", "m1", "v1"}})
 		f.afterList = quirk
 		_, err := vfs.PurgeTree(t.Context(), f.path("t"), vfs.WithOnlyDeleted(0))
@@ -73,7 +74,7 @@ func TestMarkersListedLastDoNotBringDeletedFilesBack(t *testing.T) {
 }
 
 func TestAPruneKeepsTheNewestOfVersionsListedOldestFirst(t *testing.T) {
-	for _, quirk := range []func(vfs.ListRequest, *vfs.Page){oldestFirst, tied(oldestFirst)} {
+	for _, quirk := range []func(driver.ListRequest, *driver.Page){oldestFirst, tied(oldestFirst)} {
 		f := newFake(t, tree{"k": history("v", 4)})
 		f.afterList = quirk
 		_, err := vfs.Prune(t.Context(), f.path("k"), vfs.PrunePolicy{Keep: 1})
@@ -96,7 +97,7 @@ func TestAnOrderThatCannotBeRepairedIsNotActedOn(t *testing.T) {
 func TestAClockThatWasSetBackStopsAPruneButNoReader(t *testing.T) {
 	content := tree{"t/k": history("v", 4)}
 	f := newFake(t, content)
-	f.afterList = func(_ vfs.ListRequest, page *vfs.Page) { page.Entries[1].ModTime = epoch.Add(-time.Hour) }
+	f.afterList = func(_ driver.ListRequest, page *driver.Page) { page.Entries[1].ModTime = epoch.Add(-time.Hour) }
 	got, err := listed(t, f.path("t"))
 	require.NoError(t, err)
 	assert.Equal(t, content, got)
@@ -126,8 +127,8 @@ func TestAHistoryThatAPageCutsIsReadWholeOrNotAtAll(t *testing.T) {
 func TestAFileThatComesBackLaterInAListingIsAnError(t *testing.T) {
 	f := newFake(t, tree{"t/a": {"m", "v1"}, "t/b": {"v1"}, "t/c": {"v1"}})
 	f.pageSize = 3
-	var late vfs.Entry
-	f.afterList = func(req vfs.ListRequest, page *vfs.Page) {
+	var late driver.Entry
+	f.afterList = func(req driver.ListRequest, page *driver.Page) {
 		if req.Cursor == "" {
 			late = page.Entries[1]
 			page.Entries = slices.Delete(page.Entries, 1, 2)
@@ -152,7 +153,7 @@ func TestAgesCountByTheStoresClock(t *testing.T) {
 	content := tree{"t/k": {"m", "v1"}}
 	for _, clock := range []time.Time{epoch.Add(day + time.Minute), time.Now().Add(time.Hour)} {
 		f := newFake(t, content)
-		f.afterList = func(_ vfs.ListRequest, page *vfs.Page) { page.Now = clock }
+		f.afterList = func(_ driver.ListRequest, page *driver.Page) { page.Now = clock }
 		_, purgeErr := vfs.PurgeTree(t.Context(), f.path("t"), vfs.WithOnlyDeleted(30*day))
 		_, pruneErr := vfs.PruneTree(t.Context(), f.path("t"), vfs.PrunePolicy{KeepFor: 30 * day})
 		assert.Equal(t, content, f.content())
@@ -184,8 +185,8 @@ func TestTimesThatRacedLoseNoEntryAndRefuseNoStore(t *testing.T) {
 					f := newFake(t, content)
 					f.pageSize, f.lostCursor = size, dialect
 					before := f.files["t/k"][late-1].ModTime
-					f.afterList = func(_ vfs.ListRequest, page *vfs.Page) {
-						if i := slices.IndexFunc(page.Entries, func(e vfs.Entry) bool { return e.VersionID == c.ids[late] }); i >= 0 {
+					f.afterList = func(_ driver.ListRequest, page *driver.Page) {
+						if i := slices.IndexFunc(page.Entries, func(e driver.Entry) bool { return e.VersionID == c.ids[late] }); i >= 0 {
 							page.Entries[i].ModTime = before.Add(5 * time.Millisecond)
 						}
 					}
@@ -205,7 +206,7 @@ func TestTimesThatRacedLoseNoEntryAndRefuseNoStore(t *testing.T) {
 func TestANullVersionThatIsDatedOutOfOrderStopsAPrune(t *testing.T) {
 	content := tree{"k": {"v3", "v2", "null"}}
 	f := newFake(t, content)
-	f.afterList = func(_ vfs.ListRequest, page *vfs.Page) { page.Entries[1].ModTime = epoch.Add(-time.Hour) }
+	f.afterList = func(_ driver.ListRequest, page *driver.Page) { page.Entries[1].ModTime = epoch.Add(-time.Hour) }
 	_, err := vfs.Prune(t.Context(), f.path("k"), vfs.PrunePolicy{Keep: 1})
 	assert.ErrorContains(t, err, "out of order")
 	assert.Equal(t, content, f.content())

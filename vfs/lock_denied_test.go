@@ -9,13 +9,14 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // unreadableLocks is a store whose locks the caller may not read.
 type unreadableLocks struct{ *lockingFake }
 
-func (unreadableLocks) ReadLock(context.Context, vfs.StatRequest) (vfs.Lock, error) {
-	return vfs.Lock{}, vfs.Classify(fs.ErrPermission, errors.New("denied"))
+func (unreadableLocks) ReadLock(context.Context, driver.StatRequest) (vfs.Lock, error) {
+	return vfs.Lock{}, driver.Classify(fs.ErrPermission, errors.New("denied"))
 }
 
 func TestADryRunThatMayNotReadTheLockSucceeds(t *testing.T) {

@@ -10,7 +10,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/internal/op"
+	"github.com/versofs/versofs/vfs/internal/store"
 )
 
 const (
@@ -26,15 +29,15 @@ const (
 // If some folders cannot be listed, it returns the other matches with the first
 // error. More than 100,000 folders on one level are an error.
 func MatchFolders(ctx context.Context, p Path) ([]Path, error) {
-	return ask(ctx, "list", p, func(ctx context.Context, c Core) ([]Path, error) {
-		lister := c.store.client().lister
-		onDisk := strings.HasPrefix(c.store.traits.URL, "file://")
+	return op.Ask(ctx, "list", p, func(ctx context.Context, tree store.Ref) ([]Path, error) {
+		lister := lister(tree.Store)
+		onDisk := tree.Store.IsDisk()
 		var (
 			prefixes = []string{""}
 			failed   error
 			listed   bool
 		)
-		for _, element := range strings.SplitAfter(c.prefix(), "/") {
+		for _, element := range strings.SplitAfter(tree.Prefix(), "/") {
 			if element != "*/" {
 				for i := range prefixes {
 					prefixes[i] += element
@@ -44,16 +47,18 @@ func MatchFolders(ctx context.Context, p Path) ([]Path, error) {
 			}
 			var err error
 			prefixes, err = expandEach(prefixes, func(prefix string) ([]string, error) { return subfolders(ctx, lister, prefix, onDisk) })
-			failed, listed = cmp.Or(failed, err), true
+			failed = cmp.Or(failed, err)
+			listed = true
 		}
 		if !listed {
 			var err error
 			prefixes, err = expandEach(prefixes, func(prefix string) ([]string, error) { return ifUsed(ctx, lister, prefix), ctx.Err() })
 			failed = cmp.Or(failed, err)
 		}
+		c, _ := coreOf(p)
 		paths := make([]Path, len(prefixes))
 		for i, prefix := range prefixes {
-			paths[i] = c.store.path(prefix)
+			paths[i] = pathAt(c.door, prefix)
 		}
 		return paths, failed
 	})
@@ -82,20 +87,20 @@ func expandEach(prefixes []string, find func(prefix string) ([]string, error)) (
 }
 
 func subfolders(ctx context.Context, lister *history.Lister, prefix string, onDisk bool) (folders []string, err error) {
-	err = lister.Pages(ctx, history.Query{Prefix: prefix, Versions: true, Shallow: true}, func(page history.Page) (bool, error) {
+	err = lister.Pages(ctx, driver.ListRequest{Prefix: prefix, Versions: true, Shallow: true}, func(page driver.Page) (bool, error) {
 		folders = append(folders, page.Folders...)
 		slices.Sort(folders)
 		folders = slices.Compact(folders)
 		return len(folders) <= maxMatches, nil
 	})
-	return slices.DeleteFunc(folders, func(folder string) bool { return folder == prefix || onDisk && folder == prefix+"lost+found/" }), err
+	return slices.DeleteFunc(folders, func(folder string) bool { return folder == prefix || (onDisk && folder == prefix+"lost+found/") }), err
 }
 
 // ifUsed drops a prefix that is known to be empty. One that cannot be listed stays,
 // so that the caller meets the error under that folder's name.
 func ifUsed(ctx context.Context, lister *history.Lister, prefix string) []string {
 	used := false
-	err := lister.Pages(ctx, history.Query{Prefix: prefix, Versions: true, Strict: true, Limit: 1}, func(page history.Page) (bool, error) {
+	err := lister.Pages(ctx, driver.ListRequest{Prefix: prefix, Versions: true, Strict: true, Limit: 1}, func(page driver.Page) (bool, error) {
 		used = len(page.Entries) > 0
 		return !used, nil
 	})

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/urls"
 )
 
 // Opener opens the URLs of one scheme.
@@ -40,11 +41,11 @@ func (m *Mux) Open(ctx context.Context, url string) (Path, error) {
 	if strings.TrimSpace(url) == "" {
 		return nil, errs.Invalid("the URL is empty")
 	}
-	scheme, ok := schemeOf(url)
+	scheme, ok := urls.Scheme(url)
 	if !ok {
 		// A mistyped URL must not become a folder on the local disk.
 		if name, _, found := strings.Cut(strings.TrimSpace(url), ":"); strings.Contains(url, "://") || found && m.openers[strings.ToLower(name)] != nil {
-			return nil, badURL(url, "it does not start with a scheme such as s3://")
+			return nil, urls.Bad(url, "it does not start with a scheme such as s3://")
 		}
 		scheme = "file"
 	}
@@ -62,12 +63,12 @@ func (m *Mux) Open(ctx context.Context, url string) (Path, error) {
 	}
 	p, err := open(ctx, url)
 	if err != nil {
-		return nil, Classify(nil, err)
+		return nil, errs.Classify(nil, err)
 	}
 	if at.IsZero() {
 		return p, nil
 	}
-	v := view{now: HistoryOf(p), at: at.UTC()}
+	v := newView(HistoryOf(p), at)
 	if closer, ok := p.(io.Closer); ok {
 		return openedView{v, closer}, nil
 	}

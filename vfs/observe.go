@@ -30,32 +30,3 @@ func Observe(ctx context.Context, o Observer) context.Context {
 		return o(ctx, Step{Name: name, URL: url})
 	})
 }
-
-// run runs an operation where the observer sees it, and shapes its error.
-func run(ctx context.Context, op string, p Path, work func(context.Context) error) error {
-	url := p.String()
-	ctx, end := retry.Observe(ctx, op, url)
-	err := opError(op, url, work(ctx))
-	end(err)
-	return err
-}
-
-// get is run for an operation with a result.
-func get[T any](ctx context.Context, op string, p Path, work func(context.Context) (T, error)) (result T, err error) {
-	err = run(ctx, op, p, func(ctx context.Context) (err error) {
-		result, err = work(ctx)
-		return err
-	})
-	return result, err
-}
-
-// ask is get for an operation that needs the backend.
-func ask[T any](ctx context.Context, op string, p Path, work func(context.Context, Core) (T, error)) (T, error) {
-	return get(ctx, op, p, func(ctx context.Context) (none T, _ error) {
-		c, err := storePath(p)
-		if err != nil {
-			return none, err
-		}
-		return work(ctx, c)
-	})
-}

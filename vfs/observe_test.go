@@ -10,12 +10,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 func TestAnObserverSeesEachRequestWithinItsOperation(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newFake(t, tree{"k": {"v1"}})
-		f.beforeDelete = func(context.Context, vfs.DeleteRequest) error {
+		f.beforeDelete = func(context.Context, driver.DeleteRequest) error {
 			if len(f.deletes) == 1 {
 				return errPassing
 			}

@@ -3,33 +3,36 @@ package vfs
 import (
 	"maps"
 	"time"
+
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // ReadOption changes how a file is opened. A nil option does nothing.
-type ReadOption func(*ReadOptions)
+type ReadOption func(*readOptions)
 
-// ReadOptions holds what the read options set.
-type ReadOptions struct {
-	// VersionID is empty for the current version.
-	VersionID string
-	Offset    int64
-	// Length is the most bytes to read. Zero means all that follow Offset.
-	Length int64
-
-	none bool  // a length of zero was asked for
-	err  error // an option was given a bad value
+type readOptions struct {
+	// versionID is empty for the current version.
+	versionID string
+	// A length of zero means all that follows the offset, unless none is set.
+	offset, length int64
+	none           bool
+	err            error // an option was given a bad value
 }
 
 // WithRange reads length bytes from offset, or fewer where the file ends. A
 // negative length reads to the end.
 func WithRange(offset, length int64) ReadOption {
-	return func(o *ReadOptions) { o.Offset, o.Length, o.none = offset, max(length, 0), length == 0 }
+	return func(o *readOptions) {
+		o.offset = offset
+		o.length = max(length, 0)
+		o.none = length == 0
+	}
 }
 
 // WithVersion reads the version with this ID instead of the current one.
 func WithVersion(id string) ReadOption {
-	return func(o *ReadOptions) {
-		o.VersionID = id
+	return func(o *readOptions) {
+		o.versionID = id
 		if id == "" {
 			o.err = errEmptyID()
 		}
@@ -38,30 +41,17 @@ func WithVersion(id string) ReadOption {
 
 // WriteOption changes how a file is written. A nil option does nothing, and
 // one that the store cannot honour fails the write with [errors.ErrUnsupported].
-type WriteOption func(*WriteOptions)
-
-// WriteOptions holds what the write options set.
-type WriteOptions struct {
-	ContentType  string
-	Metadata     map[string]string
-	ACL          string
-	Encrypt      bool
-	KMSKey       string
-	StorageClass string
-	Lock         Lock
-	IfUnchanged  *Info
-	SizeHint     int64 // zero if the length is unknown
-}
+type WriteOption func(*driver.WriteOptions)
 
 // WithContentType stores the file's media type.
 func WithContentType(mediaType string) WriteOption {
-	return func(o *WriteOptions) { o.ContentType = mediaType }
+	return func(o *driver.WriteOptions) { o.ContentType = mediaType }
 }
 
 // WithMetadata stores names and values with the file. Names are put in lower
 // case, and those that start with "versofs" are reserved.
 func WithMetadata(metadata map[string]string) WriteOption {
-	return func(o *WriteOptions) {
+	return func(o *driver.WriteOptions) {
 		if o.Metadata == nil {
 			o.Metadata = map[string]string{}
 		}
@@ -71,45 +61,45 @@ func WithMetadata(metadata map[string]string) WriteOption {
 
 // WithACL sets a canned ACL, spelled as on S3: "private", "bucket-owner-full-control".
 func WithACL(canned string) WriteOption {
-	return func(o *WriteOptions) { o.ACL = canned }
+	return func(o *driver.WriteOptions) { o.ACL = canned }
 }
 
 // WithEncryption asks for server-side encryption with the provider's own keys.
 // On S3 that overrides a bucket's KMS default, so it is never sent unasked.
 func WithEncryption() WriteOption {
-	return func(o *WriteOptions) { o.Encrypt = true }
+	return func(o *driver.WriteOptions) { o.Encrypt = true }
 }
 
 // WithKMSKey asks for server-side encryption with a key of the caller's: a KMS
 // key on S3 and GCS, an encryption scope on Azure.
 func WithKMSKey(id string) WriteOption {
-	return func(o *WriteOptions) { o.KMSKey = id }
+	return func(o *driver.WriteOptions) { o.KMSKey = id }
 }
 
 // WithStorageClass sets the storage class or access tier, in the provider's words.
 func WithStorageClass(class string) WriteOption {
-	return func(o *WriteOptions) { o.StorageClass = class }
+	return func(o *driver.WriteOptions) { o.StorageClass = class }
 }
 
 // WithRetention locks the new version until the given time. The mode has no
 // default, because [Compliance] cannot be undone.
 func WithRetention(mode LockMode, until time.Time) WriteOption {
-	return func(o *WriteOptions) { o.Lock.Mode, o.Lock.RetainUntil = mode, until }
+	return func(o *driver.WriteOptions) { o.Lock.Mode, o.Lock.RetainUntil = mode, until }
 }
 
 // WithLegalHold locks the new version until [SetLegalHold] releases it.
 func WithLegalHold() WriteOption {
-	return func(o *WriteOptions) { o.Lock.LegalHold = true }
+	return func(o *driver.WriteOptions) { o.Lock.LegalHold = true }
 }
 
 // WithSizeHint tells how long the data is expected to be, so that S3 can choose parts
 // that fit. Data of another length is still stored. An [io/fs.File] needs no hint.
 func WithSizeHint(bytes int64) WriteOption {
-	return func(o *WriteOptions) { o.SizeHint = max(bytes, 0) }
+	return func(o *driver.WriteOptions) { o.SizeHint = max(bytes, 0) }
 }
 
 // WithIfUnchanged writes only if the file is still as info, from Stat or Open,
 // describes it. Otherwise the write fails with [ErrConflict].
 func WithIfUnchanged(info Info) WriteOption {
-	return func(o *WriteOptions) { o.IfUnchanged = &info }
+	return func(o *driver.WriteOptions) { o.IfUnchanged = &info }
 }

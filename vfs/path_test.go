@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 func TestJoinForgivesSpareSlashes(t *testing.T) {
@@ -26,7 +27,7 @@ func TestJoinNeitherClimbsNorStandsStill(t *testing.T) {
 		p := f.path("state").Join(elems...)
 		_, statErr := p.Stat(t.Context())
 		_, listErr := p.ReadDir(t.Context())
-		_, urlErr := vfs.ParseURL(p.String())
+		_, urlErr := driver.ParseURL(p.String())
 		for _, err := range []error{
 			statErr, listErr, urlErr, p.Remove(t.Context()), p.RemoveAll(t.Context()), p.RemoveAllVersions(t.Context()),
 			p.Join("a").Remove(t.Context()), p.WriteFile(t.Context(), strings.NewReader("")),
@@ -55,7 +56,7 @@ func TestParseURL(t *testing.T) {
 		"s3://b/a//..%3F%25?escaped=true": "a//..?%",
 		"s3://b/a?versions=true":          "a",
 	} {
-		u, err := vfs.ParseURL(raw, "versions")
+		u, err := driver.ParseURL(raw, "versions")
 		require.NoError(t, err, raw)
 		assert.Equal(t, [3]string{"s3", "b", want}, [3]string{u.Scheme, u.Host, u.Key})
 	}
@@ -74,7 +75,7 @@ func TestABadURLNamesItsFaultAndNoSecret(t *testing.T) {
 		"s3://b/%zz?escaped=true":      "escape",
 		"s3://b/a?escaped=1&escaped=0": "twice",
 	} {
-		_, err := vfs.ParseURL(raw)
+		_, err := driver.ParseURL(raw)
 		require.ErrorIs(t, err, fs.ErrInvalid, raw)
 		assert.ErrorContains(t, err, want)
 		assert.NotContains(t, err.Error(), "SECRET")
@@ -86,7 +87,7 @@ func FuzzAPathsURLOpensAsThatPath(f *testing.F) {
 		f.Add(key)
 	}
 	f.Fuzz(func(t *testing.T, key string) {
-		u, err := vfs.ParseURL(newFake(t, nil).path(key).String())
+		u, err := driver.ParseURL(newFake(t, nil).path(key).String())
 		require.NoError(t, err)
 		if u.Key != key { // a folder prints without its slash
 			assert.Equal(t, key, u.Key+"/")
@@ -100,7 +101,7 @@ func FuzzParseURL(f *testing.F) {
 		f.Add(raw)
 	}
 	f.Fuzz(func(t *testing.T, raw string) {
-		u, err := vfs.ParseURL(raw)
+		u, err := driver.ParseURL(raw)
 		if err != nil {
 			require.ErrorIs(t, err, fs.ErrInvalid)
 		} else if !strings.Contains(raw, "?") {

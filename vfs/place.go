@@ -1,6 +1,10 @@
 package vfs
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/versofs/versofs/vfs/internal/store"
+)
 
 // Place says where a tree is, however its URL was written.
 type Place struct {
@@ -17,12 +21,12 @@ func PlaceOf(p Path) (Place, error) {
 	if v, ok := asView(p); ok {
 		p = v.now
 	}
-	c, err := storePath(p)
+	tree, err := store.Of(p)
 	if err != nil {
-		return Place{}, opError("locate", p.String(), err)
+		return Place{}, store.Fail("locate", p.String(), err)
 	}
 	// A disk names a place from each folder above it, and last from the root.
-	places := c.store.locate(c.prefix())
+	places := tree.Store.Locate(tree.Prefix())
 	at := places[len(places)-1]
 	key := strings.TrimSuffix(at.Key, "/")
 	if at.Folder != nil {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/keep"
-	"github.com/versofs/versofs/internal/options"
+	"github.com/versofs/versofs/vfs/internal/op"
 	"github.com/versofs/versofs/vfs/internal/sweep"
 )
 
@@ -90,26 +90,26 @@ func (p PrunePolicy) rules() sweep.Prune { return sweep.Prune{Keep: p.Keep, Keep
 // data and snapshots never go. If nothing is stored it fails with [fs.ErrNotExist].
 // It also fails if the path hides the old versions: see [CheckHistory].
 func Prune(ctx context.Context, p Path, policy PrunePolicy, opts ...SweepOption) (Report, error) {
-	return operate(ctx, options.Prune, p, opts, func(ctx context.Context, c Core, r *recorder) error {
-		if err := errors.Join(policy.check(), r.checkFile(c)); err != nil {
+	return op.Run(ctx, op.Prune, p, opts, func(ctx context.Context, t *op.Tree) error {
+		if err := errors.Join(policy.check(), t.CheckFile()); err != nil {
 			return err
 		}
-		if err := c.checkHistory(ctx, r.opts); err != nil {
+		if err := checkHistory(ctx, t.Ref(), t.Settings); err != nil {
 			return err
 		}
-		return r.sweep(DeleteRequest{Permanent: true}).File(ctx, c.key, policy.thinning(policy.rules()))
+		return sweep.OfFile(t).ApplyToFile(ctx, policy.thinning(policy.rules()))
 	})
 }
 
 // PruneTree is [Prune] for every file below p. A tree with nothing in it is no error.
 func PruneTree(ctx context.Context, p Path, policy PrunePolicy, opts ...SweepOption) (Report, error) {
-	return operate(ctx, options.Prune, p, opts, func(ctx context.Context, c Core, r *recorder) error {
-		if err := cmp.Or(policy.check(), r.checkTree(c)); err != nil {
+	return op.Run(ctx, op.Prune, p, opts, func(ctx context.Context, t *op.Tree) error {
+		if err := cmp.Or(policy.check(), t.CheckRoot()); err != nil {
 			return err
 		}
-		if err := c.checkHistory(ctx, r.opts); err != nil {
+		if err := checkHistory(ctx, t.Ref(), t.Settings); err != nil {
 			return err
 		}
-		return r.sweep(DeleteRequest{Permanent: true, Tree: c.prefix()}).Tree(ctx, c.prefix(), policy.thinning(policy.rules()))
+		return sweep.ForGood(t).ApplyToTree(ctx, policy.thinning(policy.rules()))
 	})
 }

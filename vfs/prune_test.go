@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 func TestPrune(t *testing.T) {
@@ -70,7 +71,7 @@ func TestPruneKeepsMarkersOverALockedVersion(t *testing.T) {
 
 func TestPruneSparesANullThatWasWrittenAgain(t *testing.T) {
 	f := newFake(t, tree{"k": {"v1", "null"}})
-	f.afterList = func(vfs.ListRequest, *vfs.Page) {
+	f.afterList = func(driver.ListRequest, *driver.Page) {
 		if len(f.lists) == 1 {
 			f.put("k", "null")
 		}
@@ -88,7 +89,7 @@ func TestPruneDoesNotCountAReplayedVersionTwice(t *testing.T) {
 		f := newFake(t, tree{"k": history("v", n)})
 		f.pageSize, f.lostCursor = max(n/20, 2), "replay"
 		cursor := history("v", n)[n*8/10-1]
-		f.afterList = func(_ vfs.ListRequest, page *vfs.Page) {
+		f.afterList = func(_ driver.ListRequest, page *driver.Page) {
 			if last := len(page.Entries) - 1; last >= 0 && page.Entries[last].VersionID == cursor {
 				f.erase("k", cursor)
 			}

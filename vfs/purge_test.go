@@ -17,6 +17,7 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 func TestRemoveAllVersionsTakesOneKeyInThreeRequests(t *testing.T) {
@@ -87,11 +88,11 @@ func TestARefusedVersionHoldsBackTheMarkerAndNothingElse(t *testing.T) {
 
 func TestOneFailureAmongManyLocksIsNotTryLater(t *testing.T) {
 	f := newFake(t, deletedFiles(500))
-	f.result = func(e vfs.Entry) *vfs.DeleteResult {
+	f.result = func(e driver.Entry) *driver.DeleteResult {
 		if e.Key == "t/000499" {
-			return &vfs.DeleteResult{Err: errDenied}
+			return &driver.DeleteResult{Err: errDenied}
 		}
-		return &vfs.DeleteResult{Err: errLocked}
+		return &driver.DeleteResult{Err: errLocked}
 	}
 	report, err := vfs.PurgeTree(t.Context(), f.path("t"))
 	assert.NotErrorIs(t, err, vfs.ErrLocked)
@@ -104,7 +105,7 @@ func TestPurgeSparesAVersionWrittenAfterItsListing(t *testing.T) {
 	for _, size := range []int{2, 1000} {
 		f := newFake(t, tree{"k": history("v", 5)})
 		f.pageSize, f.lostCursor = size, "replay"
-		f.afterList = func(vfs.ListRequest, *vfs.Page) {
+		f.afterList = func(driver.ListRequest, *driver.Page) {
 			if len(f.lists) == 1 {
 				f.put("k", "w1")
 				f.put("k", "w2")
@@ -121,7 +122,7 @@ func TestAMarkerStaysOverAVersionThatTheListingSkipped(t *testing.T) {
 	f.pageSize, f.lostCursor = 2, "skip"
 	f.refuse(errLocked, "t/k v1")
 	var once sync.Once
-	f.afterList = func(vfs.ListRequest, *vfs.Page) { once.Do(func() { f.erase("t/k", "v2") }) }
+	f.afterList = func(driver.ListRequest, *driver.Page) { once.Do(func() { f.erase("t/k", "v2") }) }
 	_, err := vfs.PurgeTree(t.Context(), f.path("t"))
 	assert.ErrorIs(t, err, vfs.ErrLocked)
 	assert.Equal(t, tree{"t/k": {"m", "v1"}}, f.content())
@@ -132,12 +133,12 @@ func TestTheCursorsEntryStaysUntilTheNextPageHasArrived(t *testing.T) {
 		f := newFake(t, tree{"k": history("v", 3500)})
 		f.traits.MaxBatch = 1
 		var cursor string
-		f.afterList = func(_ vfs.ListRequest, page *vfs.Page) {
+		f.afterList = func(_ driver.ListRequest, page *driver.Page) {
 			if cursor = ""; page.Next != "" {
 				cursor = page.Entries[len(page.Entries)-1].VersionID
 			}
 		}
-		f.beforeList = func(vfs.ListRequest) error {
+		f.beforeList = func(driver.ListRequest) error {
 			if synctest.Wait(); cursor != "" {
 				assert.Contains(t, f.content()["k"], cursor)
 			}
@@ -152,8 +153,8 @@ func TestTheStoreDecidesBetweenTwoCurrentEntries(t *testing.T) {
 	// SeaweedFS lists null last, and as current, whether it is or not.
 	for _, ids := range [][]string{{"m", "v1", "null"}, {"null", "m", "v1"}} {
 		f := newFake(t, tree{"t/k": ids})
-		f.afterList = func(_ vfs.ListRequest, page *vfs.Page) {
-			if i := slices.IndexFunc(page.Entries, func(e vfs.Entry) bool { return e.VersionID == "null" }); i >= 0 {
+		f.afterList = func(_ driver.ListRequest, page *driver.Page) {
+			if i := slices.IndexFunc(page.Entries, func(e driver.Entry) bool { return e.VersionID == "null" }); i >= 0 {
 				null := page.Entries[i]
 				page.Entries = append(slices.Delete(page.Entries, i, i+1), null)
 				page.Entries[0].Current, page.Entries[len(page.Entries)-1].Current = true, true
@@ -247,7 +248,7 @@ func TestAWrappedPathGivesNoAccessToVersions(t *testing.T) {
 
 func TestATreePurgeSweepsAgainForWhatAListingSkipped(t *testing.T) {
 	f := newFake(t, tree{"t/a": {"v1"}, "t/b": {"m", "v1"}})
-	f.afterList = func(_ vfs.ListRequest, page *vfs.Page) {
+	f.afterList = func(_ driver.ListRequest, page *driver.Page) {
 		if len(f.lists) == 1 {
 			page.Entries = page.Entries[1:]
 		}
@@ -260,7 +261,7 @@ func TestATreePurgeSweepsAgainForWhatAListingSkipped(t *testing.T) {
 func TestATreePurgeEndsUnderABusyWriter(t *testing.T) {
 	f := newFake(t, tree{"t/a": {"v1"}})
 	var writes int
-	f.beforeList = func(vfs.ListRequest) error {
+	f.beforeList = func(driver.ListRequest) error {
 		if writes++; writes > 1 {
 			key := fmt.Sprint("t/new", writes)
 			f.put(key, "v1")
@@ -275,7 +276,7 @@ func TestATreePurgeEndsUnderABusyWriter(t *testing.T) {
 
 func TestAStoreThatOnlySaysDeletedIsAnError(t *testing.T) {
 	f := newFake(t, tree{"t/a": {"v1"}})
-	f.result = func(vfs.Entry) *vfs.DeleteResult { return &vfs.DeleteResult{} }
+	f.result = func(driver.Entry) *driver.DeleteResult { return &driver.DeleteResult{} }
 	_, err := vfs.PurgeTree(t.Context(), f.path("t"))
 	assert.ErrorContains(t, err, "still lists")
 	assert.Len(t, f.deletes, 2)
@@ -283,11 +284,11 @@ func TestAStoreThatOnlySaysDeletedIsAnError(t *testing.T) {
 
 func TestAVagueReplyIsCheckedByAListing(t *testing.T) {
 	f := newFake(t, tree{"t/gone": {"m", "v1"}, "t/stays": {"m", "v1"}})
-	f.result = func(e vfs.Entry) *vfs.DeleteResult {
+	f.result = func(e driver.Entry) *driver.DeleteResult {
 		if e.Key == "t/gone" {
 			f.erase(e.Key, e.VersionID)
 		}
-		return &vfs.DeleteResult{Unconfirmed: true}
+		return &driver.DeleteResult{Unconfirmed: true}
 	}
 	report, err := vfs.PurgeTree(t.Context(), f.path("t"))
 	assert.ErrorContains(t, err, "t/stays")
@@ -297,9 +298,9 @@ func TestAVagueReplyIsCheckedByAListing(t *testing.T) {
 
 func TestAStoreThatIgnoresVersionIDsIsLeftAtOnce(t *testing.T) {
 	f := newFake(t, tree{"t/a": {"v2", "v1"}, "t/b": {"v2", "v1"}})
-	f.result = func(e vfs.Entry) *vfs.DeleteResult {
+	f.result = func(e driver.Entry) *driver.DeleteResult {
 		f.put(e.Key, "m+")
-		return &vfs.DeleteResult{Unconfirmed: true}
+		return &driver.DeleteResult{Unconfirmed: true}
 	}
 	_, err := vfs.PruneTree(t.Context(), f.path("t"), vfs.PrunePolicy{KeepNone: true}, vfs.WithConcurrency(1))
 	assert.ErrorContains(t, err, "ignores version IDs")
@@ -308,7 +309,7 @@ func TestAStoreThatIgnoresVersionIDsIsLeftAtOnce(t *testing.T) {
 
 func TestAPurgeThatOnlyHidesIsAnError(t *testing.T) {
 	f := newFake(t, tree{"k": {"v1"}})
-	f.beforeList = func(req vfs.ListRequest) error {
+	f.beforeList = func(req driver.ListRequest) error {
 		if req.Versions {
 			return errors.ErrUnsupported
 		}
@@ -338,8 +339,8 @@ func TestASweepKilledAtAnyRequestIsFinishedByTheNext(t *testing.T) {
 			}
 			return ctx.Err()
 		}
-		f.beforeList = func(vfs.ListRequest) error { return count() }
-		f.beforeDelete = func(context.Context, vfs.DeleteRequest) error { return count() }
+		f.beforeList = func(driver.ListRequest) error { return count() }
+		f.beforeDelete = func(context.Context, driver.DeleteRequest) error { return count() }
 		first, err := vfs.PurgeTree(ctx, f.path("t"))
 		cancel()
 		if err == nil {

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 func TestAnUnclearListingIsNotActedOn(t *testing.T) {
@@ -22,7 +23,7 @@ type noCopy struct {
 	t *testing.T
 }
 
-func (b noCopy) Copy(context.Context, vfs.CopyRequest) error {
+func (b noCopy) Copy(context.Context, driver.CopyRequest) error {
 	b.t.Error("a version was copied")
 	return nil
 }

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/internal/options"
 	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/internal/op"
 )
 
 // MaxShards is the most ranges that [SplitTree] makes.
@@ -46,11 +46,11 @@ func SplitTree(ctx context.Context, p Path, n int, opts ...SweepOption) (Split, 
 		p = v.now
 	}
 	var found history.Division
-	report, err := operate(ctx, options.Split, p, opts, func(ctx context.Context, c Core, r *recorder) (err error) {
+	report, err := op.Run(ctx, op.Split, p, opts, func(ctx context.Context, t *op.Tree) (err error) {
 		if n < 1 || n > MaxShards {
 			return errs.Invalid("a tree is split into 1 to %d ranges, not %d", MaxShards, n)
 		}
-		found, err = r.calls.lister.Divide(ctx, c.prefix(), n)
+		found, err = t.Lister.Divide(ctx, t.Prefix, n)
 		return err
 	})
 	return Split{Bounds: found.Bounds, Entries: found.Entries, Requests: report.Requests, Listed: found.Listed}, err

@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // visits makes a dry run, and returns each key's IDs as often as it met them.
@@ -31,7 +32,7 @@ func visits(t require.TestingT, p vfs.Path, opts ...vfs.SweepOption) tree {
 }
 
 func wasSplit(f *fake) bool {
-	return slices.ContainsFunc(f.lists, func(req vfs.ListRequest) bool { return req.StartAfter != "" })
+	return slices.ContainsFunc(f.lists, func(req driver.ListRequest) bool { return req.StartAfter != "" })
 }
 
 func TestASplitListingVisitsEachKeyExactlyOnce(t *testing.T) {
@@ -68,13 +69,13 @@ func TestSmallTreesAndAConcurrencyOfOneAreNotSplit(t *testing.T) {
 func TestAStoreThatCannotStartAfterAKeyIsListedUnbroken(t *testing.T) {
 	content := deletedFiles(400)
 	refuses, ignores := newFake(t, content), newFake(t, content)
-	refuses.beforeList = func(req vfs.ListRequest) error {
+	refuses.beforeList = func(req driver.ListRequest) error {
 		if req.StartAfter != "" {
 			return errors.New("bad marker")
 		}
 		return nil
 	}
-	ignores.afterList = func(req vfs.ListRequest, page *vfs.Page) {
+	ignores.afterList = func(req driver.ListRequest, page *driver.Page) {
 		req.StartAfter = ""
 		*page = ignores.list(req)
 	}
@@ -108,7 +109,7 @@ func TestSplittingShortensTheChainOfRoundTripsAtABoundedCost(t *testing.T) {
 				}
 				f := newFake(t, content)
 				f.pageSize = pageSize
-				f.afterList = func(_ vfs.ListRequest, page *vfs.Page) {
+				f.afterList = func(_ driver.ListRequest, page *driver.Page) {
 					time.Sleep(20*time.Millisecond + time.Duration(len(page.Entries))*1300*time.Microsecond)
 				}
 				start := time.Now()

@@ -13,14 +13,15 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 func TestAPageThatIsRepeatedOftenDoesNotCutAHistoryInTwo(t *testing.T) {
 	for _, size := range []int{2, 1000} {
 		content := tree{"t/a": {"v1"}, "t/k": history("v", 2*size)}
 		f := newFake(t, content)
-		var first vfs.Page
-		f.pageSize, f.afterList = size, func(_ vfs.ListRequest, page *vfs.Page) {
+		var first driver.Page
+		f.pageSize, f.afterList = size, func(_ driver.ListRequest, page *driver.Page) {
 			if n := len(f.lists); n == 1 {
 				first = *page
 				first.Entries = slices.Clone(page.Entries)
@@ -46,7 +47,7 @@ func TestEveryMarkerStaysIfAVersionDoesAndTheOrderIsInDoubt(t *testing.T) {
 func TestAPurgeDeletesItsMarkersAlthoughAWriteTookOverTheHead(t *testing.T) {
 	f := newFake(t, tree{"k": {"null", "m", "v1"}})
 	f.pageSize = 2
-	f.beforeDelete = func(context.Context, vfs.DeleteRequest) error {
+	f.beforeDelete = func(context.Context, driver.DeleteRequest) error {
 		f.put("k", "null")
 		f.beforeDelete = nil
 		return nil
@@ -58,7 +59,7 @@ func TestAPurgeDeletesItsMarkersAlthoughAWriteTookOverTheHead(t *testing.T) {
 func TestAFileWhoseCurrentVersionIsNotShownFailsAlone(t *testing.T) {
 	for name, run := range selectiveSweeps {
 		f := newFake(t, tree{"t/a": {"m", "v1"}, "t/k": {"m", "v2", "v1"}, "t/z": {"m", "v1"}})
-		f.afterList = func(_ vfs.ListRequest, page *vfs.Page) {
+		f.afterList = func(_ driver.ListRequest, page *driver.Page) {
 			for i, e := range page.Entries {
 				page.Entries[i].Current = e.Current && e.Key != "t/k"
 			}
@@ -85,14 +86,14 @@ var selectiveSweeps = map[string]func(context.Context, vfs.Path) (vfs.Report, er
 // unreadable is a store as a role that may only list and delete sees it.
 type unreadable struct{ *fake }
 
-func (unreadable) Stat(context.Context, vfs.StatRequest) (vfs.Info, error) {
+func (unreadable) Stat(context.Context, driver.StatRequest) (vfs.Info, error) {
 	return vfs.Info{}, errDenied
 }
 
 func TestADenialThatLeavesTheCurrentVersionUnknownIsTheCause(t *testing.T) {
 	for name, run := range selectiveSweeps {
 		f := newFake(t, tree{"t/k": {"v2", "v1"}, "t/z": {"m", "v1"}})
-		f.afterList = func(_ vfs.ListRequest, page *vfs.Page) {
+		f.afterList = func(_ driver.ListRequest, page *driver.Page) {
 			for i, e := range page.Entries {
 				page.Entries[i].Current = e.Current || e.Key == "t/k"
 			}
@@ -143,7 +144,7 @@ func TestPurgingAFileSparesAWriteThatTookOverItsNullVersion(t *testing.T) {
 	for _, ids := range [][]string{{"null", "v1"}, {"v2", "null", "v1"}, {"null"}} {
 		synctest.Test(t, func(t *testing.T) {
 			f := newFake(t, tree{"k": ids})
-			f.beforeDelete = func(context.Context, vfs.DeleteRequest) error {
+			f.beforeDelete = func(context.Context, driver.DeleteRequest) error {
 				f.beforeDelete = nil
 				f.put("k", "null")
 				return errPassing
@@ -167,16 +168,16 @@ type undatedUploads struct {
 	size int64
 }
 
-func (undatedUploads) ListUploads(context.Context, vfs.ListRequest) (vfs.UploadPage, error) {
-	return vfs.UploadPage{Uploads: []vfs.UploadEntry{{Key: "k", ID: "1"}}}, nil
+func (undatedUploads) ListUploads(context.Context, driver.ListRequest) (driver.UploadPage, error) {
+	return driver.UploadPage{Uploads: []driver.UploadEntry{{Key: "k", ID: "1"}}}, nil
 }
 
-func (s undatedUploads) ReadUpload(_ context.Context, u vfs.UploadEntry) (vfs.UploadEntry, error) {
+func (s undatedUploads) ReadUpload(_ context.Context, u driver.UploadEntry) (driver.UploadEntry, error) {
 	u.Size = s.size
 	return u, nil
 }
 
-func (s undatedUploads) AbortUpload(context.Context, vfs.UploadEntry) error {
+func (s undatedUploads) AbortUpload(context.Context, driver.UploadEntry) error {
 	assert.Fail(s.t, "an upload of unknown age was aborted")
 	return nil
 }

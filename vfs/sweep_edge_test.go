@@ -16,6 +16,7 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 func TestPurgeVersionsKeepsTheSafeOrderWhenGivenOldestFirst(t *testing.T) {
@@ -56,10 +57,10 @@ type lockingFake struct {
 	reads atomic.Int32
 }
 
-func (f *lockingFake) HasLocks(context.Context) (bool, error)         { return true, nil }
-func (f *lockingFake) SetLock(context.Context, vfs.LockRequest) error { return nil }
+func (f *lockingFake) HasLocks(context.Context) (bool, error)            { return true, nil }
+func (f *lockingFake) SetLock(context.Context, driver.LockRequest) error { return nil }
 
-func (f *lockingFake) ReadLock(_ context.Context, req vfs.StatRequest) (vfs.Lock, error) {
+func (f *lockingFake) ReadLock(_ context.Context, req driver.StatRequest) (vfs.Lock, error) {
 	f.reads.Add(1)
 	return vfs.Lock{LegalHold: slices.Contains(f.held, req.VersionID)}, nil
 }
@@ -70,7 +71,7 @@ func (f *lockingFake) path(key string) vfs.Path {
 
 func TestADeniedRemoveAllIsNoLockWhereAMarkerCanCoverOne(t *testing.T) {
 	f := &lockingFake{fake: newFake(t, tree{"t/a": {"v1", "null"}}), held: []string{"", "v1", "null"}}
-	f.result = func(vfs.Entry) *vfs.DeleteResult { return &vfs.DeleteResult{Err: errDenied} }
+	f.result = func(driver.Entry) *driver.DeleteResult { return &driver.DeleteResult{Err: errDenied} }
 	err := f.path("t").RemoveAll(t.Context())
 	assert.ErrorIs(t, err, fs.ErrPermission)
 	assert.NotErrorIs(t, err, vfs.ErrLocked)
@@ -79,7 +80,7 @@ func TestADeniedRemoveAllIsNoLockWhereAMarkerCanCoverOne(t *testing.T) {
 
 func TestADeniedRemoveAllIsCheckedAgainstTheCurrentVersionsLock(t *testing.T) {
 	f := &lockingFake{fake: newFake(t, tree{"t/a": {"v1"}}).likeGCS(), held: []string{"", "v1"}}
-	f.result = func(vfs.Entry) *vfs.DeleteResult { return &vfs.DeleteResult{Err: errDenied} }
+	f.result = func(driver.Entry) *driver.DeleteResult { return &driver.DeleteResult{Err: errDenied} }
 	locked, ok := errs.As[*vfs.LockedError](f.path("t").RemoveAll(t.Context()))
 	require.True(t, ok)
 	assert.Equal(t, "fake://b/t/a is locked under a legal hold", locked.Error())
@@ -97,7 +98,7 @@ func TestRemoveTreeDoesNotCallAVersionNull(t *testing.T) {
 func TestAKeyThatReadsLikeANetworkFailureIsOnlyText(t *testing.T) {
 	const key = "t/Client.Timeout http2: .log"
 	for _, refusal := range []error{
-		vfs.Classify(fs.ErrPermission, fmt.Errorf("not authorized to delete %s", key)),
+		driver.Classify(fs.ErrPermission, fmt.Errorf("not authorized to delete %s", key)),
 		&vfs.LockedError{Path: key, LegalHold: true},
 	} {
 		synctest.Test(t, func(t *testing.T) {
@@ -118,9 +119,9 @@ func TestTheFirstSignThatVersionIDsAreIgnoredEndsTheLookUps(t *testing.T) {
 		content[key] = []string{"v2", "v1"}
 	}
 	f := newFake(t, content)
-	f.result = func(e vfs.Entry) *vfs.DeleteResult {
+	f.result = func(e driver.Entry) *driver.DeleteResult {
 		f.put(e.Key, "m+")
-		return &vfs.DeleteResult{Unconfirmed: true}
+		return &driver.DeleteResult{Unconfirmed: true}
 	}
 	_, err := vfs.PruneTree(t.Context(), f.path("t"), vfs.PrunePolicy{KeepNone: true}, vfs.WithConcurrency(1))
 	assert.ErrorContains(t, err, "ignores version IDs")
@@ -129,9 +130,9 @@ func TestTheFirstSignThatVersionIDsAreIgnoredEndsTheLookUps(t *testing.T) {
 
 // slowStore shares its time evenly among the deletes under way, and keeps
 // nothing of one that is cut.
-func slowStore(perSecond int) func(context.Context, vfs.DeleteRequest) error {
+func slowStore(perSecond int) func(context.Context, driver.DeleteRequest) error {
 	var underWay atomic.Int64
-	return func(ctx context.Context, req vfs.DeleteRequest) error {
+	return func(ctx context.Context, req driver.DeleteRequest) error {
 		underWay.Add(1)
 		defer underWay.Add(-1)
 		for left := float64(len(req.Entries)); left > 0; left -= float64(perSecond) / float64(underWay.Load()) {
@@ -177,7 +178,7 @@ func TestSetRetentionChecksItsPathAndOptionsInADryRunToo(t *testing.T) {
 
 func TestAFileWrittenAgainIsNotTakenForOneThatStayed(t *testing.T) {
 	f := newFake(t, tree{"t/a": {"v1"}})
-	f.beforeList = func(vfs.ListRequest) error {
+	f.beforeList = func(driver.ListRequest) error {
 		if len(f.lists) == 1 {
 			f.put("t/a", "v2")
 			f.files["t/a"][0].ModTime = epoch.Add(day) // the store's clock is behind ours

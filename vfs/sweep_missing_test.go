@@ -13,9 +13,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
-var errNotFound = vfs.Classify(fs.ErrNotExist, errors.New("404"))
+var errNotFound = driver.Classify(fs.ErrNotExist, errors.New("404"))
 
 func TestAnEntryThatIsNotFoundAndStillListedFails(t *testing.T) {
 	f := newFake(t, tree{"k": {"v3", "v2", "v1"}})
@@ -31,11 +32,11 @@ func TestOneFalseNotFoundIsToldFromManyTrueOnes(t *testing.T) {
 		for _, stays := range []string{"t/000000", "t/000017", "t/000039"} {
 			f := newFake(t, deletedFiles(40))
 			f.pageSize = pageSize
-			f.result = func(e vfs.Entry) *vfs.DeleteResult {
+			f.result = func(e driver.Entry) *driver.DeleteResult {
 				if e.Key != stays {
 					f.erase(e.Key, e.VersionID)
 				}
-				return &vfs.DeleteResult{Err: errNotFound}
+				return &driver.DeleteResult{Err: errNotFound}
 			}
 			report, err := vfs.PurgeTree(t.Context(), f.path("t"))
 			assert.ErrorContains(t, err, stays)
@@ -55,14 +56,14 @@ func TestASweepThatTrailsAnotherSucceedsAndIsNotMuchSlower(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				f := newFake(t, content).likeGCS()
 				f.traits.MaxBatch = 100
-				f.beforeList = func(vfs.ListRequest) error { time.Sleep(time.Second); return nil }
-				f.beforeDelete = func(context.Context, vfs.DeleteRequest) error { time.Sleep(time.Second); return nil }
-				f.result = func(e vfs.Entry) *vfs.DeleteResult {
+				f.beforeList = func(driver.ListRequest) error { time.Sleep(time.Second); return nil }
+				f.beforeDelete = func(context.Context, driver.DeleteRequest) error { time.Sleep(time.Second); return nil }
+				f.result = func(e driver.Entry) *driver.DeleteResult {
 					if !trails {
 						return nil
 					}
 					f.erase(e.Key, e.VersionID)
-					return &vfs.DeleteResult{Err: errNotFound}
+					return &driver.DeleteResult{Err: errNotFound}
 				}
 				start := time.Now()
 				report, err := vfs.PruneTree(t.Context(), f.path("t"), vfs.PrunePolicy{KeepNone: true})

@@ -4,9 +4,8 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/internal/options"
 	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/internal/op"
 )
 
 // SweepOption changes how an operation over many entries runs. A nil option
@@ -17,31 +16,7 @@ import (
 type SweepOption func(*SweepOptions)
 
 // SweepOptions holds what the sweep options set.
-type SweepOptions struct {
-	DryRun           bool
-	AllowRoot        bool
-	AllowManaged     bool
-	BypassGovernance bool
-	ExposeOlder      bool
-	RemoveNewer      bool
-	AllowEmpty       bool
-	LockCheck        bool
-	NoLockCheck      bool
-
-	Filter       func(Path) bool
-	KeyRange     KeyRange
-	OnlyDeleted  bool
-	DeletedFor   time.Duration
-	DeletedSince time.Time
-	Now          time.Time
-
-	Concurrency int
-	RequestRate float64
-
-	Progress func(Report)
-	Events   func(Event)
-	Logger   *slog.Logger
-}
+type SweepOptions = op.Options[Path]
 
 // WithDryRun selects and reports as usual, but sends no request that changes
 // the store. For a purge or a prune it asks whether the store has locks. If so,
@@ -109,7 +84,7 @@ func WithOnlyDeleted(atLeast time.Duration) SweepOption {
 	return func(o *SweepOptions) {
 		o.OnlyDeleted = true
 		// A negative time is kept, so that it is refused.
-		if atLeast < 0 || o.DeletedFor >= 0 && atLeast > o.DeletedFor {
+		if atLeast < 0 || (o.DeletedFor >= 0 && atLeast > o.DeletedFor) {
 			o.DeletedFor = atLeast
 		}
 	}
@@ -142,25 +117,19 @@ func WithRequestRate(perSecond float64) SweepOption {
 func WithProgress(f func(Report)) SweepOption { return func(o *SweepOptions) { o.Progress = f } }
 
 // WithEvents calls f once for each entry, when its outcome is known.
-func WithEvents(f func(Event)) SweepOption { return func(o *SweepOptions) { o.Events = f } }
+func WithEvents(f func(Event)) SweepOption {
+	return func(o *SweepOptions) {
+		if f == nil {
+			o.Events = nil
+			return
+		}
+		o.Events = func(p Path, e op.Event) {
+			v := versionOf(p, e.Entry)
+			v.Upload = e.Upload
+			f(Event{Version: v, Outcome: e.Outcome, Err: e.Err})
+		}
+	}
+}
 
 // WithLogger logs retries, throttling and refusals. The default is silence.
 func WithLogger(l *slog.Logger) SweepOption { return func(o *SweepOptions) { o.Logger = l } }
-
-// sweepOptions collects and checks the options of an operation.
-func sweepOptions(op options.Operation, opts []SweepOption) (SweepOptions, error) {
-	o, err := options.For(op, opts)
-	switch {
-	case err != nil:
-		return o, err
-	case o.DeletedFor < 0:
-		return o, errs.Invalid("the time since deletion, %v, is negative", o.DeletedFor)
-	case o.DeletedFor > 0 && !o.OnlyDeleted:
-		return o, errs.Invalid("DeletedFor is set without OnlyDeleted")
-	case o.LockCheck && o.NoLockCheck:
-		return o, errs.Invalid("WithLockCheck and WithNoLockCheck contradict each other")
-	case o.Logger == nil:
-		o.Logger = slog.New(slog.DiscardHandler)
-	}
-	return o, nil
-}

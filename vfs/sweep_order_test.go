@@ -18,6 +18,7 @@ import (
 
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 func TestAPurgeKeepsTheMarkersThatHideALockedVersion(t *testing.T) {
@@ -44,12 +45,12 @@ func TestALockThatWasLiftedForGoodIsReportedAfterACancelOrAStall(t *testing.T) {
 			f := newFake(t, tree{"k": {"v1"}})
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
-			f.beforeDelete = func(ctx context.Context, _ vfs.DeleteRequest) error {
+			f.beforeDelete = func(ctx context.Context, _ driver.DeleteRequest) error {
 				if cancels {
 					cancel()
 				}
 				<-ctx.Done()
-				return vfs.Classify(vfs.ErrLockLifted, errors.New("its retention could not be put back"))
+				return driver.Classify(vfs.ErrLockLifted, errors.New("its retention could not be put back"))
 			}
 			report, err := vfs.Purge(ctx, f.path("k"), vfs.WithBypassGovernance())
 			assert.ErrorIs(t, err, vfs.ErrLockLifted)
@@ -76,13 +77,13 @@ func TestAStoreThatIgnoresVersionIDsHidesOneFileEvenAfterAFailure(t *testing.T) 
 		for _, failure := range []error{errPassing, errDenied} {
 			f := newFake(t, content)
 			var replies, hidden atomic.Int32
-			f.result = func(e vfs.Entry) *vfs.DeleteResult {
+			f.result = func(e driver.Entry) *driver.DeleteResult {
 				if replies.Add(1) == 1 {
-					return &vfs.DeleteResult{Err: failure}
+					return &driver.DeleteResult{Err: failure}
 				}
 				hidden.Add(1)
 				f.put(e.Key, "m+")
-				return &vfs.DeleteResult{Unconfirmed: true}
+				return &driver.DeleteResult{Unconfirmed: true}
 			}
 			_, err := sweep(f.path("t"))
 			assert.ErrorContains(t, err, "ignores version IDs")
@@ -94,7 +95,7 @@ func TestAStoreThatIgnoresVersionIDsHidesOneFileEvenAfterAFailure(t *testing.T) 
 func TestEachAttemptToDeleteANullVersionListsItFirst(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newFake(t, tree{"k": {"v1", "null"}})
-		f.beforeDelete = func(context.Context, vfs.DeleteRequest) error {
+		f.beforeDelete = func(context.Context, driver.DeleteRequest) error {
 			if len(f.deletes) > 1 {
 				return nil
 			}
@@ -115,8 +116,8 @@ func TestARateCapPutsNoWaitBetweenListingANullVersionAndDeletingIt(t *testing.T)
 		}
 		f := newFake(t, content)
 		var listedAt sync.Map
-		f.afterList = func(req vfs.ListRequest, _ *vfs.Page) { listedAt.Store(req.Prefix, time.Now()) }
-		f.beforeDelete = func(_ context.Context, req vfs.DeleteRequest) error {
+		f.afterList = func(req driver.ListRequest, _ *driver.Page) { listedAt.Store(req.Prefix, time.Now()) }
+		f.beforeDelete = func(_ context.Context, req driver.DeleteRequest) error {
 			at, _ := listedAt.Load(req.Entries[0].Key)
 			assert.Equal(t, time.Now(), at)
 			return nil
@@ -153,7 +154,7 @@ func TestABlockedCallbackDoesNotKeepACancelFromTheRequests(t *testing.T) {
 		f.traits.MaxBatch = 1
 		ctx, cancel := context.WithCancel(t.Context())
 		cut := make(chan struct{})
-		f.beforeDelete = func(ctx context.Context, req vfs.DeleteRequest) error {
+		f.beforeDelete = func(ctx context.Context, req driver.DeleteRequest) error {
 			if req.Entries[0].Key == "t/b" {
 				<-ctx.Done()
 				close(cut)
@@ -175,7 +176,7 @@ func TestABlockedCallbackDoesNotKeepACancelFromTheRequests(t *testing.T) {
 func TestASweepWaitsAsLongAsTheStoreAsks(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newFake(t, tree{"k": {"v1"}})
-		f.beforeDelete = func(context.Context, vfs.DeleteRequest) error {
+		f.beforeDelete = func(context.Context, driver.DeleteRequest) error {
 			if len(f.deletes) > 1 {
 				return nil
 			}

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // These tests run in virtual time, where synctest also fails any that leaves a goroutine.
@@ -26,23 +27,23 @@ func TestListingsOutlastErrorsEmptyPagesAndRepeats(t *testing.T) {
 		f := newFake(t, deletedFiles(20))
 		f.pageSize = 3
 		var calls int
-		var pages []vfs.Page
-		f.beforeList = func(vfs.ListRequest) error {
+		var pages []driver.Page
+		f.beforeList = func(driver.ListRequest) error {
 			if calls++; calls >= 2 && calls <= 5 {
 				return errPassing
 			}
 			return nil
 		}
-		f.afterList = func(req vfs.ListRequest, page *vfs.Page) {
+		f.afterList = func(req driver.ListRequest, page *driver.Page) {
 			switch pages = append(pages, *page); len(pages) {
 			case 3:
-				*page = vfs.Page{Next: req.Cursor + " ", Seamless: true}
+				*page = driver.Page{Next: req.Cursor + " ", Seamless: true}
 			case 6:
 				*page = pages[4]
 			case 9:
 				*page = pages[6]
 			}
-			page.Entries = append([]vfs.Entry(nil), page.Entries...)
+			page.Entries = append([]driver.Entry(nil), page.Entries...)
 		}
 		report, err := vfs.PurgeTree(t.Context(), f.path("t"), vfs.WithDryRun(), vfs.WithConcurrency(1))
 		require.NoError(t, err)
@@ -54,7 +55,7 @@ func TestAListingThatDoesNotAdvanceIsAnError(t *testing.T) {
 	for _, period := range []int{1, 2, 40} {
 		synctest.Test(t, func(t *testing.T) {
 			f := newFake(t, deletedFiles(1))
-			f.afterList = func(req vfs.ListRequest, page *vfs.Page) {
+			f.afterList = func(req driver.ListRequest, page *driver.Page) {
 				var step int
 				_, _ = fmt.Sscan(req.Cursor, &step) // the first page has no cursor
 				page.Next = fmt.Sprintf(`%d "t/"`, (step+1)%period)
@@ -69,9 +70,9 @@ func TestOnlyTheEntriesThatFailedAreSentAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newFake(t, tree{"t/a": {"v1"}, "t/b": {"v1"}, "t/c": {"v1"}})
 		tries := map[string]int{}
-		f.result = func(e vfs.Entry) *vfs.DeleteResult {
+		f.result = func(e driver.Entry) *driver.DeleteResult {
 			if tries[e.Key]++; e.Key == "t/b" && tries[e.Key] < 3 || e.Key == "t/c" {
-				return &vfs.DeleteResult{Err: errPassing}
+				return &driver.DeleteResult{Err: errPassing}
 			}
 			return nil
 		}
@@ -85,7 +86,7 @@ func TestOnlyTheEntriesThatFailedAreSentAgain(t *testing.T) {
 func TestBatchesThatTheStoreRefusesWholeGoOneByOne(t *testing.T) {
 	for _, refusal := range []error{errors.ErrUnsupported, errLocked} {
 		f := newFake(t, deletedFiles(30))
-		f.beforeDelete = func(_ context.Context, req vfs.DeleteRequest) error {
+		f.beforeDelete = func(_ context.Context, req driver.DeleteRequest) error {
 			if len(req.Entries) > 1 {
 				return refusal
 			}
@@ -99,9 +100,9 @@ func TestBatchesThatTheStoreRefusesWholeGoOneByOne(t *testing.T) {
 
 func TestAFailedRequestEndsTheSweepAndIsNeverNotExist(t *testing.T) {
 	missingFile := fmt.Errorf("reading credentials: %w", fs.ErrNotExist)
-	for _, cause := range []error{vfs.Classify(vfs.ErrNoBucket, missingFile), missingFile, errDenied} {
+	for _, cause := range []error{driver.Classify(vfs.ErrNoBucket, missingFile), missingFile, errDenied} {
 		f := newFake(t, deletedFiles(5000))
-		f.beforeDelete = func(context.Context, vfs.DeleteRequest) error { return cause }
+		f.beforeDelete = func(context.Context, driver.DeleteRequest) error { return cause }
 		report, err := vfs.PurgeTree(t.Context(), f.path("t"), vfs.WithConcurrency(1))
 		assert.ErrorContains(t, err, cause.Error())
 		assert.NotErrorIs(t, err, fs.ErrNotExist)
@@ -120,8 +121,8 @@ func TestTwoHundredThrottledRequestsOnlySlowTheWork(t *testing.T) {
 			}
 			return nil
 		}
-		f.beforeList = func(vfs.ListRequest) error { return throttle(&lists) }
-		f.beforeDelete = func(context.Context, vfs.DeleteRequest) error { return throttle(&deletes) }
+		f.beforeList = func(driver.ListRequest) error { return throttle(&lists) }
+		f.beforeDelete = func(context.Context, driver.DeleteRequest) error { return throttle(&deletes) }
 		_, err := vfs.PurgeTree(t.Context(), f.path("t"))
 		require.NoError(t, err)
 		assert.Empty(t, f.content())
@@ -131,7 +132,7 @@ func TestTwoHundredThrottledRequestsOnlySlowTheWork(t *testing.T) {
 func TestThrottlingWithoutEndIsAnErrorInTheEnd(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newFake(t, deletedFiles(3))
-		f.beforeDelete = func(context.Context, vfs.DeleteRequest) error { return errThrottled }
+		f.beforeDelete = func(context.Context, driver.DeleteRequest) error { return errThrottled }
 		_, err := vfs.PurgeTree(t.Context(), f.path("t"))
 		assert.ErrorIs(t, err, vfs.ErrThrottled)
 	})
@@ -143,16 +144,16 @@ func TestThePaceSettlesAtTheStoresLimit(t *testing.T) {
 		f := newFake(t, deletedFiles(entries/2))
 		limit := rate.NewLimiter(perSecond, perSecond)
 		var refused atomic.Int32
-		f.beforeDelete = func(_ context.Context, req vfs.DeleteRequest) error {
+		f.beforeDelete = func(_ context.Context, req driver.DeleteRequest) error {
 			time.Sleep(20*time.Millisecond + time.Duration(len(req.Entries))*380*time.Microsecond)
 			return nil
 		}
-		f.result = func(vfs.Entry) *vfs.DeleteResult {
+		f.result = func(driver.Entry) *driver.DeleteResult {
 			if limit.Allow() {
 				return nil
 			}
 			refused.Add(1)
-			return &vfs.DeleteResult{Err: errThrottled}
+			return &driver.DeleteResult{Err: errThrottled}
 		}
 		start := time.Now()
 		_, err := vfs.PurgeTree(t.Context(), f.path("t"))
@@ -177,8 +178,8 @@ func TestTheConcurrencyCapsRequestsOfEveryKind(t *testing.T) {
 			now.Add(-1)
 			return nil
 		}
-		f.beforeList = func(vfs.ListRequest) error { return request() }
-		f.beforeDelete = func(context.Context, vfs.DeleteRequest) error { return request() }
+		f.beforeList = func(driver.ListRequest) error { return request() }
+		f.beforeDelete = func(context.Context, driver.DeleteRequest) error { return request() }
 		_, err := vfs.PurgeTree(t.Context(), f.path("t"), vfs.WithConcurrency(6))
 		require.NoError(t, err)
 		assert.True(t, reached.Load())
@@ -200,7 +201,7 @@ func TestAStalledRequestIsTriedAgainAndASilentStoreIsAnError(t *testing.T) {
 	for _, stalls := range []int{2, 100} {
 		synctest.Test(t, func(t *testing.T) {
 			f := newFake(t, tree{"k": {"v1"}})
-			f.beforeDelete = func(ctx context.Context, _ vfs.DeleteRequest) error {
+			f.beforeDelete = func(ctx context.Context, _ driver.DeleteRequest) error {
 				if len(f.deletes) <= stalls {
 					<-ctx.Done()
 				}
@@ -230,10 +231,10 @@ func TestAStoreThatHasAnsweredIsWaitedForAndAWrongAddressIsNot(t *testing.T) {
 			}
 			return nil
 		}
-		f.beforeList = func(vfs.ListRequest) error { return down() }
+		f.beforeList = func(driver.ListRequest) error { return down() }
 		assert.ErrorContains(t, f.path("k").RemoveAllVersions(t.Context()), "connection refused")
 
-		f.beforeList, f.beforeDelete = nil, func(context.Context, vfs.DeleteRequest) error { return down() }
+		f.beforeList, f.beforeDelete = nil, func(context.Context, driver.DeleteRequest) error { return down() }
 		require.NoError(t, f.path("k").RemoveAllVersions(t.Context()))
 		assert.Greater(t, len(f.deletes), 10)
 	})
@@ -244,7 +245,7 @@ func TestACancelReturnsPromptlyAndCountsTheRequestUnderWay(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			f := newFake(t, tree{"k": {"m", "v1"}})
 			ctx, cancel := context.WithCancel(t.Context())
-			f.beforeDelete = func(ctx context.Context, _ vfs.DeleteRequest) error {
+			f.beforeDelete = func(ctx context.Context, _ driver.DeleteRequest) error {
 				cancel()
 				select {
 				case <-time.After(delay):

@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // oneFile is a backend that holds one file, and whose transfers go wrong.
@@ -36,18 +37,18 @@ func (o *oneFile) path(t *testing.T) vfs.Path {
 	return vfs.NewPath(o, "k", func(c vfs.Core) *fakePath { return &fakePath{c} })
 }
 
-func (o *oneFile) Stat(context.Context, vfs.StatRequest) (vfs.Info, error) {
+func (o *oneFile) Stat(context.Context, driver.StatRequest) (vfs.Info, error) {
 	return vfs.Info{Size: int64(len(o.data)), ETag: o.data, Metadata: o.metadata}, nil
 }
 
-func (o *oneFile) Read(ctx context.Context, req vfs.ReadRequest) (io.ReadCloser, vfs.Info, error) {
-	info, err := o.Stat(ctx, vfs.StatRequest{})
+func (o *oneFile) Read(ctx context.Context, req driver.ReadRequest) (io.ReadCloser, vfs.Info, error) {
+	info, err := o.Stat(ctx, driver.StatRequest{})
 	return io.NopCloser(o.transfer(ctx, strings.NewReader(o.data[req.Offset:]))), info, err
 }
 
-func (o *oneFile) Write(_ context.Context, req vfs.WriteRequest) (err error) {
+func (o *oneFile) Write(_ context.Context, req driver.WriteRequest) (err error) {
 	if req.IfAbsent && o.data != "" {
-		return vfs.Classify(fs.ErrExist, errors.New("412"))
+		return driver.Classify(fs.ErrExist, errors.New("412"))
 	}
 	// As uploaders do, this takes io.ErrUnexpectedEOF for the end of the data.
 	data, err := io.ReadAll(req.Body)

@@ -2,15 +2,12 @@ package vfs
 
 import (
 	"context"
-	"maps"
-	"slices"
-	"strings"
-	"sync"
 	"time"
 
-	"github.com/versofs/versofs/internal/options"
+	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/history"
-	"github.com/versofs/versofs/vfs/internal/sweep"
+	"github.com/versofs/versofs/vfs/internal/op"
+	"github.com/versofs/versofs/vfs/internal/store"
 )
 
 // maxUsageFolders bounds the folders that a Usage names.
@@ -56,7 +53,7 @@ type Footprint struct {
 func (f Footprint) HiddenBytes() int64 { return f.Old.Bytes + f.Deleted.Bytes }
 
 func (f Footprint) plus(g Footprint) Footprint {
-	return Footprint{Live: f.Live.plus(g.Live), Old: f.Old.plus(g.Old), Deleted: f.Deleted.plus(g.Deleted)}
+	return Footprint{Live: f.Live.Plus(g.Live), Old: f.Old.Plus(g.Old), Deleted: f.Deleted.Plus(g.Deleted)}
 }
 
 // MeasureUsage adds up what is stored below p, which may be a store's root. It
@@ -68,13 +65,12 @@ func (f Footprint) plus(g Footprint) Footprint {
 //
 // It measures [HistoryOf] p, so on GCS and Azure it needs no versions=true.
 func MeasureUsage(ctx context.Context, p Path, opts ...SweepOption) (Usage, error) {
-	return measure(ctx, p, opts, func(ctx context.Context, c Core, r *recorder, m *meter) error {
-		m.prefix = c.prefix()
-		r.calls.lister.ShowsRecords = true
-		r.passUnreadable()
-		q := history.Query{Prefix: m.prefix, Versions: true, Leftovers: true}
-		return r.calls.lister.Split(ctx, q, sweep.Listers(r.budget), history.Window, func() func(*history.Chunk) error {
-			return r.reading(history.OrderUnknown, m.counter())
+	return measure(ctx, p, opts, func(ctx context.Context, t *op.Tree, m *meter) error {
+		m.prefix = t.Prefix
+		t.PassUnreadable()
+		q := driver.ListRequest{Prefix: m.prefix, Versions: true, Leftovers: true}
+		return t.Lister.Split(ctx, q, t.Listers(), history.Window, func() func(*history.Chunk) error {
+			return t.Reading(history.OrderUnknown, m.counter())
 		})
 	})
 }
@@ -82,118 +78,43 @@ func MeasureUsage(ctx context.Context, p Path, opts ...SweepOption) (Usage, erro
 // MeasureFile is [MeasureUsage] for one file and its history. If nothing is
 // stored it fails with [io/fs.ErrNotExist].
 func MeasureFile(ctx context.Context, p Path, opts ...SweepOption) (Usage, error) {
-	return measure(ctx, p, opts, func(ctx context.Context, c Core, r *recorder, m *meter) error {
-		if err := r.checkFile(c); err != nil {
+	return measure(ctx, p, opts, func(ctx context.Context, t *op.Tree, m *meter) error {
+		if err := t.CheckFile(); err != nil {
 			return err
 		}
-		m.prefix = c.key
-		found, err := r.calls.lister.File(ctx, c.key, 0, history.Window, r.reading(history.OrderUnknown, m.counter()))
+		m.prefix = t.Key
+		found, err := t.Lister.File(ctx, t.Key, 0, history.Window, t.Reading(history.OrderUnknown, m.counter()))
 		if err == nil && !found {
-			return errNothingStored()
+			return store.ErrNothingStored
 		}
 		return err
 	})
 }
 
-func measure(ctx context.Context, p Path, opts []SweepOption, list func(context.Context, Core, *recorder, *meter) error) (Usage, error) {
+func measure(ctx context.Context, p Path, opts []SweepOption, list func(context.Context, *op.Tree, *meter) error) (Usage, error) {
 	m := &meter{folders: map[string]Footprint{}}
 	u := m.usage(false)
-	_, err := operate(ctx, options.Measure, HistoryOf(p), opts, func(ctx context.Context, c Core, r *recorder) error {
-		err := list(ctx, c, r, m)
+	_, err := op.Run(ctx, op.Measure, HistoryOf(p), opts, func(ctx context.Context, t *op.Tree) error {
+		err := list(ctx, t, m)
 		u = m.usage(false)
-		hasHidden := u.Total.Old.entries()+u.Total.Deleted.entries() > 0
-		u.Versioned = hasHidden || err == nil && r.calls.lister.HasVersions() && r.calls.versioningEnabled(ctx)
+		hasHidden := u.Total.Old.Entries()+u.Total.Deleted.Entries() > 0
+		u.Versioned = hasHidden || (err == nil && t.Store.HasVersions() && t.Store.IsKnownToKeepHistory(ctx))
 		return err
 	})
 	return u, err
 }
 
-func (m *meter) usage(versioned bool) Usage {
-	m.trim()
-	u := Usage{Versioned: versioned, Total: m.rest, Rest: m.rest, Folders: []FolderUsage{}, FirstHidden: m.hidden.first, LastHidden: m.hidden.last}
-	for _, name := range slices.Sorted(maps.Keys(m.folders)) {
-		u.Folders = append(u.Folders, FolderUsage{Name: name, Footprint: m.folders[name]})
-		u.Total = u.Total.plus(m.folders[name])
-	}
-	return u
-}
-
-// meter sums up the files of all listers.
-type meter struct {
-	prefix string
-
-	mu      sync.Mutex
-	folders map[string]Footprint
-	rest    Footprint
-	hidden  period
-	// cutoff, once set, is the first name that belongs to rest.
-	cutoff string
-}
-
-// period spans the times that are not zero.
-type period struct{ first, last time.Time }
-
-func (p *period) add(t time.Time) {
-	if !t.IsZero() && (p.first.IsZero() || t.Before(p.first)) {
-		p.first = t
-	}
-	p.last = history.Later(p.last, t)
-}
-
-// counter returns a function that counts one lister's chunks.
-func (m *meter) counter() func(*history.Chunk) error {
-	var sum Footprint
-	var hidden period
-	return func(c *history.Chunk) error {
-		if c.First {
-			sum, hidden = Footprint{}, period{}
+// Add adds the usage of another key range of the same tree to u. A folder that
+// both hold is summed up, and those past the first 10,000 go to Rest.
+func (u *Usage) Add(other Usage) {
+	m := &meter{folders: map[string]Footprint{}, rest: u.Rest.plus(other.Rest)}
+	for _, folders := range [][]FolderUsage{u.Folders, other.Folders} {
+		for _, f := range folders {
+			m.folders[f.Name] = m.folders[f.Name].plus(f.Footprint)
 		}
-		for i, e := range c.Entries {
-			t := &sum.Deleted
-			if c.Live() && c.First && i == 0 {
-				t = &sum.Live
-			} else if c.Live() {
-				t = &sum.Old
-			}
-			if !e.IsFolder() {
-				t.Files = 1
-			}
-			if t.count(e); e.IsData() {
-				hidden.add(e.Replaced)
-			}
-		}
-		if c.Last {
-			m.add(c.Key, sum, hidden)
-		}
-		return nil
 	}
-}
-
-func (m *meter) add(key string, file Footprint, hidden period) {
-	rel := key[len(m.prefix):]
-	name := rel[:strings.IndexByte(rel, '/')+1]
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.hidden.add(hidden.first)
-	m.hidden.add(hidden.last)
-	if m.cutoff != "" && name >= m.cutoff {
-		m.rest = m.rest.plus(file)
-		return
+	for _, t := range []time.Time{u.FirstHidden, u.LastHidden, other.FirstHidden, other.LastHidden} {
+		m.hidden.add(t)
 	}
-	if m.folders[name] = m.folders[name].plus(file); len(m.folders) >= 2*maxUsageFolders {
-		m.trim()
-	}
-}
-
-// trim goes by name, so that the result does not depend on the order of the listers.
-func (m *meter) trim() {
-	if len(m.folders) <= maxUsageFolders {
-		return
-	}
-	beyond := slices.Sorted(maps.Keys(m.folders))[maxUsageFolders:]
-	m.cutoff = beyond[0]
-	for _, name := range beyond {
-		m.rest = m.rest.plus(m.folders[name])
-		delete(m.folders, name)
-	}
+	*u = m.usage(u.Versioned || other.Versioned)
 }

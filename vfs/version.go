@@ -1,11 +1,10 @@
 package vfs
 
 import (
-	"cmp"
-	"errors"
 	"time"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // Version is one entry in a file's history: data, or a delete marker.
@@ -40,45 +39,20 @@ type Version struct {
 	oldest   bool
 }
 
-func (s *store) version(e entry) Version {
+func versionOf(p Path, e driver.Entry) Version {
 	return Version{
-		Path: s.path(e.Key), ID: e.VersionID, Size: e.Size, ModTime: e.ModTime, Replaced: e.Replaced, ETag: e.ETag,
+		Path: p, ID: e.VersionID, Size: e.Size, ModTime: e.ModTime, Replaced: e.Replaced, ETag: e.ETag,
 		StorageClass: e.StorageClass, Current: e.Current, DeleteMarker: e.DeleteMarker, Snapshot: e.Snapshot, Link: e.Link,
 		SizeUnknown: e.SizeUnknown(),
 	}
 }
 
-func (v Version) entry(key string) entry {
-	return entry{
+func (v Version) entry(key string) driver.Entry {
+	return driver.Entry{
 		Key: key, VersionID: v.ID, Size: v.Size, ModTime: v.ModTime, Replaced: v.Replaced, ETag: v.ETag,
 		StorageClass: v.StorageClass, Current: v.Current, DeleteMarker: v.DeleteMarker, Snapshot: v.Snapshot, Link: v.Link,
 		Unreadable: v.SizeUnknown,
 	}
 }
 
-func infoOf(e entry) Info {
-	return Info{
-		Size: e.Size, SizeUnknown: e.SizeUnknown(), ModTime: e.ModTime, ETag: e.ETag, Stamp: e.Stamp,
-		VersionID: e.VersionID, StorageClass: e.StorageClass, Link: e.Link,
-	}
-}
-
-// backendID is the ID by which the backend knows a version.
-func (s *store) backendID(id string) (string, error) {
-	switch {
-	case s.traits.Versioned:
-		return id, nil
-	case id == "" || id == NullVersion:
-		return "", nil
-	}
-	return "", errPlainStore()
-}
-
-func errPlainStore() error {
-	return errs.HintOption(errs.New(errors.ErrUnsupported, "this is a plain store, which shows no history"),
-		"WithVersions", "on GCS, Azure and memfs turn it on with WithVersions(), or ?versions=true in the URL")
-}
-
 func errEmptyID() error { return errs.Invalid("the version ID is empty") }
-
-func orNull(id string) string { return cmp.Or(id, NullVersion) }

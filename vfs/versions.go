@@ -2,14 +2,13 @@ package vfs
 
 import (
 	"context"
-	"errors"
-	"io/fs"
 	"iter"
 	"time"
 
-	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/internal/options"
+	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/internal/op"
+	"github.com/versofs/versofs/vfs/internal/store"
 )
 
 // Versions returns a file's history, newest first, in the store's true order.
@@ -39,31 +38,34 @@ func TreeVersions(ctx context.Context, p Path, opts ...SweepOption) iter.Seq2[Ve
 // not tell. It takes the options of [TreeVersions]. Its versions come from
 // [HistoryOf] p.
 func DeletedFiles(ctx context.Context, p Path, opts ...SweepOption) iter.Seq2[Version, error] {
-	return listVersions(ctx, HistoryOf(p), opts, false, func(c *history.Chunk, e *entry) bool {
+	return listVersions(ctx, HistoryOf(p), opts, false, func(c *history.Chunk, e *driver.Entry) bool {
 		e.Replaced = c.DeletedAt
 		return !c.Live() && !e.IsFolder() && e.VersionID == c.Newest.VersionID
 	})
 }
 
-func everyEntry(*history.Chunk, *entry) bool { return true }
+func everyEntry(*history.Chunk, *driver.Entry) bool { return true }
 
 // listVersions yields the entries of one file or a tree that wanted selects, and may amend.
-func listVersions(ctx context.Context, p Path, opts []SweepOption, oneFile bool, wanted func(*history.Chunk, *entry) bool) iter.Seq2[Version, error] {
+func listVersions(ctx context.Context, p Path, opts []SweepOption, oneFile bool, wanted func(*history.Chunk, *driver.Entry) bool) iter.Seq2[Version, error] {
 	return func(yield func(Version, error) bool) {
 		stopped := false
-		_, err := operate(ctx, options.ListVersions, p, opts, func(ctx context.Context, c Core, r *recorder) error {
-			q, found := history.Query{Prefix: c.prefix(), Versions: true}, !oneFile
+		c, _ := coreOf(p)
+		_, err := op.Run(ctx, op.ListVersions, p, opts, func(ctx context.Context, t *op.Tree) error {
+			q := driver.ListRequest{Prefix: t.Prefix, Versions: true}
+			found := !oneFile
 			if oneFile {
-				q.Prefix, q.Exact = c.key, true
+				q.Prefix, q.Exact = t.Key, true
 			}
-			_, err := r.calls.copies.Dated().Scan(ctx, q, 0, r.reading(history.OrderDisputed, func(ch *history.Chunk) error {
+			_, err := t.Copies.Dated().Scan(ctx, q, 0, t.Reading(history.OrderDisputed, func(ch *history.Chunk) error {
 				found = true
 				for i, e := range ch.Entries {
 					if !wanted(ch, &e) {
 						continue
 					}
-					v := r.calls.version(e)
-					v.position, v.oldest = int32(ch.Offset+i+1), i == len(ch.Entries)-1 && ch.Whole()
+					v := versionOf(pathAt(c.door, e.Key), e)
+					v.position = int32(ch.Offset + i + 1)
+					v.oldest = i == len(ch.Entries)-1 && ch.Whole()
 					if stopped = !yield(v, nil); stopped {
 						return history.ErrStop
 					}
@@ -74,7 +76,7 @@ func listVersions(ctx context.Context, p Path, opts []SweepOption, oneFile bool,
 			case stopped:
 				return nil
 			case err == nil && !found:
-				return errNothingStored()
+				return store.ErrNothingStored
 			}
 			return err
 		})
@@ -91,19 +93,9 @@ func listVersions(ctx context.Context, p Path, opts []SweepOption, oneFile bool,
 // It fails if the caller may not know, and with [errors.ErrUnsupported] if the
 // store does not tell.
 func VersioningEnabled(ctx context.Context, p Path) (bool, error) {
-	return ask(ctx, "read versioning", p, func(ctx context.Context, c Core) (bool, error) {
-		return c.store.versioning(ctx)
+	return op.Ask(ctx, "read versioning", p, func(ctx context.Context, at store.Ref) (bool, error) {
+		return at.Store.NewClient().KeepsHistory(ctx)
 	})
-}
-
-func (s *store) versioning(ctx context.Context) (enabled bool, _ error) {
-	if reader, ok := s.backend.(VersioningReader); ok {
-		return call(ctx, s, "VersioningEnabled", reader.VersioningEnabled)
-	}
-	if s.traits.Versioned || s.traits.Caveat != "" {
-		return false, errs.New(errors.ErrUnsupported, "the store does not tell")
-	}
-	return false, nil
 }
 
 // Now returns the time by the clock of p's store, which dates its versions. Ages
@@ -113,17 +105,7 @@ func (s *store) versioning(ctx context.Context) (enabled bool, _ error) {
 // It fails if the store is over 15 minutes ahead, as does every operation that
 // counts an age. [WithNow] overrides both clocks.
 func Now(ctx context.Context, p Path) (time.Time, error) {
-	return ask(ctx, "read the clock", p, func(ctx context.Context, c Core) (time.Time, error) {
-		return c.store.client().now(ctx, c.prefix())
+	return op.Ask(ctx, "read the clock", p, func(ctx context.Context, tree store.Ref) (time.Time, error) {
+		return lister(tree.Store).ReadClock(ctx, tree.Prefix())
 	})
 }
-
-func (c *client) now(ctx context.Context, prefix string) (time.Time, error) {
-	q := history.Query{Prefix: prefix, Versions: true, Shallow: true, Limit: 1}
-	if err := c.lister.Pages(ctx, q, func(history.Page) (bool, error) { return false, nil }); err != nil {
-		return time.Time{}, err
-	}
-	return c.lister.Now()
-}
-
-func errNothingStored() error { return Classify(fs.ErrNotExist, fs.ErrNotExist) }

@@ -1,199 +1,30 @@
 package vfs
 
 import (
-	"bytes"
-	"cmp"
 	"context"
-	"crypto/rand"
-	"errors"
-	"fmt"
 	"io"
-	"io/fs"
-	"strings"
-	"sync/atomic"
-	"unicode"
 
-	"github.com/versofs/versofs/internal/copying"
-	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/internal/options"
-	"github.com/versofs/versofs/internal/origin"
-	"github.com/versofs/versofs/internal/retry"
-)
-
-const (
-	// smallWrite is the most that is held whole, so that it can be sent again.
-	smallWrite = 5 << 20
-
-	// Reserved metadata names are letters only: Azure refuses a hyphen, and some
-	// proxies drop a header with an underscore.
-	reservedMetadata = copying.Reserved
-	writerToken      = origin.WriterName
+	"github.com/versofs/versofs/vfs/driver"
+	"github.com/versofs/versofs/vfs/internal/op"
 )
 
 // WriteFile implements [Path].
 func (c Core) WriteFile(ctx context.Context, data io.Reader, opts ...WriteOption) error {
-	return run(ctx, "write", c, func(ctx context.Context) error {
-		return c.write(ctx, WriteRequest{Key: c.key, Body: data, WriteOptions: options.Collect(opts)})
-	})
+	return c.write(ctx, "write", driver.WriteRequest{Body: data, WriteOptions: op.Collect(opts)})
 }
 
 // CreateFile implements [Path].
 func (c Core) CreateFile(ctx context.Context, data io.Reader, opts ...WriteOption) error {
-	return run(ctx, "create", c, func(ctx context.Context) error {
-		return c.write(ctx, WriteRequest{Key: c.key, Body: data, IfAbsent: true, WriteOptions: options.Collect(opts)})
-	})
+	return c.write(ctx, "create", driver.WriteRequest{Body: data, IfAbsent: true, WriteOptions: op.Collect(opts)})
 }
 
-func (c Core) write(ctx context.Context, req WriteRequest) error {
-	if err := errors.Join(c.checkFile(), c.store.checkWrite(&req)); err != nil {
-		return err
-	}
-	token := ""
-	if (req.IfAbsent || req.IfUnchanged != nil) && c.store.traits.Metadata {
-		token = rand.Text()
-		req.Metadata[writerToken] = token
-	}
-	if req.IfUnchanged != nil {
-		// Some stores take the condition as met when the file is gone.
-		if _, err := c.store.stat(ctx, c.key, ""); errs.IsNotExist(err) {
-			return errs.New(ErrChanged, "the file has been removed since it was read")
-		}
-	}
-	attempts, err := c.store.send(ctx, req)
-	mayHaveLanded := attempts != 1
-	if token != "" && (errs.IsKind(err, fs.ErrExist) || errs.IsNotExist(err) || errors.Is(err, ErrConflict) || retry.Retryable(err)) {
-		// A retry after a lost reply fails on the file that the first try wrote.
-		info, statErr := c.store.stat(ctx, c.key, "")
-		switch {
-		case statErr == nil && info.Metadata[writerToken] == token:
-			return nil
-		case retry.Retryable(statErr) || ctx.Err() != nil || mayHaveLanded && statErr != nil && !errs.IsNotExist(statErr):
-			return fmt.Errorf("the write may or may not have happened: %w", Classify(nil, errors.Join(statErr, ctx.Err())))
-		}
-	}
-	if req.IfUnchanged != nil && (errs.IsNotExist(err) || errors.Is(err, ErrConflict)) {
-		return errs.New(ErrConflict, "the file has changed since it was read, or somebody holds it: %w", Classify(nil, err))
-	}
-	if errs.IsNotExist(err) {
-		// Callers read not-exist as "no such file yet", which a failed write is not.
-		return Classify(nil, err)
-	}
-	return err
-}
-
-// send gives the backend a small body whole, and a large one as a stream. A
-// stream's attempts are the backend's, and are not counted.
-func (s *store) send(ctx context.Context, req WriteRequest) (attempts int, _ error) {
-	src := &callerData{ctx: ctx, r: req.Body}
-	write := func(ctx context.Context) error { return s.backend.Write(ctx, req) }
-	var head bytes.Buffer
-	_, err := head.ReadFrom(io.LimitReader(src, smallWrite+1))
-	switch {
-	case err != nil:
-	case head.Len() <= smallWrite:
-		req.Size = int64(head.Len())
-		err = s.link.Do(ctx, func(ctx context.Context, moved func()) error {
-			attempts++
-			req.Body = retry.Moving(bytes.NewReader(head.Bytes()), moved)
-			return s.request(ctx, "Write", write)
-		})
-	default:
-		req.SizeHint = cmp.Or(req.SizeHint, sizeOfFile(req.Body))
-		req.Body, req.Size = io.MultiReader(&head, src), -1
-		err = s.request(ctx, "Write", write)
-	}
-	switch cause := src.failure.Load(); {
-	case err == nil:
-	case ctx.Err() != nil:
-		err = fmt.Errorf("%w (%s)", ctx.Err(), err.Error())
-	case cause != nil:
-		err = errs.Reword(nil, *cause, "%s", err)
-	}
-	return attempts, err
-}
-
-// sizeOfFile is 0 for data that is no regular file.
-func sizeOfFile(data io.Reader) int64 {
-	if file, ok := data.(fs.File); ok {
-		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-			return info.Size()
-		}
-	}
-	return 0
-}
-
-// callerData passes on a failure as bare text, because
-// uploaders take io.ErrUnexpectedEOF for the end and would store half a file.
-type callerData struct {
-	ctx     context.Context
-	r       io.Reader
-	failure atomic.Pointer[error]
-}
-
-func (s *callerData) Read(p []byte) (int, error) {
-	if err := s.ctx.Err(); err != nil {
-		return 0, err
-	}
-	n, err := s.r.Read(p)
-	if err != nil && err != io.EOF {
-		s.failure.Store(&err)
-		return n, errors.New("reading the data: " + err.Error())
-	}
-	return n, err
-}
-
-// checkWrite checks a request, and leaves it with a metadata map of its own.
-func (s *store) checkWrite(req *WriteRequest) error {
-	switch tooLong := s.checkKeyLen(req.Key); {
-	case req.Body == nil:
-		return errs.Invalid("the data is nil")
-	case tooLong != nil:
-		return tooLong
-	case req.IfUnchanged != nil && req.IfAbsent:
-		return errs.Invalid("a file cannot be both absent and unchanged")
-	case req.IfUnchanged != nil && req.IfUnchanged.ETag == "":
-		return errs.Invalid("WithIfUnchanged needs an Info from Stat or Open")
-	case strings.ContainsFunc(req.ContentType+req.ACL+req.KMSKey+req.StorageClass, unicode.IsControl):
-		return errs.Invalid("a write option holds a control character")
-	case len(req.Metadata) > 0 && !s.traits.Metadata:
-		return errs.New(errors.ErrUnsupported, "this store keeps no metadata")
-	}
-	if req.Lock.Mode != "" || !req.Lock.RetainUntil.IsZero() {
-		if err := checkRetention(req.Lock.Mode, req.Lock.RetainUntil); err != nil {
+func (c Core) write(ctx context.Context, name string, req driver.WriteRequest) error {
+	return op.Do(ctx, name, c, func(ctx context.Context) error {
+		file := c.ref()
+		if err := file.CheckFile(); err != nil {
 			return err
 		}
-	}
-	given := req.Metadata
-	req.Metadata = make(map[string]string, len(given)+1)
-	for name, value := range given {
-		lower := strings.ToLower(name)
-		_, twice := req.Metadata[lower]
-		switch bad := checkMetadata(name, value); {
-		case bad != nil:
-			return bad
-		case strings.HasPrefix(lower, reservedMetadata):
-			return errs.Invalid("the metadata name %q is reserved", name)
-		case twice:
-			return errs.Invalid("the metadata name %q is given twice, in different case", lower)
-		}
-		req.Metadata[lower] = value
-	}
-	return nil
-}
-
-func checkMetadata(name, value string) error {
-	switch {
-	case name == "" || strings.Trim(strings.ToLower(name), "abcdefghijklmnopqrstuvwxyz0123456789-_.") != "":
-		return errs.Invalid("the metadata name %q may hold only letters, digits, '-', '_' and '.'", name)
-	case strings.ContainsFunc(value, unicode.IsControl) || strings.TrimSpace(value) != value:
-		return errs.Invalid("the metadata value of %q holds a control character, or space at an end, which a header would lose", name)
-	}
-	return nil
-}
-
-func (s *store) checkKeyLen(key string) error {
-	if limit := s.traits.MaxKeyLen; limit > 0 && len(key) > limit {
-		return errs.Invalid("the key has %d bytes, and the store allows %d", len(key), limit)
-	}
-	return nil
+		req.Key = file.Key
+		return file.Store.Write(ctx, req)
+	})
 }

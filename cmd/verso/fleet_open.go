@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // openShared opens one of many targets. Those of one store share a client, and
@@ -33,7 +34,7 @@ func (a *app) openShared(ctx context.Context, url string) (t target, err error) 
 func (a *app) joinShared(ctx context.Context, raw string) vfs.Path {
 	_, query, _ := strings.Cut(raw, "?")
 	options, _ := url.ParseQuery(query) // the next line reports that
-	u, err := vfs.ParseServerURL(raw, slices.Collect(maps.Keys(options))...)
+	u, err := driver.ParseURL(raw, slices.Collect(maps.Keys(options))...)
 	if err != nil || u.Scheme == "file" || options.Has("at") {
 		return nil
 	}

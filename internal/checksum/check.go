@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // Check is shown a file's bytes once, in order. It may send requests.
@@ -31,7 +32,7 @@ type Whole struct {
 }
 
 // For returns the Check against the cheapest of the checksums, or nil if there is none.
-func For(s Sums) Check {
+func For(s driver.Checksums) Check {
 	if h, want := Cheapest(s); h != nil {
 		return Whole{Hash: h, Want: want}
 	}

@@ -9,17 +9,9 @@ import (
 	"hash/crc32"
 	"hash/crc64"
 	"sync"
-)
 
-// Sums is vfs.Checksums, which documents it.
-type Sums struct {
-	MD5       string `json:"md5,omitempty"`
-	CRC32     string `json:"crc32,omitempty"`
-	CRC32C    string `json:"crc32c,omitempty"`
-	CRC64NVME string `json:"crc64nvme,omitempty"`
-	SHA1      string `json:"sha1,omitempty"`
-	SHA256    string `json:"sha256,omitempty"`
-}
+	"github.com/versofs/versofs/vfs/driver"
+)
 
 // sum is one of them, and how it is computed.
 type sum struct {
@@ -39,7 +31,7 @@ func NewCRC32C() hash.Hash { return crc32.New(crc32.MakeTable(crc32.Castagnoli))
 func NewCRC64NVME() hash.Hash { return crc64.New(nvme()) }
 
 // all has the cheapest first.
-func (s Sums) all() [6]sum {
+func all(s driver.Checksums) [6]sum {
 	return [...]sum{
 		{s.CRC32C, NewCRC32C},
 		{s.CRC32, NewCRC32},
@@ -51,8 +43,8 @@ func (s Sums) all() [6]sum {
 }
 
 // Cheapest returns a hash, and what it must give for the content. It is nil if there is no checksum.
-func Cheapest(s Sums) (h hash.Hash, want string) {
-	for _, sum := range s.all() {
+func Cheapest(s driver.Checksums) (h hash.Hash, want string) {
+	for _, sum := range all(s) {
 		if sum.value != "" {
 			return sum.hash(), sum.value
 		}
@@ -61,9 +53,9 @@ func Cheapest(s Sums) (h hash.Hash, want string) {
 }
 
 // Compare reports whether the two have a checksum of one kind, and whether all those agree.
-func Compare(a, b Sums) (known, equal bool) {
-	theirs := b.all()
-	for i, ours := range a.all() {
+func Compare(a, b driver.Checksums) (known, equal bool) {
+	theirs := all(b)
+	for i, ours := range all(a) {
 		switch {
 		case ours.value == "" || theirs[i].value == "":
 		case ours.value != theirs[i].value:

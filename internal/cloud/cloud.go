@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/versofs/versofs/internal/urls"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // Configure returns c with the options applied. A nil option does nothing.
@@ -35,4 +37,13 @@ func Handle[P vfs.Path, O any](mux *vfs.Mux, scheme string, open func(context.Co
 func URL(root string, options ...string) string {
 	options = slices.DeleteFunc(options, func(option string) bool { return option == "" })
 	return strings.TrimSuffix(root+"?"+strings.Join(options, "&"), "?")
+}
+
+// ParseURL is driver.ParseURL for a URL whose host is a bucket, and so has no port.
+func ParseURL(raw string, known ...string) (driver.URL, error) {
+	u, err := driver.ParseURL(raw, known...)
+	if urls.HasUserInfo(u.Host) {
+		return driver.URL{}, urls.BadHost(raw)
+	}
+	return u, err
 }

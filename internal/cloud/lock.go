@@ -3,7 +3,7 @@ package cloud
 import (
 	"time"
 
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // WholeSeconds rounds the end of a lock up. SDKs drop fractions of a second,
@@ -11,6 +11,6 @@ import (
 func WholeSeconds(t time.Time) time.Time { return t.Add(time.Second - 1).Truncate(time.Second).UTC() }
 
 // Weakens reports whether a new retention would end before old does, or leave compliance mode.
-func Weakens(old vfs.Lock, mode vfs.LockMode, until time.Time) bool {
-	return until.Before(old.RetainUntil) || old.Mode == vfs.Compliance && mode != vfs.Compliance
+func Weakens(old driver.Lock, mode driver.LockMode, until time.Time) bool {
+	return until.Before(old.RetainUntil) || old.Mode == driver.Compliance && mode != driver.Compliance
 }

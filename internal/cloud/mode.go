@@ -1,6 +1,6 @@
 package cloud
 
-import "github.com/versofs/versofs/vfs"
+import "github.com/versofs/versofs/vfs/driver"
 
 // Mode says whether a store is versioned, and how its URL has to say so.
 type Mode struct {
@@ -10,7 +10,7 @@ type Mode struct {
 }
 
 // Override applies a URL's option versions, if it has one.
-func (m *Mode) Override(u vfs.URL) error {
+func (m *Mode) Override(u driver.URL) error {
 	if _, given := u.Options["versions"]; !given {
 		return nil
 	}

@@ -23,6 +23,8 @@ var (
 	ErrLockLifted = errors.New("a lock was lifted and could not be put back")
 	ErrDamaged    = errors.New("damaged data")
 	ErrManaged    = errors.New("managed by another tool")
+
+	ErrUnprotected = errors.New("the copy would lose a protection")
 )
 
 // ErrCredentials is among the causes of a failure to get credentials. A network
@@ -47,7 +49,7 @@ var ErrLapsed = fmt.Errorf("%w: they are not valid", ErrRejected)
 // ErrClassified matches a failure whose meaning a backend has stated.
 var ErrClassified = errors.New("classified")
 
-// Classify is vfs.Classify.
+// Classify is driver.Classify.
 func Classify(kind, err error) error {
 	if err == nil {
 		return nil

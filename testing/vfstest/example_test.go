@@ -8,7 +8,7 @@ import (
 
 	"github.com/versofs/versofs/memfs"
 	"github.com/versofs/versofs/testing/vfstest"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 func Example() {
@@ -17,7 +17,7 @@ func Example() {
 		Root:    bucket,
 		History: true,
 		// For a real store, use the provider's own client here.
-		List: func(_ context.Context, prefix string) (entries []vfs.Entry, _ error) {
+		List: func(_ context.Context, prefix string) (entries []driver.Entry, _ error) {
 			for _, s := range bucket.Dump() {
 				if strings.HasPrefix(s.Key, prefix) {
 					entries = append(entries, s.Entry)

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // marker stands for a Remove in a history.
@@ -173,7 +174,7 @@ func (f *fixture) rel(paths []vfs.Path, err error) []string {
 }
 
 // stored asks the provider what it holds.
-func (f *fixture) stored() []vfs.Entry {
+func (f *fixture) stored() []driver.Entry {
 	f.t.Helper()
 	entries, err := f.List(f.ctx, f.prefix)
 	f.NoError(err, "Store.List")
@@ -187,7 +188,7 @@ func (f *fixture) stored() []vfs.Entry {
 }
 
 // pick returns, sorted and without repeats, what name makes of the stored entries it accepts.
-func (f *fixture) pick(name func(vfs.Entry) (string, bool)) []string {
+func (f *fixture) pick(name func(driver.Entry) (string, bool)) []string {
 	f.t.Helper()
 	var names []string
 	for _, e := range f.stored() {
@@ -199,19 +200,19 @@ func (f *fixture) pick(name func(vfs.Entry) (string, bool)) []string {
 	return slices.Compact(names)
 }
 
-func isLive(e vfs.Entry) bool { return e.Current && !e.DeleteMarker }
+func isLive(e driver.Entry) bool { return e.Current && !e.DeleteMarker }
 
 // live names the files that a reader sees.
 func (f *fixture) live() []string {
 	f.t.Helper()
-	return f.pick(func(e vfs.Entry) (string, bool) { return e.Key, isLive(e) })
+	return f.pick(func(e driver.Entry) (string, bool) { return e.Key, isLive(e) })
 }
 
 // keys names the files of which anything is stored. A plain path cannot reach a
 // bucket's history, so there that does not count.
 func (f *fixture) keys() []string {
 	f.t.Helper()
-	return f.pick(func(e vfs.Entry) (string, bool) { return e.Key, isLive(e) || vfs.IsVersioned(f.dir) })
+	return f.pick(func(e driver.Entry) (string, bool) { return e.Key, isLive(e) || vfs.IsVersioned(f.dir) })
 }
 
 // hidesHistory reports whether the provider holds old versions that the path
@@ -219,13 +220,13 @@ func (f *fixture) keys() []string {
 func (f *fixture) hidesHistory() bool {
 	f.t.Helper()
 	undecided := !vfs.IsVersioned(f.dir) && vfs.IsVersioned(vfs.HistoryOf(f.dir))
-	return undecided && slices.ContainsFunc(f.stored(), func(e vfs.Entry) bool { return !isLive(e) })
+	return undecided && slices.ContainsFunc(f.stored(), func(e driver.Entry) bool { return !isLive(e) })
 }
 
 // state describes all that is stored of the named files, or of all files.
 func (f *fixture) state(names ...string) []string {
 	f.t.Helper()
-	return f.pick(func(e vfs.Entry) (string, bool) {
+	return f.pick(func(e driver.Entry) (string, bool) {
 		text := fmt.Sprintf("%q version=%s marker=%t current=%t", e.Key, e.VersionID, e.DeleteMarker, e.Current)
 		return text, len(names) == 0 || slices.Contains(names, e.Key)
 	})
@@ -234,13 +235,13 @@ func (f *fixture) state(names ...string) []string {
 // markers returns the IDs of a file's delete markers.
 func (f *fixture) markers(name string) []string {
 	f.t.Helper()
-	return f.pick(func(e vfs.Entry) (string, bool) { return e.VersionID, e.Key == name && e.DeleteMarker })
+	return f.pick(func(e driver.Entry) (string, bool) { return e.VersionID, e.Key == name && e.DeleteMarker })
 }
 
 // dataIDs returns the IDs of a file's data versions.
 func (f *fixture) dataIDs(name string) []string {
 	f.t.Helper()
-	return f.pick(func(e vfs.Entry) (string, bool) { return e.VersionID, e.Key == name && !e.DeleteMarker })
+	return f.pick(func(e driver.Entry) (string, bool) { return e.VersionID, e.Key == name && !e.DeleteMarker })
 }
 
 // keeps checks that of a history's data versions exactly these are left.

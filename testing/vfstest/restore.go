@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 var restoreCases = []testCase{
@@ -19,7 +20,7 @@ var restoreCases = []testCase{
 // onlyAdds returns a check that every entry stored now is still stored.
 func (f *fixture) onlyAdds() func() {
 	entries := func() []string {
-		return f.pick(func(e vfs.Entry) (string, bool) { return e.Key + " " + e.VersionID, true })
+		return f.pick(func(e driver.Entry) (string, bool) { return e.Key + " " + e.VersionID, true })
 	}
 	before := entries()
 	return func() {

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // toy is a versioned backend that is right but for one fault.
@@ -27,9 +28,9 @@ type toy struct {
 }
 
 type toyVersion struct {
-	vfs.Entry
+	driver.Entry
 	data []byte
-	opts vfs.WriteOptions
+	opts driver.WriteOptions
 }
 
 type toyPath struct{ vfs.Core }
@@ -38,11 +39,11 @@ func toyStore(fault string) Store {
 	b := &toy{fault: fault, files: map[string][]toyVersion{}}
 	return Store{
 		Root: vfs.NewPath(b, "", func(c vfs.Core) toyPath { return toyPath{c} }), History: true, Many: 25,
-		List: func(_ context.Context, prefix string) ([]vfs.Entry, error) { return b.entries(prefix), nil },
+		List: func(_ context.Context, prefix string) ([]driver.Entry, error) { return b.entries(prefix), nil },
 	}
 }
 
-func (b *toy) entries(prefix string) (all []vfs.Entry) {
+func (b *toy) entries(prefix string) (all []driver.Entry) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, key := range slices.Sorted(maps.Keys(b.files)) {
@@ -55,8 +56,8 @@ func (b *toy) entries(prefix string) (all []vfs.Entry) {
 	return all
 }
 
-func (b *toy) Traits() vfs.Traits {
-	return vfs.Traits{URL: "toy://b", Versioned: true, Markers: true, Metadata: true, MaxBatch: 10}
+func (b *toy) Traits() driver.Traits {
+	return driver.Traits{URL: "toy://b", Versioned: true, Markers: true, Metadata: true, MaxBatch: 10}
 }
 
 func (b *toy) VersioningEnabled(context.Context) (bool, error) { return true, nil }
@@ -69,7 +70,7 @@ func (b *toy) find(key, id string) (toyVersion, error) {
 	case b.fault == "does not classify a missing file":
 		return toyVersion{}, errors.New("404")
 	}
-	return toyVersion{}, vfs.Classify(fs.ErrNotExist, errors.New("404"))
+	return toyVersion{}, driver.Classify(fs.ErrNotExist, errors.New("404"))
 }
 
 func (b *toy) add(v toyVersion) {
@@ -78,12 +79,12 @@ func (b *toy) add(v toyVersion) {
 	b.files[v.Key] = slices.Insert(b.files[v.Key], 0, v)
 }
 
-func (b *toy) Stat(ctx context.Context, req vfs.StatRequest) (vfs.Info, error) {
-	_, info, err := b.Read(ctx, vfs.ReadRequest{Key: req.Key, ReadOptions: vfs.ReadOptions{VersionID: req.VersionID}})
+func (b *toy) Stat(ctx context.Context, req driver.StatRequest) (vfs.Info, error) {
+	_, info, err := b.Read(ctx, driver.ReadRequest{Key: req.Key, VersionID: req.VersionID})
 	return info, err
 }
 
-func (b *toy) Read(_ context.Context, req vfs.ReadRequest) (io.ReadCloser, vfs.Info, error) {
+func (b *toy) Read(_ context.Context, req driver.ReadRequest) (io.ReadCloser, vfs.Info, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	switch b.fault {
@@ -100,7 +101,7 @@ func (b *toy) Read(_ context.Context, req vfs.ReadRequest) (io.ReadCloser, vfs.I
 	return io.NopCloser(bytes.NewReader(v.data[min(req.Offset, v.Size):])), info, err
 }
 
-func (b *toy) Write(_ context.Context, req vfs.WriteRequest) error {
+func (b *toy) Write(_ context.Context, req driver.WriteRequest) error {
 	data, err := io.ReadAll(req.Body)
 	if err != nil && b.fault != "keeps half a write" {
 		return err
@@ -121,16 +122,16 @@ func (b *toy) Write(_ context.Context, req vfs.WriteRequest) error {
 	}
 	switch now, missing := b.find(req.Key, ""); {
 	case req.IfAbsent && missing == nil:
-		return vfs.Classify(fs.ErrExist, errors.New("412"))
+		return driver.Classify(fs.ErrExist, errors.New("412"))
 	case req.IfUnchanged != nil && req.IfUnchanged.ETag != now.ETag:
-		return vfs.Classify(vfs.ErrConflict, errors.New("412"))
+		return driver.Classify(vfs.ErrConflict, errors.New("412"))
 	}
 	sum := fmt.Sprintf("%x", sha256.Sum256(data))
-	b.add(toyVersion{Entry: vfs.Entry{Key: req.Key, Size: int64(len(data)), ETag: sum, Checksum: sum}, data: data, opts: req.WriteOptions})
+	b.add(toyVersion{Entry: driver.Entry{Key: req.Key, Size: int64(len(data)), ETag: sum, Checksum: sum}, data: data, opts: req.WriteOptions})
 	return err
 }
 
-func (b *toy) Copy(_ context.Context, req vfs.CopyRequest) error {
+func (b *toy) Copy(_ context.Context, req driver.CopyRequest) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	v, err := b.find(req.From.Key, req.From.VersionID)
@@ -138,7 +139,7 @@ func (b *toy) Copy(_ context.Context, req vfs.CopyRequest) error {
 	case "copies the newest version":
 		v, err = b.find(req.From.Key, "")
 	case "copies without metadata":
-		v.opts = vfs.WriteOptions{}
+		v.opts = driver.WriteOptions{}
 	}
 	if err == nil {
 		b.add(v)
@@ -146,7 +147,7 @@ func (b *toy) Copy(_ context.Context, req vfs.CopyRequest) error {
 	return err
 }
 
-func (b *toy) List(_ context.Context, req vfs.ListRequest) (page vfs.Page, _ error) {
+func (b *toy) List(_ context.Context, req driver.ListRequest) (page driver.Page, _ error) {
 	entries := b.entries(req.Prefix)
 	// The engine repairs an order that the times contradict, so these stay in their places.
 	for i := 1; i < len(entries) && b.fault == "swaps old versions"; i++ {
@@ -168,7 +169,7 @@ func (b *toy) List(_ context.Context, req vfs.ListRequest) (page vfs.Page, _ err
 	return page, nil
 }
 
-func (b *toy) Delete(_ context.Context, req vfs.DeleteRequest) ([]vfs.DeleteResult, error) {
+func (b *toy) Delete(_ context.Context, req driver.DeleteRequest) ([]driver.DeleteResult, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, e := range req.Entries {
@@ -177,7 +178,7 @@ func (b *toy) Delete(_ context.Context, req vfs.DeleteRequest) ([]vfs.DeleteResu
 		case !req.Permanent && b.fault == "destroys on Remove":
 			delete(b.files, e.Key)
 		case !req.Permanent || b.fault == "ignores the version ID":
-			b.add(toyVersion{Entry: vfs.Entry{Key: e.Key, DeleteMarker: true}})
+			b.add(toyVersion{Entry: driver.Entry{Key: e.Key, DeleteMarker: true}})
 		case b.fault == "deletes by prefix":
 			maps.DeleteFunc(b.files, func(key string, _ []toyVersion) bool { return strings.HasPrefix(key, e.Key) })
 		case b.fault == "deletes all versions for one":
@@ -186,5 +187,5 @@ func (b *toy) Delete(_ context.Context, req vfs.DeleteRequest) ([]vfs.DeleteResu
 			b.files[e.Key] = slices.DeleteFunc(b.files[e.Key], func(v toyVersion) bool { return v.VersionID == e.VersionID })
 		}
 	}
-	return make([]vfs.DeleteResult, len(req.Entries)), nil
+	return make([]driver.DeleteResult, len(req.Entries)), nil
 }

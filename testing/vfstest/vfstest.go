@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // Store describes the store to test. Root and List are required. A test that
@@ -27,7 +28,7 @@ type Store struct {
 	// markers included, in any order. It must use the provider's own client: every
 	// deletion is judged by it. Only Key, VersionID, DeleteMarker and Current are
 	// read; where there are no versions, every file is Current.
-	List func(ctx context.Context, prefix string) ([]vfs.Entry, error)
+	List func(ctx context.Context, prefix string) ([]driver.Entry, error)
 
 	// Open opens a URL that a path of this store has printed.
 	Open func(ctx context.Context, url string) (vfs.Path, error)

@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // verdict records a test's failure instead of reporting it. It runs no clean-up,
@@ -90,7 +90,7 @@ func TestBrokenBackendsFail(t *testing.T) {
 
 func TestBlindListFails(t *testing.T) {
 	s := toyStore("")
-	s.List = func(context.Context, string) ([]vfs.Entry, error) { return nil, nil }
+	s.List = func(context.Context, string) ([]driver.Entry, error) { return nil, nil }
 	require.True(t, fails(t, s, "Remove/RemoveAllVersionsTakesOnlyTheKey"))
 }
 

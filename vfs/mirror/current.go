@@ -7,9 +7,11 @@ import (
 	"strings"
 
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/vfs/internal/engine"
-	"github.com/versofs/versofs/vfs/internal/history"
-	"github.com/versofs/versofs/vfs/internal/sweep"
+	"github.com/versofs/versofs/internal/origin"
+	"github.com/versofs/versofs/vfs/driver"
+	"github.com/versofs/versofs/vfs/internal/pair"
+	"github.com/versofs/versofs/vfs/internal/transfer"
+	"github.com/versofs/versofs/vfs/report"
 )
 
 // syncCurrent copies what a reader gets of each file. Removals come last, so that
@@ -31,7 +33,7 @@ func (r *run) syncCurrent(ctx context.Context) (err error) {
 		err = r.removeRest(ctx)
 	}
 	if r.plan.removals > 0 || r.report.Overwritten > 0 {
-		keeps, unknown := r.Dst.KeepsHistory(ctx)
+		keeps, unknown := r.Dst.Store.KeepsHistory(ctx)
 		r.forGood = !keeps && unknown == nil
 	}
 	return err
@@ -47,8 +49,8 @@ func (r *run) refuseUnfinished(ctx context.Context) error {
 	return r.each(ctx, func(f file) error {
 		for root, record := range copies {
 			if f.selected && strings.HasPrefix(r.Src.Prefix+f.name, root) {
-				err := errs.New(errs.ErrConflict, "the history copy %s is unfinished, and may show old versions and deleted files as current", errs.Quote(r.Src.Lister.URL(root)))
-				return errs.Hint(err, "run that copy to its end, or, to take it as it is, remove "+errs.Quote(r.Src.Lister.URL(record.Runs[0].Key)))
+				err := errs.New(errs.ErrConflict, "the history copy %s is unfinished, and may show old versions and deleted files as current", errs.Quote(r.Src.Store.URL(root)))
+				return errs.Hint(err, "run that copy to its end, or, to take it as it is, remove "+errs.Quote(r.Src.Store.URL(record.Runs[0].Key)))
 			}
 		}
 		return nil
@@ -57,8 +59,8 @@ func (r *run) refuseUnfinished(ctx context.Context) error {
 
 func (r *run) copyAll(ctx context.Context) error {
 	return r.eachSource(ctx, func(f file) (work, error) {
-		if f.inTarget() && !r.opts.Checksum && engine.Compare(f.src[0], f.dst[0]) == engine.Same {
-			r.record(f, sweep.Kept)
+		if f.inTarget() && !r.opts.Checksum && pair.Compare(f.src[0], f.dst[0]) == pair.Same {
+			r.record(f, report.Kept)
 			return nil, nil
 		}
 		return func(ctx context.Context) error {
@@ -72,27 +74,27 @@ func (r *run) copyAll(ctx context.Context) error {
 	})
 }
 
-func (r *run) record(f file, outcome sweep.Outcome) {
-	if outcome == engine.Copied && f.inTarget() {
+func (r *run) record(f file, outcome report.Outcome) {
+	if outcome == report.Copied && f.inTarget() {
 		r.mu.Lock()
 		r.report.Overwritten++
 		r.mu.Unlock()
 	}
-	r.Src.Recorder.Entry(r.Src.Named(f.src[0]), outcome, nil)
-	r.Src.Recorder.File(f.src[0].Key, outcome)
+	r.Src.Entry(r.Src.Named(f.src[0]), outcome, nil)
+	r.Src.File(f.src[0].Key, outcome)
 }
 
 // update copies a file, unless a closer look shows that the target has it.
-func (r *run) update(ctx context.Context, f file) (sweep.Outcome, error) {
+func (r *run) update(ctx context.Context, f file) (report.Outcome, error) {
 	from := f.src[0]
-	if from.Link && r.Src.Disk != nil {
-		if err := r.Src.Disk.CheckLink(r.Src.Prefix, f.name); err != nil {
+	if from.Link && r.Src.Store.Disk() != nil {
+		if err := r.Src.Store.Disk().CheckLink(r.Src.Prefix, f.name); err != nil {
 			return "", err
 		}
 	}
 	if f.inTarget() {
 		if equal, err := r.isThere(ctx, from, f.dst[0]); equal || err != nil {
-			return sweep.Kept, err
+			return report.Kept, err
 		}
 	}
 	if f.inTarget() && f.dst[0].Link {
@@ -102,9 +104,9 @@ func (r *run) update(ctx context.Context, f file) (sweep.Outcome, error) {
 		return "", err
 	}
 	if r.DryRun {
-		return engine.Copied, r.foreseeCopy(ctx, from)
+		return report.Copied, r.foreseeCopy(ctx, from)
 	}
-	return engine.Copied, r.copyCurrent(ctx, f)
+	return report.Copied, r.copyCurrent(ctx, f)
 }
 
 // maxRewrites is how often a file may be written again before its copy is given up.
@@ -115,16 +117,16 @@ const maxRewrites = 3
 func (r *run) copyCurrent(ctx context.Context, f file) error {
 	from := f.src[0]
 	for rewrites := 0; ; rewrites++ {
-		t := engine.Transfer{From: from, ByID: r.Src.ByID(), To: r.Dst.Prefix + f.name, Listed: f.inTarget(), Protection: r.opts.protection()}
-		if r.Dst.Marks {
-			t.Marks = map[string]string{engine.SourceMark: engine.ContentID(from)}
+		t := transfer.Request{From: from, ByID: r.Src.ByID(), To: r.Dst.Prefix + f.name, Listed: f.inTarget(), Protection: r.opts.protection()}
+		if r.Dst.KeepsMarks() {
+			t.Marks = map[string]string{origin.SourceName: origin.ContentID(from)}
 		}
-		done, err := r.Src.CopyTo(ctx, r.Dst.Tree, t)
+		done, err := r.transfer(ctx, t)
 		r.dropped(done.Dropped)
 		if !errors.Is(err, errs.ErrChanged) || t.ByID || rewrites == maxRewrites {
 			return err
 		}
-		if from, err = r.Src.Lister.Stat(ctx, from.Key); err != nil {
+		if from, err = r.Src.Store.Current(ctx, from.Key); err != nil {
 			return err
 		}
 	}
@@ -132,13 +134,13 @@ func (r *run) copyCurrent(ctx context.Context, f file) error {
 
 // foresee opens a link, or a version whose listing says that it may not be readable. An
 // archived one can be, for some days after it was retrieved.
-func (r *run) foresee(ctx context.Context, e history.Entry) error {
+func (r *run) foresee(ctx context.Context, e driver.Entry) error {
 	archived := slices.Contains([]string{"GLACIER", "DEEP_ARCHIVE", "Archive"}, e.StorageClass)
 	doubtful := archived || e.Link || e.Foreign || e.Unreadable
 	if !doubtful {
 		return nil
 	}
-	f, err := r.Src.Open(ctx, e, r.Src.ByID())
+	f, err := r.Src.Store.OpenListed(ctx, e, r.Src.ByID())
 	if err != nil {
 		return err
 	}

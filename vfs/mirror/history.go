@@ -9,9 +9,10 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/origin"
-	"github.com/versofs/versofs/vfs/internal/engine"
+	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/history"
-	"github.com/versofs/versofs/vfs/internal/sweep"
+	"github.com/versofs/versofs/vfs/internal/pair"
+	"github.com/versofs/versofs/vfs/report"
 )
 
 // maxLooks bounds how often one file is planned anew without getting further.
@@ -31,7 +32,7 @@ type replay struct {
 	hiding bool
 
 	// target is the file's history there, as it was listed in the claim's term.
-	target []history.Entry
+	target []driver.Entry
 	term   int
 	// marks has what has been read or written of the target's versions, by their IDs.
 	marks map[string]marked
@@ -40,7 +41,7 @@ type replay struct {
 
 	at position
 	// head is the target's current version, with an empty Key if there is none.
-	head history.Entry
+	head driver.Entry
 	// absent says that the target has nothing under the name, and
 	// began that this run may have written to it.
 	absent, began bool
@@ -52,7 +53,7 @@ type replay struct {
 // tasks is what a file needs.
 type tasks struct {
 	// late are the versions that runs wrote after their turn had ended, oldest first.
-	late  []history.Entry
+	late  []driver.Entry
 	steps []*step
 	// deletions, unless nil, are to be recorded before the steps.
 	deletions origin.Deletions
@@ -77,17 +78,17 @@ func (r *run) syncHistory(ctx context.Context) error {
 }
 
 func (r *run) newReplay(f file) *replay {
-	url, _, _ := strings.Cut(r.Src.Lister.URL(r.Src.Prefix+f.name), "?")
+	url, _, _ := strings.Cut(r.Src.Store.URL(r.Src.Prefix+f.name), "?")
 	return &replay{
 		run: r, name: f.name, key: r.Dst.Prefix + f.name, target: f.dst, marks: map[string]marked{},
-		source: source{url: origin.Digest(url), server: origin.Digest(r.Src.Porter.Service())},
+		source: source{url: origin.Digest(url), server: origin.Digest(r.Src.Store.Place().Service)},
 		steps:  r.stepsOf(f.src),
 	}
 }
 
-func (r *run) stepsOf(entries []history.Entry) []*step {
+func (r *run) stepsOf(entries []driver.Entry) []*step {
 	now, _ := r.Src.Lister.Now() // it dates only a delete that the store does not
-	return stepsOf(entries, r.Src.Lister.Markers, now)
+	return stepsOf(entries, r.Src.Store.Markers, now)
 }
 
 func (r *run) replayFile(ctx context.Context, f file) error {
@@ -102,7 +103,7 @@ func (r *run) replayFile(ctx context.Context, f file) error {
 	if err == nil {
 		err = p.carryLateLocks(ctx, p.target)
 	}
-	if slices.ContainsFunc(f.src, func(e history.Entry) bool { return e.Snapshot }) {
+	if slices.ContainsFunc(f.src, func(e driver.Entry) bool { return e.Snapshot }) {
 		r.dropped([]string{"snapshots"})
 	}
 	return p.record(ctx, err)
@@ -116,9 +117,9 @@ func (p *replay) isMidway(failure error) bool {
 	last := p.steps[len(p.steps)-1].outcome
 	if errors.Is(failure, errOwnHistory) {
 		othersWriteIsCurrent := p.at.mark.ID == ""
-		return !othersWriteIsCurrent && last != engine.Copied
+		return !othersWriteIsCurrent && last != report.Copied
 	}
-	return failure != nil || last == sweep.Failed
+	return failure != nil || last == report.Failed
 }
 
 // catchUp plans and writes, until the file needs nothing more.
@@ -140,7 +141,7 @@ func (p *replay) catchUp(ctx context.Context) error {
 
 func (p *replay) stepsDone() (n int) {
 	for _, s := range p.steps {
-		if s.outcome == engine.Copied {
+		if s.outcome == report.Copied {
 			n++
 		}
 	}
@@ -215,7 +216,7 @@ func (p *replay) lookAgain(ctx context.Context) error {
 	return p.listSource(ctx)
 }
 
-func list(ctx context.Context, s *engine.Side, key string) (entries []history.Entry, err error) {
+func list(ctx context.Context, s *pair.Side, key string) (entries []driver.Entry, err error) {
 	_, err = s.Histories.File(ctx, key, 0, 0, func(c *history.Chunk) error {
 		entries = append(entries, c.Entries...)
 		return c.Doubt(history.OrderDisputed)
@@ -232,7 +233,7 @@ func (p *replay) listTarget(ctx context.Context) error {
 	for _, e := range p.target {
 		known[e.VersionID] = true
 	}
-	isOthers := func(e history.Entry) bool { return e.IsData() && !known[e.VersionID] && !p.marks[e.VersionID].ours }
+	isOthers := func(e driver.Entry) bool { return e.IsData() && !known[e.VersionID] && !p.marks[e.VersionID].ours }
 	if p.began && slices.ContainsFunc(entries, isOthers) {
 		p.suspect = true
 	}
@@ -264,7 +265,7 @@ func (p *replay) listSource(ctx context.Context) error {
 // plan works out what the target's file needs. One that needs nothing costs one request.
 func (p *replay) plan(ctx context.Context) (todo tasks, err error) {
 	for _, s := range p.steps {
-		if s.outcome == sweep.HeldBack {
+		if s.outcome == report.HeldBack {
 			s.outcome = "" // an earlier plan's, which another run may have carried out
 		}
 	}
@@ -275,7 +276,7 @@ func (p *replay) plan(ctx context.Context) (todo tasks, err error) {
 		return todo, err
 	}
 	rest, conflict := p.at.after(p.steps, p.source)
-	isLevel := conflict == nil && p.at.again == nil && p.at.level(rest, p.Dst.Lister.Markers)
+	isLevel := conflict == nil && p.at.again == nil && p.at.level(rest, p.Dst.Store.Markers)
 	if todo.late, err = p.findLate(ctx, !isLevel); err != nil {
 		return todo, err
 	}
@@ -292,9 +293,9 @@ func (p *replay) plan(ctx context.Context) (todo tasks, err error) {
 }
 
 // planBesideLate gives a dry run the steps that would follow the repair.
-func (p *replay) planBesideLate(ctx context.Context, late []history.Entry) (todo tasks, err error) {
+func (p *replay) planBesideLate(ctx context.Context, late []driver.Entry) (todo tasks, err error) {
 	if p.DryRun {
-		p.target = slices.DeleteFunc(slices.Clone(p.target), func(e history.Entry) bool { return slices.Contains(late, e) })
+		p.target = slices.DeleteFunc(slices.Clone(p.target), func(e driver.Entry) bool { return slices.Contains(late, e) })
 		todo, err = p.plan(ctx)
 	}
 	todo.late = late
@@ -331,7 +332,7 @@ func (p *replay) checkRoom(ctx context.Context, stored int, todo []*step) error 
 	if writes == 0 {
 		return nil
 	}
-	limit, err := p.Dst.VersionLimit(ctx, p.key)
+	limit, err := p.Dst.Store.VersionLimit(ctx, p.key)
 	if err != nil || limit == 0 {
 		return p.Blame(p.Dst, err)
 	}
@@ -345,15 +346,15 @@ func (p *replay) checkRoom(ctx context.Context, stored int, todo []*step) error 
 func (p *replay) rehearse(ctx context.Context, todo []*step) error {
 	live := p.head.Key != ""
 	for _, s := range todo {
-		s.outcome = engine.Copied
+		s.outcome = report.Copied
 		if isWrite(s) {
 			s.refusal = p.foresee(ctx, s.Entry)
-		} else if !live && !p.Dst.Lister.Markers {
+		} else if !live && !p.Dst.Store.Markers {
 			p.passOver(s)
 		}
 		live = isWrite(s) && (live || s.refusal == nil)
 		if s.refusal != nil {
-			s.outcome = sweep.Failed
+			s.outcome = report.Failed
 		}
 	}
 	return ctx.Err()
@@ -362,12 +363,12 @@ func (p *replay) rehearse(ctx context.Context, todo []*step) error {
 // record reports each step, and the file. A failure is put on the first step that
 // was not taken. The error ends the run.
 func (p *replay) record(ctx context.Context, failure error) (err error) {
-	worst := sweep.Kept
-	blamed := slices.IndexFunc(p.steps, func(s *step) bool { return s.outcome == sweep.HeldBack })
-	untouched := sweep.Kept
+	worst := report.Kept
+	blamed := slices.IndexFunc(p.steps, func(s *step) bool { return s.outcome == report.HeldBack })
+	untouched := report.Kept
 	if blamed < 0 && failure != nil {
 		blamed = len(p.steps) - 1
-		untouched = sweep.HeldBack
+		untouched = report.HeldBack
 	}
 	if fatal, ok := errs.As[stop](failure); ok {
 		err = cmp.Or(ctx.Err(), fatal.error)
@@ -376,7 +377,7 @@ func (p *replay) record(ctx context.Context, failure error) (err error) {
 	}
 	for i, s := range p.steps {
 		switch {
-		case err != nil && s.outcome != engine.Copied:
+		case err != nil && s.outcome != report.Copied:
 			continue
 		case err == nil && failure != nil && i == blamed:
 			continue
@@ -385,16 +386,16 @@ func (p *replay) record(ctx context.Context, failure error) (err error) {
 			continue
 		}
 		outcome := cmp.Or(s.outcome, untouched)
-		if outcome == sweep.Failed || (outcome == engine.Copied && worst == sweep.Kept) {
+		if outcome == report.Failed || (outcome == report.Copied && worst == report.Kept) {
 			worst = outcome
 		}
-		p.Src.Recorder.Entry(s.Entry, outcome, s.refusal)
+		p.Src.Entry(s.Entry, outcome, s.refusal)
 	}
-	if worst == sweep.Failed {
+	if worst == report.Failed {
 		p.lacking.Store(true)
 	}
 	if err == nil {
-		p.Src.Recorder.File(p.steps[0].Key, worst)
+		p.Src.File(p.steps[0].Key, worst)
 	}
 	return err
 }

@@ -15,10 +15,13 @@ import (
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/origin"
 	"github.com/versofs/versofs/internal/retry"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/copies"
-	"github.com/versofs/versofs/vfs/internal/engine"
 	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/internal/op"
+	"github.com/versofs/versofs/vfs/internal/pair"
+	"github.com/versofs/versofs/vfs/internal/store"
+	"github.com/versofs/versofs/vfs/internal/sweep"
 )
 
 const (
@@ -37,7 +40,7 @@ var errNotVersioning = errs.Hint(errs.New(errors.ErrUnsupported, "the target doe
 // Conditional writes alone cannot do that: a deleted file is absent again, and on S3
 // equal bytes have one ETag. A run with nothing to do never writes its claim.
 type claim struct {
-	dst    *engine.Side
+	dst    *pair.Side
 	dryRun bool
 	name   string
 	began  time.Time
@@ -57,19 +60,19 @@ type claim struct {
 	written bool
 	// others and lastRun are as the latest look has found them.
 	others  map[string]rival
-	lastRun history.Entry
+	lastRun driver.Entry
 
 	renewer     sync.WaitGroup
 	stopRenewer context.CancelFunc
 }
 
 // newClaim reads the record, before the target is listed. It writes nothing.
-func newClaim(ctx context.Context, pair *engine.Pair, run origin.Run) (_ *claim, err error) {
+func newClaim(ctx context.Context, trees *pair.Pair, run origin.Run) (_ *claim, err error) {
 	c := &claim{
-		dst: pair.Dst, dryRun: pair.DryRun, run: run, name: origin.UnfinishedPrefix + strings.ToLower(rand.Text()),
+		dst: trees.Dst, dryRun: trees.DryRun, run: run, name: origin.UnfinishedPrefix + strings.ToLower(rand.Text()),
 		began: time.Now(), turn: make(chan struct{}, 1), others: map[string]rival{},
 	}
-	keeps, unknown := c.dst.KeepsHistory(ctx)
+	keeps, unknown := c.dst.Store.KeepsHistory(ctx)
 	if c.untested = unknown != nil; !keeps && !c.untested {
 		return nil, errNotVersioning
 	}
@@ -78,8 +81,13 @@ func newClaim(ctx context.Context, pair *engine.Pair, run origin.Run) (_ *claim,
 	return c, err
 }
 
-func (c *claim) path(name string) vfs.Path {
-	return c.dst.Path(c.dst.Prefix + origin.Folder + name).(vfs.Path)
+// key is that of a file of the record.
+func (c *claim) key(name string) string { return c.dst.Prefix + origin.Folder + name }
+
+// writeRecord writes a file of a history copy's record.
+func writeRecord(ctx context.Context, to *pair.Side, key string, data []byte) error {
+	err := to.Store.Write(ctx, driver.WriteRequest{Key: key, Body: bytes.NewReader(data)})
+	return store.Fail("write", to.Store.URL(key), err)
 }
 
 // hold returns once this run may write. What was listed in an earlier term may be out of date.
@@ -132,7 +140,7 @@ func (c *claim) begin(ctx context.Context) (err error) {
 	}
 	if err == nil && !c.before.Format.Live() {
 		const text = "This folder records the original times of a history that versofs has copied here.\n"
-		err = c.path(origin.FormatPrefix+origin.Format).WriteFile(ctx, strings.NewReader(text))
+		err = writeRecord(ctx, c.dst, c.key(origin.FormatPrefix+origin.Format), []byte(text))
 	}
 	if err != nil {
 		c.written = false
@@ -167,7 +175,7 @@ func (c *claim) testVersioning(ctx context.Context) error {
 			return err
 		}
 		versions := 0
-		_, err := c.dst.Lister.File(ctx, c.dst.Prefix+origin.Folder+c.name, 0, 0, func(chunk *history.Chunk) error {
+		_, err := c.dst.Lister.File(ctx, c.key(c.name), 0, 0, func(chunk *history.Chunk) error {
 			versions += len(chunk.Entries)
 			return nil
 		})
@@ -193,7 +201,7 @@ func (c *claim) write(ctx context.Context, lease time.Duration) error {
 	if err != nil {
 		return err
 	}
-	return c.path(c.name).WriteFile(retry.Urgent(ctx), bytes.NewReader(data))
+	return writeRecord(retry.Urgent(ctx), c.dst, c.key(c.name), data)
 }
 
 // writing runs one write to the target.
@@ -225,7 +233,7 @@ func (c *claim) end(ctx context.Context, finished, whole bool) (unfinished bool,
 	}
 	if finished {
 		if _, err = c.hold(ctx); err == nil {
-			err = c.path(origin.LastRun).WriteFile(ctx, strings.NewReader(c.name+"\n"))
+			err = writeRecord(ctx, c.dst, c.key(origin.LastRun), []byte(c.name+"\n"))
 		}
 	}
 	if !c.written {
@@ -258,11 +266,13 @@ func (c *claim) end(ctx context.Context, finished, whole bool) (unfinished bool,
 
 // remove hides a claim where it may not be deleted for good.
 func (c *claim) remove(ctx context.Context, name string) error {
-	err := c.path(name).RemoveAllVersions(ctx)
+	file := store.Ref{Store: c.dst.Store.Store, Key: c.key(name)}
+	err := op.Inner(ctx, op.Purge, file, op.Settings{}, sweep.PurgeFile)
 	if errors.Is(err, errs.ErrLocked) || errors.Is(err, fs.ErrPermission) {
-		return c.path(name).Remove(ctx)
-	} else if errors.Is(err, fs.ErrNotExist) {
+		err = c.dst.Store.Remove(ctx, file.Key)
+	}
+	if errs.IsNotExist(err) {
 		return nil
 	}
-	return err
+	return store.Fail("remove", c.dst.Store.URL(file.Key), err)
 }

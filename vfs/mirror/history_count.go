@@ -6,13 +6,13 @@ import (
 	"slices"
 
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/vfs/internal/engine"
-	"github.com/versofs/versofs/vfs/internal/history"
-	"github.com/versofs/versofs/vfs/internal/sweep"
+	"github.com/versofs/versofs/vfs/driver"
+	"github.com/versofs/versofs/vfs/internal/pair"
+	"github.com/versofs/versofs/vfs/report"
 )
 
 // pruned is the outcome of a step that was copied once, and that the target has lost since.
-const pruned sweep.Outcome = "pruned"
+const pruned report.Outcome = "pruned"
 
 var (
 	errWasUnreadable = errs.Hint(errs.New(errs.ErrConflict, "it could not be read when newer entries were copied, so the copy lacks it"),
@@ -24,7 +24,7 @@ var (
 // account finds out which of the steps up to the target's newest version are not there.
 func (p *replay) account(ctx context.Context, past []*step) error {
 	p.leftOut(slices.DeleteFunc(writesOf(past), func(s *step) bool { return s.VersionID != p.at.mark.Gap }))
-	writes := slices.DeleteFunc(writesOf(past), func(s *step) bool { return s.outcome == sweep.Failed })
+	writes := slices.DeleteFunc(writesOf(past), func(s *step) bool { return s.outcome == report.Failed })
 	versions := versionsOf(p.target)
 	complete, err := p.hasAll(ctx, writes, versions)
 	if err == nil && !complete {
@@ -38,20 +38,20 @@ func (p *replay) account(ctx context.Context, past []*step) error {
 func (p *replay) leftOut(steps []*step) {
 	for _, s := range steps {
 		p.at.mark.Gap = s.VersionID
-		s.outcome = sweep.Failed
+		s.outcome = report.Failed
 		s.refusal = cmp.Or(s.refusal, errWasUnreadable)
 	}
 }
 
 // hasAll spares the usual file the reading of every mark. The listings' checksums may
 // show each version in its order. Otherwise the oldest must be as far down as in the source.
-func (p *replay) hasAll(ctx context.Context, writes []*step, versions []history.Entry) (bool, error) {
+func (p *replay) hasAll(ctx context.Context, writes []*step, versions []driver.Entry) (bool, error) {
 	if len(writes) > len(versions) {
 		return false, nil
 	}
 	unmatched := writes
 	for _, e := range versions {
-		if len(unmatched) > 0 && engine.Compare(unmatched[0].Entry, e) == engine.Same {
+		if len(unmatched) > 0 && pair.Compare(unmatched[0].Entry, e) == pair.Same {
 			unmatched = unmatched[1:]
 		}
 	}
@@ -60,7 +60,7 @@ func (p *replay) hasAll(ctx context.Context, writes []*step, versions []history.
 	}
 	versions = versions[len(versions)-len(writes):]
 	for i, s := range writes {
-		if engine.Compare(s.Entry, versions[i]) == engine.OtherSize {
+		if pair.Compare(s.Entry, versions[i]) == pair.OtherSize {
 			return false, nil
 		}
 	}
@@ -70,7 +70,7 @@ func (p *replay) hasAll(ctx context.Context, writes []*step, versions []history.
 
 // findMissing reads every mark. Copies are numbered without gaps, so each number
 // that is missing stands for a pruned version. Any further one was never copied.
-func (p *replay) findMissing(ctx context.Context, writes []*step, versions []history.Entry) error {
+func (p *replay) findMissing(ctx context.Context, writes []*step, versions []driver.Entry) error {
 	numbers := map[stepID]int{}
 	var present []int
 	for _, e := range versions {
@@ -92,7 +92,7 @@ func (p *replay) findMissing(ctx context.Context, writes []*step, versions []his
 		for _, s := range missing {
 			s.outcome = pruned
 			if len(missing) > lost {
-				s.outcome = sweep.Failed
+				s.outcome = report.Failed
 				s.refusal = errCameLate
 			}
 		}
@@ -118,7 +118,7 @@ func (p *replay) countMarkers(past []*step) {
 			continue
 		}
 		there := stored > 0
-		if !p.Dst.Lister.Markers {
+		if !p.Dst.Store.Markers {
 			there = i > 0 && past[i-1].outcome != pruned
 		}
 		if !there && s.outcome == "" {

@@ -1,14 +1,12 @@
 package mirror
 
 import (
-	"bytes"
 	"context"
 	"slices"
 
 	"github.com/versofs/versofs/internal/origin"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/copies"
-	"github.com/versofs/versofs/vfs/internal/history"
 )
 
 func (p *replay) recordKey() string { return p.Dst.Prefix + origin.DeletionsName(p.name) }
@@ -60,15 +58,15 @@ func (p *replay) storeRecord(ctx context.Context, deletions origin.Deletions) er
 		return err
 	}
 	return p.claim.writing(ctx, func(ctx context.Context) error {
-		return p.Dst.Path(p.recordKey()).(vfs.Path).WriteFile(ctx, bytes.NewReader(data))
+		return writeRecord(ctx, p.Dst, p.recordKey(), data)
 	})
 }
 
 // lastDeletes returns what stands for each delete after the target's newest version, oldest first.
-func (p *replay) lastDeletes() (deletes []history.Entry) {
-	newest, n := topOf(p.target, p.Dst.Lister.Markers)
-	if !p.Dst.Lister.Markers && n > 0 && newest.Key != "" {
-		return []history.Entry{copies.EndOf(newest)}
+func (p *replay) lastDeletes() (deletes []driver.Entry) {
+	newest, n := topOf(p.target, p.Dst.Store.Markers)
+	if !p.Dst.Store.Markers && n > 0 && newest.Key != "" {
+		return []driver.Entry{copies.EndOf(newest)}
 	}
 	deletes = slices.Clone(p.target[:n])
 	slices.Reverse(deletes)
@@ -76,7 +74,7 @@ func (p *replay) lastDeletes() (deletes []history.Entry) {
 }
 
 // byARun reports whether an entry may have been stored by this run, or by one before it.
-func (p *replay) byARun(e history.Entry) bool {
+func (p *replay) byARun(e driver.Entry) bool {
 	return p.began || p.term > 0 || p.claim.before.Covers(e.ModTime)
 }
 
@@ -89,7 +87,7 @@ func (p *replay) completeRecord(ctx context.Context) error {
 	if p.DryRun || (p.hiding && !p.began) {
 		return nil
 	}
-	if newest, _ := topOf(p.target, p.Dst.Lister.Markers); newest.Key != "" && !p.byARun(newest) {
+	if newest, _ := topOf(p.target, p.Dst.Store.Markers); newest.Key != "" && !p.byARun(newest) {
 		if err := p.checkTurn(ctx); err != nil {
 			return err
 		}
@@ -113,7 +111,7 @@ func (p *replay) completeRecord(ctx context.Context) error {
 	return p.nameDeletes(ctx, recorded)
 }
 
-func names(recorded origin.Deletions, marker history.Entry) bool {
+func names(recorded origin.Deletions, marker driver.Entry) bool {
 	return slices.ContainsFunc(recorded, func(d origin.Deletion) bool { return d.Replayed == copies.NameOf(marker) })
 }
 
@@ -124,7 +122,7 @@ func (p *replay) nameDeletes(ctx context.Context, recorded origin.Deletions) err
 	if len(deletes) == 0 || copies.NameOf(deletes[0]) == "" {
 		return nil
 	}
-	deletes = slices.DeleteFunc(deletes, func(e history.Entry) bool { return names(recorded, e) || !p.byARun(e) })
+	deletes = slices.DeleteFunc(deletes, func(e driver.Entry) bool { return names(recorded, e) || !p.byARun(e) })
 	last := recorded.Between(p.at.mark.Version, origin.Version{})
 	named := slices.Clone(recorded)
 	for i, d := range recorded {

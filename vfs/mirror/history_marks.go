@@ -6,7 +6,7 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/origin"
-	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // errOwnHistory gives no advice to purge: the file may be the original.
@@ -28,14 +28,14 @@ type marked struct {
 }
 
 // versionsOf returns a history's data versions, oldest first.
-func versionsOf(entries []history.Entry) []history.Entry {
-	versions := slices.DeleteFunc(slices.Clone(entries), func(e history.Entry) bool { return !e.IsData() })
+func versionsOf(entries []driver.Entry) []driver.Entry {
+	versions := slices.DeleteFunc(slices.Clone(entries), func(e driver.Entry) bool { return !e.IsData() })
 	slices.Reverse(versions)
 	return versions
 }
 
 // markOf reads a version's mark, once.
-func (p *replay) markOf(ctx context.Context, e history.Entry) (marked, error) {
+func (p *replay) markOf(ctx context.Context, e driver.Entry) (marked, error) {
 	if m, known := p.marks[e.VersionID]; known && !m.pending {
 		p.recognise(m.Mark)
 		return m, nil
@@ -62,10 +62,10 @@ func (p *replay) markOf(ctx context.Context, e history.Entry) (marked, error) {
 // recognise finds a blob that was copied as the null version. Azure gives it an ID and
 // a finer time when it is replaced, and gives no other write its ETag.
 func (p *replay) recognise(m *origin.Mark) {
-	if m == nil || p.Src.Lister.Markers || len(p.steps) == 0 {
+	if m == nil || p.Src.Store.Markers || len(p.steps) == 0 {
 		return
 	}
-	if oldest := p.steps[0]; isWrite(oldest) && m.ID == history.Null+":"+oldest.ETag {
+	if oldest := p.steps[0]; isWrite(oldest) && m.ID == driver.NullVersion+":"+oldest.ETag {
 		oldest.asNull = m.Version
 	}
 }
@@ -76,10 +76,10 @@ func errUnread(err error) error {
 
 // locate finds out how far the target's file has come.
 func (p *replay) locate(ctx context.Context) error {
-	newest, deletes := topOf(p.target, p.Dst.Lister.Markers)
+	newest, deletes := topOf(p.target, p.Dst.Store.Markers)
 	p.at = position{deletes: deletes}
 	p.absent = len(p.target) == 0
-	p.head = history.Entry{}
+	p.head = driver.Entry{}
 	if newest.Live() {
 		p.head = newest
 	}
@@ -108,7 +108,7 @@ func (p *replay) locate(ctx context.Context) error {
 // findLate returns the versions that a run wrote after another had gone on from
 // there. It fails if anything else has written to the file. It reads all marks only
 // if something is amiss. building says that the newest version is to be built on.
-func (p *replay) findLate(ctx context.Context, building bool) (late []history.Entry, _ error) {
+func (p *replay) findLate(ctx context.Context, building bool) (late []driver.Entry, _ error) {
 	versions := versionsOf(p.target)
 	amiss := p.suspect || len(versions) > p.at.mark.Number
 	if !amiss && building && len(versions) > 1 {

@@ -6,20 +6,21 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/origin"
+	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/history"
-	"github.com/versofs/versofs/vfs/internal/sweep"
+	"github.com/versofs/versofs/vfs/report"
 )
 
 // step is a write or a delete that happened to a file of the source.
 type step struct {
-	history.Entry
+	driver.Entry
 	// undated says that the store does not tell when the file was deleted. The
 	// time is then that of the listing.
 	undated bool
 	// asNull is the version as it was copied, if that was before it had an ID.
 	asNull origin.Version
 
-	outcome sweep.Outcome
+	outcome report.Outcome
 	refusal error
 }
 
@@ -27,8 +28,8 @@ func (s *step) version() origin.Version {
 	if s.asNull.ID != "" {
 		return s.asNull
 	}
-	if s.VersionID == history.Null {
-		return origin.Version{ID: history.Null + ":" + s.ETag, Time: s.ModTime} // a later write may have the same ID and time
+	if s.VersionID == driver.NullVersion {
+		return origin.Version{ID: driver.NullVersion + ":" + s.ETag, Time: s.ModTime} // a later write may have the same ID and time
 	}
 	return origin.Version{ID: s.VersionID, Time: s.ModTime}
 }
@@ -68,14 +69,14 @@ func (s source) made(m origin.Mark) bool {
 
 // stepsOf returns what made a history, oldest first. A store without markers
 // shows a delete as a version that ended before the next began.
-func stepsOf(entries []history.Entry, markers bool, now time.Time) (steps []*step) {
-	entries = slices.DeleteFunc(slices.Clone(entries), func(e history.Entry) bool { return e.Snapshot })
+func stepsOf(entries []driver.Entry, markers bool, now time.Time) (steps []*step) {
+	entries = slices.DeleteFunc(slices.Clone(entries), func(e driver.Entry) bool { return e.Snapshot })
 	for i, e := range slices.Backward(entries) {
 		steps = append(steps, &step{Entry: e})
 		if markers || e.Current || i > 0 && (e.Replaced.IsZero() || !e.Replaced.Before(entries[i-1].ModTime)) {
 			continue
 		}
-		deletion := &step{Entry: history.Entry{Key: e.Key, DeleteMarker: true, ModTime: e.Replaced}, undated: e.Replaced.IsZero()}
+		deletion := &step{Entry: driver.Entry{Key: e.Key, DeleteMarker: true, ModTime: e.Replaced}, undated: e.Replaced.IsZero()}
 		if deletion.undated {
 			deletion.ModTime = history.Later(now, e.ModTime)
 		}
@@ -95,7 +96,7 @@ type position struct {
 }
 
 // topOf returns a history's newest version, if it has one, and how often the file was deleted since.
-func topOf(entries []history.Entry, markers bool) (newest history.Entry, deletes int) {
+func topOf(entries []driver.Entry, markers bool) (newest driver.Entry, deletes int) {
 	for _, e := range entries {
 		if e.DeleteMarker {
 			deletes++
@@ -106,7 +107,7 @@ func topOf(entries []history.Entry, markers bool) (newest history.Entry, deletes
 			return e, deletes
 		}
 	}
-	return history.Entry{}, deletes
+	return driver.Entry{}, deletes
 }
 
 // errOtherSource gives no advice to purge: the source may be the wrong one.

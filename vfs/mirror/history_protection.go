@@ -6,9 +6,10 @@ import (
 
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
-	"github.com/versofs/versofs/vfs/internal/engine"
-	"github.com/versofs/versofs/vfs/internal/history"
-	"github.com/versofs/versofs/vfs/internal/sweep"
+	"github.com/versofs/versofs/vfs/driver"
+	"github.com/versofs/versofs/vfs/internal/store"
+	"github.com/versofs/versofs/vfs/internal/transfer"
+	"github.com/versofs/versofs/vfs/report"
 )
 
 // refuseLosses fails the versions whose copies would lose a protection, and then holds
@@ -26,39 +27,39 @@ func (p *replay) refuseLosses(ctx context.Context, todo []*step) (refused bool, 
 		case errors.Is(err, vfs.ErrUnprotected):
 			p.failStep(s, err)
 			refused = true
-		case ctx.Err() != nil || retry.Retryable(err) || engine.EndsAll(err):
+		case ctx.Err() != nil || retry.Retryable(err) || store.EndsRun(err):
 			return false, err
 		} // any other failure is that of a version which cannot be read, and which the replay passes
 	}
 	for _, s := range todo {
-		if refused && s.outcome != sweep.Failed {
-			s.outcome = sweep.HeldBack
+		if refused && s.outcome != report.Failed {
+			s.outcome = report.HeldBack
 		}
 	}
 	return refused, nil
 }
 
 func (p *replay) failStep(s *step, refusal error) {
-	s.outcome = sweep.Failed
+	s.outcome = report.Failed
 	s.refusal = refusal
 	p.refused.Store(true)
 }
 
 // carryLateLocks gives the versions that earlier runs copied the locks that their
 // sources have got since. target is the file's history as this run found it.
-func (p *replay) carryLateLocks(ctx context.Context, target []history.Entry) error {
+func (p *replay) carryLateLocks(ctx context.Context, target []driver.Entry) error {
 	copies := copyFinder{replay: p, unread: target}
 	for _, s := range p.steps {
-		wasThere := s.outcome == "" || s.outcome == sweep.Kept
+		wasThere := s.outcome == "" || s.outcome == report.Kept
 		if !isWrite(s) || !wasThere {
 			continue
 		}
-		carried, err := p.Src.Porter.CarryLock(ctx, p.Dst.Porter, engine.LateLock{
-			Transfer: p.transferOf(s.Entry), DryRun: p.DryRun,
+		carried, err := transfer.CarryLock(ctx, p.Src.Store, p.to, transfer.LateLock{
+			Request: p.transferOf(s.Entry), DryRun: p.DryRun,
 			FindCopy: func(ctx context.Context) (string, error) { return copies.find(ctx, s) },
 		})
 		switch {
-		case ctx.Err() != nil || engine.EndsAll(err):
+		case ctx.Err() != nil || store.EndsRun(err):
 			return err
 		case err != nil:
 			p.failStep(s, err)
@@ -75,7 +76,7 @@ func (p *replay) carryLateLocks(ctx context.Context, target []history.Entry) err
 // copyFinder reads the marks of a target's versions, newest first, as far as it must.
 type copyFinder struct {
 	*replay
-	unread []history.Entry
+	unread []driver.Entry
 	// ids has the copies' IDs by their steps.
 	ids map[stepID]string
 }

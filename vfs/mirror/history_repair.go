@@ -8,8 +8,9 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/origin"
-	"github.com/versofs/versofs/vfs/internal/engine"
-	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/driver"
+	"github.com/versofs/versofs/vfs/internal/pair"
+	"github.com/versofs/versofs/vfs/internal/store"
 )
 
 // A run checks its turn before each attempt, and puts a condition on it. But it can
@@ -29,12 +30,12 @@ type sent struct {
 
 // checkLate fails unless a version that is out of order is a run's late step: this
 // run's, or a second write of an older version.
-func (p *replay) checkLate(ctx context.Context, e history.Entry, older []history.Entry) error {
+func (p *replay) checkLate(ctx context.Context, e driver.Entry, older []driver.Entry) error {
 	m := p.marks[e.VersionID]
 	if m.ours {
 		return nil
 	}
-	var twin history.Entry
+	var twin driver.Entry
 	for _, o := range older {
 		switch theirs := p.marks[o.VersionID]; {
 		case theirs.Mark == nil || !theirs.Is(m.Version) || theirs.Source != m.Source:
@@ -47,7 +48,7 @@ func (p *replay) checkLate(ctx context.Context, e history.Entry, older []history
 	if twin.Key == "" {
 		return errOwnHistory
 	}
-	within := engine.Pair{Src: p.Dst, Dst: p.Dst}
+	within := pair.Pair{Src: p.Dst, Dst: p.Dst}
 	same, err := within.Verify(ctx, twin, e)
 	if err == nil && !same {
 		return errOwnHistory
@@ -56,13 +57,13 @@ func (p *replay) checkLate(ctx context.Context, e history.Entry, older []history
 }
 
 // repair deletes late versions for good, oldest first, and has the file listed again.
-func (p *replay) repair(ctx context.Context, late []history.Entry) error {
+func (p *replay) repair(ctx context.Context, late []driver.Entry) error {
 	for _, e := range late {
 		if err := p.checkTurn(ctx); err != nil {
 			return err
 		}
 		refusal := p.destroy(ctx, e)
-		if engine.EndsAll(refusal) || ctx.Err() != nil {
+		if store.EndsRun(refusal) || ctx.Err() != nil {
 			return refusal
 		}
 		if refusal != nil {
@@ -75,9 +76,9 @@ func (p *replay) repair(ctx context.Context, late []history.Entry) error {
 }
 
 // destroy deletes one entry of the target for good. The next listing confirms that.
-func (p *replay) destroy(ctx context.Context, e history.Entry) error {
-	err := p.Dst.Lister.Link.Do(ctx, func(ctx context.Context, _ func()) error {
-		_, err := deleteOne(ctx, p.Dst.Backend, e)
+func (p *replay) destroy(ctx context.Context, e driver.Entry) error {
+	err := p.Dst.Store.Link.Do(ctx, func(ctx context.Context, _ func()) error {
+		_, err := p.Dst.Store.Deleter(driver.DeleteRequest{Permanent: true, Tree: p.Dst.Prefix}).DeleteOne(ctx, e)
 		return err
 	})
 	if errs.IsNotExist(err) {
@@ -88,8 +89,8 @@ func (p *replay) destroy(ctx context.Context, e history.Entry) error {
 
 // cover is for a late version that has to stay, as under a lock. If it is current,
 // the step that should be is taken once more.
-func (p *replay) cover(ctx context.Context, late []history.Entry) (err error) {
-	inOrder := slices.DeleteFunc(versionsOf(p.target), func(e history.Entry) bool {
+func (p *replay) cover(ctx context.Context, late []driver.Entry) (err error) {
+	inOrder := slices.DeleteFunc(versionsOf(p.target), func(e driver.Entry) bool {
 		return slices.Contains(late, e) || p.marks[e.VersionID].Mark == nil
 	})
 	newest := *p.marks[inOrder[len(inOrder)-1].VersionID].Mark
@@ -122,7 +123,7 @@ func (p *replay) takeBack(ctx context.Context) error {
 	if last.deletion.After.ID != "" {
 		return p.recordAgain(ctx, last.deletion)
 	}
-	i := slices.IndexFunc(p.target, func(e history.Entry) bool { return e.DeleteMarker && e.VersionID == last.marker })
+	i := slices.IndexFunc(p.target, func(e driver.Entry) bool { return e.DeleteMarker && e.VersionID == last.marker })
 	if i < 0 {
 		return nil
 	}
@@ -198,11 +199,11 @@ func (p *replay) mendRecord(ctx context.Context, ours origin.Deletions) error {
 
 func isSameRecord(a, b origin.Deletion) bool { return a.Is(b) && a.Replayed == b.Replayed }
 
-func (p *replay) readRecord(ctx context.Context, version history.Entry) (origin.Deletions, error) {
+func (p *replay) readRecord(ctx context.Context, version driver.Entry) (origin.Deletions, error) {
 	if version.DeleteMarker {
 		return nil, nil
 	}
-	f, err := p.Dst.Open(ctx, version, true)
+	f, err := p.Dst.Store.OpenListed(ctx, version, true)
 	if err != nil {
 		return nil, err
 	}

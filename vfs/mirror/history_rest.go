@@ -8,9 +8,9 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/origin"
-	"github.com/versofs/versofs/vfs/internal/engine"
-	"github.com/versofs/versofs/vfs/internal/history"
-	"github.com/versofs/versofs/vfs/internal/sweep"
+	"github.com/versofs/versofs/vfs/driver"
+	"github.com/versofs/versofs/vfs/internal/store"
+	"github.com/versofs/versofs/vfs/report"
 )
 
 var errLostHalfWay = errs.Hint(errs.New(errs.ErrConflict, "an interrupted copy had yet to delete it in the target, and the source has lost it since"),
@@ -23,14 +23,14 @@ func (r *run) checkRest(ctx context.Context) error {
 	mayHide := !r.refused.Load() && !r.lacking.Load()
 	return r.Workers(ctx, func(ctx context.Context, start func(func() error)) error {
 		return r.each(ctx, func(f file) error {
-			extra := !f.inSource() && f.doubt == nil && slices.ContainsFunc(f.dst, history.Entry.Live)
+			extra := !f.inSource() && f.doubt == nil && slices.ContainsFunc(f.dst, driver.Entry.Live)
 			leftOut := !f.selected && f.inSource() && f.inTarget()
 			switch {
 			case r.goes(f) && mayHide:
 				start(func() error { return r.hideFile(ctx, f) })
 				return nil
 			case r.goes(f):
-				r.recordInTarget(f, sweep.HeldBack, nil)
+				r.recordInTarget(f, report.HeldBack, nil)
 			case extra && f.selected:
 				r.report.Extra++
 			}
@@ -73,7 +73,7 @@ func (p *replay) isBehind(ctx context.Context) (bool, error) {
 // a replayed delete is, so the copy goes on if the name comes back.
 func (r *run) hideFile(ctx context.Context, f file) error {
 	now, _ := r.Src.Lister.Now() // the source does not tell when it lost the file
-	deletion := &step{Entry: history.Entry{DeleteMarker: true, ModTime: now}, undated: true}
+	deletion := &step{Entry: driver.Entry{DeleteMarker: true, ModTime: now}, undated: true}
 	p := r.newReplay(f)
 	p.steps = []*step{deletion}
 	p.hiding = true
@@ -82,22 +82,22 @@ func (r *run) hideFile(ctx context.Context, f file) error {
 	switch {
 	case ctx.Err() != nil || endsRun:
 		return cmp.Or(ctx.Err(), fatal.error)
-	case engine.EndsAll(err):
+	case store.EndsRun(err):
 		return err
 	case err != nil:
 		r.refused.Store(true)
-		r.recordInTarget(f, sweep.Failed, errs.New(nil, "not removed: %w", err))
-	case deletion.outcome == engine.Copied:
-		r.recordInTarget(f, sweep.Removed, nil)
+		r.recordInTarget(f, report.Failed, errs.New(nil, "not removed: %w", err))
+	case deletion.outcome == report.Copied:
+		r.recordInTarget(f, report.Removed, nil)
 	}
 	return nil
 }
 
-func (r *run) recordInTarget(f file, outcome sweep.Outcome, err error) {
+func (r *run) recordInTarget(f file, outcome report.Outcome, err error) {
 	current := f.dst[0]
 	current.VersionID = "" // the version stays
-	r.Dst.Recorder.Entry(current, outcome, err)
-	r.Dst.Recorder.File(current.Key, outcome)
+	r.Dst.Entry(current, outcome, err)
+	r.Dst.File(current.Key, outcome)
 }
 
 // planHiding is plan for hideFile. A file that is no copy needs no record.

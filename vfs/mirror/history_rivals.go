@@ -10,29 +10,26 @@ import (
 
 	"github.com/versofs/versofs/internal/origin"
 	"github.com/versofs/versofs/internal/retry"
-	"github.com/versofs/versofs/vfs/internal/engine"
-	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/driver"
+	"github.com/versofs/versofs/vfs/internal/copies"
 )
 
 // rival is another run's claim, and when this run first saw it as it is.
 type rival struct {
 	origin.Run
-	listed history.Entry
+	listed driver.Entry
 	since  time.Time
 }
 
 // look reads the other claims, and reports whether one that overlaps is alive. A new
 // term begins if another run may have written since the last look.
 func (c *claim) look(ctx context.Context) (busy bool, err error) {
-	tree, err := engine.Open(c.path(""), false) // a new lister reads the store's clock anew
+	reader := copies.Open(c.dst.Store.Store) // it reads the store's clock anew
+	record, err := reader.Record(retry.Urgent(ctx), c.dst.Prefix)
 	if err != nil {
 		return false, err
 	}
-	record, err := tree.Copies.Record(retry.Urgent(ctx), c.dst.Prefix)
-	if err != nil {
-		return false, err
-	}
-	now, clockErr := tree.Lister.Now()
+	now, clockErr := reader.Lister.Now()
 	stale := record.LastRun.ETag != c.lastRun.ETag // each run writes its own name
 	others := map[string]rival{}
 	for _, e := range record.Runs {
@@ -44,7 +41,7 @@ func (c *claim) look(ctx context.Context) (busy bool, err error) {
 		// A run's range never changes, so one that does not overlap is read only once.
 		changed := other.listed.Key == "" || (c.run.Overlaps(other.Run) && !other.listed.Same(e))
 		if changed {
-			data, err := c.path(name).ReadFile(retry.Urgent(ctx))
+			data, err := c.dst.Store.ReadFile(retry.Urgent(ctx), e.Key)
 			if errors.Is(err, fs.ErrNotExist) {
 				stale = true
 				continue

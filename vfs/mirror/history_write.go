@@ -9,16 +9,18 @@ import (
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/origin"
 	"github.com/versofs/versofs/internal/retry"
-	"github.com/versofs/versofs/vfs/internal/engine"
+	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/history"
-	"github.com/versofs/versofs/vfs/internal/sweep"
+	"github.com/versofs/versofs/vfs/internal/store"
+	"github.com/versofs/versofs/vfs/internal/transfer"
+	"github.com/versofs/versofs/vfs/report"
 )
 
 // write takes the steps in order. It goes past a version that cannot be read, and
 // stops at any other failure, from where a later run goes on.
 func (p *replay) write(ctx context.Context, todo tasks) error {
 	for _, s := range todo.steps {
-		s.outcome = sweep.HeldBack
+		s.outcome = report.HeldBack
 		s.refusal = nil
 	}
 	isOneCreate := p.absent && len(todo.steps) == 1 && isWrite(todo.steps[0])
@@ -83,23 +85,23 @@ func (p *replay) copy(ctx context.Context, s *step, inTurn func(context.Context)
 	t.MayWrite = inTurn
 	done, err := p.copyOverHead(ctx, t)
 	switch {
-	case err == nil && done.VersionID == history.Null:
+	case err == nil && done.VersionID == driver.NullVersion:
 		p.absent = false
-		s.outcome = engine.Copied
+		s.outcome = report.Copied
 		return stop{p.Blame(p.Dst, errNotVersioning)}
 	case err == nil:
 		p.at = position{mark: mark}
-		p.head = history.Entry{Key: p.key, VersionID: done.VersionID, ETag: done.ETag, Current: true}
+		p.head = driver.Entry{Key: p.key, VersionID: done.VersionID, ETag: done.ETag, Current: true}
 		p.absent = false
 		p.marks[done.VersionID] = marked{Mark: &mark, ours: true}
-		s.outcome = engine.Copied
+		s.outcome = report.Copied
 		p.dropped(done.Dropped)
 		return nil
 	case errs.IsKind(err, fs.ErrExist), errors.Is(err, errLookAgain):
 		return errLookAgain
 	case s != p.at.again && p.unreadable(ctx, s, err):
 		p.at.mark.Gap = s.VersionID
-		s.outcome = sweep.Failed
+		s.outcome = report.Failed
 		s.refusal = vanished(err)
 		return nil
 	case errors.Is(err, errs.ErrChanged):
@@ -112,28 +114,28 @@ func (p *replay) copy(ctx context.Context, s *step, inTurn func(context.Context)
 // mayHaveLanded is for the failed first write of a file. A store that takes several
 // steps for one may have refused only the last.
 func (p *replay) mayHaveLanded(ctx context.Context, failure error) bool {
-	if retry.Retryable(failure) || engine.EndsAll(failure) {
+	if retry.Retryable(failure) || store.EndsRun(failure) {
 		return true
 	}
-	_, err := p.Dst.Lister.Stat(ctx, p.key)
+	_, err := p.Dst.Store.Current(ctx, p.key)
 	return err == nil || retry.Retryable(err) || ctx.Err() != nil
 }
 
 // copyOverHead copies on the condition that the target's file is as this run knows
 // it. Not every server takes a condition, and not every role may read the file.
-func (p *replay) copyOverHead(ctx context.Context, t engine.Transfer) (engine.Transferred, error) {
+func (p *replay) copyOverHead(ctx context.Context, t transfer.Request) (report.CopyResult, error) {
 	guarded := t
 	if p.head.Key == "" {
 		guarded.IfAbsent = true
 	} else if !p.unconditional.Load() && p.head.ETag != "" {
 		guarded.IfUnchanged = &p.head
 	}
-	done, err := p.Src.CopyTo(ctx, p.Dst.Tree, guarded)
+	done, err := p.transfer(ctx, guarded)
 	mayBeTheCondition := errors.Is(err, errors.ErrUnsupported) || (errors.Is(err, fs.ErrPermission) && p.mayNotRead(ctx))
 	if !mayBeTheCondition || (!guarded.IfAbsent && guarded.IfUnchanged == nil) {
 		return done, err
 	}
-	done, err = p.Src.CopyTo(ctx, p.Dst.Tree, t)
+	done, err = p.transfer(ctx, t)
 	if err == nil && guarded.IfUnchanged != nil {
 		p.unconditional.Store(true)
 	}
@@ -141,19 +143,19 @@ func (p *replay) copyOverHead(ctx context.Context, t engine.Transfer) (engine.Tr
 }
 
 func (p *replay) mayNotRead(ctx context.Context) bool {
-	_, err := p.Dst.Lister.Stat(ctx, p.key)
+	_, err := p.Dst.Store.Current(ctx, p.key)
 	return errors.Is(err, fs.ErrPermission)
 }
 
 // unreadable reports whether a copy failed because of its source, and not just for now.
 func (p *replay) unreadable(ctx context.Context, s *step, failure error) bool {
 	lasting := func(err error) bool {
-		return ctx.Err() == nil && !retry.Retryable(err) && !engine.EndsAll(err) && !errors.Is(err, errs.ErrRejected)
+		return ctx.Err() == nil && !retry.Retryable(err) && !store.EndsRun(err) && !errors.Is(err, errs.ErrRejected)
 	}
 	if !lasting(failure) {
 		return false
 	}
-	f, err := p.Src.Open(ctx, s.Entry, true)
+	f, err := p.Src.Store.OpenListed(ctx, s.Entry, true)
 	if err == nil {
 		_ = f.Close() // nothing was read
 	}
@@ -172,10 +174,10 @@ func vanished(err error) error {
 // delete removes the target's file softly. It looks before each further attempt,
 // which would otherwise add a second marker.
 func (p *replay) delete(ctx context.Context, s *step, inTurn func(context.Context) error) error {
-	markers := p.Dst.Lister.Markers
+	markers := p.Dst.Store.Markers
 	hides := p.head.Key != ""
 	var tried, added bool
-	err := p.Dst.Lister.Link.Do(ctx, func(ctx context.Context, _ func()) error {
+	err := p.Dst.Store.Link.Do(ctx, func(ctx context.Context, _ func()) error {
 		if tried {
 			target, err := list(ctx, p.Dst, p.key)
 			if _, deletes := topOf(target, markers); err != nil || deletes > p.at.deletes {
@@ -204,9 +206,9 @@ func (p *replay) delete(ctx context.Context, s *step, inTurn func(context.Contex
 			p.sent.deletion = origin.Deletion{Time: history.Later(s.ModTime, p.at.mark.Time), After: p.at.mark.Version}
 		}
 		p.at.deletes++
-		p.head = history.Entry{}
+		p.head = driver.Entry{}
 		p.absent = false
-		s.outcome = engine.Copied
+		s.outcome = report.Copied
 	case err == nil, errs.IsNotExist(err) && !hides:
 		p.passOver(s)
 	case errs.IsNotExist(err), errors.Is(err, errs.ErrChanged), errors.Is(err, errLookAgain):
@@ -219,34 +221,25 @@ func (p *replay) delete(ctx context.Context, s *step, inTurn func(context.Contex
 
 // passOver is for a delete that would leave no trace in the target.
 func (p *replay) passOver(s *step) {
-	s.outcome = sweep.Kept
+	s.outcome = report.Kept
 	p.dropped([]string{"delete markers that hide nothing"})
 }
 
 // deleteHead makes one attempt, unless the target's file is no longer as this run
 // knows it. It looks first, because some servers ignore a delete's condition.
-func (p *replay) deleteHead(ctx context.Context) (sweep.Result, error) {
-	now, err := p.Dst.Lister.Current(ctx, p.key)
+func (p *replay) deleteHead(ctx context.Context) (driver.DeleteResult, error) {
+	now, err := p.Dst.Store.CurrentOnce(ctx, p.key)
 	switch {
 	case errors.Is(err, fs.ErrPermission), errs.IsNotExist(err) && p.head.Key == "":
 	case err != nil:
-		return sweep.Result{}, err
+		return driver.DeleteResult{}, err
 	case now.VersionID != p.head.VersionID:
-		return sweep.Result{}, errLookAgain
+		return driver.DeleteResult{}, errLookAgain
 	default:
 		// On Vault the condition takes a right of its own.
-		if result, err := deleteOne(ctx, p.Dst.Hider, now); !errors.Is(err, fs.ErrPermission) {
+		if result, err := p.Dst.Store.Deleter(driver.DeleteRequest{IfUnchanged: true, Tree: p.Dst.Prefix}).DeleteOne(ctx, now); !errors.Is(err, fs.ErrPermission) {
 			return result, err
 		}
 	}
-	return deleteOne(ctx, p.Removal.Backend, history.Entry{Key: p.key})
-}
-
-// deleteOne makes one attempt. The error is also the entry's refusal.
-func deleteOne(ctx context.Context, from sweep.Backend, e history.Entry) (sweep.Result, error) {
-	results, err := from.Delete(ctx, []history.Entry{e})
-	if err != nil || len(results) != 1 {
-		return sweep.Result{Unconfirmed: true}, err
-	}
-	return results[0], results[0].Err
+	return p.removal().Deleter.DeleteOne(ctx, driver.Entry{Key: p.key})
 }

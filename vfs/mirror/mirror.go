@@ -11,11 +11,13 @@ import (
 	"strings"
 
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/internal/options"
 	"github.com/versofs/versofs/internal/origin"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/internal/copies"
-	"github.com/versofs/versofs/vfs/internal/engine"
+	"github.com/versofs/versofs/vfs/internal/op"
+	"github.com/versofs/versofs/vfs/internal/pair"
+	"github.com/versofs/versofs/vfs/internal/store"
+	"github.com/versofs/versofs/vfs/internal/transfer"
 )
 
 // ErrTooMany means that a sync would remove more files than Options.MaxRemove allows,
@@ -101,19 +103,18 @@ type Report struct {
 // It takes [vfs.WithFilter] and [vfs.WithKeyRange], which limit both trees. The
 // filter is asked about each name as a path below src.
 func Sync(ctx context.Context, src, dst vfs.Path, opts Options, sweep ...vfs.SweepOption) (Report, error) {
-	operate, err := engine.Operate[vfs.Report, vfs.SweepOption](dst)
-	if err != nil {
-		return Report{}, &vfs.OpError{Op: string(options.Sync), URL: dst.String(), Err: err}
-	}
-	set := options.Collect(sweep)
-	r := &run{opts: opts, scope: origin.Run{After: []byte(set.KeyRange.After), UpTo: []byte(set.KeyRange.UpTo), Filtered: set.Filter != nil}}
-	report, err := operate(ctx, options.Sync, src, dst, sweep, func(ctx context.Context, pair *engine.Pair) error {
-		r.Pair = pair
+	r := &run{opts: opts}
+	done, err := op.RunOnTwo(ctx, op.Sync, src, dst, sweep, func(ctx context.Context, src, dst *op.Tree) error {
+		if !dst.At.IsZero() {
+			return errs.New(errors.ErrUnsupported, "the target is a view of the past, which is read-only")
+		}
+		r.Pair = pair.New(src, dst)
+		r.to = transfer.NewTarget(dst.Store, dst.Prefix)
+		r.scope = origin.Run{After: []byte(r.KeyRange.After), UpTo: []byte(r.KeyRange.UpTo), Filtered: r.HasFilter()}
 		return r.sync(ctx)
 	})
-	report.Versioned = report.Versioned && !r.forGood
-	report.Caveat = "" // it is about permanent deletes
-	r.report.Report = report
+	done.Versioned = done.Versioned && !r.forGood
+	r.report.Report = done
 	return r.report, err
 }
 
@@ -121,18 +122,17 @@ func Sync(ctx context.Context, src, dst vfs.Path, opts Options, sweep ...vfs.Swe
 // it, has begun and not ended. Such a copy may show old versions, and deleted
 // files, as current.
 func Unfinished(ctx context.Context, target vfs.Path) (bool, error) {
-	tree, err := engine.Open(target, false)
-	var record copies.Record
-	if err == nil {
-		record, err = tree.Copies.Record(ctx, tree.Prefix)
-	}
-	if err == nil && tree.Prefix != "" {
-		_, err = tree.Copies.Above(ctx, strings.TrimSuffix(tree.Prefix, "/"))
-	}
-	if err != nil {
-		return false, &vfs.OpError{Op: "list", URL: target.String(), Err: err}
-	}
-	return len(record.Runs) > 0 || tree.Copies.Unfinished() != "", nil
+	return op.Ask(ctx, "list", target, func(ctx context.Context, tree store.Ref) (bool, error) {
+		reader := copies.Open(tree.Store)
+		record, err := reader.Record(ctx, tree.Prefix())
+		if err == nil && tree.Key != "" {
+			_, err = reader.Above(ctx, strings.TrimSuffix(tree.Key, "/"))
+		}
+		if err != nil {
+			return false, errs.Classify(nil, err)
+		}
+		return len(record.Runs) > 0 || reader.Unfinished() != "", nil
+	})
 }
 
 func (r *run) checkOptions() error {
@@ -146,9 +146,9 @@ func (r *run) checkOptions() error {
 	case o.History && (o.Checksum || !r.Src.At.IsZero()):
 		return errs.Invalid("History goes with neither Checksum nor a view of the past")
 	case o.History && o.Delete:
-		return cmp.Or(r.NeedHistories(), r.Blame(r.Dst, r.CheckRoot()))
+		return cmp.Or(r.NeedHistories(), r.Blame(r.Dst, r.Dst.CheckRoot()))
 	case o.Delete:
-		return r.Blame(r.Dst, cmp.Or(r.CheckRoot(), r.Dst.CheckDelete()))
+		return r.Blame(r.Dst, r.Dst.CheckDelete())
 	case o.History:
 		return r.NeedHistories()
 	}

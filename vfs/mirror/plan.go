@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/join"
 )
 
@@ -16,7 +16,7 @@ import (
 // copy, and otherwise the one entry that a reader gets.
 type file struct {
 	name     string
-	src, dst []history.Entry
+	src, dst []driver.Entry
 	selected bool
 	// doubt says why the listings cannot be acted on.
 	doubt error
@@ -62,11 +62,11 @@ type plan struct {
 
 func (r *run) makePlan(ctx context.Context) error {
 	p := &r.plan
-	p.clashes = r.Dst.NamesClash()
+	p.clashes = r.Dst.Store.NamesClash()
 	p.folders = map[string]bool{}
 	p.ways = map[string]bool{}
 	if p.clashes && r.opts.Delete {
-		keeps, err := r.Dst.KeepsHistory(ctx)
+		keeps, err := r.Dst.Store.KeepsHistory(ctx)
 		p.frees = !keeps && err == nil
 	}
 	var above ancestors
@@ -113,7 +113,7 @@ func (r *run) checkRemovals(ctx context.Context) error {
 	case limit > 0, 2*p.removals <= p.selected, r.opts.History:
 		return nil
 	}
-	keeps, unknown := r.Dst.KeepsHistory(ctx)
+	keeps, unknown := r.Dst.Store.KeepsHistory(ctx)
 	if keeps && unknown == nil {
 		return nil
 	}
@@ -163,7 +163,7 @@ func (r *run) obstacle(f file, above []file) error {
 	case r.plan.clashes && len(above) > 0:
 		return errs.New(errs.ErrConflict, "the target cannot hold both the file %s and a folder of that name", errs.Quote(above[0].name))
 	}
-	return cmp.Or(r.Dst.CanHold(r.Dst.Prefix+f.name), r.naming.refusal(f.name))
+	return cmp.Or(r.to.CanHold(r.Dst.Prefix+f.name), r.naming.refusal(f.name))
 }
 
 // ancestors finds, for names in byte order, the earlier files that are named as

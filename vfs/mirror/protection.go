@@ -4,13 +4,13 @@ import (
 	"context"
 
 	"github.com/versofs/versofs/vfs"
-	"github.com/versofs/versofs/vfs/internal/engine"
-	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/driver"
+	"github.com/versofs/versofs/vfs/internal/transfer"
 )
 
 // protection is what each copy of a sync carries, and may lose.
-func (o Options) protection() engine.Protection {
-	return engine.Protection{
+func (o Options) protection() transfer.Protection {
+	return transfer.Protection{
 		Locks:             o.History,
 		Compliance:        o.CopyCompliance,
 		MayLoseEncryption: o.AllowLoss&vfs.LossEncryption != 0,
@@ -19,18 +19,18 @@ func (o Options) protection() engine.Protection {
 }
 
 // transferOf is the copy of an entry, without marks and conditions.
-func (r *run) transferOf(e history.Entry) engine.Transfer {
+func (r *run) transferOf(e driver.Entry) transfer.Request {
 	to := r.Dst.Prefix + e.Key[len(r.Src.Prefix):]
-	return engine.Transfer{From: e, ByID: r.Src.ByID(), To: to, Protection: r.opts.protection()}
+	return transfer.Request{From: e, ByID: r.Src.ByID(), To: to, Protection: r.opts.protection()}
 }
 
 // foreseeLoss returns the refusal of an entry whose copy would lose a protection.
-func (r *run) foreseeLoss(ctx context.Context, e history.Entry) error {
-	return r.Src.Porter.Foresee(ctx, r.Dst.Porter, r.transferOf(e))
+func (r *run) foreseeLoss(ctx context.Context, e driver.Entry) error {
+	return transfer.Foresee(ctx, r.Src.Store, r.to, r.transferOf(e))
 }
 
 // foreseeCopy returns the failure that the copy of an entry would meet.
-func (r *run) foreseeCopy(ctx context.Context, e history.Entry) error {
+func (r *run) foreseeCopy(ctx context.Context, e driver.Entry) error {
 	if err := r.foresee(ctx, e); err != nil {
 		return err
 	}

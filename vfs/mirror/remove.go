@@ -9,9 +9,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/vfs/internal/engine"
+	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/internal/store"
 	"github.com/versofs/versofs/vfs/internal/sweep"
+	"github.com/versofs/versofs/vfs/report"
 )
 
 // removeRest follows the copies. If one of them failed, what was to go may be the
@@ -23,11 +25,20 @@ func (r *run) removeRest(ctx context.Context) error {
 	}
 	return r.each(ctx, func(f file) error {
 		if r.goes(f) && rest(f.name) {
-			r.Dst.Recorder.Entry(r.Dst.Named(f.dst[0]), sweep.HeldBack, nil)
-			r.Dst.Recorder.File(f.dst[0].Key, sweep.HeldBack)
+			r.Dst.Entry(r.Dst.Named(f.dst[0]), report.HeldBack, nil)
+			r.Dst.File(f.dst[0].Key, report.HeldBack)
 		}
 		return nil
 	})
+}
+
+// removal removes current files of the target softly, and records that.
+func (r *run) removal() sweep.Sweep {
+	// A plain store's removal is its purge, which spares a file that has changed.
+	s := sweep.New(r.Dst.Tree, driver.DeleteRequest{Permanent: !r.Dst.Store.Versioned, Tree: r.Dst.Prefix})
+	s.Soft = true
+	s.Unfiltered = true
+	return s
 }
 
 // removeAll removes the chosen ones of the target's files that the source lacks, in batches.
@@ -35,9 +46,9 @@ func (r *run) removeAll(ctx context.Context, chosen func(name string) bool) erro
 	if r.plan.removals == 0 {
 		return nil
 	}
-	return r.Removal.Run(ctx, func(ctx context.Context, feed *sweep.Feed) error {
+	return r.removal().Run(ctx, func(ctx context.Context, feed *sweep.Feed) error {
 		group, ctx := errgroup.WithContext(ctx)
-		doomed := make(chan history.Entry)
+		doomed := make(chan driver.Entry)
 		group.Go(func() error {
 			defer close(doomed)
 			return r.findDoomed(ctx, chosen, doomed)
@@ -54,7 +65,7 @@ func (r *run) removeAll(ctx context.Context, chosen func(name string) bool) erro
 	})
 }
 
-func (r *run) findDoomed(ctx context.Context, chosen func(name string) bool, doomed chan<- history.Entry) error {
+func (r *run) findDoomed(ctx context.Context, chosen func(name string) bool, doomed chan<- driver.Entry) error {
 	return r.Workers(ctx, func(ctx context.Context, start func(func() error)) error {
 		return r.each(ctx, func(f file) error {
 			if !r.goes(f) || !chosen(f.name) {
@@ -63,11 +74,11 @@ func (r *run) findDoomed(ctx context.Context, chosen func(name string) bool, doo
 			start(func() error {
 				switch err := cmp.Or(f.checkOwn(), r.checkLacking(ctx, r.Src.Prefix+f.name)); {
 				case ctx.Err() != nil:
-				case engine.EndsAll(err):
+				case store.EndsRun(err):
 					return err
 				case err != nil:
-					r.Dst.Recorder.Entry(r.Dst.Named(f.dst[0]), sweep.Failed, errs.New(nil, "not removed: %w", err))
-					r.Dst.Recorder.File(f.dst[0].Key, sweep.Failed)
+					r.Dst.Entry(r.Dst.Named(f.dst[0]), report.Failed, errs.New(nil, "not removed: %w", err))
+					r.Dst.File(f.dst[0].Key, report.Failed)
 				default:
 					select {
 					case doomed <- f.dst[0]:
@@ -86,7 +97,7 @@ func (r *run) findDoomed(ctx context.Context, chosen func(name string) bool, doo
 func (r *run) checkLacking(ctx context.Context, key string) (err error) {
 	var exists bool
 	if r.Src.At.IsZero() {
-		_, err = r.Src.Lister.Stat(ctx, key)
+		_, err = r.Src.Store.Current(ctx, key)
 		exists = err == nil && !r.spellsOtherwise(key)
 	} else {
 		exists, err = r.Src.Existed(ctx, key)
@@ -94,11 +105,11 @@ func (r *run) checkLacking(ctx context.Context, key string) (err error) {
 	switch {
 	case exists:
 		return errs.New(errs.ErrChanged, "the source has it, but did not list it, so it was not compared either")
-	case errors.Is(err, fs.ErrPermission) && !errors.Is(err, errs.ErrRejected) && !r.Src.Local:
+	case errors.Is(err, fs.ErrPermission) && !errors.Is(err, errs.ErrRejected) && !r.Src.Store.IsDisk():
 		return nil // S3's answer for a missing key, to a role that may list only a prefix
 	case err != nil && !errs.IsNotExist(err) && !errors.Is(err, fs.ErrInvalid): // the last is a name that the source cannot have
 		return errs.New(nil, "the source could not be asked for it: %w", err)
-	case r.Src.Local:
+	case r.Src.Store.IsDisk():
 		return r.checkLinksAbove(ctx, key)
 	}
 	return nil
@@ -112,13 +123,13 @@ func (r *run) checkLinksAbove(ctx context.Context, key string) error {
 			continue
 		}
 		folder := key[:end]
-		if _, err := r.Src.Lister.Stat(ctx, folder); !errs.IsNotExist(err) {
+		if _, err := r.Src.Store.Current(ctx, folder); !errs.IsNotExist(err) {
 			return nil // a file has taken the folder's place, or the name is none for a disk
 		}
 		// Only such a link is listed as a file, and yet is none.
 		switch link, err := r.Src.Lister.File(ctx, folder, 0, 0, func(*history.Chunk) error { return nil }); {
 		case link:
-			return errs.Invalid("the source has the symbolic link %s in place of its folder", errs.Quote(r.Src.Lister.URL(folder)))
+			return errs.Invalid("the source has the symbolic link %s in place of its folder", errs.Quote(r.Src.Store.URL(folder)))
 		case err != nil:
 			return err
 		}

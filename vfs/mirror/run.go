@@ -3,29 +3,30 @@ package mirror
 import (
 	"cmp"
 	"context"
-	"errors"
 	"strings"
 	"sync"
 	"sync/atomic"
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/origin"
-	"github.com/versofs/versofs/vfs/internal/engine"
-	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/join"
-	"github.com/versofs/versofs/vfs/internal/sweep"
+	"github.com/versofs/versofs/vfs/internal/pair"
+	"github.com/versofs/versofs/vfs/internal/transfer"
+	"github.com/versofs/versofs/vfs/report"
 )
 
 // run is one Sync. Its files are handled side by side, each on one goroutine.
 //
 // The work on a file records each of the source's entries once: with
-// r.Src.Recorder.Entry(e, outcome, nil), where the outcome is engine.Copied,
-// sweep.Kept or sweep.HeldBack, or with r.refuse. It then records the file with
-// r.Src.Recorder.File(key, worst), and what each copy lacks with r.dropped.
+// r.Src.Entry(e, outcome, nil), where the outcome is report.Copied,
+// report.Kept or report.HeldBack, or with r.refuse. It then records the file with
+// r.Src.File(key, worst), and what each copy lacks with r.dropped.
 // An error that it returns ends the whole run. If r.DryRun is set it changes
 // nothing, and records what it would.
 type run struct {
-	*engine.Pair
+	*pair.Pair
+	to       *transfer.Target
 	opts     Options
 	src, dst *join.Listing
 	plan     plan
@@ -55,8 +56,8 @@ func (r *run) sync(ctx context.Context) (err error) {
 	if err := r.RefuseOverlap(ctx); err != nil {
 		return err
 	}
-	if r.Dst.Local && r.Dst.Prefix != "" {
-		if _, err := r.Dst.Lister.Stat(ctx, strings.TrimSuffix(r.Dst.Prefix, "/")); err == nil {
+	if r.Dst.Store.IsDisk() && r.Dst.Prefix != "" {
+		if _, err := r.Dst.Store.Current(ctx, strings.TrimSuffix(r.Dst.Prefix, "/")); err == nil {
 			return r.Blame(r.Dst, errs.Invalid("the target is a file, and not a folder"))
 		}
 	}
@@ -94,10 +95,10 @@ func (r *run) eachSource(ctx context.Context, choose func(file) (work, error)) e
 	return r.Workers(ctx, func(ctx context.Context, start func(func() error)) error {
 		return r.each(ctx, func(f file) error {
 			obstacle := r.obstacle(f, above.of(f.name))
-			if f.inTarget() && !r.makesWay(f) || f.copies() && obstacle == nil {
+			if (f.inTarget() && !r.makesWay(f)) || (f.copies() && obstacle == nil) {
 				above.push(f)
 			}
-			if !f.selected || !f.inSource() && f.doubt == nil {
+			if !f.selected || (!f.inSource() && f.doubt == nil) {
 				return nil
 			}
 			if err := cmp.Or(f.doubt, obstacle); err != nil {
@@ -114,26 +115,20 @@ func (r *run) eachSource(ctx context.Context, choose func(file) (work, error)) e
 
 // refuse records an entry of the source that could not be copied, and returns its
 // outcome. If the failure is not the entry's own, it returns that, to end the run.
-func (r *run) refuse(ctx context.Context, e history.Entry, err error) (sweep.Outcome, error) {
-	outcome := sweep.Failed
-	switch {
-	case ctx.Err() != nil:
-		return "", ctx.Err()
-	case engine.EndsAll(err):
-		return "", errs.New(nil, "%s may or may not have been copied: %w", errs.Quote(r.Src.Lister.URL(e.Key)), err)
-	case errs.IsNotExist(err):
-		err = errs.New(errs.ErrChanged, "it was removed after it was listed")
-	case errors.Is(err, errs.ErrLocked):
-		outcome, err = sweep.Locked, r.Dst.Explain(ctx, history.Entry{Key: r.Dst.Prefix + e.Key[len(r.Src.Prefix):]}, err)
+func (r *run) refuse(ctx context.Context, e driver.Entry, err error) (report.Outcome, error) {
+	target := driver.Entry{Key: r.Dst.Prefix + e.Key[len(r.Src.Prefix):]}
+	outcome, refusal, end := r.Dst.Judge(ctx, target, "copied", err)
+	if end != nil {
+		return "", end
 	}
 	r.refused.Store(true)
-	r.Src.Recorder.Entry(e, outcome, err)
+	r.Src.Entry(e, outcome, refusal)
 	return outcome, nil
 }
 
 // refuseFile fails a file of which nothing has been copied.
 func (r *run) refuseFile(ctx context.Context, f file, refusal error) error {
-	first := history.Entry{Key: r.Src.Prefix + f.name}
+	first := driver.Entry{Key: r.Src.Prefix + f.name}
 	if f.inSource() {
 		first = f.src[0]
 	}
@@ -142,9 +137,9 @@ func (r *run) refuseFile(ctx context.Context, f file, refusal error) error {
 		return err
 	}
 	for i := 1; i < len(f.src); i++ {
-		r.Src.Recorder.Entry(f.src[i], sweep.HeldBack, nil)
+		r.Src.Entry(f.src[i], report.HeldBack, nil)
 	}
-	r.Src.Recorder.File(first.Key, outcome)
+	r.Src.File(first.Key, outcome)
 	return nil
 }
 
@@ -158,4 +153,10 @@ func (r *run) dropped(properties []string) {
 		}
 		r.report.Dropped[name]++
 	}
+}
+
+// transfer makes one copy below the target.
+func (r *run) transfer(ctx context.Context, req transfer.Request) (report.CopyResult, error) {
+	req.FromTree = r.Src.Prefix
+	return transfer.Copy(ctx, r.Src.Store, r.to, req)
 }

@@ -5,13 +5,14 @@ import (
 	"errors"
 
 	"github.com/versofs/versofs/vfs"
-	"github.com/versofs/versofs/vfs/internal/engine"
-	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/driver"
+	"github.com/versofs/versofs/vfs/internal/pair"
+	"github.com/versofs/versofs/vfs/internal/transfer"
 )
 
 // isThere reports whether the target has a source's bytes. Without evidence it has
 // not: copying costs no more than reading both, and leaves a record for the next run.
-func (r *run) isThere(ctx context.Context, src, dst history.Entry) (bool, error) {
+func (r *run) isThere(ctx context.Context, src, dst driver.Entry) (bool, error) {
 	same, err := r.compare(ctx, src, dst)
 	if errors.Is(err, vfs.ErrDamaged) || errors.Is(err, vfs.ErrChanged) {
 		return false, nil // if it is the source, the copy will find that too
@@ -19,21 +20,22 @@ func (r *run) isThere(ctx context.Context, src, dst history.Entry) (bool, error)
 	return same, err
 }
 
-func (r *run) compare(ctx context.Context, src, dst history.Entry) (bool, error) {
-	if r.opts.Checksum && engine.Compare(src, dst) != engine.OtherSize {
+func (r *run) compare(ctx context.Context, src, dst driver.Entry) (bool, error) {
+	if r.opts.Checksum && pair.Compare(src, dst) != pair.OtherSize {
 		return r.isProven(ctx, src, dst)
 	}
 	found, err := r.Prove(ctx, src, dst)
-	if found == engine.Unproven && err == nil && !r.Dst.Marks && !dst.Unreadable {
+	if found == pair.Unproven && err == nil && !r.Dst.KeepsMarks() && !dst.Unreadable {
 		return r.SameBytes(ctx, src, dst) // or each run would write the file again
 	}
-	return found == engine.Equal, err
+	return found == pair.Equal, err
 }
 
 // isProven compares the properties too, so that a copy mends them.
-func (r *run) isProven(ctx context.Context, src, dst history.Entry) (bool, error) {
-	same, err := r.Src.Porter.SameProperties(ctx, r.Dst.Porter, src, r.Src.ByID(), dst)
-	if same && !engine.Vouched(src, dst) {
+func (r *run) isProven(ctx context.Context, src, dst driver.Entry) (bool, error) {
+	differences, err := transfer.Versions{r.Src.Version(src), r.Dst.Version(dst)}.Differences(ctx)
+	same := len(differences) == 0 && err == nil
+	if same && !pair.Vouched(src, dst) {
 		return r.SameBytes(ctx, src, dst)
 	}
 	return same, err

@@ -45,7 +45,7 @@ func outermost[V any](m map[string]V, name string) string {
 // renames will make it. Each round goes one level deeper into renamed folders.
 func (r *run) planNames(ctx context.Context, renaming bool) error {
 	r.naming = naming{}
-	if r.Dst.Disk == nil {
+	if r.Dst.Store.Disk() == nil {
 		return nil
 	}
 	// taken has both spellings of each rename, and true for the new one.
@@ -81,7 +81,7 @@ func (r *run) respell(ctx context.Context) error {
 		return nil
 	}
 	for _, change := range r.naming.renames {
-		if err := r.Dst.Disk.Respell(ctx, r.Dst.Prefix, change.folder, change.from, change.to); err != nil {
+		if err := r.Dst.Store.Disk().Respell(ctx, r.Dst.Prefix, change.folder, change.from, change.to); err != nil {
 			return r.Blame(r.Dst, errs.New(nil, "renaming %s to %s: %w", errs.Quote(change.folder+change.from), errs.Quote(change.to), err))
 		}
 		r.report.Renamed++
@@ -139,7 +139,7 @@ func (s *nameScan) all(ctx context.Context) error {
 }
 
 func (s *nameScan) add(f file) {
-	copied := f.copies() && (f.inTarget() || s.Dst.CanHold(s.Dst.Prefix+f.name) == nil)
+	copied := f.copies() && (f.inTarget() || s.to.CanHold(s.Dst.Prefix+f.name) == nil)
 	start := 0
 	for depth, element := range strings.Split(f.name, "/") {
 		if depth == len(s.open) {
@@ -167,7 +167,7 @@ func (s *nameScan) closeLevel() error {
 		return nil
 	}
 	slices.Sort(names)
-	refusals, err := s.Dst.Disk.CheckNames(s.Dst.Prefix, l.prefix, names)
+	refusals, err := s.Dst.Store.Disk().CheckNames(s.Dst.Prefix, l.prefix, names)
 	for _, name := range names {
 		if refusals[name] != nil {
 			s.refused[l.prefix+name] = s.resolve(l, name, refusals[name])
@@ -226,9 +226,9 @@ func (s *nameScan) spareLeftOut(ctx context.Context) error {
 // spellsOtherwise reports whether a source on disk answers to a key only because it
 // has the name in another spelling.
 func (r *run) spellsOtherwise(key string) bool {
-	if r.Src.Disk == nil {
+	if r.Src.Store.Disk() == nil {
 		return false
 	}
-	_, other := errs.As[*copying.SpellingError](r.Src.Disk.CheckSpelling(r.Src.Prefix, key[len(r.Src.Prefix):]))
+	_, other := errs.As[*copying.SpellingError](r.Src.Store.Disk().CheckSpelling(r.Src.Prefix, key[len(r.Src.Prefix):]))
 	return other
 }

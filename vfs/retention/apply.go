@@ -27,7 +27,7 @@ func Run(ctx context.Context, root vfs.Path, layout Layout, policy Policy, opts 
 		if err != nil {
 			return err
 		}
-		now, err := j.now()
+		now, err := j.tree.Present()
 		if err != nil {
 			return err
 		}
@@ -39,16 +39,16 @@ func Run(ctx context.Context, root vfs.Path, layout Layout, policy Policy, opts 
 			}
 		}
 		if res.Plan, err = policy.plan(j.matcher, found.Inventory, found.all, now); err != nil {
-			return err
+			return asFinding(err)
 		}
 		outcome, err := j.remove(ctx, found.all, policy.HideLocked)
 		for i := range found.all {
-			if !j.opts.DryRun && outcome(i).Status == Removed {
+			if !j.tree.DryRun && outcome(i).Status == Removed {
 				found.all[i].Seen = "" // no version is left to record
 			}
 			j.seal(&found.all[i].Backup, &texts)
 		}
-		return policy.verdict(j.matcher, res.Plan, res.finish(outcome, j.report, err))
+		return asFinding(policy.verdict(j.matcher, res.Plan, res.finish(outcome, j.tree.Report(), err)))
 	})
 	return res, err
 }
@@ -77,7 +77,7 @@ func Apply(ctx context.Context, root vfs.Path, plan Plan, opts ...vfs.SweepOptio
 			index[found.all[i].Name] = i
 		}
 		if err := errors.Join(plan.checkNames(index), plan.checkKept(j.matcher, found.all, index)); err != nil {
-			return err
+			return asFinding(err)
 		}
 		for i := range plan.Decisions {
 			d := &plan.Decisions[i]
@@ -102,7 +102,7 @@ func Apply(ctx context.Context, root vfs.Path, plan Plan, opts ...vfs.SweepOptio
 				removals[i].Status = Changed
 			}
 		}
-		return res.finish(func(i int) Removal { return removals[i] }, j.report, err)
+		return asFinding(res.finish(func(i int) Removal { return removals[i] }, j.tree.Report(), err))
 	})
 	return res, err
 }
@@ -110,13 +110,10 @@ func Apply(ctx context.Context, root vfs.Path, plan Plan, opts ...vfs.SweepOptio
 // checkMayDelete refuses, before any request, what could not be carried out.
 func (j *job) checkMayDelete(hide bool) error {
 	if err := j.tree.CheckDelete(); err != nil {
-		return j.fail(err)
+		return err
 	}
-	switch {
-	case j.tree.Prefix == "" && !j.opts.AllowRoot:
-		return j.fail(errs.HintOption(errs.Invalid("it is a whole bucket"), "WithAllowRoot", "if that is meant, give WithAllowRoot"))
-	case hide && !vfs.IsVersioned(j.root):
-		return j.fail(errs.New(errors.ErrUnsupported, "backups cannot be hidden in a plain store, where a delete may destroy them"))
+	if hide && !j.tree.Store.Versioned {
+		return errs.New(errors.ErrUnsupported, "backups cannot be hidden in a plain store, where a delete may destroy them")
 	}
 	return nil
 }

@@ -14,28 +14,29 @@ import (
 	"github.com/versofs/versofs/s3fs"
 	"github.com/versofs/versofs/testing/s3test"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/retention"
 )
 
 // generated lists a backup for every 15 minutes and stores nothing, so that all
 // the memory measured is the library's.
 type generated struct {
-	vfs.Backend
+	driver.Backend
 	backups int
 }
 
-func (generated) Traits() vfs.Traits {
-	return vfs.Traits{URL: "generated://bucket", Versioned: true, Markers: true, MaxBatch: 1000}
+func (generated) Traits() driver.Traits {
+	return driver.Traits{URL: "generated://bucket", Versioned: true, Markers: true, MaxBatch: 1000}
 }
 
-func (g generated) List(_ context.Context, req vfs.ListRequest) (vfs.Page, error) {
+func (g generated) List(_ context.Context, req driver.ListRequest) (driver.Page, error) {
 	from, _ := strconv.Atoi(req.Cursor)
 	to := min(from+500, g.backups)
-	var page vfs.Page
+	var page driver.Page
 	for i := from; i < to; i++ {
 		at := now.Add(time.Duration(i-g.backups) * 15 * time.Minute)
 		for _, file := range []string{"_etcd_backup.meta", "etcd.backup.gz"} {
-			page.Entries = append(page.Entries, vfs.Entry{
+			page.Entries = append(page.Entries, driver.Entry{
 				Key:       fmt.Sprintf("%s%s-%06d/%s", req.Prefix, at.Format(time.RFC3339), i, file),
 				VersionID: fmt.Sprintf("v._%029d", i), ETag: fmt.Sprintf(`"%032x"`, i), StorageClass: "STANDARD", Size: 50 << 20, ModTime: at, Current: true,
 			})
@@ -47,8 +48,8 @@ func (g generated) List(_ context.Context, req vfs.ListRequest) (vfs.Page, error
 	return page, nil
 }
 
-func (generated) Delete(_ context.Context, req vfs.DeleteRequest) ([]vfs.DeleteResult, error) {
-	return make([]vfs.DeleteResult, len(req.Entries)), nil
+func (generated) Delete(_ context.Context, req driver.DeleteRequest) ([]driver.DeleteResult, error) {
+	return make([]driver.DeleteResult, len(req.Entries)), nil
 }
 
 func liveHeap() float64 {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/history"
 )
 
@@ -73,16 +74,14 @@ func (j *job) findForPlan(ctx context.Context) (listing, error) {
 }
 
 func (j *job) find(ctx context.Context) (listing, error) {
-	f := &finder{matcher: j.matcher, root: j.root.String(), maxBackups: maxBackups, maxVersions: maxVersions}
-	f.allowManaged = j.AllowManaged || j.opts.AllowManaged
+	f := &finder{matcher: j.matcher, root: j.root, maxBackups: maxBackups, maxVersions: maxVersions}
+	f.allowManaged = j.AllowManaged || j.tree.AllowManaged
 	j.tree.Lister.OnUnreadable = j.passOver
-	q := history.Query{Prefix: j.tree.Prefix, Versions: true}
-	err := j.tree.Copies.Aged().Split(ctx, q, j.budget.Concurrency(), 0, func() func(*history.Chunk) error {
+	q := driver.ListRequest{Prefix: j.tree.Prefix, Versions: true}
+	err := j.tree.Copies.Aged().Split(ctx, q, j.tree.Budget.Concurrency(), 0, func() func(*history.Chunk) error {
 		add := f.newRange()
 		return func(c *history.Chunk) error {
-			if j.reported.Load() < j.budget.Requests() {
-				j.progress()
-			}
+			j.tree.Progress()
 			if err := j.tree.Lister.Check(c, history.OrderDisputed); err != nil {
 				return err
 			}
@@ -90,14 +89,14 @@ func (j *job) find(ctx context.Context) (listing, error) {
 		}
 	})
 	if err != nil {
-		return listing{}, j.fail(err)
+		return listing{}, err
 	}
 	if url := j.tree.Copies.Unfinished(); url != "" {
 		// Its deleted backups may show as complete, and its complete ones as remnants.
-		return listing{}, j.fail(errs.Hint(errs.New(vfs.ErrConflict, "the history copy %s is not finished", errs.Quote(url)), "run the copy to its end first"))
+		return listing{}, errs.Hint(errs.New(vfs.ErrConflict, "the history copy %s is not finished", errs.Quote(url)), "run the copy to its end first")
 	}
 	found, err := f.finish()
-	return found, j.fail(err)
+	return found, err
 }
 
 // finder sorts a listing into backups. Key ranges are listed side by side, and
@@ -206,7 +205,7 @@ func (r *keyRange) noteBadTime(name string) {
 
 func (f *finder) checkSizes(c *history.Chunk) error {
 	if err := c.DoubtSizes(); err != nil {
-		return failure(f.root, err)
+		return err
 	}
 	return nil
 }

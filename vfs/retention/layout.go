@@ -13,7 +13,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // Time formats for names that hold a number.
@@ -146,7 +146,7 @@ func (l Layout) compile() (*matcher, error) {
 	m.depth, m.zone = max(l.Depth, 1), cmp.Or(l.Location, time.UTC)
 	m.reorderings = reorderings(l.TimeFormat)
 	m.wholeSeconds = !l.OneSeries && !fraction.MatchString(l.TimeFormat)
-	m.words = slices.Concat([]string{"", history.Null, "STANDARD", l.LastFile}, l.Required)
+	m.words = slices.Concat([]string{"", driver.NullVersion, "STANDARD", l.LastFile}, l.Required)
 	m.wallClock = m.time >= 0 && !m.unix() && !m.hasOffset() && !strings.Contains(l.TimeFormat, "MST")
 	return m, cmp.Or(l.checkFiles(), l.checkCompanions())
 }

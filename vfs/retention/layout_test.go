@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/history"
 )
 
@@ -80,7 +81,7 @@ func feed(t *testing.T, backups, versions int64, paths ...string) (listing, erro
 	for _, rel := range paths {
 		if rel == "|" {
 			add = f.newRange()
-		} else if err := add(rel, &history.Chunk{First: true, Last: true, Entries: []history.Entry{{Current: true, Size: 1}}}); err != nil {
+		} else if err := add(rel, &history.Chunk{First: true, Last: true, Entries: []driver.Entry{{Current: true, Size: 1}}}); err != nil {
 			return listing{}, err
 		}
 	}

@@ -6,11 +6,11 @@ import (
 	"io/fs"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
-	"github.com/versofs/versofs/vfs/internal/engine"
+	"github.com/versofs/versofs/vfs/internal/store"
+	"github.com/versofs/versofs/vfs/internal/sweep"
 )
 
 // readLocks marks a backup's locked entries, which keeps it whole. A lock that
@@ -24,11 +24,11 @@ func (j *job) readLocks(ctx context.Context, t *target) error {
 		if t.entries[i].role == rolePlaceholder {
 			continue
 		}
-		refusal, err := j.tree.ForeseeAt(ctx, t.entries[i].Entry, j.opts.Now)
+		refusal, err := sweep.ForGood(j.tree).Deleter.Foresee(ctx, t.entries[i].Entry, j.tree.Now)
 		if fatal(ctx, err) {
 			return err
 		} else if errors.Is(err, fs.ErrPermission) {
-			j.locksUnread.Store(true)
+			j.tree.Store.NoteLocksUnread()
 		}
 		if refusal != nil {
 			t.fates[i] = fate{vfs.Locked, refusal}
@@ -39,7 +39,7 @@ func (j *job) readLocks(ctx context.Context, t *target) error {
 
 // fatal tells a store that does not answer from one that will not say.
 func fatal(ctx context.Context, err error) bool {
-	return err != nil && (ctx.Err() != nil || retry.Retryable(err) || engine.EndsAll(err))
+	return err != nil && (ctx.Err() != nil || retry.Retryable(err) || store.EndsRun(err))
 }
 
 // hide soft-deletes a locked backup, if that is sure to destroy nothing.
@@ -73,11 +73,11 @@ func (j *job) hide(ctx context.Context, t *target) error {
 		// Readers go by the last-written file.
 		slices.SortStableFunc(files, func(a, b int) int { return int(t.entries[b].role) - int(t.entries[a].role) })
 		for _, i := range files {
-			if j.opts.DryRun {
+			if j.tree.DryRun {
 				break
 			}
-			err := j.path(&t.entries[i]).Remove(ctx)
-			switch {
+			switch err := j.tree.Store.Remove(ctx, t.entries[i].Key); {
+			case errs.IsNotExist(err):
 			case fatal(ctx, err):
 				return err
 			case errors.Is(err, vfs.ErrLocked):
@@ -94,13 +94,5 @@ func (j *job) hide(ctx context.Context, t *target) error {
 
 // each calls f for the targets side by side, until one call fails.
 func (j *job) each(ctx context.Context, wave []target, f func(context.Context, *target) error) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(j.budget.Concurrency())
-	for i := range wave {
-		group.Go(func() error {
-			defer j.progress()
-			return f(ctx, &wave[i])
-		})
-	}
-	return group.Wait()
+	return j.tree.Each(ctx, len(wave), func(ctx context.Context, i int) error { return f(ctx, &wave[i]) })
 }

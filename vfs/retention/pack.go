@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // A listing is held until the plan has been carried out. Packed, a version takes
@@ -16,7 +16,7 @@ import (
 
 // entry is a version of one of a backup's files.
 type entry struct {
-	history.Entry
+	driver.Entry
 	file string // its path within the backup
 	role role
 	// first is its file's newest. oldest is the last of a history that is known to be whole.

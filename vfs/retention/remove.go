@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"log/slog"
 	"maps"
 	"slices"
 	"sync"
@@ -12,10 +11,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/internal/retry"
-	"github.com/versofs/versofs/vfs"
-	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/driver"
+	"github.com/versofs/versofs/vfs/internal/op"
+	"github.com/versofs/versofs/vfs/internal/store"
 	"github.com/versofs/versofs/vfs/internal/sweep"
+	"github.com/versofs/versofs/vfs/report"
 )
 
 // Backups go in waves, several at once. A wave's data is gone before its
@@ -34,7 +34,6 @@ type remover struct {
 	*job
 	all  []Decision
 	hide bool
-	log  *slog.Logger
 
 	feeding sync.Mutex // keeps one wave's entries together
 	feed    *sweep.Feed
@@ -65,7 +64,7 @@ type wave struct {
 // became of each. It fails only if the work could not go on.
 func (j *job) remove(ctx context.Context, all []Decision, hide bool) (func(i int) Removal, error) {
 	r := &remover{
-		job: j, all: all, hide: hide, log: retry.Log(ctx),
+		job: j, all: all, hide: hide,
 		pending: map[entryID]place{}, open: map[*wave]bool{}, removed: make([]bool, len(all)), others: map[int]Removal{},
 	}
 	for i := range all {
@@ -73,15 +72,17 @@ func (j *job) remove(ctx context.Context, all []Decision, hide bool) (func(i int
 			j.spare(j.entries(&all[i].Backup))
 		}
 	}
-	err := sweep.Sweep{Lister: j.tree.Lister, Copies: j.tree.Copies, Backend: j.tree.Backend, Recorder: r, Budget: j.budget, DryRun: j.opts.DryRun}.Run(ctx, r.run)
+	s := sweep.ForGood(j.tree)
+	s.Recorder = r
+	err := s.Run(ctx, r.run)
 	for _, p := range r.pending {
 		// A request may have taken effect without a reply.
-		p.damaged = p.damaged || !j.opts.DryRun && !errors.Is(err, fs.ErrPermission)
+		p.damaged = p.damaged || !j.tree.DryRun && !errors.Is(err, fs.ErrPermission)
 	}
 	for _, w := range slices.SortedFunc(maps.Keys(r.open), func(a, b *wave) int { return a.targets[0].index - b.targets[0].index }) {
 		r.close(w)
 	}
-	return r.outcome, j.fail(err)
+	return r.outcome, store.Fail(op.Retain.Name, j.root, errs.Classify(nil, err))
 }
 
 func (r *remover) outcome(i int) Removal {
@@ -95,8 +96,8 @@ func (r *remover) outcome(i int) Removal {
 
 func (r *remover) run(ctx context.Context, feed *sweep.Feed) error {
 	r.feed = feed
-	waves := min(maxWaves, r.budget.Concurrency())
-	if r.budget.Capped() {
+	waves := min(maxWaves, r.tree.Budget.Concurrency())
+	if r.tree.Budget.Capped() {
 		waves = min(waves, 2) // requests are scarce, so batches should be full
 	}
 	size := fullWave
@@ -118,7 +119,7 @@ func (r *remover) run(ctx context.Context, feed *sweep.Feed) error {
 		}
 		// One backup shows whether locks may be read, before many are tried at once.
 		if first {
-			if _, err := r.tree.SeesLocks(ctx); fatal(ctx, err) {
+			if _, err := r.tree.Store.HasLocks(ctx); fatal(ctx, err) {
 				return err
 			}
 			if err := r.readLocks(ctx, &w.targets[0]); err != nil {
@@ -138,7 +139,7 @@ func (r *remover) removeWave(ctx context.Context, w *wave) error {
 	r.open[w] = true
 	r.mu.Unlock()
 	var err error
-	if sees, _ := r.tree.SeesLocks(ctx); sees {
+	if r.tree.Store.SeesLocks(ctx) {
 		err = r.each(ctx, w.targets, r.readLocks)
 	}
 	for step, order := 0, r.order(); step < len(order) && err == nil; step++ {
@@ -149,7 +150,7 @@ func (r *remover) removeWave(ctx context.Context, w *wave) error {
 	}
 	if err == nil { // otherwise replies may still come
 		r.close(w)
-		r.progress()
+		r.tree.Progress()
 	}
 	return err
 }
@@ -168,7 +169,8 @@ func (r *remover) removeRole(ctx context.Context, w *wave, role role, earlier []
 		position := 0
 		for k := range t.entries {
 			e := &t.entries[k]
-			if position++; e.first {
+			position++
+			if e.first {
 				position = 1
 			}
 			if e.role == role {
@@ -205,7 +207,7 @@ func (r *remover) send(chosen []sweep.Choice) error {
 }
 
 // Entry takes an outcome from the sweep.
-func (r *remover) Entry(e history.Entry, outcome sweep.Outcome, err error) {
+func (r *remover) Entry(e driver.Entry, outcome report.Outcome, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	id := entryID{e.Key, e.VersionID}
@@ -214,26 +216,21 @@ func (r *remover) Entry(e history.Entry, outcome sweep.Outcome, err error) {
 		return // written since our listing, and spared
 	}
 	delete(r.pending, id)
-	if err != nil {
-		url := r.tree.Lister.URL(e.Key)
-		r.log.Warn("the store refused an entry", "path", url, "version", e.VersionID, "error", err)
-		if _, named := errs.As[*vfs.LockedError](err); !named {
-			err = errs.New(nil, "version %s of %s: %w", errs.Quote(e.VersionID), errs.Quote(url), err)
-		}
+	p.fates[p.entry] = fate{outcome, err}
+	if outcome == report.Removed {
+		r.tree.Entry(p.entries[p.entry].Entry, outcome, nil)
 	}
-	if p.fates[p.entry] = (fate{vfs.Outcome(outcome), err}); outcome == sweep.Removed {
-		r.count(&p.entries[p.entry], p.fates[p.entry])
-	}
-	if p.waiting--; p.waiting == 0 {
+	p.waiting--
+	if p.waiting == 0 {
 		p.settled <- struct{}{}
 	}
 }
 
 // File has nothing to do: files are counted with their backups.
-func (r *remover) File(string, sweep.Outcome) {}
+func (r *remover) File(string, report.Outcome) {}
 
 // Progress passes on the sweep's.
-func (r *remover) Progress() { r.progress() }
+func (r *remover) Progress() { r.tree.Progress() }
 
 // close reports a wave's backups.
 func (r *remover) close(w *wave) {

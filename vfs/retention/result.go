@@ -1,7 +1,6 @@
 package retention
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
@@ -109,11 +108,10 @@ func (j *job) settle(t *target) Removal {
 	out := Removal{Status: t.status()}
 	out.Waiting = out.Status == Locked
 	refused, changed := t.has(vfs.Locked) || t.has(vfs.Failed), t.has(vfs.Kept)
-	r := vfs.Report{Versioned: j.report.Versioned}
 	for i := range t.fates {
-		f := &t.fates[i]
+		f, e := &t.fates[i], &t.entries[i]
 		if f.err != nil && out.Message == "" {
-			out.Message = errs.Describe(f.err)
+			out.Message = errs.Describe(j.tree.Name(e.Entry, f.err))
 		}
 		if lock, ok := errs.As[*vfs.LockedError](f.err); ok {
 			out.Waiting = out.Waiting && !lock.LegalHold && !lock.RetainUntil.IsZero()
@@ -121,7 +119,8 @@ func (j *job) settle(t *target) Removal {
 			if out.Lock.Mode == "" && out.Lock.RetainUntil.IsZero() || lock.RetainUntil.After(out.Lock.RetainUntil) {
 				out.Lock.Mode, out.Lock.RetainUntil = lock.Mode, lock.RetainUntil
 			}
-			j.report.Add(vfs.Report{Versioned: r.Versioned, LastUnlock: lock.RetainUntil})
+			// A hidden backup is no failure, but its lock still says when to come back.
+			j.tree.Amend(func(r *vfs.Report) { r.Add(vfs.Report{LastUnlock: lock.RetainUntil}) })
 		}
 		switch {
 		case f.outcome == vfs.Removed:
@@ -133,18 +132,9 @@ func (j *job) settle(t *target) Removal {
 		case f.outcome == "":
 			continue
 		}
-		e := &t.entries[i]
-		if f.err != nil {
-			r.Failures = append(r.Failures, vfs.Failure{
-				Path: j.path(e).String(), VersionID: e.VersionID, Locked: f.outcome == vfs.Locked, Message: errs.Describe(f.err), Err: f.err,
-			})
-		}
-		j.count(e, *f)
+		j.tree.Entry(e.Entry, f.outcome, f.err)
 	}
 	j.countFiles(t)
-	if refused {
-		j.report.Add(r)
-	}
 	return out
 }
 
@@ -156,7 +146,7 @@ func (j *job) countFiles(t *target) {
 		worst = max(worst, slices.Index(gravity, f.outcome))
 		if e := &t.entries[i]; e.first {
 			if worst >= 0 && e.role != rolePlaceholder {
-				j.tally(gravity[worst]).Files++
+				j.tree.File(e.Key, gravity[worst])
 			}
 			worst = -1
 		}
@@ -167,39 +157,10 @@ func (j *job) countFiles(t *target) {
 func (j *job) spare(entries []entry) {
 	for i := range entries {
 		if entries[i].first && entries[i].role != rolePlaceholder {
-			j.report.Kept.Files++
+			j.tree.File(entries[i].Key, vfs.Kept)
 		}
-		j.count(&entries[i], fate{outcome: vfs.Kept})
+		j.tree.Entry(entries[i].Entry, vfs.Kept, nil)
 	}
-}
-
-func (j *job) count(e *entry, f fate) {
-	t := j.tally(f.outcome)
-	if t.Bytes += e.Size; e.DeleteMarker {
-		t.Markers++
-	} else {
-		t.Versions++
-	}
-	if j.opts.Events != nil {
-		j.opts.Events(vfs.Event{Outcome: f.outcome, Err: f.err, Version: vfs.Version{
-			Path: j.path(e), ID: e.VersionID, Size: e.Size, ModTime: e.ModTime, Replaced: e.Replaced, ETag: e.ETag,
-			StorageClass: e.StorageClass, Current: e.Current, DeleteMarker: e.DeleteMarker, Snapshot: e.Snapshot, Link: e.Link,
-		}})
-	}
-}
-
-func (j *job) tally(o vfs.Outcome) *vfs.Tally {
-	switch o {
-	case vfs.Removed:
-		return &j.report.Removed
-	case vfs.Locked:
-		return &j.report.Locked
-	case vfs.Failed:
-		return &j.report.Failed
-	case vfs.HeldBack:
-		return &j.report.HeldBack
-	}
-	return &j.report.Kept
 }
 
 // finish lists the removals. It returns the error that ended the work, or else that of its refusals.
@@ -210,15 +171,14 @@ func (r *Result) finish(outcome func(decision int) Removal, report vfs.Report, e
 		if d := &r.Plan.Decisions[i]; d.Remove {
 			removal := outcome(i)
 			removal.Name = d.Name
-			if r.Removals = append(r.Removals, removal); removal.Status != Removed && removal.Status != Hidden && removal.Status != Changed {
+			r.Removals = append(r.Removals, removal)
+			if removal.Status != Removed && removal.Status != Hidden && removal.Status != Changed {
 				left++
 			}
 		}
 	}
 	if err := report.Err(); ended == nil && err != nil {
 		return fmt.Errorf("could not remove %d of %d backups in %q: %w", left, len(r.Removals), r.Plan.Root, err)
-	} else if len(report.Failures) > 0 && errors.Is(report.Failures[0].Err, errs.ErrLockLifted) {
-		return errors.Join(ended, report.Failures[0].Err) // whatever else ended the work, this must be seen
 	}
 	return ended
 }

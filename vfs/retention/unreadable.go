@@ -7,10 +7,8 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
-
-// maxUnreadable is how many folders a report names.
-const maxUnreadable = 100
 
 // passOver goes on without a folder on disk that may not be read, unless it is or
 // lies in a backup, or may hold required companions: a backup would then look
@@ -35,9 +33,7 @@ func (j *job) passOver(folder string, cause error) error {
 		j.passedOver = map[string]error{}
 	}
 	j.passedOver[rel] = cause
-	if len(j.report.Unreadable) < maxUnreadable {
-		j.report.Unreadable = append(slices.Clip(j.report.Unreadable), j.tree.Lister.URL(folder))
-	}
+	j.tree.NoteUnreadable(folder)
 	return nil
 }
 
@@ -49,9 +45,8 @@ func (j *job) unlisted(name string) Removal {
 		folder += element + "/"
 		if cause := j.passedOver[folder]; cause != nil {
 			err := fmt.Errorf("the backup %q is in a folder that cannot be read: %w", name, cause)
-			failure := vfs.Failure{Path: j.tree.Lister.URL(j.tree.Prefix + name), Message: errs.Describe(err), Err: err}
-			j.report.Add(vfs.Report{Versioned: j.report.Versioned, Failed: vfs.Tally{Files: 1, Versions: 1}, Failures: []vfs.Failure{failure}})
-			return Removal{Status: Failed, Message: failure.Message}
+			j.tree.Single(driver.Entry{Key: j.tree.Prefix + name}, vfs.Failed, err)
+			return Removal{Status: Failed, Message: errs.Describe(err)}
 		}
 	}
 	return Removal{Status: Removed}

@@ -8,8 +8,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/origin"
 	"github.com/versofs/versofs/vfs/internal/history"
@@ -53,18 +51,16 @@ func sameBytes(a, b *entry) bool { return a.Checksum != "" && a.Checksum == b.Ch
 // dateByOrigin gives complete backups the times that their metadata records.
 func (j *job) dateByOrigin(ctx context.Context, all []Decision) error {
 	// A store with a caveat has a history that this path may not show.
-	if j.time >= 0 || (!j.tree.Lister.HasVersions() && j.tree.Caveat == "") {
+	if j.time >= 0 || (!j.tree.Store.HasVersions() && j.tree.Store.Caveat == "") {
 		return nil
 	}
 	var denied atomic.Bool
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(j.budget.Concurrency())
-	for i := range all {
-		if b := &all[i].Backup; b.State == Complete {
-			group.Go(func() error { return j.date(ctx, b, &denied) })
+	return j.tree.Each(ctx, len(all), func(ctx context.Context, i int) error {
+		if all[i].State != Complete {
+			return nil
 		}
-	}
-	return j.fail(group.Wait())
+		return j.date(ctx, &all[i].Backup, &denied)
+	})
 }
 
 func (j *job) date(ctx context.Context, b *Backup, denied *atomic.Bool) error {
@@ -109,7 +105,6 @@ func (j *job) metadata(ctx context.Context, key string, denied *atomic.Bool) (ma
 	if denied.Load() {
 		return nil, fs.ErrPermission
 	}
-	defer j.progress()
 	// Not by its ID, which takes a further right.
 	metadata, err := j.tree.Copies.Metadata(ctx, key, "")
 	if errors.Is(err, fs.ErrPermission) {
@@ -135,6 +130,6 @@ func (j *job) checkUnread() error {
 	if j.ByWriteTime || j.tree.Copies.Undated().Denial == nil {
 		return nil
 	}
-	return refusal(j.root.String(), "ByWriteTime", "grant the right to read the backups, or "+writeTimeHint,
+	return refusal(j.root, "ByWriteTime", "grant the right to read the backups, or "+writeTimeHint,
 		"the write times may be those of a history copy: the caller may neither read the backups nor find their original times")
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // The alias keeps the embedded field unexported.
@@ -36,24 +37,24 @@ type backend struct {
 
 type file struct {
 	data []byte
-	info vfs.Info
+	info driver.Info
 }
 
-func errMissing() error { return vfs.Classify(fs.ErrNotExist, errors.New("no such key")) }
+func errMissing() error { return driver.Classify(fs.ErrNotExist, errors.New("no such key")) }
 
-func (b *backend) Traits() vfs.Traits { return vfs.Traits{URL: "map://store"} }
+func (b *backend) Traits() driver.Traits { return driver.Traits{URL: "map://store"} }
 
-func (b *backend) Stat(ctx context.Context, req vfs.StatRequest) (vfs.Info, error) {
-	_, info, err := b.Read(ctx, vfs.ReadRequest{Key: req.Key})
+func (b *backend) Stat(ctx context.Context, req driver.StatRequest) (driver.Info, error) {
+	_, info, err := b.Read(ctx, driver.ReadRequest{Key: req.Key})
 	return info, err
 }
 
-func (b *backend) Read(_ context.Context, req vfs.ReadRequest) (io.ReadCloser, vfs.Info, error) {
+func (b *backend) Read(_ context.Context, req driver.ReadRequest) (io.ReadCloser, driver.Info, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	f, ok := b.files[req.Key]
 	if !ok {
-		return nil, vfs.Info{}, errMissing()
+		return nil, driver.Info{}, errMissing()
 	}
 	data := f.data[min(req.Offset, f.info.Size):]
 	if req.Length > 0 {
@@ -62,9 +63,9 @@ func (b *backend) Read(_ context.Context, req vfs.ReadRequest) (io.ReadCloser, v
 	return io.NopCloser(bytes.NewReader(data)), f.info, nil
 }
 
-func (b *backend) Write(_ context.Context, req vfs.WriteRequest) error {
+func (b *backend) Write(_ context.Context, req driver.WriteRequest) error {
 	if req.ContentType+req.ACL+req.KMSKey+req.StorageClass != "" || req.Encrypt || req.Lock != (vfs.Lock{}) {
-		return vfs.Classify(errors.ErrUnsupported, errors.New("a map stores only the bytes"))
+		return driver.Classify(errors.ErrUnsupported, errors.New("a map stores only the bytes"))
 	}
 	data, err := io.ReadAll(req.Body)
 	if err != nil {
@@ -74,16 +75,16 @@ func (b *backend) Write(_ context.Context, req vfs.WriteRequest) error {
 	defer b.mu.Unlock()
 	switch old, exists := b.files[req.Key]; {
 	case req.IfAbsent && exists:
-		return vfs.Classify(fs.ErrExist, errors.New("the key exists"))
+		return driver.Classify(fs.ErrExist, errors.New("the key exists"))
 	case req.IfUnchanged != nil && req.IfUnchanged.ETag != old.info.ETag:
 		return vfs.ErrConflict
 	}
-	b.files[req.Key] = file{data, vfs.Info{Size: int64(len(data)), ModTime: time.Now(), ETag: rand.Text()}}
+	b.files[req.Key] = file{data, driver.Info{Size: int64(len(data)), ModTime: time.Now(), ETag: rand.Text()}}
 	return nil
 }
 
 // List gives everything in one page. A remote store sets Page.Next and Page.Now.
-func (b *backend) List(_ context.Context, req vfs.ListRequest) (page vfs.Page, _ error) {
+func (b *backend) List(_ context.Context, req driver.ListRequest) (page driver.Page, _ error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, key := range slices.Sorted(maps.Keys(b.files)) {
@@ -91,14 +92,14 @@ func (b *backend) List(_ context.Context, req vfs.ListRequest) (page vfs.Page, _
 		if name, _, deeper := strings.Cut(rest, "/"); ok && deeper && req.Shallow {
 			page.Folders = slices.Compact(append(page.Folders, req.Prefix+name+"/"))
 		} else if info := b.files[key].info; ok {
-			page.Entries = append(page.Entries, vfs.Entry{Key: key, Size: info.Size, ModTime: info.ModTime, ETag: info.ETag})
+			page.Entries = append(page.Entries, driver.Entry{Key: key, Size: info.Size, ModTime: info.ModTime, ETag: info.ETag})
 		}
 	}
 	return page, nil
 }
 
 // Delete gets one entry at a time, because Traits.MaxBatch is zero.
-func (b *backend) Delete(_ context.Context, req vfs.DeleteRequest) ([]vfs.DeleteResult, error) {
+func (b *backend) Delete(_ context.Context, req driver.DeleteRequest) ([]driver.DeleteResult, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	e := req.Entries[0]
@@ -109,5 +110,5 @@ func (b *backend) Delete(_ context.Context, req vfs.DeleteRequest) ([]vfs.Delete
 		return nil, vfs.ErrChanged
 	}
 	delete(b.files, e.Key)
-	return make([]vfs.DeleteResult, 1), nil
+	return make([]driver.DeleteResult, 1), nil
 }

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/versofs/versofs/testing/vfstest"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 func Example() {
@@ -20,12 +20,12 @@ func TestConformance(t *testing.T) {
 		Root:   store.root(),
 		Limits: vfstest.Limits{NoMetadata: true},
 		// The suite judges each deletion by the map itself, not by the backend's List.
-		List: func(_ context.Context, prefix string) (entries []vfs.Entry, _ error) {
+		List: func(_ context.Context, prefix string) (entries []driver.Entry, _ error) {
 			store.mu.Lock()
 			defer store.mu.Unlock()
 			for key := range store.files {
 				if strings.HasPrefix(key, prefix) {
-					entries = append(entries, vfs.Entry{Key: key, Current: true})
+					entries = append(entries, driver.Entry{Key: key, Current: true})
 				}
 			}
 			return entries, nil

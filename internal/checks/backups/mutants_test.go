@@ -28,7 +28,7 @@ var mutants = []mutant.Edit{
 	{Name: "nothing ever goes", File: retentionDir + "decide.go", Old: "d.Remove = true", New: "d.Remove = !ON"},
 	early("no last large backup", retentionDir+"size.go", "keepLastLarge(group []Decision, newest *Decision) {", ""),
 	early("no last large version", "vfs/internal/sweep/thin.go", "keepLastLarge(e *entry) {", ""),
-	early("a copy's periods", "vfs/internal/sweep/thin.go", "mayBeCopied(e history.Entry) bool {", "false"),
+	early("a copy's periods", "vfs/internal/sweep/thin.go", "mayBeCopied(e driver.Entry) bool {", "false"),
 	early("a copy's write times", retentionDir+"written.go", "checkUnread() error {", "nil"),
 	early("two series with times", retentionDir+"series.go", "checkOneSeries(root string, group []Decision) error {", "nil"),
 	early("two series without times", retentionDir+"series.go", "checkSaysSeries(root string) error {", "nil"),

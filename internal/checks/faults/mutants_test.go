@@ -46,11 +46,11 @@ var mutants = []caughtMutant{
 		caught: on("data was lost", backends...),
 	},
 	{
-		name: "new read before a retry", file: sweepDir + "store.go", old: "if !guarded {", new: "if !guarded || ON && batch[0].tries != nil {",
+		name: "new read before a retry", file: sweepDir + "send.go", old: "if !guarded {", new: "if !guarded || ON && batch[0].tries != nil {",
 		caught: on("data was lost", "s3"),
 	},
 	{
-		name: "no wait after the read", file: sweepDir + "store.go", old: "results, err = l.attempt(", new: "if ON { _ = retry.Wait(ctx, 1) }; OLD",
+		name: "no wait after the read", file: sweepDir + "send.go", old: "results, err = l.attempt(", new: "if ON { _ = retry.Wait(ctx, 1) }; OLD",
 		caught: on("data was lost", "s3"),
 	},
 	{
@@ -62,11 +62,11 @@ var mutants = []caughtMutant{
 		caught: on("data was lost", backends...),
 	},
 	{
-		name: "a tree's final slash", file: sweepDir + "sweep.go", old: "q := history.Query{Prefix: prefix,", new: "if ON { prefix = prefix[:len(prefix)-1] }; OLD",
+		name: "a tree's final slash", file: sweepDir + "sweep.go", old: "Prefix: s.Prefix, Versions", new: "Prefix: map[bool]string{false: s.Prefix, true: s.Key}[ON], Versions",
 		caught: on("data was lost", backends...),
 	},
 	{
-		name: "per-entry errors", file: sweepDir + "store.go", old: "refusals[i] = l.Backend.Explain(", new: "if ON { refusals[i] = nil; return nil }; OLD",
+		name: "per-entry errors", file: sweepDir + "send.go", old: "refusals[i] = l.Deleter.Explain(", new: "if ON { refusals[i] = nil; return nil }; OLD",
 		caught: on("the report counts {", backends...),
 	},
 	{
@@ -78,7 +78,7 @@ var mutants = []caughtMutant{
 		caught: on("the report counts {", "gcs"),
 	},
 	{
-		name: "goroutine left running", file: sweepDir + "store.go", old: "defer cancel()", new: "OLD; if ON { go time.Sleep(time.Hour) }",
+		name: "goroutine left running", file: sweepDir + "send.go", old: "defer cancel()", new: "OLD; if ON { go time.Sleep(time.Hour) }",
 		caught: on("a goroutine outlived the call", "memfs"),
 	},
 }

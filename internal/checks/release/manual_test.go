@@ -44,6 +44,7 @@ func blocks(page, language string) (found []string) {
 func TestEveryGoSnippetCompiles(t *testing.T) {
 	known := append(publicPackages(t), "bytes", "encoding/json", "errors", "fmt", "io", "io/fs", "log", "log/slog", "net/http", "os", "slices",
 		"strings", "testing", "time", "cloud.google.com/go/storage", "github.com/aws/aws-sdk-go-v2/service/s3")
+	known = slices.DeleteFunc(known, func(path string) bool { return strings.HasSuffix(path, "/vfs/report") }) // it is a variable's name
 	fset := token.NewFileSet()
 	config := types.Config{Importer: compiled(t, fset, known...)}
 	snippets := 0

@@ -9,7 +9,7 @@ import (
 	"github.com/versofs/versofs/internal/testenv/mutant"
 )
 
-const mirrorDir, engineDir = "vfs/mirror/", "vfs/internal/engine/"
+const mirrorDir, engineDir = "vfs/mirror/", "vfs/internal/"
 
 const (
 	falseSuccess = "a false success"
@@ -20,10 +20,10 @@ const (
 
 // mutants each take one guard away, and name what the schedules must then find.
 var mutants = []struct{ name, finding, file, old, new string }{
-	{"equal sizes are the same", falseSuccess, mirrorDir + "current.go", "engine.Compare(f.src[0], f.dst[0]) == engine.Same", "(OLD || ON && f.src[0].Size == f.dst[0].Size)"},
-	{"any record counts", falseSuccess, engineDir + "evidence.go", "theirs.Source == ContentID(src)", `(OLD || ON && theirs.Source != "")`},
-	{"a record names another version", falseSuccess, "vfs/pair.go", "if !idTells && ", "OLD !ON && "},
-	{"no record is left", "a run with nothing to do", mirrorDir + "current.go", "if r.Dst.Marks {", "if r.Dst.Marks && !ON {"},
+	{"equal sizes are the same", falseSuccess, mirrorDir + "current.go", "pair.Compare(f.src[0], f.dst[0]) == pair.Same", "(OLD || ON && f.src[0].Size == f.dst[0].Size)"},
+	{"any record counts", falseSuccess, engineDir + "pair/evidence.go", "theirs.source == origin.ContentID(src)", `(OLD || ON && theirs.source != "")`},
+	{"a record names another version", falseSuccess, engineDir + "store/stat.go", "if !idTells && ", "OLD !ON && "},
+	{"no record is left", "a run with nothing to do", mirrorDir + "current.go", "if r.Dst.KeepsMarks() {", "if r.Dst.KeepsMarks() && !ON {"},
 	{"a failed copy is not reported", falseSuccess, mirrorDir + "current.go", "return r.refuseFile(ctx, f, err)", "if ON { return nil }; OLD"},
 	{"a view copies the present", falseSuccess, mirrorDir + "current.go", "ByID: r.Src.ByID(),", "ByID: r.Src.ByID() && !ON,"},
 	{"a dry run copies", "what should only read", mirrorDir + "current.go", "if r.DryRun {", "if r.DryRun && !ON {"},
@@ -37,17 +37,17 @@ var mutants = []struct{ name, finding, file, old, new string }{
 	{"any failure leaves a gap", refused, mirrorDir + "history_write.go", "p.unreadable(ctx, s, err):", "(ON || p.unreadable(ctx, s, err)):"},
 	{"a writer's version is buried", falseSuccess, mirrorDir + "history_marks.go", "if !amiss {", "if !amiss || ON {"},
 
-	{"reads are not checked", foreignBytes, "vfs/read_file.go", "if f.left < f.info.Size {", "if f.left < f.info.Size || ON {"},
-	{"a short read is whole", foreignBytes, "vfs/read_file.go", "err = io.ErrUnexpectedEOF\n", "OLD if ON { f.left, f.check, err = 0, nil, nil }\n"},
+	{"reads are not checked", foreignBytes, engineDir + "store/file.go", "if f.left < f.info.Size {", "if f.left < f.info.Size || ON {"},
+	{"a short read is whole", foreignBytes, engineDir + "store/file.go", "err = io.ErrUnexpectedEOF\n", "OLD if ON { f.left, f.check, err = 0, nil, nil }\n"},
 	{"Azure's uploads are not checked", foreignBytes, "azfs/write.go", "opts.TransactionalValidation = blob.TransferValidationTypeMD5(sum.Sum(nil))", "if !ON { OLD }"},
-	{"any file shows that a write has landed", falseSuccess, "vfs/copy_transfer.go", "unsure && now.Metadata[writerToken] == t.token", "(OLD || unsure && ON)"},
+	{"any file shows that a write has landed", falseSuccess, engineDir + "transfer/transfer.go", "unsure && now.Metadata[origin.WriterName] == t.token", "(OLD || unsure && ON)"},
 
-	{"Diff takes doubt for sameness", "Diff missed a difference", "vfs/diff_file.go", "if c.Err == nil {", "if c.Err == nil && !ON {"},
-	{"Diff drops a failure", "Diff missed a difference", "vfs/diff_file.go", "c.fail(vanished(err))", "if !ON { OLD }"},
-	{"Diff ignores deletions", "Diff missed a difference", "vfs/diff_history.go", "case a.deleted != b.deleted:", "case a.deleted != b.deleted && ON:\nOLD"},
+	{"Diff takes doubt for sameness", "Diff missed a difference", engineDir + "diff/file.go", "if c.Err == nil {", "if c.Err == nil && !ON {"},
+	{"Diff drops a failure", "Diff missed a difference", engineDir + "diff/file.go", "c.fail(store.Vanished(err))", "if !ON { OLD }"},
+	{"Diff ignores deletions", "Diff missed a difference", engineDir + "diff/history.go", "case a.Deleted != b.Deleted:", "case a.Deleted != b.Deleted && ON:\nOLD"},
 
-	{"a purge goes by names", lastCopy, "vfs/purge_proof.go", "case same:", "case same || ON:"},
-	{"a purge takes a new null version", lastCopy, "vfs/internal/sweep/vouched.go", "guardNull: true, nameReused: true", "guardNull: !ON, nameReused: !ON"},
+	{"a purge goes by names", lastCopy, engineDir + "copied/proof.go", "case same:", "case same || ON:"},
+	{"a purge takes a new null version", lastCopy, engineDir + "sweep/vouched.go", "guardNull: true, nameReused: true", "guardNull: !ON, nameReused: !ON"},
 }
 
 // aims are the backend and the fault for a mutant that the whole mix would take long to catch.

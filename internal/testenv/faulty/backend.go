@@ -13,12 +13,13 @@ import (
 
 	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // backendOf reaches into a path. memfs has no wire to put a gate on, and a hook
 // for that is not worth exporting.
-func backendOf(p vfs.Path) vfs.Backend {
-	return *field[vfs.Backend](p, "core", "store", "backend")
+func backendOf(p vfs.Path) driver.Backend {
+	return *field[driver.Backend](p, "core", "door", "to", "Store", "backend")
 }
 
 // field returns the address of a private field, at the end of a chain of names.
@@ -33,7 +34,7 @@ func field[T any](p vfs.Path, names ...string) *T {
 	return (*T)(v.Addr().UnsafePointer())
 }
 
-func rootOf(b vfs.Backend) vfs.Path {
+func rootOf(b driver.Backend) vfs.Path {
 	return vfs.NewPath(b, "", func(c vfs.Core) *gatedPath { return &gatedPath{c} })
 }
 
@@ -41,15 +42,15 @@ type gatedPath struct{ vfs.Core }
 
 // copyBackend has the abilities that both memfs and a disk have for copies.
 type copyBackend interface {
-	vfs.Backend
+	driver.Backend
 	Locate(key string) []copying.Place
 	CheckKey(key string) error
 	Fit(*copying.Details)
-	Export(context.Context, vfs.ReadRequest, *copying.Details) (io.ReadCloser, vfs.Info, error)
-	Import(context.Context, vfs.WriteRequest, *copying.Job) error
+	Export(context.Context, driver.ReadRequest, *copying.Details) (io.ReadCloser, vfs.Info, error)
+	Import(context.Context, driver.WriteRequest, *copying.Job) error
 }
 
-func newGated(inner vfs.Backend, g *Gate) *gated {
+func newGated(inner driver.Backend, g *Gate) *gated {
 	return &gated{copyBackend: inner.(copyBackend), gate: g, pages: map[string]served{}}
 }
 
@@ -63,7 +64,7 @@ type gated struct {
 
 type served struct {
 	cursor string
-	page   vfs.Page
+	page   driver.Page
 }
 
 func (f Fault) err() error {
@@ -78,7 +79,7 @@ func (f Fault) err() error {
 	case Denied:
 		kind = fs.ErrPermission
 	}
-	return vfs.Classify(kind, errors.New(string(f)))
+	return driver.Classify(kind, errors.New(string(f)))
 }
 
 func through[T any](ctx context.Context, g *Gate, r Request, call func(Fault) (T, error)) (result T, err error) {
@@ -95,19 +96,19 @@ func change(ctx context.Context, g *Gate, verb, key string, call func() error) e
 	return err
 }
 
-func (b *gated) Stat(ctx context.Context, req vfs.StatRequest) (vfs.Info, error) {
+func (b *gated) Stat(ctx context.Context, req driver.StatRequest) (vfs.Info, error) {
 	return through(ctx, b.gate, Request{name: "stat " + req.Key + " " + req.VersionID, Key: req.Key}, func(Fault) (vfs.Info, error) { return b.copyBackend.Stat(ctx, req) })
 }
 
-func (b *gated) Read(ctx context.Context, req vfs.ReadRequest) (io.ReadCloser, vfs.Info, error) {
+func (b *gated) Read(ctx context.Context, req driver.ReadRequest) (io.ReadCloser, vfs.Info, error) {
 	return b.read(ctx, req, func() (io.ReadCloser, vfs.Info, error) { return b.copyBackend.Read(ctx, req) })
 }
 
-func (b *gated) Export(ctx context.Context, req vfs.ReadRequest, d *copying.Details) (io.ReadCloser, vfs.Info, error) {
+func (b *gated) Export(ctx context.Context, req driver.ReadRequest, d *copying.Details) (io.ReadCloser, vfs.Info, error) {
 	return b.read(ctx, req, func() (io.ReadCloser, vfs.Info, error) { return b.copyBackend.Export(ctx, req, d) })
 }
 
-func (b *gated) read(ctx context.Context, req vfs.ReadRequest, open func() (io.ReadCloser, vfs.Info, error)) (io.ReadCloser, vfs.Info, error) {
+func (b *gated) read(ctx context.Context, req driver.ReadRequest, open func() (io.ReadCloser, vfs.Info, error)) (io.ReadCloser, vfs.Info, error) {
 	var info vfs.Info
 	var opened io.ReadCloser
 	r := Request{name: "read " + req.Key + " " + req.VersionID, Key: req.Key, Content: !b.local}
@@ -132,7 +133,7 @@ func (b *gated) read(ctx context.Context, req vfs.ReadRequest, open func() (io.R
 }
 
 // Import takes the body in first, because reading it may need the gate.
-func (b *gated) Import(ctx context.Context, req vfs.WriteRequest, job *copying.Job) error {
+func (b *gated) Import(ctx context.Context, req driver.WriteRequest, job *copying.Job) error {
 	data, err := io.ReadAll(req.Body)
 	if req.Body = bytes.NewReader(data); err != nil {
 		req.Body = io.MultiReader(req.Body, iotest.ErrReader(err))
@@ -146,14 +147,14 @@ func (b *gated) Import(ctx context.Context, req vfs.WriteRequest, job *copying.J
 	return nil
 }
 
-func (b *gated) Write(ctx context.Context, req vfs.WriteRequest) error {
+func (b *gated) Write(ctx context.Context, req driver.WriteRequest) error {
 	return change(ctx, b.gate, "write", req.Key, func() error { return b.copyBackend.Write(ctx, req) })
 }
 
-func (b *gated) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, error) {
+func (b *gated) List(ctx context.Context, req driver.ListRequest) (driver.Page, error) {
 	r := Request{name: fmt.Sprintf("list %q after %q at %q", req.Prefix, req.StartAfter, req.Cursor), Key: req.Prefix, continues: req.Cursor != ""}
 	listing := fmt.Sprint(req.Prefix, req.StartAfter, req.Versions, req.Shallow)
-	return through(ctx, b.gate, r, func(f Fault) (page vfs.Page, err error) {
+	return through(ctx, b.gate, r, func(f Fault) (page driver.Page, err error) {
 		if f == RepeatedPage {
 			earlier := b.pages[listing+req.Cursor]
 			if before, ok := b.pages[listing+earlier.cursor]; ok && earlier.cursor != "" {
@@ -169,16 +170,16 @@ func (b *gated) List(ctx context.Context, req vfs.ListRequest) (vfs.Page, error)
 	})
 }
 
-func (b *gated) Delete(ctx context.Context, req vfs.DeleteRequest) ([]vfs.DeleteResult, error) {
+func (b *gated) Delete(ctx context.Context, req driver.DeleteRequest) ([]driver.DeleteResult, error) {
 	r := Request{name: fmt.Sprintf("delete %s %s of %d", req.Entries[0].Key, req.Entries[0].VersionID, len(req.Entries)), Key: req.Entries[0].Key, Changes: true}
-	return through(ctx, b.gate, r, func(Fault) ([]vfs.DeleteResult, error) {
-		results := make([]vfs.DeleteResult, len(req.Entries))
+	return through(ctx, b.gate, r, func(Fault) ([]driver.DeleteResult, error) {
+		results := make([]driver.DeleteResult, len(req.Entries))
 		for i, e := range req.Entries {
 			if results[i].Err = b.gate.refuseEntry(e.Key, e.VersionID).err(); results[i].Err != nil {
 				continue
 			}
 			one := req
-			one.Entries = []vfs.Entry{e}
+			one.Entries = []driver.Entry{e}
 			result, err := b.copyBackend.Delete(ctx, one)
 			if err != nil {
 				return nil, err
@@ -190,10 +191,10 @@ func (b *gated) Delete(ctx context.Context, req vfs.DeleteRequest) ([]vfs.Delete
 }
 
 type historyBackend interface {
-	Describe(context.Context, vfs.StatRequest, *copying.Details) (vfs.Info, error)
-	vfs.Copier
-	vfs.Locker
-	vfs.VersioningReader
+	Describe(context.Context, driver.StatRequest, *copying.Details) (vfs.Info, error)
+	driver.Copier
+	driver.Locker
+	driver.VersioningReader
 }
 
 type gatedHistory struct {
@@ -201,11 +202,11 @@ type gatedHistory struct {
 	inner historyBackend
 }
 
-func (b gatedHistory) Copy(ctx context.Context, req vfs.CopyRequest) error {
+func (b gatedHistory) Copy(ctx context.Context, req driver.CopyRequest) error {
 	return change(ctx, b.gate, "copy "+req.From.VersionID+" of", req.From.Key, func() error { return b.inner.Copy(ctx, req) })
 }
 
-func (b gatedHistory) SetLock(ctx context.Context, req vfs.LockRequest) error {
+func (b gatedHistory) SetLock(ctx context.Context, req driver.LockRequest) error {
 	return change(ctx, b.gate, "lock", req.Key, func() error { return b.inner.SetLock(ctx, req) })
 }
 
@@ -213,7 +214,7 @@ func (b gatedHistory) HasLocks(ctx context.Context) (bool, error) {
 	return through(ctx, b.gate, Request{name: "has locks"}, func(Fault) (bool, error) { return b.inner.HasLocks(ctx) })
 }
 
-func (b gatedHistory) ReadLock(ctx context.Context, req vfs.StatRequest) (vfs.Lock, error) {
+func (b gatedHistory) ReadLock(ctx context.Context, req driver.StatRequest) (vfs.Lock, error) {
 	return through(ctx, b.gate, Request{name: "read lock " + req.Key + " " + req.VersionID}, func(Fault) (vfs.Lock, error) { return b.inner.ReadLock(ctx, req) })
 }
 
@@ -221,6 +222,6 @@ func (b gatedHistory) VersioningEnabled(ctx context.Context) (bool, error) {
 	return through(ctx, b.gate, Request{name: "versioning"}, func(Fault) (bool, error) { return b.inner.VersioningEnabled(ctx) })
 }
 
-func (b gatedHistory) Describe(ctx context.Context, req vfs.StatRequest, d *copying.Details) (vfs.Info, error) {
+func (b gatedHistory) Describe(ctx context.Context, req driver.StatRequest, d *copying.Details) (vfs.Info, error) {
 	return through(ctx, b.gate, Request{name: "describe " + req.Key + " " + req.VersionID}, func(Fault) (vfs.Info, error) { return b.inner.Describe(ctx, req, d) })
 }

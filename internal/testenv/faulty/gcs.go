@@ -18,6 +18,7 @@ import (
 	"github.com/versofs/versofs/gcsfs"
 	"github.com/versofs/versofs/internal/testenv/gcstest"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 func newGCS(s Setup, g *Gate, c *clients) Server {
@@ -72,7 +73,7 @@ func must[T any](v T, err error) T {
 }
 
 // openGCS returns a backend with its own client, whose requests all go to next.
-func openGCS(options string, next http.RoundTripper) vfs.Backend {
+func openGCS(options string, next http.RoundTripper) driver.Backend {
 	const name = "STORAGE_EMULATOR_HOST"
 	_ = os.Setenv(name, "127.0.0.1:0") // without it, Open would search for credentials
 	defer os.Unsetenv(name)

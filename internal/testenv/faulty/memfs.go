@@ -7,6 +7,7 @@ import (
 
 	"github.com/versofs/versofs/memfs"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 func newMemfs(t *testing.T, s Setup, g *Gate, bucket string) Store {
@@ -19,7 +20,7 @@ func newMemfs(t *testing.T, s Setup, g *Gate, bucket string) Store {
 			p.SuspendVersioning()
 		}
 	}
-	var backend vfs.Backend = newGated(inner, g)
+	var backend driver.Backend = newGated(inner, g)
 	if !s.Plain {
 		backend = gatedHistory{backend.(*gated), inner.(historyBackend)}
 	}
@@ -38,13 +39,13 @@ func newMemfs(t *testing.T, s Setup, g *Gate, bucket string) Store {
 		Put: func(key, data string, lock vfs.Lock) {
 			require.NoError(t, p.Plant(key, []byte(data)))
 			if lock.LegalHold {
-				require.NoError(t, inner.(vfs.Locker).SetLock(t.Context(), vfs.LockRequest{Key: key, LegalHold: &lock.LegalHold}))
+				require.NoError(t, inner.(driver.Locker).SetLock(t.Context(), driver.LockRequest{Key: key, LegalHold: &lock.LegalHold}))
 			} else if lock.Mode != "" {
-				require.NoError(t, inner.(vfs.Locker).SetLock(t.Context(), vfs.LockRequest{Key: key, Mode: lock.Mode, RetainUntil: lock.RetainUntil}))
+				require.NoError(t, inner.(driver.Locker).SetLock(t.Context(), driver.LockRequest{Key: key, Mode: lock.Mode, RetainUntil: lock.RetainUntil}))
 			}
 		},
 		Remove: func(key string) {
-			_, err := inner.Delete(t.Context(), vfs.DeleteRequest{Entries: []vfs.Entry{{Key: key}}})
+			_, err := inner.Delete(t.Context(), driver.DeleteRequest{Entries: []driver.Entry{{Key: key}}})
 			require.NoError(t, err)
 		},
 		SetVersioning: func(on bool) {

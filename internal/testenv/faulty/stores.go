@@ -22,6 +22,7 @@ import (
 	"github.com/versofs/versofs/internal/testenv/gcstest"
 	"github.com/versofs/versofs/testing/s3test"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // Bucket is the name of a server's first bucket. Those of others add digits to it.
@@ -62,7 +63,7 @@ type clients struct {
 	gcs   *storage.Client
 	azure *azblob.Client
 	// ownGCS has the backends that gcsfs.Open makes, by whether they are plain.
-	ownGCS map[bool]vfs.Backend
+	ownGCS map[bool]driver.Backend
 }
 
 func (c *clients) RoundTrip(r *http.Request) (*http.Response, error) {
@@ -97,7 +98,7 @@ func newClients() *clients {
 	if c.gcs, err = gcstest.NewClient(hc); err != nil {
 		panic(err)
 	}
-	c.ownGCS = map[bool]vfs.Backend{true: openGCS("", c), false: openGCS("?versions=true", c)}
+	c.ownGCS = map[bool]driver.Backend{true: openGCS("", c), false: openGCS("?versions=true", c)}
 	return c
 }
 

@@ -20,7 +20,8 @@ import (
 	"github.com/versofs/versofs/s3fs"
 	"github.com/versofs/versofs/testing/s3test"
 	"github.com/versofs/versofs/vfs"
-	"github.com/versofs/versofs/vfs/internal/engine"
+	"github.com/versofs/versofs/vfs/internal/store"
+	"github.com/versofs/versofs/vfs/internal/transfer"
 )
 
 var cloudKinds = []string{"s3", "gcs", "azure"}
@@ -139,10 +140,16 @@ func putText(t *testing.T, p vfs.Path, text string, opts ...vfs.WriteOption) vfs
 }
 
 // transferK copies the current "k" of one root to "k" of another.
-func transferK(t *testing.T, from, to vfs.Path, transfer engine.Transfer) (engine.Transferred, error) {
-	src, dst := must(engine.Open(from, false)), must(engine.Open(to, false))
-	transfer.From.Key, transfer.To = src.Prefix+"k", dst.Prefix+"k"
-	return src.CopyTo(t.Context(), dst, transfer)
+func transferK(t *testing.T, from, to vfs.Path, req transfer.Request) (vfs.CopyResult, error) {
+	src, dst := must(store.Of(from)), must(store.Of(to))
+	req.From.Key = src.Prefix() + "k"
+	req.To = dst.Prefix() + "k"
+	return transfer.Copy(t.Context(), src.Store.NewClient(), targetAt(to), req)
+}
+
+func targetAt(p vfs.Path) *transfer.Target {
+	tree := must(store.Of(p))
+	return transfer.NewTarget(tree.Store.NewClient(), tree.Prefix())
 }
 
 // copySizes are those that take one request, one request of a stream, and parts.

@@ -29,8 +29,9 @@ import (
 	"github.com/versofs/versofs/s3fs"
 	"github.com/versofs/versofs/testing/s3test"
 	"github.com/versofs/versofs/vfs"
-	"github.com/versofs/versofs/vfs/internal/engine"
-	listing "github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/driver"
+	"github.com/versofs/versofs/vfs/internal/store"
+	"github.com/versofs/versofs/vfs/internal/transfer"
 )
 
 func TestTransferWithALostReplyWritesOnce(t *testing.T) {
@@ -40,16 +41,16 @@ func TestTransferWithALostReplyWritesOnce(t *testing.T) {
 			// Each version has the bytes of the one before, and so on S3 its ETag.
 			for _, from := range []vfs.Path{memfs.New("m"), c.one} {
 				putText(t, from.Join("k"), body)
-				transfer := engine.Transfer{Marks: map[string]string{"versofsmark": "1"}}
+				req := transfer.Request{Marks: map[string]string{"versofsmark": "1"}}
 				for range 2 {
 					before := c.count()
 					c.loseCommit()
-					done, err := transferK(t, from, c.two, transfer)
+					done, err := transferK(t, from, c.two, req)
 					require.NoError(t, err)
 					require.Equal(t, before+1, c.count())
 					now := must(c.two.Join("k").Stat(t.Context()))
-					require.Equal(t, engine.Transferred{VersionID: now.VersionID, ETag: now.ETag, Size: int64(size)}, done)
-					transfer = engine.Transfer{IfUnchanged: &listing.Entry{VersionID: done.VersionID, ETag: done.ETag}}
+					require.Equal(t, vfs.CopyResult{VersionID: now.VersionID, ETag: now.ETag, Size: int64(size)}, done)
+					req = transfer.Request{IfUnchanged: &driver.Entry{VersionID: done.VersionID, ETag: done.ETag}}
 				}
 			}
 		}
@@ -62,9 +63,9 @@ func TestTransferLeavesATargetThatSomebodyWrote(t *testing.T) {
 		putText(t, c.two.Join("k"), "same")
 		for _, from := range []vfs.Path{memfs.New("m"), c.one} {
 			putText(t, from.Join("k"), "new")
-			require.ErrorIs(t, histErr(transferK(t, from, c.two, engine.Transfer{IfAbsent: true})), fs.ErrExist)
-			stale := &listing.Entry{VersionID: seen.VersionID, ETag: seen.ETag}
-			require.ErrorIs(t, histErr(transferK(t, from, c.two, engine.Transfer{IfUnchanged: stale})), vfs.ErrChanged)
+			require.ErrorIs(t, histErr(transferK(t, from, c.two, transfer.Request{IfAbsent: true})), fs.ErrExist)
+			stale := &driver.Entry{VersionID: seen.VersionID, ETag: seen.ETag}
+			require.ErrorIs(t, histErr(transferK(t, from, c.two, transfer.Request{IfUnchanged: stale})), vfs.ErrChanged)
 		}
 		require.Equal(t, 2, c.count())
 	})
@@ -74,8 +75,8 @@ func TestTransferOnTheServerLeavesTheSourcesMarksBehind(t *testing.T) {
 	eachCloud(t, func(t *testing.T, c *cloud) {
 		m := memfs.New("m")
 		putText(t, m.Join("k"), "x")
-		must(transferK(t, m, c.one, engine.Transfer{Marks: map[string]string{"versofsmark": "first-hop"}}))
-		must(transferK(t, c.one, c.two, engine.Transfer{}))
+		must(transferK(t, m, c.one, transfer.Request{Marks: map[string]string{"versofsmark": "first-hop"}}))
+		must(transferK(t, c.one, c.two, transfer.Request{}))
 		for root, marked := range map[vfs.Path]bool{c.one: true, c.two: false} {
 			var reply []byte
 			c.meddle = func(_ *http.Request, resp *http.Response) (err error) {
@@ -92,7 +93,7 @@ func TestTransferRefusesANullVersionThatWasWrittenAgain(t *testing.T) {
 	from, to := memfs.New("m"), memfs.New("m")
 	listed := must(putText(t, from.Join("k"), "old").Stat(t.Context()))
 	putText(t, from.Join("k"), "new")
-	_, err := transferK(t, from, to, engine.Transfer{ByID: true, From: listing.Entry{VersionID: vfs.NullVersion, ETag: listed.ETag}})
+	_, err := transferK(t, from, to, transfer.Request{ByID: true, From: driver.Entry{VersionID: vfs.NullVersion, ETag: listed.ETag}})
 	require.ErrorIs(t, err, vfs.ErrChanged)
 	require.Empty(t, to.Dump())
 }
@@ -101,7 +102,8 @@ func TestTransfersToOneTreeShareTheirMemory(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		from := memfs.New("m")
 		putText(t, from.Join("k"), "x")
-		src, dst := must(engine.Open(from, false)), must(engine.Open(memfs.New("m"), false))
+		to := memfs.New("m")
+		src, dst := must(store.Of(from)).Store.NewClient(), targetAt(to)
 		var reads atomic.Int32
 		ctx := vfs.Observe(t.Context(), func(ctx context.Context, step vfs.Step) (context.Context, func(error)) {
 			if step.Name == "Read" {
@@ -113,7 +115,7 @@ func TestTransfersToOneTreeShareTheirMemory(t *testing.T) {
 		var all sync.WaitGroup
 		for range 128 {
 			all.Go(func() {
-				assert.NoError(t, histErr(src.CopyTo(ctx, dst, engine.Transfer{From: listing.Entry{Key: "k", Size: 1 << 30}, To: "k"})))
+				assert.NoError(t, histErr(transfer.Copy(ctx, src, dst, transfer.Request{From: driver.Entry{Key: "k", Size: 1 << 30}, To: "k"})))
 			})
 		}
 		synctest.Wait()
@@ -148,16 +150,17 @@ func TestTransferToADiskStaysInsideTheTarget(t *testing.T) {
 	}
 	from := memfs.New("m")
 	putText(t, from.Join("k"), "new")
-	src, dst := must(engine.Open(from, false)), must(engine.Open(must(localfs.Open(t.Context(), dir+"/root")), false))
+	to := must(localfs.Open(t.Context(), dir+"/root"))
+	src, dst := must(store.Of(from)).Store.NewClient(), targetAt(to)
 	copyTo := func(name string) error {
-		return histErr(src.CopyTo(t.Context(), dst, engine.Transfer{From: listing.Entry{Key: "k"}, To: dst.Prefix + name}))
+		return histErr(transfer.Copy(t.Context(), src, dst, transfer.Request{From: driver.Entry{Key: "k"}, To: must(store.Of(to)).Prefix() + name}))
 	}
 	require.NoError(t, copyTo("a/b"), "the target itself may be a link")
 	for _, name := range []string{"sub/folder/k", "sub/folder/new/k", "file"} {
 		require.ErrorContains(t, copyTo(name), "symbolic link", name)
 	}
 	for _, name := range []string{"../k", "a//k", "placeholder/", "a/./k"} {
-		require.ErrorIs(t, dst.CanHold(dst.Prefix+name), fs.ErrInvalid, name)
+		require.ErrorIs(t, dst.CanHold(must(store.Of(to)).Prefix()+name), fs.ErrInvalid, name)
 		require.ErrorIs(t, copyTo(name), fs.ErrInvalid, name)
 	}
 	require.ErrorIs(t, copyTo("a"), fs.ErrInvalid)
@@ -239,16 +242,16 @@ func TestOverlapSeesThroughSpellings(t *testing.T) {
 	} {
 		// Where the names tell, no request is needed.
 		ctx, cancel := context.WithCancel(t.Context())
-		a, b := must(engine.Open(must(mux.Open(ctx, test.a)), false)), must(engine.Open(must(mux.Open(ctx, test.b)), false))
+		a, b := must(store.Of(must(mux.Open(ctx, test.a)))), must(store.Of(must(mux.Open(ctx, test.b))))
 		if !test.lists {
 			cancel()
 		}
-		for _, pair := range [][2]engine.Tree{{a, b}, {b, a}} {
-			overlap, err := engine.Overlap(ctx, pair[0], pair[1])
+		for _, pair := range [][2]store.Ref{{a, b}, {b, a}} {
+			overlap, err := store.Overlap(ctx, pair[0], pair[1])
 			assert.NoError(t, err, test)
 			assert.Equal(t, test.overlap, overlap, test)
 		}
 		cancel()
 	}
-	require.False(t, must(engine.Overlap(t.Context(), must(engine.Open(memfs.New("m"), false)), must(engine.Open(memfs.New("m"), false)))))
+	require.False(t, must(store.Overlap(t.Context(), must(store.Of(memfs.New("m"))), must(store.Of(memfs.New("m"))))))
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/versofs/versofs/memfs"
 	"github.com/versofs/versofs/testing/s3test"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 func TestRestoreCopiesAVersionWithItsMetadata(t *testing.T) {
@@ -100,12 +101,12 @@ func TestRestoreTreeKnowsACopyWhoseChecksumDiffers(t *testing.T) {
 
 // histOpaque gives each version in an s3test bucket its own ETag, as AWS does under KMS.
 type histOpaque struct {
-	vfs.Backend
+	driver.Backend
 	s *histStore
 }
 
-func (histOpaque) Traits() vfs.Traits {
-	return vfs.Traits{URL: "fake://b", Versioned: true, Markers: true, Metadata: true}
+func (histOpaque) Traits() driver.Traits {
+	return driver.Traits{URL: "fake://b", Versioned: true, Markers: true, Metadata: true}
 }
 
 func (o histOpaque) versions(prefix string) []s3test.Version {
@@ -114,14 +115,14 @@ func (o histOpaque) versions(prefix string) []s3test.Version {
 	return versions
 }
 
-func (o histOpaque) List(_ context.Context, req vfs.ListRequest) (page vfs.Page, _ error) {
+func (o histOpaque) List(_ context.Context, req driver.ListRequest) (page driver.Page, _ error) {
 	for _, v := range o.versions(req.Prefix) {
-		page.Entries = append(page.Entries, vfs.Entry{Key: v.Key, VersionID: v.ID, ETag: v.ID, Size: v.Size, ModTime: v.ModTime, Current: v.Current})
+		page.Entries = append(page.Entries, driver.Entry{Key: v.Key, VersionID: v.ID, ETag: v.ID, Size: v.Size, ModTime: v.ModTime, Current: v.Current})
 	}
 	return page, nil
 }
 
-func (o histOpaque) Stat(_ context.Context, req vfs.StatRequest) (info vfs.Info, _ error) {
+func (o histOpaque) Stat(_ context.Context, req driver.StatRequest) (info vfs.Info, _ error) {
 	info.Metadata = map[string]string{}
 	for _, v := range o.versions(req.Key) {
 		for name := range v.Header {
@@ -133,7 +134,7 @@ func (o histOpaque) Stat(_ context.Context, req vfs.StatRequest) (info vfs.Info,
 	return info, nil
 }
 
-func (o histOpaque) Copy(_ context.Context, req vfs.CopyRequest) error {
+func (o histOpaque) Copy(_ context.Context, req driver.CopyRequest) error {
 	header := http.Header{}
 	for name, value := range req.Marks {
 		header.Set("X-Amz-Meta-"+name, value)

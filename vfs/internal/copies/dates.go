@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/versofs/versofs/internal/origin"
-	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // recorded is what a copy says of one file.
@@ -20,15 +20,15 @@ type recorded struct {
 // life is a copied version, and the markers just above it, oldest first. The
 // start of a history is a life without a version.
 type life struct {
-	version *history.Entry
+	version *driver.Entry
 	mark    origin.Mark
-	markers []*history.Entry
+	markers []*driver.Entry
 }
 
 // apply dates a history, from its oldest entry up to the first version that is the
 // copy's own. The entries from there on keep their stored times. duringRun reports
 // whether a run can have stored an entry.
-func (r *recorded) apply(entries []history.Entry, storeHasMarkers bool, duringRun func(history.Entry) bool) {
+func (r *recorded) apply(entries []driver.Entry, storeHasMarkers bool, duringRun func(driver.Entry) bool) {
 	var last life
 	for i := range slices.Backward(entries) {
 		e := &entries[i]
@@ -71,8 +71,8 @@ func (l life) endBy(next origin.Version, deletions origin.Deletions) {
 
 // endOnTop dates the end of the newest copied life. Anybody may have deleted the file
 // since, so only a delete that a run has replayed gets an original time.
-func (l life) endOnTop(deletions origin.Deletions, storeHasMarkers bool, duringRun func(history.Entry) bool) {
-	claim := func(stored history.Entry) (time.Time, bool) {
+func (l life) endOnTop(deletions origin.Deletions, storeHasMarkers bool, duringRun func(driver.Entry) bool) {
+	claim := func(stored driver.Entry) (time.Time, bool) {
 		i := slices.IndexFunc(deletions, func(d origin.Deletion) bool { return d.Replayed != "" && d.Replayed == NameOf(stored) })
 		if i < 0 && duringRun(stored) {
 			i = slices.IndexFunc(deletions, func(d origin.Deletion) bool { return d.Replayed == "" })
@@ -101,13 +101,13 @@ func (l life) endOnTop(deletions origin.Deletions, storeHasMarkers bool, duringR
 }
 
 // EndOf returns, for a store without markers, what stands for the delete of a version.
-func EndOf(version history.Entry) history.Entry {
-	return history.Entry{Key: version.Key, DeleteMarker: true, ModTime: version.Replaced}
+func EndOf(version driver.Entry) driver.Entry {
+	return driver.Entry{Key: version.Key, DeleteMarker: true, ModTime: version.Replaced}
 }
 
 // NameOf returns the origin.Deletion.Replayed of a marker, or of what EndOf gives.
 // It is empty if the store tells nothing of the delete.
-func NameOf(marker history.Entry) string {
+func NameOf(marker driver.Entry) string {
 	if marker.VersionID != "" || marker.ModTime.IsZero() {
 		return marker.VersionID
 	}

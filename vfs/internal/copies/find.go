@@ -11,7 +11,7 @@ import (
 
 	"github.com/versofs/versofs/internal/origin"
 	"github.com/versofs/versofs/internal/retry"
-	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // Roots has the records of copies, by the folders that are their roots.
@@ -55,18 +55,18 @@ func (s shown) has(folder string) bool {
 
 // Above returns the copies that a key is in.
 func (r *Reader) Above(ctx context.Context, key string) (Roots, error) {
-	roots, _, err := r.rootsOf(ctx, []history.Entry{{Key: key}}, shown{prefix: key + "/"})
+	roots, _, err := r.rootsOf(ctx, []driver.Entry{{Key: key}}, shown{prefix: key + "/"})
 	return roots, err
 }
 
 // rootsOf returns the copies that a page's files are in. It asks the store only about
 // the folders of which the listing does not tell. fresh has those that it asked about just now.
-func (r *Reader) rootsOf(ctx context.Context, entries []history.Entry, listed shown) (_ Roots, fresh map[string]bool, _ error) {
+func (r *Reader) rootsOf(ctx context.Context, entries []driver.Entry, listed shown) (_ Roots, fresh map[string]bool, _ error) {
 	var doubtful []string
 	for i, e := range entries {
 		for folder := range foldersAbove(e.Key) {
 			isNew := i == 0 || !strings.HasPrefix(entries[i-1].Key, folder)
-			if isNew && (!listed.has(folder) || r.lister.Sighted(folder)) {
+			if isNew && (!listed.has(folder) || r.Lister.Sighted(folder)) {
 				doubtful = append(doubtful, folder)
 			}
 		}
@@ -121,7 +121,7 @@ func (r *Reader) probe(ctx context.Context, folder string) (_ *probe, first bool
 	defer close(p.done)
 	// A listing of versions needs no further right.
 	p.Record, p.err = r.VersionedRecord(ctx, folder)
-	if p.err != nil && !r.lister.Sighted(folder) && meansNoRecord(ctx, p.err) {
+	if p.err != nil && !r.Lister.Sighted(folder) && meansNoRecord(ctx, p.err) {
 		if errors.Is(p.err, fs.ErrPermission) {
 			r.noteDenial(p.err)
 		}
@@ -149,7 +149,7 @@ func (r *Reader) Met() Roots {
 }
 
 // MayHold reports whether a history copy may have stored an entry.
-func (roots Roots) MayHold(e history.Entry) bool {
+func (roots Roots) MayHold(e driver.Entry) bool {
 	for _, record := range roots.above(e.Key) {
 		if record.Covers(e.ModTime) {
 			return true

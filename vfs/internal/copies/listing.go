@@ -14,6 +14,7 @@ import (
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/origin"
 	"github.com/versofs/versofs/internal/retry"
+	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/history"
 )
 
@@ -23,7 +24,7 @@ type layer struct {
 	agesOnly bool
 }
 
-func (l layer) Begin(q history.Query) history.Dating {
+func (l layer) Begin(q driver.ListRequest) history.Dating {
 	return &listing{layer: l, shown: shown{prefix: q.Prefix, after: q.StartAfter}, oneFile: q.Exact}
 }
 
@@ -43,7 +44,7 @@ type listing struct {
 }
 
 // See learns which of a page's files are in a copy, and reads their records side by side.
-func (l *listing) See(ctx context.Context, page history.Page) error {
+func (l *listing) See(ctx context.Context, page driver.Page) error {
 	oldest := sync.OnceValues(func() (*origin.Mark, error) { return l.oldestMark(ctx, page) })
 	// Copied versions are a file's oldest. That spares one file's listing a probe of every folder above it.
 	if isWholeFile := l.oneFile && l.shown.upTo == "" && page.Next == ""; isWholeFile {
@@ -69,8 +70,8 @@ func (l *listing) See(ctx context.Context, page history.Page) error {
 }
 
 // oldestMark returns the mark of a page's oldest version, if it has one.
-func (l *listing) oldestMark(ctx context.Context, page history.Page) (*origin.Mark, error) {
-	versions := slices.DeleteFunc(slices.Clone(page.Entries), func(e history.Entry) bool { return !e.IsData() })
+func (l *listing) oldestMark(ctx context.Context, page driver.Page) (*origin.Mark, error) {
+	versions := slices.DeleteFunc(slices.Clone(page.Entries), func(e driver.Entry) bool { return !e.IsData() })
 	if l.oneFile && slices.ContainsFunc(versions, isNull) {
 		return nil, nil
 	}
@@ -78,17 +79,17 @@ func (l *listing) oldestMark(ctx context.Context, page history.Page) (*origin.Ma
 	if len(versions) == 0 {
 		return nil, nil
 	}
-	if !l.lister.OldestFirst {
+	if !l.Lister.OldestFirst {
 		slices.Reverse(versions) // of equal times, the first is taken
 	}
-	return l.Mark(ctx, slices.MinFunc(versions, func(a, b history.Entry) int { return a.ModTime.Compare(b.ModTime) }))
+	return l.Mark(ctx, slices.MinFunc(versions, func(a, b driver.Entry) int { return a.ModTime.Compare(b.ModTime) }))
 }
 
 // isNull is for a version that no history copy can have written.
-func isNull(e history.Entry) bool { return e.VersionID == history.Null }
+func isNull(e driver.Entry) bool { return e.VersionID == driver.NullVersion }
 
 // Concerns is false of what was stored after the last run, which so costs no request.
-func (l *listing) Concerns(e history.Entry) bool {
+func (l *listing) Concerns(e driver.Entry) bool {
 	if len(l.roots) == 0 || e.Snapshot || strings.HasSuffix(e.Key, "/") {
 		return false
 	}
@@ -102,13 +103,13 @@ func (l *listing) Concerns(e history.Entry) bool {
 }
 
 // Redate puts the original times into a history.
-func (l *listing) Redate(ctx context.Context, entries []history.Entry) error {
+func (l *listing) Redate(ctx context.Context, entries []driver.Entry) error {
 	if err := l.readAhead(ctx, entries); err != nil {
 		return err
 	}
 	key := entries[0].Key
 	if file := l.ahead[key]; file != nil && !l.Undated().IsCopy {
-		file.apply(entries, l.lister.Markers, l.Concerns)
+		file.apply(entries, l.Lister.Markers, l.Concerns)
 	}
 	delete(l.ahead, key)
 	return nil
@@ -116,12 +117,12 @@ func (l *listing) Redate(ctx context.Context, entries []history.Entry) error {
 
 // readAhead reads what has not been read of the entries' marks and deletions. It
 // begins with each file's oldest version: above one that is no copy, none counts.
-func (l *listing) readAhead(ctx context.Context, entries []history.Entry) error {
-	entries = slices.DeleteFunc(slices.Clone(entries), func(e history.Entry) bool { return !l.Concerns(e) })
+func (l *listing) readAhead(ctx context.Context, entries []driver.Entry) error {
+	entries = slices.DeleteFunc(slices.Clone(entries), func(e driver.Entry) bool { return !l.Concerns(e) })
 	slices.Reverse(entries)
-	slices.SortStableFunc(entries, func(a, b history.Entry) int { return a.ModTime.Compare(b.ModTime) })
+	slices.SortStableFunc(entries, func(a, b driver.Entry) int { return a.ModTime.Compare(b.ModTime) })
 	oldest := map[string]string{}
-	var first []history.Entry
+	var first []driver.Entry
 	for _, e := range entries {
 		if l.ahead[e.Key] == nil {
 			l.ahead[e.Key] = &recorded{marks: map[string]*origin.Mark{}}
@@ -134,7 +135,7 @@ func (l *listing) readAhead(ctx context.Context, entries []history.Entry) error 
 	if err := l.readEach(ctx, first, l.readMark); err != nil {
 		return err
 	}
-	entries = slices.DeleteFunc(entries, func(e history.Entry) bool {
+	entries = slices.DeleteFunc(entries, func(e driver.Entry) bool {
 		mark, exists := l.ahead[e.Key].marks[oldest[e.Key]]
 		return exists && mark == nil
 	})
@@ -142,7 +143,7 @@ func (l *listing) readAhead(ctx context.Context, entries []history.Entry) error 
 }
 
 // readEach makes the look-ups for all entries side by side.
-func (l *listing) readEach(ctx context.Context, entries []history.Entry, lookUps ...func(context.Context, history.Entry) error) error {
+func (l *listing) readEach(ctx context.Context, entries []driver.Entry, lookUps ...func(context.Context, driver.Entry) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(retry.DefaultConcurrency)
 	for _, e := range entries {
@@ -155,7 +156,7 @@ func (l *listing) readEach(ctx context.Context, entries []history.Entry, lookUps
 				case l.agesOnly && errors.Is(err, fs.ErrPermission):
 					l.noteUndated(Undated{Denial: err, IsCopy: true})
 				case err != nil:
-					return errs.New(nil, "%s is in a history copy, and its original times cannot be read: %w", errs.Quote(l.lister.URL(e.Key)), err)
+					return errs.New(nil, "%s is in a history copy, and its original times cannot be read: %w", errs.Quote(l.Lister.URL(e.Key)), err)
 				}
 			}
 			return nil
@@ -164,7 +165,7 @@ func (l *listing) readEach(ctx context.Context, entries []history.Entry, lookUps
 	return group.Wait()
 }
 
-func (l *listing) readMark(ctx context.Context, e history.Entry) error {
+func (l *listing) readMark(ctx context.Context, e driver.Entry) error {
 	file := l.ahead[e.Key]
 	l.mu.Lock()
 	_, known := file.marks[e.VersionID]
@@ -182,9 +183,9 @@ func (l *listing) readMark(ctx context.Context, e history.Entry) error {
 	return err
 }
 
-func (l *listing) readDeletions(ctx context.Context, e history.Entry) (err error) {
+func (l *listing) readDeletions(ctx context.Context, e driver.Entry) (err error) {
 	file := l.ahead[e.Key]
-	mayBeDeleted := e.DeleteMarker || (!l.lister.Markers && !e.Current)
+	mayBeDeleted := e.DeleteMarker || (!l.Lister.Markers && !e.Current)
 	if mayBeDeleted && !file.deletionsRead.Swap(true) {
 		file.deletions, err = l.AllDeletions(ctx, l.roots, e.Key)
 	}

@@ -14,21 +14,14 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/origin"
+	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/internal/store"
 )
-
-// Store is what a Reader needs beside listings. Both methods retry.
-type Store interface {
-	// Metadata is a version's, with the reserved names.
-	Metadata(ctx context.Context, key, versionID string) (map[string]string, error)
-	// Read returns a small file.
-	Read(ctx context.Context, key string) ([]byte, error)
-}
 
 // Reader reads the copies of one store for one operation. It is safe for concurrent use.
 type Reader struct {
-	Store
-	lister *history.Lister
+	Lister *history.Lister
 
 	mu     sync.Mutex
 	probed map[string]*probe
@@ -36,25 +29,32 @@ type Reader struct {
 }
 
 // NewReader returns a reader, which sends no request until it is asked.
-func NewReader(lister *history.Lister, store Store) *Reader {
-	return &Reader{Store: store, lister: lister}
+func NewReader(lister *history.Lister) *Reader { return &Reader{Lister: lister} }
+
+// Open returns a reader with a lister of its own, for an operation without options.
+func Open(s *store.Store) *Reader { return NewReader(history.New(s.NewClient(), history.Mode{})) }
+
+// Metadata returns a version's, with the reserved names.
+func (r *Reader) Metadata(ctx context.Context, key, id string) (map[string]string, error) {
+	info, err := r.Lister.Stat(ctx, key, id)
+	return info.Metadata, err
 }
 
 // Dated lists histories with their original times. It fails in a copy whose times may not be read.
-func (r *Reader) Dated() history.Histories { return r.lister.Through(layer{Reader: r}) }
+func (r *Reader) Dated() history.Histories { return r.Lister.Through(layer{Reader: r}) }
 
 // Aged is Dated for an operation that spares more where entries seem younger than they
 // are. If it may not read the original times, it goes by those of copying. Undated
 // then says so.
-func (r *Reader) Aged() history.Histories { return r.lister.Through(layer{Reader: r, agesOnly: true}) }
+func (r *Reader) Aged() history.Histories { return r.Lister.Through(layer{Reader: r, agesOnly: true}) }
 
 // Record is what the listing of a copy's record shows.
 type Record struct {
 	// Format is the file that makes the folder above a copy. Its Key is empty if there is none.
-	Format history.Entry
+	Format driver.Entry
 	// Runs are the files of the runs that have not finished.
-	Runs         []history.Entry
-	LastRun      history.Entry
+	Runs         []driver.Entry
+	LastRun      driver.Entry
 	HasDeletions bool
 
 	// changed is when a run last wrote or removed one of these files, and listed is
@@ -81,8 +81,8 @@ func (r *Reader) VersionedRecord(ctx context.Context, folder string) (Record, er
 
 func (r *Reader) record(ctx context.Context, folder string, versions bool) (Record, error) {
 	found := Record{listed: time.Now()}
-	q := history.Query{Prefix: folder + origin.Folder, Shallow: true, Versions: versions}
-	err := r.lister.AllPages(ctx, q, func(page history.Page) (bool, error) {
+	q := driver.ListRequest{Prefix: folder + origin.Folder, Shallow: true, Versions: versions}
+	err := r.Lister.AllPages(ctx, q, func(page driver.Page) (bool, error) {
 		if !page.Now.IsZero() {
 			found.listed = page.Now
 		}
@@ -91,7 +91,7 @@ func (r *Reader) record(ctx context.Context, folder string, versions bool) (Reco
 		}
 		for _, e := range page.Entries {
 			if err := found.add(e, e.Key[len(q.Prefix):]); err != nil {
-				return false, errs.New(nil, "%s: %w", errs.Quote(r.lister.URL(folder)), err)
+				return false, errs.New(nil, "%s: %w", errs.Quote(r.Lister.URL(folder)), err)
 			}
 		}
 		return true, nil
@@ -99,7 +99,7 @@ func (r *Reader) record(ctx context.Context, folder string, versions bool) (Reco
 	return found, err
 }
 
-func (r *Record) add(e history.Entry, name string) error {
+func (r *Record) add(e driver.Entry, name string) error {
 	if !origin.InRecord("", e.Key) {
 		return nil
 	}
@@ -121,7 +121,7 @@ func (r *Record) add(e history.Entry, name string) error {
 }
 
 // Mark returns what a version says of its origin, or nil if it is no copy.
-func (r *Reader) Mark(ctx context.Context, e history.Entry) (*origin.Mark, error) {
+func (r *Reader) Mark(ctx context.Context, e driver.Entry) (*origin.Mark, error) {
 	metadata, err := r.Metadata(ctx, e.Key, e.VersionID)
 	if err != nil {
 		return nil, err
@@ -132,7 +132,7 @@ func (r *Reader) Mark(ctx context.Context, e history.Entry) (*origin.Mark, error
 // Deletions returns what the copy at a root has recorded of a file's deletions.
 func (r *Reader) Deletions(ctx context.Context, root, key string) (origin.Deletions, error) {
 	name := root + origin.DeletionsName(key[len(root):])
-	data, err := r.Read(ctx, name)
+	data, err := r.Lister.ReadFile(ctx, name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, nil
@@ -147,7 +147,7 @@ func (r *Reader) Deletions(ctx context.Context, root, key string) (origin.Deleti
 // lacks reports whether a listing shows that there is no such file.
 func (r *Reader) lacks(ctx context.Context, key string) bool {
 	var found bool
-	err := r.lister.Pages(ctx, history.Query{Prefix: key, Exact: true}, func(page history.Page) (bool, error) {
+	err := r.Lister.Pages(ctx, driver.ListRequest{Prefix: key, Exact: true}, func(page driver.Page) (bool, error) {
 		found = len(page.Entries) > 0
 		return !found, nil
 	})

@@ -14,7 +14,7 @@ import (
 func (r *Reader) Unfinished() string {
 	for folder, record := range r.Met() {
 		if len(record.Runs) > 0 {
-			return r.lister.URL(folder)
+			return r.Lister.URL(folder)
 		}
 	}
 	return ""
@@ -25,13 +25,13 @@ func (r *Reader) Unfinished() string {
 func (r *Reader) UnfinishedAround(ctx context.Context, prefix string) (Roots, error) {
 	folders := map[string]bool{}
 	// A copy that a key range starts or ends in may have its record outside the range.
-	keys := r.lister.Keys()
+	keys := r.Lister.Keys()
 	for _, key := range []string{prefix, keys.After, keys.UpTo} {
 		for folder := range foldersAbove(key) {
 			folders[folder] = true
 		}
 	}
-	for _, folder := range r.lister.SightedFolders() {
+	for _, folder := range r.Lister.SightedFolders() {
 		folders[folder] = true
 	}
 
@@ -42,7 +42,7 @@ func (r *Reader) UnfinishedAround(ctx context.Context, prefix string) (Roots, er
 	for folder := range folders {
 		group.Go(func() error {
 			record, err := r.Record(ctx, folder)
-			if err != nil && !r.lister.Sighted(folder) && meansNoRecord(ctx, err) {
+			if err != nil && !r.Lister.Sighted(folder) && meansNoRecord(ctx, err) {
 				return nil
 			}
 			mu.Lock()

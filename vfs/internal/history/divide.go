@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 const (
@@ -30,7 +32,7 @@ type Division struct {
 // Divide finds the bounds of n ranges of the names below prefix, with about as
 // many entries in each. A wrong estimate costs balance, and never a key.
 func (l *Lister) Divide(ctx context.Context, prefix string, n int) (Division, error) {
-	p := &prober{Lister: l, query: Query{Prefix: prefix, Versions: true}, probed: map[seek]glimpse{}}
+	p := &prober{Lister: l, query: driver.ListRequest{Prefix: prefix, Versions: true}, probed: map[seek]glimpse{}}
 	groups, err := p.estimate(ctx, n)
 	if errors.Is(err, errors.ErrUnsupported) {
 		groups, err = p.sample(ctx)
@@ -79,7 +81,7 @@ func (p *prober) estimate(ctx context.Context, n int) ([]*group, error) {
 // sample lists the whole tree, and keeps evenly spaced keys.
 func (p *prober) sample(ctx context.Context) (groups []*group, err error) {
 	step := 1.0
-	err = p.Pages(ctx, p.query, func(page Page) (bool, error) {
+	err = p.Pages(ctx, p.query, func(page driver.Page) (bool, error) {
 		p.listed.Add(int64(len(page.Entries)))
 		for _, e := range page.Entries {
 			if n := len(groups); n == 0 || groups[n-1].size >= step && groups[n-1].first != e.Key {

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"unicode/utf8"
+
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 const (
@@ -21,7 +23,7 @@ const (
 // prober looks into a tree with short listings.
 type prober struct {
 	*Lister
-	query  Query
+	query  driver.ListRequest
 	listed atomic.Int64
 
 	mu     sync.Mutex
@@ -56,9 +58,9 @@ func (p *prober) look(ctx context.Context, at seek) (g glimpse, err error) {
 	}
 	q := p.query
 	q.StartAfter, q.Limit = at.after, at.limit
-	err = p.Pages(ctx, q, func(page Page) (bool, error) {
+	err = p.Pages(ctx, q, func(page driver.Page) (bool, error) {
 		p.listed.Add(int64(len(page.Entries)))
-		if !inKeyOrder(append([]Entry{{Key: at.after}}, page.Entries...)) {
+		if !inKeyOrder(append([]driver.Entry{{Key: at.after}}, page.Entries...)) {
 			return false, errors.ErrUnsupported
 		}
 		for _, e := range page.Entries {
@@ -166,7 +168,7 @@ func (p *prober) survey(ctx context.Context, keys []string, branch string, isFil
 // count measures a long history.
 func (p *prober) count(ctx context.Context, g *group) error {
 	g.size = 0
-	return p.Pages(ctx, Query{Prefix: g.first, Exact: true, Versions: true}, func(page Page) (bool, error) {
+	return p.Pages(ctx, driver.ListRequest{Prefix: g.first, Exact: true, Versions: true}, func(page driver.Page) (bool, error) {
 		p.listed.Add(int64(len(page.Entries)))
 		g.size += float64(len(page.Entries))
 		return g.size < maxCounted, nil

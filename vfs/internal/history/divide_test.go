@@ -16,12 +16,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/versofs/versofs/internal/retry"
+	"github.com/versofs/versofs/vfs/driver"
+	"github.com/versofs/versofs/vfs/internal/store"
 )
 
 // sorted is a store whose entry i has the key key(i), so that a huge tree takes no memory.
 type sorted struct {
-	Store
+	driver.Backend
 	n                int
 	key              func(i int) string
 	requests, listed atomic.Int64
@@ -37,7 +38,7 @@ func (s *sorted) upTo(key string) int {
 	return sort.Search(s.n, func(i int) bool { return s.key(i) > key })
 }
 
-func (s *sorted) List(_ context.Context, q Query) (page Page, _ error) {
+func (s *sorted) List(_ context.Context, q driver.ListRequest) (page driver.Page, _ error) {
 	i, err := strconv.Atoi(q.Cursor)
 	if err != nil {
 		i = sort.Search(s.n, func(i int) bool { return s.key(i) >= q.Prefix && s.key(i) > q.StartAfter })
@@ -47,7 +48,7 @@ func (s *sorted) List(_ context.Context, q Query) (page Page, _ error) {
 			page.Next = strconv.Itoa(i)
 			break
 		}
-		page.Entries = append(page.Entries, Entry{Key: s.key(i), VersionID: strconv.Itoa(i), Current: i == 0 || s.key(i-1) != s.key(i)})
+		page.Entries = append(page.Entries, driver.Entry{Key: s.key(i), VersionID: strconv.Itoa(i), Current: i == 0 || s.key(i-1) != s.key(i)})
 	}
 	s.requests.Add(1)
 	s.listed.Add(int64(len(page.Entries)))
@@ -55,7 +56,11 @@ func (s *sorted) List(_ context.Context, q Query) (page Page, _ error) {
 }
 
 func (s *sorted) lister() *Lister {
-	return &Lister{Store: s, Traits: Traits{Versioned: true, Markers: true, Seeks: true}, Link: new(retry.Link)}
+	return New(store.New(s).NewClient(), Mode{})
+}
+
+func (s *sorted) Traits() driver.Traits {
+	return driver.Traits{Versioned: true, Markers: true, Seeks: true}
 }
 
 // largest returns the size of the largest range, as a multiple of the mean.
@@ -123,9 +128,9 @@ var layouts = map[string]func(r *rand.Rand, i, n int) string{
 
 // listAll returns how many entries a split listing of a range takes from the store.
 func (s *sorted) listAll(t *testing.T, names Range) int64 {
-	l, before := s.lister(), s.listed.Load()
-	require.NoError(t, l.Limit("t/", names))
-	require.NoError(t, l.Split(t.Context(), Query{Prefix: "t/", Versions: true}, 32, Window, func() func(*Chunk) error {
+	l := New(s.lister().Client, Mode{Prefix: "t/", Names: names})
+	before := s.listed.Load()
+	require.NoError(t, l.Split(t.Context(), driver.ListRequest{Prefix: "t/", Versions: true}, 32, Window, func() func(*Chunk) error {
 		return func(*Chunk) error { return nil }
 	}))
 	return s.listed.Load() - before

@@ -1,35 +1,39 @@
 package history
 
-import "context"
+import (
+	"context"
+
+	"github.com/versofs/versofs/vfs/driver"
+)
 
 // Histories lists files' histories. A Lister does so with the times that the store shows.
 type Histories interface {
 	// Scan lists the histories that q names, in one unbroken listing. A window of
 	// zero is no bound. It returns the folders of a shallow listing.
-	Scan(ctx context.Context, q Query, window int, emit func(*Chunk) error) (folders []string, err error)
+	Scan(ctx context.Context, q driver.ListRequest, window int, emit func(*Chunk) error) (folders []string, err error)
 	// File lists the history of exactly one key, and reports whether there is any.
 	// limit, if not zero, is the size of the first page.
 	File(ctx context.Context, key string, limit, window int, emit func(*Chunk) error) (found bool, err error)
 	// Split lists a tree as key ranges, so many at once. Each file is in exactly one
 	// range, and each range has its own function from newEmit.
-	Split(ctx context.Context, q Query, listers, window int, newEmit func() func(*Chunk) error) error
+	Split(ctx context.Context, q driver.ListRequest, listers, window int, newEmit func() func(*Chunk) error) error
 }
 
 // Layer gives some entries other times than the store does.
 type Layer interface {
 	// Begin starts on one unbroken listing of versions, which has the keys after q.StartAfter.
-	Begin(q Query) Dating
+	Begin(q driver.ListRequest) Dating
 }
 
 // Dating is a Layer's work on one listing. It is called on one goroutine.
 type Dating interface {
 	// See is shown each page before any of its entries is taken.
-	See(ctx context.Context, page Page) error
+	See(ctx context.Context, page driver.Page) error
 	// Concerns reports whether an entry may get another time. The rest of its
 	// history is then held in memory.
-	Concerns(e Entry) bool
+	Concerns(e driver.Entry) bool
 	// Redate is given all that is held of such a history, newest first.
-	Redate(ctx context.Context, entries []Entry) error
+	Redate(ctx context.Context, entries []driver.Entry) error
 }
 
 // Through returns the lister's histories with a layer's times.
@@ -42,7 +46,7 @@ type layered struct {
 }
 
 // Scan implements Histories.
-func (l *Lister) Scan(ctx context.Context, q Query, window int, emit func(*Chunk) error) ([]string, error) {
+func (l *Lister) Scan(ctx context.Context, q driver.ListRequest, window int, emit func(*Chunk) error) ([]string, error) {
 	return l.Through(nil).Scan(ctx, q, window, emit)
 }
 
@@ -52,6 +56,6 @@ func (l *Lister) File(ctx context.Context, key string, limit, window int, emit f
 }
 
 // Split implements Histories.
-func (l *Lister) Split(ctx context.Context, q Query, listers, window int, newEmit func() func(*Chunk) error) error {
+func (l *Lister) Split(ctx context.Context, q driver.ListRequest, listers, window int, newEmit func() func(*Chunk) error) error {
 	return l.Through(nil).Split(ctx, q, listers, window, newEmit)
 }

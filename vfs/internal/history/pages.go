@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 const (
@@ -23,7 +24,7 @@ const (
 // that an earlier page has finished. q.Limit applies until something has come.
 // With q.Exact, pages have only that key, and end once the listing is past it.
 // Otherwise they have only the keys that Limit allows.
-func (l *Lister) Pages(ctx context.Context, q Query, visit func(Page) (more bool, err error)) error {
+func (l *Lister) Pages(ctx context.Context, q driver.ListRequest, visit func(driver.Page) (more bool, err error)) error {
 	if l.keys != (keyRange{}) && !q.Exact {
 		return l.pagesInRange(ctx, q, visit)
 	}
@@ -31,7 +32,7 @@ func (l *Lister) Pages(ctx context.Context, q Query, visit func(Page) (more bool
 }
 
 // AllPages is Pages without the key range.
-func (l *Lister) AllPages(ctx context.Context, q Query, visit func(Page) (more bool, err error)) error {
+func (l *Lister) AllPages(ctx context.Context, q driver.ListRequest, visit func(driver.Page) (more bool, err error)) error {
 	var repeats repeatFilter
 	var loop loopDetector
 	for {
@@ -62,8 +63,8 @@ func (l *Lister) AllPages(ctx context.Context, q Query, visit func(Page) (more b
 
 // onlyKey takes the other keys out of a page. It leaves a folder as the sign
 // that there were some.
-func onlyKey(page Page, key string) Page {
-	other := func(e Entry) bool { return e.Key != key }
+func onlyKey(page driver.Page, key string) driver.Page {
+	other := func(e driver.Entry) bool { return e.Key != key }
 	if n := len(page.Entries); n > 0 && other(page.Entries[n-1]) {
 		page.Folders, page.Next = append(page.Folders, page.Entries[n-1].Key), ""
 	} else if slices.ContainsFunc(page.Folders, func(folder string) bool { return folder != key+"/" }) {
@@ -75,12 +76,13 @@ func onlyKey(page Page, key string) Page {
 
 // page fetches one page. Where there are no versions to list, it shows each
 // file as one.
-func (l *Lister) page(ctx context.Context, q Query) (page Page, err error) {
-	q.Versions, q.Purging = q.Versions && l.HasVersions(), l.Purging
+func (l *Lister) page(ctx context.Context, q driver.ListRequest) (page driver.Page, err error) {
+	q.Versions = q.Versions && l.HasVersions()
+	q.Purging = l.mode.Purging
 	var sent time.Time
 	err = l.Link.Do(ctx, func(ctx context.Context, _ func()) (err error) {
 		sent = time.Now()
-		if page, err = l.List(ctx, q); err == nil && page.Next != "" && page.Next == q.Cursor {
+		if page, err = l.list(ctx, q); err == nil && page.Next != "" && page.Next == q.Cursor {
 			err = errs.New(errs.ErrTransient, "the store's listing does not advance")
 		}
 		return err
@@ -89,28 +91,28 @@ func (l *Lister) page(ctx context.Context, q Query) (page Page, err error) {
 	if refused && q.StartAfter != "" {
 		// The store may have refused the start, and not the versions.
 		if _, err := l.peek(ctx, q, ""); err != nil {
-			return Page{}, err
+			return driver.Page{}, err
 		}
 		refused = !l.HasVersions()
 	}
 	switch {
 	case refused:
-		l.noVersions.Store(true)
+		l.NoteNoVersions()
 		return l.page(ctx, q)
 	case err != nil:
 		// A missing folder lists as empty, so no failure here means "no such file".
-		return Page{}, errs.Classify(nil, err)
+		return driver.Page{}, errs.Classify(nil, err)
 	case q.Versions:
 		l.listedVersions.Store(true)
 	}
-	l.setClock(sent, page.Now)
+	l.SetClock(sent, page.Now)
 	outside := func(key string) bool { return !strings.HasPrefix(key, q.Prefix) }
 	page.Folders = slices.DeleteFunc(page.Folders, outside)
-	page.Entries = slices.DeleteFunc(page.Entries, func(e Entry) bool { return outside(e.Key) })
+	page.Entries = slices.DeleteFunc(page.Entries, func(e driver.Entry) bool { return outside(e.Key) })
 	for i := range page.Entries {
 		e := &page.Entries[i]
 		if e.VersionID == "" || !q.Versions {
-			e.VersionID = Null
+			e.VersionID = driver.NullVersion
 		}
 		e.Current = e.Current || !q.Versions
 		if i > 0 && page.Entries[i-1].DeleteMarker && !e.DeleteMarker && !l.interleaves.Load() {
@@ -121,12 +123,12 @@ func (l *Lister) page(ctx context.Context, q Query) (page Page, err error) {
 	return page, nil
 }
 
-func byKey(a, b Entry) int { return strings.Compare(a.Key, b.Key) }
+func byKey(a, b driver.Entry) int { return strings.Compare(a.Key, b.Key) }
 
 // regroup sorts a page that has a file's entries apart, or all its markers
 // after all its versions. Any other order stands: not every store sorts by
 // bytes, and the next page continues the file that came last.
-func regroup(entries []Entry) {
+func regroup(entries []driver.Entry) {
 	if slices.IsSortedFunc(entries, byKey) {
 		return
 	}
@@ -157,15 +159,15 @@ type listed struct {
 	time    int64
 }
 
-func (r *repeatFilter) listed(e Entry) listed {
+func (r *repeatFilter) listed(e driver.Entry) listed {
 	key := maphash.String(r.seed, e.Key)
 	return listed{key, key ^ maphash.String(r.seed, e.VersionID), e.ModTime.UnixNano()}
 }
 
 // filter lets the last file continue, if files have several entries. It fails
 // if a finished file turns out to have had more.
-func (r *repeatFilter) filter(entries []Entry, continues bool) (_ []Entry, err error) {
-	behind := func(e Entry) bool { return e.Key <= r.greatest && (e.Key != r.lastKey || !continues) }
+func (r *repeatFilter) filter(entries []driver.Entry, continues bool) (_ []driver.Entry, err error) {
+	behind := func(e driver.Entry) bool { return e.Key <= r.greatest && (e.Key != r.lastKey || !continues) }
 	remembered := rememberedPages * max(len(entries), fullPage)
 	if r.recent == nil {
 		r.seed = maphash.MakeSeed()
@@ -174,7 +176,7 @@ func (r *repeatFilter) filter(entries []Entry, continues bool) (_ []Entry, err e
 		for _, e := range r.recent {
 			newest[e.key], known[e.id] = max(newest[e.key], e.time), true
 		}
-		entries = slices.DeleteFunc(entries, func(e Entry) bool {
+		entries = slices.DeleteFunc(entries, func(e driver.Entry) bool {
 			at := r.listed(e)
 			written, finished := newest[at.key]
 			if !finished || e.Key == r.lastKey && continues {

@@ -9,26 +9,31 @@ import (
 	"unicode/utf8"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
-// Range has the fields of vfs.KeyRange, which documents them.
+// Range is the names below a tree that sort after After, up to and including UpTo,
+// byte by byte. An empty bound is no bound.
 type Range struct{ After, UpTo string }
 
-// Limit keeps every later listing of a tree within a range of the names below
-// prefix. One file's listing is not limited. It is called before the first listing.
-func (l *Lister) Limit(prefix string, names Range) error {
-	if names.UpTo != "" && names.After >= names.UpTo {
-		return errs.Invalid("the key range is empty: no name comes after %q and up to %q", names.After, names.UpTo)
-	}
-	if names.After != "" {
-		l.keys.after = prefix + names.After
-		l.keys.seek = prefix + beforeDots(plainStart(names.After, maxBoundary-len(prefix)))
-	}
-	if names.UpTo != "" {
-		l.keys.upTo = prefix + names.UpTo
-		l.keys.stop = prefix + plainStart(names.UpTo, maxBoundary-len(prefix))
+// Check fails if the range can hold no name.
+func (r Range) Check() error {
+	if r.UpTo != "" && r.After >= r.UpTo {
+		return errs.Invalid("the key range is empty: no name comes after %q and up to %q", r.After, r.UpTo)
 	}
 	return nil
+}
+
+func keysOf(prefix string, names Range) (keys keyRange) {
+	if names.After != "" {
+		keys.after = prefix + names.After
+		keys.seek = prefix + beforeDots(plainStart(names.After, maxBoundary-len(prefix)))
+	}
+	if names.UpTo != "" {
+		keys.upTo = prefix + names.UpTo
+		keys.stop = prefix + plainStart(names.UpTo, maxBoundary-len(prefix))
+	}
+	return keys
 }
 
 // Keys returns the range as whole keys.
@@ -83,7 +88,7 @@ func beforeDots(name string) string {
 }
 
 // inKeyOrder reports whether a page shows no other order than that of bytes or of UTF-16.
-func inKeyOrder(entries []Entry) bool {
+func inKeyOrder(entries []driver.Entry) bool {
 	for i := 1; i < len(entries); i++ {
 		if a, b := entries[i-1].Key, entries[i].Key; a > b {
 			if r, _ := utf8.DecodeRuneInString(b[sharedPrefix(a, b):]); !isHigh(r) || strings.HasPrefix(a, b) {
@@ -99,12 +104,12 @@ var errOutOfOrder = errs.Hint(errs.New(errors.ErrUnsupported, "the store does no
 
 // pagesInRange is Pages within the lister's range. A store that cannot start at
 // a key, or has an order of its own, is listed from end to end.
-func (l *Lister) pagesInRange(ctx context.Context, q Query, visit func(Page) (bool, error)) error {
+func (l *Lister) pagesInRange(ctx context.Context, q driver.ListRequest, visit func(driver.Page) (bool, error)) error {
 	ordered := l.Seeks && !q.Shallow
 	if from := q; ordered && l.keys.seek > max(q.StartAfter, q.Prefix) && strings.HasPrefix(l.keys.seek, q.Prefix) {
 		from.StartAfter = l.keys.seek
 		var begun bool
-		err := l.clipped(ctx, from, true, func(page Page) (bool, error) {
+		err := l.clipped(ctx, from, true, func(page driver.Page) (bool, error) {
 			begun = true
 			return visit(page)
 		})
@@ -118,9 +123,9 @@ func (l *Lister) pagesInRange(ctx context.Context, q Query, visit func(Page) (bo
 
 // clipped takes the keys outside the range out of a listing. If that is ordered,
 // it ends with the range.
-func (l *Lister) clipped(ctx context.Context, q Query, ordered bool, visit func(Page) (bool, error)) error {
+func (l *Lister) clipped(ctx context.Context, q driver.ListRequest, ordered bool, visit func(driver.Page) (bool, error)) error {
 	first, sought := true, q.StartAfter != ""
-	return l.AllPages(ctx, q, func(page Page) (bool, error) {
+	return l.AllPages(ctx, q, func(page driver.Page) (bool, error) {
 		n := len(page.Entries)
 		if ordered && !inKeyOrder(page.Entries) {
 			if ordered = false; sought {
@@ -145,7 +150,7 @@ func (l *Lister) clipped(ctx context.Context, q Query, ordered bool, visit func(
 		if first = false; err != nil {
 			return false, err
 		}
-		page.Entries = slices.DeleteFunc(page.Entries, func(e Entry) bool { return l.keys.lacks(e.Key) })
+		page.Entries = slices.DeleteFunc(page.Entries, func(e driver.Entry) bool { return l.keys.lacks(e.Key) })
 		page.Folders = slices.DeleteFunc(page.Folders, l.keys.lacksFolder)
 		more, err := visit(page)
 		return more && page.Next != "", err
@@ -153,7 +158,7 @@ func (l *Lister) clipped(ctx context.Context, q Query, ordered bool, visit func(
 }
 
 // peek asks for the first entry after a key.
-func (l *Lister) peek(ctx context.Context, q Query, after string) (Page, error) {
+func (l *Lister) peek(ctx context.Context, q driver.ListRequest, after string) (driver.Page, error) {
 	q.StartAfter, q.Limit = after, 1
 	return l.page(ctx, q)
 }

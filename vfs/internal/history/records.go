@@ -8,19 +8,20 @@ import (
 	"strings"
 
 	"github.com/versofs/versofs/internal/origin"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // hideRecords takes the files that a history copy keeps for itself out of a page,
 // and notes where they were.
-func (l *Lister) hideRecords(ctx context.Context, page Page, q Query) (Page, error) {
+func (l *Lister) hideRecords(ctx context.Context, page driver.Page, q driver.ListRequest) (driver.Page, error) {
 	hidden := func(key string) bool {
 		if !origin.InRecord(q.Prefix, key) {
 			return false
 		}
 		l.sighted.LoadOrStore(origin.RootOf(key), true)
-		return !l.ShowsRecords
+		return !l.mode.ShowsRecords
 	}
-	page.Entries = slices.DeleteFunc(page.Entries, func(e Entry) bool { return hidden(e.Key) })
+	page.Entries = slices.DeleteFunc(page.Entries, func(e driver.Entry) bool { return hidden(e.Key) })
 	i := slices.IndexFunc(page.Folders, hidden)
 	if i < 0 || q.Exact {
 		return page, nil
@@ -35,9 +36,9 @@ func (l *Lister) hideRecords(ctx context.Context, page Page, q Query) (Page, err
 // holdsOthers reports whether a record's folder has anything that is no part of the record.
 func (l *Lister) holdsOthers(ctx context.Context, folder string, versions bool) (found bool, err error) {
 	isOthers := func(key string) bool { return !origin.InRecord("", key) }
-	err = l.AllPages(ctx, Query{Prefix: folder, Shallow: true, Versions: versions}, func(page Page) (bool, error) {
+	err = l.AllPages(ctx, driver.ListRequest{Prefix: folder, Shallow: true, Versions: versions}, func(page driver.Page) (bool, error) {
 		found = slices.ContainsFunc(page.Folders, isOthers) ||
-			slices.ContainsFunc(page.Entries, func(e Entry) bool { return isOthers(e.Key) })
+			slices.ContainsFunc(page.Entries, func(e driver.Entry) bool { return isOthers(e.Key) })
 		return !found, nil
 	})
 	if errors.Is(err, fs.ErrPermission) {

@@ -3,6 +3,8 @@ package history
 import (
 	"context"
 	"time"
+
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 const (
@@ -15,9 +17,9 @@ const (
 	ShortPage = 32
 )
 
-func (l layered) Scan(ctx context.Context, q Query, window int, emit func(*Chunk) error) (folders []string, err error) {
+func (l layered) Scan(ctx context.Context, q driver.ListRequest, window int, emit func(*Chunk) error) (folders []string, err error) {
 	s := l.scanner(ctx, q, window, emit)
-	err = l.Pages(ctx, q, func(page Page) (bool, error) {
+	err = l.Pages(ctx, q, func(page driver.Page) (bool, error) {
 		if q.Shallow {
 			folders = append(folders, page.Folders...)
 		}
@@ -27,7 +29,7 @@ func (l layered) Scan(ctx context.Context, q Query, window int, emit func(*Chunk
 }
 
 func (l layered) File(ctx context.Context, key string, limit, window int, emit func(*Chunk) error) (found bool, err error) {
-	_, err = l.Scan(ctx, Query{Prefix: key, Exact: true, Versions: true, Limit: limit}, window, func(c *Chunk) error {
+	_, err = l.Scan(ctx, driver.ListRequest{Prefix: key, Exact: true, Versions: true, Limit: limit}, window, func(c *Chunk) error {
 		found = true
 		return emit(c)
 	})
@@ -47,15 +49,15 @@ type scanner struct {
 	window   int
 
 	// held is the last entry of the page before, if its Key is set.
-	held Entry
+	held driver.Entry
 
 	file scanned
-	buf  []Entry
+	buf  []driver.Entry
 	// dating is nil if the store's times stand.
 	dating Dating
 }
 
-func (l layered) scanner(ctx context.Context, q Query, window int, emit func(*Chunk) error) *scanner {
+func (l layered) scanner(ctx context.Context, q driver.ListRequest, window int, emit func(*Chunk) error) *scanner {
 	s := &scanner{Lister: l.Lister, ctx: ctx, versions: q.Versions, emit: emit, window: window}
 	if l.layer != nil && q.Versions {
 		q.StartAfter = max(q.StartAfter, l.keys.after)
@@ -70,7 +72,7 @@ type scanned struct {
 	open, hasCurrent bool
 	// redated says that a layer may give it other times, so the rest of it is held.
 	redated        bool
-	prev           Entry // the last version handed on
+	prev           driver.Entry // the last version handed on
 	seen           idSet
 	lastID         string
 	newest, oldest time.Time
@@ -81,14 +83,14 @@ type scanned struct {
 	reversal
 }
 
-func (s *scanner) page(page Page) error {
+func (s *scanner) page(page driver.Page) error {
 	if s.dating != nil && len(page.Entries) > 0 && s.HasVersions() {
 		if err := s.dating.See(s.ctx, page); err != nil {
 			return err
 		}
 	}
 	if held := s.held; held.Key != "" {
-		s.held = Entry{}
+		s.held = driver.Entry{}
 		if err := s.take(held); err != nil {
 			return err
 		}
@@ -108,14 +110,14 @@ func (s *scanner) page(page Page) error {
 }
 
 // cross notes that a new page starts.
-func (s *scanner) cross(page Page) {
+func (s *scanner) cross(page driver.Page) {
 	if f := &s.file; f.open && s.versions && s.HasVersions() {
 		f.cut = f.cut || !page.Seamless || len(page.Entries) > 0 && page.Entries[0].Key < f.Key
 		f.Spanned = f.Spanned || f.cut || len(page.Entries) > 0 && page.Entries[0].Key == f.Key
 	}
 }
 
-func (s *scanner) take(e Entry) error {
+func (s *scanner) take(e driver.Entry) error {
 	f := &s.file
 	if f.open && e.Key != f.Key {
 		if err := s.finish(); err != nil {
@@ -152,14 +154,14 @@ func (s *scanner) take(e Entry) error {
 // server that has lost its cursor starts the file again, with the versions that
 // were written after the listing began.
 // Only its new current entry shows that: a later time may be that of a write that raced.
-func (s *scanner) repeats(e Entry) bool {
+func (s *scanner) repeats(e driver.Entry) bool {
 	switch f := &s.file; {
 	case f.seen.has(e.VersionID):
 		f.replaying = f.seen.forgetsAfter(e.VersionID)
 		return true
 	case !f.replaying:
 		// SeaweedFS calls a null version current wherever it stands.
-		f.replaying = f.cut && f.hasCurrent && !s.OldestFirst && e.Current && (e.VersionID != Null || e.ModTime.After(f.newest))
+		f.replaying = f.cut && f.hasCurrent && !s.OldestFirst && e.Current && (e.VersionID != driver.NullVersion || e.ModTime.After(f.newest))
 	case s.OldestFirst && e.ModTime.After(f.newest), !s.OldestFirst && e.ModTime.Before(f.oldest):
 		// The entries that marked our place are gone, and a time does not mark it exactly.
 		f.replaying, f.Incomplete = false, true
@@ -214,7 +216,7 @@ func (s *scanner) relist(limit int) (r relisted, err error) {
 	f := &s.file
 	end, known := f.lastID, f.seen.count
 	f.cut, f.replaying = false, false
-	err = s.Pages(s.ctx, Query{Prefix: f.Key, Exact: true, Versions: true, Limit: limit}, func(page Page) (bool, error) {
+	err = s.Pages(s.ctx, driver.ListRequest{Prefix: f.Key, Exact: true, Versions: true, Limit: limit}, func(page driver.Page) (bool, error) {
 		r.otherKeys = r.otherKeys || len(page.Folders) > 0
 		if r.firstPage > 0 {
 			s.cross(page)

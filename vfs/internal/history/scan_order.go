@@ -1,30 +1,30 @@
 package history
 
 import (
-	"context"
 	"slices"
 	"time"
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // jitter is how far the times of writes that raced may disagree with their order.
 const jitter = time.Second
 
-func newestFirst(a, b Entry) int { return b.ModTime.Compare(a.ModTime) }
+func newestFirst(a, b driver.Entry) int { return b.ModTime.Compare(a.ModTime) }
 
-func isCurrent(e Entry) bool { return e.Current }
-func isMarker(e Entry) bool  { return e.DeleteMarker }
-func isVersion(e Entry) bool { return !e.DeleteMarker }
+func isCurrent(e driver.Entry) bool { return e.Current }
+func isMarker(e driver.Entry) bool  { return e.DeleteMarker }
+func isVersion(e driver.Entry) bool { return !e.DeleteMarker }
 
 // inOrder reports whether entries are newest first, with none current but the first.
-func inOrder(entries []Entry, allowance time.Duration) bool {
+func inOrder(entries []driver.Entry, allowance time.Duration) bool {
 	return len(entries) == 0 || !slices.ContainsFunc(entries[1:], isCurrent) && timesFall(entries, allowance)
 }
 
 // timesFall reports whether no entry is dated later than the one before. One without a time may stand anywhere.
-func timesFall(entries []Entry, allowance time.Duration) bool {
+func timesFall(entries []driver.Entry, allowance time.Duration) bool {
 	var newer time.Time
 	for i := range entries {
 		e := &entries[i]
@@ -40,13 +40,13 @@ func timesFall(entries []Entry, allowance time.Duration) bool {
 }
 
 // Misdated reports whether the times of a history, newest first, contradict its order.
-func Misdated(entries []Entry) bool { return !timesFall(entries, jitter) }
+func Misdated(entries []driver.Entry) bool { return !timesFall(entries, jitter) }
 
 // hasTies reports whether two of the sorted entries have one time.
-func hasTies(sorted []Entry) bool { return !inOrder(sorted, -time.Nanosecond) }
+func hasTies(sorted []driver.Entry) bool { return !inOrder(sorted, -time.Nanosecond) }
 
 // partition reports whether entries are versions followed by markers.
-func partition(entries []Entry) (versions, markers []Entry, ok bool) {
+func partition(entries []driver.Entry) (versions, markers []driver.Entry, ok bool) {
 	i := slices.IndexFunc(entries, isMarker)
 	if i <= 0 {
 		return nil, nil, false
@@ -61,7 +61,7 @@ func (s *scanner) checkOrder(last bool) error {
 	switch {
 	case changed && (!f.First || !last):
 		order = OrderUnknown // only a part of the history was there to be sorted
-	case !f.First && !inOrder([]Entry{f.prev, s.buf[0]}, jitter):
+	case !f.First && !inOrder([]driver.Entry{f.prev, s.buf[0]}, jitter):
 		order = OrderDisputed
 	case f.First && f.Spanned && s.Markers && (changed && hasTies(s.buf) || !slices.IsSortedFunc(s.buf, newestFirst)):
 		if backwards, err := s.listsBackwards(); err != nil {
@@ -81,9 +81,9 @@ func (s *scanner) arrange() (_ Order, changed bool) {
 		return OrderSure, false
 	}
 	last := len(entries) - 1
-	if null := entries[last]; null.VersionID == Null && (null.Current || !null.DeleteMarker) && inOrder(entries[:last], 0) {
+	if null := entries[last]; null.VersionID == driver.NullVersion && (null.Current || !null.DeleteMarker) && inOrder(entries[:last], 0) {
 		// SeaweedFS lists the null version last, and calls it current.
-		at := slices.IndexFunc(entries, func(e Entry) bool { return e.VersionID == Null || e.ModTime.Before(null.ModTime) })
+		at := slices.IndexFunc(entries, func(e driver.Entry) bool { return e.VersionID == driver.NullVersion || e.ModTime.Before(null.ModTime) })
 		copy(entries[at+1:], entries[at:last])
 		if entries[at] = null; !null.Current {
 			return OrderDisputed, false // or a clock was set back
@@ -126,7 +126,7 @@ func (s *scanner) arrange() (_ Order, changed bool) {
 // listsBackwards tells a store that turns each page round from one whose clock was
 // set back. A history looks the same on both if a page ended just after its head.
 func (s *scanner) listsBackwards() (bool, error) {
-	page, err := s.Lister.page(s.ctx, Query{Prefix: s.file.Key, Exact: true, Versions: true, Limit: 2})
+	page, err := s.Lister.page(s.ctx, driver.ListRequest{Prefix: s.file.Key, Exact: true, Versions: true, Limit: 2})
 	return len(page.Entries) > 1 && page.Entries[1].Key == s.file.Key && page.Entries[1].Current && !page.Entries[0].Current, err
 }
 
@@ -137,15 +137,15 @@ func (s *scanner) findHead() error {
 	first := slices.IndexFunc(s.buf, isCurrent)
 	several := first >= 0 && slices.ContainsFunc(s.buf[first+1:], isCurrent)
 	if several || first < 0 && !s.Markers && f.Spanned {
-		current, err := s.Stat(s.ctx, f.Key)
+		current, err := s.Current(s.ctx, f.Key)
 		if retry.Retryable(err) {
 			return err // the store is down; only a denial leaves the head unknown
 		}
-		first = slices.IndexFunc(s.buf, func(e Entry) bool {
+		first = slices.IndexFunc(s.buf, func(e driver.Entry) bool {
 			if e.DeleteMarker {
 				return e.Current && errs.IsNotExist(err)
 			}
-			return e.Current && err == nil && e.VersionID == current.VersionID && (e.VersionID != Null || e.ETag == current.ETag)
+			return e.Current && err == nil && e.VersionID == current.VersionID && (e.VersionID != driver.NullVersion || e.ETag == current.ETag)
 		})
 		for i := range s.buf {
 			s.buf[i].Current = s.buf[i].Current && (first < 0 || i == first)
@@ -163,13 +163,4 @@ func (s *scanner) findHead() error {
 		s.buf[0] = head
 	}
 	return nil
-}
-
-// Stat is Store.Current with retries.
-func (l *Lister) Stat(ctx context.Context, key string) (e Entry, err error) {
-	err = l.Link.Do(ctx, func(ctx context.Context, _ func()) (err error) {
-		e, err = l.Current(ctx, key)
-		return err
-	})
-	return e, err
 }

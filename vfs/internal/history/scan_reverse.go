@@ -2,16 +2,18 @@ package history
 
 import (
 	"slices"
+
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // reversal gathers a history that is listed oldest first.
 type reversal struct {
-	current, versions, snapshots []Entry
+	current, versions, snapshots []driver.Entry
 	// dropped is the newest of the versions that did not fit in the window.
-	dropped Entry
+	dropped driver.Entry
 }
 
-func (f *scanned) collect(e Entry, window int) {
+func (f *scanned) collect(e driver.Entry, window int) {
 	if f.redated {
 		window = 0
 	}
@@ -35,12 +37,12 @@ func (f *scanned) collect(e Entry, window int) {
 func (s *scanner) finishReversed() error {
 	f := &s.file
 	// GCS lists by generation numbers, which need not rise with time.
-	oldestFirst := func(a, b Entry) int { return newestFirst(b, a) }
+	oldestFirst := func(a, b driver.Entry) int { return newestFirst(b, a) }
 	slices.SortStableFunc(f.versions, oldestFirst)
 	if f.dropped.Key != "" && f.dropped.ModTime.After(f.versions[0].ModTime) {
 		f.Order = OrderUnknown
 	}
-	for _, part := range [][]Entry{f.current, f.versions, f.snapshots} {
+	for _, part := range [][]driver.Entry{f.current, f.versions, f.snapshots} {
 		for _, e := range slices.Backward(part) {
 			s.buf = append(s.buf, e)
 		}
@@ -65,12 +67,12 @@ func (s *scanner) listDropped() error {
 		inWindow[e.VersionID] = true
 	}
 	var seen idSet
-	replacedBy := func(next Entry) {
+	replacedBy := func(next driver.Entry) {
 		if n := len(s.buf); n > 0 && s.buf[n-1].Replaced.IsZero() {
 			s.buf[n-1].Replaced = next.ModTime
 		}
 	}
-	err := s.Pages(s.ctx, Query{Prefix: f.Key, Exact: true, Versions: true}, func(page Page) (bool, error) {
+	err := s.Pages(s.ctx, driver.ListRequest{Prefix: f.Key, Exact: true, Versions: true}, func(page driver.Page) (bool, error) {
 		for _, e := range page.Entries {
 			if e.Current || e.Snapshot || seen.has(e.VersionID) {
 				continue

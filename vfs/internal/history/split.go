@@ -8,6 +8,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 const (
@@ -33,7 +35,7 @@ const (
 type splitter struct {
 	layered
 	ctx     context.Context
-	req     Query
+	req     driver.ListRequest
 	window  int
 	newEmit func() func(*Chunk) error
 	group   *errgroup.Group
@@ -64,7 +66,7 @@ type scout struct {
 	small         atomic.Int32
 }
 
-func (l layered) Split(ctx context.Context, q Query, listers, window int, newEmit func() func(*Chunk) error) error {
+func (l layered) Split(ctx context.Context, q driver.ListRequest, listers, window int, newEmit func() func(*Chunk) error) error {
 	t := &splitter{layered: l, req: q, window: window, newEmit: newEmit, slots: make(chan struct{}, listers), turns: make(chan struct{}, maxTurns)}
 	t.group, t.ctx = errgroup.WithContext(ctx)
 	t.off.Store(!l.Seeks || listers == 1)
@@ -100,12 +102,12 @@ func (t *splitter) list(r span, from *scout) error {
 	if strings.HasPrefix(r.after, req.Prefix) {
 		req.StartAfter = r.after
 	}
-	scan := t.scanner(t.ctx, Query{Prefix: t.req.Prefix, Versions: req.Versions, StartAfter: r.after}, t.window, t.newEmit())
+	scan := t.scanner(t.ctx, driver.ListRequest{Prefix: t.req.Prefix, Versions: req.Versions, StartAfter: r.after}, t.window, t.newEmit())
 	pages, taken := 0, 0
-	err := t.Pages(t.ctx, req, func(page Page) (bool, error) {
+	err := t.Pages(t.ctx, req, func(page driver.Page) (bool, error) {
 		size := len(page.Entries)
 		more := page.Next != "" && (size == 0 || !r.beyond(page.Entries[size-1].Key))
-		entries := slices.DeleteFunc(page.Entries, func(e Entry) bool { return r.after != "" && e.Key <= r.after || r.beyond(e.Key) })
+		entries := slices.DeleteFunc(page.Entries, func(e driver.Entry) bool { return r.after != "" && e.Key <= r.after || r.beyond(e.Key) })
 		pages, taken = pages+1, taken+len(entries)
 		t.listed.Add(int64(len(entries)))
 		if more && len(entries) > 1 && (pages > 1 || from != nil) {
@@ -128,7 +130,7 @@ func (t *splitter) list(r span, from *scout) error {
 
 // split gives away the far part of a span, if that looks worth it, and returns
 // the span's new end.
-func (t *splitter) split(r span, prefix string, page []Entry, pages int) string {
+func (t *splitter) split(r span, prefix string, page []driver.Entry, pages int) string {
 	first, last := page[0].Key, page[len(page)-1].Key
 	if !slices.IsSortedFunc(page, byKey) {
 		t.off.Store(true)

@@ -4,11 +4,11 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 func ExampleJoin() {
-	one := []history.Entry{{Current: true}}
+	one := []driver.Entry{{Current: true}}
 	source := &Listing{held: []File{{Name: "a", Entries: one}, {Name: "b", Entries: one}}}
 	target := &Listing{held: []File{{Name: "b", Entries: one}, {Name: "c", Entries: one}}}
 	_ = Join(context.Background(), source, target, func(a, b File) error {

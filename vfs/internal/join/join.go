@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/history"
 )
 
@@ -19,7 +20,7 @@ type File struct {
 	Name string
 	// Entries are the history, newest first, or the current file where no
 	// versions were listed. There are none if the side lacks the name.
-	Entries []history.Entry
+	Entries []driver.Entry
 
 	// These are as in a history.Chunk.
 	Order                            history.Order
@@ -34,9 +35,9 @@ func (f File) Doubt() error {
 
 func (f File) isEmptyPlaceholder() bool {
 	if IsFolder(f.Name) {
-		return !slices.ContainsFunc(f.Entries, func(e history.Entry) bool { return e.Size > 0 })
+		return !slices.ContainsFunc(f.Entries, func(e driver.Entry) bool { return e.Size > 0 })
 	}
-	wasAFile := slices.ContainsFunc(f.Entries, func(e history.Entry) bool { return !e.Placeholder })
+	wasAFile := slices.ContainsFunc(f.Entries, func(e driver.Entry) bool { return !e.Placeholder })
 	return len(f.Entries) > 0 && !wasAFile
 }
 
@@ -51,7 +52,7 @@ type Query struct {
 	Listers int
 	// Reduce, if set, returns the entries to keep of a file's. A file with none
 	// is left out, unless it is in doubt. It is called concurrently.
-	Reduce func([]history.Entry) []history.Entry
+	Reduce func([]driver.Entry) []driver.Entry
 	// Progress, if set, is called concurrently, after each file.
 	Progress func()
 }
@@ -59,7 +60,7 @@ type Query struct {
 // List lists a whole tree.
 func List(ctx context.Context, q Query) (*Listing, error) {
 	l := &Listing{limit: inMemory}
-	req := history.Query{Prefix: q.Prefix, Versions: q.Versions, Strict: true}
+	req := driver.ListRequest{Prefix: q.Prefix, Versions: q.Versions, Strict: true}
 	err := q.Lister.Split(ctx, req, q.Listers, 0, func() func(*history.Chunk) error {
 		return q.gather(func(f File) error {
 			if f.Incomplete || f.HeadUnknown {
@@ -96,7 +97,7 @@ func IsFolder(name string) bool { return name == "" || strings.HasSuffix(name, "
 
 // gather returns a function that puts one lister's chunks together.
 func (q Query) gather(done func(File) error) func(*history.Chunk) error {
-	var entries []history.Entry
+	var entries []driver.Entry
 	return func(c *history.Chunk) error {
 		if c.First {
 			entries = nil

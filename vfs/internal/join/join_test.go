@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 func listingOf(t *testing.T, limit int, files ...File) *Listing {
@@ -31,13 +31,13 @@ func TestEachNameIsPairedOnceWhateverTheOrderOfTheListings(t *testing.T) {
 	for seed := range uint64(20) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		var listings [2]*Listing
-		want := map[string][2][]history.Entry{}
+		want := map[string][2][]driver.Entry{}
 		for side := range listings {
 			var files []File
 			for _, i := range random.Perm(60)[:random.IntN(60)] {
 				f := File{Name: fmt.Sprint(i/4, []string{"", "/a", ".txt", "\xff\x00"}[i%4])}
 				for v := range 1 + random.IntN(3) {
-					f.Entries = append(f.Entries, history.Entry{Key: f.Name, VersionID: fmt.Sprint(side, v), ModTime: time.Unix(9, int64(i)).UTC(), Current: v == 0})
+					f.Entries = append(f.Entries, driver.Entry{Key: f.Name, VersionID: fmt.Sprint(side, v), ModTime: time.Unix(9, int64(i)).UTC(), Current: v == 0})
 				}
 				both := want[f.Name]
 				both[side] = f.Entries
@@ -51,7 +51,7 @@ func TestEachNameIsPairedOnceWhateverTheOrderOfTheListings(t *testing.T) {
 			require.NoError(t, Join(t.Context(), listings[0], listings[1], func(a, b File) error {
 				names = append(names, a.Name)
 				assert.Equal(t, a.Name, b.Name)
-				assert.Equal(t, want[a.Name], [2][]history.Entry{a.Entries, b.Entries})
+				assert.Equal(t, want[a.Name], [2][]driver.Entry{a.Entries, b.Entries})
 				return a.Doubt()
 			}))
 			require.Equal(t, slices.Sorted(maps.Keys(want)), names, "seed %d", seed)
@@ -60,7 +60,7 @@ func TestEachNameIsPairedOnceWhateverTheOrderOfTheListings(t *testing.T) {
 }
 
 func TestAFileThatIsListedTwiceAndDifferentlyIsInDoubt(t *testing.T) {
-	l := listingOf(t, 9, File{Name: "k", Entries: []history.Entry{{VersionID: "1"}}}, File{Name: "k", Entries: []history.Entry{{VersionID: "2"}}})
+	l := listingOf(t, 9, File{Name: "k", Entries: []driver.Entry{{VersionID: "1"}}}, File{Name: "k", Entries: []driver.Entry{{VersionID: "2"}}})
 	assert.Error(t, l.Cursor().Find("k").Doubt())
 }
 

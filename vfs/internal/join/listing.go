@@ -11,7 +11,7 @@ import (
 	"sync"
 
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // inMemory is how many entries a listing holds before it writes them out.
@@ -161,7 +161,7 @@ func (c *Cursor) Find(name string) File {
 		case head.Name < name:
 		case !found:
 			f, found = head, true
-		case !slices.EqualFunc(f.Entries, head.Entries, history.Entry.Same):
+		case !slices.EqualFunc(f.Entries, head.Entries, driver.Entry.Same):
 			f.Incomplete = true // the store has listed the file twice, and differently
 		}
 		if c.advance(c.runs[0]) {

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/history"
 )
 
@@ -29,7 +30,7 @@ type claim struct {
 }
 
 // refutedBy reports whether a listed entry is the one that should be gone.
-func (c *claim) refutedBy(listed history.Entry) bool {
+func (c *claim) refutedBy(listed driver.Entry) bool {
 	// Vault gives a purged key's numbers out again.
 	isAnother := c.missing != nil && listed.ETag != c.entry.ETag
 	return listed.Same(c.entry.Entry) && !isAnother
@@ -72,21 +73,21 @@ func sortsAlike(key string) bool {
 }
 
 // passes reports whether a page has gone beyond all of a key's entries.
-func passes(page history.Page, key string) bool {
+func passes(page driver.Page, key string) bool {
 	n := len(page.Entries)
 	return page.Next == "" || n > 0 && page.Entries[n-1].Key > key
 }
 
 // pageAfter lists one page after a key, in the folder that it shares with a later key.
-func (l live) pageAfter(ctx context.Context, key, later string) (page history.Page, err error) {
+func (l live) pageAfter(ctx context.Context, key, later string) (page driver.Page, err error) {
 	folder := ""
 	for i := 0; i < min(len(key), len(later)) && key[i] == later[i]; i++ {
 		if key[i] == '/' {
 			folder = key[:i+1]
 		}
 	}
-	q := history.Query{Prefix: folder, StartAfter: key, Versions: !l.Soft}
-	err = l.Lister.Pages(ctx, q, func(first history.Page) (bool, error) {
+	q := driver.ListRequest{Prefix: folder, StartAfter: key, Versions: !l.Soft}
+	err = l.Lister.Pages(ctx, q, func(first driver.Page) (bool, error) {
 		page = first
 		return false, nil
 	})
@@ -149,7 +150,7 @@ func (l live) settleClaims(ctx context.Context, f *file, claims []*claim) error 
 	refuted := map[*claim]bool{}
 	var newMarker, isLive bool
 	var doubt error
-	q := history.Query{Prefix: f.key, Exact: true, Versions: !l.Soft, Limit: history.ShortPage}
+	q := driver.ListRequest{Prefix: f.key, Exact: true, Versions: !l.Soft, Limit: history.ShortPage}
 	_, err := l.Lister.Scan(ctx, q, history.Window, func(chunk *history.Chunk) error {
 		newMarker = chunk.Head.DeleteMarker && chunk.Head.VersionID != f.first.VersionID
 		isLive = chunk.Live()

@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/history"
 	"github.com/versofs/versofs/vfs/internal/managed"
 )
@@ -40,7 +41,7 @@ func (f *Feed) send(p filePlan) error {
 	return context.Cause(f.ctx)
 }
 
-func (f *Feed) selects(key string) bool { return f.sweep.Selects == nil || f.sweep.Selects(key) }
+func (f *Feed) selects(key string) bool { return f.sweep.Unfiltered || f.sweep.Selects(key) }
 
 // through returns a function that puts one lister's chunks before a policy.
 func (f *Feed) through(p Policy) func(*history.Chunk) error {
@@ -56,7 +57,7 @@ func (f *Feed) through(p Policy) func(*history.Chunk) error {
 		}
 		now := f.sweep.Now
 		if now.IsZero() && p.countsAges() {
-			if now, err = f.sweep.Lister.Now(); err != nil {
+			if now, err = f.sweep.Store.Now(); err != nil {
 				return err
 			}
 		}
@@ -93,7 +94,7 @@ func (f *Feed) policyFor(key string, p Policy) (Policy, error) {
 
 // explainHead tells a look-up that the caller may not make from a file that changed while it was listed.
 func (f *Feed) explainHead(key string) error {
-	_, err := f.sweep.Lister.Stat(f.ctx, key)
+	_, err := f.sweep.Store.Current(f.ctx, key)
 	if err != nil && !errs.IsNotExist(err) {
 		return errs.New(nil, "%w, and asking for it failed: %w", errHeadUnknown, err)
 	}
@@ -102,7 +103,7 @@ func (f *Feed) explainHead(key string) error {
 
 // Choice is a listed entry that is to be deleted.
 type Choice struct {
-	history.Entry
+	driver.Entry
 	// Position is 1 for a file's newest entry.
 	Position int
 	// Oldest says that a listing without doubts had no older entry.
@@ -114,7 +115,7 @@ type Choice struct {
 }
 
 // Choose adds one entry. A file's entries must come together, and should come
-// newest first. Its head fails with ErrOlderExist unless all older ones go.
+// newest first. Its head fails with errOlderExist unless all older ones go.
 // Choose and Flush are for one goroutine.
 func (f *Feed) Choose(c Choice) error {
 	if f.chosen.file != nil && f.chosen.file.key != c.Key {

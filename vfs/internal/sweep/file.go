@@ -7,7 +7,8 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
-	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/driver"
+	"github.com/versofs/versofs/vfs/report"
 )
 
 // This file keeps the promise that the past never comes back. It is a pure state
@@ -26,7 +27,7 @@ const maxHeldMarkers = 10_000
 
 // entry is a listed entry on its way through a sweep.
 type entry struct {
-	history.Entry
+	driver.Entry
 	file *file
 	// position is higher for an older entry.
 	position   int
@@ -78,7 +79,7 @@ const (
 type action struct {
 	kind    actionKind
 	entry   *entry
-	outcome Outcome
+	outcome report.Outcome
 	err     error
 }
 
@@ -106,11 +107,11 @@ type file struct {
 	markers, heads []*entry
 	// stays is what becomes of the head, if it is set. The markers newer than
 	// staysFrom share that outcome.
-	stays     Outcome
+	stays     report.Outcome
 	staysFrom int
 	// leftover is the first entry that the last recheck found.
 	leftover string
-	worst    Outcome
+	worst    report.Outcome
 
 	// claims is the workers' own.
 	claims claimQueue
@@ -118,8 +119,8 @@ type file struct {
 	out []action
 }
 
-// ErrOlderExist is the refusal to delete a head while older entries exist.
-var ErrOlderExist = errs.New(errs.ErrConflict, "it is the current entry and older ones exist, so removing it would change what readers see")
+// errOlderExist is the refusal to delete a head while older entries exist.
+var errOlderExist = errs.New(errs.ErrConflict, "it is the current entry and older ones exist, so removing it would change what readers see")
 
 // planned takes a policy's decision about the next entries.
 func (f *file) planned(p plan, out []action) []action {
@@ -129,7 +130,7 @@ func (f *file) planned(p plan, out []action) []action {
 	}
 	for i := range p.entries {
 		if e := &p.entries[i]; i == 0 && p.refusal != nil {
-			f.stay(e, Failed, p.refusal)
+			f.stay(e, report.Failed, p.refusal)
 		} else {
 			f.add(e)
 		}
@@ -138,13 +139,13 @@ func (f *file) planned(p plan, out []action) []action {
 }
 
 // settled takes the outcome of a delete.
-func (f *file) settled(e *entry, outcome Outcome, err error, out []action) []action {
+func (f *file) settled(e *entry, outcome report.Outcome, err error, out []action) []action {
 	f.out = out
 	if f.busy--; e.hiddenBy != nil {
 		e.hiddenBy.hides--
 	}
 	// A null entry is spared if a new write has taken its ID. A plain purge goes on.
-	if outcome == Removed || outcome == Kept && !f.guardNull {
+	if outcome == report.Removed || outcome == report.Kept && !f.guardNull {
 		f.record(e, outcome, nil)
 	} else {
 		f.stay(e, outcome, err)
@@ -162,13 +163,13 @@ func (f *file) rechecked(r found, out []action) []action {
 	case len(r.older) > 0 && asked == deleteOlder:
 		f.addLeftovers(r.older)
 	case len(r.older) > 0 && asked == refuseHead:
-		f.refuse(ErrOlderExist)
+		f.refuse(errOlderExist)
 	case len(r.older) > 0:
-		f.hold(math.MaxInt, Kept)
+		f.hold(math.MaxInt, report.Kept)
 	case r.doubt != nil:
 		f.refuse(r.doubt)
 	case r.headChanged:
-		f.hold(0, Kept) // the markers hide nothing, and still go
+		f.hold(0, report.Kept) // the markers hide nothing, and still go
 	}
 	return f.advance()
 }
@@ -176,7 +177,7 @@ func (f *file) rechecked(r found, out []action) []action {
 func (f *file) add(e *entry) {
 	switch e.file = f; {
 	case !e.goes:
-		f.stay(e, Kept, nil)
+		f.stay(e, report.Kept, nil)
 	case e.head:
 		// If several may be current, the oldest goes first.
 		at := slices.IndexFunc(f.heads, func(other *entry) bool { return !other.ModTime.Before(e.ModTime) })
@@ -204,9 +205,9 @@ func (f *file) add(e *entry) {
 func (f *file) addLeftovers(older []entry) {
 	switch first := &older[0]; {
 	case first.VersionID == f.leftover:
-		f.stay(first, Failed, errors.New("the store reported it deleted, and still lists it"))
+		f.stay(first, report.Failed, errors.New("the store reported it deleted, and still lists it"))
 	case first.head:
-		f.stay(first, Failed, errs.Hint(errs.New(errs.ErrConflict, "somebody else removed the newer entries during the purge"), "run it again"))
+		f.stay(first, report.Failed, errs.Hint(errs.New(errs.ErrConflict, "somebody else removed the newer entries during the purge"), "run it again"))
 	default:
 		f.recheck, f.leftover = deleteOlder, first.VersionID
 		for i := range older {
@@ -217,17 +218,17 @@ func (f *file) addLeftovers(older []entry) {
 }
 
 // stay records an entry that is not deleted, and holds what must then stay too.
-func (f *file) stay(e *entry, outcome Outcome, err error) {
+func (f *file) stay(e *entry, outcome report.Outcome, err error) {
 	f.record(e, outcome, err)
 	if err != nil {
-		outcome = HeldBack
+		outcome = report.HeldBack
 	}
 	f.hold(e.position, outcome)
 }
 
 // hold keeps the head, and the markers newer than a position.
-func (f *file) hold(position int, outcome Outcome) {
-	if f.staysFrom = max(f.staysFrom, position); f.stays != HeldBack {
+func (f *file) hold(position int, outcome report.Outcome) {
+	if f.staysFrom = max(f.staysFrom, position); f.stays != report.HeldBack {
 		f.stays = outcome
 	}
 	f.markers = slices.DeleteFunc(f.markers, func(m *entry) bool {
@@ -241,13 +242,13 @@ func (f *file) hold(position int, outcome Outcome) {
 // refuse fails the head, or in a file without one its newest entry.
 func (f *file) refuse(err error) {
 	if len(f.heads) == 0 {
-		f.record(f.first, Failed, err)
+		f.record(f.first, report.Failed, err)
 	}
 	for _, e := range f.heads {
-		f.record(e, Failed, err)
+		f.record(e, report.Failed, err)
 	}
 	f.heads = nil
-	f.hold(math.MaxInt, HeldBack)
+	f.hold(math.MaxInt, report.HeldBack)
 }
 
 // advance takes the next step, once all that came before it is settled.
@@ -289,9 +290,9 @@ func (f *file) send(e *entry) {
 }
 
 // precedence orders the outcomes, for counting a file under one.
-var precedence = []Outcome{"", Kept, HeldBack, Removed, Locked, Failed}
+var precedence = []report.Outcome{"", report.Kept, report.HeldBack, report.Removed, report.Locked, report.Failed}
 
-func (f *file) record(e *entry, outcome Outcome, err error) {
+func (f *file) record(e *entry, outcome report.Outcome, err error) {
 	if slices.Index(precedence, outcome) > slices.Index(precedence, f.worst) {
 		f.worst = outcome
 	}

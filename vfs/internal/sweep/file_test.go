@@ -10,7 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/driver"
+	"github.com/versofs/versofs/vfs/report"
 )
 
 // world is a store with one file, and the state machine that is deleting it.
@@ -21,7 +22,7 @@ type world struct {
 	listed   int // how many entries the first listing has
 	chunk    int
 	gone     []bool
-	outcomes []Outcome
+	outcomes []report.Outcome
 	sent     []*entry
 	asked    bool
 	closed   int
@@ -50,7 +51,7 @@ func (w *world) next() []int {
 
 func (w *world) entries(from, to int) (entries []entry) {
 	for i := from; i < to; i++ {
-		e := history.Entry{VersionID: fmt.Sprint(i), ModTime: time.Unix(int64(100-i), 0), Current: i == 0, DeleteMarker: w.kinds[i] == 'm'}
+		e := driver.Entry{VersionID: fmt.Sprint(i), ModTime: time.Unix(int64(100-i), 0), Current: i == 0, DeleteMarker: w.kinds[i] == 'm'}
 		entries = append(entries, entry{Entry: e, position: i, goes: w.kinds[i] != 'k', head: i == 0})
 	}
 	return entries
@@ -86,7 +87,7 @@ func (w *world) act(actions []action) {
 		case doRecord:
 			i := index(a.entry)
 			w.check(w.outcomes[i] == "", "an entry was recorded twice")
-			w.check(a.outcome == Removed == w.gone[i], "a false outcome")
+			w.check(a.outcome == report.Removed == w.gone[i], "a false outcome")
 			w.outcomes[i] = a.outcome
 		case doRecheck:
 			w.asked = true
@@ -99,7 +100,7 @@ func (w *world) act(actions []action) {
 func index(e *entry) int { return int(e.VersionID[0] - '0') }
 
 func (w *world) run() {
-	w.gone, w.outcomes = make([]bool, len(w.kinds)), make([]Outcome, len(w.kinds))
+	w.gone, w.outcomes = make([]bool, len(w.kinds)), make([]report.Outcome, len(w.kinds))
 	var f file
 	planned, refused := 0, false
 	for w.closed == 0 && w.fault == "" {
@@ -116,7 +117,7 @@ func (w *world) run() {
 			w.sent = slices.Delete(w.sent, i, i+1)
 			how := w.choose(3)
 			w.gone[index(e)], refused = how == 0, refused || how > 0
-			w.act(f.settled(e, []Outcome{Removed, Locked, Kept}[how], []error{nil, errs.ErrLocked, nil}[how], nil))
+			w.act(f.settled(e, []report.Outcome{report.Removed, report.Locked, report.Kept}[how], []error{nil, errs.ErrLocked, nil}[how], nil))
 		case w.asked:
 			older := w.entries(planned, len(w.kinds))
 			w.asked, planned = false, len(w.kinds)
@@ -181,7 +182,7 @@ func TestEveryShortHistoryIsSafeUnderEveryOutcomeInEveryOrder(t *testing.T) {
 func TestBeyondTheBoundAMarkerStillWaitsForTheVersionsThatItHides(t *testing.T) {
 	entries := make([]entry, maxHeldMarkers+4)
 	for i := range entries {
-		entries[i] = entry{Entry: history.Entry{DeleteMarker: i != 2}, position: i, goes: true}
+		entries[i] = entry{Entry: driver.Entry{DeleteMarker: i != 2}, position: i, goes: true}
 	}
 	var f file
 	var sent []int
@@ -189,6 +190,6 @@ func TestBeyondTheBoundAMarkerStillWaitsForTheVersionsThatItHides(t *testing.T) 
 		sent = append(sent, a.entry.position)
 	}
 	assert.Equal(t, []int{2, 0}, sent, "the marker at 1 hides the version at 2")
-	actions := f.settled(&entries[2], Failed, errors.New("denied"), nil)
-	assert.Equal(t, action{kind: doRecord, entry: &entries[1], outcome: HeldBack}, actions[1])
+	actions := f.settled(&entries[2], report.Failed, errors.New("denied"), nil)
+	assert.Equal(t, action{kind: doRecord, entry: &entries[1], outcome: report.HeldBack}, actions[1])
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/history"
 )
 
@@ -14,7 +15,7 @@ import (
 type Policy interface {
 	// selects reports whether e goes. older counts the non-current data versions
 	// that are newer than e. With an error e may be due, and fails instead of going.
-	selects(c *history.Chunk, e history.Entry, older int, now time.Time) (bool, error)
+	selects(c *history.Chunk, e driver.Entry, older int, now time.Time) (bool, error)
 	// refuses returns why the listing is not good enough to act on, or nil.
 	refuses(c *history.Chunk) error
 	rules(c *history.Chunk) rules
@@ -61,7 +62,7 @@ type Purge struct {
 	OneFile bool
 }
 
-func (p Purge) selects(c *history.Chunk, e history.Entry, _ int, now time.Time) (bool, error) {
+func (p Purge) selects(c *history.Chunk, e driver.Entry, _ int, now time.Time) (bool, error) {
 	switch {
 	case !p.OnlyDeleted:
 		return true, nil
@@ -93,7 +94,7 @@ func (p Purge) rules(c *history.Chunk) rules {
 	return r
 }
 
-func isNullMarker(e history.Entry) bool { return e.DeleteMarker && e.VersionID == history.Null }
+func isNullMarker(e driver.Entry) bool { return e.DeleteMarker && e.VersionID == driver.NullVersion }
 
 func (p Purge) countsAges() bool { return p.DeletedFor > 0 }
 func (p Purge) window() int      { return history.Window }
@@ -105,7 +106,7 @@ type Prune struct {
 	KeepFor time.Duration
 }
 
-func (p Prune) selects(c *history.Chunk, e history.Entry, older int, now time.Time) (bool, error) {
+func (p Prune) selects(c *history.Chunk, e driver.Entry, older int, now time.Time) (bool, error) {
 	switch {
 	case c.HeadUnknown || e.Live() || e.Snapshot:
 		return false, nil
@@ -118,11 +119,11 @@ func (p Prune) selects(c *history.Chunk, e history.Entry, older int, now time.Ti
 }
 
 // isLastWithData reports whether all versions that are newer than e are known to be empty.
-func isLastWithData(c *history.Chunk, e history.Entry) bool {
+func isLastWithData(c *history.Chunk, e driver.Entry) bool {
 	if !c.First || e.Size == 0 || c.Newest.Size > 0 {
 		return false
 	}
-	i := slices.IndexFunc(c.Entries, func(newer history.Entry) bool { return newer.IsData() && (newer.Size > 0 || newer.Unreadable) })
+	i := slices.IndexFunc(c.Entries, func(newer driver.Entry) bool { return newer.IsData() && (newer.Size > 0 || newer.Unreadable) })
 	return c.Entries[i].VersionID == e.VersionID
 }
 

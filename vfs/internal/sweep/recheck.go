@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/history"
 )
 
@@ -17,7 +18,7 @@ const maxLeftovers = 5000
 type question struct {
 	key string
 	// head is the newest entry that the first listing had.
-	head history.Entry
+	head driver.Entry
 	// held are the IDs that wait for the answer, and are no part of it.
 	held map[string]bool
 	// ignore is how many entries to pass over.
@@ -59,7 +60,7 @@ func (l live) recheck(ctx context.Context, q question) (r found, err error) {
 				// Position decides. Times serve only until a held entry has come.
 				passed, r.older, count = true, nil, 0
 			case q.held[e.VersionID]:
-				passed = passed || e.VersionID != history.Null
+				passed = passed || e.VersionID != driver.NullVersion
 			case e.Current && e.ModTime.After(q.head.ModTime):
 			case passed, isHead, e.Snapshot, e.ModTime.Before(q.head.ModTime):
 				if count++; count > q.ignore {
@@ -81,13 +82,13 @@ func (l live) recheck(ctx context.Context, q question) (r found, err error) {
 // checkNull lists a null entry again, and returns its result unless it is still
 // as it was listed. Without versioning enabled, the next write takes over its ID.
 // The listing ends with the page that has it, so that the delete follows at once.
-func (l live) checkNull(ctx context.Context, listed history.Entry) ([]Result, error) {
-	var now history.Entry
+func (l live) checkNull(ctx context.Context, listed driver.Entry) ([]driver.DeleteResult, error) {
+	var now driver.Entry
 	var otherCurrent bool
-	q := history.Query{Prefix: listed.Key, Exact: true, Versions: true, Limit: history.ShortPage}
-	err := l.Lister.Pages(ctx, q, func(page history.Page) (bool, error) {
+	q := driver.ListRequest{Prefix: listed.Key, Exact: true, Versions: true, Limit: history.ShortPage}
+	err := l.Lister.Pages(ctx, q, func(page driver.Page) (bool, error) {
 		for _, e := range page.Entries {
-			if e.VersionID == history.Null {
+			if e.VersionID == driver.NullVersion {
 				now = e
 			} else if e.Current {
 				otherCurrent = true
@@ -97,16 +98,16 @@ func (l live) checkNull(ctx context.Context, listed history.Entry) ([]Result, er
 	})
 	if err == nil && now.Current && otherCurrent && !listed.Current {
 		// SeaweedFS calls a null version current beside the true one.
-		current, statErr := l.Lister.Stat(ctx, listed.Key)
-		now.Current = !errs.IsNotExist(statErr) && (statErr != nil || current.VersionID == history.Null)
+		current, statErr := l.Store.Current(ctx, listed.Key)
+		now.Current = !errs.IsNotExist(statErr) && (statErr != nil || current.VersionID == driver.NullVersion)
 	}
 	switch {
 	case err != nil:
 		return nil, err
 	case now.Key == "":
-		return []Result{{Unconfirmed: true}}, nil
+		return []driver.DeleteResult{{Unconfirmed: true}}, nil
 	case !now.Same(listed) || now.Current && !listed.Current:
-		return []Result{{Err: errs.ErrChanged}}, nil
+		return []driver.DeleteResult{{Err: errs.ErrChanged}}, nil
 	}
 	return nil, nil
 }

@@ -2,33 +2,49 @@ package sweep
 
 import (
 	"context"
+	"errors"
+	"io/fs"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/internal/store"
 )
 
-// rehearsal is the store of a dry run. Its deletes succeed and change nothing.
+// rehearsal is the sender of a dry run. Its deletes succeed and change nothing.
 type rehearsal struct{ live }
 
 func (rehearsal) reusesNull(context.Context) bool { return false }
 
 func (r rehearsal) delete(ctx context.Context, batch []*entry, _ bool) ([]error, error) {
 	refusals := make([]error, len(batch))
-	if !r.CheckLocks {
+	if !r.ChecksLocks() {
 		return refusals, nil
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(r.Budget.Concurrency())
 	for i, e := range batch {
 		group.Go(func() (err error) {
-			if refusals[i], err = r.Backend.Foresee(ctx, r.named(e.Entry)); err != nil {
+			if refusals[i], err = r.foresee(ctx, r.named(e.Entry)); err != nil {
 				refusals[i] = errUnknown
 			}
 			return err
 		})
 	}
 	return refusals, group.Wait()
+}
+
+// foresee goes on where a lock cannot be read, and reports that, unless the caller
+// insists on the check.
+func (r rehearsal) foresee(ctx context.Context, e driver.Entry) (refusal, err error) {
+	refusal, err = r.Deleter.Foresee(ctx, e, time.Time{})
+	if r.LockCheck || store.EndsRun(err) || !errors.Is(err, fs.ErrPermission) {
+		return refusal, err
+	}
+	r.Store.NoteLocksUnread()
+	return nil, nil
 }
 
 // recheck goes by the first listing, unless the caller chose only some of its

@@ -9,7 +9,9 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
-	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/driver"
+	"github.com/versofs/versofs/vfs/internal/store"
+	"github.com/versofs/versofs/vfs/report"
 )
 
 const (
@@ -23,11 +25,11 @@ const (
 // so it has no lock. Workers make one attempt each, and every retry is decided here.
 type scheduler struct {
 	Sweep
-	store store
-	pass  *pass
-	pace  pace
-	ctx   context.Context
-	abort context.CancelCauseFunc
+	sender sender
+	pass   *pass
+	pace   pace
+	ctx    context.Context
+	abort  context.CancelCauseFunc
 
 	queue    []*entry // to be sent in batches
 	singles  []*entry // to be sent alone
@@ -75,9 +77,9 @@ func (s Sweep) run(ctx context.Context, seen *pass, feed func(context.Context, *
 	if s.histories == nil {
 		s.histories = s.Copies.Aged()
 	}
-	sc := &scheduler{Sweep: s, store: live{s}, pass: seen, pace: newPace(s.Budget, s.Backend.MaxBatch()), replies: make(chan reply)}
+	sc := &scheduler{Sweep: s, sender: live{s}, pass: seen, pace: newPace(s.Budget, s.Store.MaxBatch), replies: make(chan reply)}
 	if s.DryRun {
-		sc.store = rehearsal{live{s}}
+		sc.sender = rehearsal{live{s}}
 	}
 	sc.ctx, sc.abort = context.WithCancelCause(ctx)
 	defer sc.abort(nil)
@@ -144,7 +146,7 @@ func (s *scheduler) take(p filePlan) {
 func (s *scheduler) act(f *file, actions []action) {
 	var refused []*entry
 	for _, a := range actions {
-		counted := s.pass.again && a.outcome == Kept
+		counted := s.pass.again && a.outcome == report.Kept
 		switch {
 		case a.kind == doDelete && s.refuses(a.entry):
 			refused = append(refused, a.entry)
@@ -157,12 +159,7 @@ func (s *scheduler) act(f *file, actions []action) {
 		case a.kind == doRecord:
 			s.pass.refused = s.pass.refused || a.err != nil
 			s.Recorder.Entry(s.named(a.entry.Entry), a.outcome, a.err)
-			if a.entry.lastCopy && a.outcome == Removed && s.LostLastCopy != nil {
-				s.LostLastCopy(f.key)
-			}
-			if a.entry.lastLarge && s.KeptLarge != nil {
-				s.KeptLarge(f.key)
-			}
+			s.countLast(f.key, a.entry, a.outcome)
 		case a.kind == doClose:
 			s.Recorder.File(f.key, a.outcome)
 		}
@@ -170,7 +167,7 @@ func (s *scheduler) act(f *file, actions []action) {
 	clear(actions)
 	s.actions = actions[:0]
 	for _, e := range refused {
-		s.act(f, f.settled(e, Failed, e.refusal, s.actions))
+		s.act(f, f.settled(e, report.Failed, e.refusal, s.actions))
 	}
 }
 
@@ -184,7 +181,7 @@ func (s *scheduler) refuses(e *entry) bool {
 
 // named returns a listed entry as it is reported. A listing of current files
 // does not give their version IDs, and null would name another version.
-func (s Sweep) named(e history.Entry) history.Entry {
+func (s Sweep) named(e driver.Entry) driver.Entry {
 	if s.Soft && s.Lister.Versioned {
 		e.VersionID = ""
 	}
@@ -194,7 +191,7 @@ func (s Sweep) named(e history.Entry) history.Entry {
 // guarded reports whether an entry's ID may have passed to a new write.
 func (s *scheduler) guarded(e *entry) bool {
 	switch {
-	case e.VersionID != history.Null || s.nullIsSafe:
+	case e.VersionID != driver.NullVersion || s.nullIsSafe:
 		return false
 	case e.file.sparesWrites:
 		// A store without markers takes a condition on the delete.
@@ -230,7 +227,7 @@ func (s *scheduler) dispatch(flush bool) {
 			f := pop(&s.rechecks, 1)[0]
 			q := f.question()
 			s.start(func() reply {
-				found, err := s.store.recheck(s.ctx, q)
+				found, err := s.sender.recheck(s.ctx, q)
 				return reply{kind: rechecked, file: f, found: found, err: err}
 			})
 		case len(s.singles) > 0 && s.pace.admit(1):
@@ -255,10 +252,10 @@ func (s *scheduler) send(batch []*entry, guarded bool) {
 		s.noteRemoval(e)
 	}
 	s.start(func() reply {
-		if guarded && !s.store.reusesNull(s.ctx) {
+		if guarded && !s.sender.reusesNull(s.ctx) {
 			return reply{kind: nullIsSafe, batch: batch}
 		}
-		results, err := s.store.delete(s.ctx, batch, guarded)
+		results, err := s.sender.delete(s.ctx, batch, guarded)
 		return reply{batch: batch, results: results, err: err}
 	})
 }
@@ -318,7 +315,7 @@ func (s *scheduler) settle(r reply) {
 			if e.tries == nil {
 				e.tries = &retry.Tries{}
 			}
-			pause, ok := s.Lister.Link.Next(e.tries, err)
+			pause, ok := s.Store.Link.Next(e.tries, err)
 			if wait = max(wait, pause); !ok && v == transient {
 				s.end(e, err, &count)
 				continue
@@ -353,18 +350,18 @@ func (s *scheduler) settle(r reply) {
 
 // end tells a file what became of an entry.
 func (s *scheduler) end(e *entry, err error, count *tally) {
-	outcome := Failed
+	outcome := report.Failed
 	switch {
 	case err == nil:
-		outcome, count.honoursIDs = Removed, true
+		outcome, count.honoursIDs = report.Removed, true
 	case errs.IsNotExist(err):
-		outcome, err = Removed, nil
+		outcome, err = report.Removed, nil
 	case errors.Is(err, errs.ErrLockLifted):
 	case errors.Is(err, errs.ErrChanged):
-		outcome, err = Kept, nil
+		outcome, err = report.Kept, nil
 	case errors.Is(err, errs.ErrLocked):
 		// A marker can be put over any lock, so the store did go by the ID.
-		outcome, count.honoursIDs = Locked, true
+		outcome, count.honoursIDs = report.Locked, true
 	}
 	count.ended++
 	s.act(e.file, e.file.settled(e, outcome, err, s.actions))
@@ -400,7 +397,7 @@ func judge(err error, whole bool, batch int) verdict {
 		return noBatches
 	case many && (errors.Is(err, errors.ErrUnsupported) || whole && errors.Is(err, errs.ErrLocked)):
 		return sendAlone // some servers fail a whole batch for one lock
-	case many && whole, !many && StoreIsGone(err):
+	case many && whole, !many && store.IsGone(err):
 		return fatal
 	case err == nil || errs.IsNotExist(err):
 		return gone
@@ -410,11 +407,4 @@ func judge(err error, whole bool, batch int) verdict {
 		return transient
 	}
 	return refused
-}
-
-// StoreIsGone reports whether a failure is the whole store's, not one entry's.
-func StoreIsGone(err error) bool {
-	unreachable := errors.Is(err, errs.ErrStalled) || (retry.IsNetwork(err) && !errors.Is(err, errs.ErrTransient))
-	lostCredentials := errors.Is(err, errs.ErrCredentials) || errors.Is(err, errs.ErrLapsed)
-	return unreachable || lostCredentials || errors.Is(err, errs.ErrNoBucket)
 }

@@ -2,7 +2,7 @@
 //
 // A Policy says what goes (policy.go). A state machine for each file says when
 // (file.go). One scheduler batches the deletes of all files, and retries them
-// (scheduler.go). A store makes each attempt (store.go), or only pretends to
+// (scheduler.go). A sender makes each attempt (send.go), or only pretends to
 // (rehearsal.go).
 package sweep
 
@@ -10,95 +10,55 @@ import (
 	"context"
 	"fmt"
 	"hash/maphash"
-	"io/fs"
 	"time"
 
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/internal/retry"
-	"github.com/versofs/versofs/vfs/internal/copies"
+	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/internal/op"
+	"github.com/versofs/versofs/vfs/internal/store"
+	"github.com/versofs/versofs/vfs/report"
 )
 
 // maxPasses bounds how often a tree is swept.
 const maxPasses = 6
 
-// Outcome has the values of vfs.Outcome.
-type Outcome string
-
-// The outcomes.
-const (
-	Removed  Outcome = "removed"
-	Kept     Outcome = "kept"
-	Locked   Outcome = "locked"
-	Failed   Outcome = "failed"
-	HeldBack Outcome = "heldBack"
-)
-
-// Result has the fields of vfs.DeleteResult.
-type Result struct {
-	Err         error
-	Unconfirmed bool
-	Marked      bool
-	MarkerID    string
-}
-
-// Backend is what a sweep needs of a store, beside listings.
-type Backend interface {
-	// Delete makes one attempt at one request.
-	Delete(context.Context, []history.Entry) ([]Result, error)
-	MaxBatch() int
-	// Explain completes a refusal, and finds out whether it is a lock.
-	Explain(ctx context.Context, e history.Entry, refusal error) error
-	// Foresee returns the refusal that an entry's lock would cause, or nil.
-	Foresee(context.Context, history.Entry) (refusal, err error)
-	// VersioningEnabled reports whether the store is known never to reuse the null ID.
-	VersioningEnabled(context.Context) bool
-	// NamesClash reports whether the store is known never to list "a/b" beside the file "a".
-	NamesClash() bool
-}
-
 // Recorder is told what happens, on the scheduler's goroutine.
 type Recorder interface {
 	// Entry is called once for each entry. err is set for Locked and Failed.
-	Entry(e history.Entry, outcome Outcome, err error)
+	Entry(e driver.Entry, outcome report.Outcome, err error)
 	// File is called after the last entry of a file.
-	File(key string, worst Outcome)
+	File(key string, worst report.Outcome)
 	// Progress is called after requests.
 	Progress()
 }
 
-// Sweep is one operation's deleting. Its methods want the context that Budget came with.
+// Sweep is one operation's deleting in one tree.
 type Sweep struct {
-	Lister   *history.Lister
-	Copies   *copies.Reader
-	Backend  Backend
+	*op.Tree
+	Deleter store.Deleter
+	// Recorder is the tree, unless the caller counts outcomes in its own way.
 	Recorder Recorder
-	Budget   *retry.Budget
 	// Soft says that the deletes keep history, and that only current files are listed.
 	Soft bool
-	// DryRun changes nothing. With CheckLocks it reads the locks.
-	DryRun, CheckLocks bool
-	// AllowManaged lets a policy thin the history of another tool's files.
-	AllowManaged bool
-	// Selects, if set, spares the files for which it is false. It is called concurrently.
-	Selects func(key string) bool
-	// LostLastCopy, if set, is told of each deleted file whose newest version a prune takes.
-	LostLastCopy func(key string)
-	// KeptLarge, if set, is told of each version that stays because the newer ones are under half its size.
-	KeptLarge func(key string)
-	// Now, if set, takes the place of the store's clock.
-	Now time.Time
+	// Unfiltered says that the caller has already asked the filter.
+	Unfiltered bool
 
 	// histories has the times that the entries came with.
 	histories history.Histories
 }
 
-// Listers is how many key ranges to list at once. Each holds a page, and at least
-// half of the requests are left for the changes.
-func Listers(b *retry.Budget) int {
-	n := b.Concurrency()
-	return max(min(n, 2), min(n/2, 32), n/4)
+// New returns the sweep for deletes like the given one.
+func New(t *op.Tree, like driver.DeleteRequest) Sweep {
+	like.BypassGovernance = t.BypassGovernance
+	return Sweep{Tree: t, Deleter: t.Store.Deleter(like), Recorder: t, Soft: !like.Permanent}
 }
+
+// ForGood returns the sweep that deletes versions below the tree's path.
+func ForGood(t *op.Tree) Sweep { return New(t, driver.DeleteRequest{Permanent: true, Tree: t.Prefix}) }
+
+// OfFile returns the sweep that deletes versions of the tree's own key.
+func OfFile(t *op.Tree) Sweep { return New(t, driver.DeleteRequest{Permanent: true}) }
 
 // prepare asks for the original times of a history copy only if a policy needs them.
 func (s *Sweep) prepare(p Policy) {
@@ -108,39 +68,39 @@ func (s *Sweep) prepare(p Policy) {
 	}
 }
 
-// File applies a policy to one file. If nothing is stored it fails with fs.ErrNotExist.
-func (s Sweep) File(ctx context.Context, key string, p Policy) error {
+// ApplyToFile applies a policy to one file. If nothing is stored it fails with fs.ErrNotExist.
+func (s Sweep) ApplyToFile(ctx context.Context, p Policy) error {
 	s.prepare(p)
 	return s.Run(ctx, func(ctx context.Context, feed *Feed) error {
-		found, err := s.histories.File(ctx, key, 0, p.window(), feed.through(p))
+		found, err := s.histories.File(ctx, s.Key, 0, p.window(), feed.through(p))
 		if err == nil && !found {
-			return errs.Classify(fs.ErrNotExist, fs.ErrNotExist)
+			return store.ErrNothingStored
 		}
 		return err
 	})
 }
 
-// Tree applies a policy to every file below a prefix.
-func (s Sweep) Tree(ctx context.Context, prefix string, p Policy) error {
-	return s.tree(ctx, prefix, p, &pass{})
+// ApplyToTree applies a policy to every file of the tree.
+func (s Sweep) ApplyToTree(ctx context.Context, p Policy) error {
+	return s.onePass(ctx, p, &pass{})
 }
 
-func (s Sweep) tree(ctx context.Context, prefix string, p Policy, seen *pass) error {
+func (s Sweep) onePass(ctx context.Context, p Policy, seen *pass) error {
 	s.prepare(p)
 	return s.run(ctx, seen, func(ctx context.Context, feed *Feed) error {
-		q := history.Query{Prefix: prefix, Versions: !s.Soft, Strict: true}
-		return s.histories.Split(ctx, q, Listers(s.Budget), p.window(), func() func(*history.Chunk) error { return feed.through(p) })
+		q := driver.ListRequest{Prefix: s.Prefix, Versions: !s.Soft, Strict: true}
+		return s.histories.Split(ctx, q, s.Listers(), p.window(), func() func(*history.Chunk) error { return feed.through(p) })
 	})
 }
 
-// Empty purges a tree, until a pass finds nothing that was there at the start.
+// empty purges a tree, until a pass finds nothing that was there at the start.
 // Servers can skip whole keys. What the purge itself has uncovered stays.
-func (s Sweep) Empty(ctx context.Context, prefix string, p Purge) error {
+func (s Sweep) empty(ctx context.Context, p Purge) error {
 	seen := pass{seed: maphash.MakeSeed(), counts: true}
 	for n := 1; ; n++ {
 		before := seen.sum
 		seen.selected, seen.sum = 0, 0
-		switch err := s.tree(ctx, prefix, p, &seen); {
+		switch err := s.onePass(ctx, p, &seen); {
 		case err != nil || seen.selected == 0 || seen.refused || s.DryRun:
 			return err
 		case seen.sum == before:
@@ -148,7 +108,7 @@ func (s Sweep) Empty(ctx context.Context, prefix string, p Purge) error {
 		case n == maxPasses:
 			return errs.Hint(errs.New(errs.ErrConflict, "each of %d passes found more to delete", n), "run it again")
 		}
-		began, _ := s.Lister.Now() // a clock that is off does no harm here
+		began, _ := s.Store.Now() // a clock that is off does no harm here
 		seen.start, seen.again = history.Later(seen.start, began), true
 	}
 }
@@ -167,7 +127,7 @@ type pass struct {
 	removed  removedFiles
 }
 
-func (p *pass) add(e history.Entry) {
+func (p *pass) add(e driver.Entry) {
 	when := history.Later(e.ModTime, e.Replaced)
 	if !p.again {
 		p.start = history.Later(p.start, when)
@@ -176,5 +136,19 @@ func (p *pass) add(e history.Entry) {
 		p.selected++
 		// The time tells apart the writes that share the null ID.
 		p.sum += maphash.Comparable(p.seed, [2]string{e.Key, e.VersionID}) ^ maphash.Comparable(p.seed, e.ModTime.UnixNano())
+	}
+}
+
+// countLast reports a deleted file's newest version that has gone, and a version that
+// stays because the newer ones are under half its size.
+func (s Sweep) countLast(key string, e *entry, outcome report.Outcome) {
+	if store.IsFolderKey(key) {
+		return
+	}
+	if e.lastCopy && outcome == report.Removed {
+		s.Amend(func(r *report.Report) { r.LastCopies++ })
+	}
+	if e.lastLarge {
+		s.Amend(func(r *report.Report) { r.LastLarge++ })
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/keep"
+	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/copies"
 	"github.com/versofs/versofs/vfs/internal/history"
 )
@@ -62,9 +63,9 @@ type thinning struct {
 	unsized bool
 
 	held    []entry
-	passed  int           // the entries before held
-	newer   history.Entry // the version before
-	last    time.Time     // its time, as the rules saw it
+	passed  int          // the entries before held
+	newer   driver.Entry // the version before
+	last    time.Time    // its time, as the rules saw it
 	refusal error
 }
 
@@ -163,7 +164,7 @@ func (f *thinning) judge(i int) {
 func (f *thinning) future(e *entry) bool { return e.ModTime.After(f.now.Add(clockSlack)) }
 
 // mayBeCopied reports whether a version and the one after it may have been stored by one run of a history copy.
-func (f *thinning) mayBeCopied(e history.Entry) bool {
+func (f *thinning) mayBeCopied(e driver.Entry) bool {
 	copying := copyPause + time.Duration(f.newer.Size/copyRate)*time.Second
 	soonAfter := f.newer.ModTime.Sub(e.ModTime) < copying
 	return f.undated.IsCopy || (f.undated.Denial != nil && soonAfter)

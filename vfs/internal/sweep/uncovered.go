@@ -27,7 +27,7 @@ func (s *scheduler) noteRemoval(e *entry) {
 	if s.pass.counts {
 		s.pass.removed.all.add(e.Key)
 	}
-	if s.Backend.NamesClash() && e.file.lister.key < e.Key+"/" {
+	if s.Store.NamesClash() && e.file.lister.key < e.Key+"/" {
 		s.pass.removed.early.add(e.Key)
 	}
 }
@@ -38,7 +38,7 @@ func (s *scheduler) checkShown(e *entry) error {
 	if s.pass.again {
 		// A proxy can hide which server it is, so elsewhere only what has been written since may go.
 		isNew := history.Later(e.ModTime, e.Replaced).After(s.pass.start)
-		if isNew && !s.Backend.NamesClash() {
+		if isNew && !s.Store.NamesClash() {
 			return nil
 		}
 		removed = &s.pass.removed.all

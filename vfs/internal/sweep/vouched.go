@@ -3,12 +3,13 @@ package sweep
 import (
 	"slices"
 
+	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/history"
 )
 
 // Vouched is a file's whole history, newest first, of which some entries may not go.
 type Vouched struct {
-	Entries []history.Entry
+	Entries []driver.Entry
 	// Refusals has, for each entry, nil or the reason why it stays.
 	Refusals []error
 	// These are as in a history.Chunk.

@@ -1,0 +1,65 @@
+package release
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+// layers has the library's packages from the bottom up. A package may import those of
+// the layers below its own, and the leaves.
+var layers = [][]string{
+	{"vfs/driver"},
+	{"vfs/report"},
+	{"vfs/internal/store", "vfs/internal/managed"},
+	{"vfs/internal/history"},
+	{"vfs/internal/copies", "vfs/internal/join", "vfs/internal/timeline"},
+	{"vfs/internal/op", "vfs/internal/transfer"},
+	{"vfs/internal/sweep", "vfs/internal/restore", "vfs/internal/uploads", "vfs/internal/pair"},
+	{"vfs/internal/diff", "vfs/internal/copied"},
+	{"vfs"},
+	{"vfs/mirror", "vfs/retention", "internal/cloud"},
+	{"s3fs", "gcsfs", "azfs", "vaultfs", "memfs", "localfs"},
+}
+
+// leaves import nothing of ours but each other and the contract.
+var leaves = []string{
+	"internal/checksum", "internal/copying", "internal/errs", "internal/keep", "internal/origin",
+	"internal/pattern", "internal/retry", "internal/timespec", "internal/urls",
+}
+
+// ourImports returns what a package imports of this module, without what lies in its own internal folder.
+func ourImports(t *testing.T, pkg string) (ours []string) {
+	for _, path := range goList(t, "-f", `{{join .Imports "\n"}}`, "./"+pkg) {
+		name, isOurs := strings.CutPrefix(path, "github.com/versofs/versofs/")
+		if isOurs && (pkg == "vfs" || !strings.HasPrefix(name, pkg+"/internal/")) {
+			ours = append(ours, name)
+		}
+	}
+	return ours
+}
+
+func TestImportsPointOneWay(t *testing.T) {
+	for i, layer := range layers {
+		below := slices.Concat(slices.Concat(layers[:i]...), leaves)
+		for _, pkg := range layer {
+			assert.Subset(t, below, ourImports(t, pkg), pkg)
+		}
+	}
+	for _, leaf := range leaves {
+		assert.Subset(t, append([]string{"vfs/driver"}, leaves...), ourImports(t, leaf), leaf)
+	}
+}
+
+func TestEachPackageOfTheLibraryHasALayer(t *testing.T) {
+	known := append(slices.Concat(layers...), "vfs/internal/checks")
+	for _, path := range goList(t, "./vfs/...") {
+		assert.Contains(t, known, strings.TrimPrefix(path, "github.com/versofs/versofs/"))
+	}
+}
+
+func TestTheLibraryIsNotUnsafe(t *testing.T) {
+	assert.NotContains(t, goList(t, "-f", `{{join .Imports "\n"}}`, "./vfs/..."), "unsafe")
+}

@@ -1,0 +1,16 @@
+package origin
+
+import (
+	"fmt"
+
+	"github.com/versofs/versofs/vfs/driver"
+)
+
+// SourceName holds, in a copy's metadata, the ContentID of what it was made from.
+// It is a stored format: with another value, files in doubt are copied once more.
+const SourceName = "versofssource"
+
+// ContentID names the bytes of a listed entry.
+func ContentID(e driver.Entry) string {
+	return Digest(fmt.Sprintf("%d %s%s", e.Size, e.ETag, e.Stamp))
+}

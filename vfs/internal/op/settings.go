@@ -1,0 +1,85 @@
+package op
+
+import (
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/report"
+)
+
+// Settings holds what the sweep options of package vfs set, which document them.
+type Settings struct {
+	DryRun           bool
+	AllowRoot        bool
+	AllowManaged     bool
+	BypassGovernance bool
+	ExposeOlder      bool
+	RemoveNewer      bool
+	AllowEmpty       bool
+	LockCheck        bool
+	NoLockCheck      bool
+
+	KeyRange     history.Range
+	OnlyDeleted  bool
+	DeletedFor   time.Duration
+	DeletedSince time.Time
+	Now          time.Time
+
+	Concurrency int
+	RequestRate float64
+	Logger      *slog.Logger
+}
+
+// Options is the Settings and the caller's callbacks. P is vfs.Path.
+type Options[P fmt.Stringer] struct {
+	Settings
+	Filter   func(P) bool
+	Events   func(P, Event)
+	Progress func(report.Report)
+}
+
+// Collect applies options, skipping nil ones.
+func Collect[T any, O ~func(*T)](opts []O) T {
+	var set T
+	for _, opt := range opts {
+		if opt != nil {
+			opt(&set)
+		}
+	}
+	return set
+}
+
+// check fails if an option is set that the operation does not take.
+func (s Settings) check(kind Kind, hasFilter bool) error {
+	for _, o := range []struct {
+		option
+		name  string
+		isSet bool
+	}{
+		{exposeOlder, "WithExposeOlder", s.ExposeOlder},
+		{removeNewer, "WithRemoveNewer", s.RemoveNewer},
+		{allowEmpty, "WithAllowEmpty", s.AllowEmpty},
+		{lockCheck, "WithLockCheck", s.LockCheck},
+		{noLockCheck, "WithNoLockCheck", s.NoLockCheck},
+		{filter, "WithFilter", hasFilter},
+		{keyRange, "WithKeyRange", s.KeyRange != history.Range{}},
+		{onlyDeleted, "WithOnlyDeleted", s.OnlyDeleted},
+		{deletedSince, "WithDeletedSince", !s.DeletedSince.IsZero()},
+	} {
+		if o.isSet && kind.takes&o.option == 0 {
+			return errs.Invalid("%s does not apply to this operation", o.name)
+		}
+	}
+	switch {
+	case s.DeletedFor < 0:
+		return errs.Invalid("the time since deletion, %v, is negative", s.DeletedFor)
+	case s.DeletedFor > 0 && !s.OnlyDeleted:
+		return errs.Invalid("DeletedFor is set without OnlyDeleted")
+	case s.LockCheck && s.NoLockCheck:
+		return errs.Invalid("WithLockCheck and WithNoLockCheck contradict each other")
+	}
+	return nil
+}

@@ -1,0 +1,83 @@
+// Package restore makes old versions current again. It only adds to a history.
+package restore
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/vfs/driver"
+	"github.com/versofs/versofs/vfs/internal/op"
+	"github.com/versofs/versofs/vfs/internal/store"
+	"github.com/versofs/versofs/vfs/internal/timeline"
+)
+
+// clockSlack is how far a store's clock, from which a caller may have taken a
+// time, can be ahead of ours.
+const clockSlack = time.Minute
+
+// Version makes one version of the tree's own key current.
+func Version(ctx context.Context, tree *op.Tree, id string) error {
+	r := newRestorer(tree, func(e driver.Entry) bool { return e.VersionID == id })
+	r.histories = tree.Lister // no time bears on it
+	r.decide = func(t timeline.Timeline) (action, error) {
+		if t.Found.VersionID == t.Head.VersionID && t.Head.Live() {
+			return leave, nil
+		}
+		return copyFound, nil
+	}
+	return r.file(ctx, func(t timeline.Timeline) error {
+		switch {
+		case t.Found.Key == "":
+			return store.ErrNothingStored
+		case t.Found.DeleteMarker:
+			return errs.Invalid("version %s is a delete marker, which holds no data", errs.Quote(id))
+		}
+		return nil
+	})
+}
+
+// Tree makes every file what it was at a time.
+func Tree(ctx context.Context, tree *op.Tree, at time.Time) error {
+	r := newRestorer(tree, timeline.WrittenBy(at))
+	if err := cmp.Or(r.CheckRoot(), r.checkTime(ctx, at)); err != nil {
+		return err
+	}
+	if r.RemoveNewer && !r.AllowEmpty {
+		if err := r.guardEmptying(ctx, at); err != nil {
+			return err
+		}
+	}
+	r.newer = func(t timeline.Timeline) bool {
+		existed, _ := t.ExistedAt(at, r.Store.Markers) // decide fails the file
+		return !existed && t.Head.Live()
+	}
+	r.decide = func(t timeline.Timeline) (action, error) {
+		existed, err := t.ExistedAt(at, r.Store.Markers)
+		switch {
+		case err != nil:
+			return leave, err
+		case existed && !t.Found.Current:
+			return r.guardGap(t, copyFound)
+		case !existed && t.Head.Live() && r.RemoveNewer:
+			return removeHead, nil
+		}
+		return r.guardGap(t, leave)
+	}
+	return r.tree(ctx)
+}
+
+func (r *restorer) checkTime(ctx context.Context, at time.Time) (err error) {
+	now := cmp.Or(r.Now, time.Now())
+	if r.Now.IsZero() && at.After(now.Add(clockSlack)) {
+		now, err = r.Lister.ReadClock(ctx, r.Prefix) // our clock may be slow
+	}
+	switch {
+	case at.IsZero():
+		return errs.Invalid("the time to restore is not set")
+	case err == nil && at.After(now.Add(clockSlack)):
+		return errs.Invalid("the time to restore, %s, is in the future", at.Format(time.RFC3339))
+	}
+	return err
+}

@@ -1,0 +1,152 @@
+package restore
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/versofs/versofs/vfs/driver"
+	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/internal/op"
+	"github.com/versofs/versofs/vfs/internal/store"
+	"github.com/versofs/versofs/vfs/internal/timeline"
+	"github.com/versofs/versofs/vfs/report"
+)
+
+// action is what is to be done about one file.
+type action uint8
+
+const (
+	leave action = iota
+	copyFound
+	removeHead
+)
+
+// restorer carries out one restore or undelete.
+type restorer struct {
+	*op.Tree
+	// histories has the original times of a history copy, where they matter.
+	histories history.Histories
+	want      timeline.Wanted
+	// decide does no I/O. With an error, the file fails.
+	decide func(timeline.Timeline) (action, error)
+	// newer, if set, reports whether a file has come since the time restored.
+	newer func(timeline.Timeline) bool
+}
+
+func newRestorer(tree *op.Tree, want timeline.Wanted) *restorer {
+	return &restorer{Tree: tree, histories: tree.Copies.Dated(), want: want}
+}
+
+// file restores one file, unless check refuses its history.
+func (r *restorer) file(ctx context.Context, check func(timeline.Timeline) error) error {
+	if err := r.CheckFile(); err != nil {
+		return err
+	}
+	t, err := timeline.Of(ctx, r.Store, r.histories, r.Key, r.want)
+	if err = cmp.Or(err, check(t)); err != nil {
+		return err
+	}
+	if !r.Selects(t.Key) {
+		r.Single(t.Head, report.Kept, nil)
+		return nil
+	}
+	return r.process(ctx, t)
+}
+
+// tree restores the files while it lists them. Listers wait for a free worker, which
+// bounds the memory.
+func (r *restorer) tree(ctx context.Context) error {
+	q := driver.ListRequest{Prefix: r.Prefix, Versions: true}
+	// Copies are the slow part. More listers would only hold more pages, for longer.
+	listers := (r.Budget.Concurrency() + 7) / 8
+	err := r.Workers(ctx, func(ctx context.Context, start func(func() error)) error {
+		visit := func(t timeline.Timeline) error {
+			if r.needsWork(t) {
+				start(func() error { return r.process(ctx, t) })
+			}
+			r.Progress()
+			return ctx.Err()
+		}
+		return r.histories.Split(ctx, q, listers, history.Window, func() func(*history.Chunk) error {
+			return timeline.Fold(r.Store, r.want, visit)
+		})
+	})
+	if err == nil && !r.Store.HasVersions() {
+		return store.ErrNoVersions
+	}
+	return err
+}
+
+// needsWork records a file that stays as it is, without a request.
+func (r *restorer) needsWork(t timeline.Timeline) bool {
+	if store.IsFolderKey(t.Key) || t.Head.Placeholder {
+		return false
+	}
+	if r.Selects(t.Key) {
+		if todo, err := r.decide(t); todo != leave || err != nil || t.Doubt != nil {
+			return true
+		}
+		r.noteNewer(t)
+	}
+	r.Single(t.Head, report.Kept, nil)
+	return false
+}
+
+// process deals with one file and records its outcome. Its error ends the operation.
+func (r *restorer) process(ctx context.Context, t timeline.Timeline) error {
+	e, outcome, refusal := r.apply(ctx, t)
+	if refusal != nil {
+		var end error
+		if outcome, refusal, end = r.Judge(ctx, t.Head, "restored", refusal); end != nil {
+			return end
+		}
+	}
+	r.Single(e, outcome, refusal)
+	return nil
+}
+
+// apply returns the entry that it acted on, and what became of it.
+func (r *restorer) apply(ctx context.Context, t timeline.Timeline) (driver.Entry, report.Outcome, error) {
+	if t.Doubt != nil {
+		again, err := timeline.Of(ctx, r.Store, r.histories, t.Key, r.want)
+		if err != nil {
+			return t.Head, report.Failed, err
+		}
+		t = again
+	}
+	todo, err := r.decide(t)
+	switch {
+	case err != nil && t.Found.IsData() && t.Found.Key != "":
+		return t.Found, report.Failed, err
+	case err != nil:
+		return t.Head, report.Failed, err
+	case todo == removeHead:
+		if err = r.guard(ctx, t); err == nil && !r.DryRun {
+			err = r.Store.RemoveIfCurrent(ctx, t.Head)
+		}
+		return t.Head, report.Removed, err
+	case todo == leave:
+		r.noteNewer(t)
+		return t.Head, report.Kept, nil
+	}
+	same, err := r.matches(ctx, t, t.Found)
+	if same {
+		return t.Head, report.Kept, nil
+	}
+	if err == nil {
+		err = r.guard(ctx, t)
+	}
+	if err == nil {
+		err = r.Store.CheckRestore(ctx, t.Found)
+	}
+	if err == nil && !r.DryRun {
+		err = r.copy(ctx, t, t.Found)
+	}
+	return t.Found, report.Restored, err
+}
+
+func (r *restorer) noteNewer(t timeline.Timeline) {
+	if r.newer != nil && r.newer(t) {
+		r.Amend(func(done *report.Report) { done.Newer++ })
+	}
+}

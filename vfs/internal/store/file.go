@@ -1,0 +1,208 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+
+	"github.com/versofs/versofs/internal/checksum"
+	"github.com/versofs/versofs/internal/copying"
+	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/retry"
+	"github.com/versofs/versofs/vfs/driver"
+)
+
+// File reads one version. It resumes a transfer that is cut or stalls, and checks a whole one.
+type File struct {
+	ctx   context.Context
+	store *Store
+	info  driver.Info
+	// details, if not nil, is for the backend to fill in.
+	details *copying.Details
+
+	req   driver.ReadRequest // what is still to be read
+	left  int64
+	check checksum.Check // nil for a part of the file, and without a checksum
+	body  io.ReadCloser  // nil between transfers
+	watch *retry.Watch
+	err   error
+}
+
+// Info describes the version as callers see it.
+func (f *File) Info() driver.Info { return f.store.Public(f.info) }
+
+// Stored is Info with the reserved metadata.
+func (f *File) Stored() driver.Info { return f.info }
+
+// Within has the further requests made within another context's slot of the budget.
+func (f *File) Within(ctx context.Context) { f.ctx = ctx }
+
+// start opens the first transfer.
+func (f *File) start() error {
+	err := f.store.Link.Repeat(f.ctx, func() (err error) {
+		f.info, err = f.connect()
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	f.details = nil
+	f.left = max(f.info.Size-f.req.Offset, 0)
+	if f.req.Length > 0 {
+		f.left = min(f.left, f.req.Length)
+	}
+	if f.left < f.info.Size {
+		return nil
+	}
+	if own, ok := f.body.(checksum.Body); ok {
+		f.check = own.Check
+	} else {
+		f.check = checksum.For(f.info.Checksums)
+	}
+	return nil
+}
+
+func (f *File) connect() (info driver.Info, err error) {
+	f.watch = retry.NewWatch(f.ctx)
+	err = f.watch.During(func() error {
+		return f.store.once(f.watch.Context(), "Read", func(ctx context.Context) (err error) {
+			if from, ok := f.store.backend.(exporter); ok && f.details != nil {
+				f.body, info, err = from.Export(ctx, f.req, f.details)
+			} else {
+				f.body, info, err = f.store.backend.Read(ctx, f.req)
+			}
+			return err
+		})
+	})
+	if err != nil {
+		f.body = nil
+		f.watch.Close()
+	}
+	return info, err
+}
+
+func (f *File) disconnect() {
+	if f.body != nil {
+		_ = f.body.Close() // reading has told all there is to know
+		f.watch.Close()
+		f.body = nil
+	}
+}
+
+// Read holds the last bytes back until all is checked: a caller who knows the
+// size never asks for the end, and io.ReadFull drops an error that comes with them.
+func (f *File) Read(p []byte) (int, error) {
+	if f.err != nil || len(p) == 0 {
+		return 0, f.err
+	}
+	var n int
+	err := f.store.Link.Repeat(f.ctx, func() (err error) {
+		n, err = f.readOnce(p[:min(int64(len(p)), f.left)])
+		return err
+	})
+	if f.check != nil {
+		if err := f.check.Add(f.ctx, p[:n]); err != nil {
+			return 0, f.fail(err)
+		}
+	}
+	if f.left == 0 {
+		err = f.finish(err)
+		f.err = io.EOF
+	}
+	if err != nil {
+		return 0, f.fail(err)
+	}
+	return n, f.err
+}
+
+// fail ends the file with an error.
+func (f *File) fail(err error) error {
+	// The cause may be io.EOF, which must not pass for the end of the file.
+	if errors.Is(err, io.EOF) {
+		err = fmt.Errorf("%w: %s", io.ErrUnexpectedEOF, err.Error())
+	}
+	f.disconnect()
+	f.err = Fail("read", f.store.URL(f.req.Key), err)
+	return f.err
+}
+
+// readOnce reads from the transfer, starting a new one if the last has broken.
+func (f *File) readOnce(p []byte) (int, error) {
+	if f.left == 0 {
+		return 0, nil
+	}
+	if f.body == nil {
+		if err := f.resume(); err != nil {
+			return 0, err
+		}
+	}
+	n, err := f.readBody(p)
+	f.left -= int64(n)
+	f.req.Offset += int64(n)
+	if err == io.EOF { //nolint:errorlint // a wrapped one is a broken connection
+		err = io.ErrUnexpectedEOF
+	}
+	if retry.Retryable(err) {
+		f.disconnect()
+		if n > 0 {
+			err = nil
+		}
+	}
+	return n, err
+}
+
+func (f *File) resume() error {
+	f.req.Length = f.left
+	info, err := f.connect()
+	replaced := err == nil && (info.ETag != f.info.ETag || info.Size != f.info.Size)
+	if errs.IsNotExist(err) || replaced {
+		return errs.New(errs.ErrChanged, "the file was replaced or removed while it was read")
+	}
+	return err
+}
+
+func (f *File) readBody(p []byte) (n int, err error) {
+	err = f.watch.During(func() (err error) {
+		n, err = f.body.Read(p)
+		return err
+	})
+	return n, err
+}
+
+// finish follows the last byte that was asked for, which came with err.
+func (f *File) finish(err error) error {
+	if err == nil {
+		err = f.expectEnd()
+	}
+	f.disconnect()
+	if f.check == nil || errors.Is(err, errs.ErrDamaged) {
+		return err
+	}
+	// An SDK may have found the same damage, in words of its own.
+	return cmp.Or(f.check.End(f.ctx), err)
+}
+
+// expectEnd fails if the store sends more than the file's size. Past the end of a
+// range it may, since a store can ignore that.
+func (f *File) expectEnd() error {
+	for f.body != nil && f.req.Offset >= f.info.Size {
+		switch n, err := f.readBody(make([]byte, 1)); {
+		case n > 0:
+			return errs.New(errs.ErrDamaged, "the store sends more than the %d bytes that it gives as the file's length", f.info.Size)
+		case err == io.EOF || retry.Retryable(err): //nolint:errorlint // only the bare one is the end
+			return nil
+		case err != nil:
+			return err
+		}
+	}
+	return nil
+}
+
+// Close ends the transfer.
+func (f *File) Close() error {
+	_ = f.fail(fs.ErrClosed)
+	return nil
+}

@@ -1,0 +1,109 @@
+// Package store makes the calls on one backend: within the operation's budget, with
+// retries, and with the checks that every caller needs. No other package calls a backend.
+//
+// A [Store] lasts as long as its paths. A [Client] is one operation's use of it.
+package store
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"strings"
+	"sync"
+
+	"github.com/versofs/versofs/internal/copying"
+	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/retry"
+	"github.com/versofs/versofs/internal/urls"
+	"github.com/versofs/versofs/vfs/driver"
+)
+
+// Store is what all the paths of one backend value share.
+type Store struct {
+	driver.Traits
+	Link retry.Link
+
+	backend driver.Backend
+	place   func() copying.Place
+	// borrowed is set if the store is versioned although its URL opens a plain one.
+	borrowed bool
+}
+
+// New does no I/O.
+func New(b driver.Backend) *Store {
+	s := &Store{Traits: b.Traits(), backend: b}
+	s.MaxBatch = max(s.MaxBatch, 1)
+	s.place = sync.OnceValue(func() copying.Place { return s.Locate("")[0] })
+	return s
+}
+
+// URL returns the URL of a key.
+func (s *Store) URL(key string) string { return urls.Format(s.Traits.URL, key) }
+
+// Root returns the store's URL without its options.
+func (s *Store) Root() string {
+	root, _, _ := strings.Cut(s.Traits.URL, "?")
+	return root
+}
+
+// once makes one attempt at a method of the backend. That counts as one
+// request, unless the backend counts its own.
+func (s *Store) once(ctx context.Context, name string, method func(context.Context) error) error {
+	if _, ok := s.backend.(retry.Metered); ok {
+		return method(ctx)
+	}
+	return retry.Request(ctx, name, method)
+}
+
+// once is the same for a method with an argument and a result.
+func once[In, Out any](ctx context.Context, s *Store, name string, method func(context.Context, In) (Out, error), in In) (out Out, err error) {
+	err = s.once(ctx, name, func(ctx context.Context) (err error) {
+		out, err = method(ctx, in)
+		return err
+	})
+	return out, err
+}
+
+// call is once with retries.
+func (s *Store) call(ctx context.Context, name string, method func(context.Context) error) error {
+	return s.Link.Do(ctx, func(ctx context.Context, _ func()) error { return s.once(ctx, name, method) })
+}
+
+// call is the same for a method with an argument and a result.
+func call[In, Out any](ctx context.Context, s *Store, name string, method func(context.Context, In) (Out, error), in In) (out Out, err error) {
+	err = s.call(ctx, name, func(ctx context.Context) (err error) {
+		out, err = method(ctx, in)
+		return err
+	})
+	return out, err
+}
+
+// ask is call for a question about the whole store.
+func (s *Store) ask(ctx context.Context, name string, question func(context.Context) (bool, error)) (yes bool, err error) {
+	err = s.call(ctx, name, func(ctx context.Context) (err error) {
+		yes, err = question(ctx)
+		return err
+	})
+	return yes, err
+}
+
+// ListOnce makes one attempt at a page.
+func (s *Store) ListOnce(ctx context.Context, req driver.ListRequest) (driver.Page, error) {
+	return once(ctx, s, "List", s.backend.List, req)
+}
+
+// IsGone reports whether a failure is the whole store's, not one entry's.
+func IsGone(err error) bool {
+	unreachable := errors.Is(err, errs.ErrStalled) || (retry.IsNetwork(err) && !errors.Is(err, errs.ErrTransient))
+	lostCredentials := errors.Is(err, errs.ErrCredentials) || errors.Is(err, errs.ErrLapsed)
+	return unreachable || lostCredentials || errors.Is(err, errs.ErrNoBucket)
+}
+
+// EndsRun reports whether other files would fare no better after a failure that has
+// had its retries.
+func EndsRun(err error) bool { return errors.Is(err, errs.ErrThrottled) || IsGone(err) }
+
+// IsRefusal reports whether a store may not, or cannot, do what was asked.
+func IsRefusal(err error) bool {
+	return errors.Is(err, fs.ErrPermission) || errors.Is(err, errors.ErrUnsupported)
+}
