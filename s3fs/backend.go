@@ -73,7 +73,7 @@ func (b *backend) Traits() driver.Traits {
 }
 
 // NamesClash is true on MinIO, which stores "a/b" beside "a" but does not list it.
-func (b *backend) NamesClash() bool { return b.onMinIO.Load() }
+func (b *backend) NamesClash() bool { return b.quirks().fileHidesFolder }
 
 // operation is the shape of the SDK client's methods.
 type operation[In, Out any] func(*s3.Client, context.Context, *In, ...func(*s3.Options)) (*Out, error)
@@ -104,7 +104,7 @@ func send[In, Out any](ctx context.Context, b *backend, action string, op operat
 func sendOnce[In, Out any](ctx context.Context, b *backend, action string, op operation[In, Out], in *In, steps ...step) (out *Out, region string, err error) {
 	name := strings.TrimSuffix(reflect.TypeFor[In]().Name(), "Input")
 	check := onSuccess("Check", func(resp *http.Response) error {
-		b.meet(resp.Header)
+		b.meet(quirksOf(resp.Header))
 		return checkReply(name, resp)
 	})
 	err = retry.Request(ctx, name, func(ctx context.Context) (err error) {
@@ -118,8 +118,8 @@ func sendOnce[In, Out any](ctx context.Context, b *backend, action string, op op
 			r := refusalOf(err)
 			err = b.classify(withSecrets(ctx, err, credentials), action, credentials)
 			// A passing failure may be a proxy's answer.
-			if fromStore := r.status != 0 && !retry.Retryable(err) && !isCredentialsFailure(err); fromStore && !b.met.Load() {
-				b.meet(r.header)
+			if fromStore := r.status != 0 && !retry.Retryable(err) && !isCredentialsFailure(err); fromStore && !b.met() {
+				b.meet(quirksOf(r.header))
 			}
 			return retry.After(err, r.header)
 		}

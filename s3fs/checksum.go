@@ -73,12 +73,12 @@ func (b *backend) sumsOf(h http.Header) storedSums {
 func (b *backend) etagSum(h http.Header) storedSum {
 	encryption := types.ServerSideEncryption(h.Get("X-Amz-Server-Side-Encryption"))
 	// Under encryption only AWS promises an MD5, and only with its own keys.
-	plain := encryption == "" || encryption == types.ServerSideEncryptionAes256 && b.onAWS.Load()
+	plain := encryption == "" || (encryption == types.ServerSideEncryptionAes256 && b.quirks().md5ETags)
 	if !plain || b.directory || b.config.opaqueETags {
 		return storedSum{}
 	}
 	sum := parseSum(strings.Trim(quoted(h.Get("ETag")), `"`), hex.DecodeString, md5.New)
-	if !b.onAWS.Load() {
+	if !b.quirks().md5ETags {
 		sum.hint = "if another client reads the file intact, this store's ETags are not MD5s: add opaque_etags=true to its URL's options"
 	}
 	return sum

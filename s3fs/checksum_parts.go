@@ -104,7 +104,7 @@ func (p *partsCheck) End(ctx context.Context) error {
 	switch {
 	case p.matches():
 		return nil
-	case p.backend.onSeaweedFS.Load():
+	case p.backend.quirks().copiedPartsLackMD5:
 		// There a part that was copied has no MD5, and nothing tells which were.
 		return p.compareWithRanges(ctx)
 	case p.evenSize > 0 && p.want.parts > 3:
@@ -119,7 +119,7 @@ func (p *partsCheck) matches() bool { return hex.EncodeToString(p.all.Sum(nil)) 
 func (p *partsCheck) sizeOf(ctx context.Context, number int32) (size int64, err error) {
 	in := &s3.HeadObjectInput{Bucket: &p.backend.bucket, Key: &p.key, VersionId: optional(p.id), IfMatch: &p.etag, PartNumber: &number}
 	var steps []step
-	if p.backend.onSeaweedFS.Load() {
+	if p.backend.quirks().headIgnoresPartNumber {
 		steps = append(steps, asGet) // its HEAD has the size of the whole file
 	}
 	err = p.ask(ctx, func(ctx context.Context, _ func()) error {

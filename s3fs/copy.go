@@ -54,7 +54,7 @@ func (b *backend) Copy(ctx context.Context, req driver.CopyRequest) error {
 		o.action += ", for tags s3:GetObjectVersionTagging and s3:PutObjectTagging, and for annotations s3:GetObjectAnnotation and s3:PutObjectAnnotation"
 	}
 	origin.AddRestored(o.Metadata, req.Marks)
-	if (req.IfAbsent || req.IfUnchanged != nil) && !b.onAWS.Load() {
+	if (req.IfAbsent || req.IfUnchanged != nil) && !b.quirks().honoursCopyConditions {
 		// Other stores are known to ignore the conditions of a copy.
 		if err := b.checkCurrent(ctx, req.From.Key, req.IfAbsent, aws.ToString(o.ifMatch)); err != nil {
 			return err
@@ -177,7 +177,7 @@ func (b *backend) copyWhole(ctx context.Context, o *object, src *source) error {
 	}
 	out, err := b.sendCopy(ctx, o, src, in)
 	switch {
-	case errors.Is(err, errors.ErrUnsupported) && (o.ifNoneMatch != nil || o.ifMatch != nil) && !b.onAWS.Load():
+	case errors.Is(err, errors.ErrUnsupported) && (o.ifNoneMatch != nil || o.ifMatch != nil) && !b.quirks().honoursCopyConditions:
 		// The store has no conditional copy, and Copy has just checked the file.
 		o.ifNoneMatch, o.ifMatch = nil, nil
 		return b.copyWhole(ctx, o, src)

@@ -46,7 +46,7 @@ func (b *backend) CopyFrom(ctx context.Context, from driver.Backend, to string, 
 		return err
 	}
 	o.Metadata, o.job, o.progress, job.Size = copying.Remark(src.Metadata, nil), job, req.Progress, src.size()
-	if (src.Metadata[origin.Name] != "" || src.Metadata[origin.RestoreName] != "") && !b.onAWS.Load() {
+	if (src.Metadata[origin.Name] != "" || src.Metadata[origin.RestoreName] != "") && !b.quirks().replacesMetadata {
 		// SeaweedFS adds a copy's metadata to the source's, whose marks would then be false.
 		for name := range src.Metadata {
 			if copying.IsReserved(name) {
@@ -54,7 +54,7 @@ func (b *backend) CopyFrom(ctx context.Context, from driver.Backend, to string, 
 			}
 		}
 	}
-	if err = o.addMetadata(req.Marks); err == nil && req.IfAbsent && !b.onAWS.Load() {
+	if err = o.addMetadata(req.Marks); err == nil && req.IfAbsent && !b.quirks().honoursCopyConditions {
 		err = b.checkConditions(ctx, o)
 	}
 	if err == nil {
@@ -90,7 +90,7 @@ func (b *backend) copyOf(ctx context.Context, src *source, req driver.WriteReque
 	if req.KMSKey != "" && req.KMSKey == protectionOf(src.HeadObjectOutput).Key {
 		o.inheritEncryption(src) // it has more to it than a write can ask for
 	}
-	if req.StorageClass == "" && src.StorageClass != "" && b.onMinIO.Load() {
+	if req.StorageClass == "" && src.StorageClass != "" && b.quirks().copyKeepsClass {
 		o.StorageClass = standardClass // or the copy would keep its source's
 	}
 	if req.Lock != (driver.Lock{}) {

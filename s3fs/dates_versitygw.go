@@ -103,7 +103,7 @@ func (b *backend) writeTime(ctx context.Context, key, askedID string, info drive
 	if written, ok := ulidTime(info.VersionID); ok {
 		return written, nil
 	}
-	if askedID != driver.NullVersion || !b.onVersityGW.Load() {
+	if askedID != driver.NullVersion || !b.quirks().listsByULID {
 		return info.ModTime, nil
 	}
 	// It may be an old version, of which only the history tells.

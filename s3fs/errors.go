@@ -22,7 +22,6 @@ import (
 )
 
 const (
-	awsServer  = "AmazonS3" // in a reply's Server header
 	kmsActions = "kms:GenerateDataKey and kms:Decrypt"
 	noLocks    = "the bucket does not have Object Lock enabled"
 )
@@ -165,7 +164,7 @@ func (b *backend) meaning(r refusal, cause error, action string) error {
 		}
 		kind, text = fs.ErrPermission, "permission denied: this needs "+action+" ("+text+")"
 		// AWS explains a denial only within the caller's own organisation.
-		if r.header.Get("Server") == awsServer && !r.byPolicy() && !b.config.requesterPays {
+		if quirksOf(r.header).hasRequesterPays && !r.byPolicy() && !b.config.requesterPays {
 			hint = "grant it, or for a Requester Pays bucket add requester_pays=true to the URL's options"
 		}
 	case r.status == http.StatusInsufficientStorage: // waiting frees no space

@@ -28,9 +28,9 @@ func (b *backend) CheckKey(key string) error {
 	switch {
 	case strings.Contains("/"+strings.ReplaceAll(key, `\`, "/")+"/", "/../") && !b.atAWS():
 		return errs.Invalid(`outside AWS a new key cannot have the element "..", with which some stores leave the folder`)
-	case b.onSeaweedFS.Load() && slices.ContainsFunc(folders, isSeaweedFSFolder):
+	case b.quirks().hidesHistoryFolders && slices.ContainsFunc(folders, isSeaweedFSFolder):
 		return errs.Invalid(`SeaweedFS lists nothing in a folder that is named ".uploads", or whose name ends in %q`, historyFolder)
-	case b.onVersityGW.Load() && slices.Contains(elements, versityGWFolder):
+	case b.quirks().hidesTemporaryFolder && slices.Contains(elements, versityGWFolder):
 		return errs.Invalid("versitygw keeps the name %q for itself, and does not list it", versityGWFolder)
 	case !utf8.ValidString(key):
 		return errs.Invalid("an S3 key must be valid UTF-8")
@@ -52,11 +52,11 @@ func isUnclean(key string) bool {
 
 // checkLiteral refuses a key that the server is known to take for another.
 func (b *backend) checkLiteral(key string) error {
-	switch {
-	case b.onSeaweedFS.Load() && (isUnclean(key) || strings.Contains(key, `\`)):
-		return errs.Invalid(`SeaweedFS would take this key for another, as it has a backslash, or an empty, "." or ".." element`)
-	case b.onVersityGW.Load() && isUnclean(key):
-		return errs.Invalid(`versitygw would take this key for another, as it has an empty, "." or ".." element`)
+	switch q := b.quirks(); {
+	case q.cleansKeys && isUnclean(key):
+		return errs.Invalid(`%s would take this key for another, as it has an empty, "." or ".." element`, q.name)
+	case q.backslashIsSlash && strings.Contains(key, `\`):
+		return errs.Invalid("%s would take this key for another, as it has a backslash", q.name)
 	}
 	return nil
 }

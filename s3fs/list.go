@@ -44,11 +44,11 @@ func (b *backend) List(ctx context.Context, req driver.ListRequest) (driver.Page
 		err = errs.Reword(errors.ErrUnsupported, nil, "the store lists files when it is asked for versions")
 	case req.Versions && b.fromVersityGW(l):
 		return b.wholeHistories(ctx, req, at, l)
-	case req.Versions && l.seaweedFS:
+	case req.Versions && l.server.listsByFolder:
 		err = b.fillGaps(ctx, req, at, l)
-	case req.Exact && l.seaweedFS && l.truncated:
+	case req.Exact && l.server.listsByFolder && l.truncated:
 		return b.listByStat(ctx, req.Prefix) // it may come after the keys that start with its name
-	case req.StartAfter != "" && l.seaweedFS:
+	case req.StartAfter != "" && l.server.listsByFolder:
 		err = errs.Reword(errors.ErrUnsupported, nil, "SeaweedFS does not list files in key order, so a listing cannot start at a key")
 	}
 	if err != nil {
@@ -57,7 +57,7 @@ func (b *backend) List(ctx context.Context, req driver.ListRequest) (driver.Page
 	page := driver.Page{Now: l.date}
 	hasKey := slices.ContainsFunc(l.entries, func(e driver.Entry) bool { return e.Key == req.Prefix })
 	switch more := l.truncated || req.Versions && b.mayBeCutShort(l); {
-	case !more && l.minIO && (req.Versions || req.Strict) && req.Cursor == "" && len(l.entries) == 0:
+	case !more && l.server.fileHidesFolder && (req.Versions || req.Strict) && req.Cursor == "" && len(l.entries) == 0:
 		err = b.checkNotHidden(ctx, req)
 	case !more:
 	case req.Exact && l.end.key > req.Prefix:

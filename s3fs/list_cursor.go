@@ -141,7 +141,7 @@ func (l *listing) join(at cursor) (seamless bool, err error) {
 	case first >= 0:
 		return slices.ContainsFunc(l.entries, func(e driver.Entry) bool { return markOf(e) == last }), nil
 	case l.size() == 0 && l.truncated:
-	case at.stuck && (l.ceph || l.size() == 0 && !at.extra):
+	case at.stuck && (l.server.sticksAtNullMarker || l.size() == 0 && !at.extra):
 		return false, fmt.Errorf("the store lists one entry to a page, and cannot go on after the null delete marker of %s", errs.Quote(last.key))
 	case l.size() == 0 && at.extra:
 		return true, nil

@@ -28,9 +28,9 @@ func (b *backend) fromVersityGW(l *listing) bool {
 		return false
 	}
 	if slices.ContainsFunc(l.entries, hasULID) {
-		b.onVersityGW.Store(true)
+		b.meet(&versityGWQuirks)
 	}
-	return b.onVersityGW.Load() && (l.size() > 0 || !l.truncated)
+	return b.quirks().listsByULID && (l.size() > 0 || !l.truncated)
 }
 
 // wholeHistories makes a page of what versitygw has sent.

@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -32,8 +31,8 @@ type listing struct {
 	plain                           bool   // it listed files, not versions
 
 	// From the headers.
-	minIO, seaweedFS, ceph bool
-	date                   time.Time
+	server *quirks
+	date   time.Time
 
 	// While parsing.
 	opaqueETags  bool
@@ -43,15 +42,8 @@ type listing struct {
 
 var listingRoots = []string{"ListVersionsResult", "ListBucketResult", "ListBucketVersionsResult", "ListObjectVersionsResult"}
 
-// cephRequestID tells older releases of Ceph, which send no Server header.
-var cephRequestID = regexp.MustCompile(`^tx[0-9a-f]{21}-[0-9a-f]{10}-`)
-
 func newListing(header http.Header, limit int) *listing {
-	server := header.Get("Server")
-	l := &listing{
-		limit: limit, minIO: strings.Contains(server, "MinIO"), seaweedFS: strings.Contains(server, "SeaweedFS"),
-		ceph: strings.Contains(server, "Ceph") || cephRequestID.MatchString(header.Get("X-Amz-Request-Id")),
-	}
+	l := &listing{limit: limit, server: quirksOf(header)}
 	l.date, _ = http.ParseTime(header.Get("Date")) // zero if the server does not tell
 	return l
 }
@@ -82,7 +74,7 @@ func (l *listing) parse(body io.Reader, prefix string) error {
 	if !l.sawTruncated {
 		return errors.New("the listing does not say whether it is complete")
 	}
-	if l.seaweedFS {
+	if l.server.listsByFolder {
 		prefix = strings.TrimSuffix(prefix, historyFolder)
 	}
 	if err := l.decodeKeys(prefix); err != nil {

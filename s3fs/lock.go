@@ -129,7 +129,7 @@ func (b *backend) checkLockable(ctx context.Context) error {
 
 // repairLock follows a multipart upload, because Ceph ignores the lock that it asks for.
 func (b *backend) repairLock(ctx context.Context, o *object) error {
-	if o.lock == (driver.Lock{}) || b.onAWS.Load() {
+	if o.lock == (driver.Lock{}) || b.quirks().locksUploads {
 		return nil
 	}
 	err := b.link.Do(ctx, func(ctx context.Context, _ func()) error {

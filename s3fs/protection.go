@@ -49,7 +49,7 @@ func (b *backend) Encrypts(ctx context.Context) (bool, error) {
 	}
 	out, err := send(ctx, b, "s3:GetEncryptionConfiguration", (*s3.Client).GetBucketEncryption, &s3.GetBucketEncryptionInput{Bucket: &b.bucket})
 	switch {
-	case errors.Is(err, fs.ErrPermission) && b.onAWS.Load() && strings.HasSuffix(b.service(), ".vpce.amazonaws.com"):
+	case errors.Is(err, fs.ErrPermission) && b.quirks().hasInterfaceEndpoints && strings.HasSuffix(b.service(), ".vpce.amazonaws.com"):
 		return true, nil // an interface endpoint
 	case errors.Is(err, errors.ErrUnsupported), refusalOf(err).is("ServerSideEncryptionConfigurationNotFoundError"):
 		return false, nil

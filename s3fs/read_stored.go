@@ -73,7 +73,7 @@ func sendWithChecksums[In, Out any](ctx context.Context, b *backend, action stri
 // mayNeedKMS recognises a denied HEAD on AWS, which under a KMS key needs kms:Decrypt only for the checksum.
 func mayNeedKMS(err error) bool {
 	r := refusalOf(err)
-	return r.is("Forbidden") && r.header.Get("Server") == awsServer
+	return r.is("Forbidden") && quirksOf(r.header).checksumsNeedKMS
 }
 
 // dropChunkedEncoding removes what describes only an upload's framing. Some stores keep it.

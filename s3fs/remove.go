@@ -95,7 +95,7 @@ func (b *backend) checkDeletable(ctx context.Context, e *driver.Entry, byID bool
 // settlePlaceholder follows a delete by ID. On versitygw a folder placeholder has
 // no versions, and in a bucket with Object Lock only a plain delete finds it.
 func (b *backend) settlePlaceholder(ctx context.Context, e *driver.Entry, answer driver.DeleteResult) driver.DeleteResult {
-	if !answer.Unconfirmed || !strings.HasSuffix(e.Key, "/") || !hasNull(*e) || !b.onVersityGW.Load() {
+	if !answer.Unconfirmed || !strings.HasSuffix(e.Key, "/") || !hasNull(*e) || !b.quirks().unversionedPlaceholders {
 		return answer
 	}
 	_, answer.Err = b.deleteOne(ctx, deletion{entries: []driver.Entry{*e}})

@@ -1,8 +1,8 @@
 package s3fs
 
 import (
+	"cmp"
 	"context"
-	"net/http"
 	"strings"
 	"sync/atomic"
 
@@ -13,22 +13,22 @@ import (
 
 // server is which kind of store has answered.
 type server struct {
-	met                         atomic.Bool
-	onAWS, onMinIO, onSeaweedFS atomic.Bool
-	// onVersityGW stays set, because behind a proxy only some replies show it.
-	onVersityGW atomic.Bool
+	kind atomic.Pointer[quirks]
 }
 
-// meet learns the kind from a reply.
-func (s *server) meet(header http.Header) {
-	name := header.Get("Server")
-	s.onAWS.Store(name == awsServer)
-	s.onSeaweedFS.Store(strings.Contains(name, "SeaweedFS"))
-	s.onMinIO.Store(strings.Contains(name, "MinIO") || minIONode.MatchString(header.Get("X-Amz-Id-2")))
-	if strings.Contains(name, "VERSITYGW") || isULID(header.Get("X-Amz-Version-Id")) {
-		s.onVersityGW.Store(true)
+// quirks returns what is known of the server so far.
+func (s *server) quirks() *quirks { return cmp.Or(s.kind.Load(), &unknownQuirks) }
+
+func (s *server) met() bool { return s.kind.Load() != nil }
+
+// meet learns the kind from a reply. versitygw stays, because behind a proxy only some replies show it.
+func (s *server) meet(kind *quirks) {
+	for {
+		known := s.kind.Load()
+		if known == &versityGWQuirks || s.kind.CompareAndSwap(known, kind) {
+			return
+		}
 	}
-	s.met.Store(true)
 }
 
 // atAWS reports whether requests go to one of AWS's own endpoints.
@@ -36,7 +36,7 @@ func (b *backend) atAWS() bool { return strings.HasPrefix(b.service(), awsServic
 
 // identify makes a request if none has been answered yet. A denial names the server too.
 func (b *backend) identify(ctx context.Context) error {
-	if b.met.Load() || b.directory || b.atAWS() {
+	if b.met() || b.directory || b.atAWS() {
 		return nil
 	}
 	_, err := send(ctx, b, "s3:ListBucket", (*s3.Client).HeadBucket, &s3.HeadBucketInput{Bucket: &b.bucket})

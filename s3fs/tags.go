@@ -30,7 +30,7 @@ func (b *backend) inheritTags(ctx context.Context, o *object, src *source) error
 		return err
 	}
 	o.Tagging = tagging(tags)
-	if !b.onAWS.Load() {
+	if !b.quirks().hasAnnotations {
 		return nil
 	}
 	out, err := send(ctx, src.owner, "s3:ListObjectAnnotations", (*s3.Client).ListObjectAnnotations,
@@ -78,7 +78,7 @@ func (b *backend) tags(ctx context.Context, key, versionID string) (map[string]s
 
 // repairTags follows a copy, because Ceph drops the tags when it replaces the metadata.
 func (b *backend) repairTags(ctx context.Context, o *object, src *source, verb string) error {
-	if src.noTags || b.onAWS.Load() || aws.ToInt32(src.TagCount) == 0 {
+	if src.noTags || b.quirks().copiesTags || aws.ToInt32(src.TagCount) == 0 {
 		return nil
 	}
 	err := b.link.Do(ctx, func(ctx context.Context, _ func()) error {

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -21,9 +20,6 @@ import (
 )
 
 var _ driver.UploadAborter = (*backend)(nil)
-
-// minIONode is MinIO's X-Amz-Id-2, which a proxy leaves when it replaces the Server header.
-var minIONode = regexp.MustCompile(`^[0-9a-f]{64}$`)
 
 func (b *backend) ListUploads(ctx context.Context, req driver.ListRequest) (driver.UploadPage, error) {
 	at, err := url.ParseQuery(req.Cursor)
@@ -39,14 +35,14 @@ func (b *backend) ListUploads(ctx context.Context, req driver.ListRequest) (driv
 	}
 	out, header, err := b.fetchUploads(ctx, in)
 	if err == nil && slices.ContainsFunc(out.Uploads, func(u types.MultipartUpload) bool { return strings.ContainsAny(aws.ToString(u.Key), "%+") }) &&
-		(out.EncodingType == "" || newListing(header, 0).seaweedFS) {
+		(out.EncodingType == "" || quirksOf(header).claimsToEncodeUploads) {
 		// Ceph encodes keys without saying so, and SeaweedFS says so without doing it.
 		in.EncodingType = ""
 		out, header, err = b.fetchUploads(ctx, in)
 	}
-	server := newListing(header, 0)
+	server := quirksOf(header)
 	switch {
-	case !req.Exact && (server.minIO || minIONode.MatchString(header.Get("X-Amz-Id-2"))):
+	case !req.Exact && server.listsUploadsOfOneFile:
 		return driver.UploadPage{}, errs.Hint(errs.New(errors.ErrUnsupported, "MinIO cannot list unfinished uploads by folder, only those to one file"),
 			"it removes them by itself, by default after a day")
 	case err != nil:
@@ -58,7 +54,9 @@ func (b *backend) ListUploads(ctx context.Context, req driver.ListRequest) (driv
 		}
 		return url.QueryUnescape(aws.ToString(key))
 	}
-	page, last := driver.UploadPage{Now: server.date}, driver.UploadEntry{}
+	var page driver.UploadPage
+	page.Now, _ = http.ParseTime(header.Get("Date")) // zero if the server does not tell
+	var last driver.UploadEntry
 	for _, u := range out.Uploads {
 		last = driver.UploadEntry{ID: aws.ToString(u.UploadId), Active: toldTime(u.Initiated)}
 		last.Key, err = decode(u.Key)
@@ -71,7 +69,7 @@ func (b *backend) ListUploads(ctx context.Context, req driver.ListRequest) (driv
 	if aws.ToBool(out.IsTruncated) {
 		next := url.Values{"id": {cmp.Or(aws.ToString(out.NextUploadIdMarker), last.ID)}}
 		switch {
-		case server.seaweedFS: // it pages by ID, and takes a key marker for a filter
+		case server.pagesUploadsByID:
 		case b.directory:
 			marker, err := decode(out.NextKeyMarker)
 			if err != nil {

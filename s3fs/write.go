@@ -43,7 +43,7 @@ func (b *backend) Import(ctx context.Context, req driver.WriteRequest, job *copy
 			return err
 		}
 		// AWS is known to honour the condition that vfs has not checked.
-		o.checked = job.Checked && (o.ifMatch != nil || b.onAWS.Load())
+		o.checked = job.Checked && (o.ifMatch != nil || b.quirks().honoursIfNoneMatch)
 		return b.put(ctx, o, body, req.Size)
 	}
 	if err := b.link.Do(ctx, check); err != nil {

@@ -28,7 +28,7 @@ func (b *backend) checkNewKey(ctx context.Context, key string) error {
 	if err := b.identify(ctx); err != nil {
 		return err
 	}
-	if err := b.CheckKey(key); err != nil || !b.onMinIO.Load() {
+	if err := b.CheckKey(key); err != nil || !b.quirks().fileHidesFolder {
 		return err
 	}
 	for end, c := range key {

@@ -16,8 +16,7 @@ import (
 // creates one still fails. If that version is gone, only the listing guards the write.
 func (b *backend) commit(ctx context.Context, o *object, attempt func(ifNoneMatch, ifMatch *string) error) error {
 	err := attempt(o.ifNoneMatch, o.ifMatch)
-	behavesWell := b.onAWS.Load() || b.onMinIO.Load() || b.onSeaweedFS.Load()
-	if o.ifNoneMatch == nil || !errors.Is(err, driver.ErrChanged) || behavesWell {
+	if o.ifNoneMatch == nil || !errors.Is(err, driver.ErrChanged) || b.quirks().createsOverMarkers {
 		return err
 	}
 	history, listErr := b.removedOnVersityGW(ctx, *o.Key)
@@ -38,7 +37,7 @@ func (b *backend) commit(ctx context.Context, o *object, attempt func(ifNoneMatc
 // removedOnVersityGW returns a file's history if that ends in a delete marker, on that server.
 func (b *backend) removedOnVersityGW(ctx context.Context, key string) ([]driver.Entry, error) {
 	history, err := b.history(ctx, key)
-	if len(history) == 0 || !history[0].DeleteMarker || !b.onVersityGW.Load() {
+	if len(history) == 0 || !history[0].DeleteMarker || !b.quirks().markerIsFile {
 		return nil, onlyPassing(ctx, err)
 	}
 	return history, nil
