@@ -173,7 +173,7 @@ func liveBelow(s faulty.State, tree string) []string {
 
 func (s *schedule) removeOp() operation {
 	key, p := s.pickFile()
-	return operation{text: fmt.Sprintf("Remove %q", key), expect: onFile(key, s.model.remove), run: silent(p.Remove)}
+	return operation{text: fmt.Sprintf("Remove %q", key), expect: onFile(key, s.remove), run: silent(p.Remove)}
 }
 
 func (s *schedule) removeTreeOp() operation {

@@ -196,7 +196,7 @@ func (s *schedule) plant() {
 		case s.backups && i < len(files):
 			s.Put(files[i], s.newData(), s.maybeLock())
 		case s.chance(4):
-			s.Store.Remove(key)
+			s.Remove(key)
 		case s.Snapshot != nil && !s.Plain && !s.Locks && s.chance(12):
 			s.Snapshot(key)
 		default:
@@ -211,7 +211,7 @@ func (s *schedule) plant() {
 			s.Put(key, s.newData(), vfs.Lock{})
 		}
 		if s.chance(2) {
-			s.Store.Remove(key)
+			s.Remove(key)
 		}
 	}
 	if s.staleNull {

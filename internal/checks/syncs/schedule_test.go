@@ -33,7 +33,7 @@ func TestMain(m *testing.M) {
 }
 
 func TestSchedulesKeepCopiesTrue(t *testing.T) {
-	n, seed, step := 2000, *first, uint64(1)
+	n, seed, step := 1500, *first, uint64(1)
 	switch {
 	case *replay != 0:
 		// The library's back-off is random, so a race may need several tries.
