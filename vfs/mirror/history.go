@@ -313,6 +313,10 @@ func (p *replay) planSteps(ctx context.Context, rest []*step) (todo tasks, err e
 	if err != nil {
 		return todo, err
 	}
+	// This run has not gone past those versions, so the delete above them is none of the recorded ones.
+	if p.began && slices.ContainsFunc(passed, func(s *step) bool { return s.refusal == nil }) {
+		return todo, errConflict("it was deleted there while it was copied")
+	}
 	p.leftOut(passed)
 	todo.steps = steps
 	if deleting || len(deletions) != len(recorded) {

@@ -20,10 +20,9 @@ import (
 
 // sent is what a run has written last, beside versions.
 type sent struct {
-	// marker is the ID of a delete marker.
-	marker string
-	// deletion is a delete in a store without markers, which cannot be taken back.
+	// deletion is a delete, and marker its ID in a store that has such.
 	deletion origin.Deletion
+	marker   string
 	// record is the file's deletions, if the turn has passed while they were written.
 	record origin.Deletions
 }
@@ -120,14 +119,14 @@ func (p *replay) takeBack(ctx context.Context) error {
 			return p.Blame(p.Dst, err)
 		}
 	}
-	if last.deletion.After.ID != "" {
+	if !p.Dst.Lister.Markers && last.deletion.After.ID != "" {
 		return p.recordAgain(ctx, last.deletion)
 	}
 	i := slices.IndexFunc(p.target, func(e driver.Entry) bool { return e.DeleteMarker && e.VersionID == last.marker })
 	if i < 0 {
 		return nil
 	}
-	if needed, err := p.isRecorded(ctx, i); needed || err != nil {
+	if needed, err := p.isRecorded(ctx, i, last.deletion.After); needed || err != nil {
 		return err
 	}
 	if err := p.destroy(ctx, p.target[i]); err != nil {
@@ -149,8 +148,8 @@ func (p *replay) recordAgain(ctx context.Context, d origin.Deletion) error {
 }
 
 // isRecorded reports whether the record has a deletion for every marker in the
-// same stretch of the target's history as its i-th entry.
-func (p *replay) isRecorded(ctx context.Context, i int) (bool, error) {
+// same stretch of the target's history as its i-th entry. That was meant to hide a version.
+func (p *replay) isRecorded(ctx context.Context, i int, meant origin.Version) (bool, error) {
 	var older, newer origin.Version
 	markers := 0
 	for j, e := range p.target {
@@ -172,7 +171,12 @@ func (p *replay) isRecorded(ctx context.Context, i int) (bool, error) {
 		}
 	}
 	recorded, err := p.allRecorded(ctx)
-	return len(recorded.Between(older, newer)) >= markers, err
+	deletions := recorded.Between(older, newer)
+	if !older.Is(meant) {
+		// It has met a later version with the same ETag, and stands for no delete beyond that.
+		deletions = slices.DeleteFunc(deletions, func(d origin.Deletion) bool { return !d.After.Is(older) })
+	}
+	return len(deletions) >= markers, err
 }
 
 // mendRecord adds to the file's deletions those that this run has written over.

@@ -202,9 +202,7 @@ func (p *replay) delete(ctx context.Context, s *step, inTurn func(context.Contex
 	})
 	switch {
 	case added:
-		if !markers {
-			p.sent.deletion = origin.Deletion{Time: history.Later(s.ModTime, p.at.mark.Time), After: p.at.mark.Version}
-		}
+		p.sent.deletion = origin.Deletion{Time: history.Later(s.ModTime, p.at.mark.Time), After: p.at.mark.Version}
 		p.at.deletes++
 		p.head = driver.Entry{}
 		p.absent = false

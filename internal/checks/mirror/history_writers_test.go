@@ -345,19 +345,7 @@ func TestALateDeleteIsRecordedAgainIfAzureHasForgottenIt(t *testing.T) {
 			}
 			return nil
 		})
-		ctx := vfs.Observe(a.Context(), func(ctx context.Context, _ vfs.Step) (context.Context, func(error)) {
-			select {
-			case <-frozen:
-				<-thaw
-			default:
-			}
-			return ctx, func(error) {}
-		})
-		first := make(chan error, 1)
-		go func() {
-			_, err := mirror.Sync(ctx, src.Path, dst.Path, wholeHistory)
-			first <- err
-		}()
+		first := a.copyAndPause(frozen, thaw)
 		<-frozen
 
 		// The second drops that delete from the record, and then fails.
@@ -369,5 +357,59 @@ func TestALateDeleteIsRecordedAgainIfAzureHasForgottenIt(t *testing.T) {
 		close(thaw)
 		require.NoError(a, <-first)
 		assert.Equal(a, "2", dst.look()["k"])
+	})
+}
+
+// copyAndPause starts a copy that sends no request between the closing of the two channels.
+func (a archive) copyAndPause(frozen, thaw <-chan struct{}) <-chan error {
+	ctx := vfs.Observe(a.Context(), func(ctx context.Context, _ vfs.Step) (context.Context, func(error)) {
+		select {
+		case <-frozen:
+			<-thaw
+		default:
+		}
+		return ctx, func(error) {}
+	})
+	result := make(chan error, 1)
+	go func() {
+		_, err := mirror.Sync(ctx, a.src.Path, a.dst.Path, wholeHistory)
+		result <- err
+	}()
+	return result
+}
+
+func TestALateDeleteOfEqualBytesDoesNotPassForALaterDelete(t *testing.T) {
+	withArchive(t, s3test.Versioned, func(a archive) {
+		story := []string{"1", "-", "1", "2", "-", "3"}
+		a.seed("k", story...)
+		frozen, land, thaw := make(chan struct{}), make(chan struct{}), make(chan struct{})
+		var deletes, writes int
+		a.to.SetHooks(s3test.Hooks{
+			Before: func(r s3test.Request) s3test.Fault {
+				if r.Key == "t/k" && r.Op == "DeleteObject" {
+					if deletes++; deletes == 1 {
+						close(frozen)
+						<-land
+					}
+				}
+				return s3test.Fault{}
+			},
+			After: func(r s3test.Request) {
+				if r.Key == "t/k" && r.Op == "PutObject" {
+					// The second "1" has the ETag that the frozen delete asks for.
+					if writes++; writes == 2 {
+						close(land)
+						time.Sleep(time.Millisecond)
+					}
+				}
+			},
+		})
+		first := a.copyAndPause(frozen, thaw)
+		<-frozen
+		_, err := mirror.Sync(a.Context(), a.src.Path, a.dst.Path, wholeHistory)
+		assert.ErrorIs(a, err, vfs.ErrConflict)
+		close(thaw)
+		require.NoError(a, <-first)
+		a.has("k", story...)
 	})
 }
