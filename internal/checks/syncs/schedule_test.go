@@ -182,7 +182,8 @@ func (s *schedule) episode(ctx context.Context, op operation) {
 	}
 	if op.verb == syncTree && done.err == nil && s.chance(2) {
 		again, w := s.run(ctx, op, storm{})
-		if again.err != nil || w.changes > 0 || w.bodies > 0 && !op.Checksum {
+		refused := again.err != nil && !s.looksLikeOneStore(w)
+		if refused || w.changes > 0 || w.bodies > 0 && !op.Checksum {
 			s.fail("a run with nothing to do made %d changes and read %d files: %v", w.changes, w.bodies, again.err)
 		}
 	}

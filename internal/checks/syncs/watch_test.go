@@ -108,7 +108,9 @@ func (s *schedule) checkTargetChange(name string, was, is faulty.History) {
 	for _, e := range versions(notIn(was, is)) {
 		// A history copy takes back the second write of a version, which a freeze or a writer has caused.
 		isSpare := w.op.History && (s.wasFrozen || s.foreign[name]) && slices.ContainsFunc(versions(is), func(o faulty.Entry) bool { return o.Data == e.Data })
-		if s.dst.versioned && !isSpare {
+		// So it does with its own late write of what the source has lost, which would be current.
+		isLate := w.op.History && w.twice && s.lossy[name] && !w.dst[name].Has(e.Tag)
+		if s.dst.versioned && !isSpare && !isLate {
 			fail("a version was destroyed")
 		}
 	}
