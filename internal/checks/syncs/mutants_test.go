@@ -60,6 +60,7 @@ var aims = map[string][2]string{
 	"a writer's version is buried":     {"memfs", "concurrent writer"},
 	"Azure's uploads are not checked":  {"", "damaged write"},
 	"Diff drops a failure":             {"memfs", "denied"},
+	"a short read is whole":            {"memfs", "read that ends early"},
 	"a purge takes a new null version": {"s3", "concurrent writer"},
 }
 
