@@ -1,6 +1,7 @@
 package vaultfs_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,8 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/versofs/versofs/internal/origin"
-	"github.com/versofs/versofs/s3fs"
-	"github.com/versofs/versofs/testing/s3test"
+	"github.com/versofs/versofs/memfs"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/mirror"
 )
@@ -23,23 +23,26 @@ var withHistory = mirror.Options{History: true}
 
 func day(n int) time.Time { return time.Date(2020, 1, n, 0, 0, 0, 0, time.UTC) }
 
-// onS3 returns the tree "secrets" of a bucket. Each history has an entry a day, oldest first.
-func onS3(t *testing.T, histories map[string][]string) (vfs.Path, *s3test.Server) {
-	server := s3test.New(t, s3test.WithoutSocket(), s3test.WithBucket("state", s3test.Versioned))
+// inMemory returns the tree "secrets" of a bucket. Each history has an entry a day, oldest first.
+func inMemory(t *testing.T, histories map[string][]string) (vfs.Path, *memfs.Path) {
+	var seededAt time.Time
+	bucket := memfs.New("state", memfs.WithVersions(), memfs.WithClock(func() time.Time { return cmp.Or(seededAt, time.Now()) }))
 	for name, history := range histories {
 		for i, content := range history {
-			v := s3test.Version{Key: "secrets/" + name, ModTime: day(i + 1), DeleteMarker: content == removed}
-			if !v.DeleteMarker {
-				v.Body = []byte(content)
+			seededAt = day(i + 1)
+			if content == removed {
+				require.NoError(t, bucket.Join("secrets", name).Remove(t.Context()))
+			} else {
+				require.NoError(t, bucket.Plant("secrets/"+name, []byte(content)))
 			}
-			require.NoError(t, errOf(server.Seed("state", v)))
 		}
 	}
-	return s3fs.New(server.Client(), "state").Join("secrets"), server
+	seededAt = time.Time{}
+	return bucket.Join("secrets"), bucket
 }
 
-func stateStore(t *testing.T) (vfs.Path, *s3test.Server) {
-	return onS3(t, map[string][]string{"pki/ca": {"a1", "a2", "a3"}, "rotated": {"r1", removed, "r2"}, "retired": {"x1", "x2", removed}})
+func stateStore(t *testing.T) (vfs.Path, *memfs.Path) {
+	return inMemory(t, map[string][]string{"pki/ca": {"a1", "a2", "a3"}, "rotated": {"r1", removed, "r2"}, "retired": {"x1", "x2", removed}})
 }
 
 // differences describes what a comparison of two histories finds.
@@ -51,17 +54,15 @@ func (s *store) differences(a, b vfs.Path) (found []string) {
 	return found
 }
 
-// inBucket returns the histories that the server holds in a folder, as onS3 takes them.
-func (s *store) inBucket(server *s3test.Server, folder string) map[string][]string {
-	stored, err := server.Versions("state", folder)
-	s.NoError(err)
+// inBucket returns the histories that the bucket holds in a folder, as inMemory takes them.
+func (s *store) inBucket(bucket *memfs.Path, folder string) map[string][]string {
 	histories := map[string][]string{}
-	for _, v := range slices.Backward(stored) {
-		event := string(v.Body)
+	for _, v := range slices.Backward(bucket.Dump()) {
+		event := string(v.Data)
 		if v.DeleteMarker {
 			event = removed
 		}
-		if name := strings.TrimPrefix(v.Key, folder); !origin.InRecord("", name) {
+		if name, inside := strings.CutPrefix(v.Key, folder); inside && !origin.InRecord("", name) {
 			histories[name] = append(histories[name], event)
 		}
 	}
@@ -80,10 +81,10 @@ func (s *store) days(tree vfs.Path) map[string][]int {
 	return days
 }
 
-func TestSecretsGoFromS3ToVaultAndBackWithTheirHistory(t *testing.T) {
+func TestSecretsGoFromABucketToVaultAndBackWithTheirHistory(t *testing.T) {
 	onBoth(t, func(ctx context.Context, s *store) {
-		source, server := stateStore(s.t)
-		tree, back := s.root.Join("t"), s3fs.New(server.Client(), "state").Join("back")
+		source, bucket := stateStore(s.t)
+		tree, back := s.root.Join("t"), bucket.Join("back")
 		s.post("metadata/t/rotated", object{"custom_metadata": object{"owner": "ops"}})
 		s.NoError(errOf(mirror.Sync(ctx, source, tree, withHistory)))
 		again, err := mirror.Sync(ctx, source, tree, withHistory)
@@ -102,7 +103,7 @@ func TestSecretsGoFromS3ToVaultAndBackWithTheirHistory(t *testing.T) {
 		s.Contains(report.Failures[0].Path, "t/retired")
 		s.Contains(report.Failures[0].Message, "vault kv undelete -versions=2")
 		s.Equal([]string{"retired changed"}, s.differences(source, back))
-		s.Equal(map[string][]string{"pki/ca": {"a1", "a2", "a3"}, "rotated": {"r1", removed, "r2"}, "retired": {"x1", removed}}, s.inBucket(server, "back/"))
+		s.Equal(map[string][]string{"pki/ca": {"a1", "a2", "a3"}, "rotated": {"r1", removed, "r2"}, "retired": {"x1", removed}}, s.inBucket(bucket, "back/"))
 		s.Equal(map[string][]int{"pki/ca": {3, 2, 1}, "rotated": {3, 2, 1}, "retired": {3, 1}}, s.days(back))
 		s.has("t/retired", "1", "2 deleted")
 
@@ -112,7 +113,7 @@ func TestSecretsGoFromS3ToVaultAndBackWithTheirHistory(t *testing.T) {
 		s.NoError(errOf(mirror.Sync(ctx, tree, back, withHistory)))
 		s.NoError(tree.Join("retired").Remove(ctx))
 		s.NoError(errOf(mirror.Sync(ctx, tree, back, withHistory)))
-		s.Equal(s.inBucket(server, "secrets/"), s.inBucket(server, "back/"))
+		s.Equal(s.inBucket(bucket, "secrets/"), s.inBucket(bucket, "back/"))
 		s.Equal([]string{"retired unknown"}, s.differences(tree, back))
 		s.Equal([]string{"retired changed"}, s.differences(source, back), "the second delete has its own time")
 	})
@@ -120,7 +121,7 @@ func TestSecretsGoFromS3ToVaultAndBackWithTheirHistory(t *testing.T) {
 
 func TestAHistoryThatVaultWouldShortenIsRefusedBeforeAnyWrite(t *testing.T) {
 	onBoth(t, func(ctx context.Context, s *store) {
-		source, _ := onS3(s.t, map[string][]string{"k": strings.Split("abcdefghijk", "")})
+		source, _ := inMemory(s.t, map[string][]string{"k": strings.Split("abcdefghijk", "")})
 		copyTo := func(tree string) error { return errOf(mirror.Sync(ctx, source, s.root.Join(tree), withHistory)) }
 		s.ErrorContains(copyTo("t"), "keeps only 10")
 		s.Nil(s.key("t/k"))
@@ -136,7 +137,7 @@ func TestAHistoryThatVaultWouldShortenIsRefusedBeforeAnyWrite(t *testing.T) {
 
 func TestRaisingAKeysLimitWithTheVaultCommandKeepsItsOriginalTimes(t *testing.T) {
 	s, ctx := onReal(t), t.Context()
-	source, _ := onS3(t, map[string][]string{"k": strings.Split("abcdefghij", "")})
+	source, _ := inMemory(t, map[string][]string{"k": strings.Split("abcdefghij", "")})
 	s.NoError(errOf(mirror.Sync(ctx, source, s.root.Join("t"), withHistory)))
 	s.NoError(source.Join("k").WriteFile(ctx, text("k")))
 	s.ErrorContains(errOf(mirror.Sync(ctx, source, s.root.Join("t"), withHistory)), "keeps only 10")
@@ -149,7 +150,7 @@ func TestRaisingAKeysLimitWithTheVaultCommandKeepsItsOriginalTimes(t *testing.T)
 func TestADestroyedVersionStillTakesUpAPlace(t *testing.T) {
 	onBoth(t, func(ctx context.Context, s *store) {
 		s.post("config", object{"max_versions": 3})
-		source, _ := onS3(s.t, map[string][]string{"k": {"v1", "v2", "v3"}})
+		source, _ := inMemory(s.t, map[string][]string{"k": {"v1", "v2", "v3"}})
 		s.NoError(errOf(mirror.Sync(ctx, source, s.root.Join("t"), withHistory)))
 		s.post("destroy/t/k", object{"versions": []int{2}})
 		s.NoError(source.Join("k").WriteFile(ctx, text("v4")))
@@ -175,7 +176,7 @@ func (s *store) cutAfter(n int) vfs.Path {
 
 func TestACopyThatIsCutOffAtAnyChangeResumes(t *testing.T) {
 	onBoth(t, func(ctx context.Context, s *store) {
-		source, _ := onS3(s.t, map[string][]string{"k": {"same", removed, "same", "last"}})
+		source, _ := inMemory(s.t, map[string][]string{"k": {"same", removed, "same", "last"}})
 		n := 0
 		for ; errOf(mirror.Sync(ctx, source, s.cutAfter(n), withHistory)) != nil; n++ {
 			s.NoError(errOf(mirror.Sync(ctx, source, s.root.Join("t"), withHistory)), "after %d changes", n)
@@ -189,7 +190,7 @@ func TestACopyThatIsCutOffAtAnyChangeResumes(t *testing.T) {
 
 func TestAnotherWriteDoesNotInheritTheMarksOfAnInterruptedCopy(t *testing.T) {
 	onBoth(t, func(ctx context.Context, s *store) {
-		source, _ := onS3(s.t, map[string][]string{"k": {"v1"}})
+		source, _ := inMemory(s.t, map[string][]string{"k": {"v1"}})
 		s.Error(errOf(mirror.Sync(ctx, source, s.cutAfter(3), withHistory)))
 		s.given("t/k", "V1")
 		s.NoError(source.Join("k").Remove(ctx))
@@ -202,7 +203,7 @@ func TestAnotherWriteDoesNotInheritTheMarksOfAnInterruptedCopy(t *testing.T) {
 func TestAHalfMarkedVersionIsFinishedUnderALongerHistoryAndAtTheLimit(t *testing.T) {
 	onBoth(t, func(ctx context.Context, s *store) {
 		s.post("config", object{"max_versions": 1})
-		source, _ := onS3(s.t, map[string][]string{"k": {"v1"}})
+		source, _ := inMemory(s.t, map[string][]string{"k": {"v1"}})
 		s.Error(errOf(mirror.Sync(ctx, source, s.cutAfter(4), withHistory)))
 		s.NoError(source.Join("k").Remove(ctx))
 		s.NoError(errOf(mirror.Sync(ctx, source, s.root.Join("t"), withHistory)))
@@ -214,7 +215,7 @@ func TestAHalfMarkedVersionIsFinishedUnderALongerHistoryAndAtTheLimit(t *testing
 func TestAHalfMarkedVersionIsFinishedBeforeAllTheNewerOnes(t *testing.T) {
 	onBoth(t, func(ctx context.Context, s *store) {
 		history := []string{"pw1", "pw2", "pw3", "leaked", "new"}
-		source, _ := onS3(s.t, map[string][]string{"k": history})
+		source, _ := inMemory(s.t, map[string][]string{"k": history})
 		tree := s.root.Join("t")
 		for n := range 9 {
 			report, err := mirror.Sync(ctx, source, s.cutAfter(n), withHistory)
@@ -285,7 +286,7 @@ func TestADiffSaysWhyAVersionCannotBeCompared(t *testing.T) {
 func TestASecretOfAnotherShapeDoesNotPassForAFileOfItsSize(t *testing.T) {
 	onBoth(t, func(ctx context.Context, s *store) {
 		for _, content := range []string{`123456789`, `{"u":"a"}`} {
-			source, _ := onS3(s.t, map[string][]string{"k": {content}})
+			source, _ := inMemory(s.t, map[string][]string{"k": {content}})
 			s.post("data/t/k", object{"data": object{"u": "a"}})
 			s.ErrorIs(errOf(mirror.Sync(ctx, source, s.root.Join("t"), mirror.Options{})), errors.ErrUnsupported)
 			s.NoError(s.root.Join("t/k").RemoveAllVersions(ctx))

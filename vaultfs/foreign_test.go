@@ -16,7 +16,7 @@ var password = object{"data": object{"password": "x"}}
 
 func TestSyncWithDeleteLeavesAndCountsTheSecretsOfOtherPrograms(t *testing.T) {
 	onBoth(t, func(ctx context.Context, s *store) {
-		source, _ := onS3(s.t, map[string][]string{"k": {"v1"}})
+		source, _ := inMemory(s.t, map[string][]string{"k": {"v1"}})
 		s.given("t/old", "v1")
 		s.post("data/t/db", password)
 		for _, opts := range [][]vfs.SweepOption{{vfs.WithDryRun()}, nil} {
@@ -31,7 +31,7 @@ func TestSyncWithDeleteLeavesAndCountsTheSecretsOfOtherPrograms(t *testing.T) {
 
 func TestSyncWithDeleteLeavesASecretThatItMayNotRead(t *testing.T) {
 	s, ctx := onModel(t), t.Context()
-	source, _ := onS3(t, map[string][]string{"k": {"v1"}})
+	source, _ := inMemory(t, map[string][]string{"k": {"v1"}})
 	s.post("data/t/db", password)
 	blind := s.through(func(r *http.Request) (*http.Response, error) {
 		if r.Method == http.MethodGet && strings.HasSuffix(r.URL.Path, "/data/t/db") {
@@ -45,11 +45,11 @@ func TestSyncWithDeleteLeavesASecretThatItMayNotRead(t *testing.T) {
 
 func TestADryRunForetellsThatASecretIsNeitherCopiedNorReplaced(t *testing.T) {
 	onBoth(t, func(ctx context.Context, s *store) {
-		bucket, _ := onS3(s.t, map[string][]string{"db": {"v1"}, "k": {"v1"}})
+		bucket, _ := inMemory(s.t, map[string][]string{"db": {"v1"}, "k": {"v1"}})
 		s.post("data/t/db", password)
 		s.given("t/k", "other")
 		tree := s.root.Join("t")
-		empty, _ := onS3(s.t, nil)
+		empty, _ := inMemory(s.t, nil)
 		for _, c := range []struct {
 			from, to vfs.Path
 			opts     mirror.Options
@@ -70,7 +70,7 @@ func TestADryRunForetellsThatASecretIsNeitherCopiedNorReplaced(t *testing.T) {
 
 func TestACopyNamesTheCustomMetadataThatItDrops(t *testing.T) {
 	onBoth(t, func(ctx context.Context, s *store) {
-		source, _ := onS3(s.t, map[string][]string{"k": {"v1"}})
+		source, _ := inMemory(s.t, map[string][]string{"k": {"v1"}})
 		s.NoError(errOf(mirror.Sync(ctx, source, s.root.Join("t"), withHistory)))
 		done, err := vfs.Copy(ctx, s.root.Join("t/k"), source.Join("copy"))
 		s.NoError(err)

@@ -134,7 +134,7 @@ func TestAViewFailsForAKeyWhoseVersionsAreAllDestroyed(t *testing.T) {
 
 func TestAViewOfAHistoryCopyDoesNotShowWhatADestroyedVersionReplaced(t *testing.T) {
 	onBoth(t, func(ctx context.Context, s *store) {
-		source, _ := onS3(s.t, map[string][]string{"middle": {"v1", "v2", "v3"}, "last": {"v1", "v2"}})
+		source, _ := inMemory(s.t, map[string][]string{"middle": {"v1", "v2", "v3"}, "last": {"v1", "v2"}})
 		tree := s.root.Join("t")
 		s.NoError(errOf(mirror.Sync(ctx, source, tree, withHistory)))
 		for _, name := range []string{"middle", "last"} {

@@ -138,7 +138,7 @@ func TestBehindAStandbyAHistoryCopyKeepsEveryRecord(t *testing.T) {
 
 func TestAKeyThatAStandbyLacksKeepsItsCustomMetadata(t *testing.T) {
 	onBoth(t, func(ctx context.Context, s *store) {
-		source, _ := onS3(s.t, map[string][]string{"k": {"v1"}})
+		source, _ := inMemory(s.t, map[string][]string{"k": {"v1"}})
 		s.post("metadata/t/k", object{"custom_metadata": object{"owner": "ops"}})
 		var changed atomic.Bool
 		lagging := s.through(func(r *http.Request) (*http.Response, error) {

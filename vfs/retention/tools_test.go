@@ -10,8 +10,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/versofs/versofs/s3fs"
-	"github.com/versofs/versofs/testing/s3test"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/retention"
 )
@@ -124,33 +122,6 @@ func TestABackupWithAnEmptyPartPushesOutNoOther(t *testing.T) {
 		require.NoError(t, b.store.Plant("backups/"+pair(2)[empty], nil))
 		assert.Equal(t, retention.KeepEmpty, reasons(b.mustRun(retention.OpenShiftLayout(), tidy).Plan)[pair(2)[0]])
 		assert.Len(t, b.stored(), 4)
-	}
-}
-
-// The dump is the server's own, and the refusal one that no look-up foresees.
-func TestACompanionGoesOnlyOnceItsBackupIsGone(t *testing.T) {
-	for refused, want := range [][]string{pair(1), pair(1)[1:]} {
-		server := s3test.New(t, s3test.WithBucket("bucket", s3test.Versioned), s3test.WithoutSocket())
-		for _, key := range slices.Concat(pair(1), pair(2), pair(3)) {
-			_, err := server.Seed("bucket", s3test.Version{Key: "d/" + key, Size: 1})
-			require.NoError(t, err)
-		}
-		server.SetHooks(s3test.Hooks{Delete: func(r s3test.Request) (f s3test.Fault) {
-			if r.Key == "d/"+pair(1)[refused] {
-				f.Code = "AccessDenied"
-			}
-			return f
-		}})
-		res, err := retention.Run(t.Context(), s3fs.New(server.Client(), "bucket").Join("d"), retention.OpenShiftLayout(), keepOne, vfs.WithNow(now))
-		require.ErrorIs(t, err, fs.ErrPermission)
-		assert.Equal(t, []retention.Status{retention.Failed, retention.PartlyDeleted}[refused], res.Removals[0].Status)
-		versions, err := server.Versions("bucket", "")
-		require.NoError(t, err)
-		var stored []string
-		for _, v := range versions {
-			stored = append(stored, v.Key[len("d/"):])
-		}
-		assert.ElementsMatch(t, slices.Concat(want, pair(3)), stored)
 	}
 }
 

@@ -2,28 +2,18 @@ package backups
 
 import (
 	"io/fs"
-	"net/http"
 	"os"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/versofs/versofs/azfs"
-	"github.com/versofs/versofs/gcsfs"
-	"github.com/versofs/versofs/internal/testenv/aztest"
-	"github.com/versofs/versofs/internal/testenv/gcstest"
 	"github.com/versofs/versofs/internal/testenv/realserver"
-	"github.com/versofs/versofs/internal/testenv/realserver/s3client"
+	"github.com/versofs/versofs/internal/testenv/stores"
 	"github.com/versofs/versofs/localfs"
-	"github.com/versofs/versofs/memfs"
-	"github.com/versofs/versofs/s3fs"
-	"github.com/versofs/versofs/testing/s3test"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/retention"
 )
@@ -33,14 +23,6 @@ var (
 	keepOne = retention.Policy{Last: 1}
 	hiding  = retention.Policy{Last: 1, HideLocked: true, Grace: 2 * day}
 )
-
-func describe(key string, marker bool) string {
-	key = strings.TrimPrefix(key, "backups/")
-	if marker {
-		return key + " (marker)"
-	}
-	return key
-}
 
 // store is a root, and a look at it that does not go through vfs.
 type store struct {
@@ -69,68 +51,24 @@ func localStore(t *testing.T) store {
 	}}
 }
 
-func memStore(opt memfs.Option) store {
-	bucket := memfs.New("bucket", opt)
-	return store{bucket.Join("backups"), func() (all []string) {
-		for _, v := range bucket.Dump() {
-			all = append(all, describe(v.Key, v.DeleteMarker))
+func storeIn(bucket stores.Store) store {
+	return store{bucket.Root.Join("backups"), func() []string {
+		lines := bucket.Dump().Lines()
+		for i := range lines {
+			lines[i] = strings.TrimPrefix(lines[i], "backups/")
 		}
-		return all
+		return lines
 	}}
 }
 
-func s3Store(t *testing.T, kind s3test.BucketKind) store {
-	server := s3test.New(t, s3test.WithoutSocket(), s3test.WithBucket("bucket", kind))
-	return store{s3fs.New(server.Client(), "bucket").Join("backups"), func() (all []string) {
-		versions, err := server.Versions("bucket", "")
-		require.NoError(t, err)
-		for _, v := range versions {
-			all = append(all, describe(v.Key, v.DeleteMarker))
-		}
-		return all
-	}}
+func modelStore(t *testing.T, setup stores.Setup) store { return storeIn(stores.New(t, setup)) }
+
+func plainStore(t *testing.T, backend string) store {
+	return modelStore(t, stores.Setup{Backend: backend, Plain: true, Unversioned: true})
 }
 
-func gcsStore(t *testing.T, versioning bool, opt gcsfs.Option) store {
-	server := gcstest.New()
-	server.SetBucket("bucket", gcstest.Bucket{Versioning: versioning, ObjectRetention: true})
-	client, err := gcstest.NewClient(&http.Client{Transport: gcstest.Transport(server)})
-	require.NoError(t, err)
-	return store{gcsfs.New(client, "bucket", opt).Join("backups"), func() (all []string) {
-		for _, o := range server.Dump("bucket") {
-			all = append(all, describe(o.Name, false))
-		}
-		return all
-	}}
-}
-
-func azureStore(versioning bool, opt azfs.Option) store {
-	server := aztest.New()
-	server.SetVersioning(versioning)
-	server.SetContainer("bucket", aztest.Settings{VersionLocks: versioning})
-	return store{azfs.New(server.Client(), "bucket", opt).Join("backups"), func() (all []string) {
-		for _, b := range server.Dump("bucket") {
-			all = append(all, describe(b.Name, false))
-		}
-		return all
-	}}
-}
-
-func minioStore(t *testing.T) store {
-	client, name := s3client.New(realserver.MinIO(t)), aws.String("bucket")
-	_, err := client.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: name, ObjectLockEnabledForBucket: aws.Bool(true)})
-	require.NoError(t, err)
-	return store{s3fs.New(client, *name).Join("backups"), func() (all []string) {
-		out, err := client.ListObjectVersions(t.Context(), &s3.ListObjectVersionsInput{Bucket: name})
-		require.NoError(t, err)
-		for _, v := range out.Versions {
-			all = append(all, describe(*v.Key, false))
-		}
-		for _, m := range out.DeleteMarkers {
-			all = append(all, describe(*m.Key, true))
-		}
-		return all
-	}}
+func lockableStore(t *testing.T, backend string) store {
+	return modelStore(t, stores.Setup{Backend: backend, Locks: true})
 }
 
 // etcdBackup is the two files of the backup from a day in January 2020.
@@ -140,11 +78,19 @@ func etcdBackup(day string) (data, meta string) {
 }
 
 func TestRetentionRunsOnEveryBackend(t *testing.T) {
+	suspended := stores.New(t, stores.Setup{Backend: stores.S3})
+	suspended.SetVersioning(false)
 	for name, s := range map[string]store{
-		"memfs": memStore(memfs.WithVersions()), "plain memfs": memStore(nil), "plain localfs": localStore(t),
-		"S3": s3Store(t, s3test.Versioned), "unversioned S3": s3Store(t, s3test.Unversioned), "suspended S3": s3Store(t, s3test.Suspended),
-		"GCS": gcsStore(t, true, gcsfs.WithVersions()), "plain GCS": gcsStore(t, false, nil),
-		"Azure": azureStore(true, azfs.WithVersions()), "plain Azure": azureStore(false, nil),
+		"memfs":          lockableStore(t, stores.Memfs),
+		"plain memfs":    plainStore(t, stores.Memfs),
+		"plain localfs":  localStore(t),
+		"S3":             modelStore(t, stores.Setup{Backend: stores.S3}),
+		"unversioned S3": plainStore(t, stores.S3),
+		"suspended S3":   storeIn(suspended),
+		"GCS":            lockableStore(t, stores.GCS),
+		"plain GCS":      plainStore(t, stores.GCS),
+		"Azure":          lockableStore(t, stores.Azure),
+		"plain Azure":    plainStore(t, stores.Azure),
 	} {
 		t.Run(name, func(t *testing.T) {
 			data1, meta1 := etcdBackup("01")
@@ -180,9 +126,9 @@ func TestHidingDestroysNothingOnGCSOrAzure(t *testing.T) {
 		store
 		want retention.Status
 	}{
-		"GCS":                     {gcsStore(t, true, gcsfs.WithVersions()), retention.Hidden},
-		"GCS with versioning off": {gcsStore(t, false, gcsfs.WithVersions()), retention.Locked},
-		"Azure":                   {azureStore(true, azfs.WithVersions()), retention.Locked}, // it refuses the soft delete
+		"GCS":                     {lockableStore(t, stores.GCS), retention.Hidden},
+		"GCS with versioning off": {modelStore(t, stores.Setup{Backend: stores.GCS, Locks: true, Unversioned: true}), retention.Locked},
+		"Azure":                   {lockableStore(t, stores.Azure), retention.Locked}, // it refuses the soft delete
 	} {
 		t.Run(name, func(t *testing.T) {
 			data1, meta1 := etcdBackup("01")
@@ -199,7 +145,8 @@ func TestHidingDestroysNothingOnGCSOrAzure(t *testing.T) {
 
 func TestOnMinIOLockedBackupsGoOnceTheirLocksHaveEnded(t *testing.T) {
 	t.Parallel()
-	s, ctx := minioStore(t), t.Context()
+	s := storeIn(stores.OnRealS3(t, realserver.MinIO(t), "bucket", true))
+	ctx := t.Context()
 	data1, meta1 := etcdBackup("01")
 	data2, meta2 := etcdBackup("02")
 	data3, meta3 := etcdBackup("03")

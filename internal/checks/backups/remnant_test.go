@@ -7,15 +7,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/versofs/versofs/azfs"
-	"github.com/versofs/versofs/gcsfs"
+	"github.com/versofs/versofs/internal/testenv/stores"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/retention"
 )
 
 // A soft delete on Azure leaves what the first step of a permanent one does.
 func TestOnlyTheRestOfARemovalOnAzureIsPurgedWithoutGrace(t *testing.T) {
-	azure := func() store { return azureStore(true, azfs.WithVersions()) }
+	azure := func() store { return lockableStore(t, stores.Azure) }
 	parts := retention.Layout{Pattern: `b\d`, OneSeries: true, Folder: true, LastFile: "*", Required: []string{"data", "meta"}}
 	for name, c := range map[string]struct {
 		store
@@ -28,7 +27,7 @@ func TestOnlyTheRestOfARemovalOnAzureIsPurgedWithoutGrace(t *testing.T) {
 		"with a further file":          {azure(), folders, []string{"b1/extra", "b1/meta"}, false},
 		"with an older version":        {azure(), folders, []string{"b1/meta", "b1/meta"}, false},
 		"data that is a last file too": {azure(), parts, []string{"b1/data"}, false},
-		"on GCS, which has no steps":   {gcsStore(t, true, gcsfs.WithVersions()), folders, []string{"b1/meta"}, false},
+		"on GCS, which has no steps":   {lockableStore(t, stores.GCS), folders, []string{"b1/meta"}, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.put(t, c.deleted...)

@@ -1,26 +1,12 @@
 package copies_test
 
 import (
-	"context"
-	"encoding/json"
-	"net/http"
 	"slices"
-	"strings"
 	"testing"
 
-	"github.com/stretchr/testify/require"
-
-	"github.com/versofs/versofs/azfs"
-	"github.com/versofs/versofs/gcsfs"
 	"github.com/versofs/versofs/internal/origin"
-	"github.com/versofs/versofs/internal/testenv/aztest"
-	"github.com/versofs/versofs/internal/testenv/gcstest"
-	"github.com/versofs/versofs/internal/testenv/inproc"
-	"github.com/versofs/versofs/internal/testenv/vaulttest"
-	"github.com/versofs/versofs/memfs"
-	"github.com/versofs/versofs/s3fs"
+	"github.com/versofs/versofs/internal/testenv/stores"
 	"github.com/versofs/versofs/testing/s3test"
-	"github.com/versofs/versofs/vaultfs"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -29,12 +15,6 @@ const deleted = "-"
 
 // histories are by the names below a tree.
 type histories map[string][]string
-
-func (h histories) add(key, event string) {
-	if name, ok := strings.CutPrefix(key, "tree/"); ok && !origin.InRecord("", key) {
-		h[name] = append(h[name], event)
-	}
-}
 
 // store is a tree on a server of its own.
 type store struct {
@@ -49,99 +29,64 @@ type store struct {
 
 // backends makes a store in a bucket of the given name. Pages are short, so that histories cross them.
 var backends = map[string]func(t *testing.T, bucket string) store{
-	"memfs": func(_ *testing.T, bucket string) store {
-		root := memfs.New(bucket, memfs.WithVersions(), memfs.WithPageSize(4))
-		return store{tree: root.Join("tree"), markers: true, dates: true, dump: func() histories {
-			h := histories{}
-			for _, v := range slices.Backward(root.Dump()) {
-				h.add(v.Key, eventOf(v.Data, v.DeleteMarker))
-			}
-			return h
-		}}
+	"memfs": func(t *testing.T, bucket string) store {
+		return store{markers: true, dates: true}.in(newBucket(t, stores.Memfs, bucket, 4))
 	},
-	"s3": func(t *testing.T, bucket string) store { return s3Store(t, bucket, s3test.Hooks{}) },
+	"s3": func(t *testing.T, bucket string) store {
+		return store{markers: true, dates: true}.in(newBucket(t, stores.S3, bucket, 0))
+	},
 	"gcs": func(t *testing.T, bucket string) store {
-		server := gcstest.New()
-		server.SetBucket(bucket, gcstest.Bucket{Versioning: true})
-		server.SetPageSize(5)
-		client, err := gcstest.NewClient(&http.Client{Transport: gcstest.Transport(server)})
-		require.NoError(t, err)
-		return store{tree: gcsfs.New(client, bucket, gcsfs.WithVersions()).Join("tree"), dates: true, dump: func() histories {
-			h, all := histories{}, server.Dump(bucket)
-			for i, o := range all {
-				if h.add(o.Name, string(o.Data)); !o.Live() && (i+1 == len(all) || all[i+1].Name != o.Name) {
-					h.add(o.Name, deleted)
-				}
-			}
-			return h
-		}}
+		return store{dates: true}.in(newBucket(t, stores.GCS, bucket, 5))
 	},
-	"azure": func(_ *testing.T, bucket string) store {
-		server := aztest.New()
-		server.SetVersioning(true)
-		server.SetContainer(bucket, aztest.Settings{})
-		server.SetPageSize(5)
-		return store{tree: azfs.New(server.Client(), bucket, azfs.WithVersions()).Join("tree"), dump: func() histories {
-			h, all := histories{}, server.Dump(bucket)
-			for i, b := range all {
-				if h.add(b.Name, string(b.Data)); !b.Current && (i+1 == len(all) || all[i+1].Name != b.Name) {
-					h.add(b.Name, deleted)
-				}
-			}
-			return h
-		}}
+	"azure": func(t *testing.T, bucket string) store {
+		return store{}.in(newBucket(t, stores.Azure, bucket, 5))
 	},
-	"vault": func(t *testing.T, name string) store {
-		server := vaulttest.New("token")
-		server.SetMaxVersions("secret", 100)
-		tree, err := vaultfs.Open(t.Context(), "vault://"+name+".invalid/secret/tree",
-			vaultfs.WithHTTPClient(&http.Client{Transport: inproc.Transport{Handler: server}}),
-			vaultfs.WithToken(func(context.Context) (string, error) { return "token", nil }))
-		require.NoError(t, err)
-		return store{tree: tree, dates: true, hides: true, dump: func() histories {
-			h := histories{}
-			for key, versions := range server.Dump("secret") {
-				for i, v := range versions {
-					var data []byte
-					require.NoError(t, json.Unmarshal(v.Data["file"], &data))
-					if h.add(key, string(data)); v.Deleted && i+1 == len(versions) {
-						h.add(key, deleted)
-					}
-				}
-			}
-			return h
-		}}
+	"vault": func(t *testing.T, bucket string) store {
+		return store{dates: true, hides: true}.in(newBucket(t, stores.Vault, bucket, 0))
 	},
 }
 
-func s3Store(t *testing.T, bucket string, hooks s3test.Hooks) store {
-	server := s3test.New(t, s3test.WithoutSocket(), s3test.WithBucket(bucket, s3test.Versioned))
-	server.SetHooks(hooks)
-	return store{tree: s3fs.New(server.Client(), bucket).Join("tree"), markers: true, dates: true, dump: func() histories {
+func newBucket(t *testing.T, backend, name string, pageSize int) stores.Store {
+	return stores.Start(t, stores.Setup{Backend: backend, PageSize: pageSize}).Bucket(name)
+}
+
+func (s store) in(bucket stores.Store) store {
+	s.tree = bucket.Root.Join("tree")
+	s.dump = func() histories {
 		h := histories{}
-		versions, err := server.Versions(bucket, "")
-		require.NoError(t, err)
-		for _, v := range slices.Backward(versions) {
-			h.add(v.Key, eventOf(v.Body, v.DeleteMarker))
+		for name, history := range bucket.Dump().Below("tree/") {
+			if !origin.InRecord("", name) {
+				h[name] = eventsOf(history)
+			}
 		}
 		return h
-	}}
+	}
+	return s
+}
+
+func eventsOf(history stores.History) (events []string) {
+	for _, e := range slices.Backward(history) {
+		if e.Marker {
+			events = append(events, deleted)
+		} else {
+			events = append(events, e.Data)
+		}
+	}
+	if !history[0].Current {
+		events = append(events, deleted)
+	}
+	return events
 }
 
 // carelessS3 ignores every condition on a write or a delete.
-func carelessS3(t *testing.T, bucket string) store {
-	return s3Store(t, bucket, s3test.Hooks{Before: func(r s3test.Request) s3test.Fault {
+func carelessS3(t *testing.T, name string) store {
+	bucket := newBucket(t, stores.S3, name, 0)
+	bucket.S3.SetHooks(s3test.Hooks{Before: func(r s3test.Request) s3test.Fault {
 		r.HTTP.Header.Del("If-Match")
 		r.HTTP.Header.Del("If-None-Match")
 		return s3test.Fault{}
 	}})
-}
-
-func eventOf(data []byte, marker bool) string {
-	if marker {
-		return deleted
-	}
-	return string(data)
+	return store{markers: true, dates: true}.in(bucket)
 }
 
 // withoutMarkers leaves of each history what a store without markers shows.

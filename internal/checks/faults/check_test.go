@@ -10,20 +10,21 @@ import (
 	"time"
 
 	"github.com/versofs/versofs/internal/testenv/faulty"
+	"github.com/versofs/versofs/internal/testenv/stores"
 	"github.com/versofs/versofs/vfs"
 )
 
 // watch follows one operation, request by request.
 type watch struct {
 	op     operation
-	before faulty.State
+	before stores.State
 	// What the model lets the operation do to a file: destroy these entries, add
 	// entries, and make readers see this.
 	mayDestroy, ifDenied map[place]bool
 	mayAdd               map[string]bool
 	mayShow              map[string]string
 
-	destroyed      []faulty.Entry
+	destroyed      []stores.Entry
 	hidden         int // how often a live file became missing
 	shown          int // how often a file got other content
 	hasChanged     bool
@@ -39,7 +40,7 @@ type watch struct {
 
 type place struct{ key, tag string }
 
-func newWatch(op operation, before faulty.State) *watch {
+func newWatch(op operation, before stores.State) *watch {
 	w := &watch{
 		op: op, before: before, mayDestroy: map[place]bool{}, ifDenied: map[place]bool{},
 		mayAdd: map[string]bool{}, mayShow: map[string]string{},
@@ -49,7 +50,7 @@ func newWatch(op operation, before faulty.State) *watch {
 }
 
 // allow permits what the model would do from this state.
-func (w *watch) allow(from faulty.State) {
+func (w *watch) allow(from stores.State) {
 	if w.op.dryRun {
 		return
 	}
@@ -61,8 +62,8 @@ func (w *watch) allow(from faulty.State) {
 	}
 }
 
-func (w *watch) note(from, want faulty.State, goes map[place]bool) {
-	for _, key := range faulty.KeysOf(from, want) {
+func (w *watch) note(from, want stores.State, goes map[place]bool) {
+	for _, key := range stores.KeysOf(from, want) {
 		for _, e := range from[key] {
 			if !want[key].Has(e.Tag) {
 				goes[place{key, e.Tag}] = true
@@ -86,12 +87,12 @@ func (s *schedule) observe(r *faulty.Request) {
 	}
 	prev := s.now
 	s.now, w.hasChanged = s.Dump(), true
-	for _, key := range faulty.KeysOf(prev, s.now) {
+	for _, key := range stores.KeysOf(prev, s.now) {
 		was, is := prev[key], s.now[key]
 		if slices.Equal(was, is) {
 			continue
 		}
-		w.destroyed = append(w.destroyed, was.Without(func(e faulty.Entry) bool { return is.Has(e.Tag) })...)
+		w.destroyed = append(w.destroyed, was.Without(func(e stores.Entry) bool { return is.Has(e.Tag) })...)
 		if was.View() != "" && is.View() == "" {
 			w.hidden++
 		} else if was.View() != is.View() {
@@ -108,7 +109,7 @@ func (s *schedule) observe(r *faulty.Request) {
 // excuses reports whether a request deleted a new write that no client could have
 // spared. S3 deletes by ID, and unless versioning is enabled a write takes over
 // the ID null.
-func (w *watch) excuses(r *faulty.Request, was, is faulty.History) bool {
+func (w *watch) excuses(r *faulty.Request, was, is stores.History) bool {
 	if !w.tookNull || !w.op.destroys || len(was) == 0 || !was[0].Null() || is.Has(was[0].Tag) {
 		return false
 	}
@@ -120,10 +121,10 @@ func (w *watch) excuses(r *faulty.Request, was, is faulty.History) bool {
 	return slices.ContainsFunc(w.reads, func(read *faulty.Request) bool { return read.Key == w.intruded && read.Answered.Equal(r.Sent) })
 }
 
-func (s *schedule) checkChange(key string, was, is faulty.History) {
+func (s *schedule) checkChange(key string, was, is stores.History) {
 	w := s.watch
 	if w.op.restores && s.Backend == "gcs" && s.metDenial() && is.View() != "" && is.View() == was.View() &&
-		!slices.ContainsFunc(was[1:], func(e faulty.Entry) bool { return !is.Has(e.Tag) }) {
+		!slices.ContainsFunc(was[1:], func(e stores.Entry) bool { return !is.Has(e.Tag) }) {
 		// Where it cannot read the bucket's settings, a restore tries whether a copy
 		// of the live generation keeps the original. Without versioning it does not.
 		return
@@ -131,7 +132,7 @@ func (s *schedule) checkChange(key string, was, is faulty.History) {
 	fail := func(promise string) { s.fail("%s: %q went from %v to %v", promise, key, was, is) }
 	for _, e := range was {
 		at := place{key, e.Tag}
-		switch i := slices.IndexFunc(is, func(now faulty.Entry) bool { return now.Tag == e.Tag }); {
+		switch i := slices.IndexFunc(is, func(now stores.Entry) bool { return now.Tag == e.Tag }); {
 		case i < 0 && !w.mayDestroy[at] && (!w.ifDenied[at] || !s.metDenial()):
 			fail("data was lost")
 		case i < 0:
@@ -189,9 +190,9 @@ func (s *schedule) intrude(dice *rand.Rand, before *faulty.Request) {
 	s.Put(key, fmt.Sprint("intruder", len(s.gate.Log)), vfs.Lock{})
 	s.now, w.intruded = s.Dump(), key
 	s.gate.Logf("      wrote %q: %v", key, s.now[key])
-	w.destroyed = append(w.destroyed, prev.Without(func(e faulty.Entry) bool { return s.now[key].Has(e.Tag) })...)
+	w.destroyed = append(w.destroyed, prev.Without(func(e stores.Entry) bool { return s.now[key].Has(e.Tag) })...)
 	written := s.now[key][0]
-	w.tookNull = s.Backend == "s3" && written.Null() && slices.ContainsFunc(w.before[key], faulty.Entry.Null)
+	w.tookNull = s.Backend == "s3" && written.Null() && slices.ContainsFunc(w.before[key], stores.Entry.Null)
 
 	delete(w.mayShow, key)
 	delete(w.mayAdd, key)
@@ -224,8 +225,8 @@ func kindOf(err error) failure {
 }
 
 func (s *schedule) anyLock() bool {
-	return slices.ContainsFunc(faulty.KeysOf(s.now), func(key string) bool {
-		return slices.ContainsFunc(s.now[key], func(e faulty.Entry) bool { return e.Locked(false) })
+	return slices.ContainsFunc(stores.KeysOf(s.now), func(key string) bool {
+		return slices.ContainsFunc(s.now[key], func(e stores.Entry) bool { return e.Locked(false) })
 	})
 }
 
@@ -284,23 +285,23 @@ func (s *schedule) checkResult(report vfs.Report, err error) {
 	if got == none {
 		s.checkDone(want, "")
 	}
-	for _, key := range faulty.KeysOf(want, s.now) {
+	for _, key := range stores.KeysOf(want, s.now) {
 		if len(met) == 0 && (got == none || !s.mayBeUnsure()) && !slices.EqualFunc(want[key], s.now[key], matches) {
 			s.fail("%q is %v, and in the model %v", key, s.now[key], want[key])
 		}
 	}
 }
 
-func matches(want, got faulty.Entry) bool {
+func matches(want, got stores.Entry) bool {
 	return (want.Tag == "" || want.Tag == got.Tag) && want.Data == got.Data && want.Current == got.Current && want.Marker == got.Marker &&
 		want.Lock.LegalHold == got.Lock.LegalHold && want.Lock.Mode == got.Lock.Mode && want.Lock.RetainUntil.Equal(got.Lock.RetainUntil)
 }
 
 // checkDone is the meaning of nil. After a lost reply, a retry may have added an entry twice.
-func (s *schedule) checkDone(want faulty.State, intruded string) {
+func (s *schedule) checkDone(want stores.State, intruded string) {
 	w := s.watch
-	for _, key := range faulty.KeysOf(want, s.now) {
-		isNew := func(e faulty.Entry) bool { return !w.before[key].Has(e.Tag) }
+	for _, key := range stores.KeysOf(want, s.now) {
+		isNew := func(e stores.Entry) bool { return !w.before[key].Has(e.Tag) }
 		left, wanted := s.now[key].Without(isNew), want[key].Without(isNew)
 		done := s.now[key].View() == want[key].View() && slices.EqualFunc(wanted, left, matches)
 		// A file's markers tell when it was deleted. A run that failed may have left only the newest.

@@ -18,6 +18,7 @@ import (
 
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/internal/testenv/faulty"
+	"github.com/versofs/versofs/internal/testenv/stores"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/retention"
 )
@@ -32,7 +33,7 @@ const (
 
 // calm is a versioned store with locks, behind a gate that injects no faults.
 type calm struct {
-	faulty.Store
+	stores.Store
 	gate       *faulty.Gate
 	goroutines int
 }
@@ -106,7 +107,7 @@ func TestSweepOutlastsAFreeze(t *testing.T) {
 					require.NoError(t, err)
 					assert.InDelta(t, freeze, time.Since(start), float64(5*time.Second))
 					assert.EqualValues(t, 60, report.Removed.Versions)
-					assert.Equal(t, []string{"tree2/kept"}, faulty.KeysOf(c.Dump()))
+					assert.Equal(t, []string{"tree2/kept"}, stores.KeysOf(c.Dump()))
 				})
 			}
 		}

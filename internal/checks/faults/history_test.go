@@ -7,20 +7,21 @@ import (
 	"time"
 
 	"github.com/versofs/versofs/internal/testenv/faulty"
+	"github.com/versofs/versofs/internal/testenv/stores"
 	"github.com/versofs/versofs/vfs"
 )
 
 // wouldDestroy says that a restore must leave the file alone, as the store is not
 // known to keep what it replaces. Azure tells only where versions can be locked.
-func (m *model) wouldDestroy(h faulty.History) bool {
+func (m *model) wouldDestroy(h stores.History) bool {
 	if m.Backend == "gcs" {
 		return !m.versioning && h.View() != ""
 	}
 	known := m.versioning && (m.Backend != "azure" || m.Locks)
-	return !known && slices.ContainsFunc(h, func(e faulty.Entry) bool { return e.Null() && !e.Marker })
+	return !known && slices.ContainsFunc(h, func(e stores.Entry) bool { return e.Null() && !e.Marker })
 }
 
-func (m *model) bringBack(h faulty.History, e faulty.Entry) (faulty.History, failure) {
+func (m *model) bringBack(h stores.History, e stores.Entry) (stores.History, failure) {
 	switch {
 	case h.View() == e.Data:
 		return h, none
@@ -31,8 +32,8 @@ func (m *model) bringBack(h faulty.History, e faulty.Entry) (faulty.History, fai
 }
 
 func (m *model) restore(id string) rule {
-	return func(h faulty.History) (faulty.History, failure) {
-		switch i := slices.IndexFunc(h, func(e faulty.Entry) bool { return e.ID == id }); {
+	return func(h stores.History) (stores.History, failure) {
+		switch i := slices.IndexFunc(h, func(e stores.Entry) bool { return e.ID == id }); {
 		case i < 0:
 			return h, notExist
 		case h[i].Marker:
@@ -45,8 +46,8 @@ func (m *model) restore(id string) rule {
 
 // undelete has the given results for a live file, and for one with no version left.
 func (m *model) undelete(ifLive, ifEmpty failure) rule {
-	return func(h faulty.History) (faulty.History, failure) {
-		switch i := slices.IndexFunc(h, func(e faulty.Entry) bool { return !e.Marker && !e.Snapshot }); {
+	return func(h stores.History) (stores.History, failure) {
+		switch i := slices.IndexFunc(h, func(e stores.Entry) bool { return !e.Marker && !e.Snapshot }); {
 		case h.View() != "":
 			return h, ifLive
 		case i < 0:
@@ -58,8 +59,8 @@ func (m *model) undelete(ifLive, ifEmpty failure) rule {
 }
 
 func (m *model) restoreTo(at time.Time, removeNewer bool) rule {
-	return func(h faulty.History) (faulty.History, failure) {
-		i := slices.IndexFunc(h, func(e faulty.Entry) bool { return !e.Snapshot && !e.Written.After(at) })
+	return func(h stores.History) (stores.History, failure) {
+		i := slices.IndexFunc(h, func(e stores.Entry) bool { return !e.Snapshot && !e.Written.After(at) })
 		switch {
 		case i < 0 || h[i].Marker:
 		case m.markers() || h[i].Current || h.ReplacedAt(i).After(at):

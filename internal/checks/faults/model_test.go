@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/versofs/versofs/internal/testenv/faulty"
+	"github.com/versofs/versofs/internal/testenv/stores"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -20,14 +21,14 @@ type model struct {
 
 // rule is what an operation does to one file, and expectation what it does to a store.
 type (
-	rule        func(faulty.History) (faulty.History, failure)
-	expectation func(faulty.State) (faulty.State, failure)
+	rule        func(stores.History) (stores.History, failure)
+	expectation func(stores.State) (stores.State, failure)
 )
 
 func (m *model) markers() bool { return m.Backend == "s3" || m.Backend == "memfs" }
 
 // where applies a rule to the files that have one of the keys.
-func where(s faulty.State, keys []string, r rule) (faulty.State, failure) {
+func where(s stores.State, keys []string, r rule) (stores.State, failure) {
 	next, result := maps.Clone(s), none
 	for _, key := range keys {
 		h, f := r(s[key])
@@ -39,20 +40,20 @@ func where(s faulty.State, keys []string, r rule) (faulty.State, failure) {
 }
 
 func onFile(key string, r rule) expectation {
-	return func(s faulty.State) (faulty.State, failure) { return where(s, []string{key}, r) }
+	return func(s stores.State) (stores.State, failure) { return where(s, []string{key}, r) }
 }
 
 func onTree(tree string, r rule) expectation {
-	return func(s faulty.State) (faulty.State, failure) { return where(s, below(s, tree), r) }
+	return func(s stores.State) (stores.State, failure) { return where(s, below(s, tree), r) }
 }
 
-func below(s faulty.State, tree string) []string {
-	return slices.DeleteFunc(faulty.KeysOf(s), func(key string) bool { return !strings.HasPrefix(key, tree+"/") })
+func below(s stores.State, tree string) []string {
+	return slices.DeleteFunc(stores.KeysOf(s), func(key string) bool { return !strings.HasPrefix(key, tree+"/") })
 }
 
 // stored makes a rule fail where nothing is stored.
 func (m *model) stored(r rule) rule {
-	return func(h faulty.History) (faulty.History, failure) {
+	return func(h stores.History) (stores.History, failure) {
 		if len(h) == 0 || m.Plain && h.View() == "" {
 			return h, notExist
 		}
@@ -61,8 +62,8 @@ func (m *model) stored(r rule) rule {
 }
 
 // retire makes way for a write or a delete: the current entry becomes history, or is destroyed.
-func (m *model) retire(h faulty.History) faulty.History {
-	h = h.Without(func(e faulty.Entry) bool {
+func (m *model) retire(h stores.History) stores.History {
+	h = h.Without(func(e stores.Entry) bool {
 		if m.Backend == "gcs" {
 			return !m.versioning && e.Current
 		}
@@ -74,19 +75,19 @@ func (m *model) retire(h faulty.History) faulty.History {
 	return h
 }
 
-func (m *model) push(h faulty.History, e faulty.Entry) faulty.History {
+func (m *model) push(h stores.History, e stores.Entry) stores.History {
 	if e.Current, e.Written = true, time.Now(); !m.versioning && m.Backend != "gcs" {
 		e.ID = vfs.NullVersion
 	}
-	return append(faulty.History{e}, m.retire(h)...)
+	return append(stores.History{e}, m.retire(h)...)
 }
 
 func (m *model) write(data string) rule {
-	return func(h faulty.History) (faulty.History, failure) { return m.push(h, faulty.Entry{Data: data}), none }
+	return func(h stores.History) (stores.History, failure) { return m.push(h, stores.Entry{Data: data}), none }
 }
 
 func (m *model) create(data string) rule {
-	return func(h faulty.History) (faulty.History, failure) {
+	return func(h stores.History) (stores.History, failure) {
 		if h.View() != "" {
 			return h, exists
 		}
@@ -94,10 +95,10 @@ func (m *model) create(data string) rule {
 	}
 }
 
-func (m *model) remove(h faulty.History) (faulty.History, failure) {
+func (m *model) remove(h stores.History) (stores.History, failure) {
 	switch {
 	case m.markers() && m.wasVersioned:
-		return m.push(h, faulty.Entry{Marker: true}), none
+		return m.push(h, stores.Entry{Marker: true}), none
 	case h.View() == "":
 		return h, none
 	case m.Backend == "azure" && h[0].Locked(false):
@@ -108,7 +109,7 @@ func (m *model) remove(h faulty.History) (faulty.History, failure) {
 	return m.retire(h), none
 }
 
-func (m *model) removeIfLive(h faulty.History) (faulty.History, failure) {
+func (m *model) removeIfLive(h stores.History) (stores.History, failure) {
 	if h.View() == "" {
 		return h, none
 	}
@@ -117,8 +118,8 @@ func (m *model) removeIfLive(h faulty.History) (faulty.History, failure) {
 
 // destroy deletes the unlocked versions that goes selects. A selected marker or
 // current entry follows only if nothing older stays.
-func destroy(h faulty.History, bypass bool, goes func(faulty.Entry) bool) (faulty.History, failure) {
-	var left faulty.History
+func destroy(h stores.History, bypass bool, goes func(stores.Entry) bool) (stores.History, failure) {
+	var left stores.History
 	result := none
 	for _, e := range slices.Backward(h) {
 		switch {
@@ -137,13 +138,13 @@ func (m *model) purge(bypass bool) rule {
 	if m.Plain {
 		return m.removeIfLive
 	}
-	return func(h faulty.History) (faulty.History, failure) {
-		return destroy(h, bypass, func(faulty.Entry) bool { return true })
+	return func(h stores.History) (stores.History, failure) {
+		return destroy(h, bypass, func(stores.Entry) bool { return true })
 	}
 }
 
 func (m *model) purgeDeleted(atLeast time.Duration, bypass bool) rule {
-	return func(h faulty.History) (faulty.History, failure) {
+	return func(h stores.History) (stores.History, failure) {
 		if h.View() != "" {
 			return h, none
 		}
@@ -156,7 +157,7 @@ func (m *model) purgeDeleted(atLeast time.Duration, bypass bool) rule {
 
 // reached reports whether e has been hidden for an age. Without a date that is
 // a failure, unless e itself is younger.
-func reached(age time.Duration, e faulty.Entry, hidden time.Time) (bool, failure) {
+func reached(age time.Duration, e stores.Entry, hidden time.Time) (bool, failure) {
 	if age > 0 && hidden.IsZero() {
 		if time.Since(e.Written) < age {
 			return false, none
@@ -170,9 +171,9 @@ func reached(age time.Duration, e faulty.Entry, hidden time.Time) (bool, failure
 var noonZone = time.FixedZone("noon", 12*60*60)
 
 // oneADay returns the tags of the versions that a daily rule keeps, the newest among them.
-func oneADay(h faulty.History, rule vfs.Periods) map[string]bool {
+func oneADay(h stores.History, rule vfs.Periods) map[string]bool {
 	chosen, stays := map[int]string{}, map[string]bool{}
-	for _, e := range h.Without(func(e faulty.Entry) bool { return e.Marker || e.Snapshot }) {
+	for _, e := range h.Without(func(e stores.Entry) bool { return e.Marker || e.Snapshot }) {
 		date := e.Written.In(noonZone).YearDay()
 		if _, seen := chosen[date]; seen && rule.Oldest || !seen && len(chosen) < rule.Count {
 			stays[e.Tag] = len(chosen) == 0
@@ -186,7 +187,7 @@ func oneADay(h faulty.History, rule vfs.Periods) map[string]bool {
 }
 
 func (m *model) prune(p vfs.PrunePolicy, bypass bool) rule {
-	return func(h faulty.History) (faulty.History, failure) {
+	return func(h stores.History) (stores.History, failure) {
 		if m.Plain {
 			return h, none
 		}
@@ -205,14 +206,14 @@ func (m *model) prune(p vfs.PrunePolicy, bypass bool) rule {
 				}
 			}
 		}
-		left, f := destroy(h, bypass, func(e faulty.Entry) bool { return e.Marker || expired[e.Tag] })
+		left, f := destroy(h, bypass, func(e stores.Entry) bool { return e.Marker || expired[e.Tag] })
 		return left, result.and(f)
 	}
 }
 
 func (m *model) removeVersion(id string, bypass bool) rule {
-	return func(h faulty.History) (faulty.History, failure) {
-		isIt := func(e faulty.Entry) bool { return e.ID == id }
+	return func(h stores.History) (stores.History, failure) {
+		isIt := func(e stores.Entry) bool { return e.ID == id }
 		switch i := slices.IndexFunc(h, isIt); {
 		case i < 0:
 			return h, notExist
@@ -226,9 +227,9 @@ func (m *model) removeVersion(id string, bypass bool) rule {
 }
 
 func (m *model) setLock(tag string, lock vfs.Lock) rule {
-	return func(h faulty.History) (faulty.History, failure) {
+	return func(h stores.History) (stores.History, failure) {
 		h = slices.Clone(h)
-		h[slices.IndexFunc(h, func(e faulty.Entry) bool { return e.Tag == tag })].Lock = lock
+		h[slices.IndexFunc(h, func(e stores.Entry) bool { return e.Tag == tag })].Lock = lock
 		return h, none
 	}
 }
@@ -237,7 +238,7 @@ func (m *model) setLock(tag string, lock vfs.Lock) rule {
 // read; one that has only lost its data is the rest of an earlier removal. So
 // is a lone old version of the last file, as Azure deletes that in two steps.
 func (m *model) keepLast(n int, bypass, seesLocks bool) expectation {
-	return func(s faulty.State) (faulty.State, failure) {
+	return func(s stores.State) (stores.State, failure) {
 		complete, found, result := 0, false, none
 		for _, name := range slices.Backward(backupNames) {
 			data, meta := s[name+"/data"], s[name+"/meta"]
@@ -248,7 +249,7 @@ func (m *model) keepLast(n int, bypass, seesLocks bool) expectation {
 				if data.View() != "" && meta.View() != "" {
 					complete++
 				}
-			case seesLocks && slices.ContainsFunc(slices.Concat(data, meta), func(e faulty.Entry) bool { return e.Locked(bypass) }):
+			case seesLocks && slices.ContainsFunc(slices.Concat(data, meta), func(e stores.Entry) bool { return e.Locked(bypass) }):
 				result = result.and(locked)
 			default:
 				var f failure

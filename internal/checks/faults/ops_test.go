@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/versofs/versofs/internal/testenv/faulty"
+	"github.com/versofs/versofs/internal/testenv/stores"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/retention"
 )
@@ -135,7 +136,7 @@ func (s *schedule) readOp() operation {
 	tree, folder := s.pickTree()
 	return operation{
 		text: fmt.Sprintf("ReadTree %q, ReadFile %q", tree, key),
-		expect: onFile(key, func(h faulty.History) (faulty.History, failure) {
+		expect: onFile(key, func(h stores.History) (stores.History, failure) {
 			if h.View() == "" {
 				return h, notExist
 			}
@@ -167,7 +168,7 @@ func (s *schedule) readOp() operation {
 	}
 }
 
-func liveBelow(s faulty.State, tree string) []string {
+func liveBelow(s stores.State, tree string) []string {
 	return slices.DeleteFunc(below(s, tree), func(key string) bool { return s[key].View() == "" })
 }
 
@@ -298,7 +299,7 @@ func (s *schedule) pickLock() vfs.Lock {
 
 func (s *schedule) lockOp() operation {
 	key, p := s.pickFile()
-	versions := s.now[key].Without(func(e faulty.Entry) bool { return e.Marker || e.Snapshot })
+	versions := s.now[key].Without(func(e stores.Entry) bool { return e.Marker || e.Snapshot })
 	if len(versions) == 0 {
 		return s.writeOp()
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/versofs/versofs/internal/testenv/faulty"
+	"github.com/versofs/versofs/internal/testenv/stores"
 	"github.com/versofs/versofs/testing/s3test"
 )
 
@@ -47,7 +48,7 @@ func (s *schedule) pickQuirks() {
 }
 
 // hidesFolder reports whether the server lists nothing in the folder of this name.
-func (s *schedule) hidesFolder(in faulty.State, name string) bool {
+func (s *schedule) hidesFolder(in stores.State, name string) bool {
 	return s.Quirks.FileHidesFolder && len(in[name]) > 0
 }
 
@@ -81,9 +82,9 @@ func (s *schedule) orderIsLost() bool {
 	return false
 }
 
-func hasUndatedNull(in faulty.State) bool {
+func hasUndatedNull(in stores.State) bool {
 	for _, h := range in {
-		if len(h) > 1 && slices.ContainsFunc(h, faulty.Entry.UndatedNull) {
+		if len(h) > 1 && slices.ContainsFunc(h, stores.Entry.UndatedNull) {
 			return true
 		}
 	}

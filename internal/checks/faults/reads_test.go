@@ -8,30 +8,31 @@ import (
 	"strings"
 
 	"github.com/versofs/versofs/internal/testenv/faulty"
+	"github.com/versofs/versofs/internal/testenv/stores"
 	"github.com/versofs/versofs/vfs"
 )
 
 func keyOf(p vfs.Path) string { return p.(interface{ Key() string }).Key() }
 
-func unchanged(h faulty.History) (faulty.History, failure) { return h, none }
+func unchanged(h stores.History) (stores.History, failure) { return h, none }
 
 // checkListing compares a listing with what want selects of each file, but for a
 // file that was written meanwhile.
-func (s *schedule) checkListing(versions iter.Seq2[vfs.Version, error], keys []string, want func(faulty.History) faulty.History) error {
-	got := faulty.State{}
+func (s *schedule) checkListing(versions iter.Seq2[vfs.Version, error], keys []string, want func(stores.History) stores.History) error {
+	got := stores.State{}
 	for v, err := range versions {
 		if err != nil {
 			return err
 		}
 		key := keyOf(v.Path)
-		got[key] = append(got[key], faulty.Entry{ID: v.ID, Current: v.Current, Marker: v.DeleteMarker})
+		got[key] = append(got[key], stores.Entry{ID: v.ID, Current: v.Current, Marker: v.DeleteMarker})
 	}
-	for _, key := range faulty.KeysOf(s.now, got) {
-		var wanted faulty.History
+	for _, key := range stores.KeysOf(s.now, got) {
+		var wanted stores.History
 		if slices.Contains(keys, key) {
 			wanted = want(s.now[key])
 		}
-		same := func(a, b faulty.Entry) bool { return a.ID == b.ID && a.Current == b.Current && a.Marker == b.Marker }
+		same := func(a, b stores.Entry) bool { return a.ID == b.ID && a.Current == b.Current && a.Marker == b.Marker }
 		if key != s.watch.intruded && !s.mayMissFolder() && !slices.EqualFunc(wanted, got[key], same) {
 			s.fail("a false listing: %q is %v, and should be %v", key, got[key], wanted)
 		}
@@ -40,7 +41,7 @@ func (s *schedule) checkListing(versions iter.Seq2[vfs.Version, error], keys []s
 }
 
 func (s *schedule) versionsOp() operation {
-	all := func(h faulty.History) faulty.History { return h }
+	all := func(h stores.History) stores.History { return h }
 	if s.chance(3) {
 		key, p := s.pickFile()
 		return operation{
@@ -51,8 +52,8 @@ func (s *schedule) versionsOp() operation {
 	tree, p := s.pickTree()
 	name, list, want := "TreeVersions", vfs.TreeVersions, all
 	if s.chance(3) {
-		name, list, want = "DeletedFiles", vfs.DeletedFiles, func(h faulty.History) faulty.History {
-			data := h.Without(func(e faulty.Entry) bool { return e.Marker || e.Snapshot || h.View() != "" })
+		name, list, want = "DeletedFiles", vfs.DeletedFiles, func(h stores.History) stores.History {
+			data := h.Without(func(e stores.Entry) bool { return e.Marker || e.Snapshot || h.View() != "" })
 			return data[:min(len(data), 1)]
 		}
 	}
@@ -78,7 +79,7 @@ func (s *schedule) usageOp() operation {
 }
 
 func (s *schedule) footprint(tree string) (sum vfs.Footprint) {
-	count := func(t *vfs.Tally, h faulty.History) {
+	count := func(t *vfs.Tally, h stores.History) {
 		t.Files += int64(min(len(h), 1))
 		for _, e := range h {
 			if t.Bytes += int64(len(e.Data)); e.Marker {

@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/versofs/versofs/internal/testenv/faulty"
+	"github.com/versofs/versofs/internal/testenv/stores"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -74,7 +75,7 @@ type totals struct {
 // schedule is one seed's store, model and operations.
 type schedule struct {
 	model
-	faulty.Store
+	stores.Store
 	dice    *rand.Rand
 	gate    *faulty.Gate
 	total   *totals
@@ -86,7 +87,7 @@ type schedule struct {
 	writes            int
 	goroutines        int
 
-	now   faulty.State
+	now   stores.State
 	watch *watch
 
 	mu      sync.Mutex

@@ -7,19 +7,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/versofs/versofs/azfs"
 	"github.com/versofs/versofs/internal/testenv/aztest"
 	"github.com/versofs/versofs/memfs"
 	"github.com/versofs/versofs/testing/s3test"
 	"github.com/versofs/versofs/vfs/mirror"
 )
-
-func azureSource(t *testing.T) (tree, *aztest.Server) {
-	server := aztest.New()
-	server.SetVersioning(true)
-	server.SetContainer("box", aztest.Settings{})
-	return azureTree(t, server.Client(), azfs.WithVersions()), server
-}
 
 // rejecting answers the reads of one file or version as Azure answers an expired SAS.
 func rejecting(name, versionID string) func(aztest.Op) *aztest.Error {
@@ -33,7 +25,7 @@ func rejecting(name, versionID string) func(aztest.Op) *aztest.Error {
 
 func TestRejectedCredentialsLeaveNoGapInAHistory(t *testing.T) {
 	withArchive(t, s3test.Versioned, func(a archive) {
-		src, server := azureSource(a.T)
+		src, server := azureTree(a.T, false)
 		a.src = src.put(contents{"k": "1"}).put(contents{"k": "2"})
 		server.SetHook(rejecting("t/k", server.Dump("box")[0].VersionID))
 		_, err := a.copy()
@@ -46,7 +38,7 @@ func TestRejectedCredentialsLeaveNoGapInAHistory(t *testing.T) {
 
 func TestRejectedCredentialsDoNotShowThatTheSourceLacksAFile(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		src, server := azureSource(t)
+		src, server := azureTree(t, false)
 		dst := memTree(t, memfs.WithVersions()).put(contents{"extra": "1"})
 		dst.syncFrom(src.put(contents{"k": "1"}).Path, mirror.Options{})
 		server.SetHook(rejecting("t/extra", ""))

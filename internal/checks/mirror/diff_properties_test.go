@@ -93,9 +93,8 @@ func TestTagsThatCannotBeReadAreNotTheSame(t *testing.T) {
 }
 
 func TestChecksumReadsABlobWhoseMD5IsOnlyDeclared(t *testing.T) {
-	server := aztest.New()
-	server.SetContainer("box", aztest.Settings{})
-	dst, src := azureTree(t, server.Client()), memTree(t).put(contents{"k": "good"})
+	dst, server := azureTree(t, true)
+	src := memTree(t).put(contents{"k": "good"})
 	sum := md5.Sum([]byte("good"))
 	_, err := server.Client().ServiceClient().NewContainerClient("box").NewBlockBlobClient("t/k").UploadBuffer(t.Context(), []byte("EVIL"),
 		&blockblob.UploadBufferOptions{HTTPHeaders: &blob.HTTPHeaders{BlobContentMD5: sum[:]}})

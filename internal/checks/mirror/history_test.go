@@ -490,7 +490,7 @@ func TestADryRunCountsNoDeleteThatTheTargetCannotShow(t *testing.T) {
 func TestABlobFromBeforeVersioningIsCopiedOnceAlthoughItGetsAnID(t *testing.T) {
 	for _, written := range []time.Duration{0, 300 * time.Millisecond} {
 		withArchive(t, s3test.Versioned, func(a archive) {
-			src, server := azureSource(a.T)
+			src, server := azureTree(a.T, false)
 			server.SetVersioning(false)
 			time.Sleep(written)
 			a.src = src.put(contents{"k": "1"})

@@ -332,8 +332,8 @@ func TestDeleteFinishesAFileThatWasLeftHalfWay(t *testing.T) {
 
 func TestALateDeleteIsRecordedAgainIfAzureHasForgottenIt(t *testing.T) {
 	withArchive(t, s3test.Versioned, func(a archive) {
-		src, from := azureSource(a.T)
-		dst, to := azureSource(a.T)
+		src, from := azureTree(a.T, false)
+		dst, to := azureTree(a.T, false)
 		a.src, a.dst = src.put(contents{"k": "1"}), dst
 		require.NoError(a, src.Join("k").Remove(a.Context()))
 		// The first run is frozen from its delete on.

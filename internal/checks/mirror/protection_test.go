@@ -13,12 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/versofs/versofs/azfs"
-	"github.com/versofs/versofs/gcsfs"
-	"github.com/versofs/versofs/internal/testenv/aztest"
-	"github.com/versofs/versofs/internal/testenv/gcstest"
-	"github.com/versofs/versofs/memfs"
-	"github.com/versofs/versofs/s3fs"
+	"github.com/versofs/versofs/internal/origin"
+	"github.com/versofs/versofs/internal/testenv/stores"
 	"github.com/versofs/versofs/testing/s3test"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/mirror"
@@ -32,70 +28,23 @@ type strongroom struct {
 	locks func() map[string]vfs.Lock
 }
 
-var strongrooms = map[string]func(t *testing.T, lockable bool) strongroom{
-	"s3": s3Strongroom,
-	"gcs": func(t *testing.T, lockable bool) strongroom {
-		server := gcstest.New()
-		server.SetBucket("b", gcstest.Bucket{Versioning: true, ObjectRetention: lockable})
-		client, err := gcstest.NewClient(&http.Client{Transport: gcstest.Transport(server)})
-		require.NoError(t, err)
-		return strongroom{Path: gcsfs.New(client, "b", gcsfs.WithVersions()), locks: func() map[string]vfs.Lock {
-			found := lockSet{}
-			for _, o := range server.Dump("b") {
-				found.add(o.Name, o.Data, o.RetentionMode, o.RetainUntil, o.TemporaryHold)
-			}
-			return found
-		}}
-	},
-	"azure": func(_ *testing.T, lockable bool) strongroom {
-		server := aztest.New()
-		server.SetVersioning(true)
-		server.SetContainer("box", aztest.Settings{VersionLocks: lockable})
-		return strongroom{Path: azfs.New(server.Client(), "box", azfs.WithVersions()), locks: func() map[string]vfs.Lock {
-			found := lockSet{}
-			for _, b := range server.Dump("box") {
-				found.add(b.Name, b.Data, b.PolicyMode, b.RetainUntil, b.LegalHold)
-			}
-			return found
-		}}
-	},
-	"memfs": func(*testing.T, bool) strongroom {
-		root := memfs.New("b", memfs.WithVersions())
-		return strongroom{Path: root, locks: func() map[string]vfs.Lock {
-			found := lockSet{}
-			for _, s := range root.Dump() {
-				lock := s.Options.Lock
-				found.add(s.Key, s.Data, string(lock.Mode), lock.RetainUntil, lock.LegalHold)
-			}
-			return found
-		}}
-	},
-}
+var strongrooms = []string{stores.S3, stores.GCS, stores.Azure, stores.Memfs}
 
-func s3Strongroom(t *testing.T, lockable bool) strongroom {
-	kind := s3test.Versioned
-	if lockable {
-		kind = s3test.ObjectLock
-	}
-	server := s3test.New(t, s3test.WithoutSocket(), s3test.WithBucket("bkt", kind))
-	return strongroom{Path: s3fs.New(server.Client(), "bkt"), s3: server, locks: func() map[string]vfs.Lock {
-		versions, err := server.Versions("bkt", "")
-		require.NoError(t, err)
-		found := lockSet{}
-		for _, v := range versions {
-			found.add(v.Key, v.Body, string(v.LockMode), v.RetainUntil, v.LegalHold)
+func newStrongroom(t *testing.T, backend string, lockable bool) strongroom {
+	s := stores.Start(t, stores.Setup{Backend: backend, Locks: lockable}).Bucket("bkt")
+	return strongroom{Path: s.Root, s3: s.S3, locks: func() map[string]vfs.Lock {
+		found := map[string]vfs.Lock{}
+		for name, history := range s.Dump().Below("to/") {
+			if origin.InRecord("", name) {
+				continue
+			}
+			for _, e := range history {
+				e.Lock.RetainUntil = e.Lock.RetainUntil.UTC()
+				found[e.Data] = e.Lock
+			}
 		}
 		return found
 	}}
-}
-
-type lockSet map[string]vfs.Lock
-
-func (s lockSet) add(key string, data []byte, mode string, until time.Time, hold bool) {
-	modes := map[string]vfs.LockMode{"governance": vfs.Governance, "unlocked": vfs.Governance, "compliance": vfs.Compliance, "locked": vfs.Compliance}
-	if strings.HasPrefix(key, "to/") && !strings.Contains(key, ".versofs-copy/") {
-		s[string(data)] = vfs.Lock{Mode: modes[strings.ToLower(mode)], RetainUntil: until.UTC(), LegalHold: hold}
-	}
 }
 
 // write adds a version of from/NAME a second after the last.
@@ -136,16 +85,16 @@ var (
 
 // eachPairOfStrongrooms includes each store with itself, where the server makes the copies.
 func eachPairOfStrongrooms(t *testing.T, test func(t *testing.T, from, to strongroom)) {
-	kinds := slices.Sorted(maps.Keys(strongrooms))
+	kinds := strongrooms
 	for _, from := range kinds {
 		for _, to := range append([]string{"itself"}, kinds...) {
 			t.Run(from+" to "+to, func(t *testing.T) {
 				synctest.Test(t, func(t *testing.T) {
-					source := strongrooms[from](t, true)
+					source := newStrongroom(t, from, true)
 					if to == "itself" {
 						test(t, source, source)
 					} else {
-						test(t, source, strongrooms[to](t, true))
+						test(t, source, newStrongroom(t, to, true))
 					}
 				})
 			})
@@ -184,7 +133,7 @@ func TestACompliancePeriodIsCarriedOnlyOnRequestAndHoldsItsFileBack(t *testing.T
 
 func TestTheLockIsPartOfTheWrite(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		from, other := s3Strongroom(t, true), s3Strongroom(t, true)
+		from, other := newStrongroom(t, stores.S3, true), newStrongroom(t, stores.S3, true)
 		from.write(t, "k", "both", vfs.WithLegalHold(), vfs.WithRetention(vfs.Governance, nextYear))
 		for _, to := range []strongroom{from, other} {
 			from.mustCopyTo(t, to, wholeHistory)
@@ -196,7 +145,7 @@ func TestTheLockIsPartOfTheWrite(t *testing.T) {
 
 func TestALockThatTheServerIgnoresInAWriteIsSetAfterIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		room := s3Strongroom(t, true)
+		room := newStrongroom(t, stores.S3, true)
 		room.write(t, "k", "both", vfs.WithLegalHold(), vfs.WithRetention(vfs.Governance, nextYear))
 		room.s3.SetHooks(s3test.Hooks{Before: func(r s3test.Request) s3test.Fault {
 			maps.DeleteFunc(r.HTTP.Header, func(name string, _ []string) bool { return strings.HasPrefix(name, "X-Amz-Object-Lock") })
@@ -209,7 +158,7 @@ func TestALockThatTheServerIgnoresInAWriteIsSetAfterIt(t *testing.T) {
 
 func TestAPeriodThatEndsDuringTheCopyIsNoLoss(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		from, to := s3Strongroom(t, true), s3Strongroom(t, true)
+		from, to := newStrongroom(t, stores.S3, true), newStrongroom(t, stores.S3, true)
 		from.write(t, "k", "brief", vfs.WithRetention(vfs.Governance, time.Now().Add(5*time.Second)))
 		from.s3.SetHooks(s3test.Hooks{After: func(r s3test.Request) {
 			if r.Op == "GetObject" {
@@ -225,7 +174,7 @@ func TestALockThatTheTargetCannotKeepFailsUnlessItsLossIsAllowed(t *testing.T) {
 	for kind, kept := range map[string]vfs.Lock{"s3": {}, "azure": {}, "gcs": {LegalHold: true}} {
 		t.Run(kind, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				from, to := s3Strongroom(t, true), strongrooms[kind](t, false)
+				from, to := newStrongroom(t, stores.S3, true), newStrongroom(t, kind, false)
 				from.write(t, "k", "both", vfs.WithLegalHold(), vfs.WithRetention(vfs.Governance, nextYear))
 				from.write(t, "other", "free")
 				_, err := from.copyTo(t, to, wholeHistory)
@@ -241,7 +190,7 @@ func TestALockThatTheTargetCannotKeepFailsUnlessItsLossIsAllowed(t *testing.T) {
 
 func TestALockThatTheRoleMayNotSetFailsUnlessItsLossIsAllowed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		from, to := s3Strongroom(t, true), s3Strongroom(t, true)
+		from, to := newStrongroom(t, stores.S3, true), newStrongroom(t, stores.S3, true)
 		from.write(t, "k", "held", vfs.WithLegalHold())
 		to.s3.SetQuirks(s3test.Quirks{Deny: []string{"s3:PutObjectLegalHold"}})
 		_, err := mirror.Sync(t.Context(), from.Join("from"), to.Join("to"), wholeHistory)
@@ -265,7 +214,7 @@ func TestLocksThatCannotBeReadAreUnknown(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				from, to := s3Strongroom(t, true), s3Strongroom(t, true)
+				from, to := newStrongroom(t, stores.S3, true), newStrongroom(t, stores.S3, true)
 				from.write(t, "k", "both", vfs.WithLegalHold(), vfs.WithRetention(vfs.Governance, nextYear))
 				from.s3.SetQuirks(s3test.Quirks{Deny: test.denied})
 				report, err := from.copyTo(t, to, wholeHistory)
@@ -310,7 +259,7 @@ func TestALaterRunCarriesTheLocksThatCameSinceAndLiftsNone(t *testing.T) {
 
 func TestACompliancePeriodOfTheTargetIsMadeLongerOnlyOnRequest(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		from, to := s3Strongroom(t, true), s3Strongroom(t, true)
+		from, to := newStrongroom(t, stores.S3, true), newStrongroom(t, stores.S3, true)
 		id := from.write(t, "k", "data")
 		from.mustCopyTo(t, to, wholeHistory)
 		soon := time.Now().Add(time.Hour).Truncate(time.Second).UTC()
@@ -327,7 +276,7 @@ func TestACompliancePeriodOfTheTargetIsMadeLongerOnlyOnRequest(t *testing.T) {
 func TestTheDryRunForetellsALossOfEncryption(t *testing.T) {
 	for _, opts := range []mirror.Options{{}, wholeHistory} {
 		synctest.Test(t, func(t *testing.T) {
-			from, to := s3Strongroom(t, false), s3Strongroom(t, false)
+			from, to := newStrongroom(t, stores.S3, false), newStrongroom(t, stores.S3, false)
 			from.write(t, "k", "older")
 			from.write(t, "k", "secret", vfs.WithKMSKey("key"))
 			from.write(t, "other", "plain")
@@ -341,7 +290,7 @@ func TestTheDryRunForetellsALossOfEncryption(t *testing.T) {
 }
 
 func TestADownloadFailsForNeitherALockNorAKey(t *testing.T) {
-	from := s3Strongroom(t, true)
+	from := newStrongroom(t, stores.S3, true)
 	_, err := from.s3.Seed("bkt", s3test.Version{
 		Key: "from/k", Body: []byte("secret"), Header: http.Header{"X-Amz-Server-Side-Encryption": {"aws:kms"}},
 		LockMode: types.ObjectLockModeCompliance, RetainUntil: time.Now().Add(time.Hour), LegalHold: true,

@@ -19,7 +19,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/versofs/versofs/internal/testenv/aztest"
 	"github.com/versofs/versofs/memfs"
 	"github.com/versofs/versofs/s3fs"
 	"github.com/versofs/versofs/testing/s3test"
@@ -149,9 +148,8 @@ func TestAMarkIsNoProofOfBytes(t *testing.T) {
 
 func TestADeclaredChecksumIsNoProofOfBytes(t *testing.T) {
 	withArchive(t, s3test.Versioned, func(a archive) {
-		server := aztest.New()
-		server.SetContainer("box", aztest.Settings{})
-		a.dst = azureTree(a.T, server.Client())
+		dst, server := azureTree(a.T, true)
+		a.dst = dst
 		a.seed("k", "good")
 		sum := md5.Sum([]byte("good"))
 		blob := server.Client().ServiceClient().NewContainerClient("box").NewBlockBlobClient("t/k")

@@ -15,8 +15,8 @@ import (
 
 // ownServer gives every tree the same bucket's name. In a bubble all their writes have one time.
 func ownServer(t *testing.T, kind s3test.BucketKind) tree {
-	client := s3test.New(t, s3test.WithoutSocket(), s3test.WithBucket("bucket", kind)).Client()
-	return s3Tree(t, client, "bucket")
+	own, _ := modelTree(t, "bucket", kind)
+	return own
 }
 
 func TestACopyMadeWithinASecondIsNotTakenForItsSource(t *testing.T) {

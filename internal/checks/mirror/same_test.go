@@ -19,6 +19,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/versofs/versofs/internal/testenv/stores"
 	"github.com/versofs/versofs/s3fs"
 	"github.com/versofs/versofs/testing/s3test"
 	"github.com/versofs/versofs/vfs"
@@ -63,11 +64,12 @@ func TestARestoredTargetIsBroughtUpToDate(t *testing.T) {
 
 func TestTheRecordIsOfTheVersionThatWasRead(t *testing.T) {
 	for _, oneServer := range []bool{false, true} {
-		src, server := modelTree(t, "src", s3test.Unversioned)
+		service := stores.Start(t, stores.Setup{Backend: stores.S3, Unversioned: true})
+		server := service.S3
+		src := treeIn(t, service.Bucket("src"))
 		dst, _ := modelTree(t, "dst", s3test.Unversioned)
 		if oneServer {
-			require.NoError(t, server.CreateBucket("dst", s3test.Unversioned))
-			dst = s3Tree(t, server.Client(), "dst")
+			dst = treeIn(t, service.Bucket("dst"))
 		}
 		putInParts(t, server.Client(), "src", "k", "AAAA")
 		var replaced atomic.Bool

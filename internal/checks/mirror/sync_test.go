@@ -15,12 +15,11 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/versofs/versofs/internal/testenv/aztest"
 	"github.com/versofs/versofs/internal/testenv/realserver"
+	"github.com/versofs/versofs/internal/testenv/stores"
 	"github.com/versofs/versofs/memfs"
 	"github.com/versofs/versofs/testing/s3test"
 	"github.com/versofs/versofs/vfs"
@@ -78,11 +77,7 @@ func TestRealServersAreMirrored(t *testing.T) {
 		mirrors(t, realS3Tree(t, minio, "three"), disk)
 	})
 	t.Run("MinIO to Azurite", func(t *testing.T) {
-		client, err := azblob.NewClientFromConnectionString(realserver.Azurite(t).ConnectionString, aztest.Options(&http.Client{}))
-		require.NoError(t, err)
-		_, err = client.CreateContainer(t.Context(), "box", nil)
-		require.NoError(t, err)
-		mirrors(t, realS3Tree(t, minio, "four"), azureTree(t, client))
+		mirrors(t, realS3Tree(t, minio, "four"), treeIn(t, stores.OnAzurite(t, realserver.Azurite(t), "box")))
 	})
 	t.Run("SeaweedFS, which has its own order, both ways", func(t *testing.T) {
 		weed := realserver.SeaweedFS(t)

@@ -1,30 +1,21 @@
 package mirror_test
 
 import (
-	"io"
-	"io/fs"
-	"net/http"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob"
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/stretchr/testify/require"
 
-	"github.com/versofs/versofs/azfs"
-	"github.com/versofs/versofs/gcsfs"
 	"github.com/versofs/versofs/internal/testenv/aztest"
-	"github.com/versofs/versofs/internal/testenv/gcstest"
 	"github.com/versofs/versofs/internal/testenv/realserver"
-	"github.com/versofs/versofs/internal/testenv/realserver/s3client"
+	"github.com/versofs/versofs/internal/testenv/stores"
 	"github.com/versofs/versofs/localfs"
 	"github.com/versofs/versofs/memfs"
-	"github.com/versofs/versofs/s3fs"
 	"github.com/versofs/versofs/testing/s3test"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/mirror"
@@ -59,17 +50,18 @@ func (tr tree) syncFrom(src vfs.Path, opts mirror.Options, sweep ...vfs.SweepOpt
 	return r
 }
 
-func memTree(t *testing.T, opts ...memfs.Option) tree {
-	root := memfs.New("b", opts...)
-	return tree{root.Join("t"), t, func() contents {
+func treeIn(t *testing.T, s stores.Store) tree {
+	return tree{s.Root.Join("t"), t, func() contents {
 		all := contents{}
-		for _, s := range root.Dump() {
-			if s.Current && !s.DeleteMarker {
-				all[strings.TrimPrefix(s.Key, "t/")] = string(s.Data)
-			}
+		for key, data := range s.Dump().Live() {
+			all[strings.TrimPrefix(key, "t/")] = data
 		}
 		return all
 	}}
+}
+
+func memTree(t *testing.T, opts ...memfs.Option) tree {
+	return treeIn(t, stores.OnMemfs(t, memfs.New("b", opts...)))
 }
 
 // diskTree shows a file outside the tree as "../name".
@@ -83,46 +75,24 @@ func diskTreeIn(t *testing.T, parent string) (_ tree, dir string) {
 	require.NoError(t, err)
 	return tree{p, t, func() contents {
 		all := contents{}
-		require.NoError(t, filepath.WalkDir(parent, func(name string, d fs.DirEntry, err error) error {
-			if err != nil || !d.Type().IsRegular() {
-				return err
+		for key, data := range stores.OnDisk(t, parent).Dump().Live() {
+			name, inside := strings.CutPrefix(key, "t/")
+			if !inside {
+				name = "../" + name
 			}
-			data, err := os.ReadFile(name)
-			below, _ := filepath.Rel(dir, name)
-			all[filepath.ToSlash(below)] = string(data)
-			return err
-		}))
+			all[name] = data
+		}
 		return all
 	}}, dir
 }
 
-func s3Tree(t *testing.T, client *s3.Client, bucket string) tree {
-	return tree{s3fs.New(client, bucket).Join("t"), t, func() contents {
-		all := contents{}
-		for pages := s3.NewListObjectsV2Paginator(client, &s3.ListObjectsV2Input{Bucket: &bucket}); pages.HasMorePages(); {
-			page, err := pages.NextPage(t.Context())
-			require.NoError(t, err)
-			for _, o := range page.Contents {
-				out, err := client.GetObject(t.Context(), &s3.GetObjectInput{Bucket: &bucket, Key: o.Key})
-				require.NoError(t, err)
-				all[strings.TrimPrefix(*o.Key, "t/")] = drain(t, out.Body)
-			}
-		}
-		return all
-	}}
-}
-
-func drain(t *testing.T, body io.ReadCloser) string {
-	defer body.Close()
-	data, err := io.ReadAll(body)
-	require.NoError(t, err)
-	return string(data)
-}
-
 // modelTree is in an S3 model of its own. Its bucket has the given name.
 func modelTree(t *testing.T, bucket string, kind s3test.BucketKind) (tree, *s3test.Server) {
-	server := s3test.New(t, s3test.WithoutSocket(), s3test.WithBucket(bucket, kind))
-	return s3Tree(t, server.Client(), bucket), server
+	s := stores.Start(t, stores.Setup{Backend: stores.S3, Unversioned: kind == s3test.Unversioned, Locks: kind == s3test.ObjectLock}).Bucket(bucket)
+	if kind == s3test.Suspended {
+		s.SetVersioning(false)
+	}
+	return treeIn(t, s), s.S3
 }
 
 // longAgo is when the seeded histories begin.
@@ -155,52 +125,22 @@ func putInParts(t *testing.T, client *s3.Client, bucket, name, data string) {
 }
 
 func gcsTree(t *testing.T) tree {
-	server := gcstest.New()
-	server.SetBucket("b", gcstest.Bucket{Versioning: true})
-	client, err := gcstest.NewClient(&http.Client{Transport: gcstest.Transport(server)})
-	require.NoError(t, err)
-	return tree{gcsfs.New(client, "b", gcsfs.WithVersions()).Join("t"), t, func() contents {
-		all := contents{}
-		for _, o := range server.Dump("b") {
-			if body, err := client.Bucket("b").Object(o.Name).NewReader(t.Context()); err == nil {
-				all[strings.TrimPrefix(o.Name, "t/")] = drain(t, body)
-			}
-		}
-		return all
-	}}
+	return treeIn(t, stores.Start(t, stores.Setup{Backend: stores.GCS}).Bucket("b"))
 }
 
-func azureTree(t *testing.T, client *azblob.Client, opts ...azfs.Option) tree {
-	return tree{azfs.New(client, "box", opts...).Join("t"), t, func() contents {
-		all := contents{}
-		for pages := client.NewListBlobsFlatPager("box", nil); pages.More(); {
-			page, err := pages.NextPage(t.Context())
-			require.NoError(t, err)
-			for _, b := range page.Segment.BlobItems {
-				out, err := client.DownloadStream(t.Context(), "box", *b.Name, nil)
-				require.NoError(t, err)
-				all[strings.TrimPrefix(*b.Name, "t/")] = drain(t, out.Body)
-			}
-		}
-		return all
-	}}
+// azureTree is in the container "box". A plain one is in an account without versioning.
+func azureTree(t *testing.T, plain bool) (tree, *aztest.Server) {
+	s := stores.Start(t, stores.Setup{Backend: stores.Azure, Plain: plain, Unversioned: plain}).Bucket("box")
+	return treeIn(t, s), s.Azure
 }
 
 func azureModelTree(t *testing.T) tree {
-	server := aztest.New()
-	server.SetVersioning(true)
-	server.SetContainer("box", aztest.Settings{})
-	return azureTree(t, server.Client(), azfs.WithVersions())
+	versioned, _ := azureTree(t, false)
+	return versioned
 }
 
 func realS3Tree(t *testing.T, server *realserver.Server, bucket string) tree {
-	client := s3client.New(server)
-	_, err := client.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: &bucket})
-	require.NoError(t, err)
-	enabled := &types.VersioningConfiguration{Status: types.BucketVersioningStatusEnabled}
-	_, err = client.PutBucketVersioning(t.Context(), &s3.PutBucketVersioningInput{Bucket: &bucket, VersioningConfiguration: enabled})
-	require.NoError(t, err)
-	return s3Tree(t, client, bucket)
+	return treeIn(t, stores.OnRealS3(t, server, bucket, false))
 }
 
 // differences runs a Diff, and returns its lines as "kind name".

@@ -6,35 +6,43 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 )
 
+const awsSDK, googleSDK, azureSDK = "github.com/aws/", "cloud.google.com/", "github.com/Azure/"
+
+// ownSDKs has each package that a program may import, with the one SDK that it needs.
+var ownSDKs = map[string]string{
+	"s3fs": awsSDK, "testing/s3test": awsSDK, "gcsfs": googleSDK, "azfs": azureSDK,
+	"vaultfs": "", "memfs": "", "localfs": "", "testing/vfstest": "",
+	"vfs": "", "vfs/driver": "", "vfs/report": "", "vfs/mirror": "", "vfs/retention": "",
+}
+
+func assertOnlySDK(t *testing.T, pkg, own string, deps []string) {
+	t.Helper()
+	for _, sdk := range []string{awsSDK, googleSDK, azureSDK} {
+		has := slices.ContainsFunc(deps, func(dep string) bool { return strings.HasPrefix(dep, sdk) })
+		assert.Equal(t, sdk == own, has, "whether %s brings %s", pkg, sdk)
+	}
+}
+
 func TestEachPackageLinksOnlyItsOwnSDK(t *testing.T) {
-	const aws, google, azure = "github.com/aws/", "cloud.google.com/", "github.com/Azure/"
-	for pkg, own := range map[string]string{
-		"s3fs": aws, "gcsfs": google, "azfs": azure, "vfs": "", "vfs/retention": "", "memfs": "", "localfs": "", "testing/vfstest": "",
-	} {
-		deps := goList(t, "-deps", "./"+pkg)
-		for _, sdk := range []string{aws, google, azure} {
-			links := slices.ContainsFunc(deps, func(dep string) bool { return strings.HasPrefix(dep, sdk) })
-			assert.Equal(t, sdk == own, links, "whether %s links %s", pkg, sdk)
-		}
+	for pkg, own := range ownSDKs {
+		assertOnlySDK(t, pkg, own, goList(t, "-deps", "./"+pkg))
 	}
 }
 
 // go mod tidy also takes what the tests of each imported package import.
 func TestAProgramGetsNoOtherCloudThroughOurTests(t *testing.T) {
-	const aws, google, azure = "github.com/aws/", "cloud.google.com/", "github.com/Azure/"
-	for imports, others := range map[string][]string{
-		"./s3fs ./localfs ./memfs ./vaultfs ./vfs/mirror ./vfs/retention ./testing/s3test ./testing/vfstest": {google, azure},
-		"./gcsfs ./localfs ./vfs/mirror": {aws, azure},
-		"./azfs ./localfs ./vfs/mirror":  {aws, google},
-	} {
-		ours := goList(t, append([]string{"-deps", "-f", "{{with .Module}}{{if .Main}}{{$.ImportPath}}{{end}}{{end}}"}, strings.Fields(imports)...)...)
-		for _, dep := range goList(t, append([]string{"-deps", "-test"}, ours...)...) {
-			for _, sdk := range others {
-				require.False(t, strings.HasPrefix(dep, sdk), "a program that imports %s gets %s", imports, dep)
-			}
+	for pkg, own := range ownSDKs {
+		ours := goList(t, "-deps", "-f", "{{with .Module}}{{if .Main}}{{$.ImportPath}}{{end}}{{end}}", "./"+pkg)
+		assertOnlySDK(t, pkg, own, goList(t, append([]string{"-deps", "-test"}, ours...)...))
+	}
+}
+
+func TestEachPackageThatAProgramMayImportIsChecked(t *testing.T) {
+	for _, path := range goList(t, "-f", `{{if ne .Name "main"}}{{.ImportPath}}{{end}}`, "./...") {
+		if !strings.Contains(path+"/", "/internal/") {
+			assert.Contains(t, ownSDKs, strings.TrimPrefix(path, "github.com/versofs/versofs/"))
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/versofs/versofs/internal/testenv/faulty"
+	"github.com/versofs/versofs/internal/testenv/stores"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/mirror"
 )
@@ -95,7 +96,7 @@ func isSubsequence(part, whole []string) bool {
 	return len(part) == 0
 }
 
-func (s *schedule) events(h faulty.History) []string {
+func (s *schedule) events(h stores.History) []string {
 	return events(h, s.src.hasMarkers() && s.dst.hasMarkers())
 }
 

@@ -10,18 +10,19 @@ import (
 
 	"github.com/versofs/versofs/internal/origin"
 	"github.com/versofs/versofs/internal/testenv/faulty"
+	"github.com/versofs/versofs/internal/testenv/stores"
 	"github.com/versofs/versofs/vfs"
 )
 
 // tree is the source or the target.
 type tree struct {
-	faulty.Store
+	stores.Store
 	setup     faulty.Setup
 	side      string
 	folder    string
 	versioned bool
 	// now is the last dump, by the names below the folder, without a history copy's record.
-	now faulty.State
+	now stores.State
 }
 
 func (t *tree) String() string {
@@ -37,8 +38,8 @@ func (t *tree) neighbour() string { return t.folder + "2/a" }
 func (t *tree) hasMarkers() bool { return t.setup.Backend == "s3" || t.setup.Backend == "memfs" }
 
 // look dumps the tree, and returns the dump before.
-func (t *tree) look() (was faulty.State) {
-	was, t.now = t.now, faulty.State{}
+func (t *tree) look() (was stores.State) {
+	was, t.now = t.now, stores.State{}
 	for key, history := range t.Dump() {
 		if name, ok := strings.CutPrefix(key, t.key("")); ok && !origin.InRecord("", key) {
 			t.now[name] = history
@@ -97,7 +98,7 @@ func pickTree(dice *rand.Rand, histories bool) *tree {
 const missing = "(missing)"
 
 // content is what a reader gets.
-func content(h faulty.History) string {
+func content(h stores.History) string {
 	if len(h) == 0 || !h[0].Current || h[0].Marker {
 		return missing
 	}
@@ -107,7 +108,7 @@ func content(h faulty.History) string {
 // events is a history in the terms that all stores share: contents, oldest first, and
 // missing for a deletion. A marker that hides nothing is none. Unless between is set,
 // only a last deletion counts, since a store without markers shows no other.
-func events(h faulty.History, between bool) (all []string) {
+func events(h stores.History, between bool) (all []string) {
 	for i, e := range slices.Backward(h) {
 		hides := len(all) > 0 && all[len(all)-1] != missing
 		switch {
@@ -124,10 +125,10 @@ func events(h faulty.History, between bool) (all []string) {
 }
 
 // notIn returns the entries of h that other lacks.
-func notIn(h, other faulty.History) faulty.History {
-	return h.Without(func(e faulty.Entry) bool { return other.Has(e.Tag) })
+func notIn(h, other stores.History) stores.History {
+	return h.Without(func(e stores.Entry) bool { return other.Has(e.Tag) })
 }
 
-func versions(h faulty.History) faulty.History {
-	return h.Without(func(e faulty.Entry) bool { return e.Marker })
+func versions(h stores.History) stores.History {
+	return h.Without(func(e stores.Entry) bool { return e.Marker })
 }

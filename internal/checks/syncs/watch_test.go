@@ -6,13 +6,14 @@ import (
 
 	"github.com/versofs/versofs/internal/origin"
 	"github.com/versofs/versofs/internal/testenv/faulty"
+	"github.com/versofs/versofs/internal/testenv/stores"
 	"github.com/versofs/versofs/vfs"
 )
 
 // watch follows one operation, request by request.
 type watch struct {
 	op       operation
-	src, dst faulty.State // at its start
+	src, dst stores.State // at its start
 	// twice says that a second run came while the first was frozen.
 	twice bool
 
@@ -44,7 +45,7 @@ func newWatch(s *schedule, op operation) *watch {
 }
 
 // source is what the operation is to read.
-func (w *watch) source(s *schedule) faulty.State {
+func (w *watch) source(s *schedule) stores.State {
 	if w.op.view != nil {
 		return w.op.view.files
 	}
@@ -78,19 +79,19 @@ func (s *schedule) observe(r *faulty.Request) {
 		s.fail("what should only read made a change")
 	}
 	src, dst := s.src.look(), s.dst.look()
-	for _, name := range faulty.KeysOf(src, s.src.now) {
+	for _, name := range stores.KeysOf(src, s.src.now) {
 		if was, is := src[name], s.src.now[name]; !slices.Equal(was, is) {
 			s.checkSourceChange(r, name, was, is)
 		}
 	}
-	for _, name := range faulty.KeysOf(dst, s.dst.now) {
+	for _, name := range stores.KeysOf(dst, s.dst.now) {
 		if was, is := dst[name], s.dst.now[name]; !slices.Equal(was, is) {
 			s.checkTargetChange(name, was, is)
 		}
 	}
 }
 
-func (s *schedule) checkTargetChange(name string, was, is faulty.History) {
+func (s *schedule) checkTargetChange(name string, was, is stores.History) {
 	w := s.watch
 	fail := func(promise string) { s.fail("%s: the target's %q went from %v to %v", promise, name, was, is) }
 	if w.op.verb == purge || w.op.verb == copyFile && name != w.op.name {
@@ -107,7 +108,7 @@ func (s *schedule) checkTargetChange(name string, was, is faulty.History) {
 	}
 	for _, e := range versions(notIn(was, is)) {
 		// A history copy takes back the second write of a version, which a freeze or a writer has caused.
-		isSpare := w.op.History && (s.wasFrozen || s.foreign[name]) && slices.ContainsFunc(versions(is), func(o faulty.Entry) bool { return o.Data == e.Data })
+		isSpare := w.op.History && (s.wasFrozen || s.foreign[name]) && slices.ContainsFunc(versions(is), func(o stores.Entry) bool { return o.Data == e.Data })
 		// So it does with its own late write of what the source has lost, which would be current.
 		isLate := w.op.History && w.twice && s.lossy[name] && !w.dst[name].Has(e.Tag)
 		if s.dst.versioned && !isSpare && !isLate {
@@ -133,7 +134,7 @@ func (s *schedule) checkTargetChange(name string, was, is faulty.History) {
 	}
 }
 
-func (s *schedule) checkSourceChange(r *faulty.Request, name string, was, is faulty.History) {
+func (s *schedule) checkSourceChange(r *faulty.Request, name string, was, is stores.History) {
 	w := s.watch
 	fail := func(promise string) { s.fail("%s: the source's %q went from %v to %v", promise, name, was, is) }
 	s.lossy[name] = true
@@ -163,7 +164,7 @@ func (s *schedule) checkSourceChange(r *faulty.Request, name string, was, is fau
 
 // isUnseenWrite reports whether no client could have spared an entry. Without versions
 // a write takes over the ID null, and may come between a look and the delete that follows at once.
-func (s *schedule) isUnseenWrite(remove *faulty.Request, name string, e faulty.Entry) bool {
+func (s *schedule) isUnseenWrite(remove *faulty.Request, name string, e stores.Entry) bool {
 	justBefore := func(look *faulty.Request) bool {
 		return strings.HasSuffix(look.Key, s.src.key(name)) && look.Answered.Equal(remove.Sent)
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/versofs/versofs/internal/testenv/faulty"
+	"github.com/versofs/versofs/internal/testenv/stores"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -15,7 +16,7 @@ var names = []string{"a", "b", "dir/c"}
 // moment is what readers saw of the source at a time.
 type moment struct {
 	at    time.Time
-	files faulty.State
+	files stores.State
 }
 
 // pickContent has few choices, most of one size, so that files come back to earlier bytes.
@@ -36,7 +37,7 @@ func (s *schedule) write(dice *rand.Rand, t *tree, name, data string) {
 	case data == missing:
 		t.Remove(key)
 	case t.Upload != nil:
-		t.Upload(key, data, faulty.Form{FirstPart: s.firstPart, KMS: dice.IntN(4) == 0, Checksum: dice.IntN(2) == 0})
+		t.Upload(key, data, stores.Form{FirstPart: s.firstPart, KMS: dice.IntN(4) == 0, Checksum: dice.IntN(2) == 0})
 	default:
 		t.Put(key, data, vfs.Lock{})
 	}
@@ -92,7 +93,7 @@ func (s *schedule) intrude(dice *rand.Rand, before *faulty.Request) {
 }
 
 // rollBack gives the source's files their earlier bytes again.
-func (s *schedule) rollBack(to faulty.State) {
+func (s *schedule) rollBack(to stores.State) {
 	for _, name := range names {
 		if data := content(to[name]); data != content(s.src.now[name]) {
 			s.write(s.dice, s.src, name, data)

@@ -9,60 +9,16 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/textproto"
-	"net/url"
 	"os"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/versofs/versofs/gcsfs"
 	"github.com/versofs/versofs/internal/testenv/gcstest"
-	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/driver"
 )
 
-func newGCS(s Setup, g *Gate, c *clients) Server {
-	server := gcstest.New()
-	server.SetPageSize(s.PageSize)
-	c.wire.Store(&wire{gate: g, server: gcsEntries{g, server}, dialect: gcsDialect})
-	return func(bucket string) Store { return gcsBucket(s, server, c, bucket) }
-}
-
-func gcsBucket(s Setup, server *gcstest.Server, c *clients, bucket string) Store {
-	server.SetBucket(bucket, gcstest.Bucket{Versioning: s.Locks, ObjectRetention: s.Locks})
-	versions := gcsfs.WithVersions()
-	if s.Plain {
-		versions = nil
-	}
-	var root vfs.Path = gcsfs.New(c.gcs, bucket, versions)
-	if s.Batches {
-		root = rootOf(c.ownGCS[s.Plain])
-	}
-	return Store{
-		Root: root,
-		Dump: func() State {
-			dump := State{}
-			for _, o := range slices.Backward(server.Dump(bucket)) {
-				id := strconv.FormatInt(o.Generation, 10)
-				dump[o.Name] = append(dump[o.Name], Entry{
-					Tag: id, ID: id, Data: string(o.Data), Current: o.Live(), Written: o.Created, replaced: o.Deleted,
-					Lock: vfs.Lock{Mode: lockMode(o.RetentionMode), RetainUntil: o.RetainUntil, LegalHold: o.TemporaryHold || o.EventBasedHold},
-				})
-			}
-			return dump
-		},
-		Put: func(key, data string, lock vfs.Lock) {
-			server.Put(bucket, gcstest.Object{
-				Name: key, Data: []byte(data), TemporaryHold: lock.LegalHold, RetainUntil: lock.RetainUntil, RetentionMode: policyMode(lock.Mode),
-			})
-		},
-		Remove: func(key string) {
-			path := "/storage/v1/b/" + bucket + "/o/"
-			r := &http.Request{Method: http.MethodDelete, URL: &url.URL{Path: path + key, RawPath: path + url.PathEscape(key)}, Body: http.NoBody}
-			server.ServeHTTP(httptest.NewRecorder(), r)
-		},
-		SetVersioning: func(on bool) { server.SetVersioning(bucket, on) },
-	}
+func gateGCS(server *gcstest.Server, g *Gate) *wire {
+	return &wire{gate: g, server: gcsEntries{g, server}, dialect: gcsDialect}
 }
 
 func must[T any](v T, err error) T {

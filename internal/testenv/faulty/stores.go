@@ -3,11 +3,8 @@ package faulty
 import (
 	"context"
 	"net/http"
-	"net/http/httptest"
 	"net/url"
 	"runtime/debug"
-	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -20,8 +17,10 @@ import (
 
 	"github.com/versofs/versofs/internal/testenv/aztest"
 	"github.com/versofs/versofs/internal/testenv/gcstest"
+	"github.com/versofs/versofs/internal/testenv/stores"
+	"github.com/versofs/versofs/localfs"
+	"github.com/versofs/versofs/s3fs"
 	"github.com/versofs/versofs/testing/s3test"
-	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/driver"
 )
 
@@ -40,19 +39,6 @@ type Setup struct {
 	// Server names the S3 server whose listings the quirks imitate.
 	Server string
 	Quirks s3test.Quirks
-}
-
-// Store is a bucket. Root reaches it through the library and a gate; the other
-// functions reach it directly.
-type Store struct {
-	Root          vfs.Path
-	Dump          func() State
-	Put           func(key, data string, lock vfs.Lock)
-	Remove        func(key string)
-	Snapshot      func(key string) // nil where there are none
-	SetVersioning func(on bool)
-	// Upload is Put in the forms that only S3 has. It is nil elsewhere.
-	Upload func(key, data string, form Form)
 }
 
 // clients are the SDKs' clients, which cost more to make than a schedule does to
@@ -102,52 +88,39 @@ func newClients() *clients {
 	return c
 }
 
-// Server makes a bucket. On memfs and on a disk, no two have anything in common.
-type Server func(bucket string) Store
+// Server makes a bucket, whose Root goes through a gate.
+type Server func(bucket string) stores.Store
 
 // NewServer starts a schedule's first server, number 0, or its second.
 func NewServer(t *testing.T, s Setup, g *Gate, number int) Server {
-	switch c := sharedClients()[number]; s.Backend {
-	case "s3":
-		return newS3(t, s, g, c)
-	case "gcs":
-		return newGCS(s, g, c)
-	case "azure":
-		return newAzure(s, g, c)
-	case "disk":
-		return func(string) Store { return newDisk(t, g) }
+	c := sharedClients()[number]
+	server := stores.Start(t, stores.Setup{
+		Backend: s.Backend, PageSize: s.PageSize, Plain: s.Plain, Unversioned: !s.Locks, Locks: s.Locks, Quirks: s.Quirks,
+		Clients: stores.Clients{S3: c.s3, GCS: c.gcs, Azure: c.azure},
+	})
+	switch s.Backend {
+	case stores.S3:
+		c.wire.Store(gateS3(server.S3, s, g))
+	case stores.GCS:
+		c.wire.Store(gateGCS(server.GCS, g))
+	case stores.Azure:
+		c.wire.Store(gateAzure(server.Azure, g))
 	}
-	return func(bucket string) Store { return newMemfs(t, s, g, bucket) }
+	return func(bucket string) stores.Store {
+		store := server.Bucket(bucket)
+		switch {
+		case s.Backend == stores.S3:
+			store.Root = s3fs.New(c.s3, bucket, s3fs.WithPartSize(PartSize))
+		case s.Backend == stores.GCS && s.Batches:
+			store.Root = rootOf(c.ownGCS[s.Plain])
+		case s.Backend == stores.Memfs:
+			store.Root = gateMemfs(store.Root, s, g)
+		case s.Backend == stores.Disk:
+			store.Root = gateDisk(store.Root.(*localfs.Path), g)
+		}
+		return store
+	}
 }
 
 // NewStore is for a schedule with one bucket.
-func NewStore(t *testing.T, s Setup, g *Gate) Store { return NewServer(t, s, g, 0)(Bucket) }
-
-// direct makes a request that passes neither an SDK nor the gate. A refusal
-// changes nothing, and the dump shows what happened.
-func direct(h http.Handler, method, path, query, body string, header http.Header) *httptest.ResponseRecorder {
-	r := &http.Request{Method: method, URL: &url.URL{Path: path, RawQuery: query}, Host: "127.0.0.1:0", Header: header}
-	if header == nil {
-		r.Header = http.Header{}
-	}
-	setBody(r, []byte(body))
-	w := httptest.NewRecorder()
-	h.ServeHTTP(w, r)
-	return w
-}
-
-func tagNull(e Entry) Entry {
-	if e.Null() {
-		e.Tag += brief(e.Data) + strconv.FormatInt(e.Written.UnixNano(), 10)
-	}
-	return e
-}
-
-// GCS and Azure have the same words for the two modes.
-func lockMode(policy string) vfs.LockMode {
-	return map[string]vfs.LockMode{"unlocked": vfs.Governance, "locked": vfs.Compliance}[strings.ToLower(policy)]
-}
-
-func policyMode(mode vfs.LockMode) string {
-	return map[vfs.LockMode]string{vfs.Governance: "Unlocked", vfs.Compliance: "Locked"}[mode]
-}
+func NewStore(t *testing.T, s Setup, g *Gate) stores.Store { return NewServer(t, s, g, 0)(Bucket) }

@@ -33,6 +33,7 @@ func New(token string) *Server {
 
 // Version is one that is not destroyed.
 type Version struct {
+	Number  int
 	Data    map[string]json.RawMessage
 	Deleted bool
 }
@@ -45,7 +46,7 @@ func (s *Server) Dump(mount string) map[string][]Version {
 	for name, k := range s.mounts[mount].keys {
 		for _, n := range slices.Sorted(maps.Keys(k.Versions)) {
 			if v := k.Versions[n]; !v.Destroyed {
-				all[name] = append(all[name], Version{Data: v.data, Deleted: !v.readable(s.last)})
+				all[name] = append(all[name], Version{Number: n, Data: v.data, Deleted: !v.readable(s.last)})
 			}
 		}
 	}

@@ -77,14 +77,13 @@ func TestAViewChangesNothingAndReopensAsAView(t *testing.T) {
 
 func TestWalkingAViewStopsWithoutListingTheRest(t *testing.T) {
 	s := histOpen(t, "s3", 4)
-	defer s.close()
 	for i := range 40 {
 		s.play(fmt.Sprintf("%02d=x", i))
 	}
 	own := errors.New("enough")
 	for _, c := range []struct{ give, want error }{{fs.SkipAll, nil}, {own, own}, {io.EOF, io.EOF}, {nil, context.Canceled}} {
 		ctx, cancel := context.WithCancel(s.ctx)
-		before, calls := s.s3.Counts().Total(), 0
+		before, calls := s.bucket.S3.Counts().Total(), 0
 		err := vfs.Walk(ctx, vfs.AsOf(s.root, histHour(2)), func(vfs.Path, vfs.Info) error {
 			if calls++; c.give == nil {
 				cancel()
@@ -94,7 +93,7 @@ func TestWalkingAViewStopsWithoutListingTheRest(t *testing.T) {
 		cancel()
 		s.ErrorIs(err, c.want)
 		s.Equal(1, calls)
-		s.LessOrEqual(s.s3.Counts().Total()-before, 2, "of ten pages")
+		s.LessOrEqual(s.bucket.S3.Counts().Total()-before, 2, "of ten pages")
 	}
 }
 

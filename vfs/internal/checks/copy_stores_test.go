@@ -10,14 +10,11 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/stretchr/testify/require"
 
-	"github.com/versofs/versofs/azfs"
-	"github.com/versofs/versofs/gcsfs"
 	"github.com/versofs/versofs/internal/testenv/aztest"
 	"github.com/versofs/versofs/internal/testenv/gcstest"
-	"github.com/versofs/versofs/s3fs"
+	"github.com/versofs/versofs/internal/testenv/stores"
 	"github.com/versofs/versofs/testing/s3test"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/internal/store"
@@ -44,30 +41,17 @@ type cloud struct {
 
 func newCloud(t *testing.T, kind string) *cloud {
 	c := &cloud{}
-	wire := &http.Client{Transport: c}
-	switch kind {
-	case "s3":
-		c.s3 = s3test.New(t, s3test.WithoutSocket(), s3test.WithBucket("one", s3test.Versioned), s3test.WithBucket("two", s3test.Versioned))
-		client := c.s3.Client(func(o *s3.Options) { o.HTTPClient = wire })
-		c.next, c.one, c.two = c.s3.HTTPClient().Transport, s3fs.New(client, "one"), s3fs.New(client, "two")
-		c.count = func() int { return len(must(c.s3.Versions("two", ""))) }
-	case "gcs":
-		server := gcstest.New()
-		c.gcs = server
-		server.SetBucket("one", gcstest.Bucket{Versioning: true})
-		server.SetBucket("two", gcstest.Bucket{Versioning: true})
-		client := must(gcstest.NewClient(wire))
-		c.next, c.one, c.two = gcstest.Transport(server), gcsfs.New(client, "one", gcsfs.WithVersions()), gcsfs.New(client, "two", gcsfs.WithVersions())
-		c.count = func() int { return len(server.Dump("two")) }
-	case "azure":
-		c.azure = aztest.New()
-		c.azure.SetVersioning(true)
-		c.azure.SetContainer("one", aztest.Settings{})
-		c.azure.SetContainer("two", aztest.Settings{})
-		client := aztest.NewClient(wire)
-		c.next, c.one, c.two = aztest.Transport(c.azure), azfs.New(client, "one", azfs.WithVersions()), azfs.New(client, "two", azfs.WithVersions())
-		c.count = func() int { return len(c.azure.Dump("two")) }
-	}
+	service := stores.Start(t, stores.Setup{Backend: kind, Through: func(server http.RoundTripper) http.RoundTripper {
+		c.next = server
+		return c
+	}})
+	two := service.Bucket("two")
+	c.one = service.Bucket("one").Root
+	c.two = two.Root
+	c.count = func() int { return len(two.Dump().Lines()) }
+	c.s3 = service.S3
+	c.gcs = service.GCS
+	c.azure = service.Azure
 	return c
 }
 

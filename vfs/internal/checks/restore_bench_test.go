@@ -16,12 +16,11 @@ import (
 // histDelayed is a store of deleted files, with a cloud's delays.
 func histDelayed(b *testing.B, files int) *histStore {
 	s := histOpen(b, "s3", 0)
-	b.Cleanup(s.close)
 	for i := range files {
 		key := fmt.Sprintf("t/%03d/%06d", i/100, i)
-		s.NoError(histErr(s.s3.Seed("state", s3test.Version{Key: key, Body: []byte(key)}, s3test.Version{Key: key, DeleteMarker: true, ModTime: histHour(3)})))
+		s.NoError(histErr(s.bucket.S3.Seed("state", s3test.Version{Key: key, Body: []byte(key)}, s3test.Version{Key: key, DeleteMarker: true, ModTime: histHour(3)})))
 	}
-	s.at(4).s3.SetDelays(s3test.Delays{Request: 20 * time.Millisecond, PerListed: 130 * time.Microsecond, PerDeleted: 380 * time.Microsecond})
+	s.at(4).bucket.S3.SetDelays(s3test.Delays{Request: 20 * time.Millisecond, PerListed: 130 * time.Microsecond, PerDeleted: 380 * time.Microsecond})
 	return s
 }
 
@@ -44,7 +43,7 @@ func BenchmarkRestoreTree(b *testing.B) {
 				s := histDelayed(b, sample)
 				start := time.Now()
 				s.ok(vfs.RestoreTree(s.ctx, s.root, histHour(2), vfs.WithConcurrency(1)))
-				serial, client := time.Since(start)/sample, s.s3.Client()
+				serial, client := time.Since(start)/sample, s.bucket.S3.Client()
 				start = time.Now()
 				for _, v := range s.dump()[:sample] {
 					s.NoError(histErr(client.CopyObject(s.ctx, &s3.CopyObjectInput{

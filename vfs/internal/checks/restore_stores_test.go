@@ -2,8 +2,6 @@ package checks_test
 
 import (
 	"context"
-	"fmt"
-	"net/http"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -11,13 +9,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/versofs/versofs/azfs"
-	"github.com/versofs/versofs/gcsfs"
-	"github.com/versofs/versofs/internal/testenv/aztest"
-	"github.com/versofs/versofs/internal/testenv/gcstest"
+	"github.com/versofs/versofs/internal/testenv/stores"
 	"github.com/versofs/versofs/memfs"
-	"github.com/versofs/versofs/s3fs"
-	"github.com/versofs/versofs/testing/s3test"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -26,18 +19,13 @@ var histKinds = []string{"memfs", "s3", "gcs", "azure"}
 // histStore is the tree "t" in a versioned store whose clock the test sets.
 type histStore struct {
 	*require.Assertions
-	ctx   context.Context
-	kind  string
-	root  vfs.Path
-	clock atomic.Int64
-	// dump returns the data versions as the server holds them.
-	dump  func() []histVersion
-	close func()
+	ctx    context.Context
+	kind   string
+	root   vfs.Path
+	clock  atomic.Int64
+	bucket stores.Store
 
-	mem   *memfs.Path
-	s3    *s3test.Server
-	gcs   *gcstest.Server
-	azure *aztest.Server
+	mem *memfs.Path
 }
 
 type histVersion struct {
@@ -49,71 +37,29 @@ func histHour(h float64) time.Time {
 	return time.Date(2020, 3, 4, 0, 0, 0, 0, time.UTC).Add(time.Duration(h * float64(time.Hour)))
 }
 
-func histOpen(t require.TestingT, kind string, pageSize int) *histStore {
-	s := &histStore{Assertions: require.New(t), ctx: context.Background(), kind: kind, close: func() {}}
+func histOpen(t stores.TB, kind string, pageSize int) *histStore {
+	s := &histStore{Assertions: require.New(t), ctx: context.Background(), kind: kind}
 	s.at(1)
 	now := func() time.Time { return time.Unix(0, s.clock.Load()).UTC() }
-	switch kind {
-	case "memfs":
-		s.mem = memfs.New("state", memfs.WithVersions(), memfs.WithClock(now), memfs.WithPageSize(pageSize))
-		s.root, s.dump = s.mem.Join("t"), func() (all []histVersion) {
-			for _, v := range s.mem.Dump() {
-				if !v.DeleteMarker {
-					all = append(all, histVersion{v.Key, v.VersionID, string(v.Data), v.Current})
-				}
-			}
-			return all
-		}
-	case "s3":
-		var err error
-		s.s3, err = s3test.Start(s3test.WithoutSocket(), s3test.WithBucket("state", s3test.Versioned))
-		s.NoError(err)
-		s.s3.SetClock(now)
-		s.s3.SetLimits(s3test.Limits{PageSize: pageSize})
-		s.close = s.s3.Close
-		s.root, s.dump = s3fs.New(s.s3.Client(), "state").Join("t"), func() (all []histVersion) {
-			versions, err := s.s3.Versions("state", "")
-			s.NoError(err)
-			for _, v := range versions {
-				if !v.DeleteMarker {
-					all = append(all, histVersion{v.Key, v.ID, string(v.Body), v.Current})
-				}
-			}
-			return all
-		}
-	case "gcs":
-		s.gcs = gcstest.New()
-		s.gcs.SetBucket("state", gcstest.Bucket{Versioning: true})
-		s.gcs.SetClock(now)
-		s.gcs.SetPageSize(pageSize)
-		client, err := gcstest.NewClient(&http.Client{Transport: gcstest.Transport(s.gcs)})
-		s.NoError(err)
-		s.root, s.dump = gcsfs.New(client, "state", gcsfs.WithVersions()).Join("t"), func() (all []histVersion) {
-			for _, o := range s.gcs.Dump("state") {
-				all = append(all, histVersion{o.Name, fmt.Sprint(o.Generation), string(o.Data), o.Live()})
-			}
-			return all
-		}
-	case "azure":
-		s.azure = aztest.New()
-		s.azure.SetContainer("state", aztest.Settings{})
-		s.azure.SetVersioning(true)
-		s.azure.SetClock(now)
-		s.azure.SetPageSize(pageSize)
-		s.root, s.dump = azfs.New(s.azure.Client(), "state", azfs.WithVersions()).Join("t"), func() (all []histVersion) {
-			for _, b := range s.azure.Dump("state") {
-				all = append(all, histVersion{b.Name, b.VersionID, string(b.Data), b.Current})
-			}
-			return all
-		}
-	}
+	s.bucket = stores.Start(t, stores.Setup{Backend: kind, PageSize: pageSize, Now: now}).Bucket("state")
+	s.root = s.bucket.Root.Join("t")
+	s.mem, _ = s.bucket.Root.(*memfs.Path)
 	return s
 }
 
-func histNew(t *testing.T, kind string) *histStore {
-	s := histOpen(t, kind, 0)
-	t.Cleanup(s.close)
-	return s
+func histNew(t *testing.T, kind string) *histStore { return histOpen(t, kind, 0) }
+
+// dump returns the data versions as the server holds them.
+func (s *histStore) dump() (all []histVersion) {
+	state := s.bucket.Dump()
+	for _, key := range stores.KeysOf(state) {
+		for _, e := range state[key] {
+			if !e.Marker {
+				all = append(all, histVersion{key, e.ID, e.Data, e.Current})
+			}
+		}
+	}
+	return all
 }
 
 // histEach runs a test on the named kinds of store, or on all.

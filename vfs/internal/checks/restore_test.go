@@ -61,7 +61,7 @@ func TestRestoringRefusesBadInput(t *testing.T) {
 		s.ErrorContains(err, "versions=true")
 	}
 	s3 := histNew(t, "s3")
-	s3.s3.SetQuirks(s3test.Quirks{NoVersionListing: true})
+	s3.bucket.S3.SetQuirks(s3test.Quirks{NoVersionListing: true})
 	s.ErrorIs(histErr(vfs.UndeleteTree(s.ctx, s3.root)), errors.ErrUnsupported)
 	s.ErrorIs(histErr(vfs.Undelete(s.ctx, s3.root.Join("k"))), errors.ErrUnsupported)
 }
@@ -110,7 +110,7 @@ func (histOpaque) Traits() driver.Traits {
 }
 
 func (o histOpaque) versions(prefix string) []s3test.Version {
-	versions, err := o.s.s3.Versions("state", prefix)
+	versions, err := o.s.bucket.S3.Versions("state", prefix)
 	o.s.NoError(err)
 	return versions
 }
@@ -141,7 +141,7 @@ func (o histOpaque) Copy(_ context.Context, req driver.CopyRequest) error {
 	}
 	for _, v := range o.versions(req.From.Key) {
 		if v.ID == req.From.VersionID {
-			return histErr(o.s.s3.Seed("state", s3test.Version{Key: v.Key, Body: v.Body, Header: header}))
+			return histErr(o.s.bucket.S3.Seed("state", s3test.Version{Key: v.Key, Body: v.Body, Header: header}))
 		}
 	}
 	return fs.ErrNotExist
@@ -155,7 +155,6 @@ func TestRestoreTreeFindsTheTreeAsItWas(t *testing.T) {
 	for _, kind := range kinds {
 		t.Run(kind, rapid.MakeCheck(func(t *rapid.T) {
 			s := histOpen(t, kind, rapid.SampledFrom([]int{2, 3, 1000}).Draw(t, "page size"))
-			defer s.close()
 			key := rapid.SampledFrom([]string{"a", "a.txt", "a/x", "b/c/d", "e f+%"})
 			var past []map[string]string
 			for hour := range rapid.IntRange(1, 4).Draw(t, "hours") {
@@ -204,10 +203,10 @@ func histHas(all []histVersion, v histVersion) bool {
 
 func TestRestoreCopiesOver5GiBInParts(t *testing.T) {
 	s := histNew(t, "s3")
-	s.NoError(histErr(s.s3.Seed("state", s3test.Version{Key: "t/k", Size: 5<<30 + 1}, s3test.Version{Key: "t/k", DeleteMarker: true})))
+	s.NoError(histErr(s.bucket.S3.Seed("state", s3test.Version{Key: "t/k", Size: 5<<30 + 1}, s3test.Version{Key: "t/k", DeleteMarker: true})))
 	s.ok(vfs.Undelete(s.ctx, s.root.Join("k")))
-	s.Greater(s.s3.Counts().Requests["UploadPartCopy"], 1)
-	versions, err := s.s3.Versions("state", "")
+	s.Greater(s.bucket.S3.Counts().Requests["UploadPartCopy"], 1)
+	versions, err := s.bucket.S3.Versions("state", "")
 	s.NoError(err)
 	s.EqualValues(5<<30+1, versions[0].Size)
 }
@@ -254,7 +253,7 @@ func TestAWriteMadeMeanwhileIsNotCoveredUp(t *testing.T) {
 				s.at(3).play(since...)
 			}
 			var once atomic.Bool
-			s.s3.SetHooks(s3test.Hooks{Before: func(r s3test.Request) s3test.Fault {
+			s.bucket.S3.SetHooks(s3test.Hooks{Before: func(r s3test.Request) s3test.Fault {
 				if (r.Op == "CopyObject" || r.Op == "DeleteObject") && !once.Swap(true) {
 					s.play("k=meanwhile")
 				}
@@ -271,7 +270,7 @@ func TestALostReplyIsNeitherAConflictNorADuplicate(t *testing.T) {
 	s.play("changed=1", "deleted=1", "retyped=1")
 	s.at(3).play("changed=2", "-deleted", "newer=2")
 	s.NoError(s.root.Join("retyped").WriteFile(s.ctx, strings.NewReader("1"), vfs.WithContentType("text/other")))
-	s.s3.SetHooks(s3test.Hooks{Before: func(r s3test.Request) s3test.Fault {
+	s.bucket.S3.SetHooks(s3test.Hooks{Before: func(r s3test.Request) s3test.Fault {
 		if r.Op == "CopyObject" || r.Op == "DeleteObject" {
 			return s3test.Fault{Reply: s3test.Lost, Code: "InternalError"}
 		}
@@ -280,33 +279,36 @@ func TestALostReplyIsNeitherAConflictNorADuplicate(t *testing.T) {
 	report := s.ok(vfs.RestoreTree(s.ctx, s.root, histHour(2), vfs.WithRemoveNewer()))
 	s.Equal([]int64{3, 1}, []int64{report.Restored.Files, report.Removed.Files})
 	s.holds("changed=1", "deleted=1", "retyped=1")
-	versions, err := s.s3.Versions("state", "")
+	versions, err := s.bucket.S3.Versions("state", "")
 	s.NoError(err)
 	s.Len(versions, 7+4)
 }
 
 func TestRestoringNeverDestroysANullVersion(t *testing.T) {
 	s := histNew(t, "s3")
-	s.NoError(histErr(s.s3.Seed("state", s3test.Version{Key: "t/buried", ID: "null", Body: []byte("0")})))
+	s.NoError(histErr(s.bucket.S3.Seed("state", s3test.Version{Key: "t/buried", ID: "null", Body: []byte("0")})))
 	s.play("buried=1", "safe=1")
 	s.at(3).play("buried=2", "safe=2")
-	s.NoError(histErr(s.s3.Seed("state", s3test.Version{Key: "t/newer", ID: "null", Body: []byte("2")})))
-	s.s3.SetQuirks(s3test.Quirks{Deny: []string{"s3:GetBucketVersioning"}})
+	s.NoError(histErr(s.bucket.S3.Seed("state", s3test.Version{Key: "t/newer", ID: "null", Body: []byte("2")})))
+	s.bucket.S3.SetQuirks(s3test.Quirks{Deny: []string{"s3:GetBucketVersioning"}})
 	report, err := vfs.RestoreTree(s.ctx, s.root, histHour(2), vfs.WithRemoveNewer())
 	s.ErrorContains(err, "null version")
 	s.EqualValues(2, report.Failed.Files)
 	s.holds("buried=2", "safe=1", "newer=2")
-	s.s3.SetQuirks(s3test.Quirks{})
+	s.bucket.S3.SetQuirks(s3test.Quirks{})
 	s.ok(vfs.RestoreTree(s.ctx, s.root, histHour(2), vfs.WithRemoveNewer()))
 	s.holds("buried=1", "safe=1")
 }
 
 func TestWithVersioningOffNoCurrentDataIsLost(t *testing.T) {
 	for name, off := range map[string]func(*histStore){
-		"memfs":          func(s *histStore) { s.mem.SuspendVersioning() },
-		"gcs":            func(s *histStore) { s.gcs.SetVersioning("state", false) },
-		"gcs unreadable": func(s *histStore) { s.gcs.SetVersioning("state", false); s.gcs.Deny("storage.buckets.get") },
-		"azure":          func(s *histStore) { s.azure.SetVersioning(false) },
+		"memfs": func(s *histStore) { s.mem.SuspendVersioning() },
+		"gcs":   func(s *histStore) { s.bucket.GCS.SetVersioning("state", false) },
+		"gcs unreadable": func(s *histStore) {
+			s.bucket.GCS.SetVersioning("state", false)
+			s.bucket.GCS.Deny("storage.buckets.get")
+		},
+		"azure": func(s *histStore) { s.bucket.Azure.SetVersioning(false) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := histNew(t, strings.Fields(name)[0])
@@ -324,7 +326,7 @@ func TestWithVersioningOffNoCurrentDataIsLost(t *testing.T) {
 
 func TestRestoringOnGCSCoversNoLiveFileUnlessItMayReadTheBucket(t *testing.T) {
 	s := histNew(t, "gcs")
-	s.gcs.Deny("storage.buckets.get")
+	s.bucket.GCS.Deny("storage.buckets.get")
 	s.play("a=1", "b=1")
 	s.at(3).play("a=2", "-b")
 	_, err := vfs.RestoreTree(s.ctx, s.root, histHour(2))

@@ -15,7 +15,7 @@ import (
 )
 
 func (s *histStore) suspend() {
-	_, err := s.s3.Client().PutBucketVersioning(s.ctx, &s3.PutBucketVersioningInput{
+	_, err := s.bucket.S3.Client().PutBucketVersioning(s.ctx, &s3.PutBucketVersioningInput{
 		Bucket: aws.String("state"), VersioningConfiguration: &types.VersioningConfiguration{Status: types.BucketVersioningStatusSuspended},
 	})
 	s.NoError(err)
@@ -75,8 +75,8 @@ func TestRestoreTreeTakesATimeThatOnlyOurClockHasNotReached(t *testing.T) {
 	s := histNew(t, "s3")
 	at := time.Now().Add(5 * time.Minute)
 	s.play("k=1")
-	s.s3.SetClock(nil)
-	s.s3.SetQuirks(s3test.Quirks{ClockSkew: 10 * time.Minute})
+	s.bucket.S3.SetClock(nil)
+	s.bucket.S3.SetQuirks(s3test.Quirks{ClockSkew: 10 * time.Minute})
 	s.play("k=2")
 	s.ok(vfs.RestoreTree(s.ctx, s.root, at))
 	s.holds("k=1")

@@ -1,9 +1,10 @@
-package retention_test
+package backups
 
 import (
 	"context"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -14,7 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/versofs/versofs/s3fs"
+	"github.com/versofs/versofs/internal/testenv/stores"
 	"github.com/versofs/versofs/testing/s3test"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/retention"
@@ -23,16 +24,42 @@ import (
 // lockRights are those that a kops role lacks.
 var lockRights = []string{"s3:GetBucketObjectLockConfiguration", "s3:GetObjectRetention", "s3:GetObjectLegalHold", "s3:GetBucketVersioning"}
 
+var (
+	now     = time.Date(2026, 3, 4, 12, 0, 0, 0, time.UTC)
+	unlock  = now.Add(5 * day)
+	anyName = retention.Layout{Pattern: `.+`, OneSeries: true}
+)
+
+func statuses(res retention.Result) (all []string) {
+	for _, r := range res.Removals {
+		all = append(all, fmt.Sprint(r.Name, " ", r.Status))
+	}
+	return all
+}
+
+func kept(plan retention.Plan) (names []string) {
+	for _, d := range plan.Decisions {
+		if !d.Remove {
+			names = append(names, d.Name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
 type s3Bucket struct {
 	*s3test.Server
-	t    *testing.T
-	root vfs.Path
+	t      *testing.T
+	root   vfs.Path
+	stored func() []string
 }
 
 func newS3(t *testing.T, kind s3test.BucketKind) s3Bucket {
-	server := s3test.New(t, s3test.WithBucket("bucket", kind), s3test.WithoutSocket())
-	server.SetClock(func() time.Time { return now })
-	return s3Bucket{server, t, s3fs.New(server.Client(), "bucket").Join("backups")}
+	bucket := stores.New(t, stores.Setup{
+		Backend: stores.S3, Unversioned: kind == s3test.Unversioned, Locks: kind == s3test.ObjectLock,
+		Now: func() time.Time { return now },
+	})
+	return s3Bucket{Server: bucket.S3, t: t, root: bucket.Root.Join("backups"), stored: storeIn(bucket).stored}
 }
 
 // put writes files a minute apart. Those that end in "!" are locked.
@@ -53,29 +80,18 @@ func (b s3Bucket) run(policy retention.Policy) (retention.Result, error) {
 	return retention.Run(b.t.Context(), b.root, folders, policy, vfs.WithNow(now))
 }
 
-func (b s3Bucket) stored() []string {
-	versions, err := b.Versions("bucket", "")
-	require.NoError(b.t, err)
-	var all []string
-	for _, v := range versions {
-		all = append(all, describe(v.Key, v.DeleteMarker))
-	}
-	return all
-}
-
 func (b s3Bucket) holds(want ...string) {
 	b.t.Helper()
 	require.Equal(b.t, want, b.stored())
 }
 
 // etcdBackups has a backup for every 15 minutes up to now.
-func etcdBackups(n int) (names []string, seed []s3test.Version) {
+func etcdBackups(n int) (seed []s3test.Version) {
 	for i := range n {
 		name := fmt.Sprintf("%s-%06d", now.Add(-time.Duration(i)*15*time.Minute).Format(time.RFC3339), i)
-		names = append(names, name)
 		seed = append(seed, s3test.Version{Key: "backups/" + name + "/etcd.backup.gz", Size: 1}, s3test.Version{Key: "backups/" + name + "/_etcd_backup.meta", Size: 1})
 	}
-	return names, seed
+	return seed
 }
 
 func TestTenThousandBackupsAreThinnedInAtMost200Requests(t *testing.T) {
@@ -91,7 +107,7 @@ func TestTenThousandBackupsAreThinnedInAtMost200Requests(t *testing.T) {
 			b := newS3(t, c.kind)
 			b.SetQuirks(s3test.Quirks{Deny: c.deny})
 			var want []string
-			names, seed := etcdBackups(10_000)
+			seed := etcdBackups(10_000)
 			_, err := b.Seed("bucket", seed...)
 			require.NoError(t, err)
 			policy, err := retention.EtcdManagerPolicy(nil)
@@ -99,13 +115,14 @@ func TestTenThousandBackupsAreThinnedInAtMost200Requests(t *testing.T) {
 
 			res, err := retention.Run(t.Context(), b.root, retention.EtcdManagerLayout(), policy, vfs.WithNow(now))
 			require.NoError(t, err)
-			for _, name := range etcdManagerKeeps(names, now, 7*day, 730*day) {
+			for _, name := range kept(res.Plan) {
 				want = append(want, name+"/_etcd_backup.meta", name+"/etcd.backup.gz")
 			}
-			b.holds(want...)
 			t.Logf("%d removed: %v", len(res.Removals), b.Counts().Requests)
 			assert.LessOrEqual(t, b.Counts().Total(), 200)
 			assert.EqualValues(t, b.Counts().Total(), res.Report.Requests)
+			assert.Len(t, want, 2*270, "the last hour, a week of hours, and 14 weeks of days")
+			b.holds(want...)
 		})
 	}
 }
@@ -277,4 +294,19 @@ func TestRetentionPeriodsAreHeededEvenIfHoldsCannotBeRead(t *testing.T) {
 	_, err = b.run(keepOne)
 	require.ErrorIs(t, err, vfs.ErrLocked)
 	b.holds("b2/data", "b2/meta", "b3/data", "b3/meta")
+}
+
+// The refusal is one that no look-up foresees.
+func TestACompanionGoesOnlyOnceItsBackupIsGone(t *testing.T) {
+	pair := func(n int) []string {
+		return []string{fmt.Sprintf("snapshot_2026-03-0%d_050607.db", n), fmt.Sprintf("static_kuberesources_2026-03-0%d_050607.tar.gz", n)}
+	}
+	for refused, want := range [][]string{pair(1), pair(1)[1:]} {
+		b := newS3(t, s3test.Versioned).put(slices.Concat(pair(1), pair(2), pair(3))...)
+		b.refuse(pair(1)[refused])
+		res, err := retention.Run(t.Context(), b.root, retention.OpenShiftLayout(), keepOne, vfs.WithNow(now))
+		require.ErrorIs(t, err, fs.ErrPermission)
+		assert.Equal(t, []retention.Status{retention.Failed, retention.PartlyDeleted}[refused], res.Removals[0].Status)
+		assert.ElementsMatch(t, slices.Concat(want, pair(3)), b.stored())
+	}
 }

@@ -1,10 +1,11 @@
-package faulty
+package stores
 
 import (
 	"fmt"
 	"hash/crc32"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -22,13 +23,21 @@ type Entry struct {
 	Lock                      vfs.Lock
 }
 
+func tagNull(e Entry) Entry {
+	if e.Null() {
+		e.Tag += brief(e.Data) + strconv.FormatInt(e.Written.UnixNano(), 10)
+	}
+	return e
+}
+
 func (e Entry) Null() bool { return e.ID == vfs.NullVersion }
 
 // UndatedNull reports whether versitygw may have no time for e.
 func (e Entry) UndatedNull() bool { return e.Null() && (e.Marker || !e.Current) }
 
 func (e Entry) Locked(bypass bool) bool {
-	return e.Lock.LegalHold || e.Lock.RetainUntil.After(time.Now()) && (!bypass || e.Lock.Mode != vfs.Governance)
+	bypassed := bypass && e.Lock.Mode == vfs.Governance
+	return e.Lock.LegalHold || (e.Lock.RetainUntil.After(time.Now()) && !bypassed)
 }
 
 func (e Entry) String() string {
@@ -105,6 +114,44 @@ func (h History) HasData() bool {
 
 // State is all that a store holds, by key.
 type State map[string]History
+
+// Below returns the keys that start with prefix, without it.
+func (s State) Below(prefix string) State {
+	below := State{}
+	for key, history := range s {
+		if name, ok := strings.CutPrefix(key, prefix); ok {
+			below[name] = history
+		}
+	}
+	return below
+}
+
+// Live returns the content of each file that a reader sees.
+func (s State) Live() map[string]string {
+	files := map[string]string{}
+	for key, history := range s {
+		for _, e := range history {
+			if e.Current && !e.Marker {
+				files[key] = e.Data
+			}
+		}
+	}
+	return files
+}
+
+// Lines has a line for each entry, in order: its key, and "(marker)" if it is one.
+func (s State) Lines() (lines []string) {
+	for _, key := range KeysOf(s) {
+		for _, e := range s[key] {
+			if e.Marker {
+				lines = append(lines, key+" (marker)")
+			} else {
+				lines = append(lines, key)
+			}
+		}
+	}
+	return lines
+}
 
 func KeysOf(states ...State) []string {
 	var keys []string
