@@ -1,10 +1,16 @@
 package localfs
 
 import (
+	"encoding/hex"
 	"encoding/json"
 	"errors"
+	"io"
 	"io/fs"
+	"maps"
 	"os"
+
+	"github.com/versofs/versofs/internal/checksum"
+	"github.com/versofs/versofs/internal/origin"
 )
 
 const (
@@ -20,6 +26,20 @@ type marked struct {
 	Size    int64             `json:"size"`
 	ModTime int64             `json:"mtime"`
 	Marks   map[string]string `json:"marks"`
+}
+
+// marking returns the body, and a function that gives its marks once it has been read.
+// They get its CRC, since a program that writes in place can put the time back.
+func marking(body io.Reader, given map[string]string) (_ io.Reader, marks func() map[string]string) {
+	if len(given) == 0 {
+		return body, func() map[string]string { return nil }
+	}
+	crc := checksum.NewCRC32C()
+	return io.TeeReader(body, crc), func() map[string]string {
+		all := maps.Clone(given)
+		all[origin.WrittenCRCName] = hex.EncodeToString(crc.Sum(nil))
+		return all
+	}
 }
 
 // writeMarks may fail unseen, as on a disk without extended attributes. A file

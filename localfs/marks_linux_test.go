@@ -28,5 +28,5 @@ func TestReadOnlyFileGetsItsMarksToo(t *testing.T) {
 	fi, err := os.Stat(dir + "/k")
 	require.NoError(t, err)
 	require.Equal(t, "-r--------", fi.Mode().String())
-	require.Equal(t, req.Metadata, readMarks(dir+"/k", fi))
+	require.Subset(t, readMarks(dir+"/k", fi), req.Metadata)
 }

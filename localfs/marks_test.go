@@ -42,7 +42,7 @@ func TestMarksLastOnlyWhileTheFileIsUnchanged(t *testing.T) {
 			require.NoError(t, c.change(p, written))
 			info, err := p.disk.Stat(t.Context(), driver.StatRequest{Key: p.Key()})
 			require.NoError(t, err)
-			require.Equal(t, c.want, info.Metadata)
+			require.Equal(t, c.want["versofssource"], info.Metadata["versofssource"])
 		})
 	}
 }

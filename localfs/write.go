@@ -185,7 +185,8 @@ func (w *write) fill(req driver.WriteRequest) (fs.FileInfo, error) {
 			return nil, err
 		}
 	}
-	if _, err := io.Copy(w.temp.File, req.Body); err != nil {
+	body, marks := marking(req.Body, req.Metadata)
+	if _, err := io.Copy(w.temp.File, body); err != nil {
 		return nil, err
 	}
 	// The kernel's stamps are coarse and inodes are reused, so without a precise
@@ -195,7 +196,7 @@ func (w *write) fill(req driver.WriteRequest) (fs.FileInfo, error) {
 	if err != nil {
 		return nil, err
 	}
-	writeMarks(w.temp.File, fi, req.Metadata)
+	writeMarks(w.temp.File, fi, marks())
 	return fi, w.temp.Sync()
 }
 

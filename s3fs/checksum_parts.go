@@ -117,7 +117,7 @@ func (p *partsCheck) matches() bool { return hex.EncodeToString(p.all.Sum(nil)) 
 
 // sizeOf returns 0 if the store does not tell.
 func (p *partsCheck) sizeOf(ctx context.Context, number int32) (size int64, err error) {
-	in := &s3.HeadObjectInput{Bucket: &p.backend.bucket, Key: &p.key, VersionId: optional(p.id), IfMatch: &p.etag, PartNumber: &number}
+	in := &s3.HeadObjectInput{Bucket: &p.backend.bucket, Key: &p.key, VersionId: optional(p.id), IfMatch: p.condition(), PartNumber: &number}
 	var steps []step
 	if p.backend.quirks().headIgnoresPartNumber {
 		steps = append(steps, asGet) // its HEAD has the size of the whole file
@@ -137,6 +137,15 @@ func (p *partsCheck) sizeOf(ctx context.Context, number int32) (size int64, err 
 		return 0, err
 	}
 	return size, onlyPassing(ctx, err)
+}
+
+// condition pins the version, unless its ID does. SeaweedFS holds If-Match against the
+// current version, whichever is asked for.
+func (p *partsCheck) condition() *string {
+	if p.id != "" && p.id != driver.NullVersion {
+		return nil
+	}
+	return &p.etag
 }
 
 // ask sends a request about the version that is read.
@@ -185,7 +194,10 @@ func (p *partsCheck) compareWithRanges(ctx context.Context) (err error) {
 
 // download hashes a piece of the version as one part, and adds it to a CRC.
 func (p *partsCheck) download(ctx context.Context, in *s3.GetObjectInput, before runningCRC) (crc runningCRC, err error) {
-	in.Bucket, in.Key, in.VersionId, in.IfMatch = &p.backend.bucket, &p.key, optional(p.id), &p.etag
+	in.Bucket = &p.backend.bucket
+	in.Key = &p.key
+	in.VersionId = optional(p.id)
+	in.IfMatch = p.condition()
 	err = p.ask(ctx, func(ctx context.Context, moved func()) error {
 		out, err := send(ctx, p.backend, readAction(p.id), (*s3.Client).GetObject, in, watching(moved))
 		if err != nil {

@@ -94,6 +94,7 @@ func (l *listing) field(name, text []byte) (err error) {
 		if string(name) == "Contents" {
 			l.plain, l.entry.Current = true, true
 		}
+		l.entry.ChecksumDeclared = l.server.servesAFolder
 		l.entries = append(l.entries, l.entry)
 		l.last, l.entry = l.entry, driver.Entry{}
 	case "IsTruncated":

@@ -44,6 +44,7 @@ type quirks struct {
 	// The rest.
 	copyKeepsClass          bool // a copy has its source's storage class unless it names one
 	copiedPartsLackMD5      bool
+	servesAFolder           bool // whose files can change under the checksums that it keeps for them
 	headIgnoresPartNumber   bool
 	markerIsFile            bool // for If-None-Match, with the ETag of the write under it
 	unversionedPlaceholders bool // in a bucket with Object Lock, only a plain delete finds one
@@ -94,6 +95,7 @@ var (
 		hidesTemporaryFolder:    true,
 		listsByULID:             true,
 		markerIsFile:            true,
+		servesAFolder:           true,
 		unversionedPlaceholders: true,
 	}
 

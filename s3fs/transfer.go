@@ -28,7 +28,11 @@ const (
 
 func (b *backend) Locate(key string) []copying.Place {
 	accessPoint := strings.HasSuffix(b.bucket, "-s3alias") || strings.HasSuffix(b.bucket, "--xa-s3")
-	return []copying.Place{{Protocol: "s3", Service: b.service(), Bucket: b.bucket, Alias: accessPoint, Key: key}}
+	places := []copying.Place{{Protocol: "s3", Service: b.service(), Bucket: b.bucket, Alias: accessPoint, Key: key}}
+	if b.service() == "storage.googleapis.com" { // GCS speaks this protocol too
+		places = append(places, copying.Place{Protocol: "gs", Service: "google", Bucket: b.bucket, Key: key})
+	}
+	return places
 }
 
 // findService names the endpoint or, on AWS, the partition, within which a

@@ -135,6 +135,17 @@ func TestAHistoryThatVaultWouldShortenIsRefusedBeforeAnyWrite(t *testing.T) {
 	})
 }
 
+func TestACopyThatVaultWillDeleteProvesNothing(t *testing.T) {
+	onBoth(t, func(ctx context.Context, s *store) {
+		source, _ := inMemory(s.t, map[string][]string{"k": {"only"}})
+		s.post("config", object{"delete_version_after": "1h"})
+		s.NoError(errOf(mirror.Sync(ctx, source, s.root.Join("t"), mirror.Options{})))
+		r, err := vfs.PurgeCopied(ctx, source, s.root.Join("t"))
+		s.ErrorContains(err, "its copy will not last")
+		s.Zero(r.Removed)
+	})
+}
+
 func TestRaisingAKeysLimitWithTheVaultCommandKeepsItsOriginalTimes(t *testing.T) {
 	s, ctx := onReal(t), t.Context()
 	source, _ := inMemory(t, map[string][]string{"k": strings.Split("abcdefghij", "")})

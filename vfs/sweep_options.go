@@ -64,7 +64,8 @@ func WithAllowEmpty() SweepOption { return func(o *SweepOptions) { o.AllowEmpty 
 // WithFilter limits the operation to the files for which selects returns true,
 // and spares the rest. It is also asked about folder placeholders, and may be
 // asked about a file more than once. On disk it is asked about each folder that
-// cannot be read: false makes that no failure, whatever files the folder holds.
+// cannot be read: that is no failure if selects is false of it, and true of the
+// folder above it.
 func WithFilter(selects func(Path) bool) SweepOption {
 	return func(o *SweepOptions) {
 		if earlier := o.Filter; earlier == nil {

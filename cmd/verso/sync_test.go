@@ -36,7 +36,7 @@ func TestSyncIsADryRunWhoseCommandGoesAhead(t *testing.T) {
 	assert.Equal(t, []string{"keep.key", "removed"}, []string{r.Entries[0].Name, r.Entries[0].Outcome})
 }
 
-func TestSyncToADiskSaysWhatCannotBeUndoneOrCompared(t *testing.T) {
+func TestSyncToADiskSaysWhatCannotBeUndone(t *testing.T) {
 	sh := newShell(t, s3test.Versioned)
 	sh.seed("src/a: now then", "src/b: m gone")
 	dir := t.TempDir()
@@ -56,9 +56,7 @@ func TestSyncToADiskSaysWhatCannotBeUndoneOrCompared(t *testing.T) {
 
 	out := filepath.Join(dir, "out")
 	sh.run(0, "sync s3://bkt/src --yes", out)
-	unsure := sh.run(5, "diff s3://bkt/src --exit-code --exclude b", out)
-	assert.Equal(t, "?\ta\n", unsure.out)
-	assert.Contains(t, unsure.errOut, "the sizes agree, but the checksums cannot be compared")
+	sh.run(0, "diff s3://bkt/src --exit-code --exclude b", out)
 	sh.run(0, "diff s3://bkt/src --exit-code --exclude b --checksum", out)
 }
 

@@ -66,3 +66,9 @@ func Compare(a, b driver.Checksums) (known, equal bool) {
 	}
 	return known, known
 }
+
+// Digests leaves the CRCs out. They are made to notice damage, and other bytes can be
+// given the same one.
+func Digests(sums driver.Checksums) driver.Checksums {
+	return driver.Checksums{MD5: sums.MD5, SHA1: sums.SHA1, SHA256: sums.SHA256}
+}

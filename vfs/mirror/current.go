@@ -23,6 +23,9 @@ func (r *run) syncCurrent(ctx context.Context) (err error) {
 	if err := r.respell(ctx); err != nil {
 		return err
 	}
+	if err := r.putAside(ctx); err != nil {
+		return err
+	}
 	if len(r.plan.ways) > 0 {
 		err = r.removeAll(ctx, r.plan.isInTheWay)
 	}
@@ -30,7 +33,13 @@ func (r *run) syncCurrent(ctx context.Context) (err error) {
 		err = r.copyAll(ctx)
 	}
 	if err == nil {
+		err = r.dropAsides(ctx)
+	}
+	if err == nil {
 		err = r.removeRest(ctx)
+	}
+	if err == nil {
+		err = r.checkLinks(ctx)
 	}
 	if r.plan.removals > 0 || r.report.Overwritten > 0 {
 		keeps, unknown := r.Dst.Store.KeepsHistory(ctx)
@@ -59,6 +68,9 @@ func (r *run) refuseUnfinished(ctx context.Context) error {
 
 func (r *run) copyAll(ctx context.Context) error {
 	return r.eachSource(ctx, func(f file) (work, error) {
+		if f.inTarget() && f.dst[0].Link {
+			return nil, r.deferLink(ctx, f)
+		}
 		if f.inTarget() && !r.opts.Checksum && pair.Compare(f.src[0], f.dst[0]) == pair.Same {
 			r.record(f, report.Kept)
 			return nil, nil
@@ -87,18 +99,13 @@ func (r *run) record(f file, outcome report.Outcome) {
 // update copies a file, unless a closer look shows that the target has it.
 func (r *run) update(ctx context.Context, f file) (report.Outcome, error) {
 	from := f.src[0]
-	if from.Link && r.Src.Store.Disk() != nil {
-		if err := r.Src.Store.Disk().CheckLink(r.Src.Prefix, f.name); err != nil {
-			return "", err
-		}
+	if err := r.checkSourceLink(f); err != nil {
+		return "", err
 	}
 	if f.inTarget() {
 		if equal, err := r.isThere(ctx, from, f.dst[0]); equal || err != nil {
 			return report.Kept, err
 		}
-	}
-	if f.inTarget() && f.dst[0].Link {
-		return "", errs.New(errs.ErrConflict, "the target has a symbolic link of that name, which may lead out of it")
 	}
 	if err := f.checkOwn(); err != nil {
 		return "", err

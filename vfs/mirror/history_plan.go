@@ -144,7 +144,8 @@ func (p position) after(steps []*step, from source) ([]*step, error) {
 }
 
 // level reports whether the target needs none of the steps after its newest
-// version, as far as listings show. markers says that it counts repeated deletes.
+// version, as far as listings show. One delete stands for several: MinIO adds no marker
+// to a marker. markers says that the target shows a delete which hides nothing.
 func (p position) level(rest []*step, markers bool) bool {
 	switch {
 	case slices.ContainsFunc(rest, isWrite):
@@ -152,7 +153,7 @@ func (p position) level(rest []*step, markers bool) bool {
 	case len(rest) == 0:
 		return p.deletes == 0
 	}
-	return p.deletes >= len(rest) || !markers && (p.deletes > 0 || p.mark.ID == "")
+	return p.deletes > 0 || (!markers && p.mark.ID == "")
 }
 
 // pending takes the target's deletes off the steps after its newest version.

@@ -54,8 +54,13 @@ type plan struct {
 	// clashes says that the target cannot have "a" beside "a/b". Then folders has the
 	// source's files that the target has as folders, and ways the names that a file
 	// or a folder which is to go must leave free first.
-	clashes       bool
-	folders, ways map[string]bool
+	clashes bool
+	folders map[string]bool
+	ways    map[string]file
+	// blocked says why a way is not cleared after all.
+	blocked map[string]error
+	// aside ends the name under which a file waits while it changes places with a folder.
+	aside string
 	// frees says that a removal frees a name. A delete marker would keep it taken.
 	frees bool
 }
@@ -64,7 +69,8 @@ func (r *run) makePlan(ctx context.Context) error {
 	p := &r.plan
 	p.clashes = r.Dst.Store.NamesClash()
 	p.folders = map[string]bool{}
-	p.ways = map[string]bool{}
+	p.ways = map[string]file{}
+	p.blocked = map[string]error{}
 	if p.clashes && r.opts.Delete {
 		keeps, err := r.Dst.Store.KeepsHistory(ctx)
 		p.frees = !keeps && err == nil
@@ -72,7 +78,7 @@ func (r *run) makePlan(ctx context.Context) error {
 	var above ancestors
 	var found bool
 	err := r.each(ctx, func(f file) error {
-		found = found || f.inSource() && !join.IsFolder(f.name)
+		found = found || (f.inSource() && !join.IsFolder(f.name))
 		if f.selected && f.inTarget() && !join.IsFolder(f.name) {
 			p.selected++
 		}
@@ -85,7 +91,7 @@ func (r *run) makePlan(ctx context.Context) error {
 		}
 		for _, a := range above.of(f.name) {
 			if (r.makesWay(a) && f.copies()) || (r.makesWay(f) && a.copies()) {
-				p.ways[a.name] = true
+				p.ways[a.name] = a
 			}
 			if f.inTarget() && !r.makesWay(f) && !a.inTarget() {
 				p.folders[a.name] = true
@@ -123,12 +129,16 @@ func (r *run) checkRemovals(ctx context.Context) error {
 
 // isInTheWay reports whether a file, or a folder that it is in, has a name that a copy needs.
 func (p *plan) isInTheWay(name string) bool {
-	for end := len(name); end > 0 && len(p.ways) > 0; end = strings.LastIndexByte(name[:end], '/') {
-		if p.ways[name[:end]] {
-			return true
-		}
+	_, found := atOrAbove(p.ways, name)
+	return found
+}
+
+// atOrAbove looks up a name, and the folders that it is in.
+func atOrAbove[T any](byName map[string]T, name string) (value T, found bool) {
+	for end := len(name); end > 0 && len(byName) > 0 && !found; end = strings.LastIndexByte(name[:end], '/') {
+		value, found = byName[name[:end]]
 	}
-	return false
+	return value, found
 }
 
 // checkSource is for a source in which no file was found. It looks beyond a key
@@ -151,9 +161,12 @@ func (r *run) makesWay(f file) bool { return r.plan.frees && r.goes(f) }
 
 // obstacle returns why the target cannot hold a file of the source, or nil.
 func (r *run) obstacle(f file, above []file) error {
+	blocked, _ := atOrAbove(r.plan.blocked, f.name)
 	switch {
 	case !f.copies():
 		return nil
+	case blocked != nil:
+		return blocked
 	case join.IsFolder(f.name):
 		return errs.Invalid("its key ends in a slash, so it cannot be copied as a file")
 	case f.inTarget():

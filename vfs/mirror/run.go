@@ -31,6 +31,8 @@ type run struct {
 	src, dst *join.Listing
 	plan     plan
 	naming   naming
+	// links are the files that are symbolic links in both trees.
+	links []file
 	// forGood says that the target is known not to keep what was replaced or removed.
 	forGood bool
 	// refused says that the run has left a file undone.

@@ -25,7 +25,8 @@ func (r *run) compare(ctx context.Context, src, dst driver.Entry) (bool, error) 
 		return r.isProven(ctx, src, dst)
 	}
 	found, err := r.Prove(ctx, src, dst)
-	if found == pair.Unproven && err == nil && !r.Dst.KeepsMarks() && !dst.Unreadable {
+	leavesRecord := r.Dst.KeepsMarks() && r.Src.Identifies(src)
+	if found == pair.Unproven && err == nil && !leavesRecord && !dst.Unreadable {
 		return r.SameBytes(ctx, src, dst) // or each run would write the file again
 	}
 	return found == pair.Equal, err

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -105,7 +106,7 @@ func TestChecksumReadsABlobWhoseMD5IsOnlyDeclared(t *testing.T) {
 	assert.Empty(t, differences(t, src.Path, dst.Path, proving))
 }
 
-func TestStoredChecksumsSettleFilesUnderAKeyAndOnlyADigestSparesTheProof(t *testing.T) {
+func TestUnderAKeyAnyStoredChecksumShowsADifferenceAndOnlyADigestSameness(t *testing.T) {
 	for algorithm, reads := range map[types.ChecksumAlgorithm]int{types.ChecksumAlgorithmCrc32: 1, types.ChecksumAlgorithmSha256: 0} {
 		a, first := modelTree(t, "src", s3test.Versioned)
 		b, second := modelTree(t, "dst", s3test.Versioned)
@@ -119,7 +120,8 @@ func TestStoredChecksumsSettleFilesUnderAKeyAndOnlyADigestSparesTheProof(t *test
 		put(first, "src", "other", "1")
 		put(second, "dst", "other", "X")
 		put(second, "dst", "equal", "1")
-		assert.Equal(t, []string{"changed other"}, differences(t, a.Path, b.Path, vfs.DiffOptions{}))
+		want := append(slices.Repeat([]string{"unknown equal"}, reads), "changed other")
+		assert.Equal(t, want, differences(t, a.Path, b.Path, vfs.DiffOptions{}))
 		assert.Zero(t, second.Counts().Requests["GetObject"])
 		assert.Equal(t, []string{"changed other"}, differences(t, a.Path, b.Path, proving))
 		assert.Equal(t, reads, second.Counts().Requests["GetObject"])

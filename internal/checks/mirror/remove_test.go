@@ -2,6 +2,9 @@ package mirror_test
 
 import (
 	"io/fs"
+	"maps"
+	"net/http"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -86,10 +89,33 @@ func TestNothingIsRemovedAfterAFailedCopy(t *testing.T) {
 	dst.holds(contents{"monday": "dump"})
 }
 
-func TestOnlyWhatIsInTheWayGoesBeforeTheCopies(t *testing.T) {
+func TestAFileMakesWayForAFolderAndIsKeptUntilAllIsCopied(t *testing.T) {
 	dst, _ := diskTree(t)
 	dst.put(contents{"a": "file", "old": "dump"})
 	_, err := mirror.Sync(t.Context(), memTree(t).put(contents{"a/b": "1", "no//name": "2"}).Path, dst.Path, deleting)
 	require.Error(t, err)
-	dst.holds(contents{"a/b": "1", "old": "dump"})
+	assert.ElementsMatch(t, []string{"1", "dump", "file"}, slices.Collect(maps.Values(dst.look())))
+
+	dst.syncFrom(memTree(t).put(contents{"a/b": "1"}).Path, mirror.Options{Delete: true, MaxRemove: 2})
+	dst.holds(contents{"a/b": "1"})
+}
+
+func TestAFolderMakesNoWayForAFileThatCannotBeCopied(t *testing.T) {
+	src, server := modelTree(t, "src", s3test.Unversioned)
+	dst, _ := diskTree(t)
+	src.put(contents{"dump": "new", "x": "1"})
+	dst.put(contents{"dump/db": "old", "x": "1"})
+	server.SetHooks(s3test.Hooks{Before: func(r s3test.Request) s3test.Fault {
+		if r.Key == "t/dump" {
+			return s3test.Fault{Status: http.StatusForbidden, Code: "AccessDenied"}
+		}
+		return s3test.Fault{}
+	}})
+	_, err := mirror.Sync(t.Context(), src.Path, dst.Path, deleting)
+	require.ErrorIs(t, err, fs.ErrPermission)
+	dst.holds(contents{"dump/db": "old", "x": "1"})
+
+	server.SetHooks(s3test.Hooks{})
+	dst.syncFrom(src.Path, deleting)
+	dst.holds(contents{"dump": "new", "x": "1"})
 }

@@ -158,7 +158,7 @@ func TestOpaqueETagsShowNeitherThatFilesDifferNorThatTheyAgree(t *testing.T) {
 	src, stale := opaque("src", files), contents{"equal": "1", "other": "X"}
 	honest, _ := modelTree(t, "honest", s3test.Unversioned)
 	for _, dst := range []vfs.Path{honest.put(stale).Path, opaque("dst", stale)} {
-		assert.Equal(t, []string{"changed other"}, differences(t, src, dst, vfs.DiffOptions{}), "by the stored CRCs")
+		assert.Equal(t, []string{"unknown equal", "changed other"}, differences(t, src, dst, vfs.DiffOptions{}), "by the stored CRCs")
 		assert.Equal(t, []string{"changed other"}, differences(t, src, dst, vfs.DiffOptions{Checksum: true}))
 		r, err := mirror.Sync(t.Context(), src, dst, mirror.Options{Checksum: true})
 		require.NoError(t, err)

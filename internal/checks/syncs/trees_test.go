@@ -41,7 +41,7 @@ func (t *tree) hasMarkers() bool { return t.setup.Backend == "s3" || t.setup.Bac
 func (t *tree) look() (was stores.State) {
 	was, t.now = t.now, stores.State{}
 	for key, history := range t.Dump() {
-		if name, ok := strings.CutPrefix(key, t.key("")); ok && !origin.InRecord("", key) {
+		if name, ok := strings.CutPrefix(key, t.key("")); ok && !origin.InRecord("", key) && !strings.HasPrefix(name, ".versofs-probe-") {
 			t.now[name] = history
 		}
 	}

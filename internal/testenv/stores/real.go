@@ -22,6 +22,19 @@ import (
 // OnRealS3 makes a versioned bucket on a real server, and reaches it through the SDK.
 // Its Put sets no lock. Its dump has no locks, and orders entries only by their times.
 func OnRealS3(t TB, server *realserver.Server, bucket string, locks bool) Store {
+	store := newRealBucket(t, server, bucket, locks)
+	if !locks {
+		store.SetVersioning(true)
+	}
+	return store
+}
+
+// PlainOnRealS3 is OnRealS3 for a bucket that has never had versioning.
+func PlainOnRealS3(t TB, server *realserver.Server, bucket string) Store {
+	return newRealBucket(t, server, bucket, false)
+}
+
+func newRealBucket(t TB, server *realserver.Server, bucket string, locks bool) Store {
 	client := s3client.New(server)
 	create := &s3.CreateBucketInput{Bucket: &bucket}
 	if locks {
@@ -29,7 +42,7 @@ func OnRealS3(t TB, server *realserver.Server, bucket string, locks bool) Store 
 	}
 	_, err := client.CreateBucket(t.Context(), create)
 	require.NoError(t, err)
-	store := Store{
+	return Store{
 		Root: s3fs.New(client, bucket),
 		Dump: func() State { return dumpThroughSDK(t, client, bucket) },
 		Put: func(key, data string, _ vfs.Lock) {
@@ -46,10 +59,6 @@ func OnRealS3(t TB, server *realserver.Server, bucket string, locks bool) Store 
 			require.NoError(t, err)
 		},
 	}
-	if !locks {
-		store.SetVersioning(true)
-	}
-	return store
 }
 
 func dumpThroughSDK(t TB, client *s3.Client, bucket string) State {

@@ -3,6 +3,7 @@ package copied
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -18,8 +19,13 @@ func errNotCopied(why string) error {
 }
 
 var (
-	errNoCopy      = errNotCopied("the copy does not have it")
-	errOtherBytes  = errNotCopied("the copy has other bytes")
+	errNoCopy     = errNotCopied("the copy does not have it")
+	errOtherBytes = errs.Hint(errs.New(errs.ErrConflict, "left alone: the copy has other bytes"),
+		"copy again, comparing checksums, and then purge again")
+	errCopyDeleted = errs.Hint(errs.New(errs.ErrConflict, "left alone: its copy has been deleted, and the file has not"),
+		"undelete the copy, and then purge again")
+	errUncopyable = errs.Hint(errs.New(errs.ErrConflict, "left alone: it is no file, so no copy can have it"),
+		"if it is not needed, purge it by its name")
 	errNoDeletion  = errNotCopied("the copy does not have the delete that hid it")
 	errNotDeleted  = errNotCopied("the copy does not have this delete")
 	errCopyIsALink = errs.New(errs.ErrConflict, "left alone: its copy is a symbolic link, which holds no data")
@@ -46,6 +52,15 @@ type proof struct {
 func (p *purge) prove(ctx context.Context, file, copied join.File) ([]error, error) {
 	if doubt := cmp.Or(file.Doubt(), p.Blame(p.Dst, copied.Doubt())); doubt != nil {
 		return slices.Repeat([]error{doubt}, len(file.Entries)), nil
+	}
+	if len(copied.Entries) > 0 {
+		switch _, err := p.Dst.Store.VersionLimit(ctx, copied.Entries[0].Key); {
+		case store.EndsRun(err):
+			return nil, err
+		case errors.Is(err, errors.ErrUnsupported):
+			expires := errs.New(errs.ErrConflict, "left alone: its copy will not last: %s", err.Error())
+			return slices.Repeat([]error{expires}, len(file.Entries)), nil
+		}
 	}
 	f := proof{purge: p, twins: map[string]int{}}
 	f.ours = timeline.Lives(file.Entries, p.Src.Store.Markers)
@@ -103,6 +118,9 @@ func (f *proof) proveVersions(ctx context.Context) (reasons []error, _ error) {
 			if !f.Src.Store.Markers && l.Deleted && !f.theirs[twin].Deleted {
 				reason = errNoDeletion
 			}
+			if l.Live() && f.theirs[len(f.theirs)-1].Deleted {
+				reason = errCopyDeleted
+			}
 		}
 		reasons = append(reasons, reason)
 	}
@@ -126,6 +144,9 @@ func (f *proof) findTwin(ctx context.Context, l timeline.Life, candidates []int,
 		}
 	}
 	reason = errNoCopy
+	if l.Foreign || l.IsFolder() {
+		reason = errUncopyable
+	}
 	for _, i := range candidates {
 		if f.theirs[i].Link {
 			return 0, errCopyIsALink

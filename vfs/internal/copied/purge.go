@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
+	"time"
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs/driver"
@@ -77,13 +78,14 @@ func (p *purge) prepare(ctx context.Context, src, dst *join.Listing) (links map[
 		return nil, errs.Hint(errs.New(errs.ErrConflict, "the history copy %s is not finished", errs.Quote(url)), "run the copy to its end first")
 	}
 	links = map[string][]error{}
-	var hasData, hasCopies bool
+	var hasData, hasCopies, sameTimes bool
 	err = join.Join(ctx, src, dst, func(a, b join.File) (err error) {
 		hasCopies = hasCopies || len(b.Entries) > 0
 		if !slices.ContainsFunc(a.Entries, holdsData) || !p.Selects(a.Name) {
 			return nil
 		}
 		hasData = true
+		sameTimes = sameTimes || (len(b.Entries) > 0 && a.Entries[0].ModTime.Sub(b.Entries[0].ModTime).Abs() < time.Second)
 		if a.Entries[0].Link {
 			links[a.Name], err = p.prove(ctx, a, b)
 		}
@@ -91,6 +93,9 @@ func (p *purge) prepare(ctx context.Context, src, dst *join.Listing) (links map[
 	})
 	if err == nil && hasData && !hasCopies {
 		err = errs.Hint(errs.New(errs.ErrConflict, "nothing is stored below the copy %s", errs.Quote(p.Dst.Store.URL(p.Dst.Prefix))), "check its URL")
+	}
+	if err == nil && hasData {
+		err = p.refuseMount(ctx, sameTimes)
 	}
 	return links, err
 }

@@ -54,6 +54,9 @@ func (d *differ) compareListed(c *comparison) {
 		case verdict == pair.OtherSize:
 			c.change("the sizes differ")
 			return
+		case both[1].Link && d.Dst.Store.Disk().CheckLink(d.Dst.Prefix, c.Name) != nil:
+			c.change("the second is a symbolic link that leads out of its tree")
+			return
 		case d.depth.Checksum:
 			c.open = append(c.open, both)
 		case verdict == pair.Same:
@@ -120,24 +123,24 @@ var errIncomparable = errors.New("the sizes agree, but the checksums cannot be c
 // askChecksums asks the stores for those that listings do not show. It returns the
 // reason why the versions differ, if they do.
 func (d *differ) askChecksums(ctx context.Context, both transfer.Versions) (reason string, _ error) {
-	if d.Src.Store.IsDisk() || d.Dst.Store.IsDisk() {
+	a, b := both[0], both[1]
+	switch found, err := d.Prove(ctx, a.Entry, b.Entry); {
+	case err != nil, found == pair.Equal:
+		return "", err
+	case found == pair.Unequal:
+		return otherChecksums, nil
+	case pair.Compare(a.Entry, b.Entry) != pair.OtherSum:
 		return "", errIncomparable
 	}
-	a, b := both[0], both[1]
 	// A role that may only list has the listings to go by.
 	if err := both.Describe(ctx); (err != nil && !store.IsRefusal(err)) || store.EndsRun(err) {
 		return "", err
 	}
-	known, equal := checksum.Compare(a.Info.Checksums, b.Info.Checksums)
 	// Under a key, an ETag only looks like an MD5.
-	encrypted := max(a.Details.Protection.Encryption, b.Details.Protection.Encryption) >= copying.StoreKey
-	switch {
-	case equal:
-		return "", nil
-	case known, pair.Compare(a.Entry, b.Entry) == pair.OtherSum && !encrypted:
-		return otherChecksums, nil
+	if max(a.Details.Protection.Encryption, b.Details.Protection.Encryption) >= copying.StoreKey {
+		return "", errIncomparable
 	}
-	return "", errIncomparable
+	return otherChecksums, nil
 }
 
 // prove compares all that both stores keep of two versions, the cheapest first.
@@ -164,7 +167,7 @@ func (d *differ) proveBytes(ctx context.Context, a, b *transfer.Version) (reason
 		if known && !equal {
 			return otherChecksums, nil
 		}
-		if _, equal := checksum.Compare(digests(a.Info.Checksums), digests(b.Info.Checksums)); equal {
+		if _, equal := checksum.Compare(checksum.Digests(a.Info.Checksums), checksum.Digests(b.Info.Checksums)); equal {
 			return "", nil
 		}
 	}
@@ -173,12 +176,6 @@ func (d *differ) proveBytes(ctx context.Context, a, b *transfer.Version) (reason
 		return "", err
 	}
 	return "the bytes differ", nil
-}
-
-// digests leaves the CRCs out. They are made to notice damage, and other bytes can be
-// given the same one.
-func digests(sums driver.Checksums) driver.Checksums {
-	return driver.Checksums{MD5: sums.MD5, SHA1: sums.SHA1, SHA256: sums.SHA256}
 }
 
 func (d *differ) keep(pairs [][2]driver.Entry) {

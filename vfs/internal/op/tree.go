@@ -1,6 +1,7 @@
 package op
 
 import (
+	"strings"
 	"time"
 
 	"github.com/versofs/versofs/internal/errs"
@@ -84,6 +85,13 @@ func (t *Tree) Selects(key string) bool {
 	return t.filter(key)
 }
 
+// SparesFolder reports whether the filter leaves out all that a folder may hold. One that
+// is also false of the folder above chooses files by their names, and cannot tell.
+func (t *Tree) SparesFolder(folder string) bool {
+	above := folder[:strings.LastIndexByte(strings.TrimSuffix(folder, "/"), '/')+1]
+	return !t.Selects(folder) && t.Selects(above)
+}
+
 // NoteUnreadable names a folder in the report that a listing has passed over.
 func (t *Tree) NoteUnreadable(folder string) {
 	t.Amend(func(r *report.Report) { r.Add(report.Report{Unreadable: []string{t.Store.URL(folder)}}) })
@@ -94,7 +102,7 @@ func (t *Tree) NoteUnreadable(folder string) {
 func (t *Tree) PassUnreadable() {
 	t.Lister.OnUnreadable = func(folder string, cause error) error {
 		t.NoteUnreadable(folder)
-		if t.Selects(folder) {
+		if !t.SparesFolder(folder) {
 			t.Entry(driver.Entry{Key: folder}, report.Failed, cause)
 		}
 		return nil

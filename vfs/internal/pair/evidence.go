@@ -1,13 +1,10 @@
 package pair
 
 import (
-	"bytes"
 	"context"
-	"crypto/md5"
-	"encoding/hex"
 	"errors"
+	"strings"
 
-	"github.com/versofs/versofs/internal/checksum"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/origin"
 	"github.com/versofs/versofs/vfs/driver"
@@ -22,6 +19,8 @@ type facts struct {
 	sums driver.Checksums
 	// source is its record of what it was copied from.
 	source string
+	// written is the CRC32C that a file on disk had when it got that record.
+	written string
 }
 
 // Evidence is what is known of two entries without reading from a remote store.
@@ -42,8 +41,8 @@ func evidence(equal bool) Evidence {
 }
 
 // Prove looks for evidence that an entry of the target has the bytes of one of the
-// source: checksums, or else our record of the source as it was read. It reads
-// local files, and transfers no body. Times are no evidence.
+// source: an MD5 or a SHA, or else our record of the source as it was read, which no
+// checksum may contradict. It reads local files, and transfers no body. Times are no evidence.
 func (p *Pair) Prove(ctx context.Context, src, dst driver.Entry) (Evidence, error) {
 	if verdict := Compare(src, dst); verdict == Same || verdict == OtherSize {
 		return evidence(verdict == Same), nil
@@ -52,74 +51,40 @@ func (p *Pair) Prove(ctx context.Context, src, dst driver.Entry) (Evidence, erro
 		same, err := p.SameBytes(ctx, src, dst)
 		return evidence(same), err
 	}
-	// A file on disk can be changed under its record, so there the hash always comes first.
-	hashed := p.Dst.Store.IsDisk() || src.Size <= hashFirst
-	if hashed && p.hasListedMD5(ctx, src, dst) {
+	if src.Size <= hashFirst && p.hasListedMD5(ctx, src, dst) {
 		return Equal, nil
 	}
 	theirs, err := p.Dst.facts(ctx, dst)
 	if err != nil {
 		return Unproven, p.Blame(p.Dst, err)
 	}
-	// Without a stamp, a file on disk can change and keep its ContentID.
-	recorded := theirs.source == origin.ContentID(src) && (!p.Src.Store.IsDisk() || src.Stamp != "")
-	if p.Src.Store.IsDisk() && recorded && !hashed {
-		return Equal, nil
+	recorded := theirs.source == origin.ContentID(src)
+	found, err := p.compareSums(ctx, src, dst, theirs.sums, recorded)
+	if found == nothingToCompare && err == nil && recorded && p.Src.Identifies(src) {
+		if !p.Dst.Store.IsDisk() {
+			return Equal, nil
+		}
+		// A file on disk can be changed under its record, so that holds a CRC of what was written.
+		found, err = p.Dst.hashTo(ctx, dst, driver.Checksums{CRC32C: theirs.written}, true)
 	}
-	found, err := p.compareSums(ctx, src, dst, theirs.sums)
-	if found == Unproven && recorded && err == nil {
-		return Equal, nil
-	}
-	return found, err
-}
-
-// hasListedMD5 reports whether one entry is a local file with the MD5 that the
-// other's listing shows. False proves nothing: an ETag may only look like one.
-func (p *Pair) hasListedMD5(ctx context.Context, src, dst driver.Entry) bool {
-	side, file, want := p.Src, src, md5Of(dst)
-	if !side.Store.IsDisk() {
-		side, file, want = p.Dst, dst, md5Of(src)
-	}
-	if !side.Store.IsDisk() || want == nil {
-		return false
-	}
-	got, err := side.sum(ctx, file, md5.New())
-	return err == nil && bytes.Equal(got, want)
-}
-
-// compareSums goes by the checksums that the stores vouch for. theirs are the target's.
-func (p *Pair) compareSums(ctx context.Context, src, dst driver.Entry, theirs driver.Checksums) (Evidence, error) {
-	if p.Src.Store.IsDisk() {
-		return p.Src.hashTo(ctx, src, theirs)
-	}
-	if !p.Dst.Store.IsDisk() && theirs == (driver.Checksums{}) {
-		return Unproven, nil
-	}
-	ours, err := p.Src.facts(ctx, src)
-	if err != nil {
+	switch {
+	case err != nil:
 		return Unproven, err
-	}
-	if p.Dst.Store.IsDisk() {
-		found, err := p.Dst.hashTo(ctx, dst, ours.sums)
-		return found, p.Blame(p.Dst, err)
-	}
-	if known, equal := checksum.Compare(ours.sums, theirs); known {
-		return evidence(equal), nil
+	case found == otherSums:
+		return Unequal, nil
+	case found == sameDigest, found == sameCRC && recorded, p.hasListedParts(ctx, src, dst):
+		return Equal, nil
 	}
 	return Unproven, nil
 }
 
-// hashTo holds a local file against another store's checksums.
-func (s *Side) hashTo(ctx context.Context, e driver.Entry, sums driver.Checksums) (Evidence, error) {
-	h, want := checksum.Cheapest(sums)
-	if h == nil {
-		return Unproven, nil
+// Identifies reports whether an entry would be listed otherwise if its bytes had changed,
+// so that a record of it means something.
+func (s *Side) Identifies(e driver.Entry) bool {
+	if s.Store.IsDisk() {
+		return e.Stamp != ""
 	}
-	got, err := s.sum(ctx, e, h)
-	if errors.Is(err, errs.ErrChanged) {
-		return Unproven, nil
-	}
-	return evidence(hex.EncodeToString(got) == want), err
+	return strings.Trim(e.ETag, `"`) != ""
 }
 
 // facts has none of an entry that has gone, has changed, or may not be asked about.
@@ -132,5 +97,5 @@ func (s *Side) facts(ctx context.Context, e driver.Entry) (facts, error) {
 	if errs.IsNotExist(err) || errors.Is(err, errs.ErrChanged) || store.IsRefusal(err) {
 		return facts{}, nil
 	}
-	return facts{sums: info.Checksums, source: info.Metadata[origin.SourceName]}, err
+	return facts{sums: info.Checksums, source: info.Metadata[origin.SourceName], written: info.Metadata[origin.WrittenCRCName]}, err
 }

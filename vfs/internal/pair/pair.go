@@ -30,7 +30,7 @@ func New(src, dst *op.Tree) *Pair {
 
 func (p *Pair) newSide(t *op.Tree) *Side {
 	t.Lister.OnUnreadable = func(folder string, cause error) error {
-		if p.Selects(folder[len(t.Prefix):]) {
+		if !p.Src.SparesFolder(p.Src.Prefix + folder[len(t.Prefix):]) {
 			return cause
 		}
 		t.NoteUnreadable(folder)

@@ -8,8 +8,8 @@ import (
 )
 
 // Verify reports whether an entry of the target has the bytes of one of the source.
-// It is Prove for a caller who is about to destroy the source: where checksums do
-// not tell, it reads both. A record, or a checksum that a writer has declared, says
+// It is Prove for a caller who is about to destroy the source: where no MD5 or
+// SHA tells, it reads both. A record, or a checksum that a writer has declared, says
 // only what was meant to be written.
 func (p *Pair) Verify(ctx context.Context, src, dst driver.Entry) (bool, error) {
 	switch verdict := Compare(src, dst); {
@@ -24,9 +24,11 @@ func (p *Pair) Verify(ctx context.Context, src, dst driver.Entry) (bool, error) 
 	if err != nil {
 		return false, p.Blame(p.Dst, err)
 	}
-	found, err := p.compareSums(ctx, src, dst, theirs.sums)
-	if found != Unproven || err != nil {
-		return found == Equal && err == nil, err
+	switch found, err := p.compareSums(ctx, src, dst, theirs.sums, false); {
+	case err != nil, found == otherSums:
+		return false, err
+	case found == sameDigest, p.hasListedParts(ctx, src, dst):
+		return true, nil
 	}
 	return p.SameBytes(ctx, src, dst)
 }

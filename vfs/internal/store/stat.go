@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"strings"
 
 	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
@@ -75,7 +76,10 @@ func (c *Client) ListedID(e driver.Entry, byID bool) string {
 // CheckListed fails if what was asked for by an ID, or by none, is no longer the listed entry.
 func CheckListed(e driver.Entry, id string, now driver.Info) error {
 	idTells := id != "" && id != driver.NullVersion
-	if !idTells && e.ETag != "" && now.ETag != e.ETag {
+	// SeaweedFS lists a large null version as if it had come in parts, and serves it with its MD5.
+	listedInParts := strings.Contains(e.ETag, "-") && !strings.Contains(now.ETag, "-") && id == driver.NullVersion
+	otherForm := listedInParts && e.Size == now.Size && e.ModTime.Unix() == now.ModTime.Unix()
+	if !idTells && e.ETag != "" && now.ETag != e.ETag && !otherForm {
 		return errs.New(errs.ErrChanged, "it was written again after it was listed")
 	}
 	return nil
