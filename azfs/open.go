@@ -28,7 +28,7 @@ const (
 )
 
 // Register makes mux open azureblob:// URLs, with these options.
-func Register(mux *vfs.Mux, opts ...Option) { cloud.Handle(mux, scheme, Open, opts) }
+func Register(mux *vfs.Mux, opts ...Option) { mux.HandleShared(scheme, cloud.Opener(Open, opts)) }
 
 // Open opens a URL with a client of its own, which [Path.Close] frees. It sends
 // no request, and creates nothing.

@@ -68,6 +68,9 @@ func (p *Path) Account() string { return p.backend.account }
 // Container returns the container's name.
 func (p *Path) Container() string { return p.backend.name }
 
+// Client returns the SDK's client for the account.
+func (p *Path) Client() *azblob.Client { return p.backend.client }
+
 // Remove deletes the blob. In an account with versioning, its content stays as
 // a previous version. Remove never destroys a snapshot: Azure does not delete a
 // blob that has any, so that is a [vfs.ErrConflict], as a lease is.
@@ -78,8 +81,8 @@ func (p *Path) Remove(ctx context.Context) error { return p.core.Remove(ctx) }
 // exactly this name, the current version last.
 func (p *Path) RemoveAllVersions(ctx context.Context) error { return p.core.RemoveAllVersions(ctx) }
 
-// Close frees the idle connections of the client that [Open] made. It does
-// nothing to a client that was given to [New].
+// Close frees the idle connections of the client that [Open] made. Paths go on
+// working. It does nothing to a client that was given to [New].
 func (p *Path) Close() error {
 	if p.backend.owned != nil {
 		p.backend.owned.CloseIdleConnections()
@@ -88,6 +91,7 @@ func (p *Path) Close() error {
 }
 
 type backend struct {
+	client        *azblob.Client
 	container     *container.Client
 	service       *service.Client
 	account, name string
@@ -127,7 +131,7 @@ const (
 )
 
 func newBackend(client *azblob.Client, name string, c config, form urlForm) *backend {
-	b := &backend{name: name, versions: c.mode.Versions, declined: c.mode.Declined, invalid: checkContainer(name)}
+	b := &backend{client: client, name: name, versions: c.mode.Versions, declined: c.mode.Declined, invalid: checkContainer(name)}
 	b.rewrites = semaphore.NewWeighted(largeRewrites)
 	if client == nil {
 		b.invalid = errs.Invalid("the Azure client is nil")
@@ -155,7 +159,7 @@ func (b *backend) path(key string) *Path {
 
 func (b *backend) History() (driver.Backend, bool) {
 	return &backend{
-		container: b.container, service: b.service, account: b.account, name: b.name, endpoint: b.endpoint,
+		client: b.client, container: b.container, service: b.service, account: b.account, name: b.name, endpoint: b.endpoint,
 		url: b.url, versions: true, invalid: b.invalid, owned: b.owned, rewrites: b.rewrites,
 	}, b.declined
 }

@@ -10,7 +10,6 @@ import (
 	"net/url"
 	"os"
 	"strings"
-	"sync"
 	"time"
 
 	"cloud.google.com/go/auth"
@@ -33,7 +32,7 @@ const (
 )
 
 // Register makes mux open gs:// URLs with [Open].
-func Register(mux *vfs.Mux, opts ...Option) { cloud.Handle(mux, "gs", Open, opts) }
+func Register(mux *vfs.Mux, opts ...Option) { mux.HandleShared("gs", cloud.Opener(Open, opts)) }
 
 // Open opens gs://bucket/key with a client of its own, which [Path.Close] frees.
 // The URL's options versions and user_project override [WithVersions] and
@@ -125,11 +124,8 @@ func (c config) over(ctx context.Context, next http.RoundTripper, bucket string,
 		return nil, err
 	}
 	b := newBackend(client, bucket, c)
-	b.own, own.clock = own, b.clock
-	b.close = sync.OnceValue(func() error {
-		defer (&http.Client{Transport: next}).CloseIdleConnections()
-		return client.Close()
-	})
+	b.own = own
+	own.clock = b.clock
 	return b, nil
 }
 

@@ -12,6 +12,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"net/http"
 	"net/url"
 	"regexp"
 	"strconv"
@@ -78,9 +79,18 @@ func (p *Path) Remove(ctx context.Context) error { return p.core.Remove(ctx) }
 // [*vfs.LockedError] for a generation under a hold or retention.
 func (p *Path) RemoveAllVersions(ctx context.Context) error { return p.core.RemoveAllVersions(ctx) }
 
-// Close frees the client that [Open] made, which every path derived from the
-// same Open shares. It does nothing for a path from [New].
-func (p *Path) Close() error { return p.backend.close() }
+// Client returns the SDK's client. One that [Open] made is shared, so do not close it.
+func (p *Path) Client() *storage.Client { return p.backend.client }
+
+// Close frees the idle connections of the client that [Open] made, as far as the SDK
+// allows. Paths go on working. It does nothing for a path from [New].
+func (p *Path) Close() error {
+	// The client's own Close frees nothing more, and makes it unusable.
+	if own := p.backend.own; own != nil {
+		(&http.Client{Transport: own.next}).CloseIdleConnections()
+	}
+	return nil
+}
 
 // maxKeyLen is GCS's limit on an object's name, in bytes.
 const maxKeyLen = 1024
@@ -93,7 +103,7 @@ type backend struct {
 	project  string
 	bucket   *storage.BucketHandle // makes one attempt at each request
 	invalid  error                 // why there is no bucket handle
-	close    func() error
+	client   *storage.Client
 	own      *transport // nil for a caller's client
 	clock    *clock
 	service  string // equal for the buckets among which the server copies
@@ -115,7 +125,7 @@ func newBackend(client *storage.Client, bucket string, c config) *backend {
 	b := &backend{
 		name: bucket, versions: c.mode.Versions, declined: c.mode.Declined, project: c.project, invalid: c.check(bucket),
 		clock: new(clock), generations: new(generationCheck),
-		close: func() error { return nil },
+		client: client,
 		// A client does not tell its endpoint.
 		service: fmt.Sprintf("%p", client),
 	}

@@ -38,7 +38,7 @@ func WithAccessOf(filename string) Option {
 }
 
 // Register makes mux open file:// URLs and bare paths.
-func Register(mux *vfs.Mux, opts ...Option) { cloud.Handle(mux, "file", Open, opts) }
+func Register(mux *vfs.Mux, opts ...Option) { mux.Handle("file", cloud.Opener(Open, opts)) }
 
 // Open opens file:///absolute/path, or a bare path. A bare path is literal text,
 // "?" included, and a relative one starts at the present working directory.

@@ -32,6 +32,8 @@ type backend struct {
 	err       error // why no request can be sent
 	link      retry.Link
 	service   func() string
+	// connections are those of a client that Open made.
+	connections *http.Transport
 
 	// Learned from the store's replies.
 	server
@@ -129,12 +131,17 @@ func sendOnce[In, Out any](ctx context.Context, b *backend, action string, op op
 	return out, region, err
 }
 
-// address says where requests go, and how they are signed.
-func (b *backend) address(o *s3.Options) {
+// locate says where requests go.
+func (b *backend) locate(o *s3.Options) {
 	b.config.apply(o)
 	if region := b.region.Load(); region != nil {
 		o.Region = *region
 	}
+}
+
+// address also says how they are signed.
+func (b *backend) address(o *s3.Options) {
+	b.locate(o)
 	o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
 }
 

@@ -8,6 +8,7 @@ import (
 	"hash"
 	"hash/crc32"
 	"io"
+	"io/fs"
 	"net/http"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -27,6 +28,7 @@ type partsCheck struct {
 	backend *backend
 	key     string
 	id      string
+	readID  string // that of the version, which is named once it is no longer current
 	etag    string
 	size    int64
 	want    storedSum
@@ -42,7 +44,7 @@ type partsCheck struct {
 
 func newPartsCheck(b *backend, req driver.ReadRequest, info driver.Info, want storedSum) *partsCheck {
 	return &partsCheck{
-		backend: b, key: req.Key, id: req.VersionID, etag: info.ETag, size: info.Size, want: want,
+		backend: b, key: req.Key, id: req.VersionID, readID: info.VersionID, etag: info.ETag, size: info.Size, want: want,
 		all: want.newHash(), part: want.newHash(), left: info.Size,
 	}
 }
@@ -117,12 +119,14 @@ func (p *partsCheck) matches() bool { return hex.EncodeToString(p.all.Sum(nil)) 
 
 // sizeOf returns 0 if the store does not tell.
 func (p *partsCheck) sizeOf(ctx context.Context, number int32) (size int64, err error) {
-	in := &s3.HeadObjectInput{Bucket: &p.backend.bucket, Key: &p.key, VersionId: optional(p.id), IfMatch: p.condition(), PartNumber: &number}
+	in := &s3.HeadObjectInput{Bucket: &p.backend.bucket, Key: &p.key, PartNumber: &number}
 	var steps []step
 	if p.backend.quirks().headIgnoresPartNumber {
 		steps = append(steps, asGet) // its HEAD has the size of the whole file
 	}
 	err = p.ask(ctx, func(ctx context.Context, _ func()) error {
+		in.VersionId = optional(p.id)
+		in.IfMatch = p.condition()
 		out, err := send(ctx, p.backend, readAction(p.id), (*s3.Client).HeadObject, in, steps...)
 		if err != nil {
 			return err
@@ -151,10 +155,16 @@ func (p *partsCheck) condition() *string {
 // ask sends a request about the version that is read.
 func (p *partsCheck) ask(ctx context.Context, attempt func(ctx context.Context, moved func()) error) error {
 	err := p.backend.link.Do(ctx, attempt)
-	if status := refusalOf(err).status; status == http.StatusPreconditionFailed || status == http.StatusNotFound {
-		return errs.New(driver.ErrChanged, "the file was replaced or removed while it was read")
+	if status := refusalOf(err).status; status != http.StatusPreconditionFailed && status != http.StatusNotFound {
+		return err
 	}
-	return err
+	if p.id == "" && p.readID != "" && p.readID != driver.NullVersion {
+		p.id = p.readID
+		if err := p.ask(ctx, attempt); !errors.Is(err, fs.ErrPermission) {
+			return err
+		}
+	}
+	return errs.New(driver.ErrChanged, "the file was replaced or removed while it was read")
 }
 
 // compareWithParts downloads each part by its number, in case they are uneven after all.
@@ -196,9 +206,9 @@ func (p *partsCheck) compareWithRanges(ctx context.Context) (err error) {
 func (p *partsCheck) download(ctx context.Context, in *s3.GetObjectInput, before runningCRC) (crc runningCRC, err error) {
 	in.Bucket = &p.backend.bucket
 	in.Key = &p.key
-	in.VersionId = optional(p.id)
-	in.IfMatch = p.condition()
 	err = p.ask(ctx, func(ctx context.Context, moved func()) error {
+		in.VersionId = optional(p.id)
+		in.IfMatch = p.condition()
 		out, err := send(ctx, p.backend, readAction(p.id), (*s3.Client).GetObject, in, watching(moved))
 		if err != nil {
 			return err

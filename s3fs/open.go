@@ -32,12 +32,12 @@ func schemes() []string { return []string{"s3", "do", "hos", "scw", "linode"} }
 // which are S3 with a mandatory endpoint. Each is opened by [Open] with opts.
 func Register(mux *vfs.Mux, opts ...Option) {
 	for _, scheme := range schemes() {
-		cloud.Handle(mux, scheme, Open, opts)
+		mux.HandleShared(scheme, cloud.Opener(Open, opts))
 	}
 }
 
 // Open returns the path that a URL such as s3://bucket/key names, with a client
-// of its own. The URL may have the options endpoint, region, profile,
+// of its own, which [Path.Close] frees. The URL may have the options endpoint, region, profile,
 // path_style, requester_pays, tags, opaque_etags and part_size, which the path's String keeps.
 //
 // What neither the URL nor opts say comes from S3_ENDPOINT, S3_REGION,
@@ -77,24 +77,42 @@ func Open(ctx context.Context, url string, opts ...Option) (*Path, error) {
 	if err != nil {
 		return nil, err
 	}
+	var connections *http.Transport
 	client := s3.NewFromConfig(cfg, func(o *s3.Options) {
 		c.endpoint = cmp.Or(c.endpoint, strings.TrimSpace(aws.ToString(o.BaseEndpoint)), strings.TrimSpace(aws.ToString(cfg.BaseEndpoint)))
-		o.BaseEndpoint, o.Region = nil, strings.TrimSpace(o.Region)
-		if buildable, ok := o.HTTPClient.(*awshttp.BuildableClient); ok {
-			o.HTTPClient = buildable.WithTransportOptions(func(t *http.Transport) {
-				t.MaxIdleConns, t.MaxIdleConnsPerHost = idleConnections, idleConnections
-			})
-		}
+		o.BaseEndpoint = nil
+		o.Region = strings.TrimSpace(o.Region)
+		o.HTTPClient, connections = withOwnConnections(o.HTTPClient)
 	})
 	b := newBackend(client, u.Host, rootURL(u), c)
 	if b.err != nil {
 		return nil, b.err
 	}
+	b.connections = connections
 	final := client.Options()
-	if b.config.apply(&final); u.Scheme != "s3" && final.BaseEndpoint == nil {
+	b.config.apply(&final)
+	if u.Scheme != "s3" && final.BaseEndpoint == nil {
 		return nil, errs.Invalid("%s:// needs the store's endpoint; set S3_ENDPOINT", u.Scheme)
 	}
 	return b.path(u.Key), nil
+}
+
+// withOwnConnections gives the SDK's HTTP client a transport whose connections can be
+// closed. Its certificates and its rules for redirects stay.
+func withOwnConnections(sdk s3.HTTPClient) (s3.HTTPClient, *http.Transport) {
+	buildable, ok := sdk.(*awshttp.BuildableClient)
+	if !ok {
+		return sdk, nil
+	}
+	client, ok := buildable.Freeze().(*http.Client)
+	if !ok {
+		return sdk, nil
+	}
+	connections := buildable.GetTransport()
+	connections.MaxIdleConns = idleConnections
+	connections.MaxIdleConnsPerHost = idleConnections
+	client.Transport = connections
+	return client, connections
 }
 
 func rootURL(u driver.URL) string {

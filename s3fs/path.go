@@ -50,6 +50,28 @@ func (p *Path) Region() string {
 	return o.Region
 }
 
+// Client returns an SDK client with the path's endpoint and credentials, and the region
+// in which the bucket is known to be. It has the SDK's own retries and checksums.
+func (p *Path) Client() *s3.Client {
+	if p.backend.client == nil {
+		return nil
+	}
+	return s3.New(p.backend.client.Options(), func(o *s3.Options) {
+		// The SDK has copied the HTTP client, which would have connections of its own.
+		o.HTTPClient = p.backend.client.Options().HTTPClient
+		p.backend.locate(o)
+	})
+}
+
+// Close frees the idle connections of the client that [Open] made. Paths go on
+// working. It does nothing for a path from [New].
+func (p *Path) Close() error {
+	if p.backend.connections != nil {
+		p.backend.connections.CloseIdleConnections()
+	}
+	return nil
+}
+
 // Key returns the object's key. That of a listed folder ends in a slash, and
 // that of the root is empty.
 func (p *Path) Key() string { return p.core.Key() }

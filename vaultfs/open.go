@@ -44,7 +44,7 @@ func WithToken(token func(context.Context) (string, error)) Option {
 func WithNamespace(name string) Option { return func(c *config) { c.namespace = name } }
 
 // Register makes mux open vault:// URLs with [Open] and these options.
-func Register(mux *vfs.Mux, opts ...Option) { cloud.Handle(mux, "vault", Open, opts) }
+func Register(mux *vfs.Mux, opts ...Option) { mux.HandleShared("vault", cloud.Opener(Open, opts)) }
 
 // Open opens vault://HOST[:PORT]/MOUNT/PATH, over HTTPS unless the URL has
 // ?tls=false. A mount whose name has a slash is also named in ?mount=team/kv.

@@ -39,7 +39,7 @@ func (p *Path) Remove(ctx context.Context) error { return p.core.Remove(ctx) }
 // at the key and the delete of its metadata, on which Vault takes no condition.
 func (p *Path) RemoveAllVersions(ctx context.Context) error { return p.core.RemoveAllVersions(ctx) }
 
-// Close frees the idle connections of the client that [Open] made.
+// Close frees the idle connections of the client that [Open] made. Paths go on working.
 func (p *Path) Close() error {
 	if p.backend.ownsClient {
 		p.backend.client.CloseIdleConnections()

@@ -72,13 +72,17 @@ type openedView struct {
 	io.Closer
 }
 
+// asView also finds a view that a Mux has opened, or that is in a [Wrapper].
 func asView(p Path) (view, bool) {
-	if opened, ok := p.(openedView); ok {
-		return opened.view, true
+	if holder, ok := p.(interface{ asView() (view, bool) }); ok {
+		return holder.asView()
 	}
-	v, ok := p.(view)
-	return v, ok
+	return view{}, false
 }
+
+func (v view) asView() (view, bool) { return v, true }
+
+func (v view) MarshalText() ([]byte, error) { return []byte(v.String()), nil }
 
 func (v view) String() string {
 	text, separator := v.now.String(), "?"

@@ -20,7 +20,7 @@ import (
 	"github.com/versofs/versofs/vfs/internal/timeline"
 )
 
-// scan reader visit with each file and placeholder that existed at the view's
+// scan calls visit with each file and placeholder that existed at the view's
 // time, and returns the folders of a shallow listing. A file of which the store
 // cannot tell comes with the reason.
 func (v view) scan(ctx context.Context, reader *copies.Reader, req driver.ListRequest, visit func(e driver.Entry, doubt error) error) (folders []string, err error) {
@@ -71,13 +71,13 @@ func (u *undecided) err() error {
 	return u.first
 }
 
-func (v view) walk(ctx context.Context, visit func(Path, Info) error) error {
+func (v view) walk(ctx context.Context, start string, visit func(Path, Info) error) error {
 	tree, err := v.ref()
 	if err != nil {
 		return err
 	}
 	var left undecided
-	_, err = v.scan(ctx, copies.Open(tree.Store), driver.ListRequest{Prefix: tree.Prefix()}, func(e driver.Entry, doubt error) error {
+	_, err = v.scan(ctx, copies.Open(tree.Store), driver.ListRequest{Prefix: tree.Prefix() + start}, func(e driver.Entry, doubt error) error {
 		switch {
 		case doubt != nil:
 			left.add(doubt)
@@ -90,15 +90,15 @@ func (v view) walk(ctx context.Context, visit func(Path, Info) error) error {
 }
 
 func (v view) ReadDir(ctx context.Context) ([]Path, error) {
-	return op.Get(ctx, "list", v, func(ctx context.Context) ([]Path, error) { return v.readPaths(ctx, true) })
+	return op.Get(ctx, "list", v, func(ctx context.Context) ([]Path, error) { return v.readPaths(ctx, "", true) })
 }
 
 func (v view) ReadTree(ctx context.Context) ([]Path, error) {
-	return op.Get(ctx, "list", v, func(ctx context.Context) ([]Path, error) { return v.readPaths(ctx, false) })
+	return op.Get(ctx, "list", v, func(ctx context.Context) ([]Path, error) { return v.readPaths(ctx, "", false) })
 }
 
 // readPaths returns the other paths beside the error for undecided ones.
-func (v view) readPaths(ctx context.Context, shallow bool) ([]Path, error) {
+func (v view) readPaths(ctx context.Context, start string, shallow bool) ([]Path, error) {
 	tree, err := v.ref()
 	if err != nil {
 		return nil, err
@@ -106,10 +106,11 @@ func (v view) readPaths(ctx context.Context, shallow bool) ([]Path, error) {
 	reader := copies.Open(tree.Store)
 	var entries []driver.Entry
 	var left undecided
-	folders, err := v.scan(ctx, reader, driver.ListRequest{Prefix: tree.Prefix(), Shallow: shallow}, func(e driver.Entry, doubt error) error {
+	req := driver.ListRequest{Prefix: tree.Prefix() + start, Shallow: shallow}
+	folders, err := v.scan(ctx, reader, req, func(e driver.Entry, doubt error) error {
 		if doubt != nil {
 			left.add(doubt)
-		} else if !e.IsFolder() || (shallow && e.Key != tree.Prefix()) {
+		} else if !e.IsFolder() || (shallow && !isListedFolder(e.Key, req)) {
 			e.Key = e.ShownKey()
 			entries = append(entries, e)
 		}

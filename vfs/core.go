@@ -53,6 +53,9 @@ func (c Core) String() string {
 	return ref.Store.URL(ref.Key)
 }
 
+// MarshalText returns the path's URL, so that JSON and logs show that.
+func (c Core) MarshalText() ([]byte, error) { return []byte(c.String()), nil }
+
 // Base implements [Path].
 func (c Core) Base() string {
 	name := strings.TrimSuffix(c.Key(), "/")
@@ -81,8 +84,8 @@ func (c Core) Join(elem ...string) Path {
 
 // IsVersioned reports whether p is in a versioned store. In a plain one, each
 // file shows as the single version [NullVersion] and RemoveAllVersions is a
-// Remove, so the provider may keep history that p cannot see.
+// Remove, so the provider may keep history that p cannot see. A view has no versions.
 func IsVersioned(p Path) bool {
-	c, ok := coreOf(p)
-	return ok && c.ref().Store.Versioned
+	ref, ok := named(p)
+	return ok && !ref.Past && ref.Store.Versioned
 }

@@ -8,8 +8,8 @@
 //
 // # Index
 //
-//   - Paths: [Path], [Mux], [JoinExact], [Rel], [IsFolder], [IsVersioned].
-//   - Files: the methods of [Path], [Walk], [WalkLevel], [FS], [ReadOption], [WriteOption].
+//   - Paths: [Path], [Mux], [JoinExact], [Key], [Rel], [IsFolder], [IsVersioned], [Wrap], [As].
+//   - Files: the methods of [Path], [Walk], [WalkLevel], [List], [ListLevel], [FS], [ReadOption], [WriteOption].
 //   - History: [Versions], [TreeVersions], [DeletedFiles], [MeasureUsage], [AsOf], [Now], [HistoryOf].
 //   - What a change keeps: [VersioningEnabled], [SurvivesRemove], [SurvivesWrite], [CheckHistory].
 //   - Going back: [Restore], [RestoreTree], [Undelete], [UndeleteTree].

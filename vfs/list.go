@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs/driver"
@@ -24,21 +26,21 @@ func errTooManyListed() error {
 
 // ReadDir implements [Path].
 func (c Core) ReadDir(ctx context.Context) ([]Path, error) {
-	return op.Get(ctx, "list", c, func(ctx context.Context) ([]Path, error) { return c.readPaths(ctx, true, nil) })
+	return op.Get(ctx, "list", c, func(ctx context.Context) ([]Path, error) { return c.readPaths(ctx, "", true, nil) })
 }
 
 // ReadTree implements [Path].
 func (c Core) ReadTree(ctx context.Context) ([]Path, error) {
-	return op.Get(ctx, "list", c, func(ctx context.Context) ([]Path, error) { return c.readPaths(ctx, false, nil) })
+	return op.Get(ctx, "list", c, func(ctx context.Context) ([]Path, error) { return c.readPaths(ctx, "", false, nil) })
 }
 
-// readPaths also fills infos, by key, unless that is nil.
-func (c Core) readPaths(ctx context.Context, shallow bool, infos map[string]Info) ([]Path, error) {
+// readPaths returns the names that begin with start. It also fills infos, by key, unless that is nil.
+func (c Core) readPaths(ctx context.Context, start string, shallow bool, infos map[string]Info) ([]Path, error) {
 	tree := c.ref()
 	if tree.Err != nil {
 		return nil, tree.Err
 	}
-	req := driver.ListRequest{Prefix: tree.Prefix(), Shallow: shallow}
+	req := driver.ListRequest{Prefix: tree.Prefix() + start, Shallow: shallow}
 	var keys []string
 	err := lister(tree.Store).Pages(ctx, req, func(page driver.Page) (bool, error) {
 		keys = append(keys, page.Folders...)
@@ -61,11 +63,16 @@ func (c Core) readPaths(ctx context.Context, shallow bool, infos map[string]Info
 	slices.Sort(keys)
 	paths := make([]Path, 0, len(keys))
 	for _, key := range slices.Compact(keys) {
-		if key != req.Prefix {
+		if !isListedFolder(key, req) {
 			paths = append(paths, pathAt(c.door, key))
 		}
 	}
 	return paths, nil
+}
+
+// isListedFolder reports whether a key is the placeholder of the folder that is listed.
+func isListedFolder(key string, req driver.ListRequest) bool {
+	return key == req.Prefix && store.IsFolderKey(key)
 }
 
 // Walk calls fn for every file below p, in the store's order and in bounded
@@ -73,17 +80,19 @@ func (c Core) readPaths(ctx context.Context, shallow bool, infos map[string]Info
 // [fs.SkipAll], which ends it with nil.
 //
 // For a Path that is neither a backend's own nor a view, it uses ReadTree and Stat.
-func Walk(ctx context.Context, p Path, fn func(Path, Info) error) error {
+func Walk(ctx context.Context, p Path, fn func(Path, Info) error) error { return walk(ctx, p, "", fn) }
+
+func walk(ctx context.Context, p Path, start string, fn func(Path, Info) error) error {
 	c, own := coreOf(p)
-	walk := c.walk
+	list := c.walk
 	if v, ok := asView(p); ok {
-		walk = v.walk
+		list = v.walk
 	} else if !own {
-		return walkPaths(ctx, p.ReadTree, nil, fn)
+		return walkPaths(ctx, readBeginning(p, start, Path.ReadTree), nil, fn)
 	}
 	var stopped error // fn's error is returned as it is
 	err := op.Do(ctx, "list", p, func(ctx context.Context) error {
-		err := walk(ctx, func(p Path, info Info) error {
+		err := list(ctx, start, func(p Path, info Info) error {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
@@ -101,12 +110,12 @@ func Walk(ctx context.Context, p Path, fn func(Path, Info) error) error {
 	return cmp.Or(stopped, err)
 }
 
-func (c Core) walk(ctx context.Context, visit func(Path, Info) error) error {
+func (c Core) walk(ctx context.Context, start string, visit func(Path, Info) error) error {
 	tree := c.ref()
 	if tree.Err != nil {
 		return tree.Err
 	}
-	return lister(tree.Store).Pages(ctx, driver.ListRequest{Prefix: tree.Prefix()}, func(page driver.Page) (bool, error) {
+	return lister(tree.Store).Pages(ctx, driver.ListRequest{Prefix: tree.Prefix() + start}, func(page driver.Page) (bool, error) {
 		for _, e := range page.Entries {
 			if e.IsFolder() {
 				continue
@@ -131,13 +140,42 @@ func listedInfo(s *store.Store, e driver.Entry) Info {
 // level below p, sorted by key. A file's Info comes from the listing, and a
 // folder's is zero. The level is held in memory.
 func WalkLevel(ctx context.Context, p Path, fn func(Path, Info) error) error {
-	read, infos := p.ReadDir, map[string]Info{}
-	if c, ok := coreOf(p); ok {
-		read = func(ctx context.Context) ([]Path, error) {
-			return op.Get(ctx, "list", c, func(ctx context.Context) ([]Path, error) { return c.readPaths(ctx, true, infos) })
-		}
+	return walkLevel(ctx, p, "", fn)
+}
+
+func walkLevel(ctx context.Context, p Path, start string, fn func(Path, Info) error) error {
+	c, own := coreOf(p)
+	v, past := asView(p)
+	if !own && !past {
+		return walkPaths(ctx, readBeginning(p, start, Path.ReadDir), nil, fn)
+	}
+	infos := map[string]Info{}
+	read := func(ctx context.Context) ([]Path, error) {
+		return op.Get(ctx, "list", p, func(ctx context.Context) ([]Path, error) {
+			if past {
+				return v.readPaths(ctx, start, true)
+			}
+			return c.readPaths(ctx, start, true, infos)
+		})
 	}
 	return walkPaths(ctx, read, infos, fn)
+}
+
+// readBeginning lists through the methods of a user's own type. It reads the whole folder
+// in which start ends, and keeps the names that begin with it.
+func readBeginning(p Path, start string, read func(Path, context.Context) ([]Path, error)) func(context.Context) ([]Path, error) {
+	folder, rest := path.Split(start)
+	if folder != "" {
+		p = JoinExact(p, strings.TrimSuffix(folder, "/"))
+	}
+	return func(ctx context.Context) ([]Path, error) {
+		paths, err := read(p, ctx)
+		if rest == "" {
+			return paths, err
+		}
+		prefix := nameOf(p).Prefix() + rest
+		return slices.DeleteFunc(paths, func(found Path) bool { return !strings.HasPrefix(Key(found), prefix) }), err
+	}
 }
 
 // walkPaths calls Stat only for a file whose listing has left no Info.

@@ -21,6 +21,7 @@ type Opener func(ctx context.Context, url string) (Path, error)
 // uses. Once set up, a Mux is safe for concurrent use.
 type Mux struct {
 	openers map[string]Opener
+	shared  []*sharedStores
 }
 
 // Handle makes open the opener for a scheme. The opener for "file" also gets
@@ -32,8 +33,8 @@ func (m *Mux) Handle(scheme string, open Opener) {
 	m.openers[strings.ToLower(scheme)] = open
 }
 
-// Open opens a URL or a bare path. If the result is an [io.Closer], closing it
-// frees the client that was made for it.
+// Open opens a URL or a bare path. Paths in one cloud store share a client, which
+// [Mux.Close] frees: see [Mux.HandleShared]. Closing one path breaks no other.
 //
 // For every scheme, the option at= with an RFC 3339 time opens the read-only
 // view that [AsOf] gives.
@@ -44,7 +45,9 @@ func (m *Mux) Open(ctx context.Context, url string) (Path, error) {
 	scheme, ok := urls.Scheme(url)
 	if !ok {
 		// A mistyped URL must not become a folder on the local disk.
-		if name, _, found := strings.Cut(strings.TrimSpace(url), ":"); strings.Contains(url, "://") || found && m.openers[strings.ToLower(name)] != nil {
+		name, _, hasColon := strings.Cut(strings.TrimSpace(url), ":")
+		startsWithScheme := hasColon && m.openers[strings.ToLower(name)] != nil
+		if startsWithScheme || strings.Contains(url, "://") {
 			return nil, urls.Bad(url, "it does not start with a scheme such as s3://")
 		}
 		scheme = "file"

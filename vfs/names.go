@@ -2,12 +2,14 @@ package vfs
 
 import (
 	"cmp"
+	"io/fs"
 	"maps"
 	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/urls"
 	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/store"
 )
@@ -16,13 +18,17 @@ import (
 // folder of [MeasureUsage]. Unlike Join it takes the name exactly, with any "//" or
 // "..", so it is not for names from users. A final slash makes it a folder.
 //
-// The result is invalid if the name is empty, or if p is a user's own type.
+// The result is invalid if the name is empty. Where p is a user's own type, it is also
+// invalid if Join would change the name.
 func JoinExact(p Path, name string) Path {
 	if v, ok := asView(p); ok {
 		return newView(JoinExact(v.now, name), v.at())
 	}
-	c, ok := coreOf(p)
-	if !ok || name == "" {
+	c, own := coreOf(p)
+	if clean, _ := urls.CleanKey(name); !own && clean == name {
+		return p.Join(name)
+	}
+	if !own || name == "" {
 		return p.Join("")
 	}
 	ref := c.ref()
@@ -34,9 +40,28 @@ func JoinExact(p Path, name string) Path {
 // or placeholder that a listing gave. File operations on it fail with
 // fs.ErrInvalid. Any other path names both a file and a tree.
 func IsFolder(p Path) bool {
-	d, ok := store.EmbeddedDoor(p)
-	ref := store.Behind(d)
-	return ok && ref.Err == nil && store.IsFolderKey(ref.Key)
+	ref := nameOf(p)
+	return ref.Err == nil && store.IsFolderKey(ref.Key)
+}
+
+// Key returns p's key in its store, without the bucket and the options that its String
+// has. That of a listed folder ends in a slash, and that of the root is empty.
+func Key(p Path) string { return nameOf(p).Key }
+
+// nameOf goes by the URL of a path that has none of ours inside. Its Store is then nil.
+func nameOf(p Path) store.Ref {
+	if ref, ok := named(p); ok {
+		return ref
+	}
+	u, err := parseAnyURL(p.String())
+	if _, invalid := u.Options["invalid"]; invalid {
+		err = fs.ErrInvalid
+	}
+	text, _, _ := strings.Cut(p.String(), "?")
+	if strings.HasSuffix(text, "/") {
+		u.Key = store.Ref{Key: u.Key}.Prefix()
+	}
+	return store.Ref{Key: u.Key, Err: err}
 }
 
 // Rel returns target's key relative to base, uncleaned and without a folder's
@@ -62,15 +87,16 @@ func Rel(base, target Path) (string, error) {
 
 // location is a path's URL without options or escapes.
 func location(p Path) (string, error) {
-	if v, ok := asView(p); ok {
-		p = v.now
+	if ref, ok := named(p); ok {
+		return ref.Store.Root() + "/" + ref.Key, store.Fail("rel", p.String(), ref.Err)
 	}
-	if c, ok := coreOf(p); ok {
-		ref := c.ref()
-		return ref.Store.Root() + "/" + ref.Key, store.Fail("rel", c.String(), ref.Err)
-	}
-	_, query, _ := strings.Cut(p.String(), "?")
-	options, _ := url.ParseQuery(query) // ParseURL says what is wrong
-	u, err := driver.ParseURL(p.String(), slices.Collect(maps.Keys(options))...)
+	u, err := parseAnyURL(p.String())
 	return u.Scheme + "://" + u.Host + "/" + u.Key, err
+}
+
+// parseAnyURL takes every option for a known one.
+func parseAnyURL(raw string) (driver.URL, error) {
+	_, query, _ := strings.Cut(raw, "?")
+	options, _ := url.ParseQuery(query) // ParseURL says what is wrong
+	return driver.ParseURL(raw, slices.Collect(maps.Keys(options))...)
 }

@@ -52,8 +52,12 @@ type Path interface {
 	RemoveAllVersions(ctx context.Context) error
 }
 
-// File is an open file. A transfer that is cut resumes where it stopped, or
-// fails with [ErrConflict] if the file has been replaced meanwhile.
+// File is an open file. A transfer that is cut resumes where it stopped. If the file
+// has been replaced meanwhile, that takes a version that is still stored and may be
+// read by its ID. Otherwise the read fails with [ErrConflict].
+//
+// Close may be called while another goroutine reads. That Read then fails with
+// [io/fs.ErrClosed].
 //
 // A read of the whole file is checked against the store's checksum, if it has
 // one. Where they differ, the last Read gives [ErrDamaged] in place of its bytes.

@@ -1,8 +1,10 @@
 package vfs
 
 import (
+	"errors"
 	"strings"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs/internal/store"
 )
 
@@ -18,12 +20,12 @@ type Place struct {
 // PlaceOf returns the place of p's tree. It sends no request. Two trees are known to
 // overlap if they have one Store, and one's Key is the other's or a folder above it.
 func PlaceOf(p Path) (Place, error) {
-	if v, ok := asView(p); ok {
-		p = v.now
+	tree, ours := named(p)
+	if !ours {
+		tree.Err = errs.New(errors.ErrUnsupported, "a %T does not tell where its store is", p)
 	}
-	tree, err := store.Of(p)
-	if err != nil {
-		return Place{}, store.Fail("locate", p.String(), err)
+	if tree.Err != nil {
+		return Place{}, store.Fail("locate", p.String(), tree.Err)
 	}
 	// A disk names a place from each folder above it, and last from the root.
 	places := tree.Store.Locate(tree.Prefix())

@@ -21,16 +21,16 @@ func Configure[C any, O ~func(*C)](c C, opts []O) C {
 	return c
 }
 
-// Handle makes mux open a scheme's URLs with a backend's Open and these options.
-func Handle[P vfs.Path, O any](mux *vfs.Mux, scheme string, open func(context.Context, string, ...O) (P, error), opts []O) {
+// Opener returns a backend's Open with these options.
+func Opener[P vfs.Path, O any](open func(context.Context, string, ...O) (P, error), opts []O) vfs.Opener {
 	opts = slices.Clone(opts)
-	mux.Handle(scheme, func(ctx context.Context, url string) (vfs.Path, error) {
+	return func(ctx context.Context, url string) (vfs.Path, error) {
 		p, err := open(ctx, url, opts...)
 		if err != nil {
 			return nil, err
 		}
 		return p, nil
-	})
+	}
 }
 
 // URL adds to root those of the escaped options that are not empty.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 
 	"github.com/versofs/versofs/internal/checksum"
 	"github.com/versofs/versofs/internal/copying"
@@ -17,9 +16,13 @@ import (
 
 // File reads one version. It resumes a transfer that is cut or stalls, and checks a whole one.
 type File struct {
+	closing
+
 	ctx   context.Context
 	store *Store
-	info  driver.Info
+	// byID is the store with its versions, once a transfer has had to name the one that is read.
+	byID *Store
+	info driver.Info
 	// details, if not nil, is for the backend to fill in.
 	details *copying.Details
 
@@ -36,9 +39,6 @@ func (f *File) Info() driver.Info { return f.store.Public(f.info) }
 
 // Stored is Info with the reserved metadata.
 func (f *File) Stored() driver.Info { return f.info }
-
-// Within has the further requests made within another context's slot of the budget.
-func (f *File) Within(ctx context.Context) { f.ctx = ctx }
 
 // start opens the first transfer.
 func (f *File) start() error {
@@ -72,7 +72,7 @@ func (f *File) connect() (info driver.Info, err error) {
 			if from, ok := f.store.backend.(exporter); ok && f.details != nil {
 				f.body, info, err = from.Export(ctx, f.req, f.details)
 			} else {
-				f.body, info, err = f.store.backend.Read(ctx, f.req)
+				f.body, info, err = cmp.Or(f.byID, f.store).backend.Read(ctx, f.req)
 			}
 			return err
 		})
@@ -92,9 +92,9 @@ func (f *File) disconnect() {
 	}
 }
 
-// Read holds the last bytes back until all is checked: a caller who knows the
+// read holds the last bytes back until all is checked: a caller who knows the
 // size never asks for the end, and io.ReadFull drops an error that comes with them.
-func (f *File) Read(p []byte) (int, error) {
+func (f *File) read(p []byte) (int, error) {
 	if f.err != nil || len(p) == 0 {
 		return 0, f.err
 	}
@@ -154,14 +154,42 @@ func (f *File) readOnce(p []byte) (int, error) {
 	return n, err
 }
 
+// resume goes on with the same bytes. It asks by ID only once it must, since that takes another right.
 func (f *File) resume() error {
 	f.req.Length = f.left
+	err := f.reconnect()
+	if !errors.Is(err, errs.ErrChanged) || !f.goByID() {
+		return err
+	}
+	return f.reconnect()
+}
+
+func (f *File) reconnect() error {
 	info, err := f.connect()
 	replaced := err == nil && (info.ETag != f.info.ETag || info.Size != f.info.Size)
-	if errs.IsNotExist(err) || replaced {
+	outOfReach := f.byID != nil && IsRefusal(err)
+	if replaced || outOfReach || errs.IsNotExist(err) {
+		f.disconnect()
 		return errs.New(errs.ErrChanged, "the file was replaced or removed while it was read")
 	}
 	return err
+}
+
+// goByID has the further transfers name the version, if it has an ID and they do not yet.
+func (f *File) goByID() bool {
+	if f.req.VersionID != "" || OrNull(f.info.VersionID) == driver.NullVersion {
+		return false
+	}
+	versioned := f.store
+	if !versioned.Versioned {
+		var declined bool
+		if versioned, declined = f.store.Hidden(); versioned == nil || declined {
+			return false
+		}
+	}
+	f.byID = versioned
+	f.req.VersionID = f.info.VersionID
+	return true
 }
 
 func (f *File) readBody(p []byte) (n int, err error) {
@@ -198,11 +226,5 @@ func (f *File) expectEnd() error {
 			return err
 		}
 	}
-	return nil
-}
-
-// Close ends the transfer.
-func (f *File) Close() error {
-	_ = f.fail(fs.ErrClosed)
 	return nil
 }

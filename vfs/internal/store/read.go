@@ -26,8 +26,10 @@ func (s *Store) Open(ctx context.Context, req driver.ReadRequest) (*File, error)
 
 // Export is Open that also fills in what a copy carries, if details is not nil.
 func (s *Store) Export(ctx context.Context, req driver.ReadRequest, details *copying.Details) (*File, error) {
-	f := &File{ctx: ctx, store: s, req: req, details: details}
+	f := &File{store: s, req: req, details: details}
+	f.Within(ctx)
 	if err := f.start(); err != nil {
+		_ = f.Close()
 		return nil, err
 	}
 	return f, nil
@@ -51,7 +53,7 @@ func (c *Client) OpenListed(ctx context.Context, e driver.Entry, byID bool) (*Fi
 		return nil, Vanished(err)
 	}
 	if err := CheckListed(e, id, f.info); err != nil {
-		f.disconnect()
+		_ = f.Close()
 		return nil, err
 	}
 	return f, nil
@@ -80,7 +82,7 @@ func ReadWhole(open func() (*File, error)) ([]byte, error) {
 }
 
 func (f *File) readAll() ([]byte, error) {
-	defer f.disconnect()
+	defer f.Close()
 	size := f.info.Size
 	if size > maxReadFile {
 		return nil, f.fail(fmt.Errorf("its %d bytes are over ReadFile's limit of %d; stream it with Open", size, int64(maxReadFile)))

@@ -145,5 +145,6 @@ func OfAnyTime(p fmt.Stringer) (Ref, error) {
 }
 
 func errForeign(p fmt.Stringer) error {
-	return errs.New(errors.ErrUnsupported, "a %T gives no access to its store's versions", p)
+	err := errs.New(errors.ErrUnsupported, "a %T gives no access to its store's versions", p)
+	return errs.Hint(err, "make it with vfs.Wrap, if its methods may be gone round")
 }
