@@ -45,7 +45,7 @@ func TestAPlanOfManyTargetsIsAppliedTargetByTarget(t *testing.T) {
 	require.NoError(t, json.Unmarshal([]byte(sh.read(plan)), &plans))
 	sh.seed("s/new/2001: v", "s/new/2002: v")
 	sh.run(0, "rm s3://bkt/s/b/2002")
-	assert.Equal(t, kindConflict, sh.runJSON(1, "apply --yes", plan).Error.Kind)
+	assert.Equal(t, "conflict", sh.runJSON(1, "apply --yes", plan).Error.Kind)
 	sh.holds("s/a/2002: v", "s/b/2001: v", "s/b/2002: m v", "s/broken/x: v", "s/c\n/2002: v", "s/new/2001: v", "s/new/2002: v")
 }
 
@@ -77,10 +77,6 @@ func TestApplyOpensTheLibrarysPlanAndRefusesWhatItDoesNotKnow(t *testing.T) {
 	require.NoError(t, err)
 	assert.Contains(t, sh.run(0, "apply --yes", sh.file("\ufeff"+string(released)+"\r\n")).errOut, "which endpoint")
 	sh.holds("d/2002: v")
-
-	plans, err := readPlans("../../vfs/retention/testdata/plan-format-1.json")
-	require.NoError(t, err)
-	assert.Len(t, plans[0].Decisions, 3)
 }
 
 func TestNamesThatAreNotUTF8SurviveInPlansAndMetrics(t *testing.T) {
@@ -128,14 +124,4 @@ func TestAPlanIsSavedWholeOrNotAtAll(t *testing.T) {
 	require.NoError(t, err)
 	assert.Len(t, files, 1)
 	sh.holds("d/2001: v", "d/2002: v")
-}
-
-func TestAPlanOfEmptyValuesIsRefusedBeforeItFillsTheMemory(t *testing.T) {
-	for _, field := range []string{`"decisions":[{}`, `"ignored":{"examples":[""`} {
-		value := field[len(field)-2:]
-		text := strings.NewReader(`{"root":"s3://bkt/d",` + field + strings.Repeat(","+value, 10_000_000))
-		_, err := decodePlans(text)
-		assert.ErrorContains(t, err, "most of its values are empty")
-		assert.Greater(t, text.Len(), 20_000_000, "it stops early")
-	}
 }

@@ -14,7 +14,7 @@ import (
 func TestAgesGoByTheStoresClock(t *testing.T) {
 	for _, skew := range []time.Duration{40 * day, -40 * day} {
 		sh := newShell(t, s3test.ObjectLock)
-		sh.now = func() time.Time { return testNow.Add(skew) }
+		sh.Now = func() time.Time { return testNow.Add(skew) }
 		sh.seed("d/gone: m v1", "d/k: v2 v1")
 		sh.run(0, "purge -r s3://bkt/d --deleted --older-than 30d --yes")
 		sh.run(0, "prune s3://bkt/d --older-than 30d --yes")

@@ -19,7 +19,7 @@ func smoke(t *testing.T, bucket string, stored func() int) {
 	sh := bareShell(t)
 	plain, versioned := bucket+"/d/k", bucket+"/d/k?versions=true"
 	for _, content := range []string{"v1", "v2"} {
-		sh.stdin = strings.NewReader(content)
+		sh.Stdin = strings.NewReader(content)
 		sh.run(0, "put -", plain)
 	}
 	assert.Contains(t, sh.run(0, "purge --yes", plain+"?versions=false").errOut, "?versions=true")
@@ -31,7 +31,7 @@ func smoke(t *testing.T, bucket string, stored func() int) {
 	assert.Equal(t, "v2", sh.run(0, "cat", plain).out)
 	assert.Contains(t, sh.run(0, "purge -r --yes", bucket+"/d?versions=true").errOut, "soft delete")
 	assert.Zero(t, stored())
-	assert.Equal(t, kindNoBucket, sh.runJSON(1, "ls", bucket+"-none").Error.Kind)
+	assert.Equal(t, "no-bucket", sh.runJSON(1, "ls", bucket+"-none").Error.Kind)
 }
 
 func TestGCSURLsWork(t *testing.T) {
@@ -63,7 +63,7 @@ func TestVaultURLsWork(t *testing.T) {
 	}
 	sh := bareShell(t)
 	for _, content := range []string{"v1", "v2"} {
-		sh.stdin = strings.NewReader(content)
+		sh.Stdin = strings.NewReader(content)
 		sh.run(0, "put -", at("secret/d/k"))
 	}
 	sh.run(0, "rm", at("secret/d/k"))
@@ -78,15 +78,15 @@ func TestVaultURLsWork(t *testing.T) {
 	assert.Len(t, vault.Dump("secret")["d/k"], 2)
 	sh.run(0, "purge -r --yes", at("secret/d"))
 	assert.Empty(t, vault.Dump("secret"))
-	assert.Equal(t, kindNoBucket, sh.runJSON(1, "ls", at("none")).Error.Kind)
+	assert.Equal(t, "no-bucket", sh.runJSON(1, "ls", at("none")).Error.Kind)
 
 	t.Setenv("VAULT_TOKEN", "a-wrong-token")
 	denied := sh.run(1, "ls --verbose", at("secret")).errOut
 	assert.Contains(t, denied, "token")
 	assert.NotContains(t, denied, "a-wrong-token")
-	assert.Equal(t, kindCredentials, sh.runJSON(1, "ls", at("secret")).Error.Kind)
+	assert.Equal(t, "credentials", sh.runJSON(1, "ls", at("secret")).Error.Kind)
 	withTLS := sh.runJSON(1, "ls", strings.TrimSuffix(at("secret"), "?tls=false")).Error
-	assert.Equal(t, kindUnreachable, withTLS.Kind)
+	assert.Equal(t, "unreachable", withTLS.Kind)
 	assert.NotContains(t, withTLS.Message, "http://")
 }
 

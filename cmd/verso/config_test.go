@@ -40,9 +40,9 @@ func TestAWrongConfigIsRefusedWithItsLineBeforeAnyRequest(t *testing.T) {
 	sh := newShell(t, s3test.Versioned)
 	sh.seed("a/2001: v", "a/2002: v")
 	for _, c := range [][2]string{
-		{good + "  keep-dayly: 3", `line 7: there is no key "keep-dayly"; did you mean keep-daily`},
-		{good + "  keep-last: 3\n  keep-last: 4", "line 8: keep-last is given twice, first on line 7"},
-		{good + "targets: []", "line 7: targets is given twice"},
+		{good + "  keep-dayly: 3", `line 7: there is no key "keep-dayly"; the keys are url, .* keep-daily,`},
+		{good + "  keep-last: 3\n  keep-last: 4", `line 8: .*"keep-last" already defined at line 7`},
+		{good + "targets: []", `line 7: .*"targets" already defined`},
 		{good + "  grace: 7", `line 7: grace: "7" is not a duration`},
 		{good + "  keep-within: 6m", "line 7: .*minutes or months"},
 		{good + "  grace:", "line 7: grace has no value"},
@@ -70,10 +70,13 @@ func TestAWrongConfigIsRefusedWithItsLineBeforeAnyRequest(t *testing.T) {
 		{good + "- s3://bkt/x/*/b\n- s3://bkt/x/a/a\n- s3://bkt/x/c/b", `line 9\) overlaps .*line 7`},
 		{good + "---\n" + good, "line 8: a second YAML document"},
 		{good + "\tgrace: 1d", "not valid YAML: line"},
-		{good + "- &x {<<: *x}", "line 7: << is nested"},
+		{good + "- &x {<<: *x}", "line 7: .*contains itself"},
 		{good + "  pin: " + strings.Repeat("[", 20_000), "not valid YAML"},
-		{bomb, "with its aliases"},
-		{good + strings.Repeat("#", maxConfigBytes), "larger than"},
+		{bomb, "excessive aliasing"},
+		{good + strings.Repeat("  pin: a\n", 90_000), "line 6: .*more than 200 keys"},
+		{"defaults: {pin: [" + strings.Repeat("a,", 1000) + "]}\ntargets:\n" + strings.Repeat("- s3://bkt/a\n", 1000), "more than 500,000 values"},
+		{good + "  ~: 1", "line 7: a key must be a plain name"},
+		{good + strings.Repeat("#", 1<<20), "larger than"},
 		{"defaults: {grace: 7}\ntargets: [{url: s3://bkt/a, grace: 1d, preset: etcd-manager}]", "line 1: grace"},
 		{"target: []", `line 1: there is no key "target"`},
 		{byNumberYAML, "line 5: targets must be a list"},
@@ -141,9 +144,9 @@ func TestOneBucketNameOnTwoServersIsNoOverlap(t *testing.T) {
 func TestTheTargetsOfOneStoreShareOneClient(t *testing.T) {
 	sh := newShell(t, s3test.Versioned)
 	sh.seed("a/2001: v", "b?/2001: v", "c/d/2001: v")
-	stores, opened := sh.mux, 0
-	sh.mux = new(vfs.Mux)
-	sh.mux.Handle("s3", func(ctx context.Context, url string) (vfs.Path, error) {
+	stores, opened := sh.Mux, 0
+	sh.Mux = new(vfs.Mux)
+	sh.Mux.Handle("s3", func(ctx context.Context, url string) (vfs.Path, error) {
 		opened++
 		return stores.Open(ctx, url)
 	})

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -68,7 +69,7 @@ func TestAServerThatQuotesTheCredentialsGetsNoneShown(t *testing.T) {
 // loseCredentialsAfter lets so many requests be signed, and counts all that ask.
 func (sh *shell) loseCredentialsAfter(n int32) *atomic.Int32 {
 	asked := new(atomic.Int32)
-	s3fs.Register(sh.mux, s3fs.WithEndpoint(sh.server.URL), s3fs.WithClientOptions(func(o *s3.Options) {
+	s3fs.Register(sh.Mux, s3fs.WithEndpoint(sh.server.URL), s3fs.WithClientOptions(func(o *s3.Options) {
 		o.HTTPClient = dated{sh.server.HTTPClient()}
 		o.Credentials = aws.CredentialsProviderFunc(func(ctx context.Context) (aws.Credentials, error) {
 			if asked.Add(1) > n {
@@ -95,7 +96,7 @@ func TestLostCredentialsEndEveryKindOfRun(t *testing.T) {
 			require.NoError(t, err)
 		}
 		asked := sh.loseCredentialsAfter(signed)
-		assert.Equal(t, kindCredentials, sh.runJSON(exitFailed, line+" --concurrency 1").Error.Kind, line)
+		assert.Equal(t, "credentials", sh.runJSON(exitFailed, line+" --concurrency 1").Error.Kind, line)
 		assert.Less(t, asked.Load(), int32(2*signed), line)
 	}
 }
@@ -121,6 +122,20 @@ func TestARevokedTokenEndsARestore(t *testing.T) {
 		sh.run(0, "put -", fmt.Sprintf("%s/%d?tls=false", tree, i))
 	}
 	sh.run(0, "rm -r --yes", tree+"?tls=false")
-	assert.Equal(t, kindCredentials, sh.runJSON(exitFailed, "undelete -r --yes --concurrency 1", tree+"?tls=false").Error.Kind)
+	assert.Equal(t, "credentials", sh.runJSON(exitFailed, "undelete -r --yes --concurrency 1", tree+"?tls=false").Error.Kind)
 	assert.Less(t, refused.Load(), int32(5))
+}
+
+func TestVerboseShowsNoCredential(t *testing.T) {
+	sh := newShell(t, s3test.Versioned)
+	s3fs.Register(sh.Mux, s3fs.WithEndpoint(sh.server.URL), s3fs.WithClientOptions(func(o *s3.Options) {
+		o.HTTPClient = sh.server.HTTPClient()
+		o.Credentials = credentials.NewStaticCredentialsProvider(s3test.AccessKey, s3test.SecretKey, "hunter2")
+	}))
+	sh.server.SetHooks(s3test.Hooks{Before: func(s3test.Request) s3test.Fault {
+		return s3test.Fault{Code: "InvalidToken", Status: 400, Message: "hunter2 is no good, nor is sig=hunter3"}
+	}})
+	got := sh.run(1, "ls s3://bkt -v")
+	assert.Contains(t, got.errOut, "is no good")
+	assert.NotContains(t, got.errOut, "hunter")
 }

@@ -33,7 +33,7 @@ func TestTheManualsCronJobWorksWithItsConfigAndItsPolicy(t *testing.T) {
 	).Replace(part(`args: (.*?)\n`))), &args))
 
 	for _, key := range append(backupKeys(time.Now().UTC()), backupKeys(time.Now().UTC().Add(-800*day))...) {
-		sh.stdin = strings.NewReader("v")
+		sh.Stdin = strings.NewReader("v")
 		sh.run(0, "put - s3://bkt/one/backups/etcd/main/"+strings.TrimPrefix(key, "etcd/"))
 	}
 	for _, line := range []string{"user add x job password", "policy create x job " + sh.file(part("```json\n(.*?)```")), "policy attach x job --user job"} {

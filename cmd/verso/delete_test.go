@@ -87,7 +87,7 @@ func TestOnlyLocksGiveStatus3(t *testing.T) {
 		}
 		return f
 	}})
-	assert.Equal(t, kindPermission, sh.runJSON(1, "purge -r s3://bkt/d --yes").Error.Kind)
+	assert.Equal(t, "permission", sh.runJSON(1, "purge -r s3://bkt/d --yes").Error.Kind)
 	sh.server.SetHooks(s3test.Hooks{})
 
 	got := sh.run(3, "purge -r s3://bkt/d --yes")
@@ -185,7 +185,7 @@ func TestADryRunChecksLocksUnlessToldNotTo(t *testing.T) {
 	sh.holds("d/a: v2 v1")
 
 	sh.server.SetQuirks(s3test.Quirks{Deny: []string{"s3:GetObjectRetention", "s3:GetObjectLegalHold"}})
-	assert.Equal(t, kindPermission, sh.runJSON(1, "purge -r s3://bkt/d --check-locks").Error.Kind)
+	assert.Equal(t, "permission", sh.runJSON(1, "purge -r s3://bkt/d --check-locks").Error.Kind)
 	unread := sh.runJSON(0, "purge -r s3://bkt/d")
 	assert.True(t, unread.LocksUnread)
 	assert.NotEmpty(t, unread.GoAhead)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"runtime"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -39,7 +40,7 @@ func TestAPruneOfAnEmptyTreeFailsButNotThatOfAnEmptyShard(t *testing.T) {
 	sh := newShell(t, s3test.Versioned)
 	sh.seed("d/k: v2 v1")
 	for _, flags := range []string{"", " --yes", " --after x --yes"} {
-		assert.Equal(t, kindNotFound, sh.runJSON(exitFailed, "prune s3://bkt/typo --keep 0"+flags).Error.Kind)
+		assert.Equal(t, "not-found", sh.runJSON(exitFailed, "prune s3://bkt/typo --keep 0"+flags).Error.Kind)
 		sh.run(exitDone, "prune s3://bkt/typo --keep 0 --allow-empty"+flags)
 	}
 	sh.run(exitDone, "prune s3://bkt/d --keep 0 --after x --yes")
@@ -85,7 +86,14 @@ func TestABarePathMakesNoMissingParent(t *testing.T) {
 }
 
 func TestALocalNameMayHaveAColon(t *testing.T) {
-	for _, name := range []string{"./minio:first", "/tmp/minio:first", "dump-2026-03-04T05:06:07Z.sql", "dumps/a:b"} {
-		assert.False(t, namesRemote(name), name)
+	if runtime.GOOS == "windows" {
+		t.Skip("no name has a colon here")
+	}
+	sh, dir := bareShell(t), t.TempDir()
+	t.Chdir(dir)
+	writeFile(t, "dumps/k", "x")
+	for _, name := range []string{"./minio:first", dir + "/minio:second", "dump-2026-03-04T05:06:07Z.sql", "dumps/a:b"} {
+		sh.run(0, "put dumps/k", name)
+		assert.FileExists(t, name)
 	}
 }

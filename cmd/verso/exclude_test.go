@@ -93,3 +93,16 @@ func TestAMistypedExcludeAbortsNoUpload(t *testing.T) {
 	sh.run(exitDone, line+"slow/")
 	assert.Equal(t, []string{"d/slow/b"}, sh.uploadKeys(""))
 }
+
+func TestAnExcludeThatAShellCompletedIsRefused(t *testing.T) {
+	sh, dir := bareShell(t), t.TempDir()
+	t.Chdir(dir)
+	writeFile(t, "logs/keep", "x")
+	writeFile(t, "logs/old", "x")
+	for _, folder := range []string{"logs", "./logs", filepath.Join(dir, "logs")} {
+		assertOneSentence(t, sh.run(2, "rm -r --yes", folder, "--exclude", folder+"/keep"), "give /keep,")
+	}
+	sh.run(0, "rm -r . --exclude ./logs/keep --yes")
+	assert.FileExists(t, "logs/keep")
+	assert.NoFileExists(t, "logs/old")
+}

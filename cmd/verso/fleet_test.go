@@ -21,6 +21,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/versofs/versofs/cmd/verso/internal/ui"
 	"github.com/versofs/versofs/internal/testenv/realserver"
 	"github.com/versofs/versofs/testing/s3test"
 )
@@ -63,7 +64,7 @@ func checkFleet(sh *shell, clusters, backups int, put func(key string, held bool
 	assert.Equal(sh, &targetCounts{Done: clusters - 2, Locked: 1, Failed: 1}, got.TargetCounts)
 	assert.Equal(sh, &backupCounts{Kept: int64(clusters-1) * keep, Removed: int64(clusters-2) * expired, Locked: expired}, got.Backups)
 	assert.Equal(sh, 2*int64(clusters-2)*expired, got.Removed.Versions)
-	assert.Equal(sh, []errorKind{kindLocked, kindNotFound}, []errorKind{got.Targets[0].Error.Kind, got.Targets[1].Error.Kind})
+	assert.Equal(sh, []string{"locked", "not-found"}, []string{got.Targets[0].Error.Kind, got.Targets[1].Error.Kind})
 	versions, markers := sh.listed("")
 	require.Empty(sh, markers)
 	for _, key := range versions {
@@ -72,7 +73,7 @@ func checkFleet(sh *shell, clusters, backups int, put func(key string, held bool
 	assert.Equal(sh, want, stored)
 
 	again := sh.run(1, "retain --yes --config", config)
-	assert.Regexp(sh, `locked +s3://bkt/state/c000/etcd +3 kept, `+number(expired)+` locked\n +failed +s3://bkt/state/c001/etcd `, again.out)
+	assert.Regexp(sh, `locked +s3://bkt/state/c000/etcd +3 kept, `+ui.Number(expired)+` locked\n +failed +s3://bkt/state/c001/etcd `, again.out)
 	assert.Contains(sh, again.out, fmt.Sprintf("%d targets: %d done, 1 locked, 1 failed.", clusters, clusters-2))
 	assert.Contains(sh, again.errOut, "s3://bkt/state/c001/etcd: none of the files")
 }
@@ -114,7 +115,7 @@ func TestAStarMatchesDeletedFoldersOnRealServers(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			sh := serverShell(t, start(t))
 			for _, key := range []string{"s/gone/db/2001", "s/live/db/2001", "s/other/x/2001", "s/file"} {
-				sh.stdin = strings.NewReader("v")
+				sh.Stdin = strings.NewReader("v")
 				sh.run(0, "put - s3://bkt/"+key)
 			}
 			sh.run(0, "rm s3://bkt/s/gone/db/2001")
@@ -131,7 +132,7 @@ func TestATargetThatHoldsNothingFails(t *testing.T) {
 	sh.run(0, "retain --yes --allow-empty --config", sh.file(byNumberYAML+"- s3://bkt/new"))
 	assert.Contains(t, sh.run(1, "retain --yes --config", sh.file(byNumberYAML+"- s3://bkt/typo"), "--metrics-file", file).errOut, "nothing is stored below s3://bkt/typo")
 	assert.Equal(t, "0", sampleOf(t, sh.read(file), "newest_backup_timestamp_seconds", "typo"), "it sets off the alert")
-	assert.Equal(t, kindStale, sh.runJSON(1, "retain --yes --config", sh.file(byNumberYAML+"- {url: s3://bkt/typo, max-age: 1d}")).Error.Kind)
+	assert.Equal(t, "stale", sh.runJSON(1, "retain --yes --config", sh.file(byNumberYAML+"- {url: s3://bkt/typo, max-age: 1d}")).Error.Kind)
 }
 
 func TestAStarIsOneLevelOfFoldersThatHoldAnything(t *testing.T) {
@@ -164,7 +165,7 @@ func TestAFolderThatCannotBeListedFailsAloneAndOnlyLocksGiveStatus3(t *testing.T
 	for _, url := range []string{"s3://bkt/s/*/*", "s3://bkt/s/*/db"} {
 		got := sh.runJSON(1, "retain --each --yes"+byNumber, url)
 		assert.Equal(t, &targetCounts{Done: 1, Locked: 1, Failed: 1}, got.TargetCounts)
-		assert.Equal(t, kindPermission, got.Error.Kind)
+		assert.Equal(t, "permission", got.Error.Kind)
 	}
 	sh.server.SetHooks(s3test.Hooks{})
 	sh.holds("s/a/db/2001: v", "s/a/db/2002: v", "s/b/db/2002: v", "s/c/db/2001: v", "s/c/db/2002: v")
@@ -261,8 +262,8 @@ func TestAnInterruptedFleetCountsNoTargetAsDoneAndSavesNoPlan(t *testing.T) {
 		}
 	}})
 	got := sh.runJSON(1, "retain s3://bkt/s/* --each --concurrency 1"+byNumber+" --save-plan", plan)
-	assert.Equal(t, kindInterrupted, got.Error.Kind)
-	assert.Equal(t, kindInterrupted, got.Targets[2].Error.Kind)
+	assert.Equal(t, "interrupted", got.Error.Kind)
+	assert.Equal(t, "interrupted", got.Targets[2].Error.Kind)
 	assert.NoFileExists(t, plan)
 }
 
@@ -275,7 +276,7 @@ func TestShardsTakeEachTargetOnce(t *testing.T) {
 	assert.Contains(t, sh.run(2, "retain s3://bkt/s/c00 --shard-count 3 --shard 0"+byNumber).errOut, "--each")
 	shardOf := map[string]int{}
 	for i := range 3 {
-		sh.getenv = func(name string) string { return map[string]string{indexVariable: fmt.Sprint(i)}[name] }
+		sh.Getenv = func(name string) string { return map[string]string{indexVariable: fmt.Sprint(i)}[name] }
 		got := sh.runJSON(0, line)
 		assert.Equal(t, []int{i, 3}, []int{got.Shard.Index, got.Shard.Count})
 		for _, target := range got.Targets {
@@ -289,4 +290,42 @@ func TestShardsTakeEachTargetOnce(t *testing.T) {
 		shards = append(shards, shardOf[url])
 	}
 	assert.Equal(t, []int{1, 2, 2, 2, 0, 2, 0, 2, 2, 1, 0, 2}, shards, "pods of two releases must agree")
+}
+
+func TestAFleetsPlansComeInTheOrderOfItsTargets(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		time.Sleep(time.Until(testNow))
+		sh, file := newShell(t, s3test.Versioned), t.TempDir()+"/plan.json"
+		sh.seedClusters(3)
+		sh.server.SetHooks(s3test.Hooks{Before: func(r s3test.Request) s3test.Fault {
+			if r.HTTP.URL.Query().Get("prefix") == "s/c00/" {
+				time.Sleep(time.Second)
+			}
+			return s3test.Fault{}
+		}})
+		out := sh.run(0, "retain s3://bkt/s/* --each --list"+byNumber, "--save-plan", file).out
+		assert.Regexp(t, `(?s)backups in \S+c00.*backups in \S+c01.*backups in \S+c02`, out)
+		assert.Regexp(t, `(?s)s/c00".*s/c01".*s/c02"`, sh.read(file))
+	})
+}
+
+func TestASlowTargetHoldsUpNoOther(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		time.Sleep(time.Until(testNow))
+		sh := newShell(t, s3test.Versioned)
+		sh.seedClusters(80)
+		var left []s3test.Version
+		wait := sync.OnceFunc(func() {
+			time.Sleep(20 * time.Second)
+			left, _ = sh.server.Versions("bkt", "")
+		})
+		sh.server.SetHooks(s3test.Hooks{Delete: func(r s3test.Request) s3test.Fault {
+			if strings.HasPrefix(r.Key, "s/c00/") {
+				wait()
+			}
+			return s3test.Fault{}
+		}})
+		sh.run(0, "retain s3://bkt/s/* --each --yes"+byNumber)
+		assert.Len(t, left, 81)
+	})
 }

@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -49,6 +50,10 @@ func TestTheGoAheadCommandReachesTheSameS3Server(t *testing.T) {
 		goAhead := goAheadOf(t, `"$0" purge s3://bkt/k`, append(env, name+"="+servers[0].URL)...)
 		assert.NotContains(t, goAhead, s3test.SecretKey)
 		_, err := bash(t, goAhead, append(env, "S3_ENDPOINT="+servers[1].URL)...)
+		if name != "S3_ENDPOINT" { // which overrides the others
+			require.ErrorContains(t, err, "exit status 2")
+			_, err = bash(t, goAhead, append(env, name+"="+servers[1].URL)...)
+		}
 		require.NoError(t, err)
 		for want, server := range servers {
 			versions, err := server.Versions("bkt", "")
@@ -85,11 +90,15 @@ func TestASuggestedCommandRepeatsTheVariablesOfItsStoreOnly(t *testing.T) {
 		"AWS_PROFILE": "my prod", "S3_REGION": "eu-1", "S3_ENDPOINT": "http://a.test", "AWS_ENDPOINT_URL": "http://me:hunter2@b.test",
 		"AWS_SECRET_ACCESS_KEY": "hunter2", "STORAGE_EMULATOR_HOST": "c.test",
 	}
-	sh.getenv = func(name string) string { return env[name] }
-	sh.hasenv = func(name string) bool { return name == "AWS_REGION" }
-	const want = `S3_ENDPOINT=http://a.test AWS_ENDPOINT_URL="${AWS_ENDPOINT_URL:?}" S3_REGION=eu-1 AWS_REGION='' AWS_PROFILE='my prod' verso `
+	sh.Getenv = func(name string) string { return env[name] }
+	const want = `S3_ENDPOINT=http://a.test AWS_PROFILE='my prod' verso `
 	assert.Equal(t, want+"purge -r s3://bkt/d --yes", lastLine(sh.run(0, "purge -r s3://bkt/d").out))
 	assert.Equal(t, want+"prune s3://bkt/d --keep 0 --older-than 30d", lastLine(sh.run(0, "du s3://bkt/d").out))
+	assert.Contains(t, sh.run(0, "purge -r s3://bkt/d?region=eu-1").out, " S3_REGION=eu-1 ")
+
+	delete(env, "S3_ENDPOINT")
+	assert.Regexp(t, `^AWS_ENDPOINT_URL="\${AWS_ENDPOINT_URL:\?}" AWS_PROFILE='my prod' verso purge -r s3://bkt/d --expect \w+ --yes$`,
+		lastLine(sh.run(0, "purge -r s3://bkt/d").out))
 }
 
 func TestTheGoAheadCommandOfARelativePathWorksInAnotherFolder(t *testing.T) {
@@ -103,4 +112,55 @@ func TestTheGoAheadCommandOfARelativePathWorksInAnotherFolder(t *testing.T) {
 	assert.FileExists(t, "d/k")
 	_, err := os.Stat(filepath.Join(first, "d", "k"))
 	assert.ErrorIs(t, err, os.ErrNotExist)
+}
+
+func TestAShellReadsTheGoAheadCommandAsItWasGiven(t *testing.T) {
+	bash, err := exec.LookPath("bash")
+	if err != nil || runtime.GOOS == "windows" {
+		t.Skip("there is no bash")
+	}
+	sh := newShell(t, s3test.Versioned)
+	const key = "it's $HOME; `x` \\ * \t~"
+	sh.store(s3test.Version{Key: key + "/k"}, s3test.Version{Key: key + "/it's"})
+	r := sh.runJSON(0, "purge -r --exclude *.key --exclude it's", "s3://bkt/"+key)
+	out, err := exec.Command(bash, "-c", `verso() { printf '%s|' "$@"; }; `+r.GoAhead).Output()
+	require.NoError(t, err)
+	words, _, _ := strings.Cut(string(out), "--expect")
+	assert.Equal(t, "purge|-r|s3://bkt/"+key+"|--exclude|*.key|--exclude|it's|--json|", words)
+}
+
+func TestTheGoAheadCommandIsRefusedWhereAVariableThatTheDryRunLackedTakesMore(t *testing.T) {
+	sh := newShell(t, s3test.Versioned)
+	for _, age := range []time.Duration{0, 100 * day, 800 * day} {
+		for _, key := range backupKeys(testNow.Add(-age)) {
+			sh.seed(key + ": v")
+		}
+	}
+	goAhead := strings.TrimPrefix(lastLine(sh.run(0, "retain s3://bkt/etcd --preset etcd-manager").out), "verso ")
+	t.Setenv("ETCD_MANAGER_DAILY_BACKUPS_RETENTION", "30d")
+	assertOneSentence(t, sh.run(2, goAhead), "other rules than in the dry run")
+	assert.Equal(t, 6, sh.countEntries())
+	t.Setenv("ETCD_MANAGER_DAILY_BACKUPS_RETENTION", "")
+	sh.run(0, goAhead)
+	assert.Equal(t, 4, sh.countEntries())
+}
+
+func TestTheGoAheadCommandKnowsTheServerOfAViewOfThePast(t *testing.T) {
+	var servers [2]*s3test.Server
+	for i := range servers {
+		servers[i] = s3test.New(t, s3test.WithBucket("bkt", s3test.Versioned))
+		_, err := servers[i].Seed("bkt", s3test.Version{Key: "d/k", Size: 1, ModTime: testNow.Add(-day)})
+		require.NoError(t, err)
+	}
+	t.Setenv("S3_ACCESS_KEY_ID", s3test.AccessKey)
+	t.Setenv("S3_SECRET_ACCESS_KEY", s3test.SecretKey)
+	t.Setenv("AWS_ENDPOINT_URL", servers[0].URL)
+	sh, dir := bareShell(t), t.TempDir()
+	_, goAhead, _ := strings.Cut(lastLine(sh.run(0, "sync s3://bkt/d?at=2026-03-10T00:00:00Z", dir).out), "verso ")
+	goAhead = strings.ReplaceAll(goAhead, "'", "")
+	t.Setenv("S3_ENDPOINT", servers[1].URL)
+	assert.Contains(t, sh.run(2, goAhead).errOut, "another store")
+	t.Setenv("S3_ENDPOINT", servers[0].URL)
+	sh.run(0, goAhead)
+	assert.FileExists(t, filepath.Join(dir, "k"))
 }

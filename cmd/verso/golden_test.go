@@ -150,7 +150,7 @@ func (s *scene) command(line string, more ...string) outcome {
 	for _, word := range shellWord.FindAllString(line, -1)[1:] {
 		args = append(args, strings.ReplaceAll(strings.Trim(word, "'"), "/work", s.dir))
 	}
-	s.getenv = func(name string) string { return s.env[name] }
+	s.Getenv = func(name string) string { return s.env[name] }
 	got := s.try(append(args, more...))
 	if redirected {
 		file, appends := strings.CutPrefix(file, ">")
@@ -165,9 +165,9 @@ func (s *scene) command(line string, more ...string) outcome {
 }
 
 // unsteady matches what differs from run to run, after its first group.
-var unsteady = regexp.MustCompile(`(X-Amz-Date=|X-Amz-Credential=|X-Amz-Signature=|"expires":")[^&"\s]+`)
+var unsteady = regexp.MustCompile(`(X-Amz-(?:Date|Credential|Signature)=|"expires":")[^&"\s]+|(--expect )[0-9a-f]{8}`)
 
 func (s *scene) steady(text string) string {
 	text = strings.ReplaceAll(text, s.dir, "/work")
-	return unsteady.ReplaceAllString(text, "${1}...")
+	return unsteady.ReplaceAllString(text, "${1}${2}...")
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -15,13 +14,15 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/versofs/versofs/cmd/verso/internal/cli"
+	"github.com/versofs/versofs/cmd/verso/internal/ui"
 	"github.com/versofs/versofs/internal/testenv/realserver"
 	"github.com/versofs/versofs/internal/testenv/realserver/s3client"
 	"github.com/versofs/versofs/s3fs"
 	"github.com/versofs/versofs/testing/s3test"
-	"github.com/versofs/versofs/vfs"
 )
 
 // asCommand makes the test binary act as verso.
@@ -53,10 +54,11 @@ const day = 24 * time.Hour
 // shell runs verso in process. Its s3:// URLs go to a server with the bucket "bkt".
 type shell struct {
 	*testing.T
-	system
-	ctx    context.Context
-	server *s3test.Server
-	client *s3.Client
+	cli.System
+	program cli.Program
+	ctx     context.Context
+	server  *s3test.Server
+	client  *s3.Client
 }
 
 func newShell(t *testing.T, kind s3test.BucketKind) *shell {
@@ -64,7 +66,7 @@ func newShell(t *testing.T, kind s3test.BucketKind) *shell {
 	server.SetClock(func() time.Time { return testNow })
 	sh := bareShell(t)
 	sh.server, sh.client = server, server.Client()
-	s3fs.Register(sh.mux, s3fs.WithEndpoint(server.URL), s3fs.WithClientOptions(func(o *s3.Options) {
+	s3fs.Register(sh.Mux, s3fs.WithEndpoint(server.URL), s3fs.WithClientOptions(func(o *s3.Options) {
 		o.HTTPClient, o.Credentials = dated{server.HTTPClient()}, sh.client.Options().Credentials
 	}))
 	return sh
@@ -90,7 +92,7 @@ func serverShell(t *testing.T, server *realserver.Server) *shell {
 		t.Setenv(name, value)
 	}
 	sh := bareShell(t)
-	sh.now, sh.client = time.Now, s3client.New(server)
+	sh.Now, sh.client = time.Now, s3client.New(server)
 	_, err := sh.client.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: aws.String("bkt"), ObjectLockEnabledForBucket: aws.Bool(true)})
 	require.NoError(t, err)
 	return sh
@@ -98,9 +100,11 @@ func serverShell(t *testing.T, server *realserver.Server) *shell {
 
 // bareShell opens URLs as the real command does.
 func bareShell(t *testing.T) *shell {
-	return &shell{T: t, ctx: t.Context(), system: system{
-		program: "verso", mux: newMux(), getenv: os.Getenv, hasenv: func(string) bool { return false },
-		now: func() time.Time { return testNow }, zone: time.UTC, columns: func(io.Writer) int { return 0 },
+	return &shell{T: t, ctx: t.Context(), program: program(), System: cli.System{
+		Terminal: ui.Terminal{Now: func() time.Time { return testNow }, Zone: time.UTC, Columns: func(io.Writer) int { return 0 }},
+		Program:  "verso",
+		Mux:      cli.NewMux(),
+		Getenv:   os.Getenv,
 	}}
 }
 
@@ -120,35 +124,17 @@ func (sh *shell) run(exit int, line string, more ...string) outcome {
 func (sh *shell) try(args []string) outcome {
 	sh.Helper()
 	var out, errOut strings.Builder
-	sys := sh.system
-	sys.stderr = &errOut
-	if sys.stdout == nil {
-		sys.stdout = &out
+	sys := sh.System
+	sys.Stderr = &errOut
+	if sys.Stdout == nil {
+		sys.Stdout = &out
 	}
-	if sys.stdin == nil {
-		sys.stdin = strings.NewReader("piped")
+	if sys.Stdin == nil {
+		sys.Stdin = strings.NewReader("piped")
 	}
-	got := outcome{run(sh.ctx, sys, args), out.String(), errOut.String()}
+	got := outcome{sh.program.Run(sh.ctx, sys, args), out.String(), errOut.String()}
 	sh.Logf("$ verso %q\n%s%s", args, got.out, got.errOut)
 	return got
-}
-
-// decoded is result, read back as a program would.
-type decoded struct {
-	result
-	Entries []struct {
-		URL, Name, Type, VersionID, Outcome, Status, Reason string
-		Size                                                int64
-		DeletedAt                                           time.Time
-		vfs.Footprint
-	} `json:"entries"`
-}
-
-func (sh *shell) runJSON(exit int, line string, more ...string) (d decoded) {
-	sh.Helper()
-	require.NoError(sh, json.Unmarshal([]byte(sh.run(exit, line, append(more, "--json")...).out), &d))
-	require.Equal(sh, exit, d.ExitStatus)
-	return d
 }
 
 // seed stores histories such as "k: m v2 v1", newest first, a day apart and
@@ -251,6 +237,15 @@ func (sh *shell) paste(exit int, out string) outcome {
 		env[name] = value
 	}
 	fresh := *sh
-	fresh.getenv = func(name string) string { return env[name] }
+	fresh.Getenv = func(name string) string { return env[name] }
 	return fresh.run(exit, line)
+}
+
+func assertOneSentence(t *testing.T, got outcome, want string) {
+	t.Helper()
+	assert.Empty(t, got.out)
+	sentence := lastLine(got.errOut)
+	assert.Regexp(t, `^(Reading --.*\n)?verso: .*\n$`, got.errOut)
+	assert.Contains(t, sentence, want)
+	assert.NotRegexp(t, `With[A-Z]|operation error|StatusCode|RequestID`, sentence)
 }

@@ -75,7 +75,7 @@ func (sh cloudShell) do(exit int, line string) outcome {
 
 func (sh cloudShell) write(key string, contents ...string) {
 	for _, content := range contents {
-		sh.stdin = strings.NewReader(content)
+		sh.Stdin = strings.NewReader(content)
 		sh.do(exitDone, "put - --yes @/"+key)
 	}
 }
@@ -92,7 +92,7 @@ var deletingForGood = []string{
 
 func TestACommandThatDestroysNothingReachesTheHistory(t *testing.T) {
 	onGCSAndAzure(t, func(sh cloudShell) {
-		sh.now = time.Now
+		sh.Now = time.Now
 		sh.setVersioning(true)
 		sh.write("d/k", "v1")
 		then := time.Now().UTC().Format(time.RFC3339Nano)
@@ -196,7 +196,7 @@ func TestGCSAndAzureLoseNoFileWithoutYes(t *testing.T) {
 
 func TestRetainFailsIfTheBucketTurnsOutToKeepWhatItDeleted(t *testing.T) {
 	onGCSAndAzure(t, func(sh cloudShell) {
-		sh.now = time.Now
+		sh.Now = time.Now
 		sh.write("d/2001", "v1")
 		sh.write("d/2002", "v2")
 		sh.setVersioning(true)
@@ -208,7 +208,7 @@ func TestRetainFailsIfTheBucketTurnsOutToKeepWhatItDeleted(t *testing.T) {
 
 func TestBoundsAndPlansOutliveTheDecisionOnTheHistory(t *testing.T) {
 	onGCSAndAzure(t, func(sh cloudShell) {
-		sh.now = time.Now
+		sh.Now = time.Now
 		sh.setVersioning(true)
 		sh.write("d/db-2026-01-01", "v1")
 		sh.write("d/db-2026-01-02", "v2")
@@ -244,7 +244,7 @@ func TestAzuriteHasNoHistoryToDecideOn(t *testing.T) {
 	sh.run(exitUsage, "rm azureblob://bkt/d/k")
 	sh.run(exitDone, "prune azureblob://bkt/d --keep 0 --yes")
 	du := sh.runJSON(exitDone, "du azureblob://bkt")
-	assert.Equal(t, fateUnknown, du.History)
+	assert.Equal(t, "unknown", du.History)
 	assert.False(t, du.Usage.Versioned)
 	assert.Equal(t, 1, blobs())
 	sh.run(exitDone, "purge -r azureblob://bkt/d --yes")

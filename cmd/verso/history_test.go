@@ -42,7 +42,7 @@ func TestFilesAreListedAndReadAsTheyAreOrWere(t *testing.T) {
 
 func TestATimeIsEchoedWithItsZone(t *testing.T) {
 	sh := newShell(t, s3test.Versioned)
-	sh.zone = time.FixedZone("CET", 3600)
+	sh.Zone = time.FixedZone("CET", 3600)
 	assert.Contains(t, sh.run(0, "ls s3://bkt --at 2026-03-08").errOut, "2026-03-08 00:00:00 +01:00 (CET)")
 }
 
@@ -61,7 +61,7 @@ func TestUndeleteAndRestoreOnlyAddToHistory(t *testing.T) {
 			dry := sh.run(0, line)
 			sh.holds(before...)
 			// The command must mean the same when it is pasted later.
-			sh.now = func() time.Time { return testNow.Add(5 * day) }
+			sh.Now = func() time.Time { return testNow.Add(5 * day) }
 			sh.paste(0, dry.out)
 			sh.holds(want...)
 		})
@@ -112,7 +112,7 @@ func TestALockIsSetExtendedAndShown(t *testing.T) {
 
 	dry := sh.run(0, "lock s3://bkt/k --mode compliance --until 2031-01-01 --bypass-governance")
 	assert.Equal(t, types.ObjectLockModeGovernance, locked().LockMode)
-	sh.stdin = strings.NewReader("v2")
+	sh.Stdin = strings.NewReader("v2")
 	sh.run(0, "put - s3://bkt/k")
 	sh.paste(0, dry.out)
 	assert.Equal(t, types.ObjectLockModeCompliance, locked().LockMode, "the version that the dry run showed")
@@ -135,8 +135,32 @@ func TestALongListingCostsARequestForEachPage(t *testing.T) {
 		return
 	}})
 	var out strings.Builder
-	sh.stdout = &out
+	sh.Stdout = &out
 	sh.run(0, "ls -l s3://bkt/d")
 	assert.Equal(t, files, strings.Count(out.String(), "1.0 KiB"))
 	assert.EqualValues(t, files/1000, requests.Load())
+}
+
+func TestOneFileOnMinIO(t *testing.T) {
+	sh := minioShell(t)
+	for _, key := range []string{"d/snap", "d/snap", "d/snap", "d/gone"} {
+		sh.Stdin = strings.NewReader("data")
+		sh.run(exitDone, "put - s3://bkt/"+key)
+	}
+	sh.run(exitDone, "rm s3://bkt/d/gone")
+	sh.run(exitUsage, "put - s3://bkt/d")
+	sh.beginUpload("d/snap", 0)
+
+	require.Equal(t, "gone\n", sh.run(exitDone, "ls --deleted s3://bkt/d/gone").out)
+	require.Len(t, sh.runJSON(exitDone, "versions -r s3://bkt/d/snap").Entries, 3)
+	file := sh.runJSON(exitDone, "du s3://bkt/d/snap").Usage
+	require.Equal(t, []int64{4, 8, 1}, []int64{file.Live.Bytes, file.Old.Bytes, *file.Uploads.Count})
+	require.Contains(t, sh.run(exitDone, "du s3://bkt/d --verbose").out, "Uploads:  not known: MinIO cannot list")
+	require.Equal(t, "unsupported", sh.runJSON(exitFailed, "purge -r s3://bkt/d --uploads --older-than 1d --yes").Error.Kind)
+	require.Len(t, sh.uploadKeys("d/snap"), 1)
+	sh.beginUpload("d/first", 0)
+	require.Contains(t, sh.run(exitDone, "du s3://bkt/d/first").out, "Uploads:  1 unfinished")
+
+	sh.run(exitDone, "prune s3://bkt/d/snap --keep-last 2 --yes")
+	require.Equal(t, 4, sh.countEntries())
 }

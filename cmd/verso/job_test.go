@@ -23,6 +23,17 @@ import (
 
 const jobLine = "job --image example.test/verso:1 --service-account verso "
 
+const (
+	azureAccount    = "AZURE_STORAGE_ACCOUNT"
+	azureConnection = "AZURE_STORAGE_CONNECTION_STRING"
+)
+
+type secretRef struct{ Name, Key string }
+
+type envSource struct {
+	Secret secretRef `yaml:"secretRef"`
+}
+
 // podSpec is what the tests read of a pod. JSON is YAML too.
 type podSpec struct {
 	Metadata struct {
@@ -117,9 +128,9 @@ func (sh *shell) runPods(job jobSpec) (logs []string) {
 		env := map[string]string{indexVariable: fmt.Sprint(i), "HOME": "/home"}
 		args := job.Spec.Template.prepare(sh.T, sh.TempDir(), env)
 		var out, errOut strings.Builder
-		sys := sh.system
-		sys.stdout, sys.stderr, sys.getenv = &out, &errOut, func(name string) string { return env[name] }
-		run(sh.ctx, sys, args)
+		sys := sh.System
+		sys.Stdout, sys.Stderr, sys.Getenv = &out, &errOut, func(name string) string { return env[name] }
+		sh.program.Run(sh.ctx, sys, args)
 		logs = append(logs, out.String()+errOut.String())
 	}
 	return logs
@@ -130,7 +141,7 @@ func (j jobSpec) args() []string { return j.Spec.Template.Spec.Containers[0].Arg
 func (j jobSpec) env() map[string]string {
 	env := map[string]string{}
 	for _, v := range j.Spec.Template.Spec.Containers[0].Env {
-		env[v.Name] = v.Value + string(v.From.Secret.Name)
+		env[v.Name] = v.Value + v.From.Secret.Name
 	}
 	return env
 }
@@ -171,7 +182,7 @@ func TestAJobsArgumentsStayText(t *testing.T) {
 func TestAJobFixesAgesAndDividesTheRate(t *testing.T) {
 	sh := newShell(t, s3test.Versioned)
 	sh.seed("d/a: m v1")
-	sh.now = func() time.Time { return testNow.Add(40 * day) }
+	sh.Now = func() time.Time { return testNow.Add(40 * day) }
 	job, _ := sh.job("--shards 8 --parallelism 4 -- undelete -r s3://bkt/d --since 2h --rate 1000 --concurrency 256")
 	assert.Equal(t, []string{
 		"undelete", "s3://bkt/d", "--recursive", "--since=2026-03-10T10:00:00Z", "--concurrency=256",
@@ -209,6 +220,7 @@ func TestAJobIsRefusedBeforeAnythingIsPrinted(t *testing.T) {
 		"--shards 2 -- purge -r s3://bkt/d --shard 1":            "leave out --shard",
 		"--shards 2 -- purge -r s3://bkt/d --include \xff":       "UTF-8",
 		"--shards 2 -- purge -ry " + filepath.Dir(local):         "needs a bucket",
+		"--shards 2 -- purge -r file:///":                        "root of its store",
 		"--shards 2 -- purge -ry memfs://store/d":                "needs a bucket",
 		"--shards 2 --name Purge_1 -- du s3://bkt":               "lower-case",
 		"--shards 2 --memory 512m -- du s3://bkt":                "512Mi",

@@ -154,7 +154,7 @@ func (k *kubelet) start(pod podSpec) {
 	env := map[string]string{asCommand: "1", "AWS_EC2_METADATA_DISABLED": "true", "AWS_SDK_UA_APP_ID": name}
 	for _, from := range pod.Spec.Containers[0].EnvFrom {
 		var secret struct{ Data map[string]string }
-		k.api("GET", namespace+"/secrets/"+string(from.Secret.Name), "", &secret)
+		k.api("GET", namespace+"/secrets/"+from.Secret.Name, "", &secret)
 		for key, encoded := range secret.Data {
 			value, err := base64.StdEncoding.DecodeString(encoded)
 			require.NoError(k, err)

@@ -85,7 +85,7 @@ func TestKubernetesDrivesAJobToItsEnd(t *testing.T) {
 	assert.LessOrEqual(t, k.most, 2)
 	assert.ElementsMatch(t, append([]string{locked, locked}, stay...), sh.keys())
 	assert.Error(t, k.Kubectl("logs", "-l", "job-name=yes").Run(), "kubectl stops at the pod that has no log")
-	sh.report(3, k.kubectl("", strings.Fields(logsCommand("yes", "default"))[1:]...))
+	sh.report(3, k.kubectl("", strings.Fields("logs -l job-name=yes --tail=-1 --ignore-errors -n default")...))
 	sum := sh.reportJSON(3, logs("yes", "--prefix", "--ignore-errors"))
 	assert.Equal(t, []int{0, 1, 2}, sum.Sum.Done)
 	assert.Equal(t, []int{3}, sum.Sum.Locked)

@@ -70,7 +70,7 @@ func TestPutRefusesEmptyInput(t *testing.T) {
 	sh, empty := newShell(t, s3test.Versioned), filepath.Join(t.TempDir(), "empty")
 	sh.seed("k: v1")
 	writeFile(t, empty, "")
-	sh.stdin = strings.NewReader("")
+	sh.Stdin = strings.NewReader("")
 	for _, source := range []string{"-", empty} {
 		assert.Contains(t, sh.run(exitUsage, "put --yes", source, "s3://bkt/k").errOut, "--allow-empty")
 		sh.run(exitUsage, "put --if-absent", source, "s3://bkt/new")
@@ -88,7 +88,7 @@ func TestAFileOnDiskReplacesAnyFileWithoutYes(t *testing.T) {
 	redirected, err := os.Open(name)
 	require.NoError(t, err)
 	defer redirected.Close()
-	sh.stdin = redirected
+	sh.Stdin = redirected
 	sh.run(exitDone, "put - s3://bkt/b")
 	sh.holds("a: v2", "b: v2")
 }
@@ -96,7 +96,7 @@ func TestAFileOnDiskReplacesAnyFileWithoutYes(t *testing.T) {
 func TestOnDiskOnlyAPipeNeedsYes(t *testing.T) {
 	sh, name := bareShell(t), filepath.Join(t.TempDir(), "dump")
 	sh.run(exitDone, "put -", name)
-	sh.stdin = strings.NewReader("half")
+	sh.Stdin = strings.NewReader("half")
 	sh.run(exitUsage, "put -", name)
 	assert.Equal(t, "piped", sh.read(name))
 	sh.run(exitDone, "rm", name)
@@ -166,7 +166,7 @@ func TestRealServersLoseNoFileWithoutYes(t *testing.T) {
 			before := etag("d/x/pki/k")
 			assert.False(t, sh.runJSON(exitDone, "du s3://plain").Usage.Versioned)
 			refusals := func() {
-				sh.stdin = strings.NewReader("half")
+				sh.Stdin = strings.NewReader("half")
 				sh.run(exitUsage, "put - s3://plain/d/x/pki/k")
 				sh.run(exitUsage, "rm s3://plain/d/x/pki/k")
 				sh.run(exitUsage, "purge -r s3://plain/d --exclude pky/ --yes")
@@ -179,7 +179,7 @@ func TestRealServersLoseNoFileWithoutYes(t *testing.T) {
 			sh.setVersioning("plain", types.BucketVersioningStatusSuspended)
 			refusals()
 
-			sh.stdin = nil
+			sh.Stdin = nil
 			for _, line := range []string{"put -", "put -", "lock --hold", "rm"} {
 				sh.run(exitDone, line, "s3://bkt/k")
 			}

@@ -15,32 +15,13 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/versofs/versofs/azfs"
-	"github.com/versofs/versofs/gcsfs"
-	"github.com/versofs/versofs/localfs"
-	"github.com/versofs/versofs/memfs"
-	"github.com/versofs/versofs/s3fs"
-	"github.com/versofs/versofs/vaultfs"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/cmd/verso/internal/cli"
+	"github.com/versofs/versofs/cmd/verso/internal/result"
+	"github.com/versofs/versofs/cmd/verso/internal/ui"
 )
 
 // stopLimit is how long a stop may take. A write to a full pipe never ends by itself.
 const stopLimit = 20 * time.Second
-
-// system is what a run takes from its surroundings.
-type system struct {
-	program        string
-	stdin          io.Reader
-	stdout, stderr io.Writer
-	mux            *vfs.Mux
-	getenv         func(string) string
-	// hasenv reports whether a variable is set, even if it is empty.
-	hasenv func(string) bool
-	now    func() time.Time
-	zone   *time.Location
-	// columns gives the width of the terminal that w is, or zero if it is none.
-	columns func(w io.Writer) int
-}
 
 func main() {
 	if os.Getenv("GOGC") == "" {
@@ -54,24 +35,15 @@ func main() {
 		stop() // a second signal kills
 		time.Sleep(stopLimit)
 		fmt.Fprintln(os.Stderr, "verso: interrupted, and unable to stop cleanly")
-		os.Exit(exitFailed)
+		os.Exit(result.ExitFailed)
 	})
-	os.Exit(run(ctx, system{
-		program: os.Args[0], stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr,
-		mux: newMux(), getenv: os.Getenv, now: time.Now, zone: time.Local, columns: terminalColumns,
-		hasenv: func(name string) bool { _, ok := os.LookupEnv(name); return ok },
+	os.Exit(program().Run(ctx, cli.System{
+		Terminal: ui.Terminal{Stdout: os.Stdout, Stderr: os.Stderr, Columns: terminalColumns, Now: time.Now, Zone: time.Local},
+		Program:  os.Args[0],
+		Stdin:    os.Stdin,
+		Mux:      cli.NewMux(),
+		Getenv:   os.Getenv,
 	}, os.Args[1:]))
-}
-
-func newMux() *vfs.Mux {
-	mux := new(vfs.Mux)
-	s3fs.Register(mux)
-	gcsfs.Register(mux)
-	azfs.Register(mux)
-	vaultfs.Register(mux)
-	localfs.Register(mux)
-	memfs.Register(mux)
-	return mux
 }
 
 func terminalColumns(w io.Writer) int {

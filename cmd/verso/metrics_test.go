@@ -45,8 +45,8 @@ const (
 
 // tick moves the command's clock on, and returns it as a sample's value.
 func (sh *shell) tick() string {
-	now := sh.now().Add(time.Minute)
-	sh.now = func() time.Time { return now }
+	now := sh.Now().Add(time.Minute)
+	sh.Now = func() time.Time { return now }
 	return fmt.Sprint(now.Unix())
 }
 

@@ -1,10 +1,7 @@
 package main
 
 import (
-	"context"
 	"io"
-	"os/exec"
-	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -14,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/versofs/versofs/cmd/verso/internal/ui"
 	"github.com/versofs/versofs/testing/s3test"
 )
 
@@ -22,13 +20,13 @@ func TestOddKeysAreEscapedAndStayIdentifiable(t *testing.T) {
 	const tree = "memfs://b/d?versions=true"
 	for _, name := range []string{"a\x1b[2Jb", "line\nbreak", "csi\u009b100%", "bad\xff", "bad\xfe", "rtl\u202e"} {
 		url := "memfs://b/d/" + name + "?versions=true"
-		sh.stdin = strings.NewReader(name)
+		sh.Stdin = strings.NewReader(name)
 		for _, got := range []outcome{
 			sh.run(1, "cat", url), sh.run(0, "put -", url), sh.run(0, "purge", url), sh.run(1, "undelete", url),
 			sh.run(0, "ls", tree), sh.run(0, "ls -r --json", tree), sh.run(0, "versions -r", tree),
 			sh.run(0, "purge -r --list", tree), sh.run(2, "ls --"+strings.Fields(name)[0]),
 		} {
-			assert.True(t, isPlain(strings.ReplaceAll(got.out+got.errOut, "\n", "")), "%q", got)
+			assert.True(t, ui.IsPlain(strings.ReplaceAll(got.out+got.errOut, "\n", "")), "%q", got)
 		}
 		entries := sh.runJSON(0, "ls", tree).Entries
 		require.Len(t, entries, 1)
@@ -38,20 +36,6 @@ func TestOddKeysAreEscapedAndStayIdentifiable(t *testing.T) {
 	}
 }
 
-func TestAShellReadsTheGoAheadCommandAsItWasGiven(t *testing.T) {
-	bash, err := exec.LookPath("bash")
-	if err != nil || runtime.GOOS == "windows" {
-		t.Skip("there is no bash")
-	}
-	sh := newShell(t, s3test.Versioned)
-	const key = "it's $HOME; `x` \\ * \t~"
-	sh.store(s3test.Version{Key: key + "/k"}, s3test.Version{Key: key + "/it's"})
-	r := sh.runJSON(0, "purge -r --exclude *.key --exclude it's", "s3://bkt/"+key)
-	out, err := exec.Command(bash, "-c", `verso() { printf '%s|' "$@"; }; `+r.GoAhead).Output()
-	require.NoError(t, err)
-	assert.Equal(t, "purge|-r|s3://bkt/"+key+"|--exclude|*.key|--exclude|it's|--json|--yes|", string(out))
-}
-
 type fullDisk struct{}
 
 func (fullDisk) Write([]byte) (int, error) { return 0, syscall.ENOSPC }
@@ -59,7 +43,7 @@ func (fullDisk) Write([]byte) (int, error) { return 0, syscall.ENOSPC }
 func TestAFailedWriteToStdoutFailsTheRun(t *testing.T) {
 	sh := newShell(t, s3test.Versioned)
 	sh.seedFiles(200)
-	sh.stdout = fullDisk{}
+	sh.Stdout = fullDisk{}
 	for _, line := range []string{"cat s3://bkt/d/00000", "ls -rl s3://bkt", "ls --json s3://bkt", "purge -r s3://bkt/d", "purge -r s3://bkt/d --list", "--help", "--version"} {
 		assert.Equal(t, 1, strings.Count(sh.run(1, line).errOut, syscall.ENOSPC.Error()), line)
 	}
@@ -75,25 +59,13 @@ func TestProgressIsALiveLineOnATerminalAndPlainLinesInALog(t *testing.T) {
 		assert.Regexp(t, `(?m)^2026\S+ [\d,]+ to be removed \(.*iB\), \d+/s, 20s$`, log)
 		assert.NotContains(t, log, "\r")
 
-		sh.columns = func(io.Writer) int { return 80 }
+		sh.Columns = func(io.Writer) int { return 80 }
 		var screen strings.Builder
-		sys := sh.system
-		sys.stdout, sys.stderr = io.Discard, &screen
-		require.Zero(t, run(sh.ctx, sys, strings.Fields(line+" --yes")))
+		sys := sh.System
+		sys.Stdout, sys.Stderr = io.Discard, &screen
+		require.Zero(t, sh.program.Run(sh.ctx, sys, strings.Fields(line+" --yes")))
 		assert.Regexp(t, `\r\S+ [\d,]+ removed \(.*iB\), \d+/s`, screen.String())
 		assert.NotContains(t, screen.String(), "\n")
 		assert.Regexp(t, `\r +\r$`, screen.String(), "the line is wiped at the end")
-	})
-}
-
-func TestAPutThatIsInterruptedWithItsSourceStoresNothing(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		sh := newShell(t, s3test.Versioned)
-		var cancel context.CancelFunc
-		sh.ctx, cancel = context.WithCancel(sh.ctx)
-		sh.stdin = strings.NewReader("half a dump")
-		time.AfterFunc(time.Millisecond, cancel)
-		assert.Equal(t, kindInterrupted, sh.runJSON(1, "put - s3://bkt/k").Error.Kind)
-		sh.holds()
 	})
 }

@@ -26,7 +26,7 @@ func TestALossIsRefusedWithTheFlagThatAllowsIt(t *testing.T) {
 	sh.seedVersion(s3test.Version{Key: "d/strict", LockMode: types.ObjectLockModeCompliance, RetainUntil: testNow.AddDate(50, 0, 0)})
 
 	assert.Contains(t, sh.run(1, "cp s3://bkt/d/secret s3://plain/one").errOut, "--allow-loss encryption")
-	assert.Equal(t, kindUnprotected, sh.runJSON(1, "cp s3://bkt/d/secret s3://plain/one").Error.Kind)
+	assert.Equal(t, "unprotected", sh.runJSON(1, "cp s3://bkt/d/secret s3://plain/one").Error.Kind)
 	assert.Contains(t, sh.run(0, "cp s3://bkt/d/secret s3://plain/one --allow-loss encryption").errOut, "encryption")
 	assert.Equal(t, "data", sh.run(0, "cat s3://bkt/d/secret").out)
 

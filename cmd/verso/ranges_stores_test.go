@@ -113,7 +113,7 @@ func (w *witness) checkListed(sh *shell, url string, filler, pageSize int) {
 // checkRanges fills the tree d, and gives it ranges that end at and between its
 // names. stored counts the entries that the store holds.
 func checkRanges(sh *shell, w *witness, url string, filler, pageSize int, stored func() int) {
-	root, err := sh.mux.Open(sh.Context(), url)
+	root, err := sh.Mux.Open(sh.Context(), url)
 	require.NoError(sh, err)
 	names := slices.Clone(awkwardNames)
 	for i := range filler {

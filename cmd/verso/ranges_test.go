@@ -27,7 +27,7 @@ func (sh *shell) split(url string, n int) string {
 }
 
 func (sh *shell) setIndex(text string) {
-	sh.getenv = func(name string) string { return map[string]string{indexVariable: text}[name] }
+	sh.Getenv = func(name string) string { return map[string]string{indexVariable: text}[name] }
 }
 
 func TestEachCommandStaysInItsRange(t *testing.T) {
@@ -143,14 +143,6 @@ func TestSlipsWithRangesChangeNothing(t *testing.T) {
 	sh.holds("d/a: v1", "d/d/b: v1")
 	sh.run(0, "purge -r s3://bkt/d --yes --after ./d/a")
 	sh.holds("d/a: v1")
-}
-
-func TestBoundsSurviveTheirFileExactly(t *testing.T) {
-	want := boundsFile{Format: 1, URL: "s3://bkt/d", Shards: 8, Bounds: []bound{"\x00\n", " $(X) <&> ", "\"\\", "%41+", "é\u202e", "\uFFFD", "\xff\x80"}}
-	var got boundsFile
-	require.NoError(t, got.decode([]byte("\uFEFF"+strings.ReplaceAll(string(want.encode()), "\n", "\r\n"))))
-	assert.Equal(t, want, got)
-	assert.True(t, isPlain(strings.ReplaceAll(string(want.encode()), "\n", "")))
 }
 
 func TestTheJSONResultOfSplitIsAFileOfBoundsToo(t *testing.T) {

@@ -81,11 +81,11 @@ func TestARetiredNodeFailsMaxAgeUntilItExpires(t *testing.T) {
 	require.Equal(t, 4, sh.countEntries())
 	sh.paste(1, dry.out)
 	sh.holds(current, retired)
-	assert.Equal(t, kindStale, sh.runJSON(1, line+" --max-age 26h --yes").Error.Kind)
+	assert.Equal(t, "stale", sh.runJSON(1, line+" --max-age 26h --yes").Error.Kind)
 
 	assert.Contains(t, sh.run(0, line+" --max-age 26h --expire-idle 30d --yes").out, "its group is idle")
 	sh.holds(current)
-	assert.Equal(t, kindStale, sh.runJSON(1, "retain s3://bkt/typo --layout k3s --keep-last 1 --max-age 26h").Error.Kind)
+	assert.Equal(t, "stale", sh.runJSON(1, "retain s3://bkt/typo --layout k3s --keep-last 1 --max-age 26h").Error.Kind)
 }
 
 func TestAPlanTellsTimesIgnoredFilesAndWhatCannotBeRestored(t *testing.T) {
@@ -125,7 +125,7 @@ func TestGardenersSnapshotsNeedAllowManaged(t *testing.T) {
 		sh := newShell(t, s3test.Versioned)
 		sh.seed(full+": m v", incr+": v")
 		assert.Regexp(t, "gardener.*--garbage-collection-policy.*add --allow-managed", sh.run(1, line).errOut)
-		assert.Equal(t, kindManaged, sh.runJSON(1, line+" --yes").Error.Kind)
+		assert.Equal(t, "managed", sh.runJSON(1, line+" --yes").Error.Kind)
 		sh.holds(full+": m v", incr+": v")
 		sh.run(0, line+" --yes --allow-managed")
 		sh.holds(incr + ": v")

@@ -25,7 +25,7 @@ func TestThePresetsPlanStaysShortAndIsCarriedOut(t *testing.T) {
 		t.Skip("it needs many backups")
 	}
 	sh := newShell(t, s3test.Versioned)
-	sh.getenv = func(name string) string {
+	sh.Getenv = func(name string) string {
 		return map[string]string{"ETCD_MANAGER_HOURLY_BACKUPS_RETENTION": "24h", "ETCD_MANAGER_DAILY_BACKUPS_RETENTION": "5d"}[name]
 	}
 	versions := []s3test.Version{{Key: "etcd/control/spec", Size: 1}}
@@ -41,7 +41,7 @@ func TestThePresetsPlanStaysShortAndIsCarriedOut(t *testing.T) {
 		assert.Regexp(t, want, dry.out)
 	}
 	assert.Contains(t, dry.out, "one for each hour for 1d, and one for each day for 5d")
-	assert.Equal(t, kindTooMany, sh.runJSON(1, "retain s3://bkt/etcd --preset etcd-manager --max-remove 50% --yes").Error.Kind)
+	assert.Equal(t, "too-many", sh.runJSON(1, "retain s3://bkt/etcd --preset etcd-manager --max-remove 50% --yes").Error.Kind)
 	require.Equal(t, 2001, sh.countEntries())
 	sh.paste(0, dry.out)
 	assert.Equal(t, 1+2*32, sh.countEntries())
@@ -51,7 +51,7 @@ func TestThePresetsPlanStaysShortAndIsCarriedOut(t *testing.T) {
 func TestThePresetsVariablesAreRefusedIfTheyCouldMeanMonths(t *testing.T) {
 	for _, variable := range []string{"ETCD_MANAGER_HOURLY_BACKUPS_RETENTION", "ETCD_MANAGER_DAILY_BACKUPS_RETENTION"} {
 		sh := newShell(t, s3test.Versioned)
-		sh.getenv = func(name string) string { return map[string]string{variable: "6m\n"}[name] }
+		sh.Getenv = func(name string) string { return map[string]string{variable: "6m\n"}[name] }
 		assert.Regexp(t, variable+".*minutes or months", sh.run(2, "retain s3://bkt/etcd --preset etcd-manager --yes").errOut)
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/versofs/versofs/cmd/verso/internal/ui"
 	"github.com/versofs/versofs/testing/s3test"
 )
 
@@ -59,12 +60,19 @@ func TestASignalStopsASweepWithItsReport(t *testing.T) {
 		<-ended
 		assert.Equal(t, 1, cmd.ProcessState.ExitCode())
 		assert.Contains(t, errOut.String(), "interrupted")
-		assert.Contains(t, out.String(), "Removed for good: "+counted(2500-sh.countEntries(), "version"))
+		assert.Contains(t, out.String(), "Removed for good: "+ui.Counted(2500-sh.countEntries(), "version"))
 	}
 }
 
-func TestAClosedPipeGivesStatus1(t *testing.T) {
-	_, cmd := process(t, 1, "ls -r s3://bkt")
+func TestAClosedPipeGivesStatus1AndIsNewsOnlyAfterAChange(t *testing.T) {
+	assert.Empty(t, intoClosedPipe(t, "versions -r s3://bkt"))
+	assert.Empty(t, intoClosedPipe(t, "purge -r s3://bkt/d --list"))
+	assert.Contains(t, intoClosedPipe(t, "purge -r s3://bkt/d --yes"), "broken pipe")
+}
+
+// intoClosedPipe returns what a command writes to stderr.
+func intoClosedPipe(t *testing.T, line string) string {
+	_, cmd := process(t, 200, line)
 	r, w, err := os.Pipe()
 	require.NoError(t, err)
 	defer w.Close()
@@ -73,5 +81,5 @@ func TestAClosedPipeGivesStatus1(t *testing.T) {
 	cmd.Stdout, cmd.Stderr = w, &errOut
 	require.Error(t, cmd.Run())
 	assert.Equal(t, 1, cmd.ProcessState.ExitCode())
-	assert.Contains(t, errOut.String(), "broken pipe")
+	return errOut.String()
 }

@@ -99,7 +99,7 @@ func TestSyncAndDiffRefuseSlips(t *testing.T) {
 		{2, "sync s3://bkt/src s3://bkt/dst --max-remove 5 --yes", "--delete"},
 		{2, "sync s3://bkt/src s3://bkt/dst --delete --max-remove 0 --yes", "1 or more"},
 		{2, "sync s3://bkt/src s3://bkt/dst --history --checksum --yes", "leave out"},
-		{2, "sync s3://bkt/src s3://bkt/dst --dry-run", "without --yes"},
+		{2, "sync s3://bkt/src s3://bkt/dst --dry-run --yes", "contradict"},
 		{2, "sync s3://bkt/src --yes", "a source and a target"},
 		{1, "diff s3://bkt/x s3://bkt/y --exit-code", "nothing is stored"},
 		{1, "diff s3://bkt/x --from 1h", "nothing is stored"},
@@ -134,7 +134,7 @@ func TestDiffOfOneFileIsUnifiedAndSafeForATerminal(t *testing.T) {
 	for key, bodies := range map[string][2]string{
 		"text":   {"same\nold\n", "same\n\tnew\x1b[2J\r\n"},
 		"binary": {"\x00a", "\x00b"},
-		"large":  {strings.Repeat("a\n", maxText) + "1", strings.Repeat("a\n", maxText) + "2"},
+		"large":  {strings.Repeat("a\n", 1<<20) + "1", strings.Repeat("a\n", 1<<20) + "2"},
 	} {
 		sh.store(s3test.Version{Key: key, Body: []byte(bodies[0]), ModTime: testNow.Add(-2 * day)}, s3test.Version{Key: key, Body: []byte(bodies[1])})
 	}
@@ -294,7 +294,7 @@ func TestSyncNeedsNoRightsBeyondTheManuals(t *testing.T) {
 	allow("ListObjectsV2", "ListObjectVersions")
 	sh.holds("dst/a: 2", "dst/extra: m x", "src/a: 2 1", "src/b: m 1")
 	assert.False(t, sh.runJSON(0, "sync s3://bkt/src s3://bkt/all --history --yes").Sync.Unfinished)
-	assert.Regexp(t, `^Note: locks could not be read.*\nNo differences in 2 files.\n$`, sh.run(0, "diff s3://bkt/src s3://bkt/all --history --checksum --exit-code").errOut)
+	assert.Regexp(t, `^No differences in 2 files.\nNote: locks could not be read.*\n$`, sh.run(0, "diff s3://bkt/src s3://bkt/all --history --checksum --exit-code").errOut)
 }
 
 func TestSyncSaysWhyExcludingEverythingCopiesNothing(t *testing.T) {

@@ -81,7 +81,7 @@ func TestBringingBackAMistypedTreeFails(t *testing.T) {
 	sh := newShell(t, s3test.Versioned)
 	sh.seed("k: v2 v1")
 	for _, line := range []string{"undelete -r", "undelete -r --include x --yes", "restore -r --at 1h", "restore -r --at 1h --delete --yes"} {
-		assert.Equal(t, kindNotFound, sh.runJSON(1, line+" s3://bkt/none").Error.Kind)
+		assert.Equal(t, "not-found", sh.runJSON(1, line+" s3://bkt/none").Error.Kind)
 		assert.Contains(t, sh.run(1, line+" s3://bkt/k").errOut, "leave out -r")
 	}
 	sh.holds("k: v2 v1")
@@ -101,16 +101,16 @@ func TestARestoreThatWouldEmptyATreeIsRefusedUnlessAllowed(t *testing.T) {
 func TestAResultIsVersionedOnlyOnEvidence(t *testing.T) {
 	denied := newShell(t, s3test.Unversioned)
 	denied.server.SetQuirks(s3test.Quirks{Deny: []string{"s3:GetBucketVersioning"}})
-	for want, sh := range map[fate]*shell{fateKept: newShell(t, s3test.Versioned), fateLost: newShell(t, s3test.Unversioned), fateUnknown: denied} {
+	for want, sh := range map[string]*shell{"kept": newShell(t, s3test.Versioned), "lost": newShell(t, s3test.Unversioned), "unknown": denied} {
 		sh.seed("d/k: v1")
 		du := sh.runJSON(0, "du s3://bkt/d")
 		assert.Equal(t, want, du.History)
-		assert.Equal(t, want == fateKept, du.Usage.Versioned, want)
+		assert.Equal(t, want == "kept", du.Usage.Versioned, want)
 		assert.Empty(t, du.Notes)
 		for _, line := range []string{"purge -r s3://bkt/d", "prune s3://bkt/d --keep 0", "rm -r s3://bkt/d", "sync s3://bkt/d s3://bkt/e"} {
 			r := sh.runJSON(0, line)
 			assert.Equal(t, want, r.History, line)
-			assert.Equal(t, want == fateKept, r.Versioned, line)
+			assert.Equal(t, want == "kept", r.Versioned, line)
 		}
 	}
 
@@ -118,7 +118,7 @@ func TestAResultIsVersionedOnlyOnEvidence(t *testing.T) {
 	suspended.seed("d/k: v2 v1")
 	suspended.suspend()
 	du := suspended.runJSON(0, "du s3://bkt/d")
-	assert.Equal(t, fateLost, du.History)
+	assert.Equal(t, "lost", du.History)
 	assert.True(t, du.Usage.Versioned)
 	assert.True(t, suspended.runJSON(0, "purge -r s3://bkt/d").Versioned)
 }

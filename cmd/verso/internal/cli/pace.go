@@ -1,0 +1,35 @@
+package cli
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/versofs/versofs/vfs"
+)
+
+// Pace is --concurrency and --rate. Zero stands for the default.
+type Pace struct {
+	Concurrency int
+	Rate        float64
+}
+
+// Add declares the flags.
+func (p *Pace) Add(f *Flags) {
+	f.Var(Count(&p.Concurrency, 1, 1024), "concurrency", "have at most `N` requests under way at once (default 128)")
+	f.Var(Parsed("number", &p.Rate, parseRate), "rate", "send at most `N` requests a second")
+}
+
+// Options returns the library's options for the pace.
+func (p Pace) Options() []vfs.SweepOption {
+	return []vfs.SweepOption{vfs.WithConcurrency(p.Concurrency), vfs.WithRequestRate(p.Rate)}
+}
+
+func parseRate(text string) (float64, error) {
+	rate, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	if err == nil && rate > 0 && !math.IsInf(rate, 0) {
+		return rate, nil
+	}
+	return 0, fmt.Errorf("%q is not a number above zero; leave the flag out for no cap", text)
+}

@@ -1,0 +1,124 @@
+package history
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/versofs/versofs/cmd/verso/internal/cli"
+	"github.com/versofs/versofs/cmd/verso/internal/sweep"
+	"github.com/versofs/versofs/cmd/verso/internal/ui"
+	"github.com/versofs/versofs/vfs"
+)
+
+// Undelete is verso undelete.
+var Undelete = cli.Command{
+	Use:   "undelete [-r] URL [--since TIME] [--yes]",
+	Short: "Bring deleted files back",
+	Long: `Bring back a deleted file, or with -r every deleted file below the URL, by
+copying its newest version on the server. That only adds to the history.
+Without --yes it is a dry run.
+
+` + cli.TimeHelp,
+	Example: `  verso undelete s3://bucket/config.yaml --yes
+  verso undelete -r s3://bucket/cluster --since 2h`,
+	SuggestFor: []string{"undo", "recover"},
+	Args:       []string{"a URL"},
+	New:        func() cli.Work { return new(undelete) },
+	Details:    sweep.FileDetails,
+	PodMemory:  256,
+}
+
+const exposeUsage = "use the versions that are left of files whose latest version may have been destroyed"
+
+type undelete struct {
+	sweep.Sweep
+	since       cli.Moment
+	exposeOlder bool
+
+	// first and last are the known times of deletion of what comes back.
+	first, last time.Time
+}
+
+func (w *undelete) Flags(f *cli.Flags) {
+	f.Recursive(&w.Tree, "undelete the tree below the URL")
+	f.Moment(&w.since, "since", "only files deleted at or after `TIME`")
+	f.Bool(&w.exposeOlder, "expose-older", exposeUsage)
+	w.Shared.AddFilter(f)
+	w.Shared.AddRange(f)
+	w.Shared.AddChanges(f, sweep.RootUsage, sweep.ListUsage)
+}
+
+func (w *undelete) Check(ctx context.Context, e *cli.Env) error {
+	if err := openHistory(ctx, e, &w.Sweep); err != nil {
+		return err
+	}
+	if err := e.Resolve(ctx, w.Target, &w.since); err != nil {
+		return err
+	}
+	w.Kind = sweep.Undeletes
+	w.Options = []vfs.SweepOption{vfs.WithDeletedSince(w.since.Time), sweep.If(w.exposeOlder, vfs.WithExposeOlder())}
+	w.IfFile = "leave out -r to undelete the file"
+	w.Operation = vfs.Undelete
+	if w.Tree {
+		w.Operation = vfs.UndeleteTree
+		w.See = w.see
+	}
+	return w.CheckStore(ctx, e)
+}
+
+// openHistory opens the target of a command that brings files back.
+func openHistory(ctx context.Context, e *cli.Env, s *sweep.Sweep) error {
+	t, err := s.Shared.Open(ctx, e)
+	if err != nil {
+		return err
+	}
+	s.Target = t.WithHistory()
+	s.Wanted.IfFolder = cli.AddRecursive
+	return cmp.Or(s.Shared.Check(e, s.Target, s.Tree, cli.AddRecursive), s.Target.NeedHistory())
+}
+
+func (w *undelete) see(event vfs.Event) {
+	deleted := event.Version.Replaced
+	if event.Outcome != vfs.Restored || deleted.IsZero() {
+		return
+	}
+	if w.first.IsZero() || deleted.Before(w.first) {
+		w.first = deleted
+	}
+	if deleted.After(w.last) {
+		w.last = deleted
+	}
+}
+
+func (w *undelete) Run(ctx context.Context, e *cli.Env) error {
+	err := w.Sweep.Run(ctx, e)
+	r := e.Result
+	if r.Details == nil {
+		return err
+	}
+	takesAll := w.Tree && !w.since.IsSet()
+	if takesAll && r.DryRun && r.Restored.Files > 0 {
+		when := ""
+		if !w.last.IsZero() {
+			when = " (deleted " + e.Out.Span(w.first, w.last) + ")"
+		}
+		e.Note("all-deletions", "this also brings back what was deleted on purpose, however long ago%s; --since TIME limits it to one accident.", when)
+	}
+	switch n := r.Kept.Markers; {
+	case n == 0:
+	case w.Shared.HasPatterns() || w.since.IsSet():
+		e.Note("still-deleted", "this leaves %s deleted, which the flags left out or of which no version is left.", ui.Counted(n, "file"))
+	default:
+		e.Note("still-deleted", "no version is left of %s.", ui.Counted(n, "deleted file"))
+	}
+	noteIfUnversioned(ctx, e, w.Target)
+	return err
+}
+
+// noteIfUnversioned says that the history may lack what was wanted, with no sign of it.
+func noteIfUnversioned(ctx context.Context, e *cli.Env, t cli.Target) {
+	if enabled, err := vfs.VersioningEnabled(ctx, t.Path); err == nil && !enabled {
+		e.Note("no-history", "versioning is not enabled here, so what was overwritten or removed without it cannot be brought back.")
+	}
+}

@@ -1,0 +1,119 @@
+package retain
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/versofs/versofs/cmd/verso/internal/cli"
+	"github.com/versofs/versofs/cmd/verso/internal/fleet"
+	"github.com/versofs/versofs/cmd/verso/internal/metrics"
+	"github.com/versofs/versofs/cmd/verso/internal/result"
+	"github.com/versofs/versofs/cmd/verso/internal/rules"
+	"github.com/versofs/versofs/cmd/verso/internal/sweep"
+	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/retention"
+)
+
+// Apply is verso apply.
+var Apply = cli.Command{
+	Use:   "apply FILE [--yes]",
+	Short: "Carry out a plan that retain has saved",
+	Long: `Delete the backups that a plan of retain --save-plan removes, and no others.
+Without --yes it prints what is left to do.
+
+A backup that has been written to since the plan was made stays. If a backup
+that the plan keeps is gone or damaged, that target loses nothing.`,
+	Example: `  verso retain --config fleet.yaml --save-plan plan.json
+  verso apply plan.json --list
+  verso apply plan.json --yes`,
+	Args:    []string{"a FILE"},
+	New:     func() cli.Work { return new(apply) },
+	Details: func() result.Details { return new(thinned) },
+}
+
+type apply struct {
+	shared        sweep.Flags
+	otherEndpoint bool
+
+	fleet *fleet.Fleet
+	// plans has each target's plan, by its URL.
+	plans map[string]*retention.Plan
+	made  time.Time
+}
+
+func (w *apply) Flags(f *cli.Flags) {
+	f.Bool(&w.otherEndpoint, "other-endpoint", "the store is the plan's, though reached at another address")
+	w.shared.AddBypass(f)
+	w.shared.AddManaged(f, "go ahead in another tool's tree, with a plan that does not allow that itself")
+	w.shared.AddChanges(f, sweep.RootUsage, listUsage)
+}
+
+func (w *apply) Label(e *cli.Env, run *metrics.Run) {
+	run.Target = ""
+	if args := e.Flags.Args; len(args) > 0 {
+		run.Config, _ = cli.LocalFile(args[len(args)-1]) // the run has failed of that
+	}
+}
+
+// Check checks all of a file's plans, and sends no request.
+func (w *apply) Check(ctx context.Context, e *cli.Env) error {
+	name, err := cli.LocalFile(e.Flags.Args[0])
+	if err != nil {
+		return result.Usagef("apply needs the local file that verso retain --save-plan has written")
+	}
+	e.Flags.Args[0] = name // a go-ahead command may be pasted in another folder
+	stored, err := readPlans(name)
+	if err != nil {
+		return err
+	}
+	w.plans = map[string]*retention.Plan{}
+	targets := make([]fleet.Target, len(stored))
+	for i := range stored {
+		t, err := w.checkPlan(ctx, e, &stored[i])
+		if err != nil {
+			return err
+		}
+		targets[i] = fleet.Target{Target: t, Rules: new(rules.Rules)}
+	}
+	if slices.ContainsFunc(stored, func(p storedPlan) bool { return p.Endpoint == "" }) {
+		e.Note("endpoint-unchecked", "the plan does not say which endpoint it was made against, so that was not checked.")
+	}
+	if len(stored) > 0 {
+		w.made = stored[0].Time
+	}
+	w.fleet, err = fleet.Of(targets)
+	return err
+}
+
+func (w *apply) checkPlan(ctx context.Context, e *cli.Env, p *storedPlan) (cli.Target, error) {
+	t, err := e.OpenShared(ctx, p.Root)
+	if err != nil {
+		return t, err
+	}
+	if err := w.shared.CheckTree(e, t); err != nil {
+		return t, err
+	}
+	// Elsewhere, the same URL is another bucket.
+	here := e.EndpointOf(t)
+	if p.Endpoint != "" && p.Endpoint != here && !w.otherEndpoint {
+		return t, cli.Refuse(cli.GuardOtherEndpoint,
+			"the plan for %s was made against the endpoint %q, and this run would go to %q", t.URL, p.Endpoint, here)
+	}
+	p.Root = t.String()
+	w.plans[t.URL] = &p.Plan
+	return t, nil
+}
+
+func (w *apply) Run(ctx context.Context, e *cli.Env) error {
+	if !w.made.IsZero() {
+		e.Out.Printf("The plan was made at %s.\n", e.Out.Stamp(w.made))
+	}
+	t := thinner{flags: &w.shared, printsPlans: w.shared.List || len(w.plans) == 1, thin: w.thin}
+	return offer(ctx, e, t.run(ctx, e, w.fleet))
+}
+
+// thin deletes only what was reviewed.
+func (w *apply) thin(ctx context.Context, _ *cli.Env, t fleet.Target, opts []vfs.SweepOption) (retention.Result, error) {
+	return retention.Apply(ctx, t.Path, *w.plans[t.URL], opts...)
+}
