@@ -74,11 +74,21 @@ func placeOldNull(history []driver.Entry) {
 	}
 	replaced := null.ModTime.Truncate(time.Second) // as versions are listed
 	at := last
-	for at > 0 && !history[at-1].Current && history[at-1].ModTime.Before(replaced) {
+	for at > 0 && !history[at-1].Current && precedes(history[at-1], replaced) {
 		at--
 	}
 	copy(history[at+1:], history[at:last])
 	history[at] = null
+}
+
+// precedes reports whether an old entry is older than one that was replaced in a given second.
+// If it was replaced in that second too, its ID may tell: a newer one was not written before then.
+func precedes(e driver.Entry, replaced time.Time) bool {
+	if !e.ModTime.Truncate(time.Second).Equal(replaced) {
+		return e.ModTime.Before(replaced)
+	}
+	written, _ := ulidTime(e.VersionID)
+	return written.Before(replaced)
 }
 
 // nullTime returns when history[i], a null entry, was written.

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -370,4 +371,35 @@ var versityGWCases = []serverCase{
 		f.ok(vfs.PurgeTree(f.ctx, f.dir))
 		f.holds()
 	}},
+}
+
+func TestAnOldNullEntryKeepsItsPlaceAmongThoseReplacedInTheSameSecond(t *testing.T) {
+	for _, nullIsOldest := range []bool{false, true} {
+		simulate(t, s3test.Unversioned, func(f *folder) {
+			f.server.SetQuirks(s3test.Quirks{FileDates: true, ULIDs: true})
+			var want []string
+			write := func(status types.BucketVersioningStatus, content string) {
+				f.setVersioning(status)
+				id, err := f.play("k", content)
+				f.NoError(err)
+				want = slices.Insert(want, 0, id)
+				time.Sleep(time.Millisecond)
+			}
+			first, second := types.BucketVersioningStatusEnabled, types.BucketVersioningStatusSuspended
+			if nullIsOldest {
+				first, second = second, first
+			}
+			write(first, "v1")
+			time.Sleep(time.Hour)
+			write(second, "v2")
+			write(types.BucketVersioningStatusEnabled, "v3")
+
+			var got []string
+			for v, err := range vfs.Versions(f.ctx, f.at("k")) {
+				f.NoError(err)
+				got = append(got, v.ID)
+			}
+			f.Equal(want, got)
+		})
+	}
 }
