@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/internal/divide"
 	"github.com/versofs/versofs/vfs/internal/op"
 )
 
@@ -45,12 +45,12 @@ func SplitTree(ctx context.Context, p Path, n int, opts ...SweepOption) (Split, 
 	if v, ok := asView(p); ok {
 		p = v.now
 	}
-	var found history.Division
+	var found divide.Division
 	report, err := op.Run(ctx, op.Split, p, opts, func(ctx context.Context, t *op.Tree) (err error) {
 		if n < 1 || n > MaxShards {
 			return errs.Invalid("a tree is split into 1 to %d ranges, not %d", MaxShards, n)
 		}
-		found, err = t.Lister.Divide(ctx, t.Prefix, n)
+		found, err = divide.Tree(ctx, t.Lister, t.Prefix, n)
 		return err
 	})
 	return Split{Bounds: found.Bounds, Entries: found.Entries, Requests: report.Requests, Listed: found.Listed}, err

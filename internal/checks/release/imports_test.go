@@ -15,7 +15,7 @@ var layers = [][]string{
 	{"vfs/report"},
 	{"vfs/internal/store", "vfs/internal/managed"},
 	{"vfs/internal/history"},
-	{"vfs/internal/copies", "vfs/internal/join", "vfs/internal/timeline"},
+	{"vfs/internal/copies", "vfs/internal/divide", "vfs/internal/join", "vfs/internal/timeline"},
 	{"vfs/internal/op", "vfs/internal/transfer"},
 	{"vfs/internal/sweep", "vfs/internal/restore", "vfs/internal/uploads", "vfs/internal/pair"},
 	{"vfs/internal/diff", "vfs/internal/copied"},

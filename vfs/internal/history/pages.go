@@ -14,7 +14,9 @@ import (
 
 const (
 	// rememberedPages is how many full pages back a repeated entry is recognised.
-	rememberedPages, fullPage = 3, 1000
+	rememberedPages = 3
+	// FullPage is how many entries most stores list at once.
+	FullPage = 1000
 	// maxCursorRepeats allows for a server that replays a key now and then.
 	maxCursorRepeats = 16
 )
@@ -168,7 +170,7 @@ func (r *repeatFilter) listed(e driver.Entry) listed {
 // if a finished file turns out to have had more.
 func (r *repeatFilter) filter(entries []driver.Entry, continues bool) (_ []driver.Entry, err error) {
 	behind := func(e driver.Entry) bool { return e.Key <= r.greatest && (e.Key != r.lastKey || !continues) }
-	remembered := rememberedPages * max(len(entries), fullPage)
+	remembered := rememberedPages * max(len(entries), FullPage)
 	if r.recent == nil {
 		r.seed = maphash.MakeSeed()
 	} else if slices.ContainsFunc(entries, behind) || !slices.IsSortedFunc(entries, byKey) {

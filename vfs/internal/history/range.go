@@ -87,11 +87,11 @@ func beforeDots(name string) string {
 	return name
 }
 
-// inKeyOrder reports whether a page shows no other order than that of bytes or of UTF-16.
-func inKeyOrder(entries []driver.Entry) bool {
+// InKeyOrder reports whether a page shows no other order than that of bytes or of UTF-16.
+func InKeyOrder(entries []driver.Entry) bool {
 	for i := 1; i < len(entries); i++ {
 		if a, b := entries[i-1].Key, entries[i].Key; a > b {
-			if r, _ := utf8.DecodeRuneInString(b[sharedPrefix(a, b):]); !isHigh(r) || strings.HasPrefix(a, b) {
+			if r, _ := utf8.DecodeRuneInString(b[SharedPrefix(a, b):]); !isHigh(r) || strings.HasPrefix(a, b) {
 				return false
 			}
 		}
@@ -127,7 +127,7 @@ func (l *Lister) clipped(ctx context.Context, q driver.ListRequest, ordered bool
 	first, sought := true, q.StartAfter != ""
 	return l.AllPages(ctx, q, func(page driver.Page) (bool, error) {
 		n := len(page.Entries)
-		if ordered && !inKeyOrder(page.Entries) {
+		if ordered && !InKeyOrder(page.Entries) {
 			if ordered = false; sought {
 				return false, errOutOfOrder
 			}

@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	// groupEnd sorts after every other character, so prefix+groupEnd is a
+	// GroupEnd sorts after every other character, so prefix+GroupEnd is a
 	// boundary just past the keys that start with prefix.
-	groupEnd = "\U0010FFFF"
+	GroupEnd = "\U0010FFFF"
 	// maxBoundary keeps a boundary within the length of a key.
 	maxBoundary = 1000
 	// maxSmallSpans is how many nearly empty spans in a row end a scout's run.
@@ -95,7 +95,7 @@ func (t *splitter) list(r span, from *scout) error {
 	if r.first != "" && r.upTo != "" && !mayNameRecord(r.first) {
 		// A narrower prefix ends the listing with the span, instead of a page later.
 		// MinIO refuses one that ends in "." or "..".
-		if shared := strings.TrimRight(r.first[:sharedPrefix(r.first, r.upTo)], "."); len(shared) > len(req.Prefix) {
+		if shared := strings.TrimRight(r.first[:SharedPrefix(r.first, r.upTo)], "."); len(shared) > len(req.Prefix) {
 			req.Prefix = shared
 		}
 	}
@@ -138,7 +138,7 @@ func (t *splitter) split(r span, prefix string, page []driver.Entry, pages int) 
 	if t.off.Load() || len(t.slots)+int(t.scouts.Load()) >= cap(t.slots) || !t.affords(len(page)) {
 		return r.upTo
 	}
-	s := &scout{depth: sharedPrefix(first, last), stride: -1, pageSize: len(page)}
+	s := &scout{depth: SharedPrefix(first, last), stride: -1, pageSize: len(page)}
 	end, ok := s.boundary(last, r)
 	if !ok || s.depth <= len(prefix) {
 		// All of the span has that prefix, so cut it by the next character.
@@ -182,7 +182,7 @@ func (t *splitter) runScout(s *scout, before string, rest span) error {
 	}
 	// Where a shorter prefix has changed, as from one month to the next, another
 	// scout goes ahead to the next such change.
-	if wide := (scout{depth: sharedPrefix(before, rest.first) + 1, stride: -1}); wide.depth < s.depth {
+	if wide := (scout{depth: SharedPrefix(before, rest.first) + 1, stride: -1}); wide.depth < s.depth {
 		if far, ok := wide.boundary(rest.first, rest); ok && far > end {
 			ahead, first := span{after: far, upTo: rest.upTo}, rest.first
 			t.goScout(func() error { return t.scoutOn(s, first, ahead) })
@@ -236,12 +236,12 @@ func (s *scout) boundary(key string, r span) (string, bool) {
 		end += string(next)
 	}
 	plain := !strings.ContainsFunc(end, isHigh)
-	end += groupEnd
+	end += GroupEnd
 	return end, plain && key != "" && end >= key && (r.upTo == "" || end < r.upTo) && len(end) <= maxBoundary
 }
 
-// sharedPrefix returns the length of the whole characters that a and b start with.
-func sharedPrefix(a, b string) int {
+// SharedPrefix returns the length of the whole characters that a and b start with.
+func SharedPrefix(a, b string) int {
 	n := 0
 	for n < len(a) && n < len(b) && a[n] == b[n] {
 		n++

@@ -1,4 +1,5 @@
-package history
+// Package divide finds the bounds of key ranges of about equal size, from short listings.
+package divide
 
 import (
 	"context"
@@ -10,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/versofs/versofs/vfs/driver"
+	"github.com/versofs/versofs/vfs/internal/history"
 )
 
 const (
@@ -29,9 +31,9 @@ type Division struct {
 	Entries, Listed int64
 }
 
-// Divide finds the bounds of n ranges of the names below prefix, with about as
+// Tree finds the bounds of n ranges of the names below prefix, with about as
 // many entries in each. A wrong estimate costs balance, and never a key.
-func (l *Lister) Divide(ctx context.Context, prefix string, n int) (Division, error) {
+func Tree(ctx context.Context, l *history.Lister, prefix string, n int) (Division, error) {
 	p := &prober{Lister: l, query: driver.ListRequest{Prefix: prefix, Versions: true}, probed: map[seek]glimpse{}}
 	groups, err := p.estimate(ctx, n)
 	if errors.Is(err, errors.ErrUnsupported) {
@@ -51,7 +53,7 @@ func (p *prober) estimate(ctx context.Context, n int) ([]*group, error) {
 		return nil, errors.ErrUnsupported
 	}
 	root := &group{prefix: p.query.Prefix}
-	if g, err := p.look(ctx, seek{limit: fullPage}); err != nil || !g.more {
+	if g, err := p.look(ctx, seek{limit: history.FullPage}); err != nil || !g.more {
 		return files(g.keys), err
 	}
 	for next, limit, relisted := []*group{root}, shortPage, false; len(next) > 0 && p.requests() < probesPerRange*max(n, 8); {
@@ -70,9 +72,9 @@ func (p *prober) estimate(ctx context.Context, n int) ([]*group, error) {
 			next = root.toOpen(fine, float64(groupsPerRange*n))
 		case !relisted:
 			// This also finds a huge folder among many small ones.
-			next, limit, relisted, root.parts = []*group{root}, fullPage, true, nil
+			next, limit, relisted, root.parts = []*group{root}, history.FullPage, true, nil
 		default:
-			next, limit = root.toOpen(0, 0), fullPage
+			next, limit = root.toOpen(0, 0), history.FullPage
 		}
 	}
 	return root.leaves(nil), nil
@@ -132,7 +134,7 @@ func cut(groups []*group, prefix string, n int) []string {
 // between returns a short bound after one group and before the next. It avoids
 // the name of a file: on MinIO, purging that may uncover a folder of the same name.
 func between(a, b *group) string {
-	switch bound := through(b.first, sharedPrefix(a.first, b.first)); {
+	switch bound := through(b.first, history.SharedPrefix(a.first, b.first)); {
 	case bound != b.first || a.prefix != "":
 		return bound
 	case a.first+"0" < b.first:

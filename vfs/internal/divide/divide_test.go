@@ -1,4 +1,4 @@
-package history
+package divide
 
 import (
 	"context"
@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/versofs/versofs/vfs/driver"
+	"github.com/versofs/versofs/vfs/internal/history"
 	"github.com/versofs/versofs/vfs/internal/store"
 )
 
@@ -44,7 +45,7 @@ func (s *sorted) List(_ context.Context, q driver.ListRequest) (page driver.Page
 		i = sort.Search(s.n, func(i int) bool { return s.key(i) >= q.Prefix && s.key(i) > q.StartAfter })
 	}
 	for page.Seamless = true; i < s.n && strings.HasPrefix(s.key(i), q.Prefix); i++ {
-		if n := len(page.Entries); n == fullPage || n == q.Limit && n > 0 {
+		if n := len(page.Entries); n == history.FullPage || n == q.Limit && n > 0 {
 			page.Next = strconv.Itoa(i)
 			break
 		}
@@ -55,8 +56,8 @@ func (s *sorted) List(_ context.Context, q driver.ListRequest) (page driver.Page
 	return page, nil
 }
 
-func (s *sorted) lister() *Lister {
-	return New(store.New(s).NewClient(), Mode{})
+func (s *sorted) lister() *history.Lister {
+	return history.New(store.New(s).NewClient(), history.Mode{})
 }
 
 func (s *sorted) Traits() driver.Traits {
@@ -127,11 +128,11 @@ var layouts = map[string]func(r *rand.Rand, i, n int) string{
 }
 
 // listAll returns how many entries a split listing of a range takes from the store.
-func (s *sorted) listAll(t *testing.T, names Range) int64 {
-	l := New(s.lister().Client, Mode{Prefix: "t/", Names: names})
+func (s *sorted) listAll(t *testing.T, names history.Range) int64 {
+	l := history.New(s.lister().Client, history.Mode{Prefix: "t/", Names: names})
 	before := s.listed.Load()
-	require.NoError(t, l.Split(t.Context(), driver.ListRequest{Prefix: "t/", Versions: true}, 32, Window, func() func(*Chunk) error {
-		return func(*Chunk) error { return nil }
+	require.NoError(t, l.Split(t.Context(), driver.ListRequest{Prefix: "t/", Versions: true}, 32, Window, func() func(*history.Chunk) error {
+		return func(*history.Chunk) error { return nil }
 	}))
 	return s.listed.Load() - before
 }
@@ -148,12 +149,12 @@ func TestSixteenShardsAreBalancedAndListLittleMoreThanOneRun(t *testing.T) {
 				if testing.Short() && name != "dated folders" {
 					t.Skip("it needs a large tree")
 				}
-				keys, random := make([]string, n), rand.New(rand.NewPCG(1, 2))
+				keys, random := make([]string, n), rand.history.New(rand.NewPCG(1, 2))
 				for i := range keys {
 					keys[i] = "t/" + layout(random, i, n)
 				}
 				s := sortedOf(keys)
-				d, err := s.lister().Divide(t.Context(), "t/", 16)
+				d, err := Tree(t.Context(), s.lister(), "t/", 16)
 				require.NoError(t, err)
 				require.Len(t, d.Bounds, 15)
 				assert.Equal(t, s.listed.Load(), d.Listed)
@@ -163,9 +164,9 @@ func TestSixteenShardsAreBalancedAndListLittleMoreThanOneRun(t *testing.T) {
 				if plain || slow {
 					shards, edges := int64(0), slices.Concat([]string{""}, d.Bounds, []string{""})
 					for i := range 16 {
-						shards += s.listAll(t, Range{edges[i], edges[i+1]})
+						shards += s.listAll(t, history.Range{edges[i], edges[i+1]})
 					}
-					together := float64(shards) / float64(s.listAll(t, Range{}))
+					together := float64(shards) / float64(s.listAll(t, history.Range{}))
 					t.Logf("together they list %.2f times as much, and %.2f times the tree", together, float64(shards)/float64(n))
 					assert.LessOrEqual(t, together, 1.2)
 				}
@@ -193,7 +194,7 @@ func TestABillionEntriesAreDividedFromAFewThousandProbes(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := &sorted{n: n, key: key}
-			d, err := s.lister().Divide(t.Context(), "t/", 16)
+			d, err := Tree(t.Context(), s.lister(), "t/", 16)
 			require.NoError(t, err)
 			t.Logf("largest %.2f; %d probes listed %d, and estimated %d", s.largest(d.Bounds), s.requests.Load(), d.Listed, d.Entries)
 			assert.LessOrEqual(t, s.largest(d.Bounds), 2.0)
@@ -210,7 +211,7 @@ func TestAStoreThatCannotSeekIsDividedFromAFullListing(t *testing.T) {
 	}
 	l := s.lister()
 	l.Seeks = false
-	d, err := l.Divide(t.Context(), "t/", 16)
+	d, err := Tree(t.Context(), l, "t/", 16)
 	require.NoError(t, err)
 	assert.EqualValues(t, s.n, d.Entries)
 	assert.Less(t, s.largest(d.Bounds), 1.1)
@@ -219,7 +220,7 @@ func TestAStoreThatCannotSeekIsDividedFromAFullListing(t *testing.T) {
 func TestAnyTreeGivesExactlyTheRangesAskedFor(t *testing.T) {
 	pieces := []string{"a", "b", "/", ".", "~", "\x01", "é", "è", "世", "\U0010FFFF", "\xff", "\x80", "long-shared-name-"}
 	for seed := range uint64(40) {
-		random := rand.New(rand.NewPCG(seed, 0))
+		random := rand.history.New(rand.NewPCG(seed, 0))
 		keys := make([]string, []int{0, 1, 5, 300, 2000}[seed%5])
 		for i := range keys {
 			keys[i] = "t/"
@@ -228,7 +229,7 @@ func TestAnyTreeGivesExactlyTheRangesAskedFor(t *testing.T) {
 			}
 		}
 		n := []int{1, 2, 16, 1024}[seed%4]
-		d, err := sortedOf(keys).lister().Divide(t.Context(), "t/", n)
+		d, err := Tree(t.Context(), sortedOf(keys).lister(), "t/", n)
 		require.NoError(t, err)
 		require.Len(t, d.Bounds, n-1)
 		for i, bound := range d.Bounds {
@@ -239,7 +240,7 @@ func TestAnyTreeGivesExactlyTheRangesAskedFor(t *testing.T) {
 
 func TestOneHugeHistoryLeavesTheOtherRangesEven(t *testing.T) {
 	s := &sorted{n: 60_000, key: func(i int) string { return fmt.Sprintf("t/%05d", max(i, 45_000)) }}
-	d, err := s.lister().Divide(t.Context(), "t/", 4)
+	d, err := Tree(t.Context(), s.lister(), "t/", 4)
 	require.NoError(t, err)
 	for i, want := range []int{45_000, 50_000, 55_000} {
 		assert.InDelta(t, want, s.upTo("t/"+d.Bounds[i]), 1000)

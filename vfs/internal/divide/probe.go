@@ -1,4 +1,4 @@
-package history
+package divide
 
 import (
 	"context"
@@ -11,18 +11,19 @@ import (
 	"unicode/utf8"
 
 	"github.com/versofs/versofs/vfs/driver"
+	"github.com/versofs/versofs/vfs/internal/history"
 )
 
 const (
 	// shortPage is how many entries a probe asks for.
 	shortPage = 48
 	// maxCounted is how much of one file's history is counted.
-	maxCounted = 20 * fullPage
+	maxCounted = 20 * history.FullPage
 )
 
 // prober looks into a tree with short listings.
 type prober struct {
-	*Lister
+	*history.Lister
 	query  driver.ListRequest
 	listed atomic.Int64
 
@@ -60,7 +61,7 @@ func (p *prober) look(ctx context.Context, at seek) (g glimpse, err error) {
 	q.StartAfter, q.Limit = at.after, at.limit
 	err = p.Pages(ctx, q, func(page driver.Page) (bool, error) {
 		p.listed.Add(int64(len(page.Entries)))
-		if !inKeyOrder(append([]driver.Entry{{Key: at.after}}, page.Entries...)) {
+		if !history.InKeyOrder(append([]driver.Entry{{Key: at.after}}, page.Entries...)) {
 			return false, errors.ErrUnsupported
 		}
 		for _, e := range page.Entries {
@@ -109,7 +110,7 @@ func (p *prober) open(ctx context.Context, g *group, limit int) error {
 			return err
 		}
 		if part.from, after = after, last; part.prefix != "" {
-			after = max(last, branch+groupEnd)
+			after = max(last, branch+history.GroupEnd)
 		}
 		g.parts = append(g.parts, part)
 	}
@@ -128,7 +129,7 @@ func (p *prober) survey(ctx context.Context, keys []string, branch string, isFil
 	var forks []int // the depths at which neighbours part
 	for i := 1; i < len(keys); i++ {
 		if keys[i] != keys[i-1] {
-			forks = append(forks, sharedPrefix(keys[i-1], keys[i]))
+			forks = append(forks, history.SharedPrefix(keys[i-1], keys[i]))
 		}
 	}
 	depth := len(first)
@@ -145,21 +146,21 @@ func (p *prober) survey(ctx context.Context, keys []string, branch string, isFil
 		}
 	}
 	for depth > len(branch) {
-		next, err := p.look(ctx, seek{max(last, first[:depth]+groupEnd), 1})
+		next, err := p.look(ctx, seek{max(last, first[:depth]+history.GroupEnd), 1})
 		if err != nil {
 			return nil, err
 		}
 		if len(next.keys) == 0 || !strings.HasPrefix(next.keys[0], branch) {
 			break
 		}
-		above := max(sharedPrefix(first, next.keys[0]), len(branch))
+		above := max(history.SharedPrefix(first, next.keys[0]), len(branch))
 		if above >= depth {
-			depth = len(branch) // a name that sorts after groupEnd hides what is above
+			depth = len(branch) // a name that sorts after GroupEnd hides what is above
 			break
 		}
 		g.levels, g.kind, depth = g.levels+1, fmt.Sprint(g.kind, " ", depth-above), above
 	}
-	g.prefix = first[:max(min(depth, sharedPrefix(g.first, last)), len(branch))]
+	g.prefix = first[:max(min(depth, history.SharedPrefix(g.first, last)), len(branch))]
 	// A whole folder seldom has as many branches as a tenth of a larger one.
 	g.kind += fmt.Sprint(" in ", len(g.prefix) > len(branch))
 	return g, nil
