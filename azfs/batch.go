@@ -63,7 +63,7 @@ func (b *backend) deleteAll(ctx context.Context, all []*deletion) error {
 		}
 	}
 	for _, d := range all {
-		if errors.Is(d.err, driver.ErrNoBucket) || len(all) == 1 && badCredentials(d.err) {
+		if errors.Is(d.err, driver.ErrNoBucket) || (len(all) == 1 && badCredentials(d.err)) {
 			return d.err
 		}
 	}
@@ -96,7 +96,8 @@ func (b *backend) deleteBatch(ctx context.Context, all []*deletion) error {
 		if result.ContentID == nil || i < 0 || i >= len(all) || answered[i] {
 			return errs.New(driver.ErrTransient, "the batch's reply is garbled: it does not answer each entry once")
 		}
-		answered[i], all[i].err = true, translate(result.Error, all[i].needs())
+		answered[i] = true
+		all[i].err = translate(result.Error, all[i].needs())
 		if statusOf(all[i].err) == http.StatusPreconditionFailed {
 			// Batches have been reported to fail conditions that hold. vfs resends the entry alone.
 			all[i].err = errs.New(errors.ErrUnsupported, "a condition failed in a batch: %s", all[i].err.Error())

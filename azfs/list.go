@@ -51,7 +51,9 @@ func (b *backend) List(ctx context.Context, req driver.ListRequest) (driver.Page
 	}
 	// The key sorts before every other name that it starts.
 	if other := func(e driver.Entry) bool { return e.Key != req.Prefix }; req.Exact && (len(page.Folders) > 0 || slices.ContainsFunc(page.Entries, other)) {
-		page.Entries, page.Folders, page.Next = slices.DeleteFunc(page.Entries, other), nil, ""
+		page.Entries = slices.DeleteFunc(page.Entries, other)
+		page.Folders = nil
+		page.Next = ""
 	}
 	return page, nil
 }
@@ -64,7 +66,7 @@ func (b *backend) checkSeeks(ctx context.Context, req driver.ListRequest) error 
 	}
 	req = driver.ListRequest{Prefix: req.Prefix, Versions: req.Versions, Limit: 1}
 	first, page, err := b.listSegment(ctx, req)
-	if err != nil || len(first.BlobItems) == 0 && page.Next == "" {
+	if err != nil || (len(first.BlobItems) == 0 && page.Next == "") {
 		return err
 	}
 	if len(first.BlobItems) > 0 {
@@ -88,11 +90,13 @@ func (b *backend) listSegment(ctx context.Context, req driver.ListRequest) (*con
 	_, header, err := send(ctx, "ListBlobs", mayList, func(ctx context.Context) (struct{}, error) {
 		if req.Shallow || req.Exact {
 			page, err := b.container.NewListBlobsHierarchyPager("/", (*container.ListBlobsHierarchyOptions)(&opts)).NextPage(ctx)
-			segment, next = page.Segment, page.NextMarker
+			segment = page.Segment
+			next = page.NextMarker
 			return struct{}{}, err
 		}
 		page, err := b.container.NewListBlobsFlatPager(&opts).NextPage(ctx)
-		if next = page.NextMarker; page.Segment != nil {
+		next = page.NextMarker
+		if page.Segment != nil {
 			segment = &container.BlobHierarchyListSegment{BlobItems: page.Segment.BlobItems}
 		}
 		return struct{}{}, err
@@ -127,10 +131,12 @@ func (b *backend) entry(item *container.BlobItem) driver.Entry {
 	e.ChecksumDeclared = e.Checksum != ""
 	switch {
 	case value(item.Snapshot) != "":
-		e.VersionID, e.Snapshot = snapshotPrefix+*item.Snapshot, true
+		e.VersionID = snapshotPrefix + *item.Snapshot
+		e.Snapshot = true
 	case value(item.VersionID) != "" && b.versions:
 		b.knowsVersions.Store(true)
-		e.VersionID, e.Current = *item.VersionID, value(item.IsCurrentVersion)
+		e.VersionID = *item.VersionID
+		e.Current = value(item.IsCurrentVersion)
 	default:
 		// A blob written without versioning has no ID for as long as it is current.
 		e.Current = true
@@ -189,7 +195,8 @@ func (b *backend) histories(ctx context.Context, keys []string) (map[string][]dr
 			if err != nil {
 				return nil, err
 			}
-			found[keys[0]], covered = entries, 1
+			found[keys[0]] = entries
+			covered = 1
 		}
 		keys = keys[covered:]
 	}

@@ -70,7 +70,9 @@ func (b *backend) delete(ctx context.Context, req driver.DeleteRequest, further 
 			}
 		}
 		d, err := firstStep(req, e)
-		if d.entry, results[i].Err = i, err; err == nil {
+		d.entry = i
+		results[i].Err = err
+		if err == nil {
 			first = append(first, d)
 		}
 	}
@@ -90,7 +92,8 @@ func (b *backend) delete(ctx context.Context, req driver.DeleteRequest, further 
 	}
 	second, err := b.secondSteps(further(ctx), req, demoted)
 	if err == nil {
-		demoted, err = second, b.deleteAll(further(ctx), second)
+		demoted = second
+		err = b.deleteAll(further(ctx), second)
 	}
 	if err != nil && ctx.Err() != nil {
 		return nil, err
@@ -125,7 +128,8 @@ func firstStep(req driver.DeleteRequest, e driver.Entry) (*deletion, error) {
 	}
 	// With its ETag, even a name that the service alters cannot hit another blob.
 	if req.Permanent || req.IfUnchanged || badName != nil {
-		if d.ifMatch = e.ETag; e.ETag == "" {
+		d.ifMatch = e.ETag
+		if e.ETag == "" {
 			return d, errs.Invalid("the entry has no ETag, so a later write could not be spared")
 		}
 	}

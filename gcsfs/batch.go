@@ -41,7 +41,8 @@ func (b *backend) deleteBatch(ctx context.Context, req driver.DeleteRequest) ([]
 			// The SDK writes each call, so that it means just what a single delete would.
 			err = o.Delete(context.WithValue(ctx, draftKey{}, &address))
 		}
-		if results[i].Err = err; err == nil {
+		results[i].Err = err
+		if err == nil {
 			part, _ := parts.CreatePart(textproto.MIMEHeader{"Content-Type": {"application/http"}, "Content-ID": {"<" + id(i) + ">"}})
 			_, _ = fmt.Fprintf(part, "DELETE %s HTTP/1.1\r\n\r\n", address.RequestURI())
 		}
@@ -66,13 +67,14 @@ func (b *backend) deleteBatch(ctx context.Context, req driver.DeleteRequest) ([]
 		reply := replies["<response-"+id(i)+">"]
 		switch result := &results[i]; {
 		case result.Err != nil:
-		case reply == nil || isWebPage(reply) || reply.StatusCode < 400 && reply.StatusCode != http.StatusNoContent && reply.StatusCode != http.StatusOK:
+		case !isClear(reply):
 			result.Err = errs.New(errors.ErrUnsupported, "the batch's reply has no clear answer for this entry")
 		case reply.StatusCode == http.StatusNotFound && checkBucket() != nil:
 			return nil, checkBucket()
 		default:
 			asked := request{key: e.Key, needs: permDelete, notFound: fs.ErrNotExist, unmet: driver.ErrChanged}
-			if result.Err = b.classify(ctx, asked, googleapi.CheckResponse(reply)); mayBypass(req, result.Err) {
+			result.Err = b.classify(ctx, asked, googleapi.CheckResponse(reply))
+			if mayBypass(req, result.Err) {
 				result.Err = errs.New(errors.ErrUnsupported, "a batch cannot lift a retention")
 			}
 		}
@@ -121,4 +123,12 @@ func (b *backend) postBatch(ctx context.Context, address, boundary string, body 
 			replies[id], _ = http.ReadResponse(bufio.NewReader(strings.NewReader(string(text)+"\r\n")), nil) //nolint:bodyclose // it is in memory
 		}
 	}
+}
+
+// isClear reports whether the reply to one entry says that it was deleted, or that it was refused.
+func isClear(reply *http.Response) bool {
+	if reply == nil || isWebPage(reply) {
+		return false
+	}
+	return reply.StatusCode >= 400 || reply.StatusCode == http.StatusNoContent || reply.StatusCode == http.StatusOK
 }

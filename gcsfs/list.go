@@ -38,7 +38,7 @@ func (b *backend) List(ctx context.Context, req driver.ListRequest) (driver.Page
 		return driver.Page{}, err
 	}
 	if slices.ContainsFunc(objects, func(o *storage.ObjectAttrs) bool {
-		return o == nil || o.Prefix == "" && (o.Name == "" || o.Generation <= 0)
+		return o == nil || (o.Prefix == "" && (o.Name == "" || o.Generation <= 0))
 	}) {
 		return driver.Page{}, errGarbled()
 	}
@@ -64,7 +64,8 @@ func (b *backend) List(ctx context.Context, req driver.ListRequest) (driver.Page
 // get past empty pages. iterator.Pager would send requests until its page is full.
 func onePage(it *storage.ObjectIterator, req driver.ListRequest) (objects []*storage.ObjectAttrs, next string, err error) {
 	info := it.PageInfo()
-	info.Token, info.MaxSize = req.Cursor, req.Limit
+	info.Token = req.Cursor
+	info.MaxSize = req.Limit
 	for more := true; more && err == nil; more = info.Remaining() > 0 {
 		var attrs *storage.ObjectAttrs
 		if attrs, err = it.Next(); err == nil {

@@ -25,7 +25,8 @@ func (b *backend) delete(ctx context.Context, req driver.DeleteRequest) ([]drive
 		return b.deleteBatch(ctx, req)
 	}
 	err := b.deleteEntry(ctx, req, req.Entries[0])
-	if retry.Retryable(err) || errors.Is(err, driver.ErrNoBucket) || err != nil && ctx.Err() != nil && !errors.Is(err, vfs.ErrLockLifted) {
+	cancelled := err != nil && ctx.Err() != nil && !errors.Is(err, vfs.ErrLockLifted)
+	if cancelled || retry.Retryable(err) || errors.Is(err, driver.ErrNoBucket) {
 		return nil, err
 	}
 	return []driver.DeleteResult{{Err: err}}, nil

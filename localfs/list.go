@@ -77,7 +77,8 @@ func (l *lister) walk(dir, prefix string) error {
 			err = l.addFile(filepath.Join(dir, name), key)
 		case !l.req.Shallow:
 			if err = l.walk(filepath.Join(dir, name), key); errors.Is(err, fs.ErrPermission) {
-				l.page.Unreadable[key], err = classify(err, toList), nil
+				l.page.Unreadable[key] = classify(err, toList)
+				err = nil
 			}
 		default:
 			if err = l.reserve(key); err == nil {
@@ -154,7 +155,7 @@ func (l *lister) reserve(key string) error {
 
 func (l *lister) addFile(name, key string) error {
 	fi, err := os.Lstat(name)
-	if missing(err) || err == nil && fi.IsDir() {
+	if missing(err) || (err == nil && fi.IsDir()) {
 		return nil
 	}
 	if err != nil {
@@ -172,7 +173,7 @@ func (l *lister) addFile(name, key string) error {
 
 func (l *lister) addPlaceholder(dir, key string) error {
 	fi, err := os.Lstat(dir)
-	if missing(err) || err == nil && !fi.IsDir() {
+	if missing(err) || (err == nil && !fi.IsDir()) {
 		return nil
 	}
 	if err != nil {

@@ -18,7 +18,8 @@ func (d *disk) Delete(ctx context.Context, req driver.DeleteRequest) ([]driver.D
 	r := &remover{ctx: ctx, disk: d, req: req}
 	results := make([]driver.DeleteResult, len(req.Entries))
 	for i, e := range req.Entries {
-		if results[i].Err = r.remove(e); r.fatal != nil {
+		results[i].Err = r.remove(e)
+		if r.fatal != nil {
 			break
 		}
 	}

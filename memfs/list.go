@@ -29,7 +29,7 @@ func (b *backend) List(_ context.Context, req driver.ListRequest) (driver.Page, 
 	var last *version
 	visit := func(v *version) bool {
 		rest, inside := strings.CutPrefix(v.key, req.Prefix)
-		if !inside || req.Exact && rest != "" {
+		if !inside || (req.Exact && rest != "") {
 			return false
 		}
 		if len(page.Entries)+len(page.Folders) == limit {
@@ -41,8 +41,14 @@ func (b *backend) List(_ context.Context, req driver.ListRequest) (driver.Page, 
 			from = before(req.Prefix + name + string(rune('/'+1)))
 			return false
 		}
-		// A page may start in the middle of a history.
-		current := !req.Versions || last == nil && b.newest(v.key) == v || last != nil && last.key != v.key
+		current := true
+		switch {
+		case !req.Versions:
+		case last == nil: // a page may start in the middle of a history
+			current = b.newest(v.key) == v
+		default:
+			current = last.key != v.key
+		}
 		page.Entries = append(page.Entries, v.entry(current))
 		last = v
 		return true

@@ -85,7 +85,11 @@ func (t *batch) visit(depth int, _, name, text []byte) (err error) {
 		case "Error":
 			t.failed()
 		}
-		t.key, t.version, t.markerVersion, t.code, t.message = t.key[:0], t.version[:0], t.markerVersion[:0], t.code[:0], t.message[:0]
+		t.key = t.key[:0]
+		t.version = t.version[:0]
+		t.markerVersion = t.markerVersion[:0]
+		t.code = t.code[:0]
+		t.message = t.message[:0]
 		t.marker = false
 		return nil
 	}
@@ -126,7 +130,8 @@ func (t *batch) deleted() {
 func (t *batch) failed() {
 	if t.lastErr == nil || t.lastRefusal.code != string(t.code) || t.lastRefusal.message != string(t.message) {
 		r := refusal{code: cmp.Or(string(t.code), "UnknownError"), message: string(t.message)}
-		t.lastRefusal, t.lastErr = r, t.backend.meaning(r, &smithy.GenericAPIError{Code: r.code, Message: r.message}, t.action())
+		t.lastRefusal = r
+		t.lastErr = t.backend.meaning(r, &smithy.GenericAPIError{Code: r.code, Message: r.message}, t.action())
 	}
 	if t.byID && len(t.version) == 0 {
 		if t.byKey == nil {
@@ -152,7 +157,8 @@ func (t *batch) find(version []byte) (int, bool) {
 			}
 		}
 		var ok bool
-		if i, ok = t.index[entryID{string(t.key), string(version)}]; !ok {
+		i, ok = t.index[entryID{string(t.key), string(version)}]
+		if !ok {
 			return 0, false
 		}
 	}

@@ -93,7 +93,9 @@ func precedes(e driver.Entry, replaced time.Time) bool {
 
 // nullTime returns when history[i], a null entry, was written.
 func nullTime(history []driver.Entry, i int) time.Time {
-	switch null, head := history[i], history[0]; {
+	null := history[i]
+	head := history[0]
+	switch {
 	case null.DeleteMarker:
 	case i == 0:
 		return null.ModTime

@@ -56,7 +56,7 @@ func (b *backend) List(ctx context.Context, req driver.ListRequest) (driver.Page
 	}
 	page := driver.Page{Now: l.date}
 	hasKey := slices.ContainsFunc(l.entries, func(e driver.Entry) bool { return e.Key == req.Prefix })
-	switch more := l.truncated || req.Versions && b.mayBeCutShort(l); {
+	switch more := l.truncated || (req.Versions && b.mayBeCutShort(l)); {
 	case !more && l.server.fileHidesFolder && (req.Versions || req.Strict) && req.Cursor == "" && len(l.entries) == 0:
 		err = b.checkNotHidden(ctx, req)
 	case !more:
@@ -68,7 +68,9 @@ func (b *backend) List(ctx context.Context, req driver.ListRequest) (driver.Page
 	case req.Versions && l.end.key != "":
 		page.Next = l.next(req, at).String()
 	case req.Versions && l.nextKey != "":
-		at.key, at.marker, at.suffix = l.nextKey, l.nextVersion, ""
+		at.key = l.nextKey
+		at.marker = l.nextVersion
+		at.suffix = ""
 		page.Next = at.String()
 	case !req.Versions && l.nextToken != "":
 		page.Next = cursor{marker: l.nextToken}.String()
@@ -80,7 +82,8 @@ func (b *backend) List(ctx context.Context, req driver.ListRequest) (driver.Page
 	if err == nil && req.Versions {
 		page.Seamless, err = l.join(at)
 	}
-	if page.Entries = l.entries; req.Shallow {
+	page.Entries = l.entries
+	if req.Shallow {
 		page.Folders = l.folders
 	}
 	return page, err

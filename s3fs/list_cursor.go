@@ -66,7 +66,7 @@ func (l *listing) findEnd() {
 		}
 		return false
 	}
-	if l.nextKey == "" || l.end.id == "" && names(l.end.key) {
+	if l.nextKey == "" || (l.end.id == "" && names(l.end.key)) {
 		return
 	}
 	for _, e := range slices.Backward(l.entries) {
@@ -115,9 +115,11 @@ func (l *listing) next(req driver.ListRequest, from cursor) cursor {
 	case early.key == c.key && isNullMarker(l.entries[n-2]):
 	case early.key != c.key && early.id == driver.NullVersion && n > 2 && l.entries[n-3].Key != early.key:
 		// The key has nothing else, and some servers refuse null as a marker.
-		c.key, c.marker = early.key, ""
+		c.key = early.key
+		c.marker = ""
 	default:
-		c.key, c.marker = early.key, early.id
+		c.key = early.key
+		c.marker = early.id
 	}
 	return c
 }
@@ -141,7 +143,7 @@ func (l *listing) join(at cursor) (seamless bool, err error) {
 	case first >= 0:
 		return slices.ContainsFunc(l.entries, func(e driver.Entry) bool { return markOf(e) == last }), nil
 	case l.size() == 0 && l.truncated:
-	case at.stuck && (l.server.sticksAtNullMarker || l.size() == 0 && !at.extra):
+	case at.stuck && (l.server.sticksAtNullMarker || (l.size() == 0 && !at.extra)):
 		return false, fmt.Errorf("the store lists one entry to a page, and cannot go on after the null delete marker of %s", errs.Quote(last.key))
 	case l.size() == 0 && at.extra:
 		return true, nil

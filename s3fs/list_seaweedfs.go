@@ -25,17 +25,18 @@ func (b *backend) fillGaps(ctx context.Context, req driver.ListRequest, at curso
 	}
 	g := gaps{b: b, req: req, at: at, page: l, upTo: l.end.key}
 	end := l.end
-	if n := len(l.entries); req.Exact {
+	if req.Exact {
 		g.upTo = req.Prefix
-	} else if n >= roundPage {
+	} else if n := len(l.entries); n >= roundPage {
 		// Most of the suspects lie just before the end. The next page covers them at no cost.
 		g.upTo = l.entries[n*9/10].Key
 		l.dropFrom(g.upTo + "\x00")
 	}
 	for i := len(req.Prefix); i <= len(end.key); i++ {
-		name, rest := end.key[:i], end.key[i:]
+		name := end.key[:i]
+		rest := end.key[i:]
 		var err error
-		if rest == "" && end.id == driver.NullVersion || rest != "" && rest[0] <= '/' {
+		if (rest == "" && end.id == driver.NullVersion) || (rest != "" && rest[0] <= '/') {
 			err = g.addHistory(ctx, name)
 		}
 		if err == nil && strings.HasPrefix(rest, "/") {
@@ -96,7 +97,8 @@ func (g *gaps) addNeighbours(ctx context.Context, name string) error {
 		if prefix >= name+"/" || prefix > g.upTo {
 			break
 		}
-		req, at := driver.ListRequest{Prefix: prefix, Shallow: g.req.Shallow, Limit: g.req.Limit}, cursor{}
+		req := driver.ListRequest{Prefix: prefix, Shallow: g.req.Shallow, Limit: g.req.Limit}
+		at := cursor{}
 		if strings.HasPrefix(g.at.key, prefix) {
 			at = g.at
 		}

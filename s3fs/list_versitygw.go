@@ -85,7 +85,8 @@ func (b *backend) endAtKey(ctx context.Context, req driver.ListRequest, l *listi
 		switch {
 		case misnamed, partial && !alone:
 			l.dropFrom(last.key)
-			last, partial = l.greatest(), false
+			last = l.greatest()
+			partial = false
 			continue
 		case partial:
 			if err := b.completeHistory(ctx, l); err != nil {

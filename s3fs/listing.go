@@ -92,11 +92,13 @@ func (l *listing) field(name, text []byte) (err error) {
 		}
 		l.entry.DeleteMarker = string(name) == "DeleteMarker"
 		if string(name) == "Contents" {
-			l.plain, l.entry.Current = true, true
+			l.plain = true
+			l.entry.Current = true
 		}
 		l.entry.ChecksumDeclared = l.server.servesAFolder
 		l.entries = append(l.entries, l.entry)
-		l.last, l.entry = l.entry, driver.Entry{}
+		l.last = l.entry
+		l.entry = driver.Entry{}
 	case "IsTruncated":
 		l.sawTruncated = true
 		l.truncated, err = s3xml.Bool(text)
@@ -111,7 +113,8 @@ func (l *listing) field(name, text []byte) (err error) {
 	case "NextContinuationToken":
 		l.nextToken = string(text)
 	case "EncodingType":
-		if l.encoded = string(text) == "url"; !l.encoded && len(text) > 0 {
+		l.encoded = string(text) == "url"
+		if !l.encoded && len(text) > 0 {
 			err = fmt.Errorf("the keys are in the unknown encoding %.20q", text)
 		}
 	}
@@ -138,7 +141,8 @@ func (l *listing) entryField(name, text []byte) (err error) {
 			e.Checksum = e.ETag
 		}
 	case "Size":
-		if e.Size, err = strconv.ParseInt(string(bytes.TrimSpace(text)), 10, 64); e.Size < 0 {
+		e.Size, err = strconv.ParseInt(string(bytes.TrimSpace(text)), 10, 64)
+		if e.Size < 0 {
 			err = errors.New("an entry has a negative size")
 		}
 	case "StorageClass":
@@ -171,14 +175,16 @@ func (l *listing) decodeKeys(prefix string) error {
 	var raw, decoded string
 	decode := func(key *string) (err error) {
 		if *key != raw {
-			raw, decoded = *key, *key
+			raw = *key
+			decoded = *key
 			if l.encoded {
 				decoded, err = url.QueryUnescape(raw)
 			} else if rest, ok := strings.CutPrefix(raw, shown); ok && shown != prefix {
 				decoded = prefix + rest
 			}
 		}
-		if *key = decoded; err == nil && !strings.HasPrefix(decoded, prefix) {
+		*key = decoded
+		if err == nil && !strings.HasPrefix(decoded, prefix) {
 			err = fmt.Errorf("the listing of %q has the key %q", prefix, decoded)
 		}
 		return err

@@ -152,7 +152,7 @@ func (d deletion) accepted(e *driver.Entry, named, marker bool) driver.DeleteRes
 	if !d.byID {
 		return driver.DeleteResult{Marked: marker}
 	}
-	return driver.DeleteResult{Unconfirmed: !named || marker && !e.DeleteMarker}
+	return driver.DeleteResult{Unconfirmed: !named || (marker && !e.DeleteMarker)}
 }
 
 func (d deletion) refused(e *driver.Entry, err error) driver.DeleteResult {
@@ -187,7 +187,7 @@ func (b *backend) deleteBatch(ctx context.Context, d deletion) ([]driver.DeleteR
 		b.noBatch.Store(!d.ifUnchanged && d.bypass == nil)
 		return nil, errs.Reword(errors.ErrUnsupported, err, "the store has no batch delete (%v)", r)
 	case r.locked() || r.badVersion() || errors.Is(err, driver.ErrChanged) || errors.Is(err, fs.ErrNotExist) ||
-		d.ifUnchanged && r.code == "MalformedXML":
+		(d.ifUnchanged && r.code == "MalformedXML"):
 		// Only single deletes can tell which entry is meant.
 		return sendSingly(len(d.entries), r), nil
 	case r.status == http.StatusForbidden && errors.Is(err, fs.ErrPermission) && !r.needsMFA():

@@ -98,7 +98,9 @@ func (b *backend) fetchUploads(ctx context.Context, in *s3.ListMultipartUploadsI
 
 func (b *backend) ReadUpload(ctx context.Context, u driver.UploadEntry) (driver.UploadEntry, error) {
 	in := &s3.ListPartsInput{Bucket: &b.bucket, Key: &u.Key, UploadId: &u.ID, MaxParts: aws.Int32(fullPage)}
-	for seen, undated := map[int32]bool{}, false; ; {
+	seen := map[int32]bool{}
+	undated := false
+	for {
 		out, err := send(ctx, b, "s3:ListMultipartUploadParts", (*s3.Client).ListParts, in)
 		if err != nil {
 			return u, endedUpload(err)
@@ -110,7 +112,8 @@ func (b *backend) ReadUpload(ctx context.Context, u driver.UploadEntry) (driver.
 				u.Size += aws.ToInt64(part.Size)
 			}
 			written := toldTime(part.LastModified)
-			if undated = undated || written.IsZero(); written.After(u.Active) {
+			undated = undated || written.IsZero()
+			if written.After(u.Active) {
 				u.Active = written
 			}
 		}

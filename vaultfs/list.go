@@ -36,7 +36,9 @@ func (b *backend) List(ctx context.Context, req driver.ListRequest) (page driver
 	if err := w.folder(ctx, req.Prefix[:strings.LastIndexByte(req.Prefix, '/')+1]); err != nil {
 		return page, err
 	}
-	if page.Now, page.Seamless = w.now, true; len(w.names) > w.limit {
+	page.Now = w.now
+	page.Seamless = true
+	if len(w.names) > w.limit {
 		w.names = w.names[:w.limit]
 		page.Next = w.names[w.limit-1]
 	}
@@ -120,8 +122,9 @@ func (b *backend) namesIn(ctx context.Context, dir string) (names []string, date
 // entries returns a key's history, or only its live version, and the server's time.
 func (b *backend) entries(ctx context.Context, key string, req driver.ListRequest) ([]driver.Entry, time.Time, error) {
 	m, err := b.metadata(ctx, key)
-	stored, history := m.stored(), req.Versions
-	if err != nil || m.missing || m.Current == 0 && !req.Purging {
+	stored := m.stored()
+	history := req.Versions
+	if err != nil || m.missing || (m.Current == 0 && !req.Purging) {
 		return nil, m.date, err
 	} else if history && len(stored) == 0 {
 		return []driver.Entry{m.remnant(key)}, m.date, nil
@@ -132,10 +135,12 @@ func (b *backend) entries(ctx context.Context, key string, req driver.ListReques
 		if !history && n != m.Current {
 			break
 		}
-		v, deleted := m.Versions[n], m.deleted(n)
+		v := m.Versions[n]
+		deleted := m.deleted(n)
 		r := recordOf(m.Custom, n, v)
 		e := driver.Entry{Key: key, VersionID: strconv.Itoa(n), ModTime: v.Created, ETag: v.etag(n), Size: r.Size, Unreadable: true}
-		e.NextLost, e.OlderLost = m.Versions[n+1].Destroyed, i == len(stored)-1 && n > 1
+		e.NextLost = m.Versions[n+1].Destroyed
+		e.OlderLost = i == len(stored)-1 && n > 1
 		// Only a read tells the size, and whether a deletion within this second has come.
 		if mayRead && !v.deletedBy(m.date) {
 			switch s, err := b.secret(ctx, key, n); {
@@ -145,14 +150,19 @@ func (b *backend) entries(ctx context.Context, key string, req driver.ListReques
 				return nil, m.date, err
 			case s.gone() || s.etag() != e.ETag:
 			case s.missing:
-				deleted, v = true, s.Metadata.version
+				deleted = true
+				v = s.Metadata.version
 			default:
-				deleted, e.Size, e.Unreadable, e.Checksum = false, int64(len(s.content)), false, s.checksum()
+				deleted = false
+				e.Size = int64(len(s.content))
+				e.Unreadable = false
+				e.Checksum = s.checksum()
 				e.Foreign = !s.isFile
 			}
 		}
 		e.SizeDenied = !mayRead && !deleted
-		e.Current, e.Replaced = n == m.Current && !deleted, m.Versions[n+1].Created
+		e.Current = n == m.Current && !deleted
+		e.Replaced = m.Versions[n+1].Created
 		if e.NextLost {
 			e.Replaced = m.originalTime(key, n+1)
 		}
@@ -183,7 +193,8 @@ func (m metadata) originalTime(key string, n int) time.Time {
 func (m metadata) remnant(key string) driver.Entry {
 	e := driver.Entry{Key: key, VersionID: strconv.Itoa(m.Current), DeleteMarker: true, Current: true, ModTime: m.Created}
 	e.OlderLost = m.Current > 0
-	if last := m.Versions[m.Current]; m.deleted(m.Current) {
+	last := m.Versions[m.Current]
+	if m.deleted(m.Current) {
 		e.ModTime = last.Deletion.Time
 	} else if m.Current > 0 {
 		e.ModTime = last.Created

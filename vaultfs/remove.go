@@ -81,8 +81,11 @@ func (b *backend) destroy(ctx context.Context, e driver.Entry) error {
 	case !e.Current && m.live(n):
 		return errChanged
 	case !v.Destroyed:
-		if err := b.change(ctx, destroy, e.Key, versions(n), destroyed(n, v)); err != nil || n != m.Current && m.live(m.Current) {
+		if err := b.change(ctx, destroy, e.Key, versions(n), destroyed(n, v)); err != nil {
 			return err
+		}
+		if n != m.Current && m.live(m.Current) {
+			return nil
 		}
 		// Other versions are being destroyed beside this one. The last to finish sees it.
 		if m, err = b.metadata(ctx, e.Key); err != nil {
@@ -91,7 +94,7 @@ func (b *backend) destroy(ctx context.Context, e driver.Entry) error {
 			return errors.New("the server answered the destroy, and still has the version")
 		}
 	}
-	if m.missing || len(m.stored()) > 0 || m.Current == 0 && !e.DeleteMarker {
+	if m.missing || len(m.stored()) > 0 || (m.Current == 0 && !e.DeleteMarker) {
 		return nil
 	}
 	return b.change(ctx, deleteMetadata, e.Key, nil, deletedKey(m))

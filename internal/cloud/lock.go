@@ -12,5 +12,5 @@ func WholeSeconds(t time.Time) time.Time { return t.Add(time.Second - 1).Truncat
 
 // Weakens reports whether a new retention would end before old does, or leave compliance mode.
 func Weakens(old driver.Lock, mode driver.LockMode, until time.Time) bool {
-	return until.Before(old.RetainUntil) || old.Mode == driver.Compliance && mode != driver.Compliance
+	return until.Before(old.RetainUntil) || (old.Mode == driver.Compliance && mode != driver.Compliance)
 }

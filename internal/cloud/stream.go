@@ -42,9 +42,11 @@ func (p Parts) Upload(ctx context.Context, first []byte, rest io.Reader) (count 
 	defer cancel(nil)
 	var group sync.WaitGroup
 	_, most := p.Plan(1)
-	free, held := make(chan []byte, most), 0
+	free := make(chan []byte, most)
+	held := 0
 	for end := false; !end && ctx.Err() == nil; first = nil {
-		n, data := count+1, first
+		n := count + 1
+		data := first
 		size, buffers := p.Plan(n)
 		for held++; held > buffers; held-- {
 			data = <-free

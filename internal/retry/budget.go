@@ -55,8 +55,11 @@ func WithBudget(ctx context.Context, concurrency int, perSecond float64, log *sl
 	b := &Budget{outer: budgetOf(ctx)}
 	if b.outer != nil {
 		b.limits = b.outer.limits
-	} else if b.limits = (&limits{slots: make(chan struct{}, concurrency), log: log}); perSecond > 0 {
-		b.limiter = rate.NewLimiter(rate.Limit(perSecond), 1)
+	} else {
+		b.limits = &limits{slots: make(chan struct{}, concurrency), log: log}
+		if perSecond > 0 {
+			b.limiter = rate.NewLimiter(rate.Limit(perSecond), 1)
+		}
 	}
 	return context.WithValue(ctx, budgetKey{}, b), b, nil
 }

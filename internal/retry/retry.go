@@ -98,16 +98,20 @@ func (l *Link) Next(t *Tries, err error) (wait time.Duration, again bool) {
 		t.stalls++
 		again = t.stalls < Stalls
 	case errors.Is(err, errs.ErrThrottled):
-		if t.throttles++; t.throttles == 1 {
+		t.throttles++
+		if t.throttles == 1 {
 			t.throttledSince = time.Now()
 		}
-		wait, again = ThrottleBackoff(t.throttles), time.Since(t.throttledSince) < ThrottleLimit
+		wait = ThrottleBackoff(t.throttles)
+		again = time.Since(t.throttledSince) < ThrottleLimit
 	case errors.Is(err, errs.ErrTransient):
 		t.transient++
-		wait, again = Backoff(t.transient), t.transient < Attempts
+		wait = Backoff(t.transient)
+		again = t.transient < Attempts
 	case IsNetwork(err):
 		t.network++
-		wait, again = Backoff(t.network), t.network < attemptsBeforeContact || l.answered.Load() && t.network < attemptsAfterContact
+		wait = Backoff(t.network)
+		again = t.network < attemptsBeforeContact || (l.answered.Load() && t.network < attemptsAfterContact)
 	}
 	return max(wait, Asked(err)), again
 }

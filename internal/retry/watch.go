@@ -64,7 +64,8 @@ func pause(ctx context.Context) (resume func()) {
 func (w *Watch) add(pauses int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	switch w.pauses += pauses; {
+	w.pauses += pauses
+	switch {
 	case w.pauses > 0 && w.timer != nil:
 		w.timer.Stop()
 	case w.pauses > 0:

@@ -56,7 +56,10 @@ func (p *prober) estimate(ctx context.Context, n int) ([]*group, error) {
 	if g, err := p.look(ctx, seek{limit: history.FullPage}); err != nil || !g.more {
 		return files(g.keys), err
 	}
-	for next, limit, relisted := []*group{root}, shortPage, false; len(next) > 0 && p.requests() < probesPerRange*max(n, 8); {
+	next := []*group{root}
+	limit := shortPage
+	relisted := false
+	for len(next) > 0 && p.requests() < probesPerRange*max(n, 8) {
 		round, ctx := errgroup.WithContext(ctx)
 		for _, g := range next {
 			round.Go(func() error { return p.open(ctx, g, limit) })
@@ -66,15 +69,21 @@ func (p *prober) estimate(ctx context.Context, n int) ([]*group, error) {
 		}
 		root.weigh()
 		fine := root.size / float64(groupsPerRange*n)
-		switch next, limit = root.toMeasure(fine/2), shortPage; {
+		next = root.toMeasure(fine / 2)
+		limit = shortPage
+		switch {
 		case len(next) > 0:
 		case root.size >= smallTree:
 			next = root.toOpen(fine, float64(groupsPerRange*n))
 		case !relisted:
 			// This also finds a huge folder among many small ones.
-			next, limit, relisted, root.parts = []*group{root}, history.FullPage, true, nil
+			next = []*group{root}
+			limit = history.FullPage
+			relisted = true
+			root.parts = nil
 		default:
-			next, limit = root.toOpen(0, 0), history.FullPage
+			next = root.toOpen(0, 0)
+			limit = history.FullPage
 		}
 	}
 	return root.leaves(nil), nil
@@ -86,16 +95,18 @@ func (p *prober) sample(ctx context.Context) (groups []*group, err error) {
 	err = p.Pages(ctx, p.query, func(page driver.Page) (bool, error) {
 		p.listed.Add(int64(len(page.Entries)))
 		for _, e := range page.Entries {
-			if n := len(groups); n == 0 || groups[n-1].size >= step && groups[n-1].first != e.Key {
+			if n := len(groups); n == 0 || (groups[n-1].size >= step && groups[n-1].first != e.Key) {
 				groups = append(groups, &group{first: e.Key})
 			}
 			groups[len(groups)-1].size++
 		}
 		if len(groups) > maxSample {
 			for i := 1; i < len(groups); i += 2 {
-				groups[i-1].size, groups[i] = groups[i-1].size+groups[i].size, nil
+				groups[i-1].size += groups[i].size
+				groups[i] = nil
 			}
-			groups, step = slices.DeleteFunc(groups, func(g *group) bool { return g == nil }), 2*step
+			groups = slices.DeleteFunc(groups, func(g *group) bool { return g == nil })
+			step = 2 * step
 		}
 		return true, nil
 	})
@@ -111,13 +122,18 @@ func total(groups []*group) (sum float64) {
 
 // cut returns n-1 names that share sorted groups out evenly.
 func cut(groups []*group, prefix string, n int) []string {
-	bounds, last := make([]string, 0, n-1), ""
-	left, taken := total(groups), 0.0
+	bounds := make([]string, 0, n-1)
+	last := ""
+	left := total(groups)
+	taken := 0.0
 	for i, g := range groups {
 		// The share is of what is left, because one file may exceed any share.
 		if ranges := n - len(bounds); i > 0 && ranges > 1 && taken+g.size/2 > left/float64(ranges) {
 			if name := between(groups[i-1], g)[len(prefix):]; name > last {
-				bounds, last, left, taken = append(bounds, name), name, left-taken, 0
+				bounds = append(bounds, name)
+				last = name
+				left -= taken
+				taken = 0
 			}
 		}
 		taken += g.size

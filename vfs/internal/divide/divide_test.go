@@ -131,7 +131,7 @@ var layouts = map[string]func(r *rand.Rand, i, n int) string{
 func (s *sorted) listAll(t *testing.T, names history.Range) int64 {
 	l := history.New(s.lister().Client, history.Mode{Prefix: "t/", Names: names})
 	before := s.listed.Load()
-	require.NoError(t, l.Split(t.Context(), driver.ListRequest{Prefix: "t/", Versions: true}, 32, Window, func() func(*history.Chunk) error {
+	require.NoError(t, l.Split(t.Context(), driver.ListRequest{Prefix: "t/", Versions: true}, 32, history.Window, func() func(*history.Chunk) error {
 		return func(*history.Chunk) error { return nil }
 	}))
 	return s.listed.Load() - before
@@ -149,7 +149,7 @@ func TestSixteenShardsAreBalancedAndListLittleMoreThanOneRun(t *testing.T) {
 				if testing.Short() && name != "dated folders" {
 					t.Skip("it needs a large tree")
 				}
-				keys, random := make([]string, n), rand.history.New(rand.NewPCG(1, 2))
+				keys, random := make([]string, n), rand.New(rand.NewPCG(1, 2))
 				for i := range keys {
 					keys[i] = "t/" + layout(random, i, n)
 				}
@@ -164,7 +164,7 @@ func TestSixteenShardsAreBalancedAndListLittleMoreThanOneRun(t *testing.T) {
 				if plain || slow {
 					shards, edges := int64(0), slices.Concat([]string{""}, d.Bounds, []string{""})
 					for i := range 16 {
-						shards += s.listAll(t, history.Range{edges[i], edges[i+1]})
+						shards += s.listAll(t, history.Range{After: edges[i], UpTo: edges[i+1]})
 					}
 					together := float64(shards) / float64(s.listAll(t, history.Range{}))
 					t.Logf("together they list %.2f times as much, and %.2f times the tree", together, float64(shards)/float64(n))
@@ -220,7 +220,7 @@ func TestAStoreThatCannotSeekIsDividedFromAFullListing(t *testing.T) {
 func TestAnyTreeGivesExactlyTheRangesAskedFor(t *testing.T) {
 	pieces := []string{"a", "b", "/", ".", "~", "\x01", "é", "è", "世", "\U0010FFFF", "\xff", "\x80", "long-shared-name-"}
 	for seed := range uint64(40) {
-		random := rand.history.New(rand.NewPCG(seed, 0))
+		random := rand.New(rand.NewPCG(seed, 0))
 		keys := make([]string, []int{0, 1, 5, 300, 2000}[seed%5])
 		for i := range keys {
 			keys[i] = "t/"

@@ -76,7 +76,10 @@ func (s scales) of(kind string) float64 {
 // weigh estimates every size. Each pass settles the kinds of one more level.
 func (g *group) weigh() {
 	var levels int
-	g.walk(func(part, _ *group) { part.scales, levels = nil, max(levels, part.levels) })
+	g.walk(func(part, _ *group) {
+		part.scales = nil
+		levels = max(levels, part.levels)
+	})
 	g.scales = nil
 	for range levels + 2 {
 		g.weighBy(nil)
@@ -89,10 +92,13 @@ func (g *group) weighBy(above []scales) {
 	if len(g.parts) == 0 {
 		return
 	}
-	above, g.scales, g.guessed = append(above, g.scales), scales{}, 0
+	above = append(above, g.scales)
+	g.scales = scales{}
+	g.guessed = 0
 	siblings := scales{}
 	for _, part := range g.parts {
-		if part.weighBy(above); part.measured() {
+		part.weighBy(above)
+		if part.measured() {
 			siblings[part.kind] = append(siblings[part.kind], part.size/part.unit)
 			g.scales[part.kind] = append(g.scales[part.kind], part.size/part.unit)
 		}
@@ -109,9 +115,12 @@ func (g *group) weighBy(above []scales) {
 		for i := len(above) - 1; i >= 0 && scale == 0 && g.lends(part); i-- {
 			scale = above[i].of(part.kind)
 		}
-		if part.size, part.guessed = part.unit*scale, 0; scale == 0 {
+		part.size = part.unit * scale
+		part.guessed = 0
+		if scale == 0 {
 			part.size = part.unit * math.Pow(usualFanOut, float64(part.levels))
-			part.guessed, g.guessed = part.size, g.guessed+part.size
+			part.guessed = part.size
+			g.guessed += part.size
 		}
 	}
 	g.size = total(g.parts)
@@ -131,7 +140,9 @@ func (g *group) toMeasure(little float64) (next []*group) {
 		within *group
 	}
 	var classes []class
-	guesses, matters, begun := map[class][]*group{}, map[class]bool{}, map[class]bool{}
+	guesses := map[class][]*group{}
+	matters := map[class]bool{}
+	begun := map[class]bool{}
 	g.walk(func(part, parent *group) {
 		c := class{kind: part.kind}
 		if !parent.lends(part) {
@@ -140,10 +151,14 @@ func (g *group) toMeasure(little float64) (next []*group) {
 		if part.opened {
 			begun[c] = true
 		} else if part.guessed > 0 {
-			if guesses[c] = append(guesses[c], part); len(guesses[c]) == 1 {
+			guesses[c] = append(guesses[c], part)
+			if len(guesses[c]) == 1 {
 				classes = append(classes, c)
 			}
-			matters[c] = matters[c] || !parent.measured() && 2*part.size*float64(len(parent.parts)) >= parent.guessed
+			isLargePart := 2*part.size*float64(len(parent.parts)) >= parent.guessed
+			if isLargePart && !parent.measured() {
+				matters[c] = true
+			}
 		}
 	})
 	for _, c := range classes {

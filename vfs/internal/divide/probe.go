@@ -58,7 +58,8 @@ func (p *prober) look(ctx context.Context, at seek) (g glimpse, err error) {
 		return g, nil
 	}
 	q := p.query
-	q.StartAfter, q.Limit = at.after, at.limit
+	q.StartAfter = at.after
+	q.Limit = at.limit
 	err = p.Pages(ctx, q, func(page driver.Page) (bool, error) {
 		p.listed.Add(int64(len(page.Entries)))
 		if !history.InKeyOrder(append([]driver.Entry{{Key: at.after}}, page.Entries...)) {
@@ -82,7 +83,8 @@ func (p *prober) look(ctx context.Context, at seek) (g glimpse, err error) {
 // open finds a group's branches. It counts the files of those that fit in a page,
 // and steps over the others.
 func (p *prober) open(ctx context.Context, g *group, limit int) error {
-	if g.opened = true; g.prefix == "" && g.first != "" {
+	g.opened = true
+	if g.prefix == "" && g.first != "" {
 		return p.count(ctx, g)
 	}
 	for after := g.from; ; {
@@ -102,14 +104,17 @@ func (p *prober) open(ctx context.Context, g *group, limit int) error {
 		last := keys[len(keys)-1]
 		branch := through(last, len(g.prefix))
 		if whole, _ := slices.BinarySearch(keys, branch); whole > 0 {
-			g.parts, after = append(g.parts, files(keys[:whole])...), keys[whole-1]
+			g.parts = append(g.parts, files(keys[:whole])...)
+			after = keys[whole-1]
 			continue
 		}
 		part, err := p.survey(ctx, keys, branch, branch == g.prefix)
 		if err != nil {
 			return err
 		}
-		if part.from, after = after, last; part.prefix != "" {
+		part.from = after
+		after = last
+		if part.prefix != "" {
 			after = max(last, branch+history.GroupEnd)
 		}
 		g.parts = append(g.parts, part)
@@ -125,7 +130,8 @@ func (p *prober) survey(ctx context.Context, keys []string, branch string, isFil
 	}
 	// The first keys are often untypical: a manifest, or 1, 10 and 100 before 1000.
 	keys = keys[len(keys)/4:]
-	first, last := keys[0], keys[len(keys)-1]
+	first := keys[0]
+	last := keys[len(keys)-1]
 	var forks []int // the depths at which neighbours part
 	for i := 1; i < len(keys); i++ {
 		if keys[i] != keys[i-1] {
@@ -133,15 +139,20 @@ func (p *prober) survey(ctx context.Context, keys []string, branch string, isFil
 		}
 	}
 	depth := len(first)
-	if g.kind = "history"; len(forks) > 0 {
+	g.kind = "history"
+	if len(forks) > 0 {
 		// The lowest level is the first at which the page has three branches, and so a whole one.
 		slices.Sort(forks)
 		depth = forks[min(1, len(forks)-1)]
 		branches, _ := slices.BinarySearch(forks, depth+1)
-		g.unit, g.levels, g.kind = float64(len(keys))/(float64(branches)+0.5), 1, alphabet(keys, forks[0])
+		g.unit = float64(len(keys)) / (float64(branches) + 0.5)
+		g.levels = 1
+		g.kind = alphabet(keys, forks[0])
 		for _, above := range slices.Backward(slices.Compact(forks[:branches])) {
 			if above < depth {
-				g.levels, g.kind, depth = g.levels+1, fmt.Sprint(g.kind, " ", depth-above), above
+				g.levels++
+				g.kind = fmt.Sprint(g.kind, " ", depth-above)
+				depth = above
 			}
 		}
 	}
@@ -158,7 +169,9 @@ func (p *prober) survey(ctx context.Context, keys []string, branch string, isFil
 			depth = len(branch) // a name that sorts after GroupEnd hides what is above
 			break
 		}
-		g.levels, g.kind, depth = g.levels+1, fmt.Sprint(g.kind, " ", depth-above), above
+		g.levels++
+		g.kind = fmt.Sprint(g.kind, " ", depth-above)
+		depth = above
 	}
 	g.prefix = first[:max(min(depth, history.SharedPrefix(g.first, last)), len(branch))]
 	// A whole folder seldom has as many branches as a tenth of a larger one.

@@ -65,7 +65,7 @@ type Chunk struct {
 
 // IsHead reports whether deleting Entries[i] may change what a reader sees.
 func (c *Chunk) IsHead(i int) bool {
-	return c.Entries[i].Current || c.First && i == 0 && c.markers
+	return c.Entries[i].Current || (c.First && i == 0 && c.markers)
 }
 
 // Live reports whether the file exists.

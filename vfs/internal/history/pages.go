@@ -68,7 +68,8 @@ func (l *Lister) AllPages(ctx context.Context, q driver.ListRequest, visit func(
 func onlyKey(page driver.Page, key string) driver.Page {
 	other := func(e driver.Entry) bool { return e.Key != key }
 	if n := len(page.Entries); n > 0 && other(page.Entries[n-1]) {
-		page.Folders, page.Next = append(page.Folders, page.Entries[n-1].Key), ""
+		page.Folders = append(page.Folders, page.Entries[n-1].Key)
+		page.Next = ""
 	} else if slices.ContainsFunc(page.Folders, func(folder string) bool { return folder != key+"/" }) {
 		page.Next = ""
 	}
@@ -138,7 +139,7 @@ func regroup(entries []driver.Entry) {
 	apart = apart && slices.IsSortedFunc(versions, byKey) && slices.IsSortedFunc(markers, byKey)
 	seen := map[string]bool{}
 	for i, e := range entries {
-		apart = apart || seen[e.Key] && entries[i-1].Key != e.Key
+		apart = apart || (seen[e.Key] && entries[i-1].Key != e.Key)
 		seen[e.Key] = true
 	}
 	if apart {
@@ -174,14 +175,16 @@ func (r *repeatFilter) filter(entries []driver.Entry, continues bool) (_ []drive
 	if r.recent == nil {
 		r.seed = maphash.MakeSeed()
 	} else if slices.ContainsFunc(entries, behind) || !slices.IsSortedFunc(entries, byKey) {
-		newest, known := map[uint64]int64{}, map[uint64]bool{}
+		newest := map[uint64]int64{}
+		known := map[uint64]bool{}
 		for _, e := range r.recent {
-			newest[e.key], known[e.id] = max(newest[e.key], e.time), true
+			newest[e.key] = max(newest[e.key], e.time)
+			known[e.id] = true
 		}
 		entries = slices.DeleteFunc(entries, func(e driver.Entry) bool {
 			at := r.listed(e)
 			written, finished := newest[at.key]
-			if !finished || e.Key == r.lastKey && continues {
+			if !finished || (e.Key == r.lastKey && continues) {
 				return false
 			}
 			if known[at.id] {
@@ -194,7 +197,9 @@ func (r *repeatFilter) filter(entries []driver.Entry, continues bool) (_ []drive
 	}
 	r.recent = r.recent[max(len(r.recent)-remembered, 0):]
 	for _, e := range entries {
-		r.recent, r.lastKey, r.greatest = append(r.recent, r.listed(e)), e.Key, max(r.greatest, e.Key)
+		r.recent = append(r.recent, r.listed(e))
+		r.lastKey = e.Key
+		r.greatest = max(r.greatest, e.Key)
 	}
 	return entries, err
 }
@@ -211,7 +216,10 @@ func (l *loopDetector) stuck(cursor string) bool {
 	if cursor == l.saved {
 		l.steps = 0
 		l.repeats++
-	} else if l.steps++; l.steps > l.period {
+	} else {
+		l.steps++
+	}
+	if l.steps > l.period {
 		*l = loopDetector{saved: cursor, period: 2*l.period + 1}
 	}
 	return l.repeats > maxCursorRepeats

@@ -50,7 +50,7 @@ type keyRange struct {
 }
 
 func (r keyRange) lacks(key string) bool {
-	return r.after != "" && key <= r.after || r.upTo != "" && key > r.upTo
+	return (r.after != "" && key <= r.after) || (r.upTo != "" && key > r.upTo)
 }
 
 func (r keyRange) lacksFolder(prefix string) bool {
@@ -90,7 +90,9 @@ func beforeDots(name string) string {
 // InKeyOrder reports whether a page shows no other order than that of bytes or of UTF-16.
 func InKeyOrder(entries []driver.Entry) bool {
 	for i := 1; i < len(entries); i++ {
-		if a, b := entries[i-1].Key, entries[i].Key; a > b {
+		a := entries[i-1].Key
+		b := entries[i].Key
+		if a > b {
 			if r, _ := utf8.DecodeRuneInString(b[SharedPrefix(a, b):]); !isHigh(r) || strings.HasPrefix(a, b) {
 				return false
 			}
@@ -106,7 +108,8 @@ var errOutOfOrder = errs.Hint(errs.New(errors.ErrUnsupported, "the store does no
 // a key, or has an order of its own, is listed from end to end.
 func (l *Lister) pagesInRange(ctx context.Context, q driver.ListRequest, visit func(driver.Page) (bool, error)) error {
 	ordered := l.Seeks && !q.Shallow
-	if from := q; ordered && l.keys.seek > max(q.StartAfter, q.Prefix) && strings.HasPrefix(l.keys.seek, q.Prefix) {
+	if ordered && l.keys.seek > max(q.StartAfter, q.Prefix) && strings.HasPrefix(l.keys.seek, q.Prefix) {
+		from := q
 		from.StartAfter = l.keys.seek
 		var begun bool
 		err := l.clipped(ctx, from, true, func(page driver.Page) (bool, error) {
@@ -124,11 +127,13 @@ func (l *Lister) pagesInRange(ctx context.Context, q driver.ListRequest, visit f
 // clipped takes the keys outside the range out of a listing. If that is ordered,
 // it ends with the range.
 func (l *Lister) clipped(ctx context.Context, q driver.ListRequest, ordered bool, visit func(driver.Page) (bool, error)) error {
-	first, sought := true, q.StartAfter != ""
+	first := true
+	sought := q.StartAfter != ""
 	return l.AllPages(ctx, q, func(page driver.Page) (bool, error) {
 		n := len(page.Entries)
 		if ordered && !InKeyOrder(page.Entries) {
-			if ordered = false; sought {
+			ordered = false
+			if sought {
 				return false, errOutOfOrder
 			}
 		}
@@ -141,13 +146,15 @@ func (l *Lister) clipped(ctx context.Context, q driver.ListRequest, ordered bool
 			if !sought {
 				// A store with an order of its own says so only when it is asked to seek.
 				if _, err = l.peek(ctx, q, max(beforeDots(l.keys.stop), q.Prefix)); errors.Is(err, errors.ErrUnsupported) {
-					ordered, err = false, nil
+					ordered = false
+					err = nil
 					break
 				}
 			}
 			page.Next = ""
 		}
-		if first = false; err != nil {
+		first = false
+		if err != nil {
 			return false, err
 		}
 		page.Entries = slices.DeleteFunc(page.Entries, func(e driver.Entry) bool { return l.keys.lacks(e.Key) })
@@ -159,6 +166,7 @@ func (l *Lister) clipped(ctx context.Context, q driver.ListRequest, ordered bool
 
 // peek asks for the first entry after a key.
 func (l *Lister) peek(ctx context.Context, q driver.ListRequest, after string) (driver.Page, error) {
-	q.StartAfter, q.Limit = after, 1
+	q.StartAfter = after
+	q.Limit = 1
 	return l.page(ctx, q)
 }

@@ -112,8 +112,8 @@ func (s *scanner) page(page driver.Page) error {
 // cross notes that a new page starts.
 func (s *scanner) cross(page driver.Page) {
 	if f := &s.file; f.open && s.versions && s.HasVersions() {
-		f.cut = f.cut || !page.Seamless || len(page.Entries) > 0 && page.Entries[0].Key < f.Key
-		f.Spanned = f.Spanned || f.cut || len(page.Entries) > 0 && page.Entries[0].Key == f.Key
+		f.cut = f.cut || !page.Seamless || (len(page.Entries) > 0 && page.Entries[0].Key < f.Key)
+		f.Spanned = f.Spanned || f.cut || (len(page.Entries) > 0 && page.Entries[0].Key == f.Key)
 	}
 }
 
@@ -133,7 +133,10 @@ func (s *scanner) take(e driver.Entry) error {
 	if s.dating != nil && !f.redated {
 		f.redated = s.dating.Concerns(e)
 	}
-	f.lastID, f.cut, f.hasCurrent, f.newest = e.VersionID, false, f.hasCurrent || e.Current, Later(f.newest, e.ModTime)
+	f.lastID = e.VersionID
+	f.cut = false
+	f.hasCurrent = f.hasCurrent || e.Current
+	f.newest = Later(f.newest, e.ModTime)
 	if e.ModTime.Before(f.oldest) {
 		f.oldest = e.ModTime
 	}
@@ -164,7 +167,8 @@ func (s *scanner) repeats(e driver.Entry) bool {
 		f.replaying = f.cut && f.hasCurrent && !s.OldestFirst && e.Current && (e.VersionID != driver.NullVersion || e.ModTime.After(f.newest))
 	case s.OldestFirst && e.ModTime.After(f.newest), !s.OldestFirst && e.ModTime.Before(f.oldest):
 		// The entries that marked our place are gone, and a time does not mark it exactly.
-		f.replaying, f.Incomplete = false, true
+		f.replaying = false
+		f.Incomplete = true
 	}
 	return s.file.replaying
 }
@@ -198,7 +202,7 @@ func (s *scanner) complete() error {
 		f.Incomplete = f.Incomplete || !r.otherKeys
 	default:
 		r, err = s.relist(r.firstPage - 1)
-		f.Incomplete = f.Incomplete || f.cut && !r.sameEnd
+		f.Incomplete = f.Incomplete || (f.cut && !r.sameEnd)
 	}
 	f.Incomplete = f.Incomplete || f.replaying
 	return err
@@ -214,20 +218,24 @@ type relisted struct {
 // relist takes the entries that earlier listings of the file did not have.
 func (s *scanner) relist(limit int) (r relisted, err error) {
 	f := &s.file
-	end, known := f.lastID, f.seen.count
-	f.cut, f.replaying = false, false
+	end := f.lastID
+	known := f.seen.count
+	f.cut = false
+	f.replaying = false
 	err = s.Pages(s.ctx, driver.ListRequest{Prefix: f.Key, Exact: true, Versions: true, Limit: limit}, func(page driver.Page) (bool, error) {
 		r.otherKeys = r.otherKeys || len(page.Folders) > 0
 		if r.firstPage > 0 {
 			s.cross(page)
-		} else if r.firstPage = len(page.Entries); r.firstPage > 0 {
+		} else if len(page.Entries) > 0 {
+			r.firstPage = len(page.Entries)
 			f.replaying = f.hasCurrent && !s.OldestFirst
 		}
 		for _, e := range page.Entries {
 			if err := s.take(e); err != nil {
 				return false, err
 			}
-			f.cut, r.sameEnd = false, (r.sameEnd || e.VersionID == end) && f.seen.count == known
+			f.cut = false
+			r.sameEnd = (r.sameEnd || e.VersionID == end) && f.seen.count == known
 		}
 		return true, nil
 	})
@@ -246,7 +254,8 @@ func (s *scanner) flush(last bool) error {
 		if err := s.findHead(); err != nil {
 			return err
 		}
-		if f.Misdated = Misdated(s.buf); f.Misdated {
+		f.Misdated = Misdated(s.buf)
+		if f.Misdated {
 			f.Order = max(f.Order, OrderDisputed) // the current entry is dated before an older one
 		}
 	}
@@ -269,7 +278,8 @@ func (s *scanner) flush(last bool) error {
 		if !e.Current && e.Replaced.IsZero() && !f.prev.ModTime.IsZero() {
 			e.Replaced = Later(f.prev.ModTime, e.ModTime)
 		}
-		switch f.prev = *e; {
+		f.prev = *e
+		switch {
 		case f.Newest.Key != "":
 		case e.DeleteMarker:
 			f.DeletedAt = e.ModTime
@@ -279,14 +289,19 @@ func (s *scanner) flush(last bool) error {
 				f.DeletedAt = Later(f.DeletedAt, e.ModTime) // a marker is never older than what it hides
 			}
 		default:
-			f.Newest, f.DeletedAt = *e, e.Replaced
+			f.Newest = *e
+			f.DeletedAt = e.Replaced
 		}
 		if !e.Current && !e.DeleteMarker {
 			older++
 		}
 	}
-	f.Entries, f.Last = s.buf, last
+	f.Entries = s.buf
+	f.Last = last
 	err := s.emit(&f.Chunk)
-	f.First, f.Offset, f.Older, s.buf = false, f.Offset+len(s.buf), f.Older+older, s.buf[:0]
+	f.First = false
+	f.Offset += len(s.buf)
+	f.Older += older
+	s.buf = s.buf[:0]
 	return err
 }

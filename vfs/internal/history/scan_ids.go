@@ -15,7 +15,8 @@ type idSet struct {
 }
 
 func (s *idSet) add(id string) {
-	switch s.count++; {
+	s.count++
+	switch {
 	case s.count <= len(s.few):
 		s.few[s.count-1] = id
 	case s.count <= idGeneration:
@@ -26,7 +27,8 @@ func (s *idSet) add(id string) {
 	default:
 		if s.recent == nil || len(s.recent) == idGeneration {
 			s.forgot = s.before != nil
-			s.before, s.recent = s.recent, make(map[string]bool, idGeneration)
+			s.before = s.recent
+			s.recent = make(map[string]bool, idGeneration)
 		}
 		s.recent[id] = true
 	}

@@ -20,7 +20,7 @@ func isVersion(e driver.Entry) bool { return !e.DeleteMarker }
 
 // inOrder reports whether entries are newest first, with none current but the first.
 func inOrder(entries []driver.Entry, allowance time.Duration) bool {
-	return len(entries) == 0 || !slices.ContainsFunc(entries[1:], isCurrent) && timesFall(entries, allowance)
+	return len(entries) == 0 || (!slices.ContainsFunc(entries[1:], isCurrent) && timesFall(entries, allowance))
 }
 
 // timesFall reports whether no entry is dated later than the one before. One without a time may stand anywhere.
@@ -63,7 +63,7 @@ func (s *scanner) checkOrder(last bool) error {
 		order = OrderUnknown // only a part of the history was there to be sorted
 	case !f.First && !inOrder([]driver.Entry{f.prev, s.buf[0]}, jitter):
 		order = OrderDisputed
-	case f.First && f.Spanned && s.Markers && (changed && hasTies(s.buf) || !slices.IsSortedFunc(s.buf, newestFirst)):
+	case f.First && f.Spanned && s.Markers && ((changed && hasTies(s.buf)) || !slices.IsSortedFunc(s.buf, newestFirst)):
 		if backwards, err := s.listsBackwards(); err != nil {
 			return err
 		} else if backwards {
@@ -85,7 +85,8 @@ func (s *scanner) arrange() (_ Order, changed bool) {
 		// SeaweedFS lists the null version last, and calls it current.
 		at := slices.IndexFunc(entries, func(e driver.Entry) bool { return e.VersionID == driver.NullVersion || e.ModTime.Before(null.ModTime) })
 		copy(entries[at+1:], entries[at:last])
-		if entries[at] = null; !null.Current {
+		entries[at] = null
+		if !null.Current {
 			return OrderDisputed, false // or a clock was set back
 		}
 		entries[at].Current = !entries[0].Current || !null.ModTime.Before(entries[0].ModTime)
@@ -96,7 +97,9 @@ func (s *scanner) arrange() (_ Order, changed bool) {
 	// entries with the same time is the newer.
 	versions, markers, apart := partition(entries)
 	if s.file.Spanned { // then each page has its own markers last
-		versions, markers, apart = slices.DeleteFunc(slices.Clone(entries), isMarker), slices.DeleteFunc(slices.Clone(entries), isVersion), true
+		versions = slices.DeleteFunc(slices.Clone(entries), isMarker)
+		markers = slices.DeleteFunc(slices.Clone(entries), isVersion)
+		apart = true
 	}
 	apart = apart && !s.interleaves.Load() && inOrder(versions, 0) && inOrder(markers, 0)
 	reversed := slices.Clone(entries)
@@ -115,7 +118,8 @@ func (s *scanner) arrange() (_ Order, changed bool) {
 	slices.SortStableFunc(entries, newestFirst)
 	older := slices.DeleteFunc(append(reversed[:0], entries...), isCurrent)
 	for i := 1; i < len(older); i++ {
-		a, b := older[i-1], older[i]
+		a := older[i-1]
+		b := older[i]
 		if a.ModTime.Equal(b.ModTime) && (backwards || !apart || a.DeleteMarker != b.DeleteMarker) {
 			return OrderUnknown, true
 		}
@@ -136,7 +140,7 @@ func (s *scanner) findHead() error {
 	f := &s.file
 	first := slices.IndexFunc(s.buf, isCurrent)
 	several := first >= 0 && slices.ContainsFunc(s.buf[first+1:], isCurrent)
-	if several || first < 0 && !s.Markers && f.Spanned {
+	if several || (first < 0 && !s.Markers && f.Spanned) {
 		current, err := s.Current(s.ctx, f.Key)
 		if retry.Retryable(err) {
 			return err // the store is down; only a denial leaves the head unknown
@@ -151,7 +155,8 @@ func (s *scanner) findHead() error {
 			s.buf[i].Current = s.buf[i].Current && (first < 0 || i == first)
 		}
 		if !several && err == nil && !f.seen.has(current.VersionID) {
-			s.buf, f.Incomplete = append(s.buf, current), true
+			s.buf = append(s.buf, current)
+			f.Incomplete = true
 		}
 		f.HeadUnknown = first < 0 && (several || !errs.IsNotExist(err))
 	} else {

@@ -21,7 +21,8 @@ func (f *scanned) collect(e driver.Entry, window int) {
 	case e.Current:
 		f.current = append(f.current, e)
 	case !e.Snapshot:
-		if f.versions = append(f.versions, e); window > 0 && len(f.versions) > window {
+		f.versions = append(f.versions, e)
+		if window > 0 && len(f.versions) > window {
 			if !f.versions[0].ModTime.Before(f.dropped.ModTime) {
 				f.dropped = f.versions[0]
 			}

@@ -103,17 +103,20 @@ func (t *splitter) list(r span, from *scout) error {
 		req.StartAfter = r.after
 	}
 	scan := t.scanner(t.ctx, driver.ListRequest{Prefix: t.req.Prefix, Versions: req.Versions, StartAfter: r.after}, t.window, t.newEmit())
-	pages, taken := 0, 0
+	pages := 0
+	taken := 0
 	err := t.Pages(t.ctx, req, func(page driver.Page) (bool, error) {
 		size := len(page.Entries)
 		more := page.Next != "" && (size == 0 || !r.beyond(page.Entries[size-1].Key))
-		entries := slices.DeleteFunc(page.Entries, func(e driver.Entry) bool { return r.after != "" && e.Key <= r.after || r.beyond(e.Key) })
-		pages, taken = pages+1, taken+len(entries)
+		entries := slices.DeleteFunc(page.Entries, func(e driver.Entry) bool { return (r.after != "" && e.Key <= r.after) || r.beyond(e.Key) })
+		pages++
+		taken += len(entries)
 		t.listed.Add(int64(len(entries)))
 		if more && len(entries) > 1 && (pages > 1 || from != nil) {
 			r.upTo = t.split(r, req.Prefix, entries, pages)
 		}
-		if page.Entries = entries; !more {
+		page.Entries = entries
+		if !more {
 			page.Next = ""
 		}
 		t.turns <- struct{}{}
@@ -131,7 +134,8 @@ func (t *splitter) list(r span, from *scout) error {
 // split gives away the far part of a span, if that looks worth it, and returns
 // the span's new end.
 func (t *splitter) split(r span, prefix string, page []driver.Entry, pages int) string {
-	first, last := page[0].Key, page[len(page)-1].Key
+	first := page[0].Key
+	last := page[len(page)-1].Key
 	if !slices.IsSortedFunc(page, byKey) {
 		t.off.Store(true)
 	}
@@ -146,7 +150,8 @@ func (t *splitter) split(r span, prefix string, page []driver.Entry, pages int) 
 			return r.upTo
 		}
 		s.stride = max(2*int(last[s.depth]-first[s.depth])-1, 0)
-		if end, ok = s.boundary(last, r); !ok {
+		end, ok = s.boundary(last, r)
+		if !ok {
 			return r.upTo
 		}
 	}
@@ -184,7 +189,8 @@ func (t *splitter) runScout(s *scout, before string, rest span) error {
 	// scout goes ahead to the next such change.
 	if wide := (scout{depth: SharedPrefix(before, rest.first) + 1, stride: -1}); wide.depth < s.depth {
 		if far, ok := wide.boundary(rest.first, rest); ok && far > end {
-			ahead, first := span{after: far, upTo: rest.upTo}, rest.first
+			ahead := span{after: far, upTo: rest.upTo}
+			first := rest.first
 			t.goScout(func() error { return t.scoutOn(s, first, ahead) })
 			rest.upTo = far
 		}

@@ -102,7 +102,8 @@ func (q Query) gather(done func(File) error) func(*history.Chunk) error {
 		if c.First {
 			entries = nil
 		}
-		if entries = append(entries, c.Entries...); !c.Last {
+		entries = append(entries, c.Entries...)
+		if !c.Last {
 			return nil
 		}
 		return done(File{Name: c.Key[len(q.Prefix):], Entries: entries, Order: c.Order, HeadUnknown: c.HeadUnknown, Incomplete: c.Incomplete, Spanned: c.Spanned})
@@ -112,13 +113,16 @@ func (q Query) gather(done func(File) error) func(*history.Chunk) error {
 // Join calls visit with each name that either listing has, in byte order. Both
 // files have that Name. It can be called any number of times.
 func Join(ctx context.Context, a, b *Listing, visit func(a, b File) error) error {
-	left, right := a.Cursor(), b.Cursor()
+	left := a.Cursor()
+	right := b.Cursor()
 	for {
 		name, ok := left.peek()
 		if other, more := right.peek(); more && (!ok || other < name) {
-			name, ok = other, true
+			name = other
+			ok = true
 		}
-		x, y := left.Find(name), right.Find(name)
+		x := left.Find(name)
+		y := right.Find(name)
 		for _, err := range []error{ctx.Err(), left.Err(), right.Err()} {
 			if err != nil {
 				return err

@@ -32,7 +32,8 @@ type Listing struct {
 func (l *Listing) add(f File) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.held, l.entries = append(l.held, f), l.entries+max(len(f.Entries), 1)
+	l.held = append(l.held, f)
+	l.entries += max(len(f.Entries), 1)
 	if l.entries < l.limit {
 		return nil
 	}
@@ -62,9 +63,11 @@ func (l *Listing) writeRun() (err error) {
 		return err
 	}
 	end, err := l.spill.Seek(0, io.SeekCurrent)
-	l.ends, l.counts = append(l.ends, end), append(l.counts, len(l.held))
+	l.ends = append(l.ends, end)
+	l.counts = append(l.counts, len(l.held))
 	clear(l.held)
-	l.held, l.entries = l.held[:0], 0
+	l.held = l.held[:0]
+	l.entries = 0
 	return err
 }
 
@@ -113,7 +116,8 @@ func (l *Listing) Cursor() *Cursor {
 	}
 	held := l.held
 	c.open(len(held), func() (f File, err error) {
-		f, held = held[0], held[1:]
+		f = held[0]
+		held = held[1:]
 		return f, nil
 	})
 	var start int64
@@ -135,7 +139,8 @@ func (c *Cursor) open(files int, next func() (File, error)) {
 }
 
 func (c *Cursor) advance(r *run) bool {
-	if r.left--; r.left < 0 {
+	r.left--
+	if r.left < 0 {
 		return false
 	}
 	var err error
@@ -155,12 +160,14 @@ func (c *Cursor) peek() (name string, ok bool) {
 // Find returns what the listing has under a name, which must come after the
 // last one asked for. The result counts only if Err is nil.
 func (c *Cursor) Find(name string) File {
-	f, found := File{Name: name}, false
+	f := File{Name: name}
+	found := false
 	for len(c.runs) > 0 && c.runs[0].head.Name <= name {
 		switch head := c.runs[0].head; {
 		case head.Name < name:
 		case !found:
-			f, found = head, true
+			f = head
+			found = true
 		case !slices.EqualFunc(f.Entries, head.Entries, driver.Entry.Same):
 			f.Incomplete = true // the store has listed the file twice, and differently
 		}

@@ -75,7 +75,7 @@ func sortsAlike(key string) bool {
 // passes reports whether a page has gone beyond all of a key's entries.
 func passes(page driver.Page, key string) bool {
 	n := len(page.Entries)
-	return page.Next == "" || n > 0 && page.Entries[n-1].Key > key
+	return page.Next == "" || (n > 0 && page.Entries[n-1].Key > key)
 }
 
 // pageAfter lists one page after a key, in the folder that it shares with a later key.

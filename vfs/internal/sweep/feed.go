@@ -83,7 +83,7 @@ func (f *Feed) policyFor(key string, p Policy) (Policy, error) {
 		return nil, nil
 	}
 	purge, isPurge := p.(Purge)
-	if f.sweep.AllowManaged || isPurge && !purge.OnlyDeleted {
+	if f.sweep.AllowManaged || (isPurge && !purge.OnlyDeleted) {
 		return p, nil
 	}
 	if _, owned := managed.Gardener.Owns(key); owned {
@@ -123,16 +123,21 @@ func (f *Feed) Choose(c Choice) error {
 			return err
 		}
 	}
-	head := !c.Exposes && (c.Current || c.Position == 1 && f.sweep.Lister.Markers)
+	head := !c.Exposes && (c.Current || (c.Position == 1 && f.sweep.Lister.Markers))
 	if f.chosen.file == nil {
 		f.chosen.file = &file{key: c.Key}
 		f.chosen.rules = rules{guardNull: true, nameReused: c.NameReused, amongLive: !head}
-		f.selected, f.position, f.unbroken, f.hasHead = f.selects(c.Key), 0, true, false
+		f.selected = f.selects(c.Key)
+		f.position = 0
+		f.unbroken = true
+		f.hasHead = false
 	} else if c.Position == f.position {
 		return nil
 	}
 	f.unbroken = f.unbroken && c.Position == f.position+1
-	f.position, f.whole, f.hasHead = c.Position, f.unbroken && c.Oldest, f.hasHead || head
+	f.position = c.Position
+	f.whole = f.unbroken && c.Oldest
+	f.hasHead = f.hasHead || head
 	f.chosen.entries = append(f.chosen.entries, entry{Entry: c.Entry, position: c.Position, goes: f.selected, head: head})
 	if len(f.chosen.entries) < maxQueued/2 {
 		return nil
@@ -144,10 +149,12 @@ func (f *Feed) Choose(c Choice) error {
 
 func (f *Feed) endFile() error {
 	p := f.chosen
-	if f.chosen = (filePlan{}); p.file == nil {
+	f.chosen = (filePlan{})
+	if p.file == nil {
 		return nil
 	}
-	if p.last = true; f.hasHead && !f.whole {
+	p.last = true
+	if f.hasHead && !f.whole {
 		p.rules.recheck = refuseHead
 	}
 	return f.send(p)

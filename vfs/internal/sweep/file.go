@@ -124,12 +124,15 @@ var errOlderExist = errs.New(errs.ErrConflict, "it is the current entry and olde
 
 // planned takes a policy's decision about the next entries.
 func (f *file) planned(p plan, out []action) []action {
-	f.out, f.rules, f.listed = out, p.rules, p.last
+	f.out = out
+	f.rules = p.rules
+	f.listed = p.last
 	if f.first == nil {
 		f.first = &p.entries[0]
 	}
 	for i := range p.entries {
-		if e := &p.entries[i]; i == 0 && p.refusal != nil {
+		e := &p.entries[i]
+		if i == 0 && p.refusal != nil {
 			f.stay(e, report.Failed, p.refusal)
 		} else {
 			f.add(e)
@@ -141,11 +144,12 @@ func (f *file) planned(p plan, out []action) []action {
 // settled takes the outcome of a delete.
 func (f *file) settled(e *entry, outcome report.Outcome, err error, out []action) []action {
 	f.out = out
-	if f.busy--; e.hiddenBy != nil {
+	f.busy--
+	if e.hiddenBy != nil {
 		e.hiddenBy.hides--
 	}
 	// A null entry is spared if a new write has taken its ID. A plain purge goes on.
-	if outcome == report.Removed || outcome == report.Kept && !f.guardNull {
+	if outcome == report.Removed || (outcome == report.Kept && !f.guardNull) {
 		f.record(e, outcome, nil)
 	} else {
 		f.stay(e, outcome, err)
@@ -175,7 +179,8 @@ func (f *file) rechecked(r found, out []action) []action {
 }
 
 func (f *file) add(e *entry) {
-	switch e.file = f; {
+	e.file = f
+	switch {
 	case !e.goes:
 		f.stay(e, report.Kept, nil)
 	case e.head:
@@ -191,7 +196,8 @@ func (f *file) add(e *entry) {
 		// Past the bound, a marker goes as soon as the versions up to the next one are gone.
 		for f.markers = append(f.markers, e); len(f.markers) > maxHeldMarkers && f.markers[0].hides == 0; {
 			f.send(f.markers[0])
-			f.markers[0], f.markers = nil, f.markers[1:]
+			f.markers[0] = nil
+			f.markers = f.markers[1:]
 		}
 	default:
 		if n := len(f.markers); n > 0 {
@@ -209,7 +215,8 @@ func (f *file) addLeftovers(older []entry) {
 	case first.head:
 		f.stay(first, report.Failed, errs.Hint(errs.New(errs.ErrConflict, "somebody else removed the newer entries during the purge"), "run it again"))
 	default:
-		f.recheck, f.leftover = deleteOlder, first.VersionID
+		f.recheck = deleteOlder
+		f.leftover = first.VersionID
 		for i := range older {
 			f.add(&older[i])
 		}
@@ -228,7 +235,8 @@ func (f *file) stay(e *entry, outcome report.Outcome, err error) {
 
 // hold keeps the head, and the markers newer than a position.
 func (f *file) hold(position int, outcome report.Outcome) {
-	if f.staysFrom = max(f.staysFrom, position); f.stays != report.HeldBack {
+	f.staysFrom = max(f.staysFrom, position)
+	if f.stays != report.HeldBack {
 		f.stays = outcome
 	}
 	f.markers = slices.DeleteFunc(f.markers, func(m *entry) bool {
@@ -253,7 +261,7 @@ func (f *file) refuse(err error) {
 
 // advance takes the next step, once all that came before it is settled.
 func (f *file) advance() []action {
-	if f.stays != "" && f.incomplete || f.staysFrom > 0 && f.unordered {
+	if (f.stays != "" && f.incomplete) || (f.staysFrom > 0 && f.unordered) {
 		f.hold(math.MaxInt, f.stays)
 	}
 	switch {
@@ -263,7 +271,8 @@ func (f *file) advance() []action {
 		f.out = append(f.out, action{kind: doRecheck})
 	case len(f.markers) > 0:
 		if f.markersWithHead && f.stays == "" && len(f.heads) == 1 {
-			f.markers, f.heads = append(f.markers, f.heads[0]), nil
+			f.markers = append(f.markers, f.heads[0])
+			f.heads = nil
 		}
 		for _, e := range f.markers {
 			f.send(e)

@@ -64,7 +64,8 @@ func (p *pace) probing() bool { return p.wary && !p.honoursIDs }
 // admit counts n more entries as under way, if they may be sent now.
 func (p *pace) admit(n int) bool {
 	fits := float64(p.inFlight+n) <= p.window
-	if p.crowded = p.crowded || !fits; p.inFlight > 0 && (!fits || p.probing()) {
+	p.crowded = p.crowded || !fits
+	if p.inFlight > 0 && (!fits || p.probing()) {
 		return false
 	}
 	p.inFlight += n
@@ -83,7 +84,9 @@ func (p *pace) observe(sent int, t tally) (wait time.Duration, giveUp bool) {
 		}
 		return 0, time.Since(p.silentSince) >= retry.Stalls*retry.StallLimit
 	}
-	p.silentSince, p.ended, p.honoursIDs = time.Time{}, p.ended+t.ended, p.honoursIDs || t.honoursIDs
+	p.silentSince = time.Time{}
+	p.ended += t.ended
+	p.honoursIDs = p.honoursIDs || t.honoursIDs
 	if t.throttled > 0 && p.window > 2*float64(p.inFlight) {
 		p.window = float64(p.inFlight)
 	}
@@ -92,7 +95,8 @@ func (p *pace) observe(sent int, t tally) (wait time.Duration, giveUp bool) {
 		p.refusals = 0
 		return 0, false
 	}
-	if p.refusals++; p.refusals == 1 {
+	p.refusals++
+	if p.refusals == 1 {
 		p.throttledSince = time.Now()
 	}
 	return retry.ThrottleBackoff(p.refusals), time.Since(p.throttledSince) > retry.ThrottleLimit

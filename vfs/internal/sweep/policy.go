@@ -36,7 +36,8 @@ type plan struct {
 func decide(p Policy, c *history.Chunk, now time.Time) plan {
 	out := plan{entries: make([]entry, len(c.Entries)), last: c.Last}
 	if p != nil {
-		out.rules, out.refusal = p.rules(c), p.refuses(c)
+		out.rules = p.rules(c)
+		out.refusal = p.refuses(c)
 		out.rules.unordered = c.Order != history.OrderSure
 	}
 	older := c.Older

@@ -41,7 +41,8 @@ func (f *file) question() question {
 	for _, e := range slices.Concat(f.markers, f.heads) {
 		q.held[e.VersionID] = true
 	}
-	if q.head = f.first.Entry; len(f.heads) > 0 {
+	q.head = f.first.Entry
+	if len(f.heads) > 0 {
 		q.head = f.heads[len(f.heads)-1].Entry
 	}
 	return q
@@ -49,7 +50,8 @@ func (f *file) question() question {
 
 // recheck spares the entries newer than the head: they were written after the first listing.
 func (l live) recheck(ctx context.Context, q question) (r found, err error) {
-	passed, count := false, 0
+	passed := false
+	count := 0
 	_, err = l.histories.File(ctx, q.key, history.ShortPage, history.Window, func(c *history.Chunk) error {
 		for _, e := range c.Entries {
 			isHead := e.VersionID == q.head.VersionID
@@ -58,17 +60,21 @@ func (l live) recheck(ctx context.Context, q question) (r found, err error) {
 				r.headChanged = true
 			case isHead && q.held[e.VersionID]:
 				// Position decides. Times serve only until a held entry has come.
-				passed, r.older, count = true, nil, 0
+				passed = true
+				r.older = nil
+				count = 0
 			case q.held[e.VersionID]:
 				passed = passed || e.VersionID != driver.NullVersion
 			case e.Current && e.ModTime.After(q.head.ModTime):
 			case passed, isHead, e.Snapshot, e.ModTime.Before(q.head.ModTime):
-				if count++; count > q.ignore {
+				count++
+				if count > q.ignore {
 					r.older = append(r.older, entry{Entry: e, position: math.MaxInt - 1, goes: true, head: e.Current && l.Lister.Markers})
 				}
 			}
 		}
-		if r.doubt = c.Doubt(history.OrderUnknown); len(r.older) >= maxLeftovers {
+		r.doubt = c.Doubt(history.OrderUnknown)
+		if len(r.older) >= maxLeftovers {
 			return history.ErrStop
 		}
 		return nil
@@ -106,7 +112,7 @@ func (l live) checkNull(ctx context.Context, listed driver.Entry) ([]driver.Dele
 		return nil, err
 	case now.Key == "":
 		return []driver.DeleteResult{{Unconfirmed: true}}, nil
-	case !now.Same(listed) || now.Current && !listed.Current:
+	case !now.Same(listed) || (now.Current && !listed.Current):
 		return []driver.DeleteResult{{Err: errs.ErrChanged}}, nil
 	}
 	return nil, nil

@@ -83,7 +83,8 @@ func (s Sweep) run(ctx context.Context, seen *pass, feed func(context.Context, *
 	}
 	sc.ctx, sc.abort = context.WithCancelCause(ctx)
 	defer sc.abort(nil)
-	plans, done := make(chan filePlan, 64), make(chan struct{})
+	plans := make(chan filePlan, 64)
+	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		sc.loop(plans)
@@ -115,7 +116,8 @@ func (s *scheduler) loop(plans <-chan filePlan) {
 		idle := false
 		select {
 		case p, open := <-more:
-			if s.flushing = p.file == nil; !open {
+			s.flushing = p.file == nil
+			if !open {
 				plans = nil
 			} else if p.file != nil && s.ctx.Err() == nil {
 				s.take(p)
@@ -135,7 +137,7 @@ func (s *scheduler) loop(plans <-chan filePlan) {
 }
 
 func (s *scheduler) take(p filePlan) {
-	s.pace.wary = s.pace.wary || p.rules.amongLive && !s.DryRun
+	s.pace.wary = s.pace.wary || (p.rules.amongLive && !s.DryRun)
 	if p.file.lister != nil {
 		p.file.lister.key = p.file.key
 	}
@@ -199,7 +201,7 @@ func (s *scheduler) guarded(e *entry) bool {
 		return s.Lister.Markers && !justListed
 	}
 	// A current null version with data is at no more risk than in any delete.
-	return e.file.guardNull && (!e.Live() || e.file.nameReused && s.Lister.Markers)
+	return e.file.guardNull && (!e.Live() || (e.file.nameReused && s.Lister.Markers))
 }
 
 func (s *scheduler) enqueue(e *entry) {
@@ -298,7 +300,7 @@ func (s *scheduler) settle(r reply) {
 		}
 		cut := s.ctx.Err() != nil && (errors.Is(err, s.ctx.Err()) || errors.Is(err, context.Canceled))
 		switch v := judge(err, r.results == nil, len(r.batch)); {
-		case v == gone || v == changed || v == lifted || v == refused && !cut:
+		case v == gone || v == changed || v == lifted || (v == refused && !cut):
 			s.end(e, err, &count)
 			continue
 		case s.ctx.Err() != nil:
@@ -316,14 +318,17 @@ func (s *scheduler) settle(r reply) {
 				e.tries = &retry.Tries{}
 			}
 			pause, ok := s.Store.Link.Next(e.tries, err)
-			if wait = max(wait, pause); !ok && v == transient {
+			wait = max(wait, pause)
+			if !ok && v == transient {
 				s.end(e, err, &count)
 				continue
 			} else if !ok {
 				s.abort(errs.Classify(nil, err))
 			}
 		}
-		again, cause, asked = append(again, e), err, max(asked, retry.Asked(err))
+		again = append(again, e)
+		cause = err
+		asked = max(asked, retry.Asked(err))
 	}
 	pause, hopeless := s.pace.observe(len(r.batch), count)
 	s.pace.inFlight -= len(r.batch) - len(again)
@@ -337,7 +342,8 @@ func (s *scheduler) settle(r reply) {
 		return
 	}
 	back := reply{kind: waited, batch: again}
-	if wait = max(wait, pause, asked); asked > 0 {
+	wait = max(wait, pause, asked)
+	if asked > 0 {
 		back.kind = waitedAsAsked
 		s.paused++
 	}
@@ -353,15 +359,19 @@ func (s *scheduler) end(e *entry, err error, count *tally) {
 	outcome := report.Failed
 	switch {
 	case err == nil:
-		outcome, count.honoursIDs = report.Removed, true
+		outcome = report.Removed
+		count.honoursIDs = true
 	case errs.IsNotExist(err):
-		outcome, err = report.Removed, nil
+		outcome = report.Removed
+		err = nil
 	case errors.Is(err, errs.ErrLockLifted):
 	case errors.Is(err, errs.ErrChanged):
-		outcome, err = report.Kept, nil
+		outcome = report.Kept
+		err = nil
 	case errors.Is(err, errs.ErrLocked):
 		// A marker can be put over any lock, so the store did go by the ID.
-		outcome, count.honoursIDs = report.Locked, true
+		outcome = report.Locked
+		count.honoursIDs = true
 	}
 	count.ended++
 	s.act(e.file, e.file.settled(e, outcome, err, s.actions))
@@ -395,7 +405,7 @@ func judge(err error, whole bool, batch int) verdict {
 		return stalled
 	case many && whole && errors.Is(err, errors.ErrUnsupported):
 		return noBatches
-	case many && (errors.Is(err, errors.ErrUnsupported) || whole && errors.Is(err, errs.ErrLocked)):
+	case many && (errors.Is(err, errors.ErrUnsupported) || (whole && errors.Is(err, errs.ErrLocked))):
 		return sendAlone // some servers fail a whole batch for one lock
 	case many && whole, !many && store.IsGone(err):
 		return fatal

@@ -101,7 +101,8 @@ func (l live) examine(ctx context.Context, batch []*entry, results []driver.Dele
 	refusals := make([]error, len(batch))
 	var claims []*claim
 	for i, r := range results {
-		switch refusals[i] = r.Err; {
+		refusals[i] = r.Err
+		switch {
 		case r.Err != nil && judge(r.Err, false, len(batch)) == refused:
 			group.Go(func() error {
 				refusals[i] = l.Deleter.Explain(ctx, l.named(batch[i].Entry), r.Err)

@@ -99,7 +99,8 @@ func (s Sweep) empty(ctx context.Context, p Purge) error {
 	seen := pass{seed: maphash.MakeSeed(), counts: true}
 	for n := 1; ; n++ {
 		before := seen.sum
-		seen.selected, seen.sum = 0, 0
+		seen.selected = 0
+		seen.sum = 0
 		switch err := s.onePass(ctx, p, &seen); {
 		case err != nil || seen.selected == 0 || seen.refused || s.DryRun:
 			return err
@@ -109,7 +110,8 @@ func (s Sweep) empty(ctx context.Context, p Purge) error {
 			return errs.Hint(errs.New(errs.ErrConflict, "each of %d passes found more to delete", n), "run it again")
 		}
 		began, _ := s.Store.Now() // a clock that is off does no harm here
-		seen.start, seen.again = history.Later(seen.start, began), true
+		seen.start = history.Later(seen.start, began)
+		seen.again = true
 	}
 }
 
