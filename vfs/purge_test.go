@@ -378,3 +378,56 @@ func TestTwoSweepsAtOnceBothSucceed(t *testing.T) {
 		assert.Empty(t, f.content())
 	}
 }
+
+func TestPurgingAFileSparesAWriteThatTookOverItsNullVersion(t *testing.T) {
+	for _, ids := range [][]string{{"null", "v1"}, {"v2", "null", "v1"}, {"null"}} {
+		synctest.Test(t, func(t *testing.T) {
+			f := newFake(t, tree{"k": ids})
+			f.beforeDelete = func(context.Context, driver.DeleteRequest) error {
+				f.beforeDelete = nil
+				f.put("k", "null")
+				return errPassing
+			}
+			_, err := vfs.Purge(t.Context(), f.path("k"), vfs.WithConcurrency(1))
+			require.NoError(t, err)
+			assert.Equal(t, tree{"k": {"null"}}, f.content(), "of %v", ids)
+		})
+	}
+}
+
+func TestPurgingAFileWithoutHistoryListsItOnce(t *testing.T) {
+	f := newFake(t, tree{"k": {"null"}})
+	assert.EqualValues(t, 2, must(vfs.Purge(t.Context(), f.path("k"))).Requests)
+	assert.Empty(t, f.content())
+}
+
+func TestADryRunOfPurgeVersionsRefusesWhatTheRealRunDoes(t *testing.T) {
+	for _, given := range [][]int{{0}, {0, 1}, {0, 2}, {1}, {0, 1, 2}, {2, 1, 0}} {
+		f := newFake(t, tree{"t/a": {"m", "v2", "v1"}})
+		root := f.path("t")
+		all := treeVersions(t, root)
+		var versions []vfs.Version
+		for _, i := range given {
+			versions = append(versions, all[i])
+		}
+		dry, dryErr := vfs.PurgeVersions(t.Context(), root, slices.Values(versions), vfs.WithDryRun())
+		assert.Empty(t, f.deletes)
+		report, err := vfs.PurgeVersions(t.Context(), root, slices.Values(versions))
+		assert.Equal(t, errors.Is(err, vfs.ErrConflict), errors.Is(dryErr, vfs.ErrConflict), given)
+		assert.Equal(t, report.Removed, dry.Removed, given)
+		assert.Equal(t, report.Failed, dry.Failed, given)
+	}
+}
+
+func TestAFileWrittenAgainIsNotTakenForOneThatStayed(t *testing.T) {
+	f := newFake(t, tree{"t/a": {"v1"}})
+	f.beforeList = func(driver.ListRequest) error {
+		if len(f.lists) == 1 {
+			f.put("t/a", "v2")
+			f.files["t/a"][0].ModTime = epoch.Add(day) // the store's clock is behind ours
+		}
+		return nil
+	}
+	require.NoError(t, f.path("t").RemoveAll(t.Context()))
+	assert.Equal(t, tree{"t/a": {"m+", "v2", "v1"}}, f.content())
+}

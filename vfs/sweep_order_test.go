@@ -187,3 +187,56 @@ func TestASweepWaitsAsLongAsTheStoreAsks(t *testing.T) {
 		assert.Equal(t, 7*time.Second, time.Since(start))
 	})
 }
+
+func TestAPageThatIsRepeatedOftenDoesNotCutAHistoryInTwo(t *testing.T) {
+	for _, size := range []int{2, 1000} {
+		content := tree{"t/a": {"v1"}, "t/k": history("v", 2*size)}
+		f := newFake(t, content)
+		var first driver.Page
+		f.pageSize, f.afterList = size, func(_ driver.ListRequest, page *driver.Page) {
+			if n := len(f.lists); n == 1 {
+				first = *page
+				first.Entries = slices.Clone(page.Entries)
+			} else if n%2 == 1 && n < 12 {
+				*page = first
+				page.Entries = slices.Clone(first.Entries)
+			}
+		}
+		got, err := listed(t, f.path("t"))
+		require.NoError(t, err)
+		assert.True(t, assert.ObjectsAreEqual(content, got), "in pages of %d, t/a is %v", size, got["t/a"])
+	}
+}
+
+func TestEveryMarkerStaysIfAVersionDoesAndTheOrderIsInDoubt(t *testing.T) {
+	f := newFake(t, tree{"k": {"m2", "v2", "m1", "v1"}})
+	f.afterList = tied(markersLast)
+	f.refuse(fs.ErrPermission, "k v1")
+	assert.ErrorIs(t, f.path("k").RemoveAllVersions(t.Context()), fs.ErrPermission)
+	assert.Equal(t, tree{"k": {"m2", "m1", "v1"}}, f.content())
+}
+
+func TestAPurgeDeletesItsMarkersAlthoughAWriteTookOverTheHead(t *testing.T) {
+	f := newFake(t, tree{"k": {"null", "m", "v1"}})
+	f.pageSize = 2
+	f.beforeDelete = func(context.Context, driver.DeleteRequest) error {
+		f.put("k", "null")
+		f.beforeDelete = nil
+		return nil
+	}
+	require.NoError(t, f.path("k").RemoveAllVersions(t.Context()))
+	assert.Equal(t, tree{"k": {"null"}}, f.content())
+}
+
+func TestPurgeVersionsKeepsTheSafeOrderWhenGivenOldestFirst(t *testing.T) {
+	for _, ids := range [][]string{{"m", "v1"}, {"v3", "v2", "v1"}} {
+		f := newFake(t, tree{"t/a": ids})
+		root := f.path("t")
+		versions := treeVersions(t, root)
+		slices.Reverse(versions)
+		report, err := vfs.PurgeVersions(t.Context(), root, slices.Values(versions))
+		require.NoError(t, err)
+		assert.Empty(t, f.content())
+		assert.EqualValues(t, len(ids), report.Removed.Versions+report.Removed.Markers)
+	}
+}

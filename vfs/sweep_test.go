@@ -286,3 +286,85 @@ func TestCallbacksRunOneAtATimeAndSeeEveryEntryOnce(t *testing.T) {
 	assert.Len(t, seen, 8000)
 	assert.EqualValues(t, 8000, report.Removed.Versions+report.Removed.Markers)
 }
+
+func TestRemoveTreeDoesNotCallAVersionNull(t *testing.T) {
+	f := newFake(t, tree{"t/a": {"v1", "null"}, "t/b": {"v1"}})
+	f.refuse(errDenied, "t/b null")
+	var ids []string
+	_, err := vfs.RemoveTree(t.Context(), f.path("t"), vfs.WithEvents(func(e vfs.Event) { ids = append(ids, e.Version.ID) }))
+	assert.EqualError(t, err, "remove fake://b/t: fake://b/t/b: denied")
+	assert.Equal(t, []string{"", ""}, ids)
+}
+
+func TestAKeyThatReadsLikeANetworkFailureIsOnlyText(t *testing.T) {
+	const key = "t/Client.Timeout http2: .log"
+	for _, refusal := range []error{
+		driver.Classify(fs.ErrPermission, fmt.Errorf("not authorized to delete %s", key)),
+		&vfs.LockedError{Path: key, LegalHold: true},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			f := newFake(t, tree{key: {"v1"}, "t/z": {"v1"}})
+			f.traits.MaxBatch = 1
+			f.refuse(refusal, key+" v1")
+			report, _ := vfs.PurgeTree(t.Context(), f.path("t"), vfs.WithConcurrency(1))
+			assert.EqualValues(t, 1, report.Failed.Files+report.Locked.Files)
+			assert.Equal(t, tree{key: {"v1"}}, f.content())
+			assert.Equal(t, 2, len(f.deletes))
+		})
+	}
+}
+
+func TestTheFirstSignThatVersionIDsAreIgnoredEndsTheLookUps(t *testing.T) {
+	content := tree{}
+	for key := range deletedFiles(500) {
+		content[key] = []string{"v2", "v1"}
+	}
+	f := newFake(t, content)
+	f.result = func(e driver.Entry) *driver.DeleteResult {
+		f.put(e.Key, "m+")
+		return &driver.DeleteResult{Unconfirmed: true}
+	}
+	_, err := vfs.PruneTree(t.Context(), f.path("t"), vfs.PrunePolicy{KeepNone: true}, vfs.WithConcurrency(1))
+	assert.ErrorContains(t, err, "ignores version IDs")
+	assert.Equal(t, 2, len(f.lists))
+}
+
+// slowStore shares its time evenly among the deletes under way, and keeps
+// nothing of one that is cut.
+func slowStore(perSecond int) func(context.Context, driver.DeleteRequest) error {
+	var underWay atomic.Int64
+	return func(ctx context.Context, req driver.DeleteRequest) error {
+		underWay.Add(1)
+		defer underWay.Add(-1)
+		for left := float64(len(req.Entries)); left > 0; left -= float64(perSecond) / float64(underWay.Load()) {
+			select {
+			case <-time.After(time.Second):
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}
+		return nil
+	}
+}
+
+func TestASweepSendsLessAtOnceToAStoreThatIsSlow(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it needs a large tree")
+	}
+	for _, perSecond := range []int{100, 10, 0} {
+		synctest.Test(t, func(t *testing.T) {
+			f := newFake(t, deletedFiles(9000))
+			f.beforeDelete = slowStore(perSecond)
+			start := time.Now()
+			_, err := vfs.PurgeTree(t.Context(), f.path("t"))
+			if perSecond == 0 {
+				assert.ErrorContains(t, err, "did not answer")
+				assert.Less(t, time.Since(start), 4*time.Minute)
+				return
+			}
+			require.NoError(t, err)
+			assert.Zero(t, len(f.content()))
+			assert.Less(t, time.Since(start), 2*18000*time.Second/time.Duration(perSecond))
+		})
+	}
+}
