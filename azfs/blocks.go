@@ -15,9 +15,9 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blockblob"
 
 	"github.com/versofs/versofs/internal/cloud"
-	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // blockPlan doubles the size from 8 MiB every 10,000 blocks, so that the 50,000
@@ -26,33 +26,36 @@ func blockPlan(n int) (size int64, buffers int) { return 8 << 20 << ((n - 1) / 1
 
 // putBlocks uploads a stream, which readers see only after the commit. The SDK's
 // UploadStream cannot grow its blocks, or retry a block that stalls.
-func (b *backend) putBlocks(ctx context.Context, client *blockblob.Client, body io.Reader, opts *blockblob.UploadOptions, job *copying.Job) error {
+func (b *backend) putBlocks(ctx context.Context, client *blockblob.Client, body io.Reader, opts *blockblob.UploadOptions,
+	beforeCommit func(context.Context) error,
+) (written driver.Info, _ error) {
 	if locks(opts) {
 		if err := b.link.Do(ctx, func(ctx context.Context, _ func()) error { return b.checkLockable(ctx, opts) }); err != nil {
-			return err
+			return written, err
 		}
 	}
 	// Azure computes no hash of a blob that comes in blocks.
 	sum := md5.New()
 	ids, err := b.stageAll(ctx, client, io.TeeReader(body, sum), opts)
 	if err != nil {
-		return err
+		return written, err
 	}
 	if err := declareMD5(opts, sum.Sum(nil)); err != nil {
-		return err
+		return written, err
 	}
 	commit := &blockblob.CommitBlockListOptions{
 		Metadata: opts.Metadata, Tier: opts.Tier, HTTPHeaders: opts.HTTPHeaders, CPKScopeInfo: opts.CPKScopeInfo,
 		AccessConditions: opts.AccessConditions, LegalHold: opts.LegalHold, Tags: opts.Tags,
 		ImmutabilityPolicyMode: opts.ImmutabilityPolicyMode, ImmutabilityPolicyExpiryTime: opts.ImmutabilityPolicyExpiryTime,
 	}
-	return job.Commit(ctx, &b.link, func(ctx context.Context, _ func()) error {
+	err = cloud.Commit(ctx, &b.link, beforeCommit, func(ctx context.Context, _ func()) error {
 		done, _, err := send(ctx, "PutBlockList", writeRight(opts), func(ctx context.Context) (blockblob.CommitBlockListResponse, error) {
 			return client.CommitBlockList(ctx, ids, commit)
 		})
-		noteVersion(job, done.ETag, done.VersionID)
+		written = b.madeInfo(done.ETag, done.VersionID, done.LastModified)
 		return err
 	})
+	return written, err
 }
 
 func (b *backend) stageAll(ctx context.Context, client *blockblob.Client, body io.Reader, opts *blockblob.UploadOptions) ([]string, error) {

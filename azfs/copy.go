@@ -13,98 +13,140 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/bloberror"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blockblob"
 
 	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/internal/origin"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs/driver"
 )
 
-func (b *backend) Copy(ctx context.Context, req driver.CopyRequest) error {
-	key, id := req.From.Key, cmp.Or(req.From.VersionID, driver.NullVersion)
-	props, err := b.properties(ctx, key, id)
-	if err != nil {
-		return err
-	}
-	if b.usesSAS() {
-		return b.rewrite(ctx, req, props)
-	}
-	opts, err := b.copyOptions(ctx, req, props)
-	if err != nil {
-		return err
-	}
-	source, err := b.blob(key, parseID(id))
-	if err != nil {
-		return err
-	}
-	return b.startCopy(ctx, req, source, props, &copying.Job{}, opts)
+// blobCopy is a copy whose source has been looked at.
+type blobCopy struct {
+	driver.CopyRequest
+	source *blob.Client
+	props  blob.GetPropertiesResponse
+	to     driver.WriteRequest
+	opts   *blockblob.UploadOptions
 }
 
-// startCopy copies source, which props describes, to req.From.Key, and waits for the end.
-func (b *backend) startCopy(ctx context.Context, req driver.CopyRequest, source *blob.Client, props blob.GetPropertiesResponse,
-	job *copying.Job, opts *blob.StartCopyFromURLOptions,
-) (err error) {
-	key, id, needs := req.From.Key, req.From.VersionID, mayWrite
-	if value(props.TagCount) > 0 {
-		// Copy Blob leaves out the source's index tags.
-		if opts.BlobTags, err = tagsToKeep(ctx, source); err != nil {
-			return err
-		}
-		needs = mayWriteTags
+func (b *backend) Copy(ctx context.Context, req driver.CopyRequest) (driver.Info, error) {
+	owner, ok := req.Source.(*backend)
+	switch {
+	case !ok:
+		return driver.Info{}, errs.New(errors.ErrUnsupported, "the source is not on Azure")
+	case owner.usesSAS() && !req.Restore:
+		return driver.Info{}, errs.New(errors.ErrUnsupported, "a copy on the server would show the source's shared access signature to its readers")
+	case req.Restore:
+		req.From.VersionID = cmp.Or(req.From.VersionID, driver.NullVersion)
 	}
-	started, _, err := send(ctx, "CopyBlob", needs, func(ctx context.Context) (blob.StartCopyFromURLResponse, error) {
-		return b.container.NewBlobClient(key).StartCopyFromURL(ctx, source.URL(), opts)
+	c, err := owner.prepareCopy(ctx, req)
+	if err != nil {
+		return driver.Info{}, err
+	}
+	if owner.usesSAS() {
+		return b.rewrite(ctx, c)
+	}
+	if err := b.checkCopyScope(ctx, c); err != nil {
+		return driver.Info{}, err
+	}
+	written, err := b.startCopy(ctx, c)
+	written.Extras = owner.infoOf("", c.props).Extras
+	return written, err
+}
+
+// prepareCopy looks at a source in b, and finds out what the copy is to have.
+func (b *backend) prepareCopy(ctx context.Context, req driver.CopyRequest) (c *blobCopy, err error) {
+	c = &blobCopy{CopyRequest: req}
+	c.props, err = b.properties(ctx, req.From.Key, req.From.VersionID)
+	if err = cmp.Or(err, checkOnline(c.props)); err != nil {
+		return nil, err
+	}
+	if c.source, err = b.blob(req.From.Key, parseID(req.From.VersionID)); err != nil {
+		return nil, err
+	}
+	if c.to, err = req.To(b.infoOf(req.From.VersionID, c.props)); err != nil {
+		return nil, err
+	}
+	if c.opts, err = uploadOptions(c.to); err != nil {
+		return nil, err
+	}
+	// Without a tier, a blob gets that of the one that it replaces.
+	tier := value(c.props.AccessTier)
+	if req.Restore && c.opts.Tier == nil && c.to.IfUnchanged != nil && c.to.IfUnchanged.StorageClass != tier {
+		c.opts.Tier = optional(blob.AccessTier(tier))
+	}
+	if c.opts.Tags == nil && value(c.props.TagCount) > 0 {
+		// Copy Blob leaves out the source's index tags.
+		if c.opts.Tags, err = readTags(ctx, c.source); err != nil {
+			return nil, fmt.Errorf("the version has index tags, which a restore must keep: %w", err)
+		}
+	}
+	return c, nil
+}
+
+// checkCopyScope is needed because Copy Blob takes no scope: the copy gets the container's.
+func (b *backend) checkCopyScope(ctx context.Context, c *blobCopy) error {
+	if c.to.KMSKey == "" {
+		return nil
+	}
+	whole, err := b.containerProperties(ctx)
+	switch {
+	case err != nil && (c.Restore || !errors.Is(err, fs.ErrPermission)):
+		return err
+	case strings.EqualFold(c.to.KMSKey, value(whole.DefaultEncryptionScope)):
+		return nil
+	case c.Restore:
+		return errs.HintOption(errs.New(errors.ErrUnsupported, "a copy would lose the encryption scope %q, which is not the container's default", c.to.KMSKey),
+			"WithKMSKey", "read the version and write it with WithKMSKey")
+	}
+	return errs.Invalid("Copy Blob takes no encryption scope") // so that only this blob is streamed
+}
+
+// options returns those of Copy Blob, which keeps the source's headers.
+func (c *blobCopy) options() *blob.StartCopyFromURLOptions {
+	opts := &blob.StartCopyFromURLOptions{
+		AccessConditions: c.opts.AccessConditions, Metadata: c.opts.Metadata, BlobTags: c.opts.Tags, Tier: c.opts.Tier,
+		LegalHold: c.opts.LegalHold, ImmutabilityPolicyMode: c.opts.ImmutabilityPolicyMode, ImmutabilityPolicyExpiry: c.opts.ImmutabilityPolicyExpiryTime,
+	}
+	if len(opts.Metadata) == 0 && len(c.props.Metadata) > 0 {
+		// With no metadata at all, the copy would get the source's reserved entries.
+		opts.Metadata = pointers(map[string]string{copying.Reserved + "none": "1"})
+	}
+	if isNull(c.From.VersionID) || !c.Restore {
+		etag := azcore.ETag(cmp.Or(c.From.ETag, etagOf(c.props.ETag)))
+		opts.SourceModifiedAccessConditions = &blob.SourceModifiedAccessConditions{SourceIfMatch: optional(etag)}
+	}
+	return opts
+}
+
+// startCopy has the server copy, and waits for the end.
+func (b *backend) startCopy(ctx context.Context, c *blobCopy) (driver.Info, error) {
+	if source := b.infoOf("", c.props); c.to.ContentType != source.ContentType || c.to.Headers != source.Headers {
+		return driver.Info{}, errs.New(errors.ErrUnsupported, "Copy Blob takes no headers")
+	}
+	started, _, err := send(ctx, "CopyBlob", writeRight(c.opts), func(ctx context.Context) (blob.StartCopyFromURLResponse, error) {
+		return b.container.NewBlobClient(c.to.Key).StartCopyFromURL(ctx, c.source.URL(), c.options())
 	})
 	switch {
 	case err == nil && value(started.CopyStatus) == blob.CopyStatusTypeSuccess:
-		noteVersion(job, started.ETag, started.VersionID)
-		return nil
+		return b.madeInfo(started.ETag, started.VersionID, started.LastModified), nil
 	case err == nil:
-		return b.awaitCopy(ctx, req, value(started.CopyID))
+		return b.awaitCopy(ctx, c, value(started.CopyID))
 	case bloberror.HasCode(err, bloberror.CannotVerifyCopySource) && statusOf(err) == http.StatusNotFound:
-		return driver.Classify(fs.ErrNotExist, err)
+		return driver.Info{}, driver.Classify(fs.ErrNotExist, err)
 	case bloberror.HasCode(err, bloberror.PendingCopyOperation, bloberror.BlobAlreadyExists, bloberror.ConditionNotMet, bloberror.TargetConditionNotMet):
 		// An earlier attempt's copy has its metadata from the start, so it could be
 		// taken for complete while it runs or after it has failed.
-		now, statErr := b.properties(ctx, key, "")
+		now, statErr := b.properties(ctx, c.to.Key, "")
 		if retry.Retryable(statErr) {
-			return statErr
+			return driver.Info{}, statErr
 		}
-		if statErr == nil && value(now.CopyStatus) != blob.CopyStatusTypeSuccess && copies(value(now.CopySource), parseID(id)) {
-			return b.awaitCopy(ctx, req, value(now.CopyID))
-		}
-	}
-	return b.writeError(ctx, key, req.IfAbsent, err)
-}
-
-func (b *backend) copyOptions(ctx context.Context, req driver.CopyRequest, source blob.GetPropertiesResponse) (*blob.StartCopyFromURLOptions, error) {
-	if err := checkOnline(source); err != nil {
-		return nil, err
-	}
-	// Copy Blob takes no scope: the copy gets the container's.
-	if scope := scopeOf(source); scope != "" {
-		whole, err := b.containerProperties(ctx)
-		if err != nil {
-			return nil, err
-		}
-		if !strings.EqualFold(scope, value(whole.DefaultEncryptionScope)) {
-			return nil, errs.HintOption(errs.New(errors.ErrUnsupported, "a copy would lose the encryption scope %q, which is not the container's default", scope),
-				"WithKMSKey", "read the version and write it with WithKMSKey")
+		if statErr == nil && value(now.CopyStatus) != blob.CopyStatusTypeSuccess && copies(value(now.CopySource), parseID(c.From.VersionID)) {
+			return b.awaitCopy(ctx, c, value(now.CopyID))
 		}
 	}
-	opts := &blob.StartCopyFromURLOptions{AccessConditions: conditions(req.IfAbsent, req.IfUnchanged)}
-	if isNull(req.From.VersionID) {
-		opts.SourceModifiedAccessConditions = &blob.SourceModifiedAccessConditions{SourceIfMatch: optional(azcore.ETag(req.From.ETag))}
-	}
-	opts.Tier = restoredTier(req, source)
-	if len(req.Marks) > 0 {
-		// Any metadata that is sent replaces all of the source's.
-		plain := plainMetadata(source.Metadata)
-		origin.AddRestored(plain, req.Marks)
-		opts.Metadata = pointers(plain)
-	}
-	return opts, nil
+	return driver.Info{}, b.writeError(ctx, c.to.Key, c.to.IfAbsent, err)
 }
 
 // scopeOf is empty for a blob under the account's own key.
@@ -115,30 +157,11 @@ func scopeOf(props blob.GetPropertiesResponse) string {
 	return ""
 }
 
-// restoredTier is the tier to ask for, or nil. Without one, a blob gets the tier of
-// the one that it replaces.
-func restoredTier(req driver.CopyRequest, source blob.GetPropertiesResponse) *blob.AccessTier {
-	tier := value(source.AccessTier)
-	replacesAnother := req.IfUnchanged != nil && req.IfUnchanged.StorageClass != tier
-	if value(source.AccessTierInferred) && !replacesAnother {
-		return nil
-	}
-	return optional(blob.AccessTier(tier))
-}
-
 func checkOnline(source blob.GetPropertiesResponse) error {
 	if strings.EqualFold(value(source.AccessTier), string(blob.AccessTierArchive)) {
 		return errs.Hint(errs.New(nil, "the version is in the Archive tier"), "rehydrate it first")
 	}
 	return nil
-}
-
-func tagsToKeep(ctx context.Context, source *blob.Client) (map[string]string, error) {
-	tags, err := readTags(ctx, source)
-	if err != nil {
-		return nil, fmt.Errorf("the version has index tags, which a restore must keep: %w", err)
-	}
-	return tags, nil
 }
 
 func readTags(ctx context.Context, source *blob.Client) (map[string]string, error) {
@@ -157,31 +180,31 @@ func copies(source string, r ref) bool {
 }
 
 // awaitCopy waits for a copy that Azure makes in the background.
-func (b *backend) awaitCopy(ctx context.Context, req driver.CopyRequest, copyID string) error {
+func (b *backend) awaitCopy(ctx context.Context, c *blobCopy, copyID string) (none driver.Info, _ error) {
 	var progress string
 	for polls := 1; ; polls++ {
 		var props blob.GetPropertiesResponse
 		err := b.link.Do(ctx, func(ctx context.Context, _ func()) (err error) {
-			props, err = b.properties(ctx, req.From.Key, "")
+			props, err = b.properties(ctx, c.to.Key, "")
 			return err
 		})
 		switch status := value(props.CopyStatus); {
 		case errors.Is(err, fs.ErrNotExist), err == nil && value(props.CopyID) != copyID:
-			return errs.New(driver.ErrChanged, "the file was replaced or removed during the copy")
+			return none, errs.New(driver.ErrChanged, "the file was replaced or removed during the copy")
 		case err != nil:
-			return err
+			return none, err
 		case status == blob.CopyStatusTypeSuccess:
-			return nil
+			return b.infoOf("", props), nil
 		case status != blob.CopyStatusTypePending:
-			return reword(nil, nil, fmt.Sprintf("the copy ended as %q, and Azure has left the file empty; the version is unharmed: %s",
+			return none, reword(nil, nil, fmt.Sprintf("the copy ended as %q, and Azure has left the file empty; the version is unharmed: %s",
 				status, value(props.CopyStatusDescription)))
 		}
-		if now := value(props.CopyProgress); now != progress && req.Progress != nil {
+		if now := value(props.CopyProgress); now != progress && c.Progress != nil {
 			progress = now
-			req.Progress()
+			c.Progress()
 		}
 		if err := retry.Sleep(ctx, retry.Backoff(polls)); err != nil {
-			return err
+			return none, err
 		}
 	}
 }

@@ -13,13 +13,14 @@ import (
 
 	"github.com/versofs/versofs/azfs"
 	"github.com/versofs/versofs/internal/testenv/aztest"
+	"github.com/versofs/versofs/internal/testenv/direct"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/driver"
 )
 
-func (f *fake) copyOldest(req driver.CopyRequest) error {
+func (f *fake) copyOldest(req direct.Restore) error {
 	req.From = driver.Entry{Key: "k", VersionID: f.Dump(f.name)[0].VersionID}
-	return azfs.BackendOf(f.versioned).Copy(f.ctx, req)
+	return direct.Copy(f.ctx, azfs.BackendOf(f.versioned), req)
 }
 
 func TestCopyWaitsForTheServer(t *testing.T) {
@@ -27,7 +28,7 @@ func TestCopyWaitsForTheServer(t *testing.T) {
 		f.given("k", "v2", "version one")
 		f.SetCopyPolls(4)
 		steps := 0
-		f.NoError(f.copyOldest(driver.CopyRequest{Progress: func() { steps++ }}))
+		f.NoError(f.copyOldest(direct.Restore{Progress: func() { steps++ }}))
 		f.Equal(3, steps)
 		f.holds("k=version one", "k~v2", "k~version one")
 	})
@@ -38,8 +39,8 @@ func TestARetriedCopyWaitsForTheOneThatItStarted(t *testing.T) {
 		f.given("k", removed, "v1")
 		f.SetCopyPolls(4)
 		f.onFirst("PUT", loseReply)
-		f.Error(f.copyOldest(driver.CopyRequest{IfAbsent: true}))
-		f.NoError(f.copyOldest(driver.CopyRequest{IfAbsent: true}))
+		f.Error(f.copyOldest(direct.Restore{IfAbsent: true}))
+		f.NoError(f.copyOldest(direct.Restore{IfAbsent: true}))
 		f.holds("k=v1", "k~v1")
 	})
 }
@@ -55,7 +56,7 @@ func TestACopyThatFailsLaterIsAnError(t *testing.T) {
 			}
 			return reply, nil
 		}
-		f.ErrorContains(f.copyOldest(driver.CopyRequest{}), `"failed"`)
+		f.ErrorContains(f.copyOldest(direct.Restore{}), `"failed"`)
 	})
 }
 
@@ -63,7 +64,7 @@ func TestCopyKeepsTheTierButNotTheLock(t *testing.T) {
 	onLockingFake(t, func(f *fake, _ time.Time) {
 		f.NoError(f.versioned.Join("k").WriteFile(f.ctx, strings.NewReader("v1"), vfs.WithStorageClass("Cool"), vfs.WithLegalHold()))
 		f.given("k", "v2")
-		f.NoError(f.copyOldest(driver.CopyRequest{}))
+		f.NoError(f.copyOldest(direct.Restore{}))
 		props := f.properties("k")
 		f.Equal([]any{"Cool", false}, []any{value(props.AccessTier), value(props.LegalHold)})
 	})
@@ -139,7 +140,7 @@ func TestCopyNeverDropsAnEncryptionScope(t *testing.T) {
 	onFake(t, func(f *fake) {
 		f.NoError(f.versioned.Join("k").WriteFile(f.ctx, strings.NewReader("v1"), vfs.WithKMSKey("mine")))
 		f.given("k", "v2")
-		f.ErrorIs(f.copyOldest(driver.CopyRequest{}), errors.ErrUnsupported)
+		f.ErrorIs(f.copyOldest(direct.Restore{}), errors.ErrUnsupported)
 		f.holds("k=v2", "k~v1")
 	})
 }

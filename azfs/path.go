@@ -118,7 +118,9 @@ var (
 	_ driver.HistoryHider     = (*backend)(nil)
 	_ driver.Locker           = (*backend)(nil)
 	_ driver.VersioningReader = (*backend)(nil)
-	_ retry.Metered           = (*backend)(nil)
+	_ driver.CopyTarget       = (*backend)(nil)
+	_ driver.Locator          = (*backend)(nil)
+	_ driver.TagReader        = (*backend)(nil)
 )
 
 // urlForm says where a path's URL names its account.
@@ -170,7 +172,8 @@ func (b *backend) Traits() driver.Traits {
 		caveat = "If the account has versioning, old versions remain: add ?versions=true to destroy them. " + caveat
 	}
 	return driver.Traits{
-		URL: b.url, Versioned: b.versions, KeepsNamed: true, UndatedDeletes: true, OldestFirst: true, Seeks: true, Metadata: true,
+		URL: b.url, Versioned: b.versions, KeepsNamed: true, UndatedDeletes: true, OldestFirst: true, Seeks: true,
+		Metadata: true, Headers: true, Tags: true, ReadsLackClass: true, Metered: true,
 		MaxBatch: maxBatch, Caveat: caveat,
 	}
 }

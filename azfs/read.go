@@ -13,6 +13,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
 
+	"github.com/versofs/versofs/internal/cloud"
 	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs/driver"
@@ -23,24 +24,52 @@ func (b *backend) Stat(ctx context.Context, req driver.StatRequest) (driver.Info
 	if err != nil {
 		return driver.Info{}, err
 	}
-	return b.infoOf(req, props)
-}
-
-func (b *backend) infoOf(req driver.StatRequest, props blob.GetPropertiesResponse) (driver.Info, error) {
 	if isFolderStub(value(props.ContentLength), props.Metadata) {
 		return driver.Info{}, errDirectory()
 	}
-	metadata := plainMetadata(props.Metadata)
+	info := b.infoOf(req.VersionID, props)
 	if props.CopyStatus != nil && *props.CopyStatus != blob.CopyStatusTypeSuccess {
 		// A copy has its metadata from the start, and our marks say that it is whole.
-		metadata = copying.Remark(metadata, nil)
+		info.Metadata = copying.Remark(info.Metadata, nil)
 	}
-	return b.completeInfo(req.VersionID, props.BlobType, driver.Info{
-		Size: value(props.ContentLength), ModTime: value(props.LastModified), ETag: etagOf(props.ETag),
-		VersionID: value(props.VersionID), StorageClass: value(props.AccessTier),
-		ContentType: value(props.ContentType), Metadata: metadata,
-		Checksums: checksums(props.BlobType, props.ContentMD5),
-	}), nil
+	return info, nil
+}
+
+// infoOf gives a version the ID and the precise time that a listing would.
+func (b *backend) infoOf(askedID string, props blob.GetPropertiesResponse) driver.Info {
+	info := driver.Info{
+		Size: value(props.ContentLength), ETag: etagOf(props.ETag), VersionID: cmp.Or(askedID, value(props.VersionID)),
+		StorageClass: value(props.AccessTier),
+		// The tier of a page blob is a size of disk.
+		DefaultClass: value(props.AccessTierInferred) || changesInPlace(props.BlobType),
+		ContentType:  value(props.ContentType), Metadata: plainMetadata(props.Metadata), TagCount: int(value(props.TagCount)),
+		Headers: driver.Headers{
+			CacheControl: value(props.CacheControl), ContentDisposition: value(props.ContentDisposition),
+			ContentEncoding: value(props.ContentEncoding), ContentLanguage: value(props.ContentLanguage),
+		},
+		Checksums:  checksums(props.BlobType, props.ContentMD5),
+		Encryption: driver.Builtin, KMSKey: scopeOf(props), Lock: cloud.Running(lockOf(props), value(props.Date)),
+	}
+	info.ModTime = b.writeTime(info.VersionID, props.BlobType, value(props.LastModified))
+	if info.KMSKey != "" {
+		info.Encryption = driver.UserKey
+	}
+	if changesInPlace(props.BlobType) {
+		info.Extras = []string{"blob type"}
+	}
+	return info
+}
+
+// propertiesOf returns those that a download has too. Not every server shows the tier there.
+func propertiesOf(got blob.DownloadStreamResponse, size int64, reply http.Header) blob.GetPropertiesResponse {
+	return blob.GetPropertiesResponse{
+		ContentLength: &size, ContentMD5: wholeMD5(got), LastModified: got.LastModified, ETag: got.ETag, VersionID: got.VersionID,
+		BlobType: got.BlobType, AccessTier: optional(reply.Get("x-ms-access-tier")), Date: got.Date,
+		ContentType: got.ContentType, Metadata: got.Metadata, TagCount: got.TagCount, EncryptionScope: got.EncryptionScope,
+		CacheControl: got.CacheControl, ContentDisposition: got.ContentDisposition,
+		ContentEncoding: got.ContentEncoding, ContentLanguage: got.ContentLanguage,
+		LegalHold: got.LegalHold, ImmutabilityPolicyExpiresOn: got.ImmutabilityPolicyExpiresOn, ImmutabilityPolicyMode: got.ImmutabilityPolicyMode,
+	}
 }
 
 // properties describes exactly the version asked for.
@@ -73,13 +102,6 @@ func (b *backend) verify(id string, reply http.Header) error {
 	return errs.New(fs.ErrNotExist, "the blob has no such version")
 }
 
-// completeInfo gives info the ID and the precise time that a listing would.
-func (b *backend) completeInfo(asked string, kind *blob.BlobType, info driver.Info) driver.Info {
-	info.VersionID = cmp.Or(asked, info.VersionID)
-	info.ModTime = b.writeTime(info.VersionID, kind, info.ModTime)
-	return info
-}
-
 // writeTime is the time in a version's ID, which is more precise than
 // Last-Modified. But writes to an append or a page blob make no new version.
 func (b *backend) writeTime(id string, kind *blob.BlobType, lastModified time.Time) time.Time {
@@ -96,14 +118,9 @@ func changesInPlace(kind *blob.BlobType) bool {
 }
 
 func (b *backend) Read(ctx context.Context, req driver.ReadRequest) (io.ReadCloser, driver.Info, error) {
-	got, info, err := b.download(ctx, req)
-	return got.Body, info, err
-}
-
-func (b *backend) download(ctx context.Context, req driver.ReadRequest) (none blob.DownloadStreamResponse, _ driver.Info, _ error) {
 	client, err := b.checkedBlob(req.Key, req.VersionID)
 	if err != nil {
-		return none, driver.Info{}, err
+		return nil, driver.Info{}, err
 	}
 	got, header, err := send(ctx, "GetBlob", mayRead, func(ctx context.Context) (blob.DownloadStreamResponse, error) {
 		// Otherwise net/http unpacks a blob whose Content-Encoding is gzip.
@@ -113,12 +130,11 @@ func (b *backend) download(ctx context.Context, req driver.ReadRequest) (none bl
 	switch {
 	case statusOf(err) == http.StatusRequestedRangeNotSatisfiable:
 		info, err := b.statPastEnd(ctx, req)
-		none.Body = http.NoBody
-		return none, info, err
+		return http.NoBody, info, err
 	case err != nil:
-		return none, driver.Info{}, err
+		return nil, driver.Info{}, err
 	case got.Body == nil:
-		return none, driver.Info{}, errs.New(driver.ErrTransient, "the reply has no body")
+		return nil, driver.Info{}, errs.New(driver.ErrTransient, "the reply has no body")
 	}
 	size, err := wholeSize(got, req.Offset)
 	if err == nil && isFolderStub(size, got.Metadata) {
@@ -126,17 +142,12 @@ func (b *backend) download(ctx context.Context, req driver.ReadRequest) (none bl
 	}
 	if err = cmp.Or(b.verify(req.VersionID, header), err); err != nil {
 		_ = got.Body.Close() // nothing in it is wanted
-		return none, driver.Info{}, err
+		return nil, driver.Info{}, err
 	}
 	if req.Offset == 0 && req.Length == 0 {
 		got.Body = checked(got)
 	}
-	return got, b.completeInfo(req.VersionID, got.BlobType, driver.Info{
-		Size: size, ModTime: value(got.LastModified), ETag: etagOf(got.ETag),
-		VersionID: value(got.VersionID), StorageClass: header.Get("x-ms-access-tier"),
-		ContentType: value(got.ContentType), Metadata: plainMetadata(got.Metadata),
-		Checksums: checksums(got.BlobType, wholeMD5(got)),
-	}), nil
+	return got.Body, b.infoOf(req.VersionID, propertiesOf(got, size, header)), nil
 }
 
 func (b *backend) statPastEnd(ctx context.Context, req driver.ReadRequest) (driver.Info, error) {

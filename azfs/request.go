@@ -9,7 +9,6 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs/driver"
 )
 
@@ -29,12 +28,9 @@ var (
 	mayLock          = right{"blobs/immutableStorage/runAsSuperUser/action", "Owner", "the SAS right i"}
 )
 
-// MetersRequests tells vfs that send counts and limits each request.
-func (b *backend) MetersRequests() {}
-
 // send makes one attempt at the request with Azure's name, and classifies its failure.
 func send[T any](ctx context.Context, name string, needs right, request func(context.Context) (T, error)) (result T, header http.Header, err error) {
-	err = retry.Request(ctx, name, func(ctx context.Context) (err error) {
+	err = driver.Request(ctx, name, func(ctx context.Context) (err error) {
 		var raw *http.Response
 		result, err = request(policy.WithCaptureResponse(policy.WithRetryOptions(ctx, policy.RetryOptions{MaxRetries: -1}), &raw))
 		if raw == nil {

@@ -7,12 +7,9 @@ import (
 	"errors"
 	"io"
 
-	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blockblob"
 
-	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/internal/origin"
 	"github.com/versofs/versofs/vfs/driver"
 )
 
@@ -25,75 +22,44 @@ const (
 
 // rewrite restores a version by a read and a write. It is for a client with a shared
 // access signature: a copy on the server shows its source's URL to all its readers.
-func (b *backend) rewrite(ctx context.Context, req driver.CopyRequest, source blob.GetPropertiesResponse) error {
-	opts, err := b.rewriteOptions(ctx, req, source)
-	if err != nil {
-		return err
+func (b *backend) rewrite(ctx context.Context, c *blobCopy) (written driver.Info, _ error) {
+	if changesInPlace(c.props.BlobType) {
+		return written, errs.Hint(errs.New(errors.ErrUnsupported, "only the server can restore a page or an append blob, and that would show the shared access signature to its readers"),
+			"use the account's key, or sign in with Entra ID")
 	}
-	small := value(source.ContentLength) <= smallRewrite
+	small := value(c.props.ContentLength) <= smallRewrite
 	if !small {
 		// Within Repeat, the wait is not taken for a stall.
 		if err := b.link.Repeat(ctx, func() error { return b.rewrites.Acquire(ctx, 1) }); err != nil {
-			return err
+			return written, err
 		}
 		defer b.rewrites.Release(1)
 	}
-	read := driver.ReadRequest{Key: req.From.Key}
-	read.VersionID = cmp.Or(req.From.VersionID, driver.NullVersion)
-	body, info, err := b.Read(ctx, read)
+	body, info, err := b.Read(ctx, driver.ReadRequest{Key: c.From.Key, VersionID: c.From.VersionID})
 	if err != nil {
-		return err
+		return written, err
 	}
 	defer body.Close()
-	if info.ETag != cmp.Or(req.From.ETag, etagOf(source.ETag)) {
-		return errs.New(driver.ErrChanged, "the version has been written since it was listed")
+	if info.ETag != cmp.Or(c.From.ETag, etagOf(c.props.ETag)) {
+		return written, errs.New(driver.ErrChanged, "the version has been written since it was listed")
 	}
-	data := progressReader{body, req.Progress}
-	client := b.container.NewBlockBlobClient(req.From.Key)
+	c.opts.HTTPHeaders.BlobContentMD5 = c.props.ContentMD5 // the data is checked against it
+	data := progressReader{body, c.Progress}
+	client := b.container.NewBlockBlobClient(c.to.Key)
 	if small {
-		err = b.putBuffered(ctx, client, data, opts)
+		written, err = b.putBuffered(ctx, client, data, c.opts)
 	} else {
-		err = b.putBlocks(ctx, client, data, opts, &copying.Job{})
+		written, err = b.putBlocks(ctx, client, data, c.opts, c.to.BeforeCommit)
 	}
-	return b.writeError(ctx, req.From.Key, req.IfAbsent, err)
+	return written, b.writeError(ctx, c.to.Key, c.to.IfAbsent, err)
 }
 
-// rewriteOptions keeps what a copy on the server would, and the encryption scope.
-func (b *backend) rewriteOptions(ctx context.Context, req driver.CopyRequest, source blob.GetPropertiesResponse) (*blockblob.UploadOptions, error) {
-	if err := checkOnline(source); err != nil {
-		return nil, err
-	}
-	if changesInPlace(source.BlobType) {
-		return nil, errs.Hint(errs.New(errors.ErrUnsupported, "only the server can restore a page or an append blob, and that would show the shared access signature to its readers"),
-			"use the account's key, or sign in with Entra ID")
-	}
-	metadata := plainMetadata(source.Metadata)
-	origin.AddRestored(metadata, req.Marks)
-	headers := blob.ParseHTTPHeaders(source)
-	opts := &blockblob.UploadOptions{
-		Metadata:         pointers(metadata),
-		HTTPHeaders:      &headers,
-		Tier:             restoredTier(req, source),
-		CPKScopeInfo:     &blob.CPKScopeInfo{EncryptionScope: optional(scopeOf(source))},
-		AccessConditions: conditions(req.IfAbsent, req.IfUnchanged),
-	}
-	if value(source.TagCount) == 0 {
-		return opts, nil
-	}
-	client, err := b.blob(req.From.Key, parseID(req.From.VersionID))
-	if err != nil {
-		return nil, err
-	}
-	opts.Tags, err = tagsToKeep(ctx, client)
-	return opts, err
-}
-
-func (b *backend) putBuffered(ctx context.Context, client *blockblob.Client, body io.Reader, opts *blockblob.UploadOptions) error {
+func (b *backend) putBuffered(ctx context.Context, client *blockblob.Client, body io.Reader, opts *blockblob.UploadOptions) (driver.Info, error) {
 	data, err := io.ReadAll(body)
 	if err != nil {
-		return err
+		return driver.Info{}, err
 	}
-	return b.putWhole(ctx, client, bytes.NewReader(data), opts, &copying.Job{})
+	return b.putWhole(ctx, client, bytes.NewReader(data), opts)
 }
 
 // progressReader calls progress, which may be nil, whenever data arrives.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/versofs/versofs/azfs"
 	"github.com/versofs/versofs/internal/testenv/aztest"
+	"github.com/versofs/versofs/internal/testenv/direct"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/driver"
 )
@@ -55,8 +56,8 @@ var withSAS = []storeCase{
 			from := driver.Entry{Key: "k", VersionID: "snapshot:" + s.snapshot("k")}
 			s.given("k", "v2")
 			copier := azfs.BackendOf(s.signed())
-			s.ErrorIs(copier.Copy(s.ctx, driver.CopyRequest{From: from, IfAbsent: true}), fs.ErrExist)
-			s.NoError(copier.Copy(s.ctx, driver.CopyRequest{From: from}))
+			s.ErrorIs(direct.Copy(s.ctx, copier, direct.Restore{From: from, IfAbsent: true}), fs.ErrExist)
+			s.NoError(direct.Copy(s.ctx, copier, direct.Restore{From: from}))
 
 			props := s.properties("k")
 			s.Empty(value(props.CopySource))
@@ -70,7 +71,7 @@ var withSAS = []storeCase{
 		s.NoError(errOf(s.sdk.NewAppendBlobClient("k").Create(s.ctx, nil)))
 		from := driver.Entry{Key: "k", VersionID: "snapshot:" + s.snapshot("k")}
 		before := s.properties("k").ETag
-		s.ErrorIs(azfs.BackendOf(s.signed()).Copy(s.ctx, driver.CopyRequest{From: from}), errors.ErrUnsupported)
+		s.ErrorIs(direct.Copy(s.ctx, azfs.BackendOf(s.signed()), direct.Restore{From: from}), errors.ErrUnsupported)
 		s.Equal(before, s.properties("k").ETag)
 	}},
 }

@@ -27,6 +27,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/lease"
 
 	"github.com/versofs/versofs/azfs"
+	"github.com/versofs/versofs/internal/testenv/direct"
 	"github.com/versofs/versofs/localfs"
 	"github.com/versofs/versofs/memfs"
 	"github.com/versofs/versofs/vfs"
@@ -248,16 +249,16 @@ var withoutVersioning = []storeCase{
 	{"ACopyKeepsHeadersAndMeetsConditions", func(s *store) {
 		p := s.versioned.Join("k")
 		s.NoError(p.WriteFile(s.ctx, strings.NewReader("v1"), vfs.WithContentType("text/x"), vfs.WithMetadata(map[string]string{"owner": "me"})))
-		req := driver.CopyRequest{From: driver.Entry{Key: "k", VersionID: "snapshot:" + s.snapshot("k")}, Marks: map[string]string{"mark": "1"}}
+		req := direct.Restore{From: driver.Entry{Key: "k", VersionID: "snapshot:" + s.snapshot("k")}, Marks: map[string]string{"mark": "1"}}
 		stale, err := p.Stat(s.ctx)
 		s.NoError(err)
 		s.given("k", "v2")
 		copier := azfs.BackendOf(s.versioned)
-		s.ErrorIs(copier.Copy(s.ctx, driver.CopyRequest{From: req.From, IfUnchanged: &stale}), vfs.ErrConflict)
-		s.ErrorIs(copier.Copy(s.ctx, driver.CopyRequest{From: req.From, IfAbsent: true}), fs.ErrExist)
-		s.ErrorIs(copier.Copy(s.ctx, driver.CopyRequest{From: driver.Entry{Key: "k", VersionID: madeUpID}}), fs.ErrNotExist)
+		s.ErrorIs(direct.Copy(s.ctx, copier, direct.Restore{From: req.From, IfUnchanged: &stale}), vfs.ErrConflict)
+		s.ErrorIs(direct.Copy(s.ctx, copier, direct.Restore{From: req.From, IfAbsent: true}), fs.ErrExist)
+		s.ErrorIs(direct.Copy(s.ctx, copier, direct.Restore{From: driver.Entry{Key: "k", VersionID: madeUpID}}), fs.ErrNotExist)
 		s.holds("k=v2", "k@v1")
-		s.NoError(copier.Copy(s.ctx, req))
+		s.NoError(direct.Copy(s.ctx, copier, req))
 		s.holds("k=v1", "k@v1")
 		_, info := s.read(p)
 		s.Equal([]any{"text/x", map[string]string{"owner": "me", "mark": "1"}}, []any{info.ContentType, info.Metadata})
@@ -267,7 +268,7 @@ var withoutVersioning = []storeCase{
 		s.NoError(errOf(s.client.UploadBuffer(s.ctx, s.name, "k", []byte("v1"), &azblob.UploadBufferOptions{Tags: tags})))
 		from := driver.Entry{Key: "k", VersionID: "snapshot:" + s.snapshot("k")}
 		s.given("k", "v2")
-		s.NoError(azfs.BackendOf(s.versioned).Copy(s.ctx, driver.CopyRequest{From: from}))
+		s.NoError(direct.Copy(s.ctx, azfs.BackendOf(s.versioned), direct.Restore{From: from}))
 		s.Equal(tags, s.tags("k"))
 	}},
 	{"AnOptionThatCannotBeHonouredWritesNothing", func(s *store) {

@@ -8,60 +8,61 @@ import (
 	"io"
 	"io/fs"
 	"strings"
+	"time"
 
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/streaming"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/bloberror"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blockblob"
 
 	"github.com/versofs/versofs/internal/cloud"
-	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs/driver"
 )
 
-func (b *backend) Write(ctx context.Context, req driver.WriteRequest) error {
-	return b.Import(ctx, req, &copying.Job{})
-}
-
-func (b *backend) Import(ctx context.Context, req driver.WriteRequest, job *copying.Job) error {
+func (b *backend) Write(ctx context.Context, req driver.WriteRequest) (written driver.Info, _ error) {
 	if err := cmp.Or(b.invalid, checkName(req.Key)); err != nil {
-		return err
+		return written, err
 	}
 	opts, err := uploadOptions(req)
 	if err != nil {
-		return err
+		return written, err
 	}
-	describeCopy(opts, job.Details)
 	client := b.container.NewBlockBlobClient(req.Key)
 	if body, ok := req.Body.(io.ReadSeeker); ok && req.Size >= 0 {
-		err = b.putWhole(ctx, client, body, opts, job)
+		written, err = b.putWhole(ctx, client, body, opts)
 	} else {
-		err = b.putBlocks(ctx, client, req.Body, opts, job)
+		written, err = b.putBlocks(ctx, client, req.Body, opts, req.BeforeCommit)
 	}
-	return b.writeError(ctx, req.Key, req.IfAbsent, err)
+	return written, b.writeError(ctx, req.Key, req.IfAbsent, err)
 }
 
-func (b *backend) putWhole(ctx context.Context, client *blockblob.Client, body io.ReadSeeker, opts *blockblob.UploadOptions, job *copying.Job) error {
+// madeInfo takes a reply to a write. An account without versioning names no version.
+func (b *backend) madeInfo(etag *azcore.ETag, versionID *string, modified *time.Time) driver.Info {
+	id := cmp.Or(value(versionID), driver.NullVersion)
+	return driver.Info{ETag: etagOf(etag), VersionID: id, ModTime: b.writeTime(id, nil, value(modified))}
+}
+
+func (b *backend) putWhole(ctx context.Context, client *blockblob.Client, body io.ReadSeeker, opts *blockblob.UploadOptions) (driver.Info, error) {
 	if err := b.checkLockable(ctx, opts); err != nil {
-		return err
+		return driver.Info{}, err
 	}
 	sum := md5.New()
 	if _, err := io.Copy(sum, body); err != nil {
-		return err
+		return driver.Info{}, err
 	}
 	if _, err := body.Seek(0, io.SeekStart); err != nil {
-		return err
+		return driver.Info{}, err
 	}
 	if err := declareMD5(opts, sum.Sum(nil)); err != nil {
-		return err
+		return driver.Info{}, err
 	}
 	opts.TransactionalValidation = blob.TransferValidationTypeMD5(sum.Sum(nil))
 	done, _, err := send(ctx, "PutBlob", writeRight(opts), func(ctx context.Context) (blockblob.UploadResponse, error) {
 		return client.Upload(ctx, streaming.NopCloser(body), opts)
 	})
-	noteVersion(job, done.ETag, done.VersionID)
-	return cmp.Or(err, checkScope(opts, done.EncryptionScope))
+	return b.madeInfo(done.ETag, done.VersionID, done.LastModified), cmp.Or(err, checkScope(opts, done.EncryptionScope))
 }
 
 // writeError explains a failure that is due to the blob being replaced.
@@ -84,6 +85,9 @@ func uploadOptions(req driver.WriteRequest) (*blockblob.UploadOptions, error) {
 	if req.ACL != "" {
 		return nil, errs.New(errors.ErrUnsupported, "Azure has no ACLs on blobs")
 	}
+	if req.Headers.Expires != "" || req.Headers.WebsiteRedirect != "" {
+		return nil, errs.New(errors.ErrUnsupported, "Azure stores neither an expiry header nor a website redirect")
+	}
 	for name, value := range req.Metadata {
 		if err := checkMetadata(name, value); err != nil {
 			return nil, err
@@ -91,11 +95,20 @@ func uploadOptions(req driver.WriteRequest) (*blockblob.UploadOptions, error) {
 	}
 	// Encrypt needs no header: Azure encrypts every blob.
 	opts := &blockblob.UploadOptions{
-		Metadata:         pointers(req.Metadata),
-		HTTPHeaders:      &blob.HTTPHeaders{BlobContentType: optional(req.ContentType)},
+		Metadata: pointers(req.Metadata),
+		HTTPHeaders: &blob.HTTPHeaders{
+			BlobContentType:        optional(req.ContentType),
+			BlobCacheControl:       optional(req.Headers.CacheControl),
+			BlobContentDisposition: optional(req.Headers.ContentDisposition),
+			BlobContentEncoding:    optional(req.Headers.ContentEncoding),
+			BlobContentLanguage:    optional(req.Headers.ContentLanguage),
+		},
 		CPKScopeInfo:     &blob.CPKScopeInfo{EncryptionScope: optional(req.KMSKey)},
 		AccessConditions: conditions(req.IfAbsent, req.IfUnchanged),
 		LegalHold:        optional(req.Lock.LegalHold),
+	}
+	if len(req.Tags) > 0 {
+		opts.Tags = req.Tags
 	}
 	if req.Lock.Mode != "" {
 		opts.ImmutabilityPolicyMode = optional(policySetting(req.Lock.Mode))

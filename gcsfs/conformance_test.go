@@ -67,7 +67,7 @@ func (s sdk) plant(ctx context.Context, key string, data []byte) error {
 func (s sdk) suite(root, noBucket vfs.Path, versioning bool) vfstest.Store {
 	return vfstest.Store{
 		Root: root, NoBucket: noBucket, List: s.list, Plant: s.plant, History: versioning && vfs.IsVersioned(root),
-		Limits: vfstest.Limits{NotInKeys: "\r\n"},
+		Limits: vfstest.Limits{NotInKeys: "\r\n", NoTags: true},
 	}
 }
 
@@ -181,7 +181,11 @@ func TestConformsOnFakeGCSServer(t *testing.T) {
 		if old && s.History {
 			t.Skip("this fake-gcs-server cannot delete a generation")
 		} else if old {
-			s.Skip = map[string]string{"Write/LargeWritesKeepTheirConditions": "this fake-gcs-server ignores conditions on resumable uploads"}
+			s.Skip = map[string]string{
+				"Write/LargeWritesKeepTheirConditions": "this fake-gcs-server ignores conditions on resumable uploads",
+				"Write/HeadersAndTagsAreStored":        "this fake-gcs-server drops Cache-Control",
+				"Copy/KeepsHeadersAndTags":             "this fake-gcs-server drops Cache-Control",
+			}
 		}
 		vfstest.Run(t, s)
 	})

@@ -2,56 +2,89 @@ package gcsfs
 
 import (
 	"context"
+	"errors"
 	"io/fs"
-	"maps"
+	"strings"
 
 	"cloud.google.com/go/storage"
 
-	"github.com/versofs/versofs/internal/origin"
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs/driver"
 )
 
-func (b *backend) Copy(ctx context.Context, req driver.CopyRequest) error {
-	from, err := b.attrs(ctx, req.From.Key, req.From.VersionID)
-	if err == nil {
-		_, err = b.rewrite(ctx, b, from, req.From.Key, req, driver.WriteOptions{KMSKey: keyOf(from), StorageClass: from.StorageClass})
+func (b *backend) Copy(ctx context.Context, req driver.CopyRequest) (driver.Info, error) {
+	owner, ok := req.Source.(*backend)
+	if !ok {
+		return driver.Info{}, errs.New(errors.ErrUnsupported, "the source is not on GCS")
 	}
-	return err
+	from, err := owner.attrs(ctx, req.From.Key, req.From.VersionID)
+	if err != nil {
+		return driver.Info{}, err
+	}
+	source := owner.info(from)
+	if req.From.ETag != "" && req.From.ETag != source.ETag {
+		return driver.Info{}, errs.New(driver.ErrChanged, "the file has been written since it was listed")
+	}
+	to, err := req.To(source)
+	if err != nil {
+		return driver.Info{}, err
+	}
+	u, err := b.newUpload(to)
+	if err != nil {
+		return driver.Info{}, err
+	}
+	u.attrs.Metadata = respelled(to.Metadata, source.Metadata, from.Metadata)
+	stored, err := u.rewrite(ctx, owner, from, req.Progress)
+	if err != nil || stored == nil || stored.Generation <= 0 {
+		return driver.Info{Extras: source.Extras}, err
+	}
+	return b.info(stored), nil
 }
 
-// rewrite copies a generation in owner's bucket to a key of b's, with from's headers and
-// metadata, and with the key, the class and the lock of protect.
-func (b *backend) rewrite(ctx context.Context, owner *backend, from *storage.ObjectAttrs, key string, req driver.CopyRequest, protect driver.WriteOptions) (*storage.ObjectAttrs, error) {
-	to, err := guarded(b.bucket.Object(key), req.IfAbsent, req.IfUnchanged)
-	if err != nil {
-		return nil, err
+// respelled gives the entries that a copy has from its source the names under which they
+// are stored, whose case GCS keeps. shown is how an Info has them.
+func respelled(metadata, shown, stored map[string]string) map[string]string {
+	inherited := func(name string) bool {
+		value, asked := metadata[name]
+		had, has := shown[name]
+		return asked && has && value == had
 	}
-	c := to.CopierFrom(owner.bucket.Object(from.Name).Generation(from.Generation))
+	all := map[string]string{}
+	for name, value := range stored {
+		if inherited(strings.ToLower(name)) {
+			all[name] = value
+		}
+	}
+	for name, value := range metadata {
+		if !inherited(name) {
+			all[name] = value
+		}
+	}
+	return all
+}
+
+// rewrite takes the content from a generation in owner's bucket.
+func (u *upload) rewrite(ctx context.Context, owner *backend, from *storage.ObjectAttrs, progress func()) (*storage.ObjectAttrs, error) {
+	c := u.object.CopierFrom(owner.bucket.Object(from.Name).Generation(from.Generation))
 	// A rewrite that is given any attribute takes none from its source. That also leaves the locks behind.
 	// Object contexts are the exception: GCS copies them unless the request has some.
-	c.ObjectAttrs = storage.ObjectAttrs{
-		ContentType: from.ContentType, ContentEncoding: from.ContentEncoding, ContentLanguage: from.ContentLanguage,
-		ContentDisposition: from.ContentDisposition, CacheControl: from.CacheControl, CustomTime: from.CustomTime,
-		StorageClass: protect.StorageClass, TemporaryHold: protect.Lock.LegalHold, Metadata: map[string]string{},
-	}
-	maps.Copy(c.Metadata, from.Metadata)
-	origin.AddRestored(c.Metadata, req.Marks)
-	c.DestinationKMSKeyName = protect.KMSKey
-	asked := writing("objects.rewrite", key, req.IfAbsent)
+	c.ObjectAttrs = u.attrs
+	c.Name = ""
+	c.CustomTime = from.CustomTime
+	c.DestinationKMSKeyName = u.attrs.KMSKeyName
+	c.KMSKeyName = ""
+	asked := u.asked
+	asked.name = "objects.rewrite"
 	asked.needs = permGet + " and " + asked.needs
-	if protect.Lock.Mode != "" {
-		c.Retention = retention(protect.Lock.Mode, protect.Lock.RetainUntil)
-		asked.needs += ", and " + permSetRetention
-	}
-	return send(ctx, b, asked, func(ctx context.Context) (*storage.ObjectAttrs, error) {
+	return send(ctx, u.backend, asked, func(ctx context.Context) (*storage.ObjectAttrs, error) {
 		var last uint64
 		c.ProgressFunc = func(copied, _ uint64) {
-			if copied > last && req.Progress != nil {
+			if copied > last && progress != nil {
 				last = copied
-				req.Progress()
+				progress()
 			}
 			if c.RewriteToken != "" {
-				b.countStep(ctx, asked.name)
+				u.countStep(ctx, asked.name)
 			}
 		}
 		return c.Run(ctx)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/versofs/versofs/internal/testenv/direct"
 	"github.com/versofs/versofs/internal/testenv/gcstest"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/driver"
@@ -36,7 +37,7 @@ func TestACopyKeepsHeadersAndEncryptionButNoLock(t *testing.T) {
 	}
 	b, server, entries := replaced(t, want)
 	steps := 0
-	require.NoError(t, b.Copy(t.Context(), driver.CopyRequest{From: entries[0], Marks: map[string]string{"mark": "1"}, Progress: func() { steps++ }}))
+	require.NoError(t, direct.Copy(t.Context(), b, direct.Restore{From: entries[0], Marks: map[string]string{"mark": "1"}, Progress: func() { steps++ }}))
 	require.Equal(t, 3, steps)
 
 	got := server.Dump("b")[2]
@@ -57,10 +58,10 @@ func TestACopyKeepsHeadersAndEncryptionButNoLock(t *testing.T) {
 func TestACopyDoesNotCoverUpAWrite(t *testing.T) {
 	b, server, entries := replaced(t, gcstest.Object{Data: []byte("old")})
 	before := server.Dump("b")
-	require.ErrorIs(t, b.Copy(t.Context(), driver.CopyRequest{From: entries[0], IfAbsent: true}), fs.ErrExist)
-	require.ErrorIs(t, b.Copy(t.Context(), driver.CopyRequest{From: entries[0], IfUnchanged: &vfs.Info{ETag: entries[0].ETag}}), vfs.ErrConflict)
+	require.ErrorIs(t, direct.Copy(t.Context(), b, direct.Restore{From: entries[0], IfAbsent: true}), fs.ErrExist)
+	require.ErrorIs(t, direct.Copy(t.Context(), b, direct.Restore{From: entries[0], IfUnchanged: &vfs.Info{ETag: entries[0].ETag}}), vfs.ErrConflict)
 	require.Equal(t, before, server.Dump("b"))
-	require.NoError(t, b.Copy(t.Context(), driver.CopyRequest{From: entries[0], IfUnchanged: &vfs.Info{ETag: entries[1].ETag}}))
+	require.NoError(t, direct.Copy(t.Context(), b, direct.Restore{From: entries[0], IfUnchanged: &vfs.Info{ETag: entries[1].ETag}}))
 	require.Equal(t, "old", string(server.Dump("b")[2].Data))
 }
 

@@ -22,7 +22,6 @@ import (
 
 	"github.com/versofs/versofs/internal/cloud"
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/driver"
 )
@@ -114,7 +113,8 @@ type backend struct {
 
 var (
 	_ vfs.Path                = (*Path)(nil)
-	_ retry.Metered           = (*backend)(nil)
+	_ driver.CopyTarget       = (*backend)(nil)
+	_ driver.Locator          = (*backend)(nil)
 	_ driver.Copier           = (*backend)(nil)
 	_ driver.HistoryHider     = (*backend)(nil)
 	_ driver.Locker           = (*backend)(nil)
@@ -154,7 +154,8 @@ func (b *backend) History() (driver.Backend, bool) {
 
 func (b *backend) Traits() driver.Traits {
 	t := driver.Traits{
-		URL: b.url, Versioned: b.versions, OldestFirst: true, Seeks: true, Metadata: true, MaxKeyLen: maxKeyLen,
+		URL: b.url, Versioned: b.versions, OldestFirst: true, Seeks: true, MaxKeyLen: maxKeyLen,
+		Metadata: true, Headers: true, Metered: true,
 		Caveat: "GCS keeps deleted data until the bucket's soft delete period ends (7 days by default); no client can remove it sooner.",
 	}
 	if b.own != nil {

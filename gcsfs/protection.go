@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"strings"
-	"time"
 
 	"cloud.google.com/go/storage"
 
-	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs/driver"
 )
@@ -18,31 +16,6 @@ import (
 func keyOf(attrs *storage.ObjectAttrs) string {
 	key, _, _ := strings.Cut(attrs.KMSKeyName, "/cryptoKeyVersions/")
 	return key
-}
-
-func protectionOf(attrs *storage.ObjectAttrs) copying.Protection {
-	p := copying.Protection{Encryption: copying.Builtin, Key: keyOf(attrs), Class: attrs.StorageClass, Locked: lockOf(attrs).Active(time.Now())}
-	if p.Key != "" {
-		p.Encryption = copying.UserKey
-	}
-	return p
-}
-
-func describe(d *copying.Details, attrs *storage.ObjectAttrs) {
-	d.Headers = map[string]string{
-		copying.CacheControl: attrs.CacheControl, copying.Disposition: attrs.ContentDisposition,
-		copying.Encoding: attrs.ContentEncoding, copying.Language: attrs.ContentLanguage,
-	}
-	d.Protection = protectionOf(attrs)
-}
-
-func (b *backend) Describe(ctx context.Context, req driver.StatRequest, d *copying.Details) (driver.Info, error) {
-	attrs, err := b.attrs(ctx, req.Key, req.VersionID)
-	if err != nil {
-		return driver.Info{}, err
-	}
-	describe(d, attrs)
-	return b.info(attrs), nil
 }
 
 // Encrypts is true: GCS encrypts every object.

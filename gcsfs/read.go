@@ -8,9 +8,12 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"time"
 
 	"cloud.google.com/go/storage"
 
+	"github.com/versofs/versofs/internal/cloud"
+	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs/driver"
 )
@@ -40,7 +43,15 @@ func (b *backend) info(attrs *storage.ObjectAttrs) driver.Info {
 	info := driver.Info{
 		Size: e.Size, ModTime: e.ModTime, ETag: e.ETag, VersionID: e.VersionID, StorageClass: e.StorageClass,
 		ContentType: attrs.ContentType, Metadata: make(map[string]string, len(attrs.Metadata)),
-		Checksums: checksums(attrs),
+		Checksums: checksums(attrs), Encryption: driver.Builtin, KMSKey: keyOf(attrs),
+		Lock: cloud.Running(lockOf(attrs), time.Now()),
+		Headers: driver.Headers{
+			CacheControl: attrs.CacheControl, ContentDisposition: attrs.ContentDisposition,
+			ContentEncoding: attrs.ContentEncoding, ContentLanguage: attrs.ContentLanguage,
+		},
+	}
+	if info.KMSKey != "" {
+		info.Encryption = driver.UserKey
 	}
 	// GCS keeps the case of names. Of two that differ only in it, the lower-case one wins.
 	for name, value := range attrs.Metadata {
@@ -48,6 +59,12 @@ func (b *backend) info(attrs *storage.ObjectAttrs) driver.Info {
 		if _, taken := attrs.Metadata[lower]; !taken || name == lower {
 			info.Metadata[lower] = value
 		}
+	}
+	if !attrs.CustomTime.IsZero() {
+		info.Extras = append(info.Extras, "custom time")
+	}
+	if len(info.Metadata) < len(attrs.Metadata) {
+		info.Extras = append(info.Extras, copying.Metadata)
 	}
 	return info
 }
@@ -69,10 +86,6 @@ func (b *backend) Read(ctx context.Context, req driver.ReadRequest) (io.ReadClos
 	if err != nil {
 		return nil, driver.Info{}, err
 	}
-	return b.download(ctx, req, attrs)
-}
-
-func (b *backend) download(ctx context.Context, req driver.ReadRequest, attrs *storage.ObjectAttrs) (io.ReadCloser, driver.Info, error) {
 	if req.Offset >= attrs.Size {
 		return http.NoBody, b.info(attrs), nil
 	}

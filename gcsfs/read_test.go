@@ -104,6 +104,7 @@ func TestOpenAndStatDescribeAFileAlike(t *testing.T) {
 	s.NoError(vfs.SetLegalHold(s.ctx, s.versioned.Join("k"), "", true))
 	f, err := s.versioned.Join("k").Open(s.ctx, vfs.WithRange(100, 1))
 	s.NoError(err)
+	info.Lock.LegalHold = true
 	s.Equal(info, f.Info())
 	s.NoError(f.Close())
 }

@@ -46,7 +46,7 @@ func (u *upload) stream(ctx context.Context, body io.Reader) error {
 	}
 	var link retry.Link
 	if end {
-		return u.job.Commit(ctx, &link, func(ctx context.Context, moved func()) error {
+		return cloud.Commit(ctx, &link, u.beforeCommit, func(ctx context.Context, moved func()) error {
 			return u.sendWhole(ctx, retry.Moving(bytes.NewReader(head[:n]), moved))
 		})
 	}
@@ -69,6 +69,11 @@ func (u *upload) stream(ctx context.Context, body io.Reader) error {
 		if err := s.write(head[:n], stepLimit); err != nil {
 			return err
 		}
+	}
+	// The SDK makes the attempts at the last chunk, whose repetition does no harm.
+	if err := cloud.Commit(ctx, &link, u.beforeCommit, func(context.Context, func()) error { return nil }); err != nil {
+		s.abandon()
+		return err
 	}
 	crc := sum.Sum32()
 	s.call.crc32c.Store(&crc)

@@ -10,11 +10,8 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/versofs/versofs/internal/retry"
+	"github.com/versofs/versofs/vfs/driver"
 )
-
-// MetersRequests says that the backend counts and paces its own requests.
-func (b *backend) MetersRequests() {}
 
 // call is one call on the SDK, which may make several requests.
 type call struct {
@@ -32,7 +29,7 @@ type (
 
 // send makes a call on the SDK within the budget, and classifies its failure.
 func send[T any](ctx context.Context, b *backend, req request, f func(context.Context) (T, error)) (result T, err error) {
-	err = retry.Request(ctx, req.name, func(ctx context.Context) (err error) {
+	err = driver.Request(ctx, req.name, func(ctx context.Context) (err error) {
 		result, err = f(context.WithValue(ctx, callKey{}, &call{name: req.name}))
 		return err
 	})
@@ -43,7 +40,7 @@ func send[T any](ctx context.Context, b *backend, req request, f func(context.Co
 // client, whose transport is out of reach.
 func (b *backend) countStep(ctx context.Context, name string) {
 	if b.own == nil {
-		_ = retry.Request(ctx, name, func(context.Context) error { return nil }) // the SDK sees a cancel too
+		_ = driver.Request(ctx, name, func(context.Context) error { return nil }) // the SDK sees a cancel too
 	}
 }
 
@@ -67,7 +64,7 @@ func (t *transport) RoundTrip(req *http.Request) (resp *http.Response, err error
 	if !ok || !c.used.Swap(true) {
 		return t.forward(req)
 	}
-	err = retry.Request(ctx, c.name, func(ctx context.Context) (err error) {
+	err = driver.Request(ctx, c.name, func(ctx context.Context) (err error) {
 		resp, err = t.forward(req.WithContext(ctx)) //nolint:bodyclose // it is the caller's
 		return err
 	})

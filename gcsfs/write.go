@@ -13,7 +13,6 @@ import (
 
 	"cloud.google.com/go/storage"
 
-	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs/driver"
 )
@@ -27,25 +26,25 @@ type upload struct {
 	attrs  storage.ObjectAttrs
 	lock   driver.Lock
 	asked  request
-	job    *copying.Job
+
+	beforeCommit func(context.Context) error
+	stored       *storage.ObjectAttrs // once the reply has been checked
 }
 
-func (b *backend) Write(ctx context.Context, req driver.WriteRequest) error {
-	return b.Import(ctx, req, &copying.Job{})
-}
-
-func (b *backend) Import(ctx context.Context, req driver.WriteRequest, job *copying.Job) error {
+func (b *backend) Write(ctx context.Context, req driver.WriteRequest) (driver.Info, error) {
 	u, err := b.newUpload(req)
 	if err != nil {
-		return err
+		return driver.Info{}, err
 	}
-	u.job = job
-	u.attrs.CacheControl, u.attrs.ContentDisposition = job.Headers[copying.CacheControl], job.Headers[copying.Disposition]
-	u.attrs.ContentEncoding, u.attrs.ContentLanguage = job.Headers[copying.Encoding], job.Headers[copying.Language]
 	if body, ok := req.Body.(io.ReadSeeker); ok && req.Size >= 0 {
-		return u.sendWhole(ctx, body)
+		err = u.sendWhole(ctx, body)
+	} else {
+		err = u.stream(ctx, req.Body)
 	}
-	return u.stream(ctx, req.Body)
+	if err != nil {
+		return driver.Info{}, err
+	}
+	return b.info(u.stored), nil
 }
 
 func (b *backend) newUpload(req driver.WriteRequest) (*upload, error) {
@@ -56,6 +55,9 @@ func (b *backend) newUpload(req driver.WriteRequest) (*upload, error) {
 	if o, err = guarded(o, req.IfAbsent, req.IfUnchanged); err != nil {
 		return nil, err
 	}
+	if req.Headers.Expires != "" || req.Headers.WebsiteRedirect != "" {
+		return nil, errs.New(errors.ErrUnsupported, "GCS stores neither an expiry header nor a website redirect")
+	}
 	for name, value := range req.Metadata {
 		if !utf8.ValidString(value) {
 			return nil, errs.Invalid("the metadata value of %q is not valid UTF-8, which JSON would change", name)
@@ -63,12 +65,14 @@ func (b *backend) newUpload(req driver.WriteRequest) (*upload, error) {
 	}
 	// req.Encrypt asks for what GCS always does.
 	u := &upload{
-		backend: b, object: o, lock: req.Lock,
+		backend: b, object: o, lock: req.Lock, beforeCommit: req.BeforeCommit,
 		asked: writing("objects.insert", req.Key, req.IfAbsent),
 		attrs: storage.ObjectAttrs{
 			Name: req.Key, Metadata: req.Metadata, KMSKeyName: req.KMSKey, StorageClass: req.StorageClass, TemporaryHold: req.Lock.LegalHold,
 			// Without one the SDK guesses from the first bytes.
-			ContentType: cmp.Or(req.ContentType, defaultContentType),
+			ContentType:  cmp.Or(req.ContentType, defaultContentType),
+			CacheControl: req.Headers.CacheControl, ContentDisposition: req.Headers.ContentDisposition,
+			ContentEncoding: req.Headers.ContentEncoding, ContentLanguage: req.Headers.ContentLanguage,
 		},
 	}
 	if req.Lock.Mode != "" {
@@ -131,6 +135,6 @@ func (u *upload) confirm(stored *storage.ObjectAttrs) error {
 	case !hasLock(stored, u.lock):
 		return errs.New(errors.ErrUnsupported, "the file was written, but the server did not store its lock")
 	}
-	noteVersion(u.job, stored.Generation)
+	u.stored = stored
 	return nil
 }

@@ -69,7 +69,9 @@ func TestACreateSurvivesFaultsAndStoresOnce(t *testing.T) {
 				s := versionedStore(t)
 				s.inject(1, c.match, c.fault)
 				s.NoError(s.plain.Join("k").CreateFile(s.ctx, bytes.NewReader(data)))
-				s.Greater(len(s.requests(c.match)), 1)
+				if name != "LostReply" { // there a look finds the file
+					s.Greater(len(s.requests(c.match)), 1)
+				}
 				s.holdsOnly(data)
 			})
 		})

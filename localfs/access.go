@@ -6,11 +6,12 @@ import (
 	"path/filepath"
 
 	"github.com/versofs/versofs/internal/copying"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // accessOf describes fi, the file or folder that name leads to.
-func accessOf(name string, fi fs.FileInfo) copying.Access {
-	a := copying.Access{Mode: fi.Mode().Perm(), Group: group(fi)}
+func accessOf(name string, fi fs.FileInfo) driver.Access {
+	a := driver.Access{Mode: fi.Mode().Perm(), Group: group(fi)}
 	// With an access list, the group's bits are only the most that the list gives to anybody.
 	if a.Mode != inAnyGroup(a.Mode) && hasAccessList(name) {
 		a.Group = copying.NoGroup
@@ -30,29 +31,29 @@ func inAnyGroup(mode fs.FileMode) fs.FileMode {
 }
 
 // allowed is the widest mode with which made gives nobody more than a does.
-func allowed(a copying.Access, made fs.FileInfo) fs.FileMode {
+func allowed(a driver.Access, made fs.FileInfo) fs.FileMode {
 	if group(made) == a.Group {
 		return a.Mode
 	}
 	return inAnyGroup(a.Mode)
 }
 
-// limitOf is the limit for a copy of a file. Folders above top count as top does.
-func limitOf(name string, fi fs.FileInfo, top string) *copying.Limit {
+// limitOf is the most access for a copy of a file, and for its folders up to top.
+func limitOf(name string, fi fs.FileInfo, top string) []driver.Access {
 	if onWindows {
 		return nil // its modes do not say who has access
 	}
-	return &copying.Limit{File: accessOf(name, fi), Folder: func(up int) copying.Access {
-		dir := filepath.Dir(name)
-		for ; up > 0 && len(dir) > len(top); up-- {
-			dir = filepath.Dir(dir)
+	limit := []driver.Access{accessOf(name, fi)}
+	for dir := filepath.Dir(name); ; dir = filepath.Dir(dir) {
+		if fi, err := os.Stat(dir); err == nil {
+			limit = append(limit, accessOf(dir, fi))
+		} else {
+			limit = append(limit, copying.Private()[1])
 		}
-		fi, err := os.Stat(dir)
-		if err != nil {
-			return copying.Private().Folder(0)
+		if len(dir) <= len(top) || dir == filepath.Dir(dir) {
+			return limit
 		}
-		return accessOf(dir, fi)
-	}}
+	}
 }
 
 // newMode is the mode, before the umask, with which the temporary file is made.
@@ -65,7 +66,7 @@ func (w *write) newMode() fs.FileMode {
 		mode |= mode & 0o444 >> 2 // who may read a program may run it
 	}
 	if w.limit != nil {
-		mode &= w.limit.File.Mode
+		mode &= w.limit[0].Mode
 	}
 	return mode
 }
@@ -77,12 +78,12 @@ func (w *write) createWithinLimit() (*temp, error) {
 	if err != nil || w.limit == nil || mode == inAnyGroup(mode) {
 		return t, err
 	}
-	if fi, err := t.Stat(); err == nil && mode&^allowed(w.limit.File, fi) == 0 {
+	if fi, err := t.Stat(); err == nil && mode&^allowed(w.limit[0], fi) == 0 {
 		return t, nil
 	}
 	// A chmod would not shut out a reader who has opened it already.
 	t.discard(w.dir)
-	return w.createTemp(mode & inAnyGroup(w.limit.File.Mode))
+	return w.createTemp(mode & inAnyGroup(w.limit[0].Mode))
 }
 
 // inherit gives the temporary file the owner and the mode of the one that it
@@ -95,17 +96,11 @@ func (w *write) inherit() error {
 	}
 	mode := allowed(accessOf(w.name, w.old), fi)
 	if w.limit != nil {
-		mode &= allowed(w.limit.File, fi)
+		mode &= allowed(w.limit[0], fi)
 	}
 	// Some file systems have one mode for all files, and refuse to change it.
 	_ = w.temp.Chmod(mode)
 	return nil
-}
-
-// exposes reports whether the disk has ignored the mode of a file that not all may read.
-func (w *write) exposes(written fs.FileInfo) bool {
-	const readers = 0o044
-	return w.limit != nil && written.Mode()&readers&^w.limit.File.Mode != 0
 }
 
 // mkdirWithinLimit makes one of the file's folders. Its owner may always write to it.
@@ -117,7 +112,7 @@ func (w *write) mkdirWithinLimit(name string, mkdir func(fs.FileMode) error) err
 	for dir := filepath.Dir(w.name); len(dir) > len(name); dir = filepath.Dir(dir) {
 		up++
 	}
-	limit := w.limit.Folder(up)
+	limit := w.limit[min(1+up, len(w.limit)-1)]
 	limit.Mode |= 0o700
 	if err := mkdir(w.folderPerm & limit.Mode); err != nil || limit.Mode == inAnyGroup(limit.Mode) {
 		return err

@@ -43,7 +43,7 @@ func TestConformance(t *testing.T) {
 		Plant: func(_ context.Context, placeholder string, _ []byte) error {
 			return os.MkdirAll(filename(placeholder), 0o777)
 		},
-		Limits: vfstest.Limits{NoFileBesideFolder: true, NoUncleanKeys: true, NoMetadata: true},
+		Limits: vfstest.Limits{NoFileBesideFolder: true, NoUncleanKeys: true, NoMetadata: true, NoServerCopy: true},
 	}
 	if runtime.GOOS == "windows" {
 		s.Limits.NoControlKeys, s.Limits.NotInKeys = true, `\:*?"<>| `

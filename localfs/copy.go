@@ -2,13 +2,13 @@ package localfs
 
 import (
 	"context"
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
 
-	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs/driver"
 )
@@ -16,11 +16,15 @@ import (
 // maxName is Linux's limit on one element, in bytes. Other systems count characters.
 const maxName = 255
 
-var _ copying.Disk = (*disk)(nil)
+var (
+	_ driver.Disk       = (*disk)(nil)
+	_ driver.CopyTarget = (*disk)(nil)
+	_ driver.Locator    = (*disk)(nil)
+)
 
 // Locate names a key from each thing above it that exists. Their identity does
 // not depend on links, mounts or letter case.
-func (d *disk) Locate(key string) (places []copying.Place) {
+func (d *disk) Locate(key string) (places []driver.Place) {
 	name, err := d.filename(key)
 	if err != nil {
 		return nil
@@ -34,7 +38,7 @@ func (d *disk) Locate(key string) (places []copying.Place) {
 			name = resolved
 		}
 		if fi, err := os.Stat(name); err == nil {
-			places = append(places, copying.Place{Protocol: "file", Folder: fi, Key: rest + end})
+			places = append(places, driver.Place{Protocol: "file", Folder: fi, Key: rest + end})
 		}
 		if filepath.Dir(name) == name {
 			return places
@@ -56,21 +60,23 @@ func (d *disk) CheckKey(key string) error {
 	return err
 }
 
-func (d *disk) Fit(details *copying.Details) {
-	details.DropHeaders()
-	details.DropTags(copying.All)
-}
+func (d *disk) Fit(*driver.WriteOptions) {}
 
-// Export fails at the end of a file that a program has changed in place
+func (d *disk) CheckLock(context.Context, driver.Lock) error { return errors.ErrUnsupported }
+
+// Encrypts is false, since no disk tells.
+func (d *disk) Encrypts(context.Context) (bool, error) { return false, nil }
+
+// readForCopy fails at the end of a file that a program has changed in place
 // meanwhile. A disk has no checksum that would show it.
-func (d *disk) Export(ctx context.Context, req driver.ReadRequest, details *copying.Details) (io.ReadCloser, driver.Info, error) {
+func (d *disk) readForCopy(ctx context.Context, req driver.ReadRequest) (io.ReadCloser, driver.Info, error) {
 	f, file, err := d.open(req.Key)
 	if err != nil {
 		return nil, driver.Info{}, err
 	}
 	top := filepath.Dir(file.name)
-	if details.SourceTree != "" {
-		if top, err = d.filename(details.SourceTree); err == nil {
+	if req.Tree != "" {
+		if top, err = d.filename(req.Tree); err == nil {
 			err = checkWithin(top, file.name, file.stat, file.link)
 		}
 	}
@@ -81,8 +87,8 @@ func (d *disk) Export(ctx context.Context, req driver.ReadRequest, details *copy
 		f.Close()
 		return nil, driver.Info{}, err
 	}
-	details.Limit = limitOf(file.name, file.stat, top)
 	info := file.info()
+	info.Access = limitOf(file.name, file.stat, top)
 	return steady{io.LimitReader(f, info.Size), f, info.ETag}, info, nil
 }
 

@@ -35,7 +35,7 @@ func (d *disk) List(ctx context.Context, req driver.ListRequest) (driver.Page, e
 	if err != nil {
 		return driver.Page{}, err
 	}
-	l := &lister{ctx: ctx, req: req, after: max(req.Cursor, req.StartAfter), page: driver.Page{Seamless: true, Unreadable: map[string]error{}}}
+	l := &lister{ctx: ctx, req: req, after: max(req.Cursor, req.StartAfter), page: driver.Page{Seamless: true, NamesClash: true, Unreadable: map[string]error{}}}
 	if req.Exact && rest != "" {
 		err = l.addFile(filepath.Join(dir, rest), req.Prefix)
 	} else {

@@ -24,7 +24,8 @@ func TestReadOnlyFileGetsItsMarksToo(t *testing.T) {
 	require.NoError(t, err)
 	req := driver.WriteRequest{Key: p.Key(), Body: strings.NewReader("x"), Size: 1}
 	req.Metadata = map[string]string{"versofssource": "abc"}
-	require.NoError(t, p.disk.Write(t.Context(), req))
+	_, err = p.disk.Write(t.Context(), req)
+	require.NoError(t, err)
 	fi, err := os.Stat(dir + "/k")
 	require.NoError(t, err)
 	require.Equal(t, "-r--------", fi.Mode().String())

@@ -34,7 +34,8 @@ func TestMarksLastOnlyWhileTheFileIsUnchanged(t *testing.T) {
 			require.NoError(t, err)
 			req := driver.WriteRequest{Key: p.Key(), Body: strings.NewReader("old"), Size: 3}
 			req.Metadata = marks
-			require.NoError(t, p.disk.Write(t.Context(), req))
+			_, err = p.disk.Write(t.Context(), req)
+			require.NoError(t, err)
 			written, err := p.Stat(t.Context())
 			require.NoError(t, err)
 			require.Empty(t, written.Metadata, "marks are not the user's")

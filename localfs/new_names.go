@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 func (d *disk) CheckNames(tree, prefix string, names []string) (map[string]error, error) {
@@ -63,11 +63,11 @@ func (c *nameCheck) take(name string) error {
 		return nil
 	}
 	if len(stored) > 0 && answers(filepath.Join(c.dir.Name(), name)) {
-		return &copying.SpellingError{Name: name, Other: c.which(stored, name)}
+		return &driver.SpellingError{Name: name, Other: c.which(stored, name)}
 	}
 	for _, other := range c.coming[folded] {
 		if c.areOne(other, name) {
-			return &copying.SpellingError{Name: name, Other: other}
+			return &driver.SpellingError{Name: name, Other: other}
 		}
 	}
 	c.coming[folded] = append(c.coming[folded], name)

@@ -77,9 +77,6 @@ func (d *disk) Traits() driver.Traits {
 	return driver.Traits{URL: url, Marks: true, MaxBatch: pageSize}
 }
 
-// NamesClash says that no file can have the name of a folder.
-func (d *disk) NamesClash() bool { return true }
-
 // filename returns the name of a key or a folder's prefix, without a final separator.
 func (d *disk) filename(key string) (string, error) {
 	if key != "" {

@@ -83,7 +83,10 @@ func (d *disk) open(key string) (*os.File, found, error) {
 	return f, file, nil
 }
 
-func (d *disk) Read(_ context.Context, req driver.ReadRequest) (io.ReadCloser, driver.Info, error) {
+func (d *disk) Read(ctx context.Context, req driver.ReadRequest) (io.ReadCloser, driver.Info, error) {
+	if req.ForCopy {
+		return d.readForCopy(ctx, req)
+	}
 	f, file, err := d.open(req.Key)
 	if err != nil {
 		return nil, driver.Info{}, err

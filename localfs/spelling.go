@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // Which names are one is a matter of each disk, and on some of each folder. So
@@ -67,10 +67,10 @@ func checkSpelling(name string) error {
 		}
 		folded := fold(base)
 		if i := slices.IndexFunc(stored, func(other string) bool { return fold(other) == folded }); i >= 0 {
-			return &copying.SpellingError{Name: base, Other: stored[i]}
+			return &driver.SpellingError{Name: base, Other: stored[i]}
 		}
 	}
-	return &copying.SpellingError{Name: base}
+	return &driver.SpellingError{Name: base}
 }
 
 func readFolder(dir string) ([]string, error) {

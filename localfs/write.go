@@ -12,66 +12,61 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs/driver"
 )
 
-func (d *disk) Write(ctx context.Context, req driver.WriteRequest) error {
-	job := &copying.Job{}
-	if d.original != "" {
+func (d *disk) Write(ctx context.Context, req driver.WriteRequest) (none driver.Info, _ error) {
+	if d.original != "" && !req.Confined {
 		fi, err := os.Stat(d.original)
 		if err != nil {
-			return errs.New(nil, "reading the access that the file may give: %s", err.Error())
+			return none, errs.New(nil, "reading the access that the file may give: %s", err.Error())
 		}
-		job.Limit = limitOf(d.original, fi, filepath.Dir(d.original))
+		req.Access = limitOf(d.original, fi, filepath.Dir(d.original))
 	}
-	return d.Import(ctx, req, job)
-}
-
-func (d *disk) Import(ctx context.Context, req driver.WriteRequest, job *copying.Job) error {
-	w, err := d.newWrite(req, job)
+	w, err := d.newWrite(req)
 	if err != nil {
-		return err
+		return none, err
 	}
 	defer w.close()
 	if err := w.begin(); err != nil {
-		return cmp.Or(d.whyNoName(w.name), writeError(err))
+		return none, cmp.Or(d.whyNoName(w.name), writeError(err))
 	}
 	written, err := w.fill(req)
 	if err != nil {
-		return writeError(err)
+		return none, writeError(err)
 	}
 	unnamed := w.temp.name == ""
 	if err := w.publish(ctx, req); err != nil {
-		return err
+		return none, err
 	}
 	if err := w.sync(unnamed); err != nil {
-		return errs.New(nil, "the file is written, but may not survive a crash: %w", err)
+		return none, errs.New(nil, "the file is written, but may not survive a crash: %w", err)
 	}
-	if w.exposes(written) {
-		job.Drop("permissions")
+	// It has no stamp, which changed when it got its name.
+	info := driver.Info{Size: written.Size(), ModTime: written.ModTime(), ETag: etag(written)}
+	if w.limit != nil {
+		info.Access = []driver.Access{{Mode: written.Mode().Perm(), Group: group(written)}}
 	}
-	job.ETag = etag(written)
-	return nil
+	return info, nil
 }
 
 // newWrite makes the refusals that need no content.
-func (d *disk) newWrite(req driver.WriteRequest, job *copying.Job) (*write, error) {
+func (d *disk) newWrite(req driver.WriteRequest) (*write, error) {
 	name, err := d.filename(req.Key)
 	if err = errors.Join(err, checkOptions(req.WriteOptions)); err != nil {
 		return nil, err
 	}
-	w := &write{disk: d, listed: job.Listed}
-	if !onWindows {
-		w.limit = job.Limit
+	w := &write{disk: d, listed: req.Listed}
+	if !onWindows && len(req.Access) > 0 {
+		w.limit = req.Access
 	}
-	if job.Confined {
-		if w.tree, err = d.filename(job.Tree); err != nil {
+	if req.Confined {
+		if w.tree, err = d.filename(req.Tree); err != nil {
 			return nil, err
 		}
 	}
-	if w.name, w.old, err = writeTarget(name, job.Confined); err != nil {
+	if w.name, w.old, err = writeTarget(name, req.Confined); err != nil {
 		return nil, err
 	}
 	switch {
@@ -143,11 +138,11 @@ func writeTarget(name string, confined bool) (string, fs.FileInfo, error) {
 type write struct {
 	*disk
 	name   string
-	tree   string         // if set, no link below it is followed
-	listed bool           // a listing has shown the name in this spelling
-	old    fs.FileInfo    // what it replaces, or nil
-	limit  *copying.Limit // nil for none
-	made   []string       // the folders that were missing, outermost first
+	tree   string          // if set, no link below it is followed
+	listed bool            // a listing has shown the name in this spelling
+	old    fs.FileInfo     // what it replaces, or nil
+	limit  []driver.Access // nil for none
+	made   []string        // the folders that were missing, outermost first
 	dir    *folder
 	temp   *temp
 	done   bool

@@ -57,8 +57,6 @@ type content struct {
 	etag, checksum string
 	crc32c         string
 	opts           driver.WriteOptions // without the lock and the condition
-	// headers and tags come only from a copy, and go on only to one.
-	headers, tags map[string]string
 }
 
 func newBucket(name string, c config) *bucket {

@@ -2,7 +2,6 @@ package memfs
 
 import (
 	"bytes"
-	"maps"
 
 	"github.com/versofs/versofs/vfs/driver"
 )
@@ -26,8 +25,9 @@ func (p *Path) Dump() []Stored {
 	b.all.Ascend(func(v *version) bool {
 		s := Stored{Entry: v.entry(len(all) == 0 || all[len(all)-1].Key != v.key)}
 		if c := v.content; c != nil {
-			s.Data, s.Options = bytes.Clone(c.data), c.opts
-			s.Options.Metadata, s.Options.Lock = maps.Clone(c.opts.Metadata), v.lock
+			s.Data = bytes.Clone(c.data)
+			s.Options = keptOptions(c.opts)
+			s.Options.Lock = v.lock
 		}
 		all = append(all, s)
 		return true

@@ -73,7 +73,10 @@ type versionedBackend struct{ *backend }
 
 var (
 	_ driver.HistoryHider     = (*backend)(nil)
-	_ driver.Copier           = versionedBackend{}
+	_ driver.Copier           = (*backend)(nil)
+	_ driver.CopyTarget       = (*backend)(nil)
+	_ driver.Locator          = (*backend)(nil)
+	_ driver.TagReader        = (*backend)(nil)
 	_ driver.Locker           = versionedBackend{}
 	_ driver.VersioningReader = versionedBackend{}
 )
@@ -87,7 +90,8 @@ func (b versionedBackend) VersioningEnabled(ctx context.Context) (bool, error) {
 // path opens a key. Asking for versions turns them on in a bucket that never had any.
 func (b *bucket) path(key string, mode cloud.Mode) *Path {
 	plain := &backend{bucket: b, declined: mode.Declined, traits: driver.Traits{
-		URL: cloud.URL("memfs://"+b.name, mode.Query()), Seeks: true, Metadata: true, MaxBatch: maxBatch, MaxKeyLen: maxKeyLen,
+		URL: cloud.URL("memfs://"+b.name, mode.Query()), Seeks: true, MaxBatch: maxBatch, MaxKeyLen: maxKeyLen,
+		Metadata: true, Headers: true, Tags: true,
 	}}
 	var store driver.Backend = plain
 	b.mu.Lock()

@@ -41,7 +41,7 @@ func (b *backend) deleteFile(e driver.Entry, ifUnchanged bool) driver.DeleteResu
 	switch {
 	case err != nil && (ifUnchanged || !b.traits.Versioned):
 		return driver.DeleteResult{Err: err}
-	case ifUnchanged && current.content.etag != e.ETag:
+	case ifUnchanged && !current.is(e.ETag, e.VersionID):
 		return driver.DeleteResult{Err: errs.New(driver.ErrChanged, "the file has been written again")}
 	}
 	if err := b.add(e.Key, nil, driver.Lock{}); err != nil || !b.traits.Markers {

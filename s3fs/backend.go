@@ -53,7 +53,9 @@ var (
 	_ driver.Copier           = (*backend)(nil)
 	_ driver.Locker           = (*backend)(nil)
 	_ driver.VersioningReader = (*backend)(nil)
-	_ retry.Metered           = (*backend)(nil)
+	_ driver.CopyTarget       = (*backend)(nil)
+	_ driver.Locator          = (*backend)(nil)
+	_ driver.TagReader        = (*backend)(nil)
 )
 
 func newBackend(client *s3.Client, bucket, url string, c config) *backend {
@@ -70,18 +72,13 @@ func newBackend(client *s3.Client, bucket, url string, c config) *backend {
 func (b *backend) Traits() driver.Traits {
 	return driver.Traits{
 		URL: b.url, Versioned: !b.directory, Markers: !b.directory, Seeks: !b.directory,
-		Metadata: true, MaxBatch: 1000, MaxKeyLen: 1024,
+		Metadata: true, Headers: true, Tags: !b.config.noTags && !b.directory,
+		LockRights: true, Metered: true, MaxBatch: 1000, MaxKeyLen: 1024,
 	}
 }
 
-// NamesClash is true on MinIO, which stores "a/b" beside "a" but does not list it.
-func (b *backend) NamesClash() bool { return b.quirks().fileHidesFolder }
-
 // operation is the shape of the SDK client's methods.
 type operation[In, Out any] func(*s3.Client, context.Context, *In, ...func(*s3.Options)) (*Out, error)
-
-// MetersRequests implements [retry.Metered]: every request goes through sendOnce.
-func (b *backend) MetersRequests() {}
 
 // send makes one attempt at an operation and classifies its failure. action is
 // the permission that it needs. If the answer is that the bucket is in another
@@ -109,7 +106,7 @@ func sendOnce[In, Out any](ctx context.Context, b *backend, action string, op op
 		b.meet(quirksOf(resp.Header))
 		return checkReply(name, resp)
 	})
-	err = retry.Request(ctx, name, func(ctx context.Context) (err error) {
+	err = driver.Request(ctx, name, func(ctx context.Context) (err error) {
 		var credentials aws.CredentialsProvider
 		out, err = op(b.client, ctx, in, func(o *s3.Options) {
 			b.options(o)

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/versofs/versofs/internal/testenv/direct"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/driver"
 )
@@ -43,14 +44,14 @@ func TestWebServersAnswerIsNoSuccess(t *testing.T) {
 			for op, err := range map[string]error{
 				"write":      p.WriteFile(ctx, data),
 				"create":     p.CreateFile(ctx, data),
-				"stream":     b.Write(ctx, driver.WriteRequest{Key: "k", Size: -1, Body: data}),
+				"stream":     second(b.Write(ctx, driver.WriteRequest{Key: "k", Size: -1, Body: data})),
 				"remove":     p.Remove(ctx),
 				"purge":      p.RemoveAllVersions(ctx),
 				"stat":       second(p.Stat(ctx)),
 				"read":       second(p.ReadFile(ctx)),
 				"list":       second(p.ReadDir(ctx)),
 				"batch":      second(b.Delete(ctx, driver.DeleteRequest{Entries: []driver.Entry{{Key: "a"}, {Key: "b"}}})),
-				"copy":       b.Copy(ctx, driver.CopyRequest{From: driver.Entry{Key: "k"}}),
+				"copy":       direct.Copy(ctx, b, direct.Restore{From: driver.Entry{Key: "k"}}),
 				"versioning": second(b.VersioningEnabled(ctx)),
 				"has locks":  second(vfs.HasLocks(ctx, p)),
 				"read lock":  second(vfs.ReadLock(ctx, p, "")),
@@ -128,7 +129,7 @@ func TestDirectoryBucketsWritesCarryACRC32(t *testing.T) {
 		assert.False(t, b.Traits().Versioned, bucket)
 		require.NoError(t, b.path("k").WriteFile(t.Context(), strings.NewReader("x")))
 		b.config.partSize = 1
-		require.NoError(t, b.Write(t.Context(), driver.WriteRequest{Key: "k", Size: -1, Body: strings.NewReader("x")}))
+		require.NoError(t, second(b.Write(t.Context(), driver.WriteRequest{Key: "k", Size: -1, Body: strings.NewReader("x")})))
 		assert.Equal(t, []string{"jNwWgw==", "CRC32", "jNwWgw=="}, sums)
 	}
 }

@@ -5,8 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
-	"net/http"
 	"strings"
 	"sync"
 	"time"
@@ -17,6 +17,7 @@ import (
 	"github.com/aws/smithy-go/encoding/httpbinding"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/origin"
 	"github.com/versofs/versofs/internal/retry"
@@ -42,39 +43,121 @@ type source struct {
 	ifMatch *string
 }
 
-func (b *backend) Copy(ctx context.Context, req driver.CopyRequest) error {
-	req.From.VersionID = cmp.Or(req.From.VersionID, driver.NullVersion)
-	src, err := b.source(ctx, req.From)
+func (b *backend) Copy(ctx context.Context, req driver.CopyRequest) (driver.Info, error) {
+	owner, ok := req.Source.(*backend)
+	if !ok {
+		return driver.Info{}, errs.New(errors.ErrUnsupported, "the source is not on S3")
+	}
+	if req.Restore {
+		req.From.VersionID = cmp.Or(req.From.VersionID, driver.NullVersion)
+	}
+	src, err := owner.source(ctx, req.From)
 	if err != nil {
-		return err
+		return driver.Info{}, err
 	}
-	o := b.objectAt(req.From.Key, req.IfAbsent, req.IfUnchanged)
-	o.inherit(src)
-	if !b.config.noTags {
-		o.action += ", for tags s3:GetObjectVersionTagging and s3:PutObjectTagging, and for annotations s3:GetObjectAnnotation and s3:PutObjectAnnotation"
+	src.noTags = src.noTags || b.config.noTags
+	described := owner.infoOfHead(src.id, src.HeadObjectOutput)
+	to, err := req.To(described)
+	if err != nil {
+		return driver.Info{}, err
 	}
-	origin.AddRestored(o.Metadata, req.Marks)
-	if (req.IfAbsent || req.IfUnchanged != nil) && !b.quirks().honoursCopyConditions {
-		// Other stores are known to ignore the conditions of a copy.
-		if err := b.checkCurrent(ctx, req.From.Key, req.IfAbsent, aws.ToString(o.ifMatch)); err != nil {
-			return err
-		}
+	o, err := b.copyOf(src, to)
+	if err != nil {
+		return driver.Info{}, err
 	}
 	if req.Progress != nil {
 		o.progress = req.Progress
 	}
-	err = b.copyData(ctx, o, src)
-	if refusalOf(err).code == "MetadataTooLarge" {
-		// The marks only save work later; the user's metadata matters more.
-		o.Metadata = map[string]string{}
-		maps.Copy(o.Metadata, src.Metadata)
-		delete(o.Metadata, origin.Name) // or it would pass for the version that it is a copy of
-		err = b.copyData(ctx, o, src)
+	verb := "copied"
+	if req.Restore {
+		verb = "restored"
+		err = b.restore(ctx, o, src)
+	} else if err = b.checkWrite(ctx, to); err == nil {
+		err = b.copyAcross(ctx, o, src)
 	}
 	if err != nil {
+		return driver.Info{}, err
+	}
+	if src.size() > maxQuickCopy {
+		err = b.repairLock(ctx, o)
+	}
+	if err == nil {
+		err = b.repairTags(ctx, o, src, verb)
+	}
+	return o.written, err
+}
+
+// copyOf describes the copy that a request asks for.
+func (b *backend) copyOf(src *source, req driver.WriteRequest) (*object, error) {
+	o := b.newObject(req)
+	o.action = "s3:GetObjectVersion and " + o.action
+	_, key := encryptionOf(src.HeadObjectOutput)
+	if key != "" && !strings.Contains(o.action, kmsActions) {
+		o.action += " and " + kmsActions
+	}
+	if key != "" && key == req.KMSKey {
+		// It has more to it than a write can ask for.
+		o.ServerSideEncryption = src.ServerSideEncryption
+		o.SSEKMSKeyId = src.SSEKMSKeyId
+		o.BucketKeyEnabled = src.BucketKeyEnabled
+	}
+	if req.StorageClass == "" && src.StorageClass != "" && b.quirks().copyKeepsClass {
+		o.StorageClass = standardClass // or the copy would keep its source's
+	}
+	o.ownTags = req.Tags
+	return o, o.addMetadata(req.Metadata, src.Metadata)
+}
+
+func (b *backend) restore(ctx context.Context, o *object, src *source) error {
+	if src.archived() && o.StorageClass == src.StorageClass {
+		o.StorageClass = "" // a retrieved version is restored to be read
+	}
+	if !b.config.noTags {
+		o.action += ", for tags s3:GetObjectVersionTagging and s3:PutObjectTagging, and for annotations s3:GetObjectAnnotation and s3:PutObjectAnnotation"
+	}
+	if (o.ifNoneMatch != nil || o.ifMatch != nil) && !b.quirks().honoursCopyConditions {
+		if err := b.checkCurrent(ctx, *o.Key, o.ifNoneMatch != nil, aws.ToString(o.ifMatch)); err != nil {
+			return err
+		}
+	}
+	err := b.copyData(ctx, o, src)
+	if refusalOf(err).code != "MetadataTooLarge" {
 		return err
 	}
-	return b.repairTags(ctx, o, src, "restored")
+	// The marks only save work later; the user's metadata matters more.
+	o.Metadata = map[string]string{}
+	maps.Copy(o.Metadata, src.Metadata)
+	delete(o.Metadata, origin.Name) // or it would pass for the version that it is a copy of
+	return b.copyData(ctx, o, src)
+}
+
+// copyAcross makes a copy that could also be streamed.
+func (b *backend) copyAcross(ctx context.Context, o *object, src *source) error {
+	// The file may be replaced meanwhile, and to other credentials the bucket's
+	// name may mean another tenant's.
+	src.ifMatch = src.ETag
+	if (src.Metadata[origin.Name] != "" || src.Metadata[origin.RestoreName] != "") && !b.quirks().replacesMetadata {
+		// SeaweedFS adds a copy's metadata to the source's, whose marks would then be false.
+		for name := range src.Metadata {
+			if _, replaced := o.Metadata[name]; copying.IsReserved(name) && !replaced {
+				o.Metadata[name] = ""
+			}
+		}
+	}
+	if err := b.checkAbsence(ctx, o); err != nil {
+		return err
+	}
+	err := b.copyData(ctx, o, src)
+	if errors.Is(err, fs.ErrPermission) && src.size() > maxSingleCopy && !src.noTags && aws.ToInt32(src.TagCount) == 0 {
+		// The role may not ask for tags. It is told of none, so a stream would keep no more.
+		src.noTags = true
+		err = b.copyData(ctx, o, src)
+	}
+	if err != nil && o.written.ETag != "" {
+		// Without its kind: a second try would find the copy, and report success.
+		return errs.New(nil, "a wrong version was copied: %s", err.Error())
+	}
+	return err
 }
 
 // copyData copies a large version in parts, unless that would lose something that
@@ -131,34 +214,6 @@ func (s *source) archived() bool {
 	return s.StorageClass == types.StorageClassGlacier || s.StorageClass == types.StorageClassDeepArchive
 }
 
-// inherit names all that is to be kept. Left to itself S3 would drop the storage
-// class, and encrypt as the bucket's default says.
-func (o *object) inherit(src *source) {
-	o.inheritHeaders(src)
-	o.inheritEncryption(src)
-	// A retrieved version is restored to be read, so its copy is not archived.
-	if !src.archived() {
-		o.StorageClass = src.StorageClass
-	}
-}
-
-func (o *object) inheritHeaders(src *source) {
-	o.action = "s3:GetObjectVersion and " + o.action
-	if strings.HasPrefix(string(src.ServerSideEncryption), "aws:kms") && !strings.Contains(o.action, kmsActions) {
-		o.action += " and " + kmsActions
-	}
-	o.ContentType, o.ContentEncoding, o.ContentLanguage = src.ContentType, src.ContentEncoding, src.ContentLanguage
-	o.ContentDisposition, o.CacheControl, o.WebsiteRedirectLocation = src.ContentDisposition, src.CacheControl, src.WebsiteRedirectLocation
-	if expires, err := http.ParseTime(aws.ToString(src.ExpiresString)); err == nil {
-		o.Expires = &expires
-	}
-	maps.Copy(o.Metadata, src.Metadata)
-}
-
-func (o *object) inheritEncryption(src *source) {
-	o.ServerSideEncryption, o.SSEKMSKeyId, o.BucketKeyEnabled = src.ServerSideEncryption, src.SSEKMSKeyId, src.BucketKeyEnabled
-}
-
 func (b *backend) copyWhole(ctx context.Context, o *object, src *source) error {
 	in := &s3.CopyObjectInput{
 		Bucket: o.Bucket, Key: o.Key, IfNoneMatch: o.ifNoneMatch, IfMatch: o.ifMatch,
@@ -170,7 +225,11 @@ func (b *backend) copyWhole(ctx context.Context, o *object, src *source) error {
 		WebsiteRedirectLocation: o.WebsiteRedirectLocation, StorageClass: o.StorageClass,
 		ServerSideEncryption: o.ServerSideEncryption, SSEKMSKeyId: o.SSEKMSKeyId, BucketKeyEnabled: o.BucketKeyEnabled,
 		ObjectLockMode: o.ObjectLockMode, ObjectLockRetainUntilDate: o.ObjectLockRetainUntilDate,
-		ObjectLockLegalHoldStatus: o.ObjectLockLegalHoldStatus,
+		ObjectLockLegalHoldStatus: o.ObjectLockLegalHoldStatus, ACL: o.ACL,
+	}
+	if len(o.ownTags) > 0 {
+		in.TaggingDirective = types.TaggingDirectiveReplace
+		in.Tagging = o.Tagging
 	}
 	if src.noTags {
 		in.TaggingDirective, in.AnnotationDirective = types.TaggingDirectiveReplace, types.AnnotationDirectiveExclude
@@ -178,7 +237,7 @@ func (b *backend) copyWhole(ctx context.Context, o *object, src *source) error {
 	out, err := b.sendCopy(ctx, o, src, in)
 	switch {
 	case errors.Is(err, errors.ErrUnsupported) && (o.ifNoneMatch != nil || o.ifMatch != nil) && !b.quirks().honoursCopyConditions:
-		// The store has no conditional copy, and Copy has just checked the file.
+		// The store has no conditional copy, and the file has just been checked.
 		o.ifNoneMatch, o.ifMatch = nil, nil
 		return b.copyWhole(ctx, o, src)
 	case refusalOf(err).badVersion():

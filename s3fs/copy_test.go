@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
+	"github.com/versofs/versofs/internal/testenv/direct"
 	"github.com/versofs/versofs/s3fs"
 	"github.com/versofs/versofs/testing/s3test"
 	"github.com/versofs/versofs/vfs"
@@ -19,9 +20,9 @@ import (
 
 var marks = map[string]string{"versofsmark": "yes"}
 
-func (f *folder) copy(name, id string, req driver.CopyRequest) error {
+func (f *folder) copy(name, id string, req direct.Restore) error {
 	req.From.Key, req.From.VersionID, req.Marks = *f.key(name), id, marks
-	return s3fs.BackendOf(f.sdk, f.bucket).Copy(f.ctx, req)
+	return direct.Copy(f.ctx, s3fs.BackendOf(f.sdk, f.bucket), req)
 }
 
 var restoreCases = []serverCase{
@@ -34,7 +35,7 @@ var restoreCases = []serverCase{
 		})
 		f.NoError(err)
 		f.given(name, "m", "v2")
-		f.NoError(f.copy(name, *first.VersionId, driver.CopyRequest{IfAbsent: true}))
+		f.NoError(f.copy(name, *first.VersionId, direct.Restore{IfAbsent: true}))
 
 		f.Equal("v1", f.content(name))
 		f.Len(f.left(), 4)
@@ -50,13 +51,13 @@ var restoreCases = []serverCase{
 		seen, err := f.at("k").Stat(f.ctx)
 		f.NoError(err)
 		f.given("k", "v3")
-		f.ErrorIs(f.copy("k", id, driver.CopyRequest{IfUnchanged: &seen}), vfs.ErrConflict)
-		f.ErrorIs(f.copy("k", id, driver.CopyRequest{IfAbsent: true}), fs.ErrExist)
+		f.ErrorIs(f.copy("k", id, direct.Restore{IfUnchanged: &seen}), vfs.ErrConflict)
+		f.ErrorIs(f.copy("k", id, direct.Restore{IfAbsent: true}), fs.ErrExist)
 		f.holds("k:v3", "k:v2", "k:v1")
 
 		seen, err = f.at("k").Stat(f.ctx)
 		f.NoError(err)
-		f.NoError(f.copy("k", id, driver.CopyRequest{IfUnchanged: &seen}))
+		f.NoError(f.copy("k", id, direct.Restore{IfUnchanged: &seen}))
 		f.holds("k:new", "k:v3", "k:v2", "k:v1")
 		f.Equal("v1", f.content("k"))
 	}},
@@ -75,7 +76,7 @@ var restoreCases = []serverCase{
 		f.NoError(f.write("k", large()))
 		id := *f.head("k").VersionId
 		f.given("k", "v2")
-		f.NoError(f.copy("k", id, driver.CopyRequest{}))
+		f.NoError(f.copy("k", id, direct.Restore{}))
 		f.stores("k", large())
 		f.Subset(f.head("k").Metadata, marks)
 	}},
@@ -89,7 +90,7 @@ func TestCopyConditionsAreSentToTheStore(t *testing.T) {
 				_, _ = f.play("k", "meanwhile")
 			}
 		})
-		f.ErrorIs(f.copy("k", id, driver.CopyRequest{IfAbsent: true}), fs.ErrExist)
+		f.ErrorIs(f.copy("k", id, direct.Restore{IfAbsent: true}), fs.ErrExist)
 		f.Equal("meanwhile", f.content("k"))
 	})
 }
@@ -115,7 +116,7 @@ func TestVersionOver5GiBIsCopiedInParts(t *testing.T) {
 		}}, s3test.Version{Key: "k", DeleteMarker: true})[0]
 		f.failing("UploadPartCopy", s3test.Fault{Reply: s3test.Cut}, 3, 4)
 		var steps atomic.Int64
-		f.NoError(f.copy("k", id, driver.CopyRequest{IfAbsent: true, Progress: func() { steps.Add(1) }}))
+		f.NoError(f.copy("k", id, direct.Restore{IfAbsent: true, Progress: func() { steps.Add(1) }}))
 
 		f.Zero(f.requests("CopyObject"))
 		f.Greater(steps.Load(), int64(20))
@@ -127,7 +128,7 @@ func TestVersionOver5GiBIsCopiedInParts(t *testing.T) {
 		f.Subset(head.Metadata, map[string]string{"a": "b", "versofsmark": "yes"})
 
 		f.failing("UploadPartCopy", s3test.Fault{Code: "AccessDenied"}, 5, 5)
-		f.ErrorIs(f.copy("k", id, driver.CopyRequest{}), fs.ErrPermission)
+		f.ErrorIs(f.copy("k", id, direct.Restore{}), fs.ErrPermission)
 		f.Empty(f.uploads("k"))
 		f.Len(f.left(), 3)
 	})
@@ -148,7 +149,7 @@ func TestRewrittenNullVersionIsNotCopied(t *testing.T) {
 		f.given("k", "v1")
 		listed := driver.Entry{ETag: *f.head("k").ETag}
 		f.given("k", "v2")
-		f.ErrorIs(f.copy("k", vfs.NullVersion, driver.CopyRequest{From: listed}), vfs.ErrChanged)
+		f.ErrorIs(f.copy("k", vfs.NullVersion, direct.Restore{From: listed}), vfs.ErrChanged)
 		f.Zero(f.requests("CopyObject"))
 	})
 }

@@ -27,6 +27,12 @@ const (
 )
 
 func (b *backend) List(ctx context.Context, req driver.ListRequest) (driver.Page, error) {
+	page, err := b.list(ctx, req)
+	page.NamesClash = b.quirks().fileHidesFolder
+	return page, err
+}
+
+func (b *backend) list(ctx context.Context, req driver.ListRequest) (driver.Page, error) {
 	switch {
 	case b.directory && req.Versions:
 		return driver.Page{}, errs.Reword(errors.ErrUnsupported, nil, "a directory bucket has no versions")

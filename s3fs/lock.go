@@ -16,7 +16,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"github.com/versofs/versofs/internal/cloud"
-	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs/driver"
@@ -65,24 +64,8 @@ func unlessUnlocked(err error) error {
 	return err
 }
 
+// ReadLock does not use HEAD, which silently omits what the caller may not read.
 func (b *backend) ReadLock(ctx context.Context, req driver.StatRequest) (driver.Lock, error) {
-	lock, err := b.ReadWholeLock(ctx, req)
-	switch {
-	case errors.Is(err, errors.ErrUnsupported):
-		// The bucket has no locks, and has not said whether it has the file.
-		if _, err := b.head(ctx, req); !errors.Is(err, fs.ErrPermission) {
-			return driver.Lock{}, err
-		}
-		return driver.Lock{}, nil
-	case err == nil, errors.Is(err, fs.ErrPermission) && lock.Active(time.Now()):
-		// Half of a lock is worth knowing only if that half protects.
-		return lock, nil
-	}
-	return driver.Lock{}, err
-}
-
-// ReadWholeLock does not use HEAD, which silently omits what the caller may not read.
-func (b *backend) ReadWholeLock(ctx context.Context, req driver.StatRequest) (driver.Lock, error) {
 	r, retentionErr := b.retention(ctx, req.Key, req.VersionID)
 	if errors.Is(retentionErr, errors.ErrUnsupported) {
 		return driver.Lock{}, retentionErr
@@ -105,10 +88,13 @@ func (b *backend) ReadWholeLock(ctx context.Context, req driver.StatRequest) (dr
 	holdErr = unlessUnlocked(holdErr)
 	err := missingVersion(cmp.Or(holdErr, retentionErr), req.VersionID)
 	if errors.Is(err, fs.ErrPermission) && (holdErr == nil || retentionErr == nil) {
-		err = errs.Reword(fs.ErrPermission, errors.Join(err, copying.ErrHalfLock), "%v", err)
+		err = errs.Reword(fs.ErrPermission, errors.Join(err, driver.ErrHalfLock), "%v", err)
 	}
 	return lock, err
 }
+
+// CheckLock has nothing to refuse: a bucket with Object Lock takes every kind.
+func (b *backend) CheckLock(context.Context, driver.Lock) error { return nil }
 
 // checkLockable fails if the bucket is known to lack Object Lock. SeaweedFS would
 // accept a lock there, and not enforce it.
@@ -213,7 +199,8 @@ func (b *backend) setRetention(ctx context.Context, req driver.LockRequest) erro
 	// Some stores answer a change that the lock forbids with a bare denial.
 	lock, readErr := b.ReadLock(ctx, driver.StatRequest{Key: req.Key, VersionID: req.VersionID})
 	weakens := req.RetainUntil.Before(lock.RetainUntil) || req.Mode != lock.Mode
-	if readErr == nil && lock.RetainUntil.After(time.Now()) && weakens && (lock.Mode == driver.Compliance || !req.BypassGovernance) {
+	known := readErr == nil || errors.Is(readErr, driver.ErrHalfLock)
+	if known && lock.RetainUntil.After(time.Now()) && weakens && (lock.Mode == driver.Compliance || !req.BypassGovernance) {
 		return &driver.LockedError{VersionID: req.VersionID, Mode: lock.Mode, RetainUntil: lock.RetainUntil, LegalHold: lock.LegalHold, Err: err}
 	}
 	return err

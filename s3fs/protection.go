@@ -6,40 +6,31 @@ import (
 	"errors"
 	"io/fs"
 	"strings"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
-	"github.com/versofs/versofs/internal/copying"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // defaultKey is the KMS key of a write that names none.
 const defaultKey = "alias/aws/s3"
 
-// protectionOf reads the headers of a reply.
-func protectionOf(out *s3.HeadObjectOutput) copying.Protection {
-	held := out.ObjectLockLegalHoldStatus == types.ObjectLockLegalHoldStatusOn
-	p := copying.Protection{Locked: held || aws.ToTime(out.ObjectLockRetainUntilDate).After(time.Now())}
-	if out.StorageClass != standardClass {
-		p.Class = string(out.StorageClass)
-	}
+// encryptionOf reads the headers of a reply.
+func encryptionOf(out *s3.HeadObjectOutput) (_ driver.Encryption, key string) {
+	key = cmp.Or(aws.ToString(out.SSEKMSKeyId), defaultKey)
 	switch out.ServerSideEncryption {
 	case "":
+		return "", ""
 	case types.ServerSideEncryptionAes256:
-		p.Encryption = copying.StoreKey
+		return driver.StoreKey, ""
 	case types.ServerSideEncryptionAwsKms:
-		p.Encryption = copying.UserKey
+		return driver.UserKey, key
 	case types.ServerSideEncryptionAwsKmsDsse:
-		p.Encryption = copying.UserKeyTwice
-	default:
-		p.Encryption = copying.Builtin
+		return driver.UserKeyTwice, key
 	}
-	if p.Encryption >= copying.UserKey {
-		p.Key = cmp.Or(aws.ToString(out.SSEKMSKeyId), defaultKey)
-	}
-	return p
+	return driver.Builtin, ""
 }
 
 // Encrypts reports whether the bucket has default encryption. On AWS every bucket has.

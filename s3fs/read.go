@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"mime"
 	"net/http"
 	"slices"
@@ -33,21 +34,11 @@ func (b *backend) Stat(ctx context.Context, req driver.StatRequest) (driver.Info
 	if err != nil {
 		return driver.Info{}, err
 	}
-	return b.infoOf(ctx, req, out)
-}
-
-func (b *backend) infoOf(ctx context.Context, req driver.StatRequest, out *s3.HeadObjectOutput) (_ driver.Info, err error) {
 	// A proxy may drop a length of zero.
 	if out.ContentLength == nil && quoted(aws.ToString(out.ETag)) != emptyMD5 {
 		return driver.Info{}, errs.Hint(errs.New(nil, "the store's reply does not tell the file's length"), "a proxy may be unpacking the file, or dropping Content-Length")
 	}
-	info := driver.Info{
-		Size: aws.ToInt64(out.ContentLength), ModTime: aws.ToTime(out.LastModified),
-		ETag: quoted(aws.ToString(out.ETag)), VersionID: cmp.Or(aws.ToString(out.VersionId), req.VersionID),
-		StorageClass: cmp.Or(string(out.StorageClass), standardClass),
-		ContentType:  aws.ToString(out.ContentType), Metadata: decodeMetadata(out.Metadata),
-		Checksums: b.sumsOf(headerOf(out.ResultMetadata)).whole(),
-	}
+	info := b.infoOfHead(req.VersionID, out)
 	info.ModTime, err = b.writeTime(ctx, req.Key, req.VersionID, info)
 	return info, err
 }
@@ -149,14 +140,6 @@ func checkVersion(asked string, got *string) error {
 }
 
 func (b *backend) Read(ctx context.Context, req driver.ReadRequest) (io.ReadCloser, driver.Info, error) {
-	out, info, err := b.read(ctx, req)
-	if err != nil {
-		return nil, info, err
-	}
-	return out.Body, info, nil
-}
-
-func (b *backend) read(ctx context.Context, req driver.ReadRequest) (*s3.GetObjectOutput, driver.Info, error) {
 	var byteRange string
 	if req.Length > 0 {
 		byteRange = fmt.Sprintf("bytes=%d-%d", req.Offset, req.Offset+req.Length-1)
@@ -169,17 +152,12 @@ func (b *backend) read(ctx context.Context, req driver.ReadRequest) (*s3.GetObje
 		if err == nil && req.Offset < info.Size {
 			err = errs.New(driver.ErrTransient, "the file was replaced while it was opened")
 		}
-		return &s3.GetObjectOutput{Body: checksum.Body{ReadCloser: http.NoBody}}, info, err
+		return checksum.Body{ReadCloser: http.NoBody}, info, err
 	}
 	if err != nil {
 		return nil, driver.Info{}, err
 	}
-	info := driver.Info{
-		ModTime: aws.ToTime(out.LastModified),
-		ETag:    quoted(aws.ToString(out.ETag)), VersionID: cmp.Or(aws.ToString(out.VersionId), req.VersionID),
-		StorageClass: cmp.Or(string(out.StorageClass), standardClass),
-		ContentType:  aws.ToString(out.ContentType), Metadata: decodeMetadata(out.Metadata),
-	}
+	info := infoOf(req.VersionID, headOf(out))
 	if err = checkVersion(req.VersionID, out.VersionId); err == nil {
 		info.Size, err = b.position(ctx, req, out)
 	}
@@ -193,7 +171,7 @@ func (b *backend) read(ctx context.Context, req driver.ReadRequest) (*s3.GetObje
 		_ = out.Body.Close() // err says more
 		return nil, driver.Info{}, err
 	}
-	return out, info, nil
+	return out.Body, info, nil
 }
 
 // addChecksums gives a download all that it can be checked against.
@@ -259,7 +237,8 @@ func quoted(etag string) string {
 }
 
 // decodeMetadata undoes the RFC 2047 encoding in which S3 carries non-ASCII values.
-func decodeMetadata(metadata map[string]string) map[string]string {
+func decodeMetadata(encoded map[string]string) map[string]string {
+	metadata := maps.Clone(encoded)
 	for name, value := range metadata {
 		metadata[name] = decodeValue(value)
 	}

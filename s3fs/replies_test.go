@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/testenv/direct"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/driver"
 )
@@ -200,7 +201,7 @@ func TestErrorsShowNoCredentialAndNoControlCharacter(t *testing.T) {
 }
 
 func TestEmptyAnswerToACopyIsNoSuccess(t *testing.T) {
-	err := answering(200, " ").Copy(t.Context(), driver.CopyRequest{From: driver.Entry{Key: "k", VersionID: "1"}})
+	err := direct.Copy(t.Context(), answering(200, " "), direct.Restore{From: driver.Entry{Key: "k", VersionID: "1"}})
 	assert.ErrorIs(t, err, vfs.ErrTransient)
 }
 
@@ -308,7 +309,7 @@ func TestStreamBeyondTheLastPartFailsAndIsAborted(t *testing.T) {
 	})
 	b.config.partSize, b.config.maxParts = 2, 10
 	write := func(size int) error {
-		return b.Write(t.Context(), driver.WriteRequest{Key: "k", Size: -1, Body: strings.NewReader(strings.Repeat("x", size))})
+		return second(b.Write(t.Context(), driver.WriteRequest{Key: "k", Size: -1, Body: strings.NewReader(strings.Repeat("x", size))}))
 	}
 	assert.NoError(t, write(20))
 	_, option := errs.HintOf(write(21))

@@ -25,7 +25,7 @@ func (b *backend) inheritTags(ctx context.Context, o *object, src *source) error
 		return nil
 	}
 	// HEAD does not count the tags for a role that may not read them.
-	tags, err := src.owner.tags(ctx, src.key, src.id)
+	tags, err := o.tagsOfCopy(ctx, src)
 	if err != nil && !errors.Is(err, errors.ErrUnsupported) {
 		return err
 	}
@@ -45,6 +45,14 @@ func (b *backend) inheritTags(ctx context.Context, o *object, src *source) error
 	return nil
 }
 
+// tagsOfCopy returns the tags that a copy is to have.
+func (o *object) tagsOfCopy(ctx context.Context, src *source) (map[string]string, error) {
+	if len(o.ownTags) > 0 {
+		return o.ownTags, nil
+	}
+	return src.owner.tags(ctx, src.key, src.id)
+}
+
 // tagging is the header that gives an object its tags.
 func tagging(tags map[string]string) *string {
 	values := url.Values{}
@@ -55,9 +63,6 @@ func tagging(tags map[string]string) *string {
 }
 
 func (b *backend) ReadTags(ctx context.Context, req driver.StatRequest) (map[string]string, error) {
-	if b.config.noTags || b.directory {
-		return nil, errs.New(errors.ErrUnsupported, "this path has no tags")
-	}
 	return b.tags(ctx, req.Key, req.VersionID)
 }
 
@@ -78,7 +83,11 @@ func (b *backend) tags(ctx context.Context, key, versionID string) (map[string]s
 
 // repairTags follows a copy, because Ceph drops the tags when it replaces the metadata.
 func (b *backend) repairTags(ctx context.Context, o *object, src *source, verb string) error {
-	if src.noTags || b.quirks().copiesTags || aws.ToInt32(src.TagCount) == 0 {
+	want := len(o.ownTags)
+	if want == 0 && !src.noTags {
+		want = int(aws.ToInt32(src.TagCount))
+	}
+	if want == 0 || b.quirks().copiesTags {
 		return nil
 	}
 	err := b.link.Do(ctx, func(ctx context.Context, _ func()) error {
@@ -87,10 +96,10 @@ func (b *backend) repairTags(ctx context.Context, o *object, src *source, verb s
 			return err
 		}
 		copied, err := b.head(ctx, driver.StatRequest{Key: *o.Key, VersionID: id})
-		if err != nil || aws.ToInt32(copied.TagCount) == *src.TagCount {
+		if err != nil || int(aws.ToInt32(copied.TagCount)) == want {
 			return err
 		}
-		tags, err := src.owner.tags(ctx, src.key, src.id)
+		tags, err := o.tagsOfCopy(ctx, src)
 		if err == nil {
 			var set []types.Tag
 			for name, value := range tags {

@@ -3,11 +3,9 @@ package s3fs
 import (
 	"bytes"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"net/http"
 	"slices"
 	"sync"
@@ -24,9 +22,6 @@ import (
 )
 
 const (
-	// uploadToken names the metadata by which a finished upload is recognised.
-	uploadToken = "versofsupload"
-
 	// cancelGrace is how long a cancelled upload may take to clean up.
 	cancelGrace  = 3 * time.Second
 	abortTimeout = time.Minute
@@ -43,7 +38,7 @@ func (b *backend) stream(ctx context.Context, o *object, body io.Reader, expecte
 		return err
 	}
 	if first = first[:n]; end {
-		return o.job.Commit(ctx, &b.link, func(ctx context.Context, moved func()) error {
+		return cloud.Commit(ctx, &b.link, o.beforeCommit, func(ctx context.Context, moved func()) error {
 			return b.put(ctx, o, retry.Moving(bytes.NewReader(first), moved), int64(len(first)))
 		})
 	}
@@ -67,7 +62,6 @@ type upload struct {
 
 // multipart makes an object from the parts that addParts adds, or leaves nothing.
 func (b *backend) multipart(ctx context.Context, o *object, addParts func(context.Context, *upload) error) error {
-	o.Metadata[uploadToken] = rand.Text()
 	u := &upload{object: o, backend: b}
 	err := u.do(ctx, func(ctx context.Context, _ func()) error {
 		// An upload whose ID never reached us could not be aborted.
@@ -86,7 +80,7 @@ func (b *backend) multipart(ctx context.Context, o *object, addParts func(contex
 		return err
 	}
 	if err = addParts(ctx, u); err == nil {
-		err = u.do(ctx, func(ctx context.Context, _ func()) error { return b.checkConditions(ctx, o) })
+		err = u.do(ctx, func(ctx context.Context, _ func()) error { return b.checkAbsence(ctx, o) })
 	}
 	if err == nil {
 		err = u.complete(ctx)
@@ -177,6 +171,11 @@ func (u *upload) complete(ctx context.Context) error {
 	}
 	var unsure bool // an attempt may have succeeded although its reply was lost
 	err := u.do(ctx, func(ctx context.Context, moved func()) error {
+		if u.beforeCommit != nil {
+			if err := u.beforeCommit(ctx); err != nil {
+				return err
+			}
+		}
 		var out *s3.CompleteMultipartUploadOutput
 		err := u.backend.commit(ctx, u.object, func(ifNoneMatch, ifMatch *string) (err error) {
 			in.IfNoneMatch, in.IfMatch = ifNoneMatch, ifMatch
@@ -200,20 +199,8 @@ func (u *upload) complete(ctx context.Context) error {
 		unsure = true
 		return err
 	})
-	if err == nil || !unsure {
-		return err
-	}
-	var info driver.Info
-	statErr := u.do(ctx, func(ctx context.Context, _ func()) (err error) {
-		info, err = u.backend.Stat(ctx, driver.StatRequest{Key: *u.Key})
-		return err
-	})
-	switch {
-	case statErr == nil && info.Metadata[uploadToken] == u.Metadata[uploadToken]:
-		u.made(&info.ETag, &info.VersionID)
-		return nil
-	case refusalOf(err).code == "NoSuchUpload" || statErr != nil && !errors.Is(statErr, fs.ErrNotExist):
-		return errs.Reword(nil, err, "the write may or may not have happened: %v", err)
+	if unsure && refusalOf(err).code == "NoSuchUpload" {
+		return errs.Reword(driver.ErrUnknownOutcome, err, "the write may or may not have happened: %v", err)
 	}
 	return err
 }

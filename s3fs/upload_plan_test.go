@@ -85,7 +85,7 @@ func TestRefusalOfGrownPartsNamesTheOption(t *testing.T) {
 	for length, hinted := range map[int]bool{10: false, 1004: true} {
 		b, _ := partSizes("All non-trailing parts must have the same length.")
 		b.config.partSize = 1
-		err := b.Write(t.Context(), driver.WriteRequest{Key: "k", Size: -1, Body: strings.NewReader(strings.Repeat("x", length))})
+		_, err := b.Write(t.Context(), driver.WriteRequest{Key: "k", Size: -1, Body: strings.NewReader(strings.Repeat("x", length))})
 		require.ErrorContains(t, err, "same length")
 		hint, _ := errs.HintOf(err)
 		assert.Equal(t, hinted, strings.Contains(hint, "part_size"), length)

@@ -15,41 +15,35 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
-	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/origin"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs/driver"
 )
 
-func (b *backend) Write(ctx context.Context, req driver.WriteRequest) error {
-	return b.Import(ctx, req, &copying.Job{})
+func (b *backend) Write(ctx context.Context, req driver.WriteRequest) (driver.Info, error) {
+	o := b.newObject(req)
+	if err := o.addMetadata(req.Metadata, nil); err != nil {
+		return driver.Info{}, err
+	}
+	check := func(ctx context.Context, _ func()) error { return b.checkWrite(ctx, req) }
+	var err error
+	if body, ok := req.Body.(io.ReadSeeker); ok && req.Size >= 0 {
+		if err = check(ctx, nil); err == nil {
+			err = b.put(ctx, o, body, req.Size)
+		}
+	} else if err = b.link.Do(ctx, check); err == nil {
+		err = b.stream(ctx, o, req.Body, req.SizeHint)
+	}
+	return o.written, err
 }
 
-func (b *backend) Import(ctx context.Context, req driver.WriteRequest, job *copying.Job) error {
-	o, err := b.newObject(req)
-	if err != nil {
+// checkWrite makes the refusals that need a request.
+func (b *backend) checkWrite(ctx context.Context, req driver.WriteRequest) error {
+	if err := b.checkNewKey(ctx, req.Key); err != nil || req.Lock == (driver.Lock{}) {
 		return err
 	}
-	o.job = job
-	o.describe(job.Details)
-	check := func(ctx context.Context, _ func()) error {
-		if err := b.checkNewKey(ctx, req.Key); err != nil || req.Lock == (driver.Lock{}) {
-			return err
-		}
-		return b.checkLockable(ctx)
-	}
-	if body, ok := req.Body.(io.ReadSeeker); ok && req.Size >= 0 {
-		if err := check(ctx, nil); err != nil {
-			return err
-		}
-		// AWS is known to honour the condition that vfs has not checked.
-		o.checked = job.Checked && (o.ifMatch != nil || b.quirks().honoursIfNoneMatch)
-		return b.put(ctx, o, body, req.Size)
-	}
-	if err := b.link.Do(ctx, check); err != nil {
-		return err
-	}
-	return b.stream(ctx, o, req.Body, max(job.Size, req.SizeHint))
+	return b.checkLockable(ctx)
 }
 
 // object describes an object that is to be made, by a put, an upload or a copy.
@@ -59,14 +53,14 @@ type object struct {
 	action               string // the permissions needed
 	lock                 driver.Lock
 	progress             func()
-	job                  *copying.Job
-	checked              bool    // the conditions need no test before the request
-	streamed             bool    // the parts pass through here
-	etag, versionID      *string // of a finished copy or upload
+	ownTags              map[string]string // of a copy that does not keep its source's
+	beforeCommit         func(context.Context) error
+	streamed             bool        // the parts pass through here
+	written              driver.Info // what the store's reply tells
 }
 
 func (b *backend) objectAt(key string, ifAbsent bool, ifUnchanged *driver.Info) *object {
-	o := &object{action: "s3:PutObject", progress: func() {}, job: &copying.Job{}}
+	o := &object{action: "s3:PutObject", progress: func() {}}
 	o.Bucket, o.Key, o.Metadata = &b.bucket, &key, map[string]string{}
 	if b.directory {
 		o.ChecksumAlgorithm = types.ChecksumAlgorithmCrc32 // in place of Content-MD5
@@ -80,8 +74,14 @@ func (b *backend) objectAt(key string, ifAbsent bool, ifUnchanged *driver.Info) 
 	return o
 }
 
-func (b *backend) newObject(req driver.WriteRequest) (*object, error) {
+// newObject leaves the metadata to addMetadata.
+func (b *backend) newObject(req driver.WriteRequest) *object {
 	o := b.objectAt(req.Key, req.IfAbsent, req.IfUnchanged)
+	o.beforeCommit = req.BeforeCommit
+	o.setHeaders(req.Headers)
+	if o.Tagging = tagging(req.Tags); o.Tagging != nil {
+		o.action += " and s3:PutObjectTagging"
+	}
 	o.ContentType, o.StorageClass = optional(req.ContentType), types.StorageClass(req.StorageClass)
 	if o.ACL = types.ObjectCannedACL(req.ACL); o.ACL != "" {
 		o.action += " and s3:PutObjectAcl"
@@ -101,12 +101,28 @@ func (b *backend) newObject(req driver.WriteRequest) (*object, error) {
 		o.ObjectLockLegalHoldStatus = types.ObjectLockLegalHoldStatusOn
 		o.action += " and s3:PutObjectLegalHold"
 	}
-	return o, o.addMetadata(req.Metadata)
+	return o
+}
+
+func (o *object) setHeaders(h driver.Headers) {
+	o.CacheControl = optional(h.CacheControl)
+	o.ContentDisposition = optional(h.ContentDisposition)
+	o.ContentEncoding = optional(h.ContentEncoding)
+	o.ContentLanguage = optional(h.ContentLanguage)
+	o.WebsiteRedirectLocation = optional(h.WebsiteRedirect)
+	if expires, err := http.ParseTime(h.Expires); err == nil {
+		o.Expires = &expires
+	}
 }
 
 // addMetadata encodes non-ASCII values as RFC 2047 says, which is how S3 returns them.
-func (o *object) addMetadata(metadata map[string]string) error {
+// What a copy has from its source keeps the form in which that is stored.
+func (o *object) addMetadata(metadata, stored map[string]string) error {
 	for name, value := range metadata {
+		if raw, has := stored[name]; has && decodeValue(raw) == value {
+			o.Metadata[name] = raw
+			continue
+		}
 		if !survives(value) {
 			return errs.Invalid("the metadata value of %q would not come back as it is: it is not UTF-8, or is itself in RFC 2047 encoding", name)
 		}
@@ -118,10 +134,9 @@ func (o *object) addMetadata(metadata map[string]string) error {
 // survives reports whether a metadata value comes back as it was sent.
 func survives(value string) bool { return utf8.ValidString(value) && decodeValue(value) == value }
 
-// made notes a finished upload or copy.
+// made notes a finished upload or copy. Not every store's reply has its ID.
 func (o *object) made(etag, versionID *string) {
-	o.etag, o.versionID = etag, versionID
-	o.job.ETag, o.job.VersionID = quoted(*etag), aws.ToString(versionID)
+	o.written = driver.Info{ETag: quoted(aws.ToString(etag)), VersionID: aws.ToString(versionID)}
 }
 
 // conditional says what a failed precondition means for this object.
@@ -133,7 +148,7 @@ func (o *object) conditional(err error) error {
 }
 
 func (b *backend) put(ctx context.Context, o *object, body io.ReadSeeker, size int64) error {
-	if err := b.checkConditions(ctx, o); err != nil {
+	if err := b.checkAbsence(ctx, o); err != nil {
 		return err
 	}
 	in := &s3.PutObjectInput{
@@ -151,21 +166,23 @@ func (b *backend) put(ctx context.Context, o *object, body io.ReadSeeker, size i
 			in.ChecksumCRC32C = crc
 			out, err := send(ctx, b, o.action, (*s3.Client).PutObject, in, sending(body, size), b.withMD5)
 			if err == nil {
-				o.job.ETag, o.job.VersionID = quoted(aws.ToString(out.ETag)), cmp.Or(aws.ToString(out.VersionId), driver.NullVersion)
+				o.made(out.ETag, cmp.Or(out.VersionId, aws.String(driver.NullVersion)))
 			}
 			return err
 		})
 	}))
 }
 
-// checkConditions tests a write's conditions first, because some stores ignore
-// them. If the role may not read the file, the store alone decides.
-func (b *backend) checkConditions(ctx context.Context, o *object) error {
-	if o.checked || o.ifNoneMatch == nil && o.ifMatch == nil {
+// checkAbsence tests IfAbsent first, because some stores ignore it. vfs does that for
+// IfUnchanged. If the role may not read the file, the store alone decides.
+func (b *backend) checkAbsence(ctx context.Context, o *object) error {
+	// Emulators call themselves AWS too. Only a history copy, with its many creates, believes that.
+	trusted := b.quirks().honoursIfNoneMatch && o.Metadata[origin.Name] != ""
+	if o.ifNoneMatch == nil || trusted {
 		return nil
 	}
-	err := b.checkCurrent(ctx, *o.Key, o.ifNoneMatch != nil, aws.ToString(o.ifMatch))
-	if retry.Retryable(err) || errors.Is(err, fs.ErrExist) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, driver.ErrChanged) {
+	err := b.checkCurrent(ctx, *o.Key, true, "")
+	if retry.Retryable(err) || errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	return nil
@@ -192,11 +209,11 @@ func (b *backend) checkCurrent(ctx context.Context, key string, absent bool, eta
 
 // versionMade returns the ID of a finished copy or upload. Not every store's reply has it.
 func (b *backend) versionMade(ctx context.Context, o *object) (string, error) {
-	if id := aws.ToString(o.versionID); id != "" {
+	if id := o.written.VersionID; id != "" {
 		return id, nil
 	}
 	info, err := b.Stat(ctx, driver.StatRequest{Key: *o.Key})
-	if err == nil && info.ETag != quoted(*o.etag) {
+	if err == nil && info.ETag != o.written.ETag {
 		err = errors.New("it has been written again")
 	}
 	return info.VersionID, err

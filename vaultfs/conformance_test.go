@@ -21,7 +21,7 @@ func TestConformance(t *testing.T) {
 			List: func(_ context.Context, prefix string) ([]driver.Entry, error) { return s.stored(prefix), nil },
 			Limits: vfstest.Limits{
 				NoUncleanKeys: true, NoControlKeys: true, NoPlaceholders: true, FoldersLinger: true,
-				NoMetadata: true, NoLargeFiles: true, NoReadAfterRemove: true,
+				NoMetadata: true, NoLargeFiles: true, NoReadAfterRemove: true, NoServerCopy: true,
 			},
 		})
 	})

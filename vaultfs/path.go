@@ -65,17 +65,15 @@ var (
 	_ driver.Copier           = (*backend)(nil)
 	_ driver.VersioningReader = (*backend)(nil)
 	_ driver.CopyChecker      = (*backend)(nil)
+	_ driver.CopyTarget       = (*backend)(nil)
 	_ driver.VersionLimiter   = (*backend)(nil)
 )
 
 // Traits has no Markers: destroying Vault's latest version exposes no older one.
 // Nor has it Seeks, since a page reads its keys side by side already.
 func (b *backend) Traits() driver.Traits {
-	return driver.Traits{URL: b.url, Versioned: true, Marks: true}
+	return driver.Traits{URL: b.url, Versioned: true, Marks: true, Metered: true}
 }
-
-// MetersRequests tells vfs that send counts and limits each request.
-func (b *backend) MetersRequests() {}
 
 func (b *backend) VersioningEnabled(ctx context.Context) (bool, error) {
 	err := b.checkMount(ctx)

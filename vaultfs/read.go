@@ -9,6 +9,7 @@ import (
 	"io"
 	"strconv"
 
+	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/origin"
 	"github.com/versofs/versofs/vfs/driver"
@@ -67,6 +68,12 @@ func (s secret) info() driver.Info {
 	m := s.Metadata
 	r := recordOf(m.Custom, m.Number, m.version)
 	info := driver.Info{Size: int64(len(s.content)), ModTime: m.Created, ETag: s.etag(), VersionID: strconv.Itoa(m.Number), Metadata: r.Marks}
+	info.Encryption = driver.Builtin
+	for name := range m.Custom {
+		if !isOurs(name) {
+			info.Extras = []string{"custom metadata"} // it is the key's
+		}
+	}
 	if s.missing {
 		info.Size = r.Size
 	}
@@ -105,10 +112,6 @@ func (b *backend) Read(ctx context.Context, req driver.ReadRequest) (io.ReadClos
 	if err != nil {
 		return nil, driver.Info{}, err
 	}
-	return s.open(req)
-}
-
-func (s secret) open(req driver.ReadRequest) (io.ReadCloser, driver.Info, error) {
 	switch {
 	case s.missing:
 		return nil, driver.Info{}, errs.Hint(errs.New(errors.ErrUnsupported, "version %s is soft-deleted, and Vault lets nobody read it", req.VersionID),
@@ -120,7 +123,11 @@ func (s secret) open(req driver.ReadRequest) (io.ReadCloser, driver.Info, error)
 	if req.Length > 0 {
 		part = part[:min(req.Length, int64(len(part)))]
 	}
-	return io.NopCloser(bytes.NewReader(part)), s.info(), nil
+	info := s.info()
+	if req.ForCopy {
+		info.Access = copying.Private()
+	}
+	return io.NopCloser(bytes.NewReader(part)), info, nil
 }
 
 var errNotAFile = errs.New(errors.ErrUnsupported, `the secret is not a file, which has the one field "file", in base64`)

@@ -153,7 +153,7 @@ func (b *backend) send(ctx context.Context, r request) (got reply, err error) {
 	if strings.ContainsFunc(token, func(r rune) bool { return !unicode.IsPrint(r) }) {
 		return got, errs.New(errs.ErrCredentials, "the token holds an unprintable character")
 	}
-	err = retry.Request(ctx, r.name, func(ctx context.Context) error {
+	err = driver.Request(ctx, r.name, func(ctx context.Context) error {
 		req, err := b.httpRequest(ctx, r, token)
 		if err != nil {
 			return err

@@ -5,42 +5,50 @@ import (
 	"errors"
 	"io/fs"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs/driver"
 )
 
 // Copy writes an older version again, whatever its shape. The latest version is
 // undeleted in its place: it cannot be read before it is current anyway.
-func (b *backend) Copy(ctx context.Context, req driver.CopyRequest) error {
+func (b *backend) Copy(ctx context.Context, req driver.CopyRequest) (none driver.Info, _ error) {
+	if !req.Restore {
+		return none, errs.New(errors.ErrUnsupported, "Vault does not copy")
+	}
 	key := req.From.Key
 	from, err := b.named(ctx, key, req.From.VersionID)
 	if err != nil {
-		return err
+		return none, err
 	} else if from.etag() != req.From.ETag {
-		return errMissing
+		return none, errMissing
+	}
+	to, err := req.To(from.info())
+	if err != nil {
+		return none, err
 	}
 	head, err := b.secret(ctx, key, 0)
 	if err != nil {
-		return err
+		return none, err
 	}
 	n := from.Metadata.Number
 	if head.Metadata.Number == n {
-		return b.revive(ctx, key, head)
+		return head.Metadata.info(), b.revive(ctx, key, head)
 	}
-	if err := head.meets(req.IfAbsent, req.IfUnchanged); err != nil {
-		return err
+	if err := head.meets(to.IfAbsent, to.IfUnchanged); err != nil {
+		return none, err
 	}
 	if from.missing {
 		if err := b.uncover(ctx, key, n); err != nil {
-			return err
+			return none, err
 		}
 		if from, err = b.secret(ctx, key, n); err != nil {
-			return err
+			return none, err
 		} else if from.missing {
-			return errMissing
+			return none, errMissing
 		}
 	}
-	_, err = b.put(ctx, key, head.Metadata.Number, from.Data)
-	return err
+	written, err := b.put(ctx, key, head.Metadata.Number, from.Data)
+	return written.info(), err
 }
 
 // revive undeletes the latest version. Vault says nothing if it passes one over.

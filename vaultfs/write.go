@@ -10,7 +10,6 @@ import (
 	"io/fs"
 	"strconv"
 
-	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs/driver"
@@ -21,42 +20,44 @@ const maxFile = 24 << 20
 
 func (b *backend) CheckKey(key string) error { return checkName(key) }
 
-func (b *backend) Fit(d *copying.Details) {
-	d.DropHeaders()
-	d.DropTags(copying.All)
-}
+func (b *backend) Fit(*driver.WriteOptions) {}
 
-func (b *backend) Write(ctx context.Context, req driver.WriteRequest) error {
-	return b.Import(ctx, req, &copying.Job{})
-}
+func (b *backend) CheckLock(context.Context, driver.Lock) error { return errors.ErrUnsupported }
 
-func (b *backend) Import(ctx context.Context, req driver.WriteRequest, job *copying.Job) error {
+// Encrypts is true: Vault encrypts all that it stores.
+func (b *backend) Encrypts(context.Context) (bool, error) { return true, nil }
+
+func (b *backend) Write(ctx context.Context, req driver.WriteRequest) (none driver.Info, _ error) {
 	// Vault encrypts everything, so Encrypt is honoured.
 	if req.ContentType+req.ACL+req.KMSKey+req.StorageClass != "" || req.Lock != (driver.Lock{}) {
-		return errs.New(errors.ErrUnsupported, "Vault stores no content type, ACL, KMS key, storage class or lock")
+		return none, errs.New(errors.ErrUnsupported, "Vault stores no content type, ACL, KMS key, storage class or lock")
 	}
 	content, err := io.ReadAll(io.LimitReader(req.Body, maxFile+1))
 	if err != nil {
-		return err
+		return none, err
 	} else if len(content) > maxFile {
-		return errs.Invalid("the file is over Vault's size limit: no request holds more than %d MiB of it", maxFile>>20)
+		return none, errs.Invalid("the file is over Vault's size limit: no request holds more than %d MiB of it", maxFile>>20)
 	}
 	// Every write is a check-and-set, so that it replaces only what it has looked at.
 	for lost := -1; ; {
 		head, err := b.secret(ctx, req.Key, 0)
 		switch {
 		case err != nil:
-			return err
+			return none, err
 		case head.Metadata.Number == lost:
-			return errs.New(driver.ErrTransient, "the server refuses a check-and-set on the version that it shows")
+			return none, errs.New(driver.ErrTransient, "the server refuses a check-and-set on the version that it shows")
 		}
 		written, err := b.writeOver(ctx, req, head, content)
 		if !errors.Is(err, errRaced) {
-			job.VersionID, job.ETag = strconv.Itoa(written.Number), written.etag(written.Number)
-			return err
+			return written.info(), err
 		}
 		lost = head.Metadata.Number
 	}
+}
+
+// info is what the reply to a write tells.
+func (d described) info() driver.Info {
+	return driver.Info{VersionID: strconv.Itoa(d.Number), ETag: d.etag(d.Number), ModTime: d.Created, Encryption: driver.Builtin}
 }
 
 func (b *backend) writeOver(ctx context.Context, req driver.WriteRequest, head secret, content []byte) (described, error) {
@@ -121,7 +122,7 @@ func (b *backend) put(ctx context.Context, key string, after int, data json.RawM
 		b.changes.add(key, wrote(written))
 	}
 	if mayHaveLanded && err != nil && !errors.Is(err, errRaced) {
-		return written, errs.New(nil, "the write may or may not have happened: %w", err)
+		return written, errs.New(driver.ErrUnknownOutcome, "the write may or may not have happened: %w", err)
 	}
 	return written, err
 }

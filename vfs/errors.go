@@ -17,6 +17,10 @@ var (
 	// ErrChanged is the [ErrConflict] of a file that was left alone because it
 	// has been written since it was looked at.
 	ErrChanged = driver.ErrChanged
+	// ErrUnknownOutcome means that a change with a condition may or may not have been
+	// made: its reply was lost, and the store does not show which. It is neither a success
+	// nor an [ErrConflict]. Read the file before making the change again.
+	ErrUnknownOutcome = driver.ErrUnknownOutcome
 	// ErrLockLifted means that a governance bypass cleared a version's retention,
 	// did not delete it, and could not set the retention again.
 	ErrLockLifted = errs.ErrLockLifted

@@ -160,7 +160,9 @@ func (f *fake) Read(context.Context, driver.ReadRequest) (io.ReadCloser, vfs.Inf
 	return nil, vfs.Info{}, errors.ErrUnsupported
 }
 
-func (f *fake) Write(context.Context, driver.WriteRequest) error { return errors.ErrUnsupported }
+func (f *fake) Write(context.Context, driver.WriteRequest) (vfs.Info, error) {
+	return vfs.Info{}, errors.ErrUnsupported
+}
 
 func (f *fake) List(_ context.Context, req driver.ListRequest) (driver.Page, error) {
 	if strings.HasSuffix(req.Prefix, origin.Folder) {

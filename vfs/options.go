@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/versofs/versofs/vfs/driver"
+	"github.com/versofs/versofs/vfs/internal/store"
 )
 
 // ReadOption changes how a file is opened. A nil option does nothing.
@@ -56,6 +57,21 @@ func WithMetadata(metadata map[string]string) WriteOption {
 			o.Metadata = map[string]string{}
 		}
 		maps.Copy(o.Metadata, metadata)
+	}
+}
+
+// WithHeaders stores those of the headers that are not empty.
+func WithHeaders(headers Headers) WriteOption {
+	return func(o *driver.WriteOptions) { store.SetHeaders(&o.Headers, headers) }
+}
+
+// WithTags gives the file tags, on S3, Azure and memfs. [Describe] reads them.
+func WithTags(tags map[string]string) WriteOption {
+	return func(o *driver.WriteOptions) {
+		if o.Tags == nil {
+			o.Tags = map[string]string{}
+		}
+		maps.Copy(o.Tags, tags)
 	}
 }
 

@@ -46,7 +46,11 @@ func (o *oneFile) Read(ctx context.Context, req driver.ReadRequest) (io.ReadClos
 	return io.NopCloser(o.transfer(ctx, strings.NewReader(o.data[req.Offset:]))), info, err
 }
 
-func (o *oneFile) Write(_ context.Context, req driver.WriteRequest) (err error) {
+func (o *oneFile) Write(_ context.Context, req driver.WriteRequest) (vfs.Info, error) {
+	return vfs.Info{}, o.store(req)
+}
+
+func (o *oneFile) store(req driver.WriteRequest) error {
 	if req.IfAbsent && o.data != "" {
 		return driver.Classify(fs.ErrExist, errors.New("412"))
 	}

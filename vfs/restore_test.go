@@ -23,7 +23,7 @@ type noCopy struct {
 	t *testing.T
 }
 
-func (b noCopy) Copy(context.Context, driver.CopyRequest) error {
+func (b noCopy) Copy(context.Context, driver.CopyRequest) (vfs.Info, error) {
 	b.t.Error("a version was copied")
-	return nil
+	return vfs.Info{}, nil
 }

@@ -25,6 +25,7 @@ func (c Core) write(ctx context.Context, name string, req driver.WriteRequest) e
 			return err
 		}
 		req.Key = file.Key
-		return file.Store.Write(ctx, req)
+		_, err := file.Store.Write(ctx, req)
+		return err
 	})
 }

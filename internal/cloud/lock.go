@@ -14,3 +14,11 @@ func WholeSeconds(t time.Time) time.Time { return t.Add(time.Second - 1).Truncat
 func Weakens(old driver.Lock, mode driver.LockMode, until time.Time) bool {
 	return until.Before(old.RetainUntil) || (old.Mode == driver.Compliance && mode != driver.Compliance)
 }
+
+// Running returns a lock without a period that has ended by now.
+func Running(lock driver.Lock, now time.Time) driver.Lock {
+	if lock.RetainUntil.After(now) {
+		return lock
+	}
+	return driver.Lock{LegalHold: lock.LegalHold}
+}

@@ -85,3 +85,16 @@ func (p Parts) Upload(ctx context.Context, first []byte, rest io.Reader) (count 
 	group.Wait()
 	return count, context.Cause(ctx)
 }
+
+// Commit is link.Do for the request that makes a stream visible. before is the write's
+// BeforeCommit.
+func Commit(ctx context.Context, link *retry.Link, before func(context.Context) error, attempt func(ctx context.Context, moved func()) error) error {
+	return link.Do(ctx, func(ctx context.Context, moved func()) error {
+		if before != nil {
+			if err := before(ctx); err != nil {
+				return err
+			}
+		}
+		return attempt(ctx, moved)
+	})
+}

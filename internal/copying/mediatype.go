@@ -10,8 +10,8 @@ import (
 // names no character set, because a name does not tell one.
 func TypeByName(name string) string { return mediaTypes[strings.ToLower(path.Ext(name))] }
 
-// isDefaultType reports whether stores give a type to a file that has none.
-func isDefaultType(mediaType string) bool {
+// IsDefaultType reports whether stores give a type to a file that has none.
+func IsDefaultType(mediaType string) bool {
 	return mediaType == "" || mediaType == "application/octet-stream" || mediaType == "binary/octet-stream"
 }
 

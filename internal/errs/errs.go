@@ -24,7 +24,8 @@ var (
 	ErrDamaged    = errors.New("damaged data")
 	ErrManaged    = errors.New("managed by another tool")
 
-	ErrUnprotected = errors.New("the copy would lose a protection")
+	ErrUnknownOutcome = errors.New("the change may or may not have been made")
+	ErrUnprotected    = errors.New("the copy would lose a protection")
 )
 
 // ErrCredentials is among the causes of a failure to get credentials. A network

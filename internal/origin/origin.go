@@ -149,16 +149,6 @@ func isOtherKeys(key string, metadata map[string]string) bool {
 	return metadata[keyName] != "" && metadata[keyName] != Digest(key)
 }
 
-// AddRestored adds a restore's marks to the metadata of its source. If that was
-// itself restored, the earlier time stays.
-func AddRestored(metadata, marks map[string]string) {
-	for name, value := range marks {
-		if name != WrittenName || metadata[name] == "" {
-			metadata[name] = value
-		}
-	}
-}
-
 // FirstWritten returns when a version's content was first written, if a restore or
 // a history copy has recorded that. Otherwise it is zero.
 func FirstWritten(key string, metadata map[string]string) time.Time {

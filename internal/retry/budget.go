@@ -86,10 +86,6 @@ func Log(ctx context.Context) *slog.Logger {
 	return slog.New(slog.DiscardHandler)
 }
 
-// Metered is a backend that puts each of its requests through Request. For any
-// other backend, each call of a method counts as one request.
-type Metered interface{ MetersRequests() }
-
 // Request runs send, which makes one request on the store: within the limits,
 // counted, and seen by the observer. name is the provider's name for the request.
 func Request(ctx context.Context, name string, send func(context.Context) error) error {

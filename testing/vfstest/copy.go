@@ -12,6 +12,8 @@ import (
 var copyCases = []testCase{
 	{"WithinTheStore", copyWithin},
 	{"ToAndFromAnotherStore", copyAcross},
+	{"KeepsHeadersAndTags", copyLabels},
+	{"OnTheServerMovesNoData", copyOnServer},
 	{"OfAnOldVersion", copyVersion},
 	{"ThatIsRefusedWritesNothing", copyRefused},
 }
@@ -72,6 +74,29 @@ func copyAcross(f *fixture) {
 			f.True(f.Limits.NoMetadata, "dropped: %v", done.Dropped)
 		}
 	}
+}
+
+func copyLabels(f *fixture) {
+	want := f.writeLabelled("k", 10)
+	f.Empty(f.copy(f.at("k"), f.at("within")).Dropped)
+	f.isLabelled("within", want)
+
+	other := memfs.New("other").Join("k")
+	f.Empty(f.copy(f.at("k"), other).Dropped)
+	f.Empty(f.copy(other, f.at("back")).Dropped)
+	f.isLabelled("back", want)
+}
+
+func copyOnServer(f *fixture) {
+	f.need(!f.Limits.NoServerCopy, "a server that copies")
+	upload := f.writeAndNameRequest("k", "content")
+	ctx := f.beforeRequests(func(name string) {
+		if name == upload {
+			f.t.Errorf("the copy was sent as a file is, with %s", name)
+		}
+	})
+	f.NoError(errOf(vfs.Copy(ctx, f.at("k"), f.at("copy"))))
+	f.reads(f.at("copy"), "content")
 }
 
 func copyVersion(f *fixture) {

@@ -57,7 +57,7 @@ func (b *toy) entries(prefix string) (all []driver.Entry) {
 }
 
 func (b *toy) Traits() driver.Traits {
-	return driver.Traits{URL: "toy://b", Versioned: true, Markers: true, Metadata: true, MaxBatch: 10}
+	return driver.Traits{URL: "toy://b", Versioned: true, Markers: true, Metadata: true, Headers: true, Tags: true, MaxBatch: 10}
 }
 
 func (b *toy) VersioningEnabled(context.Context) (bool, error) { return true, nil }
@@ -95,16 +95,18 @@ func (b *toy) Read(_ context.Context, req driver.ReadRequest) (io.ReadCloser, vf
 	}
 	v, err := b.find(req.Key, req.VersionID)
 	info := vfs.Info{Size: v.Size, ModTime: v.ModTime, ETag: v.ETag, VersionID: v.VersionID, ContentType: v.opts.ContentType, Metadata: v.opts.Metadata}
+	info.Headers = v.opts.Headers
+	info.Tags = v.opts.Tags
 	if b.fault == "gives a range's checksum" {
 		info.Checksums.MD5 = fmt.Sprintf("%x", md5.Sum(v.data[min(req.Offset, v.Size):]))
 	}
 	return io.NopCloser(bytes.NewReader(v.data[min(req.Offset, v.Size):])), info, err
 }
 
-func (b *toy) Write(_ context.Context, req driver.WriteRequest) error {
+func (b *toy) Write(_ context.Context, req driver.WriteRequest) (vfs.Info, error) {
 	data, err := io.ReadAll(req.Body)
 	if err != nil && b.fault != "keeps half a write" {
-		return err
+		return vfs.Info{}, err
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -113,6 +115,10 @@ func (b *toy) Write(_ context.Context, req driver.WriteRequest) error {
 		req.Key = strings.ReplaceAll(req.Key, "+", " ")
 	case "drops metadata":
 		req.Metadata = nil
+	case "drops headers":
+		req.Headers = driver.Headers{}
+	case "drops tags":
+		req.Tags = nil
 	case "ignores conditions":
 		req.IfAbsent, req.IfUnchanged = false, nil
 	case "ignores conditions on streams":
@@ -122,29 +128,42 @@ func (b *toy) Write(_ context.Context, req driver.WriteRequest) error {
 	}
 	switch now, missing := b.find(req.Key, ""); {
 	case req.IfAbsent && missing == nil:
-		return driver.Classify(fs.ErrExist, errors.New("412"))
+		return vfs.Info{}, driver.Classify(fs.ErrExist, errors.New("412"))
 	case req.IfUnchanged != nil && req.IfUnchanged.ETag != now.ETag:
-		return driver.Classify(vfs.ErrConflict, errors.New("412"))
+		return vfs.Info{}, driver.Classify(vfs.ErrConflict, errors.New("412"))
 	}
 	sum := fmt.Sprintf("%x", sha256.Sum256(data))
 	b.add(toyVersion{Entry: driver.Entry{Key: req.Key, Size: int64(len(data)), ETag: sum, Checksum: sum}, data: data, opts: req.WriteOptions})
-	return err
+	if b.fault == "does not name what it wrote" {
+		return vfs.Info{ETag: "?", VersionID: "?"}, err
+	}
+	return vfs.Info{ETag: sum, VersionID: b.files[req.Key][0].VersionID}, err
 }
 
-func (b *toy) Copy(_ context.Context, req driver.CopyRequest) error {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	v, err := b.find(req.From.Key, req.From.VersionID)
-	switch b.fault {
-	case "copies the newest version":
-		v, err = b.find(req.From.Key, "")
+func (b *toy) Copy(ctx context.Context, req driver.CopyRequest) (vfs.Info, error) {
+	from := driver.ReadRequest{Key: req.From.Key, VersionID: req.From.VersionID}
+	if b.fault == "copies the newest version" {
+		from.VersionID = ""
+	}
+	body, source, err := b.Read(ctx, from)
+	if err != nil {
+		return vfs.Info{}, err
+	}
+	to, err := req.To(source)
+	if err != nil {
+		return vfs.Info{}, err
+	}
+	switch to.Body = body; b.fault {
 	case "copies without metadata":
-		v.opts = driver.WriteOptions{}
+		to.WriteOptions = driver.WriteOptions{}
+	case "copies without tags":
+		to.Tags = nil
+	case "copies without conditions":
+		to.IfAbsent = false
+	case "does not copy":
+		return vfs.Info{}, driver.Classify(errors.ErrUnsupported, errors.New("501"))
 	}
-	if err == nil {
-		b.add(v)
-	}
-	return err
+	return b.Write(ctx, to)
 }
 
 func (b *toy) List(_ context.Context, req driver.ListRequest) (page driver.Page, _ error) {

@@ -68,8 +68,13 @@ type Limits struct {
 	NoPlaceholders bool
 	// FoldersLinger says that ReadDir may show a folder whose files are all gone.
 	FoldersLinger bool
-	// NoMetadata says that a content type and metadata may be refused.
+	// NoMetadata says that a content type and metadata may be refused, and headers
+	// and tags with them.
 	NoMetadata bool
+	// NoTags says that tags may be refused.
+	NoTags bool
+	// NoServerCopy says that the data of a copy within the store may be read and written.
+	NoServerCopy bool
 	// NoLargeFiles says that a file of several MiB is refused, with fs.ErrInvalid.
 	NoLargeFiles bool
 	// NoReadAfterRemove says that the version that a Remove hides can be restored,

@@ -62,7 +62,7 @@ func TestBrokenBackendsFail(t *testing.T) {
 		"gives a range's checksum":         {"Read/ChecksumsAreThoseOfTheWholeFile"},
 		"keeps half a write":               {"Write/FailingReaderLeavesTheOldContent", "Write/CancelLeavesTheOldContent"},
 		"ignores conditions": {
-			"Write/CreateNeedsTheFileAbsent", "Write/RacingCreatesHaveOneWinner", "Write/IfUnchangedSeesAChange", "Write/RacingUpdatesHaveOneWinner",
+			"Write/CreateNeedsTheFileAbsent", "Write/RacingCreatesHaveOneWinner", "Write/TheStoreItselfChecksIfUnchanged",
 		},
 		"ignores conditions on streams":  {"Write/LargeWritesKeepTheirConditions"},
 		"drops metadata":                 {"Write/ContentTypeAndMetadataAreStored"},
@@ -76,7 +76,11 @@ func TestBrokenBackendsFail(t *testing.T) {
 		"swaps old versions":             {"Versions/HistoryIsNewestFirst"},
 		"reads only the current version": {"Versions/AnyVersionCanBeRead", "Views/AsOfShowsThePast"},
 		"copies the newest version":      {"Restore/RestoreOnlyAddsToHistory", "Restore/UndeleteBringsBackTheLastContent", "Restore/UndeleteTreeTakesOnlyTheTree", "Restore/TreeComesBackAsItWas"},
-		"copies without metadata":        {"Restore/RestoreOnlyAddsToHistory"},
+		"copies without metadata":        {"Restore/RestoreOnlyAddsToHistory", "Copy/WithinTheStore"},
+		"drops headers":                  {"Write/HeadersAndTagsAreStored"},
+		"drops tags":                     {"Write/HeadersAndTagsAreStored"},
+		"copies without tags":            {"Copy/KeepsHeadersAndTags"},
+		"does not copy":                  {"Copy/OnTheServerMovesNoData"},
 	} {
 		for _, name := range tests {
 			if testing.Short() && (name == "Write/FailingReaderLeavesTheOldContent" || name == "Write/LargeWritesKeepTheirConditions") {

@@ -33,9 +33,11 @@ var writeCases = []testCase{
 	{"CreateNeedsTheFileAbsent", create},
 	{"RacingCreatesHaveOneWinner", racingCreates},
 	{"IfUnchangedSeesAChange", ifUnchanged},
+	{"TheStoreItselfChecksIfUnchanged", storeChecksCondition},
 	{"RacingUpdatesHaveOneWinner", racingUpdates},
 	{"LargeWritesKeepTheirConditions", largeConditions},
 	{"ContentTypeAndMetadataAreStored", metadata},
+	{"HeadersAndTagsAreStored", headersAndTags},
 	{"OptionsAreHonouredOrRefused", otherOptions},
 }
 
@@ -182,6 +184,38 @@ func ifUnchanged(f *fixture) {
 	f.Empty(f.live())
 }
 
+// beforeRequests returns a context with which see is told of each request before it is sent.
+func (f *fixture) beforeRequests(see func(name string)) context.Context {
+	return vfs.Observe(f.ctx, func(ctx context.Context, step vfs.Step) (context.Context, func(error)) {
+		if step.URL == "" {
+			see(step.Name)
+		}
+		return ctx, func(error) {}
+	})
+}
+
+// writeAndNameRequest returns the backend's name for the request that stores a small file.
+func (f *fixture) writeAndNameRequest(name, content string) (request string) {
+	f.t.Helper()
+	ctx := f.beforeRequests(func(name string) { request = name })
+	f.NoError(f.at(name).WriteFile(ctx, strings.NewReader(content)))
+	return request
+}
+
+// storeChecksCondition has a rival come after the look that vfs takes first.
+func storeChecksCondition(f *fixture) {
+	upload := f.writeAndNameRequest("k", "v1")
+	same := vfs.WithIfUnchanged(f.stat("k"))
+	overtake := sync.OnceFunc(func() { f.write("k", "rival") })
+	ctx := f.beforeRequests(func(name string) {
+		if name == upload {
+			overtake()
+		}
+	})
+	f.ErrorIs(f.at("k").WriteFile(ctx, strings.NewReader("v2"), same), vfs.ErrConflict)
+	f.reads(f.at("k"), "rival")
+}
+
 func largeConditions(f *fixture) {
 	f.need(!testing.Short(), "a run without -short")
 	p := f.at("k")
@@ -224,6 +258,51 @@ func metadata(f *fixture) {
 		}
 		f.write(name, "again")
 		f.Nil(f.stat(name).Metadata, "an overwrite starts without metadata")
+	}
+}
+
+var (
+	someHeaders = vfs.Headers{CacheControl: "no-store", ContentDisposition: "attachment", ContentEncoding: "br", ContentLanguage: "de"}
+	someTags    = map[string]string{"team": "ops", "keep until": "2030-01-01 a+b=c/d"}
+)
+
+// writeLabelled writes a file with someHeaders and someTags, as far as the store takes them,
+// and returns what it has taken.
+func (f *fixture) writeLabelled(name string, size int64) (want vfs.Info) {
+	f.t.Helper()
+	if f.tryWrite(name, noise(size), vfs.WithHeaders(someHeaders), vfs.WithTags(someTags)) {
+		return vfs.Info{Headers: someHeaders, Tags: someTags}
+	}
+	f.True(f.Limits.NoMetadata || f.Limits.NoTags, "headers or tags were refused")
+	if f.tryWrite(name, noise(size), vfs.WithHeaders(someHeaders)) {
+		return vfs.Info{Headers: someHeaders}
+	}
+	f.True(f.Limits.NoMetadata, "headers were refused")
+	f.write(name, "bare")
+	return vfs.Info{}
+}
+
+func (f *fixture) isLabelled(name string, want vfs.Info, opts ...vfs.ReadOption) {
+	f.t.Helper()
+	info, err := vfs.Describe(f.ctx, f.at(name), opts...)
+	f.NoError(err)
+	f.Equal(want.Headers, info.Headers, name)
+	f.Equal(want.Tags, info.Tags, name)
+	f.Len(want.Tags, info.TagCount, name)
+}
+
+func headersAndTags(f *fixture) {
+	for name, size := range map[string]int64{"small": 10, "streamed": streamed} {
+		want := f.writeLabelled(name, size)
+		f.isLabelled(name, want)
+		_, opened := f.read(f.at(name), vfs.WithRange(0, 1))
+		f.Equal(want.Headers, opened.Headers, name)
+
+		f.write(name, "again")
+		f.isLabelled(name, vfs.Info{})
+		if f.History {
+			f.isLabelled(name, want, vfs.WithVersion(opened.VersionID))
+		}
 	}
 }
 

@@ -3,6 +3,8 @@ package driver
 import (
 	"context"
 	"io"
+
+	"github.com/versofs/versofs/internal/retry"
 )
 
 // Backend is what a store supplies. It only translates: names, paging, deletion
@@ -14,8 +16,9 @@ import (
 // promptly when their context ends.
 //
 // The interface gains no methods. Its structs may gain fields, and further
-// abilities are optional interfaces: [Copier], [CopyChecker], [HistoryHider], [Locker],
-// [Signer], [TreeChecker], [UploadAborter], [VersioningReader], [VersionLimiter].
+// abilities are optional interfaces: [Copier], [CopyChecker], [CopyTarget], [Disk],
+// [HistoryHider], [Locator], [Locker], [Signer], [TagReader], [UploadAborter],
+// [VersioningReader], [VersionLimiter].
 type Backend interface {
 	// Traits describes the store. It does no I/O and its result never changes.
 	Traits() Traits
@@ -28,8 +31,9 @@ type Backend interface {
 	// A version that exists and cannot be read as it is, is errors.ErrUnsupported.
 	Read(ctx context.Context, req ReadRequest) (io.ReadCloser, Info, error)
 	// Write stores all of the body or nothing. An option that the store cannot
-	// honour is errors.ErrUnsupported.
-	Write(ctx context.Context, req WriteRequest) error
+	// honour is errors.ErrUnsupported. The Info has what the store's reply tells of
+	// the new version, above all its ETag and ID; no request is made to learn more.
+	Write(ctx context.Context, req WriteRequest) (Info, error)
 	// List returns one page.
 	List(ctx context.Context, req ListRequest) (Page, error)
 	// Delete returns one result for each entry, in the request's order. Its own
@@ -67,10 +71,20 @@ type Traits struct {
 	// Metadata says that WriteOptions.Metadata is stored. Conditional writes
 	// then carry a token there, to recognise their own work after a lost reply.
 	Metadata bool
+	// Headers and Tags say the same of WriteOptions.Headers and WriteOptions.Tags.
+	Headers, Tags bool
 	// Marks says that a store without Metadata still takes a few short entries
 	// whose names start with "versofs", and gives them back in a Stat of that
 	// version. That is all that the target of a history copy needs.
 	Marks bool
+	// ReadsLackClass says that only Stat is sure to tell a version's storage class.
+	ReadsLackClass bool
+	// LockRights says that reading a lock takes rights of its own, so that a caller
+	// who is denied all of one lock is denied every other.
+	LockRights bool
+	// Metered says that the backend puts each of its requests through [Request].
+	// Otherwise each call of a method counts as one.
+	Metered bool
 	// MaxBatch is the most entries that one Delete takes. Zero means one.
 	MaxBatch int
 	// MaxKeyLen is the longest key that can be written, in bytes. Zero means
@@ -79,4 +93,10 @@ type Traits struct {
 	// Caveat is a sentence on what the provider may still hold after a
 	// permanent delete, or empty if it holds nothing. Reports carry it.
 	Caveat string
+}
+
+// Request runs send, which makes one request for a backend that is Metered: within the
+// operation's limits, counted, and seen by its observer. name is the provider's name for it.
+func Request(ctx context.Context, name string, send func(context.Context) error) error {
+	return retry.Request(ctx, name, send)
 }

@@ -2,34 +2,52 @@ package driver
 
 import "context"
 
-// Copier is a [Backend] that can restore a version.
+// Copier is a [Backend] whose server can copy a version. Restoring needs that.
 type Copier interface {
-	// Copy makes a copy of a version the current version of the same key, on the
-	// server. It keeps the content type and other headers, the metadata and the
-	// encryption, but not a lock. Conditions fail as Write's do. Copy is tried
-	// again after a transient failure, and must be safe to repeat. A store that
-	// can undelete a file's newest version in its place may do that instead.
-	Copy(ctx context.Context, req CopyRequest) error
+	// Copy writes a version's content to a key. It fails and answers as Write does, and is
+	// tried again after a transient failure. A copy that the server cannot make is
+	// errors.ErrUnsupported. Unless it is a restore, it is then read and written.
+	Copy(ctx context.Context, req CopyRequest) (Info, error)
 }
 
-// CopyChecker is a [Copier] whose copy can cost the file another version.
+// CopyChecker is a [Copier] whose restore can cost the file another version.
 type CopyChecker interface {
-	// CheckCopy fails unless a Copy of this version is known to destroy nothing. It
-	// changes nothing, and is called before each Copy and in a dry run.
+	// CheckCopy fails unless restoring this version is known to destroy nothing. It
+	// changes nothing, and is called before each restore and in a dry run.
 	CheckCopy(ctx context.Context, from Entry) error
 }
 
-// CopyRequest asks to restore a version.
+// CopyRequest asks for a copy on the server.
 type CopyRequest struct {
-	// From is the version, as List gave it.
+	// Source is this backend, or one whose [Place] has the same Protocol and Service.
+	Source Backend
+	// From has the source's Key, and its VersionID or none for the current version. If
+	// it has an ETag and the version has another, the copy fails with ErrChanged.
 	From Entry
-	// IfAbsent and IfUnchanged are conditions on the file's current version.
-	IfAbsent    bool
-	IfUnchanged *Info
-	// Marks is metadata to add to the copy, by which it is recognised and dated later.
-	// If From has a "versofswritten" of its own, that should stay.
-	Marks map[string]string
+	// To must be called once, with what a Stat of the source would give. It returns the
+	// write that the copy stands for, without a Body. Where that has no Tags, the copy
+	// keeps the source's. Its error ends the copy.
+	To func(source Info) (WriteRequest, error)
+	// Restore says that a version is copied onto its own key, and must lose nothing but
+	// its lock. A store that can undelete the newest version in its place may do that
+	// instead. vfs has checked the conditions only by a listing.
+	Restore bool
 	// Progress is to be called whenever a copy in many steps completes one. A
 	// copy that is silent for a minute counts as stalled.
 	Progress func()
+}
+
+// CopyTarget is a [Backend] that can tell what would become of a copy, so that a dry run
+// can too. Any other is taken to keep all that its [Traits] name.
+type CopyTarget interface {
+	// CheckKey refuses, without I/O, a key that cannot be written.
+	CheckKey(key string) error
+	// Fit removes the headers, metadata and tags that a write would be refused for. The
+	// copy then names their loss. Metadata whose name starts with "versofs" must stay.
+	Fit(o *WriteOptions)
+	// Encrypts reports whether a write that does not ask for it is stored encrypted.
+	Encrypts(ctx context.Context) (bool, error)
+	// CheckLock fails with errors.ErrUnsupported if a write cannot have such a lock,
+	// although the store has others.
+	CheckLock(ctx context.Context, lock Lock) error
 }

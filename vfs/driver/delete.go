@@ -31,10 +31,3 @@ type DeleteResult struct {
 	// MarkerID is the version ID of that marker, if the reply names it.
 	MarkerID string
 }
-
-// TreeChecker is a [Backend] that refuses to delete some trees.
-type TreeChecker interface {
-	// CheckTree returns the refusal that a delete with this DeleteRequest.Tree
-	// would meet, so that a dry run meets it too. It sends no request.
-	CheckTree(prefix string) error
-}

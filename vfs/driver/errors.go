@@ -1,6 +1,10 @@
 package driver
 
-import "github.com/versofs/versofs/internal/errs"
+import (
+	"errors"
+
+	"github.com/versofs/versofs/internal/errs"
+)
 
 // The kinds of failure that a backend states with [Classify], beside those of io/fs.
 // Package vfs has the same values, and says what each means to a caller.
@@ -17,13 +21,19 @@ var (
 	ErrTransient = errs.ErrTransient
 	// ErrThrottled is the store's request to slow down.
 	ErrThrottled = errs.ErrThrottled
+	// ErrUnknownOutcome is a change that may or may not have been made, and that
+	// another attempt would not clear up.
+	ErrUnknownOutcome = errs.ErrUnknownOutcome
+	// ErrHalfLock is among the causes of a denial if a version's period may be read and
+	// its hold may not, or the other way round.
+	ErrHalfLock = errors.New("only a part of the lock may be read")
 )
 
 // Classify says what err means. kind is one of
 // fs.ErrNotExist, fs.ErrExist, fs.ErrPermission, fs.ErrInvalid,
 // errors.ErrUnsupported, [ErrNoBucket], [ErrConflict], [ErrChanged],
-// [ErrTransient] and [ErrThrottled], or nil for none of them. The result reads
-// as err does, so err should name the cause, and for a denial the permission.
+// [ErrTransient], [ErrThrottled] and [ErrUnknownOutcome], or nil for none of them. The
+// result reads as err does, so err should name the cause, and for a denial the permission.
 //
 // The result matches fs.ErrNotExist and fs.ErrExist only if that is its kind,
 // whatever err wraps, and an error that was not classified never does. So a

@@ -29,12 +29,59 @@ type Info struct {
 	// to, if there is one.
 	Link bool
 
-	// ContentType, Metadata and Checksums come from Stat and Open, not from listings.
-	// Metadata names are in lower case.
+	// The rest comes from Stat and Open, not from listings.
+
 	ContentType string
-	Metadata    map[string]string
-	Checksums   Checksums
+	Headers     Headers
+	// Metadata names are in lower case.
+	Metadata map[string]string
+	// TagCount is how many tags the store says there are. Where they take a request of
+	// their own, only vfs.Describe fills in Tags.
+	TagCount  int
+	Tags      map[string]string
+	Checksums Checksums
+
+	Encryption Encryption
+	// KMSKey is the user's key or encryption scope, as a write names it.
+	KMSKey string
+	// DefaultClass says that nobody chose StorageClass, so that a copy does not ask for it.
+	DefaultClass bool
+	// Lock is the hold and the running period that the reply shows. Zero proves nothing:
+	// S3 leaves out what the caller may not read.
+	Lock Lock
+	// Replica says that the store has the version from its own replication.
+	Replica bool
+	// Extras names what else the version has, which no write can give it: "custom time".
+	Extras []string
+	// Access is set only within a copy, by a store that limits who may read: see
+	// [WriteRequest].
+	Access []Access
 }
+
+// Headers are those that a store sends with a file's content, beside its type.
+type Headers struct {
+	CacheControl       string `json:"cacheControl,omitempty"`
+	ContentDisposition string `json:"contentDisposition,omitempty"`
+	ContentEncoding    string `json:"contentEncoding,omitempty"`
+	ContentLanguage    string `json:"contentLanguage,omitempty"`
+	// Expires, which is an HTTP date, and WebsiteRedirect are S3's.
+	Expires         string `json:"expires,omitempty"`
+	WebsiteRedirect string `json:"websiteRedirect,omitempty"`
+}
+
+// Encryption is how a store has encrypted a version. It is empty if it has not.
+type Encryption string
+
+const (
+	// Builtin is what a store does to all its data, asked or not.
+	Builtin Encryption = "builtin"
+	// StoreKey is encryption with the store's own keys, which a writer or a bucket has chosen.
+	StoreKey Encryption = "store-key"
+	// UserKey is encryption with a KMS key.
+	UserKey Encryption = "user-key"
+	// UserKeyTwice is S3's DSSE-KMS.
+	UserKeyTwice Encryption = "user-key-twice"
+)
 
 // Checksums are those that a store vouches for, of a file's whole content, in
 // lower-case hexadecimal. An ETag that only looks like an MD5 is none of them, nor is a

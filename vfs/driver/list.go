@@ -47,6 +47,8 @@ type Page struct {
 	// ended. Without it, a file at the end of that page is listed once more, in
 	// case the store skipped the rest of its history.
 	Seamless bool
+	// NamesClash says that the store cannot have, or does not list, "a/b" beside a file "a".
+	NamesClash bool
 	// Now is the store's clock when it answered, as in an HTTP Date header, or
 	// zero if it does not tell. Ages are counted by it.
 	Now time.Time

@@ -36,7 +36,9 @@ type Locker interface {
 	// if the caller may not know.
 	HasLocks(ctx context.Context) (bool, error)
 	// ReadLock returns a version's lock, which is zero if it has none. It fails,
-	// with fs.ErrPermission, rather than return a zero Lock that it is unsure of.
+	// with fs.ErrPermission, rather than return a zero Lock that it is unsure of. With
+	// ErrHalfLock it returns the half that it could read. If the store turns out to have
+	// no locks, it may fail with errors.ErrUnsupported.
 	ReadLock(ctx context.Context, req StatRequest) (Lock, error)
 	// SetLock changes a version's lock. A change that the present lock forbids is
 	// a *LockedError.

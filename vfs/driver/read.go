@@ -1,5 +1,7 @@
 package driver
 
+import "context"
+
 // StatRequest names one version.
 type StatRequest struct {
 	Key       string
@@ -13,4 +15,17 @@ type ReadRequest struct {
 	Offset    int64
 	// Length is the most bytes to read. Zero means all that follow Offset.
 	Length int64
+	// ForCopy says that the whole file is read to be copied. The Info then has Access, and
+	// a store without checksums fails the read if the file changes under it.
+	ForCopy bool
+	// Tree, with ForCopy, is the prefix out of which no link is followed. It is empty
+	// for a file that the user has named.
+	Tree string
+}
+
+// TagReader is a [Backend] whose tags take a request of their own. Its Stat and Read
+// give Info.TagCount, and no Info.Tags.
+type TagReader interface {
+	// ReadTags fails with errors.ErrUnsupported if the store has none after all.
+	ReadTags(ctx context.Context, req StatRequest) (map[string]string, error)
 }

@@ -1,6 +1,9 @@
 package driver
 
-import "io"
+import (
+	"context"
+	"io"
+)
 
 // WriteRequest asks to store a file.
 type WriteRequest struct {
@@ -16,12 +19,30 @@ type WriteRequest struct {
 	// with ErrConflict.
 	IfAbsent bool
 	WriteOptions
+	// BeforeCommit, if not nil, is for a backend that retries a write's steps itself. It
+	// calls this before each attempt at the step that makes the file visible, and gives
+	// up with its error. So vfs finds an attempt that has landed without its reply.
+	BeforeCommit func(context.Context) error
+
+	// The rest is set for a copy, and matters only to a [Disk].
+
+	// Confined says that nothing may be written outside the prefix Tree, whatever
+	// links are below it.
+	Confined bool
+	Tree     string
+	// Listed says that a listing has shown the key in this spelling.
+	Listed bool
+	// Access, if not empty, is the most that may be given: first to the file, and then to
+	// each new folder from the file's own upwards. The last counts for all above it.
+	Access []Access
 }
 
 // WriteOptions holds what the write options of package vfs set.
 type WriteOptions struct {
 	ContentType  string
+	Headers      Headers
 	Metadata     map[string]string
+	Tags         map[string]string
 	ACL          string
 	Encrypt      bool
 	KMSKey       string

@@ -97,7 +97,7 @@ func (p *replay) copy(ctx context.Context, s *step, inTurn func(context.Context)
 		s.outcome = report.Copied
 		p.dropped(done.Dropped)
 		return nil
-	case errs.IsKind(err, fs.ErrExist), errors.Is(err, errLookAgain):
+	case errs.IsKind(err, fs.ErrExist), errors.Is(err, errLookAgain), errors.Is(err, store.ErrOvertaken):
 		return errLookAgain
 	case s != p.at.again && p.unreadable(ctx, s, err):
 		p.at.mark.Gap = s.VersionID

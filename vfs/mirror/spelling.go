@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // A disk may take "Docs" and "docs" for one name. Copying the one and removing the
@@ -179,7 +179,7 @@ func (s *nameScan) closeLevel() error {
 // resolve plans a rename, if that gives a name its place. It returns the refusal
 // that stands without one.
 func (s *nameScan) resolve(l level, name string, refusal error) error {
-	clash, ok := errs.As[*copying.SpellingError](refusal)
+	clash, ok := errs.As[*driver.SpellingError](refusal)
 	if !ok || clash.Other == "" {
 		return refusal
 	}
@@ -229,6 +229,6 @@ func (r *run) spellsOtherwise(key string) bool {
 	if r.Src.Store.Disk() == nil {
 		return false
 	}
-	_, other := errs.As[*copying.SpellingError](r.Src.Store.Disk().CheckSpelling(r.Src.Prefix, key[len(r.Src.Prefix):]))
+	_, other := errs.As[*driver.SpellingError](r.Src.Store.Disk().CheckSpelling(r.Src.Prefix, key[len(r.Src.Prefix):]))
 	return other
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"maps"
@@ -42,19 +43,34 @@ type file struct {
 
 func errMissing() error { return driver.Classify(fs.ErrNotExist, errors.New("no such key")) }
 
-func (b *backend) Traits() driver.Traits { return driver.Traits{URL: "map://store"} }
+func (b *backend) Traits() driver.Traits {
+	return driver.Traits{URL: "map://store", Metadata: true, Headers: true, Tags: true}
+}
 
-func (b *backend) Stat(ctx context.Context, req driver.StatRequest) (driver.Info, error) {
-	_, info, err := b.Read(ctx, driver.ReadRequest{Key: req.Key})
-	return info, err
+// Locate tells one map from another, although all have one URL.
+func (b *backend) Locate(key string) []driver.Place {
+	return []driver.Place{{Protocol: "map", Service: fmt.Sprintf("%p", b), Key: key}}
+}
+
+func (b *backend) get(key string) (file, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	f, ok := b.files[key]
+	if !ok {
+		return file{}, errMissing()
+	}
+	return f, nil
+}
+
+func (b *backend) Stat(_ context.Context, req driver.StatRequest) (driver.Info, error) {
+	f, err := b.get(req.Key)
+	return f.info, err
 }
 
 func (b *backend) Read(_ context.Context, req driver.ReadRequest) (io.ReadCloser, driver.Info, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	f, ok := b.files[req.Key]
-	if !ok {
-		return nil, driver.Info{}, errMissing()
+	f, err := b.get(req.Key)
+	if err != nil {
+		return nil, driver.Info{}, err
 	}
 	data := f.data[min(req.Offset, f.info.Size):]
 	if req.Length > 0 {
@@ -63,24 +79,48 @@ func (b *backend) Read(_ context.Context, req driver.ReadRequest) (io.ReadCloser
 	return io.NopCloser(bytes.NewReader(data)), f.info, nil
 }
 
-func (b *backend) Write(_ context.Context, req driver.WriteRequest) error {
-	if req.ContentType+req.ACL+req.KMSKey+req.StorageClass != "" || req.Encrypt || req.Lock != (vfs.Lock{}) {
-		return driver.Classify(errors.ErrUnsupported, errors.New("a map stores only the bytes"))
-	}
+func (b *backend) Write(_ context.Context, req driver.WriteRequest) (driver.Info, error) {
 	data, err := io.ReadAll(req.Body)
 	if err != nil {
-		return err
+		return driver.Info{}, err
+	}
+	return b.put(req, data)
+}
+
+// Copy shares the source's bytes. Its source is in this map, because Locate says so.
+func (b *backend) Copy(_ context.Context, req driver.CopyRequest) (driver.Info, error) {
+	from, err := b.get(req.From.Key)
+	if err != nil {
+		return driver.Info{}, err
+	}
+	if req.From.ETag != "" && req.From.ETag != from.info.ETag {
+		return driver.Info{}, driver.ErrChanged
+	}
+	to, err := req.To(from.info)
+	if err != nil {
+		return driver.Info{}, err
+	}
+	return b.put(to, from.data)
+}
+
+func (b *backend) put(req driver.WriteRequest, data []byte) (driver.Info, error) {
+	if req.ACL+req.KMSKey+req.StorageClass != "" || req.Encrypt || req.Lock != (driver.Lock{}) {
+		return driver.Info{}, driver.Classify(errors.ErrUnsupported, errors.New("a map has no ACLs, encryption, classes or locks"))
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	switch old, exists := b.files[req.Key]; {
 	case req.IfAbsent && exists:
-		return driver.Classify(fs.ErrExist, errors.New("the key exists"))
+		return driver.Info{}, driver.Classify(fs.ErrExist, errors.New("the key exists"))
 	case req.IfUnchanged != nil && req.IfUnchanged.ETag != old.info.ETag:
-		return vfs.ErrConflict
+		return driver.Info{}, driver.ErrConflict
 	}
-	b.files[req.Key] = file{data, driver.Info{Size: int64(len(data)), ModTime: time.Now(), ETag: rand.Text()}}
-	return nil
+	info := driver.Info{
+		Size: int64(len(data)), ModTime: time.Now(), ETag: rand.Text(),
+		ContentType: req.ContentType, Headers: req.Headers, Metadata: req.Metadata, Tags: req.Tags,
+	}
+	b.files[req.Key] = file{data, info}
+	return info, nil
 }
 
 // List gives everything in one page. A remote store sets Page.Next and Page.Now.
@@ -107,7 +147,7 @@ func (b *backend) Delete(_ context.Context, req driver.DeleteRequest) ([]driver.
 	case !ok:
 		return nil, errMissing()
 	case req.IfUnchanged && f.info.ETag != e.ETag:
-		return nil, vfs.ErrChanged
+		return nil, driver.ErrChanged
 	}
 	delete(b.files, e.Key)
 	return make([]driver.DeleteResult, 1), nil

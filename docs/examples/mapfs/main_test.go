@@ -17,8 +17,7 @@ func Example() {
 func TestConformance(t *testing.T) {
 	store := &backend{files: map[string]file{}}
 	vfstest.Run(t, vfstest.Store{
-		Root:   store.root(),
-		Limits: vfstest.Limits{NoMetadata: true},
+		Root: store.root(),
 		// The suite judges each deletion by the map itself, not by the backend's List.
 		List: func(_ context.Context, prefix string) (entries []driver.Entry, _ error) {
 			store.mu.Lock()

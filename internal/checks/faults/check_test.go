@@ -236,6 +236,12 @@ func (s *schedule) metDenial() bool {
 	return slices.Contains(s.gate.Met, faulty.Denied) || s.Backend == "azure" && slices.Contains(s.gate.Met, faulty.ExpiredToken)
 }
 
+// showsEachWrite reports whether a file's history is known to have all its latest writes.
+func (s *schedule) showsEachWrite(key string) bool {
+	hasNull := slices.ContainsFunc(s.now[key], func(e stores.Entry) bool { return e.ID == vfs.NullVersion })
+	return !s.Plain && s.versioning && !hasNull
+}
+
 // mild reports whether faults are so few, and of such kinds, that retries must hide them.
 func mild(met []faulty.Fault) bool {
 	return len(met) <= 2 && !slices.ContainsFunc(met, func(f faulty.Fault) bool {
@@ -271,6 +277,8 @@ func (s *schedule) checkResult(report vfs.Report, err error) {
 		return
 	case got == none && wantErr == notExist && s.Plain && len(met) > 0:
 		// A retry cannot tell whether the attempt before it removed the file.
+	case errors.Is(err, vfs.ErrUnknownOutcome) && wantErr == exists && len(met) > 0 && !s.showsEachWrite(w.op.file):
+		// Nothing shows that the file has not taken the place of this create's own.
 	case got == locked && s.Locks && s.metDenial() && s.anyLock():
 		// A bare denial counts as a lock where there is one, as when a bypass is denied.
 	case got == locked && s.Backend == "gcs" && s.anyLock() && slices.ContainsFunc(met, func(f faulty.Fault) bool { return f == faulty.CutBody || f == faulty.ShortBody }):

@@ -40,7 +40,7 @@ var mutants = []struct{ name, finding, file, old, new string }{
 	{"reads are not checked", foreignBytes, engineDir + "store/file.go", "if f.left < f.info.Size {", "if f.left < f.info.Size || ON {"},
 	{"a short read is whole", foreignBytes, engineDir + "store/file.go", "err = io.ErrUnexpectedEOF\n", "OLD if ON { f.left, f.check, err = 0, nil, nil }\n"},
 	{"Azure's uploads are not checked", foreignBytes, "azfs/write.go", "opts.TransactionalValidation = blob.TransferValidationTypeMD5(sum.Sum(nil))", "if !ON { OLD }"},
-	{"any file shows that a write has landed", falseSuccess, engineDir + "transfer/transfer.go", "unsure && now.Metadata[origin.WriterName] == t.token", "(OLD || unsure && ON)"},
+	{"any file shows that a write has landed", falseSuccess, engineDir + "store/commit_look.go", "c.Marked() && c.IsOwn(now)", "(OLD || c.mayHaveLanded && ON)"},
 
 	{"Diff takes doubt for sameness", "Diff missed a difference", engineDir + "diff/file.go", "if c.Err == nil {", "if c.Err == nil && !ON {"},
 	{"Diff drops a failure", "Diff missed a difference", engineDir + "diff/file.go", "c.fail(store.Vanished(err))", "if !ON { OLD }"},

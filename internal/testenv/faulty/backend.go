@@ -11,7 +11,6 @@ import (
 	"slices"
 	"testing/iotest"
 
-	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/driver"
 )
@@ -43,11 +42,8 @@ type gatedPath struct{ vfs.Core }
 // copyBackend has the abilities that both memfs and a disk have for copies.
 type copyBackend interface {
 	driver.Backend
-	Locate(key string) []copying.Place
-	CheckKey(key string) error
-	Fit(*copying.Details)
-	Export(context.Context, driver.ReadRequest, *copying.Details) (io.ReadCloser, vfs.Info, error)
-	Import(context.Context, driver.WriteRequest, *copying.Job) error
+	driver.Locator
+	driver.CopyTarget
 }
 
 func newGated(inner driver.Backend, g *Gate) *gated {
@@ -101,19 +97,11 @@ func (b *gated) Stat(ctx context.Context, req driver.StatRequest) (vfs.Info, err
 }
 
 func (b *gated) Read(ctx context.Context, req driver.ReadRequest) (io.ReadCloser, vfs.Info, error) {
-	return b.read(ctx, req, func() (io.ReadCloser, vfs.Info, error) { return b.copyBackend.Read(ctx, req) })
-}
-
-func (b *gated) Export(ctx context.Context, req driver.ReadRequest, d *copying.Details) (io.ReadCloser, vfs.Info, error) {
-	return b.read(ctx, req, func() (io.ReadCloser, vfs.Info, error) { return b.copyBackend.Export(ctx, req, d) })
-}
-
-func (b *gated) read(ctx context.Context, req driver.ReadRequest, open func() (io.ReadCloser, vfs.Info, error)) (io.ReadCloser, vfs.Info, error) {
 	var info vfs.Info
 	var opened io.ReadCloser
 	r := Request{name: "read " + req.Key + " " + req.VersionID, Key: req.Key, Content: !b.local}
 	body, err := through(ctx, b.gate, r, func(f Fault) (_ io.ReadCloser, err error) {
-		opened, info, err = open()
+		opened, info, err = b.copyBackend.Read(ctx, req)
 		if err != nil || f != ShortRead && (f != DamagedRead || info.Checksums == vfs.Checksums{}) {
 			return opened, err
 		}
@@ -132,23 +120,14 @@ func (b *gated) read(ctx context.Context, req driver.ReadRequest, open func() (i
 	return body, info, err
 }
 
-// Import takes the body in first, because reading it may need the gate.
-func (b *gated) Import(ctx context.Context, req driver.WriteRequest, job *copying.Job) error {
+// Write takes the body in first, because reading it may need the gate.
+func (b *gated) Write(ctx context.Context, req driver.WriteRequest) (vfs.Info, error) {
 	data, err := io.ReadAll(req.Body)
 	if req.Body = bytes.NewReader(data); err != nil {
 		req.Body = io.MultiReader(req.Body, iotest.ErrReader(err))
 	}
-	// What the backend says of its write is part of the reply, which may be lost.
-	answer := *job
-	if err := change(ctx, b.gate, "write", req.Key, func() error { return b.copyBackend.Import(ctx, req, &answer) }); err != nil {
-		return err
-	}
-	*job = answer
-	return nil
-}
-
-func (b *gated) Write(ctx context.Context, req driver.WriteRequest) error {
-	return change(ctx, b.gate, "write", req.Key, func() error { return b.copyBackend.Write(ctx, req) })
+	r := Request{name: "write " + req.Key, Key: req.Key, Changes: true}
+	return through(ctx, b.gate, r, func(Fault) (vfs.Info, error) { return b.copyBackend.Write(ctx, req) })
 }
 
 func (b *gated) List(ctx context.Context, req driver.ListRequest) (driver.Page, error) {
@@ -191,7 +170,6 @@ func (b *gated) Delete(ctx context.Context, req driver.DeleteRequest) ([]driver.
 }
 
 type historyBackend interface {
-	Describe(context.Context, driver.StatRequest, *copying.Details) (vfs.Info, error)
 	driver.Copier
 	driver.Locker
 	driver.VersioningReader
@@ -202,8 +180,13 @@ type gatedHistory struct {
 	inner historyBackend
 }
 
-func (b gatedHistory) Copy(ctx context.Context, req driver.CopyRequest) error {
-	return change(ctx, b.gate, "copy "+req.From.VersionID+" of", req.From.Key, func() error { return b.inner.Copy(ctx, req) })
+// Copy only restores, so that the data of other copies passes the gate.
+func (b gatedHistory) Copy(ctx context.Context, req driver.CopyRequest) (vfs.Info, error) {
+	if !req.Restore {
+		return vfs.Info{}, driver.Classify(errors.ErrUnsupported, errors.New("the gate does not copy"))
+	}
+	r := Request{name: "copy " + req.From.VersionID + " of " + req.From.Key, Key: req.From.Key, Changes: true}
+	return through(ctx, b.gate, r, func(Fault) (vfs.Info, error) { return b.inner.Copy(ctx, req) })
 }
 
 func (b gatedHistory) SetLock(ctx context.Context, req driver.LockRequest) error {
@@ -220,8 +203,4 @@ func (b gatedHistory) ReadLock(ctx context.Context, req driver.StatRequest) (vfs
 
 func (b gatedHistory) VersioningEnabled(ctx context.Context) (bool, error) {
 	return through(ctx, b.gate, Request{name: "versioning"}, func(Fault) (bool, error) { return b.inner.VersioningEnabled(ctx) })
-}
-
-func (b gatedHistory) Describe(ctx context.Context, req driver.StatRequest, d *copying.Details) (vfs.Info, error) {
-	return through(ctx, b.gate, Request{name: "describe " + req.Key + " " + req.VersionID}, func(Fault) (vfs.Info, error) { return b.inner.Describe(ctx, req, d) })
 }

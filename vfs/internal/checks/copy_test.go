@@ -63,7 +63,7 @@ func TestCopyKeepsOrNamesEverythingOnItsWayThroughAStore(t *testing.T) {
 				require.Empty(t, dropped)
 			}
 			got := home.copied().Header.Clone()
-			got.Del("X-Amz-Meta-Versofsupload")
+			got.Del("X-Amz-Meta-Versofswriter")
 			require.Equal(t, want, got)
 			require.True(t, string(must(home.two.Join("k").ReadFile(t.Context()))) == body)
 		}

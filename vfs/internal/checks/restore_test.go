@@ -134,17 +134,17 @@ func (o histOpaque) Stat(_ context.Context, req driver.StatRequest) (info vfs.In
 	return info, nil
 }
 
-func (o histOpaque) Copy(_ context.Context, req driver.CopyRequest) error {
+func (o histOpaque) Copy(_ context.Context, req driver.CopyRequest) (vfs.Info, error) {
 	header := http.Header{}
-	for name, value := range req.Marks {
+	for name, value := range must(req.To(vfs.Info{})).Metadata {
 		header.Set("X-Amz-Meta-"+name, value)
 	}
 	for _, v := range o.versions(req.From.Key) {
 		if v.ID == req.From.VersionID {
-			return histErr(o.s.bucket.S3.Seed("state", s3test.Version{Key: v.Key, Body: v.Body, Header: header}))
+			return vfs.Info{}, histErr(o.s.bucket.S3.Seed("state", s3test.Version{Key: v.Key, Body: v.Body, Header: header}))
 		}
 	}
-	return fs.ErrNotExist
+	return vfs.Info{}, fs.ErrNotExist
 }
 
 func TestRestoreTreeFindsTheTreeAsItWas(t *testing.T) {

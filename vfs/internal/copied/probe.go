@@ -23,7 +23,7 @@ func (p *purge) refuseMount(ctx context.Context, sameTimes bool) error {
 		return nil
 	}
 	name := ".versofs-probe-" + strings.ToLower(rand.Text())
-	err := disk.Store.Write(ctx, driver.WriteRequest{Key: disk.Prefix + name, Body: strings.NewReader("")})
+	_, err := disk.Store.Write(ctx, driver.WriteRequest{Key: disk.Prefix + name, Body: strings.NewReader("")})
 	switch {
 	case err != nil && sameTimes:
 		return errs.New(nil, "the two trees may be one, and no file could be written to find out: %w", err)

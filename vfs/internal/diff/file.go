@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/versofs/versofs/internal/checksum"
-	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/join"
@@ -137,7 +136,7 @@ func (d *differ) askChecksums(ctx context.Context, both transfer.Versions) (reas
 		return "", err
 	}
 	// Under a key, an ETag only looks like an MD5.
-	if max(a.Details.Protection.Encryption, b.Details.Protection.Encryption) >= copying.StoreKey {
+	if transfer.IsUnderKey(a.Info) || transfer.IsUnderKey(b.Info) {
 		return "", errIncomparable
 	}
 	return otherChecksums, nil

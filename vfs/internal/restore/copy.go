@@ -1,6 +1,7 @@
 package restore
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -20,7 +21,7 @@ const originMark = origin.RestoreName
 
 func restoredFrom(e driver.Entry) string { return origin.Restored(e.Key, e.VersionID, e.ETag) }
 
-// matches reports whether a file has the bytes, content type and metadata of a version.
+// matches reports whether a file has the bytes, content type, headers and metadata of a version.
 func (r *restorer) matches(ctx context.Context, t timeline.Timeline, version driver.Entry) (bool, error) {
 	if !t.Head.Live() || t.Head.Size != version.Size {
 		return false, nil
@@ -41,44 +42,59 @@ func (r *restorer) matches(ctx context.Context, t timeline.Timeline, version dri
 	// Both may be copies of a third version.
 	sameBytes = sameBytes || mark == then.Metadata[originMark]
 	now, then = r.Store.Public(now), r.Store.Public(then)
-	return sameBytes && now.ContentType == then.ContentType && maps.Equal(now.Metadata, then.Metadata), nil
+	// A server may write a copy's headers in its own way.
+	sameHeaders := now.Headers == then.Headers || mark == restoredFrom(version)
+	return sameBytes && sameHeaders && now.ContentType == then.ContentType && maps.Equal(now.Metadata, then.Metadata), nil
 }
 
 // copy makes a version current, if the file is still as t shows it.
 func (r *restorer) copy(ctx context.Context, t timeline.Timeline, from driver.Entry) error {
-	marks := map[string]string{originMark: restoredFrom(from), origin.WrittenName: from.ModTime.UTC().Format(time.RFC3339Nano)}
-	req := driver.CopyRequest{From: from, IfAbsent: !t.Head.Live(), Marks: marks}
+	commit := &store.Commit{Store: r.Store.Store, Key: t.Key, IfAbsent: !t.Head.Live()}
 	if t.Head.Live() {
 		head := store.InfoOf(t.Head)
-		req.IfUnchanged = &head
+		head.ModTime = time.Time{} // it may be an original time, not the store's
+		commit.IfUnchanged = &head
 	}
-	attempts := 0
-	err := r.Store.Link.Do(ctx, func(ctx context.Context, moved func()) error {
-		// On S3 a copy can have the ETag of what it replaced, so the condition would
-		// not stop a second one.
-		if attempts++; attempts > 1 && r.Store.Markers {
-			if done, err := r.landed(ctx, t, from); done || err != nil {
-				return err
-			}
-		}
-		req.Progress = moved
-		return r.Store.RestoreOnce(ctx, req)
-	})
-	if errs.IsKind(err, fs.ErrExist) || errs.IsNotExist(err) || errors.Is(err, errs.ErrConflict) {
-		// It may have met the copy whose reply was lost, or another restore's.
-		if done, listErr := r.landed(ctx, t, from); done || listErr != nil {
-			return listErr
-		}
+	written, refusal := commit.Copy(ctx, r.Store.Store, driver.CopyRequest{From: from, Restore: true},
+		func(_ context.Context, source driver.Info) (driver.WriteOptions, error) {
+			return restored(from, source), nil
+		})
+	_, err := commit.Settle(ctx, written, refusal)
+	if errs.IsNotExist(refusal) && err != nil && !errors.Is(err, errs.ErrUnknownOutcome) {
+		err = refusal // it may be the version that is gone
 	}
-	if errs.IsKind(err, fs.ErrExist) {
+	exists := errs.IsKind(err, fs.ErrExist)
+	if !exists && !errs.IsNotExist(err) && !errors.Is(err, errs.ErrConflict) && !errors.Is(err, store.ErrOvertaken) {
+		return err
+	}
+	// Another restore may have come first, and not every store can mark a copy as ours.
+	switch done, listErr := r.isRestored(ctx, t, from); {
+	case done || listErr != nil:
+		return listErr
+	case exists:
 		return store.ErrWrittenMeanwhile
 	}
 	return err
 }
 
-// landed lists a file again, and reports whether a copy of a version has become
+// restored returns what the copy of a version has: all but its lock, and the marks by
+// which it is recognised and dated later.
+func restored(from driver.Entry, source driver.Info) driver.WriteOptions {
+	o := store.PropertiesOf(source)
+	o.Metadata = map[string]string{}
+	maps.Copy(o.Metadata, source.Metadata)
+	o.Metadata[originMark] = restoredFrom(from)
+	// If the source was itself restored, the earlier time stays.
+	o.Metadata[origin.WrittenName] = cmp.Or(o.Metadata[origin.WrittenName], from.ModTime.UTC().Format(time.RFC3339Nano))
+	o.Encrypt = source.Encryption == driver.StoreKey
+	o.KMSKey = source.KMSKey
+	o.StorageClass = store.ClassOf(source)
+	return o
+}
+
+// isRestored lists a file again, and reports whether a copy of a version has become
 // current. Any other change is an error.
-func (r *restorer) landed(ctx context.Context, before timeline.Timeline, from driver.Entry) (bool, error) {
+func (r *restorer) isRestored(ctx context.Context, before timeline.Timeline, from driver.Entry) (bool, error) {
 	now, err := timeline.Of(ctx, r.Store, r.histories, before.Key, driver.Entry.IsData)
 	untouched := now.Head.Same(before.Head) && now.Head.Live() == before.Head.Live()
 	if err != nil || untouched {

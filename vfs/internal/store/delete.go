@@ -72,8 +72,8 @@ func (d Deleter) Explain(ctx context.Context, e driver.Entry, refusal error) err
 
 // CheckTree fails if the backend would refuse to delete in a tree.
 func (s *Store) CheckTree(prefix string) error {
-	if checker, ok := s.backend.(driver.TreeChecker); ok {
-		return checker.CheckTree(prefix)
+	if disk := s.Disk(); disk != nil {
+		return disk.CheckTree(prefix)
 	}
 	return nil
 }

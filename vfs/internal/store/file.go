@@ -8,7 +8,6 @@ import (
 	"io"
 
 	"github.com/versofs/versofs/internal/checksum"
-	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs/driver"
@@ -23,8 +22,6 @@ type File struct {
 	// byID is the store with its versions, once a transfer has had to name the one that is read.
 	byID *Store
 	info driver.Info
-	// details, if not nil, is for the backend to fill in.
-	details *copying.Details
 
 	req   driver.ReadRequest // what is still to be read
 	left  int64
@@ -49,7 +46,7 @@ func (f *File) start() error {
 	if err != nil {
 		return err
 	}
-	f.details = nil
+	f.req.ForCopy = false // a transfer that resumes reads a range
 	f.left = max(f.info.Size-f.req.Offset, 0)
 	if f.req.Length > 0 {
 		f.left = min(f.left, f.req.Length)
@@ -69,11 +66,7 @@ func (f *File) connect() (info driver.Info, err error) {
 	f.watch = retry.NewWatch(f.ctx)
 	err = f.watch.During(func() error {
 		return f.store.once(f.watch.Context(), "Read", func(ctx context.Context) (err error) {
-			if from, ok := f.store.backend.(exporter); ok && f.details != nil {
-				f.body, info, err = from.Export(ctx, f.req, f.details)
-			} else {
-				f.body, info, err = cmp.Or(f.byID, f.store).backend.Read(ctx, f.req)
-			}
+			f.body, info, err = cmp.Or(f.byID, f.store).backend.Read(ctx, f.req)
 			return err
 		})
 	})

@@ -19,19 +19,19 @@ import (
 const sampleSize = 8
 
 // Locate goes by the URL where the backend does not tell. It returns at least one place.
-func (s *Store) Locate(key string) []copying.Place {
-	if l, ok := s.backend.(locator); ok {
+func (s *Store) Locate(key string) []driver.Place {
+	if l, ok := s.backend.(driver.Locator); ok {
 		if places := l.Locate(key); len(places) > 0 {
 			return places
 		}
 	}
 	scheme, rest, _ := strings.Cut(s.Root(), "://")
 	_, bucket, _ := strings.Cut(rest, "/")
-	return []copying.Place{{Protocol: scheme, Service: copying.Service("https://"+rest, s), Bucket: bucket, Key: key}}
+	return []driver.Place{{Protocol: scheme, Service: copying.Service("https://"+rest, s), Bucket: bucket, Key: key}}
 }
 
 // Place is where the store's root is.
-func (s *Store) Place() copying.Place { return s.place() }
+func (s *Store) Place() driver.Place { return s.place() }
 
 // SameRoot reports whether two stores are known to be one bucket of one service.
 func SameRoot(a, b *Store) bool { return a == b || a.Place().SameRoot(b.Place()) }
@@ -134,8 +134,8 @@ func Replicates(ctx context.Context, a, b *Store, prefix string) bool {
 		return false
 	}
 	return slices.ContainsFunc(page.Entries, func(e driver.Entry) bool {
-		first, firstInfo, err := a.Describe(ctx, e.Key, "")
-		second, secondInfo, otherErr := b.Describe(ctx, e.Key, "")
-		return err == nil && otherErr == nil && firstInfo.VersionID == secondInfo.VersionID && first.Replica != second.Replica
+		first, err := a.Stat(ctx, e.Key, "")
+		second, otherErr := b.Stat(ctx, e.Key, "")
+		return err == nil && otherErr == nil && first.VersionID == second.VersionID && first.Replica != second.Replica
 	})
 }

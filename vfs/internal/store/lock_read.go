@@ -8,7 +8,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs/driver"
 )
@@ -65,6 +64,25 @@ func (c *Client) SeesLocks(ctx context.Context) bool {
 
 // ReadLock returns the lock of a version, by the backend's ID.
 func (s *Store) ReadLock(ctx context.Context, key, id string) (driver.Lock, error) {
+	if err := s.CheckLockable(); err != nil {
+		return driver.Lock{}, err
+	}
+	lock, err := s.askLock(ctx, key, id)
+	switch {
+	case errors.Is(err, errors.ErrUnsupported):
+		// The bucket has no locks, and has not said whether it has the file.
+		if _, err := s.Stat(ctx, key, id); !errors.Is(err, fs.ErrPermission) {
+			return driver.Lock{}, err
+		}
+		return driver.Lock{}, nil
+	case err == nil, errors.Is(err, driver.ErrHalfLock) && lock.Active(time.Now()):
+		// Half of a lock is worth knowing only if that half protects.
+		return lock, nil
+	}
+	return driver.Lock{}, err
+}
+
+func (s *Store) askLock(ctx context.Context, key, id string) (driver.Lock, error) {
 	locker, ok := s.backend.(driver.Locker)
 	if !ok {
 		return driver.Lock{}, errNoLocks
@@ -172,13 +190,8 @@ func (c *Client) ReadWholeLock(ctx context.Context, key, id string) (driver.Lock
 	if refusal := c.locks.noneReadable.Load(); refusal != nil {
 		return driver.Lock{}, *refusal
 	}
-	halves, inHalves := c.backend.(wholeLocker)
-	if !inHalves {
-		// There the refusal for one version says nothing about the next.
-		return c.ReadLock(ctx, key, id)
-	}
-	lock, err := call(ctx, c.Store, "ReadLock", halves.ReadWholeLock, driver.StatRequest{Key: key, VersionID: id})
-	if IsRefusal(err) && c.showsNoSignOfLocks(ctx, err) {
+	lock, err := c.askLock(ctx, key, id)
+	if c.LockRights && IsRefusal(err) && c.showsNoSignOfLocks(ctx, err) {
 		c.locks.noneReadable.Store(&err)
 	}
 	return lock, err
@@ -187,7 +200,7 @@ func (c *Client) ReadWholeLock(ctx context.Context, key, id string) (driver.Lock
 // showsNoSignOfLocks is for a refusal to show a lock.
 func (c *Client) showsNoSignOfLocks(ctx context.Context, refusal error) bool {
 	_, unsaid := c.HasLocks(ctx)
-	return IsRefusal(unsaid) && !errors.Is(refusal, copying.ErrHalfLock)
+	return IsRefusal(unsaid) && !errors.Is(refusal, driver.ErrHalfLock)
 }
 
 // ActiveLock returns what protects a version now. A lock that may not be read is

@@ -83,7 +83,7 @@ func (c *Client) CanLock(ctx context.Context, lock driver.Lock) error {
 	if c.NoLocks(ctx) {
 		return errs.New(errors.ErrUnsupported, "it has no locks")
 	}
-	checker, ok := c.backend.(lockChecker)
+	target, ok := c.backend.(driver.CopyTarget)
 	if !ok {
 		return nil
 	}
@@ -92,7 +92,7 @@ func (c *Client) CanLock(ctx context.Context, lock driver.Lock) error {
 		kind = &c.locks.takesHolds
 	}
 	_, err := kind.get(func() (bool, error) {
-		return true, c.call(ctx, "CheckLock", func(ctx context.Context) error { return checker.CheckLock(ctx, lock) })
+		return true, c.call(ctx, "CheckLock", func(ctx context.Context) error { return target.CheckLock(ctx, lock) })
 	})
 	if errors.Is(err, fs.ErrPermission) {
 		return nil // the write will tell

@@ -7,7 +7,6 @@ import (
 	"io"
 	"math"
 
-	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs/driver"
 )
@@ -21,12 +20,7 @@ const (
 
 // Open starts reading a version, or a range of it.
 func (s *Store) Open(ctx context.Context, req driver.ReadRequest) (*File, error) {
-	return s.Export(ctx, req, nil)
-}
-
-// Export is Open that also fills in what a copy carries, if details is not nil.
-func (s *Store) Export(ctx context.Context, req driver.ReadRequest, details *copying.Details) (*File, error) {
-	f := &File{store: s, req: req, details: details}
+	f := &File{store: s, req: req}
 	f.Within(ctx)
 	if err := f.start(); err != nil {
 		_ = f.Close()

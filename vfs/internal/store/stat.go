@@ -62,6 +62,8 @@ func (s *Store) Public(info driver.Info) driver.Info {
 	if len(info.Metadata) == 0 {
 		info.Metadata = nil
 	}
+	info.Tags = maps.Clone(info.Tags)
+	info.TagCount = max(info.TagCount, len(info.Tags))
 	return info
 }
 

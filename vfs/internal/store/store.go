@@ -10,8 +10,8 @@ import (
 	"io/fs"
 	"strings"
 	"sync"
+	"sync/atomic"
 
-	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/internal/urls"
@@ -24,16 +24,18 @@ type Store struct {
 	Link retry.Link
 
 	backend driver.Backend
-	place   func() copying.Place
+	place   func() driver.Place
 	// borrowed is set if the store is versioned although its URL opens a plain one.
 	borrowed bool
+	// namesClash is set once a page has said so.
+	namesClash atomic.Bool
 }
 
 // New does no I/O.
 func New(b driver.Backend) *Store {
 	s := &Store{Traits: b.Traits(), backend: b}
 	s.MaxBatch = max(s.MaxBatch, 1)
-	s.place = sync.OnceValue(func() copying.Place { return s.Locate("")[0] })
+	s.place = sync.OnceValue(func() driver.Place { return s.Locate("")[0] })
 	return s
 }
 
@@ -49,7 +51,7 @@ func (s *Store) Root() string {
 // once makes one attempt at a method of the backend. That counts as one
 // request, unless the backend counts its own.
 func (s *Store) once(ctx context.Context, name string, method func(context.Context) error) error {
-	if _, ok := s.backend.(retry.Metered); ok {
+	if s.Metered {
 		return method(ctx)
 	}
 	return retry.Request(ctx, name, method)
@@ -89,8 +91,16 @@ func (s *Store) ask(ctx context.Context, name string, question func(context.Cont
 
 // ListOnce makes one attempt at a page.
 func (s *Store) ListOnce(ctx context.Context, req driver.ListRequest) (driver.Page, error) {
-	return once(ctx, s, "List", s.backend.List, req)
+	page, err := once(ctx, s, "List", s.backend.List, req)
+	if page.NamesClash {
+		s.namesClash.Store(true)
+	}
+	return page, err
 }
+
+// NamesClash reports whether the store cannot have a file "a" beside "a/b". It
+// is known once the store has been listed.
+func (s *Store) NamesClash() bool { return s.namesClash.Load() }
 
 // IsGone reports whether a failure is the whole store's, not one entry's.
 func IsGone(err error) bool {

@@ -91,8 +91,3 @@ func (s *Store) CheckRestore(ctx context.Context, from driver.Entry) error {
 	}
 	return s.call(ctx, "CheckCopy", func(ctx context.Context) error { return checker.CheckCopy(ctx, from) })
 }
-
-// RestoreOnce makes one attempt, on a store that has passed CheckRestores.
-func (s *Store) RestoreOnce(ctx context.Context, req driver.CopyRequest) error {
-	return s.once(ctx, "Copy", func(ctx context.Context) error { return s.backend.(driver.Copier).Copy(ctx, req) })
-}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -15,72 +14,62 @@ import (
 
 	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/internal/origin"
-	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs/driver"
 )
 
 // SmallWrite is the most that is held whole, so that it can be sent again.
 const SmallWrite = 5 << 20
 
-// Write stores a file, and finds out whether a conditional write whose reply was lost has landed.
-func (s *Store) Write(ctx context.Context, req driver.WriteRequest) error {
+// Write stores a file. The Info has what the store's reply tells.
+func (s *Store) Write(ctx context.Context, req driver.WriteRequest) (driver.Info, error) {
 	if err := s.checkWrite(&req); err != nil {
-		return err
+		return driver.Info{}, err
 	}
-	token := ""
-	if (req.IfAbsent || req.IfUnchanged != nil) && s.Metadata {
-		token = rand.Text()
-		req.Metadata[origin.WriterName] = token
+	commit := &Commit{Store: s, Key: req.Key, IfAbsent: req.IfAbsent, IfUnchanged: req.IfUnchanged}
+	written, err := send(ctx, commit, req)
+	written, err = commit.Settle(ctx, written, err)
+	switch {
+	case req.IfUnchanged != nil && errors.Is(err, errs.ErrConflict):
+		return written, errs.Reword(errs.ErrConflict, err, "the file has changed since it was read, or somebody holds it%s", detailOf(err))
+	case err == nil && commit.Found() && req.Lock != driver.Lock{}:
+		return written, s.confirmLock(ctx, req.Key, written.VersionID, req.Lock)
 	}
-	if req.IfUnchanged != nil {
-		// Some stores take the condition as met when the file is gone.
-		if _, err := s.Stat(ctx, req.Key, ""); errs.IsNotExist(err) {
-			return errs.New(errs.ErrChanged, "the file has been removed since it was read")
-		}
-	}
-	attempts, err := s.send(ctx, req)
-	mayHaveLanded := attempts != 1
-	if token != "" && (errs.IsKind(err, fs.ErrExist) || errs.IsNotExist(err) || errors.Is(err, errs.ErrConflict) || retry.Retryable(err)) {
-		// A retry after a lost reply fails on the file that the first try wrote.
-		info, statErr := s.Stat(ctx, req.Key, "")
-		switch {
-		case statErr == nil && info.Metadata[origin.WriterName] == token:
-			return nil
-		case retry.Retryable(statErr) || ctx.Err() != nil || mayHaveLanded && statErr != nil && !errs.IsNotExist(statErr):
-			return fmt.Errorf("the write may or may not have happened: %w", errs.Classify(nil, errors.Join(statErr, ctx.Err())))
-		}
-	}
-	if req.IfUnchanged != nil && (errs.IsNotExist(err) || errors.Is(err, errs.ErrConflict)) {
-		return errs.New(errs.ErrConflict, "the file has changed since it was read, or somebody holds it: %w", errs.Classify(nil, err))
-	}
-	if errs.IsNotExist(err) {
-		// Callers read not-exist as "no such file yet", which a failed write is not.
-		return errs.Classify(nil, err)
-	}
-	return err
+	return written, err
 }
 
-// send gives the backend a small body whole, and a large one as a stream. A
-// stream's attempts are the backend's, and are not counted.
-func (s *Store) send(ctx context.Context, req driver.WriteRequest) (attempts int, _ error) {
+// detailOf is the store's own word on a conflict, if it had one.
+func detailOf(conflict error) string {
+	if errors.Is(conflict, ErrWrittenMeanwhile) {
+		return ""
+	}
+	return ": " + conflict.Error()
+}
+
+// confirmLock follows a write whose reply was lost, because some servers accept a lock
+// and do not store it.
+func (s *Store) confirmLock(ctx context.Context, key, id string, want driver.Lock) error {
+	if !s.Versioned {
+		id = ""
+	}
+	has, _ := s.ReadLock(ctx, key, id) // one that cannot be read is set again, which does no harm
+	if err := s.RaiseLock(ctx, key, id, has, want); err != nil {
+		return errs.New(nil, "the file was written, but it may not be locked: %s", err.Error())
+	}
+	return nil
+}
+
+// send gives the backend a small body whole, and a large one as a stream.
+func send(ctx context.Context, commit *Commit, req driver.WriteRequest) (written driver.Info, _ error) {
 	src := &callerData{ctx: ctx, r: req.Body}
-	write := func(ctx context.Context) error { return s.backend.Write(ctx, req) }
 	var head bytes.Buffer
 	_, err := head.ReadFrom(io.LimitReader(src, SmallWrite+1))
 	switch {
 	case err != nil:
 	case head.Len() <= SmallWrite:
-		req.Size = int64(head.Len())
-		err = s.Link.Do(ctx, func(ctx context.Context, moved func()) error {
-			attempts++
-			req.Body = retry.Moving(bytes.NewReader(head.Bytes()), moved)
-			return s.once(ctx, "Write", write)
-		})
+		written, err = commit.Write(ctx, req, head.Bytes())
 	default:
 		req.SizeHint = cmp.Or(req.SizeHint, sizeOfFile(req.Body))
-		req.Body, req.Size = io.MultiReader(&head, src), -1
-		err = s.once(ctx, "Write", write)
+		written, err = commit.Stream(ctx, req, func(context.Context) io.Reader { return io.MultiReader(&head, src) })
 	}
 	switch cause := src.failure.Load(); {
 	case err == nil:
@@ -89,7 +78,7 @@ func (s *Store) send(ctx context.Context, req driver.WriteRequest) (attempts int
 	case cause != nil:
 		err = errs.Reword(nil, *cause, "%s", err)
 	}
-	return attempts, err
+	return written, err
 }
 
 // sizeOfFile is 0 for data that is no regular file.
@@ -137,6 +126,9 @@ func (s *Store) checkWrite(req *driver.WriteRequest) error {
 		return errs.Invalid("a write option holds a control character")
 	case len(req.Metadata) > 0 && !s.Metadata:
 		return errs.New(errors.ErrUnsupported, "this store keeps no metadata")
+	}
+	if err := s.checkProperties(req.WriteOptions); err != nil {
+		return err
 	}
 	if req.Lock.Mode != "" || !req.Lock.RetainUntil.IsZero() {
 		if err := CheckRetention(req.Lock.Mode, req.Lock.RetainUntil); err != nil {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 
-	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/store"
@@ -42,11 +41,11 @@ func CarryLock(ctx context.Context, src *store.Client, dst *Target, c LateLock) 
 	}
 	raised, err := t.carryTo(ctx, id, want, c.DryRun)
 	if (store.IsRefusal(err) || errors.Is(err, errs.ErrLocked)) && t.MayLoseLocks {
-		return Carried{Dropped: []string{copying.Lock}}, nil
+		return Carried{Dropped: []string{lostLock}}, nil
 	}
 	carried := Carried{Raised: raised}
 	if t.losesLock {
-		carried.Dropped = []string{copying.Lock}
+		carried.Dropped = []string{lostLock}
 	}
 	return carried, err
 }

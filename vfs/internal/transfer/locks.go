@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"time"
 
-	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/store"
@@ -110,23 +109,23 @@ func (t *transfer) periodEnded() bool {
 func (t *transfer) confirmLock(ctx context.Context) error {
 	want := t.asked.Lock
 	if t.losesLock || want != t.lock {
-		t.job.Drop(copying.Lock)
+		t.dropped.add(lostLock)
 	}
 	if want == (driver.Lock{}) {
 		return nil
 	}
-	has, err := t.dst.ReadWholeLock(ctx, t.To, t.job.VersionID)
+	has, err := t.dst.ReadWholeLock(ctx, t.To, t.written.VersionID)
 	if errors.Is(err, fs.ErrPermission) {
 		return nil // the store has taken the write with its lock
 	}
 	if err == nil {
-		err = t.dst.RaiseLock(ctx, t.To, t.job.VersionID, has, want)
+		err = t.dst.RaiseLock(ctx, t.To, t.written.VersionID, has, want)
 	}
 	switch {
 	case err == nil, t.periodEnded() && !want.LegalHold:
 		return nil
 	case store.IsRefusal(err) && t.MayLoseLocks:
-		t.job.Drop(copying.Lock)
+		t.dropped.add(lostLock)
 		return nil
 	}
 	// Without its kind, or the copy would be made again.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 
 	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
@@ -15,9 +16,8 @@ import (
 // Version is one that is being compared.
 type Version struct {
 	Entry driver.Entry
-	// These are known once it has been described.
-	Details copying.Details
-	Info    driver.Info
+	// Info is known once it has been described.
+	Info driver.Info
 
 	client *store.Client
 	// id is that by which the backend knows it.
@@ -48,7 +48,7 @@ func (pair Versions) keepsProperties() bool {
 // Describe asks both stores.
 func (pair Versions) Describe(ctx context.Context) (err error) {
 	for _, s := range pair {
-		s.Details, s.Info, err = s.client.Describe(ctx, s.Entry.Key, s.id)
+		s.Info, err = s.client.Stat(ctx, s.Entry.Key, s.id)
 		if err == nil {
 			err = store.CheckListed(s.Entry, s.id, s.Info)
 		}
@@ -69,34 +69,54 @@ func (pair Versions) Differences(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	tagsErr := pair.readTags(ctx)
-	a, b := pair[0], pair[1]
-	names := copying.Differences(copying.Side{Details: a.Details, Fit: a.client.Fit}, copying.Side{Details: b.Details, Fit: b.client.Fit})
+	names := pair[0].lackedBy(pair[1])
+	names.add(pair[1].lackedBy(pair[0])...)
 	if len(names) > 0 && errors.Is(tagsErr, fs.ErrPermission) {
 		return names, nil // they differ, whatever the tags are
 	}
 	return names, tagsErr
 }
 
+// lackedBy names what another version lacks of a copy of s. What its store cannot keep
+// does not count.
+func (s *Version) lackedBy(other *Version) losses {
+	// The other's own marks took room when it was written.
+	marks := maps.Clone(other.Info.Metadata)
+	maps.DeleteFunc(marks, func(name, _ string) bool { return !copying.IsReserved(name) })
+	copied := store.PropertiesOf(s.Info)
+	copied.Metadata = copying.Remark(copied.Metadata, marks)
+	copied = other.client.Fit(copied)
+	for name, value := range s.Info.Metadata {
+		if _, has := other.Info.Metadata[name]; has {
+			copied.Metadata[name] = value // it did fit
+		}
+	}
+	return lacking(copied, store.PropertiesOf(other.Info))
+}
+
 // readTags reads those of both or of neither. If one has any, the other is asked whatever
 // it has counted: S3 counts none for a role that may not read them.
 func (pair Versions) readTags(ctx context.Context) error {
-	if !pair[0].Details.Tagged && !pair[1].Details.Tagged {
+	if !store.HasTags(pair[0].Info) && !store.HasTags(pair[1].Info) {
 		return nil
 	}
 	var tags [2]map[string]string
 	var failure error
 	for i, s := range pair {
 		var err error
-		tags[i], err = s.client.ReadTags(ctx, s.Entry.Key, s.id)
+		tags[i], err = s.client.ReadTags(ctx, s.Entry.Key, s.id, s.Info)
 		if errors.Is(err, errors.ErrUnsupported) {
-			return nil
+			tags = [2]map[string]string{}
+			failure = nil
+			break
 		}
 		failure = cmp.Or(failure, s.blame(err))
 	}
-	if failure == nil {
-		pair[0].Details.Tags = tags[0]
-		pair[1].Details.Tags = tags[1]
+	if failure != nil {
+		tags = [2]map[string]string{}
 	}
+	pair[0].Info.Tags = tags[0]
+	pair[1].Info.Tags = tags[1]
 	return failure
 }
 

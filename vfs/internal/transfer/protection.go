@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
-	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/store"
@@ -15,24 +15,32 @@ func hintLossOfEncryption(err error) error {
 	return errs.HintOption(err, "LossEncryption", "if the copy may lack its source's encryption, allow LossEncryption")
 }
 
-// ask turns the source's protection into what the write asks for.
-func (t *transfer) ask(ctx context.Context, has copying.Protection) (driver.WriteOptions, error) {
-	t.job.Protection = has
-	t.asked = driver.WriteOptions{}
+// IsUnderKey reports whether somebody has chosen to encrypt a version.
+func IsUnderKey(info driver.Info) bool {
+	return info.Encryption != "" && info.Encryption != driver.Builtin
+}
+
+// hasOwnClass reports whether a version's class is other than the one that stores start with.
+func hasOwnClass(info driver.Info) bool {
+	return !slices.Contains([]string{"", "STANDARD", "Hot"}, store.ClassOf(info))
+}
+
+// askProtection turns the source's protection into what the write asks for.
+func (t *transfer) askProtection(ctx context.Context) error {
 	if !t.without.protection || !t.MayLoseLocks {
 		t.asked.Lock = t.lock
 	}
 	if !t.inOneBucket() {
-		return t.asked, t.checkEncrypted(ctx, has)
+		return t.checkEncrypted(ctx, t.source.KMSKey)
 	}
 	if !t.without.protection || !t.MayLoseEncryption {
-		t.asked.Encrypt = has.Encryption == copying.StoreKey
-		t.asked.KMSKey = has.Key
+		t.asked.Encrypt = t.source.Encryption == driver.StoreKey
+		t.asked.KMSKey = t.source.KMSKey
 	}
 	if !t.without.class {
-		t.asked.StorageClass = has.Class
+		t.asked.StorageClass = store.ClassOf(t.source)
 	}
-	return t.asked, nil
+	return nil
 }
 
 func (t *transfer) inOneBucket() bool {
@@ -44,20 +52,20 @@ func (t *transfer) inOneBucket() bool {
 func (t *transfer) guardsKeys() bool { return !t.MayLoseEncryption && !t.dst.IsDisk() }
 
 // checkEncrypted fails unless another bucket's defaults are good enough for a source.
-func (t *transfer) checkEncrypted(ctx context.Context, has copying.Protection) error {
-	if has.Key == "" || !t.guardsKeys() {
+func (t *transfer) checkEncrypted(ctx context.Context, key string) error {
+	if key == "" || !t.guardsKeys() {
 		return nil
 	}
 	const what = "the source is under the KMS key %q, and "
 	switch encrypts, err := t.dst.Encrypts(ctx); {
 	case store.IsRefusal(err):
 		// As text, or this would pass for the refusal of a write.
-		unknown := errs.New(errs.ErrUnprotected, what+"the target does not tell whether it encrypts: %s", has.Key, err.Error())
+		unknown := errs.New(errs.ErrUnprotected, what+"the target does not tell whether it encrypts: %s", key, err.Error())
 		return hintLossOfEncryption(unknown)
 	case err != nil:
 		return err
 	case !encrypts:
-		plain := errs.New(errs.ErrUnprotected, what+"the target has no default encryption", has.Key)
+		plain := errs.New(errs.ErrUnprotected, what+"the target has no default encryption", key)
 		return hintLossOfEncryption(plain)
 	}
 	return nil
@@ -71,20 +79,20 @@ func (t *transfer) foresee(ctx context.Context) error {
 	if err := t.chooseLock(ctx); err != nil {
 		return err
 	}
-	if !t.guardsKeys() || t.inOneBucket() || !t.src.Describes() {
+	if !t.guardsKeys() || t.inOneBucket() || !t.src.Metadata {
 		return nil
 	}
 	if encrypts, _ := t.dst.Encrypts(ctx); encrypts { // its failure matters only to a source with a key
 		return nil
 	}
-	source, _, err := t.src.Describe(ctx, t.From.Key, t.id)
+	source, err := t.src.Stat(ctx, t.From.Key, t.id)
 	if store.IsRefusal(err) || errs.IsNotExist(err) {
 		return nil // what cannot be read is not copied, for that reason
 	}
 	if err != nil {
 		return err
 	}
-	return t.checkEncrypted(ctx, source.Protection)
+	return t.checkEncrypted(ctx, source.KMSKey)
 }
 
 // confirmProtection follows the write. It names what the copy lacks, and takes back
@@ -93,46 +101,59 @@ func (t *transfer) confirmProtection(ctx context.Context) error {
 	if t.dst.IsDisk() {
 		return nil
 	}
-	has := t.job.Protection
 	stored := t.storedProtection(ctx)
-	if has.Key != "" && stored.Encryption == copying.Unencrypted && t.guardsKeys() {
+	if t.source.KMSKey != "" && stored.Encryption == "" && t.guardsKeys() {
 		return t.takeBack(ctx)
 	}
-	t.job.DropProtection(stored)
-	if has.Locked && !t.Locks {
-		t.job.Drop(copying.Lock)
-	}
+	t.dropProtection(stored)
 	return t.confirmLock(ctx)
+}
+
+// dropProtection names what a copy that is kept as stored lacks of its source's protection.
+func (t *transfer) dropProtection(stored driver.Info) {
+	switch source := t.source; {
+	case IsUnderKey(source) && stored.Encryption == "":
+		t.dropped.add(lostEncryption)
+	case source.KMSKey != "" && source.KMSKey != stored.KMSKey:
+		t.dropped.add(lostKMSKey)
+	case source.Encryption == driver.UserKeyTwice && stored.Encryption != driver.UserKeyTwice:
+		t.dropped.add(lostSecondLayer)
+	}
+	if hasOwnClass(t.source) && store.ClassOf(t.source) != store.ClassOf(stored) {
+		t.dropped.add(lostClass)
+	}
+	if t.source.Lock != (driver.Lock{}) && !t.Locks {
+		t.dropped.add(lostLock)
+	}
 }
 
 // storedProtection looks at the copy if its source has a key or a class of its own.
 // Otherwise, and if the role may not read, it goes by the write and the store's default.
-func (t *transfer) storedProtection(ctx context.Context) copying.Protection {
-	has := t.job.Protection
-	if (has.Key != "" || has.HasOwnClass()) && t.dst.Describes() {
+func (t *transfer) storedProtection(ctx context.Context) driver.Info {
+	if (t.source.KMSKey != "" || hasOwnClass(t.source)) && t.dst.Metadata {
 		if made, ok := t.describeCopy(ctx); ok {
-			return made.Protection
+			return made
 		}
 	}
-	expected := copying.Protection{Encryption: has.Encryption, Key: t.asked.KMSKey, Class: t.asked.StorageClass}
-	if has.Encryption < copying.StoreKey || t.asked.Encrypt || t.asked.KMSKey != "" {
+	expected := driver.Info{Encryption: t.source.Encryption, KMSKey: t.asked.KMSKey, StorageClass: t.asked.StorageClass}
+	if !IsUnderKey(t.source) || t.asked.Encrypt || t.asked.KMSKey != "" {
 		return expected
 	}
 	if encrypts, _ := t.dst.Encrypts(ctx); !encrypts { // the note errs on the safe side
-		expected.Encryption = copying.Unencrypted
+		expected.Encryption = ""
 	}
 	return expected
 }
 
 // describeCopy asks for the current file first, which needs no right to versions.
-func (t *transfer) describeCopy(ctx context.Context) (copying.Details, bool) {
-	made, info, err := t.dst.Describe(ctx, t.To, "")
-	if err == nil && info.ETag == t.job.ETag {
-		t.job.VersionID = cmp.Or(t.job.VersionID, store.OrNull(info.VersionID))
+func (t *transfer) describeCopy(ctx context.Context) (driver.Info, bool) {
+	made, err := t.dst.Stat(ctx, t.To, "")
+	if err == nil && made.ETag == t.written.ETag {
+		t.written.VersionID = cmp.Or(t.written.VersionID, store.OrNull(made.VersionID))
 		return made, true
 	}
-	if id := t.job.VersionID; id != "" && id != driver.NullVersion {
-		made, _, err = t.dst.Describe(ctx, t.To, id)
+	if id := t.written.VersionID; id != "" && id != driver.NullVersion {
+		made, err = t.dst.Stat(ctx, t.To, id)
 		return made, err == nil
 	}
 	return made, false
@@ -140,7 +161,7 @@ func (t *transfer) describeCopy(ctx context.Context) (copying.Details, bool) {
 
 func (t *transfer) takeBack(ctx context.Context) error {
 	const what = "the source is under a KMS key, and the target stored the copy unencrypted, against its settings"
-	made := driver.Entry{Key: t.To, VersionID: t.job.VersionID, ETag: t.job.ETag, Size: t.job.Size, Current: true}
+	made := driver.Entry{Key: t.To, VersionID: t.written.VersionID, ETag: t.written.ETag, Size: t.source.Size, Current: true}
 	// The period that is bypassed is the one that this copy has just set.
 	remover := t.dst.Deleter(driver.DeleteRequest{Permanent: true, BypassGovernance: t.asked.Lock.Mode == driver.Governance})
 	err := t.dst.Link.Do(ctx, func(ctx context.Context, _ func()) error {

@@ -1,7 +1,6 @@
 package transfer
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +8,6 @@ import (
 
 	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/store"
 )
@@ -18,7 +16,7 @@ import (
 func (t *transfer) stream(ctx context.Context) error {
 	for attempt := 1; ; attempt++ {
 		err := t.streamOnce(ctx)
-		if attempt == store.WholeReads || !errors.Is(err, errs.ErrDamaged) || t.job.Size > store.SmallWrite {
+		if attempt == store.WholeReads || !errors.Is(err, errs.ErrDamaged) || t.source.Size > store.SmallWrite {
 			return err
 		}
 	}
@@ -30,30 +28,41 @@ func (t *transfer) streamOnce(ctx context.Context) error {
 		return err
 	}
 	defer t.dst.memory.Release(held)
-	t.newJob()
 	f, err := t.open(ctx)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
-	t.job.Size = f.Stored().Size
-	t.fit(f.Stored())
-	has, err := t.protectionOf(ctx, f.Stored())
-	if err == nil {
-		_, err = t.ask(ctx, has)
-	}
+	source, err := t.describeOpened(ctx, f.Stored())
 	if err != nil {
 		return err
 	}
-	body := &copySource{file: f}
-	if f.Stored().Size <= store.SmallWrite {
-		return t.sendSmall(ctx, body)
+	t.begin(source)
+	t.fit()
+	if err := t.askProtection(ctx); err != nil {
+		return err
 	}
-	return t.sendLarge(ctx, body)
+	body := &copySource{file: f}
+	if source.Size <= store.SmallWrite {
+		err = t.sendSmall(ctx, body)
+	} else {
+		err = t.sendLarge(ctx, body)
+	}
+	t.dropExtras()
+	if exposes(t.written.Access, source.Access) {
+		t.dropped.add(lostPermissions)
+	}
+	return err
+}
+
+// exposes reports whether a disk has ignored the mode of a file that not all may read.
+func exposes(written, limit []driver.Access) bool {
+	const readers = 0o044
+	return len(written) > 0 && len(limit) > 0 && written[0].Mode&readers&^limit[0].Mode != 0
 }
 
 func (t *transfer) open(ctx context.Context) (*store.File, error) {
-	f, err := t.src.Export(ctx, driver.ReadRequest{Key: t.From.Key, VersionID: t.id}, &t.job.Details)
+	f, err := t.src.Open(ctx, driver.ReadRequest{Key: t.From.Key, VersionID: t.id, ForCopy: true, Tree: t.FromTree})
 	if err != nil {
 		return nil, err
 	}
@@ -78,80 +87,82 @@ func checkListedSize(listed driver.Entry, opened driver.Info) error {
 	return nil
 }
 
-// protectionOf completes what the read has shown. Azure's does not show the tier.
-func (t *transfer) protectionOf(ctx context.Context, source driver.Info) (copying.Protection, error) {
-	has := t.job.Protection
-	if source.StorageClass != "" || !t.src.Describes() || t.dst.IsDisk() {
-		return has, nil
+// describeOpened adds what the read has not shown, as far as the target can keep it.
+func (t *transfer) describeOpened(ctx context.Context, source driver.Info) (_ driver.Info, err error) {
+	if store.HasTags(source) && t.dst.Tags && !t.without.tags {
+		source.Tags, err = t.src.ReadTags(ctx, t.From.Key, t.src.PinnedID(t.id, source), source)
+		if err != nil && !store.IsRefusal(err) {
+			return source, err
+		}
+	}
+	if source.StorageClass != "" || !t.src.ReadsLackClass || t.dst.IsDisk() {
+		return source, nil
 	}
 	if t.From.StorageClass != "" && !t.inOneBucket() {
-		has.Class = t.From.StorageClass
-		return has, nil
+		source.StorageClass = t.From.StorageClass
+		return source, nil
 	}
-	described, _, err := t.src.Describe(ctx, t.From.Key, t.id)
-	has.Class = described.Protection.Class
-	return has, err
+	described, err := t.src.Stat(ctx, t.From.Key, t.id)
+	source.StorageClass = described.StorageClass
+	source.DefaultClass = described.DefaultClass
+	return source, err
 }
 
-// fit leaves in the job what the target can keep.
-func (t *transfer) fit(source driver.Info) {
-	d := &t.job.Details
-	d.ContentType = source.ContentType
-	d.Metadata = copying.Remark(source.Metadata, t.Marks)
+// fit asks only for what the target can keep.
+func (t *transfer) fit() {
 	if t.without.tags {
-		d.DropTags(copying.All)
+		t.asked.Tags = nil
 	}
-	t.dst.Fit(d)
-	if t.dst.Imports() && t.src.IsDisk() && t.dst.Metadata {
-		d.ContentType = copying.TypeByName(t.From.Key)
+	// The token takes room too.
+	t.asked.Metadata = t.commit.Mark(t.asked.Metadata, t.source.Size)
+	kept := t.dst.Fit(t.asked)
+	t.dropped.add(lacking(t.asked, kept)...)
+	if store.HasTags(t.source) && len(kept.Tags) == 0 {
+		t.dropped.add(lostTags)
+	}
+	t.asked = kept
+	if t.dst.Fits() && t.src.IsDisk() && t.dst.Metadata {
+		t.asked.ContentType = copying.TypeByName(t.From.Key)
 	}
 }
 
-func (t *transfer) writeRequest(body io.Reader, size int64) driver.WriteRequest {
-	req := driver.WriteRequest{Key: t.To, Body: body, Size: size, IfAbsent: t.IfAbsent, WriteOptions: t.asked}
-	req.ContentType = t.job.ContentType
-	req.Metadata = t.job.Metadata
-	req.IfUnchanged = t.unchanged()
+func (t *transfer) writeRequest() driver.WriteRequest {
+	req := driver.WriteRequest{WriteOptions: t.asked, Confined: true, Tree: t.dst.prefix, Listed: t.Listed, Access: t.source.Access}
+	req.SizeHint = t.source.Size
 	return req
 }
 
 func (t *transfer) sendSmall(ctx context.Context, body *copySource) error {
 	// One byte more lets the last read meet the end.
-	data := make([]byte, max(t.job.Size, 0)+1)
+	data := make([]byte, max(t.source.Size, 0)+1)
 	n, _ := io.ReadFull(body, data)
 	if body.failure != nil {
 		return body.failure
 	}
-	send := func(ctx context.Context, moved func()) error {
-		return t.dst.ImportOnce(ctx, &t.job, func(context.Context) driver.WriteRequest {
-			return t.writeRequest(retry.Moving(bytes.NewReader(data[:n]), moved), int64(n))
-		})
+	written, err := t.commit.Write(ctx, t.writeRequest(), data[:n])
+	if !t.dst.Fits() && t.asked.ContentType != "" && errors.Is(err, errors.ErrUnsupported) {
+		if !copying.IsDefaultType(t.asked.ContentType) {
+			t.dropped.add(lostContentType)
+		}
+		t.asked.ContentType = ""
+		written, err = t.commit.Write(ctx, t.writeRequest(), data[:n])
 	}
-	err := t.attempts(ctx, send)
-	if !t.dst.Imports() && t.job.ContentType != "" && errors.Is(err, errors.ErrUnsupported) {
-		t.job.DropContentType()
-		err = t.attempts(ctx, send)
-	}
-	return t.settle(ctx, err)
+	return t.settle(ctx, written, err)
 }
 
 func (t *transfer) sendLarge(ctx context.Context, body *copySource) error {
-	err := t.dst.Link.Do(ctx, func(ctx context.Context, _ func()) error { return t.look(ctx) })
-	if err == nil {
-		t.tried = true
-		err = t.dst.ImportOnce(ctx, &t.job, func(ctx context.Context) driver.WriteRequest {
-			// A read that resumes needs the write's slot in the budget: it may be the only one.
-			body.file.Within(ctx)
-			return t.writeRequest(body, -1)
-		})
-	}
+	written, err := t.commit.Stream(ctx, t.writeRequest(), func(ctx context.Context) io.Reader {
+		// A read that resumes needs the write's slot in the budget: it may be the only one.
+		body.file.Within(ctx)
+		return body
+	})
 	switch {
 	case err != nil && ctx.Err() != nil:
-		return fmt.Errorf("%w (%s)", ctx.Err(), err.Error())
+		err = fmt.Errorf("%w (%s)", ctx.Err(), err.Error())
 	case err != nil && body.failure != nil:
 		return errs.Reword(nil, body.failure, "%s", err) // err may name an upload that is left
 	}
-	return t.settle(ctx, err)
+	return t.settle(ctx, written, err)
 }
 
 // copySource passes on the failure of a read as bare text, because uploaders take

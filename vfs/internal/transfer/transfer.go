@@ -3,14 +3,13 @@ package transfer
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 
 	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/internal/origin"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/store"
@@ -23,17 +22,19 @@ type transfer struct {
 	src *store.Client
 	dst *Target
 
-	id    string // by which the source's backend knows the version
-	token string // marks this copy's own work; empty if a second write would do no harm
-	tried bool   // an attempt may have landed
-	job   copying.Job
+	id     string // by which the source's backend knows the version
+	commit store.Commit
 
 	// lock is what the copy can be given of its source's, and losesLock says that this is not all.
 	lock      driver.Lock
 	losesLock bool
-	// asked is the encryption, the class and the lock of the latest attempt.
+	without   concession
+
+	// These are of the latest attempt.
+	source  driver.Info
 	asked   driver.WriteOptions
-	without concession
+	written driver.Info
+	dropped losses
 }
 
 // concession is what a further attempt does without, after the target's refusal.
@@ -42,9 +43,6 @@ type concession struct {
 	// protection is the key and the lock, as far as their loss is allowed.
 	protection bool
 }
-
-// errLanded ends the attempts at a copy that turns out to be there.
-var errLanded = errs.New(nil, "an earlier attempt has landed")
 
 func (t *transfer) run(ctx context.Context) (report.CopyResult, error) {
 	if err := t.prepare(); err != nil {
@@ -60,8 +58,8 @@ func (t *transfer) run(ctx context.Context) (report.CopyResult, error) {
 		err = t.send(ctx)
 	}
 	// An S3 store's reply to a copy or a large upload may leave the ID out.
-	wantsID := t.dst.Versioned && (t.token != "" || t.job.Size > store.SmallWrite)
-	if err == nil && (t.job.ETag == "" || (t.job.VersionID == "" && wantsID)) {
+	wantsID := t.dst.Versioned && t.commit.Marked()
+	if err == nil && (t.written.ETag == "" || (t.written.VersionID == "" && wantsID)) {
 		err = t.identify(ctx)
 	}
 	if err == nil {
@@ -71,9 +69,9 @@ func (t *transfer) run(ctx context.Context) (report.CopyResult, error) {
 		return report.CopyResult{}, err
 	}
 	if !t.dst.Versioned {
-		t.job.VersionID = driver.NullVersion
+		t.written.VersionID = driver.NullVersion
 	}
-	return report.CopyResult{VersionID: t.job.VersionID, ETag: t.job.ETag, Size: t.job.Size, Dropped: t.job.Dropped}, nil
+	return report.CopyResult{VersionID: t.written.VersionID, ETag: t.written.ETag, Size: t.source.Size, Dropped: t.dropped}, nil
 }
 
 // send has the server make the copy, or else streams it.
@@ -108,7 +106,7 @@ func (t *transfer) concessions() (all []concession) {
 	asksKey := t.asked.Encrypt || t.asked.KMSKey != ""
 	asksLock := t.asked.Lock != driver.Lock{}
 	mayLose := (asksKey && t.MayLoseEncryption) || (asksLock && t.MayLoseLocks)
-	hasTags := len(t.job.Tags) > 0
+	hasTags := len(t.asked.Tags) > 0
 	if hasTags {
 		all = append(all, concession{class: t.without.class, tags: true})
 	}
@@ -145,26 +143,12 @@ func (t *transfer) prepare() (err error) {
 	case t.ByID && (t.src.HasVersions() || t.From.VersionID != driver.NullVersion):
 		t.id, err = t.src.BackendID(t.From.VersionID)
 	}
-	if t.dst.Metadata && (len(t.Marks) > 0 || t.IfAbsent || t.IfUnchanged != nil) {
-		t.token = rand.Text()
-		t.Marks = copying.Remark(nil, t.Marks)
-		t.Marks[origin.WriterName] = t.token
+	t.commit = store.Commit{Store: t.dst.Store, Key: t.To, IfAbsent: t.IfAbsent, Once: len(t.Marks) > 0, MayWrite: t.MayWrite}
+	if t.IfUnchanged != nil {
+		head := store.InfoOf(*t.IfUnchanged)
+		t.commit.IfUnchanged = &head
 	}
 	return cmp.Or(err, t.dst.CanHold(t.To))
-}
-
-func (t *transfer) newJob() {
-	t.job = copying.Job{Confined: true, Tree: t.dst.prefix, Checked: true, BeforeRetry: t.look, MayCommit: t.MayWrite}
-	t.job.SourceTree = t.FromTree
-	t.job.Listed = t.Listed
-}
-
-func (t *transfer) unchanged() *driver.Info {
-	if t.IfUnchanged == nil {
-		return nil
-	}
-	info := store.InfoOf(*t.IfUnchanged)
-	return &info
 }
 
 // onServer has the server make the copy. It is not done if the data must pass
@@ -173,79 +157,62 @@ func (t *transfer) onServer(ctx context.Context) (done bool, err error) {
 	if t.dst.noServerCopy.Load() || !t.dst.CopiesFrom(t.src.Store) {
 		return false, nil
 	}
-	req := driver.CopyRequest{From: driver.Entry{Key: t.From.Key, VersionID: t.id}, IfAbsent: t.IfAbsent, IfUnchanged: t.unchanged(), Marks: t.Marks}
+	req := driver.CopyRequest{From: driver.Entry{Key: t.From.Key, VersionID: t.id}}
 	if t.id == "" || t.id == driver.NullVersion {
 		req.From.ETag = t.From.ETag
 	}
-	t.newJob()
-	refusal := t.attempts(ctx, func(ctx context.Context, moved func()) error {
-		req.Progress = moved
-		return t.dst.CopyFromOnce(ctx, t.src.Store, t.To, req, t.ask, &t.job)
+	written, refusal := t.commit.Copy(ctx, t.src.Store, req, func(ctx context.Context, source driver.Info) (driver.WriteOptions, error) {
+		t.begin(source)
+		err := t.askProtection(ctx)
+		return t.asked, err
 	})
 	switch {
 	case errors.Is(refusal, errs.ErrUnprotected):
 		return true, refusal
-	case store.IsRefusal(refusal), errors.Is(refusal, errs.ErrNoBucket), errs.IsNotExist(refusal), errors.Is(refusal, errs.ErrChanged), errors.Is(refusal, fs.ErrInvalid):
-		// The server does not say which side it means. A read and a write will.
-	default:
-		return true, t.settle(ctx, refusal)
+	case mayBeTheSources(refusal):
+		retry.Log(ctx).Info("the server did not copy, so the data passes through here", "key", t.From.Key, "error", refusal)
+		return false, refusal
 	}
-	retry.Log(ctx).Info("the server did not copy, so the data passes through here", "key", t.From.Key, "error", refusal)
-	return false, refusal
+	err = t.settle(ctx, written, refusal)
+	if store.HasTags(t.source) && (!t.src.Tags || !t.dst.Tags) {
+		t.dropped.add(lostTags)
+	}
+	t.dropExtras()
+	return true, err
 }
 
-// attempts writes with retries, and looks at the target before each.
-func (t *transfer) attempts(ctx context.Context, write func(ctx context.Context, moved func()) error) error {
-	return t.dst.Link.Do(ctx, func(ctx context.Context, moved func()) error {
-		if err := t.look(ctx); err != nil {
-			return err
+// mayBeTheSources reports whether a server's refusal leaves open which side it means. A
+// read and a write will tell.
+func mayBeTheSources(refusal error) bool {
+	missing := errors.Is(refusal, errs.ErrNoBucket) || errs.IsNotExist(refusal)
+	return missing || store.IsRefusal(refusal) || errors.Is(refusal, errs.ErrChanged) || errors.Is(refusal, fs.ErrInvalid)
+}
+
+// begin starts an attempt, which asks for the source's properties.
+func (t *transfer) begin(source driver.Info) {
+	t.source = source
+	t.dropped = nil
+	t.asked = store.PropertiesOf(source)
+	t.asked.Metadata = copying.Remark(source.Metadata, t.Marks)
+}
+
+// dropExtras names what the source has beyond a write's reach, and the copy lacks.
+func (t *transfer) dropExtras() {
+	for _, name := range t.source.Extras {
+		if !slices.Contains(t.written.Extras, name) {
+			t.dropped.add(name)
 		}
-		if err := t.job.CheckCommit(ctx); err != nil {
-			return err
-		}
-		t.tried = true
-		return write(ctx, moved)
-	})
+	}
 }
 
-// look fails with errLanded if the target is this copy, and with ErrChanged if
-// IfUnchanged does not hold. The store's own condition is not enough: on S3 a
-// version with the same bytes has the same ETag.
-func (t *transfer) look(ctx context.Context) error {
-	unsure := t.tried && t.token != ""
-	if !unsure && t.IfUnchanged == nil {
-		return nil
-	}
-	now, err := t.dst.StatOnce(ctx, t.To)
-	switch want := t.IfUnchanged; {
-	case err == nil && unsure && now.Metadata[origin.WriterName] == t.token:
-		t.job.VersionID, t.job.ETag, t.job.Size = store.OrNull(now.VersionID), now.ETag, now.Size
-		return errLanded
-	case err != nil && !errs.IsNotExist(err) && unsure:
-		return fmt.Errorf("the copy may or may not have been written: %w", err)
-	case err != nil && !errs.IsNotExist(err):
-		return err
-	case want != nil && (err != nil || now.ETag != want.ETag ||
-		want.VersionID != "" && t.dst.Versioned && store.OrNull(now.VersionID) != want.VersionID):
-		return store.ErrWrittenMeanwhile
-	}
-	return nil
-}
-
-// settle says what the failure of a write means.
-func (t *transfer) settle(ctx context.Context, err error) error {
-	refused := errs.IsNotExist(err) || errors.Is(err, errs.ErrConflict)
-	if t.tried && t.token != "" && (refused || errs.IsKind(err, fs.ErrExist) || retry.Retryable(err)) {
-		// It may have met the attempt whose reply was lost.
-		err = cmp.Or(t.dst.Link.Do(ctx, func(ctx context.Context, _ func()) error { return t.look(ctx) }), err)
-	}
+// settle takes the result of a write's attempts, and says that a failure is the target's.
+func (t *transfer) settle(ctx context.Context, written driver.Info, err error) error {
+	t.written, err = t.commit.Settle(ctx, written, err)
 	switch {
-	case err == nil || errors.Is(err, errLanded):
+	case err == nil:
 		return nil
-	case t.IfUnchanged != nil && (errs.IsNotExist(err) || errors.Is(err, errs.ErrConflict)):
+	case t.IfUnchanged != nil && errors.Is(err, errs.ErrConflict):
 		return store.ErrWrittenMeanwhile
-	case errs.IsNotExist(err):
-		err = errs.Classify(nil, err) // that kind is the source's
 	}
 	return fmt.Errorf("%w %s: %w", copying.ErrTarget, errs.Quote(t.dst.URL(t.To)), err)
 }
@@ -254,9 +221,10 @@ func (t *transfer) settle(ctx context.Context, err error) error {
 func (t *transfer) identify(ctx context.Context) error {
 	now, err := t.dst.Stat(ctx, t.To, "")
 	switch {
-	case err == nil && now.Metadata[origin.WriterName] == t.token:
-		t.job.VersionID, t.job.ETag = store.OrNull(now.VersionID), now.ETag
-	case t.token == "": // the copy is there, and nothing builds on its ID
+	case err == nil && t.commit.IsOwn(now):
+		t.written.VersionID = store.OrNull(now.VersionID)
+		t.written.ETag = now.ETag
+	case len(t.Marks) == 0 || !t.commit.Marked(): // the copy is there, and nothing builds on its ID
 	case err == nil || errs.IsNotExist(err):
 		return errs.New(errs.ErrChanged, "the copy was written, and then replaced or removed by somebody else")
 	default:

@@ -1,16 +1,17 @@
-package copying
+package driver
 
 import (
 	"context"
 	"fmt"
 	"io/fs"
-
-	"github.com/versofs/versofs/internal/errs"
 )
 
-// Disk is a backend with symbolic links, and with names that may have several
-// spellings. A tree is a prefix, and names are relative to it.
+// Disk is a [Backend] on this machine: cheap to read, with symbolic links, and with names
+// that may have several spellings. A tree is a prefix, and names are relative to it.
 type Disk interface {
+	// CheckTree returns the refusal that a delete with this DeleteRequest.Tree
+	// would meet, so that a dry run meets it too.
+	CheckTree(tree string) error
 	// CheckLink fails unless a link leads to a file within the tree.
 	CheckLink(tree, name string) error
 	// CheckSpelling fails with a *SpellingError if the disk has the name, or one of
@@ -37,29 +38,11 @@ func (e *SpellingError) Error() string {
 	return fmt.Sprintf("the disk does not tell %+q from %+q", e.Name, e.Other)
 }
 
-func (e *SpellingError) Unwrap() error { return errs.ErrConflict }
+func (e *SpellingError) Unwrap() error { return ErrConflict }
 
-// Access says who may use a file or a folder.
+// Access says who may use a file or a folder on a [Disk].
 type Access struct {
 	Mode fs.FileMode
-	// Group is whom the group's permissions are for, or NoGroup.
+	// Group is whom the group's permissions are for, or -1 for no file's group.
 	Group int
-}
-
-// NoGroup is not the group of any file.
-const NoGroup = -1
-
-// Limit is the most access that a copy on a disk may give.
-type Limit struct {
-	File Access
-	// Folder is for a folder that has to be made, so many levels above the file's own.
-	Folder func(up int) Access
-}
-
-// Private is the limit for a secret.
-func Private() *Limit {
-	return &Limit{
-		File:   Access{Mode: 0o600, Group: NoGroup},
-		Folder: func(int) Access { return Access{Mode: 0o700, Group: NoGroup} },
-	}
 }
