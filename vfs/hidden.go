@@ -11,6 +11,7 @@ import (
 	"github.com/versofs/versofs/vfs/internal/history"
 	"github.com/versofs/versofs/vfs/internal/op"
 	"github.com/versofs/versofs/vfs/internal/store"
+	"github.com/versofs/versofs/vfs/report"
 )
 
 // HistoryOf returns p with access to its history, if p is on GCS, Azure or memfs
@@ -56,8 +57,8 @@ func checkHistory(ctx context.Context, at store.Ref, o op.Settings) error {
 
 // findHistory fails at the first sign that a versioned store keeps or has a history there.
 func findHistory(ctx context.Context, t *op.Tree) error {
-	found := errs.HintOption(errs.Classify(errors.ErrUnsupported, errs.ErrHiddenHistory),
-		"WithVersions", "turn them on with WithVersions() or ?versions=true in the URL, or say ?versions=false to leave them")
+	found := store.Refuse(report.GuardHiddenHistory, errs.Classify(errors.ErrUnsupported, errs.ErrHiddenHistory),
+		"turn them on with WithVersions() or ?versions=true in the URL, or say ?versions=false to leave them")
 	if t.Store.IsKnownToKeepHistory(ctx) {
 		return found
 	}

@@ -11,8 +11,10 @@ import (
 // MaxShards is the most ranges that [SplitTree] makes.
 const MaxShards = 1024
 
-// Split is a tree divided into key ranges.
+// Split is a tree divided into key ranges. Its JSON is the file that verso split prints.
 type Split struct {
+	// URL is the tree's.
+	URL string
 	// Bounds are names below the tree's path, in rising order: one fewer than
 	// there are ranges. Each ends one range, and the next starts after it.
 	Bounds []string
@@ -42,6 +44,7 @@ func (s Split) Range(i int) (after, upTo string) {
 // in a store that cannot start a listing at a key. Of the options it uses
 // [WithConcurrency], [WithRequestRate] and [WithLogger].
 func SplitTree(ctx context.Context, p Path, n int, opts ...SweepOption) (Split, error) {
+	url := p.String()
 	if v, ok := asView(p); ok {
 		p = v.now
 	}
@@ -53,5 +56,5 @@ func SplitTree(ctx context.Context, p Path, n int, opts ...SweepOption) (Split, 
 		found, err = divide.Tree(ctx, t.Lister, t.Prefix, n)
 		return err
 	})
-	return Split{Bounds: found.Bounds, Entries: found.Entries, Requests: report.Requests, Listed: found.Listed}, err
+	return Split{URL: url, Bounds: found.Bounds, Entries: found.Entries, Requests: report.Requests, Listed: found.Listed}, err
 }

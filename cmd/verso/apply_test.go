@@ -73,6 +73,7 @@ func TestApplyOpensTheLibrarysPlanAndRefusesWhatItDoesNotKnow(t *testing.T) {
 
 	var plan retention.Plan
 	require.NoError(t, json.Unmarshal([]byte(text), &plan))
+	plan.Endpoint = "" // as a program on the last release has saved it
 	released, err := json.Marshal(plan)
 	require.NoError(t, err)
 	assert.Contains(t, sh.run(0, "apply --yes", sh.file("\ufeff"+string(released)+"\r\n")).errOut, "which endpoint")

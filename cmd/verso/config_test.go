@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -16,7 +15,6 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/versofs/versofs/testing/s3test"
-	"github.com/versofs/versofs/vfs"
 )
 
 // byNumber takes the files 2001, 2002 and so on for backups of those years.
@@ -139,20 +137,6 @@ func TestOneBucketNameOnTwoServersIsNoOverlap(t *testing.T) {
 		require.NoError(t, err)
 		assert.Len(t, left, 1)
 	}
-}
-
-func TestTheTargetsOfOneStoreShareOneClient(t *testing.T) {
-	sh := newShell(t, s3test.Versioned)
-	sh.seed("a/2001: v", "b?/2001: v", "c/d/2001: v")
-	stores, opened := sh.Mux, 0
-	sh.Mux = new(vfs.Mux)
-	sh.Mux.Handle("s3", func(ctx context.Context, url string) (vfs.Path, error) {
-		opened++
-		return stores.Open(ctx, url)
-	})
-	got := sh.runJSON(0, "retain --config", sh.file(byNumberYAML+"- s3://bkt/a\n- s3://bkt/b%3F?escaped=true\n- s3://bkt/c/d/"))
-	assert.Equal(t, &targetCounts{Done: 3}, got.TargetCounts)
-	assert.Equal(t, 1, opened)
 }
 
 func TestOneKeyInTwoVaultMountsIsNoOverlap(t *testing.T) {

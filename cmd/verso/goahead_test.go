@@ -91,12 +91,12 @@ func TestASuggestedCommandRepeatsTheVariablesOfItsStoreOnly(t *testing.T) {
 		"AWS_SECRET_ACCESS_KEY": "hunter2", "STORAGE_EMULATOR_HOST": "c.test",
 	}
 	sh.Getenv = func(name string) string { return env[name] }
-	const want = `S3_ENDPOINT=http://a.test AWS_PROFILE='my prod' verso `
+	const want = `S3_ENDPOINT=http://a.test S3_REGION=eu-1 AWS_PROFILE='my prod' verso `
 	assert.Equal(t, want+"purge -r s3://bkt/d --yes", lastLine(sh.run(0, "purge -r s3://bkt/d").out))
 	assert.Equal(t, want+"prune s3://bkt/d --keep 0 --older-than 30d", lastLine(sh.run(0, "du s3://bkt/d").out))
-	assert.Contains(t, sh.run(0, "purge -r s3://bkt/d?region=eu-1").out, " S3_REGION=eu-1 ")
 
 	delete(env, "S3_ENDPOINT")
+	env["S3_REGION"] = "us-east-1"
 	assert.Regexp(t, `^AWS_ENDPOINT_URL="\${AWS_ENDPOINT_URL:\?}" AWS_PROFILE='my prod' verso purge -r s3://bkt/d --expect \w+ --yes$`,
 		lastLine(sh.run(0, "purge -r s3://bkt/d").out))
 }

@@ -10,6 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/versofs/versofs/cmd/verso/internal/cli"
+	"github.com/versofs/versofs/internal/testenv/aztest"
 	"github.com/versofs/versofs/testing/s3test"
 	"github.com/versofs/versofs/vfs"
 )
@@ -80,4 +82,27 @@ func TestAReleasedMetricsFileKeepsItsLastSuccess(t *testing.T) {
 	sh.run(1, "retain s3://bkt/k3s --layout k3s --keep-last 1 --max-age 1d --yes --metrics-file", name)
 	assert.Equal(t, "1", sampleOf(t, sh.read(name), "last_run_exit_code", `target="s3://bkt/k3s"`))
 	assert.Equal(t, "1773144000", sampleOf(t, sh.read(name), "last_success_timestamp_seconds", `target="s3://bkt/k3s"`))
+}
+
+func TestEndpointsHaveTheNamesThatReleasedPlansHold(t *testing.T) {
+	t.Setenv("VAULT_TOKEN", "token")
+	t.Setenv("VAULT_NAMESPACE", "team/")
+	t.Setenv("STORAGE_EMULATOR_HOST", "gcs.test:4443")
+	t.Setenv("AZURE_STORAGE_CONNECTION_STRING", aztest.ConnectionString)
+	mux := cli.NewMux()
+	defer mux.Close()
+	for url, want := range map[string]string{
+		"s3://bkt/d": "default",
+		"s3://bkt/d?endpoint=https://s3.eu-west-1.amazonaws.com":             "default",
+		"s3://bkt/d?endpoint=https://MinIO.test:443/":                        "minio.test",
+		"s3://bkt/d?endpoint=http://minio.test:9000&at=2026-03-04T05:06:07Z": "minio.test:9000",
+		"gs://bkt/d":                       "gcs.test:4443",
+		"azureblob://bkt/d":                "account " + aztest.Account,
+		"vault://vault.test:8200/secret/d": "namespace team",
+		t.TempDir():                        "default",
+	} {
+		p, err := mux.Open(t.Context(), url) // which sends no request
+		require.NoError(t, err)
+		assert.Equal(t, want, vfs.EndpointOf(p), url)
+	}
 }

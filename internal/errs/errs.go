@@ -30,7 +30,7 @@ var (
 
 // ErrCredentials is among the causes of a failure to get credentials. A network
 // failure beside it is that of the service which issues them, not the store's.
-var ErrCredentials = errors.New("the credentials could not be loaded")
+var ErrCredentials error = &identityError{"the credentials could not be loaded"}
 
 // ErrNamesFile is the cause of a refusal to list a tree, because a file has its name.
 var ErrNamesFile = errors.New("a file has the name of the tree")
@@ -41,7 +41,7 @@ var ErrHiddenHistory = errors.New("the bucket keeps or has old versions, which t
 
 // ErrRejected is among the causes when a store does not accept the credentials,
 // whatever rights they have.
-var ErrRejected = errors.New("the store rejects the credentials")
+var ErrRejected error = &identityError{"the store rejects the credentials"}
 
 // ErrLapsed is the ErrRejected of credentials that are unknown, expired or revoked. Unlike
 // a signature that does not match, that cannot be due to one file's name.

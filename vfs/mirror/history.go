@@ -106,6 +106,7 @@ func (r *run) replayFile(ctx context.Context, f file) error {
 	if slices.ContainsFunc(f.src, func(e driver.Entry) bool { return e.Snapshot }) {
 		r.dropped([]string{"snapshots"})
 	}
+	r.EndFile(p.steps[0].Key)
 	return p.record(ctx, err)
 }
 

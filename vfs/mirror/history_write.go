@@ -33,6 +33,9 @@ func (p *replay) write(ctx context.Context, todo tasks) error {
 		if err := p.take(ctx, s); err != nil {
 			return err
 		}
+		if s.outcome == report.Copied {
+			p.CopiedSoFar(s.Entry)
+		}
 	}
 	if isOneCreate {
 		return nil

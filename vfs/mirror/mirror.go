@@ -64,6 +64,13 @@ type Options struct {
 // enabled, so that what was overwritten or removed is gone for good.
 type Report struct {
 	vfs.Report
+	Counts
+	// Unfinished is what [Unfinished] says of the target after a history copy.
+	Unfinished bool `json:"unfinished,omitempty"`
+}
+
+// Counts is what a Sync counts beyond any other operation.
+type Counts struct {
 	// Overwritten counts the copied files that replaced another.
 	Overwritten int64 `json:"overwritten"`
 	// Renamed counts the files and folders on a disk that were given the source's
@@ -87,8 +94,6 @@ type Report struct {
 	// Repaired counts the entries that a run wrote after it had lost its turn, as when it
 	// was frozen, and that this one has deleted for good.
 	Repaired int64 `json:"repaired,omitempty"`
-	// Unfinished is what [Unfinished] says of the target after a history copy.
-	Unfinished bool `json:"unfinished,omitempty"`
 }
 
 // Sync copies the files below src that are missing or different below dst. With a

@@ -10,6 +10,8 @@ import (
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/join"
+	"github.com/versofs/versofs/vfs/internal/store"
+	"github.com/versofs/versofs/vfs/report"
 )
 
 // file is what the two trees have under one name: whole histories in a history
@@ -123,8 +125,8 @@ func (r *run) checkRemovals(ctx context.Context) error {
 	if keeps && unknown == nil {
 		return nil
 	}
-	return errs.HintOption(fmt.Errorf("%w: %d of the target's %d, and no history is known to keep them", ErrTooMany, p.removals, p.selected),
-		"MaxRemove", "check both trees; if that is right, set MaxRemove to at least that many")
+	return store.Refuse(report.GuardRemovals, fmt.Errorf("%w: %d of the target's %d, and no history is known to keep them", ErrTooMany, p.removals, p.selected),
+		"check both trees; if that is right, set MaxRemove to at least that many")
 }
 
 // isInTheWay reports whether a file, or a folder that it is in, has a name that a copy needs.

@@ -53,7 +53,7 @@ func Run(ctx context.Context, root vfs.Path, layout Layout, policy Policy, opts 
 	return res, err
 }
 
-// Apply carries out a plan that was made earlier for the same root. It lists
+// Apply carries out a plan that was made earlier for the same root and endpoint. It lists
 // the backups again first. If a backup that the plan relies on has gone or been
 // written again, it deletes nothing and fails with [vfs.ErrConflict]. It spares any
 // backup with a version that the plan did not see, and all of an idle group that
@@ -122,6 +122,9 @@ func (j *job) checkMayDelete(hide bool) error {
 func (p Plan) check(root vfs.Path) error {
 	if p.Root != root.String() {
 		return errs.Invalid("the plan is for %q, not for %q", p.Root, root)
+	}
+	if err := p.CheckEndpoint(root); err != nil {
+		return err
 	}
 	type need struct{ complete, whole bool }
 	kept := map[string]need{}

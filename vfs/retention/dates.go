@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/versofs/versofs/internal/timespec"
+	"github.com/versofs/versofs/vfs/report"
 )
 
 // This file holds the times in the names against the times of writing.
@@ -95,7 +96,7 @@ func (m *matcher) timeAs(format, name string) (time.Time, bool) {
 
 // errReordered is for a format that fits worse than another. sign says what shows that.
 func (m *matcher) errReordered(root, other, sign string) error {
-	return refusal(root, "TimeFormat", "check the time format: 06 is the year, 01 the month and 02 the day",
+	return refusal(root, report.GuardTimeFormat, "check the time format: 06 is the year, 01 the month and 02 the day",
 		"the time format %q seems to have day and month swapped, or the year: %s %q", m.TimeFormat, sign, other)
 }
 
@@ -208,6 +209,6 @@ func (m *matcher) checkWriteTimes(root string, group []Decision, now time.Time) 
 	if kept.name == "" || removed.date <= kept.date {
 		return nil
 	}
-	return refusal(root, "ByWriteTime", writeTimeHint,
+	return refusal(root, report.GuardWriteTime, writeTimeHint,
 		"%q has the latest date in its name, but would be removed because %q was written after it", removed.name, kept.name)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/report"
 )
 
 const (
@@ -25,8 +26,10 @@ const (
 // Inventory is what one listing found.
 type Inventory struct {
 	// Root is the URL that was listed.
-	Root   string `json:"root"`
-	Layout Layout `json:"layout"`
+	Root string `json:"root"`
+	// Endpoint is what [vfs.EndpointOf] says of it.
+	Endpoint string `json:"endpoint,omitempty"`
+	Layout   Layout `json:"layout"`
 	// Backups are in no particular order.
 	Backups []Backup `json:"backups"`
 	Ignored Ignored  `json:"ignored"`
@@ -96,6 +99,7 @@ func (j *job) find(ctx context.Context) (listing, error) {
 		return listing{}, errs.Hint(errs.New(vfs.ErrConflict, "the history copy %s is not finished", errs.Quote(url)), "run the copy to its end first")
 	}
 	found, err := f.finish()
+	found.Endpoint = j.tree.Store.Endpoint()
 	return found, err
 }
 
@@ -318,7 +322,7 @@ func (f *finder) read(found *listing, b *Backup, entries []entry) bool {
 	taken, group, _ := f.parse(b.Name)
 	var zone string
 	if b.Time, zone = f.inUTC(taken); zone != "" && found.unclear == nil {
-		found.unclear = refusal(f.root, "Location", "set Location to the zone in which the backups were taken",
+		found.unclear = refusal(f.root, report.GuardZone, "set Location to the zone in which the backups were taken",
 			"the time zone %s in %q is unknown or has several meanings", zone, b.Name)
 	}
 	b.Group = unique.Make(group).Value()

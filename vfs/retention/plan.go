@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/vfs/report"
 )
 
 var (
@@ -100,7 +101,9 @@ type Plan struct {
 	// Format is the version of the JSON. Zero means 1.
 	Format int    `json:"format,omitempty"`
 	Root   string `json:"root"`
-	Layout Layout `json:"layout"`
+	// Endpoint is the inventory's. [Apply] refuses another, unless it is empty.
+	Endpoint string `json:"endpoint,omitempty"`
+	Layout   Layout `json:"layout"`
 	// Time is the time that ages were counted to.
 	Time       time.Time `json:"time"`
 	HideLocked bool      `json:"hideLocked,omitempty"`
@@ -113,8 +116,8 @@ type Plan struct {
 // of the backups does not matter. An empty tree gives an empty plan. Files of
 // which none is a backup are [ErrNoBackups], and a plan beyond the policy's
 // cap is [ErrTooMany]. If the names leave a doubt that could cost a series its
-// newest backup, the error is a vfs.OpError that matches fs.ErrInvalid, and its
-// Option names the field of the layout that settles the doubt.
+// newest backup, the error is a vfs.Refusal that matches fs.ErrInvalid, and its
+// Guard names the field of the layout that settles the doubt.
 func (p Policy) Plan(inv Inventory, now time.Time) (Plan, error) {
 	all := make([]Decision, len(inv.Backups))
 	for i := range all {
@@ -146,7 +149,7 @@ func (p Policy) plan(m *matcher, inv Inventory, all []Decision, now time.Time) (
 		return Plan{}, err
 	}
 	return Plan{
-		Format: latestFormat, Root: inv.Root, Layout: inv.Layout, Time: now.UTC(),
+		Format: latestFormat, Root: inv.Root, Endpoint: inv.Endpoint, Layout: inv.Layout, Time: now.UTC(),
 		HideLocked: p.HideLocked, Decisions: all, Ignored: inv.Ignored,
 	}, nil
 }
@@ -247,9 +250,13 @@ func (p Policy) checkCap(all []Decision) error {
 	removed := countRemoved(all)
 	switch {
 	case p.MaxRemove > 0 && removed > p.MaxRemove:
-		return fmt.Errorf("%w: %d of %d, and the cap is %d", ErrTooMany, removed, len(all), p.MaxRemove)
+		return beyondCap("%d of %d, and the cap is %d", removed, len(all), p.MaxRemove)
 	case p.MaxShare > 0 && float64(removed)/float64(len(all)) > p.MaxShare:
-		return fmt.Errorf("%w: %d of %d, and the cap is %.4g%%", ErrTooMany, removed, len(all), 100*p.MaxShare)
+		return beyondCap("%d of %d, and the cap is %.4g%%", removed, len(all), 100*p.MaxShare)
 	}
 	return nil
+}
+
+func beyondCap(format string, args ...any) error {
+	return &report.Refusal{Guard: report.GuardPlanSize, Err: fmt.Errorf("%w: %s", ErrTooMany, fmt.Sprintf(format, args...))}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/report"
 )
 
 // This file has the rule for series: the names of one differ only in their time,
@@ -16,9 +17,13 @@ import (
 const seriesHint = "give the pattern a part (?P<group>...) for what tells the series apart, or narrow it; " +
 	"if each name is a whole backup of the same thing, set OneSeries"
 
-// refusal is the error for an ambiguous input. field is the layout's field that settles it.
-func refusal(root, field, hint, format string, args ...any) error {
-	return &vfs.OpError{Op: "plan retention", URL: root, Err: errs.Invalid(format, args...), Hint: hint, Option: field}
+// refusal is the error for an ambiguous input. guard is empty if no field of the layout settles it.
+func refusal(root string, guard report.Guard, hint, format string, args ...any) error {
+	reason := errs.Invalid(format, args...)
+	if guard != "" {
+		reason = &report.Refusal{Guard: guard, Err: reason}
+	}
+	return &vfs.OpError{Op: "plan retention", URL: root, Err: reason, Hint: hint, Option: string(guard)}
 }
 
 // checkSaysSeries refuses a pattern by which no series can be told. It is no part
@@ -27,7 +32,7 @@ func (m *matcher) checkSaysSeries(root string) error {
 	if m.re == nil || m.OneSeries || m.time >= 0 || m.grouped() {
 		return nil
 	}
-	return refusal(root, "OneSeries", seriesHint, "the pattern has neither a time part nor a group part, so it does not say which names are one series")
+	return refusal(root, report.GuardSeries, seriesHint, "the pattern has neither a time part nor a group part, so it does not say which names are one series")
 }
 
 // checkOneSeries refuses a group whose names differ in more than their time.
@@ -39,7 +44,7 @@ func (m *matcher) checkOneSeries(root string, group []Decision) error {
 	form := m.form(newest)
 	for i := range slices.Backward(group) {
 		if name := group[i].Name; m.form(name) != form {
-			return refusal(root, "OneSeries", seriesHint, "%q and %q differ in more than their time, so they may be two series", name, newest)
+			return refusal(root, report.GuardSeries, seriesHint, "%q and %q differ in more than their time, so they may be two series", name, newest)
 		}
 	}
 	return nil
@@ -61,7 +66,7 @@ func (m *matcher) checkSideFiles(root string, group []Decision) error {
 	if side < 0 || !slices.ContainsFunc(group, func(d Decision) bool { return d.State == Complete && !isSide(d) }) {
 		return nil
 	}
-	return refusal(root, "Pattern", "narrow the pattern, and name a file that goes with its backup as a companion",
+	return refusal(root, report.GuardPattern, "narrow the pattern, and name a file that goes with its backup as a companion",
 		"%q looks like a checksum, a log or a temporary file, and the pattern takes it for a backup", group[side].Name)
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/origin"
 	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/report"
 )
 
 // This file dates the backups whose names hold no time. A restore or a history copy
@@ -130,6 +131,6 @@ func (j *job) checkUnread() error {
 	if j.ByWriteTime || j.tree.Copies.Undated().Denial == nil {
 		return nil
 	}
-	return refusal(j.root, "ByWriteTime", "grant the right to read the backups, or "+writeTimeHint,
+	return refusal(j.root, report.GuardWriteTime, "grant the right to read the backups, or "+writeTimeHint,
 		"the write times may be those of a history copy: the caller may neither read the backups nor find their original times")
 }

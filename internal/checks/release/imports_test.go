@@ -26,7 +26,7 @@ var layers = [][]string{
 
 // leaves import nothing of ours but each other and the contract.
 var leaves = []string{
-	"internal/checksum", "internal/copying", "internal/errs", "internal/keep", "internal/origin",
+	"internal/checksum", "internal/copying", "internal/errs", "internal/inorder", "internal/keep", "internal/origin",
 	"internal/pattern", "internal/retry", "internal/timespec", "internal/urls",
 }
 
@@ -57,6 +57,24 @@ func TestEachPackageOfTheLibraryHasALayer(t *testing.T) {
 	known := append(slices.Concat(layers...), "vfs/internal/checks")
 	for _, path := range goList(t, "./vfs/...") {
 		assert.Contains(t, known, strings.TrimPrefix(path, "github.com/versofs/versofs/"))
+	}
+}
+
+func TestTheCommandKeepsToTheLibrarysAPI(t *testing.T) {
+	helpers := []string{"internal/inorder", "internal/pattern", "internal/timespec", "internal/urls"}
+	for _, name := range ourImports(t, "cmd/verso/...") {
+		if strings.HasPrefix(name, "internal/") {
+			assert.Contains(t, helpers, name)
+		}
+	}
+}
+
+func TestNoPackageOfCommandsImportsAnother(t *testing.T) {
+	shared := []string{"cli", "fleet", "metrics", "result", "rules", "sweep", "ui"}
+	for _, name := range ourImports(t, "cmd/verso/internal/...") {
+		if pkg, isCommands := strings.CutPrefix(name, "cmd/verso/internal/"); isCommands {
+			assert.Contains(t, shared, pkg)
+		}
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/vfs/report"
 )
 
 // Tool is a program whose files are not safe to thin from outside.
@@ -93,5 +94,6 @@ func (t *Tool) Owns(key string) (root string, ok bool) {
 // Refusal is the error for meeting the tool's file with the given key.
 func (t *Tool) Refusal(key string) error {
 	err := errs.New(errs.ErrManaged, "%q is a file of %s, which %s; nothing of its tree was deleted; use %s", key, t.Name, t.harm, t.cure)
-	return errs.HintOption(err, "WithAllowManaged", "to delete from it all the same, give WithAllowManaged")
+	err = errs.HintOption(err, string(report.GuardManaged), "to delete from it all the same, give WithAllowManaged")
+	return &report.Refusal{Guard: report.GuardManaged, Err: err}
 }

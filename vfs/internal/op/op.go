@@ -28,6 +28,8 @@ type Op struct {
 
 	mu     sync.Mutex
 	report report.Report
+	// underWay has the copies of each file that the report does not count yet.
+	underWay map[string]report.Tally
 }
 
 // HasFilter reports whether the caller has given one.
@@ -80,7 +82,7 @@ func (o *Op) tellProgress() {
 	if o.progress != nil {
 		o.turn.Lock()
 		defer o.turn.Unlock()
-		o.progress(o.Report())
+		o.progress(o.progressReport())
 	}
 }
 

@@ -85,13 +85,15 @@ func Inner(ctx context.Context, kind Kind, ref store.Ref, settings Settings, wor
 }
 
 func newOp[P fmt.Stringer](kind Kind, options Options[P]) *Op {
-	return &Op{Settings: options.Settings, kind: kind, hasFilter: options.Filter != nil, progress: options.Progress}
+	hasFilter := options.Filter != nil || len(options.Patterns) > 0
+	return &Op{Settings: options.Settings, kind: kind, hasFilter: hasFilter, progress: options.Progress}
 }
 
 // bind lets a tree tell the caller's callbacks of its keys, as paths like p.
 func bind[P fmt.Stringer](t *Tree, p P, options Options[P]) *Tree {
 	door, _ := store.DoorOf(p)
 	path := func(key string) P { return store.Beside(door, store.Ref{Store: t.Store.Store, Key: key}) }
+	t.patterns = options.Patterns
 	if options.Filter != nil {
 		t.filter = func(key string) bool { return options.Filter(path(key)) }
 	}

@@ -36,6 +36,7 @@ type Settings struct {
 // Options is the Settings and the caller's callbacks. P is vfs.Path.
 type Options[P fmt.Stringer] struct {
 	Settings
+	Patterns []*Patterns
 	Filter   func(P) bool
 	Events   func(P, Event)
 	Progress func(report.Report)
@@ -64,7 +65,7 @@ func (s Settings) check(kind Kind, hasFilter bool) error {
 		{allowEmpty, "WithAllowEmpty", s.AllowEmpty},
 		{lockCheck, "WithLockCheck", s.LockCheck},
 		{noLockCheck, "WithNoLockCheck", s.NoLockCheck},
-		{filter, "WithFilter", hasFilter},
+		{filter, "WithFilter or WithPatterns", hasFilter},
 		{keyRange, "WithKeyRange", s.KeyRange != history.Range{}},
 		{onlyDeleted, "WithOnlyDeleted", s.OnlyDeleted},
 		{deletedSince, "WithDeletedSince", !s.DeletedSince.IsZero()},

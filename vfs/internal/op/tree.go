@@ -1,6 +1,7 @@
 package op
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -27,8 +28,9 @@ type Tree struct {
 	// At is the time of a view. It is zero for the present.
 	At time.Time
 
-	filter func(key string) bool
-	events func(Event)
+	patterns []*Patterns
+	filter   func(key string) bool
+	events   func(Event)
 }
 
 func (o *Op) addTree(ref store.Ref) *Tree {
@@ -55,6 +57,9 @@ func (t *Tree) CheckFile() error {
 	if t.KeyRange != (history.Range{}) {
 		return errs.Invalid("WithKeyRange divides a tree, and does not apply to one file")
 	}
+	if len(t.patterns) > 0 {
+		return errs.Invalid("WithPatterns chooses among a tree's files, and does not apply to one file")
+	}
 	return t.Ref().CheckFile()
 }
 
@@ -62,7 +67,7 @@ func (t *Tree) CheckFile() error {
 func (t *Tree) CheckRoot() error {
 	if t.Key == "" && !t.AllowRoot {
 		root := errs.Invalid("it is the root of its store")
-		return errs.HintOption(root, "WithAllowRoot", "to work on all of it, give the option WithAllowRoot")
+		return store.Refuse(report.GuardRoot, root, "to work on all of it, give the option WithAllowRoot")
 	}
 	return nil
 }
@@ -75,8 +80,16 @@ func (t *Tree) CheckDelete() error {
 	return t.Store.CheckTree(t.Prefix)
 }
 
-// Selects asks the caller's filter about a file.
+// Selects asks the caller's filter and patterns about a file.
 func (t *Tree) Selects(key string) bool {
+	if !t.passesFilter(key) {
+		return false
+	}
+	name, below := strings.CutPrefix(key, t.Prefix)
+	return !slices.ContainsFunc(t.patterns, func(p *Patterns) bool { return !below || !p.selects(name) })
+}
+
+func (t *Tree) passesFilter(key string) bool {
 	if t.filter == nil {
 		return true
 	}
@@ -85,11 +98,15 @@ func (t *Tree) Selects(key string) bool {
 	return t.filter(key)
 }
 
-// SparesFolder reports whether the filter leaves out all that a folder may hold. One that
-// is also false of the folder above chooses files by their names, and cannot tell.
+// SparesFolder reports whether a pattern or the filter leaves out all that a folder may hold.
+// A filter that is also false of the folder above chooses files by their names, and cannot tell.
 func (t *Tree) SparesFolder(folder string) bool {
+	name := strings.TrimPrefix(folder, t.Prefix)
+	if slices.ContainsFunc(t.patterns, func(p *Patterns) bool { return p.Excludes(name) }) {
+		return true
+	}
 	above := folder[:strings.LastIndexByte(strings.TrimSuffix(folder, "/"), '/')+1]
-	return !t.Selects(folder) && t.Selects(above)
+	return !t.passesFilter(folder) && t.passesFilter(above)
 }
 
 // NoteUnreadable names a folder in the report that a listing has passed over.

@@ -9,7 +9,9 @@ import (
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/internal/store"
 	"github.com/versofs/versofs/vfs/internal/timeline"
+	"github.com/versofs/versofs/vfs/report"
 )
 
 // guard refuses a file of which a write or a soft delete might destroy a version.
@@ -55,8 +57,8 @@ func (r *restorer) guardGap(t timeline.Timeline, todo action) (action, error) {
 }
 
 func errOutOfDate(e driver.Entry, cause string) error {
-	return errs.HintOption(errs.New(errs.ErrConflict, "this version, of %s, may be out of date: %s", e.ModTime.UTC().Format(time.RFC3339), cause),
-		"WithExposeOlder", "to bring it back all the same, give WithExposeOlder")
+	return store.Refuse(report.GuardOlder, errs.New(errs.ErrConflict, "this version, of %s, may be out of date: %s", e.ModTime.UTC().Format(time.RFC3339), cause),
+		"to bring it back all the same, give WithExposeOlder")
 }
 
 // guardEmptying refuses a time before the tree's first version, which is more
@@ -81,8 +83,8 @@ func (r *restorer) guardEmptying(ctx context.Context, at time.Time) error {
 	case err != nil && !errors.Is(err, history.ErrStop):
 		return err
 	case live && first.After(at) && r.Store.HasVersions():
-		return errs.HintOption(errs.Invalid("the tree's first version is of %s, so going back to %s would remove every file",
-			first.UTC().Format(time.RFC3339Nano), at.UTC().Format(time.RFC3339Nano)), "WithAllowEmpty", "if that is meant, give WithAllowEmpty")
+		return store.Refuse(report.GuardEmpty, errs.Invalid("the tree's first version is of %s, so going back to %s would remove every file",
+			first.UTC().Format(time.RFC3339Nano), at.UTC().Format(time.RFC3339Nano)), "if that is meant, give WithAllowEmpty")
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/versofs/versofs/vfs/internal/history"
 	"github.com/versofs/versofs/vfs/internal/op"
 	"github.com/versofs/versofs/vfs/internal/store"
+	"github.com/versofs/versofs/vfs/report"
 )
 
 // PurgeFile deletes every entry of the tree's own key.
@@ -66,7 +67,7 @@ func PurgeVersion(ctx context.Context, t *op.Tree, id string) error {
 		return err
 	case isHead && others && !target.Exposes:
 		exposes := fmt.Errorf("version %s: %w", errs.Quote(id), errOlderExist)
-		return errs.HintOption(exposes, "WithExposeOlder", "if that is meant, give WithExposeOlder")
+		return store.Refuse(report.GuardOlder, exposes, "if that is meant, give WithExposeOlder")
 	}
 	return OfFile(t).Run(ctx, func(_ context.Context, feed *Feed) error { return feed.Choose(target) })
 }

@@ -9,10 +9,11 @@ import (
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/store"
+	"github.com/versofs/versofs/vfs/report"
 )
 
 func hintLossOfLocks(err error) error {
-	return errs.HintOption(err, "LossLocks", "if the copy may lack its source's locks, allow LossLocks")
+	return store.Refuse(report.GuardLocks, err, "if the copy may lack its source's locks, allow LossLocks")
 }
 
 // partsOf returns a lock's hold and its period, as a write asks for them.
@@ -93,7 +94,7 @@ func (t *transfer) checkCarriable(ctx context.Context, lock driver.Lock) error {
 		return err
 	case lock.Mode == driver.Compliance && !t.Compliance:
 		unasked := errs.New(errs.ErrUnprotected, "the version has %s, which nobody could lift from its copy", DescribeLock(lock))
-		return errs.HintOption(unasked, "CopyCompliance", "ask for that with CopyCompliance, or allow the loss with LossLocks")
+		return store.Refuse(report.GuardCompliance, unasked, "ask for that with CopyCompliance, or allow the loss with LossLocks")
 	}
 	return nil
 }

@@ -9,10 +9,11 @@ import (
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/store"
+	"github.com/versofs/versofs/vfs/report"
 )
 
 func hintLossOfEncryption(err error) error {
-	return errs.HintOption(err, "LossEncryption", "if the copy may lack its source's encryption, allow LossEncryption")
+	return store.Refuse(report.GuardEncryption, err, "if the copy may lack its source's encryption, allow LossEncryption")
 }
 
 // IsUnderKey reports whether somebody has chosen to encrypt a version.

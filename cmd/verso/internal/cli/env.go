@@ -41,8 +41,6 @@ type shared struct {
 	commands *catalog
 	opened   []Target
 	closers  []io.Closer
-	// roots has the root of each store that many targets share.
-	roots map[string]vfs.Path
 	// rules has the variables that were read to choose what goes.
 	rules map[string]string
 	// needed is the flags that only a run which goes ahead needs.
@@ -57,7 +55,7 @@ func newEnv(sys System) *Env {
 		Out:    ui.NewPrinter(sys.Terminal),
 		Result: new(result.Result),
 		Start:  sys.Now(),
-		shared: &shared{roots: map[string]vfs.Path{}, rules: map[string]string{}},
+		shared: &shared{rules: map[string]string{}},
 	}
 }
 

@@ -36,8 +36,8 @@ func (e *Env) Explain(ctx context.Context, err error) *result.Problem {
 	if p, ok := As[*result.Problem](err); ok || err == nil {
 		return p
 	}
-	if refusal, ok := asRefusal(err); ok {
-		return refusal.problem()
+	if p := explainRefusal(err); p != nil {
+		return p
 	}
 	switch {
 	case errors.Is(err, vfs.ErrLockLifted):
@@ -54,7 +54,7 @@ func (e *Env) Explain(ctx context.Context, err error) *result.Problem {
 		return Failure(result.KindStale, err, "check the URL and the job that takes them")
 	case errors.Is(err, vfs.ErrNoBucket):
 		return Failure(result.KindNoBucket, err, "check its name, and which account the credentials are for")
-	case lacksCredentials(err):
+	case errors.Is(err, vfs.ErrCredentials):
 		return Failure(result.KindCredentials, err, "")
 	case errors.Is(err, fs.ErrPermission):
 		return Failure(result.KindPermission, err, "grant the permission, or act as someone who has it")
@@ -76,8 +76,7 @@ func (e *Env) Explain(ctx context.Context, err error) *result.Problem {
 
 // Failure words an error of the library. advice is for one that has no hint of its own.
 func Failure(kind result.Kind, err error, advice string) *result.Problem {
-	_, option := hintOf(err)
-	return &result.Problem{Exit: result.ExitFailed, Kind: kind, Message: sentence(err, advice), Flag: overrides[Guard(option)].flag}
+	return &result.Problem{Exit: result.ExitFailed, Kind: kind, Message: sentence(err, advice), Flag: overrideOf(err).flag}
 }
 
 // Sentence words an error of the library, without its name for the operation.
@@ -103,9 +102,9 @@ func sentence(err error, advice string) string {
 			text = quoteIfNeeded(e.URL) + ": " + text
 		}
 	}
-	hint, option := hintOf(err)
+	hint, option := vfs.HintOf(err)
 	advice = cmp.Or(rewordings[option], hint, advice)
-	if o, ok := overrides[Guard(option)]; ok {
+	if o := overrideOf(err); o.flag != "" {
 		advice = o.String()
 	}
 	if advice != "" {
@@ -169,9 +168,11 @@ func IsUnreachable(err error) bool { return networkCause(err) != "" }
 // EitherUnreachable names both stores in a failure of the network, whose cause tells which it was.
 func (e *Env) EitherUnreachable(ctx context.Context, err error, first, second Target) error {
 	switch {
-	case !IsUnreachable(err), second.IsLocal(), e.Explain(ctx, err).Kind != result.KindUnreachable:
+	case !IsUnreachable(err), e.Explain(ctx, err).Kind != result.KindUnreachable:
 		return err
-	case first.IsLocal():
+	case second.IsLocal():
+		return unreachable(err, first.URL, endpointSetting(first.URL))
+	case first.IsLocal(), first.URL == second.URL:
 		return unreachable(err, second.URL, endpointSetting(second.URL))
 	}
 	return unreachable(err, first.URL+" or that of "+second.URL, "their endpoints")

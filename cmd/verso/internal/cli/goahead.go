@@ -10,6 +10,7 @@ import (
 
 	"github.com/versofs/versofs/cmd/verso/internal/result"
 	"github.com/versofs/versofs/cmd/verso/internal/ui"
+	"github.com/versofs/versofs/vfs"
 )
 
 type dryRunFlags struct {
@@ -130,7 +131,7 @@ func (e *Env) isSettled() bool {
 func (e *Env) fingerprint() string {
 	servers := map[string]bool{}
 	for _, t := range e.opened {
-		servers[schemeOf(t.URL)+" "+e.EndpointOf(t)] = true
+		servers[schemeOf(t.URL)+" "+vfs.EndpointOf(t.Path)] = true
 	}
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q", slices.Sorted(maps.Keys(servers)), e.rules))
 	return fmt.Sprintf("%x", sum[:4])

@@ -6,25 +6,21 @@ import (
 
 	"github.com/versofs/versofs/cmd/verso/internal/result"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/report"
 )
 
-// Guard is a check that refuses what is probably a slip, and that a flag settles.
-type Guard string
-
-// The command's own guards.
+// The command's own guards. Package report has the library's.
 const (
-	GuardRoot          Guard = "root"
-	GuardDiskRoot      Guard = "disk-root"
-	GuardExclude       Guard = "exclude"
-	GuardEmptyTree     Guard = "empty-tree"
-	GuardNoFolder      Guard = "no-folder"
-	GuardNoBackups     Guard = "no-backups"
-	GuardEmptyInput    Guard = "empty-input"
-	GuardEmptySource   Guard = "empty-source"
-	GuardLoss          Guard = "loss"
-	GuardFolderName    Guard = "folder-name"
-	GuardOtherEndpoint Guard = "other-endpoint"
-	GuardPlanSize      Guard = "plan-size"
+	GuardRoot        report.Guard = "root"
+	GuardDiskRoot    report.Guard = "disk-root"
+	GuardExclude     report.Guard = "exclude"
+	GuardEmptyTree   report.Guard = "empty-tree"
+	GuardNoFolder    report.Guard = "no-folder"
+	GuardNoBackups   report.Guard = "no-backups"
+	GuardEmptyInput  report.Guard = "empty-input"
+	GuardEmptySource report.Guard = "empty-source"
+	GuardLoss        report.Guard = "loss"
+	GuardFolderName  report.Guard = "folder-name"
 )
 
 // override is how a user settles a guard.
@@ -36,8 +32,8 @@ type override struct {
 	kind result.Kind
 }
 
-// overrides leads from each guard to its flag. The library's guards go by the option that they name.
-var overrides = map[Guard]override{
+// overrides leads from each guard to its flag.
+var overrides = map[report.Guard]override{
 	GuardRoot:        {"--allow-root", "name a folder, or add %s if you mean all of it", result.KindUsage},
 	GuardDiskRoot:    {"--allow-root", "name a folder before the *, or add %s", result.KindUsage},
 	GuardExclude:     {"--allow-empty", "check its spelling, or add %s if that is expected", result.KindUsage},
@@ -49,25 +45,25 @@ var overrides = map[Guard]override{
 	GuardLoss:        {"--yes", "add %s to go ahead all the same", result.KindUsage},
 	GuardFolderName: {"--beside-folder",
 		"add the file's name to the URL, or %s for a file of the same name, which on MinIO hides the folder", result.KindUsage},
-	GuardOtherEndpoint: {"--other-endpoint", "set the same variables as then, or add %s if both are one store", result.KindUsage},
-	GuardPlanSize:      {"--max-remove", "check the plan in a dry run without %s, and raise it if that is right", result.KindTooMany},
 
-	"WithAllowRoot":    {"--allow-root", "if you mean all of it, add %s", ""},
-	"WithAllowEmpty":   {"--allow-empty", "if that is meant, add %s", ""},
-	"WithAllowManaged": {"--allow-managed", "to delete from it all the same, add %s", ""},
-	"WithExposeOlder":  {"--expose-older", "to let an older version show, add %s", ""},
-	"MaxRemove":        {"--max-remove", "check that the source comes first; if that many are meant, allow them with %s", ""},
-	"CopyCompliance":   {"--copy-compliance", "to copy that too add %s, or to do without it --allow-loss locks", ""},
-	"LossEncryption":   {"--allow-loss", "if the copy may lack its source's encryption, add %s encryption", ""},
-	"LossLocks":        {"--allow-loss", "if the copy may lack its source's locks, add %s locks", ""},
+	report.GuardEndpoint:   {"--other-endpoint", "set the same variables as then, or add %s if both are one store", result.KindUsage},
+	report.GuardPlanSize:   {"--max-remove", "check the plan in a dry run without %s, and raise it if that is right", result.KindTooMany},
+	report.GuardRoot:       {"--allow-root", "if you mean all of it, add %s", ""},
+	report.GuardEmpty:      {"--allow-empty", "if that is meant, add %s", ""},
+	report.GuardManaged:    {"--allow-managed", "to delete from it all the same, add %s", ""},
+	report.GuardOlder:      {"--expose-older", "to let an older version show, add %s", ""},
+	report.GuardRemovals:   {"--max-remove", "check that the source comes first; if that many are meant, allow them with %s", ""},
+	report.GuardCompliance: {"--copy-compliance", "to copy that too add %s, or to do without it --allow-loss locks", ""},
+	report.GuardEncryption: {"--allow-loss", "if the copy may lack its source's encryption, add %s encryption", ""},
+	report.GuardLocks:      {"--allow-loss", "if the copy may lack its source's locks, add %s locks", ""},
 
 	// A layout that leaves a doubt is wrong usage.
-	"OneSeries": {"--one-series", "give --pattern a part (?P<group>...) for what tells the series apart, narrow it, " +
+	report.GuardSeries: {"--one-series", "give --pattern a part (?P<group>...) for what tells the series apart, narrow it, " +
 		"or name files that go with a backup by --companion; if each name is a whole backup of the same thing, add %s", result.KindUsage},
-	"ByWriteTime": {"--by-write-time", "give --pattern a part (?P<time>...); if the write times are right, add %s", result.KindUsage},
-	"TimeFormat":  {"--time-format", "check %s, where 06 is the year, 01 the month and 02 the day, or narrow --pattern", result.KindUsage},
-	"Pattern":     {"--pattern", "narrow %s, and name a file that goes with its backup by --companion", result.KindUsage},
-	"Location":    {"--timezone", "set %s to the zone in which the backups were taken", result.KindUsage},
+	report.GuardWriteTime:  {"--by-write-time", "give --pattern a part (?P<time>...); if the write times are right, add %s", result.KindUsage},
+	report.GuardTimeFormat: {"--time-format", "check %s, where 06 is the year, 01 the month and 02 the day, or narrow --pattern", result.KindUsage},
+	report.GuardPattern:    {"--pattern", "narrow %s, and name a file that goes with its backup by --companion", result.KindUsage},
+	report.GuardZone:       {"--timezone", "set %s to the zone in which the backups were taken", result.KindUsage},
 }
 
 // GuardFlags lists the flags that settle guards.
@@ -79,36 +75,39 @@ func GuardFlags() (flags []string) {
 	return slices.Compact(flags)
 }
 
-// Refusal is a guard's refusal. It comes before any change.
-type Refusal struct {
-	Guard  Guard
-	Reason string
+// Refuse makes a guard's refusal. The reason leaves the advice to the table.
+func Refuse(guard report.Guard, format string, args ...any) error {
+	return &vfs.Refusal{Guard: guard, Err: fmt.Errorf(format, args...)}
 }
 
-// Refuse makes a [Refusal]. The reason leaves the advice to the guard.
-func Refuse(guard Guard, format string, args ...any) error {
-	return &Refusal{guard, fmt.Sprintf(format, args...)}
+// IsRefusal reports whether err is that guard's refusal.
+func IsRefusal(err error, guard report.Guard) bool {
+	refusal, ok := As[*vfs.Refusal](err)
+	return ok && refusal.Guard == guard
 }
 
-func (r *Refusal) Error() string { return r.problem().Message }
-
-func (r *Refusal) problem() *result.Problem {
-	o := overrides[r.Guard]
-	exit := result.ExitFailed
-	if o.kind == result.KindUsage {
-		exit = result.ExitUsage
+// overrideOf is empty unless err is a refusal that a flag settles.
+func overrideOf(err error) override {
+	if refusal, ok := As[*vfs.Refusal](err); ok {
+		return overrides[refusal.Guard]
 	}
-	p := result.Exitf(exit, o.kind, "%s; %s", r.Reason, o.String())
-	p.Flag = o.flag
-	return p
+	return override{}
 }
 
 func (o override) String() string { return fmt.Sprintf(o.advice, o.flag) }
 
-// asRefusal also knows the library's refusals whose kind is the table's to say.
-func asRefusal(err error) (*Refusal, bool) {
-	if op, ok := As[*vfs.OpError](err); ok && overrides[Guard(op.Option)].kind != "" {
-		return &Refusal{Guard(op.Option), op.Err.Error() + ", so nothing was removed"}, true
+// explainRefusal is nil unless err is a refusal whose kind is the table's to say.
+func explainRefusal(err error) *result.Problem {
+	o := overrideOf(err)
+	if o.kind == "" {
+		return nil
 	}
-	return As[*Refusal](err)
+	exit := result.ExitFailed
+	if o.kind == result.KindUsage {
+		exit = result.ExitUsage
+	}
+	refusal, _ := As[*vfs.Refusal](err)
+	p := result.Exitf(exit, o.kind, "%v; %s", refusal, o)
+	p.Flag = o.flag
+	return p
 }

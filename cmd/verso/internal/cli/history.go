@@ -8,6 +8,7 @@ import (
 
 	"github.com/versofs/versofs/cmd/verso/internal/result"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/report"
 )
 
 // WithHistory returns t for a command that destroys nothing. On GCS and Azure it
@@ -33,7 +34,7 @@ func (t Target) NeedHistory() error {
 // only the URL can say whether the history is to go too.
 func (t Target) RefuseHiddenHistory(ctx context.Context, opts ...vfs.SweepOption) error {
 	err := vfs.CheckHistory(ctx, t.Path, opts...)
-	if errors.Is(err, errHiddenHistory) {
+	if IsRefusal(err, report.GuardHiddenHistory) {
 		return result.Usagef("the bucket of %s keeps or has old versions; write %s to delete those for good too, or %s to leave them",
 			t.URL, WithVersions(t.URL, "true"), WithVersions(t.URL, "false"))
 	}
@@ -44,7 +45,7 @@ func (t Target) RefuseHiddenHistory(ctx context.Context, opts ...vfs.SweepOption
 // bucket's settings, and anybody on Azure, may learn of versioning only by deleting.
 func (t Target) ConfirmNoHistory(ctx context.Context, opts ...vfs.SweepOption) error {
 	err := vfs.CheckHistory(ctx, t.Path, opts...)
-	if errors.Is(err, errHiddenHistory) {
+	if IsRefusal(err, report.GuardHiddenHistory) {
 		return result.Failf(result.KindOther,
 			"the bucket has kept what was deleted as old versions; run this again with %s to delete those for good", WithVersions(t.URL, "true"))
 	}

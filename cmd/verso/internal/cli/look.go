@@ -141,11 +141,11 @@ func whyNoVersion(ctx context.Context, t Target, id string) error {
 
 // MayBeFile reports whether a tree's failure could be that its URL names a file.
 // MinIO then refuses the listing, and other stores list nothing.
-func MayBeFile(err error) bool { return IsAny(err, fs.ErrNotExist, ErrNamesFile) }
+func MayBeFile(err error) bool { return IsAny(err, fs.ErrNotExist, vfs.ErrNamesFile) }
 
 // UnlessFile drops MinIO's refusal to list below a file's name, for a command that then shows the file.
 func (e *Env) UnlessFile(t Target, err error) error {
-	if t.Folder || !errors.Is(err, ErrNamesFile) {
+	if t.Folder || !errors.Is(err, vfs.ErrNamesFile) {
 		return err
 	}
 	e.Note("taken-as-file", "%s is taken as a file: MinIO cannot show whether a folder has the same name.", t.URL)

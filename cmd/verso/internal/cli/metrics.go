@@ -87,7 +87,7 @@ func (e *Env) urlOf(ctx context.Context, arg string) string {
 	if t, ok := e.openedAs(arg); ok {
 		return t.URL
 	}
-	t, _ := e.open(ctx, arg)
+	t, _ := e.OpenOther(ctx, arg)
 	return t.URL
 }
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"strconv"
@@ -32,4 +33,9 @@ func parseRate(text string) (float64, error) {
 		return rate, nil
 	}
 	return 0, fmt.Errorf("%q is not a number above zero; leave the flag out for no cap", text)
+}
+
+// ShareBudget returns a context in which all calls together keep to the pace.
+func (e *Env) ShareBudget(ctx context.Context, p Pace) (context.Context, vfs.Budget, error) {
+	return vfs.ShareBudget(ctx, append(p.Options(), vfs.WithLogger(e.Out.Logger()))...)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	neturl "net/url"
 	"slices"
 	"strings"
 
@@ -31,8 +30,6 @@ type provider struct {
 	// plainFiles says that a file is written in one piece, and has no media type.
 	plainFiles bool
 
-	// endpoint names the server, which a URL need not show. It is empty for the provider's own.
-	endpoint func(System, Target) string
 	// repeat returns the variables that chose the store, as a shell takes them. settled
 	// says that with those, no other variable can choose another.
 	repeat func(System, Target) (assignments []string, settled bool)
@@ -46,7 +43,6 @@ var providers = []provider{
 		register:        func(mux *vfs.Mux) { s3fs.Register(mux) },
 		lockRights:      "s3:GetObjectRetention and s3:GetObjectLegalHold",
 		endpointSetting: "the endpoint (S3_ENDPOINT or AWS_ENDPOINT_URL)",
-		endpoint:        func(_ System, t Target) string { return serverOf(s3Endpoint(t)) },
 		repeat:          repeatS3,
 		pod:             podOnS3,
 	},
@@ -56,7 +52,6 @@ var providers = []provider{
 		lockRights:      "storage.objects.get",
 		endpointSetting: gcsEmulator + ", if it is set",
 		noUploads:       "verso cannot list the multipart uploads of GCS's XML API; a lifecycle rule AbortIncompleteMultipartUpload removes them",
-		endpoint:        func(sys System, _ Target) string { return serverOf(sys.variable(gcsEmulator)) },
 		repeat:          repeatEach(gcsEmulator),
 		pod:             podOnGCS,
 	},
@@ -66,7 +61,6 @@ var providers = []provider{
 		lockRights:      "the right to read the blob",
 		endpointSetting: "the account's name or " + azureConnection,
 		noUploads:       "verso does not list Azure's uncommitted blocks, which expire by themselves after a week",
-		endpoint:        func(_ System, t Target) string { return "account " + azureAccountOf(t) },
 		repeat:          repeatAzure,
 		pod:             podOnAzure,
 	},
@@ -75,7 +69,6 @@ var providers = []provider{
 		register:        func(mux *vfs.Mux) { vaultfs.Register(mux) },
 		endpointSetting: "the URL's host and port, and VAULT_CACERT",
 		plainFiles:      true,
-		endpoint:        vaultNamespace,
 		repeat:          repeatEach("VAULT_NAMESPACE", "VAULT_CACERT"),
 	},
 	{schemes: []string{"file"}, register: func(mux *vfs.Mux) { localfs.Register(mux) }, plainFiles: true},
@@ -140,32 +133,10 @@ func (t Target) WhyNoUploads(err error) string {
 	return Sentence(err)
 }
 
-// EndpointOf names the server of t's store. Saved plans hold that name.
-func (e *Env) EndpointOf(t Target) string {
-	const providersOwn = "default"
-	if endpoint := t.provider().endpoint; endpoint != nil {
-		return cmp.Or(endpoint(e.System, t), providersOwn)
-	}
-	return providersOwn
-}
-
 // PodFor says how a Job's pod reaches t's store.
 func (e *Env) PodFor(ctx context.Context, t Target) (Pod, error) {
 	if pod := t.provider().pod; pod != nil {
 		return pod(ctx, e, t)
 	}
 	return Pod{}, result.Usagef("pods cannot share %s; a Job needs a bucket, with a URL that starts with s3://, gs:// or azureblob://", t.URL)
-}
-
-// serverOf writes one server's addresses alike. It is empty for AWS.
-func serverOf(address string) string {
-	if !strings.Contains(address, "://") {
-		address = "//" + address
-	}
-	u, err := neturl.Parse(address)
-	if err != nil || u.Host == "" || strings.HasSuffix(u.Hostname(), ".amazonaws.com") {
-		return ""
-	}
-	host := strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(u.Host), ":443"), ":80")
-	return host + strings.TrimRight(u.Path, "/")
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/versofs/versofs/cmd/verso/internal/result"
+	"github.com/versofs/versofs/vfs"
 )
 
 // Run runs one command line and returns its exit status.
@@ -125,7 +126,7 @@ func (e *Env) printCauses(err error) {
 		return
 	}
 	shown := e.Result.Error.Message
-	for _, text := range causesOf(err) {
+	for _, text := range vfs.Causes(err) {
 		if !strings.Contains(shown, text) {
 			e.Out.Asidef("  cause: %s", strings.Join(strings.Fields(text), " "))
 			shown += text
@@ -135,6 +136,7 @@ func (e *Env) printCauses(err error) {
 
 func (e *Env) close() {
 	for _, c := range e.closers {
-		_ = c.Close() // it only frees a client, or a file that was read
+		_ = c.Close() // it was only read
 	}
+	_ = e.Mux.Close() // it only frees connections
 }

@@ -21,22 +21,12 @@ type Target struct {
 
 	// given is Typed with the options.
 	given string
-	// live is the path of a URL without its option at, which tells more of its store than a view does.
-	live vfs.Path
 }
 
 // Found returns the target for a path that nobody has typed.
 func Found(p vfs.Path) Target {
 	url := ui.SafeURL(p.String())
 	return Target{Path: p, URL: url, Typed: url, Folder: vfs.IsFolder(p)}
-}
-
-// store returns the backend's own path.
-func (t Target) store() vfs.Path {
-	if t.live != nil {
-		return t.live
-	}
-	return t.Path
 }
 
 // KeyOf returns a path's key, which every backend's path tells.

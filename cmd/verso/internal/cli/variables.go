@@ -7,6 +7,7 @@ import (
 	"github.com/versofs/versofs/cmd/verso/internal/result"
 	"github.com/versofs/versofs/cmd/verso/internal/ui"
 	"github.com/versofs/versofs/s3fs"
+	"github.com/versofs/versofs/vfs"
 )
 
 // This file has the functions of the providers' table: what their variables choose,
@@ -74,21 +75,16 @@ func repeatEach(names ...string) func(System, Target) ([]string, bool) {
 	}
 }
 
-func s3Endpoint(t Target) string {
-	if p, ok := t.store().(*s3fs.Path); ok {
-		return p.Endpoint()
-	}
-	return ""
-}
-
 func repeatS3(sys System, t Target) (assignments []string, settled bool) {
 	inURL := optionsOf(t.URL).Has("endpoint")
 	if !inURL {
 		assignments = sys.firstSet(s3Endpoints...)
 	}
 	// On AWS, a bucket's region is found.
-	if p, ok := t.store().(*s3fs.Path); ok && p.Endpoint() != "" && p.Region() != s3DefaultRegion {
-		assignments = append(assignments, sys.firstSet(s3Regions...)...)
+	region := sys.firstSet(s3Regions...)
+	isDefault := len(region) == 0 || strings.HasSuffix(region[0], "="+s3DefaultRegion)
+	if vfs.EndpointOf(t.Path) != vfs.DefaultEndpoint && !isDefault {
+		assignments = append(assignments, region...)
 	}
 	assignments = append(assignments, sys.firstSet(s3Profiles...)...)
 	return assignments, inURL || sys.variable(s3Endpoints[0]) != ""
@@ -101,7 +97,7 @@ func podOnS3(ctx context.Context, e *Env, t Target) (Pod, error) {
 	}
 	_, rest, _ := strings.Cut(t.FolderURL(), "://")
 	bucket, _, _ := strings.Cut(rest, "/")
-	opened, err := e.root(ctx, "s3://"+bucket)
+	opened, err := e.Mux.Open(ctx, "s3://"+bucket)
 	root, ok := opened.(*s3fs.Path)
 	if err != nil || !ok {
 		return Pod{}, err
@@ -118,18 +114,11 @@ func podOnGCS(_ context.Context, e *Env, _ Target) (Pod, error) {
 	return Pod{Variables: []PodVariable{{Names: []string{gcsEmulator}, Value: e.Getenv(gcsEmulator)}}}, nil
 }
 
-func azureAccountOf(t Target) string {
-	if p, ok := t.store().(interface{ Account() string }); ok {
-		return p.Account()
-	}
-	return ""
-}
-
 // azureAccountSetting names a connection string's account too. azfs then refuses one for another account.
 func azureAccountSetting(sys System, t Target) string {
 	account := sys.variable(azureAccount)
 	if account == "" && sys.variable(azureConnection) != "" {
-		return azureAccountOf(t)
+		return strings.TrimPrefix(vfs.EndpointOf(t.Path), "account ")
 	}
 	return account
 }
@@ -155,11 +144,4 @@ func podOnAzure(_ context.Context, e *Env, t Target) (Pod, error) {
 		pod.Variables = append(pod.Variables, PodVariable{Names: []string{azureConnection}, InSecret: connected})
 	}
 	return pod, nil
-}
-
-func vaultNamespace(sys System, _ Target) string {
-	if namespace := strings.Trim(sys.Getenv("VAULT_NAMESPACE"), "/ \n"); namespace != "" {
-		return "namespace " + namespace
-	}
-	return ""
 }

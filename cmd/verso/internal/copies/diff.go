@@ -120,9 +120,6 @@ func (w *diff) Run(ctx context.Context, e *cli.Env) error {
 	e.Result.Details = d
 	e.Out.BeginEntries()
 	err := w.compare(ctx, e, d)
-	if err != nil && w.from.IsSet() {
-		return err
-	}
 	if err != nil {
 		return e.EitherUnreachable(ctx, err, w.first, w.second)
 	}
@@ -167,7 +164,7 @@ func (w *diff) compare(ctx context.Context, e *cli.Env, d *compared) error {
 
 // stream counts and prints the differences of two trees.
 func (w *diff) stream(ctx context.Context, e *cli.Env, d *compared, progress vfs.SweepOption) error {
-	opts := append(w.shared.Options(e, w.first), progress)
+	opts := append(w.shared.Options(e), progress)
 	for found, err := range vfs.Diff(ctx, w.before, w.after, w.options, opts...) {
 		if err = cmp.Or(err, e.Out.Err()); err != nil {
 			return err

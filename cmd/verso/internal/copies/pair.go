@@ -23,7 +23,6 @@ func openPair(ctx context.Context, e *cli.Env, f *sweep.Flags) (first, second cl
 		return first, second, err
 	}
 	e.Result.Target = second.URL
-	f.EntersFolders = first.IsLocal() || second.IsLocal()
 	return first, second, cmp.Or(first.CheckElements(), second.CheckElements(), f.CheckRelative(first), f.CheckRelative(second))
 }
 

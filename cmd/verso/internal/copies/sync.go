@@ -133,12 +133,12 @@ func (w *syncWork) run(ctx context.Context, e *cli.Env) error {
 		refused:  true,
 	}
 	var r mirror.Report
-	follower := sweep.Follower{Tree: w.src, SampleOf: d.sampleOf}
+	follower := sweep.Follower{SampleOf: d.sampleOf}
 	_, err := w.shared.Follow(ctx, e, follower, func(ctx context.Context, opts ...vfs.SweepOption) (_ vfs.Report, err error) {
 		r, err = mirror.Sync(ctx, w.from, w.dst.Path, w.options, opts...)
 		return r.Report, err
 	})
-	d.Sync = countsOf(r, w.options.History)
+	d.Sync = &syncCounts{Counts: r.Counts, History: w.options.History, Unfinished: r.Unfinished}
 	e.Result.Details = d
 	if e.Out.Err() != nil {
 		return err

@@ -25,32 +25,10 @@ type synced struct {
 
 // syncCounts is what a sync's report has beyond a vfs.Report.
 type syncCounts struct {
-	Overwritten int64            `json:"overwritten"`
-	Renamed     int64            `json:"renamed,omitempty"`
-	Dropped     map[string]int64 `json:"dropped,omitempty"`
+	mirror.Counts
 	// History says that the tallies count versions, and not only current files.
-	History    bool  `json:"history"`
-	Unfinished bool  `json:"unfinished"`
-	Extra      int64 `json:"extra,omitempty"`
-	LocksAdded int64 `json:"locksAdded,omitempty"`
-	Foreign    int64 `json:"foreign,omitempty"`
-	Pruned     int64 `json:"pruned,omitempty"`
-	Repaired   int64 `json:"repaired,omitempty"`
-}
-
-func countsOf(r mirror.Report, history bool) *syncCounts {
-	return &syncCounts{
-		Overwritten: r.Overwritten,
-		Renamed:     r.Renamed,
-		Dropped:     r.Dropped,
-		History:     history,
-		Unfinished:  r.Unfinished,
-		Extra:       r.Extra,
-		LocksAdded:  r.LocksAdded,
-		Foreign:     r.Foreign,
-		Pruned:      r.Pruned,
-		Repaired:    r.Repaired,
-	}
+	History    bool `json:"history"`
+	Unfinished bool `json:"unfinished"`
 }
 
 func (d *synced) sampleOf(event vfs.Event) *sweep.Sample {
@@ -69,21 +47,10 @@ func (d *synced) Add(part *result.Result) {
 	if !ok || other.Sync == nil {
 		return
 	}
-	d.Sync = cmp.Or(d.Sync, &syncCounts{Dropped: map[string]int64{}})
-	sum := d.Sync
-	n := other.Sync
-	sum.Overwritten += n.Overwritten
-	sum.Renamed += n.Renamed
-	sum.Extra += n.Extra
-	sum.LocksAdded += n.LocksAdded
-	sum.Foreign += n.Foreign
-	sum.Pruned += n.Pruned
-	sum.Repaired += n.Repaired
-	sum.History = sum.History || n.History
-	for name, copies := range n.Dropped {
-		sum.Dropped[name] += copies
-	}
-	if !n.Unfinished {
+	d.Sync = cmp.Or(d.Sync, new(syncCounts))
+	d.Sync.Add(other.Sync.Counts)
+	d.Sync.History = d.Sync.History || other.Sync.History
+	if !other.Sync.Unfinished {
 		d.sawFinished = true
 	} else if part.ExitStatus != result.ExitDone {
 		d.sawFailed = true

@@ -71,7 +71,7 @@ func (w *cp) Check(ctx context.Context, e *cli.Env) error {
 		return err
 	}
 	if err := w.from.check(ctx, e, src, ifFolder); err != nil {
-		return e.EitherUnreachable(ctx, err, w.to.Target, src)
+		return e.EitherUnreachable(ctx, err, src, src)
 	}
 	if err := w.to.refuseFolderName(ctx); err != nil {
 		return err
@@ -108,11 +108,8 @@ func (w *cp) Run(ctx context.Context, e *cli.Env) error {
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return w.from.whyMissing(ctx, e, err)
-	case cli.IsUnreachable(err) && !errors.Is(err, cli.ErrCopyTarget):
-		e.Result.URL = w.from.target.URL // the store that could not be reached
-		return err
 	case err != nil:
-		return err
+		return e.EitherUnreachable(ctx, err, w.from.target, w.to.Target)
 	}
 	d.Written = &done.Size
 	d.Copy.VersionID = done.VersionID

@@ -67,7 +67,7 @@ func (w *put) Check(ctx context.Context, e *cli.Env) (err error) {
 		return err
 	}
 	if w.contentType == "" && w.to.KeepsTypes() {
-		w.contentType = cli.TypeByName(name)
+		w.contentType = vfs.TypeByName(name)
 	}
 	w.to.Path, err = w.from.keepAccess(ctx, w.to.Path)
 	return err
@@ -119,7 +119,7 @@ func (w *put) writePiped(ctx context.Context, head []byte, body io.Reader, opts 
 		return t.WriteFile(ctx, body, opts...)
 	}
 	refusal := t.RefuseLoss(unknown, "replacing it from a pipe")
-	if _, ours := cli.As[*cli.Refusal](refusal); !ours {
+	if !cli.IsRefusal(refusal, cli.GuardLoss) {
 		return refusal
 	}
 	_, statErr := t.Stat(ctx)

@@ -101,7 +101,7 @@ func (c *config) target(ctx context.Context, n *yaml.Node) (t Target, err error)
 		return t, err
 	}
 	t.origin = c.where(at.line)
-	if t.Target, err = c.env.OpenShared(ctx, url); err != nil {
+	if t.Target, err = c.env.OpenOther(ctx, url); err != nil {
 		return t, t.blame(ctx, c.env, err)
 	}
 	return t, nil

@@ -9,11 +9,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/versofs/versofs/cmd/verso/internal/cli"
 	"github.com/versofs/versofs/cmd/verso/internal/result"
 	"github.com/versofs/versofs/cmd/verso/internal/ui"
+	"github.com/versofs/versofs/internal/inorder"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -55,13 +54,13 @@ type Task struct {
 type run struct {
 	Task
 	env    *cli.Env
-	budget *cli.Budget
+	budget vfs.Budget
 }
 
 // Run works through the targets within one budget, and adds up their results in e's.
 // It returns one error for all of them.
 func (f *Fleet) Run(ctx context.Context, e *cli.Env, task Task) error {
-	ctx, budget, err := e.WithBudget(ctx, task.Pace)
+	ctx, budget, err := e.ShareBudget(ctx, task.Pace)
 	if err != nil {
 		return err
 	}
@@ -99,27 +98,25 @@ func (r run) requests() string { return ui.Counted(r.budget.Requests(), "request
 // matches nothing, is a failed target.
 func (r run) expand(ctx context.Context, patterns []Target) (targets []Target, unmatched []*result.Result) {
 	defer r.env.Out.Watch(false, func(time.Duration) string { return "finding the targets, " + r.requests() })()
-	matches := make([][]Target, len(patterns))
-	failures := make([]error, len(patterns))
-	var g errgroup.Group
-	g.SetLimit(r.atOnce())
-	for i, t := range patterns {
-		g.Go(func() error {
-			matches[i], failures[i] = t.matches(ctx)
-			return nil
-		})
+	type matched struct {
+		targets []Target
+		err     error
 	}
-	_ = g.Wait() // each failure is kept
-	for i, err := range failures {
-		if err != nil {
-			e := r.env.ForTarget(patterns[i].URL)
-			e.Result.Report = new(vfs.Report)
-			e.Result.IsPattern = true
-			e.End(ctx, err)
-			unmatched = append(unmatched, e.Result)
+	inorder.Run(len(patterns), r.atOnce(), len(patterns), func(i int) (m matched) {
+		m.targets, m.err = patterns[i].matches(ctx)
+		return m
+	}, func(i int, m matched) {
+		targets = append(targets, m.targets...)
+		if m.err == nil {
+			return
 		}
-	}
-	return slices.Concat(matches...), unmatched
+		e := r.env.ForTarget(patterns[i].URL)
+		e.Result.Report = new(vfs.Report)
+		e.Result.IsPattern = true
+		e.End(ctx, m.err)
+		unmatched = append(unmatched, e.Result)
+	})
+	return targets, unmatched
 }
 
 // matches may return some beside an error.
@@ -151,32 +148,17 @@ func (r run) work(ctx context.Context, targets []Target) {
 	if r.Ended != nil {
 		ahead = targetsAtOnce
 	}
-	turns := make(chan chan *result.Result, ahead)
-	var g errgroup.Group
-	g.SetLimit(r.atOnce())
-	go func() {
-		defer close(turns)
-		for _, t := range targets {
-			turn := make(chan *result.Result, 1)
-			turns <- turn
-			g.Go(func() error {
-				e := r.env.ForTarget(t.URL)
-				e.End(ctx, r.Do(ctx, e, t))
-				ended.Add(1)
-				turn <- e.Result
-				return nil
-			})
-		}
-	}()
-	next := 0
-	for turn := range turns {
-		r.take(targets[next], <-turn)
-		next++
+	inorder.Run(len(targets), r.atOnce(), ahead, func(i int) *result.Result {
+		defer ended.Add(1)
+		e := r.env.ForTarget(targets[i].URL)
+		e.End(ctx, r.Do(ctx, e, targets[i]))
+		return e.Result
+	}, func(i int, part *result.Result) {
+		r.take(targets[i], part)
 		if r.env.Out.Err() != nil {
 			cancel()
 		}
-	}
-	_ = g.Wait() // each failure is in its result
+	})
 }
 
 func (r run) take(t Target, part *result.Result) {

@@ -2,14 +2,13 @@ package fleet
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/versofs/versofs/cmd/verso/internal/cli"
 	"github.com/versofs/versofs/cmd/verso/internal/result"
 	"github.com/versofs/versofs/cmd/verso/internal/rules"
 	"github.com/versofs/versofs/cmd/verso/internal/ui"
-	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/retention"
 )
 
 // Target is a folder of backups, and its rules.
@@ -58,52 +57,19 @@ func (t *Target) findStars() error {
 	return nil
 }
 
-// placed is a target with the elements of its name. The first names the store.
-type placed struct {
-	*Target
-	place []string
-}
-
-// checkApart refuses two targets of which one holds the other. Each would be
-// thinned by both policies, and could lose what the other's guards keep.
+// checkApart refuses two targets of which one holds the other, and names their lines.
 func checkApart(targets []Target) error {
 	if len(targets) < 2 {
 		return nil
 	}
-	all := make([]placed, len(targets))
-	for i := range targets {
-		place, err := vfs.PlaceOf(targets[i].Path)
-		if err != nil {
-			return err
-		}
-		all[i] = placed{&targets[i], []string{place.Store}}
-		if place.Key != "" {
-			all[i].place = append(all[i].place, strings.Split(place.Key, "/")...)
-		}
+	trees := make([]retention.Target, len(targets))
+	for i, t := range targets {
+		trees[i] = retention.Target{Root: t.Path, IsPattern: t.IsPattern}
 	}
-	// A tree then comes just before those in it, so only a * needs to meet all others.
-	slices.SortStableFunc(all, func(x, y placed) int { return slices.Compare(x.place, y.place) })
-	for i, x := range all {
-		others := all[i+1 : min(i+2, len(all))]
-		if x.IsPattern {
-			others = all
-		}
-		for _, y := range others {
-			if x.Target != y.Target && x.overlaps(y) {
-				return result.Usagef("%s overlaps %s; a folder may belong to one target only", y.describe(), x.describe())
-			}
-		}
+	err := retention.CheckApart(trees)
+	if overlap, ok := cli.As[*retention.OverlapError](err); ok {
+		return result.Usagef("%s overlaps %s; a folder may belong to one target only",
+			targets[overlap.Second].describe(), targets[overlap.First].describe())
 	}
-	return nil
+	return err
 }
-
-func (x placed) overlaps(y placed) bool {
-	for i := range min(len(x.place), len(y.place)) {
-		if x.place[i] != y.place[i] && !x.hasStarAt(i) && !y.hasStarAt(i) {
-			return false
-		}
-	}
-	return true
-}
-
-func (x placed) hasStarAt(i int) bool { return x.IsPattern && x.place[i] == "*" }

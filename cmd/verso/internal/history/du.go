@@ -81,7 +81,7 @@ func (w *du) Run(ctx context.Context, e *cli.Env) error {
 	look := t.Look(ctx)
 	progress := sweep.Watch(e, false)
 	defer progress.Stop()
-	opts := append(w.shared.Options(e, t), progress.Option())
+	opts := append(w.shared.Options(e), progress.Option())
 
 	u, err := vfs.MeasureUsage(ctx, t.Path, opts...)
 	listed := progress.Latest()

@@ -121,7 +121,8 @@ func (w *lock) checkTimes(ctx context.Context, e *cli.Env) error {
 	w.end = w.until.Time
 	ahead := w.end.After(w.now)
 	if byPeriod {
-		w.end = cli.WholeSeconds(w.now.Add(w.period))
+		// A store keeps whole seconds, and the period must not come out shorter.
+		w.end = w.now.Add(w.period + time.Second - 1).Truncate(time.Second).UTC()
 		ahead = w.period > 0
 	}
 	if !ahead {

@@ -76,7 +76,7 @@ func (w *apply) Check(ctx context.Context, e *cli.Env) error {
 		}
 		targets[i] = fleet.Target{Target: t, Rules: new(rules.Rules)}
 	}
-	if slices.ContainsFunc(stored, func(p storedPlan) bool { return p.Endpoint == "" }) {
+	if slices.ContainsFunc(stored, func(p retention.Plan) bool { return p.Endpoint == "" }) {
 		e.Note("endpoint-unchecked", "the plan does not say which endpoint it was made against, so that was not checked.")
 	}
 	if len(stored) > 0 {
@@ -86,22 +86,22 @@ func (w *apply) Check(ctx context.Context, e *cli.Env) error {
 	return err
 }
 
-func (w *apply) checkPlan(ctx context.Context, e *cli.Env, p *storedPlan) (cli.Target, error) {
-	t, err := e.OpenShared(ctx, p.Root)
+func (w *apply) checkPlan(ctx context.Context, e *cli.Env, p *retention.Plan) (cli.Target, error) {
+	t, err := e.OpenOther(ctx, p.Root)
 	if err != nil {
 		return t, err
 	}
 	if err := w.shared.CheckTree(e, t); err != nil {
 		return t, err
 	}
-	// Elsewhere, the same URL is another bucket.
-	here := e.EndpointOf(t)
-	if p.Endpoint != "" && p.Endpoint != here && !w.otherEndpoint {
-		return t, cli.Refuse(cli.GuardOtherEndpoint,
-			"the plan for %s was made against the endpoint %q, and this run would go to %q", t.URL, p.Endpoint, here)
+	if w.otherEndpoint {
+		p.Endpoint = vfs.EndpointOf(t.Path)
+	}
+	if err := p.CheckEndpoint(t.Path); err != nil {
+		return t, err
 	}
 	p.Root = t.String()
-	w.plans[t.URL] = &p.Plan
+	w.plans[t.URL] = p
 	return t, nil
 }
 

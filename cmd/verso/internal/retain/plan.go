@@ -2,23 +2,15 @@ package retain
 
 import (
 	"cmp"
-	"iter"
 	"slices"
 	"time"
 
 	"github.com/versofs/versofs/cmd/verso/internal/fleet"
-	"github.com/versofs/versofs/cmd/verso/internal/result"
 	"github.com/versofs/versofs/vfs/retention"
 )
 
 // fewBackups is the most that a plan shows one by one unasked.
 const fewBackups = 30
-
-const (
-	statusKept retention.Status = "kept"
-	// statusGone went before a saved plan was applied this time.
-	statusGone retention.Status = "gone"
-)
 
 // plan is what became of one target's backups, ready to be printed.
 type plan struct {
@@ -47,30 +39,10 @@ func newPlan(t fleet.Target, res retention.Result, list bool, now time.Time) *pl
 	return p
 }
 
-// fates pairs each decision with what became of its backup.
-func fates(res retention.Result) iter.Seq2[retention.Decision, retention.Removal] {
-	return func(yield func(retention.Decision, retention.Removal) bool) {
-		removals := res.Removals
-		for _, d := range res.Plan.Decisions {
-			fate := retention.Removal{Name: d.Name, Status: statusKept}
-			if d.Remove {
-				fate = removals[0]
-				removals = removals[1:]
-			}
-			if fate.Status == retention.Removed && result.Count(res.Report.Removed) == 0 {
-				fate.Status = statusGone
-			}
-			if !yield(d, fate) {
-				return
-			}
-		}
-	}
-}
-
 // summarize puts what stays before what goes, and the newer first.
 func summarize(res retention.Result) []row {
 	var rows []row
-	for d, fate := range fates(res) {
+	for d, fate := range res.All() {
 		i := slices.IndexFunc(rows, func(r row) bool {
 			return r.status == fate.Status && r.reason == d.Reason && r.oldest.State == d.State
 		})
@@ -88,7 +60,7 @@ func summarize(res retention.Result) []row {
 			r.newest = d.Backup
 		}
 	}
-	order := []retention.Status{retention.Removed, statusKept}
+	order := []retention.Status{retention.Removed, retention.Kept}
 	slices.SortFunc(rows, func(a, b row) int {
 		return cmp.Or(slices.Index(order, b.status)-slices.Index(order, a.status), b.newest.Time.Compare(a.newest.Time))
 	})

@@ -17,13 +17,6 @@ import (
 
 const maxPlanBytes = 1 << 30
 
-// storedPlan is the library's plan, and where it was made. A file holds one, or an array.
-type storedPlan struct {
-	// Endpoint is empty if a program has saved the plan.
-	Endpoint string `json:"endpoint"`
-	retention.Plan
-}
-
 // checkReplaceable refuses to save a plan over anything else.
 func checkReplaceable(name string) error {
 	earlier, err := cli.OpenEarlier(name)
@@ -37,7 +30,7 @@ func checkReplaceable(name string) error {
 	return nil
 }
 
-// planWriter streams plans into a file that appears whole or not at all.
+// planWriter streams plans into a file that appears whole or not at all. It holds one plan, or an array.
 type planWriter struct {
 	name    string
 	array   bool
@@ -60,7 +53,7 @@ func newPlanWriter(ctx context.Context, name string, array bool) *planWriter {
 }
 
 // add leaves any failure for commit to show.
-func (w *planWriter) add(e *cli.Env, t cli.Target, plan retention.Plan) {
+func (w *planWriter) add(t cli.Target, plan retention.Plan) {
 	plan.Root = t.URL // JSON would spoil a key that is not UTF-8
 	var text bytes.Buffer
 	switch {
@@ -72,7 +65,7 @@ func (w *planWriter) add(e *cli.Env, t cli.Target, plan retention.Plan) {
 	}
 	encoder := json.NewEncoder(&text)
 	encoder.SetIndent("", "  ")
-	err := encoder.Encode(storedPlan{e.EndpointOf(t), plan})
+	err := encoder.Encode(plan)
 	w.plans++
 	w.bytes += text.Len()
 	if w.bytes+len(w.end()) > maxPlanBytes {

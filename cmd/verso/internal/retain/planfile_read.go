@@ -14,10 +14,11 @@ import (
 	"github.com/versofs/versofs/cmd/verso/internal/cli"
 	"github.com/versofs/versofs/cmd/verso/internal/result"
 	"github.com/versofs/versofs/cmd/verso/internal/ui"
+	"github.com/versofs/versofs/vfs/retention"
 )
 
 // readPlans reads a whole file before any of it is used.
-func readPlans(name string) ([]storedPlan, error) {
+func readPlans(name string) ([]retention.Plan, error) {
 	f, err := os.Open(name)
 	if err != nil {
 		return nil, result.Usagef("cannot read the plan %s: %s", ui.Printable(name), cli.Reason(err))
@@ -36,7 +37,7 @@ func readPlans(name string) ([]storedPlan, error) {
 	return plans, nil
 }
 
-func decodePlans(file io.Reader) (plans []storedPlan, err error) {
+func decodePlans(file io.Reader) (plans []retention.Plan, err error) {
 	text := transform.NewReader(io.LimitReader(file, maxPlanBytes), unicode.BOMOverride(transform.Nop))
 	r := bufio.NewReader(&sparseJSON{r: text})
 	start, _ := r.Peek(r.Size()) // the decoder meets the same error
@@ -56,7 +57,7 @@ func decodePlans(file io.Reader) (plans []storedPlan, err error) {
 	return plans, nil
 }
 
-func decodeArray(decoder *json.Decoder) (plans []storedPlan, err error) {
+func decodeArray(decoder *json.Decoder) (plans []retention.Plan, err error) {
 	if _, err := decoder.Token(); err != nil {
 		return nil, err
 	}
@@ -69,8 +70,8 @@ func decodeArray(decoder *json.Decoder) (plans []storedPlan, err error) {
 	return plans, err
 }
 
-func appendPlan(plans []storedPlan, decoder *json.Decoder) ([]storedPlan, error) {
-	var plan storedPlan
+func appendPlan(plans []retention.Plan, decoder *json.Decoder) ([]retention.Plan, error) {
+	var plan retention.Plan
 	if err := decoder.Decode(&plan); err != nil {
 		return nil, err
 	}

@@ -55,8 +55,8 @@ func (d *thinned) printFleet(p *ui.Printer, r *result.Result) {
 	}
 	fleet.PrintErrors(p, r)
 	fleet.PrintCounts(p, r)
-	if d.Backups.total() > 0 && !repeats && r.Report != nil {
-		p.Printf("Backups: %s.", d.Backups.describe(dryRun))
+	if d.Backups.Total() > 0 && !repeats && r.Report != nil {
+		p.Printf("Backups: %s.", describeCounts(d.Backups, dryRun))
 		printReport(p, r)
 	}
 }
@@ -67,13 +67,13 @@ func describeTarget(t *result.Result, dryRun bool) string {
 	case !ok || d.Backups == nil:
 		return "no plan"
 	case d.ByWriteTime:
-		return d.Backups.describe(dryRun) + "; by write times, which a copy resets"
+		return describeCounts(d.Backups, dryRun) + "; by write times, which a copy resets"
 	}
-	return d.Backups.describe(dryRun)
+	return describeCounts(d.Backups, dryRun)
 }
 
-func (c *counts) describe(dryRun bool) string {
-	if c.total() == 0 {
+func describeCounts(c *retention.Counts, dryRun bool) string {
+	if c.Total() == 0 {
 		return "no backups"
 	}
 	word := func(status retention.Status) string {
@@ -82,7 +82,7 @@ func (c *counts) describe(dryRun bool) string {
 		}
 		return string(status)
 	}
-	kept := word(statusKept)
+	kept := word(retention.Kept)
 	if unusable := listCounts(counted{c.SoftDeleted, "soft-deleted"}, counted{c.Unfinished, "unfinished"}); unusable != "" {
 		kept += " (" + unusable + ")"
 	}
@@ -119,7 +119,7 @@ func listCounts(all ...counted) string {
 }
 
 func (pl *plan) printEntries(p *ui.Printer) {
-	for d, fate := range fates(pl.Result) {
+	for d, fate := range pl.Result.All() {
 		p.Entry(backupEntry{
 			Entry: result.Entry{
 				URL: pl.target.ChildURL(d.Name), Name: d.Name, Type: "backup", Size: &d.Size, ModTime: d.Time.UTC(), DryRun: pl.Report.DryRun,
@@ -142,7 +142,7 @@ func (pl *plan) printTable(p *ui.Printer) {
 
 func (pl *plan) backupCells(p *ui.Printer) iter.Seq[[]string] {
 	return func(yield func([]string) bool) {
-		for d, fate := range fates(pl.Result) {
+		for d, fate := range pl.Result.All() {
 			why := pl.why(d.Reason, d.State)
 			if fate.Lock != (vfs.Lock{}) {
 				why += "; " + p.Lock(fate.Lock, pl.now)
@@ -186,12 +186,12 @@ func (pl *plan) why(reason retention.Reason, state retention.State) string {
 }
 
 // verbs has the statuses that a dry run words otherwise.
-var verbs = map[retention.Status]string{statusKept: "keep", retention.Removed: "remove", retention.Hidden: "hide"}
+var verbs = map[retention.Status]string{retention.Kept: "keep", retention.Removed: "remove", retention.Hidden: "hide"}
 
 // statusWord does not call a backup kept that cannot be restored.
 func (pl *plan) statusWord(status retention.Status, state retention.State) string {
 	switch {
-	case status == statusKept && state != retention.Complete:
+	case status == retention.Kept && state != retention.Complete:
 		return sweep.Would(pl.Report, "left", "leave")
 	case pl.Report.DryRun && verbs[status] != "":
 		return verbs[status]

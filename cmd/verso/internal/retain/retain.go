@@ -127,7 +127,7 @@ func offer(ctx context.Context, e *cli.Env, err error) error {
 	// A writer that has stopped is no reason not to thin.
 	sound := err == nil || e.Explain(ctx, err).Kind == result.KindStale
 	d, planned := e.Result.Details.(*thinned)
-	if e.Flags.IsDryRun() && sound && planned && d.Backups.changes() > 0 {
+	if e.Flags.IsDryRun() && sound && planned && d.hasWork() {
 		e.Offer()
 	}
 	return err

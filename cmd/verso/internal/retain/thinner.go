@@ -3,6 +3,7 @@ package retain
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"time"
 
 	"github.com/versofs/versofs/cmd/verso/internal/cli"
@@ -27,7 +28,7 @@ func (w thinner) run(ctx context.Context, e *cli.Env, f *fleet.Fleet) error {
 	if !f.IsMany {
 		return w.runAlone(ctx, e, f.Targets[0])
 	}
-	task := fleet.Task{Pace: w.flags.Pace, Total: &thinned{Backups: new(counts), plansShown: w.printsPlans}, Streams: w.printsPlans}
+	task := fleet.Task{Pace: w.flags.Pace, Total: &thinned{Backups: new(retention.Counts), plansShown: w.printsPlans}, Streams: w.printsPlans}
 	keepsPlans := w.printsPlans || w.plans != nil
 	task.Do = func(ctx context.Context, e *cli.Env, t fleet.Target) error {
 		err := w.runTarget(ctx, e, t, nil)
@@ -43,7 +44,7 @@ func (w thinner) run(ctx context.Context, e *cli.Env, f *fleet.Fleet) error {
 				e.Out.Printf("")
 			}
 			if plan := takePlan(r); plan != nil && w.plans != nil {
-				w.plans.add(e, t.Target, plan.Plan)
+				w.plans.add(t.Target, plan.Plan)
 			}
 		}
 	}
@@ -71,14 +72,14 @@ func (w thinner) runAlone(ctx context.Context, e *cli.Env, t fleet.Target) error
 	e.TellHistory(ctx, t.Target)
 	e.Out.BeginEntries()
 	if d, ok := e.Result.Details.(*thinned); ok && d.plan != nil && w.plans != nil {
-		w.plans.add(e, t.Target, d.plan.Plan)
+		w.plans.add(t.Target, d.plan.Plan)
 	}
 	return err
 }
 
 // runTarget thins one target, and fills its result.
 func (w thinner) runTarget(ctx context.Context, e *cli.Env, t fleet.Target, progress vfs.SweepOption) error {
-	res, err := w.thin(ctx, e, t, append(w.flags.Options(e, t.Target), progress))
+	res, err := w.thin(ctx, e, t, append(w.flags.Options(e), progress))
 	sweep.SetReport(e, res.Report)
 	sweep.NoteUnreadLocks(e, res.Report)
 	d := &thinned{newest: newestOf(res.Plan)}
@@ -87,7 +88,8 @@ func (w thinner) runTarget(ctx context.Context, e *cli.Env, t fleet.Target, prog
 		return d.explainNoPlan(ctx, e, t, res.Plan.Ignored.Files, err)
 	}
 	d.plan = newPlan(t, res, w.flags.List, e.Start)
-	d.Backups = countBackups(res)
+	counts := res.Counts()
+	d.Backups = &counts
 	d.Ignored = res.Plan.Ignored.Examples
 	d.ByWriteTime = res.Plan.Layout.TimeFormat == ""
 	dryRun := e.Flags.IsDryRun()
@@ -117,19 +119,20 @@ func newestOf(p retention.Plan) map[string]time.Time {
 
 // explainNoPlan words how a run has ended before anything was deleted.
 func (d *thinned) explainNoPlan(ctx context.Context, e *cli.Env, t fleet.Target, ignored int64, err error) error {
+	refusal, isRefusal := cli.As[*vfs.Refusal](err)
 	switch {
 	case err == nil && ignored > 0:
-		d.Backups = &counts{IgnoredFiles: ignored}
+		d.Backups = &retention.Counts{IgnoredFiles: ignored}
 		d.idle = "Nothing to do in " + t.URL + ": no backup has been taken yet."
 	case err == nil:
-		d.Backups = new(counts)
+		d.Backups = new(retention.Counts)
 		if err = t.Rules.CheckEmpty(ctx, e, t.Target); err == nil {
 			d.idle = "Nothing to do in " + t.URL + ": no backups, nor anything else, are stored there."
 		}
 	case errors.Is(err, retention.ErrNoBackups):
 		return t.Rules.WhyNoBackups(t.Target, err)
-	case errors.Is(err, retention.ErrTooMany):
-		return cli.Refuse(cli.GuardPlanSize, "%v, so nothing was removed", err)
+	case isRefusal && cli.IsAny(refusal, fs.ErrInvalid, retention.ErrTooMany):
+		return cli.Refuse(refusal.Guard, "%v, so nothing was removed", refusal)
 	case ctx.Err() != nil:
 		d.idle = "Nothing was changed."
 	}

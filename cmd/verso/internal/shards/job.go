@@ -13,6 +13,7 @@ import (
 
 	"github.com/versofs/versofs/cmd/verso/internal/cli"
 	"github.com/versofs/versofs/cmd/verso/internal/result"
+	"github.com/versofs/versofs/cmd/verso/internal/sweep"
 	"github.com/versofs/versofs/cmd/verso/internal/ui"
 	"github.com/versofs/versofs/vfs"
 )
@@ -195,12 +196,12 @@ func (w *job) divide(ctx context.Context, e *cli.Env, d *made) error {
 		m.Args = append(m.Args, "--shard-count="+strconv.Itoa(m.Shards))
 		return nil
 	}
-	bounds, took, err := findBounds(ctx, e, *w.division.Tree, m.Shards, w.division.Pace)
+	found, err := findBounds(ctx, e, *w.division.Tree, m.Shards, w.division.Pace)
 	if err != nil {
 		return err
 	}
-	d.Probes = took
-	m.Input = string(bounds.Encode())
+	d.Probes = probesOf(found)
+	m.Input = sweep.EncodeBounds(found)
 	m.Args = append(m.Args, "--shards="+inputPath)
 	if len(m.Input) > maxInput {
 		return result.Usagef("the bounds are larger than the %s that a pod can be given; ask for fewer shards", ui.Size(maxInput))
@@ -210,8 +211,8 @@ func (w *job) divide(ctx context.Context, e *cli.Env, d *made) error {
 
 // memory grows with the concurrency, because most of it is the pages under way.
 func (w *job) memory() string {
-	concurrency := cmp.Or(w.division.Pace.Concurrency, cli.DefaultConcurrency)
-	steps := (concurrency + cli.DefaultConcurrency - 1) / cli.DefaultConcurrency
+	concurrency := cmp.Or(w.division.Pace.Concurrency, vfs.DefaultConcurrency)
+	steps := (concurrency + vfs.DefaultConcurrency - 1) / vfs.DefaultConcurrency
 	return fmt.Sprintf("%dMi", w.command.Memory*steps)
 }
 

@@ -2,8 +2,9 @@
 package shards
 
 import (
-	"bytes"
 	"context"
+	"encoding/json"
+	"strings"
 
 	"github.com/versofs/versofs/cmd/verso/internal/cli"
 	"github.com/versofs/versofs/cmd/verso/internal/result"
@@ -54,17 +55,19 @@ func (w *split) Check(ctx context.Context, e *cli.Env) (err error) {
 }
 
 func (w *split) Run(ctx context.Context, e *cli.Env) error {
-	bounds, took, err := findBounds(ctx, e, w.target, w.shards, w.pace)
-	if err == nil {
-		e.Result.Details = &divided{Probes: took, Format: bounds.Format, Shards: bounds.Shards, Bounds: bounds.Bounds, file: bounds}
+	found, err := findBounds(ctx, e, w.target, w.shards, w.pace)
+	if err != nil {
+		return err
 	}
-	return err
+	d := &divided{Probes: probesOf(found), file: sweep.EncodeBounds(found)}
+	e.Result.Details = d
+	return json.Unmarshal([]byte(d.file), d)
 }
 
 // findBounds splits a tree into n shards.
-func findBounds(ctx context.Context, e *cli.Env, t cli.Target, n int, pace cli.Pace) (sweep.Bounds, *probes, error) {
+func findBounds(ctx context.Context, e *cli.Env, t cli.Target, n int, pace cli.Pace) (vfs.Split, error) {
 	if err := t.CheckElements(); err != nil {
-		return sweep.Bounds{}, nil, err
+		return vfs.Split{}, err
 	}
 	found, err := vfs.SplitTree(ctx, t.WithHistory().Path, n, append(pace.Options(), vfs.WithLogger(e.Out.Logger()))...)
 	switch {
@@ -77,7 +80,12 @@ func findBounds(ctx context.Context, e *cli.Env, t cli.Target, n int, pace cli.P
 		e.Note("empty-tree", "nothing is stored below %s, so these bounds balance nothing.", t.URL)
 		e.NoteSpelling(t)
 	}
-	return sweep.NewBounds(t.URL, found), &probes{Requests: found.Requests, Listed: found.Listed, Estimate: found.Entries}, err
+	found.URL = t.URL // as it was given, without the history
+	return found, err
+}
+
+func probesOf(s vfs.Split) *probes {
+	return &probes{Requests: s.Requests, Listed: s.Listed, Estimate: s.Entries}
 }
 
 // probes is what finding bounds took, and how many entries the tree seems to have.
@@ -96,15 +104,15 @@ func (n *probes) print(p *ui.Printer, shards int) {
 
 // divided has the fields of a file of bounds, so that with the result's URL the JSON is one too.
 type divided struct {
-	Probes *probes       `json:"probes"`
-	Format int           `json:"format"`
-	Shards int           `json:"shards"`
-	Bounds []sweep.Bound `json:"bounds"`
+	Probes *probes  `json:"probes"`
+	Format int      `json:"format"`
+	Shards int      `json:"shards"`
+	Bounds []string `json:"bounds"`
 
-	file sweep.Bounds
+	file string
 }
 
 func (d *divided) Print(p *ui.Printer, _ *result.Result) {
 	d.Probes.print(p, d.Shards)
-	p.Printf("%s", bytes.TrimSuffix(d.file.Encode(), []byte("\n")))
+	p.Printf("%s", strings.TrimSuffix(d.file, "\n"))
 }

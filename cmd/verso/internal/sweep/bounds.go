@@ -6,7 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/url"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/versofs/versofs/cmd/verso/internal/cli"
@@ -15,103 +15,49 @@ import (
 	"github.com/versofs/versofs/vfs"
 )
 
-const (
-	boundsFormat = 1
-	// maxBoundsFile has room for the most bounds, each of the greatest length.
-	maxBoundsFile = 4 << 20
-)
+// maxBoundsFile has room for the most bounds, each of the greatest length.
+const maxBoundsFile = 4 << 20
 
-// Bounds is what verso split prints, and --shards reads. Users store it.
-type Bounds struct {
-	Format int    `json:"format"`
-	URL    string `json:"url"`
-	// Shards is one more than there are bounds, so that a lost line shows.
-	Shards int     `json:"shards"`
-	Bounds []Bound `json:"bounds"`
-}
-
-// Bound is any bytes. JSON holds only Unicode, so "%" and what cannot be printed are written as %XX.
-type Bound string
-
-// MarshalText escapes the bound.
-func (b Bound) MarshalText() ([]byte, error) { return []byte(ui.PercentEncode(string(b))), nil }
-
-// UnmarshalText undoes MarshalText.
-func (b *Bound) UnmarshalText(text []byte) error {
-	name, err := url.PathUnescape(string(text))
-	*b = Bound(name)
-	return err
-}
-
-// NewBounds returns the stored form of a split of the tree at url.
-func NewBounds(url string, split vfs.Split) Bounds {
-	f := Bounds{Format: boundsFormat, URL: url, Shards: len(split.Bounds) + 1, Bounds: []Bound{}}
-	for _, name := range split.Bounds {
-		f.Bounds = append(f.Bounds, Bound(name))
-	}
-	return f
-}
-
-// Encode returns the file's text: printable UTF-8, with one bound to a line.
-func (f Bounds) Encode() []byte {
-	var text bytes.Buffer
+// EncodeBounds returns the file that --shards reads: printable UTF-8, with one bound to a line.
+func EncodeBounds(s vfs.Split) string {
+	var text strings.Builder
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	_ = encoder.Encode(f) // none of its types can fail
-	return text.Bytes()
+	_ = encoder.Encode(s) // none of its types can fail
+	return text.String()
 }
 
-// hash tells the shards of one split from those of another.
-func (f Bounds) hash() string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%x %x", f.URL, f.Bounds))
+// hashBounds tells the shards of one split from those of another.
+func hashBounds(s vfs.Split) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%x %x", s.URL, s.Bounds))
 	return fmt.Sprintf("%x", sum[:6])
 }
 
-func (f Bounds) split() (s vfs.Split) {
-	for _, b := range f.Bounds {
-		s.Bounds = append(s.Bounds, string(b))
-	}
-	return s
-}
-
-func readBounds(name string) (f Bounds, _ error) {
+func readBounds(name string) (s vfs.Split, _ error) {
 	text, err := cli.ReadAtMost(name, maxBoundsFile)
 	if err != nil {
-		return f, result.Usagef("--shards takes a file that verso split has printed, and cannot read %s: %s", ui.Printable(name), cli.Reason(err))
+		return s, result.Usagef("--shards takes a file that verso split has printed, and cannot read %s: %s", ui.Printable(name), cli.Reason(err))
 	}
-	if err := f.decode(text); err != nil {
-		return f, result.Usagef("--shards cannot use %s: %v; make it with verso split", ui.Printable(name), err)
+	if s, err = decodeBounds(text); err != nil {
+		return s, result.Usagef("--shards cannot use %s: %v; make it with verso split", ui.Printable(name), err)
 	}
-	return f, nil
+	return s, nil
 }
 
-func (f *Bounds) decode(text []byte) error {
+func decodeBounds(text []byte) (s vfs.Split, _ error) {
 	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
 	switch {
 	case len(text) > maxBoundsFile:
-		return fmt.Errorf("it is larger than %s", ui.Size(maxBoundsFile))
+		return s, fmt.Errorf("it is larger than %s", ui.Size(maxBoundsFile))
 	case len(bytes.TrimSpace(text)) == 0:
-		return errors.New("it is empty")
+		return s, errors.New("it is empty")
 	case !utf8.Valid(text):
-		return errors.New("it is not saved as UTF-8")
+		return s, errors.New("it is not saved as UTF-8")
 	}
-	switch err := json.Unmarshal(text, f); {
-	case f.Format > boundsFormat:
-		return fmt.Errorf("it has format %d, which needs a newer verso", f.Format)
-	case err != nil:
-		return fmt.Errorf("it is damaged, or is not JSON (%w)", err)
-	case f.Format != boundsFormat || f.URL == "":
-		return errors.New("it lacks the format or the URL")
-	case f.Shards != len(f.Bounds)+1:
-		return fmt.Errorf("it has %s, which do not make %s", ui.Counted(len(f.Bounds), "bound"), ui.Counted(f.Shards, "shard"))
+	err := json.Unmarshal(text, &s)
+	if _, broken := cli.As[*json.SyntaxError](err); broken {
+		err = fmt.Errorf("it is damaged, or is not JSON (%w)", err)
 	}
-	var before Bound
-	for i, b := range f.Bounds {
-		if b <= before {
-			return fmt.Errorf("bound %d, %q, is empty or does not sort after the one before", i+1, b)
-		}
-		before = b
-	}
-	return nil
+	return s, err
 }

@@ -12,9 +12,9 @@ import (
 )
 
 func TestBoundsSurviveTheirFileExactly(t *testing.T) {
-	want := NewBounds("s3://bkt/d", vfs.Split{Bounds: []string{"\x00\n", " $(X) <&> ", "\"\\", "%41+", "é\u202e", "\uFFFD", "\xff\x80"}})
-	var got Bounds
-	require.NoError(t, got.decode([]byte("\uFEFF"+strings.ReplaceAll(string(want.Encode()), "\n", "\r\n"))))
+	want := vfs.Split{URL: "s3://bkt/d", Bounds: []string{"\x00\n", " $(X) <&> ", "\"\\", "%41+", "é\u202e", "\uFFFD", "\xff\x80"}}
+	got, err := decodeBounds([]byte("\uFEFF" + strings.ReplaceAll(EncodeBounds(want), "\n", "\r\n")))
+	require.NoError(t, err)
 	assert.Equal(t, want, got)
-	assert.True(t, ui.IsPlain(strings.ReplaceAll(string(want.Encode()), "\n", "")))
+	assert.True(t, ui.IsPlain(strings.ReplaceAll(EncodeBounds(want), "\n", "")))
 }

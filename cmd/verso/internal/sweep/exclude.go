@@ -59,19 +59,28 @@ func (f *Flags) CheckUploadExcludes(ctx context.Context, e *cli.Env, t cli.Targe
 
 // search looks for a match of each of some patterns.
 type search struct {
-	unmatched patterns
+	// all learns of each match too, so that no note calls the pattern mistyped.
+	all       vfs.Patterns
+	unmatched []literal
 	sawFile   bool
+}
+
+// literal is a pattern without a wildcard, and the name that it spells.
+type literal struct {
+	pattern.Pattern
+	text, name string
 }
 
 // newSearch also returns a context that keeps to the command's pace.
 func (f *Flags) newSearch(ctx context.Context, e *cli.Env) (context.Context, *search, error) {
-	s := new(search)
-	for _, p := range f.exclude {
-		if _, literal := pattern.Literal(p.text); literal && !f.AllowEmpty {
-			s.unmatched = append(s.unmatched, p)
+	s := &search{all: f.patterns}
+	for _, text := range f.exclude {
+		if name, isLiteral := pattern.Literal(text); isLiteral && !f.AllowEmpty {
+			parsed, _ := pattern.Parse(text) // the flag has checked it
+			s.unmatched = append(s.unmatched, literal{parsed, text, name})
 		}
 	}
-	ctx, _, err := e.WithBudget(ctx, f.Pace)
+	ctx, _, err := e.ShareBudget(ctx, f.Pace)
 	return ctx, s, err
 }
 
@@ -86,8 +95,9 @@ func (s *search) refusal(t cli.Target) error {
 
 // see takes a name below the tree. That of a folder ends in a slash.
 func (s *search) see(name string) {
-	s.unmatched.match(name)
-	s.unmatched = slices.DeleteFunc(s.unmatched, func(p *selector) bool { return p.matched })
+	s.all.Excludes(name)
+	elements := strings.Split(name, "/")
+	s.unmatched = slices.DeleteFunc(s.unmatched, func(p literal) bool { return p.Match(elements) })
 }
 
 func (s *search) seePath(t cli.Target, p vfs.Path) {
@@ -109,7 +119,7 @@ func (s *search) inTree(ctx context.Context, t cli.Target) error {
 		// Current files take another right, and are all that a view of the past has.
 		err = s.inCurrent(ctx, t)
 	}
-	if s.done() || errors.Is(err, cli.ErrNamesFile) {
+	if s.done() || errors.Is(err, vfs.ErrNamesFile) {
 		return nil // the run itself says that the URL is a file
 	}
 	return err
@@ -118,8 +128,7 @@ func (s *search) inTree(ctx context.Context, t cli.Target) error {
 // atTop looks for each name directly below t, where it mostly is.
 func (s *search) atTop(ctx context.Context, t cli.Target) {
 	for _, p := range slices.Clone(s.unmatched) {
-		name, _ := pattern.Literal(p.text)
-		name, folder := strings.CutSuffix(name, "/")
+		name, folder := strings.CutSuffix(p.name, "/")
 		look := cli.Target{Path: t.Join(name), Folder: folder}.Look(ctx)
 		if look.IsFolder() {
 			s.see(name + "/")

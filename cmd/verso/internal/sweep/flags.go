@@ -115,10 +115,11 @@ func (f *Flags) CheckFile(e *cli.Env, t cli.Target, folderAdvice string) error {
 // Limits returns the options for the look-ups before and after the work: its pace and its key range.
 func (f *Flags) Limits() []vfs.SweepOption { return append(f.Pace.Options(), f.KeyRange()) }
 
-// Options returns the options that the flags ask for, on the tree t.
-func (f *Flags) Options(e *cli.Env, t cli.Target) []vfs.SweepOption {
+// Options returns the options that the flags ask for.
+func (f *Flags) Options(e *cli.Env) []vfs.SweepOption {
 	return append(f.Limits(),
-		vfs.WithFilter(f.selects(t)),
+		If(f.HasPatterns(), vfs.WithFilter(f.see)),
+		vfs.WithPatterns(f.patterns),
 		vfs.WithLogger(e.Out.Logger()),
 		If(e.Flags.IsDryRun(), vfs.WithDryRun()),
 		If(f.AllowRoot || f.rootInDryRun, vfs.WithAllowRoot()),

@@ -11,8 +11,6 @@ import (
 
 // Follower says where an operation's events go.
 type Follower struct {
-	// Tree is what the patterns start from.
-	Tree cli.Target
 	// SampleOf returns the sample that an event belongs to, which also says how --list prints it.
 	SampleOf func(vfs.Event) *Sample
 	// See, if set, is shown every event.
@@ -47,7 +45,7 @@ func (f *Flags) Follow(ctx context.Context, e *cli.Env, to Follower,
 		e.Out.BeginEntries()
 	}
 	progress := Watch(e, f.List)
-	r, err := run(ctx, append(f.Options(e, to.Tree), progress.Option(), If(samples || f.List || to.See != nil, events))...)
+	r, err := run(ctx, append(f.Options(e), progress.Option(), If(samples || f.List || to.See != nil, events))...)
 	progress.Stop()
 	SetReport(e, r)
 	if e.Out.Err() == nil {

@@ -89,11 +89,11 @@ func (r *Range) settleShard(e *cli.Env, t cli.Target) error {
 	if err != nil {
 		return err
 	}
-	shard, err := e.BeShard(bounds.Shards)
+	shard, err := e.BeShard(len(bounds.Bounds) + 1)
 	if err != nil {
 		return err
 	}
-	shard.Bounds = bounds.hash()
+	shard.Bounds = hashBounds(bounds)
 	// The bounds are names, which are the same with and without the history.
 	if cli.WithVersions(bounds.URL, "") != cli.WithVersions(t.URL, "") {
 		return result.Usagef("%s was made for %s, not for %s; make another with verso split",
@@ -103,7 +103,7 @@ func (r *Range) settleShard(e *cli.Env, t cli.Target) error {
 		e.Flags.Repeat("shards", whole) // a go-ahead command may be pasted in another folder
 	}
 	r.part = "shard " + ui.Number(shard.Index)
-	r.after, r.upTo = bounds.split().Range(shard.Index)
+	r.after, r.upTo = bounds.Range(shard.Index)
 	return nil
 }
 

@@ -96,7 +96,7 @@ func (s *Sweep) run(ctx context.Context, e *cli.Env) error {
 		sample:    Sample{Tree: s.Target, Undeletes: s.Kind == Undeletes},
 		where:     " in " + f.Where(s.Target),
 	}
-	follower := Follower{Tree: s.Target, See: s.See, SampleOf: func(vfs.Event) *Sample { return &shown.sample }}
+	follower := Follower{See: s.See, SampleOf: func(vfs.Event) *Sample { return &shown.sample }}
 	r, err := f.Follow(ctx, e, follower, func(ctx context.Context, opts ...vfs.SweepOption) (vfs.Report, error) {
 		skipsLocks := s.Kind == Purges && e.Flags.Given("check-locks") && !f.checkLocks
 		opts = append(opts, If(skipsLocks, vfs.WithNoLockCheck()))
@@ -107,7 +107,7 @@ func (s *Sweep) run(ctx context.Context, e *cli.Env) error {
 	switch {
 	case e.Out.Err() != nil:
 		return err
-	case neverStarted && s.Tree && errors.Is(err, cli.ErrNamesFile):
+	case neverStarted && s.Tree && errors.Is(err, vfs.ErrNamesFile):
 		p := e.Explain(ctx, err)
 		return result.Failf(p.Kind, "%s; %s", p.Message, s.IfFile)
 	case neverStarted:

@@ -1,0 +1,3 @@
+package azfs
+
+func (b *backend) EndpointName() string { return "account " + b.account }

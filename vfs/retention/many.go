@@ -1,0 +1,190 @@
+package retention
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/inorder"
+	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/internal/op"
+)
+
+// targetsAtOnce bounds the plans in memory. The budget bounds the requests.
+const targetsAtOnce = 32
+
+// Target is a folder of backups, and how to thin it.
+type Target struct {
+	Root vfs.Path
+	// IsPattern makes each * in Root stand for one folder level, as for
+	// [vfs.MatchFolders]. Each match is then a target.
+	IsPattern bool
+	Layout    Layout
+	Policy    Policy
+}
+
+// Planned is a plan, and the path that its Root names.
+type Planned struct {
+	Root vfs.Path
+	Plan Plan
+}
+
+// TargetResult is how one of many targets has ended.
+type TargetResult struct {
+	Root vfs.Path
+	Result
+	Err error
+}
+
+// RunAll is [Run] for many targets. They run side by side within one budget, so the
+// options' concurrency and rate cap hold for all together. If two targets overlap,
+// nothing is deleted: see [CheckApart].
+//
+// One target's failure does not stop the others. A pattern that matches nothing
+// is a failed target. ended, which may be nil, is given each result, on the caller's
+// goroutine: first those of failed patterns, then the others in the order of the targets.
+// The options' callbacks run one at a time, and a report of progress is one target's.
+//
+// The error is nil only if every target's is. It matches [vfs.ErrLocked] only if all failures do.
+func RunAll(ctx context.Context, targets []Target, ended func(TargetResult), opts ...vfs.SweepOption) error {
+	if err := CheckApart(targets); err != nil {
+		return err
+	}
+	ctx, m, err := startMany(ctx, ended, opts)
+	if err != nil {
+		return err
+	}
+	targets, unmatched := m.expand(ctx, targets)
+	// On a disk, links can make two patterns match one folder.
+	if err := CheckApart(targets); err != nil {
+		return err
+	}
+	for _, r := range unmatched {
+		m.take(r)
+	}
+	return m.run(len(targets), func(i int) TargetResult {
+		t := targets[i]
+		res, err := Run(ctx, t.Root, t.Layout, t.Policy, m.opts...)
+		return TargetResult{t.Root, res, err}
+	})
+}
+
+// ApplyAll is [Apply] for many plans, in the manner of [RunAll]. It deletes nothing
+// unless every plan is valid, and is for its path and its endpoint.
+func ApplyAll(ctx context.Context, plans []Planned, ended func(TargetResult), opts ...vfs.SweepOption) error {
+	targets := make([]Target, len(plans))
+	for i := range plans {
+		targets[i].Root = plans[i].Root
+	}
+	if err := CheckApart(targets); err != nil {
+		return err
+	}
+	for i := range plans {
+		p := &plans[i]
+		if err := errors.Join(p.Plan.Validate(), p.Plan.check(p.Root)); err != nil {
+			return err
+		}
+	}
+	ctx, m, err := startMany(ctx, ended, opts)
+	if err != nil {
+		return err
+	}
+	return m.run(len(plans), func(i int) TargetResult {
+		res, err := Apply(ctx, plans[i].Root, plans[i].Plan, m.opts...)
+		return TargetResult{plans[i].Root, res, err}
+	})
+}
+
+// many is one call of RunAll or ApplyAll.
+type many struct {
+	opts   []vfs.SweepOption
+	atOnce int
+	ended  func(TargetResult)
+
+	total, failed int
+	// worst is the first failure that is no lock, or else the first lock.
+	worst error
+}
+
+func startMany(ctx context.Context, ended func(TargetResult), opts []vfs.SweepOption) (context.Context, *many, error) {
+	ctx, budget, err := vfs.ShareBudget(ctx, opts...)
+	if err != nil {
+		return nil, nil, err
+	}
+	shared := inTurn(op.Collect(opts))
+	m := &many{ended: ended, atOnce: min(targetsAtOnce, budget.Concurrency())}
+	m.opts = []vfs.SweepOption{func(o *vfs.SweepOptions) { *o = shared }}
+	return ctx, m, nil
+}
+
+// inTurn makes the callbacks of many operations run one at a time.
+func inTurn(o vfs.SweepOptions) vfs.SweepOptions {
+	var turn sync.Mutex
+	if progress := o.Progress; progress != nil {
+		o.Progress = func(r vfs.Report) {
+			turn.Lock()
+			defer turn.Unlock()
+			progress(r)
+		}
+	}
+	if events := o.Events; events != nil {
+		o.Events = func(p vfs.Path, e op.Event) {
+			turn.Lock()
+			defer turn.Unlock()
+			events(p, e)
+		}
+	}
+	return o
+}
+
+// expand replaces each pattern with its matches.
+func (m *many) expand(ctx context.Context, patterns []Target) (targets []Target, unmatched []TargetResult) {
+	type matches struct {
+		paths []vfs.Path
+		err   error
+	}
+	inorder.Run(len(patterns), m.atOnce, len(patterns), func(i int) matches {
+		t := patterns[i]
+		if !t.IsPattern {
+			return matches{paths: []vfs.Path{t.Root}}
+		}
+		paths, err := vfs.MatchFolders(ctx, t.Root)
+		if err == nil && len(paths) == 0 {
+			err = fmt.Errorf("%w: no folder matches %s", ErrNoBackups, errs.Quote(t.Root.String()))
+		}
+		return matches{paths, err}
+	}, func(i int, found matches) {
+		t := patterns[i]
+		if found.err != nil {
+			unmatched = append(unmatched, TargetResult{Root: t.Root, Err: found.err})
+		}
+		for _, p := range found.paths {
+			targets = append(targets, Target{Root: p, Layout: t.Layout, Policy: t.Policy})
+		}
+	})
+	return targets, unmatched
+}
+
+func (m *many) run(n int, do func(i int) TargetResult) error {
+	inorder.Run(n, m.atOnce, targetsAtOnce, do, func(_ int, r TargetResult) { m.take(r) })
+	if m.worst == nil {
+		return nil
+	}
+	return fmt.Errorf("%d of %d targets are not done, such as: %w", m.failed, m.total, m.worst)
+}
+
+func (m *many) take(r TargetResult) {
+	m.total++
+	if r.Err != nil {
+		m.failed++
+		outweighs := errors.Is(m.worst, vfs.ErrLocked) && !errors.Is(r.Err, vfs.ErrLocked)
+		if m.worst == nil || outweighs {
+			m.worst = r.Err
+		}
+	}
+	if m.ended != nil {
+		m.ended(r)
+	}
+}
