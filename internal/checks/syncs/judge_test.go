@@ -23,6 +23,12 @@ func (s *schedule) judge(w *watch, r result) {
 			s.lossy[name] = s.lossy[name] || r.err != nil || w.twice
 		}
 	}
+	// Only the run that sent a late marker can tell it from a writer's, and a further fault can stop that run.
+	if slices.ContainsFunc(s.gate.Met, func(f faulty.Fault) bool { return f != frozen && f != faulty.Writer }) {
+		for _, name := range w.late {
+			s.foreign[name] = true
+		}
+	}
 	calm := len(s.gate.Met) == 0
 	if calm && r.err != nil {
 		s.checkRefusal(w, r)

@@ -3,6 +3,7 @@ package syncs
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/versofs/versofs/internal/origin"
 	"github.com/versofs/versofs/internal/testenv/faulty"
@@ -26,6 +27,9 @@ type watch struct {
 	// looks are the requests that read. Those in blind came before the source's file was last written.
 	looks []*faulty.Request
 	blind map[string][]*faulty.Request
+
+	// late has the files whose delete marker, or record of deletes, a freeze has delayed.
+	late []string
 
 	changes, bodies, added int
 }
@@ -89,6 +93,13 @@ func (s *schedule) observe(r *faulty.Request) {
 			s.checkTargetChange(name, was, is)
 		}
 	}
+	for _, name := range names {
+		isMarker := slices.ContainsFunc(notIn(s.dst.now[name], dst[name]), func(e stores.Entry) bool { return e.Marker })
+		isRecord := strings.HasSuffix(r.Key, origin.DeletionsName(name))
+		if w.op.History && time.Since(r.Sent) > time.Second && (isMarker || isRecord) {
+			w.late = append(w.late, name)
+		}
+	}
 }
 
 func (s *schedule) checkTargetChange(name string, was, is stores.History) {
@@ -115,8 +126,11 @@ func (s *schedule) checkTargetChange(name string, was, is stores.History) {
 			fail("a version was destroyed")
 		}
 	}
-	isReplayed := w.op.History && s.had[version{name, missing}]
-	if content(was) == missing || content(is) != missing || isReplayed {
+	if content(was) == missing || content(is) != missing {
+		return
+	}
+	isTakenBack := !is.Has(was[0].Tag)
+	if w.op.History && (s.had[version{name, missing}] || isTakenBack) {
 		return
 	}
 	// To a role that may list only a prefix, S3 denies a file that is missing.
