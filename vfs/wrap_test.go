@@ -88,7 +88,8 @@ func TestEveryPathFromAWrappedOneIsWrapped(t *testing.T) {
 	require.Len(t, derived, 13)
 	for _, p := range derived {
 		assert.IsType(t, &memfs.Path{}, p.(logged).Path.(logged).Path)
-		assert.Equal(t, p.String(), p.(logged).Path.String())
+		inner := p.(logged).Path
+		assert.Equal(t, p.String(), inner.String())
 	}
 }
 

@@ -47,9 +47,10 @@ func listen(t *testing.T, backend string) *socket {
 	handlers := map[string]http.Handler{stores.S3: s.S3, stores.GCS: s.GCS, stores.Azure: s.Azure, stores.Vault: vaulttest.New("token")}
 	server := httptest.NewUnstartedServer(handlers[backend])
 	server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
-		if state == http.StateNew {
+		switch state {
+		case http.StateNew:
 			s.accepted.Add(1)
-		} else if state == http.StateClosed {
+		case http.StateClosed:
 			s.closed <- struct{}{}
 		}
 	}

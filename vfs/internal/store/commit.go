@@ -136,7 +136,7 @@ type watchedBody struct {
 
 func (b *watchedBody) Read(p []byte) (int, error) {
 	n, err := b.Reader.Read(p)
-	if err == io.EOF { //nolint:errorlint // only the bare one is the end
+	if err == io.EOF {
 		b.ended.Store(true)
 	}
 	return n, err

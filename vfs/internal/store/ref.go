@@ -53,6 +53,7 @@ type pathKind[P fmt.Stringer] struct {
 	typ  reflect.Type
 }
 
+//nolint:unused // called through a generic interface, which the linter cannot follow
 func (d Door[P]) door() Door[P] { return d }
 
 // leads returns the Ref, and the type of the backend's own paths.
