@@ -1,0 +1,155 @@
+package verify
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/vfs/driver"
+	"github.com/versofs/versofs/vfs/internal/store"
+	"github.com/versofs/versofs/vfs/report"
+)
+
+// Check is a caller's own check: see vfs.WithBackupCheck.
+type Check func(ctx context.Context, content io.Reader) error
+
+// File is one version that is to be checked.
+type File struct {
+	driver.Entry
+	// Format is what the layout promises, if anything.
+	Format string
+	// Only says that the key has had no other version.
+	Only bool
+	// Sums are versions of its .sha256 companion. One of them must have its SHA-256.
+	Sums []driver.Entry
+}
+
+// Checker checks the files of one store.
+type Checker struct {
+	Store *store.Client
+	// Own may be nil.
+	Own Check
+	// Thrifty reads neither a file that was checked when it was saved, nor one in a class
+	// that bills for reading.
+	Thrifty bool
+}
+
+// billedClasses are those of S3, GCS and Azure that charge for each byte read, or cannot be read at once.
+var billedClasses = []string{
+	"STANDARD_IA", "ONEZONE_IA", "GLACIER_IR", "GLACIER", "DEEP_ARCHIVE", "NEARLINE", "COLDLINE", "ARCHIVE", "Cool", "Cold", "Archive",
+}
+
+// File checks a version. One that may not be read is unchecked, and any other failure an error.
+func (c Checker) File(ctx context.Context, f File) (report.Verdict, error) {
+	if f.Size == 0 && !f.SizeUnknown() {
+		return Stream(strings.NewReader(""), Expect{Format: f.Format})
+	}
+	if c.Thrifty {
+		if verdict, err := c.byMark(ctx, f); verdict.Health != "" || err != nil {
+			return verdict, err
+		}
+		if slices.Contains(billedClasses, f.StorageClass) {
+			return report.Verdict{Health: report.Unchecked, Reason: "its class, " + f.StorageClass + ", bills for reading"}, nil
+		}
+	}
+	return c.Into(ctx, f, nil)
+}
+
+// Into is File that always reads. If restart is not nil, it gives the place for the whole
+// content, before each attempt.
+func (c Checker) Into(ctx context.Context, f File, restart func() (io.Writer, error)) (report.Verdict, error) {
+	for attempt := 1; ; attempt++ {
+		verdict, err := c.read(ctx, f, restart)
+		switch _, own := errs.As[ownFailure](err); {
+		case own:
+			return report.Verdict{}, err
+		case errors.Is(err, errs.ErrDamaged) && attempt < store.WholeReads:
+		case errors.Is(err, errs.ErrDamaged):
+			// That often, it is not the way here.
+			return report.Verdict{Health: report.Damaged, Reason: Cause(err)}, nil
+		case store.IsRefusal(err) && !store.EndsRun(err) && restart == nil:
+			return report.Verdict{Health: report.Unchecked, Reason: Cause(err)}, nil
+		default:
+			return verdict, err
+		}
+	}
+}
+
+// Cause is an error's text without the operation and the URL.
+func Cause(err error) string {
+	if failure, ok := errs.As[*report.OpError](err); ok {
+		return errs.Describe(failure.Err)
+	}
+	return errs.Describe(err)
+}
+
+func (c Checker) read(ctx context.Context, f File, restart func() (io.Writer, error)) (report.Verdict, error) {
+	// Reading by ID is a right of its own, which kops gives no backup store.
+	file, err := c.Store.OpenListed(ctx, f.Entry, !f.Current)
+	if err != nil {
+		return report.Verdict{}, err
+	}
+	defer file.Close()
+	var copies []io.Writer
+	if restart != nil {
+		to, err := restart()
+		if err != nil {
+			return report.Verdict{}, ownFailure{err}
+		}
+		copies = append(copies, to)
+	}
+	sum := sha256.New()
+	if len(f.Sums) > 0 {
+		copies = append(copies, sum)
+	}
+	verdict, err := Content(ctx, file, Expect{Format: f.Format, Name: f.Key}, c.Own, copies...)
+	if err != nil || len(f.Sums) == 0 || verdict.Health == report.Damaged {
+		return verdict, err
+	}
+	return c.byCompanion(ctx, f, hex.EncodeToString(sum.Sum(nil)), verdict)
+}
+
+// maxSumFile is far more than a line of sha256sum.
+const maxSumFile = 64 << 10
+
+var sha256Digits = regexp.MustCompile(`\b[0-9a-f]{64}\b`)
+
+// byCompanion takes the forms of sha256sum, BSD's sha256 and PowerShell, and a bare value.
+func (c Checker) byCompanion(ctx context.Context, f File, sum string, verdict report.Verdict) (report.Verdict, error) {
+	var stated []string
+	for _, e := range f.Sums {
+		file, err := c.Store.OpenListed(ctx, e, !e.Current)
+		if store.IsRefusal(err) {
+			continue
+		}
+		if err != nil {
+			return report.Verdict{}, err
+		}
+		text, err := io.ReadAll(io.LimitReader(file, maxSumFile))
+		_ = file.Close() // reading has told all there is to know
+		if err != nil {
+			return report.Verdict{}, err
+		}
+		// Without its zeros, UTF-16 reads as ASCII.
+		stated = append(stated, sha256Digits.FindAllString(strings.ToLower(strings.ReplaceAll(string(text), "\x00", "")), -1)...)
+	}
+	switch {
+	case len(stated) == 0:
+		return verdict, nil
+	case !slices.Contains(stated, sum):
+		return report.Verdict{Health: report.Damaged, Format: verdict.Format, Reason: "it does not have the SHA-256 of its companion"}, nil
+	}
+	return vouch(verdict, "sha256"), nil
+}
+
+// vouch adds a check that has passed to a verdict that is not Damaged.
+func vouch(verdict report.Verdict, by string) report.Verdict {
+	format := strings.TrimPrefix(verdict.Format+", "+by, ", ")
+	return report.Verdict{Health: report.Good, Format: format, Empty: verdict.Empty}
+}
