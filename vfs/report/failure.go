@@ -21,6 +21,7 @@ type Failure struct {
 // refusals is the error for many entries.
 type refusals struct {
 	locked, failed int64
+	damaged        int64 // of those that failed
 	sample         []Failure
 }
 
@@ -40,6 +41,8 @@ func (e *refusals) Error() string {
 		return first
 	case e.failed == 0:
 		return fmt.Sprintf("%d entries are locked, such as: %s", e.locked, first)
+	case e.locked+e.failed == e.damaged:
+		return fmt.Sprintf("%d backups are damaged, such as: %s", e.damaged, first)
 	case e.locked == 0:
 		return fmt.Sprintf("%d entries failed, such as: %s", e.failed, first)
 	}

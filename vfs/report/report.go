@@ -48,6 +48,8 @@ type Report struct {
 	// LastLarge counts the versions that a prune by the rules for backups keeps, and
 	// that are over twice as large as all newer ones which it keeps.
 	LastLarge int64 `json:"lastLarge,omitempty"`
+	// Damaged counts the backups that a check has found so. Failures names them.
+	Damaged int64 `json:"damaged,omitempty"`
 	// Newer counts the files that vfs.RestoreTree kept although they did not exist
 	// at its time. vfs.WithRemoveNewer removes them.
 	Newer int64 `json:"newer,omitempty"`
@@ -85,16 +87,17 @@ func (r *Report) Add(other Report) {
 	r.LastCopies += other.LastCopies
 	r.LastLarge += other.LastLarge
 	r.Newer += other.Newer
+	r.Damaged += other.Damaged
 }
 
-// Err returns the error for the locked and failed entries, or nil if there are
+// Err returns the error for the locked and failed entries and the damaged backups, or nil if there are
 // none. It matches vfs.ErrLocked only if none failed for another reason.
 func (r Report) Err() error {
-	locked, failed := r.Locked.Entries(), r.Failed.Entries()
+	locked, failed := r.Locked.Entries(), r.Failed.Entries()+r.Damaged
 	if locked+failed == 0 {
 		return nil
 	}
-	return &refusals{locked: locked, failed: failed, sample: r.Failures}
+	return &refusals{locked: locked, failed: failed, damaged: r.Damaged, sample: r.Failures}
 }
 
 func (r *Report) empty() bool {

@@ -106,7 +106,7 @@ func (p Policy) checkAge(plan Plan) error {
 		return d.Group == group && d.State == Complete && !d.sound() && d.Time.After(newest[group])
 	}
 	if slices.ContainsFunc(plan.Decisions, failed) {
-		text += " (those that are empty or far smaller do not count)"
+		text += " (those that are damaged, empty or far smaller do not count)"
 	}
 	if len(stale) > 1 {
 		text += fmt.Sprintf("; %d of %d groups have no recent one", len(stale), len(newest))

@@ -1,6 +1,7 @@
 package retention
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,11 +9,17 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/internal/op"
+	"github.com/versofs/versofs/vfs/internal/store"
 )
 
 // Run finds the backups below root, plans, and applies the plan, from one
 // listing. It deletes nothing unless that listing is whole and the plan passes
 // the policy's guards.
+//
+// Before a group loses a backup, and for Policy.MaxAge, its newest is read and checked, and
+// then older ones until one is not damaged: see [vfs.WithVerify]. A damaged one takes no
+// other's place, and the error then matches [vfs.ErrDamaged].
 //
 // A backup that is refused does not hold up the others. The error matches
 // [vfs.ErrLocked] only if nothing but locks kept backups from going; running
@@ -38,10 +45,10 @@ func Run(ctx context.Context, root vfs.Path, layout Layout, policy Policy, opts 
 				return pinned(b)
 			}
 		}
-		if res.Plan, err = policy.plan(j.matcher, found.Inventory, found.all, now); err != nil {
-			return asFinding(err)
+		if res.Plan, err = j.checkedPlan(ctx, policy, found, now); err != nil {
+			return err
 		}
-		outcome, err := j.remove(ctx, found.all, policy.HideLocked)
+		outcome, err := j.carryOut(ctx, found.all, &res)
 		for i := range found.all {
 			if !j.tree.DryRun && outcome(i).Status == Removed {
 				found.all[i].Seen = "" // no version is left to record
@@ -81,14 +88,19 @@ func Apply(ctx context.Context, root vfs.Path, plan Plan, opts ...vfs.SweepOptio
 		}
 		for i := range plan.Decisions {
 			d := &plan.Decisions[i]
-			if at, ok := index[d.Name]; ok && d.Remove {
+			if at, ok := index[d.Name]; ok {
 				now := &found.all[at]
-				now.Remove = d.covers(now.State, j.unpack(nil, now.Seen))
+				now.Remove = d.Remove && d.covers(now.State, j.unpack(nil, now.Seen))
+				now.Small = d.Small
+				now.Idle = d.Idle
 			}
 		}
 		plan.spareWoken(j.matcher, found.all)
+		if err := j.checkBeforeApplying(ctx, plan, found.all); err != nil {
+			return err
+		}
 		res.Plan = plan
-		outcome, err := j.remove(ctx, found.all, plan.HideLocked)
+		outcome, err := j.carryOut(ctx, found.all, &res)
 		removals := make([]Removal, len(plan.Decisions))
 		for i := range plan.Decisions {
 			d := &plan.Decisions[i]
@@ -105,6 +117,35 @@ func Apply(ctx context.Context, root vfs.Path, plan Plan, opts ...vfs.SweepOptio
 		return asFinding(res.finish(func(i int) Removal { return removals[i] }, j.tree.Report(), err))
 	})
 	return res, err
+}
+
+// checkBeforeApplying spares what the backups' present state makes a plan need after all.
+func (j *job) checkBeforeApplying(ctx context.Context, plan Plan, all []Decision) error {
+	now, err := j.tree.Present()
+	if err != nil {
+		return err
+	}
+	changed, err := j.checkRelied(ctx, all, now, false)
+	if err != nil {
+		return err
+	}
+	for i := range all {
+		if changed && all[i].Idle {
+			all[i].Remove = false // it may have been outlived only by what is damaged
+		}
+	}
+	_, err = j.checkBeforeLocking(ctx, plan, all, now)
+	return err
+}
+
+// carryOut locks before it removes, so that a series is never left without its locks.
+func (j *job) carryOut(ctx context.Context, all []Decision, res *Result) (outcome func(i int) Removal, err error) {
+	var unlocked error
+	if res.Locks, unlocked, err = j.lock(ctx, res.Plan.Locking); err != nil {
+		return func(int) Removal { return Removal{Status: NotReached} }, store.Fail(op.Retain.Name, j.root, err)
+	}
+	outcome, err = j.remove(ctx, all, res.Plan.HideLocked)
+	return outcome, cmp.Or(err, store.Fail(op.Retain.Name, j.root, unlocked))
 }
 
 // checkMayDelete refuses, before any request, what could not be carried out.

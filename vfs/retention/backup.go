@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/internal/history"
 )
 
@@ -57,6 +58,8 @@ type Backup struct {
 	MaybeRestored bool `json:"maybeRestored,omitempty"`
 	// Changed is its latest write or deletion, or zero if the store does not tell.
 	Changed time.Time `json:"changed,omitzero"`
+	// Verdict is nil unless the backup was read. A plan goes by it.
+	Verdict *vfs.Verdict `json:"verdict,omitempty"`
 	// Seen is an opaque record of its versions. [Apply] deletes no others.
 	Seen string `json:"seen,omitempty"`
 }

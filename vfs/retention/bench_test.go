@@ -70,7 +70,7 @@ func BenchmarkHeap(b *testing.B) {
 		}
 	})
 	for b.Loop() {
-		res, err := retention.Run(b.Context(), root, retention.EtcdManagerLayout(), policy, vfs.WithNow(now), measure)
+		res, err := retention.Run(b.Context(), root, anyContent(retention.EtcdManagerLayout()), policy, vfs.WithNow(now), measure)
 		require.NoError(b, err)
 		after = liveHeap()
 		require.EqualValues(b, 2*n, res.Report.Removed.Versions+res.Report.Kept.Versions)

@@ -163,3 +163,9 @@ func kept(plan retention.Plan) []string {
 	slices.Sort(names)
 	return names
 }
+
+// anyContent is a tool's layout for a test whose files are no real snapshots.
+func anyContent(l retention.Layout) retention.Layout {
+	l.Format = ""
+	return l
+}

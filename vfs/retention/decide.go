@@ -33,20 +33,32 @@ type series struct {
 	joinTies bool
 }
 
+// dated returns the part of a group that is its series.
+func dated(group []Decision, now time.Time) (first, end int) {
+	end = len(group)
+	for first < end && group[first].Time.IsZero() {
+		first++
+	}
+	for first < end && group[end-1].Time.After(now) {
+		end--
+	}
+	return first, end
+}
+
 // thin applies the rules to a group, and the guards that its order calls for.
 func (p Policy) thin(m *matcher, group []Decision, now time.Time) {
-	first, end := 0, len(group)
-	for ; first < end && group[first].Time.IsZero(); first++ {
-		group[first].keep(KeepUnknownAge)
+	first, end := dated(group, now)
+	for i := range group[:first] {
+		group[i].keep(KeepUnknownAge)
 	}
-	for ; first < end && group[end-1].Time.After(now); end-- {
-		group[end-1].keep(KeepFuture)
+	for i := end; i < len(group); i++ {
+		group[i].keep(KeepFuture)
 	}
 	s := series{all: group[first:end], joinTies: !m.OneSeries}
 	for _, size := range measures(group) {
 		weights := p.weigh(group, size, now)[first:end]
 		for _, r := range p.rules() {
-			s.apply(r, weights, now, cmp.Or(p.Location, time.UTC))
+			s.apply(r, weights, now, cmp.Or(p.Location, time.UTC), func(d *Decision) { d.keep(Reason(r.Name)) })
 		}
 	}
 	if d := s.newest(func(d *Decision) bool { return d.State == Complete }); d != nil {
@@ -75,7 +87,7 @@ func (p Policy) thin(m *matcher, group []Decision, now time.Time) {
 			d.Reason = KeepNewest
 		case d.State == Complete && d.Reason == "":
 			d.remove(RemoveExpired)
-		case d.State == Complete && !counts(d):
+		case d.State == Complete && (!counts(d) || d.damaged()):
 			d.Reason = d.flaw()
 		case d.State == Complete, newest == nil:
 		case d.State == Remnant && d.Reason == "" && superseded:
@@ -87,10 +99,10 @@ func (p Policy) thin(m *matcher, group []Decision, now time.Time) {
 	}
 }
 
-// apply gives a rule's name as the reason to the backups that it keeps. A remnant
+// apply calls kept for the backups that a rule keeps. A remnant
 // takes nobody's place.
-func (s series) apply(r keep.Rule, weights []keep.Weight, now time.Time, zone *time.Location) {
-	walk := r.Walk(now, zone, func(i int) { s.all[i].keep(Reason(r.Name)) })
+func (s series) apply(r keep.Rule, weights []keep.Weight, now time.Time, zone *time.Location, kept func(*Decision)) {
+	walk := r.Walk(now, zone, func(i int) { kept(&s.all[i]) })
 	var place int64
 	for i := range slices.Backward(s.all) {
 		d := &s.all[i]
@@ -147,6 +159,7 @@ func (p Policy) grace(d *Decision, now time.Time) Reason {
 // guard spares what a group must not lose, whatever has made it due to go. newest is
 // as for keepLastLarge.
 func (p Policy) guard(m *matcher, group []Decision, newest *Decision) error {
+	keepAllIfNoneGood(group)
 	m.keepTogether(group)
 	if err := p.askPinned(group); err != nil {
 		return err

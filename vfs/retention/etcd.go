@@ -6,6 +6,7 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/timespec"
+	"github.com/versofs/versofs/vfs/internal/verify"
 )
 
 // EtcdManagerLayout returns the layout of etcd-manager's backups: folders whose
@@ -21,6 +22,8 @@ func EtcdManagerLayout() Layout {
 		Required:   []string{data},
 		Only:       []string{data, meta},
 
+		Name:          "*-000001",
+		Format:        verify.Etcd,
 		OneSeries:     true,
 		ControlFolder: "control",
 	}

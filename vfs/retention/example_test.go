@@ -35,7 +35,8 @@ func Example() {
 		log.Fatal(err)
 	}
 	noon := time.Date(2026, 3, 4, 12, 0, 0, 0, time.UTC)
-	result, err := retention.Run(ctx, root, retention.EtcdManagerLayout(), policy, vfs.WithNow(noon))
+	unread := vfs.WithVerify(vfs.VerifyNone) // these are no real snapshots, so none would be removed
+	result, err := retention.Run(ctx, root, retention.EtcdManagerLayout(), policy, vfs.WithNow(noon), unread)
 	if err != nil {
 		log.Fatal(err)
 	}

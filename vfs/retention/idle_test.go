@@ -1,6 +1,7 @@
 package retention_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io/fs"
@@ -44,7 +45,7 @@ func TestAnIdleGroupGoesButForItsPins(t *testing.T) {
 	policy.Pins, policy.MaxAge = []string{snapshot("old", 60*day)}, 30*day
 	policy.Pinned = func(b retention.Backup) (bool, error) { return b.Name == snapshot("old", 50*day), nil }
 	for range 2 {
-		res := b.mustRun(retention.K3sLayout(), policy)
+		res := b.mustRun(anyContent(retention.K3sLayout()), policy)
 		b.holds(snapshot("live", time.Hour), snapshot("old", 60*day), snapshot("old", 50*day), snapshot("recent", 29*day))
 		assert.Equal(t, map[string]time.Time{"live": now.Add(-time.Hour), "recent": now.Add(-29 * day)}, res.Plan.Newest())
 	}
@@ -71,7 +72,7 @@ func TestAGroupIsNotIdleInDoubt(t *testing.T) {
 			change(b, &policy)
 			before := b.stored()
 			for _, clock := range []time.Time{now, now.AddDate(20, 0, 0), now.AddDate(-20, 0, 0)} {
-				_, err := b.runAt(clock, retention.K3sLayout(), policy)
+				_, err := b.runAt(clock, anyContent(retention.K3sLayout()), policy)
 				require.NoError(t, err)
 				b.holds(before...)
 			}
@@ -81,7 +82,7 @@ func TestAGroupIsNotIdleInDoubt(t *testing.T) {
 
 func TestAnIdleGroupKeepsWhatHasNoDate(t *testing.T) {
 	b := newBucket(t).node("live", day).node("old", 50*day, 40*day)
-	inv, err := retention.Find(b.ctx, b.root, retention.K3sLayout())
+	inv, err := retention.Find(b.ctx, b.root, anyContent(retention.K3sLayout()))
 	require.NoError(t, err)
 	inv.Backups[2].Changed = time.Time{} // as after a delete on Azure
 	plan, err := retiring.Plan(inv, now)
@@ -95,19 +96,19 @@ func TestAnIdleGroupGivesWayOnlyToBackupsAsGood(t *testing.T) {
 		files := []string{"snapshot_2025-11-01_050607.db", "static_kuberesources_2025-11-01_050607.tar.gz"}
 		forced := []string{"snapshot_2026-03-01_050607__POSSIBLY_DIRTY__.db", "static_kuberesources_2026-03-01_050607__POSSIBLY_DIRTY__.tar.gz"}
 		b := newBucket(t).put(files...).ago(3 * day).put(forced...)
-		b.mustRun(retention.OpenShiftLayout(), retiring)
+		b.mustRun(anyContent(retention.OpenShiftLayout()), retiring)
 		b.holds(files[0], forced[0], files[1], forced[1])
 	})
 	t.Run("tiny backups", func(t *testing.T) {
 		b, policy := newBucket(t), retiring
 		for _, age := range []time.Duration{60 * day, 50 * day} {
-			require.NoError(t, b.ago(age).store.Plant("backups/"+snapshot("old", age), make([]byte, 1<<16)))
+			require.NoError(t, b.ago(age).store.Plant("backups/"+snapshot("old", age), bytes.Repeat([]byte("x"), 1<<16)))
 		}
-		_, err := retention.Apply(b.ctx, b.root, stored(t, b.node("new", day).plan(retention.K3sLayout(), policy)))
+		_, err := retention.Apply(b.ctx, b.root, stored(t, b.node("new", day).plan(anyContent(retention.K3sLayout()), policy)))
 		require.NoError(t, err)
 		b.holds(snapshot("new", day), snapshot("old", 60*day), snapshot("old", 50*day))
 		policy.AllowShrink = true
-		b.mustRun(retention.K3sLayout(), policy)
+		b.mustRun(anyContent(retention.K3sLayout()), policy)
 		b.holds(snapshot("new", day))
 	})
 }
@@ -116,7 +117,7 @@ func TestApplyLooksAgainAtWhyAGroupIsIdle(t *testing.T) {
 	old, live := snapshot("old", 40*day), snapshot("live", day)
 	planned := func() (*bucket, retention.Plan) {
 		b := newBucket(t).node("old", 40*day).node("live", day)
-		return b, stored(t, b.plan(retention.K3sLayout(), retiring))
+		return b, stored(t, b.plan(anyContent(retention.K3sLayout()), retiring))
 	}
 	b, plan := planned()
 	for range 2 {
@@ -137,7 +138,7 @@ func TestApplyLooksAgainAtWhyAGroupIsIdle(t *testing.T) {
 	b.holds(live, old, snapshot("old", time.Hour))
 
 	b = newBucket(t).node("old", 50*day, 40*day).node("live", day)
-	plan = b.plan(retention.K3sLayout(), retiring)
+	plan = b.plan(anyContent(retention.K3sLayout()), retiring)
 	res, err = retention.Apply(b.ctx, b.put(old).root, plan)
 	require.NoError(t, err)
 	assert.Equal(t, []string{snapshot("old", 50*day) + " changed", old + " changed"}, statuses(res))
@@ -155,7 +156,7 @@ func TestAStructThatEmbedsAPlanKeepsItsOwnFields(t *testing.T) {
 		retention.Plan
 		By string
 	}
-	want := reviewed{newBucket(t).node("a", 2*day, day).plan(retention.K3sLayout(), keepOne), "ops"}
+	want := reviewed{newBucket(t).node("a", 2*day, day).plan(anyContent(retention.K3sLayout()), keepOne), "ops"}
 	text, err := json.Marshal(want)
 	require.NoError(t, err)
 	var got reviewed
@@ -165,15 +166,15 @@ func TestAStructThatEmbedsAPlanKeepsItsOwnFields(t *testing.T) {
 
 func TestAPlanSurvivesJSONAndALaterFormatIsRefused(t *testing.T) {
 	b := newBucket(t).node("old", 40*day).node("live", 2*day, day).put("consul-1772500767123456789.snap")
-	bare := retention.K3sLayout()
+	bare := anyContent(retention.K3sLayout())
 	bare.Companions = nil
-	for _, plan := range []retention.Plan{b.plan(retention.K3sLayout(), keepOne), b.plan(bare, retiring), b.plan(retention.ConsulLayout(), keepOne)} {
+	for _, plan := range []retention.Plan{b.plan(anyContent(retention.K3sLayout()), keepOne), b.plan(bare, retiring), b.plan(anyContent(retention.ConsulLayout()), keepOne)} {
 		assert.Equal(t, plan, stored(t, plan))
-		assert.Equal(t, 2, plan.Format)
+		assert.Equal(t, 3, plan.Format)
 		plan.Format++
 		_, err := retention.Apply(b.ctx, b.root, stored(t, plan))
 		require.ErrorIs(t, err, fs.ErrInvalid)
-		require.ErrorContains(t, err, "format 3")
+		require.ErrorContains(t, err, "format 4")
 	}
 	require.Len(t, b.stored(), 4)
 
@@ -202,20 +203,20 @@ func TestMaxAgeFailsAfterThinning(t *testing.T) {
 	b := newBucket(t).node("a", 4*day, 3*day).node("b", day)
 	require.NoError(t, b.ago(time.Hour).store.Plant("backups/"+snapshot("a", time.Hour), nil))
 	b.lock(vfs.Compliance, unlock, snapshot("a", 4*day))
-	_, err := b.run(retention.K3sLayout(), policy)
+	_, err := b.run(anyContent(retention.K3sLayout()), policy)
 	require.ErrorIs(t, err, retention.ErrStale)
 	assert.NotErrorIs(t, err, vfs.ErrLocked, "waiting will not help")
 	assert.Regexp(t, "group a .* is 3d old.*locks", err)
 
-	_, err = b.runAt(unlock, retention.K3sLayout(), policy)
+	_, err = b.runAt(unlock, anyContent(retention.K3sLayout()), policy)
 	assert.ErrorContains(t, err, "2 of 2 groups")
 	b.holds(snapshot("a", 3*day), snapshot("a", time.Hour), snapshot("b", day))
 
 	for files, stale := range map[string]bool{"": true, ".metadata/" + snapshot("a", time.Hour): true, snapshot("a", -9*time.Hour): false} {
-		_, err := newBucket(t).ago(time.Hour).put(strings.Fields(files)...).run(retention.K3sLayout(), policy)
+		_, err := newBucket(t).ago(time.Hour).put(strings.Fields(files)...).run(anyContent(retention.K3sLayout()), policy)
 		assert.Equal(t, stale, err != nil, files)
 	}
-	_, err = newBucket(t).put(snapshot("a", -400*day)).run(retention.K3sLayout(), policy)
+	_, err = newBucket(t).put(snapshot("a", -400*day)).run(anyContent(retention.K3sLayout()), policy)
 	assert.ErrorIs(t, err, retention.ErrStale, "a name from the future hides no stopped writer")
 }
 
@@ -224,11 +225,11 @@ func TestOnlyNodesOfOneThingExpire(t *testing.T) {
 		return cluster + "-" + now.Add(-age).Format(time.RFC3339) + ".snap"
 	}
 	b := newBucket(t).put(talos("prod", 62*day), talos("prod", 61*day), talos("prod", 60*day)).ago(day).put(talos("test", day))
-	_, err := b.run(retention.TalosLayout(), retiring)
+	_, err := b.run(anyContent(retention.TalosLayout()), retiring)
 	assert.ErrorIs(t, err, retention.ErrStale)
 	assert.ErrorContains(t, err, "prod")
 	b.holds(talos("prod", 61*day), talos("prod", 60*day), talos("test", day))
-	b.ago(day).put(talos("prod", day)).mustRun(retention.TalosLayout(), retiring)
+	b.ago(day).put(talos("prod", day)).mustRun(anyContent(retention.TalosLayout()), retiring)
 
 	layout := retention.Layout{Pattern: `(?P<group>.+)/etcd-snapshot-(?P<node>.+)-(?P<time>\d+)`, TimeFormat: retention.UnixSeconds, Depth: 2}
 	b = newBucket(t).put("a/"+snapshot("n1", 60*day), "b/"+snapshot("n1", 60*day)).ago(day).put("b/" + snapshot("n2", day))
@@ -241,7 +242,7 @@ func TestASnapshotWithANameOfItsOwnOutlivesItsNode(t *testing.T) {
 	named := []string{snapshot("manual-n1", 91*day), snapshot("manual-n1", 90*day)}
 	b := newBucket(t).put(named...).node("n1", 61*day, 60*day).node("n2", day)
 	for range 2 {
-		b.mustRun(retention.K3sLayout(), retiring)
+		b.mustRun(anyContent(retention.K3sLayout()), retiring)
 		b.holds(append(named, snapshot("n1", 60*day), snapshot("n2", day))...)
 	}
 }
@@ -252,13 +253,13 @@ func TestBackupsTakenByHandNeitherExpireNorGoStale(t *testing.T) {
 		return fmt.Sprintf("on-demand-%s-%d", node, now.Add(-age).Unix())
 	}
 	b := newBucket(t).put(onDemand("n1", 90*day), snapshot("pre-upgrade-n1", 90*day)).node("n1", day).node("n2", day).put(onDemand("n2", day))
-	assert.Empty(t, b.mustRun(retention.K3sLayout("etcd-snapshot"), policy).Removals)
-	assert.Empty(t, b.mustRun(retention.K3sLayout("etcd-snapshot", "on-demand"), policy).Removals)
-	assert.Empty(t, b.mustRun(retention.K3sLayout("on-demand"), policy).Removals)
-	_, err := b.runAt(now.Add(3*day), retention.K3sLayout("on-demand"), policy)
+	assert.Empty(t, b.mustRun(anyContent(retention.K3sLayout("etcd-snapshot")), policy).Removals)
+	assert.Empty(t, b.mustRun(anyContent(retention.K3sLayout("etcd-snapshot", "on-demand")), policy).Removals)
+	assert.Empty(t, b.mustRun(anyContent(retention.K3sLayout("on-demand")), policy).Removals)
+	_, err := b.runAt(now.Add(3*day), anyContent(retention.K3sLayout("on-demand")), policy)
 	assert.ErrorIs(t, err, retention.ErrStale, "where they are all there is, the newest of them counts")
 
 	b = newBucket(t).put("snapshot_2025-11-01_050607__POSSIBLY_DIRTY__.db", "static_kuberesources_2025-11-01_050607__POSSIBLY_DIRTY__.tar.gz")
 	b.ago(0).put("snapshot_2026-03-04_050607.db", "static_kuberesources_2026-03-04_050607.tar.gz")
-	assert.Empty(t, b.mustRun(retention.OpenShiftLayout(), policy).Removals)
+	assert.Empty(t, b.mustRun(anyContent(retention.OpenShiftLayout()), policy).Removals)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
@@ -17,8 +18,14 @@ type job struct {
 	// root is the tree's URL.
 	root string
 
+	// hollows counts the verdicts that bear on the plan.
+	hollows atomic.Int64
+	// due are the backups that need a lock.
+	due []dueLock
+
 	mu         sync.Mutex
-	passedOver map[string]error // why each folder, by its name below the root, could not be read
+	locks      map[string]vfs.Lock // of current versions, by key
+	passedOver map[string]error    // why each folder, by its name below the root, could not be read
 }
 
 // start runs work as one operation.
@@ -29,7 +36,7 @@ func start(ctx context.Context, root vfs.Path, layout Layout, opts []vfs.SweepOp
 	done, err := op.Run(ctx, op.Retain, root, opts, func(ctx context.Context, tree *op.Tree) error {
 		m, err := layout.compile()
 		if err == nil {
-			err = work(ctx, &job{matcher: m, tree: tree, root: root.String()})
+			err = work(ctx, &job{matcher: m, tree: tree, root: root.String(), locks: map[string]vfs.Lock{}})
 		}
 		if errs.IsNotExist(err) {
 			return errs.Classify(nil, err) // callers take that for a tree without backups

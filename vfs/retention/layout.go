@@ -14,6 +14,7 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs/driver"
+	"github.com/versofs/versofs/vfs/internal/verify"
 )
 
 // Time formats for names that hold a number.
@@ -51,6 +52,11 @@ type Layout struct {
 	// Depth is how many path elements make a name: 2 for "node1/dump.gz". Zero
 	// means one, so that no wildcard reaches into a folder unasked.
 	Depth int `json:"depth,omitempty"`
+	// Name is that of a new backup, with a * for its time. Without it none can be saved.
+	Name string `json:"name,omitempty"`
+	// Format promises that each backup is a snapshot of "etcd", "vault" or "consul", perhaps
+	// compressed or encrypted. Anything else is then damaged. In a folder it is for the Required files.
+	Format string `json:"format,omitempty"`
 	// OneSeries says that each name in a group is a whole backup of the same thing.
 	// Without it, a plan is refused if names differ in more than their time and a
 	// compression's ending, or if the pattern has no named part at all.
@@ -140,6 +146,8 @@ func (l Layout) compile() (*matcher, error) {
 	case !usableFormat(l.TimeFormat):
 		return nil, errs.Invalid("the time format %q does not fix a time: give %q, %q, %q, or Go's reference time from the year down, as in 2006-01-02T15:04:05",
 			l.TimeFormat, UnixSeconds, UnixMillis, UnixNanos)
+	case !slices.Contains([]string{"", verify.Etcd, verify.Vault, verify.Consul}, l.Format):
+		return nil, errs.Invalid("a layout can promise the format %s, %s or %s, and not %q", verify.Etcd, verify.Vault, verify.Consul, l.Format)
 	case l.Depth < 0:
 		return nil, errs.Invalid("the layout's depth, %d, is negative", l.Depth)
 	}

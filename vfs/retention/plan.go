@@ -54,6 +54,10 @@ const (
 	KeepSmall Reason = "small"
 	KeepEmpty Reason = "empty"
 	KeepLink  Reason = "link"
+	// KeepDamaged has failed its check, and stays as an empty one does.
+	KeepDamaged Reason = "damaged"
+	// KeepNoneGood is in a group whose complete backups are all damaged or empty.
+	KeepNoneGood Reason = "none-good"
 	// KeepCompanion is a companion without its backup, whose name is the start of one that stays.
 	KeepCompanion Reason = "companion"
 	// KeepFuture is dated after the plan's time.
@@ -107,6 +111,8 @@ type Plan struct {
 	// Time is the time that ages were counted to.
 	Time       time.Time `json:"time"`
 	HideLocked bool      `json:"hideLocked,omitempty"`
+	// Locking is nil unless the policy has a LockMode.
+	Locking *Locking `json:"locking,omitempty"`
 	// Decisions are in order of group, and within one from oldest to newest.
 	Decisions []Decision `json:"decisions"`
 	Ignored   Ignored    `json:"ignored"`
@@ -150,19 +156,25 @@ func (p Policy) plan(m *matcher, inv Inventory, all []Decision, now time.Time) (
 	}
 	return Plan{
 		Format: latestFormat, Root: inv.Root, Endpoint: inv.Endpoint, Layout: inv.Layout, Time: now.UTC(),
-		HideLocked: p.HideLocked, Decisions: all, Ignored: inv.Ignored,
+		HideLocked: p.HideLocked, Locking: p.planLocks(m, all, now), Decisions: all, Ignored: inv.Ignored,
 	}, nil
 }
 
 // check refuses an inventory from which no plan can be made.
 func (inv Inventory) check(backups int, now time.Time) error {
-	onlyControl := inv.ControlFiles > 0 && inv.ControlFiles == inv.Ignored.Files
 	switch {
 	case now.IsZero():
 		return errs.Invalid("a plan needs the time that ages are counted to")
 	case backups > maxBackups:
 		return errs.Invalid("%d backups are more than the %d that one plan can hold", backups, maxBackups)
-	case backups == 0 && len(inv.Ignored.Examples) > 0 && !onlyControl:
+	}
+	return inv.checkMatched(backups)
+}
+
+// checkMatched fails if files are stored, and the layout takes none for a backup.
+func (inv Inventory) checkMatched(backups int) error {
+	onlyControl := inv.ControlFiles > 0 && inv.ControlFiles == inv.Ignored.Files
+	if backups == 0 && len(inv.Ignored.Examples) > 0 && !onlyControl {
 		return inv.noBackups()
 	}
 	return nil

@@ -1,10 +1,12 @@
 package retention
 
 import (
+	"slices"
 	"time"
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/keep"
+	"github.com/versofs/versofs/vfs"
 )
 
 // Policy says which backups to keep. Its rules add up: a backup stays if any of
@@ -46,13 +48,19 @@ type Policy struct {
 	// Any other group that has been outlived for this long stays, and [Run] ends in [ErrStale].
 	ExpireIdle time.Duration
 	// MaxAge makes [Run] end in [ErrStale] if a group's newest complete backup is
-	// older than this, or there is none. Small and empty backups do not count. It
+	// older than this, or there is none. Small, empty and damaged backups do not count. It
 	// changes no decision.
 	MaxAge time.Duration
 	// HideLocked soft-deletes a backup that is due to go but locked, instead of
 	// leaving it. A later run purges it once the lock and Grace, which must be
 	// set, have both ended. It needs a versioned store.
 	HideLocked bool
+
+	// LockMode and LockFor lock each backup that a rule by age is certain to keep: for that
+	// long, but never past the end of the rule. A lock is renewed once under half of LockFor is
+	// left, so run more often than that. It is never shortened, and a damaged backup gets none.
+	LockMode vfs.LockMode
+	LockFor  time.Duration
 
 	// MaxRemove refuses a plan that removes more backups than this, and MaxShare
 	// one that removes more than this part of them, from 0 to 1. Zero is no cap.
@@ -94,6 +102,20 @@ func (p Policy) Validate() error {
 		return errs.Invalid("the cap on removals, %d, is negative", p.MaxRemove)
 	case !(p.MaxShare >= 0 && p.MaxShare <= 1): // also NaN
 		return errs.Invalid("the cap on the share removed, %v, is not between 0 and 1", p.MaxShare)
+	}
+	return p.checkLocks(rules)
+}
+
+func (p Policy) checkLocks(rules []keep.Rule) error {
+	switch {
+	case p.LockMode == "" && p.LockFor == 0:
+		return nil
+	case p.LockMode != vfs.Governance && p.LockMode != vfs.Compliance:
+		return errs.Invalid("the lock mode must be %q or %q, not %q", vfs.Governance, vfs.Compliance, p.LockMode)
+	case p.LockFor < 2*shortestLock:
+		return errs.Invalid("a lock needs a period of at least %v", 2*shortestLock)
+	case !slices.ContainsFunc(rules, func(r keep.Rule) bool { return r.Within > 0 }):
+		return errs.Invalid("nothing would be locked: only a rule by age is certain to keep a backup, and the policy has rules by count")
 	}
 	return nil
 }

@@ -238,7 +238,7 @@ func TestThePresetKeepsWhatEtcdManagerKeeps(t *testing.T) {
 		for _, name := range names {
 			b.put(name+"/etcd.backup.gz", name+"/_etcd_backup.meta")
 		}
-		_, err = b.runAt(at, retention.EtcdManagerLayout(), policy)
+		_, err = b.runAt(at, anyContent(retention.EtcdManagerLayout()), policy)
 		require.NoError(rt, err)
 		require.Equal(rt, etcdManagerKeeps(names, at, hourly, daily), b.folders())
 	})
@@ -284,7 +284,7 @@ func TestABucketStopsGrowingOverThreeYears(t *testing.T) {
 		year := (hour - 1) / (365 * 24)
 		most[year] = max(most[year], len(list))
 		if hour%(30*24) == 0 || hour >= hours-48 {
-			_, err := b.runAt(at, retention.EtcdManagerLayout(), policy)
+			_, err := b.runAt(at, anyContent(retention.EtcdManagerLayout()), policy)
 			require.NoError(t, err)
 			require.Equal(t, kept(plan), b.folders(), at)
 			require.Len(t, b.stored(), 2*len(list))

@@ -15,6 +15,8 @@ type Result struct {
 	Plan Plan `json:"plan"`
 	// Removals has an entry for each backup that the plan removes, in its order.
 	Removals []Removal `json:"removals"`
+	// Locks are those that were set or renewed.
+	Locks []NewLock `json:"locks,omitempty"`
 	// Report counts the backups' files and versions. Those of hidden backups
 	// count as kept, and the plan's ignored files not at all.
 	Report vfs.Report `json:"report"`
@@ -177,7 +179,9 @@ func (r *Result) finish(outcome func(decision int) Removal, report vfs.Report, e
 			}
 		}
 	}
-	if err := report.Err(); ended == nil && err != nil {
+	if err := report.Err(); ended == nil && err != nil && left == 0 {
+		return err // only damage
+	} else if ended == nil && err != nil {
 		return fmt.Errorf("could not remove %d of %d backups in %q: %w", left, len(r.Removals), r.Plan.Root, err)
 	}
 	return ended

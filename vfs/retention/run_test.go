@@ -190,11 +190,11 @@ func TestForeignFilesInAndBesideABackupAreNeverTouched(t *testing.T) {
 	b.put(foreign...).put("control/etcd-cluster-spec")
 	require.NoError(t, b.store.Plant("backups2/"+older+"/etcd.backup.gz", nil))
 
-	res := b.mustRun(retention.EtcdManagerLayout(), retention.Policy{Last: 1, Grace: time.Second})
+	res := b.mustRun(anyContent(retention.EtcdManagerLayout()), retention.Policy{Last: 1, Grace: time.Second})
 	assert.ElementsMatch(t, append(foreign, "control/etcd-cluster-spec", "backups2/"+older+"/etcd.backup.gz",
 		old+"/", newest+"/", newest+"/etcd.backup.gz", newest+"/_etcd_backup.meta"), b.stored())
 	assert.EqualValues(t, len(foreign), res.Plan.Ignored.Files)
-	assert.Len(t, b.plan(retention.EtcdManagerLayout(), keepOne).Decisions, 1)
+	assert.Len(t, b.plan(anyContent(retention.EtcdManagerLayout()), keepOne).Decisions, 1)
 }
 
 func TestAWholeFolderGoesWithAllItsHistory(t *testing.T) {

@@ -55,8 +55,8 @@ func (b *bucket) refuses(layout retention.Layout, policy retention.Policy, field
 
 func TestANewClustersFolderIsNothingToDo(t *testing.T) {
 	b := newBucket(t).put(days(1, 12, "control/@/_command.json")...)
-	assert.EqualValues(t, 12, b.mustRun(retention.EtcdManagerLayout(), keepOne).Plan.Ignored.Files)
-	_, err := b.put("main/control/spec").run(retention.EtcdManagerLayout(), keepOne)
+	assert.EqualValues(t, 12, b.mustRun(anyContent(retention.EtcdManagerLayout()), keepOne).Plan.Ignored.Files)
+	_, err := b.put("main/control/spec").run(anyContent(retention.EtcdManagerLayout()), keepOne)
 	assert.ErrorIs(t, err, retention.ErrNoBackups)
 }
 

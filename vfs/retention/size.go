@@ -11,7 +11,7 @@ import (
 
 // data is the bytes that a restore would read, or zero if a part of them is missing.
 func (b *Backup) data() int64 {
-	if b.Empty || b.Link {
+	if b.Empty || b.Link || b.hollow() {
 		return 0
 	}
 	return b.Size - b.OldSize
@@ -49,6 +49,8 @@ func (d *Decision) sound() bool { return d.State == Complete && !d.Small && d.da
 // flaw is the reason of a complete backup that stays, and is not sound.
 func (d *Decision) flaw() Reason {
 	switch {
+	case d.damaged() && !d.Empty:
+		return KeepDamaged
 	case d.Link:
 		return KeepLink
 	case d.data() == 0:

@@ -1,6 +1,7 @@
 package retention_test
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"slices"
@@ -23,7 +24,7 @@ func endOf(day int) time.Time { return time.Date(2025, 1, day, 23, 59, 0, 0, tim
 func (b *bucket) putSized(size int, names ...string) *bucket {
 	for _, name := range names {
 		b.clock = b.clock.Add(time.Second)
-		require.NoError(b, b.store.Plant("backups/"+name, make([]byte, size)))
+		require.NoError(b, b.store.Plant("backups/"+name, bytes.Repeat([]byte("x"), size)))
 	}
 	return b
 }

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"github.com/versofs/versofs/vfs/internal/verify"
 )
 
 // K3sLayout returns the layout of the etcd snapshots of k3s and RKE2:
@@ -20,7 +22,7 @@ func K3sLayout(names ...string) Layout {
 	}
 	return Layout{
 		Pattern: group + `-(?P<time>\d+)(?:\.zip)?`, TimeFormat: UnixSeconds, OneSeries: true,
-		Companions: []Companion{{File: ".metadata/*"}}, OnDemand: `^on-demand-`,
+		Companions: []Companion{{File: ".metadata/*"}}, OnDemand: `^on-demand-`, Format: verify.Etcd,
 	}
 }
 
@@ -29,7 +31,7 @@ func K3sLayout(names ...string) Layout {
 func TalosLayout() Layout {
 	return Layout{
 		Pattern:    `(?P<group>.+)-(?P<time>\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:Z|[+-]\d\d:\d\d))\.snap(?:\.zst)?(?:\.age)?`,
-		TimeFormat: time.RFC3339, OneSeries: true,
+		TimeFormat: time.RFC3339, OneSeries: true, Format: verify.Etcd,
 	}
 }
 
@@ -42,7 +44,7 @@ func TalosLayout() Layout {
 func OpenShiftLayout() Layout {
 	return Layout{
 		Pattern:    `(?:.*/)?snapshot_(?P<time>\d{4}-\d\d-\d\d_\d{6})(?P<group>__POSSIBLY_DIRTY__)?\.db`,
-		TimeFormat: "2006-01-02_150405", OneSeries: true, OnDemand: "__POSSIBLY_DIRTY__",
+		TimeFormat: "2006-01-02_150405", OneSeries: true, OnDemand: "__POSSIBLY_DIRTY__", Format: verify.Etcd,
 		Companions: []Companion{{File: "static_kuberesources_*.tar.gz", Of: "snapshot_*.db", Required: true}},
 	}
 }
@@ -51,15 +53,22 @@ func OpenShiftLayout() Layout {
 // names are the values of NAME to take in, and each is a group. The defaults are
 // Vault's own "vault-snapshot", and the raft snapshot agent's "raft_snapshot".
 func VaultLayout(names ...string) Layout {
-	return Layout{
+	l := Layout{
 		Pattern:    `(?P<group>` + anyOf(names, "vault-snapshot", "raft_snapshot") + `)-(?P<time>\d+)\.snap`,
-		TimeFormat: UnixNanos, OneSeries: true,
+		TimeFormat: UnixNanos, OneSeries: true, Format: verify.Vault,
 	}
+	switch len(names) {
+	case 0:
+		l.Name = "vault-snapshot-*.snap"
+	case 1:
+		l.Name = names[0] + "-*.snap"
+	}
+	return l
 }
 
 // ConsulLayout returns the layout of Consul's snapshot agent: consul-NANOSECONDS.snap.
 func ConsulLayout() Layout {
-	return Layout{Pattern: `consul-(?P<time>\d+)\.snap`, TimeFormat: UnixNanos, OneSeries: true}
+	return Layout{Pattern: `consul-(?P<time>\d+)\.snap`, TimeFormat: UnixNanos, OneSeries: true, Name: "consul-*.snap", Format: verify.Consul}
 }
 
 // anyOf is a pattern for exactly the names, or for the defaults if there are none.

@@ -17,14 +17,14 @@ import (
 var tidy = retention.Policy{Last: 1, Grace: day}
 
 func TestEachToolsListingIsThinned(t *testing.T) {
-	inFolders := retention.OpenShiftLayout()
+	inFolders := anyContent(retention.OpenShiftLayout())
 	inFolders.Depth = 2
 	for name, c := range map[string]struct {
 		layout            retention.Layout
 		goes, stays, left []string
 	}{
 		"k3s": {
-			retention.K3sLayout(),
+			anyContent(retention.K3sLayout()),
 			[]string{
 				"etcd-snapshot-ip-10-0-1-5-1772514000", ".metadata/etcd-snapshot-ip-10-0-1-5-1772514000",
 				"etcd-snapshot-ip-10-0-2-9-1772514002", "etcd-snapshot-ip-10-0-2-9-1772557202.zip", ".metadata/etcd-snapshot-ip-10-0-2-9-1772557202.zip",
@@ -40,19 +40,19 @@ func TestEachToolsListingIsThinned(t *testing.T) {
 			},
 		},
 		"k3s, on demand too": {
-			retention.K3sLayout("etcd-snapshot", "on-demand"),
+			anyContent(retention.K3sLayout("etcd-snapshot", "on-demand")),
 			[]string{"on-demand-a-1772511234", ".metadata/on-demand-a-1772511234"},
 			[]string{"etcd-snapshot-a-1772600400", "on-demand-a-1772611234"},
 			[]string{"pre-upgrade-a-1772411234"},
 		},
 		"talos": {
-			retention.TalosLayout(),
+			anyContent(retention.TalosLayout()),
 			[]string{"prod-2026-03-04T05:06:07Z.snap.age", "prod-2026-03-04T07:00:00+02:00.snap", "prod-eu-2026-03-01T05:06:07Z.snap.zst"},
 			[]string{"prod-2026-03-04T05:16:07Z.snap.zst.age", "prod-eu-2026-03-02T05:06:07Z.snap.age"},
 			[]string{"prod-2026-03-01T05:06:07Z.snap.age.tmp", "age.pub"},
 		},
 		"openshift": {
-			retention.OpenShiftLayout(),
+			anyContent(retention.OpenShiftLayout()),
 			[]string{
 				"snapshot_2026-03-01_050607.db", "static_kuberesources_2026-03-01_050607.tar.gz",
 				"static_kuberesources_2026-03-03_050607.tar.gz", "snapshot_2026-03-03_170607.db",
@@ -70,13 +70,13 @@ func TestEachToolsListingIsThinned(t *testing.T) {
 			[]string{"2026-03-01/backup.log", "static_kuberesources_2026-03-01_050607.tar.gz"},
 		},
 		"vault": {
-			retention.VaultLayout(),
+			anyContent(retention.VaultLayout()),
 			[]string{"vault-snapshot-1772600767123456788.snap", "raft_snapshot-1772400767123456789.snap"},
 			[]string{"vault-snapshot-1772600767123456789.snap", "raft_snapshot-1772500767123456789.snap"},
 			[]string{"vault-snapshot-1772500767.snap", "raft_snapshot-17.snap", "consul-1772400767123456789.snap", "manual.snap"},
 		},
 		"consul": {
-			retention.ConsulLayout(),
+			anyContent(retention.ConsulLayout()),
 			[]string{"consul-1772500767123456789.snap"},
 			[]string{"consul-1772600767123456789.snap"},
 			[]string{"consul.snap", "consul-99999999999999999999.snap", "vault-snapshot-1772400767123456789.snap"},
@@ -103,15 +103,15 @@ func TestHalfAPairCountsForNothingAndWaitsForTheGrace(t *testing.T) {
 	b := newBucket(t).ago(time.Hour).put(pair(1)[0]).put(pair(2)...).put(pair(3)[1]).put(pair(4)...).softDelete(pair(4)[1])
 	before := b.stored()
 	var states []retention.State
-	for _, d := range b.mustRun(retention.OpenShiftLayout(), tidy).Plan.Decisions {
+	for _, d := range b.mustRun(anyContent(retention.OpenShiftLayout()), tidy).Plan.Decisions {
 		states = append(states, d.State)
 	}
 	assert.Equal(t, []retention.State{"incomplete", "complete", "incomplete", "deleted"}, states)
 	b.holds(before...)
-	_, err := b.runAt(now.Add(100*day), retention.OpenShiftLayout(), keepOne)
+	_, err := b.runAt(now.Add(100*day), anyContent(retention.OpenShiftLayout()), keepOne)
 	require.NoError(t, err)
 	b.holds(before...)
-	_, err = b.runAt(now.Add(day), retention.OpenShiftLayout(), tidy)
+	_, err = b.runAt(now.Add(day), anyContent(retention.OpenShiftLayout()), tidy)
 	require.NoError(t, err)
 	b.holds(pair(2)...)
 }
@@ -120,7 +120,7 @@ func TestABackupWithAnEmptyPartPushesOutNoOther(t *testing.T) {
 	for empty := range 2 {
 		b := newBucket(t).put(pair(1)...).put(pair(2)[1-empty])
 		require.NoError(t, b.store.Plant("backups/"+pair(2)[empty], nil))
-		assert.Equal(t, retention.KeepEmpty, reasons(b.mustRun(retention.OpenShiftLayout(), tidy).Plan)[pair(2)[0]])
+		assert.Equal(t, retention.KeepEmpty, reasons(b.mustRun(anyContent(retention.OpenShiftLayout()), tidy).Plan)[pair(2)[0]])
 		assert.Len(t, b.stored(), 4)
 	}
 }
@@ -131,7 +131,7 @@ func TestAnOrphanThatMayBelongToAKeptBackupStays(t *testing.T) {
 		layout retention.Layout
 		files  []string
 	}{
-		"its time": {retention.K3sLayout(), []string{".metadata/etcd-snapshot-a-1772600400.zip", "etcd-snapshot-a-1772600400"}},
+		"its time": {anyContent(retention.K3sLayout()), []string{".metadata/etcd-snapshot-a-1772600400.zip", "etcd-snapshot-a-1772600400"}},
 		"its stem": {retention.Layout{Pattern: `db-.*`, OneSeries: true, Companions: sums}, []string{"db-1.sha256", "db-1.sql.gz"}},
 		"two owners": {
 			retention.Layout{Pattern: `.+`, OneSeries: true, Companions: []retention.Companion{{File: "*.sum", Of: "*.xz"}, {File: "*.sum", Of: "*.gz"}}},
@@ -147,7 +147,7 @@ func TestAnOrphanThatMayBelongToAKeptBackupStays(t *testing.T) {
 }
 
 func TestABackupIsNotTakenForAnOrphan(t *testing.T) {
-	layout, files := retention.K3sLayout(), []string{"etcd-snapshot-a-1772514000", "etcd-snapshot-a-1772600400.zip"}
+	layout, files := anyContent(retention.K3sLayout()), []string{"etcd-snapshot-a-1772514000", "etcd-snapshot-a-1772600400.zip"}
 	layout.Companions = append(layout.Companions, retention.Companion{File: "*.zip"})
 	b := newBucket(t).put(files...)
 	_, err := b.run(layout, tidy)
@@ -171,7 +171,7 @@ func TestBadCompanionsAreRefused(t *testing.T) {
 	} {
 		assert.ErrorIs(t, retention.Layout{Pattern: `.+`, OneSeries: true, Companions: bad}.Validate(), fs.ErrInvalid, bad)
 	}
-	l := retention.EtcdManagerLayout()
+	l := anyContent(retention.EtcdManagerLayout())
 	l.Companions = []retention.Companion{{File: "*.log"}}
 	assert.ErrorContains(t, l.Validate(), "single files")
 }

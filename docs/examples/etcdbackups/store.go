@@ -99,5 +99,5 @@ func (s backupStore) cleanUp(ctx context.Context) (retention.Result, error) {
 	if err != nil {
 		return retention.Result{}, err
 	}
-	return retention.Run(ctx, s.root, retention.EtcdManagerLayout(), policy)
+	return retention.Run(ctx, s.root, retention.EtcdManagerLayout(), policy, vfs.WithVerify(vfs.VerifyNone))
 }

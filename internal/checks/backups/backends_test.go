@@ -101,7 +101,7 @@ func TestRetentionRunsOnEveryBackend(t *testing.T) {
 			s.put(t, data1, data1, meta1, meta1, remnant, data3, meta3, unfinished, data5, meta5, "control/spec")
 			require.NoError(t, s.root.Join(meta3).Remove(t.Context()))
 
-			inv, err := retention.Find(t.Context(), s.root, retention.EtcdManagerLayout())
+			inv, err := retention.Find(t.Context(), s.root, anyContent(retention.EtcdManagerLayout()))
 			require.NoError(t, err)
 			plan, err := retention.Policy{Last: 1, Grace: day}.Plan(inv, time.Now().AddDate(50, 0, 0))
 			require.NoError(t, err)
@@ -135,7 +135,7 @@ func TestHidingDestroysNothingOnGCSOrAzure(t *testing.T) {
 			data2, meta2 := etcdBackup("02")
 			c.put(t, data1, meta1, data2, meta2)
 			require.NoError(t, vfs.SetRetention(t.Context(), c.root.Join(data1), "", vfs.Compliance, time.Now().Add(day)))
-			res, err := retention.Run(t.Context(), c.root, retention.EtcdManagerLayout(), hiding)
+			res, err := retention.Run(t.Context(), c.root, anyContent(retention.EtcdManagerLayout()), hiding)
 			require.Len(t, res.Removals, 1, err)
 			assert.Equal(t, c.want, res.Removals[0].Status, err)
 			assert.ElementsMatch(t, []string{data1, meta1, data2, meta2}, c.stored())
@@ -153,7 +153,7 @@ func TestOnMinIOLockedBackupsGoOnceTheirLocksHaveEnded(t *testing.T) {
 	data4, meta4 := etcdBackup("04")
 	s.put(t, data1, meta1, data2, meta2, data3, data3, meta3, data4, meta4)
 	run := func(policy retention.Policy, opts ...vfs.SweepOption) (retention.Result, error) {
-		return retention.Run(ctx, s.root, retention.EtcdManagerLayout(), policy, opts...)
+		return retention.Run(ctx, s.root, anyContent(retention.EtcdManagerLayout()), policy, opts...)
 	}
 	require.NoError(t, vfs.SetLegalHold(ctx, s.root.Join(data2), "", true))
 	// On a busy machine a short period may be over before the server sees it.
@@ -191,4 +191,10 @@ func TestOnMinIOLockedBackupsGoOnceTheirLocksHaveEnded(t *testing.T) {
 	_, err = run(retention.Policy{Last: 1, Grace: time.Nanosecond})
 	require.NoError(t, err)
 	assert.ElementsMatch(t, []string{data4, meta4}, s.stored())
+}
+
+// anyContent is a tool's layout for a test whose files are no real snapshots.
+func anyContent(l retention.Layout) retention.Layout {
+	l.Format = ""
+	return l
 }

@@ -30,7 +30,7 @@ func againstPurge(tb testing.TB) (retain, purge time.Duration) {
 		return took
 	}
 	retain = timed(func(root vfs.Path) (vfs.Report, error) {
-		res, err := retention.Run(tb.Context(), root, retention.EtcdManagerLayout(), keepOne)
+		res, err := retention.Run(tb.Context(), root, anyContent(retention.EtcdManagerLayout()), keepOne)
 		return res.Report, err
 	})
 	return retain, timed(func(root vfs.Path) (vfs.Report, error) { return vfs.PurgeTree(tb.Context(), root) })

@@ -113,7 +113,7 @@ func TestTenThousandBackupsAreThinnedInAtMost200Requests(t *testing.T) {
 			policy, err := retention.EtcdManagerPolicy(nil)
 			require.NoError(t, err)
 
-			res, err := retention.Run(t.Context(), b.root, retention.EtcdManagerLayout(), policy, vfs.WithNow(now))
+			res, err := retention.Run(t.Context(), b.root, anyContent(retention.EtcdManagerLayout()), policy, vfs.WithNow(now))
 			require.NoError(t, err)
 			for _, name := range kept(res.Plan) {
 				want = append(want, name+"/_etcd_backup.meta", name+"/etcd.backup.gz")
@@ -304,7 +304,7 @@ func TestACompanionGoesOnlyOnceItsBackupIsGone(t *testing.T) {
 	for refused, want := range [][]string{pair(1), pair(1)[1:]} {
 		b := newS3(t, s3test.Versioned).put(slices.Concat(pair(1), pair(2), pair(3))...)
 		b.refuse(pair(1)[refused])
-		res, err := retention.Run(t.Context(), b.root, retention.OpenShiftLayout(), keepOne, vfs.WithNow(now))
+		res, err := retention.Run(t.Context(), b.root, anyContent(retention.OpenShiftLayout()), keepOne, vfs.WithNow(now))
 		require.ErrorIs(t, err, fs.ErrPermission)
 		assert.Equal(t, []retention.Status{retention.Failed, retention.PartlyDeleted}[refused], res.Removals[0].Status)
 		assert.ElementsMatch(t, slices.Concat(want, pair(3)), b.stored())

@@ -1,6 +1,7 @@
 package backups
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -122,7 +123,7 @@ func (w *world) write(s *series, size int64, off time.Duration) {
 	case undatedNames:
 		key += fmt.Sprintf("-%x", w.Uint32())
 	}
-	_, err := w.server.Seed("bucket", s3test.Version{Key: key, Body: make([]byte, size), ModTime: now})
+	_, err := w.server.Seed("bucket", s3test.Version{Key: key, Body: bytes.Repeat([]byte("x"), int(size)), ModTime: now})
 	require.NoError(w, err)
 }
 

@@ -14,7 +14,7 @@ var layers = [][]string{
 	{"vfs/driver"},
 	{"vfs/report"},
 	{"vfs/internal/store", "vfs/internal/managed"},
-	{"vfs/internal/history"},
+	{"vfs/internal/history", "vfs/internal/verify"},
 	{"vfs/internal/copies", "vfs/internal/divide", "vfs/internal/join", "vfs/internal/timeline"},
 	{"vfs/internal/op", "vfs/internal/transfer"},
 	{"vfs/internal/sweep", "vfs/internal/restore", "vfs/internal/uploads", "vfs/internal/pair"},

@@ -58,6 +58,12 @@ func (t *Tree) Upload(u driver.UploadEntry, outcome report.Outcome, refusal erro
 	t.tell(Event{Entry: e, Upload: true, Outcome: outcome, Err: refusal})
 }
 
+// Damage reports a backup, or a version that is one, which a check has found damaged.
+func (t *Tree) Damage(e driver.Entry, reason string) {
+	t.Amend(func(r *report.Report) { r.Damaged++ })
+	t.fail(e.Key, e.VersionID, report.Failed, t.Name(e, errs.New(errs.ErrDamaged, "the backup is damaged: %s", reason)))
+}
+
 // Name returns a refusal as the report has it: with the entry that it is about.
 func (t *Tree) Name(e driver.Entry, refusal error) error {
 	if _, isLock := errs.As[*driver.LockedError](refusal); isLock || refusal == nil {

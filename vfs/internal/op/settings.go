@@ -7,6 +7,7 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/internal/verify"
 	"github.com/versofs/versofs/vfs/report"
 )
 
@@ -27,6 +28,9 @@ type Settings struct {
 	DeletedFor   time.Duration
 	DeletedSince time.Time
 	Now          time.Time
+
+	Verify verify.Scope
+	Check  verify.Check
 
 	Concurrency int
 	RequestRate float64
@@ -79,6 +83,10 @@ func (s Settings) check(kind Kind, hasFilter bool) error {
 		return errs.Invalid("the time since deletion, %v, is negative", s.DeletedFor)
 	case s.DeletedFor > 0 && !s.OnlyDeleted:
 		return errs.Invalid("DeletedFor is set without OnlyDeleted")
+	case s.Verify > verify.None:
+		return errs.Invalid("WithVerify has no scope %d", s.Verify)
+	case s.Verify == verify.None && s.Check != nil:
+		return errs.Invalid("WithBackupCheck and VerifyNone contradict each other")
 	case s.LockCheck && s.NoLockCheck:
 		return errs.Invalid("WithLockCheck and WithNoLockCheck contradict each other")
 	}

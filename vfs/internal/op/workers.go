@@ -49,7 +49,12 @@ func (o *Op) WorkersUpTo(ctx context.Context, limit int, feed func(ctx context.C
 
 // Each does the work for the numbers from 0 to n-1 on the Workers.
 func (o *Op) Each(ctx context.Context, n int, work func(ctx context.Context, i int) error) error {
-	return o.Workers(ctx, func(ctx context.Context, start func(func() error)) error {
+	return o.EachUpTo(ctx, o.Budget.Concurrency(), n, work)
+}
+
+// EachUpTo is Each with fewer goroutines.
+func (o *Op) EachUpTo(ctx context.Context, limit, n int, work func(ctx context.Context, i int) error) error {
+	return o.WorkersUpTo(ctx, limit, func(ctx context.Context, start func(func() error)) error {
 		for i := 0; i < n && ctx.Err() == nil; i++ {
 			start(func() error { return work(ctx, i) })
 		}

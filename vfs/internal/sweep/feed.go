@@ -9,6 +9,7 @@ import (
 	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/history"
 	"github.com/versofs/versofs/vfs/internal/managed"
+	"github.com/versofs/versofs/vfs/internal/store"
 )
 
 // Feed gives a running sweep its work. Its methods wait while the sweep has
@@ -68,7 +69,13 @@ func (f *Feed) through(p Policy) func(*history.Chunk) error {
 		decided.refusal = cmp.Or(refusal, decided.refusal)
 		if t, ok := policy.(Thin); ok {
 			if c.First {
-				thin = t.begin(now, f.sweep)
+				begin := func() *thinning { return t.begin(now, f.sweep) }
+				thin = begin()
+				if err := thin.check(f.ctx, f.sweep, decided, begin); store.EndsRun(err) || f.ctx.Err() != nil {
+					return cmp.Or(context.Cause(f.ctx), err)
+				} else if err != nil {
+					decided.refusal = err
+				}
 			}
 			decided = thin.amend(decided)
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/copies"
 	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/report"
 )
 
 const (
@@ -62,6 +63,10 @@ type thinning struct {
 	// unsized is set once a version of unknown size stays.
 	unsized bool
 
+	verdicts verdicts
+	// noneGood says that damage was found, and nothing better.
+	noneGood bool
+
 	held    []entry
 	passed  int          // the entries before held
 	newer   driver.Entry // the version before
@@ -104,7 +109,7 @@ func (f *thinning) amend(p plan) plan {
 			f.judge(i)
 		}
 	}
-	if f.refusal != nil {
+	if f.refusal != nil || f.noneGood {
 		for i := range f.held {
 			f.held[i].goes = false
 		}
@@ -155,7 +160,7 @@ func (f *thinning) judge(i int) {
 	}
 	f.newer = e.Entry
 	position := f.passed + i
-	item := keep.Item{Index: position, Time: f.last, Place: int64(position), Weight: f.scale.Weigh(f.last, e.Size)}
+	item := keep.Item{Index: position, Time: f.last, Place: int64(position), Weight: f.scale.Weigh(f.last, f.size(e))}
 	for _, w := range f.walks {
 		w.Next(item)
 	}
@@ -180,12 +185,12 @@ func (f *thinning) keepLastLarge(e *entry) {
 		e.goes = false
 		f.unsized = true
 	}
-	if f.large.Needs(e.Size) {
+	if f.large.Needs(f.size(e)) {
 		e.goes = false
 		e.lastLarge = f.anyStays
 	}
 	if !e.goes {
-		f.large.Stays(e.Size)
-		f.anyStays = true
+		f.large.Stays(f.size(e))
+		f.anyStays = f.anyStays || f.verdicts[e.VersionID].Health != report.Damaged
 	}
 }

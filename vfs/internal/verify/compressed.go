@@ -15,7 +15,10 @@ import (
 // maxZstdWindow is what the zstd command decodes without being asked for more memory.
 const maxZstdWindow = 128 << 20
 
-func isGzip(head []byte) bool { return bytes.HasPrefix(head, []byte{0x1f, 0x8b}) }
+// isGzip takes in the method and the reserved flags, or one random file in 65,536 would pass.
+func isGzip(head []byte) bool {
+	return bytes.HasPrefix(head, []byte{0x1f, 0x8b, 8}) && (len(head) < 4 || head[3] < 0x20)
+}
 
 func (c *checker) gzip(r *bufio.Reader) finding {
 	content, err := Gunzip(r)

@@ -26,7 +26,7 @@ func Mark(key, crc32c, format string) string {
 // byMark returns no verdict unless the file is still as it was saved. Tools keep the
 // metadata of what they copy or rewrite, so the mark alone does not show that.
 func (c Checker) byMark(ctx context.Context, f File) (report.Verdict, error) {
-	if c.Own != nil || !c.Store.Metadata || !f.Current || !f.Only || f.ChecksumDeclared {
+	if c.Own != nil || !c.Store.Metadata || !f.Current || !f.Only {
 		return report.Verdict{}, nil
 	}
 	info, err := c.Store.Stat(ctx, f.Key, "")

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"io"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -30,6 +31,31 @@ type File struct {
 	Sums []driver.Entry
 }
 
+// Version returns an entry of a history, which is newest first, as a File. sums is the
+// history of its companion. The current companion speaks for the current file, and any for an old one.
+func Version(history []driver.Entry, i int, sums []driver.Entry, format string) File {
+	f := File{Entry: history[i], Format: format, Only: len(history) == 1}
+	for _, sum := range sums {
+		if sum.Live() || (sum.IsData() && !f.Current) {
+			f.Sums = append(f.Sums, sum)
+		}
+	}
+	return f
+}
+
+// Scope is vfs.VerifyScope.
+type Scope uint8
+
+// The scopes.
+const (
+	Newest Scope = iota
+	All
+	None
+)
+
+// AtOnce is how many backups are read side by side. Each may hold a decoder's window.
+const AtOnce = 4
+
 // Checker checks the files of one store.
 type Checker struct {
 	Store *store.Client
@@ -43,6 +69,41 @@ type Checker struct {
 // billedClasses are those of S3, GCS and Azure that charge for each byte read, or cannot be read at once.
 var billedClasses = []string{
 	"STANDARD_IA", "ONEZONE_IA", "GLACIER_IR", "GLACIER", "DEEP_ARCHIVE", "NEARLINE", "COLDLINE", "ARCHIVE", "Cool", "Cold", "Archive",
+}
+
+// All checks the files of one backup, up to the first that is damaged.
+func (c Checker) All(ctx context.Context, files []File) (report.Verdict, error) {
+	var all report.Verdict
+	for _, f := range files {
+		verdict, err := c.File(ctx, f)
+		if err != nil {
+			return report.Verdict{}, err
+		}
+		if len(files) > 1 && verdict.Reason != "" {
+			verdict.Reason = errs.Quote(path.Base(f.Key)) + ": " + verdict.Reason
+		}
+		if all = Worse(all, verdict); all.Health == report.Damaged {
+			break
+		}
+	}
+	if all.Health == "" {
+		return report.Verdict{Health: report.Unchecked, Reason: "it has no file with data"}, nil
+	}
+	return all, nil
+}
+
+// Worse returns the verdict on two files together. The first may be zero. An empty file
+// beside others says nothing.
+func Worse(a, b report.Verdict) report.Verdict {
+	switch {
+	case a.Health == report.Damaged:
+		return a
+	case a.Health == "", b.Health == report.Damaged, a.Empty:
+		return b
+	case b.Health == report.Unchecked && !b.Empty && a.Health == report.Good:
+		return b
+	}
+	return a
 }
 
 // File checks a version. One that may not be read is unchecked, and any other failure an error.

@@ -156,7 +156,7 @@ func TestAnArchiveOfNothingIsEmpty(t *testing.T) {
 func TestAFailureToReadIsNeverDamage(t *testing.T) {
 	for format, data := range whole {
 		for _, cause := range []error{io.ErrUnexpectedEOF, errs.ErrTransient} {
-			for _, end := range []int{0, 30, len(data) - 1, len(data)} {
+			for _, end := range []int{0, 20, len(data) - 1, len(data)} {
 				_, err := Stream(io.MultiReader(bytes.NewReader(data[:end]), iotest.ErrReader(cause)), Expect{})
 				assert.ErrorIs(t, err, cause, "%s after %d bytes", format, end)
 			}

@@ -1,0 +1,80 @@
+package sweep
+
+import (
+	"context"
+	"slices"
+
+	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/vfs/driver"
+	"github.com/versofs/versofs/vfs/internal/verify"
+	"github.com/versofs/versofs/vfs/report"
+)
+
+// verdicts are those of one file's versions, by their IDs.
+type verdicts map[string]report.Verdict
+
+func (v verdicts) isHollow(id string) bool { return v[id].Health == report.Damaged || v[id].Empty }
+
+// check reads the versions that the thinning of a file relies on, before any of them goes.
+// first is the plan of the other rules for its newest entries.
+func (f *thinning) check(ctx context.Context, s Sweep, first plan, begin func() *thinning) error {
+	if s.Verify == verify.None || first.refusal != nil {
+		return nil
+	}
+	f.verdicts = verdicts{}
+	history := make([]driver.Entry, len(first.entries))
+	for i, e := range first.entries {
+		history[i] = e.Entry
+	}
+	for {
+		trial := begin()
+		trial.verdicts = f.verdicts
+		tried := first
+		tried.entries = slices.Clone(first.entries)
+		tried.last = true
+		fates := trial.amend(tried).entries
+		thins := !first.last || slices.ContainsFunc(fates, func(e entry) bool { return e.goes && e.IsData() })
+		if !thins && len(f.verdicts) == 0 && s.Verify != verify.All {
+			return nil
+		}
+		changed, err := f.checkRelied(ctx, s, history, fates)
+		if err != nil || !changed {
+			return err
+		}
+	}
+}
+
+// checkRelied reports whether it has found a version that does not count after all.
+func (f *thinning) checkRelied(ctx context.Context, s Sweep, history []driver.Entry, fates []entry) (changed bool, _ error) {
+	checker := verify.Checker{Store: s.Store, Own: s.Check, Thrifty: true}
+	var found, damage bool
+	for i, e := range fates {
+		relied := !found || e.lastLarge || (s.Verify == verify.All && !e.goes)
+		if !e.IsData() || e.IsFolder() || !relied {
+			continue
+		}
+		if _, known := f.verdicts[e.VersionID]; !known {
+			verdict, err := checker.File(ctx, verify.Version(history, i, nil, ""))
+			if err != nil {
+				return false, errs.New(nil, "checking the version %s: %w", errs.Quote(e.VersionID), err)
+			}
+			f.verdicts[e.VersionID] = verdict
+			changed = changed || (e.Size > 0 && f.verdicts.isHollow(e.VersionID))
+			if verdict.Health == report.Damaged {
+				s.Damage(e.Entry, verdict.Reason)
+			}
+		}
+		found = found || !f.verdicts.isHollow(e.VersionID)
+		damage = damage || f.verdicts[e.VersionID].Health == report.Damaged
+	}
+	f.noneGood = damage && !found
+	return changed, nil
+}
+
+// size is zero for a version in which a check has found nothing to restore.
+func (f *thinning) size(e *entry) int64 {
+	if f.verdicts.isHollow(e.VersionID) {
+		return 0
+	}
+	return e.Size
+}

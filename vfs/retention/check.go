@@ -1,0 +1,145 @@
+package retention
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
+	"github.com/versofs/versofs/vfs/internal/verify"
+)
+
+// This file reads the backups that a plan relies on. Deciding by the verdicts needs no I/O.
+
+// damaged reports whether a check has found b so.
+func (b *Backup) damaged() bool { return b.Verdict != nil && b.Verdict.Health == vfs.Damaged }
+
+// hollow reports whether a check has found nothing to restore in b.
+func (b *Backup) hollow() bool { return b.damaged() || (b.Verdict != nil && b.Verdict.Empty) }
+
+// keepAllIfNoneGood spares a group in which damage was found, and nothing better.
+func keepAllIfNoneGood(group []Decision) {
+	hasDamage := slices.ContainsFunc(group, func(d Decision) bool { return d.damaged() })
+	if hasDamage && !slices.ContainsFunc(group, func(d Decision) bool { return d.sound() }) {
+		for i := range group {
+			group[i].spare(KeepNoneGood)
+		}
+	}
+}
+
+// checkedPlan plans again for as long as a check changes what counts as a backup.
+func (j *job) checkedPlan(ctx context.Context, policy Policy, found listing, now time.Time) (Plan, error) {
+	// The caller is asked about pins, and the caps apply, once the verdicts are in.
+	draft := policy
+	draft.Pinned = nil
+	draft.MaxRemove = 0
+	draft.MaxShare = 0
+	for {
+		plan, err := draft.plan(j.matcher, found.Inventory, found.all, now)
+		if err != nil {
+			return Plan{}, asFinding(err)
+		}
+		changed, err := j.checkRelied(ctx, found.all, now, policy.MaxAge > 0)
+		if err == nil && !changed {
+			changed, err = j.checkBeforeLocking(ctx, plan, found.all, now)
+		}
+		switch {
+		case err != nil:
+			return Plan{}, err
+		case !changed && policy.Pinned == nil:
+			if err := policy.checkCap(found.all); err != nil {
+				return Plan{}, asFinding(err)
+			}
+			return plan, nil
+		}
+		for i := range found.all {
+			found.all[i] = Decision{Backup: found.all[i].Backup}
+		}
+		if !changed {
+			plan, err = policy.plan(j.matcher, found.Inventory, found.all, now)
+			return plan, asFinding(err)
+		}
+	}
+}
+
+// checkRelied checks the groups that lose a backup, or all if everyGroup is set. It
+// reports whether it has found one that does not count after all.
+func (j *job) checkRelied(ctx context.Context, all []Decision, now time.Time, everyGroup bool) (changed bool, _ error) {
+	if j.tree.Verify == vfs.VerifyNone {
+		return false, nil
+	}
+	// An idle group relies on those that go on.
+	everyGroup = everyGroup || slices.ContainsFunc(all, func(d Decision) bool { return d.Idle && d.Remove })
+	var relied [][]Decision
+	for group := range groups(all) {
+		if !group[0].Idle && (everyGroup || countRemoved(group) > 0) {
+			relied = append(relied, group)
+		}
+	}
+	before := j.hollows.Load()
+	err := j.tree.EachUpTo(ctx, verify.AtOnce, len(relied), func(ctx context.Context, i int) error {
+		return j.checkNewest(ctx, relied[i], now)
+	})
+	if err == nil && j.tree.Verify == vfs.VerifyAll {
+		err = j.tree.EachUpTo(ctx, verify.AtOnce, len(all), func(ctx context.Context, i int) error {
+			if all[i].Remove {
+				return nil
+			}
+			return j.check(ctx, &all[i].Backup)
+		})
+	}
+	return j.hollows.Load() > before, err
+}
+
+// checkNewest goes back through a group until a backup is fit to rely on. One that is
+// dated in the future fills no place, but is a sign of life.
+func (j *job) checkNewest(ctx context.Context, group []Decision, now time.Time) error {
+	var futureIsSound, passedOver bool
+	for i := range slices.Backward(group) {
+		d := &group[i]
+		future := d.Time.After(now)
+		if (future && futureIsSound) || (d.Remove && !passedOver) {
+			continue
+		}
+		if err := j.check(ctx, &d.Backup); err != nil {
+			return err
+		}
+		futureIsSound = d.sound()
+		passedOver = passedOver || d.hollow()
+		if d.sound() && !future && !d.MaybeRestored {
+			d.spare(KeepNewest)
+			return nil
+		}
+	}
+	keepAllIfNoneGood(group)
+	return nil
+}
+
+// check gives a complete backup its verdict, unless it has one.
+func (j *job) check(ctx context.Context, b *Backup) error {
+	if b.Verdict != nil || b.State != Complete {
+		return nil
+	}
+	var files []verify.File
+	for _, f := range j.dataFiles(b) {
+		if f.History[0].Live() {
+			files = append(files, verify.Version(f.History, 0, f.Sums, f.Format))
+		}
+	}
+	checker := verify.Checker{Store: j.tree.Store, Own: j.tree.Check, Thrifty: true}
+	verdict, err := checker.All(ctx, files)
+	if err != nil {
+		return errs.New(nil, "checking the backup %s: %w", errs.Quote(b.Name), err)
+	}
+	counted := b.data() > 0
+	b.Verdict = &verdict
+	if b.damaged() {
+		j.tree.Damage(driver.Entry{Key: j.tree.Prefix + b.Name}, verdict.Reason)
+	}
+	if b.damaged() || (counted && b.hollow()) {
+		j.hollows.Add(1)
+	}
+	return nil
+}

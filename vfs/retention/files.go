@@ -1,0 +1,101 @@
+package retention
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
+)
+
+// Stored is a backup with the files that a restore needs. Package backup reads those.
+type Stored struct {
+	Backup
+	Files []File
+}
+
+// File holds data of a backup.
+type File struct {
+	// Name is its path within a folder, or else the last element of its key.
+	Name string
+	// Format is what the layout promises of it, if anything.
+	Format string
+	// History has its versions and delete markers, newest first. Sums is the same for
+	// its .sha256 companion.
+	History, Sums []driver.Entry
+}
+
+// FindFiles is [Find] with each backup's files, in order of group and then from oldest to
+// newest. It fails as a plan does if the layout matches none of the files that are stored.
+func FindFiles(ctx context.Context, root vfs.Path, layout Layout, opts ...vfs.SweepOption) (all []Stored, err error) {
+	_, err = start(ctx, root, layout, opts, func(ctx context.Context, j *job) error {
+		found, err := j.findForPlan(ctx)
+		if err != nil {
+			return err
+		}
+		if err := found.checkMatched(len(found.all)); err != nil {
+			return asFinding(err)
+		}
+		sortBackups(found.all)
+		for _, d := range found.all {
+			files := j.dataFiles(&d.Backup)
+			d.Seen = ""
+			all = append(all, Stored{d.Backup, files})
+		}
+		return nil
+	})
+	return all, err
+}
+
+const sumSuffix = ".sha256"
+
+// dataFiles leaves out what only describes a backup: optional companions, checksums, and a
+// last-written file beside others.
+func (j *job) dataFiles(b *Backup) []File {
+	var data, last []File
+	sums := map[string][]driver.Entry{}
+	for file := range files(j.entries(b)) {
+		e := file[0]
+		f := File{Name: e.file, History: make([]driver.Entry, len(file))}
+		for i := range file {
+			f.History[i] = file[i].Entry
+		}
+		if !j.Folder {
+			f.Name = e.Key[strings.LastIndexByte(e.Key, '/')+1:]
+		}
+		if j.required(e.file) || (!j.Folder && e.file == "") {
+			f.Format = j.Format
+		}
+		switch {
+		case e.role == rolePlaceholder:
+		case strings.HasSuffix(e.Key, sumSuffix) && e.file != "":
+			sums[j.summed(b, e)] = f.History
+		case j.Folder && e.role == roleLast:
+			last = append(last, f)
+		case j.Folder || e.file == "" || j.companionOf(e).Required:
+			data = append(data, f)
+		}
+	}
+	if len(data) == 0 {
+		data = last
+	}
+	for i := range data {
+		data[i].Sums = sums[data[i].History[0].Key]
+	}
+	return slices.Clip(data)
+}
+
+// summed returns the key of the file that a checksum is of.
+func (j *job) summed(b *Backup, sum entry) string {
+	if j.Folder {
+		return strings.TrimSuffix(sum.Key, sumSuffix)
+	}
+	return j.tree.Prefix + b.Name
+}
+
+func (m *matcher) companionOf(e entry) Companion {
+	i, _ := strconv.Atoi(e.file) // owners has written it
+	return m.Companions[i]
+}
