@@ -59,6 +59,12 @@ groups:
         annotations:
           summary: 'No backup for a day in {{ $labels.target }}{{ with $labels.group }}, group {{ . }}{{ end }}'
 
+      - alert: VersoBackupDamaged
+        expr: verso_damaged_backups > 0
+        labels: {severity: critical}
+        annotations:
+          summary: 'verso {{ $labels.command }} has found a damaged backup in {{ $labels.target }}'
+
       - alert: VersoMetricsMissing
         expr: absent(verso_last_run_timestamp_seconds)
         for: 26h

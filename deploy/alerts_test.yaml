@@ -141,6 +141,20 @@ tests:
           - exp_labels: {severity: critical, command: retain, target: "s3://b/a", group: node2}
             exp_annotations: {summary: 'No backup for a day in s3://b/a, group node2'}
 
+  # A drill finds damage, and a later one does not.
+  - interval: 1h
+    input_series:
+      - series: 'verso_damaged_backups{command="backup verify",target="s3://b/a"}'
+        values: 0 1 0
+    alert_rule_test:
+      - eval_time: 1h
+        alertname: VersoBackupDamaged
+        exp_alerts:
+          - exp_labels: {severity: critical, command: backup verify, target: "s3://b/a"}
+            exp_annotations: {summary: 'verso backup verify has found a damaged backup in s3://b/a'}
+      - eval_time: 2h
+        alertname: VersoBackupDamaged
+
   # Nothing reports.
   - interval: 1h
     input_series:

@@ -11,6 +11,9 @@ import (
 // Verdict is the result of checking a backup by its format. Package backup lists the formats.
 type Verdict = report.Verdict
 
+// Health is the short form of a [Verdict].
+type Health = report.Health
+
 // What a [Verdict] can say.
 const (
 	Good      = report.Good

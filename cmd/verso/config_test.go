@@ -131,7 +131,7 @@ func TestOneBucketNameOnTwoServersIsNoOverlap(t *testing.T) {
 	assert.Contains(t, sh.run(2, "retain --yes --config", sh.file(config+"- s3://bkt/a")).errOut, "overlaps")
 	byName := "- s3://bkt/a/b?endpoint=" + strings.Replace(servers[1].URL, "127.0.0.1", "localhost", 1)
 	assert.Contains(t, sh.run(2, "retain --yes --config", sh.file(config+byName)).errOut, "overlaps")
-	sh.run(0, "retain --yes --config", sh.file(config))
+	sh.run(0, "retain --verify none --yes --config", sh.file(config))
 	for _, server := range servers {
 		left, err := server.Versions("bkt", "")
 		require.NoError(t, err)
@@ -191,6 +191,6 @@ func TestTheShippedConfigsAreRightAndWork(t *testing.T) {
 		sh.seed("k3s/a/etcd-snapshot-node-"+fmt.Sprint(testNow.Unix())+": v", "shop/shop-2026-03-10.sql.gz: v")
 		config = strings.NewReplacer("my-state", "bkt/one", "my-backups", "bkt", "/*/backups", "/*", "```", "").Replace(config)
 		config = regexp.MustCompile(`max-age: \w+`).ReplaceAllString(config, "max-age: 2d")
-		assert.EqualValues(t, 1, sh.runJSON(0, "retain --yes --config", sh.file(config)).Backups.Removed)
+		assert.EqualValues(t, 1, sh.runJSON(0, "retain --verify none --yes --config", sh.file(config)).Backups.Removed)
 	}
 }

@@ -60,7 +60,7 @@ func checkFleet(sh *shell, clusters, backups int, put func(key string, held bool
 	config := sh.file(fmt.Sprintf("targets:\n- {url: s3://bkt/state/*/etcd, layout: etcd-manager, keep-last: %d}", keep))
 	expired := int64(backups - keep)
 
-	got := sh.runJSON(1, "retain --yes --config", config)
+	got := sh.runJSON(1, "retain --verify none --yes --config", config)
 	assert.Equal(sh, &targetCounts{Done: clusters - 2, Locked: 1, Failed: 1}, got.TargetCounts)
 	assert.Equal(sh, &backupCounts{Kept: int64(clusters-1) * keep, Removed: int64(clusters-2) * expired, Locked: expired}, got.Backups)
 	assert.Equal(sh, 2*int64(clusters-2)*expired, got.Removed.Versions)
@@ -72,7 +72,7 @@ func checkFleet(sh *shell, clusters, backups int, put func(key string, held bool
 	}
 	assert.Equal(sh, want, stored)
 
-	again := sh.run(1, "retain --yes --config", config)
+	again := sh.run(1, "retain --verify none --yes --config", config)
 	assert.Regexp(sh, `locked +s3://bkt/state/c000/etcd +3 kept, `+ui.Number(expired)+` locked\n +failed +s3://bkt/state/c001/etcd `, again.out)
 	assert.Contains(sh, again.out, fmt.Sprintf("%d targets: %d done, 1 locked, 1 failed.", clusters, clusters-2))
 	assert.Contains(sh, again.errOut, "s3://bkt/state/c001/etcd: none of the files")

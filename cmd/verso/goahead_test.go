@@ -136,7 +136,7 @@ func TestTheGoAheadCommandIsRefusedWhereAVariableThatTheDryRunLackedTakesMore(t 
 			sh.seed(key + ": v")
 		}
 	}
-	goAhead := strings.TrimPrefix(lastLine(sh.run(0, "retain s3://bkt/etcd --preset etcd-manager").out), "verso ")
+	goAhead := strings.TrimPrefix(lastLine(sh.run(0, "retain s3://bkt/etcd --preset etcd-manager --verify none").out), "verso ")
 	t.Setenv("ETCD_MANAGER_DAILY_BACKUPS_RETENTION", "30d")
 	assertOneSentence(t, sh.run(2, goAhead), "other rules than in the dry run")
 	assert.Equal(t, 6, sh.countEntries())

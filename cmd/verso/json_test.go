@@ -30,6 +30,7 @@ type decoded struct {
 		Size                                                int64
 		DeletedAt                                           time.Time
 		DryRun                                              bool
+		Verdict                                             *vfs.Verdict
 		vfs.Footprint
 	}
 	URL, Target, GoAhead, History string
@@ -99,7 +100,7 @@ type diffJSON struct {
 
 type backupCounts struct {
 	Kept, Removed, Locked, Hidden, PartlyDeleted, Failed, NotReached int64
-	IgnoredFiles, SoftDeleted, Unfinished, Waiting                   int64
+	IgnoredFiles, SoftDeleted, Unfinished, Waiting, NewLocks         int64
 }
 
 type targetCounts struct{ Done, Locked, Failed int }

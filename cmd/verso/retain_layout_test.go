@@ -26,7 +26,7 @@ func TestEachNamedLayoutThinsItsToolsFiles(t *testing.T) {
 	} {
 		sh := newShell(t, s3test.Versioned)
 		sh.seed("d/"+names[0]+": v", "d/"+names[0]+".sha256: v", "d/"+names[1]+": v", "d/"+names[1]+".sha256: v")
-		sh.run(0, "retain s3://bkt/d --keep-last 1 --companion *.sha256 --yes --layout "+flags)
+		sh.run(0, "retain s3://bkt/d --keep-last 1 --companion *.sha256 --verify none --yes --layout "+flags)
 		sh.holds("d/"+names[1]+": v", "d/"+names[1]+".sha256: v")
 	}
 	for _, flags := range []string{
@@ -36,7 +36,7 @@ func TestEachNamedLayoutThinsItsToolsFiles(t *testing.T) {
 		sh := newShell(t, s3test.Versioned)
 		sh.seed("d/1/snapshot_2026-03-04_050607.db: v", "d/1/static_kuberesources_2026-03-04_050607.tar.gz: v", "d/2/snapshot_2026-03-05_050607.db: v",
 			"d/2/static_kuberesources_2026-03-05_050607.tar.gz: v", "d/3/snapshot_2026-03-06_050607.db: v")
-		assert.Contains(t, sh.run(0, "retain s3://bkt/d --keep-last 1 --timezone Asia/Tokyo --yes "+flags).out, "2026-03-04 20:06")
+		assert.Contains(t, sh.run(0, "retain s3://bkt/d --keep-last 1 --timezone Asia/Tokyo --verify none --yes "+flags).out, "2026-03-04 20:06")
 		sh.holds("d/2/snapshot_2026-03-05_050607.db: v", "d/2/static_kuberesources_2026-03-05_050607.tar.gz: v", "d/3/snapshot_2026-03-06_050607.db: v")
 	}
 }
@@ -73,7 +73,7 @@ func TestARetiredNodeFailsMaxAgeUntilItExpires(t *testing.T) {
 	snapshot("new", day)
 	snapshot("old", 83*day)
 	current, retired := snapshot("new", time.Hour), snapshot("old", 82*day)
-	const line = "retain s3://bkt/d --layout k3s --keep-last 1"
+	const line = "retain s3://bkt/d --layout k3s --keep-last 1 --verify none"
 	assert.Contains(t, sh.run(0, line).errOut, "backup of the group old is 82 days old")
 
 	dry := sh.run(1, line+" --max-age 26h")
@@ -158,7 +158,7 @@ func TestAPairStaysWholeOnMinIOWhileHalfIsLocked(t *testing.T) {
 		}
 	}
 	sh.run(0, "lock s3://bkt/d/static_kuberesources_2026-03-01_050607.tar.gz --hold")
-	sh.run(3, "retain s3://bkt/d --layout openshift --keep-last 1 --yes")
+	sh.run(3, "retain s3://bkt/d --layout openshift --keep-last 1 --verify none --yes")
 	versions, markers := sh.listed("")
 	assert.Equal(t, want, versions)
 	assert.Empty(t, markers)

@@ -35,17 +35,17 @@ func TestThePresetsPlanStaysShortAndIsCarriedOut(t *testing.T) {
 		}
 	}
 	sh.store(versions...)
-	dry := sh.run(0, "retain s3://bkt/etcd --preset etcd-manager")
+	dry := sh.run(0, "retain s3://bkt/etcd --preset etcd-manager --verify none")
 	assert.Less(t, strings.Count(dry.out, "\n"), 20)
 	for _, want := range []string{`keep +4 .*younger than 1h`, `keep +23 .*oldest of its hour`, `keep +5 .*oldest of its day`, `remove +968 +1.9 GiB`, `control/spec`} {
 		assert.Regexp(t, want, dry.out)
 	}
 	assert.Contains(t, dry.out, "one for each hour for 1d, and one for each day for 5d")
-	assert.Equal(t, "too-many", sh.runJSON(1, "retain s3://bkt/etcd --preset etcd-manager --max-remove 50% --yes").Error.Kind)
+	assert.Equal(t, "too-many", sh.runJSON(1, "retain s3://bkt/etcd --preset etcd-manager --verify none --max-remove 50% --yes").Error.Kind)
 	require.Equal(t, 2001, sh.countEntries())
 	sh.paste(0, dry.out)
 	assert.Equal(t, 1+2*32, sh.countEntries())
-	assert.Contains(t, sh.run(0, "retain s3://bkt/etcd --preset etcd-manager --yes").out, "Nothing to do")
+	assert.Contains(t, sh.run(0, "retain s3://bkt/etcd --preset etcd-manager --verify none --yes").out, "Nothing to do")
 }
 
 func TestThePresetsVariablesAreRefusedIfTheyCouldMeanMonths(t *testing.T) {
@@ -168,7 +168,7 @@ func TestRetainOnMinIOWaitsUntilTheLocksHaveEnded(t *testing.T) {
 			require.NoError(t, err)
 		}
 	}
-	const line = "retain s3://bkt/etcd --layout etcd-manager --keep-last 1"
+	const line = "retain s3://bkt/etcd --layout etcd-manager --keep-last 1 --verify none"
 	assert.Contains(t, sh.run(0, line).out, "locked in governance mode")
 	assert.Equal(t, backupCounts{Kept: 1, Removed: 1, Locked: 1, Waiting: 1}, *sh.runJSON(0, line+" --yes").Backups)
 	require.Equal(t, 4, sh.countEntries())

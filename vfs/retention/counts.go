@@ -49,13 +49,20 @@ type Counts struct {
 	Unfinished  int64 `json:"unfinished"`
 	// Waiting are those of the locked whose locks have a known end.
 	Waiting int64 `json:"waiting"`
+	// NewLocks are those of the kept that were locked, or locked for longer.
+	NewLocks int64 `json:"newLocks"`
 }
 
 // Counts counts the result's backups.
 func (r Result) Counts() Counts {
 	status := map[Status]int64{}
 	left := map[State]int64{}
-	var waiting int64
+	var waiting, newLocks int64
+	for _, l := range r.Locks {
+		if l.Message == "" {
+			newLocks++
+		}
+	}
 	for d, fate := range r.All() {
 		status[fate.Status]++
 		if fate.Status == Kept || fate.Status == Changed {
@@ -77,6 +84,7 @@ func (r Result) Counts() Counts {
 		SoftDeleted:   left[Deleted],
 		Unfinished:    left[Incomplete] + left[Remnant],
 		Waiting:       waiting,
+		NewLocks:      newLocks,
 	}
 }
 
@@ -93,6 +101,7 @@ func (c *Counts) Add(other Counts) {
 	c.SoftDeleted += other.SoftDeleted
 	c.Unfinished += other.Unfinished
 	c.Waiting += other.Waiting
+	c.NewLocks += other.NewLocks
 }
 
 // Total counts each backup once.

@@ -30,7 +30,8 @@ go altogether.
 Where each version is a backup, give the rules of verso retain, such as
 --keep-daily. They go by the time of each write, count the current version too,
 and always keep a file's newest one. With them the URL may also name one file.
-A version stays if any rule keeps it.`,
+A version stays if any rule keeps it. The newest is read and checked first, as
+by verso retain, and a damaged one takes no other's place.`,
 	Example: `  verso prune s3://bucket/state --keep 5
   verso prune s3://bucket/state --keep 2 --older-than 90d --yes
   verso prune s3://bucket/state --keep 0 --yes    # all non-current versions
@@ -52,6 +53,7 @@ func (w *prune) Flags(f *cli.Flags) {
 	f.Var(cli.Count(&w.policy.Keep, 0, math.MaxInt), "keep", "keep each file's newest `N` old versions, beside the current one")
 	f.Var(cli.Duration(&w.policy.KeepFor), "older-than", "only versions replaced or deleted at least `D` ago, such as 30d")
 	w.rules.Add(f)
+	w.Shared.AddVerify(f)
 	f.Bool(&w.file, "file", "the URL is one file, not a tree")
 	f.Recursive(new(bool), "") // it is the default, and typed out of habit
 	w.Shared.AddFilter(f)
@@ -103,7 +105,10 @@ func (w *prune) checkPolicy(e *cli.Env) error {
 		return result.Usagef("prune needs to know what stays; give --keep N, --older-than D above zero, " +
 			"a rule such as --keep-daily 30, or --keep 0 to keep no old version")
 	}
-	return nil
+	if e.Flags.Given("verify", "verify-command") && !w.rules.IsSet() {
+		return result.Usagef("only versions that are backups are checked; give a rule such as --keep-last 7, or leave out --verify and --verify-command")
+	}
+	return w.Shared.CheckVerify()
 }
 
 // chooseFile takes the URL for a file if it names one, and no folder. The command

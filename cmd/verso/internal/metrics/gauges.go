@@ -51,6 +51,11 @@ func NewSample[T int | int64 | float64](name, help string, value T) Sample {
 	return Sample{Gauge: Gauge{Name: Prefix + name, Help: help}, Value: float64(value)}
 }
 
+// Damaged returns the sample of the commands that check backups.
+func Damaged(backups int64) Sample {
+	return NewSample("damaged_backups", "Backups that the last run which checked any has found damaged.", backups)
+}
+
 // With returns s as one of several samples of its gauge.
 func (s Sample) With(label, value string) Sample {
 	s.Label = label

@@ -36,6 +36,7 @@ const (
 	KindManaged     Kind = "managed"
 	KindUnprotected Kind = "unprotected"
 	KindStale       Kind = "stale"
+	KindDamaged     Kind = "damaged"
 	KindDifferent   Kind = "different"
 	KindUnverified  Kind = "unverified"
 	KindOther       Kind = "other"

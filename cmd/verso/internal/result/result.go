@@ -3,6 +3,7 @@
 package result
 
 import (
+	"errors"
 	"time"
 
 	"github.com/versofs/versofs/cmd/verso/internal/ui"
@@ -118,3 +119,8 @@ func Changes(r vfs.Report) int64 { return Count(r.Removed, r.Restored, r.Copied)
 
 // Seen counts the entries that a report has met.
 func Seen(r vfs.Report) int64 { return Changes(r) + Count(r.Kept, r.Locked, r.Failed, r.HeldBack) }
+
+// OnlyDamaged reports whether an operation did all its work, and failed for the damaged backups that it found.
+func OnlyDamaged(r vfs.Report, err error) bool {
+	return errors.Is(err, vfs.ErrDamaged) && r.Damaged > 0 && Count(r.Failed) == 0
+}

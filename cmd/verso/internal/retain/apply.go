@@ -23,7 +23,8 @@ var Apply = cli.Command{
 Without --yes it prints what is left to do.
 
 A backup that has been written to since the plan was made stays. If a backup
-that the plan keeps is gone or damaged, that target loses nothing.`,
+that the plan keeps is gone or has changed, that target loses nothing. The
+newest backups are checked again, as by verso retain.`,
 	Example: `  verso retain --config fleet.yaml --save-plan plan.json
   verso apply plan.json --list
   verso apply plan.json --yes`,
@@ -44,6 +45,7 @@ type apply struct {
 
 func (w *apply) Flags(f *cli.Flags) {
 	f.Bool(&w.otherEndpoint, "other-endpoint", "the store is the plan's, though reached at another address")
+	w.shared.AddVerify(f)
 	w.shared.AddBypass(f)
 	w.shared.AddManaged(f, "go ahead in another tool's tree, with a plan that does not allow that itself")
 	w.shared.AddChanges(f, sweep.RootUsage, listUsage)
@@ -58,6 +60,9 @@ func (w *apply) Label(e *cli.Env, run *metrics.Run) {
 
 // Check checks all of a file's plans, and sends no request.
 func (w *apply) Check(ctx context.Context, e *cli.Env) error {
+	if err := w.shared.CheckVerify(); err != nil {
+		return err
+	}
 	name, err := cli.LocalFile(e.Flags.Args[0])
 	if err != nil {
 		return result.Usagef("apply needs the local file that verso retain --save-plan has written")

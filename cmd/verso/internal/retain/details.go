@@ -18,6 +18,8 @@ type thinned struct {
 
 	// newest is the time of each group's newest complete backup.
 	newest map[string]time.Time
+	// damaged is nil unless a backup was read, since a run that reads none cannot end an alert.
+	damaged *int64
 	// plan is one target's. Without one, idle may say why.
 	plan *plan
 	idle string
@@ -44,16 +46,19 @@ func (d *thinned) HeldUp() bool {
 	return d.Backups != nil && d.Backups.HeldUp()
 }
 
-// hasWork reports whether any backup is to go.
+// hasWork reports whether any backup is to go, or to be locked.
 func (d *thinned) hasWork() bool {
 	c := d.Backups
-	return c != nil && c.Removed+c.Hidden+c.PartlyDeleted > 0
+	return c != nil && c.Removed+c.Hidden+c.PartlyDeleted+c.NewLocks > 0
 }
 
 func (d *thinned) Samples(dryRun bool) (samples []metrics.Sample) {
 	for group, taken := range d.newest {
 		samples = append(samples, metrics.NewSample("newest_backup_timestamp_seconds",
 			"When a group's newest complete backup was taken, or 0 if it has none.", max(taken.Unix(), 0)).With("group", group))
+	}
+	if d.damaged != nil {
+		samples = append(samples, metrics.Damaged(*d.damaged))
 	}
 	if d.Backups == nil {
 		return samples

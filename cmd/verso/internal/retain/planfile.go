@@ -114,6 +114,6 @@ func (w *planWriter) save(ctx context.Context, e *cli.Env, err error) error {
 	if d, ok := e.Result.Details.(*thinned); ok {
 		d.saved = "The plan for " + ui.Counted(w.plans, "target") + " is saved."
 	}
-	e.OfferOther([]string{"apply", w.name}, "allow-root", "bypass-governance", "concurrency", "rate")
+	e.OfferOther([]string{"apply", w.name}, "allow-root", "bypass-governance", "verify", "verify-command", "concurrency", "rate")
 	return err
 }

@@ -26,6 +26,9 @@ type backupEntry struct {
 	Status  retention.Status `json:"status"`
 	Lock    vfs.Lock         `json:"lock,omitzero"`
 	Message string           `json:"message,omitempty"`
+	Verdict *vfs.Verdict     `json:"verdict,omitempty"`
+	// NewLock is the lock that it was given.
+	NewLock vfs.Lock `json:"newLock,omitzero"`
 }
 
 func (d *thinned) Print(p *ui.Printer, r *result.Result) {
@@ -86,10 +89,15 @@ func describeCounts(c *retention.Counts, dryRun bool) string {
 	if unusable := listCounts(counted{c.SoftDeleted, "soft-deleted"}, counted{c.Unfinished, "unfinished"}); unusable != "" {
 		kept += " (" + unusable + ")"
 	}
+	newLocks := "newly locked"
+	if dryRun {
+		newLocks = "to lock"
+	}
 	text := listCounts(
 		counted{c.Kept, kept},
 		counted{c.Removed, word(retention.Removed)},
 		counted{c.Hidden, word(retention.Hidden)},
+		counted{c.NewLocks, newLocks},
 		counted{c.Waiting, "waiting for a lock to end"},
 		counted{c.Locked - c.Waiting, "locked"},
 		counted{c.PartlyDeleted, "partly deleted"},
@@ -119,12 +127,14 @@ func listCounts(all ...counted) string {
 }
 
 func (pl *plan) printEntries(p *ui.Printer) {
+	locks := pl.newLocks()
 	for d, fate := range pl.Result.All() {
 		p.Entry(backupEntry{
 			Entry: result.Entry{
 				URL: pl.target.ChildURL(d.Name), Name: d.Name, Type: "backup", Size: &d.Size, ModTime: d.Time.UTC(), DryRun: pl.Report.DryRun,
 			},
 			Group: d.Group, State: d.State, Reason: d.Reason, Status: fate.Status, Lock: fate.Lock, Message: ui.OneLine(fate.Message),
+			Verdict: d.Verdict, NewLock: locks[d.Name],
 		})
 	}
 }
@@ -142,10 +152,14 @@ func (pl *plan) printTable(p *ui.Printer) {
 
 func (pl *plan) backupCells(p *ui.Printer) iter.Seq[[]string] {
 	return func(yield func([]string) bool) {
+		locks := pl.newLocks()
 		for d, fate := range pl.Result.All() {
 			why := pl.why(d.Reason, d.State)
 			if fate.Lock != (vfs.Lock{}) {
 				why += "; " + p.Lock(fate.Lock, pl.now)
+			}
+			if lock, set := locks[d.Name]; set {
+				why += "; " + sweep.Would(pl.Report, "locked", "to lock") + " until " + p.Minute(lock.RetainUntil)
 			}
 			size := fmt.Sprintf("%10s", ui.Size(d.Size))
 			if !yield([]string{pl.statusWord(fate.Status, d.State), ui.Printable(d.Name), takenAt(p, d.Backup), size, why}) {
@@ -217,6 +231,7 @@ func (d *thinned) printRemarks(p *ui.Printer) {
 	if latest := slices.MaxFunc(slices.Collect(maps.Values(d.newest)), time.Time.Compare); !latest.IsZero() {
 		p.Printf("The newest complete backup is from %s, %s ago.", p.Minute(latest), roughly(d.plan.Plan.Time.Sub(latest)))
 	}
+	d.plan.printChecks(p)
 	d.plan.printIgnored(p)
 }
 
@@ -243,14 +258,15 @@ func (pl *plan) printIgnored(p *ui.Printer) {
 func (d *thinned) printTotals(p *ui.Printer, r *result.Result) {
 	c := d.Backups
 	switch {
-	case len(d.plan.Removals) == 0:
+	case len(d.plan.Removals) == 0 && len(d.plan.Locks) == 0:
 		p.Printf("Nothing to do in %s.", d.plan.target.URL)
 	case r.DryRun:
 	case c.Hidden > 0:
 		p.Printf("Hidden: %s", ui.Counted(c.Hidden, "backup"))
-	case result.Changes(*r.Report) == 0:
+	case result.Changes(*r.Report) == 0 && c.NewLocks == 0:
 		sweep.PrintNoChange(p, r)
 	}
+	d.plan.printLocks(p)
 	printReport(p, r)
 	if c.Waiting > 0 {
 		p.Printf("Waiting for a lock to end: %s, which a later run removes.", ui.Counted(c.Waiting, "backup"))

@@ -3,6 +3,7 @@ package retain
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/versofs/versofs/cmd/verso/internal/cli"
@@ -19,7 +20,7 @@ const listUsage = "print every backup, not a summary alone"
 
 // Retain is verso retain.
 var Retain = cli.Command{
-	Use:   "retain URL (--preset NAME | (--layout NAME | --pattern REGEXP) --keep-last N ...) [--yes]",
+	Use:   "retain URL (--preset NAME | (--layout NAME | --name NAME | --pattern REGEXP) --keep-last N ...) [--yes]",
 	Short: "Thin out backups by a policy",
 	Long: `Find the backups below the URL, keep those that any rule keeps, and delete the
 others for good. Without --yes it prints the plan.
@@ -28,6 +29,12 @@ A group's newest complete backup stays, unless --expire-idle retires its node. A
 file that the layout does not match is never touched. A backup that is empty, or
 far smaller than those before it, takes the place of no larger one.
 
+Before a group loses a backup, and for --max-age, its newest is read and checked
+as by verso backup verify, and then older ones until one is not damaged. That
+one stays. A damaged one takes no other's place, and the run fails after its
+work.
+
+--name is written as for date(1), with one * for what tells series apart.
 In --pattern, the part (?P<time>...) holds a backup's time; without one, the
 time of writing counts. With a part (?P<group>...), the rules apply to each of
 its values separately. So they do with (?P<node>...), whose values take backups
@@ -38,12 +45,14 @@ The preset etcd-manager keeps all for an hour, one for each hour for
 ETCD_MANAGER_HOURLY_BACKUPS_RETENTION (7d), and one for each day for
 ETCD_MANAGER_DAILY_BACKUPS_RETENTION (730d). Further rules add to it.
 
+--lock-mode and --lock-for lock the backups that a --keep-within rule is certain
+to keep, never past that rule's end. Run more often than half of --lock-for.
+
 --config takes the place of the URL and the rules. It is YAML with "defaults"
 and a list of "targets", whose keys are "url" and the names of these flags.
 There, and with --each, a * in a URL stands for one folder level.`,
 	Example: `  verso retain s3://bucket/backups/etcd/main --preset etcd-manager --grace 7d --yes
-  verso retain s3://bucket/dumps --keep-daily 14 --keep-monthly 12 \
-      --pattern 'shop-(?P<time>.+)\.sql' --time-format 2006-01-02
+  verso retain s3://bucket/dumps --name 'shop-%Y-%m-%d.sql.gz' --keep-daily 14 --keep-monthly 12
   verso retain s3://bucket/k3s --layout k3s --keep-last 5 --expire-idle 30d --max-age 26h
   verso retain 's3://bucket/*/backups/etcd/*' --each --preset etcd-manager
   verso retain --config fleet.yaml --save-plan plan.json`,
@@ -66,6 +75,7 @@ func (w *retain) Flags(f *cli.Flags) {
 	w.rules.Add(f)
 	w.many.Add(f)
 	f.Var(cli.File(&w.savePlan), "save-plan", "save a dry run's plan in `FILE`, for verso apply")
+	w.shared.AddVerify(f)
 	w.shared.AddBypass(f)
 	w.shared.AddChanges(f, sweep.RootUsage, listUsage)
 }
@@ -77,6 +87,9 @@ func (w *retain) Division() cli.Division { return cli.Division{Pace: w.shared.Pa
 func (w *retain) Check(ctx context.Context, e *cli.Env) (err error) {
 	if w.savePlan != "" && !e.Flags.IsDryRun() {
 		return result.Usagef("--save-plan is for a dry run; leave out --yes, and give it to verso apply")
+	}
+	if err := w.shared.CheckVerify(); err != nil {
+		return err
 	}
 	w.fleet, err = w.many.Check(ctx, e, &w.rules, func(t *fleet.Target) error { return w.checkTarget(e, t) })
 	if err != nil || w.savePlan == "" {
@@ -124,8 +137,8 @@ func (w *retain) thin(ctx context.Context, e *cli.Env, t fleet.Target, opts []vf
 
 // offer says how to go ahead after a dry run that has found work. It passes err on.
 func offer(ctx context.Context, e *cli.Env, err error) error {
-	// A writer that has stopped is no reason not to thin.
-	sound := err == nil || e.Explain(ctx, err).Kind == result.KindStale
+	// A writer that has stopped, or a damaged backup, is no reason not to thin.
+	sound := err == nil || slices.Contains([]result.Kind{result.KindStale, result.KindDamaged}, e.Explain(ctx, err).Kind)
 	d, planned := e.Result.Details.(*thinned)
 	if e.Flags.IsDryRun() && sound && planned && d.hasWork() {
 		e.Offer()

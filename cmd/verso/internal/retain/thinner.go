@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"slices"
 	"time"
 
 	"github.com/versofs/versofs/cmd/verso/internal/cli"
@@ -90,6 +91,9 @@ func (w thinner) runTarget(ctx context.Context, e *cli.Env, t fleet.Target, prog
 	d.plan = newPlan(t, res, w.flags.List, e.Start)
 	counts := res.Counts()
 	d.Backups = &counts
+	if slices.ContainsFunc(res.Plan.Decisions, func(d retention.Decision) bool { return d.Verdict != nil }) {
+		d.damaged = &res.Report.Damaged
+	}
 	d.Ignored = res.Plan.Ignored.Examples
 	d.ByWriteTime = res.Plan.Layout.TimeFormat == ""
 	dryRun := e.Flags.IsDryRun()

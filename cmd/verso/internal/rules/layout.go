@@ -53,6 +53,7 @@ func (r *Rules) AddLayout(flags *cli.Flags) {
 	flags.Var(cli.Choice(&r.layoutName, toolNames()...), "layout", "the layout of `NAME`, without its rules: "+strings.Join(toolNames(), ", "))
 	flags.Var(cli.List(&r.snapshotNames), "snapshot-name",
 		"for k3s, rke2 and vault: the `NAME` that snapshots start with, if not the default (may be repeated)")
+	flags.Var(cli.Text(&r.name), "name", "a backup's `NAME`, with its time as for date(1): snap-%Y%m%dT%H%M%SZ.db")
 	flags.Var(cli.Text(&l.Pattern), "pattern", "a backup's whole name matches `REGEXP`")
 	flags.Var(cli.Text(&l.TimeFormat), "time-format", "the `FORMAT` of the time part: unix, unixmilli, unixnano, or as in 2006-01-02T15:04:05")
 	flags.Var(zoneValue(&r.Policy.Location), "timezone", "the `ZONE` of periods, and of times in names (default UTC)")
@@ -110,7 +111,7 @@ func (r *Rules) completeTool() error {
 	if r.Preset != "" && r.Preset != t.name {
 		return result.Usagef("--preset %s brings a layout of its own; leave out it, or --layout", r.Preset)
 	}
-	for _, flag := range []string{"pattern", "time-format", "depth", "by-write-time", "last-file", "required-file", "snapshot-name"} {
+	for _, flag := range []string{"name", "pattern", "time-format", "depth", "by-write-time", "last-file", "required-file", "snapshot-name"} {
 		if r.flags.Given(flag) && flag != t.takes {
 			return result.Usagef("--preset and --layout bring a layout of their own, and that of %s takes no --%s; leave out one of them", t.name, flag)
 		}
@@ -127,9 +128,13 @@ func (r *Rules) completeTool() error {
 func (r *Rules) completePattern() error {
 	l := &r.Layout
 	l.Folder = l.LastFile != ""
+	if err := r.readName(); err != nil {
+		return err
+	}
 	switch {
 	case l.Pattern == "":
-		return result.Usagef("no flag says what a backup looks like; give --preset etcd-manager, --layout NAME (%s) or --pattern REGEXP",
+		return result.Usagef("no flag says what a backup looks like; give --preset etcd-manager, --layout NAME (%s), "+
+			"--name 'snap-%%Y%%m%%dT%%H%%M%%SZ.db' or --pattern REGEXP",
 			strings.Join(toolNames(), ", "))
 	case len(r.snapshotNames) > 0:
 		return result.Usagef("--snapshot-name is for --layout k3s, rke2 and vault; with --pattern, put the name in the pattern")
@@ -141,11 +146,32 @@ func (r *Rules) completePattern() error {
 	return nil
 }
 
+func (r *Rules) readName() error {
+	if r.name == "" {
+		return nil
+	}
+	if r.flags.Given("pattern", "time-format", "depth") {
+		return result.Usagef("--name takes the place of --pattern, --time-format and --depth; leave out those, or it")
+	}
+	named, err := retention.NameLayout(r.name)
+	if err != nil {
+		return result.Usagef("%v", err)
+	}
+	l := &r.Layout
+	l.Name = named.Name
+	l.Pattern = named.Pattern
+	l.TimeFormat = named.TimeFormat
+	l.Depth = named.Depth
+	return nil
+}
+
 // WhyNoBackups words retention.ErrNoBackups.
 func (r *Rules) WhyNoBackups(t cli.Target, err error) error {
 	tool := r.tool()
 	badTime := errors.Is(err, retention.ErrBadTime)
 	switch {
+	case r.name != "":
+		return result.NotFoundf("%v; check the URL and --name, and give --last-file if a backup is a folder", err)
 	case badTime && tool == nil:
 		return result.NotFoundf("%v; check --time-format, and that the time part holds nothing else", err)
 	case badTime:

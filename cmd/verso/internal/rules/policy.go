@@ -11,6 +11,7 @@ import (
 	"github.com/versofs/versofs/cmd/verso/internal/cli"
 	"github.com/versofs/versofs/cmd/verso/internal/result"
 	"github.com/versofs/versofs/internal/timespec"
+	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/retention"
 )
 
@@ -48,6 +49,10 @@ func hasPeriods(p *retention.Policy) bool {
 
 func hasRule(p *retention.Policy) bool { return p.Last > 0 || p.Within > 0 || hasPeriods(p) }
 
+func hasRuleByAge(p *retention.Policy) bool {
+	return p.Within > 0 || slices.ContainsFunc(periodsOf(p), func(rule period) bool { return rule.Within > 0 })
+}
+
 func (r *Rules) addPolicy(flags *cli.Flags) {
 	p := &r.Policy
 	flags.Var(cli.Count(&p.Last, 0, math.MaxInt), "keep-last", "keep the newest `N` backups")
@@ -61,6 +66,9 @@ func (r *Rules) addPolicy(flags *cli.Flags) {
 		"expire-idle", "remove all backups of a node that others of its cluster have outlived by `D`")
 	flags.Var(aboveZero(&p.MaxAge, "can be met by no backup; give more time than passes between two backups, such as 26h"),
 		"max-age", "after thinning, fail if a group's newest complete backup is older than `D`")
+	flags.Var(cli.Choice(&p.LockMode, string(vfs.Governance), string(vfs.Compliance)), "lock-mode",
+		"lock what a rule by age is certain to keep, in the `MODE` governance or compliance")
+	flags.Var(cli.Duration(&p.LockFor), "lock-for", "lock it for `D` at a time, but not past its rule's end")
 	flags.Bool(&p.HideLocked, "hide-locked", "soft-delete locked backups now, and purge them later; needs --grace")
 	flags.Bool(&p.AllowShrink, "allow-shrink", "let smaller backups push out larger ones")
 	flags.Var(capValue(p), "max-remove", "refuse a plan that removes more than `N`, or N%")
@@ -121,6 +129,13 @@ func (r *Rules) checkPolicy(e *cli.Env) error {
 		return result.Usagef("retain needs to know what stays; give a rule above zero, such as --keep-last 7 or --keep-daily 30")
 	case p.HideLocked && p.Grace == 0:
 		return result.Usagef("hidden backups are purged only after a grace period; add --grace to --hide-locked")
+	case (p.LockMode == "") != (p.LockFor == 0):
+		return result.Usagef("--lock-mode and --lock-for go together, as in --lock-mode governance --lock-for 14d")
+	case p.LockMode != "" && !hasRuleByAge(p):
+		return result.Usagef("a rule by count keeps a backup only until others come, so nothing would be locked; add one by age, such as --keep-within-daily 30d")
+	}
+	if err := p.Validate(); err != nil {
+		return result.Usagef("%v", err)
 	}
 	return nil
 }

@@ -17,6 +17,8 @@ var reasons = map[retention.Reason]string{
 	retention.KeepShrink:       "it shows whether the shrink lasts",
 	retention.KeepSmall:        "far smaller, so it does not count",
 	retention.KeepEmpty:        "empty, so it does not count",
+	retention.KeepDamaged:      "damaged, so it does not count",
+	retention.KeepNoneGood:     "none in its group passes its check",
 	retention.KeepLink:         "a link, so it does not count",
 	retention.KeepCompanion:    "it may belong to one that stays",
 	retention.KeepFuture:       "dated in the future",

@@ -24,6 +24,7 @@ type Rules struct {
 
 	flags         *cli.Flags
 	layoutName    string
+	name          string
 	snapshotNames []string
 	oldest        bool
 }

@@ -5,6 +5,7 @@ package sweep
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/versofs/versofs/cmd/verso/internal/cli"
 	"github.com/versofs/versofs/cmd/verso/internal/result"
@@ -15,6 +16,7 @@ import (
 type Flags struct {
 	Filter
 	Range
+	Checks
 	Pace       cli.Pace
 	List       bool
 	AllowRoot  bool
@@ -117,7 +119,7 @@ func (f *Flags) Limits() []vfs.SweepOption { return append(f.Pace.Options(), f.K
 
 // Options returns the options that the flags ask for.
 func (f *Flags) Options(e *cli.Env) []vfs.SweepOption {
-	return append(f.Limits(),
+	return append(slices.Concat(f.Limits(), f.CheckOptions()),
 		If(f.HasPatterns(), vfs.WithFilter(f.see)),
 		vfs.WithPatterns(f.patterns),
 		vfs.WithLogger(e.Out.Logger()),

@@ -66,6 +66,9 @@ func PrintReport(p *ui.Printer, r vfs.Report, style Style) {
 	row(Would(r, "Kept", "Would keep"), r.Kept, "")
 	row("Locked", r.Locked, describeUnlock(p, r))
 	row("Failed", r.Failed, "")
+	if r.Damaged > 0 {
+		p.Printf("Damaged: %s", ui.Counted(r.Damaged, "backup"))
+	}
 	row("Held back", r.HeldBack, ", because of the refused entries")
 	printFailures(p, r, style)
 }
@@ -89,7 +92,7 @@ func printFailures(p *ui.Printer, r vfs.Report, style Style) {
 	for _, f := range shown {
 		p.Printf("  %s", ui.OneLine(f.Message))
 	}
-	if more := result.Count(r.Locked, r.Failed) - int64(len(shown)); more > 0 && len(shown) > 0 {
+	if more := result.Count(r.Locked, r.Failed) + r.Damaged - int64(len(shown)); more > 0 && len(shown) > 0 {
 		p.Printf("  ... and %s more", ui.Number(more))
 	}
 }

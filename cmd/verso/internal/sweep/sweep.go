@@ -134,7 +134,7 @@ func (s *Sweep) run(ctx context.Context, e *cli.Env) error {
 	if s.Kind == Purges {
 		e.NoteHistory(s.Target, r)
 	}
-	if e.Flags.IsDryRun() && result.Changes(r) > 0 && err == nil {
+	if e.Flags.IsDryRun() && result.Changes(r) > 0 && (err == nil || result.OnlyDamaged(r, err)) {
 		e.Offer()
 	}
 	return err
