@@ -88,7 +88,8 @@ func ExampleK3sLayout() {
 	ctx := context.Background()
 	root := exampleFolder(ctx, "etcd-snapshot-a-1772514000", ".metadata/etcd-snapshot-a-1772514000", "etcd-snapshot-a-1772600400.zip", "on-demand-a-1772511234")
 
-	result, err := retention.Run(ctx, root, retention.K3sLayout(), retention.Policy{Last: 1}, vfs.WithNow(time.Unix(1772604000, 0)))
+	unread := vfs.WithVerify(vfs.VerifyNone) // these are no real snapshots, so none would be removed
+	result, err := retention.Run(ctx, root, retention.K3sLayout(), retention.Policy{Last: 1}, vfs.WithNow(time.Unix(1772604000, 0)), unread)
 	if err != nil {
 		log.Fatal(err)
 	}
