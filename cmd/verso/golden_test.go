@@ -1,6 +1,7 @@
 package main
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -17,6 +18,23 @@ import (
 
 	"github.com/versofs/versofs/testing/s3test"
 )
+
+var record = flag.Bool("record", false, "write the golden files, the reference and the output in the manual anew")
+
+// checkRecord compares a text with a file, so that a change shows in review.
+func checkRecord(t *testing.T, file, text string) {
+	if *record {
+		require.NoError(t, os.WriteFile(file, []byte(text), 0o644))
+		return
+	}
+	assert.Equal(t, readRecord(t, file), text, "%s: if that is meant, run: go test ./cmd/verso -run Recorded -record", file)
+}
+
+func readRecord(t *testing.T, file string) string {
+	data, err := os.ReadFile(file)
+	require.NoError(t, err)
+	return strings.ReplaceAll(string(data), "\r\n", "\n")
+}
 
 // TestWhatAUserSeesIsAsRecorded plays each file of testdata/golden. These lines are its script:
 //
@@ -37,14 +55,7 @@ func TestWhatAUserSeesIsAsRecorded(t *testing.T) {
 		name, err := filepath.Abs(name)
 		require.NoError(t, err)
 		t.Run(strings.TrimSuffix(filepath.Base(name), ".txt"), func(t *testing.T) {
-			recorded, err := os.ReadFile(name)
-			require.NoError(t, err)
-			got := play(t, string(recorded))
-			if *record {
-				require.NoError(t, os.WriteFile(name, []byte(got), 0o644))
-				return
-			}
-			assert.Equal(t, string(recorded), got, "if that is meant, run: go test ./cmd/verso -run Recorded -record")
+			checkRecord(t, name, play(t, readRecord(t, name)))
 		})
 	}
 }
@@ -113,6 +124,11 @@ func (s *scene) prepare(step string) string {
 		s.shell = newShell(s.T, kinds[name])
 	case "seed":
 		s.seed(strings.Split(rest, "; ")...)
+	case "stored": // a version of a file, with its age and its content
+		age, content, _ := strings.Cut(value, " ")
+		s.storeAged(name, age, content)
+	case "series": // files named by a layout of package time, with the time between them and their number
+		s.storeSeries(name, strings.Fields(value))
 	case "locked": // a version that is locked for ten more days
 		s.store(s3test.Version{
 			Key: name, Body: []byte("v"), ModTime: testNow.Add(-day),
@@ -139,6 +155,41 @@ func (s *scene) prepare(step string) string {
 	}
 	return ""
 }
+
+// storeAged stores a quoted text, so many bytes, or with "deleted" a delete marker.
+func (s *scene) storeAged(key, age, content string) {
+	ago, err := time.ParseDuration(age)
+	require.NoError(s, err)
+	v := s3test.Version{Key: key, ModTime: testNow.Add(-ago), DeleteMarker: content == "deleted"}
+	if text, err := strconv.Unquote(content); err == nil {
+		v.Body = []byte(text)
+	} else if !v.DeleteMarker {
+		v.Size, err = strconv.ParseInt(content, 10, 64)
+		require.NoError(s, err)
+	}
+	s.store(v)
+}
+
+// storeSeries stores files of 1 MiB. The time's layout stands in braces, where "unix" is one too.
+func (s *scene) storeSeries(key string, args []string) {
+	require.Len(s, args, 2)
+	step, err := time.ParseDuration(args[0])
+	require.NoError(s, err)
+	count, err := strconv.Atoi(args[1])
+	require.NoError(s, err)
+	for i := count; i > 0; i-- {
+		at := testNow.Add(-time.Duration(i) * step)
+		name := inBraces.ReplaceAllStringFunc(key, func(layout string) string {
+			if layout == "{unix}" {
+				return strconv.FormatInt(at.Unix(), 10)
+			}
+			return at.Format(strings.Trim(layout, "{}"))
+		})
+		s.store(s3test.Version{Key: name, ModTime: at, Size: 1 << 20})
+	}
+}
+
+var inBraces = regexp.MustCompile(`{.*?}`)
 
 var shellWord = regexp.MustCompile(`'[^']*'|\S+`)
 

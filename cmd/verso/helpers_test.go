@@ -59,6 +59,8 @@ type shell struct {
 	ctx     context.Context
 	server  *s3test.Server
 	client  *s3.Client
+	// oneStream sends stderr to stdout, as on a terminal.
+	oneStream bool
 }
 
 func newShell(t *testing.T, kind s3test.BucketKind) *shell {
@@ -128,6 +130,9 @@ func (sh *shell) try(args []string) outcome {
 	sys.Stderr = &errOut
 	if sys.Stdout == nil {
 		sys.Stdout = &out
+	}
+	if sh.oneStream {
+		sys.Stderr = sys.Stdout
 	}
 	if sys.Stdin == nil {
 		sys.Stdin = strings.NewReader("piped")

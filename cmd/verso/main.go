@@ -1,6 +1,6 @@
 // Verso lists, purges, prunes and restores the files of a versioned object
 // store. It is a thin command over the packages of this module; see
-// docs/verso.md, or run verso --help.
+// docs/reference, or run verso --help.
 package main
 
 import (

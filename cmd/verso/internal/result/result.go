@@ -11,7 +11,7 @@ import (
 )
 
 // Result is the outcome of a run. Programs rely on its JSON names, and on those
-// below it: testdata/json.txt of the command records them.
+// below it: docs/reference/json.md records them.
 type Result struct {
 	// Entries is never filled: the printer streams them ahead of the other fields.
 	Entries []Entry `json:"entries,omitempty"`
