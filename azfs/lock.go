@@ -80,7 +80,9 @@ func (b *backend) SetLock(ctx context.Context, req driver.LockRequest) error {
 	}
 	// Azure shortens an unlocked policy for anybody who may set one.
 	lock, until := lockOf(props), cloud.WholeSeconds(req.RetainUntil)
-	if cloud.Weakens(lock, req.Mode, until) && lock.RetainUntil.After(value(props.Date)) && (lock.Mode == driver.Compliance || !req.BypassGovernance) {
+	weakens := driver.Lock{Mode: req.Mode, RetainUntil: until}.Weakens(lock)
+	bypassed := req.BypassGovernance && lock.Mode != driver.Compliance
+	if weakens && !bypassed && lock.RetainUntil.After(value(props.Date)) {
 		return &driver.LockedError{VersionID: id, Mode: lock.Mode, RetainUntil: lock.RetainUntil, LegalHold: lock.LegalHold}
 	}
 	return setPolicy(ctx, client, req.Mode, until)

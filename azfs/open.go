@@ -16,6 +16,7 @@ import (
 
 	"github.com/versofs/versofs/internal/cloud"
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/opt"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
 )
@@ -48,7 +49,7 @@ func Open(_ context.Context, url string, opts ...Option) (*Path, error) {
 	if u.Scheme != scheme {
 		return nil, errs.Invalid("azfs opens %s:// URLs, not %s://", scheme, u.Scheme)
 	}
-	c := cloud.Configure(config{}, opts)
+	c := opt.Collect(opts)
 	if err := c.mode.Override(u); err != nil {
 		return nil, err
 	}

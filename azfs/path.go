@@ -21,6 +21,7 @@ import (
 	"github.com/versofs/versofs/internal/cloud"
 	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/opt"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/driver"
@@ -58,7 +59,7 @@ func WithVersions() Option { return func(c *config) { c.mode.Versions = true } }
 // Its paths print as azureblob://container/key?account=name, which means the
 // same in every environment.
 func New(client *azblob.Client, container string, opts ...Option) *Path {
-	return newBackend(client, container, cloud.Configure(config{}, opts), accountInOption).path("")
+	return newBackend(client, container, opt.Collect(opts), accountInOption).path("")
 }
 
 // Account returns the storage account's name, or the endpoint's host if the

@@ -78,7 +78,7 @@ func (b *backend) SetLock(ctx context.Context, req driver.LockRequest) error {
 		return err
 	}
 	old, next := ownLock(attrs), retention(req.Mode, req.RetainUntil)
-	weakens := cloud.Weakens(old, req.Mode, next.RetainUntil)
+	weakens := driver.Lock{Mode: req.Mode, RetainUntil: next.RetainUntil}.Weakens(old)
 	// GCS also wants the override to make an Unlocked retention Locked, which lifts nothing.
 	override := old.Mode == driver.Governance && (weakens && req.BypassGovernance || !weakens && req.Mode == driver.Compliance)
 	attrs, err = b.retain(ctx, attrs, next, override)

@@ -22,6 +22,7 @@ import (
 
 	"github.com/versofs/versofs/internal/cloud"
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/opt"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/driver"
 )
@@ -51,7 +52,7 @@ func WithVersions() Option { return func(c *config) { c.mode.Versions = true } }
 // ?user_project=NAME in a URL does. A Requester Pays bucket needs one.
 func WithUserProject(project string) Option { return func(c *config) { c.project = project } }
 
-func newConfig(opts []Option) config { return cloud.Configure(config{}, opts) }
+func newConfig(opts []Option) config { return opt.Collect(opts) }
 
 // New returns the root of a bucket. It does no I/O. The client stays the
 // caller's: its retry settings are neither used nor changed.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/versofs/versofs/internal/cloud"
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/opt"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -56,7 +57,7 @@ func Open(_ context.Context, url string, opts ...Option) (*Path, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &disk{config: cloud.Configure(config{filePerm: 0o666, folderPerm: 0o777}, opts), volume: volume, opened: key}
+	d := &disk{config: opt.Apply(config{filePerm: 0o666, folderPerm: 0o777}, opts), volume: volume, opened: key}
 	if _, err := d.filename(key); err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/versofs/versofs/internal/cloud"
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/opt"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -39,7 +40,7 @@ func WithPageSize(n int) Option { return func(c *config) { c.pageSize = n } }
 func WithStore(p *Path) Option { return func(c *config) { c.stores = append(c.stores, p) } }
 
 func newConfig(opts []Option) config {
-	c := cloud.Configure(config{}, opts)
+	c := opt.Collect(opts)
 	if c.now == nil {
 		c.now = time.Now
 	}

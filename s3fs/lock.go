@@ -15,7 +15,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
-	"github.com/versofs/versofs/internal/cloud"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs/driver"
@@ -125,7 +124,7 @@ func (b *backend) repairLock(ctx context.Context, o *object) error {
 		}
 		// A lock that cannot be read is set again, which does no harm.
 		has, _ := b.ReadLock(ctx, driver.StatRequest{Key: *o.Key, VersionID: id})
-		if until := o.lock.RetainUntil; until.After(time.Now()) && cloud.Weakens(driver.Lock{Mode: o.lock.Mode, RetainUntil: until.Truncate(time.Second)}, has.Mode, has.RetainUntil) {
+		if until := o.lock.RetainUntil; until.After(time.Now()) && has.Weakens(driver.Lock{Mode: o.lock.Mode, RetainUntil: until.Truncate(time.Second)}) {
 			err = b.setRetention(ctx, driver.LockRequest{Key: *o.Key, VersionID: id, Mode: o.lock.Mode, RetainUntil: until})
 		}
 		if err == nil && o.lock.LegalHold && !has.LegalHold {

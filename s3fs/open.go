@@ -15,6 +15,7 @@ import (
 	awsconfig "github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/aws/smithy-go/logging"
 
 	"github.com/versofs/versofs/internal/cloud"
@@ -44,6 +45,8 @@ func Register(mux *vfs.Mux, opts ...Option) {
 // S3_ACCESS_KEY_ID and S3_SECRET_ACCESS_KEY, and then from the SDK's own
 // variables, profiles and credential chain. Open sends no request to the store:
 // the first operation finds the credentials, and the bucket's region.
+//
+// KOPS_STATE_S3_ACL is the canned ACL of each write, copy and restore that names none.
 func Open(ctx context.Context, url string, opts ...Option) (*Path, error) {
 	u, err := cloud.ParseURL(url, "endpoint", "region", "profile", "path_style", "requester_pays", "tags", "opaque_etags", "part_size")
 	if err != nil {
@@ -71,6 +74,9 @@ func Open(ctx context.Context, url string, opts ...Option) (*Path, error) {
 		}
 	}
 	if err = cmp.Or(err, checkBucket(u.Host), c.check(u.Host)); err != nil {
+		return nil, err
+	}
+	if c.acl, err = aclFromEnv(); err != nil {
 		return nil, err
 	}
 	cfg, err := loadConfig(ctx, c.region, u.Options["profile"])
@@ -168,6 +174,15 @@ func loadConfig(ctx context.Context, region, profile string) (aws.Config, error)
 		return cfg, errs.Reword(nil, err, "the AWS configuration could not be loaded: %s", errs.Quote(err.Error()))
 	}
 	return cfg, nil
+}
+
+// aclFromEnv returns the canned ACL that kops gives its files, or "".
+func aclFromEnv() (string, error) {
+	acl := types.ObjectCannedACL(env("KOPS_STATE_S3_ACL"))
+	if acl != "" && !slices.Contains(acl.Values(), acl) {
+		return "", errs.Invalid("KOPS_STATE_S3_ACL is %q, which is none of the canned ACLs %v", acl, acl.Values())
+	}
+	return string(acl), nil
 }
 
 // keysFromEnv returns nil if the environment has no keys.

@@ -205,3 +205,36 @@ func TestRegionIsFollowedOnceAndNeedsNoLookUp(t *testing.T) {
 		}
 	}
 }
+
+func TestKopsACLIsThatOfEachNewVersionThatNamesNone(t *testing.T) {
+	ctx := t.Context()
+	server := s3test.New(t, s3test.WithBucket("bucket", s3test.Versioned))
+	open := func(acl string) (*s3fs.Path, error) {
+		setEnv(t, append(server.Env(), "KOPS_STATE_S3_ACL="+acl)...)
+		return s3fs.Open(ctx, "s3://bucket")
+	}
+	_, err := open("everybody")
+	require.ErrorIs(t, err, fs.ErrInvalid)
+	require.ErrorContains(t, err, "KOPS_STATE_S3_ACL")
+
+	unset, err := open("")
+	require.NoError(t, err)
+	require.NoError(t, unset.Join("restored").WriteFile(ctx, strings.NewReader("x")))
+	require.NoError(t, unset.Join("restored").Remove(ctx))
+
+	const owner = "bucket-owner-full-control"
+	root, err := open(owner + "\n")
+	require.NoError(t, err)
+	require.NoError(t, root.Join("written").WriteFile(ctx, strings.NewReader("x")))
+	require.NoError(t, root.Join("named").WriteFile(ctx, strings.NewReader("x"), vfs.WithACL("private")))
+	require.NoError(t, errOf(vfs.Copy(ctx, root.Join("named"), root.Join("copied"))))
+	require.NoError(t, errOf(vfs.Undelete(ctx, root.Join("restored"))))
+
+	versions, err := server.Versions("bucket", "")
+	require.NoError(t, err)
+	acls := map[string][]string{}
+	for _, v := range versions {
+		acls[v.Key] = append(acls[v.Key], v.Header.Get("X-Amz-Acl"))
+	}
+	assert.Equal(t, map[string][]string{"written": {owner}, "named": {"private"}, "copied": {owner}, "restored": {owner, "", ""}}, acls)
+}

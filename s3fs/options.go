@@ -9,8 +9,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
-	"github.com/versofs/versofs/internal/cloud"
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/opt"
 )
 
 // Option configures [New], [Open] and [Register]. It takes precedence over the
@@ -27,6 +27,7 @@ type config struct {
 	noTags        bool
 	opaqueETags   bool
 	partSize      int64
+	acl           string // for a write that names none
 	maxParts      int
 	client        []func(*s3.Options)
 }
@@ -93,7 +94,7 @@ func parsePartSize(text string) (int64, error) {
 }
 
 func newConfig(opts []Option) config {
-	c := cloud.Configure(config{maxParts: maxParts}, opts)
+	c := opt.Apply(config{maxParts: maxParts}, opts)
 	c.partSize = cmp.Or(c.partSize, defaultPartSize)
 	return c
 }

@@ -83,7 +83,8 @@ func (b *backend) newObject(req driver.WriteRequest) *object {
 		o.action += " and s3:PutObjectTagging"
 	}
 	o.ContentType, o.StorageClass = optional(req.ContentType), types.StorageClass(req.StorageClass)
-	if o.ACL = types.ObjectCannedACL(req.ACL); o.ACL != "" {
+	o.ACL = types.ObjectCannedACL(cmp.Or(req.ACL, b.config.acl))
+	if o.ACL != "" {
 		o.action += " and s3:PutObjectAcl"
 	}
 	if req.KMSKey != "" {

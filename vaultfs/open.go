@@ -15,6 +15,7 @@ import (
 
 	"github.com/versofs/versofs/internal/cloud"
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/opt"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/driver"
@@ -56,7 +57,7 @@ func Open(_ context.Context, rawURL string, opts ...Option) (*Path, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := cloud.Configure(config{namespace: strings.TrimSpace(os.Getenv("VAULT_NAMESPACE"))}, opts)
+	c := opt.Apply(config{namespace: strings.TrimSpace(os.Getenv("VAULT_NAMESPACE"))}, opts)
 	if b.token, b.namespace = c.token, c.namespace; c.token == nil {
 		token, err := storedToken()
 		if err != nil {

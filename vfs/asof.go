@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/opt"
 	"github.com/versofs/versofs/internal/urls"
 	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/copies"
@@ -161,7 +162,7 @@ func (v view) Stat(ctx context.Context) (Info, error) {
 }
 
 func (v view) Open(ctx context.Context, opts ...ReadOption) (File, error) {
-	f, listed, err := v.open(ctx, op.Collect(opts))
+	f, listed, err := v.open(ctx, opt.Collect(opts))
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 
+	"github.com/versofs/versofs/internal/opt"
 	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/op"
 	"github.com/versofs/versofs/vfs/internal/store"
@@ -21,7 +22,7 @@ type Headers = driver.Headers
 // a role that may not read tags of none.
 func Describe(ctx context.Context, p Path, opts ...ReadOption) (info Info, err error) {
 	err = op.Do(ctx, "describe", p, func(ctx context.Context) error {
-		file, version, err := chooseVersion(ctx, p, op.Collect(opts))
+		file, version, err := chooseVersion(ctx, p, opt.Collect(opts))
 		if err != nil {
 			return err
 		}

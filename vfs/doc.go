@@ -8,7 +8,7 @@
 //
 // # Index
 //
-//   - Paths: [Path], [Mux], [JoinExact], [Key], [Rel], [IsFolder], [IsVersioned], [Wrap], [As].
+//   - Paths: [Path], [Mux], [JoinExact], [Key], [Rel], [IsFolder], [IsVersioned], [AbilitiesOf], [Wrap], [As].
 //   - Files: the methods of [Path], [Walk], [WalkLevel], [List], [ListLevel], [FS], [ReadOption], [WriteOption].
 //   - History: [Versions], [TreeVersions], [DeletedFiles], [MeasureUsage], [AsOf], [Now], [HistoryOf].
 //   - What a change keeps: [VersioningEnabled], [SurvivesRemove], [SurvivesWrite], [CheckHistory].

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/opt"
 	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/history"
 	"github.com/versofs/versofs/vfs/internal/op"
@@ -41,7 +42,7 @@ func HistoryOf(p Path) Path {
 // [WithRequestRate] and [WithLogger], and ignores the others.
 func CheckHistory(ctx context.Context, p Path, opts ...SweepOption) error {
 	_, err := op.Ask(ctx, "check history", p, func(ctx context.Context, at store.Ref) (struct{}, error) {
-		return struct{}{}, checkHistory(ctx, at, op.Collect(opts).Settings)
+		return struct{}{}, checkHistory(ctx, at, opt.Collect(opts).Settings)
 	})
 	return err
 }

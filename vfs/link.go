@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/opt"
 	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/op"
 )
@@ -25,7 +26,7 @@ func SignedURL(ctx context.Context, p Path, life time.Duration, opts ...ReadOpti
 		if life < time.Second || life > maxLinkLife {
 			return Link{}, errs.Invalid("a link lasts from a second to seven days, not %v", life)
 		}
-		file, version, err := chooseVersion(ctx, p, op.Collect(opts))
+		file, version, err := chooseVersion(ctx, p, opt.Collect(opts))
 		if err != nil {
 			return Link{}, err
 		}

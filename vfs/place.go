@@ -1,10 +1,8 @@
 package vfs
 
 import (
-	"errors"
 	"strings"
 
-	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs/internal/store"
 )
 
@@ -22,7 +20,7 @@ type Place struct {
 func PlaceOf(p Path) (Place, error) {
 	tree, ours := named(p)
 	if !ours {
-		tree.Err = errs.New(errors.ErrUnsupported, "a %T does not tell where its store is", p)
+		tree.Err = errNoStore(p)
 	}
 	if tree.Err != nil {
 		return Place{}, store.Fail("locate", p.String(), tree.Err)

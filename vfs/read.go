@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/opt"
 	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/op"
 	"github.com/versofs/versofs/vfs/internal/store"
@@ -29,7 +30,7 @@ func (c Core) Stat(ctx context.Context) (Info, error) {
 // Open implements [Path].
 func (c Core) Open(ctx context.Context, opts ...ReadOption) (File, error) {
 	return op.Get(ctx, "open", c, func(ctx context.Context) (File, error) {
-		f, err := open(ctx, c.ref(), op.Collect(opts))
+		f, err := open(ctx, c.ref(), opt.Collect(opts))
 		if err != nil {
 			return nil, err
 		}

@@ -2,8 +2,10 @@ package vfs
 
 import (
 	"context"
+	"errors"
 	"reflect"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs/internal/store"
 )
 
@@ -24,7 +26,8 @@ type Wrapper struct {
 //
 // So a type that must not be gone round, because it encrypts or forbids, embeds a [Path]
 // instead. Those functions then fail with [errors.ErrUnsupported]. [Walk], [List] and [FS]
-// use its methods. [Key], [IsFolder], [IsVersioned], [PlaceOf] and [As] look at the path inside.
+// use its methods. [Key], [IsFolder], [IsVersioned], [PlaceOf], [AbilitiesOf] and [As]
+// look at the path inside.
 func Wrap(p Path, wrap func(Wrapper) Path) Path {
 	inside, own := store.DoorOf(p)
 	ref := store.Behind(inside)
@@ -121,4 +124,8 @@ func named(p Path) (store.Ref, bool) {
 		}
 	}
 	return store.Ref{}, false
+}
+
+func errNoStore(p Path) error {
+	return errs.New(errors.ErrUnsupported, "a %T does not tell which store it is in", p)
 }

@@ -159,3 +159,9 @@ func TestAPathIsItsURLInJSON(t *testing.T) {
 		assert.Contains(t, strings.ReplaceAll(string(data), `\u0026`, "&"), `"Path":"`+p.String()+`"`)
 	}
 }
+
+func ExampleAbilitiesOf() {
+	can, _ := vfs.AbilitiesOf(memfs.New("state", memfs.WithVersions()))
+	fmt.Println(can.Restore, can.SignedURLs)
+	// Output: true false
+}

@@ -4,18 +4,19 @@ import (
 	"context"
 	"io"
 
+	"github.com/versofs/versofs/internal/opt"
 	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/op"
 )
 
 // WriteFile implements [Path].
 func (c Core) WriteFile(ctx context.Context, data io.Reader, opts ...WriteOption) error {
-	return c.write(ctx, "write", driver.WriteRequest{Body: data, WriteOptions: op.Collect(opts)})
+	return c.write(ctx, "write", driver.WriteRequest{Body: data, WriteOptions: opt.Collect(opts)})
 }
 
 // CreateFile implements [Path].
 func (c Core) CreateFile(ctx context.Context, data io.Reader, opts ...WriteOption) error {
-	return c.write(ctx, "create", driver.WriteRequest{Body: data, IfAbsent: true, WriteOptions: op.Collect(opts)})
+	return c.write(ctx, "create", driver.WriteRequest{Body: data, IfAbsent: true, WriteOptions: opt.Collect(opts)})
 }
 
 func (c Core) write(ctx context.Context, name string, req driver.WriteRequest) error {

@@ -11,16 +11,6 @@ import (
 	"github.com/versofs/versofs/vfs/driver"
 )
 
-// Configure returns c with the options applied. A nil option does nothing.
-func Configure[C any, O ~func(*C)](c C, opts []O) C {
-	for _, opt := range opts {
-		if opt != nil {
-			opt(&c)
-		}
-	}
-	return c
-}
-
 // Opener returns a backend's Open with these options.
 func Opener[P vfs.Path, O any](open func(context.Context, string, ...O) (P, error), opts []O) vfs.Opener {
 	opts = slices.Clone(opts)

@@ -10,11 +10,6 @@ import (
 // which would end it early.
 func WholeSeconds(t time.Time) time.Time { return t.Add(time.Second - 1).Truncate(time.Second).UTC() }
 
-// Weakens reports whether a new retention would end before old does, or leave compliance mode.
-func Weakens(old driver.Lock, mode driver.LockMode, until time.Time) bool {
-	return until.Before(old.RetainUntil) || (old.Mode == driver.Compliance && mode != driver.Compliance)
-}
-
 // Running returns a lock without a period that has ended by now.
 func Running(lock driver.Lock, now time.Time) driver.Lock {
 	if lock.RetainUntil.After(now) {

@@ -96,3 +96,9 @@ func (e *LockedError) Is(target error) bool {
 
 // As gives [errors.As] the store's own refusal.
 func (e *LockedError) As(target any) bool { return errors.As(e.Err, target) }
+
+// Weakens reports whether l's retention would end before that of old, or leave compliance mode.
+func (l Lock) Weakens(old Lock) bool {
+	leavesCompliance := old.Mode == Compliance && l.Mode != Compliance
+	return leavesCompliance || l.RetainUntil.Before(old.RetainUntil)
+}

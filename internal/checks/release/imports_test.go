@@ -26,8 +26,8 @@ var layers = [][]string{
 
 // leaves import nothing of ours but each other and the contract.
 var leaves = []string{
-	"internal/checksum", "internal/copying", "internal/errs", "internal/inorder", "internal/keep", "internal/origin",
-	"internal/pattern", "internal/retry", "internal/timespec", "internal/urls",
+	"internal/checksum", "internal/copying", "internal/errs", "internal/inorder", "internal/keep", "internal/opt",
+	"internal/origin", "internal/pattern", "internal/retry", "internal/timespec", "internal/urls",
 }
 
 // ourImports returns what a package imports of this module, without what lies in its own internal folder.

@@ -11,6 +11,7 @@ import (
 	"fmt"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/opt"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs/internal/store"
 	"github.com/versofs/versofs/vfs/report"
@@ -48,7 +49,7 @@ func Run[P fmt.Stringer, O ~func(*Options[P])](
 	ctx context.Context, kind Kind, p P, opts []O, work func(context.Context, *Tree) error,
 ) (report.Report, error) {
 	return Ask(ctx, kind.Name, p, func(ctx context.Context, ref store.Ref) (report.Report, error) {
-		options := Collect(opts)
+		options := opt.Collect(opts)
 		o := newOp(kind, options)
 		t := bind(o.addTree(ref), p, options)
 		return o.run(ctx, func(ctx context.Context) error { return work(ctx, t) })
@@ -68,7 +69,7 @@ func RunOnTwo[P fmt.Stringer, O ~func(*Options[P])](
 		if err != nil {
 			return report.Report{}, errs.New(nil, "%s: %w", errs.Quote(b.String()), err)
 		}
-		options := Collect(opts)
+		options := opt.Collect(opts)
 		o := newOp(kind, options)
 		first := bind(o.addTree(aRef), a, options)
 		second := bind(o.addTree(bRef), b, options)

@@ -46,17 +46,6 @@ type Options[P fmt.Stringer] struct {
 	Progress func(report.Report)
 }
 
-// Collect applies options, skipping nil ones.
-func Collect[T any, O ~func(*T)](opts []O) T {
-	var set T
-	for _, opt := range opts {
-		if opt != nil {
-			opt(&set)
-		}
-	}
-	return set
-}
-
 // check fails if an option is set that the operation does not take.
 func (s Settings) check(kind Kind, hasFilter bool) error {
 	for _, o := range []struct {

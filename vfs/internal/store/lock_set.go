@@ -47,9 +47,8 @@ func (s *Store) SetLock(ctx context.Context, req driver.LockRequest) error {
 // Lacking returns the parts of want that has does not make good.
 func Lacking(has, want driver.Lock) driver.Lock {
 	// Some stores keep whole seconds. GCS does not tell the mode of a bucket's policy.
-	endsEarlier := want.RetainUntil.Sub(has.RetainUntil) >= time.Second
-	isWeaker := want.Mode == driver.Compliance && has.Mode != driver.Compliance
-	if !endsEarlier && !isWeaker {
+	has.RetainUntil = has.RetainUntil.Add(time.Second - 1)
+	if !has.Weakens(want) {
 		want.Mode = ""
 		want.RetainUntil = time.Time{}
 	}
