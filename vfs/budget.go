@@ -3,8 +3,8 @@ package vfs
 import (
 	"context"
 
+	"github.com/versofs/versofs/internal/opt"
 	"github.com/versofs/versofs/internal/retry"
-	"github.com/versofs/versofs/vfs/internal/op"
 )
 
 // DefaultConcurrency is how many requests may be under way at once without [WithConcurrency].
@@ -17,7 +17,7 @@ type Budget struct{ shared *retry.Budget }
 // and one rate cap, whatever options each is given. Of opts it uses [WithConcurrency],
 // [WithRequestRate] and [WithLogger]. Within another budget, the outer one's hold.
 func ShareBudget(ctx context.Context, opts ...SweepOption) (context.Context, Budget, error) {
-	o := op.Collect(opts)
+	o := opt.Collect(opts)
 	ctx, shared, err := retry.WithBudget(ctx, o.Concurrency, o.RequestRate, o.Logger)
 	return ctx, Budget{shared}, err
 }

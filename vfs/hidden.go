@@ -71,7 +71,7 @@ func findHistory(ctx context.Context, t *op.Tree) error {
 		return nil
 	}
 	lister := t.Lister
-	if !store.IsFolderKey(t.Key) && t.KeyRange == (KeyRange{}) {
+	if !store.IsFolderKey(t.Key) && t.KeyRange == (history.Range{}) {
 		// A role for one tree may not list its name as a file.
 		if _, err := lister.File(ctx, t.Key, 0, history.Window, look); err != nil && !errors.Is(err, fs.ErrPermission) {
 			return err

@@ -1,11 +1,5 @@
 package vfs
 
-import "github.com/versofs/versofs/vfs/internal/history"
-
-// KeyRange is the names below a tree's path that sort after After, up to and
-// including UpTo, byte by byte. An empty bound is no bound.
-type KeyRange = history.Range
-
 // WithKeyRange limits an operation on a tree to the files whose names below its
 // path sort after the first bound, up to and including the second. An empty
 // bound is no bound. Ranges that share their bounds divide a tree with no gap or
@@ -14,7 +8,7 @@ type KeyRange = history.Range
 // Only the range is listed, where the store can start a listing at a key. A range
 // that can hold no name is an error, and so is a range for one file.
 func WithKeyRange(after, upTo string) SweepOption {
-	return func(o *SweepOptions) {
+	return func(o *sweepOptions) {
 		r := &o.KeyRange
 		r.After = max(r.After, after)
 		if r.UpTo == "" || (upTo != "" && upTo < r.UpTo) {

@@ -31,7 +31,7 @@ func ParsePatterns(include, exclude []string) (Patterns, error) {
 // rest. Like [WithFilter] it adds to earlier options. For one file it is an error. A folder
 // on disk that cannot be read is a failure unless it is excluded.
 func WithPatterns(p Patterns) SweepOption {
-	return func(o *SweepOptions) {
+	return func(o *sweepOptions) {
 		if p.set != nil {
 			o.Patterns = append(slices.Clip(o.Patterns), p.set)
 		}

@@ -37,11 +37,11 @@ const (
 // WithVerify chooses the backups that are checked, by package retention, by package backup,
 // and by a prune with the rules for backups. A damaged one takes no other's place, and the
 // operation ends in [ErrDamaged] after its work.
-func WithVerify(scope VerifyScope) SweepOption { return func(o *SweepOptions) { o.Verify = scope } }
+func WithVerify(scope VerifyScope) SweepOption { return func(o *sweepOptions) { o.Verify = scope } }
 
 // WithBackupCheck adds a check of the caller's own, which is shown each file of a backup as
 // it is stored, and may be called concurrently. Its error must match [ErrDamaged] if it has
 // found damage. Any other says that the check could not be made, and fails the operation.
 func WithBackupCheck(check func(ctx context.Context, content io.Reader) error) SweepOption {
-	return func(o *SweepOptions) { o.Check = check }
+	return func(o *sweepOptions) { o.Check = check }
 }

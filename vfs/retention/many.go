@@ -8,6 +8,7 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/inorder"
+	"github.com/versofs/versofs/internal/opt"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/internal/op"
 )
@@ -113,14 +114,14 @@ func startMany(ctx context.Context, ended func(TargetResult), opts []vfs.SweepOp
 	if err != nil {
 		return nil, nil, err
 	}
-	shared := inTurn(op.Collect(opts))
+	shared := inTurn(opt.Collect(opts))
 	m := &many{ended: ended, atOnce: min(targetsAtOnce, budget.Concurrency())}
-	m.opts = []vfs.SweepOption{func(o *vfs.SweepOptions) { *o = shared }}
+	m.opts = []vfs.SweepOption{func(o *op.Options[vfs.Path]) { *o = shared }}
 	return ctx, m, nil
 }
 
 // inTurn makes the callbacks of many operations run one at a time.
-func inTurn(o vfs.SweepOptions) vfs.SweepOptions {
+func inTurn(o op.Options[vfs.Path]) op.Options[vfs.Path] {
 	var turn sync.Mutex
 	if progress := o.Progress; progress != nil {
 		o.Progress = func(r vfs.Report) {

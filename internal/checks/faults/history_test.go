@@ -110,7 +110,10 @@ func (s *schedule) restoreTreeOp() operation {
 	at, removeNewer := time.Now().Add(-s.pickAge()), s.chance(2)
 	stored := at.Add(s.Quirks.ClockSkew)
 	return s.sweep(false, func(_ bool, opts ...vfs.SweepOption) operation {
-		opts = append(opts, func(o *vfs.SweepOptions) { o.RemoveNewer, o.AllowEmpty, o.ExposeOlder = removeNewer, true, true })
+		opts = append(opts, vfs.WithAllowEmpty(), vfs.WithExposeOlder())
+		if removeNewer {
+			opts = append(opts, vfs.WithRemoveNewer())
+		}
 		return operation{
 			text: fmt.Sprintf("RestoreTree %q to %s, remove newer %t", tree, at.UTC().Format(time.Stamp), removeNewer), restores: true,
 			expect: onTree(tree, s.restoreTo(at, removeNewer)),

@@ -101,7 +101,13 @@ func (s *schedule) chance(oneIn int) bool { return s.dice.IntN(oneIn) == 0 }
 func (s *schedule) sweep(mayBypass bool, build func(bypass bool, opts ...vfs.SweepOption) operation) operation {
 	concurrency, bypass, dryRun := faulty.Pick(s.dice, 1, 2, 4), mayBypass && s.Locks && s.chance(3), s.chance(12)
 	rate := faulty.Pick(s.dice, 0, 0, 0, 0, 1.0, 20)
-	opts := []vfs.SweepOption{vfs.WithConcurrency(concurrency), func(o *vfs.SweepOptions) { o.BypassGovernance, o.DryRun = bypass, dryRun }}
+	opts := []vfs.SweepOption{vfs.WithConcurrency(concurrency)}
+	if bypass {
+		opts = append(opts, vfs.WithBypassGovernance())
+	}
+	if dryRun {
+		opts = append(opts, vfs.WithDryRun())
+	}
 	if rate > 0 {
 		opts = append(opts, vfs.WithRequestRate(rate))
 	}
