@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs/driver"
 )
@@ -81,7 +82,7 @@ func (d *disk) readForCopy(ctx context.Context, req driver.ReadRequest) (io.Read
 		}
 	}
 	if err == nil {
-		err = outwaitTick(ctx, file.stat)
+		err = copying.OutwaitTick(ctx, changeTime(file.stat))
 	}
 	if err != nil {
 		f.Close()

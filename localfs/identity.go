@@ -1,12 +1,9 @@
 package localfs
 
 import (
-	"context"
 	"fmt"
 	"io/fs"
 	"time"
-
-	"github.com/versofs/versofs/internal/retry"
 )
 
 // etag needs no reading: every write makes a new file, with a time of its own.
@@ -27,16 +24,4 @@ func stamp(fi fs.FileInfo) string {
 		return ""
 	}
 	return fmt.Sprintf("%s-%x", etag(fi), changed.UnixNano())
-}
-
-// tick outlasts one step of the clock by which a kernel dates files.
-const tick = 20 * time.Millisecond
-
-// outwaitTick returns once a further write would change the file's stamp. What is
-// read from then on is what the stamp stands for.
-func outwaitTick(ctx context.Context, fi fs.FileInfo) error {
-	if age := time.Since(changeTime(fi)); age >= 0 && age < tick {
-		return retry.Sleep(ctx, tick-age)
-	}
-	return nil
 }

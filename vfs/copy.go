@@ -14,18 +14,25 @@ import (
 	"github.com/versofs/versofs/vfs/report"
 )
 
-// CopyOption changes what [Copy] does. [WithVersion] and [WithAllowLoss] are such. A nil
-// option does nothing.
+// CopyOption changes what [Copy] does. [WithVersion], [WithAllowLoss] and every
+// [WriteOption] are such. A nil option does nothing.
 type CopyOption interface{ applyToCopy(*copyOptions) }
 
 type copyOptions struct {
 	read    readOptions
+	write   store.WriteSettings
 	allowed Loss
 }
 
 func (o ReadOption) applyToCopy(to *copyOptions) {
 	if o != nil {
 		o(&to.read)
+	}
+}
+
+func (o WriteOption) applyToCopy(to *copyOptions) {
+	if o != nil {
+		o(&to.write)
 	}
 }
 
@@ -47,13 +54,17 @@ type CopyResult = report.CopyResult
 // not stored unencrypted, except on a disk: that fails with [ErrUnprotected]. Access
 // rights and locks are those that dst's store gives to a new file.
 //
+// Write options, and dst's defaults, outrank what the source has. Metadata, tags and headers
+// are merged by name. [WithIfAbsent] and [WithIfUnchanged] are conditions on dst. With
+// [WithSize] or [WithChecksums] the data always passes through, to be checked.
+//
 // On a disk, dst must not be a symbolic link.
 func Copy(ctx context.Context, src, dst Path, opts ...CopyOption) (CopyResult, error) {
 	to, err := store.Of(dst)
 	if err = cmp.Or(err, to.CheckFile()); err != nil {
 		return CopyResult{}, store.Fail("copy", dst.String(), err)
 	}
-	target := transfer.NewTarget(to.Store.NewClient(), to.Key[:strings.LastIndexByte(to.Key, '/')+1])
+	target := transfer.NewTarget(to.NewClient(), to.Key[:strings.LastIndexByte(to.Key, '/')+1])
 	if err := target.CanHold(to.Key); err != nil {
 		return CopyResult{}, store.Fail("copy", dst.String(), err)
 	}
@@ -62,6 +73,9 @@ func Copy(ctx context.Context, src, dst Path, opts ...CopyOption) (CopyResult, e
 		if opt != nil {
 			opt.applyToCopy(&o)
 		}
+	}
+	if o.write, err = to.Store.CheckSettings(o.write); err != nil {
+		return CopyResult{}, store.Fail("copy", dst.String(), err)
 	}
 	return op.Get(ctx, "copy", src, func(ctx context.Context) (CopyResult, error) {
 		from, version, err := chooseVersion(ctx, src, o.read)
@@ -73,7 +87,7 @@ func Copy(ctx context.Context, src, dst Path, opts ...CopyOption) (CopyResult, e
 				return CopyResult{}, cmp.Or(err, errs.Invalid("the source and the target are the same file"))
 			}
 		}
-		req := transfer.Request{From: version, ByID: version.VersionID != "", To: to.Key}
+		req := transfer.Request{From: version, ByID: version.VersionID != "", To: to.Key, Write: o.write}
 		req.MayLoseEncryption = o.allowed&LossEncryption != 0
 		return transfer.Copy(ctx, from.Store.NewClient(), target, req)
 	})

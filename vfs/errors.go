@@ -26,6 +26,7 @@ var (
 	ErrLockLifted = errs.ErrLockLifted
 	// ErrDamaged means that the data of a read does not have the length or the
 	// checksum that the store gives for it. What was read before is not to be trusted.
+	// For a write it means that the data was not as expected, and that nothing was stored.
 	// It is also the end of an operation that has found a backup damaged.
 	ErrDamaged = errs.ErrDamaged
 	// ErrManaged means that the files belong to a backup tool that must do its own

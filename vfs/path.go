@@ -29,7 +29,8 @@ type Path interface {
 	// ReadFile returns the file's content. It refuses a file over 4 GiB.
 	ReadFile(ctx context.Context) ([]byte, error)
 	// WriteFile replaces the file's content. If it fails, a reader sees either
-	// the old content or all of the new.
+	// the old content or all of the new. If data is a regular [io/fs.File] that
+	// changes while it is read, the write fails with [ErrDamaged].
 	WriteFile(ctx context.Context, data io.Reader, opts ...WriteOption) error
 	// CreateFile writes the file only if it is absent, atomically. Otherwise it
 	// fails with [io/fs.ErrExist].

@@ -5,6 +5,7 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs/internal/op"
+	"github.com/versofs/versofs/vfs/internal/store"
 	"github.com/versofs/versofs/vfs/internal/sweep"
 )
 
@@ -24,6 +25,23 @@ func (c Core) remove(ctx context.Context) error {
 		return err
 	}
 	return file.Store.NewClient().Remove(ctx, file.Key)
+}
+
+// RemoveIfUnchanged is [Path.Remove] if the file is still the version that info, from Stat,
+// Open or [Write], describes. That is how a lock file is released. A file that has been
+// written or removed since fails with [ErrConflict]. If a reply is lost and the file is then
+// no longer that version, it fails with [ErrUnknownOutcome]: nothing shows who removed it.
+//
+// The version is compared just before the delete. An S3 server that ignores a delete's
+// condition can let a write slip in between. See also [WithIfUnchanged].
+func RemoveIfUnchanged(ctx context.Context, p Path, info Info) error {
+	_, err := op.Ask(ctx, "remove", p, func(ctx context.Context, file store.Ref) (struct{}, error) {
+		if err := file.CheckFile(); err != nil {
+			return struct{}{}, err
+		}
+		return struct{}{}, file.NewClient().RemoveIfUnchanged(ctx, file.Key, info)
+	})
+	return err
 }
 
 // RemoveAll implements [Path].

@@ -6,6 +6,7 @@ import (
 
 	"github.com/versofs/versofs/vfs/internal/op"
 	"github.com/versofs/versofs/vfs/internal/restore"
+	"github.com/versofs/versofs/vfs/internal/store"
 )
 
 // Restore makes a copy of one version the file's current version. The copy is
@@ -27,7 +28,22 @@ func Restore(ctx context.Context, p Path, id string, opts ...SweepOption) (Repor
 		if id == "" {
 			return errEmptyID()
 		}
-		return restore.Version(ctx, t, id)
+		return restore.Version(ctx, t, id, nil)
+	})
+}
+
+// RestoreIfUnchanged is [Restore] if the file is still the version that info, from Stat,
+// Open or [Write], describes. So a rollback cannot bury a write that its caller has not
+// seen. Otherwise it fails with [ErrConflict]. See also [WithIfUnchanged].
+func RestoreIfUnchanged(ctx context.Context, p Path, id string, info Info, opts ...SweepOption) (Report, error) {
+	return restoring(ctx, op.Restore, p, opts, func(ctx context.Context, t *op.Tree) error {
+		if id == "" {
+			return errEmptyID()
+		}
+		if err := store.CheckSeen(info); err != nil {
+			return err
+		}
+		return restore.Version(ctx, t, id, &info)
 	})
 }
 

@@ -38,7 +38,7 @@ func Wrap(p Path, wrap func(Wrapper) Path) Path {
 		return wrap(Wrapper{Path: p, door: inside, wrap: wrap})
 	}
 	return store.NewPath(ref, func(d door) Path {
-		return wrap(Wrapper{Path: store.Beside(inside, store.Behind(d)), door: d, wrap: wrap})
+		return wrap(Wrapper{Path: store.Inside(inside, d), door: d, wrap: wrap})
 	})
 }
 

@@ -48,6 +48,20 @@ func TestPutChoosesItsPartsByTheSizeOfTheFile(t *testing.T) {
 	require.EqualValues(t, 9<<20, size.Load())
 }
 
+func TestPutStoresNothingOfAFileThatChangesWhileItIsRead(t *testing.T) {
+	name := filepath.Join(t.TempDir(), "dump")
+	writeFile(t, name, strings.Repeat("x", 12<<20))
+	sh := newShell(t, s3test.Versioned)
+	sh.seed("k: v1")
+	sh.server.SetHooks(s3test.Hooks{After: func(r s3test.Request) {
+		if r.Op == "CreateMultipartUpload" {
+			assert.NoError(t, os.Truncate(name, 9<<20))
+		}
+	}})
+	require.Contains(t, sh.run(1, "put", name, "s3://bkt/k").errOut, "written to while it was read")
+	sh.holds("k: v1")
+}
+
 func TestAPutThatIsInterruptedWithItsSourceStoresNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		sh := newShell(t, s3test.Versioned)

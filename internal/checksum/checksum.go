@@ -52,6 +52,16 @@ func Cheapest(s driver.Checksums) (h hash.Hash, want string) {
 	return nil, ""
 }
 
+// Each returns a check for each of the checksums that is set.
+func Each(s driver.Checksums) (checks []Whole) {
+	for _, sum := range all(s) {
+		if sum.value != "" {
+			checks = append(checks, Whole{Hash: sum.hash(), Want: sum.value})
+		}
+	}
+	return checks
+}
+
 // Compare reports whether the two have a checksum of one kind, and whether all those agree.
 func Compare(a, b driver.Checksums) (known, equal bool) {
 	theirs := all(b)

@@ -39,6 +39,13 @@ var writeCases = []testCase{
 	{"ContentTypeAndMetadataAreStored", metadata},
 	{"HeadersAndTagsAreStored", headersAndTags},
 	{"OptionsAreHonouredOrRefused", otherOptions},
+	{"WriteDescribesItsOwnVersion", writeDescribes},
+	{"UnexpectedDataIsNotStored", unexpectedData},
+	{"TheSameBytesAgainAreAChange", sameBytesAgain},
+	{"RemoveIfUnchangedSparesALaterWrite", removeIfUnchanged},
+	{"RestoreIfUnchangedBuriesNoWrite", restoreIfUnchanged},
+	{"CopyTakesConditions", copyConditions},
+	{"CopyTakesWriteOptions", copyOptions},
 }
 
 // noise is a stream that cannot seek, and that is the same each time.

@@ -86,7 +86,7 @@ func (c *claim) key(name string) string { return c.dst.Prefix + origin.Folder + 
 
 // writeRecord writes a file of a history copy's record.
 func writeRecord(ctx context.Context, to *pair.Side, key string, data []byte) error {
-	_, err := to.Store.Write(ctx, driver.WriteRequest{Key: key, Body: bytes.NewReader(data)})
+	err := to.Store.WriteRecord(ctx, key, bytes.NewReader(data))
 	return store.Fail("write", to.Store.URL(key), err)
 }
 

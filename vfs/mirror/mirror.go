@@ -55,6 +55,10 @@ type Options struct {
 	// AllowLoss names the protections that a copy may lack. Otherwise such a file
 	// fails with [vfs.ErrUnprotected], also in a dry run. See [vfs.Copy] for encryption.
 	AllowLoss vfs.Loss
+	// Write has options for every copy, as [vfs.WithDefaults] would give them to the target.
+	// A file that is there already is copied again only under Checksum, if it lacks the
+	// content type, headers, metadata or tags that they ask for.
+	Write []vfs.WriteOption
 }
 
 // Report says what a [Sync] did. Copied, Kept and the failures to copy count the
@@ -108,6 +112,12 @@ type Counts struct {
 // It takes [vfs.WithFilter] and [vfs.WithKeyRange], which limit both trees. The
 // filter is asked about each name as a path below src.
 func Sync(ctx context.Context, src, dst vfs.Path, opts Options, sweep ...vfs.SweepOption) (Report, error) {
+	if len(opts.Write) > 0 {
+		var err error
+		if dst, err = vfs.WithDefaults(dst, opts.Write...); err != nil {
+			return Report{}, err
+		}
+	}
 	r := &run{opts: opts}
 	done, err := op.RunOnTwo(ctx, op.Sync, src, dst, sweep, func(ctx context.Context, src, dst *op.Tree) error {
 		if !dst.At.IsZero() {

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/store"
 )
 
@@ -23,7 +22,7 @@ func (p *purge) refuseMount(ctx context.Context, sameTimes bool) error {
 		return nil
 	}
 	name := ".versofs-probe-" + strings.ToLower(rand.Text())
-	_, err := disk.Store.Write(ctx, driver.WriteRequest{Key: disk.Prefix + name, Body: strings.NewReader("")})
+	err := disk.Store.WriteRecord(ctx, disk.Prefix+name, strings.NewReader(""))
 	switch {
 	case err != nil && sameTimes:
 		return errs.New(nil, "the two trees may be one, and no file could be written to find out: %w", err)

@@ -34,7 +34,7 @@ type Tree struct {
 }
 
 func (o *Op) addTree(ref store.Ref) *Tree {
-	t := &Tree{Op: o, Store: ref.Store.NewClient(), Key: ref.Key, Prefix: ref.Prefix(), At: ref.At}
+	t := &Tree{Op: o, Store: ref.NewClient(), Key: ref.Key, Prefix: ref.Prefix(), At: ref.At}
 	t.Lister = history.New(t.Store, history.Mode{
 		Prefix: t.Prefix, Names: o.KeyRange, Purging: o.kind.purges && !o.OnlyDeleted, ShowsRecords: o.kind.showsRecords,
 	})

@@ -57,7 +57,7 @@ func (r *restorer) copy(ctx context.Context, t timeline.Timeline, from driver.En
 	}
 	written, refusal := commit.Copy(ctx, r.Store.Store, driver.CopyRequest{From: from, Restore: true},
 		func(_ context.Context, source driver.Info) (driver.WriteOptions, error) {
-			return restored(from, source), nil
+			return store.Overlay(store.Admission(r.Store.Defaults), restored(from, source)), nil
 		})
 	_, err := commit.Settle(ctx, written, refusal)
 	if errs.IsNotExist(refusal) && err != nil && !errors.Is(err, errs.ErrUnknownOutcome) {

@@ -17,11 +17,15 @@ import (
 // time, can be ahead of ours.
 const clockSlack = time.Minute
 
-// Version makes one version of the tree's own key current.
-func Version(ctx context.Context, tree *op.Tree, id string) error {
+// Version makes one version of the tree's own key current. seen, if not nil, is the version
+// that the file must still be.
+func Version(ctx context.Context, tree *op.Tree, id string, seen *driver.Info) error {
 	r := newRestorer(tree, func(e driver.Entry) bool { return e.VersionID == id })
 	r.histories = tree.Lister // no time bears on it
 	r.decide = func(t timeline.Timeline) (action, error) {
+		if seen != nil && !store.IsSeen(*seen, t.Head) {
+			return leave, store.ErrNotAsSeen
+		}
 		if t.Found.VersionID == t.Head.VersionID && t.Head.Live() {
 			return leave, nil
 		}

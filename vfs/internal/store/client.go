@@ -3,12 +3,16 @@ package store
 import (
 	"sync"
 	"sync/atomic"
+
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // Client makes one operation's calls on a store, and remembers what they taught it.
 // It is safe for concurrent use.
 type Client struct {
 	*Store
+	// Defaults are those of the path that the operation was given.
+	Defaults driver.WriteOptions
 
 	// noVersions is set when a versioned store turns out not to list versions.
 	noVersions atomic.Bool
@@ -20,6 +24,9 @@ type Client struct {
 
 // NewClient returns a client that knows nothing yet.
 func (s *Store) NewClient() *Client { return &Client{Store: s} }
+
+// NewClient returns a client of the store, with the path's defaults.
+func (r Ref) NewClient() *Client { return &Client{Store: r.Store, Defaults: r.Defaults} }
 
 // HasVersions is false on a plain store, and on one that has refused to list versions.
 func (c *Client) HasVersions() bool { return c.Versioned && !c.noVersions.Load() }

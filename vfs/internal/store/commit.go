@@ -1,7 +1,6 @@
 package store
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -92,13 +91,13 @@ func (c *Commit) complete(req driver.WriteRequest, size int64) driver.WriteReque
 }
 
 // Write sends data that is held whole, with retries.
-func (c *Commit) Write(ctx context.Context, req driver.WriteRequest, data []byte) (written driver.Info, err error) {
-	req.Size = int64(len(data))
+func (c *Commit) Write(ctx context.Context, req driver.WriteRequest, data *io.SectionReader) (written driver.Info, err error) {
+	req.Size = data.Size()
 	err = c.Store.Link.Do(ctx, func(ctx context.Context, moved func()) error {
 		if err := c.beforeAttempt(ctx); err != nil {
 			return err
 		}
-		req.Body = retry.Moving(bytes.NewReader(data), moved)
+		req.Body = retry.Moving(io.NewSectionReader(data, 0, req.Size), moved)
 		written, err = once(ctx, c.Store, "Write", c.Store.backend.Write, c.complete(req, req.Size))
 		c.note(ctx, err)
 		return err

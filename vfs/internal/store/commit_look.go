@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"time"
 
@@ -44,26 +43,6 @@ func (c *Commit) landed(version driver.Info) error {
 	version.VersionID = OrNull(version.VersionID)
 	c.found = &version
 	return errLanded
-}
-
-// isUnchanged reports whether a backend's Info is of the version that a caller has seen.
-// The store's own condition is not enough: on S3 the same bytes have the same ETag.
-func (s *Store) isUnchanged(seen, now driver.Info) bool {
-	now = s.Public(now)
-	switch {
-	case now.ETag != seen.ETag:
-		return false
-	case seen.VersionID == "":
-		return true
-	case s.Versioned && now.VersionID != seen.VersionID:
-		return false
-	case now.VersionID != driver.NullVersion:
-		return true
-	}
-	// Every write has this ID. A listing has no metadata, and may have finer times than a Stat.
-	otherTime := !seen.ModTime.IsZero() && !now.ModTime.IsZero() && now.ModTime.Sub(seen.ModTime).Abs() >= time.Second
-	described := seen.ContentType != "" || seen.Metadata != nil
-	return !otherTime && (!described || maps.Equal(seen.Metadata, now.Metadata))
 }
 
 // search looks for the token in the versions that were written since the conditions held.

@@ -8,7 +8,6 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/origin"
-	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs/driver"
 )
 
@@ -93,31 +92,6 @@ func (c *Client) Remove(ctx context.Context, key string) error {
 		return nil
 	}
 	return soft.Explain(ctx, file, err)
-}
-
-// RemoveIfCurrent is Remove if head is still the file's current version. Some servers
-// ignore a delete's condition, so each attempt checks first. A missing file is no error.
-func (c *Client) RemoveIfCurrent(ctx context.Context, head driver.Entry) error {
-	soft := c.Deleter(driver.DeleteRequest{IfUnchanged: true})
-	attempt := func(ctx context.Context) error {
-		// Both turns under the rate cap are taken first, so that the delete follows at once.
-		if err := retry.Wait(ctx, 2); err != nil {
-			return err
-		}
-		now, err := c.Current(retry.Prepaid(ctx), head.Key)
-		switch {
-		case err != nil:
-			return err
-		case now.ETag != head.ETag || now.VersionID != head.VersionID:
-			return ErrWrittenMeanwhile
-		}
-		return soft.removeOnce(retry.Prepaid(ctx), head)
-	}
-	err := c.Link.Do(ctx, func(ctx context.Context, _ func()) error { return retry.Hold(ctx, attempt) })
-	if errs.IsNotExist(err) {
-		return nil
-	}
-	return err
 }
 
 // removeOnce makes one attempt at a soft delete, and looks if the reply does not confirm it.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/vfs/driver"
 )
 
 // Ref is what a path names: a file, and the tree below that name.
@@ -17,6 +18,8 @@ type Ref struct {
 	// Past marks a view of the time At.
 	Past bool
 	At   time.Time
+	// Defaults are for every write. Its maps are never changed.
+	Defaults driver.WriteOptions
 	// Err is why the path is invalid.
 	Err error
 }
@@ -86,8 +89,20 @@ func NewPath[P fmt.Stringer](ref Ref, wrap func(Door[P]) P) P {
 // Behind returns what a door leads to.
 func Behind[P fmt.Stringer](d Door[P]) Ref { return d.to }
 
-// Beside returns the backend's own path for another Ref.
-func Beside[P fmt.Stringer](d Door[P], ref Ref) P { return d.kind.wrap(Door[P]{ref, d.kind}) }
+// Beside returns the backend's own path for another Ref, with the door's defaults.
+func Beside[P fmt.Stringer](d Door[P], ref Ref) P {
+	ref.Defaults = d.to.Defaults
+	return d.kind.wrap(Door[P]{ref, d.kind})
+}
+
+// WithDefaults returns the path of a door, with other defaults.
+func WithDefaults[P fmt.Stringer](d Door[P], defaults driver.WriteOptions) P {
+	d.to.Defaults = defaults
+	return d.kind.wrap(d)
+}
+
+// Inside returns the path of a door for what another leads to, with that one's defaults.
+func Inside[P fmt.Stringer](d, outer Door[P]) P { return d.kind.wrap(Door[P]{outer.to, d.kind}) }
 
 // DoorOf returns the door of a backend's own path, or of a view.
 func DoorOf[P fmt.Stringer](p P) (Door[P], bool) {

@@ -1,18 +1,12 @@
 package store
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"strings"
-	"sync/atomic"
-	"unicode"
 
-	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs/driver"
 )
@@ -20,21 +14,73 @@ import (
 // SmallWrite is the most that is held whole, so that it can be sent again.
 const SmallWrite = 5 << 20
 
-// Write stores a file. The Info has what the store's reply tells.
-func (s *Store) Write(ctx context.Context, req driver.WriteRequest) (driver.Info, error) {
-	if err := s.checkWrite(&req); err != nil {
+// Write stores a file, with the client's defaults.
+func (c *Client) Write(ctx context.Context, key string, data io.Reader, o WriteSettings) error {
+	_, _, err := c.write(ctx, key, data, o)
+	return err
+}
+
+// WriteRecord stores a file of this module's own. Of the defaults it takes only those
+// without which it might be refused.
+func (c *Client) WriteRecord(ctx context.Context, key string, data io.Reader) error {
+	return Ref{Store: c.Store, Defaults: Admission(c.Defaults)}.NewClient().Write(ctx, key, data, WriteSettings{})
+}
+
+// WriteAndDescribe is Write that returns the new version, as callers see it. Its ID is
+// empty if the store neither names nor shows it.
+func (c *Client) WriteAndDescribe(ctx context.Context, key string, data io.Reader, o WriteSettings) (driver.Info, error) {
+	written, commit, err := c.write(ctx, key, data, o)
+	if err != nil {
 		return driver.Info{}, err
 	}
-	commit := &Commit{Store: s, Key: req.Key, IfAbsent: req.IfAbsent, IfUnchanged: req.IfUnchanged}
-	written, err := send(ctx, commit, req)
+	// An S3 store's reply to a large upload may leave the ID out.
+	if written.VersionID == "" && c.Versioned && commit.Marked() {
+		if now, err := c.Stat(ctx, key, ""); err == nil && commit.IsOwn(now) {
+			written.VersionID = OrNull(now.VersionID)
+		}
+	}
+	described := c.Public(written)
+	if c.Versioned {
+		described.VersionID = written.VersionID
+	}
+	return described, nil
+}
+
+func (c *Client) write(ctx context.Context, key string, data io.Reader, o WriteSettings) (driver.Info, *Commit, error) {
+	if data == nil {
+		return driver.Info{}, nil, errs.Invalid("the data is nil")
+	}
+	o, err := c.CheckSettings(o)
+	if err = cmp.Or(c.checkKeyLen(key), err); err != nil {
+		return driver.Info{}, nil, err
+	}
+	o.WriteOptions = Overlay(c.Defaults, o.WriteOptions)
+	body, err := newCallerData(ctx, data, o.Expected)
+	if err != nil {
+		return driver.Info{}, nil, err
+	}
+	defer body.release()
+	commit := &Commit{Store: c.Store, Key: key, IfAbsent: o.IfAbsent, IfUnchanged: o.IfUnchanged}
+	written, err := send(ctx, commit, o.WriteOptions, body)
 	written, err = commit.Settle(ctx, written, err)
 	switch {
-	case req.IfUnchanged != nil && errors.Is(err, errs.ErrConflict):
-		return written, errs.Reword(errs.ErrConflict, err, "the file has changed since it was read, or somebody holds it%s", detailOf(err))
-	case err == nil && commit.Found() && req.Lock != driver.Lock{}:
-		return written, s.confirmLock(ctx, req.Key, written.VersionID, req.Lock)
+	case o.IfUnchanged != nil && errors.Is(err, errs.ErrConflict):
+		err = errs.Reword(errs.ErrConflict, err, "the file has changed since it was read, or somebody holds it%s", detailOf(err))
+	case err == nil && commit.Found() && o.Lock != driver.Lock{}:
+		err = c.confirmLock(ctx, key, written.VersionID, o.Lock)
 	}
-	return written, err
+	return asWritten(written, o.WriteOptions, body.read.Load()), commit, err
+}
+
+// asWritten completes a reply with what the write has sent.
+func asWritten(reply driver.Info, sent driver.WriteOptions, size int64) driver.Info {
+	known := Overlay(sent, PropertiesOf(reply))
+	reply.Size = size
+	reply.ContentType = known.ContentType
+	reply.Headers = known.Headers
+	reply.Metadata = known.Metadata
+	reply.Tags = known.Tags
+	return reply
 }
 
 // detailOf is the store's own word on a conflict, if it had one.
@@ -59,19 +105,18 @@ func (s *Store) confirmLock(ctx context.Context, key, id string, want driver.Loc
 }
 
 // send gives the backend a small body whole, and a large one as a stream.
-func send(ctx context.Context, commit *Commit, req driver.WriteRequest) (written driver.Info, _ error) {
-	src := &callerData{ctx: ctx, r: req.Body}
-	var head bytes.Buffer
-	_, err := head.ReadFrom(io.LimitReader(src, SmallWrite+1))
+func send(ctx context.Context, commit *Commit, o driver.WriteOptions, body *callerData) (written driver.Info, _ error) {
+	req := driver.WriteRequest{WriteOptions: o}
+	head, err := body.head()
 	switch {
 	case err != nil:
-	case head.Len() <= SmallWrite:
-		written, err = commit.Write(ctx, req, head.Bytes())
+	case head.Size() <= SmallWrite:
+		written, err = commit.Write(ctx, req, head)
 	default:
-		req.SizeHint = cmp.Or(req.SizeHint, sizeOfFile(req.Body))
-		written, err = commit.Stream(ctx, req, func(context.Context) io.Reader { return io.MultiReader(&head, src) })
+		req.SizeHint = cmp.Or(req.SizeHint, body.size)
+		written, err = commit.Stream(ctx, req, func(context.Context) io.Reader { return io.MultiReader(head, body) })
 	}
-	switch cause := src.failure.Load(); {
+	switch cause := body.failure.Load(); {
 	case err == nil:
 	case ctx.Err() != nil:
 		err = fmt.Errorf("%w (%s)", ctx.Err(), err.Error())
@@ -79,88 +124,6 @@ func send(ctx context.Context, commit *Commit, req driver.WriteRequest) (written
 		err = errs.Reword(nil, *cause, "%s", err)
 	}
 	return written, err
-}
-
-// sizeOfFile is 0 for data that is no regular file.
-func sizeOfFile(data io.Reader) int64 {
-	if file, ok := data.(fs.File); ok {
-		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-			return info.Size()
-		}
-	}
-	return 0
-}
-
-// callerData passes on a failure as bare text, because
-// uploaders take io.ErrUnexpectedEOF for the end and would store half a file.
-type callerData struct {
-	ctx     context.Context
-	r       io.Reader
-	failure atomic.Pointer[error]
-}
-
-func (s *callerData) Read(p []byte) (int, error) {
-	if err := s.ctx.Err(); err != nil {
-		return 0, err
-	}
-	n, err := s.r.Read(p)
-	if err != nil && err != io.EOF {
-		s.failure.Store(&err)
-		return n, errors.New("reading the data: " + err.Error())
-	}
-	return n, err
-}
-
-// checkWrite checks a request, and leaves it with a metadata map of its own.
-func (s *Store) checkWrite(req *driver.WriteRequest) error {
-	switch tooLong := s.checkKeyLen(req.Key); {
-	case req.Body == nil:
-		return errs.Invalid("the data is nil")
-	case tooLong != nil:
-		return tooLong
-	case req.IfUnchanged != nil && req.IfAbsent:
-		return errs.Invalid("a file cannot be both absent and unchanged")
-	case req.IfUnchanged != nil && req.IfUnchanged.ETag == "":
-		return errs.Invalid("WithIfUnchanged needs an Info from Stat or Open")
-	case strings.ContainsFunc(req.ContentType+req.ACL+req.KMSKey+req.StorageClass, unicode.IsControl):
-		return errs.Invalid("a write option holds a control character")
-	case len(req.Metadata) > 0 && !s.Metadata:
-		return errs.New(errors.ErrUnsupported, "this store keeps no metadata")
-	}
-	if err := s.checkProperties(req.WriteOptions); err != nil {
-		return err
-	}
-	if req.Lock.Mode != "" || !req.Lock.RetainUntil.IsZero() {
-		if err := CheckRetention(req.Lock.Mode, req.Lock.RetainUntil); err != nil {
-			return err
-		}
-	}
-	given := req.Metadata
-	req.Metadata = make(map[string]string, len(given)+1)
-	for name, value := range given {
-		lower := strings.ToLower(name)
-		_, twice := req.Metadata[lower]
-		switch bad := checkMetadata(name, value); {
-		case bad != nil:
-			return bad
-		case copying.IsReserved(lower):
-			return errs.Invalid("the metadata name %q is reserved", name)
-		case twice:
-			return errs.Invalid("the metadata name %q is given twice, in different case", lower)
-		}
-		req.Metadata[lower] = value
-	}
-	return nil
-}
-
-func checkMetadata(name, value string) error {
-	switch {
-	case name == "" || strings.Trim(strings.ToLower(name), "abcdefghijklmnopqrstuvwxyz0123456789-_.") != "":
-		return errs.Invalid("the metadata name %q may hold only letters, digits, '-', '_' and '.'", name)
-	case strings.ContainsFunc(value, unicode.IsControl) || strings.TrimSpace(value) != value:
-		return errs.Invalid("the metadata value of %q holds a control character, or space at an end, which a header would lose", name)
-	}
-	return nil
 }
 
 func (s *Store) checkKeyLen(key string) error {

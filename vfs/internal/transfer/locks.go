@@ -109,7 +109,7 @@ func (t *transfer) periodEnded() bool {
 // confirmLock follows the write, because some servers accept a lock and do not store it.
 func (t *transfer) confirmLock(ctx context.Context) error {
 	want := t.asked.Lock
-	if t.losesLock || want != t.lock {
+	if t.losesLock || stronger(want, t.lock) != want {
 		t.dropped.add(lostLock)
 	}
 	if want == (driver.Lock{}) {
@@ -125,7 +125,7 @@ func (t *transfer) confirmLock(ctx context.Context) error {
 	switch {
 	case err == nil, t.periodEnded() && !want.LegalHold:
 		return nil
-	case store.IsRefusal(err) && t.MayLoseLocks:
+	case store.IsRefusal(err) && t.MayLoseLocks && t.given.Lock == driver.Lock{}:
 		t.dropped.add(lostLock)
 		return nil
 	}

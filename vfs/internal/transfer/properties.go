@@ -69,6 +69,7 @@ func (pair Versions) Differences(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	tagsErr := pair.readTags(ctx)
+	pair[0].Info = asCopied(pair[0].Info, pair[1].client)
 	names := pair[0].lackedBy(pair[1])
 	names.add(pair[1].lackedBy(pair[0])...)
 	if len(names) > 0 && errors.Is(tagsErr, fs.ErrPermission) {

@@ -54,7 +54,7 @@ func (t *transfer) guardsKeys() bool { return !t.MayLoseEncryption && !t.dst.IsD
 
 // checkEncrypted fails unless another bucket's defaults are good enough for a source.
 func (t *transfer) checkEncrypted(ctx context.Context, key string) error {
-	if key == "" || !t.guardsKeys() {
+	if key == "" || !t.guardsKeys() || store.AsksEncryption(t.given) {
 		return nil
 	}
 	const what = "the source is under the KMS key %q, and "
@@ -115,12 +115,13 @@ func (t *transfer) dropProtection(stored driver.Info) {
 	switch source := t.source; {
 	case IsUnderKey(source) && stored.Encryption == "":
 		t.dropped.add(lostEncryption)
+	case store.AsksEncryption(t.given): // another kind is what the caller wants
 	case source.KMSKey != "" && source.KMSKey != stored.KMSKey:
 		t.dropped.add(lostKMSKey)
 	case source.Encryption == driver.UserKeyTwice && stored.Encryption != driver.UserKeyTwice:
 		t.dropped.add(lostSecondLayer)
 	}
-	if hasOwnClass(t.source) && store.ClassOf(t.source) != store.ClassOf(stored) {
+	if t.given.StorageClass == "" && hasOwnClass(t.source) && store.ClassOf(t.source) != store.ClassOf(stored) {
 		t.dropped.add(lostClass)
 	}
 	if t.source.Lock != (driver.Lock{}) && !t.Locks {
@@ -137,7 +138,7 @@ func (t *transfer) storedProtection(ctx context.Context) driver.Info {
 		}
 	}
 	expected := driver.Info{Encryption: t.source.Encryption, KMSKey: t.asked.KMSKey, StorageClass: t.asked.StorageClass}
-	if !IsUnderKey(t.source) || t.asked.Encrypt || t.asked.KMSKey != "" {
+	if !IsUnderKey(t.source) || store.AsksEncryption(t.asked) {
 		return expected
 	}
 	if encrypts, _ := t.dst.Encrypts(ctx); !encrypts { // the note errs on the safe side

@@ -29,6 +29,8 @@ type Request struct {
 	// the target's current version. Either may cost a further request.
 	IfAbsent    bool
 	IfUnchanged *driver.Entry
+	// Write is what the caller asks for beyond the target's defaults. It has been checked.
+	Write store.WriteSettings
 	// Marks is reserved metadata to store with the copy. The source's own is never
 	// carried over. With marks or a condition, a retry does not write twice.
 	Marks map[string]string

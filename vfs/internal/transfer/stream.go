@@ -42,7 +42,8 @@ func (t *transfer) streamOnce(ctx context.Context) error {
 	if err := t.askProtection(ctx); err != nil {
 		return err
 	}
-	body := &copySource{file: f}
+	t.askGiven()
+	body := &copySource{file: f, data: t.Write.Expected.Guard(f)}
 	if source.Size <= store.SmallWrite {
 		err = t.sendSmall(ctx, body)
 	} else {
@@ -139,13 +140,13 @@ func (t *transfer) sendSmall(ctx context.Context, body *copySource) error {
 	if body.failure != nil {
 		return body.failure
 	}
-	written, err := t.commit.Write(ctx, t.writeRequest(), data[:n])
-	if !t.dst.Fits() && t.asked.ContentType != "" && errors.Is(err, errors.ErrUnsupported) {
+	written, err := t.commit.Write(ctx, t.writeRequest(), store.Held(data[:n]))
+	if !t.dst.Fits() && t.asked.ContentType != "" && t.given.ContentType == "" && errors.Is(err, errors.ErrUnsupported) {
 		if !copying.IsDefaultType(t.asked.ContentType) {
 			t.dropped.add(lostContentType)
 		}
 		t.asked.ContentType = ""
-		written, err = t.commit.Write(ctx, t.writeRequest(), data[:n])
+		written, err = t.commit.Write(ctx, t.writeRequest(), store.Held(data[:n]))
 	}
 	return t.settle(ctx, written, err)
 }
@@ -169,11 +170,12 @@ func (t *transfer) sendLarge(ctx context.Context, body *copySource) error {
 // io.ErrUnexpectedEOF for the end. Damaged data has no end, so no backend commits it.
 type copySource struct {
 	file    *store.File
+	data    io.Reader // the file's
 	failure error
 }
 
 func (c *copySource) Read(p []byte) (int, error) {
-	n, err := c.file.Read(p)
+	n, err := c.data.Read(p)
 	if err == nil || err == io.EOF { //nolint:errorlint // only the bare one is the end
 		return n, err
 	}

@@ -24,6 +24,8 @@ type transfer struct {
 
 	id     string // by which the source's backend knows the version
 	commit store.Commit
+	// given is the caller's options over the target's defaults.
+	given driver.WriteOptions
 
 	// lock is what the copy can be given of its source's, and losesLock says that this is not all.
 	lock      driver.Lock
@@ -85,7 +87,7 @@ func (t *transfer) send(ctx context.Context) error {
 		// Only now is it known that the refusal was not about this file.
 		t.dst.noServerCopy.Store(true)
 	}
-	if t.asked.StorageClass != "" && errors.Is(err, fs.ErrInvalid) {
+	if t.asked.StorageClass != t.given.StorageClass && errors.Is(err, fs.ErrInvalid) {
 		// MinIO shows the name of a remote tier as a class, which no write can ask for.
 		t.without.class = true
 		err = t.stream(ctx)
@@ -103,10 +105,10 @@ func (t *transfer) send(ctx context.Context) error {
 // concessions returns the attempts that may follow a refused one. Tags, keys and locks
 // need rights of their own, and not every server has them. A refusal does not say which it means.
 func (t *transfer) concessions() (all []concession) {
-	asksKey := t.asked.Encrypt || t.asked.KMSKey != ""
+	asksKey := store.AsksEncryption(t.asked)
 	asksLock := t.asked.Lock != driver.Lock{}
 	mayLose := (asksKey && t.MayLoseEncryption) || (asksLock && t.MayLoseLocks)
-	hasTags := len(t.asked.Tags) > 0
+	hasTags := len(t.asked.Tags) > len(t.given.Tags)
 	if hasTags {
 		all = append(all, concession{class: t.without.class, tags: true})
 	}
@@ -124,9 +126,9 @@ func (t *transfer) hintAtLoss(err error) error {
 	switch {
 	case !store.IsRefusal(err) || !errors.Is(err, copying.ErrTarget):
 		return err
-	case t.asked.Lock != driver.Lock{}:
+	case t.asked.Lock != t.given.Lock:
 		return hintLossOfLocks(err)
-	case t.asked.Encrypt || t.asked.KMSKey != "":
+	case store.AsksEncryption(t.asked) && !store.AsksEncryption(t.given):
 		return hintLossOfEncryption(err)
 	}
 	return err
@@ -143,7 +145,10 @@ func (t *transfer) prepare() (err error) {
 	case t.ByID && (t.src.HasVersions() || t.From.VersionID != driver.NullVersion):
 		t.id, err = t.src.BackendID(t.From.VersionID)
 	}
+	t.given = store.Overlay(t.dst.Defaults, t.Write.WriteOptions)
 	t.commit = store.Commit{Store: t.dst.Store, Key: t.To, IfAbsent: t.IfAbsent, Once: len(t.Marks) > 0, MayWrite: t.MayWrite}
+	t.commit.IfAbsent = t.commit.IfAbsent || t.Write.IfAbsent
+	t.commit.IfUnchanged = t.Write.IfUnchanged
 	if t.IfUnchanged != nil {
 		head := store.InfoOf(*t.IfUnchanged)
 		t.commit.IfUnchanged = &head
@@ -154,7 +159,8 @@ func (t *transfer) prepare() (err error) {
 // onServer has the server make the copy. It is not done if the data must pass
 // through here, and the error is then the server's refusal, if it was asked.
 func (t *transfer) onServer(ctx context.Context) (done bool, err error) {
-	if t.dst.noServerCopy.Load() || !t.dst.CopiesFrom(t.src.Store) {
+	mustSeeData := t.Write.Expected != store.Expected{}
+	if mustSeeData || t.dst.noServerCopy.Load() || !t.dst.CopiesFrom(t.src.Store) {
 		return false, nil
 	}
 	req := driver.CopyRequest{From: driver.Entry{Key: t.From.Key, VersionID: t.id}}
@@ -163,7 +169,11 @@ func (t *transfer) onServer(ctx context.Context) (done bool, err error) {
 	}
 	written, refusal := t.commit.Copy(ctx, t.src.Store, req, func(ctx context.Context, source driver.Info) (driver.WriteOptions, error) {
 		t.begin(source)
+		if err := t.keepTags(ctx); err != nil {
+			return t.asked, err
+		}
 		err := t.askProtection(ctx)
+		t.askGiven()
 		return t.asked, err
 	})
 	switch {
@@ -211,6 +221,8 @@ func (t *transfer) settle(ctx context.Context, written driver.Info, err error) e
 	switch {
 	case err == nil:
 		return nil
+	case t.Write.IfUnchanged != nil && errors.Is(err, errs.ErrConflict):
+		return fmt.Errorf("%w %s: %w", copying.ErrTarget, errs.Quote(t.dst.URL(t.To)), store.ErrNotAsSeen)
 	case t.IfUnchanged != nil && errors.Is(err, errs.ErrConflict):
 		return store.ErrWrittenMeanwhile
 	}

@@ -24,7 +24,6 @@ type input struct {
 	reader io.Reader
 	// file is set for a file on disk, whose end is not in doubt.
 	file *os.File
-	size int64
 }
 
 func openInput(e *cli.Env, name string) (input, error) {
@@ -50,7 +49,6 @@ func openInput(e *cli.Env, name string) (input, error) {
 		return in, result.Usagef("%s is a folder; put writes one file", ui.Printable(name))
 	case info.Mode().IsRegular():
 		in.file = file
-		in.size = info.Size()
 	}
 	return in, nil
 }
@@ -64,14 +62,6 @@ func whyUnreadable(name string, err error) error {
 }
 
 func (in input) isFile() bool { return in.file != nil }
-
-// sizeHint is nil for input that has no size.
-func (in input) sizeHint() vfs.WriteOption {
-	if !in.isFile() {
-		return nil
-	}
-	return vfs.WithSizeHint(in.size)
-}
 
 // keepAccess returns a path on disk whose writes give no more access than the input, if that is a file.
 func (in input) keepAccess(ctx context.Context, p vfs.Path) (vfs.Path, error) {
@@ -113,5 +103,23 @@ type countingReader struct {
 func (c *countingReader) Read(p []byte) (int, error) {
 	n, err := c.r.Read(p)
 	c.n.Add(int64(n))
+	return n, err
+}
+
+// countedFile is a file that is read through a counter.
+type countedFile struct {
+	fs.File
+	data       *countingReader
+	allowEmpty bool
+	// empty says that it has failed for having no content. Its size does not tell that in /proc.
+	empty bool
+}
+
+func (f *countedFile) Read(p []byte) (int, error) {
+	n, err := f.data.Read(p)
+	if err == io.EOF && f.data.n.Load() == 0 && !f.allowEmpty { //nolint:errorlint // only the bare one is the end
+		f.empty = true
+		return 0, errEmptyInput()
+	}
 	return n, err
 }

@@ -81,34 +81,55 @@ func (w *put) Run(ctx context.Context, e *cli.Env) error {
 		n := counter.n.Load()
 		return fmt.Sprintf("%s read, %s/s", ui.Size(n), ui.Size(int64(float64(n)/elapsed.Seconds())))
 	})()
-	if err := w.write(ctx, counter); err != nil {
+	write := w.writeStream
+	if w.from.isFile() {
+		write = w.writeFile
+	}
+	if err := write(ctx, counter); err != nil {
 		return err
 	}
 	e.Result.Details = &wrote{Written: counter.n.Load()}
 	return nil
 }
 
-func (w *put) write(ctx context.Context, data io.Reader) error {
+func errEmptyInput() error {
+	return cli.Refuse(cli.GuardEmptyInput, "the input is empty, as a program that failed would leave it")
+}
+
+// writeFile lets the library see the file, so that it notices a change.
+func (w *put) writeFile(ctx context.Context, data *countingReader) error {
+	file := &countedFile{File: w.from.file, data: data, allowEmpty: w.to.allowEmpty}
+	err := w.write(ctx, file)
+	if file.empty {
+		return errEmptyInput()
+	}
+	return err
+}
+
+func (w *put) writeStream(ctx context.Context, data *countingReader) error {
 	head, err := io.ReadAll(io.LimitReader(data, heldInput))
 	if err != nil {
 		return fmt.Errorf("reading the input: %w", err)
 	}
 	if len(head) == 0 && !w.to.allowEmpty {
-		return cli.Refuse(cli.GuardEmptyInput, "the input is empty, as a program that failed would leave it")
+		return errEmptyInput()
 	}
 	body := io.MultiReader(bytes.NewReader(head), data)
-	opts := []vfs.WriteOption{vfs.WithContentType(w.contentType), w.from.sizeHint()}
-	switch {
-	case w.ifAbsent:
-		err := w.to.CreateFile(ctx, body, opts...)
-		if errors.Is(err, fs.ErrExist) {
-			return result.Failf(result.KindConflict, "%s exists; leave out --if-absent to replace it", w.to.URL)
-		}
-		return err
-	case w.from.isFile() || w.to.yes:
-		return w.to.WriteFile(ctx, body, opts...)
+	if w.ifAbsent || w.to.yes {
+		return w.write(ctx, body)
 	}
-	return w.writePiped(ctx, head, body, opts)
+	return w.writePiped(ctx, head, body, []vfs.WriteOption{vfs.WithContentType(w.contentType)})
+}
+
+func (w *put) write(ctx context.Context, body io.Reader) error {
+	if !w.ifAbsent {
+		return w.to.WriteFile(ctx, body, vfs.WithContentType(w.contentType))
+	}
+	err := w.to.CreateFile(ctx, body, vfs.WithContentType(w.contentType))
+	if errors.Is(err, fs.ErrExist) {
+		return result.Failf(result.KindConflict, "%s exists; leave out --if-absent to replace it", w.to.URL)
+	}
+	return err
 }
 
 // writePiped writes body, which starts with head, unless that would replace a file for good.

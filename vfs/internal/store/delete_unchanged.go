@@ -1,0 +1,66 @@
+package store
+
+import (
+	"context"
+	"errors"
+
+	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/retry"
+	"github.com/versofs/versofs/vfs/driver"
+)
+
+// RemoveIfCurrent is Remove if head is still the file's current version. A missing file is no error.
+func (c *Client) RemoveIfCurrent(ctx context.Context, head driver.Entry) error {
+	_, err := c.removeIf(ctx, head.Key, func(now driver.Info) bool {
+		return now.ETag == head.ETag && OrNull(now.VersionID) == head.VersionID
+	})
+	if errs.IsNotExist(err) {
+		return nil
+	}
+	return err
+}
+
+// RemoveIfUnchanged is Remove if the file is the version that a caller has seen. It succeeds
+// only if it was this call that removed it.
+func (c *Client) RemoveIfUnchanged(ctx context.Context, key string, seen driver.Info) error {
+	if err := CheckSeen(seen); err != nil {
+		return err
+	}
+	mayHaveLanded, err := c.removeIf(ctx, key, func(now driver.Info) bool { return c.isUnchanged(seen, now) })
+	changed := errs.IsNotExist(err) || errors.Is(err, errs.ErrChanged)
+	switch {
+	case err == nil:
+		return nil
+	case mayHaveLanded && changed:
+		return unknownOutcome(ErrOvertaken)
+	case mayHaveLanded:
+		return unknownOutcome(errs.Classify(nil, err))
+	case changed:
+		return ErrNotAsSeen
+	}
+	return c.Deleter(driver.DeleteRequest{}).Explain(ctx, driver.Entry{Key: key}, err)
+}
+
+// removeIf looks before each attempt, because some servers ignore a delete's condition.
+// mayHaveLanded says that an attempt has ended without a clear answer.
+func (c *Client) removeIf(ctx context.Context, key string, holds func(driver.Info) bool) (mayHaveLanded bool, err error) {
+	soft := c.Deleter(driver.DeleteRequest{IfUnchanged: true})
+	attempt := func(ctx context.Context) error {
+		// Both turns under the rate cap are taken first, so that the delete follows at once.
+		if err := retry.Wait(ctx, 2); err != nil {
+			return err
+		}
+		now, err := c.Stat(retry.Prepaid(ctx), key, "")
+		switch {
+		case err != nil:
+			return err
+		case !holds(now):
+			return ErrWrittenMeanwhile
+		}
+		err = soft.removeOnce(retry.Prepaid(ctx), currentEntry(key, now))
+		mayHaveLanded = mayHaveLanded || isUnclear(ctx, err) || errors.Is(err, errUnconfirmed)
+		return err
+	}
+	err = c.Link.Do(ctx, func(ctx context.Context, _ func()) error { return retry.Hold(ctx, attempt) })
+	return mayHaveLanded, err
+}
