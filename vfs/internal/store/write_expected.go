@@ -58,7 +58,7 @@ func (d *expectedData) Read(p []byte) (int, error) {
 	switch {
 	case d.HasSize && d.read > d.Size:
 		return 0, errs.New(errs.ErrDamaged, "the data has more than the expected %d bytes", d.Size)
-	case err != io.EOF: //nolint:errorlint // only the bare one is the end
+	case err != io.EOF:
 		return n, err
 	case d.HasSize && d.read < d.Size:
 		return 0, errs.New(errs.ErrDamaged, "the data has %d bytes, and not the expected %d", d.read, d.Size)

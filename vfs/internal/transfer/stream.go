@@ -176,7 +176,7 @@ type copySource struct {
 
 func (c *copySource) Read(p []byte) (int, error) {
 	n, err := c.data.Read(p)
-	if err == nil || err == io.EOF { //nolint:errorlint // only the bare one is the end
+	if err == nil || err == io.EOF {
 		return n, err
 	}
 	c.failure = err
