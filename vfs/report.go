@@ -26,11 +26,12 @@ type Outcome = report.Outcome
 
 // The outcomes.
 const (
-	Removed  = report.Removed
-	Restored = report.Restored
-	Copied   = report.Copied
-	Kept     = report.Kept
-	Locked   = report.Locked
-	Failed   = report.Failed
-	HeldBack = report.HeldBack
+	Removed      = report.Removed
+	Restored     = report.Restored
+	Copied       = report.Copied
+	Kept         = report.Kept
+	Locked       = report.Locked
+	Failed       = report.Failed
+	HeldBack     = report.HeldBack
+	ChangedSince = report.ChangedSince
 )

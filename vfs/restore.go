@@ -14,8 +14,8 @@ import (
 // not a lock. If the file has no such version it fails with [io/fs.ErrNotExist]. If
 // the file already matches it, nothing is copied and the report counts it as kept.
 //
-// Restore, [RestoreTree], [Undelete] and [UndeleteTree] only add to history. A
-// file is refused if the store might destroy one of its versions, because
+// Restore, [RestoreTree], [Undelete] and [UndeleteTree] only add to history, unless
+// [WithRemoveMarkers] is given. A file is refused if the store might destroy one of its versions, because
 // versioning is not known to be enabled. A file that is written meanwhile is left
 // alone, and fails with [ErrChanged]. On a plain store they fail with
 // [errors.ErrUnsupported].
@@ -50,7 +50,8 @@ func RestoreIfUnchanged(ctx context.Context, p Path, id string, info Info, opts 
 // RestoreTree makes every file below p what it was at the given time, as
 // [Restore] does. Files that already match are kept, so a second run changes
 // nothing. Files that did not exist then stay, unless [WithRemoveNewer] is given.
-// The report counts one entry for each file.
+// The report counts one entry for each file. It undoes good changes as well as bad
+// ones: [WithUntil] and [WithFiles] narrow it to the damage.
 //
 // The time must not be zero or in the future. It is compared with the store's
 // times, which on S3 are whole seconds: there it takes in all of its second.

@@ -9,7 +9,7 @@ import (
 
 // Undelete brings a deleted file back, by restoring its newest version as
 // [Restore] does. The delete marker stays in its history. It takes
-// [WithDeletedSince].
+// [WithDeletedSince] and [WithRemoveMarkers].
 //
 // If nothing is stored it fails with [io/fs.ErrNotExist], and if the file is not
 // deleted with [ErrConflict]. A file of which only delete markers remain is an

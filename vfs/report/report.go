@@ -34,6 +34,9 @@ type Report struct {
 	// HeldBack counts entries that stay only because an older one is locked
 	// or failed. They are no failures of their own.
 	HeldBack Tally `json:"heldBack"`
+	// ChangedSince counts the files that a restore with vfs.WithUntil has left as they
+	// are, because they were changed in its window and again since. They are no failures.
+	ChangedSince Tally `json:"changedSince,omitzero"`
 
 	// Unreadable has the URLs of up to 100 folders on disk that could not be listed.
 	// Except in retention, each also counts as a failed entry unless the filter spares it.
@@ -53,6 +56,11 @@ type Report struct {
 	// Newer counts the files that vfs.RestoreTree kept although they did not exist
 	// at its time. vfs.WithRemoveNewer removes them.
 	Newer int64 `json:"newer,omitempty"`
+	// LastUndone is the time of the latest change that vfs.RestoreTree has undone.
+	LastUndone time.Time `json:"lastUndone,omitzero"`
+	// LocksNotCopied counts the locked versions that the dry run of a restore or an
+	// undelete would copy. A copy does not get its source's lock.
+	LocksNotCopied int64 `json:"locksNotCopied,omitempty"`
 
 	// Failures samples the locked and failed entries: at most 100, with the
 	// failed ones taking precedence.
@@ -71,7 +79,7 @@ type Report struct {
 func (r *Report) Add(other Report) {
 	r.Versioned = (r.Versioned || other.Versioned) && (r.Versioned || r.empty()) && (other.Versioned || other.empty())
 	r.DryRun, r.Caveat = r.DryRun || other.DryRun, cmp.Or(r.Caveat, other.Caveat)
-	for _, o := range []Outcome{Removed, Restored, Copied, Kept, Locked, Failed, HeldBack} {
+	for _, o := range []Outcome{Removed, Restored, Copied, Kept, Locked, Failed, HeldBack, ChangedSince} {
 		sum, t := r.Tally(o), other.Tally(o)
 		*sum = sum.Plus(*t)
 	}
@@ -88,6 +96,10 @@ func (r *Report) Add(other Report) {
 	r.LastLarge += other.LastLarge
 	r.Newer += other.Newer
 	r.Damaged += other.Damaged
+	r.LocksNotCopied += other.LocksNotCopied
+	if other.LastUndone.After(r.LastUndone) {
+		r.LastUndone = other.LastUndone
+	}
 }
 
 // Err returns the error for the locked and failed entries and the damaged backups, or nil if there are
@@ -119,6 +131,8 @@ func (r *Report) Tally(o Outcome) *Tally {
 		return &r.Failed
 	case HeldBack:
 		return &r.HeldBack
+	case ChangedSince:
+		return &r.ChangedSince
 	default:
 		return &r.Kept
 	}

@@ -7,13 +7,14 @@ type Outcome string
 
 // The outcomes.
 const (
-	Removed  Outcome = "removed"
-	Restored Outcome = "restored"
-	Copied   Outcome = "copied"
-	Kept     Outcome = "kept"
-	Locked   Outcome = "locked"
-	Failed   Outcome = "failed"
-	HeldBack Outcome = "heldBack"
+	Removed      Outcome = "removed"
+	Restored     Outcome = "restored"
+	Copied       Outcome = "copied"
+	Kept         Outcome = "kept"
+	Locked       Outcome = "locked"
+	Failed       Outcome = "failed"
+	HeldBack     Outcome = "heldBack"
+	ChangedSince Outcome = "changedSince"
 )
 
 // Tally counts the entries that had one outcome.

@@ -20,7 +20,7 @@ var layers = [][]string{
 	{"vfs/internal/sweep", "vfs/internal/restore", "vfs/internal/uploads", "vfs/internal/pair"},
 	{"vfs/internal/diff", "vfs/internal/copied"},
 	{"vfs"},
-	{"vfs/mirror", "vfs/retention", "internal/cloud"},
+	{"vfs/activity", "vfs/mirror", "vfs/retention", "internal/cloud"},
 	{"s3fs", "gcsfs", "azfs", "vaultfs", "memfs", "localfs"},
 }
 

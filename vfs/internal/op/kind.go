@@ -27,10 +27,12 @@ var (
 	Retain        = Kind{Name: "retain", takes: lockCheck}
 	AbortUploads  = Kind{Name: "abort uploads", takes: narrowing, keepsData: true}
 	Restore       = Kind{Name: "restore", takes: filter, keepsData: true}
-	RestoreTree   = Kind{Name: "restore tree", takes: narrowing | removeNewer | allowEmpty | exposeOlder, keepsData: true}
-	Undelete      = Kind{Name: "undelete", takes: narrowing | deletedSince | exposeOlder, keepsData: true}
+	RestoreTree   = Kind{Name: "restore tree", takes: narrowing | removeNewer | allowEmpty | exposeOlder | until | files, keepsData: true}
+	Undelete      = Kind{Name: "undelete", takes: narrowing | deletedSince | exposeOlder | removeMarkers | files, keepsData: true}
 	ListVersions  = Kind{Name: "list versions", takes: narrowing}
 	Measure       = Kind{Name: "measure", takes: narrowing, showsRecords: true}
+	Log           = Kind{Name: "log", takes: narrowing}
+	Audit         = Kind{Name: "audit", showsRecords: true}
 	Split         = Kind{Name: "split"}
 	SetRetention  = Kind{Name: "set retention"}
 	Sync          = Kind{Name: "sync", takes: narrowing, describesSecond: true, keepsData: true}
@@ -52,6 +54,9 @@ const (
 	exposeOlder
 	removeNewer
 	allowEmpty
+	until
+	files
+	removeMarkers
 
 	narrowing  = filter | keyRange
 	lockChecks = lockCheck | noLockCheck

@@ -19,6 +19,7 @@ type Settings struct {
 	BypassGovernance bool
 	ExposeOlder      bool
 	RemoveNewer      bool
+	RemoveMarkers    bool
 	AllowEmpty       bool
 	LockCheck        bool
 	NoLockCheck      bool
@@ -27,7 +28,10 @@ type Settings struct {
 	OnlyDeleted  bool
 	DeletedFor   time.Duration
 	DeletedSince time.Time
+	Until        time.Time
 	Now          time.Time
+	// Files is sorted. It is nil for all files.
+	Files []string
 
 	Verify verify.Scope
 	Check  verify.Check
@@ -56,6 +60,9 @@ func (s Settings) check(kind Kind, hasFilter bool) error {
 		{exposeOlder, "WithExposeOlder", s.ExposeOlder},
 		{removeNewer, "WithRemoveNewer", s.RemoveNewer},
 		{allowEmpty, "WithAllowEmpty", s.AllowEmpty},
+		{removeMarkers, "WithRemoveMarkers", s.RemoveMarkers},
+		{until, "WithUntil", !s.Until.IsZero()},
+		{files, "WithFiles", s.Files != nil},
 		{lockCheck, "WithLockCheck", s.LockCheck},
 		{noLockCheck, "WithNoLockCheck", s.NoLockCheck},
 		{filter, "WithFilter or WithPatterns", hasFilter},

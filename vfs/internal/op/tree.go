@@ -60,6 +60,9 @@ func (t *Tree) CheckFile() error {
 	if len(t.patterns) > 0 {
 		return errs.Invalid("WithPatterns chooses among a tree's files, and does not apply to one file")
 	}
+	if t.Files != nil {
+		return errs.Invalid("WithFiles chooses among the files of a tree, and does not apply to one file")
+	}
 	return t.Ref().CheckFile()
 }
 

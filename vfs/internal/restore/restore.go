@@ -1,4 +1,5 @@
-// Package restore makes old versions current again. It only adds to a history.
+// Package restore makes old versions current again. It only adds to a history, unless it
+// is asked to remove delete markers.
 package restore
 
 import (
@@ -45,7 +46,7 @@ func Version(ctx context.Context, tree *op.Tree, id string, seen *driver.Info) e
 // Tree makes every file what it was at a time.
 func Tree(ctx context.Context, tree *op.Tree, at time.Time) error {
 	r := newRestorer(tree, timeline.WrittenBy(at))
-	if err := cmp.Or(r.CheckRoot(), r.checkTime(ctx, at)); err != nil {
+	if err := cmp.Or(r.CheckRoot(), r.checkTime(ctx, at), r.checkWindow(at)); err != nil {
 		return err
 	}
 	if r.RemoveNewer && !r.AllowEmpty {
@@ -55,21 +56,30 @@ func Tree(ctx context.Context, tree *op.Tree, at time.Time) error {
 	}
 	r.newer = func(t timeline.Timeline) bool {
 		existed, _ := t.ExistedAt(at, r.Store.Markers) // decide fails the file
-		return !existed && t.Head.Live()
+		return !existed && t.Head.Live() && r.cameInWindow(t)
 	}
 	r.decide = func(t timeline.Timeline) (action, error) {
 		existed, err := t.ExistedAt(at, r.Store.Markers)
 		switch {
 		case err != nil:
 			return leave, err
-		case existed && !t.Found.Current:
-			return r.guardGap(t, copyFound)
-		case !existed && t.Head.Live() && r.RemoveNewer:
-			return removeHead, nil
+		case r.Until.IsZero():
+			return r.goBack(t, existed)
 		}
-		return r.guardGap(t, leave)
+		return r.undoWindow(t, at, existed)
 	}
 	return r.tree(ctx)
+}
+
+// goBack makes a file what it was when t.Found was looked for.
+func (r *restorer) goBack(t timeline.Timeline, existed bool) (action, error) {
+	switch {
+	case existed && !t.Found.Current:
+		return r.guardGap(t, copyFound)
+	case !existed && t.Head.Live() && r.RemoveNewer:
+		return removeHead, nil
+	}
+	return r.guardGap(t, leave)
 }
 
 func (r *restorer) checkTime(ctx context.Context, at time.Time) (err error) {

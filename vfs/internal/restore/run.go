@@ -19,6 +19,12 @@ const (
 	leave action = iota
 	copyFound
 	removeHead
+	// removeMarkers makes Found current in its place.
+	removeMarkers
+	// compareFound changes nothing. The file has been changed since a window, perhaps back to Found.
+	compareFound
+	// tellChanged is for one that has been changed since, and cannot be what it was.
+	tellChanged
 )
 
 // restorer carries out one restore or undelete.
@@ -56,6 +62,9 @@ func (r *restorer) file(ctx context.Context, check func(timeline.Timeline) error
 // tree restores the files while it lists them. Listers wait for a free worker, which
 // bounds the memory.
 func (r *restorer) tree(ctx context.Context) error {
+	if r.Files != nil {
+		return r.named(ctx)
+	}
 	q := driver.ListRequest{Prefix: r.Prefix, Versions: true}
 	// Copies are the slow part. More listers would only hold more pages, for longer.
 	listers := (r.Budget.Concurrency() + 7) / 8
@@ -101,6 +110,11 @@ func (r *restorer) process(ctx context.Context, t timeline.Timeline) error {
 			return end
 		}
 	}
+	if r.newer != nil && (outcome == report.Restored || outcome == report.Removed) {
+		r.Amend(func(done *report.Report) {
+			done.LastUndone = history.Later(done.LastUndone, t.LastChange(r.Store.Markers).UTC())
+		})
+	}
 	r.Single(e, outcome, refusal)
 	return nil
 }
@@ -125,6 +139,10 @@ func (r *restorer) apply(ctx context.Context, t timeline.Timeline) (driver.Entry
 			err = r.Store.RemoveIfCurrent(ctx, t.Head)
 		}
 		return t.Head, report.Removed, err
+	case todo == removeMarkers:
+		return t.Found, report.Restored, r.uncover(ctx, t)
+	case todo == tellChanged:
+		return t.Head, report.ChangedSince, nil
 	case todo == leave:
 		r.noteNewer(t)
 		return t.Head, report.Kept, nil
@@ -133,16 +151,38 @@ func (r *restorer) apply(ctx context.Context, t timeline.Timeline) (driver.Entry
 	if same {
 		return t.Head, report.Kept, nil
 	}
+	if todo == compareFound {
+		return t.Head, report.ChangedSince, err
+	}
 	if err == nil {
 		err = r.guard(ctx, t)
 	}
 	if err == nil {
 		err = r.Store.CheckRestore(ctx, t.Found)
 	}
-	if err == nil && !r.DryRun {
+	switch {
+	case err != nil:
+	case r.DryRun:
+		err = r.noteLock(ctx, t.Found)
+	default:
 		err = r.copy(ctx, t, t.Found)
 	}
 	return t.Found, report.Restored, err
+}
+
+// noteLock counts a version whose copy would lack its lock.
+func (r *restorer) noteLock(ctx context.Context, version driver.Entry) error {
+	refusal, err := r.Store.Deleter(driver.DeleteRequest{}).Foresee(ctx, version, r.Now)
+	if refusal != nil {
+		r.Amend(func(done *report.Report) { done.LocksNotCopied++ })
+	}
+	if !store.IsRefusal(err) {
+		return err
+	}
+	if hasLocks, _ := r.Store.HasLocks(ctx); hasLocks {
+		r.Store.NoteLocksUnread()
+	}
+	return nil
 }
 
 func (r *restorer) noteNewer(t timeline.Timeline) {

@@ -14,8 +14,10 @@ import (
 
 // Undelete brings back the tree's own key.
 func Undelete(ctx context.Context, tree *op.Tree) error {
-	r := newRestorer(tree, driver.Entry.IsData)
-	r.decide = r.undelete
+	r, err := newUndeleter(tree)
+	if err != nil {
+		return err
+	}
 	return r.file(ctx, func(t timeline.Timeline) error {
 		switch {
 		case t.Head.Live():
@@ -32,9 +34,20 @@ func UndeleteTree(ctx context.Context, tree *op.Tree) error {
 	if err := tree.CheckRoot(); err != nil {
 		return err
 	}
+	r, err := newUndeleter(tree)
+	if err != nil {
+		return err
+	}
+	return r.tree(ctx)
+}
+
+func newUndeleter(tree *op.Tree) (*restorer, error) {
 	r := newRestorer(tree, driver.Entry.IsData)
 	r.decide = r.undelete
-	return r.tree(ctx)
+	if r.RemoveMarkers {
+		return r, r.Store.CheckRemovesMarkers()
+	}
+	return r, nil
 }
 
 func (r *restorer) undelete(t timeline.Timeline) (action, error) {
@@ -47,6 +60,9 @@ func (r *restorer) undelete(t timeline.Timeline) (action, error) {
 	case stored && (!t.Found.ModTime.Before(since) || !t.DeletedAt.IsZero() && recent(t.DeletedAt)):
 		if t.Found.NextLost && !r.ExposeOlder {
 			return leave, errOutOfDate(t.Found, "the version that replaced it was destroyed")
+		}
+		if r.RemoveMarkers {
+			return r.guardGap(t, removeMarkers)
 		}
 		return r.guardGap(t, copyFound)
 	case stored && t.DeletedAt.IsZero():

@@ -20,6 +20,8 @@ type Timeline struct {
 	Head driver.Entry
 	// Found is the newest entry that was looked for, if its Key is set.
 	Found driver.Entry
+	// next is when the oldest entry after Found was written, of those with a time.
+	next time.Time
 	// Misdated says that the times contradict the order.
 	Misdated bool
 	// undated says that an entry newer than Found has no time.
@@ -49,6 +51,10 @@ func WrittenBy(at time.Time) Wanted {
 func (t *Timeline) add(e driver.Entry, want Wanted, misplaced bool) {
 	t.HasNull = t.HasNull || e.VersionID == driver.NullVersion && !e.DeleteMarker
 	t.olderLost = e.OlderLost
+	isAfterFound := (t.Found.Key == "" || misplaced) && !want(e)
+	if isAfterFound && !e.Snapshot {
+		t.next = earlier(t.next, e.ModTime)
+	}
 	switch {
 	case t.Found.Key == "" && want(e):
 		t.Found = e
