@@ -16,7 +16,7 @@ import (
 //
 // Package activity finds such windows. Of two times, the earlier counts.
 func WithUntil(t time.Time) SweepOption {
-	return func(o *SweepOptions) {
+	return func(o *sweepOptions) {
 		if o.Until.IsZero() || (!t.IsZero() && t.Before(o.Until)) {
 			o.Until = t
 		}
@@ -28,7 +28,7 @@ func WithUntil(t time.Time) SweepOption {
 // is stored counts as failed. No names means no files, and a second list only narrows the first.
 func WithFiles(names ...string) SweepOption {
 	sorted := slices.Compact(slices.Sorted(slices.Values(names)))
-	return func(o *SweepOptions) {
+	return func(o *sweepOptions) {
 		chosen := []string{}
 		for _, name := range sorted {
 			if _, isEarlier := slices.BinarySearch(o.Files, name); isEarlier || o.Files == nil {
@@ -47,4 +47,4 @@ func WithFiles(names ...string) SweepOption {
 //
 // It takes the right to delete versions. A store without markers, such as GCS or Azure,
 // fails with [errors.ErrUnsupported].
-func WithRemoveMarkers() SweepOption { return func(o *SweepOptions) { o.RemoveMarkers = true } }
+func WithRemoveMarkers() SweepOption { return func(o *sweepOptions) { o.RemoveMarkers = true } }

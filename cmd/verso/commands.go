@@ -43,7 +43,7 @@ With --exit-code, diff gives 4 for differences, and 5 if it could not compare.`,
 		Groups: []cli.Group{
 			{Title: "Files:", Commands: []cli.Command{files.Ls, files.Cat, files.Put, files.Cp, files.URL, deleting.Rm}},
 			{Title: "Deleting for good:", Commands: []cli.Command{deleting.Purge, deleting.Prune, retain.Retain, retain.Apply}},
-			{Title: "History:", Commands: []cli.Command{history.Versions, history.Du, history.Undelete, history.Restore, history.Lock}},
+			{Title: "History:", Commands: []cli.Command{history.Versions, history.Log, history.Du, history.Undelete, history.Restore, history.Lock}},
 			{Title: "Copying and comparing trees:", Commands: []cli.Command{copies.Sync, copies.Diff}},
 			{Title: "Several machines:", Commands: []cli.Command{shards.Split, shards.Job, shards.Report}},
 		},

@@ -129,6 +129,8 @@ func (s *scene) prepare(step string) string {
 		s.storeAged(name, age, content)
 	case "series": // files named by a layout of package time, with the time between them and their number
 		s.storeSeries(name, strings.Fields(value))
+	case "many": // a number of files in a folder, each written or deleted at an age: many d/ 30 2h text|m
+		s.storeMany(name, strings.Fields(value))
 	case "locked": // a version that is locked for ten more days
 		s.store(s3test.Version{
 			Key: name, Body: []byte("v"), ModTime: testNow.Add(-day),
@@ -190,6 +192,20 @@ func (s *scene) storeSeries(key string, args []string) {
 }
 
 var inBraces = regexp.MustCompile(`{.*?}`)
+
+func (s *scene) storeMany(folder string, words []string) {
+	n, err := strconv.Atoi(words[0])
+	require.NoError(s, err)
+	age, err := time.ParseDuration(words[1])
+	require.NoError(s, err)
+	for i := range n {
+		v := s3test.Version{Key: fmt.Sprintf("%s%02d", folder, i), ModTime: testNow.Add(time.Duration(i/10)*time.Second - age), DeleteMarker: words[2] == "m"}
+		if !v.DeleteMarker {
+			v.Body = []byte(words[2])
+		}
+		s.store(v)
+	}
+}
 
 var shellWord = regexp.MustCompile(`'[^']*'|\S+`)
 

@@ -39,7 +39,7 @@ type Log struct {
 	// Bursts are oldest first. A long one may have a faster one within it.
 	Bursts []Burst `json:"bursts"`
 	// Routine has the bursts that look like a regular job's: at least three other days
-	// have one of half their size or more, and not far slower.
+	// have one of half their size or more, not far slower, and with half of their deletes.
 	Routine []Burst `json:"routine"`
 	// Undated counts the changes that are left out because the store does not tell
 	// their time, such as deletes on Azure, or gives times that contradict their order.

@@ -20,15 +20,20 @@ func (q Query) bursts(cells []cell) (unusual, routine []Burst) {
 	found := all.harms.find(quietPace)
 	slices.SortFunc(found, func(a, b window) int { return cmp.Compare(a.first, b.first) })
 	found = joinBatches(found)
+	described := make([]Burst, len(found))
+	for i := range found {
+		described[i] = all.describe(found[i], q.Location)
+		found[i].deleted = described[i].Deleted
+	}
 	unusual = []Burst{}
 	routine = []Burst{}
-	for _, w := range found {
+	for i, w := range found {
 		switch {
 		case !q.overlaps(time.Unix(0, w.first), time.Unix(0, w.last)):
 		case w.isRoutine(found):
-			routine = append(routine, all.describe(w, q.Location))
+			routine = append(routine, described[i])
 		default:
-			unusual = append(unusual, all.describe(w, q.Location))
+			unusual = append(unusual, described[i])
 		}
 	}
 	return unusual, routine
@@ -59,7 +64,9 @@ func (w window) isRoutine(all []window) bool {
 	days := map[int64]bool{}
 	for _, other := range all {
 		isAsBad := 2*other.hits >= w.hits && other.pace() <= w.pace()*faster/2
-		if isAsBad && other.day() != w.day() {
+		// A job that overwrites does not explain deletes.
+		explainsDeletes := w.deleted < minHits || 2*other.deleted >= w.deleted
+		if isAsBad && explainsDeletes && other.day() != w.day() {
 			days[other.day()] = true
 		}
 		if len(days) == routineDays {

@@ -40,7 +40,11 @@ func (s stretch) hits() (n int64) {
 }
 
 // window is the times of a burst's first and last harm, and its size.
-type window struct{ first, last, hits int64 }
+type window struct {
+	first, last, hits int64
+	// deleted is known only once all bursts are found.
+	deleted int64
+}
 
 // find returns the bursts within s, given the usual time between two changes there.
 //
@@ -90,7 +94,7 @@ func (s stretch) judge(usual time.Duration) (found []window) {
 	isLarge := rest >= minHits && rest > hits/10
 	isFast := s.length()/time.Duration(hits) <= usual/faster
 	if isLarge && isFast && s.length() <= maxBurst {
-		found = append(found, window{s.first(), s.last(), rest})
+		found = append(found, window{first: s.first(), last: s.last(), hits: rest})
 	}
 	return found
 }

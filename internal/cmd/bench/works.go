@@ -61,6 +61,10 @@ func works(shrink int) []work {
 		{name: "backups-1m", fill: backups(250_000, true), commands: tree[:1]},
 		{name: "backups-10m", fill: backups(2_500_000, true), commands: tree[:1]},
 		{name: "one-key-1m", fill: oneKey(1_000_000), commands: file[:1]},
+		{name: "log-1m", fill: editedFiles(250_000 / shrink), commands: []command{
+			{"verso", "verso du s3://bench/data"},
+			{"verso log", "verso log s3://bench/data"},
+		}},
 		scaling("shards", 250_000/shrink, 16),
 		scaling("shards-one-prefix", 25_000/shrink, 1),
 		{name: "minio-deleted", fill: backups(5_000, true), commands: tree[:3], minio: true},
@@ -114,6 +118,23 @@ func randomFiles(n int) func(func(s3test.Version, bool)) {
 				add(s3test.Version{Key: key, Size: 100}, false)
 			}
 			add(s3test.Version{Key: key, Size: 100}, true)
+		}
+	}
+}
+
+// editedFiles is n files of four versions each, written at random times over two years.
+// Nearly every version has a second of its own, which is the most that a log has to hold.
+func editedFiles(n int) func(func(s3test.Version, bool)) {
+	return func(add func(s3test.Version, bool)) {
+		const halfYear = 182 * 24 * time.Hour
+		random := rand.New(rand.NewPCG(1, 2))
+		start := time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)
+		for range n {
+			key := fmt.Sprintf("data/folder-%02d/%016x", random.IntN(37), random.Uint64())
+			for version := range time.Duration(4) {
+				written := start.Add(version*halfYear + time.Duration(random.Int64N(int64(halfYear))))
+				add(s3test.Version{Key: key, Size: 100, ModTime: written}, true)
+			}
 		}
 	}
 }

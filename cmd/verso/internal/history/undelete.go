@@ -13,11 +13,14 @@ import (
 
 // Undelete is verso undelete.
 var Undelete = cli.Command{
-	Use:   "undelete [-r] URL [--since TIME] [--yes]",
+	Use:   "undelete [-r] URL [--since TIME] [--remove-markers] [--yes]",
 	Short: "Bring deleted files back",
 	Long: `Bring back a deleted file, or with -r every deleted file below the URL, by
 copying its newest version on the server. That only adds to the history.
 Without --yes it is a dry run.
+
+On S3, --remove-markers removes the delete markers instead. No bytes are doubled,
+and it works for archived versions, but the deletion leaves the history.
 
 ` + cli.TimeHelp,
 	Example: `  verso undelete s3://bucket/config.yaml --yes
@@ -33,8 +36,9 @@ const exposeUsage = "use the versions that are left of files whose latest versio
 
 type undelete struct {
 	sweep.Sweep
-	since       cli.Moment
-	exposeOlder bool
+	since                      cli.Moment
+	files                      fileList
+	exposeOlder, removeMarkers bool
 
 	// first and last are the known times of deletion of what comes back.
 	first, last time.Time
@@ -43,6 +47,8 @@ type undelete struct {
 func (w *undelete) Flags(f *cli.Flags) {
 	f.Recursive(&w.Tree, "undelete the tree below the URL")
 	f.Moment(&w.since, "since", "only files deleted at or after `TIME`")
+	w.files.add(f)
+	f.Bool(&w.removeMarkers, "remove-markers", "remove the delete markers for good, instead of copying")
 	f.Bool(&w.exposeOlder, "expose-older", exposeUsage)
 	w.Shared.AddFilter(f)
 	w.Shared.AddRange(f)
@@ -53,11 +59,16 @@ func (w *undelete) Check(ctx context.Context, e *cli.Env) error {
 	if err := openHistory(ctx, e, &w.Sweep); err != nil {
 		return err
 	}
-	if err := e.Resolve(ctx, w.Target, &w.since); err != nil {
+	if err := cmp.Or(w.files.read(e, &w.Sweep), e.Resolve(ctx, w.Target, &w.since)); err != nil {
 		return err
 	}
 	w.Kind = sweep.Undeletes
-	w.Options = []vfs.SweepOption{vfs.WithDeletedSince(w.since.Time), sweep.If(w.exposeOlder, vfs.WithExposeOlder())}
+	w.Options = []vfs.SweepOption{
+		vfs.WithDeletedSince(w.since.Time),
+		w.files.option(),
+		sweep.If(w.removeMarkers, vfs.WithRemoveMarkers()),
+		sweep.If(w.exposeOlder, vfs.WithExposeOlder()),
+	}
 	w.IfFile = "leave out -r to undelete the file"
 	w.Operation = vfs.Undelete
 	if w.Tree {
@@ -97,7 +108,7 @@ func (w *undelete) Run(ctx context.Context, e *cli.Env) error {
 	if r.Details == nil {
 		return err
 	}
-	takesAll := w.Tree && !w.since.IsSet()
+	takesAll := w.Tree && !w.since.IsSet() && w.files.names == nil
 	if takesAll && r.DryRun && r.Restored.Files > 0 {
 		when := ""
 		if !w.last.IsZero() {
@@ -112,8 +123,22 @@ func (w *undelete) Run(ctx context.Context, e *cli.Env) error {
 	default:
 		e.Note("still-deleted", "no version is left of %s.", ui.Counted(n, "deleted file"))
 	}
+	if w.removeMarkers && r.Restored.Files > 0 {
+		e.Note("markers-removed", "the deletion of %s leaves the history, so no view of the past will show it.", ui.Counted(r.Restored.Files, "file"))
+	}
+	noteLocksNotCopied(e)
 	noteIfUnversioned(ctx, e, w.Target)
 	return err
+}
+
+// noteLocksNotCopied is for a plan that copies versions.
+func noteLocksNotCopied(e *cli.Env) {
+	if n := e.Result.LocksNotCopied; n > 0 {
+		e.Note("locks-not-copied", "this copies %s, and a copy has no lock but the bucket's default; verso lock sets one.", ui.Counted(n, "locked version"))
+	}
+	if e.Result.LocksUnread {
+		e.Note("locks-unread", "this dry run could not read locks, and a copy has none but the bucket's default; reading them takes %s.", cli.LockRights(e.Result.URL))
+	}
 }
 
 // noteIfUnversioned says that the history may lack what was wanted, with no sign of it.

@@ -118,7 +118,9 @@ func Count(tallies ...vfs.Tally) (n int64) {
 func Changes(r vfs.Report) int64 { return Count(r.Removed, r.Restored, r.Copied) }
 
 // Seen counts the entries that a report has met.
-func Seen(r vfs.Report) int64 { return Changes(r) + Count(r.Kept, r.Locked, r.Failed, r.HeldBack) }
+func Seen(r vfs.Report) int64 {
+	return Changes(r) + Count(r.Kept, r.Locked, r.Failed, r.HeldBack, r.ChangedSince)
+}
 
 // OnlyDamaged reports whether an operation did all its work, and failed for the damaged backups that it found.
 func OnlyDamaged(r vfs.Report, err error) bool {

@@ -71,6 +71,7 @@ func PrintReport(p *ui.Printer, r vfs.Report, style Style) {
 	}
 	row("Held back", r.HeldBack, ", because of the refused entries")
 	printFailures(p, r, style)
+	row("Changed since", r.ChangedSince, ", left alone although the window touched them too")
 }
 
 // printFailures puts what is broken before what is only locked.
@@ -111,6 +112,7 @@ func describeUnlock(p *ui.Printer, r vfs.Report) string {
 type summary struct {
 	permanent bool
 	sample    Sample
+	changed   changedSince
 	// where ends the sentence "Nothing to do".
 	where string
 }
@@ -137,4 +139,5 @@ func (s *summary) Print(p *ui.Printer, r *result.Result) {
 		p.Printf("Nothing to do%s.", s.where)
 	}
 	PrintReport(p, *r.Report, Style{Versions: s.permanent && r.Versioned, Lost: r.History == result.FateLost})
+	s.changed.print(p, r.ChangedSince.Files)
 }

@@ -144,6 +144,8 @@ func (s *Sample) list(p *ui.Printer, event vfs.Event, dryRun bool) {
 	switch {
 	case e.Outcome == vfs.HeldBack:
 		word = "held back"
+	case e.Outcome == vfs.ChangedSince:
+		word = "changed since"
 	case dryRun && verbs[e.Outcome] != "":
 		word = "would " + verbs[e.Outcome]
 	}

@@ -97,12 +97,17 @@ func (s *Sweep) run(ctx context.Context, e *cli.Env) error {
 		where:     " in " + f.Where(s.Target),
 	}
 	follower := Follower{See: s.See, SampleOf: func(vfs.Event) *Sample { return &shown.sample }}
+	if s.Kind == Restores && !f.List {
+		follower.See = func(event vfs.Event) { shown.changed.add(s.Target, event) }
+	}
 	r, err := f.Follow(ctx, e, follower, func(ctx context.Context, opts ...vfs.SweepOption) (vfs.Report, error) {
 		skipsLocks := s.Kind == Purges && e.Flags.Given("check-locks") && !f.checkLocks
 		opts = append(opts, If(skipsLocks, vfs.WithNoLockCheck()))
 		return s.Operation(ctx, s.Target.Path, append(opts, s.Options...)...)
 	})
-	NoteUnreadLocks(e, r)
+	if s.Kind != Restores && s.Kind != Undeletes {
+		NoteUnreadLocks(e, r)
+	}
 	neverStarted := err != nil && result.Seen(r) == 0 && ctx.Err() == nil
 	switch {
 	case e.Out.Err() != nil:
