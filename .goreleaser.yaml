@@ -19,7 +19,7 @@ archives:
     format_overrides:
       - goos: windows
         formats: [zip]
-    files: [LICENSE, THIRD_PARTY_LICENSES, README.md, docs/*.md, docs/reference/*.md, deploy/*]
+    files: [LICENSE, THIRD_PARTY_LICENSES, README.md, docs/*.md, docs/reference/*.md, deploy/*.yaml, deploy/policies/*]
 
 checksum:
   name_template: checksums.txt

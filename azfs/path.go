@@ -1,9 +1,3 @@
-// Package azfs is the Azure Blob Storage backend.
-//
-// By default a container is a plain store: RemoveAllVersions is a Remove, and
-// needs no further right. [WithVersions] makes it a versioned store, whose
-// versions and snapshots can be listed, read, restored and destroyed. Either
-// way, an account's soft delete keeps deleted data until its period ends.
 package azfs
 
 import (

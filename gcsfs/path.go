@@ -1,11 +1,3 @@
-// Package gcsfs is the Google Cloud Storage backend of package vfs.
-//
-// A store is plain by default: each object is one file, and RemoveAllVersions
-// is a Remove. With [WithVersions] an object's generations are its versions,
-// which can be listed, read, restored and deleted for good.
-//
-// In either mode the bucket's soft delete policy, which is on unless somebody
-// turned it off, keeps what was deleted until its time is up.
 package gcsfs
 
 import (

@@ -1,19 +1,3 @@
-// Package localfs is a plain store on the local disk.
-//
-// A write goes to a temporary file that is synced and then renamed, so a reader
-// sees the old content or the new, also after a crash. Conditions are checked
-// under an advisory lock on the folder: they hold against every process of this
-// machine that uses this package. Temporary files have no name on Linux, where the
-// file system allows. Others are named ".versofs-" and 26 random characters. They
-// are not listed, but a purge takes those that a crash has left.
-//
-// Reads and writes follow symbolic links. Listings and deletes do not: below the
-// path that was named, a link is a file with [vfs.Info.Link] set, and removing it
-// leaves what it points to. A tree that is itself a link can be listed, but not
-// deleted. The copy of a tree follows a link only to a file within that tree.
-//
-// Where a disk ignores case, or how accents are encoded, any spelling reads a file.
-// Replacing or deleting it takes the one that is listed: another is [vfs.ErrConflict].
 package localfs
 
 import (

@@ -1,9 +1,3 @@
-// Package memfs is a store in memory, for tests.
-//
-// A store is plain by default. With [WithVersions] it behaves as a versioned S3
-// bucket with Object Lock does, and [WithClock] puts its time in the caller's
-// hands, so that clean-up code can be tested without a server and without
-// sleeping. [Path.Dump] shows what is really stored.
 package memfs
 
 import (

@@ -1,11 +1,3 @@
-// Package s3fs is the versofs backend for Amazon S3 and the stores that speak
-// its protocol.
-//
-// [New] takes a client of the AWS SDK; [Open] makes one from a URL and the
-// environment. A bucket is a versioned store whatever its versioning state:
-// [Path.Remove] keeps what history the bucket keeps, and
-// [Path.RemoveAllVersions] deletes for good. Directory buckets, which have no
-// versions, are plain stores.
 package s3fs
 
 import (

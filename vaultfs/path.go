@@ -1,9 +1,3 @@
-// Package vaultfs is the backend for Vault's key/value engine, version 2.
-//
-// A file is a secret with the one field "file", in base64, as kops wrote it. The
-// store is always versioned. Vault has no delete markers, keeps ten versions of
-// a key by default, and does not let a soft-deleted version be read. See
-// docs/vault.md for what follows from that, and for the policies.
 package vaultfs
 
 import (

@@ -4,7 +4,6 @@ import (
 	"io/fs"
 	"net/http"
 	"os"
-	"regexp"
 	"testing"
 	"time"
 
@@ -14,14 +13,13 @@ import (
 	"github.com/versofs/versofs/vfs/retention"
 )
 
-// policies returns the tree that the manual's policies are for, as each one's token opens it.
+// policies returns the tree that the shipped policies are for, as each one's token opens it.
 func (s *store) policies() (trees []vfs.Path) {
-	page, err := os.ReadFile("../docs/vault.md")
-	s.NoError(err)
 	s.mount = "secret"
-	for _, block := range regexp.MustCompile("(?s)```hcl\r?\n(.*?)```").FindAllSubmatch(page, -1) {
-		name := "manual" + string(rune('a'+len(trees)))
-		s.Equal(http.StatusNoContent, s.api(http.MethodPut, "sys/policies/acl/"+name, object{"policy": string(block[1])}, nil))
+	for _, name := range []string{"read", "write", "clean-up", "history-copy"} {
+		policy, err := os.ReadFile("../deploy/policies/vault-" + name + ".hcl")
+		s.NoError(err)
+		s.Equal(http.StatusNoContent, s.api(http.MethodPut, "sys/policies/acl/"+name, object{"policy": string(policy)}, nil))
 		var created struct {
 			Auth struct {
 				Token string `json:"client_token"`
@@ -33,7 +31,7 @@ func (s *store) policies() (trees []vfs.Path) {
 	return trees
 }
 
-func TestTheManualsPoliciesAsVaultEnforcesThem(t *testing.T) {
+func TestTheShippedPoliciesAsVaultEnforcesThem(t *testing.T) {
 	s, ctx := onReal(t), t.Context()
 	trees := s.policies()
 	s.Len(trees, 4)

@@ -179,17 +179,17 @@ func TestTargetsThatOverlapOnlyOnceExpandedLoseNothing(t *testing.T) {
 func TestTheShippedConfigsAreRightAndWork(t *testing.T) {
 	example, err := os.ReadFile("../../deploy/retain.yaml")
 	require.NoError(t, err)
-	page, err := os.ReadFile("../../docs/fleet.md")
+	cronJob, err := os.ReadFile("../../deploy/cronjob.yaml")
 	require.NoError(t, err)
-	configs := append(regexp.MustCompile("(?m)^ *defaults:[^`]*?\n(?:```|---)").FindAllString(string(page), -1), string(example))
-	require.Len(t, configs, 3)
+	configs := append(regexp.MustCompile("(?ms)^ *defaults:.*?\n---").FindAllString(string(cronJob), -1), string(example))
+	require.Len(t, configs, 2)
 	for _, config := range configs {
 		sh := newShell(t, s3test.Versioned)
 		for _, key := range append(backupKeys(testNow), backupKeys(testNow.Add(-800*day))...) {
 			sh.seed("one/backups/etcd/main/" + strings.TrimPrefix(key, "etcd/") + ": v")
 		}
 		sh.seed("k3s/a/etcd-snapshot-node-"+fmt.Sprint(testNow.Unix())+": v", "shop/shop-2026-03-10.sql.gz: v")
-		config = strings.NewReplacer("my-state", "bkt/one", "my-backups", "bkt", "/*/backups", "/*", "```", "").Replace(config)
+		config = strings.NewReplacer("my-state", "bkt/one", "my-backups", "bkt", "/*/backups", "/*").Replace(config)
 		config = regexp.MustCompile(`max-age: \w+`).ReplaceAllString(config, "max-age: 2d")
 		assert.EqualValues(t, 1, sh.runJSON(0, "retain --verify none --yes --config", sh.file(config)).Backups.Removed)
 	}

@@ -16,14 +16,15 @@ import (
 	"github.com/versofs/versofs/internal/testenv/realserver"
 )
 
-func TestTheManualsCronJobWorksWithItsConfigAndItsPolicy(t *testing.T) {
+func TestTheShippedCronJobWorksWithItsConfigAndItsPolicy(t *testing.T) {
 	mc, minio := realserver.Program(t, "mc"), realserver.MinIO(t)
 	sh := serverShell(t, minio)
 	gateway := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	defer gateway.Close()
-	_, page, _ := strings.Cut(sh.read("../../docs/fleet.md"), "## A CronJob")
+	manifest := sh.read("../../deploy/cronjob.yaml")
+	policy := strings.ReplaceAll(sh.read("../../deploy/policies/s3-fleet.json"), "my-state", "bkt")
 	part := func(pattern string) string {
-		found := regexp.MustCompile("(?s)" + pattern).FindStringSubmatch(page)
+		found := regexp.MustCompile("(?s)" + pattern).FindStringSubmatch(manifest)
 		require.NotNil(t, found, pattern)
 		return strings.ReplaceAll(found[1], "my-state", "bkt")
 	}
@@ -36,7 +37,7 @@ func TestTheManualsCronJobWorksWithItsConfigAndItsPolicy(t *testing.T) {
 		sh.Stdin = strings.NewReader("v")
 		sh.run(0, "put - s3://bkt/one/backups/etcd/main/"+strings.TrimPrefix(key, "etcd/"))
 	}
-	for _, line := range []string{"user add x job password", "policy create x job " + sh.file(part("```json\n(.*?)```")), "policy attach x job --user job"} {
+	for _, line := range []string{"user add x job password", "policy create x job " + sh.file(policy), "policy attach x job --user job"} {
 		admin := exec.Command(mc, strings.Fields("admin "+line)...)
 		admin.Env = append(admin.Environ(), minio.MCEnv(t.TempDir())...)
 		out, err := admin.CombinedOutput()

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"flag"
 	"fmt"
 	"os"
@@ -166,8 +167,9 @@ func (s *scene) storeAged(key, age, content string) {
 	if text, err := strconv.Unquote(content); err == nil {
 		v.Body = []byte(text)
 	} else if !v.DeleteMarker {
-		v.Size, err = strconv.ParseInt(content, 10, 64)
+		size, err := strconv.Atoi(content)
 		require.NoError(s, err)
+		v.Body = filler(v.ModTime, size)
 	}
 	s.store(v)
 }
@@ -187,8 +189,14 @@ func (s *scene) storeSeries(key string, args []string) {
 			}
 			return at.Format(strings.Trim(layout, "{}"))
 		})
-		s.store(s3test.Version{Key: name, ModTime: at, Size: 1 << 20})
+		s.store(s3test.Version{Key: name, ModTime: at, Body: filler(at, 1<<20)})
 	}
+}
+
+// filler is content of no known format. It differs from time to time, and is not zeros, which count as empty.
+func filler(at time.Time, size int) []byte {
+	line := []byte(at.Format(time.RFC3339) + "\n")
+	return bytes.Repeat(line, size/len(line)+1)[:size]
 }
 
 var inBraces = regexp.MustCompile(`{.*?}`)

@@ -1,5 +1,5 @@
 // Package origin is the stored format in which a history copy records where its
-// entries came from. docs/history-copies.md describes it. A released format must stay
+// entries came from. docs/formats.md describes it. A released format must stay
 // readable.
 //
 // A version carries a Mark in its metadata, so that the two are written at once.

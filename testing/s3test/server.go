@@ -1,11 +1,3 @@
-// Package s3test is an S3 server that runs inside a test or a program and keeps everything in memory.
-//
-// It follows what AWS documents for versions, delete markers, the null version, Object Lock,
-// conditional and multipart writes. On request it fails, stalls, throttles or imitates the quirks of
-// other S3 stores. It takes path-style requests and does not check signatures.
-//
-// gofakes3 supplies the bucket operations, the error codes and the wire types. Objects, versions and
-// locks are a layer in front of it.
 package s3test
 
 import (

@@ -1,8 +1,3 @@
-// Package vfstest is the conformance suite that every backend passes.
-//
-// It is safe to run on a real bucket: it works in a new folder of its own,
-// purges that folder when it is done, and sets no lock unless [Store.Locks] says
-// that it may. With go test -short it skips the tests that upload the most.
 package vfstest
 
 import (

@@ -1,7 +1,3 @@
-// Package mirror copies a tree from any store to any other: its current files,
-// its files at an earlier time, or its whole history.
-//
-// [vfs.Diff] compares a copy with its source.
 package mirror
 
 import (

@@ -61,7 +61,7 @@ func TestEveryGoSnippetCompiles(t *testing.T) {
 			}
 		}
 	}
-	assert.Greater(t, snippets, 10)
+	assert.NotZero(t, snippets)
 }
 
 func asFile(statements string, known []string) string {

@@ -3,7 +3,6 @@ package release
 import (
 	"io/fs"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -21,7 +20,7 @@ import (
 	"github.com/versofs/versofs/vfs/retention"
 )
 
-func TestTheManualsS3PoliciesAsMinIOEnforcesThem(t *testing.T) {
+func TestTheShippedS3PoliciesAsMinIOEnforcesThem(t *testing.T) {
 	mc, minio, dir := realserver.Program(t, "mc"), realserver.MinIO(t), t.TempDir()
 	admin, bucket := s3client.New(minio), aws.String("my-bucket")
 	_, err := admin.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: bucket, ObjectLockEnabledForBucket: aws.Bool(true)})
@@ -29,17 +28,16 @@ func TestTheManualsS3PoliciesAsMinIOEnforcesThem(t *testing.T) {
 
 	env := minio.MCEnv(dir)
 	var roots []vfs.Path
-	for i, policy := range blocks(manual(t)[root+"/docs/permissions.md"], "json") {
-		user := "user" + strconv.Itoa(i)
-		writeFile(t, filepath.Join(dir, "policy.json"), []byte(policy))
+	for _, user := range []string{"clean-up", "state-store"} {
+		policy, err := filepath.Abs(root + "/deploy/policies/s3-" + user + ".json")
+		require.NoError(t, err)
 		run(t, dir, env, mc, "admin", "user", "add", "x", user, "password")
-		run(t, dir, env, mc, "admin", "policy", "create", "x", user, "policy.json")
+		run(t, dir, env, mc, "admin", "policy", "create", "x", user, policy)
 		run(t, dir, env, mc, "admin", "policy", "attach", "x", user, "--user", user)
 		roots = append(roots, s3fs.New(s3client.New(minio, func(o *s3.Options) {
 			o.Credentials = credentials.NewStaticCredentialsProvider(user, "password", "")
 		}), *bucket))
 	}
-	require.Len(t, roots, 2)
 	cleaner, stateStore := roots[0], roots[1]
 
 	put := func(t *testing.T, keys ...string) {

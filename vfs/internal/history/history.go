@@ -1,6 +1,3 @@
-// Package history turns a store's pages into the histories of its files, each
-// newest first. It checks what every reader assumes of a listing, repairs what
-// can be repaired for certain, and marks or refuses the rest.
 package history
 
 import (

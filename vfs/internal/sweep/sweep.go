@@ -1,9 +1,3 @@
-// Package sweep deletes many entries, quickly and in a safe order.
-//
-// A Policy says what goes (policy.go). A state machine for each file says when
-// (file.go). One scheduler batches the deletes of all files, and retries them
-// (scheduler.go). A sender makes each attempt (send.go), or only pretends to
-// (rehearsal.go).
 package sweep
 
 import (

@@ -33,7 +33,9 @@ type Command struct {
 	// ShowsSizes makes -h beside an argument mean what it does to ls and du, and not help.
 	ShowsSizes bool
 	// PodMemory is the MiB that a Job's pod gets at the default concurrency, or zero
-	// if a Job cannot run the command. docs/kubernetes.md says where the figures come from.
+	// if a Job cannot run the command.
+	// A sweep gets over twice its peak in docs/benchmarks.md, and a diff twice that, for two
+	// listings. A sync also has room for its parts, and retain for a million backups.
 	PodMemory int
 }
 
