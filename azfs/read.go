@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
 
@@ -122,10 +123,15 @@ func (b *backend) Read(ctx context.Context, req driver.ReadRequest) (io.ReadClos
 	if err != nil {
 		return nil, driver.Info{}, err
 	}
+	opts := &blob.DownloadStreamOptions{Range: blob.HTTPRange{Offset: req.Offset, Count: req.Length}}
+	if req.Of != nil && req.VersionID == "" {
+		etag := azcore.ETag(req.Of.ETag)
+		opts.AccessConditions = &blob.AccessConditions{ModifiedAccessConditions: &blob.ModifiedAccessConditions{IfMatch: &etag}}
+	}
 	got, header, err := send(ctx, "GetBlob", mayRead, func(ctx context.Context) (blob.DownloadStreamResponse, error) {
 		// Otherwise net/http unpacks a blob whose Content-Encoding is gzip.
 		ctx = policy.WithHTTPHeader(ctx, http.Header{"Accept-Encoding": {"identity"}})
-		return client.DownloadStream(ctx, &blob.DownloadStreamOptions{Range: blob.HTTPRange{Offset: req.Offset, Count: req.Length}})
+		return client.DownloadStream(ctx, opts)
 	})
 	switch {
 	case statusOf(err) == http.StatusRequestedRangeNotSatisfiable:

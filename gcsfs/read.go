@@ -82,22 +82,29 @@ func checksums(attrs *storage.ObjectAttrs) driver.Checksums {
 // Read looks the object up and then downloads that generation. A download alone
 // lacks part of the Info, and for a public object may come from a stale cache.
 func (b *backend) Read(ctx context.Context, req driver.ReadRequest) (io.ReadCloser, driver.Info, error) {
-	attrs, err := b.attrs(ctx, req.Key, req.VersionID)
+	// The next attempt's look-up finds out what became of a generation that has just gone.
+	asked := request{name: "objects.get", key: req.Key, needs: permGet, notFound: driver.ErrTransient}
+	var info driver.Info
+	var err error
+	if req.Of != nil {
+		info = *req.Of
+		asked.notFound = driver.ErrChanged
+	} else if info, err = b.Stat(ctx, driver.StatRequest{Key: req.Key, VersionID: req.VersionID}); err != nil {
+		return nil, driver.Info{}, err
+	}
+	if req.Offset >= info.Size {
+		return http.NoBody, info, nil
+	}
+	length := req.Length
+	if length == 0 || length >= info.Size-req.Offset {
+		length = -1 // the SDK verifies the checksum only if no range is named
+	}
+	o, err := b.object(req.Key, info.ETag) // that is its generation
 	if err != nil {
 		return nil, driver.Info{}, err
 	}
-	if req.Offset >= attrs.Size {
-		return http.NoBody, b.info(attrs), nil
-	}
-	length := req.Length
-	if length == 0 || length >= attrs.Size-req.Offset {
-		length = -1 // the SDK verifies the checksum only if no range is named
-	}
-	o := b.bucket.Object(req.Key).Generation(attrs.Generation)
-	// The next attempt's look-up finds out what became of a generation that has just gone.
-	asked := request{name: "objects.get", key: req.Key, needs: permGet, notFound: driver.ErrTransient}
 	r, err := send(ctx, b, asked, func(ctx context.Context) (*storage.Reader, error) {
-		r, err := o.ReadCompressed(attrs.ContentEncoding != "").NewRangeReader(ctx, req.Offset, length)
+		r, err := o.ReadCompressed(info.Headers.ContentEncoding != "").NewRangeReader(ctx, req.Offset, length)
 		if err != nil && strings.Contains(err.Error(), "custom Accept-Encoding headers not allowed") {
 			// A client made with storage.WithJSONReads refuses to ask for the stored bytes. Its transport still may.
 			return o.NewRangeReader(ctx, req.Offset, length)
@@ -112,7 +119,7 @@ func (b *backend) Read(ctx context.Context, req driver.ReadRequest) (io.ReadClos
 		return nil, driver.Info{}, errs.Hint(errs.New(errors.ErrUnsupported, "the object is stored with gzip encoding, and arrived decompressed"),
 			"use a client without storage.WithJSONReads")
 	}
-	return &download{r, func(err error) error { return b.classify(ctx, asked, err) }}, b.info(attrs), nil
+	return &download{r, func(err error) error { return b.classify(ctx, asked, err) }}, info, nil
 }
 
 // download classifies failures of the requests by which the SDK resumes a cut transfer.

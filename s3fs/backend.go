@@ -73,7 +73,7 @@ func (b *backend) Traits() driver.Traits {
 	return driver.Traits{
 		URL: b.url, Versioned: !b.directory, Markers: !b.directory, Seeks: !b.directory,
 		Metadata: true, Headers: true, Tags: !b.config.noTags && !b.directory,
-		LockRights: true, Metered: true, MaxBatch: 1000, MaxKeyLen: 1024,
+		Ranges: true, LockRights: true, Metered: true, MaxBatch: 1000, MaxKeyLen: 1024,
 	}
 }
 

@@ -140,6 +140,9 @@ func checkVersion(asked string, got *string) error {
 }
 
 func (b *backend) Read(ctx context.Context, req driver.ReadRequest) (io.ReadCloser, driver.Info, error) {
+	if req.Of != nil {
+		return b.readRange(ctx, req)
+	}
 	var byteRange string
 	if req.Length > 0 {
 		byteRange = fmt.Sprintf("bytes=%d-%d", req.Offset, req.Offset+req.Length-1)
@@ -168,6 +171,34 @@ func (b *backend) Read(ctx context.Context, req driver.ReadRequest) (io.ReadClos
 		err = b.addChecksums(ctx, req, out, &info)
 	}
 	if err != nil {
+		_ = out.Body.Close() // err says more
+		return nil, driver.Info{}, err
+	}
+	return out.Body, info, nil
+}
+
+// readRange reads a further range of a version. If-Match pins a current file, because
+// to name its ID takes another right.
+func (b *backend) readRange(ctx context.Context, req driver.ReadRequest) (io.ReadCloser, driver.Info, error) {
+	in := &s3.GetObjectInput{
+		Bucket: &b.bucket, Key: &req.Key, VersionId: optional(req.VersionID),
+		Range: aws.String(fmt.Sprintf("bytes=%d-%d", req.Offset, req.Offset+req.Length-1)),
+	}
+	if req.VersionID == "" {
+		in.IfMatch = &req.Of.ETag
+	}
+	out, err := sendRead(ctx, b, req.VersionID, (*s3.Client).GetObject, in)
+	switch {
+	case refusalOf(err).status == http.StatusRequestedRangeNotSatisfiable:
+		return nil, driver.Info{}, errs.New(driver.ErrChanged, "the file has become shorter")
+	case err != nil:
+		return nil, driver.Info{}, missingVersion(err, req.VersionID)
+	case out.ContentRange == nil:
+		_ = out.Body.Close() // it would start with all that comes before the range
+		return nil, driver.Info{}, errs.New(errors.ErrUnsupported, "the store ignores ranges")
+	}
+	info := infoOf(req.VersionID, headOf(out))
+	if info.Size, err = b.position(ctx, req, out); err != nil {
 		_ = out.Body.Close() // err says more
 		return nil, driver.Info{}, err
 	}

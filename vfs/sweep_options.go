@@ -109,6 +109,15 @@ func WithRequestRate(perSecond float64) SweepOption {
 	return func(o *sweepOptions) { o.RequestRate = perSecond }
 }
 
+// WithBandwidth caps the bytes of files that pass through this program in a second. A copy
+// that the server makes is not capped. An upload is sent in parts of some MiB, so it keeps
+// to the cap on average. The default is no cap.
+//
+// For [Path.Open], [Path.WriteFile] and [Copy], give it to [ShareBudget].
+func WithBandwidth(bytesPerSecond int64) SweepOption {
+	return func(o *sweepOptions) { o.Bandwidth = bytesPerSecond }
+}
+
 // WithProgress calls f with the report so far, as pages and batches complete.
 //
 // Callbacks (f, a filter, and that of [WithEvents]) run on the operation's

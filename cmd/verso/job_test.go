@@ -190,6 +190,9 @@ func TestAJobFixesAgesAndDividesTheRate(t *testing.T) {
 	}, job.args())
 	assert.Equal(t, "512Mi", job.Spec.Template.Spec.Containers[0].Resources.Limits["memory"])
 
+	job, _ = sh.job("--shards 2 -- sync s3://bkt/d s3://bkt/copy --bwlimit 2K")
+	assert.Contains(t, job.args(), "--bwlimit=1024B")
+
 	job, _ = sh.job("--shards 2 --parallelism 50 -- du s3://bkt --rate 1000")
 	assert.Equal(t, 2, job.Spec.Parallelism)
 	assert.Contains(t, job.args(), "--rate=500")

@@ -75,6 +75,14 @@ func (b *Budget) Requests() int64 { return b.requests.Load() }
 // Concurrency returns how many requests may be under way at once.
 func (b *Budget) Concurrency() int { return cap(b.slots) }
 
+// Concurrency is that of the operation that ctx is in, or the default.
+func Concurrency(ctx context.Context) int {
+	if b := budgetOf(ctx); b != nil {
+		return b.Concurrency()
+	}
+	return DefaultConcurrency
+}
+
 // Capped reports whether the rate of requests is limited.
 func (b *Budget) Capped() bool { return b.limiter != nil }
 

@@ -57,7 +57,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		c.query = r.URL.Query()
 	}
 	c.due = time.Now()
-	c.wait(c.delays.Request)
+	c.wait(c.delays.Request + perMiB(c.delays.PerMiBSent, r.ContentLength))
 
 	err := fault.err()
 	if err == nil || fault.Reply == Lost {
@@ -111,6 +111,27 @@ func (c *call) wait(d time.Duration) {
 	}
 }
 
+func perMiB(d time.Duration, bytes int64) time.Duration {
+	return time.Duration(float64(d) * float64(bytes) / (1 << 20))
+}
+
+// slowBody gives a file's bytes at the speed of one connection.
+type slowBody struct {
+	c *call
+	r io.Reader
+}
+
+func (b *slowBody) Read(p []byte) (int, error) {
+	// A late timer is made up for. The time for which the client did not read is not.
+	const mostLate = 10 * time.Millisecond
+	if earliest := time.Now().Add(-mostLate); b.c.due.Before(earliest) {
+		b.c.due = earliest
+	}
+	n, err := b.r.Read(p)
+	b.c.wait(perMiB(b.c.delays.PerMiBRead, int64(n)))
+	return n, err
+}
+
 func (c *call) fail(err error) {
 	e := describe(err)
 	c.status, c.content, c.body = e.status, nil, nil
@@ -141,6 +162,9 @@ func (c *call) send(w http.ResponseWriter, damage Damage) {
 		h.Set("Content-Type", "application/xml")
 	} else if c.content != nil {
 		body, size = c.content.reader(), c.content.size()
+		if c.delays.PerMiBRead > 0 {
+			body = &slowBody{c: c, r: body}
+		}
 	}
 	h.Set("X-Amz-Request-Id", "s3test")
 	h.Set("Date", time.Now().Add(c.quirks.ClockSkew).UTC().Format(http.TimeFormat))

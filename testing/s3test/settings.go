@@ -47,6 +47,8 @@ type Delays struct {
 	Request    time.Duration
 	PerListed  time.Duration // for each entry and common prefix in a listing
 	PerDeleted time.Duration // for each entry that a delete names, refused or not
+	PerMiBRead time.Duration // for each MiB of a file that one reply sends, which caps a connection's speed
+	PerMiBSent time.Duration // the same for the body of a request
 }
 
 // SetDelays replaces the delays.

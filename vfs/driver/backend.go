@@ -68,6 +68,8 @@ type Traits struct {
 	// Seeks says that keys are listed in byte order and that
 	// ListRequest.StartAfter works, so that ranges can be listed side by side.
 	Seeks bool
+	// Ranges says that a large file arrives sooner if ranges of it are read side by side.
+	Ranges bool
 	// Metadata says that WriteOptions.Metadata is stored. Conditional writes
 	// then carry a token there, to recognise their own work after a lost reply.
 	Metadata bool

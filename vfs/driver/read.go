@@ -21,6 +21,11 @@ type ReadRequest struct {
 	// Tree, with ForCopy, is the prefix out of which no link is followed. It is empty
 	// for a file that the user has named.
 	Tree string
+	// Of, with Traits.Ranges, says that this is a further range of the version that an
+	// earlier Read described so. The store may fail with ErrChanged if it has another now,
+	// and with errors.ErrUnsupported if it ignores the range. The Info then needs only
+	// Size, ETag and VersionID.
+	Of *Info
 }
 
 // TagReader is a [Backend] whose tags take a request of their own. Its Stat and Read

@@ -98,14 +98,15 @@ func TestTransferRefusesANullVersionThatWasWrittenAgain(t *testing.T) {
 	require.Empty(t, to.Dump())
 }
 
-func TestTransfersToOneTreeShareTheirMemory(t *testing.T) {
+func TestTheTransfersOfOneOperationShareTheirMemory(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		from := memfs.New("m")
 		putText(t, from.Join("k"), "x")
 		to := memfs.New("m")
 		src, dst := must(store.Of(from)).Store.NewClient(), targetAt(to)
 		var reads atomic.Int32
-		ctx := vfs.Observe(t.Context(), func(ctx context.Context, step vfs.Step) (context.Context, func(error)) {
+		ctx, _, _ := vfs.ShareBudget(t.Context())
+		ctx = vfs.Observe(ctx, func(ctx context.Context, step vfs.Step) (context.Context, func(error)) {
 			if step.Name == "Read" {
 				reads.Add(1)
 				time.Sleep(time.Second)
@@ -119,7 +120,7 @@ func TestTransfersToOneTreeShareTheirMemory(t *testing.T) {
 			})
 		}
 		synctest.Wait()
-		assert.EqualValues(t, 4, reads.Load())
+		assert.EqualValues(t, 200/32, reads.Load())
 		all.Wait()
 	})
 }

@@ -130,6 +130,9 @@ func (o *Op) start(ctx context.Context) (_ context.Context, err error) {
 	if err := o.KeyRange.Check(); err != nil {
 		return nil, err
 	}
+	if ctx, err = retry.WithFlow(ctx, o.Bandwidth); err != nil {
+		return nil, err
+	}
 	ctx, o.Budget, err = retry.WithBudget(ctx, o.Concurrency, o.RequestRate, o.Logger)
 	o.Logger = retry.Log(ctx)
 	return ctx, err

@@ -38,6 +38,7 @@ type Settings struct {
 
 	Concurrency int
 	RequestRate float64
+	Bandwidth   int64
 	Logger      *slog.Logger
 }
 

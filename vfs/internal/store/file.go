@@ -29,6 +29,11 @@ type File struct {
 	body  io.ReadCloser  // nil between transfers
 	watch *retry.Watch
 	err   error
+
+	flow   *retry.Flow // nil if the bytes do not count as transferred
+	ranges ranges
+	// behind is how many of the body's next bytes the ranges have already given.
+	behind int64
 }
 
 // Info describes the version as callers see it.
@@ -46,11 +51,13 @@ func (f *File) start() error {
 	if err != nil {
 		return err
 	}
+	f.ranges.eager = f.req.ForCopy
 	f.req.ForCopy = false // a transfer that resumes reads a range
 	f.left = max(f.info.Size-f.req.Offset, 0)
 	if f.req.Length > 0 {
 		f.left = min(f.left, f.req.Length)
 	}
+	f.allowRanges()
 	if f.left < f.info.Size {
 		return nil
 	}
@@ -83,6 +90,7 @@ func (f *File) disconnect() {
 		f.watch.Close()
 		f.body = nil
 	}
+	f.behind = 0
 }
 
 // read holds the last bytes back until all is checked: a caller who knows the
@@ -91,11 +99,7 @@ func (f *File) read(p []byte) (int, error) {
 	if f.err != nil || len(p) == 0 {
 		return 0, f.err
 	}
-	var n int
-	err := f.store.Link.Repeat(f.ctx, func() (err error) {
-		n, err = f.readOnce(p[:min(int64(len(p)), f.left)])
-		return err
-	})
+	n, err := f.readNext(p[:min(int64(len(p)), f.left)])
 	if f.check != nil {
 		if err := f.check.Add(f.ctx, p[:n]); err != nil {
 			return 0, f.fail(err)
@@ -122,6 +126,19 @@ func (f *File) fail(err error) error {
 	return f.err
 }
 
+func (f *File) readTransfer(p []byte) (n int, err error) {
+	err = f.store.Link.Repeat(f.ctx, func() (err error) {
+		n, err = f.readOnce(p)
+		return err
+	})
+	return n, err
+}
+
+func (f *File) advance(n int) {
+	f.left -= int64(n)
+	f.req.Offset += int64(n)
+}
+
 // readOnce reads from the transfer, starting a new one if the last has broken.
 func (f *File) readOnce(p []byte) (int, error) {
 	if f.left == 0 {
@@ -132,9 +149,11 @@ func (f *File) readOnce(p []byte) (int, error) {
 			return 0, err
 		}
 	}
+	if err := f.catchUp(); err != nil {
+		return 0, err
+	}
 	n, err := f.readBody(p)
-	f.left -= int64(n)
-	f.req.Offset += int64(n)
+	f.advance(n)
 	if err == io.EOF { //nolint:errorlint // a wrapped one is a broken connection
 		err = io.ErrUnexpectedEOF
 	}
@@ -150,6 +169,7 @@ func (f *File) readOnce(p []byte) (int, error) {
 // resume goes on with the same bytes. It asks by ID only once it must, since that takes another right.
 func (f *File) resume() error {
 	f.req.Length = f.left
+	f.behind = 0
 	err := f.reconnect()
 	if !errors.Is(err, errs.ErrChanged) || !f.goByID() {
 		return err
@@ -161,7 +181,8 @@ func (f *File) reconnect() error {
 	info, err := f.connect()
 	replaced := err == nil && (info.ETag != f.info.ETag || info.Size != f.info.Size)
 	outOfReach := f.byID != nil && IsRefusal(err)
-	if replaced || outOfReach || errs.IsNotExist(err) {
+	otherVersion := err == nil && f.req.Of != nil && info.VersionID != "" && info.VersionID != f.info.VersionID
+	if replaced || otherVersion || outOfReach || errs.IsNotExist(err) {
 		f.disconnect()
 		return errs.New(errs.ErrChanged, "the file was replaced or removed while it was read")
 	}
@@ -185,7 +206,14 @@ func (f *File) goByID() bool {
 	return true
 }
 
-func (f *File) readBody(p []byte) (n int, err error) {
+func (f *File) readBody(p []byte) (int, error) {
+	if f.flow == nil {
+		return f.readWatched(p)
+	}
+	return f.flow.Pass(f.ctx, p, f.readWatched)
+}
+
+func (f *File) readWatched(p []byte) (n int, err error) {
 	err = f.watch.During(func() (err error) {
 		n, err = f.body.Read(p)
 		return err

@@ -67,6 +67,7 @@ func (f *File) Close() error {
 // release leaves the body to a Read that is under way, which then calls it again.
 func (f *File) release() {
 	if !f.reading {
+		f.stopRanges()
 		f.disconnect()
 	}
 	for _, cancel := range f.cancels {

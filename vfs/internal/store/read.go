@@ -8,6 +8,7 @@ import (
 	"math"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs/driver"
 )
 
@@ -21,6 +22,10 @@ const (
 // Open starts reading a version, or a range of it.
 func (s *Store) Open(ctx context.Context, req driver.ReadRequest) (*File, error) {
 	f := &File{store: s, req: req}
+	// A disk that is read for a comparison transfers nothing.
+	if req.ForCopy || !s.IsDisk() {
+		f.flow = retry.FlowOf(ctx)
+	}
 	f.Within(ctx)
 	if err := f.start(); err != nil {
 		_ = f.Close()
@@ -81,6 +86,7 @@ func (f *File) readAll() ([]byte, error) {
 	if size > maxReadFile {
 		return nil, f.fail(fmt.Errorf("its %d bytes are over ReadFile's limit of %d; stream it with Open", size, int64(maxReadFile)))
 	}
+	f.ranges.eager = true
 	// One byte more lets the read of an empty file meet the end.
 	data := make([]byte, max(size, 0)+1)
 	for n := 0; ; {

@@ -12,12 +12,14 @@ import (
 
 	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/retry"
 )
 
 // callerData is what a caller has given to be written.
 type callerData struct {
-	ctx context.Context
-	r   io.Reader
+	ctx  context.Context
+	flow *retry.Flow
+	r    io.Reader
 	// size is how much there should be, or 0 if that is not known.
 	size int64
 	// memory is all of it, if it can be read again where it lies.
@@ -29,7 +31,7 @@ type callerData struct {
 
 // newCallerData returns data that must be released.
 func newCallerData(ctx context.Context, data io.Reader, expected Expected) (*callerData, error) {
-	d := &callerData{ctx: ctx, size: expected.Size}
+	d := &callerData{ctx: ctx, flow: retry.FlowOf(ctx), size: expected.Size}
 	if memory := inMemory(data); memory != nil {
 		d.memory = &borrowed{data: memory}
 		d.size = memory.Size()
@@ -50,9 +52,9 @@ func (d *callerData) Read(p []byte) (int, error) {
 	if err := d.ctx.Err(); err != nil {
 		return 0, err
 	}
-	n, err := d.r.Read(p)
+	n, err := d.flow.Pass(d.ctx, p, d.r.Read)
 	d.read.Add(int64(n))
-	if err != nil && err != io.EOF {
+	if err != nil && err != io.EOF { //nolint:errorlint // only the bare one is the end
 		d.failure.Store(&err)
 		return n, errors.New("reading the data: " + err.Error())
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/store"
 )
@@ -23,11 +24,15 @@ func (t *transfer) stream(ctx context.Context) error {
 }
 
 func (t *transfer) streamOnce(ctx context.Context) error {
-	held := memoryFor(t.From.Size)
-	if err := t.dst.memory.Acquire(ctx, held); err != nil {
+	ctx, err := retry.WithFlow(ctx, 0)
+	if err != nil {
 		return err
 	}
-	defer t.dst.memory.Release(held)
+	release, err := retry.FlowOf(ctx).Reserve(ctx, memoryFor(t.From.Size))
+	if err != nil {
+		return err
+	}
+	defer release()
 	f, err := t.open(ctx)
 	if err != nil {
 		return err

@@ -4,25 +4,21 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs/internal/store"
 )
 
 const (
-	// copyMemory is what the copies to one tree may hold together.
+	// copyMemory is the most that one copy is taken to hold.
 	copyMemory = 128 << 20
 	// A backend holds a stream in parts of this size, and at most so many.
 	streamPart, streamParts = 8 << 20, 4
 )
 
-// Target is a tree that copies are made to. They share a budget of memory, and wait
-// for their part of it.
+// Target is a tree that copies are made to.
 type Target struct {
 	*store.Client
 	prefix string
-	memory *semaphore.Weighted
 	// noServerCopy is set once the server has refused a copy to this tree that
 	// could then be streamed.
 	noServerCopy atomic.Bool
@@ -30,7 +26,7 @@ type Target struct {
 
 // NewTarget returns the tree below a prefix, outside which nothing is written.
 func NewTarget(client *store.Client, prefix string) *Target {
-	return &Target{Client: client, prefix: prefix, memory: semaphore.NewWeighted(copyMemory)}
+	return &Target{Client: client, prefix: prefix}
 }
 
 // CanHold fails, without I/O, for a whole key that cannot be written in the tree.

@@ -44,7 +44,7 @@ func (e *Env) BeShard(count int) (*result.Shard, error) {
 
 // mayDiffer is the flags that may differ when someone runs a failed or locked shard again.
 var mayDiffer = []string{
-	"shards", "shard", "yes", "dry-run", "expect", "json", "list", "verbose", "short-help", "rate", "concurrency",
+	"shards", "shard", "yes", "dry-run", "expect", "json", "list", "verbose", "short-help", "rate", "bwlimit", "concurrency",
 	"bypass-governance", "check-locks", "recursive", "metrics-file", "push-gateway", "save-plan", "config",
 }
 

@@ -10,10 +10,11 @@ import (
 	"github.com/versofs/versofs/vfs"
 )
 
-// Pace is --concurrency and --rate. Zero stands for the default.
+// Pace is --concurrency, --rate and --bwlimit. Zero stands for the default.
 type Pace struct {
 	Concurrency int
 	Rate        float64
+	Bandwidth   int64
 }
 
 // Add declares the flags.
@@ -24,7 +25,7 @@ func (p *Pace) Add(f *Flags) {
 
 // Options returns the library's options for the pace.
 func (p Pace) Options() []vfs.SweepOption {
-	return []vfs.SweepOption{vfs.WithConcurrency(p.Concurrency), vfs.WithRequestRate(p.Rate)}
+	return []vfs.SweepOption{vfs.WithConcurrency(p.Concurrency), vfs.WithRequestRate(p.Rate), vfs.WithBandwidth(p.Bandwidth)}
 }
 
 func parseRate(text string) (float64, error) {

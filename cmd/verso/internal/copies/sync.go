@@ -60,6 +60,7 @@ func (w *syncWork) Flags(f *cli.Flags) {
 	w.shared.AddFilter(f)
 	w.shared.AddAllowEmpty(f, "let --delete go ahead although an --exclude matches nothing")
 	w.shared.AddRange(f)
+	w.shared.Pace.AddBandwidth(f)
 	w.shared.AddChanges(f, "let --delete remove files from a whole bucket, and let a tree be /", sweep.ListUsage)
 }
 

@@ -21,9 +21,15 @@ var Cat = cli.Command{
 	NoJSON:     true,
 }
 
-type cat struct{ source source }
+type cat struct {
+	source source
+	pace   cli.Pace
+}
 
-func (w *cat) Flags(f *cli.Flags) { w.source.add(f, "print") }
+func (w *cat) Flags(f *cli.Flags) {
+	w.source.add(f, "print")
+	w.pace.AddBandwidth(f)
+}
 
 func (w *cat) Check(ctx context.Context, e *cli.Env) error {
 	t, err := e.Open(ctx, e.Flags.Args[0])
@@ -34,11 +40,19 @@ func (w *cat) Check(ctx context.Context, e *cli.Env) error {
 }
 
 func (w *cat) Run(ctx context.Context, e *cli.Env) error {
+	ctx, budget, err := e.ShareBudget(ctx, w.pace)
+	if err != nil {
+		return err
+	}
 	file, err := w.source.path.Open(ctx, w.source.version)
 	if err != nil {
 		return w.source.whyMissing(ctx, e, err)
 	}
 	defer file.Close()
+	// At the end of a pipe, a pager may have the screen.
+	if e.Out.ToFile() {
+		defer e.WatchTransfer(budget, file.Info().Size)()
+	}
 	_, err = io.Copy(e.Out, file)
 	return err
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io/fs"
 	"strings"
-	"time"
 
 	"github.com/versofs/versofs/cmd/verso/internal/cli"
 	"github.com/versofs/versofs/cmd/verso/internal/result"
@@ -40,6 +39,7 @@ type cp struct {
 	from      source
 	to        destination
 	allowLoss vfs.Loss
+	pace      cli.Pace
 
 	// piped does the work if SRC is the standard input.
 	piped *put
@@ -48,6 +48,7 @@ type cp struct {
 func (w *cp) Flags(f *cli.Flags) {
 	w.from.add(f, "copy")
 	w.to.add(f, "let an empty file replace data that no history keeps")
+	w.pace.AddBandwidth(f)
 	f.AllowLoss(&w.allowLoss, "let the copy lack its source's `encryption`", "encryption")
 }
 
@@ -56,7 +57,7 @@ func (w *cp) Check(ctx context.Context, e *cli.Env) error {
 		if e.Flags.Given("version", "at") {
 			return result.Usagef("the standard input has no versions; leave out --version and --at")
 		}
-		w.piped = &put{to: w.to}
+		w.piped = &put{pace: w.pace, to: w.to}
 		return w.piped.Check(ctx, e)
 	}
 	const ifFolder = "verso sync copies a folder"
@@ -102,7 +103,11 @@ func (w *cp) Run(ctx context.Context, e *cli.Env) error {
 	}
 	d := &copied{Copy: copyFacts{Source: w.from.target.URL}}
 	e.Result.Details = d
-	stop := e.Out.Watch(false, func(time.Duration) string { return "copying" })
+	ctx, budget, err := e.ShareBudget(ctx, w.pace)
+	if err != nil {
+		return err
+	}
+	stop := e.WatchTransfer(budget, 0)
 	done, err := vfs.Copy(ctx, w.from.path, w.to.Path, w.from.version, vfs.WithAllowLoss(w.allowLoss))
 	stop()
 	switch {

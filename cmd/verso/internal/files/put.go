@@ -41,6 +41,7 @@ type put struct {
 	to          destination
 	contentType string
 	ifAbsent    bool
+	pace        cli.Pace
 
 	from input
 }
@@ -48,6 +49,7 @@ type put struct {
 func (w *put) Flags(f *cli.Flags) {
 	f.Var(cli.Text(&w.contentType), "content-type", "store this media `TYPE` with the file (default that of the extension of FILE)")
 	f.Bool(&w.ifAbsent, "if-absent", "fail if the file exists")
+	w.pace.AddBandwidth(f)
 	w.to.add(f, "write the file although the input is empty")
 }
 
@@ -74,6 +76,10 @@ func (w *put) Check(ctx context.Context, e *cli.Env) (err error) {
 }
 
 func (w *put) Run(ctx context.Context, e *cli.Env) error {
+	ctx, _, err := e.ShareBudget(ctx, w.pace)
+	if err != nil {
+		return err
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	counter := &countingReader{r: w.from.interruptible(ctx)}

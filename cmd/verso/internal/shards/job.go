@@ -147,7 +147,7 @@ func (w *job) checkText(config []byte) error {
 // words returns the command line, without the flags that the Job sets itself. Each age is the time that was read.
 func (w *job) words() []string {
 	words := append(strings.Fields(w.command.Name), w.command.Flags.Args...)
-	for _, s := range w.command.Flags.Settings("config", "rate", "json", "expect") {
+	for _, s := range w.command.Flags.Settings("config", "rate", "bwlimit", "json", "expect") {
 		words = append(words, s.Word())
 	}
 	return words
@@ -166,6 +166,11 @@ func (w *job) Run(ctx context.Context, e *cli.Env) error {
 		share := strconv.FormatFloat(rate/float64(m.Parallelism), 'f', -1, 64)
 		m.Args = append(m.Args, "--rate="+share)
 		d.rate = fmt.Sprintf("With %s at once, each gets --rate %s.", ui.Counted(m.Parallelism, "pod"), share)
+	}
+	if bandwidth := w.division.Pace.Bandwidth; bandwidth > 0 {
+		share := max(bandwidth/int64(m.Parallelism), 1)
+		m.Args = append(m.Args, fmt.Sprintf("--bwlimit=%dB", share))
+		d.rate = strings.TrimSpace(fmt.Sprintf("%s Each pod may transfer %s a second.", d.rate, ui.Size(share)))
 	}
 	// kubectl apply would take a finished Job of the same name for this one, and do nothing.
 	m.Name = cmp.Or(m.Name, "verso-"+strings.ReplaceAll(w.command.Name, " ", "-")+"-"+strings.ToLower(rand.Text()[:6]))

@@ -23,6 +23,10 @@ type Follower struct {
 func (f *Flags) Follow(ctx context.Context, e *cli.Env, to Follower,
 	run func(context.Context, ...vfs.SweepOption) (vfs.Report, error),
 ) (vfs.Report, error) {
+	ctx, budget, err := e.ShareBudget(ctx, f.Pace)
+	if err != nil {
+		return vfs.Report{}, err
+	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	dryRun := e.Flags.IsDryRun()
@@ -44,7 +48,7 @@ func (f *Flags) Follow(ctx context.Context, e *cli.Env, to Follower,
 	if f.List {
 		e.Out.BeginEntries()
 	}
-	progress := Watch(e, f.List)
+	progress := watch(e, f.List, budget.Transferred)
 	r, err := run(ctx, append(f.Options(e), progress.Option(), If(samples || f.List || to.See != nil, events))...)
 	progress.Stop()
 	SetReport(e, r)

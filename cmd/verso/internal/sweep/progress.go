@@ -20,10 +20,19 @@ type Progress struct {
 }
 
 // Watch starts to show progress. streams says that results are printed meanwhile.
-func Watch(e *cli.Env, streams bool) *Progress {
+func Watch(e *cli.Env, streams bool) *Progress { return watch(e, streams, func() int64 { return 0 }) }
+
+// watch also shows the bytes transferred, which move while a large file holds up the counts.
+func watch(e *cli.Env, streams bool, transferred func() int64) *Progress {
 	p := new(Progress)
 	p.latest.Store(new(vfs.Report))
-	p.Stop = e.Out.Watch(streams, func(elapsed time.Duration) string { return describeProgress(p.Latest(), elapsed) })
+	p.Stop = e.Out.Watch(streams, func(elapsed time.Duration) string {
+		line := describeProgress(p.Latest(), elapsed)
+		if passed := transferred(); passed > 0 {
+			line += "; " + ui.Transferred(passed, 0, elapsed)
+		}
+		return line
+	})
 	return p
 }
 

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"io/fs"
 	"iter"
 	"log/slog"
 	"strings"
@@ -98,3 +99,13 @@ func (p *Printer) Logger() *slog.Logger {
 
 // OnTerminal reports whether stdout is a terminal.
 func (p *Printer) OnTerminal() bool { return p.terminal.Columns(p.terminal.Stdout) > 0 }
+
+// ToFile reports whether stdout is a regular file.
+func (p *Printer) ToFile() bool {
+	file, ok := p.terminal.Stdout.(fs.File)
+	if !ok {
+		return false
+	}
+	info, err := file.Stat()
+	return err == nil && info.Mode().IsRegular()
+}

@@ -95,3 +95,12 @@ func (c *console) hide() {
 		c.bar = nil
 	}
 }
+
+// Transferred describes a transfer under way. size is zero if it is not known.
+func Transferred(passed, size int64, elapsed time.Duration) string {
+	speed := Size(int64(float64(passed) / elapsed.Seconds()))
+	if size < passed { // also after a second attempt
+		return fmt.Sprintf("%s transferred, %s/s", Size(passed), speed)
+	}
+	return fmt.Sprintf("%s of %s transferred, %s/s", Size(passed), Size(size), speed)
+}
