@@ -3,6 +3,7 @@ package main
 import (
 	"runtime/debug"
 
+	"github.com/versofs/versofs/cmd/verso/internal/backups"
 	"github.com/versofs/versofs/cmd/verso/internal/cli"
 	"github.com/versofs/versofs/cmd/verso/internal/copies"
 	"github.com/versofs/versofs/cmd/verso/internal/deleting"
@@ -43,6 +44,7 @@ With --exit-code, diff gives 4 for differences, and 5 if it could not compare.`,
 		Groups: []cli.Group{
 			{Title: "Files:", Commands: []cli.Command{files.Ls, files.Cat, files.Put, files.Cp, files.URL, deleting.Rm}},
 			{Title: "Deleting for good:", Commands: []cli.Command{deleting.Purge, deleting.Prune, retain.Retain, retain.Apply}},
+			{Title: "Backups:", Commands: []cli.Command{backups.Backup}},
 			{Title: "History:", Commands: []cli.Command{history.Versions, history.Log, history.Du, history.Undelete, history.Restore, history.Lock}},
 			{Title: "Copying and comparing trees:", Commands: []cli.Command{copies.Sync, copies.Diff}},
 			{Title: "Several machines:", Commands: []cli.Command{shards.Split, shards.Job, shards.Report}},

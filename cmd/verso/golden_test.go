@@ -151,6 +151,8 @@ func (s *scene) prepare(step string) string {
 		content, err := strconv.Unquote(value)
 		require.NoError(s, err)
 		writeFile(s.T, name, strings.ReplaceAll(content, "/work", s.dir))
+	case "snapshot": // a local file that holds an etcd snapshot
+		writeFile(s.T, name, string(sceneSnapshots[value]))
 	case "show":
 		return s.steady(s.read(name))
 	default:
@@ -164,7 +166,9 @@ func (s *scene) storeAged(key, age, content string) {
 	ago, err := time.ParseDuration(age)
 	require.NoError(s, err)
 	v := s3test.Version{Key: key, ModTime: testNow.Add(-ago), DeleteMarker: content == "deleted"}
-	if text, err := strconv.Unquote(content); err == nil {
+	if snapshot, ok := sceneSnapshots[content]; ok {
+		v.Body = snapshot
+	} else if text, err := strconv.Unquote(content); err == nil {
 		v.Body = []byte(text)
 	} else if !v.DeleteMarker {
 		size, err := strconv.Atoi(content)
@@ -246,3 +250,5 @@ func (s *scene) steady(text string) string {
 	text = strings.ReplaceAll(text, s.dir, "/work")
 	return unsteady.ReplaceAllString(text, "${1}${2}...")
 }
+
+var sceneSnapshots = map[string][]byte{"good": goodSnapshot, "flipped": damagedSnapshot, "cut": goodSnapshot[:9000]}

@@ -202,6 +202,7 @@ func structFields(path string, typ reflect.Type) (fields []jsonField) {
 var measuredRuns = []string{
 	"purge -r s3://bkt/dumps --uploads --older-than 1d --yes",
 	"retain s3://bkt/dumps --pattern (?P<time>.+) --time-format 2006-01-02 --keep-last 1 --yes",
+	"backup verify s3://bkt/dumps --name %F",
 }
 
 const metricsIntro = `# Metrics

@@ -26,7 +26,7 @@ import (
 // again finishes the work. A dry run selects the same backups and reads their
 // locks, so it too may end in ErrLocked, or in [ErrStale].
 func Run(ctx context.Context, root vfs.Path, layout Layout, policy Policy, opts ...vfs.SweepOption) (res Result, err error) {
-	res.Report, err = start(ctx, root, layout, opts, func(ctx context.Context, j *job) error {
+	res.Report, err = start(ctx, op.Retain, root, layout, opts, func(ctx context.Context, j *job) error {
 		if err := errors.Join(policy.Validate(), j.checkMayDelete(policy.HideLocked)); err != nil {
 			return err
 		}
@@ -70,7 +70,7 @@ func Apply(ctx context.Context, root vfs.Path, plan Plan, opts ...vfs.SweepOptio
 	if err := plan.Validate(); err != nil {
 		return Result{}, err
 	}
-	res.Report, err = start(ctx, root, plan.Layout, opts, func(ctx context.Context, j *job) error {
+	res.Report, err = start(ctx, op.Retain, root, plan.Layout, opts, func(ctx context.Context, j *job) error {
 		if err := errors.Join(plan.check(root), j.checkMayDelete(plan.HideLocked)); err != nil {
 			return err
 		}

@@ -125,7 +125,7 @@ func (j *job) check(ctx context.Context, b *Backup) error {
 	var files []verify.File
 	for _, f := range j.dataFiles(b) {
 		if f.History[0].Live() {
-			files = append(files, verify.Version(f.History, 0, f.Sums, f.Format))
+			files = append(files, verify.Version(verify.Stored(f), 0))
 		}
 	}
 	checker := verify.Checker{Store: j.tree.Store, Own: j.tree.Check, Thrifty: true}

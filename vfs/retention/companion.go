@@ -53,6 +53,11 @@ func (c Companion) of() string {
 	return c.Of
 }
 
+// PathFor returns the companion's path below the root, if the backup of that name has one.
+func (c Companion) PathFor(backup string) (path string, ok bool) {
+	return rename(backup, c.of(), c.File)
+}
+
 // rename turns a path whose end has the form from into one whose end has the form to.
 func rename(rel, from, to string) (string, bool) {
 	start := len(rel)

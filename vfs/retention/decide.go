@@ -85,6 +85,8 @@ func (p Policy) thin(m *matcher, group []Decision, now time.Time) {
 		case d.Reason == KeepPinned:
 		case d.State == Complete && d.Reason == "" && d.MaybeRestored && !superseded:
 			d.Reason = KeepNewest
+		case d.State == Complete && !counts(d) && d.OldSize > 0 && !superseded:
+			d.Reason = d.flaw() // what it has overwritten may be the newest good one
 		case d.State == Complete && d.Reason == "":
 			d.remove(RemoveExpired)
 		case d.State == Complete && (!counts(d) || d.damaged()):

@@ -1,6 +1,7 @@
 package retention
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/driver"
+	"github.com/versofs/versofs/vfs/internal/op"
 )
 
 // Stored is a backup with the files that a restore needs. Package backup reads those.
@@ -25,12 +27,15 @@ type File struct {
 	// History has its versions and delete markers, newest first. Sums is the same for
 	// its .sha256 companion.
 	History, Sums []driver.Entry
+	// WrittenOnce says that its name holds a time, so that a second version is suspect.
+	WrittenOnce bool
 }
 
 // FindFiles is [Find] with each backup's files, in order of group and then from oldest to
-// newest. It fails as a plan does if the layout matches none of the files that are stored.
+// newest. It fails as a plan does if the layout matches none of the files that are stored,
+// or takes the files of two series for one.
 func FindFiles(ctx context.Context, root vfs.Path, layout Layout, opts ...vfs.SweepOption) (all []Stored, err error) {
-	_, err = start(ctx, root, layout, opts, func(ctx context.Context, j *job) error {
+	_, err = start(ctx, op.FindBackups, root, layout, opts, func(ctx context.Context, j *job) error {
 		found, err := j.findForPlan(ctx)
 		if err != nil {
 			return err
@@ -39,6 +44,11 @@ func FindFiles(ctx context.Context, root vfs.Path, layout Layout, opts ...vfs.Sw
 			return asFinding(err)
 		}
 		sortBackups(found.all)
+		for group := range groups(found.all) {
+			if err := cmp.Or(j.checkOneSeries(j.root, group), j.checkSideFiles(j.root, group)); err != nil {
+				return asFinding(err)
+			}
+		}
 		for _, d := range found.all {
 			files := j.dataFiles(&d.Backup)
 			d.Seen = ""
@@ -58,7 +68,7 @@ func (j *job) dataFiles(b *Backup) []File {
 	sums := map[string][]driver.Entry{}
 	for file := range files(j.entries(b)) {
 		e := file[0]
-		f := File{Name: e.file, History: make([]driver.Entry, len(file))}
+		f := File{Name: e.file, History: make([]driver.Entry, len(file)), WrittenOnce: j.time >= 0}
 		for i := range file {
 			f.History[i] = file[i].Entry
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/history"
+	"github.com/versofs/versofs/vfs/internal/op"
 	"github.com/versofs/versofs/vfs/report"
 )
 
@@ -41,7 +42,7 @@ type Inventory struct {
 // unfinished. If the listing fails part way, it returns none of it. It refuses
 // the tree of a tool that must do its own deleting, with [vfs.ErrManaged].
 func Find(ctx context.Context, root vfs.Path, layout Layout, opts ...vfs.SweepOption) (inv Inventory, err error) {
-	_, err = start(ctx, root, layout, opts, func(ctx context.Context, j *job) error {
+	_, err = start(ctx, op.Retain, root, layout, opts, func(ctx context.Context, j *job) error {
 		found, err := j.findForPlan(ctx)
 		if err != nil {
 			return err

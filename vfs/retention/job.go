@@ -29,11 +29,13 @@ type job struct {
 }
 
 // start runs work as one operation.
-func start(ctx context.Context, root vfs.Path, layout Layout, opts []vfs.SweepOption, work func(context.Context, *job) error) (vfs.Report, error) {
+func start(
+	ctx context.Context, kind op.Kind, root vfs.Path, layout Layout, opts []vfs.SweepOption, work func(context.Context, *job) error,
+) (vfs.Report, error) {
 	if root == nil {
 		return vfs.Report{}, errs.Invalid("the path is nil")
 	}
-	done, err := op.Run(ctx, op.Retain, root, opts, func(ctx context.Context, tree *op.Tree) error {
+	done, err := op.Run(ctx, kind, root, opts, func(ctx context.Context, tree *op.Tree) error {
 		m, err := layout.compile()
 		if err == nil {
 			err = work(ctx, &job{matcher: m, tree: tree, root: root.String(), locks: map[string]vfs.Lock{}})

@@ -1,16 +1,17 @@
-// Command etcdbackups shows what a versioned bucket still holds after each way
-// of removing a backup.
+// Command etcdbackups saves etcd snapshots, damages some, runs retention, and fetches
+// the newest that is whole.
 //
 //	go run ./docs/examples/etcdbackups
 //	go run ./docs/examples/etcdbackups -store s3://bucket/demo -snapshot snapshot.db
 //
 // Without -store it uses an embedded S3. With it, it works inside a new folder
-// of its own, leaves the newest backup there, and sets no lock unless -lock says so.
+// of its own, leaves two backups there, and sets no lock unless -lock says so.
 package main
 
 import (
 	"context"
 	"crypto/rand"
+	_ "embed"
 	"flag"
 	"fmt"
 	"io"
@@ -24,6 +25,11 @@ import (
 	"github.com/versofs/versofs/vfs"
 )
 
+// smallSnapshot was taken from etcd 3.4.16, with the one key "greeting".
+//
+//go:embed snapshot.db.gz
+var smallSnapshot []byte
+
 func main() {
 	if err := run(context.Background(), os.Args[1:], os.Stdout); err != nil {
 		fmt.Fprintln(os.Stderr, "etcdbackups:", err)
@@ -34,15 +40,21 @@ func main() {
 func run(ctx context.Context, args []string, out io.Writer) error {
 	flags := flag.NewFlagSet("etcdbackups", flag.ExitOnError)
 	url := flags.String("store", "", "an s3:// `URL` or a folder (default: an embedded S3)")
-	snapshot := flags.String("snapshot", "", "an etcd snapshot `file` (default: made-up data)")
-	lock := flags.Bool("lock", false, "with -store, also set and release a legal hold")
+	snapshot := flags.String("snapshot", "", "an etcd snapshot `file` (default: one of a cluster with one key)")
+	lock := flags.Bool("lock", false, "with -store, lock the two newest backups for a minute")
 	if err := flags.Parse(args); err != nil {
 		return err
 	}
 	if flags.NArg() > 0 {
 		return fmt.Errorf("unexpected argument %q; give the URL with -store", flags.Arg(0))
 	}
-	d := demo{out: out, snapshot: *snapshot, lock: *lock}
+	d := demo{out: out, snapshot: smallSnapshot, lock: *lock}
+	if *snapshot != "" {
+		var err error
+		if d.snapshot, err = os.ReadFile(*snapshot); err != nil {
+			return err
+		}
+	}
 
 	if *url == "" {
 		server, err := s3test.Start(s3test.WithBucket("state", s3test.ObjectLock))
@@ -50,7 +62,8 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 			return err
 		}
 		defer server.Close()
-		d.store, d.lock = backupStore{s3fs.New(server.Client(), "state").Join("backups/etcd/main")}, true
+		d.root = s3fs.New(server.Client(), "state").Join("backups/etcd/main")
+		d.lock = true
 		return d.play(ctx)
 	}
 
@@ -61,6 +74,6 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	d.store = backupStore{root.Join("etcdbackups-" + time.Now().UTC().Format("20060102-") + strings.ToLower(rand.Text()[:8]))}
+	d.root = root.Join("etcdbackups-" + time.Now().UTC().Format("20060102-") + strings.ToLower(rand.Text()[:8]))
 	return d.play(ctx)
 }

@@ -74,7 +74,7 @@ func (w *world) check(src, dst store) {
 		if !src.markers || !dst.markers {
 			want, got = want.withoutMarkers(), got.withoutMarkers()
 		}
-		require.Equal(w, want, got)
+		require.Equal(w, want.withDeletesMerged(), got.withDeletesMerged())
 		unfinished, err := mirror.Unfinished(w.Context(), dst.tree)
 		require.NoError(w, err)
 		require.False(w, unfinished)
@@ -209,4 +209,13 @@ func (s store) view(ctx context.Context, at time.Time) (map[string]seen, error) 
 		files[name] = seen{string(data), info.ModTime.UTC().Format(time.RFC3339Nano)}
 		return errors.Join(relErr, err)
 	})
+}
+
+// withDeletesMerged lets one delete stand for several in a row, as a copy may.
+func (h histories) withDeletesMerged() histories {
+	merged := histories{}
+	for name, entries := range h {
+		merged[name] = slices.CompactFunc(slices.Clone(entries), func(a, b string) bool { return a == deleted && b == deleted })
+	}
+	return merged
 }

@@ -21,6 +21,7 @@ var layers = [][]string{
 	{"vfs/internal/diff", "vfs/internal/copied"},
 	{"vfs"},
 	{"vfs/activity", "vfs/mirror", "vfs/retention", "internal/cloud"},
+	{"vfs/backup"},
 	{"s3fs", "gcsfs", "azfs", "vaultfs", "memfs", "localfs"},
 }
 

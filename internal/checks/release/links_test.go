@@ -14,7 +14,7 @@ const awsSDK, googleSDK, azureSDK = "github.com/aws/", "cloud.google.com/", "git
 var ownSDKs = map[string]string{
 	"s3fs": awsSDK, "testing/s3test": awsSDK, "gcsfs": googleSDK, "azfs": azureSDK,
 	"vaultfs": "", "memfs": "", "localfs": "", "testing/vfstest": "",
-	"vfs": "", "vfs/driver": "", "vfs/report": "", "vfs/activity": "", "vfs/mirror": "", "vfs/retention": "",
+	"vfs": "", "vfs/driver": "", "vfs/report": "", "vfs/activity": "", "vfs/backup": "", "vfs/mirror": "", "vfs/retention": "",
 }
 
 func assertOnlySDK(t *testing.T, pkg, own string, deps []string) {

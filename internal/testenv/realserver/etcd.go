@@ -11,7 +11,7 @@ import (
 // Etcd is a running etcd, from which a test takes real snapshots.
 type Etcd struct {
 	tb  TB
-	url string
+	URL string
 }
 
 // NewEtcd starts an empty etcd that is killed when the test ends.
@@ -53,7 +53,7 @@ func etcdOn(tb TB, data string) Etcd {
 // Ctl runs etcdctl, and returns what it prints.
 func (e Etcd) Ctl(args ...string) string {
 	e.tb.Helper()
-	args = append([]string{"--endpoints", e.url, "--command-timeout", "1m", "--dial-timeout", "1m"}, args...)
+	args = append([]string{"--endpoints", e.URL, "--command-timeout", "1m", "--dial-timeout", "1m"}, args...)
 	return output(e.tb, exec.Command(Program(e.tb, "etcdctl"), args...))
 }
 

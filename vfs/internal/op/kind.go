@@ -25,6 +25,11 @@ var (
 	PurgeVersions = Kind{Name: "purge versions", takes: filter | lockChecks}
 	Prune         = Kind{Name: "prune", takes: narrowing | lockChecks}
 	Retain        = Kind{Name: "retain", takes: lockCheck}
+	FindBackups   = Kind{Name: "find backups", takes: lockCheck}
+	ListBackups   = Kind{Name: "list backups"}
+	SaveBackup    = Kind{Name: "save a backup", keepsData: true}
+	VerifyBackups = Kind{Name: "verify backups", keepsData: true}
+	FetchBackup   = Kind{Name: "fetch a backup", keepsData: true}
 	AbortUploads  = Kind{Name: "abort uploads", takes: narrowing, keepsData: true}
 	Restore       = Kind{Name: "restore", takes: filter, keepsData: true}
 	RestoreTree   = Kind{Name: "restore tree", takes: narrowing | removeNewer | allowEmpty | exposeOlder | until | files, keepsData: true}

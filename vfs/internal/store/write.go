@@ -61,7 +61,7 @@ func (c *Client) write(ctx context.Context, key string, data io.Reader, o WriteS
 	}
 	defer body.release()
 	commit := &Commit{Store: c.Store, Key: key, IfAbsent: o.IfAbsent, IfUnchanged: o.IfUnchanged}
-	written, err := send(ctx, commit, o.WriteOptions, body)
+	written, err := send(ctx, commit, o.request(), body)
 	written, err = commit.Settle(ctx, written, err)
 	switch {
 	case o.IfUnchanged != nil && errors.Is(err, errs.ErrConflict):
@@ -105,8 +105,7 @@ func (s *Store) confirmLock(ctx context.Context, key, id string, want driver.Loc
 }
 
 // send gives the backend a small body whole, and a large one as a stream.
-func send(ctx context.Context, commit *Commit, o driver.WriteOptions, body *callerData) (written driver.Info, _ error) {
-	req := driver.WriteRequest{WriteOptions: o}
+func send(ctx context.Context, commit *Commit, req driver.WriteRequest, body *callerData) (written driver.Info, _ error) {
 	head, err := body.head()
 	switch {
 	case err != nil:

@@ -17,6 +17,21 @@ type WriteSettings struct {
 	driver.WriteOptions
 	IfAbsent bool
 	Expected Expected
+	// Marks is metadata of this module's own.
+	Marks map[string]string
+	// Private lets only its owner read a file on a disk.
+	Private bool
+}
+
+func (o WriteSettings) request() driver.WriteRequest {
+	req := driver.WriteRequest{WriteOptions: o.WriteOptions}
+	if len(o.Marks) > 0 {
+		req.Metadata = copying.Remark(o.Metadata, o.Marks)
+	}
+	if o.Private {
+		req.Access = []driver.Access{{Mode: 0o600, Group: -1}, {Mode: 0o700, Group: -1}}
+	}
+	return req
 }
 
 // IsForOneFile reports whether a setting would make no sense for many.

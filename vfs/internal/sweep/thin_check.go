@@ -54,7 +54,7 @@ func (f *thinning) checkRelied(ctx context.Context, s Sweep, history []driver.En
 			continue
 		}
 		if _, known := f.verdicts[e.VersionID]; !known {
-			verdict, err := checker.File(ctx, verify.Version(history, i, nil, ""))
+			verdict, err := checker.File(ctx, verify.Version(verify.Stored{History: history}, i))
 			if err != nil {
 				return false, errs.New(nil, "checking the version %s: %w", errs.Quote(e.VersionID), err)
 			}

@@ -21,7 +21,7 @@ func isGzip(head []byte) bool {
 }
 
 func (c *checker) gzip(r *bufio.Reader) finding {
-	content, err := Gunzip(r)
+	content, err := gunzip(r)
 	if err != nil {
 		return broken(Gzip, err)
 	}
@@ -32,8 +32,8 @@ func (c *checker) gzip(r *bufio.Reader) finding {
 	return good(Gzip).around(inner)
 }
 
-// Gunzip reads every member. Zeros may follow the last, as bsdtar leaves them in a pipe.
-func Gunzip(r *bufio.Reader) (io.Reader, error) {
+// gunzip reads every member. Zeros may follow the last, as bsdtar leaves them in a pipe.
+func gunzip(r *bufio.Reader) (io.Reader, error) {
 	z, err := gzip.NewReader(r)
 	if err != nil {
 		return nil, err
@@ -71,8 +71,8 @@ func isZstd(head []byte) bool {
 	return skippable || bytes.HasPrefix(head, []byte{0x28, 0xb5, 0x2f, 0xfd})
 }
 
-// Unzstd returns a decoder with bounded memory, which must be closed.
-func Unzstd(r io.Reader) (*zstd.Decoder, error) {
+// unzstd returns a decoder with bounded memory, which must be closed.
+func unzstd(r io.Reader) (*zstd.Decoder, error) {
 	return zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow), zstd.WithDecoderLowmem(true))
 }
 
@@ -82,7 +82,7 @@ func (c *checker) zstd(r *bufio.Reader) finding {
 	if err := first.Decode(head); err != nil {
 		return broken(Zstd, err)
 	}
-	content, err := Unzstd(r)
+	content, err := unzstd(r)
 	if err != nil {
 		return broken(Zstd, err)
 	}

@@ -90,7 +90,7 @@ func hashToTrailer(r *bufio.Reader) (length uint64, matches bool, _ error) {
 		hashed := max(len(block)-sha256.Size, 0)
 		sum.Write(block[:hashed])
 		length += uint64(hashed)
-		if err == io.EOF { //nolint:errorlint // only the bare one is the end
+		if err == io.EOF {
 			trailer := block[hashed:]
 			return length + uint64(len(trailer)), bytes.Equal(trailer, sum.Sum(nil)), nil
 		}

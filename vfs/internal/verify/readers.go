@@ -24,7 +24,7 @@ func (s *source) Read(p []byte) (int, error) {
 	if file := s.within; file != nil && file.unpacked.Add(int64(n)) > freeExpansion+maxRatio*file.read.Load() {
 		err = errExpands
 	}
-	if err != nil && err != io.EOF { //nolint:errorlint // only the bare one is the end
+	if err != nil && err != io.EOF {
 		s.err = err
 	}
 	return n, err

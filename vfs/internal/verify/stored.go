@@ -29,15 +29,29 @@ type File struct {
 	Only bool
 	// Sums are versions of its .sha256 companion. One of them must have its SHA-256.
 	Sums []driver.Entry
+	// Original is the first version of a name that should have had no other.
+	Original *driver.Entry
 }
 
-// Version returns an entry of a history, which is newest first, as a File. sums is the
-// history of its companion. The current companion speaks for the current file, and any for an old one.
-func Version(history []driver.Entry, i int, sums []driver.Entry, format string) File {
-	f := File{Entry: history[i], Format: format, Only: len(history) == 1}
-	for _, sum := range sums {
+// Stored is retention.File, which is declared above.
+type Stored struct {
+	Name, Format  string
+	History, Sums []driver.Entry
+	WrittenOnce   bool
+}
+
+// Version returns an entry of a file's history. The current companion speaks for the
+// current file, and any for an old one.
+func Version(file Stored, i int) File {
+	f := File{Entry: file.History[i], Format: file.Format, Only: len(file.History) == 1}
+	for _, sum := range file.Sums {
 		if sum.Live() || (sum.IsData() && !f.Current) {
 			f.Sums = append(f.Sums, sum)
+		}
+	}
+	for _, older := range file.History[i+1:] {
+		if file.WrittenOnce && older.IsData() {
+			f.Original = &older
 		}
 	}
 	return f
@@ -62,14 +76,17 @@ type Checker struct {
 	// Own may be nil.
 	Own Check
 	// Thrifty reads neither a file that was checked when it was saved, nor one in a class
-	// that bills for reading.
+	// that bills for reading, nor past the start of an unknown format. One that may not be
+	// read is then unchecked.
 	Thrifty bool
 }
 
-// billedClasses are those of S3, GCS and Azure that charge for each byte read, or cannot be read at once.
-var billedClasses = []string{
-	"STANDARD_IA", "ONEZONE_IA", "GLACIER_IR", "GLACIER", "DEEP_ARCHIVE", "NEARLINE", "COLDLINE", "ARCHIVE", "Cool", "Cold", "Archive",
-}
+// The storage classes of S3, GCS and Azure that cannot be read at once, and the others that
+// charge for each byte read.
+var (
+	archiveClasses = []string{"GLACIER", "DEEP_ARCHIVE", "Archive"}
+	billedClasses  = []string{"STANDARD_IA", "ONEZONE_IA", "GLACIER_IR", "NEARLINE", "COLDLINE", "ARCHIVE", "Cool", "Cold"}
+)
 
 // All checks the files of one backup, up to the first that is damaged.
 func (c Checker) All(ctx context.Context, files []File) (report.Verdict, error) {
@@ -106,7 +123,7 @@ func Worse(a, b report.Verdict) report.Verdict {
 	return a
 }
 
-// File checks a version. One that may not be read is unchecked, and any other failure an error.
+// File checks a version.
 func (c Checker) File(ctx context.Context, f File) (report.Verdict, error) {
 	if f.Size == 0 && !f.SizeUnknown() {
 		return Stream(strings.NewReader(""), Expect{Format: f.Format})
@@ -115,11 +132,26 @@ func (c Checker) File(ctx context.Context, f File) (report.Verdict, error) {
 		if verdict, err := c.byMark(ctx, f); verdict.Health != "" || err != nil {
 			return verdict, err
 		}
-		if slices.Contains(billedClasses, f.StorageClass) {
-			return report.Verdict{Health: report.Unchecked, Reason: "its class, " + f.StorageClass + ", bills for reading"}, nil
-		}
 	}
-	return c.Into(ctx, f, nil)
+	switch {
+	case slices.Contains(archiveClasses, f.StorageClass):
+		return report.Verdict{Health: report.Unchecked, Reason: "its class, " + f.StorageClass + ", cannot be read at once"}, nil
+	case !c.Thrifty:
+		return c.Into(ctx, f, func() (io.Writer, error) { return io.Discard, nil })
+	case slices.Contains(billedClasses, f.StorageClass):
+		return report.Verdict{Health: report.Unchecked, Reason: "its class, " + f.StorageClass + ", bills for reading"}, nil
+	}
+	verdict, err := c.Into(ctx, f, nil)
+	if MayNotRead(err) {
+		return report.Verdict{Health: report.Unchecked, Reason: Cause(err)}, nil
+	}
+	return verdict, err
+}
+
+// MayNotRead reports whether the store has refused a read.
+func MayNotRead(err error) bool {
+	_, own := errs.As[ownFailure](err)
+	return !own && store.IsRefusal(err) && !store.EndsRun(err)
 }
 
 // Into is File that always reads. If restart is not nil, it gives the place for the whole
@@ -134,12 +166,21 @@ func (c Checker) Into(ctx context.Context, f File, restart func() (io.Writer, er
 		case errors.Is(err, errs.ErrDamaged):
 			// That often, it is not the way here.
 			return report.Verdict{Health: report.Damaged, Reason: Cause(err)}, nil
-		case store.IsRefusal(err) && !store.EndsRun(err) && restart == nil:
-			return report.Verdict{Health: report.Unchecked, Reason: Cause(err)}, nil
+		case err == nil && verdict.Format == "" && verdict.Health == report.Unchecked && f.Original != nil:
+			return c.byOriginal(ctx, f, verdict)
 		default:
 			return verdict, err
 		}
 	}
+}
+
+// byOriginal judges content of no known format, as ransomware leaves it, by what it has replaced.
+func (c Checker) byOriginal(ctx context.Context, f File, verdict report.Verdict) (report.Verdict, error) {
+	was, err := Checker{Store: c.Store, Thrifty: true}.File(ctx, File{Entry: *f.Original})
+	if err != nil || was.Health != report.Good || was.Empty {
+		return verdict, err
+	}
+	return report.Verdict{Health: report.Damaged, Reason: "content of no known format has overwritten it (" + was.Format + ")"}, nil
 }
 
 // Cause is an error's text without the operation and the URL.
