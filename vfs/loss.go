@@ -6,7 +6,7 @@ import "github.com/versofs/versofs/internal/errs"
 // no [Loss] allows that.
 var ErrUnprotected = errs.ErrUnprotected
 
-// Loss is a set of protections that a copy may lack. It allows a loss and asks for
+// Loss is a set of things that a copy may lack. It allows a loss and asks for
 // none: what can be kept is kept.
 type Loss uint8
 
@@ -16,6 +16,9 @@ const (
 	LossEncryption Loss = 1 << iota
 	// LossLocks lets a history copy do without the locks that it cannot carry.
 	LossLocks
+	// LossMetadata lets [PurgeCopied] delete a version whose copy lacks its content type,
+	// headers, metadata or tags.
+	LossMetadata
 )
 
 // WithAllowLoss lets [Copy] go ahead although the copy lacks these protections.

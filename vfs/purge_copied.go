@@ -20,7 +20,11 @@ import (
 // A version is proven by one with the same time and bytes, as in a history copy. A
 // current version is also proven by a current file with the same bytes. Bytes are
 // compared by their checksums, or else read on both sides. A delete is proven if the
-// copy has it too. Metadata and locks are not compared: [Diff] does that.
+// copy has it too. Locks are not compared: [Diff] does that.
+//
+// The copy must also have the version's content type, headers, metadata and tags, unless
+// [WithCopyLoss] waives that. What its store cannot hold at all is dropped, as by any
+// copy, and named in [Report.Unheld].
 //
 // It refuses trees that overlap, and a history copy that is unfinished. It takes
 // [WithFilter] and [WithKeyRange], which limit both trees.
@@ -34,4 +38,10 @@ func PurgeCopied(ctx context.Context, p, copiedTo Path, opts ...SweepOption) (Re
 		}
 		return copied.Purge(ctx, pair.New(src, dst))
 	})
+}
+
+// WithCopyLoss lets [PurgeCopied] delete versions although their copies lack this. Only
+// [LossMetadata] matters to it, and saves the requests for comparing.
+func WithCopyLoss(loss Loss) SweepOption {
+	return func(o *sweepOptions) { o.MayLoseMetadata = o.MayLoseMetadata || loss&LossMetadata != 0 }
 }

@@ -75,6 +75,8 @@ type Traits struct {
 	Metadata bool
 	// Headers and Tags say the same of WriteOptions.Headers and WriteOptions.Tags.
 	Headers, Tags bool
+	// HidesTags says that a Stat counts no tags for a caller who may not read them.
+	HidesTags bool
 	// Marks says that a store without Metadata still takes a few short entries
 	// whose names start with "versofs", and gives them back in a Stat of that
 	// version. That is all that the target of a history copy needs.

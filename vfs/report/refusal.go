@@ -34,6 +34,8 @@ const (
 	// GuardEncryption and GuardLocks refuse a copy that would lack its source's protection.
 	GuardEncryption Guard = "LossEncryption"
 	GuardLocks      Guard = "LossLocks"
+	// GuardMetadata refuses to purge a version whose copy lacks its headers, metadata or tags.
+	GuardMetadata Guard = "LossMetadata"
 )
 
 // The guards of retention. The first five refuse a layout that leaves a doubt.
@@ -45,6 +47,8 @@ const (
 	GuardZone       Guard = "Location"
 	// GuardPlanSize refuses a plan beyond its policy's cap.
 	GuardPlanSize Guard = "Policy.MaxRemove"
+	// GuardException refuses to thin a pattern's folders while a more specific target names none of them.
+	GuardException Guard = "MayBeMissing"
 	// GuardEndpoint refuses a plan that was made against another server.
 	GuardEndpoint Guard = "Plan.Endpoint"
 )

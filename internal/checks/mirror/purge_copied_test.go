@@ -331,3 +331,26 @@ func TestALinkToTheSourceIsNoCopy(t *testing.T) {
 	assert.EqualValues(t, 2, r.Removed.Files, "the source's own link goes with its file")
 	src.holds(contents{"only": "2"})
 }
+
+func TestAPurgeLeavesAVersionWhoseTagsItsCopyMayLack(t *testing.T) {
+	withArchive(t, s3test.Versioned, func(a archive) {
+		_, err := a.from.Seed("src",
+			s3test.Version{Key: "t/k", ModTime: onDay(1), Body: []byte("1")},
+			s3test.Version{Key: "t/k", ModTime: onDay(2), Body: []byte("2"), Header: http.Header{"X-Amz-Tagging": {"case=17"}}},
+			s3test.Version{Key: "t/k", ModTime: onDay(3), DeleteMarker: true},
+			s3test.Version{Key: "t/k", ModTime: onDay(4), Body: []byte("3")})
+		require.NoError(a, err)
+		a.from.SetQuirks(s3test.Quirks{Deny: []string{"s3:GetObjectTagging", "s3:GetObjectVersionTagging"}})
+		a.mustCopy()
+		_, err = a.purge()
+		require.ErrorIs(a, err, fs.ErrPermission, "the role that has copied no tags cannot see them")
+		require.Equal(a, map[string]string{"k": "1 2 - 3"}, a.left())
+
+		a.from.SetQuirks(s3test.Quirks{})
+		a.purgeFailsTwice(map[string]string{"k": "2 - 3"})
+
+		_, err = a.purge(vfs.WithCopyLoss(vfs.LossMetadata))
+		require.NoError(a, err)
+		assert.Empty(a, a.left())
+	})
+}

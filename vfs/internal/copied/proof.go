@@ -106,6 +106,10 @@ func (f *proof) proveVersions(ctx context.Context) (reasons []error, _ error) {
 		}
 		candidates := slices.DeleteFunc(slices.Clone(byTime[l.ModTime.UTC()]), func(i int) bool { return i < next })
 		twin, reason := f.findTwin(ctx, l, candidates, next)
+		if reason == nil {
+			next = twin + 1
+			reason = f.proveProperties(ctx, l.Entry, f.theirs[twin].Entry)
+		}
 		switch {
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
@@ -113,7 +117,6 @@ func (f *proof) proveVersions(ctx context.Context) (reasons []error, _ error) {
 			return nil, reason
 		case reason == nil:
 			f.twins[l.VersionID] = twin
-			next = twin + 1
 			// Without markers, the version is all that tells of its delete.
 			if !f.Src.Store.Markers && l.Deleted && !f.theirs[twin].Deleted {
 				reason = errNoDeletion

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/versofs/versofs/internal/errs"
@@ -30,6 +31,8 @@ type purge struct {
 	*pair.Pair
 	// roots are the history copies that the target is in or holds.
 	roots copies.Roots
+	// tagsReadable says that the role has read a version's tags, so a count of none is true.
+	tagsReadable atomic.Bool
 }
 
 func (p *purge) run(ctx context.Context) error {

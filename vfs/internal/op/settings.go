@@ -23,6 +23,7 @@ type Settings struct {
 	AllowEmpty       bool
 	LockCheck        bool
 	NoLockCheck      bool
+	MayLoseMetadata  bool
 
 	KeyRange     history.Range
 	OnlyDeleted  bool

@@ -22,6 +22,8 @@ type Version struct {
 	client *store.Client
 	// id is that by which the backend knows it.
 	id string
+	// noTags says that the store has turned out to have none.
+	noTags bool
 }
 
 // Listed returns a listed entry, to be asked for by its ID or as the current file.
@@ -46,17 +48,19 @@ func (pair Versions) keepsProperties() bool {
 }
 
 // Describe asks both stores.
-func (pair Versions) Describe(ctx context.Context) (err error) {
-	for _, s := range pair {
-		s.Info, err = s.client.Stat(ctx, s.Entry.Key, s.id)
-		if err == nil {
-			err = store.CheckListed(s.Entry, s.id, s.Info)
-		}
-		if err != nil {
-			return s.blame(err)
-		}
+func (pair Versions) Describe(ctx context.Context) error {
+	if err := pair[0].describe(ctx); err != nil {
+		return err
 	}
-	return nil
+	return pair[1].describe(ctx)
+}
+
+func (s *Version) describe(ctx context.Context) (err error) {
+	s.Info, err = s.client.Stat(ctx, s.Entry.Key, s.id)
+	if err == nil {
+		err = store.CheckListed(s.Entry, s.id, s.Info)
+	}
+	return s.blame(err)
 }
 
 // Differences names the properties that differ. It describes both versions, unless a
