@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -65,7 +66,9 @@ func TestAWrongConfigIsRefusedWithItsLineBeforeAnyRequest(t *testing.T) {
 		{good + "- s3://bkt/%61?escaped=true", "overlaps"},
 		{good + "- s3://bkt/*/etcd", "overlaps"},
 		{good + "- s3://bkt/x/*/b\n- s3://bkt/x/c/*", "overlaps"},
-		{good + "- s3://bkt/x/*/b\n- s3://bkt/x/a/a\n- s3://bkt/x/c/b", `line 9\) overlaps .*line 7`},
+		{good + "- s3://bkt/x/*/b\n- s3://bkt/x/a/a\n- s3://bkt/x/c/b/deep", `line 9\) overlaps .*line 7`},
+		{good + "- s3://bkt/x/*\n- s3://bkt/x/*/", "overlaps"},
+		{good + "- s3://bkt/x/*\n- s3://bkt/x/a\n- s3://bkt/x/a", "overlaps"},
 		{good + "---\n" + good, "line 8: a second YAML document"},
 		{good + "\tgrace: 1d", "not valid YAML: line"},
 		{good + "- &x {<<: *x}", "line 7: .*contains itself"},
@@ -149,6 +152,32 @@ func TestOneKeyInTwoVaultMountsIsNoOverlap(t *testing.T) {
 	}
 	assert.Len(t, sh.runJSON(1, "retain --config", sh.file(byNumberYAML+line("one")+line("two"))).Targets, 2)
 	assert.Contains(t, sh.run(2, "retain --config", sh.file(byNumberYAML+line("one")+line("one"))).errOut, "overlaps")
+}
+
+func TestTheMostSpecificTargetWins(t *testing.T) {
+	lines := []string{"- s3://bkt/*/*\n", "- {url: s3://bkt/prod/*, keep-last: 2}\n", "- {url: s3://bkt/prod/main, keep-last: 3}\n"}
+	for range 2 {
+		sh := newShell(t, s3test.Versioned)
+		for _, folder := range []string{"dev/main", "prod/events", "prod/main"} {
+			sh.seed(folder+"/2001: v", folder+"/2002: v", folder+"/2003: v")
+		}
+		config := sh.file(byNumberYAML + strings.Join(lines, ""))
+		for _, shard := range []string{"0", "1"} {
+			sh.run(0, "retain --yes --shard-count 2 --shard "+shard+" --config", config)
+		}
+		sh.holds("dev/main/2003: v", "prod/events/2002: v", "prod/events/2003: v", "prod/main/2001: v", "prod/main/2002: v", "prod/main/2003: v")
+		slices.Reverse(lines)
+	}
+}
+
+func TestAMistypedSpecificTargetCostsNoBackup(t *testing.T) {
+	sh := newShell(t, s3test.Versioned)
+	sh.seed("other/2001: v", "other/2002: v", "s/prod/2001: v", "s/prod/2002: v")
+	const config = byNumberYAML + "- s3://bkt/other\n- s3://bkt/s/*\n- url: s3://bkt/s/pord\n  keep-last: 2\n"
+	assert.Regexp(t, `left alone.*s3://bkt/s/pord.*--allow-empty`, sh.run(exitFailed, "retain --yes --config", sh.file(config)).errOut)
+	sh.holds("other/2002: v", "s/prod/2001: v", "s/prod/2002: v")
+	sh.run(0, "retain --yes --config", sh.file(config+"  allow-empty: true"))
+	sh.holds("other/2002: v", "s/prod/2002: v")
 }
 
 func TestATargetCanTurnOffADefault(t *testing.T) {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/inorder"
 	"github.com/versofs/versofs/internal/opt"
 	"github.com/versofs/versofs/vfs"
@@ -22,8 +21,11 @@ type Target struct {
 	// IsPattern makes each * in Root stand for one folder level, as for
 	// [vfs.MatchFolders]. Each match is then a target.
 	IsPattern bool
-	Layout    Layout
-	Policy    Policy
+	// MayBeMissing lets a less specific pattern be thinned although this target names
+	// none of its folders: see [Assignment.Folders].
+	MayBeMissing bool
+	Layout       Layout
+	Policy       Policy
 }
 
 // Planned is a plan, and the path that its Root names.
@@ -40,8 +42,8 @@ type TargetResult struct {
 }
 
 // RunAll is [Run] for many targets. They run side by side within one budget, so the
-// options' concurrency and rate cap hold for all together. If two targets overlap,
-// nothing is deleted: see [CheckApart].
+// options' concurrency and rate cap hold for all together. Each folder is thinned by the
+// most specific target that names it. If none is that, nothing is deleted: see [Assign].
 //
 // One target's failure does not stop the others. A pattern that matches nothing
 // is a failed target. ended, which may be nil, is given each result, on the caller's
@@ -50,16 +52,17 @@ type TargetResult struct {
 //
 // The error is nil only if every target's is. It matches [vfs.ErrLocked] only if all failures do.
 func RunAll(ctx context.Context, targets []Target, ended func(TargetResult), opts ...vfs.SweepOption) error {
-	if err := CheckApart(targets); err != nil {
+	assignment, err := Assign(targets)
+	if err != nil {
 		return err
 	}
 	ctx, m, err := startMany(ctx, ended, opts)
 	if err != nil {
 		return err
 	}
-	targets, unmatched := m.expand(ctx, targets)
+	targets, unmatched := m.expand(ctx, assignment)
 	// On a disk, links can make two patterns match one folder.
-	if err := CheckApart(targets); err != nil {
+	if _, err := Assign(targets); err != nil {
 		return err
 	}
 	for _, r := range unmatched {
@@ -79,7 +82,7 @@ func ApplyAll(ctx context.Context, plans []Planned, ended func(TargetResult), op
 	for i := range plans {
 		targets[i].Root = plans[i].Root
 	}
-	if err := CheckApart(targets); err != nil {
+	if _, err := Assign(targets); err != nil {
 		return err
 	}
 	for i := range plans {
@@ -141,20 +144,14 @@ func inTurn(o op.Options[vfs.Path]) op.Options[vfs.Path] {
 }
 
 // expand replaces each pattern with its matches.
-func (m *many) expand(ctx context.Context, patterns []Target) (targets []Target, unmatched []TargetResult) {
+func (m *many) expand(ctx context.Context, a *Assignment) (targets []Target, unmatched []TargetResult) {
+	patterns := a.targets
 	type matches struct {
 		paths []vfs.Path
 		err   error
 	}
 	inorder.Run(len(patterns), m.atOnce, len(patterns), func(i int) matches {
-		t := patterns[i]
-		if !t.IsPattern {
-			return matches{paths: []vfs.Path{t.Root}}
-		}
-		paths, err := vfs.MatchFolders(ctx, t.Root)
-		if err == nil && len(paths) == 0 {
-			err = fmt.Errorf("%w: no folder matches %s", ErrNoBackups, errs.Quote(t.Root.String()))
-		}
+		paths, err := a.Folders(ctx, i)
 		return matches{paths, err}
 	}, func(i int, found matches) {
 		t := patterns[i]

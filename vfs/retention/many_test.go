@@ -71,7 +71,7 @@ func keepingOne(bucket vfs.Path, folders ...string) (targets []retention.Target)
 
 func TestTargetsThatOverlapLoseNothing(t *testing.T) {
 	bucket := twoClusters(t)
-	for _, folders := range [][]string{{"s/b", "s/a", "s/a"}, {"s/b", "s/a", "s/a/deep"}, {"t", "s/*", "s/b"}} {
+	for _, folders := range [][]string{{"s/b", "s/a", "s/a"}, {"s/b", "s/a", "s/a/deep"}, {"t", "s/*", "s/b/deep"}} {
 		var overlap *retention.OverlapError
 		require.ErrorAs(t, retention.RunAll(t.Context(), keepingOne(bucket, folders...), nil), &overlap)
 		assert.Equal(t, []int{1, 2}, []int{overlap.First, overlap.Second})
@@ -79,6 +79,19 @@ func TestTargetsThatOverlapLoseNothing(t *testing.T) {
 	assert.Len(t, bucket.Dump(), 4)
 	require.NoError(t, retention.RunAll(t.Context(), keepingOne(bucket, "s/a", "s/b", "s/ab"), nil))
 	assert.Len(t, bucket.Dump(), 2)
+}
+
+func TestASpecificTargetTakesItsFolderFromAPattern(t *testing.T) {
+	bucket := twoClusters(t)
+	require.ErrorIs(t, retention.RunAll(t.Context(), keepingOne(bucket, "s/*", "s/typo"), nil), retention.ErrNoBackups)
+	assert.Len(t, bucket.Dump(), 4)
+
+	targets := keepingOne(bucket, "s/*", "s/b")
+	targets[1].Policy.Last = 2
+	require.NoError(t, retention.RunAll(t.Context(), targets, nil))
+	assert.Len(t, bucket.Dump(), 3)
+	_, err := bucket.Join("s/b/2001").Stat(t.Context())
+	assert.NoError(t, err)
 }
 
 func TestManyTargetsAreLockedOnlyIfNoneIsBroken(t *testing.T) {

@@ -1,6 +1,8 @@
 package retention
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"io/fs"
 	"slices"
@@ -8,6 +10,8 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/internal/store"
+	"github.com/versofs/versofs/vfs/report"
 )
 
 // OverlapError names two targets of which one holds the other. Each would be thinned
@@ -33,37 +37,121 @@ type placed struct {
 	elements  []string
 }
 
-// CheckApart fails with an [*OverlapError] if one target holds another, or if a pattern
-// could match another's folder. It goes by [vfs.PlaceOf], and sends no request.
-func CheckApart(targets []Target) error {
+func locate(index int, root vfs.Path, isPattern bool) (placed, error) {
+	if root == nil {
+		return placed{}, errs.Invalid("the path of target %d is nil", index)
+	}
+	at, err := vfs.PlaceOf(root)
+	p := placed{index, isPattern, []string{at.Store}}
+	if at.Key != "" {
+		p.elements = append(p.elements, strings.Split(at.Key, "/")...)
+	}
+	return p, err
+}
+
+// Assignment says which of many targets each folder belongs to.
+type Assignment struct {
+	targets []Target
+	// exceptions has, for each target, those that are more specific.
+	exceptions [][]placed
+}
+
+// Assign gives each folder to the most specific target that names it. A target is more
+// specific than a pattern if it is that pattern with a name in the place of one * or more:
+// prod/etcd and prod/* both win over */*. It takes nothing from the pattern's policy.
+//
+// Any other overlap is an [*OverlapError]: a target that is another or lies within it, or
+// two patterns such as prod/* and */etcd. Assign goes by [vfs.PlaceOf], and sends no request.
+func Assign(targets []Target) (*Assignment, error) {
 	all := make([]placed, len(targets))
 	for i, t := range targets {
-		if t.Root == nil {
-			return errs.Invalid("the path of target %d is nil", i)
-		}
-		place, err := vfs.PlaceOf(t.Root)
-		if err != nil {
-			return err
-		}
-		all[i] = placed{i, t.IsPattern, []string{place.Store}}
-		if place.Key != "" {
-			all[i].elements = append(all[i].elements, strings.Split(place.Key, "/")...)
+		var err error
+		if all[i], err = locate(i, t.Root, t.IsPattern); err != nil {
+			return nil, err
 		}
 	}
+	a := &Assignment{slices.Clone(targets), make([][]placed, len(targets))}
 	// A tree then comes just before those in it, so only a * needs to meet all others.
 	slices.SortStableFunc(all, func(x, y placed) int { return slices.Compare(x.elements, y.elements) })
-	for i, x := range all {
-		others := all[i+1 : min(i+2, len(all))]
-		if x.isPattern {
-			others = all
+	named := slices.DeleteFunc(slices.Clone(all), func(p placed) bool { return p.isPattern })
+	for _, x := range all {
+		others := all
+		if !x.isPattern {
+			named = named[1:]
+			others = named[:min(1, len(named))]
 		}
 		for _, y := range others {
-			if x.index != y.index && x.overlaps(y) {
-				return &OverlapError{x.index, y.index, [2]string{targets[x.index].Root.String(), targets[y.index].Root.String()}}
+			switch {
+			case x.index == y.index || !x.overlaps(y):
+			case x.covers(y) && !y.covers(x):
+				a.exceptions[x.index] = append(a.exceptions[x.index], y)
+			case x.covers(y) || !y.covers(x):
+				return nil, &OverlapError{x.index, y.index, [2]string{targets[x.index].Root.String(), targets[y.index].Root.String()}}
 			}
 		}
 	}
-	return nil
+	return a, nil
+}
+
+// Folders returns those that belong to the target with this index. For a pattern, they are
+// the matches of [vfs.MatchFolders] that no more specific target names. There may be none.
+// If some folders cannot be listed, it returns the others with the error.
+//
+// A pattern that matches nothing fails with [ErrNoBackups]. So does one with a more specific
+// target that names none of its matches, unless that MayBeMissing: if the name is mistyped,
+// the folder that was meant would be thinned by the wrong policy.
+func (a *Assignment) Folders(ctx context.Context, target int) ([]vfs.Path, error) {
+	t := a.targets[target]
+	if !t.IsPattern {
+		return []vfs.Path{t.Root}, nil
+	}
+	matches, unlisted := vfs.MatchFolders(ctx, t.Root)
+	if len(matches) == 0 {
+		return nil, cmp.Or(unlisted, errs.New(ErrNoBackups, "no folder matches %s", errs.Quote(t.Root.String())))
+	}
+	var own []vfs.Path
+	found := map[int]bool{}
+	for _, folder := range matches {
+		at, err := locate(target, folder, false)
+		if err != nil {
+			return nil, err
+		}
+		taken := false
+		for _, exception := range a.exceptions[target] {
+			if exception.covers(at) {
+				found[exception.index] = true
+				taken = true
+			}
+		}
+		if !taken {
+			own = append(own, folder)
+		}
+	}
+	for _, exception := range a.exceptions[target] {
+		if other := a.targets[exception.index]; !found[exception.index] && !other.MayBeMissing {
+			return nil, cmp.Or(unlisted, errNoException(other))
+		}
+	}
+	return own, unlisted
+}
+
+func errNoException(t Target) error {
+	err := errs.New(ErrNoBackups, "its folders are left alone, because the more specific target %s names none of them", errs.Quote(t.Root.String()))
+	return store.Refuse(report.GuardException, err, "check that name, or set its MayBeMissing")
+}
+
+// covers reports whether x names every folder that y does.
+func (x placed) covers(y placed) bool {
+	if len(x.elements) != len(y.elements) {
+		return false
+	}
+	for i, element := range x.elements {
+		sameName := element == y.elements[i] && !y.hasStarAt(i)
+		if !sameName && !x.hasStarAt(i) {
+			return false
+		}
+	}
+	return true
 }
 
 func (x placed) overlaps(y placed) bool {

@@ -46,6 +46,7 @@ var overrides = map[report.Guard]override{
 	GuardFolderName: {"--beside-folder",
 		"add the file's name to the URL, or %s for a file of the same name, which on MinIO hides the folder", result.KindUsage},
 
+	report.GuardException:  {"--allow-empty", "check that name; if it may be missing, add %s, or that key to its target", result.KindNotFound},
 	report.GuardEndpoint:   {"--other-endpoint", "set the same variables as then, or add %s if both are one store", result.KindUsage},
 	report.GuardPlanSize:   {"--max-remove", "check the plan in a dry run without %s, and raise it if that is right", result.KindTooMany},
 	report.GuardRoot:       {"--allow-root", "if you mean all of it, add %s", ""},
@@ -55,6 +56,7 @@ var overrides = map[report.Guard]override{
 	report.GuardRemovals:   {"--max-remove", "check that the source comes first; if that many are meant, allow them with %s", ""},
 	report.GuardCompliance: {"--copy-compliance", "to copy that too add %s, or to do without it --allow-loss locks", ""},
 	report.GuardEncryption: {"--allow-loss", "if the copy may lack its source's encryption, add %s encryption", ""},
+	report.GuardMetadata:   {"--allow-loss", "if the copy may lack its source's headers, metadata and tags, add %s metadata", ""},
 	report.GuardLocks:      {"--allow-loss", "if the copy may lack its source's locks, add %s locks", ""},
 
 	// A layout that leaves a doubt is wrong usage.

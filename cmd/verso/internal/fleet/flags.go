@@ -65,7 +65,10 @@ func (f *Flags) Check(ctx context.Context, e *cli.Env, own *rules.Rules, check f
 		}
 		e.NoteIfLocal(t.Target)
 	}
-	return fleet, checkApart(fleet.Targets)
+	if fleet.IsMany {
+		fleet.assignment, err = assign(fleet.Targets)
+	}
+	return fleet, err
 }
 
 func (f *Flags) checkFlags(e *cli.Env) error {

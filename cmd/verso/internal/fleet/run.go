@@ -3,6 +3,7 @@ package fleet
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,6 +15,8 @@ import (
 	"github.com/versofs/versofs/cmd/verso/internal/ui"
 	"github.com/versofs/versofs/internal/inorder"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/report"
+	"github.com/versofs/versofs/vfs/retention"
 )
 
 const (
@@ -27,13 +30,15 @@ const (
 type Fleet struct {
 	Targets []Target
 	// IsMany is false for the one URL of a command line without --each.
-	IsMany bool
-	shard  *result.Shard
+	IsMany     bool
+	shard      *result.Shard
+	assignment *retention.Assignment
 }
 
 // Of returns a fleet of targets that have no *.
 func Of(targets []Target) (*Fleet, error) {
-	return &Fleet{Targets: targets, IsMany: true}, checkApart(targets)
+	assignment, err := assign(targets)
+	return &Fleet{Targets: targets, IsMany: true, assignment: assignment}, err
 }
 
 // Task is what a command does with each target.
@@ -65,8 +70,8 @@ func (f *Fleet) Run(ctx context.Context, e *cli.Env, task Task) error {
 		return err
 	}
 	r := run{task, e, budget}
-	targets, unmatched := r.expand(ctx, f.Targets)
-	if err := checkApart(targets); err != nil {
+	targets, unmatched := r.expand(ctx, f)
+	if _, err := assign(targets); err != nil {
 		return err
 	}
 	sum := e.Result
@@ -96,14 +101,15 @@ func (r run) requests() string { return ui.Counted(r.budget.Requests(), "request
 
 // expand replaces each pattern with its matches. One that cannot be listed, or
 // matches nothing, is a failed target.
-func (r run) expand(ctx context.Context, patterns []Target) (targets []Target, unmatched []*result.Result) {
+func (r run) expand(ctx context.Context, f *Fleet) (targets []Target, unmatched []*result.Result) {
+	patterns := f.Targets
 	defer r.env.Out.Watch(false, func(time.Duration) string { return "finding the targets, " + r.requests() })()
 	type matched struct {
 		targets []Target
 		err     error
 	}
 	inorder.Run(len(patterns), r.atOnce(), len(patterns), func(i int) (m matched) {
-		m.targets, m.err = patterns[i].matches(ctx)
+		m.targets, m.err = f.matches(ctx, i)
 		return m
 	}, func(i int, m matched) {
 		targets = append(targets, m.targets...)
@@ -120,12 +126,13 @@ func (r run) expand(ctx context.Context, patterns []Target) (targets []Target, u
 }
 
 // matches may return some beside an error.
-func (t Target) matches(ctx context.Context) (matches []Target, _ error) {
+func (f *Fleet) matches(ctx context.Context, i int) (matches []Target, _ error) {
+	t := f.Targets[i]
 	if !t.IsPattern {
 		return []Target{t}, nil
 	}
-	paths, err := vfs.MatchFolders(ctx, t.Path)
-	if err == nil && len(paths) == 0 {
+	paths, err := f.assignment.Folders(ctx, i)
+	if errors.Is(err, retention.ErrNoBackups) && !cli.IsRefusal(err, report.GuardException) {
 		err = result.NotFoundf("no folder matches %s; check the URL with verso ls", t.describe())
 	}
 	for _, p := range paths {

@@ -57,19 +57,16 @@ func (t *Target) findStars() error {
 	return nil
 }
 
-// checkApart refuses two targets of which one holds the other, and names their lines.
-func checkApart(targets []Target) error {
-	if len(targets) < 2 {
-		return nil
-	}
+// assign refuses two targets that overlap while neither is more specific, and names their lines.
+func assign(targets []Target) (*retention.Assignment, error) {
 	trees := make([]retention.Target, len(targets))
 	for i, t := range targets {
-		trees[i] = retention.Target{Root: t.Path, IsPattern: t.IsPattern}
+		trees[i] = retention.Target{Root: t.Path, IsPattern: t.IsPattern, MayBeMissing: t.Rules.AllowEmpty}
 	}
-	err := retention.CheckApart(trees)
+	assignment, err := retention.Assign(trees)
 	if overlap, ok := cli.As[*retention.OverlapError](err); ok {
-		return result.Usagef("%s overlaps %s; a folder may belong to one target only",
+		return nil, result.Usagef("%s overlaps %s; targets may share a folder only if one is the other with names in the place of *",
 			targets[overlap.Second].describe(), targets[overlap.First].describe())
 	}
-	return err
+	return assignment, err
 }

@@ -50,7 +50,10 @@ to keep, never past that rule's end. Run more often than half of --lock-for.
 
 --config takes the place of the URL and the rules. It is YAML with "defaults"
 and a list of "targets", whose keys are "url" and the names of these flags.
-There, and with --each, a * in a URL stands for one folder level.`,
+There, and with --each, a * in a URL stands for one folder level. The most
+specific target wins: beside s3://b/*/etcd, the target s3://b/prod/etcd has its
+own rules and the defaults. If it names no folder, the others are left alone too,
+unless it has allow-empty. Targets may not overlap in any other way.`,
 	Example: `  verso retain s3://bucket/backups/etcd/main --preset etcd-manager --grace 7d --yes
   verso retain s3://bucket/dumps --name 'shop-%Y-%m-%d.sql.gz' --keep-daily 14 --keep-monthly 12
   verso retain s3://bucket/k3s --layout k3s --keep-last 5 --expire-idle 30d --max-age 26h
