@@ -20,10 +20,13 @@ func smoke(t *testing.T, bucket string, stored func() int) {
 	plain, versioned := bucket+"/d/k", bucket+"/d/k?versions=true"
 	for _, content := range []string{"v1", "v2"} {
 		sh.Stdin = strings.NewReader(content)
-		sh.run(0, "put -", plain)
+		sh.run(0, "put - --metadata of="+content, plain)
 	}
+	assert.Regexp(t, `(?s)\(current\).*of=v2.*not locked`, sh.run(0, "stat", plain).out)
+	assert.Equal(t, []string{"-v1", "+v2"}, changedLines(sh.run(0, "diff --from-version previous", plain).out))
 	assert.Contains(t, sh.run(0, "purge --yes", plain+"?versions=false").errOut, "?versions=true")
 	assert.Equal(t, 2, stored())
+	assert.Equal(t, []string{"-v2"}, changedLines(sh.run(0, "diff --from-version previous", plain).out))
 	assert.Equal(t, "d/k\n", sh.run(0, "ls -r --deleted", bucket+"?versions=true").out)
 	config := sh.file("targets: [{pattern: k, one-series: true, keep-last: 1, url: '" + bucket + "/*?versions=true'}]")
 	assert.Equal(t, bucket+"/d?versions=true", sh.runJSON(0, "retain --config", config).Targets[0].URL)
@@ -66,6 +69,8 @@ func TestVaultURLsWork(t *testing.T) {
 		sh.Stdin = strings.NewReader(content)
 		sh.run(0, "put -", at("secret/d/k"))
 	}
+	assert.Contains(t, sh.run(0, "stat --version 1", at("secret/d/k")).out, "1 (old)")
+	assert.Equal(t, []string{"-v1", "+v2"}, changedLines(sh.run(0, "diff --from-version previous", at("secret/d/k")).out))
 	sh.run(0, "rm", at("secret/d/k"))
 	assert.True(t, vault.Dump("secret")["d/k"][1].Deleted)
 	assert.Equal(t, "d/k\n", sh.run(0, "ls -r --deleted", at("secret")).out)

@@ -21,8 +21,8 @@ func program() cli.Program {
 brings it back, or deletes it for good.
 
 A URL is one of these. Up to a "?" it is literal text, without wildcards.
-  s3://bucket/key              also do://, hos://, scw://, linode://; S3_ENDPOINT
-                               names a server other than AWS
+  s3://bucket/key              also do://, hos://, scw://, linode://; --endpoint
+                               or S3_ENDPOINT names a server other than AWS
   gs://bucket/key              add ?versions=true to delete the history too
   azureblob://container/key    likewise; without AZURE_STORAGE_ACCOUNT it is
                                azureblob://account/container/key
@@ -42,7 +42,7 @@ With --exit-code, diff gives 4 for differences, and 5 if it could not compare.`,
   verso undelete -r s3://bucket/cluster --yes   # bring a deleted tree back`,
 		Version: version(),
 		Groups: []cli.Group{
-			{Title: "Files:", Commands: []cli.Command{files.Ls, files.Cat, files.Put, files.Cp, files.URL, deleting.Rm}},
+			{Title: "Files:", Commands: []cli.Command{files.Ls, files.Stat, files.Cat, files.Put, files.Cp, files.URL, deleting.Rm}},
 			{Title: "Deleting for good:", Commands: []cli.Command{deleting.Purge, deleting.Prune, retain.Retain, retain.Apply}},
 			{Title: "Backups:", Commands: []cli.Command{backups.Backup}},
 			{Title: "History:", Commands: []cli.Command{history.Versions, history.Log, history.Du, history.Undelete, history.Restore, history.Lock}},

@@ -92,3 +92,41 @@ func TestArchiveVerifyPurgeLosesNothingOnRealServers(t *testing.T) {
 		})
 	}
 }
+
+func TestOnMinIOAPurgeLeavesAVersionWhoseCopyLacksItsMetadataOrTags(t *testing.T) {
+	sh := minioShell(t)
+	for name, in := range map[string]s3.PutObjectInput{
+		"bare":     {},
+		"headers":  {CacheControl: aws.String("no-store")},
+		"metadata": {Metadata: map[string]string{"owner": "ann"}},
+		"tags":     {Tagging: aws.String("team=shop")},
+	} {
+		for key, in := range map[string]s3.PutObjectInput{"old/": in, "again/": in, "third/": in, "new/": {}} {
+			in.Bucket = aws.String("bkt")
+			in.Key = aws.String(key + name)
+			in.Body = strings.NewReader("data")
+			_, err := sh.client.PutObject(t.Context(), &in)
+			require.NoError(t, err)
+		}
+	}
+	left := func(prefix string) []string {
+		versions, _ := sh.listed(prefix)
+		return versions
+	}
+	for _, flag := range []string{"--dry-run", "--yes"} {
+		assert.Regexp(t, `old/tags.*lacks its tags.*--allow-loss metadata`, sh.run(1, "purge -r s3://bkt/old --copied-to s3://bkt/new", flag).out)
+	}
+	assert.Equal(t, []string{"old/headers", "old/metadata", "old/tags"}, left("old/"))
+	sh.paste(0, sh.run(0, "purge -r s3://bkt/old --copied-to s3://bkt/new --allow-loss metadata").out)
+	assert.Empty(t, left("old/"))
+
+	sh.run(0, "sync s3://bkt/again s3://bkt/new --checksum --yes")
+	assert.Empty(t, sh.run(0, "purge -r s3://bkt/again --copied-to s3://bkt/new --yes").errOut)
+	assert.Empty(t, left("again/"))
+
+	disk := "file://" + filepath.ToSlash(t.TempDir())
+	sh.run(0, "sync s3://bkt/third --yes", disk)
+	assert.Equal(t, []string{"cache control", "metadata", "tags"}, sh.runJSON(0, "purge -r s3://bkt/third --copied-to "+disk).Unheld)
+	assert.Contains(t, sh.run(0, "purge -r s3://bkt/third --yes --copied-to", disk).errOut, "lose their tags")
+	assert.Empty(t, left("third/"))
+}

@@ -134,16 +134,16 @@ func TestDiffOfOneFileIsUnifiedAndSafeForATerminal(t *testing.T) {
 	for key, bodies := range map[string][2]string{
 		"text":   {"same\nold\n", "same\n\tnew\x1b[2J\r\n"},
 		"binary": {"\x00a", "\x00b"},
-		"large":  {strings.Repeat("a\n", 1<<20) + "1", strings.Repeat("a\n", 1<<20) + "2"},
 	} {
 		sh.store(s3test.Version{Key: key, Body: []byte(bodies[0]), ModTime: testNow.Add(-2 * day)}, s3test.Version{Key: key, Body: []byte(bodies[1])})
 	}
+	sh.store(s3test.Version{Key: "large", Size: 256<<20 + 1})
 	assert.Contains(t, sh.run(4, "diff s3://bkt/text --from 1d --exit-code").out, "@@ -1,2 +1,2 @@\n same\n-old\n+\tnew\\x1b[2J\r\n")
 	assert.Contains(t, sh.run(0, "diff s3://bkt/text --from 3d").out, "--- /dev/null\n")
-	sh.run(0, "diff s3://bkt/large --from 0s --exit-code")
-	for name, why := range map[string]string{"binary": "not UTF-8 text", "large": "over 1.0 MiB"} {
-		got := sh.run(4, "diff --from 1d --exit-code s3://bkt/"+name)
-		assert.Equal(t, "M\t"+name+"\n", got.out)
+	sh.run(0, "diff s3://bkt/binary --from 0s --exit-code")
+	for line, why := range map[string]string{"M\tbinary": "not UTF-8 text", "A\tlarge": "over 256.0 MiB"} {
+		got := sh.run(4, "diff --from 1d --exit-code s3://bkt/"+line[2:])
+		assert.Equal(t, line+"\n", got.out)
 		assert.Contains(t, got.errOut, why)
 	}
 }

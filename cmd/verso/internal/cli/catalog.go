@@ -53,6 +53,9 @@ func (p Program) catalog(sys System, out *ui.Printer) *catalog {
 	root.SetErr(out.Stderr())
 	root.Flags().Bool("version", false, "print verso's version")
 	root.PersistentFlags().BoolP("verbose", "v", false, "show retries, and errors in full")
+	for name, usage := range urlFlags {
+		root.PersistentFlags().String(name, "", usage)
+	}
 
 	c := &catalog{root: root, calls: map[*cobra.Command]*call{}}
 	help := root.HelpFunc()

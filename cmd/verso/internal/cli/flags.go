@@ -25,7 +25,9 @@ type Flags struct {
 	// settings is the flags that were given, in their order.
 	settings []Setting
 	aside    []string
-	footer   string
+	// applied is those of urlFlags that a URL has taken.
+	applied []string
+	footer  string
 
 	json, verbose, help, shortHelp bool
 	dryRun                         dryRunFlags
@@ -173,6 +175,9 @@ func (f *Flags) hideAside() {
 // addUnlisted adds the flags that cobra describes by itself.
 func (f *Flags) addUnlisted() {
 	f.BoolP(&f.verbose, "verbose", "v", "")
+	for _, name := range urlFlagNames() {
+		f.Var(Text(new(string)), name, "")
+	}
 	f.Bool(&f.help, "help", "")
 	f.BoolP(&f.shortHelp, "short-help", "h", "")
 }

@@ -87,6 +87,9 @@ func (e *Env) ParsePodCommand(args []string) (*PodCommand, error) {
 	if err := c.parse(rest); err != nil {
 		return nil, err
 	}
+	if err := e.Flags.passURLFlags(c.flags); err != nil {
+		return nil, err
+	}
 	if c.wantsHelp() {
 		return nil, result.Usagef("a pod would only print the help; see verso %s --help", c.name)
 	}

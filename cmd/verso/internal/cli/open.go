@@ -30,7 +30,7 @@ func (e *Env) OpenOther(ctx context.Context, url string) (Target, error) {
 	if url == "-" {
 		return Target{}, result.Usagef("- is not a URL; verso cat writes to the standard output, and a local file of that name is ./-")
 	}
-	p, err := e.Mux.Open(ctx, url)
+	p, err := e.Mux.Open(ctx, e.Flags.withURLFlags(url))
 	if IsAny(err, fs.ErrInvalid, errors.ErrUnsupported) {
 		return Target{}, result.Usagef("%s", Sentence(err))
 	}

@@ -68,6 +68,8 @@ func (f *Flags) whyUnknown(err *pflag.NotExistError) error {
 	switch {
 	case f.UnknownAdvice != "":
 		return result.Usagef("%v; %s", err, f.UnknownAdvice)
+	case err.GetSpecifiedName() == "endpoint-url":
+		return result.Usagef("%v; write --endpoint", err)
 	case err.GetSpecifiedName() == "dry-run":
 		return result.Usagef("this command has no dry run, so nothing was done")
 	}

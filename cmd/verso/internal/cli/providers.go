@@ -29,6 +29,8 @@ type provider struct {
 	noUploads string
 	// plainFiles says that a file is written in one piece, and has no media type.
 	plainFiles bool
+	// takesURLFlags says that --endpoint and --profile apply.
+	takesURLFlags bool
 
 	// repeat returns the variables that chose the store, as a shell takes them. settled
 	// says that with those, no other variable can choose another.
@@ -43,6 +45,7 @@ var providers = []provider{
 		register:        func(mux *vfs.Mux) { s3fs.Register(mux) },
 		lockRights:      "s3:GetObjectRetention and s3:GetObjectLegalHold",
 		endpointSetting: "the endpoint (S3_ENDPOINT or AWS_ENDPOINT_URL)",
+		takesURLFlags:   true,
 		repeat:          repeatS3,
 		pod:             podOnS3,
 	},

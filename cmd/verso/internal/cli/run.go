@@ -58,13 +58,13 @@ func (p Program) Run(ctx context.Context, sys System, args []string) int {
 }
 
 func (e *Env) check(ctx context.Context, c *call) error {
-	if err := cmp.Or(c.checkArgs(), c.flags.checkDryRun()); err != nil {
+	if err := cmp.Or(c.checkArgs(), c.flags.checkDryRun(), c.flags.checkURLFlagsFit()); err != nil {
 		return err
 	}
 	if err := c.work.Check(ctx, e); err != nil {
 		return err
 	}
-	return e.checkExpected()
+	return cmp.Or(c.flags.checkURLFlagsApplied(), e.checkExpected())
 }
 
 // runBuiltIn leaves to cobra what is no command of ours: help, completion, or a mistake.

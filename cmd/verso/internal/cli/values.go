@@ -113,9 +113,9 @@ func File(dst *string) *Value {
 	return v
 }
 
-var losses = map[string]vfs.Loss{"encryption": vfs.LossEncryption, "locks": vfs.LossLocks}
+var losses = map[string]vfs.Loss{"encryption": vfs.LossEncryption, "locks": vfs.LossLocks, "metadata": vfs.LossMetadata}
 
-// AllowLoss declares --allow-loss. It takes both names on every command, so that a script
+// AllowLoss declares --allow-loss. It takes every name on every command, so that a script
 // can give all its commands the same flags. offered are those that matter to this one.
 func (f *Flags) AllowLoss(allowed *vfs.Loss, usage string, offered ...string) {
 	parse := func(text string) error {

@@ -93,7 +93,7 @@ func repeatS3(sys System, t Target) (assignments []string, settled bool) {
 // podOnS3 asks what the variables and the profile say. A URL's own options travel with it.
 func podOnS3(ctx context.Context, e *Env, t Target) (Pod, error) {
 	if optionsOf(t.URL).Has("profile") {
-		return Pod{}, result.Usagef("a pod has no AWS profiles; take profile= out of %s, and set AWS_PROFILE for verso job itself", t.URL)
+		return Pod{}, result.Usagef("a pod has no AWS profiles; take --profile or profile= out of %s, and set AWS_PROFILE for verso job itself", t.URL)
 	}
 	_, rest, _ := strings.Cut(t.FolderURL(), "://")
 	bucket, _, _ := strings.Cut(rest, "/")

@@ -15,11 +15,15 @@ import (
 
 // Diff is verso diff.
 var Diff = cli.Command{
-	Use:   "diff (URL --from TIME [--to TIME] | A B [--history]) [--exit-code]",
+	Use:   "diff (URL --from TIME | FILE --from-version ID | A B [--history]) [--exit-code]",
 	Short: "Show what has changed, or how a copy differs",
 	Long: `Compare a tree at two times, or two trees. Each line is a letter, a tab and a
 name: A for added, M for modified, D for deleted, and ? for a file that could not
-be compared. For one text file, show a unified diff.
+be compared.
+
+For one text file of up to 256 MiB, show a unified diff. Each side is a time or a
+version. --from-version previous shows what the last write changed, or with
+--to-version what that write did. It passes over delete markers.
 
 With --checksum, also compare headers, metadata and tags. With --history, compare
 every version and deletion, and with both, the locks too. That is how to verify
@@ -28,6 +32,7 @@ a copy before its source is purged.
 ` + cli.TimeHelp,
 	Example: `  verso diff s3://bucket/cluster --from 2h
   verso diff s3://bucket/config.yaml --from 2026-03-01 --to 2026-03-04
+  verso diff s3://bucket/terraform.tfstate --from-version previous
   verso diff s3://bucket/old s3://archive/old --history --checksum --exit-code`,
 	SuggestFor: []string{"compare"},
 	New:        func() cli.Work { return new(diff) },
@@ -42,6 +47,7 @@ type diff struct {
 	shared   sweep.Flags
 	options  vfs.DiffOptions
 	from, to cli.Moment
+	versions versionPair
 	exitCode bool
 
 	first, second cli.Target
@@ -52,6 +58,7 @@ type diff struct {
 func (w *diff) Flags(f *cli.Flags) {
 	f.Moment(&w.from, "from", "compare the URL as it was at `TIME`")
 	f.Moment(&w.to, "to", "with what it was at `TIME` (default now)")
+	w.versions.add(f)
 	f.Bool(&w.options.History, "history", "compare every version and deletion")
 	f.Bool(&w.options.Checksum, "checksum", checksumUsage)
 	f.Bool(&w.exitCode, "exit-code", "exit with 4 if anything differs, or else with 5 if anything could not be compared")
@@ -67,8 +74,10 @@ func (w *diff) Check(ctx context.Context, e *cli.Env) (err error) {
 	switch args := len(e.Flags.Args); {
 	case args > 2:
 		return result.Usagef("diff takes one or two URLs, and got %d arguments; quote whatever holds a space or a wildcard", args)
-	case args == 0, args == 1 && !w.from.IsSet():
-		return result.Usagef("diff needs two URLs, or one and --from TIME; see verso diff --help")
+	case args == 0, args == 1 && !e.Flags.Given("from", "from-version"):
+		return result.Usagef("diff needs two URLs, or one with --from TIME or --from-version ID|previous; see verso diff --help")
+	case args == 2 && w.versions.given():
+		return result.Usagef("--from-version and --to-version are versions of one file; give one URL")
 	case args == 2 && e.Flags.Given("from", "to"):
 		return result.Usagef("--from and --to are times of one URL; for one of two URLs, add ?at=2026-03-04T05:06:07Z to it")
 	case args == 2:
@@ -107,6 +116,11 @@ func (w *diff) checkTimes(ctx context.Context, e *cli.Env) error {
 	if err := w.shared.CheckRelative(t); err != nil {
 		return err
 	}
+	if w.versions.given() {
+		if err := w.checkVersions(t); err != nil {
+			return err
+		}
+	}
 	if w.before, err = e.PastOf(ctx, t, &w.from); err != nil {
 		return err
 	}
@@ -134,6 +148,9 @@ func (w *diff) Run(ctx context.Context, e *cli.Env) error {
 }
 
 func (w *diff) compare(ctx context.Context, e *cli.Env, d *compared) error {
+	if w.versions.given() {
+		return w.compareVersions(ctx, e, d.Diff)
+	}
 	progress := sweep.Watch(e, true)
 	err := w.stream(ctx, e, d, progress.Option())
 	progress.Stop()

@@ -13,6 +13,7 @@ import (
 	"github.com/versofs/versofs/cmd/verso/internal/result"
 	"github.com/versofs/versofs/cmd/verso/internal/sweep"
 	"github.com/versofs/versofs/cmd/verso/internal/ui"
+	"github.com/versofs/versofs/cmd/verso/internal/writing"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/mirror"
 )
@@ -27,7 +28,10 @@ it is a dry run.
 A file is skipped only if checksums, or the record that an earlier run left with
 the copy, show it to be the same. --checksum reads both files in place of that.
 
-` + cli.TimeHelp,
+--metadata and its kin apply to the files that this run copies. With --checksum,
+a file is also copied if it lacks that metadata or those tags.
+
+` + writing.Help + "\n\n" + cli.TimeHelp,
 	Example: `  verso sync s3://bucket/site gs://other/site --delete --max-remove 100 --yes
   verso sync s3://bucket/cluster ./cluster --at 2026-03-04T05:00:00Z --yes
   verso sync s3://bucket/old s3://archive/old --history --yes`,
@@ -42,6 +46,7 @@ type syncWork struct {
 	shared  sweep.Flags
 	options mirror.Options
 	at      cli.Moment
+	writing writing.Flags
 
 	src, dst cli.Target
 	// from is src as of --at.
@@ -57,6 +62,7 @@ func (w *syncWork) Flags(f *cli.Flags) {
 	f.Bool(&o.Checksum, "checksum", checksumUsage)
 	f.Bool(&o.CopyCompliance, "copy-compliance", "with --history, also copy compliance periods, which nobody can lift")
 	f.AllowLoss(&o.AllowLoss, "let a copy lack its source's `encryption|locks`", "encryption", "locks")
+	w.writing.Add(f)
 	w.shared.AddFilter(f)
 	w.shared.AddAllowEmpty(f, "let --delete go ahead although an --exclude matches nothing")
 	w.shared.AddRange(f)
@@ -110,6 +116,9 @@ func (w *syncWork) checkTrees(ctx context.Context, e *cli.Env) (err error) {
 		}
 	}
 	if err := w.dst.CheckParent(); err != nil {
+		return err
+	}
+	if w.options.Write, err = w.writing.Options(ctx, e, w.dst); err != nil {
 		return err
 	}
 	if w.options.Delete {
@@ -233,6 +242,9 @@ func (w *syncWork) noteCopies(e *cli.Env, r mirror.Report, err error) {
 	if replacesAll && !expected && err == nil {
 		e.Note("nothing-in-common",
 			"the two trees have no file in common, so --delete hides every file of the target that no pattern spares; check both URLs.")
+	}
+	if len(w.options.Write) > 0 && r.Kept.Files > 0 {
+		e.Note("only-new-copies", "what is already there stays as it is: the flags for metadata, tags, class, encryption and locks apply only to new copies.")
 	}
 	if r.Foreign > 0 {
 		e.Note("foreign-secrets", "--delete leaves %s of other programs in the target; verso diff names them with A.", ui.Counted(r.Foreign, "secret"))

@@ -19,7 +19,9 @@ var Purge = cli.Command{
 the URL. This cannot be undone. Without --yes it is a dry run.
 
 With --copied-to, only the versions go that DST is proven to have. Any other
-stays, is named, and fails the run.
+stays, is named, and fails the run. The copy must have the headers, metadata and
+tags too, unless --allow-loss metadata is given. verso sync --checksum mends
+those of current files. What DST cannot hold at all is lost, with a note.
 
 With --deleted, live files and their history stay: only what earlier deletes
 left behind goes.
@@ -43,6 +45,7 @@ const managedUsage = "delete even the old versions that gardener's etcd backups 
 type purge struct {
 	sweep.Sweep
 	copiedTo         string
+	allowLoss        vfs.Loss
 	deleted, uploads bool
 	olderThan        time.Duration
 
@@ -53,6 +56,7 @@ type purge struct {
 func (w *purge) Flags(f *cli.Flags) {
 	f.Recursive(&w.Tree, "purge the tree below the URL")
 	f.Var(cli.Text(&w.copiedTo), "copied-to", "only what the copy below `DST` is proven to have")
+	f.AllowLoss(&w.allowLoss, "with --copied-to, let the copy lack its source's headers, tags and `metadata`", "metadata")
 	f.Bool(&w.deleted, "deleted", "only files that are already deleted")
 	f.Bool(&w.uploads, "uploads", "only unfinished uploads, and no file")
 	f.Var(cli.Duration(&w.olderThan), "older-than", "only those deleted, or idle, for at least `D`, such as 12h, 30d or 1y")
@@ -81,6 +85,8 @@ func (w *purge) Check(ctx context.Context, e *cli.Env) (err error) {
 	switch {
 	case w.copiedTo != "":
 		err = w.checkCopied(ctx, e)
+	case e.Flags.Given("allow-loss"):
+		err = result.Usagef("--allow-loss says what a copy may lack; add --copied-to DST, or leave it out")
 	case e.Flags.Given("uploads"):
 		err = w.checkUploads()
 	default:
@@ -124,6 +130,7 @@ func (w *purge) checkCopied(ctx context.Context, e *cli.Env) (err error) {
 	e.Flags.Repeat("copied-to", e.AnywhereURL(w.copiedTo))
 	e.Result.Target = w.copy.URL
 	w.Operation = sweep.With(vfs.PurgeCopied, w.copy.Path)
+	w.Options = []vfs.SweepOption{vfs.WithCopyLoss(w.allowLoss)}
 	return w.copy.CheckElements()
 }
 
@@ -132,8 +139,11 @@ func (w *purge) Run(ctx context.Context, e *cli.Env) error {
 		return w.abortUploads(ctx, e)
 	}
 	err := w.Sweep.Run(ctx, e)
-	if w.copiedTo != "" {
-		return e.EitherUnreachable(ctx, err, w.Target, w.copy)
+	if w.copiedTo == "" {
+		return err
 	}
-	return err
+	for _, name := range e.Result.Unheld {
+		e.Note("dropped", "some versions lose their %s, which the copy's store cannot hold.", name)
+	}
+	return e.EitherUnreachable(ctx, err, w.Target, w.copy)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/versofs/versofs/cmd/verso/internal/cli"
 	"github.com/versofs/versofs/cmd/verso/internal/result"
 	"github.com/versofs/versofs/cmd/verso/internal/ui"
+	"github.com/versofs/versofs/cmd/verso/internal/writing"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -24,9 +25,10 @@ standard input, as verso put does.
 Content headers, metadata and tags are kept, or a note says what was dropped.
 Within one bucket, so are the encryption, the key and the storage class. Data
 under a KMS key is not copied into a bucket that would store it unencrypted.
-A copy that fails leaves no part of the file.
+A copy that fails leaves no part of the file. What the flags give outranks what
+the source has, and metadata and tags are merged by name.
 
-` + cli.TimeHelp,
+` + writing.Help + "\n\n" + cli.TimeHelp,
 	Example: `  verso cp s3://bucket/config.yaml gs://other/saved/
   verso cp s3://bucket/config.yaml old.yaml --at 2h`,
 	SuggestFor: []string{"copy"},
@@ -108,7 +110,7 @@ func (w *cp) Run(ctx context.Context, e *cli.Env) error {
 		return err
 	}
 	stop := e.WatchTransfer(budget, 0)
-	done, err := vfs.Copy(ctx, w.from.path, w.to.Path, w.from.version, vfs.WithAllowLoss(w.allowLoss))
+	done, err := vfs.Copy(ctx, w.from.path, w.to.Path, w.options()...)
 	stop()
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -123,6 +125,14 @@ func (w *cp) Run(ctx context.Context, e *cli.Env) error {
 		e.Note("dropped", "not kept in the copy, wholly or in part: %s.", strings.Join(done.Dropped, ", "))
 	}
 	return nil
+}
+
+func (w *cp) options() []vfs.CopyOption {
+	opts := []vfs.CopyOption{w.from.version, vfs.WithAllowLoss(w.allowLoss)}
+	for _, opt := range w.to.options {
+		opts = append(opts, opt)
+	}
+	return opts
 }
 
 type copied struct {

@@ -8,17 +8,22 @@ import (
 	"github.com/versofs/versofs/cmd/verso/internal/cli"
 	"github.com/versofs/versofs/cmd/verso/internal/result"
 	"github.com/versofs/versofs/cmd/verso/internal/ui"
+	"github.com/versofs/versofs/cmd/verso/internal/writing"
 	"github.com/versofs/versofs/localfs"
 	"github.com/versofs/versofs/vfs"
 )
 
-// destination is the file that put or cp writes, and the flags of their guards.
+// destination is the file that put or cp writes, how it is written, and the flags of their guards.
 type destination struct {
 	cli.Target
 	besideFolder, allowEmpty, yes bool
+	writing                       writing.Flags
+	// options is what those flags ask for.
+	options []vfs.WriteOption
 }
 
 func (d *destination) add(f *cli.Flags, emptyUsage string) {
+	d.writing.Add(f)
 	f.Bool(&d.allowEmpty, "allow-empty", emptyUsage)
 	f.BoolP(&d.yes, "yes", "y", "let a pipe replace a file for good")
 	f.Bool(&d.besideFolder, "beside-folder", "write it although a folder has the same name")
@@ -43,7 +48,11 @@ func (d *destination) open(ctx context.Context, e *cli.Env, name string) (err er
 		err = d.enterFolder(name)
 	}
 	e.Result.URL = d.URL
-	return cmp.Or(err, d.CheckParent())
+	if err = cmp.Or(err, d.CheckParent()); err != nil {
+		return err
+	}
+	d.options, err = d.writing.Options(ctx, e, d.Target)
+	return err
 }
 
 func (d *destination) enterFolder(name string) error {

@@ -1,4 +1,4 @@
-// Package files has the commands for everyday work on files: ls, cat, put, cp and url.
+// Package files has the commands for everyday work on files: ls, stat, cat, put, cp and url.
 package files
 
 import (

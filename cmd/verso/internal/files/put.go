@@ -13,6 +13,7 @@ import (
 	"github.com/versofs/versofs/cmd/verso/internal/cli"
 	"github.com/versofs/versofs/cmd/verso/internal/result"
 	"github.com/versofs/versofs/cmd/verso/internal/ui"
+	"github.com/versofs/versofs/cmd/verso/internal/writing"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -25,9 +26,12 @@ old content or all of the new, never a part. If the URL ends in a slash, FILE
 goes into that folder under the same name.
 
 A pipe does not tell whether the program that fed it failed. So empty input is
-refused, and a pipe needs --yes to replace a file that no history would keep.`,
+refused, and a pipe needs --yes to replace a file that no history would keep.
+
+` + writing.Help,
 	Example: `  verso put config.yaml s3://bucket/cluster/
-  pg_dump shop > shop.sql && verso put shop.sql s3://bucket/dumps/ --if-absent`,
+  pg_dump shop > shop.sql && verso put shop.sql s3://bucket/dumps/ --if-absent
+  verso put audit.log s3://bucket/ --tag team=ops --lock-mode governance --lock-for 30d`,
 	SuggestFor: []string{"upload", "write"},
 	Args:       []string{"a FILE (or -)", "a URL"},
 	New:        func() cli.Work { return new(put) },
@@ -71,6 +75,7 @@ func (w *put) Check(ctx context.Context, e *cli.Env) (err error) {
 	if w.contentType == "" && w.to.KeepsTypes() {
 		w.contentType = vfs.TypeByName(name)
 	}
+	w.to.options = append(w.to.options, vfs.WithContentType(w.contentType))
 	w.to.Path, err = w.from.keepAccess(ctx, w.to.Path)
 	return err
 }
@@ -124,14 +129,14 @@ func (w *put) writeStream(ctx context.Context, data *countingReader) error {
 	if w.ifAbsent || w.to.yes {
 		return w.write(ctx, body)
 	}
-	return w.writePiped(ctx, head, body, []vfs.WriteOption{vfs.WithContentType(w.contentType)})
+	return w.writePiped(ctx, head, body)
 }
 
 func (w *put) write(ctx context.Context, body io.Reader) error {
 	if !w.ifAbsent {
-		return w.to.WriteFile(ctx, body, vfs.WithContentType(w.contentType))
+		return w.to.WriteFile(ctx, body, w.to.options...)
 	}
-	err := w.to.CreateFile(ctx, body, vfs.WithContentType(w.contentType))
+	err := w.to.CreateFile(ctx, body, w.to.options...)
 	if errors.Is(err, fs.ErrExist) {
 		return result.Failf(result.KindConflict, "%s exists; leave out --if-absent to replace it", w.to.URL)
 	}
@@ -139,11 +144,11 @@ func (w *put) write(ctx context.Context, body io.Reader) error {
 }
 
 // writePiped writes body, which starts with head, unless that would replace a file for good.
-func (w *put) writePiped(ctx context.Context, head []byte, body io.Reader, opts []vfs.WriteOption) error {
+func (w *put) writePiped(ctx context.Context, head []byte, body io.Reader) error {
 	t := w.to.Target
 	kept, unknown := vfs.SurvivesWrite(ctx, t.Path)
 	if kept {
-		return t.WriteFile(ctx, body, opts...)
+		return t.WriteFile(ctx, body, w.to.options...)
 	}
 	refusal := t.RefuseLoss(unknown, "replacing it from a pipe")
 	if !cli.IsRefusal(refusal, cli.GuardLoss) {
@@ -154,14 +159,14 @@ func (w *put) writePiped(ctx context.Context, head []byte, body io.Reader, opts 
 		return refusal
 	}
 	// The name is new, or the caller may not look. A condition keeps it so.
-	switch err := t.CreateFile(ctx, body, opts...); {
+	switch err := t.CreateFile(ctx, body, w.to.options...); {
 	case errors.Is(err, fs.ErrExist):
 		return refusal
 	case !errors.Is(err, errors.ErrUnsupported):
 		return err
 	case len(head) < heldInput && errors.Is(statErr, fs.ErrNotExist):
 		// The store takes no condition, so the look just before has to do.
-		return t.WriteFile(ctx, bytes.NewReader(head), opts...)
+		return t.WriteFile(ctx, bytes.NewReader(head), w.to.options...)
 	default:
 		return result.Failf(result.KindUnsupported, "%s; the store may take no condition on a write, and --yes sends none", cli.Sentence(err))
 	}
