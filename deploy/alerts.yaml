@@ -65,6 +65,24 @@ groups:
         annotations:
           summary: 'verso {{ $labels.command }} has found a damaged backup in {{ $labels.target }}'
 
+      - alert: VersoAuditDanger
+        expr: verso_audit_findings{level="danger"} > 0
+        labels: {severity: critical}
+        annotations:
+          summary: 'verso audit has found a danger in {{ $labels.target }}'
+
+      # A metrics file drops a target whose folder is gone, or that has left the config. This
+      # fires for three days. A Pushgateway keeps the target, so there VersoNoRecentSuccess fires.
+      - alert: VersoTargetVanished
+        expr: |
+          max by (command, config, target) (last_over_time(verso_last_run_timestamp_seconds{config!="", target!=""}[3d]))
+          unless on (command, config, target) verso_last_run_timestamp_seconds
+          and on (command, config) verso_last_run_timestamp_seconds
+        for: 15m
+        labels: {severity: critical}
+        annotations:
+          summary: '{{ $labels.target }} is no longer among the targets of {{ $labels.config }}'
+
       - alert: VersoMetricsMissing
         expr: absent(verso_last_run_timestamp_seconds)
         for: 26h

@@ -155,6 +155,46 @@ tests:
       - eval_time: 2h
         alertname: VersoBackupDamaged
 
+  # An audit finds a danger, which is then mended. What it could not check raises nothing.
+  - interval: 1h
+    input_series:
+      - series: 'verso_audit_findings{command="audit",target="s3://b/a",level="danger"}'
+        values: 0 1 0
+      - series: 'verso_audit_findings{command="audit",target="s3://b/a",level="unchecked"}'
+        values: 1 1 1
+    alert_rule_test:
+      - eval_time: 1h
+        alertname: VersoAuditDanger
+        exp_alerts:
+          - exp_labels: {severity: critical, command: audit, target: "s3://b/a", level: danger}
+            exp_annotations: {summary: 'verso audit has found a danger in s3://b/a'}
+      - eval_time: 2h
+        alertname: VersoAuditDanger
+
+  # One target leaves a fleet, and another only gains a label. A fleet that is silent as a whole has lost none.
+  - interval: 1h
+    input_series:
+      - series: 'verso_last_run_timestamp_seconds{command="retain",config="fleet.yaml"}'
+        values: 0+3600x100
+      - series: 'verso_last_run_timestamp_seconds{command="retain",config="fleet.yaml",target="s3://b/gone"}'
+        values: 0+3600x5 stale
+      - series: 'verso_last_run_timestamp_seconds{command="retain",config="fleet.yaml",target="s3://b/a"}'
+        values: 0+3600x5 stale
+      - series: 'verso_last_run_timestamp_seconds{command="retain",config="fleet.yaml",target="s3://b/a",file="a.prom"}'
+        values: _x6 21600+3600x94
+      - series: 'verso_last_run_timestamp_seconds{command="retain",config="other.yaml",target="s3://c/a"}'
+        values: 0+3600x5 stale
+    alert_rule_test:
+      - eval_time: 5h
+        alertname: VersoTargetVanished
+      - eval_time: 8h
+        alertname: VersoTargetVanished
+        exp_alerts:
+          - exp_labels: {severity: critical, command: retain, config: fleet.yaml, target: "s3://b/gone"}
+            exp_annotations: {summary: 's3://b/gone is no longer among the targets of fleet.yaml'}
+      - eval_time: 80h
+        alertname: VersoTargetVanished
+
   # Nothing reports.
   - interval: 1h
     input_series:

@@ -13,7 +13,7 @@ var errNotS3 = errors.New("the answer is not that of an S3 server")
 
 var (
 	md5Digits   = regexp.MustCompile(`[0-9a-fA-F]{32}`)
-	settingRoot = regexp.MustCompile(`<(\w+:)?(Versioning|ObjectLock|Retention|LegalHold|Tagging)`)
+	settingRoot = regexp.MustCompile(`<(\w+:)?(Versioning|Lifecycle|ObjectLock|Retention|LegalHold|Tagging)`)
 )
 
 // checkReply refuses a 2xx reply that no S3 server would give, such as a web
@@ -39,7 +39,7 @@ func checkReply(operation string, resp *http.Response) error {
 		fits = func([]byte) bool { return resp.StatusCode == http.StatusNoContent }
 	case "PutObjectRetention", "PutObjectLegalHold", "PutObjectTagging":
 		fits = func(body []byte) bool { return len(body) == 0 }
-	case "GetBucketVersioning", "GetObjectLockConfiguration", "GetObjectRetention", "GetObjectLegalHold", "GetObjectTagging":
+	case "GetBucketVersioning", "GetBucketLifecycleConfiguration", "GetObjectLockConfiguration", "GetObjectRetention", "GetObjectLegalHold", "GetObjectTagging":
 		fits = settingRoot.Match
 	default:
 		return nil

@@ -5,9 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"io/fs"
-	"net/http"
 	"strings"
 	"time"
 
@@ -25,14 +23,7 @@ func (b *backend) VersioningEnabled(ctx context.Context) (bool, error) {
 		return false, nil
 	}
 	var reply bytes.Buffer
-	keepReply := onSuccess("Keep", func(resp *http.Response) error {
-		resp.Body = struct {
-			io.Reader
-			io.Closer
-		}{io.TeeReader(resp.Body, &reply), resp.Body}
-		return nil
-	})
-	out, err := send(ctx, b, "s3:GetBucketVersioning", (*s3.Client).GetBucketVersioning, &s3.GetBucketVersioningInput{Bucket: &b.bucket}, keepReply)
+	out, err := send(ctx, b, "s3:GetBucketVersioning", (*s3.Client).GetBucketVersioning, &s3.GetBucketVersioningInput{Bucket: &b.bucket}, keepReply(&reply))
 	if errors.Is(err, errors.ErrUnsupported) {
 		return false, nil
 	}

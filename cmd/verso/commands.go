@@ -3,6 +3,7 @@ package main
 import (
 	"runtime/debug"
 
+	"github.com/versofs/versofs/cmd/verso/internal/audit"
 	"github.com/versofs/versofs/cmd/verso/internal/backups"
 	"github.com/versofs/versofs/cmd/verso/internal/cli"
 	"github.com/versofs/versofs/cmd/verso/internal/copies"
@@ -36,7 +37,7 @@ put, cp, and rm of one file, act at once. Where no history would keep the file,
 rm, and put from a pipe, need --yes.
 
 Exit status: 0 done, 1 failed, 2 wrong usage, 3 only locked entries remain.
-With --exit-code, diff gives 4 for differences, and 5 if it could not compare.`,
+With --exit-code, diff and audit give 4 for a finding, and 5 for a doubt.`,
 		Example: `  verso du s3://bucket                          # what do old versions cost?
   verso purge -r s3://bucket/logs --deleted     # what would clearing them delete?
   verso undelete -r s3://bucket/cluster --yes   # bring a deleted tree back`,
@@ -45,7 +46,7 @@ With --exit-code, diff gives 4 for differences, and 5 if it could not compare.`,
 			{Title: "Files:", Commands: []cli.Command{files.Ls, files.Stat, files.Cat, files.Put, files.Cp, files.URL, deleting.Rm}},
 			{Title: "Deleting for good:", Commands: []cli.Command{deleting.Purge, deleting.Prune, retain.Retain, retain.Apply}},
 			{Title: "Backups:", Commands: []cli.Command{backups.Backup}},
-			{Title: "History:", Commands: []cli.Command{history.Versions, history.Log, history.Du, history.Undelete, history.Restore, history.Lock}},
+			{Title: "History:", Commands: []cli.Command{audit.Audit, history.Versions, history.Log, history.Du, history.Undelete, history.Restore, history.Lock}},
 			{Title: "Copying and comparing trees:", Commands: []cli.Command{copies.Sync, copies.Diff}},
 			{Title: "Several machines:", Commands: []cli.Command{shards.Split, shards.Job, shards.Report}},
 		},

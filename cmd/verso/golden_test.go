@@ -137,6 +137,11 @@ func (s *scene) prepare(step string) string {
 			Key: name, Body: []byte("v"), ModTime: testNow.Add(-day),
 			LockMode: types.ObjectLockModeGovernance, RetainUntil: testNow.Add(10 * day),
 		})
+	case "lifecycle": // the bucket's one rule: its prefix, and its days for current and for old versions, or 0
+		var current, old int32
+		_, err := fmt.Sscan(value, &current, &old)
+		require.NoError(s, err)
+		s.setLifecycle(name, current, old)
 	case "held":
 		s.store(s3test.Version{Key: name, Body: []byte("v"), ModTime: testNow.Add(-day), LegalHold: true})
 	case "upload":

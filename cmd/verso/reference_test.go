@@ -200,6 +200,7 @@ func structFields(path string, typ reflect.Type) (fields []jsonField) {
 
 // measuredRuns give every gauge between them.
 var measuredRuns = []string{
+	"audit s3://bkt/dumps",
 	"purge -r s3://bkt/dumps --uploads --older-than 1d --yes",
 	"retain s3://bkt/dumps --pattern (?P<time>.+) --time-format 2006-01-02 --keep-last 1 --yes",
 	"backup verify s3://bkt/dumps --name %F",

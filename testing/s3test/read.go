@@ -111,6 +111,7 @@ func (c *call) getObject() error {
 		}
 	}
 	c.showLock(v.lock)
+	c.showExpiry(v)
 	return nil
 }
 

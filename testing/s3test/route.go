@@ -78,6 +78,12 @@ func (c *call) bucketRoute(what string) route {
 		return route{"GetObjectLockConfiguration", "s3:GetBucketObjectLockConfiguration", (*call).getLockConfig}
 	case "PUT object-lock":
 		return route{"PutObjectLockConfiguration", "s3:PutBucketObjectLockConfiguration", (*call).putLockConfig}
+	case "GET lifecycle":
+		return route{"GetBucketLifecycleConfiguration", "s3:GetLifecycleConfiguration", (*call).getLifecycle}
+	case "PUT lifecycle":
+		return route{"PutBucketLifecycleConfiguration", "s3:PutLifecycleConfiguration", (*call).putLifecycle}
+	case "DELETE lifecycle":
+		return route{"DeleteBucketLifecycle", "s3:PutLifecycleConfiguration", (*call).deleteLifecycle}
 	case "POST delete":
 		return route{"DeleteObjects", "", (*call).deleteObjects}
 	}

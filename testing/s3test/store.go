@@ -69,6 +69,7 @@ type bucket struct {
 	versioning  gofakes3.VersioningStatus
 	lockEnabled bool
 	lockRule    *lockRule
+	lifecycle   lifecycle
 
 	all     *btree.BTreeG[item]
 	live    *btree.BTreeG[item] // current data versions, so that ListObjects need not step over the rest

@@ -61,8 +61,9 @@ func (p Plan) lastTaken(group []Decision) (last time.Time) {
 
 // verdict adds, to the error of a plan that was carried out, what the policy
 // asks for and no plan can give.
-func (p Policy) verdict(m *matcher, plan Plan, err error) error {
-	unmet := cmp.Or(p.checkAge(plan), p.checkOutlived(m, plan), checkGrace(plan))
+func (p Policy) verdict(m *matcher, res *Result, err error) error {
+	plan := res.Plan
+	unmet := cmp.Or(p.checkAge(plan), res.checkExpiring(), p.checkOutlived(m, plan), checkGrace(plan))
 	switch {
 	case unmet == nil:
 		return err

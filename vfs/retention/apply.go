@@ -25,6 +25,9 @@ import (
 // [vfs.ErrLocked] only if nothing but locks kept backups from going; running
 // again finishes the work. A dry run selects the same backups and reads their
 // locks, so it too may end in ErrLocked, or in [ErrStale].
+//
+// After its work it reads the bucket's lifecycle rules, if it may. It ends in
+// [ErrExpiring] if one is certain to take what is to stay.
 func Run(ctx context.Context, root vfs.Path, layout Layout, policy Policy, opts ...vfs.SweepOption) (res Result, err error) {
 	res.Report, err = start(ctx, op.Retain, root, layout, opts, func(ctx context.Context, j *job) error {
 		if err := errors.Join(policy.Validate(), j.checkMayDelete(policy.HideLocked)); err != nil {
@@ -38,24 +41,22 @@ func Run(ctx context.Context, root vfs.Path, layout Layout, policy Policy, opts 
 		if err != nil {
 			return err
 		}
-		var texts arena
-		if pinned := policy.Pinned; pinned != nil {
-			policy.Pinned = func(b Backup) (bool, error) {
-				j.seal(&b, &texts)
-				return pinned(b)
-			}
-		}
-		if res.Plan, err = j.checkedPlan(ctx, policy, found, now); err != nil {
+		if res.Plan, err = j.checkedPlan(ctx, j.sealingPins(policy), found, now); err != nil {
 			return err
 		}
 		outcome, err := j.carryOut(ctx, found.all, &res)
+		if err == nil {
+			res.Findings = j.findExpiring(ctx, policy, found.all, now)
+			err = ctx.Err()
+		}
+		var texts arena
 		for i := range found.all {
 			if !j.tree.DryRun && outcome(i).Status == Removed {
 				found.all[i].Seen = "" // no version is left to record
 			}
 			j.seal(&found.all[i].Backup, &texts)
 		}
-		return asFinding(policy.verdict(j.matcher, res.Plan, res.finish(outcome, j.tree.Report(), err)))
+		return asFinding(policy.verdict(j.matcher, &res, res.finish(outcome, j.tree.Report(), err)))
 	})
 	return res, err
 }

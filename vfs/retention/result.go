@@ -6,6 +6,7 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/report"
 )
 
 // Result says what [Run] or [Apply] did. It comes back with an error too, and
@@ -17,6 +18,9 @@ type Result struct {
 	Removals []Removal `json:"removals"`
 	// Locks are those that were set or renewed.
 	Locks []NewLock `json:"locks,omitempty"`
+	// Findings are the dangers from lifecycle rules that Run has seen, or why it could
+	// not look. What the caller may not read is left out: [Audit] tells of that.
+	Findings []report.Finding `json:"findings,omitempty"`
 	// Report counts the backups' files and versions. Those of hidden backups
 	// count as kept, and the plan's ignored files not at all.
 	Report vfs.Report `json:"report"`
@@ -166,7 +170,7 @@ func (j *job) spare(entries []entry) {
 }
 
 // finish lists the removals. It returns the error that ended the work, or else that of its refusals.
-func (r *Result) finish(outcome func(decision int) Removal, report vfs.Report, ended error) error {
+func (r *Result) finish(outcome func(decision int) Removal, done vfs.Report, ended error) error {
 	r.Removals = make([]Removal, 0, countRemoved(r.Plan.Decisions))
 	left := 0
 	for i := range r.Plan.Decisions {
@@ -179,7 +183,7 @@ func (r *Result) finish(outcome func(decision int) Removal, report vfs.Report, e
 			}
 		}
 	}
-	if err := report.Err(); ended == nil && err != nil && left == 0 {
+	if err := done.Err(); ended == nil && err != nil && left == 0 {
 		return err // only damage
 	} else if ended == nil && err != nil {
 		return fmt.Errorf("could not remove %d of %d backups in %q: %w", left, len(r.Removals), r.Plan.Root, err)

@@ -91,7 +91,7 @@ func (s *Server) route(c call) (reply, *refusal) {
 	case get && !isJSON:
 		return s.on(c, b, strings.Join(parts[1:], "/"), "get", download)
 	case get && len(parts) == 1:
-		settings := &raw.Bucket{Name: b.name, Versioning: &raw.BucketVersioning{Enabled: b.Versioning}}
+		settings := &raw.Bucket{Name: b.name, Versioning: &raw.BucketVersioning{Enabled: b.Versioning}, Lifecycle: b.Lifecycle}
 		if b.ObjectRetention {
 			settings.ObjectRetention = &raw.BucketObjectRetention{Mode: "Enabled"}
 		}

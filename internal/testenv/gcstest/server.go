@@ -15,6 +15,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	raw "google.golang.org/api/storage/v1"
 )
 
 // Object is one generation.
@@ -56,6 +58,8 @@ type Bucket struct {
 	UniformAccess bool
 	// RequesterPays refuses requests that name no project to bill.
 	RequesterPays bool
+	// Lifecycle is shown to clients, and never carried out.
+	Lifecycle *raw.BucketLifecycle
 }
 
 type bucket struct {

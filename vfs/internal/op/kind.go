@@ -37,7 +37,7 @@ var (
 	ListVersions  = Kind{Name: "list versions", takes: narrowing}
 	Measure       = Kind{Name: "measure", takes: narrowing, showsRecords: true}
 	Log           = Kind{Name: "log", takes: narrowing}
-	Audit         = Kind{Name: "audit", showsRecords: true}
+	Audit         = Kind{Name: "audit"}
 	Split         = Kind{Name: "split"}
 	SetRetention  = Kind{Name: "set retention"}
 	Sync          = Kind{Name: "sync", takes: narrowing, describesSecond: true, keepsData: true}

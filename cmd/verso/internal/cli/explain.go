@@ -52,6 +52,8 @@ func (e *Env) Explain(ctx context.Context, err error) *result.Problem {
 		return Failure(result.KindManaged, err, "")
 	case errors.Is(err, vfs.ErrDamaged):
 		return Failure(result.KindDamaged, err, "")
+	case errors.Is(err, retention.ErrExpiring):
+		return Failure(result.KindExpiring, err, "")
 	case errors.Is(err, retention.ErrStale):
 		return Failure(result.KindStale, err, "check the URL and the job that takes them")
 	case errors.Is(err, vfs.ErrNoBucket):

@@ -72,12 +72,14 @@ func (run Run) health(r *result.Result, now time.Time) []Sample {
 		NewSample("last_run_timestamp_seconds", "When the last run ended.", now.Unix()),
 		NewSample("last_run_duration_seconds", "How long the last run took.", r.Took.Round(time.Millisecond).Seconds()),
 		NewSample("last_run_exit_code",
-			"How the last run ended: 0 done, 1 failed, 2 wrong usage, 3 only locked entries remain.", r.ExitStatus),
+			"How the last run ended: 0 done, 1 failed, 2 wrong usage, 3 only locked entries remain; 4 and 5 are those of audit --exit-code.", r.ExitStatus),
 		NewSample("last_run_dry_run", "1 if the last run was a dry run.", dry),
 	}
-	if r.ExitStatus == result.ExitDone && !run.DryRun {
+	// An audit that has findings has done its work.
+	worked := r.ExitStatus == result.ExitDone || r.ExitStatus == result.ExitDifferent || r.ExitStatus == result.ExitUnverified
+	if worked && !run.DryRun {
 		samples = append(samples, NewSample("last_success_timestamp_seconds",
-			"When a run with exit code 0, and no dry run, last ended.", now.Unix()))
+			"When a run with exit code 0, 4 or 5, and no dry run, last ended.", now.Unix()))
 	}
 	return samples
 }

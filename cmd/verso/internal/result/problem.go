@@ -12,7 +12,7 @@ const (
 	ExitFailed
 	ExitUsage
 	ExitLocked
-	// These two are for diff --exit-code.
+	// These two are for --exit-code, of diff and audit.
 	ExitDifferent
 	ExitUnverified
 )
@@ -37,6 +37,8 @@ const (
 	KindUnprotected Kind = "unprotected"
 	KindStale       Kind = "stale"
 	KindDamaged     Kind = "damaged"
+	KindExpiring    Kind = "expiring"
+	KindDanger      Kind = "danger"
 	KindDifferent   Kind = "different"
 	KindUnverified  Kind = "unverified"
 	KindOther       Kind = "other"

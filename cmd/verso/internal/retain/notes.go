@@ -3,6 +3,7 @@ package retain
 import (
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/versofs/versofs/cmd/verso/internal/cli"
@@ -49,6 +50,9 @@ func (d *thinned) addNotes(e *cli.Env, dryRun bool) {
 		e.Note("partly-deleted", "%s may be partly deleted, and look whole to other programs until the next run finishes.", ui.Counted(n, "backup"))
 	}
 	noteSizes(e, plan)
+	for _, f := range d.plan.Findings {
+		e.Note(result.Code(f.Code), "%s", strings.TrimSpace(strings.ToLower(f.Evidence[:1])+f.Evidence[1:]+" "+f.Remedy))
+	}
 }
 
 func noteSizes(e *cli.Env, plan retention.Plan) {

@@ -128,7 +128,7 @@ func listCounts(all ...counted) string {
 
 func (pl *plan) printEntries(p *ui.Printer) {
 	locks := pl.newLocks()
-	for d, fate := range pl.Result.All() {
+	for d, fate := range pl.All() {
 		p.Entry(backupEntry{
 			Entry: result.Entry{
 				URL: pl.target.ChildURL(d.Name), Name: d.Name, Type: "backup", Size: &d.Size, ModTime: d.Time.UTC(), DryRun: pl.Report.DryRun,
@@ -153,7 +153,7 @@ func (pl *plan) printTable(p *ui.Printer) {
 func (pl *plan) backupCells(p *ui.Printer) iter.Seq[[]string] {
 	return func(yield func([]string) bool) {
 		locks := pl.newLocks()
-		for d, fate := range pl.Result.All() {
+		for d, fate := range pl.All() {
 			why := pl.why(d.Reason, d.State)
 			if fate.Lock != (vfs.Lock{}) {
 				why += "; " + p.Lock(fate.Lock, pl.now)

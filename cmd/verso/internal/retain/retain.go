@@ -34,6 +34,10 @@ as by verso backup verify, and then older ones until one is not damaged. That
 one stays. A damaged one takes no other's place, and the run fails after its
 work.
 
+The run also fails after its work if a lifecycle rule of the bucket is certain
+to take a backup before the policy lets it go, or a control file. verso audit
+tells more.
+
 --name is written as for date(1), with one * for what tells series apart.
 In --pattern, the part (?P<time>...) holds a backup's time; without one, the
 time of writing counts. With a part (?P<group>...), the rules apply to each of
@@ -140,8 +144,8 @@ func (w *retain) thin(ctx context.Context, e *cli.Env, t fleet.Target, opts []vf
 
 // offer says how to go ahead after a dry run that has found work. It passes err on.
 func offer(ctx context.Context, e *cli.Env, err error) error {
-	// A writer that has stopped, or a damaged backup, is no reason not to thin.
-	sound := err == nil || slices.Contains([]result.Kind{result.KindStale, result.KindDamaged}, e.Explain(ctx, err).Kind)
+	// A writer that has stopped, a damaged backup or a lifecycle rule is no reason not to thin.
+	sound := err == nil || slices.Contains([]result.Kind{result.KindStale, result.KindDamaged, result.KindExpiring}, e.Explain(ctx, err).Kind)
 	d, planned := e.Result.Details.(*thinned)
 	if e.Flags.IsDryRun() && sound && planned && d.hasWork() {
 		e.Offer()

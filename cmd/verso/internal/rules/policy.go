@@ -126,7 +126,7 @@ func (r *Rules) checkPolicy(e *cli.Env) error {
 	}
 	switch {
 	case !hasRule(p):
-		return result.Usagef("retain needs to know what stays; give a rule above zero, such as --keep-last 7 or --keep-daily 30")
+		return result.Usagef("%s needs to know what stays; give a rule above zero, such as --keep-last 7 or --keep-daily 30", e.Result.Command)
 	case p.HideLocked && p.Grace == 0:
 		return result.Usagef("hidden backups are purged only after a grace period; add --grace to --hide-locked")
 	case (p.LockMode == "") != (p.LockFor == 0):

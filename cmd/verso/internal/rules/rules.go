@@ -4,6 +4,7 @@ package rules
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	_ "time/tzdata" // a job's container often has no zone files
@@ -40,6 +41,11 @@ func Names(sys cli.System) []string {
 	flags := cli.NewFlags(sys)
 	new(Rules).Add(flags)
 	return flags.Names()
+}
+
+// IsEmpty reports whether no flag says what a backup looks like, or which stay.
+func (r *Rules) IsEmpty() bool {
+	return !slices.ContainsFunc(Names(cli.System{}), func(name string) bool { return name != "allow-empty" && r.flags.Given(name) })
 }
 
 // Check completes the layout and the policy.

@@ -56,8 +56,12 @@ func (s *shardRuns) verdict(sum *result.Sum) error {
 	}
 	say("%s failed", sum.Failed)
 	say("locked entries remain in %s", sum.Locked)
-	say("%s found differences", s.endedWith(result.ExitDifferent))
-	say("%s could not compare some files", s.endedWith(result.ExitUnverified))
+	found, unknown := "%s found differences", "%s could not compare some files"
+	if sum.Command == "audit" {
+		found, unknown = "%s found dangers", "%s could not make some checks"
+	}
+	say(found, s.endedWith(result.ExitDifferent))
+	say(unknown, s.endedWith(result.ExitUnverified))
 
 	judged = slices.DeleteFunc(judged, func(r *result.Result) bool { return r == nil })
 	worst := slices.MaxFunc(judged, func(x, y *result.Result) int { return badness(x.ExitStatus) - badness(y.ExitStatus) })
