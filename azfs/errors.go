@@ -47,6 +47,9 @@ func translate(err error, needs right) error {
 	if badCredentials(err) {
 		err = errors.Join(errs.ErrRejected, err)
 	}
+	if code == bloberror.OperationTimedOut {
+		err = errors.Join(errs.ErrMayHaveWorked, err)
+	}
 	cause, kind := meaning(reply.StatusCode, code)
 	if errors.Is(kind, fs.ErrPermission) && cause == "" {
 		cause = fmt.Sprintf("this needs %s (the role Storage Blob Data %s) or %s", needs.action, needs.role, needs.sas)

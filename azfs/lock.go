@@ -29,6 +29,15 @@ func (b *backend) HasLocks(ctx context.Context) (bool, error) {
 	return value(props.IsImmutableStorageWithVersioningEnabled) || value(props.HasImmutabilityPolicy) || value(props.HasLegalHold), err
 }
 
+// DefaultRetention can only say that there is none. Its length is in the management API alone.
+func (b *backend) DefaultRetention(ctx context.Context) (driver.DefaultRetention, error) {
+	props, err := b.containerProperties(ctx)
+	if err == nil && value(props.HasImmutabilityPolicy) {
+		err = errs.New(errors.ErrUnsupported, "the Blob API does not tell the container's default policy")
+	}
+	return driver.DefaultRetention{}, err
+}
+
 // VersioningEnabled can only say yes: version-level immutability keeps
 // versioning on, and the setting itself is in the management API alone.
 func (b *backend) VersioningEnabled(ctx context.Context) (bool, error) {

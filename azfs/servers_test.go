@@ -196,7 +196,7 @@ var withoutVersioning = []storeCase{
 		target := memfs.New("target").Join("k")
 		done, err := vfs.Copy(s.ctx, s.plain.Join("k"), target)
 		s.NoError(err)
-		s.Equal([]string{"blob type"}, done.Dropped)
+		s.Equal([]string{"blob type", "encryption"}, done.Dropped)
 		copied, _ := s.read(target)
 		s.Equal("line", copied)
 	}},

@@ -133,6 +133,11 @@ func (b *backend) restore(ctx context.Context, o *object, src *source) error {
 
 // copyAcross makes a copy that could also be streamed.
 func (b *backend) copyAcross(ctx context.Context, o *object, src *source) error {
+	// MinIO ignores a copy's conditions, and honours a write's. History copies take turns instead.
+	conditional := o.ifNoneMatch != nil || o.ifMatch != nil
+	if conditional && !isHistoryCopy(o) && !b.quirks().honoursCopyConditions {
+		return errs.Invalid("the store may ignore the condition of a copy") // so that only this file is streamed
+	}
 	// The file may be replaced meanwhile, and to other credentials the bucket's
 	// name may mean another tenant's.
 	src.ifMatch = src.ETag

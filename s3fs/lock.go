@@ -35,15 +35,31 @@ func (b *backend) VersioningEnabled(ctx context.Context) (bool, error) {
 }
 
 func (b *backend) HasLocks(ctx context.Context) (bool, error) {
+	config, err := b.lockConfiguration(ctx)
+	return config.ObjectLockEnabled == types.ObjectLockEnabledEnabled, err
+}
+
+func (b *backend) DefaultRetention(ctx context.Context) (driver.DefaultRetention, error) {
+	config, err := b.lockConfiguration(ctx)
+	if config.Rule == nil || config.Rule.DefaultRetention == nil {
+		return driver.DefaultRetention{}, err
+	}
+	rule := config.Rule.DefaultRetention
+	days := aws.ToInt32(rule.Days) + 365*aws.ToInt32(rule.Years)
+	return driver.DefaultRetention{Mode: driver.LockMode(strings.ToLower(string(rule.Mode))), Period: time.Duration(days) * 24 * time.Hour}, nil
+}
+
+// lockConfiguration is zero with an error, and for a bucket without Object Lock.
+func (b *backend) lockConfiguration(ctx context.Context) (none types.ObjectLockConfiguration, _ error) {
 	if b.directory {
-		return false, nil
+		return none, nil
 	}
 	out, err := send(ctx, b, "s3:GetBucketObjectLockConfiguration", (*s3.Client).GetObjectLockConfiguration,
 		&s3.GetObjectLockConfigurationInput{Bucket: &b.bucket})
 	if err != nil {
-		return false, aboutBucket(unlessUnlocked(err))
+		return none, aboutBucket(unlessUnlocked(err))
 	}
-	return out.ObjectLockConfiguration != nil && out.ObjectLockConfiguration.ObjectLockEnabled == types.ObjectLockEnabledEnabled, nil
+	return *cmp.Or(out.ObjectLockConfiguration, &none), nil
 }
 
 // unlessUnlocked drops the errors by which each store says that no lock is set.

@@ -178,7 +178,7 @@ func (b *backend) put(ctx context.Context, o *object, body io.ReadSeeker, size i
 // IfUnchanged. If the role may not read the file, the store alone decides.
 func (b *backend) checkAbsence(ctx context.Context, o *object) error {
 	// Emulators call themselves AWS too. Only a history copy, with its many creates, believes that.
-	trusted := b.quirks().honoursIfNoneMatch && o.Metadata[origin.Name] != ""
+	trusted := b.atAWS() || (b.quirks().honoursIfNoneMatch && isHistoryCopy(o))
 	if o.ifNoneMatch == nil || trusted {
 		return nil
 	}
@@ -188,6 +188,8 @@ func (b *backend) checkAbsence(ctx context.Context, o *object) error {
 	}
 	return nil
 }
+
+func isHistoryCopy(o *object) bool { return o.Metadata[origin.Name] != "" }
 
 // checkCurrent tests with a HEAD that a file is absent, or else that it has the ETag.
 func (b *backend) checkCurrent(ctx context.Context, key string, absent bool, etag string) error {

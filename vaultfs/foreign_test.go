@@ -74,11 +74,11 @@ func TestACopyNamesTheCustomMetadataThatItDrops(t *testing.T) {
 		s.NoError(errOf(mirror.Sync(ctx, source, s.root.Join("t"), withHistory)))
 		done, err := vfs.Copy(ctx, s.root.Join("t/k"), source.Join("copy"))
 		s.NoError(err)
-		s.Empty(done.Dropped, "our own records are no loss")
+		s.Equal([]string{"encryption"}, done.Dropped, "our own records are no loss")
 
 		s.post("metadata/t/k", object{"custom_metadata": object{"owner": "ops"}})
 		done, err = vfs.Copy(ctx, s.root.Join("t/k"), source.Join("copy"))
 		s.NoError(err)
-		s.Equal([]string{"custom metadata"}, done.Dropped)
+		s.Equal([]string{"custom metadata", "encryption"}, done.Dropped)
 	})
 }

@@ -134,7 +134,10 @@ func WithChecksums(sums Checksums) WriteOption {
 }
 
 // WithIfAbsent writes only if there is no such file, as [Path.CreateFile] does. Otherwise
-// the write fails with [io/fs.ErrExist].
+// the write fails with [io/fs.ErrExist], or after a lost reply perhaps with [ErrUnknownOutcome].
+//
+// If a reply is lost and the file is then missing, the write is made again. A store that keeps
+// no history cannot show that somebody has removed the file in between.
 func WithIfAbsent() WriteOption {
 	return func(o *store.WriteSettings) { o.IfAbsent = true }
 }

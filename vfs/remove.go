@@ -33,7 +33,7 @@ func (c Core) remove(ctx context.Context) error {
 // no longer that version, it fails with [ErrUnknownOutcome]: nothing shows who removed it.
 //
 // The version is compared just before the delete. An S3 server that ignores a delete's
-// condition can let a write slip in between. See also [WithIfUnchanged].
+// condition, as MinIO does, can let a write slip in between. See also [WithIfUnchanged].
 func RemoveIfUnchanged(ctx context.Context, p Path, info Info) error {
 	_, err := op.Ask(ctx, "remove", p, func(ctx context.Context, file store.Ref) (struct{}, error) {
 		if err := file.CheckFile(); err != nil {

@@ -35,6 +35,9 @@ func Restore(ctx context.Context, p Path, id string, opts ...SweepOption) (Repor
 // RestoreIfUnchanged is [Restore] if the file is still the version that info, from Stat,
 // Open or [Write], describes. So a rollback cannot bury a write that its caller has not
 // seen. Otherwise it fails with [ErrConflict]. See also [WithIfUnchanged].
+//
+// The version is compared just before the copy. An S3 server that ignores a copy's condition,
+// as MinIO does, can let a write slip in between. That write stays in the history.
 func RestoreIfUnchanged(ctx context.Context, p Path, id string, info Info, opts ...SweepOption) (Report, error) {
 	return restoring(ctx, op.Restore, p, opts, func(ctx context.Context, t *op.Tree) error {
 		if id == "" {

@@ -32,6 +32,10 @@ var (
 // failure beside it is that of the service which issues them, not the store's.
 var ErrCredentials error = &identityError{"the credentials could not be loaded"}
 
+// ErrMayHaveWorked is among the causes of an ErrThrottled that a store also sends after
+// it has done the work.
+var ErrMayHaveWorked = errors.New("the store may have done the work")
+
 // ErrNamesFile is the cause of a refusal to list a tree, because a file has its name.
 var ErrNamesFile = errors.New("a file has the name of the tree")
 

@@ -82,7 +82,7 @@ func copyLabels(f *fixture) {
 	f.isLabelled("within", want)
 
 	other := memfs.New("other").Join("k")
-	f.Empty(f.copy(f.at("k"), other).Dropped)
+	f.Subset([]string{"encryption"}, f.copy(f.at("k"), other).Dropped)
 	f.Empty(f.copy(other, f.at("back")).Dropped)
 	f.isLabelled("back", want)
 }

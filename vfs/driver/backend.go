@@ -16,10 +16,10 @@ import (
 // promptly when their context ends.
 //
 // The interface gains no methods. Its structs may gain fields, and further
-// abilities are optional interfaces: [Copier], [CopyChecker], [CopyTarget], [Disk],
-// [ExpiryReader], [HistoryHider], [LifecycleReader],
-// [Locator], [Locker], [Signer], [TagReader], [UploadAborter],
-// [VersioningReader], [VersionLimiter].
+// abilities are optional interfaces: [Copier], [CopyChecker], [CopyTarget],
+// [DefaultRetentionReader], [Disk], [ExpiryReader], [HistoryHider], [LifecycleReader],
+// [Locator], [Locker], [Signer], [TagReader], [UploadAborter], [VersioningReader],
+// [VersionLimiter].
 type Backend interface {
 	// Traits describes the store. It does no I/O and its result never changes.
 	Traits() Traits
@@ -82,6 +82,9 @@ type Traits struct {
 	// whose names start with "versofs", and gives them back in a Stat of that
 	// version. That is all that the target of a history copy needs.
 	Marks bool
+	// ExactConditions says that no two writes of a file get the same ETag, and that the
+	// store is known to check IfUnchanged. A small write then needs no look before it.
+	ExactConditions bool
 	// ReadsLackClass says that only Stat is sure to tell a version's storage class.
 	ReadsLackClass bool
 	// LockRights says that reading a lock takes rights of its own, so that a caller

@@ -45,6 +45,20 @@ type Locker interface {
 	SetLock(ctx context.Context, req LockRequest) error
 }
 
+// DefaultRetentionReader is a [Locker] whose bucket may give new versions a period, which
+// a write that names its own turns off.
+type DefaultRetentionReader interface {
+	// DefaultRetention is zero if there is none. It fails with fs.ErrPermission or
+	// errors.ErrUnsupported if there may be one.
+	DefaultRetention(ctx context.Context) (DefaultRetention, error)
+}
+
+// DefaultRetention is the period that a bucket gives to a new version.
+type DefaultRetention struct {
+	Mode   LockMode
+	Period time.Duration
+}
+
 // LockRequest changes either the retention or the legal hold of a version.
 type LockRequest struct {
 	Key       string

@@ -23,6 +23,7 @@ func assertOnlySDK(t *testing.T, pkg, own string, deps []string) {
 		has := slices.ContainsFunc(deps, func(dep string) bool { return strings.HasPrefix(dep, sdk) })
 		assert.Equal(t, sdk == own, has, "whether %s brings %s", pkg, sdk)
 	}
+	assert.NotContains(t, deps, "github.com/anishathalye/porcupine", pkg)
 }
 
 func TestEachPackageLinksOnlyItsOwnSDK(t *testing.T) {

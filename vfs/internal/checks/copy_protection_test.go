@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/versofs/versofs/internal/testenv/aztest"
+	"github.com/versofs/versofs/internal/testenv/stores"
 	"github.com/versofs/versofs/localfs"
 	"github.com/versofs/versofs/memfs"
 	"github.com/versofs/versofs/s3fs"
@@ -174,6 +175,17 @@ func TestAStoresOwnEncryptionIsNamedAndFailsNoCopy(t *testing.T) {
 	assert.Empty(t, must(vfs.Copy(t.Context(), src, newCloud(t, "gcs").two.Join("k"))).Dropped)
 }
 
+func TestACopyFromAStoreThatAlwaysEncryptsNamesATargetThatDoesNot(t *testing.T) {
+	for _, kind := range []string{stores.Vault, stores.Azure, stores.GCS} {
+		root := stores.New(t, stores.Setup{Backend: kind}).Root
+		src := putText(t, root.Join("k"), "data")
+		assert.Equal(t, []string{"encryption"}, must(vfs.Copy(t.Context(), src, newCloud(t, "s3").two.Join("k"))).Dropped, kind)
+		assert.Empty(t, must(vfs.Copy(t.Context(), src, newCloud(t, "s3").two.Join("k"), vfs.WithEncryption())).Dropped, kind)
+		assert.Empty(t, must(vfs.Copy(t.Context(), src, newCloud(t, "gcs").two.Join("k"))).Dropped, kind)
+		assert.Empty(t, must(vfs.Copy(t.Context(), src, root.Join("beside"))).Dropped, kind)
+	}
+}
+
 func TestATargetThatHidesItsEncryptionIsRefusedOnlyForDataUnderAKey(t *testing.T) {
 	c := newCloud(t, "s3")
 	c.s3.SetHooks(s3test.Hooks{Before: func(r s3test.Request) (f s3test.Fault) {
@@ -231,7 +243,7 @@ func TestACopyOfOneFileNamesTheLockThatItLeaves(t *testing.T) {
 		for _, root := range []vfs.Path{s3fs.New(amazon.s3.Client(), "locks"), google.one, azure.one, memfs.New("m", memfs.WithVersions())} {
 			src := putText(t, root.Join("k"), "x", vfs.WithLegalHold())
 			for _, to := range []vfs.Path{root, memfs.New("other")} {
-				assert.Equal(t, []string{"lock"}, must(vfs.Copy(t.Context(), src, to.Join("copy"))).Dropped, root)
+				assert.Contains(t, must(vfs.Copy(t.Context(), src, to.Join("copy"))).Dropped, "lock", root)
 			}
 			assert.Zero(t, must(vfs.ReadLock(t.Context(), root.Join("copy"), "")))
 			assert.Empty(t, must(vfs.Copy(t.Context(), src, disk.Join("k"))).Dropped)

@@ -56,10 +56,13 @@ func TestCopyKeepsOrNamesEverythingOnItsWayThroughAStore(t *testing.T) {
 				require.Equal(t, must(hops[i+1].Stat(t.Context())).VersionID, done.VersionID)
 				dropped = append(dropped, done.Dropped...)
 			}
-			if via.s3 == nil && via.azure == nil {
-				require.Equal(t, []string{"tags"}, dropped)
+			switch {
+			case via.gcs != nil:
+				require.Equal(t, []string{"tags", "encryption"}, dropped)
 				want.Del("X-Amz-Tagging")
-			} else {
+			case via.azure != nil:
+				require.Equal(t, []string{"encryption"}, dropped)
+			default:
 				require.Empty(t, dropped)
 			}
 			got := home.copied().Header.Clone()

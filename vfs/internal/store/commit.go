@@ -37,6 +37,8 @@ type Commit struct {
 	began time.Time
 	// restoring says that a listing has just shown the conditions to hold.
 	restoring bool
+	// storeDecides says that a look before the first attempt would neither show nor save anything.
+	storeDecides bool
 	// retrying is set once an attempt has failed for a passing reason.
 	retrying bool
 	// mayHaveLanded is set once an attempt has ended without a clear answer.
@@ -93,6 +95,7 @@ func (c *Commit) complete(req driver.WriteRequest, size int64) driver.WriteReque
 // Write sends data that is held whole, with retries.
 func (c *Commit) Write(ctx context.Context, req driver.WriteRequest, data *io.SectionReader) (written driver.Info, err error) {
 	req.Size = data.Size()
+	c.storeDecides = c.Store.ExactConditions && !c.Once
 	err = c.Store.Link.Do(ctx, func(ctx context.Context, moved func()) error {
 		if err := c.beforeAttempt(ctx); err != nil {
 			return err
@@ -180,7 +183,8 @@ func (c *Commit) note(ctx context.Context, err error) {
 func isUnclear(ctx context.Context, err error) bool {
 	broken, isNetwork := errs.As[*net.OpError](err)
 	neverSent := (isNetwork && broken.Op == "dial") || errors.Is(err, errs.ErrCredentials)
-	if err == nil || neverSent || errors.Is(err, errs.ErrThrottled) {
+	turnedAway := errors.Is(err, errs.ErrThrottled) && !errors.Is(err, errs.ErrMayHaveWorked)
+	if err == nil || neverSent || turnedAway {
 		return false
 	}
 	return ctx.Err() != nil || retry.Retryable(err) || errors.Is(err, errs.ErrUnknownOutcome)
@@ -188,7 +192,8 @@ func isUnclear(ctx context.Context, err error) bool {
 
 // beforeAttempt fails if there is to be no further one.
 func (c *Commit) beforeAttempt(ctx context.Context) error {
-	needsLook := c.IfUnchanged != nil || (c.Marked() && (c.mayHaveLanded || (c.Once && c.retrying)))
+	checksCondition := c.IfUnchanged != nil && (!c.storeDecides || c.mayHaveLanded)
+	needsLook := checksCondition || (c.Marked() && (c.mayHaveLanded || (c.Once && c.retrying)))
 	if c.restoring {
 		// Only where ETags repeat would the store's condition let a second copy through.
 		needsLook = c.mayHaveLanded && c.Store.Markers

@@ -25,6 +25,7 @@ type lockLookups struct {
 	unread atomic.Bool
 
 	takesPeriods, takesHolds setting
+	byDefault                atomic.Pointer[knownDefault]
 }
 
 // NoteLocksUnread records that the operation goes on without a lock that it may not read.

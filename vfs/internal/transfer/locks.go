@@ -44,10 +44,13 @@ func DescribeLock(l driver.Lock) string {
 // chooseLock decides which lock the write asks for.
 func (t *transfer) chooseLock(ctx context.Context) error {
 	has, err := t.sourceLock(ctx)
-	if err == nil {
-		t.lock, err = t.carriable(ctx, has)
+	if err != nil {
+		return err
 	}
-	return err
+	if t.lock, err = t.carriable(ctx, has); err != nil {
+		return err
+	}
+	return t.weighDefault(ctx)
 }
 
 func (t *transfer) sourceLock(ctx context.Context) (driver.Lock, error) {
@@ -109,6 +112,13 @@ func (t *transfer) periodEnded() bool {
 // confirmLock follows the write, because some servers accept a lock and do not store it.
 func (t *transfer) confirmLock(ctx context.Context) error {
 	want := t.asked.Lock
+	if t.leavesPeriod() {
+		_, period := partsOf(t.lock)
+		want = stronger(want, period)
+	}
+	if t.byDefault == lost && want.Mode != "" {
+		t.dropped.add(lostDefault)
+	}
 	if t.losesLock || stronger(want, t.lock) != want {
 		t.dropped.add(lostLock)
 	}
@@ -116,10 +126,14 @@ func (t *transfer) confirmLock(ctx context.Context) error {
 		return nil
 	}
 	has, err := t.dst.ReadWholeLock(ctx, t.To, t.written.VersionID)
-	if errors.Is(err, fs.ErrPermission) {
+	unreadable := errors.Is(err, fs.ErrPermission)
+	if unreadable && t.byDefault != unknown {
 		return nil // the store has taken the write with its lock
 	}
-	if err == nil {
+	if unreadable {
+		has.LegalHold = want.LegalHold // the write has named that
+	}
+	if err == nil || unreadable {
 		err = t.dst.RaiseLock(ctx, t.To, t.written.VersionID, has, want)
 	}
 	switch {

@@ -19,6 +19,7 @@ const (
 	lostKMSKey      = "KMS key"
 	lostClass       = "storage class"
 	lostLock        = "lock"
+	lostDefault     = "default retention of the target"
 )
 
 // losses is sorted, and names each kind of loss once.

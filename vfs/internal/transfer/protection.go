@@ -31,6 +31,9 @@ func (t *transfer) askProtection(ctx context.Context) error {
 	if !t.without.protection || !t.MayLoseLocks {
 		t.asked.Lock = t.lock
 	}
+	if t.leavesPeriod() {
+		t.asked.Lock, _ = partsOf(t.asked.Lock)
+	}
 	if !t.inOneBucket() {
 		return t.checkEncrypted(ctx, t.source.KMSKey)
 	}
@@ -113,7 +116,7 @@ func (t *transfer) confirmProtection(ctx context.Context) error {
 // dropProtection names what a copy that is kept as stored lacks of its source's protection.
 func (t *transfer) dropProtection(stored driver.Info) {
 	switch source := t.source; {
-	case IsUnderKey(source) && stored.Encryption == "":
+	case source.Encryption != "" && stored.Encryption == "":
 		t.dropped.add(lostEncryption)
 	case store.AsksEncryption(t.given): // another kind is what the caller wants
 	case source.KMSKey != "" && source.KMSKey != stored.KMSKey:
@@ -138,7 +141,8 @@ func (t *transfer) storedProtection(ctx context.Context) driver.Info {
 		}
 	}
 	expected := driver.Info{Encryption: t.source.Encryption, KMSKey: t.asked.KMSKey, StorageClass: t.asked.StorageClass}
-	if !IsUnderKey(t.source) || store.AsksEncryption(t.asked) {
+	staysBuiltin := t.source.Encryption == driver.Builtin && t.inOneBucket()
+	if t.source.Encryption == "" || staysBuiltin || store.AsksEncryption(t.asked) {
 		return expected
 	}
 	if encrypts, _ := t.dst.Encrypts(ctx); !encrypts { // the note errs on the safe side

@@ -30,6 +30,7 @@ type transfer struct {
 	// lock is what the copy can be given of its source's, and losesLock says that this is not all.
 	lock      driver.Lock
 	losesLock bool
+	byDefault byDefault
 	without   concession
 
 	// These are of the latest attempt.
@@ -56,6 +57,7 @@ func (t *transfer) run(ctx context.Context) (report.CopyResult, error) {
 	err := t.send(ctx)
 	if err != nil && ctx.Err() == nil && t.periodEnded() {
 		t.lock = driver.Lock{LegalHold: t.lock.LegalHold}
+		t.byDefault = outdone
 		t.without = concession{}
 		err = t.send(ctx)
 	}
