@@ -203,6 +203,7 @@ func TestFolderOrderCostsFewFurtherRequests(t *testing.T) {
 			f.seed(s3test.Version{Key: time.Unix(int64(i)*900, 0).UTC().Format("2006-01-02T15-04-05Z-000001/etcd.backup.gz")})
 		}
 		f.server.SetQuirks(seaweedFSQuirks)
+		f.ctx, _, _ = vfs.ShareBudget(f.ctx, vfs.WithConcurrency(1))
 		got, err := f.listed()
 		f.NoError(err)
 		f.Equal(5000, len(got))

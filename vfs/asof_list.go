@@ -44,7 +44,7 @@ func (v view) scan(ctx context.Context, reader *copies.Reader, req driver.ListRe
 		return nil
 	})
 	req.Versions = true
-	if folders, err = reader.Dated().Scan(ctx, req, history.Window, emit); err == nil && len(folders) > maxListed {
+	if folders, err = reader.Dated().ScanAhead(ctx, req, op.Listers(ctx), history.Window, emit); err == nil && len(folders) > maxListed {
 		err = errTooManyListed()
 	}
 	if !client.HasVersions() {

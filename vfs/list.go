@@ -42,7 +42,7 @@ func (c Core) readPaths(ctx context.Context, start string, shallow bool, infos m
 	}
 	req := driver.ListRequest{Prefix: tree.Prefix() + start, Shallow: shallow}
 	var keys []string
-	err := lister(tree.Store).Pages(ctx, req, func(page driver.Page) (bool, error) {
+	err := lister(tree.Store).PagesAhead(ctx, req, op.Listers(ctx), func(page driver.Page) (bool, error) {
 		keys = append(keys, page.Folders...)
 		for _, e := range page.Entries {
 			if req.Shallow || !e.IsFolder() {
@@ -78,6 +78,9 @@ func isListedFolder(key string, req driver.ListRequest) bool {
 // Walk calls fn for every file below p, in the store's order and in bounded
 // memory. An error from fn ends the walk and is returned, except for
 // [fs.SkipAll], which ends it with nil.
+//
+// Past its first two pages, a tree is listed ahead of fn, as key ranges side by side.
+// A concurrency of 1 in [ShareBudget] turns that off.
 //
 // For a Path that is neither a backend's own nor a view, it uses ReadTree and Stat.
 func Walk(ctx context.Context, p Path, fn func(Path, Info) error) error { return walk(ctx, p, "", fn) }
@@ -115,7 +118,8 @@ func (c Core) walk(ctx context.Context, start string, visit func(Path, Info) err
 	if tree.Err != nil {
 		return tree.Err
 	}
-	return lister(tree.Store).Pages(ctx, driver.ListRequest{Prefix: tree.Prefix() + start}, func(page driver.Page) (bool, error) {
+	req := driver.ListRequest{Prefix: tree.Prefix() + start}
+	return lister(tree.Store).PagesAhead(ctx, req, op.Listers(ctx), func(page driver.Page) (bool, error) {
 		for _, e := range page.Entries {
 			if e.IsFolder() {
 				continue

@@ -26,7 +26,7 @@ func Versions(ctx context.Context, p Path) iter.Seq2[Version, error] {
 
 // TreeVersions returns the history of every file below p, file by file, as
 // [Versions] does. Folder placeholders are among them; [IsFolder] tells. Of the
-// options it uses [WithFilter], [WithRequestRate], [WithLogger] and
+// options it uses [WithFilter], [WithConcurrency], [WithRequestRate], [WithLogger] and
 // [WithProgress], whose report counts what has been listed as kept.
 func TreeVersions(ctx context.Context, p Path, opts ...SweepOption) iter.Seq2[Version, error] {
 	return listVersions(ctx, p, opts, false, everyEntry)
@@ -57,7 +57,7 @@ func listVersions(ctx context.Context, p Path, opts []SweepOption, oneFile bool,
 			if oneFile {
 				q.Prefix, q.Exact = t.Key, true
 			}
-			_, err := t.Copies.Dated().Scan(ctx, q, 0, t.Reading(history.OrderDisputed, func(ch *history.Chunk) error {
+			_, err := t.Copies.Dated().ScanAhead(ctx, q, t.Listers(), 0, t.Reading(history.OrderDisputed, func(ch *history.Chunk) error {
 				found = true
 				for i, e := range ch.Entries {
 					if !wanted(ch, &e) {

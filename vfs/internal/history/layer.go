@@ -11,6 +11,8 @@ type Histories interface {
 	// Scan lists the histories that q names, in one unbroken listing. A window of
 	// zero is no bound. It returns the folders of a shallow listing.
 	Scan(ctx context.Context, q driver.ListRequest, window int, emit func(*Chunk) error) (folders []string, err error)
+	// ScanAhead is Scan, in the same order, with so many listers at work on what comes next.
+	ScanAhead(ctx context.Context, q driver.ListRequest, listers, window int, emit func(*Chunk) error) (folders []string, err error)
 	// File lists the history of exactly one key, and reports whether there is any.
 	// limit, if not zero, is the size of the first page.
 	File(ctx context.Context, key string, limit, window int, emit func(*Chunk) error) (found bool, err error)
@@ -48,6 +50,11 @@ type layered struct {
 // Scan implements Histories.
 func (l *Lister) Scan(ctx context.Context, q driver.ListRequest, window int, emit func(*Chunk) error) ([]string, error) {
 	return l.Through(nil).Scan(ctx, q, window, emit)
+}
+
+// ScanAhead implements Histories.
+func (l *Lister) ScanAhead(ctx context.Context, q driver.ListRequest, listers, window int, emit func(*Chunk) error) ([]string, error) {
+	return l.Through(nil).ScanAhead(ctx, q, listers, window, emit)
 }
 
 // File implements Histories.

@@ -18,8 +18,12 @@ const (
 )
 
 func (l layered) Scan(ctx context.Context, q driver.ListRequest, window int, emit func(*Chunk) error) (folders []string, err error) {
+	return l.ScanAhead(ctx, q, 1, window, emit)
+}
+
+func (l layered) ScanAhead(ctx context.Context, q driver.ListRequest, listers, window int, emit func(*Chunk) error) (folders []string, err error) {
 	s := l.scanner(ctx, q, window, emit)
-	err = l.Pages(ctx, q, func(page driver.Page) (bool, error) {
+	err = l.PagesAhead(ctx, q, listers, func(page driver.Page) (bool, error) {
 		if q.Shallow {
 			folders = append(folders, page.Folders...)
 		}

@@ -2,6 +2,8 @@ package history
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -33,16 +35,13 @@ const (
 // there. Every lister can split again. The spans always partition the tree, so
 // a bad guess costs requests and never a key.
 type splitter struct {
-	layered
-	ctx     context.Context
-	req     driver.ListRequest
-	window  int
-	newEmit func() func(*Chunk) error
-	group   *errgroup.Group
-	slots   chan struct{} // one for each lister
-	// turns lets a few listers at a time hand on their pages. If all shared a slow
-	// consumer, they would finish together and leave it idle while they fetch.
-	turns chan struct{}
+	*Lister
+	ctx context.Context
+	req driver.ListRequest
+	// newVisit returns the function that takes one span's pages.
+	newVisit func(span) func(driver.Page) error
+	group    *errgroup.Group
+	slots    chan struct{} // one for each lister
 
 	off    atomic.Bool
 	scouts atomic.Int32
@@ -55,6 +54,7 @@ type splitter struct {
 type span struct {
 	after, upTo string
 	first       string // its first key, if a probe has shown it
+	place       *place
 }
 
 func (r span) beyond(key string) bool { return r.upTo != "" && key > r.upTo }
@@ -67,13 +67,29 @@ type scout struct {
 }
 
 func (l layered) Split(ctx context.Context, q driver.ListRequest, listers, window int, newEmit func() func(*Chunk) error) error {
-	t := &splitter{layered: l, req: q, window: window, newEmit: newEmit, slots: make(chan struct{}, listers), turns: make(chan struct{}, maxTurns)}
-	t.group, t.ctx = errgroup.WithContext(ctx)
-	t.off.Store(!l.Seeks || listers == 1)
+	// turns lets a few listers at a time hand on their pages. If all shared a slow
+	// consumer, they would finish together and leave it idle while they fetch.
+	turns := make(chan struct{}, maxTurns)
+	var t *splitter
+	t = l.newSplitter(ctx, q, listers, func(r span) func(driver.Page) error {
+		scan := l.scanner(t.ctx, driver.ListRequest{Prefix: q.Prefix, Versions: q.Versions, StartAfter: r.after}, window, newEmit())
+		return func(page driver.Page) error {
+			turns <- struct{}{}
+			defer func() { <-turns }()
+			return scan.page(page)
+		}
+	})
 	if err := t.start(span{}, nil); err != nil {
 		return err
 	}
 	return t.group.Wait()
+}
+
+func (l *Lister) newSplitter(ctx context.Context, q driver.ListRequest, listers int, newVisit func(span) func(driver.Page) error) *splitter {
+	t := &splitter{Lister: l, req: q, newVisit: newVisit, slots: make(chan struct{}, listers)}
+	t.group, t.ctx = errgroup.WithContext(ctx)
+	t.off.Store(!l.Seeks || listers == 1)
+	return t
 }
 
 // start lists a span as soon as a lister is idle.
@@ -102,7 +118,7 @@ func (t *splitter) list(r span, from *scout) error {
 	if strings.HasPrefix(r.after, req.Prefix) {
 		req.StartAfter = r.after
 	}
-	scan := t.scanner(t.ctx, driver.ListRequest{Prefix: t.req.Prefix, Versions: req.Versions, StartAfter: r.after}, t.window, t.newEmit())
+	visit := t.newVisit(r)
 	pages := 0
 	taken := 0
 	err := t.Pages(t.ctx, req, func(page driver.Page) (bool, error) {
@@ -119,10 +135,19 @@ func (t *splitter) list(r span, from *scout) error {
 		if !more {
 			page.Next = ""
 		}
-		t.turns <- struct{}{}
-		defer func() { <-t.turns }()
-		return more, scan.page(page)
+		if err := visit(page); err != nil || !more {
+			return false, err
+		}
+		return true, r.place.awaitTurn(func() { <-t.slots }, func() { t.slots <- struct{}{} })
 	})
+	if pages == 0 && req.Prefix != t.req.Prefix && errors.Is(err, fs.ErrPermission) {
+		// A role may be allowed to list exactly the tree's prefix, and no longer one.
+		r.first = ""
+		return t.list(r, from)
+	}
+	if err == nil {
+		r.place.finish()
+	}
 	if from != nil && taken < from.pageSize/2 {
 		from.small.Add(1)
 	} else if from != nil {
@@ -162,6 +187,7 @@ func (t *splitter) split(r span, prefix string, page []driver.Entry, pages int) 
 		return r.upTo
 	}
 	if found {
+		rest.place = r.place.behind()
 		t.goScout(func() error { return t.runScout(s, last, rest) })
 	}
 	return end
@@ -181,6 +207,9 @@ func (t *splitter) affords(pageSize int) bool {
 
 // runScout cuts a range into spans. before is a key of the span before it.
 func (t *splitter) runScout(s *scout, before string, rest span) error {
+	if err := rest.place.awaitTurn(func() { t.scouts.Add(-1) }, func() { t.scouts.Add(1) }); err != nil {
+		return err
+	}
 	end, ok := s.boundary(rest.first, rest)
 	if !ok || t.off.Load() || s.small.Load() >= maxSmallSpans || !t.affords(s.pageSize) {
 		return t.start(rest, s)
@@ -189,22 +218,27 @@ func (t *splitter) runScout(s *scout, before string, rest span) error {
 	// scout goes ahead to the next such change.
 	if wide := (scout{depth: SharedPrefix(before, rest.first) + 1, stride: -1}); wide.depth < s.depth {
 		if far, ok := wide.boundary(rest.first, rest); ok && far > end {
-			ahead := span{after: far, upTo: rest.upTo}
+			ahead := span{after: far, upTo: rest.upTo, place: rest.place.behind()}
 			first := rest.first
 			t.goScout(func() error { return t.scoutOn(s, first, ahead) })
 			rest.upTo = far
 		}
 	}
-	if err := t.start(span{after: rest.after, upTo: end, first: rest.first}, s); err != nil {
+	further := span{after: end, upTo: rest.upTo, place: rest.place.behind()}
+	if err := t.start(span{after: rest.after, upTo: end, first: rest.first, place: rest.place}, s); err != nil {
 		return err
 	}
-	return t.scoutOn(s, rest.first, span{after: end, upTo: rest.upTo})
+	return t.scoutOn(s, rest.first, further)
 }
 
 func (t *splitter) scoutOn(s *scout, before string, r span) error {
 	r, found, err := t.probe(r)
-	if err != nil || !found {
+	if err != nil {
 		return err
+	}
+	if !found {
+		r.place.finish()
+		return nil
 	}
 	// Not a call, which would nest once for each span.
 	t.goScout(func() error { return t.runScout(s, before, r) })

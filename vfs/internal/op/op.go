@@ -1,6 +1,7 @@
 package op
 
 import (
+	"context"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -88,7 +89,9 @@ func (o *Op) tellProgress() {
 
 // Listers is how many key ranges to list at once. Each holds a page, and at least
 // half of the requests are left for the changes.
-func (o *Op) Listers() int {
-	n := o.Budget.Concurrency()
-	return max(min(n, 2), min(n/2, 32), n/4)
-}
+func (o *Op) Listers() int { return listersWithin(o.Budget.Concurrency()) }
+
+// Listers is the same for an operation without options.
+func Listers(ctx context.Context) int { return listersWithin(retry.Concurrency(ctx)) }
+
+func listersWithin(n int) int { return max(min(n, 2), min(n/2, 32), n/4) }
