@@ -36,7 +36,9 @@ func TestSaveStoresNothingUnlessItsCommandSucceeds(t *testing.T) {
 	assert.Empty(t, sh.keys())
 	assert.Empty(t, sh.uploadKeys(""))
 
-	got := sh.run(0, saveLine+"-- sh -c", "cp "+good+" {} && ls -ld $(dirname {})")
+	got := sh.run(0, saveLine+"-- sh -c", "cp "+good+" {} && ls -ld $(dirname {}) {} >&2; echo secret")
+	assert.NotContains(t, got.errOut, "secret")
+	assert.Contains(t, got.errOut, "backup.db")
 	assert.Contains(t, got.errOut, "drwx------")
 	assert.Equal(t, "Saved s3://bkt/d/snap-20260310.db, 16.0 KiB. It is good (etcd).\n", got.out)
 	assert.Equal(t, []string{"d/snap-20260310.db"}, sh.keys())
@@ -86,4 +88,13 @@ func TestFetchAsksWhichSeries(t *testing.T) {
 	got := sh.run(0, "backup fetch s3://bkt/d --name *-%F --series a", dst)
 	assert.True(t, strings.HasSuffix(got.out, "is unchecked: its format is not known.\n"), got.out)
 	assert.Equal(t, "a", sh.read(dst+"a-2026-03-01"))
+}
+
+func TestSaveLocksInTheSameWrite(t *testing.T) {
+	sh := newShell(t, s3test.ObjectLock)
+	sh.run(0, saveLine+"--lock-mode compliance --lock-for 400d", sh.file(string(goodSnapshot)))
+	stored, err := sh.server.Versions("bkt", "")
+	require.NoError(t, err)
+	assert.Equal(t, testNow.Add(400*day), stored[0].RetainUntil.UTC())
+	assert.Zero(t, sh.server.Counts().Requests["PutObjectRetention"])
 }

@@ -23,6 +23,9 @@ import (
 // stopLimit is how long a stop may take. A write to a full pipe never ends by itself.
 const stopLimit = 20 * time.Second
 
+// echoLimit lets one signal arrive twice, as timeout(1) sends it to a process and to its group.
+const echoLimit = 200 * time.Millisecond
+
 func main() {
 	if os.Getenv("GOGC") == "" {
 		// A sweep waits on the network, so collecting earlier costs no time.
@@ -30,8 +33,13 @@ func main() {
 	}
 	// Otherwise a closed pipe would kill a sweep without a report.
 	signal.Ignore(syscall.SIGPIPE)
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ends := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		ends = append(ends, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), ends...)
 	context.AfterFunc(ctx, func() {
+		time.Sleep(echoLimit)
 		stop() // a second signal kills
 		time.Sleep(stopLimit)
 		fmt.Fprintln(os.Stderr, "verso: interrupted, and unable to stop cleanly")

@@ -53,6 +53,9 @@ func (r Rule) Negative() bool { return r.Count < 0 || r.Within < 0 }
 // ByCalendar reports whether the rule keeps one item for each period.
 func (r Rule) ByCalendar() bool { return r.period != nil }
 
+// SamePeriod is for a rule by the calendar, and times in its zone.
+func (r Rule) SamePeriod(a, b time.Time) bool { return r.period(a) == r.period(b) }
+
 // hourOf is the instant at which t's hour began, so that an hour which the
 // clocks repeat is two periods.
 func hourOf(t time.Time) int64 {

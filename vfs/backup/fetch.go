@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -23,7 +24,7 @@ type FetchOptions struct {
 	// Group chooses among several series. See [SeriesError].
 	Group string
 	// Before leaves out the backups that were taken later. Of a file that has been written
-	// several times, the version of that time is tried first.
+	// several times, the version of that time is taken.
 	Before time.Time
 	// Unpack takes off gzip, zstd, and a zip of one file. An archive of Vault or Consul
 	// stays as it is, and so does a file beside one whose format the layout promises.
@@ -88,7 +89,11 @@ func Fetch(ctx context.Context, root vfs.Path, dst string, o FetchOptions, opts 
 		}
 		defer f.stage.remove()
 		f.tree = tree
-		return f.fetch(ctx, candidates)
+		f.series = candidates
+		if tree.Store.IsDisk() {
+			f.stage.protect(filepath.FromSlash("/" + tree.Key))
+		}
+		return f.fetch(ctx)
 	})
 	return f.Fetched, err
 }
@@ -123,18 +128,19 @@ func (o FetchOptions) isLater(t time.Time) bool { return !o.Before.IsZero() && t
 type fetcher struct {
 	FetchOptions
 	Fetched
-	tree  *op.Tree
-	stage *stage
+	tree   *op.Tree
+	stage  *stage
+	series []retention.Stored
 }
 
-func (f *fetcher) fetch(ctx context.Context, candidates []retention.Stored) error {
-	for _, b := range slices.Backward(candidates) {
+func (f *fetcher) fetch(ctx context.Context) error {
+	for _, b := range slices.Backward(f.series) {
 		if err := f.stage.clear(); err != nil {
 			return err
 		}
 		got, err := f.download(ctx, b)
 		if err != nil {
-			return errs.New(nil, "reading %s: %w", errs.Quote(b.Name), err)
+			return errs.New(nil, "fetching %s: %w", errs.Quote(b.Name), err)
 		}
 		if got != nil {
 			return f.deliver(ctx, b.Backup, got)
@@ -167,7 +173,7 @@ func (f *fetcher) download(ctx context.Context, b retention.Stored) (got []downl
 		got = append(got, *d)
 		all = verify.Worse(all, d.verdict)
 	}
-	if all.Empty || (b.Empty && !slices.ContainsFunc(got, download.isFromHistory)) {
+	if all.Empty {
 		f.Passed = append(f.Passed, Passed{Name: b.Name, Reason: "it is empty"})
 		return nil, nil
 	}
@@ -176,15 +182,17 @@ func (f *fetcher) download(ctx context.Context, b retention.Stored) (got []downl
 
 func (d download) isFromHistory() bool { return !d.from.Current }
 
-// downloadFile returns nil if it has passed over each version. Beside others, a file may
-// have been empty from the start.
+// downloadFile returns nil if it has passed over each version. Beside others, a file that is
+// not required may have been empty from the start.
 func (f *fetcher) downloadFile(ctx context.Context, file retention.File, besideOthers bool) (*download, error) {
 	checker := verify.Checker{Store: f.tree.Store, Own: f.tree.Check}
 	for _, i := range f.order(file.History) {
 		version := verify.Version(verify.Stored(file), i)
 		verdict, err := f.stage.fill(file.Name, func(restart restarter) (vfs.Verdict, error) {
 			verdict, err := checker.Into(ctx, version, restart)
-			if besideOthers && version.Original == nil {
+			if !besideOthers {
+				verdict = failIfStub(verdict, version.Size, f.series)
+			} else if !file.Required && version.Original == nil {
 				return verdict, err
 			}
 			return failIfEmpty(verdict), err
@@ -206,8 +214,8 @@ func (f *fetcher) downloadFile(ctx context.Context, file retention.File, besideO
 	return nil, nil
 }
 
-// order returns the places of the versions with data: from the newest back, but those
-// that were written after Before last, and from the oldest on.
+// order returns the places of the versions with data, from the newest back. Those that were
+// written after Before count only if all were, as in a copy, and then from the oldest on.
 func (f *fetcher) order(history []driver.Entry) []int {
 	var inTime, later []int
 	for i, e := range history {
@@ -219,8 +227,11 @@ func (f *fetcher) order(history []driver.Entry) []int {
 			inTime = append(inTime, i)
 		}
 	}
+	if len(inTime) > 0 {
+		return inTime
+	}
 	slices.Reverse(later)
-	return append(inTime, later...)
+	return later
 }
 
 func (f *fetcher) deliver(ctx context.Context, b retention.Backup, got []download) (err error) {
@@ -231,7 +242,7 @@ func (f *fetcher) deliver(ctx context.Context, b retention.Backup, got []downloa
 		name := d.Name
 		if f.Unpack && d.Format == f.Layout.Format {
 			if name, err = f.stage.unpack(ctx, name, d.verdict); err != nil {
-				return errs.New(nil, "unpacking %s: %w", errs.Quote(d.Name), err)
+				return errs.Hint(errs.New(nil, "unpacking %s: %w", errs.Quote(d.Name), err), "fetch it as it is")
 			}
 		}
 		names = append(names, name)

@@ -64,8 +64,10 @@ type Saved struct {
 // not list goes by this machine's.
 //
 // Nothing is stored if reading data fails, so a producer tells of its failure by the
-// reader's error. Nor is it if the data is empty or damaged: that error matches
-// [vfs.ErrDamaged]. Data that can seek is checked before its upload, and other data on the
+// reader's error. Nor is it if the data is empty or damaged, or is an unchecked stub beside
+// far larger backups: that error matches [vfs.ErrDamaged].
+//
+// Data that can seek is checked before its upload, and other data on the
 // way. Nothing is overwritten: if the name is taken, the error matches [vfs.ErrConflict].
 //
 // In etcd-manager's layout a raw snapshot is compressed. All other data is stored as it is.
@@ -82,7 +84,7 @@ func Save(ctx context.Context, root vfs.Path, data io.Reader, o SaveOptions, opt
 		if tree.DryRun {
 			return errs.Invalid("saving a backup has no dry run")
 		}
-		s := &saver{SaveOptions: o, tree: tree}
+		s := &saver{SaveOptions: o, root: root, tree: tree}
 		saved, err = s.save(ctx, data)
 		return err
 	})
@@ -92,6 +94,7 @@ func Save(ctx context.Context, root vfs.Path, data io.Reader, o SaveOptions, opt
 // saver is one call of Save.
 type saver struct {
 	SaveOptions
+	root  vfs.Path
 	tree  *op.Tree
 	names names
 }
@@ -159,7 +162,9 @@ func (s *saver) create(ctx context.Context, name string, data io.Reader, own sto
 	err := s.tree.Store.Write(ctx, key, data, own)
 	if errors.Is(err, errors.ErrUnsupported) && canRewind {
 		// The store may take no condition, and then a look just before has to do.
-		if _, absent := s.tree.Store.Stat(ctx, key, ""); errs.IsNotExist(absent) {
+		if _, absent := s.tree.Store.Stat(ctx, key, ""); absent == nil {
+			err = fs.ErrExist
+		} else if errs.IsNotExist(absent) {
 			own.IfAbsent = false
 			if _, err = file.Seek(start, io.SeekStart); err == nil {
 				err = s.tree.Store.Write(ctx, key, data, own)

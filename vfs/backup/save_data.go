@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"io"
+	"math"
 	"slices"
 	"strings"
 
@@ -13,9 +14,11 @@ import (
 
 	"github.com/versofs/versofs/internal/checksum"
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/keep"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/internal/store"
 	"github.com/versofs/versofs/vfs/internal/verify"
+	"github.com/versofs/versofs/vfs/retention"
 )
 
 // checked is what a pass over the data has shown.
@@ -149,23 +152,29 @@ func (s *saver) check(ctx context.Context, data io.Reader, own verify.Check, cop
 	if s.names.sum != "" {
 		copies = append(copies, sum)
 	}
-	verdict, err := verify.Content(ctx, data, verify.Expect{Format: s.Layout.Format, Name: s.names.data}, own, copies...)
+	expect := verify.Expect{Format: s.Layout.Format, Name: s.names.data, BeforeGzip: isEtcdManager(s.Layout)}
+	verdict, err := verify.Content(ctx, data, expect, own, copies...)
 	if err != nil {
 		return checked{}, err
 	}
 	found.Verdict = failIfEmpty(verdict)
 	found.crc32c = hex.EncodeToString(crc.Sum(nil))
 	found.sha256 = sum.Sum(nil)
-	return found, s.refuse(found.Verdict)
+	if found.Health == vfs.Unchecked {
+		found.Verdict = s.failIfStubOfSeries(ctx, found)
+	}
+	if found.Health == vfs.Damaged {
+		return checked{}, errs.New(errs.ErrDamaged, "the backup is damaged: %s", found.Reason)
+	}
+	return found, nil
 }
 
-func (s *saver) refuse(v vfs.Verdict) error {
-	if v.Health == vfs.Damaged {
-		return errs.New(errs.ErrDamaged, "the backup is damaged: %s", v.Reason)
+// failIfStubOfSeries lists the other backups only for data that is small enough. Where they
+// cannot be listed, nothing speaks against it.
+func (s *saver) failIfStubOfSeries(ctx context.Context, found checked) vfs.Verdict {
+	if !keep.IsStub(found.size, math.MaxInt64) {
+		return found.Verdict
 	}
-	isPlain := strings.HasPrefix(strings.TrimPrefix(v.Format, verify.Gzip+", "), verify.Etcd)
-	if isEtcdManager(s.Layout) && (v.Health != vfs.Good || !isPlain) {
-		return errs.New(errs.ErrDamaged, "etcd-manager restores only a snapshot that ends in its hash, given raw or in gzip")
-	}
-	return nil
+	others, _ := retention.FindFiles(ctx, s.root, s.Layout)
+	return failIfStub(found.Verdict, found.size, others)
 }

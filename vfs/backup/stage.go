@@ -23,6 +23,8 @@ type stage struct {
 	// intoFolder says that dst is a folder, or is to be one.
 	intoFolder bool
 	dir        string
+	// protected is a folder in which no file is replaced.
+	protected string
 }
 
 func newStage(dst string) (*stage, error) {
@@ -55,6 +57,20 @@ func local(err error) error {
 		return nil
 	}
 	return errors.New("writing the destination: " + err.Error())
+}
+
+func (s *stage) protect(folder string) {
+	if resolved, err := filepath.EvalSymlinks(folder); err == nil {
+		s.protected = resolved + string(filepath.Separator)
+	}
+}
+
+func (s *stage) checkReplaceable() error {
+	dst, err := filepath.Abs(s.dst)
+	if _, absent := os.Lstat(dst); absent == nil && s.protected != "" && strings.HasPrefix(dst, s.protected) {
+		return errs.Invalid("%s is among the backups, and is not overwritten", errs.Quote(s.dst))
+	}
+	return local(err)
 }
 
 func (s *stage) remove() { _ = os.RemoveAll(s.dir) } // the outcome does not hang on it
@@ -138,6 +154,9 @@ func (s *stage) publish(names []string) error {
 		}
 	} else if filepath.Dir(s.dir) == s.dst {
 		return s.publishInPlace()
+	}
+	if err := s.checkReplaceable(); err != nil {
+		return err
 	}
 	if err := os.Rename(from, s.dst); err != nil {
 		return local(err)

@@ -3,9 +3,11 @@ package backup
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/keep"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/internal/op"
 	"github.com/versofs/versofs/vfs/retention"
@@ -74,6 +76,20 @@ func failIfEmpty(verdict vfs.Verdict) vfs.Verdict {
 	if verdict.Empty && verdict.Health != vfs.Damaged {
 		verdict.Health = vfs.Damaged
 		verdict.Reason = "it is empty"
+	}
+	return verdict
+}
+
+// failIfStub is for unchecked content that is far too small for its series, as the message
+// of a tool in place of its output is.
+func failIfStub(verdict vfs.Verdict, size int64, series []retention.Stored) vfs.Verdict {
+	var largest int64
+	for i := range series {
+		largest = max(largest, series[i].Size-series[i].OldSize)
+	}
+	if verdict.Health == vfs.Unchecked && keep.IsStub(size, largest) {
+		verdict.Health = vfs.Damaged
+		verdict.Reason = fmt.Sprintf("it has %d bytes of no known format, and another of its series has %d", size, largest)
 	}
 	return verdict
 }

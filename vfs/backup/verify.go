@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/driver"
@@ -24,21 +23,18 @@ type Verified struct {
 
 // Verify checks the newest complete backup of each group, or with
 // vfs.WithVerify(vfs.VerifyAll) every complete one. It reads each to its end, also if its
-// format is unknown or it was checked when it was saved. An empty one is damaged.
+// format is unknown or it was checked when it was saved. An empty one is damaged, and so is
+// an unchecked stub beside far larger ones.
 //
 // One backup's failure does not stop the others. The error matches [vfs.ErrDamaged] if one
 // is damaged, and [ErrNone] if there are some and none is complete.
 func Verify(ctx context.Context, root vfs.Path, layout retention.Layout, opts ...vfs.SweepOption) (found Verified, err error) {
 	found.Report, err = withStored(ctx, op.VerifyBackups, root, layout, opts, func(ctx context.Context, tree *op.Tree, all []retention.Stored) error {
-		now, err := tree.Present()
-		if err != nil {
-			return err
-		}
-		chosen := choose(all, tree.Verify == vfs.VerifyAll, now)
-		if len(chosen) == 0 && len(all) > 0 {
+		if len(all) > 0 && !slices.ContainsFunc(all, isComplete) {
 			return fmt.Errorf("%w that is complete", ErrNone)
 		}
-		err = tree.EachUpTo(ctx, verify.AtOnce, len(chosen), func(ctx context.Context, i int) error { return check(ctx, tree, &chosen[i]) })
+		chosen := choose(all, tree.Verify == vfs.VerifyAll)
+		err := tree.EachUpTo(ctx, verify.AtOnce, len(chosen), func(ctx context.Context, i int) error { return chosen[i].check(ctx, tree) })
 		for _, b := range chosen {
 			found.Backups = append(found.Backups, b.Backup)
 		}
@@ -47,25 +43,37 @@ func Verify(ctx context.Context, root vfs.Path, layout retention.Layout, opts ..
 	return found, err
 }
 
-// choose lets no backup that is dated in the future stand in for the newest.
-func choose(all []retention.Stored, every bool, now time.Time) (chosen []retention.Stored) {
-	complete := slices.DeleteFunc(slices.Clone(all), func(b retention.Stored) bool { return b.State != retention.Complete })
-	if every {
-		return complete
-	}
-	for _, series := range seriesOf(complete) {
-		newest := len(series) - 1
-		for newest > 0 && series[newest].Time.After(now) {
-			newest--
+func isComplete(b retention.Stored) bool { return b.State == retention.Complete }
+
+// choice is a backup that is to be checked.
+type choice struct {
+	retention.Stored
+	series []retention.Stored
+}
+
+// choose lets a series without a complete backup be seen, by its newest.
+func choose(all []retention.Stored, every bool) (chosen []choice) {
+	for _, series := range seriesOf(all) {
+		wanted := slices.DeleteFunc(slices.Clone(series), func(b retention.Stored) bool { return !isComplete(b) })
+		if len(wanted) == 0 {
+			wanted = series[len(series)-1:]
+		} else if !every {
+			wanted = wanted[len(wanted)-1:]
 		}
-		chosen = append(chosen, series[newest:]...)
+		for _, b := range wanted {
+			chosen = append(chosen, choice{b, series})
+		}
 	}
 	return chosen
 }
 
-func check(ctx context.Context, tree *op.Tree, b *retention.Stored) error {
+func (b *choice) check(ctx context.Context, tree *op.Tree) error {
+	if !isComplete(b.Stored) {
+		b.Verdict = &vfs.Verdict{Health: vfs.Unchecked, Reason: "its series has no complete backup"}
+		return nil
+	}
 	var files []verify.File
-	for _, f := range restorable(*b) {
+	for _, f := range restorable(b.Stored) {
 		files = append(files, verify.Version(verify.Stored(f), 0))
 	}
 	verdict, err := verify.Checker{Store: tree.Store, Own: tree.Check}.All(ctx, files)
@@ -77,7 +85,7 @@ func check(ctx context.Context, tree *op.Tree, b *retention.Stored) error {
 		tree.Single(entry, vfs.Failed, err)
 		return nil
 	}
-	verdict = failIfEmpty(verdict)
+	verdict = failIfStub(failIfEmpty(verdict), b.Size-b.OldSize, b.series)
 	b.Verdict = &verdict
 	if verdict.Health == vfs.Damaged {
 		tree.Damage(entry, verdict.Reason)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/versofs/versofs/internal/errs"
@@ -100,7 +101,7 @@ func Apply(ctx context.Context, root vfs.Path, plan Plan, opts ...vfs.SweepOptio
 		if err := j.checkBeforeApplying(ctx, plan, found.all); err != nil {
 			return err
 		}
-		res.Plan = plan
+		res.Plan = plan.withVerdicts(found.all, index)
 		outcome, err := j.carryOut(ctx, found.all, &res)
 		removals := make([]Removal, len(plan.Decisions))
 		for i := range plan.Decisions {
@@ -230,4 +231,22 @@ func (p Plan) checkKept(m *matcher, found []Decision, index map[string]int) erro
 		}
 	}
 	return nil
+}
+
+// withVerdicts returns the plan with what the checks have shown now. It copies the
+// decisions only if that is something new.
+func (p Plan) withVerdicts(all []Decision, index map[string]int) Plan {
+	copied := false
+	for i := range p.Decisions {
+		at, listed := index[p.Decisions[i].Name]
+		if was := p.Decisions[i].Verdict; !listed || all[at].Verdict == nil || (was != nil && *was == *all[at].Verdict) {
+			continue
+		}
+		if !copied {
+			p.Decisions = slices.Clone(p.Decisions)
+			copied = true
+		}
+		p.Decisions[i].Verdict = all[at].Verdict
+	}
+	return p
 }

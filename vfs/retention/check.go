@@ -2,6 +2,7 @@ package retention
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -25,6 +26,23 @@ func keepAllIfNoneGood(group []Decision) {
 	if hasDamage && !slices.ContainsFunc(group, func(d Decision) bool { return d.sound() }) {
 		for i := range group {
 			group[i].spare(KeepNoneGood)
+		}
+	}
+}
+
+func (b *Backup) proven() bool {
+	return b.Verdict != nil && b.Verdict.Health == vfs.Good && !b.hollow()
+}
+
+// keepLastGood lets no unchecked backup take the place of the last one that is proven.
+func keepLastGood(group []Decision) {
+	if group[0].Idle || slices.ContainsFunc(group, func(d Decision) bool { return d.proven() && !d.Remove }) {
+		return
+	}
+	for i := range slices.Backward(group) {
+		if group[i].proven() {
+			group[i].spare(KeepLastGood)
+			return
 		}
 	}
 }
@@ -110,11 +128,38 @@ func (j *job) checkNewest(ctx context.Context, group []Decision, now time.Time) 
 		passedOver = passedOver || d.hollow()
 		if d.sound() && !future && !d.MaybeRestored {
 			d.spare(KeepNewest)
-			return nil
+			if d.proven() {
+				return nil
+			}
+			return j.checkGoing(ctx, group)
 		}
 	}
 	keepAllIfNoneGood(group)
 	return nil
+}
+
+// checkGoing looks for a good backup among those that are to go. It is the newest of them
+// when the first unchecked one comes, and after that the oldest.
+func (j *job) checkGoing(ctx context.Context, group []Decision) error {
+	var going []*Backup
+	for i := range group {
+		if group[i].Remove && group[i].sound() {
+			going = append(going, &group[i].Backup)
+		}
+	}
+	if len(going) == 0 {
+		return nil
+	}
+	newest := going[len(going)-1]
+	err := j.check(ctx, newest)
+	if err == nil && !newest.proven() {
+		err = j.check(ctx, going[0])
+	}
+	keepLastGood(group)
+	if errors.Is(err, errs.ErrChanged) {
+		return nil // its removal will meet the change too
+	}
+	return err
 }
 
 // check gives a complete backup its verdict, unless it has one.

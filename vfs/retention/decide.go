@@ -162,6 +162,7 @@ func (p Policy) grace(d *Decision, now time.Time) Reason {
 // as for keepLastLarge.
 func (p Policy) guard(m *matcher, group []Decision, newest *Decision) error {
 	keepAllIfNoneGood(group)
+	keepLastGood(group)
 	m.keepTogether(group)
 	if err := p.askPinned(group); err != nil {
 		return err

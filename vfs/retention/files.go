@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/driver"
@@ -29,11 +30,14 @@ type File struct {
 	History, Sums []driver.Entry
 	// WrittenOnce says that its name holds a time, so that a second version is suspect.
 	WrittenOnce bool
+	// Required says that the backup is of no use if this file is empty.
+	Required bool
 }
 
 // FindFiles is [Find] with each backup's files, in order of group and then from oldest to
 // newest. It fails as a plan does if the layout matches none of the files that are stored,
-// or takes the files of two series for one.
+// or takes the files of two series for one. A backup's Time is that of its first write, if
+// that is more exact than its name, or if the name is of a later time.
 func FindFiles(ctx context.Context, root vfs.Path, layout Layout, opts ...vfs.SweepOption) (all []Stored, err error) {
 	_, err = start(ctx, op.FindBackups, root, layout, opts, func(ctx context.Context, j *job) error {
 		found, err := j.findForPlan(ctx)
@@ -52,12 +56,33 @@ func FindFiles(ctx context.Context, root vfs.Path, layout Layout, opts ...vfs.Sw
 		for _, d := range found.all {
 			files := j.dataFiles(&d.Backup)
 			d.Seen = ""
+			d.Time = j.taken(&d.Backup, files)
 			all = append(all, Stored{d.Backup, files})
 		}
+		slices.SortStableFunc(all, func(a, b Stored) int { return cmp.Or(strings.Compare(a.Group, b.Group), a.Time.Compare(b.Time)) })
 		return nil
 	})
 	return all, err
 }
+
+// taken is the time of a backup's first write, where its name gives only the start of the
+// day or hour in which that was, or a time after it.
+func (j *job) taken(b *Backup, files []File) time.Time {
+	if j.time < 0 || len(files) == 0 {
+		return b.Time
+	}
+	history := files[0].History
+	written := history[len(history)-1].ModTime
+	inPeriod := perSecond[j.TimeFormat] == 0 && written.Sub(b.Time) > time.Second &&
+		written.In(j.zone).Format(j.TimeFormat) == b.Time.In(j.zone).Format(j.TimeFormat)
+	if inPeriod || (!written.IsZero() && b.Time.Sub(written) > maxSkew) {
+		return written
+	}
+	return b.Time
+}
+
+// maxSkew is how far the clock of a backup's writer may be ahead of the store's.
+const maxSkew = 15 * time.Minute
 
 const sumSuffix = ".sha256"
 
@@ -78,6 +103,7 @@ func (j *job) dataFiles(b *Backup) []File {
 		if j.required(e.file) || (!j.Folder && e.file == "") {
 			f.Format = j.Format
 		}
+		f.Required = !j.Folder || slices.Contains(j.Required, e.file)
 		switch {
 		case e.role == rolePlaceholder:
 		case strings.HasSuffix(e.Key, sumSuffix) && e.file != "":

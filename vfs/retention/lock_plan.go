@@ -23,6 +23,7 @@ func (p Policy) planLocks(m *matcher, all []Decision, now time.Time) *Locking {
 		return nil
 	}
 	locking := &Locking{Mode: p.LockMode, For: p.LockFor, Until: map[string]time.Time{}}
+	zone := cmp.Or(p.Location, time.UTC)
 	for group := range groups(all) {
 		first, end := dated(group, now)
 		s := series{all: group[first:end], joinTies: !m.OneSeries}
@@ -32,9 +33,9 @@ func (p Policy) planLocks(m *matcher, all []Decision, now time.Time) *Locking {
 			if r.Within == 0 {
 				continue // a rule by count keeps a backup only until enough others have come
 			}
-			s.apply(r, weights, now, cmp.Or(p.Location, time.UTC), func(d *Decision) {
+			s.apply(r, weights, now, zone, func(d *Decision) {
 				// A further backup may yet take the newest one's period.
-				open := r.ByCalendar() && !r.Oldest && d == newest
+				open := r.ByCalendar() && !r.Oldest && d == newest && r.SamePeriod(d.Time.In(zone), now.In(zone))
 				if open || d.Remove || !d.sound() {
 					return
 				}

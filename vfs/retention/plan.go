@@ -56,6 +56,8 @@ const (
 	KeepLink  Reason = "link"
 	// KeepDamaged has failed its check, and stays as an empty one does.
 	KeepDamaged Reason = "damaged"
+	// KeepLastGood has passed its check, and the newer ones are unchecked.
+	KeepLastGood Reason = "last-good"
 	// KeepNoneGood is in a group whose complete backups are all damaged or empty.
 	KeepNoneGood Reason = "none-good"
 	// KeepCompanion is a companion without its backup, whose name is the start of one that stays.

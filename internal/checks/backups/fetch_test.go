@@ -1,6 +1,7 @@
 package backups
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -60,6 +61,7 @@ func holding(t *testing.T, histories map[string][][]byte) stores.Store {
 
 func TestFetchGoesBackThroughVersionsAndThenBackups(t *testing.T) {
 	older, ransom := snapshots.Etcd(4, 7), []byte("pay us")
+	text := []byte(strings.Repeat("select 1;", 1000))
 	for name, c := range map[string]struct {
 		newest [][]byte
 		want   []byte
@@ -72,7 +74,7 @@ func TestFetchGoesBackThroughVersionsAndThenBackups(t *testing.T) {
 		"deleted":                    {[][]byte{small, nil}, small, 0},
 		"overwritten":                {[][]byte{small, small[:9000]}, small, 1},
 		"overwritten with any bytes": {[][]byte{small, ransom, ransom, nil}, small, 2},
-		"of no known format":         {[][]byte{[]byte("first"), []byte("second")}, []byte("second"), 0},
+		"of no known format":         {[][]byte{ransom, text}, text, 0},
 	} {
 		bucket := holding(t, map[string][][]byte{"2026-03-01.db": {older}, "2026-03-02.db": c.newest})
 		got, content := fetch(t, bucket.Root.Join("d"), backup.FetchOptions{Layout: byDay(t).Layout})
@@ -222,4 +224,77 @@ func TestAnOverwrittenBackupStaysUntilANewerOneIsGood(t *testing.T) {
 		require.NoError(t, err)
 		assert.Len(t, bucket.Dump(), 1)
 	}
+}
+
+func TestUncheckedBackupsDoNotPushOutTheLastGoodOne(t *testing.T) {
+	junk := strings.Repeat("x", len(small))
+	files := holding(t, map[string][][]byte{"2026-03-01.db": {small}, "2026-03-02.db": {small}})
+	versions := holding(t, map[string][][]byte{"k": {snapshots.Etcd(4, 7), small}})
+	for n := 3; n < 7; n++ {
+		name := fmt.Sprintf("d/2026-03-0%d.db", n)
+		files.Put(name, junk, vfs.Lock{})
+		_, err := retention.Run(t.Context(), files.Root.Join("d"), byDay(t).Layout, keepOne)
+		require.NoError(t, err)
+		assert.Equal(t, []string{"d/2026-03-02.db", name}, stores.KeysOf(files.Dump()))
+
+		versions.Put("d/k", junk, vfs.Lock{})
+		_, err = vfs.Prune(t.Context(), versions.Root.Join("d", "k"), vfs.PrunePolicy{Last: 1})
+		require.NoError(t, err)
+		left := versions.Dump()["d/k"]
+		require.Len(t, left, 2)
+		assert.Equal(t, string(small), left[1].Data)
+	}
+}
+
+func TestTheWriteTimeCountsWhereTheNameIsCoarseOrAhead(t *testing.T) {
+	bucket := s3Store(t)
+	at := func(day, hour int) time.Time { return time.Date(2026, 3, day, hour, 0, 0, 0, time.UTC) }
+	evening := snapshots.Etcd(4, 7)
+	_, err := bucket.S3.Seed("bucket",
+		s3test.Version{Key: "d/2062-01-01.db", Body: snapshots.Etcd(4, 8), ModTime: at(1, 1)},
+		s3test.Version{Key: "d/2026-03-01.db", Body: small, ModTime: at(1, 23)},
+		s3test.Version{Key: "d/2026-03-02.db", Body: evening, ModTime: at(2, 23)})
+	require.NoError(t, err)
+	_, content := fetch(t, bucket.Root.Join("d"), backup.FetchOptions{Layout: byDay(t).Layout, Before: at(2, 10)})
+	assert.Equal(t, small, content)
+	_, content = fetch(t, bucket.Root.Join("d"), backup.FetchOptions{Layout: byDay(t).Layout})
+	assert.Equal(t, evening, content)
+}
+
+func TestAToolsMessageIsNoBackupBesideLargeOnes(t *testing.T) {
+	const message = "Snapshot saved at /tmp/snap.db"
+	bucket := holding(t, map[string][][]byte{"2026-03-01.db": {small}})
+	root := bucket.Root.Join("d")
+	_, err := backup.Save(t.Context(), root, strings.NewReader(message), byDay(t), on(2))
+	require.ErrorIs(t, err, vfs.ErrDamaged)
+	bucket.Put("d/2026-03-02.db", message, vfs.Lock{})
+	_, err = backup.Verify(t.Context(), root, byDay(t).Layout)
+	require.ErrorIs(t, err, vfs.ErrDamaged)
+	_, content := fetch(t, root, backup.FetchOptions{Layout: byDay(t).Layout})
+	assert.Equal(t, small, content)
+}
+
+func TestVerifyMissesNeitherAnEmptyRequiredFileNorADeletedSeries(t *testing.T) {
+	root := holding(t, map[string][][]byte{
+		"snapshot_2026-03-01_000000.db": {small}, "static_kuberesources_2026-03-01_000000.tar.gz": {snapshots.Gzip(snapshots.Tar())},
+	}).Root.Join("d")
+	_, err := backup.Verify(t.Context(), root, retention.OpenShiftLayout())
+	require.ErrorIs(t, err, vfs.ErrDamaged)
+	_, err = backup.Fetch(t.Context(), root, t.TempDir(), backup.FetchOptions{Layout: retention.OpenShiftLayout()})
+	require.ErrorIs(t, err, vfs.ErrDamaged)
+
+	root = holding(t, map[string][][]byte{"a-2026-03-01.db": {small}, "b-2026-03-01.db": {small, nil}}).Root.Join("d")
+	verified, err := backup.Verify(t.Context(), root, named(t, "*-%F.db"))
+	require.NoError(t, err)
+	require.Len(t, verified.Backups, 2)
+	assert.Equal(t, "its series has no complete backup", verified.Backups[1].Verdict.Reason)
+}
+
+func TestFetchDoesNotOverwriteABackup(t *testing.T) {
+	dir := t.TempDir()
+	disk := stores.OnDisk(t, dir)
+	disk.Put("d/2026-03-01.db", string(snapshots.Gzip(small)), vfs.Lock{})
+	_, err := backup.Fetch(t.Context(), disk.Root.Join("d"), filepath.Join(dir, "d"), backup.FetchOptions{Layout: byDay(t).Layout, Unpack: true})
+	require.ErrorContains(t, err, "among the backups")
+	assert.Equal(t, map[string]string{"d/2026-03-01.db": string(snapshots.Gzip(small))}, disk.Dump().Live())
 }

@@ -131,3 +131,13 @@ func (y *year) checkEnd() {
 	}
 	assert.LessOrEqual(y, len(state), len(want)+2*len(goodOf), "a month has at most one damaged beside its good one")
 }
+
+func TestTheNewestBackupIsLockedOnceItsPeriodIsOver(t *testing.T) {
+	bucket := s3Store(t)
+	key := time.Now().UTC().Add(-2 * day).Format(yearKey)
+	bucket.Put(key, string(small), vfs.Lock{})
+	policy := retention.Policy{Daily: retention.Periods{Within: 30 * day}, LockMode: vfs.Governance, LockFor: 10 * day}
+	_, err := retention.Run(t.Context(), bucket.Root.Join("d"), named(t, "%FT%H.db"), policy)
+	require.NoError(t, err)
+	assert.True(t, bucket.Dump()[key][0].Locked(false))
+}

@@ -64,6 +64,8 @@ type thinning struct {
 	unsized bool
 
 	verdicts verdicts
+	// provenStays is set once a version that has passed its check stays.
+	provenStays bool
 	// noneGood says that damage was found, and nothing better.
 	noneGood bool
 
@@ -188,6 +190,10 @@ func (f *thinning) keepLastLarge(e *entry) {
 	if f.large.Needs(f.size(e)) {
 		e.goes = false
 		e.lastLarge = f.anyStays
+	}
+	if f.verdicts.isProven(e.VersionID) && !f.provenStays {
+		e.goes = false
+		f.provenStays = true
 	}
 	if !e.goes {
 		f.large.Stays(f.size(e))

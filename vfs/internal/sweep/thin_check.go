@@ -2,6 +2,7 @@ package sweep
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/versofs/versofs/internal/errs"
@@ -14,6 +15,8 @@ import (
 type verdicts map[string]report.Verdict
 
 func (v verdicts) isHollow(id string) bool { return v[id].Health == report.Damaged || v[id].Empty }
+
+func (v verdicts) isProven(id string) bool { return v[id].Health == report.Good && !v[id].Empty }
 
 // check reads the versions that the thinning of a file relies on, before any of them goes.
 // first is the plan of the other rules for its newest entries.
@@ -47,7 +50,7 @@ func (f *thinning) check(ctx context.Context, s Sweep, first plan, begin func() 
 // checkRelied reports whether it has found a version that does not count after all.
 func (f *thinning) checkRelied(ctx context.Context, s Sweep, history []driver.Entry, fates []entry) (changed bool, _ error) {
 	checker := verify.Checker{Store: s.Store, Own: s.Check, Thrifty: true}
-	var found, damage bool
+	var found, proven, damage bool
 	for i, e := range fates {
 		relied := !found || e.lastLarge || (s.Verify == verify.All && !e.goes)
 		if !e.IsData() || e.IsFolder() || !relied {
@@ -65,10 +68,41 @@ func (f *thinning) checkRelied(ctx context.Context, s Sweep, history []driver.En
 			}
 		}
 		found = found || !f.verdicts.isHollow(e.VersionID)
+		proven = proven || f.verdicts.isProven(e.VersionID)
 		damage = damage || f.verdicts[e.VersionID].Health == report.Damaged
 	}
 	f.noneGood = damage && !found
-	return changed, nil
+	if changed || proven || !found {
+		return changed, nil
+	}
+	return false, f.checkGoing(ctx, checker, history, fates)
+}
+
+// checkGoing looks for a good version among those that are to go, as retention does among backups.
+func (f *thinning) checkGoing(ctx context.Context, checker verify.Checker, history []driver.Entry, fates []entry) error {
+	var going []int
+	for i, e := range fates {
+		if e.goes && e.IsData() && e.Size > 0 {
+			going = append(going, i)
+		}
+	}
+	if len(going) == 0 {
+		return nil
+	}
+	for _, i := range slices.Compact([]int{going[0], going[len(going)-1]}) {
+		verdict, err := checker.File(ctx, verify.Version(verify.Stored{History: history}, i))
+		if errors.Is(err, errs.ErrChanged) {
+			continue // another run has removed it
+		}
+		if err != nil {
+			return errs.New(nil, "checking the version %s: %w", errs.Quote(history[i].VersionID), err)
+		}
+		if verdict.Health == report.Good && !verdict.Empty {
+			f.verdicts[history[i].VersionID] = verdict
+			break
+		}
+	}
+	return nil
 }
 
 // size is zero for a version in which a check has found nothing to restore.

@@ -48,5 +48,5 @@ func (c Checker) byMark(ctx context.Context, f File) (report.Verdict, error) {
 	if (crcKnown && parts[1] != info.Checksums.CRC32C) || (!crcKnown && !c.Store.Outlasts(f.Entry)) {
 		return report.Verdict{}, nil
 	}
-	return report.Verdict{Health: report.Good, Format: parts[2]}, nil
+	return report.Verdict{Health: report.Good, Format: parts[2], Reason: "when it was saved"}, nil
 }

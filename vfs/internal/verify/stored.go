@@ -27,6 +27,8 @@ type File struct {
 	Format string
 	// Only says that the key has had no other version.
 	Only bool
+	// Required says that its backup is empty if it is.
+	Required bool
 	// Sums are versions of its .sha256 companion. One of them must have its SHA-256.
 	Sums []driver.Entry
 	// Original is the first version of a name that should have had no other.
@@ -35,15 +37,15 @@ type File struct {
 
 // Stored is retention.File, which is declared above.
 type Stored struct {
-	Name, Format  string
-	History, Sums []driver.Entry
-	WrittenOnce   bool
+	Name, Format          string
+	History, Sums         []driver.Entry
+	WrittenOnce, Required bool
 }
 
 // Version returns an entry of a file's history. The current companion speaks for the
 // current file, and any for an old one.
 func Version(file Stored, i int) File {
-	f := File{Entry: file.History[i], Format: file.Format, Only: len(file.History) == 1}
+	f := File{Entry: file.History[i], Format: file.Format, Only: len(file.History) == 1, Required: file.Required}
 	for _, sum := range file.Sums {
 		if sum.Live() || (sum.IsData() && !f.Current) {
 			f.Sums = append(f.Sums, sum)
@@ -91,11 +93,13 @@ var (
 // All checks the files of one backup, up to the first that is damaged.
 func (c Checker) All(ctx context.Context, files []File) (report.Verdict, error) {
 	var all report.Verdict
+	var emptied bool
 	for _, f := range files {
 		verdict, err := c.File(ctx, f)
 		if err != nil {
 			return report.Verdict{}, err
 		}
+		emptied = emptied || (verdict.Empty && f.Required)
 		if len(files) > 1 && verdict.Reason != "" {
 			verdict.Reason = errs.Quote(path.Base(f.Key)) + ": " + verdict.Reason
 		}
@@ -106,6 +110,7 @@ func (c Checker) All(ctx context.Context, files []File) (report.Verdict, error) 
 	if all.Health == "" {
 		return report.Verdict{Health: report.Unchecked, Reason: "it has no file with data"}, nil
 	}
+	all.Empty = all.Empty || (emptied && all.Health != report.Damaged)
 	return all, nil
 }
 
@@ -166,7 +171,7 @@ func (c Checker) Into(ctx context.Context, f File, restart func() (io.Writer, er
 		case errors.Is(err, errs.ErrDamaged):
 			// That often, it is not the way here.
 			return report.Verdict{Health: report.Damaged, Reason: Cause(err)}, nil
-		case err == nil && verdict.Format == "" && verdict.Health == report.Unchecked && f.Original != nil:
+		case err == nil && verdict.Health == report.Unchecked && f.Original != nil:
 			return c.byOriginal(ctx, f, verdict)
 		default:
 			return verdict, err
@@ -174,13 +179,14 @@ func (c Checker) Into(ctx context.Context, f File, restart func() (io.Writer, er
 	}
 }
 
-// byOriginal judges content of no known format, as ransomware leaves it, by what it has replaced.
+// byOriginal judges content that cannot be checked, as ransomware leaves it, by what it has replaced.
 func (c Checker) byOriginal(ctx context.Context, f File, verdict report.Verdict) (report.Verdict, error) {
 	was, err := Checker{Store: c.Store, Thrifty: true}.File(ctx, File{Entry: *f.Original})
 	if err != nil || was.Health != report.Good || was.Empty {
+		verdict.Reason += ", and it has overwritten another version"
 		return verdict, err
 	}
-	return report.Verdict{Health: report.Damaged, Reason: "content of no known format has overwritten it (" + was.Format + ")"}, nil
+	return report.Verdict{Health: report.Damaged, Reason: "content that cannot be checked has overwritten it (" + was.Format + ")"}, nil
 }
 
 // Cause is an error's text without the operation and the URL.
@@ -242,6 +248,9 @@ func (c Checker) byCompanion(ctx context.Context, f File, sum string, verdict re
 		stated = append(stated, sha256Digits.FindAllString(strings.ToLower(strings.ReplaceAll(string(text), "\x00", "")), -1)...)
 	}
 	switch {
+	case len(stated) == 0 && verdict.Health == report.Unchecked:
+		verdict.Reason += ", and no SHA-256 could be read from its companion"
+		return verdict, nil
 	case len(stated) == 0:
 		return verdict, nil
 	case !slices.Contains(stated, sum):

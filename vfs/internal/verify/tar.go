@@ -35,14 +35,14 @@ func isTar(head []byte) bool {
 
 // tar does not look into the members, which may be anything, but for those of a Raft snapshot.
 func (c *checker) tar(r *bufio.Reader) finding {
-	counted := &source{r: r}
-	archive := tar.NewReader(counted)
+	tail := &zeroTail{r: r}
+	archive := tar.NewReader(tail)
 	var snapshot raft
 	empty := true
 	for {
-		before := counted.read.Load()
+		tail.zeros = 0
 		member, err := archive.Next()
-		if errors.Is(err, io.EOF) && counted.read.Load()-before >= tarEnd {
+		if errors.Is(err, io.EOF) && tail.zeros >= tarEnd {
 			break
 		}
 		if err == nil || errors.Is(err, tar.ErrInsecurePath) {
@@ -53,12 +53,31 @@ func (c *checker) tar(r *bufio.Reader) finding {
 			return broken(Tar, err)
 		}
 	}
+	if !skipZeros(r) {
+		return damaged(Tar, "the tar data is broken: other data follows its end")
+	}
 	if snapshot.isOne {
 		return good(Tar).around(snapshot.judge(c.Format))
 	}
 	f := good(Tar)
 	f.empty = empty
 	return f
+}
+
+// zeroTail counts the zeros that what has been read ends in.
+type zeroTail struct {
+	r     io.Reader
+	zeros int
+}
+
+func (z *zeroTail) Read(p []byte) (int, error) {
+	n, err := z.r.Read(p)
+	if last := len(bytes.TrimRight(p[:n], "\x00")); last > 0 {
+		z.zeros = n - last
+	} else {
+		z.zeros += n
+	}
+	return n, err
 }
 
 // raft is what has been read of an archive that may be a Raft snapshot.

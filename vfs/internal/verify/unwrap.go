@@ -86,7 +86,7 @@ func decoder(file *os.File, size int64, format string) (io.ReadCloser, error) {
 	}
 	files := slices.DeleteFunc(archive.File, func(f *zip.File) bool { return f.FileInfo().IsDir() })
 	if len(files) != 1 {
-		return nil, fmt.Errorf("it is a zip of %d files, and only one of a single file can be unpacked", len(files))
+		return nil, fmt.Errorf("it is a zip of %d files", len(files))
 	}
 	return files[0].Open()
 }

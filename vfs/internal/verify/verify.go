@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path"
 	"slices"
 	"strings"
 
@@ -45,6 +46,8 @@ type Expect struct {
 	Format string
 	// Name is used only with a Format.
 	Name string
+	// BeforeGzip says that a raw snapshot is yet to be compressed.
+	BeforeGzip bool
 }
 
 // finding is what one layer and those within it show.
@@ -122,17 +125,26 @@ func Stream(r io.Reader, expect Expect) (report.Verdict, error) {
 }
 
 func (c *checker) holdToPromise(f finding) finding {
-	kept := c.Format == "" || slices.Contains(f.formats, c.Format) || f.opaque
-	if kept || f.health == report.Damaged {
+	// No tool writes a zip that cannot be read as a stream.
+	mayHide := f.opaque && f.formats[len(f.formats)-1] != Zip
+	isPlain := slices.Equal(f.formats, []string{Gzip, Etcd}) || (c.BeforeGzip && slices.Equal(f.formats, []string{Etcd}))
+	switch {
+	case c.Format == "" || f.health == report.Damaged:
+		return f
+	case f.empty && !mayHide:
+		f.reason = "it is empty"
+	case !slices.Contains(f.formats, c.Format) && !mayHide:
+		f.reason = "it is no " + c.Format + " snapshot"
+	case path.Base(c.Name) == etcdManagerFile && (f.health != report.Good || !isPlain):
+		f.reason = "etcd-manager restores only a snapshot in gzip that ends in its hash"
+	default:
 		return f
 	}
 	f.health = report.Damaged
-	f.reason = "it is no " + c.Format + " snapshot"
-	if f.empty {
-		f.reason = "it is empty"
-	}
 	return f
 }
+
+const etcdManagerFile = "etcd.backup.gz"
 
 // check tells a layer's format by its first bytes.
 func (c *checker) check(r io.Reader) finding {

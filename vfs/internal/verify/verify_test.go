@@ -235,3 +235,25 @@ func FuzzStream(f *testing.F) {
 		assert.Equal(t, verdict.Health, slow.Health)
 	})
 }
+
+func TestATarThatEndsEarlyIsDamaged(t *testing.T) {
+	member := strings.Repeat("x", 7000)
+	longName := strings.Repeat("é", 80) // it takes a header of its own, as long as the end
+	archive := snapshots.Tar("a", member, longName, member)
+	const second = 512 + 7168
+	holed := slices.Clone(archive)
+	clear(holed[second : second+4096])
+	for _, data := range [][]byte{archive[:second+1024], holed} {
+		assert.Equal(t, report.Damaged, verdictOf(t, data, Expect{}).Health)
+	}
+	assert.Equal(t, report.Good, verdictOf(t, append(archive, make([]byte, 9000)...), Expect{}).Health)
+}
+
+func TestOnlyWhatItsToolCanRestoreKeepsAPromise(t *testing.T) {
+	encrypted := snapshots.Zip("snap", string(etcd))
+	encrypted[6] |= zipEncrypted
+	assert.Equal(t, report.Damaged, verdictOf(t, encrypted, Expect{Format: Etcd}).Health)
+	for _, data := range [][]byte{etcd, snapshots.Gzip(etcd[:8192]), zstdOf(etcd)} {
+		assert.Equal(t, report.Damaged, verdictOf(t, data, Expect{Format: Etcd, Name: "b/etcd.backup.gz"}).Health)
+	}
+}

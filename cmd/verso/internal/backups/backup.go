@@ -16,6 +16,8 @@ var Backup = cli.Command{
 A check reads a backup once. It knows etcd's snapshots, Vault's and Consul's
 archives, gzip, zstd, zip, tar, a .sha256 companion, and the shape of an age
 file. Its verdict is good, damaged or unchecked. A failure to read is no verdict.`,
+	Example: `  verso backup save s3://bucket/etcd --name 'snap-%FT%T.db' -- etcdctl snapshot save {}
+  verso backup fetch s3://bucket/etcd snap.db --name 'snap-%FT%T.db'`,
 	Sub: []cli.Command{saveCommand, listCommand, verifyCommand, fetchCommand},
 }
 

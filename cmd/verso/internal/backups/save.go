@@ -3,6 +3,7 @@ package backups
 import (
 	"context"
 	"errors"
+	"regexp"
 
 	"github.com/versofs/versofs/cmd/verso/internal/cli"
 	"github.com/versofs/versofs/cmd/verso/internal/metrics"
@@ -10,6 +11,7 @@ import (
 	"github.com/versofs/versofs/cmd/verso/internal/rules"
 	"github.com/versofs/versofs/cmd/verso/internal/sweep"
 	"github.com/versofs/versofs/cmd/verso/internal/ui"
+	"github.com/versofs/versofs/cmd/verso/internal/writing"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/backup"
 	"github.com/versofs/versofs/vfs/retention"
@@ -27,16 +29,21 @@ of what it prints. The command runs without a shell. For a pipeline, give
 bash -o pipefail -c '...', so that a failure of any part counts.
 
 The layout must yield a whole name: --name without a *, or --layout
-etcd-manager, vault or consul. For etcd-manager a raw snapshot is compressed.`,
+etcd-manager, vault or consul. For etcd-manager a raw snapshot is compressed.
+
+` + writing.Help,
 	Example: `  verso backup save s3://bucket/etcd --name 'snap-%Y%m%dT%H%M%SZ.db' -- etcdctl snapshot save {}
-  verso backup save s3://bucket/dumps --name 'shop-%F.sql.gz' -- pg_dump --compress 6 shop
+  verso backup save s3://bucket/dumps --name 'shop-%F.sql.gz' -- pg_dump --compress=6 shop
   verso backup save s3://bucket/backups/etcd/main --layout etcd-manager --etcd-version 3.5.21 snap.db`,
 	SuggestFor: []string{"put", "create", "upload"},
 	New:        func() cli.Work { return new(save) },
 	Details:    func() result.Details { return new(saved) },
 }
 
+var fileEnding = regexp.MustCompile(`(\.[[:alnum:]]+)+$`)
+
 type save struct {
+	writes  writing.Flags
 	rules   rules.Rules
 	checks  sweep.Checks
 	options backup.SaveOptions
@@ -49,6 +56,7 @@ func (w *save) Flags(f *cli.Flags) {
 	w.rules.AddLayout(f)
 	f.Var(cli.Text(&w.options.EtcdVersion), "etcd-version", "for etcd-manager: the `VERSION` of the etcd that takes the snapshot")
 	w.checks.AddVerifyCommand(f)
+	w.writes.Add(f)
 	f.Metrics()
 }
 
@@ -71,6 +79,7 @@ func (w *save) Check(ctx context.Context, e *cli.Env) (err error) {
 		return err
 	}
 	w.options.Layout = w.rules.Layout
+	w.from.ending = fileEnding.FindString(w.options.Layout.Name)
 	switch err := w.options.Validate(); {
 	case w.options.Layout.Name == "":
 		return result.Usagef("this layout does not say what a new backup is called; give --name with its whole name, as in 'snap-%%Y%%m%%dT%%H%%M%%SZ.db'")
@@ -79,7 +88,8 @@ func (w *save) Check(ctx context.Context, e *cli.Env) (err error) {
 	case err != nil:
 		return result.Usagef("%v", err)
 	}
-	return nil
+	w.options.Write, err = w.writes.Options(ctx, e, w.to)
+	return err
 }
 
 func (w *save) Run(ctx context.Context, e *cli.Env) error {
@@ -91,6 +101,8 @@ func (w *save) Run(ctx context.Context, e *cli.Env) error {
 	defer watch(e)()
 	done, err := backup.Save(ctx, w.to.Path, data, w.options, w.checks.CheckOptions()...)
 	switch {
+	case err != nil && ctx.Err() != nil:
+		return err
 	case errors.Is(err, vfs.ErrConflict):
 		return cli.Failure(result.KindConflict, err, "for several backups in that span, put more of the time in --name")
 	case errors.Is(err, vfs.ErrDamaged):

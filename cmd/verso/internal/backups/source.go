@@ -1,6 +1,7 @@
 package backups
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -26,6 +27,8 @@ const noPipe = "a pipe does not tell whether the program that fed it failed; giv
 type source struct {
 	file    string
 	command []string
+	// ending is that of the temporary file. Some tools choose their format by it.
+	ending string
 }
 
 func sourceOf(f *cli.Flags) (source, error) {
@@ -138,19 +141,19 @@ func (s source) runToFile(ctx context.Context, e *cli.Env) (_ io.ReadCloser, err
 			_ = os.RemoveAll(dir) // the first failure is the news
 		}
 	}()
-	name := filepath.Join(dir, "backup")
+	name := filepath.Join(dir, "backup"+s.ending)
 	words := slices.Clone(s.command)
 	for i := 1; i < len(words); i++ {
 		words[i] = strings.ReplaceAll(words[i], placeholder, name)
 	}
 	cmd := newCommand(ctx, e, words)
-	cmd.Stdout = cmd.Stderr
+	cmd.Stdout = nil // it would be the backup, if {} was meant for the command itself
 	if err := s.failure(cmd.Run()); err != nil {
-		return nil, errors.Join(ctx.Err(), err)
+		return nil, cmp.Or(ctx.Err(), err)
 	}
 	file, err := openFile(name)
 	if err != nil {
-		return nil, result.Failf(result.KindOther, "%s has left no file at {}, so nothing was stored", ui.Printable(s.command[0]))
+		return nil, result.Failf(result.KindOther, "%s has left no file at {}, which stands for the backup's file, so nothing was stored", ui.Printable(s.command[0]))
 	}
 	return temporary{file, dir}, nil
 }

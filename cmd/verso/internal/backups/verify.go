@@ -19,7 +19,7 @@ var verifyCommand = cli.Command{
 fails if one is damaged or empty, or cannot be read. A backup of no known format
 is unchecked, which is no failure; --verify-command can judge it.`,
 	Example: `  verso backup verify s3://bucket/backups/etcd/main --layout etcd-manager --all
-  verso backup verify s3://bucket/dumps --name 'shop-%F.dump' --verify-command 'pg_restore -f /dev/null {}'
+  verso backup verify s3://bucket/dumps --name 'shop-%F.dump' --verify-command './restore-test.sh {}'
   verso backup verify --config fleet.yaml --push-gateway http://gateway:9091`,
 	SuggestFor: []string{"check"},
 	New:        func() cli.Work { return new(verify) },

@@ -28,6 +28,7 @@ func (f *Flags) Add(flags *cli.Flags) {
 	flags.Bool(&f.each, "each", "a * in the URL is one folder level, and each match is a target")
 	flags.Var(cli.Count(&f.shardCount, 1, math.MaxInt), "shard-count", "share out the targets among `N` runs")
 	flags.Var(cli.Count(new(int), 0, math.MaxInt), "shard", "be run `I` of those, counted from 0 (default $"+cli.IndexVariable+")")
+	flags.Aside("For a share of the targets: --shard-count and --shard; see verso help job.", "shard-count", "shard")
 }
 
 // Label gives a fleet's metrics the config, or the URL that has the *.

@@ -2,6 +2,7 @@ package retain
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/versofs/versofs/cmd/verso/internal/sweep"
@@ -28,7 +29,7 @@ func (pl *plan) printChecks(p *ui.Printer) {
 		return name
 	}
 	if d := newest[vfs.Good]; d != nil {
-		p.Printf("Checked and good: %s (%s)", which(vfs.Good), d.Verdict.Format)
+		p.Printf("%s: %s (%s)", strings.TrimSpace("Checked and good "+d.Verdict.Reason), which(vfs.Good), d.Verdict.Format)
 	}
 	if d := newest[vfs.Unchecked]; d != nil {
 		p.Printf("Unchecked, so sizes decide: %s (%s)", which(vfs.Unchecked), ui.OneLine(d.Verdict.Reason))
