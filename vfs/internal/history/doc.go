@@ -36,6 +36,9 @@
 // a first allowance, a new range is made only for each half page of entries that has been
 // listed. A tree of two pages is never split.
 //
+// ordered.go gives such ranges to a caller that needs them in order. It lists about 130
+// pages ahead at most.
+//
 // A shard's key range is applied here (range.go), so every operation on a tree has it. The
 // files of a history copy's record are hidden (records.go). Times are those that the store
 // shows: a [Layer] of package copies gives the original ones.
