@@ -183,7 +183,7 @@ func (s *scene) storeAged(key, age, content string) {
 	s.store(v)
 }
 
-// storeSeries stores files of 1 MiB. The time's layout stands in braces, where "unix" is one too.
+// storeSeries stores files of 32 KiB. The time's layout stands in braces, where "unix" is one too.
 func (s *scene) storeSeries(key string, args []string) {
 	require.Len(s, args, 2)
 	step, err := time.ParseDuration(args[0])
@@ -198,7 +198,7 @@ func (s *scene) storeSeries(key string, args []string) {
 			}
 			return at.Format(strings.Trim(layout, "{}"))
 		})
-		s.store(s3test.Version{Key: name, ModTime: at, Body: filler(at, 1<<20)})
+		s.store(s3test.Version{Key: name, ModTime: at, Body: filler(at, 32<<10)})
 	}
 }
 
