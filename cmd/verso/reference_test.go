@@ -137,6 +137,12 @@ func TestTheReferenceOfJSONFieldsIsAsRecorded(t *testing.T) {
 		page += row("`"+field.path+"`", field.kind, strings.Join(commands[field], ", "), meanings[field.path])
 	}
 	checkRecord(t, file, page)
+
+	kinds := regexp.MustCompile(`Kind += "([a-z-]+)"`).FindAllStringSubmatch(readRecord(t, "internal/result/problem.go"), -1)
+	require.NotEmpty(t, kinds)
+	for _, kind := range kinds {
+		assert.Contains(t, meanings["error.kind"], kind[1], "name every kind in docs/reference/json.md")
+	}
 }
 
 type jsonField struct{ path, kind string }
