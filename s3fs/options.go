@@ -66,7 +66,7 @@ func WithOpaqueETags() Option { return func(c *config) { c.opaqueETags = true } 
 
 // WithPartSize sets the smallest size of an upload's parts, from 5 MiB to 640 MiB.
 // The default is 8 MiB, with which a stream of unknown length can have 492 GiB; that
-// limit and the memory used grow in proportion. In a URL it is part_size=64MiB.
+// limit and the least memory used grow in proportion. In a URL it is part_size=64MiB.
 func WithPartSize(bytes int64) Option { return func(c *config) { c.partSize = bytes } }
 
 // WithClientOptions changes the SDK's options, such as the credentials or the

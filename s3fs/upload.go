@@ -98,7 +98,7 @@ func (b *backend) multipart(ctx context.Context, o *object, addParts func(contex
 // blameParts adds a hint where a store may have refused the number or the sizes of the parts.
 func (u *upload) blameParts(err error) error {
 	// The parts just before a refused one may not have been answered yet.
-	const underWay = 4
+	const underWay = cloud.MostParts
 	if !u.streamed || len(u.parts) <= fewParts-underWay || refusalOf(err).status != http.StatusBadRequest {
 		return err
 	}

@@ -25,8 +25,8 @@ func Fill(r io.Reader, buf []byte) (n int, end bool, err error) {
 // Parts uploads a stream in parts, which are numbered from 1.
 type Parts struct {
 	Link *retry.Link
-	// Plan returns the size of part n, and how many such parts may be in memory.
-	// That number must not grow.
+	// Plan returns the size of part n, and how many such parts may be in memory for certain.
+	// That number must not grow. More are sent side by side if the operation can spare the memory.
 	Plan func(n int) (size int64, buffers int)
 	// Send makes one attempt at a part.
 	Send func(ctx context.Context, n int, data []byte, moved func()) error
@@ -41,23 +41,14 @@ func (p Parts) Upload(ctx context.Context, first []byte, rest io.Reader) (count 
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	var group sync.WaitGroup
-	_, most := p.Plan(1)
-	free := make(chan []byte, most)
-	held := 0
+	_, own := p.Plan(1)
+	memory := newBuffers(ctx, own)
+	defer memory.close()
 	for end := false; !end && ctx.Err() == nil; first = nil {
 		n := count + 1
 		data := first
-		size, buffers := p.Plan(n)
-		for held++; held > buffers; held-- {
-			data = <-free
-		}
-		if first == nil && ctx.Err() == nil {
-			if int64(cap(data)) != size {
-				data = make([]byte, size)
-			}
-			var filled int
-			filled, end, err = Fill(rest, data[:size])
-			data = data[:filled]
+		if first == nil {
+			data, end, err = p.read(ctx, memory, n, rest)
 		}
 		switch {
 		case err != nil:
@@ -67,23 +58,46 @@ func (p Parts) Upload(ctx context.Context, first []byte, rest io.Reader) (count 
 			cancel(p.TooLong)
 		default:
 			count = n
+			memory.start()
 			group.Go(func() {
-				reusable := data
-				if err := p.Link.Do(ctx, func(ctx context.Context, moved func()) error {
-					err := p.Send(ctx, n, data, moved)
-					if err != nil {
-						reusable = nil // net/http may still be reading it
-					}
-					return err
-				}); err != nil {
+				reusable, err := p.send(ctx, memory, n, data)
+				if err != nil {
 					cancel(err)
 				}
-				free <- reusable
+				memory.finish(reusable)
 			})
 		}
 	}
 	group.Wait()
 	return count, context.Cause(ctx)
+}
+
+// read waits for room for a part, and fills it.
+func (p Parts) read(ctx context.Context, memory *buffers, n int, from io.Reader) (data []byte, end bool, err error) {
+	size, own := p.Plan(n)
+	data = memory.await(size, own)
+	if ctx.Err() != nil {
+		return nil, false, nil
+	}
+	if data == nil {
+		data = make([]byte, size)
+	}
+	filled, end, err := Fill(from, data[:size])
+	return data[:filled], end, err
+}
+
+// send makes the attempts at a part, and returns its buffer if that may be used again.
+func (p Parts) send(ctx context.Context, memory *buffers, n int, data []byte) (reusable []byte, err error) {
+	reusable = data
+	err = p.Link.Do(ctx, func(ctx context.Context, moved func()) error {
+		err := p.Send(ctx, n, data, moved)
+		if err != nil {
+			reusable = nil // net/http may still be reading it
+			memory.noteFailure()
+		}
+		return err
+	})
+	return reusable, err
 }
 
 // Commit is link.Do for the request that makes a stream visible. before is the write's

@@ -3,10 +3,13 @@ package checks_test
 import (
 	"bytes"
 	"io"
+	"math/rand/v2"
 	"net/http"
 	"runtime"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -14,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/versofs/versofs/s3fs"
+	"github.com/versofs/versofs/testing/s3test"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -63,4 +67,16 @@ func TestAWriteFromMemoryMakesNoCopyOfIt(t *testing.T) {
 	runtime.ReadMemStats(&after)
 	t.Log(after.TotalAlloc-before.TotalAlloc, "bytes")
 	assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(1e6))
+}
+
+func TestALargeUploadIsNotHeldToTheSpeedOfAFewConnections(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const parts, partMiB, perMiB = 10, 8, 40 * time.Millisecond
+		c := newCloud(t, "s3")
+		c.s3.SetDelays(s3test.Delays{PerMiBSent: perMiB})
+		pipe := io.LimitReader(rand.NewChaCha8([32]byte{}), parts*partMiB<<20)
+		began := time.Now()
+		require.NoError(t, c.two.Join("k").WriteFile(t.Context(), pipe))
+		assert.InDelta(t, partMiB*perMiB, time.Since(began), float64(perMiB), "the time of one part")
+	})
 }
