@@ -184,6 +184,8 @@ func TestConformsOnFakeGCSServer(t *testing.T) {
 			s.Skip = map[string]string{
 				"Write/LargeWritesKeepTheirConditions": "this fake-gcs-server ignores conditions on resumable uploads",
 				"Write/HeadersAndTagsAreStored":        "this fake-gcs-server drops Cache-Control",
+				"Write/CopyTakesWriteOptions":          "this fake-gcs-server drops Cache-Control",
+				"Write/CopyTakesConditions":            "this fake-gcs-server ignores conditions on copies",
 				"Copy/KeepsHeadersAndTags":             "this fake-gcs-server drops Cache-Control",
 			}
 		}

@@ -23,7 +23,8 @@ var Put = cli.Command{
 	Short: "Write a file",
 	Long: `Write a local file, or with - the standard input, to the URL. Readers see the
 old content or all of the new, never a part. If the URL ends in a slash, FILE
-goes into that folder under the same name.
+goes into that folder under the same name. If a program writes to FILE while it
+is read, nothing is stored.
 
 A pipe does not tell whether the program that fed it failed. So empty input is
 refused, and a pipe needs --yes to replace a file that no history would keep.
