@@ -3,7 +3,6 @@ package activity
 import (
 	"cmp"
 	"slices"
-	"sort"
 	"time"
 )
 
@@ -86,26 +85,29 @@ func (w window) pace() time.Duration {
 // ledger answers what happened between two times.
 type ledger struct {
 	harms stretch
-	// cells are by their start, and since[i] sums up those from cells[i] on.
-	cells []cell
-	since []Counts
+	// starts are those of all cells, in order, and since[i] sums up the cells from starts[i] on.
+	starts []int64
+	since  []Counts
 }
 
+// newLedger takes over the cells' memory.
 func newLedger(cells []cell) ledger {
 	slices.SortFunc(cells, func(a, b cell) int { return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.first, b.first)) })
-	l := ledger{cells: cells, since: make([]Counts, len(cells)+1)}
+	l := ledger{starts: make([]int64, len(cells)), since: make([]Counts, len(cells)+1)}
 	for i, c := range slices.Backward(cells) {
+		l.starts[i] = c.start
 		l.since[i] = l.since[i+1]
 		l.since[i].add(c.Counts)
 	}
-	l.harms = slices.DeleteFunc(slices.Clone(cells), func(c cell) bool { return c.harms == 0 })
+	l.harms = slices.DeleteFunc(cells, func(c cell) bool { return c.harms == 0 })
 	slices.SortFunc(l.harms, func(a, b cell) int { return cmp.Compare(a.first, b.first) })
 	return l
 }
 
 // from sums up the cells that start at or after a second.
 func (l ledger) from(start int64) Counts {
-	return l.since[sort.Search(len(l.cells), func(i int) bool { return l.cells[i].start >= start })]
+	i, _ := slices.BinarySearch(l.starts, start)
+	return l.since[i]
 }
 
 func (l ledger) describe(w window, zone *time.Location) Burst {

@@ -151,7 +151,7 @@ func TestOldChangesAreKeptCoarselyUntilAQueryAsksForThem(t *testing.T) {
 	for _, at := range p.times {
 		all.add([]change{{at: at, Counts: Counts{New: 1}}}, false)
 	}
-	assert.Less(t, len(all.shown.all()), 2*maxCells+400*24)
+	assert.Less(t, all.shown.count(), 2*maxCells+400*24)
 
 	whole := p.log(Query{Step: time.Second})
 	assert.Equal(t, whole, p.log(Query{Step: time.Second}), "in another order")

@@ -1,7 +1,6 @@
 package activity
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -18,7 +17,7 @@ var steps = []time.Duration{
 
 // spans returns the step, and the cells summed up by it.
 func (q Query) spans(cells []cell) (time.Duration, []Span) {
-	slices.SortFunc(cells, func(a, b cell) int { return cmp.Compare(a.start, b.start) })
+	slices.SortFunc(cells, byStart)
 	grain := time.Second
 	for _, c := range cells {
 		grain = max(grain, time.Duration(c.width)*time.Second)

@@ -50,10 +50,10 @@ type window struct {
 //
 // It cuts s at ever longer pauses. A part stands for itself once those pauses are far
 // longer than its own gaps. So the fastest work is found first, and with the closest ends.
+// The cells of what it has judged are spent.
 func (s stretch) find(usual time.Duration) (found []window) {
-	s = slices.Clone(s)
 	for pause := minPause; pause <= max(4*usual, minPause); pause += pause / 2 {
-		parts := slices.DeleteFunc(s.split(pause), func(part stretch) bool { return part.hits() < minHits })
+		parts := s.split(pause)
 		slices.SortStableFunc(parts, func(a, b stretch) int { return cmp.Compare(b.hits(), a.hits()) })
 		for _, part := range parts {
 			part = part.trim(func(c cell) bool { return c.harms == 0 })
@@ -81,7 +81,13 @@ func (s stretch) find(usual time.Duration) (found []window) {
 // judge returns the bursts in one unbroken piece of work: itself, and any faster one that it hides.
 func (s stretch) judge(usual time.Duration) (found []window) {
 	if own := s.medianPace(byTime); own < usual {
-		busy := slices.DeleteFunc(slices.Clone(s), calmAt(own))
+		var busy stretch
+		isCalm := calmAt(own)
+		for _, c := range s {
+			if !isCalm(c) {
+				busy = append(busy, c)
+			}
+		}
 		for _, part := range busy.split(max(own/2, minPause)) {
 			found = append(found, part.find(own)...)
 		}
@@ -133,11 +139,14 @@ func (s stretch) within(first, last int64) stretch {
 	return s[from:to]
 }
 
+// split leaves out the parts that are too small for a burst.
 func (s stretch) split(pause time.Duration) (parts []stretch) {
 	start := 0
 	for end := 1; end <= len(s); end++ {
 		if end == len(s) || time.Duration(s[end].first-s[end-1].last) >= pause {
-			parts = append(parts, s[start:end])
+			if part := s[start:end]; part.hits() >= minHits {
+				parts = append(parts, part)
+			}
 			start = end
 		}
 	}
