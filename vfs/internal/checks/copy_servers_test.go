@@ -65,8 +65,9 @@ func TestCopiesAndLinksOnMinIOAndAzurite(t *testing.T) {
 			s3fs.New(sdk, "one").Join(key), s3fs.New(sdk, "two").Join(key),
 			azfs.New(blobs, "one").Join(key), azfs.New(blobs, "two").Join(key), s3fs.New(sdk, "two").Join("back", key),
 		}
+		dropped := [][]string{nil, nil, nil, {"encryption"}}
 		for i, to := range hops[1:] {
-			require.Empty(t, must(vfs.Copy(ctx, hops[i], to)).Dropped, to)
+			require.Equal(t, dropped[i], must(vfs.Copy(ctx, hops[i], to)).Dropped, to)
 			linkGives(t, must(vfs.SignedURL(ctx, to, time.Minute)), body)
 		}
 		back := aws.String("back/" + key)
