@@ -3,7 +3,7 @@
 // Command bench times verso, with its default settings, beside s5cmd, mc and
 // rclone, and checks what each left in the bucket. It prints a Markdown table.
 //
-//	go run ./internal/cmd/bench [-only NAME,...] [-tools NAME,...] [-runs N]
+//	go run ./internal/cmd/bench [-only NAME,...] [-tools NAME,...] [-runs N] [-long]
 //
 // Each run gets a fresh server in a process of its own, on loopback.
 package main
@@ -30,26 +30,32 @@ type settings struct {
 	runs   int
 	shrink int
 	limit  time.Duration
+	long   bool
 }
 
 func main() {
 	var s settings
-	only := flag.String("only", "", "the works to run, by name, with commas (default all)")
-	tools := flag.String("tools", "verso,s5cmd,mc,rclone", "the tools to run")
+	only := flag.String("only", "", "the works to run, by name, with commas (default all but the long ones)")
+	tools := flag.String("tools", "verso,library,s5cmd,mc,rclone", "the tools to run")
 	serve := flag.String("serve", "", "serve the bucket of this work, and check it when standard input ends")
+	call := flag.String("call", "", "make this call of the library, on the URL that follows")
+	flag.BoolVar(&s.long, "long", false, "without -only, also run the works that take many minutes")
 	flag.StringVar(&s.verso, "verso", "", "the verso program (default: build ./cmd/verso)")
-	flag.IntVar(&s.runs, "runs", 3, "runs of each tool, of which the median counts; a simulated run over 10 s is not repeated")
+	flag.IntVar(&s.runs, "runs", 3, "runs of each tool, of which the median counts; a simulated run over 5 s is not repeated")
 	flag.DurationVar(&s.limit, "limit", time.Minute, "when to stop a peer")
-	flag.IntVar(&s.shrink, "shrink", 1, "divide the sizes of the copies and the shards by this, to try the benchmark itself")
+	flag.IntVar(&s.shrink, "shrink", 1, "divide the sizes of most works by this, to try the benchmark itself")
 	flag.Parse()
 	s.shrink = max(s.shrink, 1)
 	s.tools = strings.Split(*tools, ",")
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	var err error
-	if *serve != "" {
+	switch {
+	case *serve != "":
 		err = serveWork(*serve, s.shrink)
-	} else {
+	case *call != "":
+		err = callLibrary(ctx, *call, flag.Arg(0))
+	default:
 		err = s.compare(ctx, *only)
 	}
 	stop()
@@ -60,7 +66,7 @@ func main() {
 }
 
 func (s settings) compare(ctx context.Context, only string) (err error) {
-	chosen := works(s.shrink)
+	chosen := slices.DeleteFunc(works(s.shrink), func(w work) bool { return w.long && !s.long })
 	if only != "" {
 		chosen = nil
 		for name := range strings.SplitSeq(only, ",") {
@@ -82,9 +88,10 @@ func (s settings) compare(ctx context.Context, only string) (err error) {
 		}
 	}
 
-	fmt.Println("| Work | Tool | Time | × verso | CPU | Peak memory | Listings | Deletes | All requests | Bucket afterwards |")
+	fmt.Println("| Work | Tool | Time | × the first | CPU | Peak memory | Listings | Deletes | All requests | Result |")
 	fmt.Println("|---|---|--:|--:|--:|--:|--:|--:|--:|---|")
 	var wrong error
+	began := time.Now()
 	for _, w := range chosen {
 		commands := slices.DeleteFunc(slices.Clone(w.commands), func(c command) bool { return !slices.Contains(s.tools, c.program()) })
 		results, err := s.medians(ctx, w, commands)
@@ -94,15 +101,16 @@ func (s settings) compare(ctx context.Context, only string) (err error) {
 		var base time.Duration
 		for i, c := range commands {
 			r := results[i]
-			if c.label == "verso" {
+			if i == 0 {
 				base = r.wall
 			}
 			fmt.Printf("| %s | %s | %s |\n", w.name, c.label, r.cells(base))
-			if c.program() == "verso" && !r.right() {
+			if c.isOurs() && !r.right() {
 				wrong = errors.Join(wrong, fmt.Errorf("%s: verso went wrong:\n%s", w.name, r.output))
 			}
 		}
 	}
+	fmt.Printf("\nThat took %v.\n", time.Since(began).Round(time.Second))
 	return wrong
 }
 
@@ -113,7 +121,7 @@ func (s settings) medians(ctx context.Context, w work, commands []command) ([]re
 	for round := range max(s.runs, 1) {
 		for i, c := range commands {
 			// A long simulated run is mostly fixed delays, and hardly varies.
-			if round > 0 && (!runs[i][0].right() || !w.minio && runs[i][0].wall > 10*time.Second) {
+			if round > 0 && (!runs[i][0].right() || !w.minio && runs[i][0].wall > 5*time.Second) {
 				continue
 			}
 			r, err := s.run(ctx, w, c)

@@ -25,6 +25,7 @@ type result struct {
 	stopped   bool
 	failed    bool
 	output    string
+	lines     lineCount
 	verdict
 }
 
@@ -38,9 +39,10 @@ func (r result) cells(base time.Duration) string {
 	if base > 0 {
 		ratio = fmt.Sprintf("%s%.1f", over, float64(r.wall)/float64(base))
 	}
-	if r.Listings > 0 {
+	if r.Requests > 0 {
 		listings, deletes, requests = fmt.Sprint(r.Listings), fmt.Sprint(r.Deletes), fmt.Sprint(r.Requests)
 	}
+	_, figure, hasFigure := strings.Cut(r.output, figurePrefix)
 	switch {
 	case r.Lost > 0:
 		state = fmt.Sprintf("%d entries lost", r.Lost)
@@ -48,6 +50,8 @@ func (r result) cells(base time.Duration) string {
 		state = fmt.Sprintf("stopped with %d left", r.Left)
 	case r.failed || r.Left > 0:
 		state = fmt.Sprintf("failed with %d left", r.Left)
+	case hasFigure:
+		state = strings.TrimSpace(figure)
 	}
 	return fmt.Sprintf("%s%.2f s | %s | %.1f s | %d MiB | %s | %s | %s | %s",
 		over, r.wall.Seconds(), ratio, r.cpu.Seconds(), r.peak>>20, listings, deletes, requests, state)
@@ -84,10 +88,14 @@ func (s settings) run(ctx context.Context, w work, c command) (r result, err err
 	if err := replies.Decode(&at); err != nil {
 		return r, fmt.Errorf("starting the server: %w", err)
 	}
+	first := command{line: w.first}
 	if w.again {
+		first = c
+	}
+	if first.line != "" {
 		unlimited := s
 		unlimited.limit = patience
-		if r, err = unlimited.timeCommand(ctx, c, at); err != nil {
+		if r, err = unlimited.timeCommand(ctx, first, at); err != nil {
 			return r, err
 		}
 		// A line has the server count anew, and reply.
@@ -105,16 +113,29 @@ func (s settings) run(ctx context.Context, w work, c command) (r result, err err
 		return r, err
 	}
 	err = replies.Decode(&r.verdict)
+	if w.lines > 0 {
+		r.Left += max(w.lines-int(r.lines), int(r.lines)-w.lines)
+	}
 	return r, err
 }
 
 func (s settings) timeCommand(ctx context.Context, c command, at address) (result, error) {
 	args, limit := strings.Fields(c.line), s.limit
 	for i := range args {
-		args[i] = strings.NewReplacer("{dir}", at.Dir, "{other}", at.Other).Replace(args[i])
+		args[i] = strings.NewReplacer("{dir}", at.Dir, "{other}", at.Other, "{home}", s.home).Replace(args[i])
 	}
-	if args[0] == "verso" {
-		args[0], limit = s.verso, patience
+	switch args[0] {
+	case "verso":
+		args[0] = s.verso
+	case "library":
+		self, err := os.Executable()
+		if err != nil {
+			return result{}, err
+		}
+		args = append([]string{self, "-call"}, args[1:]...)
+	}
+	if c.isOurs() {
+		limit = patience
 	}
 	limited, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
@@ -122,13 +143,22 @@ func (s settings) timeCommand(ctx context.Context, c command, at address) (resul
 	cmd.Env = append(at.env(), "HOME="+s.home, "PATH="+os.Getenv("PATH"))
 	var stderr tail
 	cmd.Stderr = &stderr
+	var lines lineCount
+	cmd.Stdout = &lines
+	file, err := redirect(cmd)
+	if err != nil {
+		return result{}, err
+	}
+	if file != nil {
+		defer file.Close()
+	}
 
 	start := time.Now()
-	err := cmd.Run()
+	err = cmd.Run()
 	if ctx.Err() != nil || cmd.ProcessState == nil {
 		return result{}, fmt.Errorf("running %s: %w", args[0], err)
 	}
-	r := result{wall: time.Since(start), stopped: limited.Err() != nil, failed: err != nil, output: string(stderr)}
+	r := result{wall: time.Since(start), stopped: limited.Err() != nil, failed: err != nil, output: string(stderr), lines: lines}
 	r.cpu = cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 	if usage, ok := cmd.ProcessState.SysUsage().(*syscall.Rusage); ok {
 		if r.peak = int64(usage.Maxrss); runtime.GOOS != "darwin" { //nolint:unconvert // 32 bits on some systems
@@ -136,14 +166,6 @@ func (s settings) timeCommand(ctx context.Context, c command, at address) (resul
 		}
 	}
 	return r, nil
-}
-
-// tail keeps the end of what is written to it.
-type tail []byte
-
-func (t *tail) Write(p []byte) (int, error) {
-	*t = append((*t)[max(len(*t)-2000, 0):], p...)
-	return len(p), nil
 }
 
 // env points every tool at the server, and at nothing else.

@@ -25,6 +25,10 @@ import (
 // cloudLike is an assumption, not a measurement of any cloud.
 var cloudLike = s3test.Delays{Request: 20 * time.Millisecond, PerListed: 130 * time.Microsecond, PerDeleted: 380 * time.Microsecond}
 
+// oneConnection is what a MiB takes at 25 MB/s. That is under a third of a cloud's cap, so
+// that two cores can fill many connections.
+const oneConnection = time.Second * (1 << 20) / 25e6
+
 // address is the server's first reply, and verdict its last.
 type address struct {
 	URL, AccessKey, SecretKey string
@@ -45,6 +49,8 @@ type served struct {
 	address
 	client *s3.Client
 	stays  map[entryID]bool
+	// markers is how many delete markers are to be left.
+	markers int
 	// end stops the simulation, and returns the requests counted.
 	end   func() verdict
 	close func()
@@ -65,7 +71,7 @@ func serveWork(name string, shrink int) error {
 	if w.minio {
 		start = startMinIO
 	}
-	s := &served{stays: map[entryID]bool{}, close: func() {}, reset: func() {}}
+	s := &served{markers: w.markers, stays: map[entryID]bool{}, close: func() {}, reset: func() {}}
 	ids, err := start(s, w, entries)
 	defer func() { s.close() }()
 	if err == nil && w.route != 0 {
@@ -102,21 +108,24 @@ func serveWork(name string, shrink int) error {
 func (s *served) check() (verdict, error) {
 	v := s.end()
 	v.Lost = len(s.stays)
+	markers := 0
 	pages := s3.NewListObjectVersionsPaginator(s.client, &s3.ListObjectVersionsInput{Bucket: aws.String(bucket)})
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(context.Background())
 		if err != nil {
 			return v, err
 		}
-		v.Left += len(page.DeleteMarkers)
+		markers += len(page.DeleteMarkers)
 		for _, version := range page.Versions {
+			isCopy := s.copies != nil && strings.HasPrefix(*version.Key, "copy/")
 			if s.stays[entryID{*version.Key, *version.VersionId}] {
 				v.Lost--
-			} else if s.copies == nil || !strings.HasPrefix(*version.Key, "copy/") {
+			} else if !isCopy && !strings.HasPrefix(*version.Key, "scratch/") {
 				v.Left++
 			}
 		}
 	}
+	v.Left += max(markers-s.markers, s.markers-markers)
 	if s.copies == nil {
 		return v, nil
 	}
@@ -126,7 +135,11 @@ func (s *served) check() (verdict, error) {
 }
 
 func simulate(s *served, w work, entries []s3test.Version) ([]string, error) {
-	server, err := s3test.Start(s3test.WithBucket(bucket, s3test.Versioned))
+	kind := s3test.Versioned
+	if w.locks {
+		kind = s3test.ObjectLock
+	}
+	server, err := s3test.Start(s3test.WithBucket(bucket, kind))
 	if err != nil {
 		return nil, err
 	}
@@ -140,7 +153,12 @@ func simulate(s *served, w work, entries []s3test.Version) ([]string, error) {
 			Deletes:  n["DeleteObjects"] + n["DeleteObject"], Requests: server.Counts().Total(),
 		}
 	}
-	server.SetDelays(cloudLike)
+	delays := cloudLike
+	if w.capped {
+		delays.PerMiBRead = oneConnection
+		delays.PerMiBSent = oneConnection
+	}
+	server.SetDelays(delays)
 	server.SetLimits(s3test.Limits{DeletesPerSecond: w.deletesPerSecond})
 	if w.deletesPerPrefix > 0 {
 		server.SetHooks(limitPrefixes(w.deletesPerPrefix))

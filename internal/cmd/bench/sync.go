@@ -10,9 +10,9 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -61,24 +61,24 @@ func syncWorks(shrink int) (all []work) {
 	}
 	history := []command{{"verso", "verso sync s3://bench/data s3://bench/copy --history --yes"}}
 	small := smallFiles(10_000/shrink, 1)
-	large := func(add func(s3test.Version, bool)) {
-		body := make([]byte, 1<<30/shrink)
-		_, _ = rand.NewChaCha8([32]byte{}).Read(body) // it never fails
-		add(s3test.Version{Key: "data/large", Body: body}, true)
+	large := largeFile("large", 1<<30/shrink)
+	checked := func(r route) []command {
+		verso := commands[r][0]
+		return append(slices.Clone(commands[r]), command{"verso --checksum", verso.line + " --checksum"})
 	}
 	for _, w := range []work{
 		{name: "sync", fill: small, route: withinBucket},
 		{name: "sync-down", fill: small, route: toDisk},
 		{name: "sync-up", fill: small, route: fromDisk},
 		{name: "sync-across", fill: small, route: toOtherServer},
-		{name: "sync-again", fill: small, route: withinBucket, again: true},
-		{name: "sync-down-again", fill: small, route: toDisk, again: true},
-		{name: "sync-up-again", fill: small, route: fromDisk, again: true},
+		{name: "sync-again", fill: small, route: withinBucket, again: true, commands: checked(withinBucket)},
+		{name: "sync-down-again", fill: small, route: toDisk, again: true, commands: checked(toDisk)},
+		{name: "sync-up-again", fill: small, route: fromDisk, again: true, commands: checked(fromDisk)},
 		{name: "sync-history", fill: smallFiles(2_500/shrink, 4), route: withinBucket, commands: history, history: true},
 		{name: "sync-history-again", fill: smallFiles(2_500/shrink, 4), route: withinBucket, commands: history, history: true, again: true},
-		{name: "sync-1g", fill: large, route: toOtherServer},
-		{name: "sync-100k", fill: smallFiles(100_000/shrink, 1), route: withinBucket, commands: commands[withinBucket][:1]},
-		{name: "sync-500k", fill: smallFiles(500_000/shrink, 1), route: withinBucket, commands: commands[withinBucket][:1]},
+		{name: "sync-1g", fill: large, route: toOtherServer, long: true},
+		{name: "sync-100k", fill: smallFiles(100_000/shrink, 1), route: withinBucket, commands: commands[withinBucket][:1], long: true},
+		{name: "sync-500k", fill: smallFiles(500_000/shrink, 1), route: withinBucket, commands: commands[withinBucket][:1], long: true},
 		{name: "minio-sync", fill: small, route: withinBucket, minio: true},
 		{name: "minio-sync-down", fill: small, route: toDisk, minio: true},
 		{name: "minio-sync-up", fill: small, route: fromDisk, minio: true},
@@ -86,6 +86,7 @@ func syncWorks(shrink int) (all []work) {
 		if w.commands == nil {
 			w.commands = commands[w.route]
 		}
+		w.long = w.long || w.minio || w.history
 		all = append(all, w)
 	}
 	return all
@@ -144,6 +145,9 @@ func (s *served) prepareCopies(w work, entries []s3test.Version) (err error) {
 
 // wrong counts the names that are missing at the target, different, or too many.
 func (c *copies) wrong() (int, error) {
+	if c.unchecked {
+		return 0, nil
+	}
 	same := map[string]bool{}
 	compare := c.compareBucket
 	if c.route == toDisk {

@@ -5,6 +5,7 @@ package main
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,13 +27,25 @@ type work struct {
 	// route is set for a copy. With again, each command runs twice, and the second run counts.
 	route          route
 	history, again bool
+	// unchecked is for a route that only fills the local folder.
+	unchecked bool
+	// first is a command line that runs before the one that counts.
+	first string
+	// capped limits the speed of each connection, and locks gives the bucket Object Lock.
+	capped, locks bool
+	// lines is how many a command must print, if not zero, and markers how many it must leave.
+	lines, markers int
+	// long keeps the work out of the usual run.
+	long bool
 }
 
 type command struct{ label, line string }
 
 func (c command) program() string { return strings.Fields(c.line)[0] }
 
-// works divides the sizes of the copies and the shards by shrink.
+func (c command) isOurs() bool { return c.program() == "verso" || c.program() == "library" }
+
+// works divides most sizes by shrink.
 func works(shrink int) []work {
 	tree := []command{
 		{"verso", "verso purge -r s3://bench/data --yes"},
@@ -53,12 +66,15 @@ func works(shrink int) []work {
 		{"mc", "mc rm --recursive --versions --non-current --force x/bench/data/"},
 		{"rclone", "rclone backend cleanup-hidden x:bench/data"},
 	}
-	return append([]work{
-		{name: "backups", fill: backups(25_000, true), commands: tree},
+	usual := []work{
+		{name: "backups", fill: backups(25_000/shrink, true), commands: tree[:2]},
+		{name: "backups-1m", fill: backups(250_000/shrink, true), commands: tree[:1]},
+	}
+	long := []work{
+		{name: "backups-slow-peers", fill: backups(25_000, true), commands: tree},
 		{name: "one-key", fill: oneKey(100_000), commands: file},
 		{name: "prune", fill: randomFiles(200_000), commands: prune},
 		{name: "throttled", fill: backups(25_000, true), commands: tree[:3], deletesPerSecond: 3500},
-		{name: "backups-1m", fill: backups(250_000, true), commands: tree[:1]},
 		{name: "backups-10m", fill: backups(2_500_000, true), commands: tree[:1]},
 		{name: "one-key-1m", fill: oneKey(1_000_000), commands: file[:1]},
 		{name: "log-1m", fill: editedFiles(250_000 / shrink), commands: []command{
@@ -69,7 +85,11 @@ func works(shrink int) []work {
 		scaling("shards-one-prefix", 25_000/shrink, 1),
 		{name: "minio-deleted", fill: backups(5_000, true), commands: tree[:3], minio: true},
 		{name: "minio-live", fill: backups(10_000, false), commands: tree[:3], minio: true},
-	}, syncWorks(shrink)...)
+	}
+	for i := range long {
+		long[i].long = true
+	}
+	return slices.Concat(largeWorks(shrink), treeWorks(shrink), syncWorks(shrink), usual, retentionWorks(shrink), libraryWorks(), long)
 }
 
 func workNamed(name string, shrink int) (work, error) {
