@@ -8,13 +8,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/store"
 )
 
 // FS returns the tree below p as a read-only [fs.FS], for any Path. ctx governs
-// all that is done through it. It implements [fs.StatFS], and its files
-// [io.Seeker] and [io.ReaderAt] by ranged reads, so net/http can serve it. A file
+// all that is done through it. It implements [fs.StatFS] and [fs.ReadDirFS], and
+// its files [io.Seeker] and [io.ReaderAt] by ranged reads, so net/http can serve it.
+// ReadAt reads ahead, and holds at most 16 MiB until the file is closed. A file
 // that is replaced while it is open never mixes contents: a read that would fails
 // with [ErrChanged]. A file's Sys method returns its [Info].
 //
@@ -54,6 +56,24 @@ func (t treeFS) Stat(name string) (fs.FileInfo, error) {
 	return info, nil
 }
 
+// ReadDir asks what a name is only if nothing is listed below it.
+func (t treeFS) ReadDir(name string) ([]fs.DirEntry, error) {
+	if !fs.ValidPath(name) {
+		return nil, fsError("readdir", name, fs.ErrInvalid)
+	}
+	entries, err := t.entries(name)
+	if err == nil && len(entries) == 0 {
+		var info fsInfo
+		if info, err = t.stat(name); err == nil && !info.dir {
+			err = errs.Invalid("it is a file, not a folder")
+		}
+	}
+	if err != nil {
+		return nil, fsError("readdir", name, err)
+	}
+	return entries, nil
+}
+
 func (t treeFS) stat(name string) (fsInfo, error) {
 	dir := fsInfo{name: path.Base(name), dir: true}
 	switch {
@@ -79,9 +99,14 @@ func (t treeFS) hasFolder(name string) (found bool, err error) {
 	p := t.path(name)
 	if c, ok := coreOf(p); ok {
 		folder := c.ref()
-		err := lister(folder.Store).Pages(t.ctx, driver.ListRequest{Prefix: folder.Key, Shallow: true}, func(page driver.Page) (bool, error) {
+		q := driver.ListRequest{Prefix: folder.Key, Shallow: true}
+		if folder.Store.IsDisk() {
+			// That would read all of the parent. A disk lists an empty folder as a placeholder.
+			q = driver.ListRequest{Prefix: folder.Prefix(), Limit: 1}
+		}
+		err := lister(folder.Store).Pages(t.ctx, q, func(page driver.Page) (bool, error) {
 			found = slices.Contains(page.Folders, folder.Prefix()) ||
-				slices.ContainsFunc(page.Entries, func(e driver.Entry) bool { return e.Key == folder.Prefix() })
+				slices.ContainsFunc(page.Entries, func(e driver.Entry) bool { return strings.HasPrefix(e.Key, folder.Prefix()) })
 			return !found, nil
 		})
 		return found, store.Fail("list", c.String(), err)

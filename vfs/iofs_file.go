@@ -112,6 +112,8 @@ type fsFile struct {
 	body   File
 	bodyAt int64
 	closed bool
+
+	windows windows
 }
 
 func (f *fsFile) Stat() (fs.FileInfo, error) { return f.info, nil }
@@ -167,20 +169,44 @@ func (f *fsFile) ReadAt(p []byte, offset int64) (int, error) {
 	case offset >= f.info.Size():
 		return 0, io.EOF
 	}
-	length := min(int64(len(p)), f.info.Size()-offset)
-	body, err := f.open(offset, length)
+	wanted := p[:min(int64(len(p)), f.info.Size()-offset)]
+	n := f.windows.read(wanted, offset)
+	if n < len(wanted) {
+		if err := f.fetchAhead(wanted[n:], offset+int64(n)); err != nil {
+			return n, err
+		}
+	}
+	if len(wanted) < len(p) {
+		return len(wanted), io.EOF
+	}
+	return len(p), nil
+}
+
+// fetchAhead fills p, and keeps what follows it for the next reads.
+func (f *fsFile) fetchAhead(p []byte, offset int64) error {
+	size := min(f.windows.sizeAt(offset), f.info.Size()-offset)
+	if size <= int64(len(p)) {
+		return f.fetch(p, offset)
+	}
+	w := window{offset: offset, data: make([]byte, size)}
+	if err := f.fetch(w.data, offset); err != nil {
+		return err
+	}
+	copy(p, w.data)
+	f.windows.add(w)
+	return nil
+}
+
+func (f *fsFile) fetch(p []byte, offset int64) error {
+	body, err := f.open(offset, int64(len(p)))
 	if err != nil {
-		return 0, err
+		return err
 	}
 	defer body.Close()
-	n, err := io.ReadFull(body, p[:length])
-	switch {
-	case err != nil:
-		return n, fsError("read", f.name, err)
-	case n < len(p):
-		return n, io.EOF
+	if _, err := io.ReadFull(body, p); err != nil {
+		return fsError("read", f.name, err)
 	}
-	return n, nil
+	return nil
 }
 
 func (f *fsFile) Seek(offset int64, whence int) (int64, error) {
@@ -204,6 +230,7 @@ func (f *fsFile) disconnect() {
 
 func (f *fsFile) Close() error {
 	f.disconnect()
+	f.windows.drop()
 	f.closed = true
 	return nil
 }
