@@ -18,6 +18,7 @@ type quirks struct {
 	locksUploads          bool // an upload in parts gets the lock that it asks for
 	copiesTags            bool // also when the copy replaces the metadata
 	replacesMetadata      bool // a copy's metadata is not added to the source's
+	headShowsLocks        bool // so that one without a lock's headers has none
 	md5ETags              bool // also under the server's own encryption keys
 
 	// What only AWS has.
@@ -55,6 +56,7 @@ var (
 
 	awsQuirks = quirks{
 		name:                  "AWS",
+		headShowsLocks:        true,
 		honoursIfNoneMatch:    true,
 		honoursCopyConditions: true,
 		createsOverMarkers:    true,
@@ -70,6 +72,7 @@ var (
 
 	minIOQuirks = quirks{
 		name:                  "MinIO",
+		headShowsLocks:        true,
 		createsOverMarkers:    true,
 		fileHidesFolder:       true,
 		listsUploadsOfOneFile: true,
@@ -78,6 +81,7 @@ var (
 
 	seaweedFSQuirks = quirks{
 		name:                  "SeaweedFS",
+		headShowsLocks:        true,
 		createsOverMarkers:    true,
 		cleansKeys:            true,
 		backslashIsSlash:      true,
@@ -91,6 +95,7 @@ var (
 
 	versityGWQuirks = quirks{
 		name:                    "versitygw",
+		headShowsLocks:          true,
 		cleansKeys:              true,
 		hidesTemporaryFolder:    true,
 		listsByULID:             true,

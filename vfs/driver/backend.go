@@ -18,7 +18,7 @@ import (
 // The interface gains no methods. Its structs may gain fields, and further
 // abilities are optional interfaces: [Copier], [CopyChecker], [CopyTarget],
 // [DefaultRetentionReader], [Disk], [ExpiryReader], [HistoryHider], [LifecycleReader],
-// [Locator], [Locker], [Signer], [TagReader], [UploadAborter], [VersioningReader],
+// [Locator], [Locker], [LockPeeker], [Signer], [TagReader], [UploadAborter], [VersioningReader],
 // [VersionLimiter].
 type Backend interface {
 	// Traits describes the store. It does no I/O and its result never changes.

@@ -59,6 +59,13 @@ type DefaultRetention struct {
 	Period time.Duration
 }
 
+// LockPeeker is a [Locker] with a shorter way to read a lock, which may silently leave out
+// what the caller may not read. It is used only after ReadLock has succeeded.
+type LockPeeker interface {
+	// PeekLock returns a version's lock. If it fails, ReadLock decides.
+	PeekLock(ctx context.Context, req StatRequest) (Lock, error)
+}
+
 // LockRequest changes either the retention or the legal hold of a version.
 type LockRequest struct {
 	Key       string

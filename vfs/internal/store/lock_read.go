@@ -25,6 +25,7 @@ type lockLookups struct {
 	unread atomic.Bool
 
 	takesPeriods, takesHolds setting
+	peeks                    lockPeeks
 	byDefault                atomic.Pointer[knownDefault]
 }
 
@@ -164,7 +165,7 @@ func (d Deleter) Foresee(ctx context.Context, e driver.Entry, now time.Time) (re
 	}
 	var lock driver.Lock
 	if d.SeesLocks(ctx) {
-		lock, err = d.lockOf(ctx, e)
+		lock, err = d.peekOrReadLock(ctx, e)
 	} else if denial := d.locks.denied.Load(); denial != nil {
 		err = *denial
 	}

@@ -1,0 +1,85 @@
+package checks_test
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/versofs/versofs/internal/testenv/realserver"
+	"github.com/versofs/versofs/internal/testenv/stores"
+	"github.com/versofs/versofs/testing/s3test"
+	"github.com/versofs/versofs/vfs"
+)
+
+// foreseeLocks makes a dry run on 30 files, of which 10 have a period and 10 a hold.
+func foreseeLocks(t *testing.T, s stores.Store, restrict func()) (vfs.Report, error) {
+	period := vfs.WithRetention(vfs.Governance, time.Now().Add(time.Hour))
+	hold := vfs.WithLegalHold()
+	for i := range 30 {
+		putText(t, s.Root.Join(fmt.Sprintf("d/%02d", i)), "x", []vfs.WriteOption{period, period, hold, nil, hold, nil}[i%6])
+	}
+	restrict()
+	return vfs.PurgeTree(t.Context(), s.Root.Join("d"), vfs.WithDryRun(), vfs.WithConcurrency(1))
+}
+
+func TestALockTakesOneRequestOnceTheRoleHasReadOne(t *testing.T) {
+	for name, open := range map[string]func(*testing.T) stores.Store{
+		"s3test as MinIO": func(t *testing.T) stores.Store {
+			return stores.New(t, stores.Setup{Backend: stores.S3, Locks: true, Quirks: s3test.Quirks{FileHidesFolder: true}})
+		},
+		"MinIO":     func(t *testing.T) stores.Store { return stores.OnRealS3(t, realserver.MinIO(t), "peeks", true) },
+		"SeaweedFS": func(t *testing.T) stores.Store { return stores.OnRealS3(t, realserver.SeaweedFS(t), "peeks", true) },
+		"versitygw": func(t *testing.T) stores.Store { return stores.OnRealS3(t, realserver.VersityGW(t), "peeks", true) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			r, err := foreseeLocks(t, open(t), func() {})
+			require.ErrorIs(t, err, vfs.ErrLocked)
+			require.EqualValues(t, 20, r.Locked.Versions)
+			require.EqualValues(t, 10, r.Removed.Versions)
+			require.LessOrEqual(t, r.Requests, int64(30+6))
+		})
+	}
+}
+
+func TestAHeadIsNotTakenForALockThatTheRoleMayNotRead(t *testing.T) {
+	for denied, want := range map[string]struct {
+		locked int64
+		unread bool
+		heads  int
+	}{
+		"s3:GetObjectLegalHold": {locked: 10, unread: true},
+		"s3:GetObjectRetention": {locked: 10, unread: true},
+		"s3:GetObjectVersion":   {locked: 20, heads: 8},
+	} {
+		t.Run(denied, func(t *testing.T) {
+			s := stores.New(t, stores.Setup{Backend: stores.S3, Locks: true})
+			r, _ := foreseeLocks(t, s, func() {
+				s.S3.SetQuirks(s3test.Quirks{Deny: []string{denied}})
+				s.S3.ResetCounts()
+			})
+			require.Equal(t, want.locked, r.Locked.Versions)
+			require.Equal(t, want.unread, r.LocksUnread)
+			require.Equal(t, want.heads, s.S3.Counts().Requests["HeadObject"])
+		})
+	}
+}
+
+func TestAnUnknownServerWhoseHeadShowsNoLocksIsAskedForThem(t *testing.T) {
+	s := stores.New(t, stores.Setup{Backend: stores.S3, Locks: true, Through: func(server http.RoundTripper) http.RoundTripper {
+		return roundTripper(func(r *http.Request) (*http.Response, error) {
+			resp, err := server.RoundTrip(r)
+			if err == nil {
+				maps.DeleteFunc(resp.Header, func(name string, _ []string) bool { return strings.HasPrefix(name, "X-Amz-Object-Lock") })
+			}
+			return resp, err
+		})
+	}})
+	r, _ := foreseeLocks(t, s, s.S3.ResetCounts)
+	require.EqualValues(t, 20, r.Locked.Versions)
+	require.Equal(t, 8, s.S3.Counts().Requests["HeadObject"])
+}
