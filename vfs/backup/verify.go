@@ -37,6 +37,7 @@ func Verify(ctx context.Context, root vfs.Path, layout retention.Layout, opts ..
 		err := tree.EachUpTo(ctx, verify.AtOnce, len(chosen), func(ctx context.Context, i int) error { return chosen[i].check(ctx, tree) })
 		for _, b := range chosen {
 			found.Backups = append(found.Backups, b.Backup)
+			b.record(tree)
 		}
 		return err
 	})
@@ -49,6 +50,8 @@ func isComplete(b retention.Stored) bool { return b.State == retention.Complete 
 type choice struct {
 	retention.Stored
 	series []retention.Stored
+	// unread is why it has no verdict.
+	unread error
 }
 
 // choose lets a series without a complete backup be seen, by its newest.
@@ -61,7 +64,7 @@ func choose(all []retention.Stored, every bool) (chosen []choice) {
 			wanted = wanted[len(wanted)-1:]
 		}
 		for _, b := range wanted {
-			chosen = append(chosen, choice{b, series})
+			chosen = append(chosen, choice{Stored: b, series: series})
 		}
 	}
 	return chosen
@@ -77,18 +80,24 @@ func (b *choice) check(ctx context.Context, tree *op.Tree) error {
 		files = append(files, verify.Version(verify.Stored(f), 0))
 	}
 	verdict, err := verify.Checker{Store: tree.Store, Own: tree.Check}.All(ctx, files)
-	entry := driver.Entry{Key: tree.Prefix + b.Name}
 	switch {
 	case err != nil && (ctx.Err() != nil || store.EndsRun(err)):
 		return err
 	case err != nil:
-		tree.Single(entry, vfs.Failed, err)
+		b.unread = err
 		return nil
 	}
 	verdict = failIfStub(failIfEmpty(verdict), b.Size-b.OldSize, b.series)
 	b.Verdict = &verdict
-	if verdict.Health == vfs.Damaged {
-		tree.Damage(entry, verdict.Reason)
-	}
 	return nil
+}
+
+// record is apart from check, so that two runs report in the same order.
+func (b *choice) record(tree *op.Tree) {
+	entry := driver.Entry{Key: tree.Prefix + b.Name}
+	if b.unread != nil {
+		tree.Single(entry, vfs.Failed, b.unread)
+	} else if b.Verdict != nil && b.Verdict.Health == vfs.Damaged {
+		tree.Damage(entry, b.Verdict.Reason)
+	}
 }

@@ -117,10 +117,14 @@ func skipZeros(r *bufio.Reader) (allZero bool) {
 	}
 }
 
+// tarRecord is what GNU tar pads an archive to.
+const tarRecord = 20 * 512
+
 // zeros is for content that starts with nothing else. That is all there is of an empty tar archive.
 func zeros(r io.Reader) finding {
-	if !skipZeros(bufio.NewReaderSize(r, aheadSize)) {
+	content, _ := io.ReadAll(io.LimitReader(r, tarRecord+1)) // the layer that is being read has the error
+	if !isZero(content) || (len(content) != tarEnd && len(content) != tarRecord) {
 		return unknown
 	}
-	return finding{health: report.Unchecked, reason: "it holds only zeros", empty: true}
+	return finding{health: report.Unchecked, reason: "it is a tar of nothing", empty: true}
 }

@@ -257,3 +257,10 @@ func TestOnlyWhatItsToolCanRestoreKeepsAPromise(t *testing.T) {
 		assert.Equal(t, report.Damaged, verdictOf(t, data, Expect{Format: Etcd, Name: "b/etcd.backup.gz"}).Health)
 	}
 }
+
+func TestOtherRunsOfZerosAreLeftToTheRuleForSizes(t *testing.T) {
+	for _, size := range []int{20, 5000, 1 << 20} {
+		assert.False(t, verdictOf(t, make([]byte, size), Expect{}).Empty, size)
+	}
+	assert.True(t, verdictOf(t, make([]byte, 10240), Expect{}).Empty)
+}
