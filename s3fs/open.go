@@ -56,7 +56,8 @@ func Open(ctx context.Context, url string, opts ...Option) (*Path, error) {
 		return nil, errs.Invalid("%s:// is not an S3 scheme (known: %s)", u.Scheme, strings.Join(schemes(), ", "))
 	}
 	c := newConfig(opts)
-	c.endpoint = cmp.Or(u.Options["endpoint"], c.endpoint, env("S3_ENDPOINT"))
+	given := cmp.Or(u.Options["endpoint"], c.endpoint)
+	c.endpoint = cmp.Or(given, env("S3_ENDPOINT"))
 	c.region = cmp.Or(u.Options["region"], c.region, env("S3_REGION", "AWS_REGION", "AWS_DEFAULT_REGION"))
 	if text, ok := u.Options["part_size"]; ok {
 		c.partSize, err = parsePartSize(text)
@@ -82,6 +83,11 @@ func Open(ctx context.Context, url string, opts ...Option) (*Path, error) {
 	cfg, err := loadConfig(ctx, c.region, u.Options["profile"])
 	if err != nil {
 		return nil, err
+	}
+	if given == "" && u.Options["profile"] != "" {
+		if err := checkProfilesEndpoint(ctx, cfg); err != nil {
+			return nil, err
+		}
 	}
 	var connections *http.Transport
 	client := s3.NewFromConfig(cfg, func(o *s3.Options) {
@@ -174,6 +180,25 @@ func loadConfig(ctx context.Context, region, profile string) (aws.Config, error)
 		return cfg, errs.Reword(nil, err, "the AWS configuration could not be loaded: %s", errs.Quote(err.Error()))
 	}
 	return cfg, nil
+}
+
+// checkProfilesEndpoint refuses a profile for one server while a variable names another.
+// The variable would win, and the bucket there may have the same name.
+func checkProfilesEndpoint(ctx context.Context, cfg aws.Config) error {
+	exported := env("S3_ENDPOINT", "AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL")
+	for _, source := range cfg.ConfigSources {
+		profile, ok := source.(awsconfig.SharedConfig)
+		if !ok {
+			continue
+		}
+		forS3, _, err := profile.GetServiceBaseEndpoint(ctx, s3.ServiceID)
+		own := cmp.Or(forS3, profile.BaseEndpoint)
+		if err != nil || own == "" || exported == "" || strings.TrimRight(own, "/") == strings.TrimRight(exported, "/") {
+			return err
+		}
+		return errs.Invalid("the profile %q has an endpoint, and S3_ENDPOINT or AWS_ENDPOINT_URL names another; unset the variable, or give endpoint= in the URL", profile.Profile)
+	}
+	return nil
 }
 
 // aclFromEnv returns the canned ACL that kops gives its files, or "".

@@ -238,3 +238,17 @@ func TestKopsACLIsThatOfEachNewVersionThatNamesNone(t *testing.T) {
 	}
 	assert.Equal(t, map[string][]string{"written": {owner}, "named": {"private"}, "copied": {owner}, "restored": {owner, "", ""}}, acls)
 }
+
+func TestAProfileForOneServerIsRefusedWhileAVariableNamesAnother(t *testing.T) {
+	config := writeTemp(t, "[profile own]\nendpoint_url = http://127.0.0.1:2/\n[profile keys]\nregion = eu-west-1\n")
+	setEnv(t, "S3_ENDPOINT=http://127.0.0.1:1", "AWS_CONFIG_FILE="+config)
+	_, err := s3fs.Open(t.Context(), "s3://bucket/k?profile=own")
+	require.ErrorIs(t, err, fs.ErrInvalid)
+	for _, options := range []string{"profile=keys", "profile=own&endpoint=http://127.0.0.1:2"} {
+		_, err = s3fs.Open(t.Context(), "s3://bucket/k?"+options)
+		require.NoError(t, err)
+	}
+	t.Setenv("S3_ENDPOINT", "http://127.0.0.1:2")
+	_, err = s3fs.Open(t.Context(), "s3://bucket/k?profile=own")
+	require.NoError(t, err)
+}

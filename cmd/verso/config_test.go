@@ -175,6 +175,8 @@ func TestAMistypedSpecificTargetCostsNoBackup(t *testing.T) {
 	sh.seed("other/2001: v", "other/2002: v", "s/prod/2001: v", "s/prod/2002: v")
 	const config = byNumberYAML + "- s3://bkt/other\n- s3://bkt/s/*\n- url: s3://bkt/s/pord\n  keep-last: 2\n"
 	assert.Regexp(t, `left alone.*s3://bkt/s/pord.*--allow-empty`, sh.run(exitFailed, "retain --yes --config", sh.file(config)).errOut)
+	sh.run(exitFailed, "retain --yes --allow-empty --config", sh.file(config))
+	sh.run(exitFailed, "retain --yes --config", sh.file(strings.Replace(config, "s/pord", "z/prod", 1)))
 	sh.holds("other/2002: v", "s/prod/2001: v", "s/prod/2002: v")
 	sh.run(0, "retain --yes --config", sh.file(config+"  allow-empty: true"))
 	sh.holds("other/2002: v", "s/prod/2002: v")
@@ -222,4 +224,11 @@ func TestTheShippedConfigsAreRightAndWork(t *testing.T) {
 		config = regexp.MustCompile(`max-age: \w+`).ReplaceAllString(config, "max-age: 2d")
 		assert.EqualValues(t, 1, sh.runJSON(0, "retain --verify none --yes --config", sh.file(config)).Backups.Removed)
 	}
+}
+
+func TestAClusterOfTheSameNameElsewhereHoldsNoPatternBack(t *testing.T) {
+	sh := newShell(t, s3test.Versioned)
+	sh.seed("old/prod/2001: v", "s/prod/2001: v", "s/prod/2002: v")
+	sh.run(0, "retain --yes --config", sh.file(byNumberYAML+"- s3://bkt/old/prod\n- s3://bkt/s/*\n"))
+	sh.holds("old/prod/2001: v", "s/prod/2002: v")
 }

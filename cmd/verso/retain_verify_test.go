@@ -133,7 +133,7 @@ func TestSlipsWithNamesChecksAndLocksAreNamed(t *testing.T) {
 	keys := sh.daily(goodSnapshot, goodSnapshot)
 	for flags, cause := range map[string]string{
 		"--name snap.db":                                   "holds no time",
-		"--name snap-%m%d.db":                              "from the year down",
+		"--name snap-%m%d.db":                              "needs the year",
 		"--name %F --pattern x":                            "takes the place of --pattern",
 		"--name %F --layout k3s":                           "takes no --name",
 		"--name %F --verify none --verify-command true":    "would never run",

@@ -145,7 +145,9 @@ func (m *matcher) fitsBetter(other string, group []Decision) bool {
 	// Copied backups can be in any order by chance. So an order speaks only for day and month
 	// swapped, and not against a format that is as in ISO 8601.
 	byChance := isoOrder.MatchString(m.TimeFormat) || other != m.reorderings[0]
-	return writtenOnTime(reordered) || (!byChance && writtenInOrder(reordered) && !writtenInOrder(given))
+	inOrder := writtenInOrder(reordered) && !writtenInOrder(given)
+	inThePast := slices.ContainsFunc(given, dating.isAhead) && !slices.ContainsFunc(reordered, dating.isAhead)
+	return writtenOnTime(reordered) || (!byChance && (inOrder || inThePast))
 }
 
 var isoOrder = regexp.MustCompile(`^\D*(20)?06\D?01\D?02`)
@@ -154,6 +156,8 @@ var isoOrder = regexp.MustCompile(`^\D*(20)?06\D?01\D?02`)
 type dating struct{ named, written time.Time }
 
 func (d dating) agree() bool { return d.written.Sub(d.named).Abs() < 2*timespec.Day }
+
+func (d dating) isAhead() bool { return d.named.Sub(d.written) > 2*timespec.Day }
 
 // writtenOnTime reports whether most backups were written within two days of their name's time.
 func writtenOnTime(all []dating) bool {

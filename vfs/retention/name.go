@@ -36,7 +36,7 @@ func NameLayout(name string) (Layout, error) {
 	if err != nil {
 		return Layout{}, errs.Invalid("the time in the name %q cannot be used: %w", name, err)
 	}
-	literal := func(text string) string { return strings.Replace(regexp.QuoteMeta(text), `\*`, `(?P<group>[^/]+)`, 1) }
+	literal := func(text string) string { return strings.Replace(regexp.QuoteMeta(text), `\*`, `(?P<group>[^/]+?)`, 1) }
 	l := Layout{Pattern: literal(before) + `(?P<time>` + shapeOf(format) + `)` + literal(after), TimeFormat: format}
 	if slashes := strings.Count(before+format+after, "/"); slashes > 0 {
 		l.Depth = slashes + 1
@@ -58,12 +58,12 @@ func timeFormat(text string) (string, error) {
 	}
 	format, err := strftime.Layout(text)
 	if err == nil && !usableFormat(format) {
-		err = errs.Invalid("it must go from the year down, without a gap, as in %%Y-%%m-%%d or %%Y%%m%%dT%%H%%M%%S")
+		err = errs.Invalid("it needs the year and each smaller part down to its last, with %%H for the hour, as in %%Y-%%m-%%d or %%Y%%m%%dT%%H%%M%%S")
 	}
 	return format, err
 }
 
-var shapes = regexp.MustCompile(`[+-]07:?00$|MST|January|Jan|Monday|Mon|PM|pm|_2|\d+|(?s:.)`)
+var shapes = regexp.MustCompile(`[+-]07:?00$|MST|January|Jan|Monday|Mon|PM|pm|_2006|_2|\d+|(?s:.)`)
 
 // shapeOf returns a pattern for the times that a format writes.
 func shapeOf(format string) string {
@@ -77,6 +77,8 @@ func shapeOf(format string) string {
 			return `[+-][\d:]+`
 		case notNumber == nil:
 			return `\d+`
+		case part == "_2006":
+			return `_\d+`
 		case part == "_2":
 			return ` ?\d+`
 		case len(part) > 1 && part[0] < 0x80:

@@ -54,6 +54,8 @@ type Assignment struct {
 	targets []Target
 	// exceptions has, for each target, those that are more specific.
 	exceptions [][]placed
+	// nearMisses has those that would be, but for one element.
+	nearMisses [][]placed
 }
 
 // Assign gives each folder to the most specific target that names it. A target is more
@@ -70,7 +72,7 @@ func Assign(targets []Target) (*Assignment, error) {
 			return nil, err
 		}
 	}
-	a := &Assignment{slices.Clone(targets), make([][]placed, len(targets))}
+	a := &Assignment{slices.Clone(targets), make([][]placed, len(targets)), make([][]placed, len(targets))}
 	// A tree then comes just before those in it, so only a * needs to meet all others.
 	slices.SortStableFunc(all, func(x, y placed) int { return slices.Compare(x.elements, y.elements) })
 	named := slices.DeleteFunc(slices.Clone(all), func(p placed) bool { return p.isPattern })
@@ -82,6 +84,8 @@ func Assign(targets []Target) (*Assignment, error) {
 		}
 		for _, y := range others {
 			switch {
+			case x.isPattern && !y.isPattern && x.missesByOne(y):
+				a.nearMisses[x.index] = append(a.nearMisses[x.index], y)
 			case x.index == y.index || !x.overlaps(y):
 			case x.covers(y) && !y.covers(x):
 				a.exceptions[x.index] = append(a.exceptions[x.index], y)
@@ -132,7 +136,51 @@ func (a *Assignment) Folders(ctx context.Context, target int) ([]vfs.Path, error
 			return nil, cmp.Or(unlisted, errNoException(other))
 		}
 	}
+	if err := a.checkNearMisses(ctx, target, own); err != nil {
+		return nil, err
+	}
 	return own, unlisted
+}
+
+// checkNearMisses finds a typo above or below the *: a target without files, which has the
+// names of one of the pattern's folders in the places of its stars.
+func (a *Assignment) checkNearMisses(ctx context.Context, target int, folders []vfs.Path) error {
+	for _, miss := range a.nearMisses[target] {
+		other := a.targets[miss.index]
+		meant := slices.ContainsFunc(folders, func(folder vfs.Path) bool {
+			at, _ := locate(target, folder, false) // Folders has just done so
+			return at.missesByOne(miss)
+		})
+		if other.MayBeMissing || !meant {
+			continue
+		}
+		if !holdsAny(ctx, other.Root) {
+			return errNoException(other)
+		}
+	}
+	return nil
+}
+
+// holdsAny is false also if the folder cannot be listed.
+func holdsAny(ctx context.Context, folder vfs.Path) bool {
+	for _, err := range vfs.TreeVersions(ctx, folder, vfs.WithConcurrency(1)) {
+		return err == nil
+	}
+	return false
+}
+
+// missesByOne reports whether x would name the folder y, in its store, but for one element.
+func (x placed) missesByOne(y placed) bool {
+	if len(x.elements) != len(y.elements) || x.elements[0] != y.elements[0] {
+		return false
+	}
+	misses := 0
+	for i, element := range x.elements {
+		if element != y.elements[i] && !x.hasStarAt(i) {
+			misses++
+		}
+	}
+	return misses == 1
 }
 
 func errNoException(t Target) error {

@@ -101,3 +101,42 @@ func TestACopyOnMinIOKeepsTheLongerOfItsPeriodAndTheDefault(t *testing.T) {
 		assert.WithinDuration(t, time.Now().Add(max(period, 30*aDay)), *out.Retention.RetainUntilDate, time.Hour, name)
 	}
 }
+
+func TestAHoldOnMinIODoesNotTurnOffTheDefault(t *testing.T) {
+	server := realserver.MinIO(t)
+	client := s3client.New(server)
+	from := strongroom{Path: stores.OnRealS3(t, server, "one", true).Root}
+	to := strongroom{Path: stores.OnRealS3(t, server, "two", true).Root}
+	lockFor30Days(t, client, "two", types.ObjectLockRetentionModeGovernance)
+	require.NoError(t, to.Join("written").WriteFile(t.Context(), strings.NewReader("x"), vfs.WithLegalHold()))
+	require.NoError(t, from.Join("from", "copied").WriteFile(t.Context(), strings.NewReader("x"), vfs.WithLegalHold()))
+	from.mustCopyTo(t, to, wholeHistory)
+	for _, key := range []string{"written", "to/copied"} {
+		out, err := client.HeadObject(t.Context(), &s3.HeadObjectInput{Bucket: aws.String("two"), Key: &key})
+		require.NoError(t, err)
+		assert.Equal(t, types.ObjectLockLegalHoldStatusOn, out.ObjectLockLegalHoldStatus, key)
+		assert.Equal(t, types.ObjectLockModeGovernance, out.ObjectLockMode, key)
+	}
+}
+
+func TestAGivenModeAndACarriedEndMakeNoLongComplianceLock(t *testing.T) {
+	service := stores.Start(t, stores.Setup{Backend: stores.S3, Locks: true})
+	from, to := service.Bucket("one"), service.Bucket("two")
+	from.Put("d/k", "x", vfs.Lock{Mode: vfs.Governance, RetainUntil: time.Now().Add(3650 * aDay)})
+	options := mirror.Options{History: true, Write: []vfs.WriteOption{vfs.WithRetention(vfs.Compliance, time.Now().Add(aDay))}}
+	_, err := mirror.Sync(t.Context(), from.Root.Join("d"), to.Root.Join("d"), options)
+	require.ErrorIs(t, err, vfs.ErrUnprotected)
+	assert.Empty(t, to.Dump()["d/k"])
+
+	options.AllowLoss = vfs.LossLocks
+	_, err = mirror.Sync(t.Context(), from.Root.Join("d"), to.Root.Join("d"), options)
+	require.NoError(t, err)
+	assert.WithinDuration(t, time.Now().Add(aDay), to.Dump()["d/k"][0].Lock.RetainUntil, time.Hour)
+}
+
+func TestEncryptionThatVersityGWIgnoresIsAFailure(t *testing.T) {
+	root := stores.OnRealS3(t, realserver.VersityGW(t), "one", false).Root
+	require.ErrorIs(t, root.Join("a").WriteFile(t.Context(), strings.NewReader("x"), vfs.WithKMSKey("key")), vfs.ErrUnprotected)
+	_, err := vfs.Copy(t.Context(), root.Join("a"), root.Join("b"), vfs.WithEncryption())
+	require.ErrorIs(t, err, vfs.ErrUnprotected)
+}

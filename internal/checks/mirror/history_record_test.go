@@ -44,7 +44,7 @@ func TestFilesWrittenAfterACopyCostNoRequest(t *testing.T) {
 		}
 		require.NoError(a, a.dst.Join("dumps/0").Remove(a.Context()))
 		asked := requests(a.to, func() {
-			r, err := vfs.PruneTree(a.Context(), a.dst.Join("dumps"), byDay)
+			r, err := vfs.PruneTree(a.Context(), a.dst.Join("dumps"), byDay, vfs.WithVerify(vfs.VerifyNone))
 			require.NoError(a, err)
 			assert.EqualValues(a, 40, r.Removed.Versions)
 		})
@@ -62,7 +62,7 @@ func TestAFileFromBeforeACopyCostsOneRequest(t *testing.T) {
 		a.seed("k", "1", "-")
 		a.mustCopy()
 		asked := requests(a.to, func() {
-			_, err := vfs.PruneTree(a.Context(), a.dst.Join("own"), byDay)
+			_, err := vfs.PruneTree(a.Context(), a.dst.Join("own"), byDay, vfs.WithVerify(vfs.VerifyNone))
 			require.NoError(a, err)
 		})
 		assert.Equal(a, 1, asked["HeadObject"]+asked["GetObject"])

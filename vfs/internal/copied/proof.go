@@ -15,7 +15,7 @@ import (
 )
 
 func errNotCopied(why string) error {
-	return errs.Hint(errs.New(errs.ErrConflict, "left alone: %s", why), "copy again, and then purge again")
+	return errs.Hint(errs.New(errs.ErrConflict, "left alone: %s", why), "copy again, into a new folder if this one has lost a version, and then purge again")
 }
 
 var (

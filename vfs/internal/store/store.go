@@ -20,6 +20,9 @@ import (
 
 // Store is what all the paths of one backend value share.
 type Store struct {
+	// encryptsOnRequest is set once a write has shown that.
+	encryptsOnRequest atomic.Bool
+
 	driver.Traits
 	Link retry.Link
 

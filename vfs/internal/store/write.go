@@ -69,6 +69,9 @@ func (c *Client) write(ctx context.Context, key string, data io.Reader, o WriteS
 	case err == nil && commit.Found() && o.Lock != driver.Lock{}:
 		err = c.confirmLock(ctx, key, written.VersionID, o.Lock)
 	}
+	if err == nil {
+		err = c.ConfirmWrite(ctx, key, written, o.WriteOptions)
+	}
 	return asWritten(written, o.WriteOptions, body.read.Load()), commit, err
 }
 

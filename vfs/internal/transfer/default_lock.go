@@ -28,8 +28,11 @@ const (
 // weighDefault decides between the period that is carried and the target's default.
 func (t *transfer) weighDefault(ctx context.Context) error {
 	_, carried := partsOf(t.lock)
-	if carried.Mode == "" || t.given.Lock.Mode != "" {
+	if carried.Mode == "" {
 		return nil
+	}
+	if _, given := partsOf(t.given.Lock); given.Mode != "" {
+		return t.weighGiven(carried, given)
 	}
 	standing, err := t.dst.DefaultLock(ctx)
 	switch {
@@ -52,6 +55,25 @@ func (t *transfer) weighDefault(ctx context.Context) error {
 		const why = "the version has %s, and the target gives a shorter compliance period by default; only a longer one, which nobody could lift, keeps both"
 		return store.Refuse(report.GuardCompliance, errs.New(errs.ErrUnprotected, why, DescribeLock(carried)),
 			"ask for that with CopyCompliance, or keep only the default with LossLocks")
+	}
+	return nil
+}
+
+// weighGiven keeps the mode of one period and the end of the other from making a longer
+// compliance period than anybody chose.
+func (t *transfer) weighGiven(carried, given driver.Lock) error {
+	const why = "the version has %s, and its copy is to get %s; only a longer compliance period, which nobody could lift, keeps both"
+	refusal := errs.New(errs.ErrUnprotected, why, DescribeLock(carried), DescribeLock(given))
+	switch {
+	case store.Lacking(given, carried) == driver.Lock{}, store.Lacking(carried, given) == driver.Lock{}:
+	case carried.Mode == driver.Governance && t.Compliance:
+	case t.MayLoseLocks:
+		t.losesLock = true
+		t.lock = driver.Lock{LegalHold: t.lock.LegalHold}
+	case carried.Mode == driver.Compliance:
+		return hintLossOfLocks(refusal)
+	default:
+		return store.Refuse(report.GuardCompliance, refusal, "ask for that with CopyCompliance, or keep only the given one with LossLocks")
 	}
 	return nil
 }

@@ -110,7 +110,12 @@ func (t *transfer) confirmProtection(ctx context.Context) error {
 		return t.takeBack(ctx)
 	}
 	t.dropProtection(stored)
-	return t.confirmLock(ctx)
+	if err := t.confirmLock(ctx); err != nil {
+		return err
+	}
+	given := t.given
+	given.Lock = t.asked.Lock
+	return t.dst.ConfirmWrite(ctx, t.To, t.written, given)
 }
 
 // dropProtection names what a copy that is kept as stored lacks of its source's protection.
@@ -127,7 +132,7 @@ func (t *transfer) dropProtection(stored driver.Info) {
 	if t.given.StorageClass == "" && hasOwnClass(t.source) && store.ClassOf(t.source) != store.ClassOf(stored) {
 		t.dropped.add(lostClass)
 	}
-	if t.source.Lock != (driver.Lock{}) && !t.Locks {
+	if t.source.Lock != (driver.Lock{}) && !t.Locks && store.Lacking(t.given.Lock, t.source.Lock) != (driver.Lock{}) {
 		t.dropped.add(lostLock)
 	}
 }

@@ -46,7 +46,7 @@ var overrides = map[report.Guard]override{
 	GuardFolderName: {"--beside-folder",
 		"add the file's name to the URL, or %s for a file of the same name, which on MinIO hides the folder", result.KindUsage},
 
-	report.GuardException:  {"--allow-empty", "check that name; if it may be missing, add %s, or that key to its target", result.KindNotFound},
+	report.GuardException:  {"--allow-empty", "check that name; if it may be missing, give %s as a key of that target itself", result.KindNotFound},
 	report.GuardEndpoint:   {"--other-endpoint", "set the same variables as then, or add %s if both are one store", result.KindUsage},
 	report.GuardPlanSize:   {"--max-remove", "check the plan in a dry run without %s, and raise it if that is right", result.KindTooMany},
 	report.GuardRoot:       {"--allow-root", "if you mean all of it, add %s", ""},
@@ -63,7 +63,7 @@ var overrides = map[report.Guard]override{
 	report.GuardSeries: {"--one-series", "give --pattern a part (?P<group>...) for what tells the series apart, narrow it, " +
 		"or name files that go with a backup by --companion; if each name is a whole backup of the same thing, add %s", result.KindUsage},
 	report.GuardWriteTime:  {"--by-write-time", "give --pattern a part (?P<time>...); if the write times are right, add %s", result.KindUsage},
-	report.GuardTimeFormat: {"--time-format", "check %s, where 06 is the year, 01 the month and 02 the day, or narrow --pattern", result.KindUsage},
+	report.GuardTimeFormat: {"--time-format", "check the order in --name or %s, where 06 is the year, 01 the month and 02 the day, or narrow --pattern", result.KindUsage},
 	report.GuardPattern:    {"--pattern", "narrow %s, and name a file that goes with its backup by --companion", result.KindUsage},
 	report.GuardZone:       {"--timezone", "set %s to the zone in which the backups were taken", result.KindUsage},
 }

@@ -95,6 +95,9 @@ func podOnS3(ctx context.Context, e *Env, t Target) (Pod, error) {
 	if optionsOf(t.URL).Has("profile") {
 		return Pod{}, result.Usagef("a pod has no AWS profiles; take --profile or profile= out of %s, and set AWS_PROFILE for verso job itself", t.URL)
 	}
+	if optionsOf(t.URL).Has("endpoint") && e.variable(s3Endpoints[0]) != "" {
+		return Pod{}, nil // the variable is for another server
+	}
 	_, rest, _ := strings.Cut(t.FolderURL(), "://")
 	bucket, _, _ := strings.Cut(rest, "/")
 	opened, err := e.Mux.Open(ctx, "s3://"+bucket)

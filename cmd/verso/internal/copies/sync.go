@@ -29,7 +29,7 @@ A file is skipped only if checksums, or the record that an earlier run left with
 the copy, show it to be the same. --checksum reads both files in place of that.
 
 --metadata and its kin apply to the files that this run copies. With --checksum,
-a file is also copied if it lacks that metadata or those tags.
+a file from a bucket is also copied if it lacks that metadata or those tags.
 
 ` + writing.Help + "\n\n" + cli.TimeHelp,
 	Example: `  verso sync s3://bucket/site gs://other/site --delete --max-remove 100 --yes

@@ -93,6 +93,7 @@ func (c *config) target(ctx context.Context, n *yaml.Node) (t Target, err error)
 	if t.Rules, err = c.rulesOf(append(inherited, own...)); err != nil {
 		return t, err
 	}
+	t.mayBeMissing = t.Rules.AllowEmpty && indexOf(own, "allow-empty") >= 0
 	if at.value == nil {
 		return t, c.errorf(n.Line, "this target has no url")
 	}

@@ -19,6 +19,8 @@ type Target struct {
 	IsPattern bool
 	// origin is its line in a config.
 	origin string
+	// mayBeMissing is its own allow-empty. One for all targets would let a typo pass.
+	mayBeMissing bool
 }
 
 func (t *Target) describe() string {
@@ -61,7 +63,7 @@ func (t *Target) findStars() error {
 func assign(targets []Target) (*retention.Assignment, error) {
 	trees := make([]retention.Target, len(targets))
 	for i, t := range targets {
-		trees[i] = retention.Target{Root: t.Path, IsPattern: t.IsPattern, MayBeMissing: t.Rules.AllowEmpty}
+		trees[i] = retention.Target{Root: t.Path, IsPattern: t.IsPattern, MayBeMissing: t.mayBeMissing}
 	}
 	assignment, err := retention.Assign(trees)
 	if overlap, ok := cli.As[*retention.OverlapError](err); ok {

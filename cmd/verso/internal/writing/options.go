@@ -93,5 +93,8 @@ func (w *Flags) lock(ctx context.Context, e *cli.Env, t cli.Target) (opts []vfs.
 	}
 	// A store keeps whole seconds, and the period must not come out shorter.
 	end := now.Add(w.lockFor + time.Second - 1).Truncate(time.Second)
+	if w.lockMode == vfs.Compliance {
+		e.Note("compliance", "nobody can delete what is written with this lock before %s, not even the account's owner.", e.Out.Stamp(end))
+	}
 	return append(opts, vfs.WithRetention(w.lockMode, end)), nil
 }
