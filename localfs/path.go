@@ -44,6 +44,7 @@ func (p *Path) RemoveAllVersions(ctx context.Context) error { return p.core.Remo
 type disk struct {
 	config
 	unnamedFiles
+	flushes
 	volume string // "", "C:" or "//server/share"
 	// opened is the key that was given to Open. It stands for a bucket: below it, a
 	// folder goes with its last file.

@@ -21,3 +21,8 @@ func linkUnnamed(*os.File, *folder, string) error { return errors.ErrUnsupported
 func (t *temp) setModTime(dir *folder, at time.Time) error {
 	return dir.Chtimes(t.name, time.Time{}, at)
 }
+
+// flushes has each write flush by itself.
+type flushes struct{}
+
+func (*flushes) flush(_ *os.File, alone func() error) error { return alone() }

@@ -3,10 +3,12 @@ package localfs
 import (
 	"crypto/rand"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -48,6 +50,17 @@ func (w *write) createTemp(mode fs.FileMode) (*temp, error) {
 	}
 	hold(f)
 	return &temp{File: f, name: name}, nil
+}
+
+// copyBuffers saves most of what the write of a small file would allocate.
+var copyBuffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
+
+func (t *temp) readFrom(body io.Reader) error {
+	buffer := copyBuffers.Get().(*[32 << 10]byte)
+	defer copyBuffers.Put(buffer)
+	// As a bare writer, because a file's own ReadFrom allocates another.
+	_, err := io.CopyBuffer(struct{ io.Writer }{t.File}, body, buffer[:])
+	return err
 }
 
 // link gives the file a name that nothing has. Unlike a rename, it also loses to a

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -40,7 +39,7 @@ func (d *disk) Write(ctx context.Context, req driver.WriteRequest) (none driver.
 	if err := w.publish(ctx, req); err != nil {
 		return none, err
 	}
-	if err := w.sync(unnamed); err != nil {
+	if err := w.flush(w.temp.File, func() error { return w.sync(unnamed) }); err != nil {
 		return none, errs.New(nil, "the file is written, but may not survive a crash: %w", err)
 	}
 	// It has no stamp, which changed when it got its name.
@@ -181,7 +180,7 @@ func (w *write) fill(req driver.WriteRequest) (fs.FileInfo, error) {
 		}
 	}
 	body, marks := marking(req.Body, req.Metadata)
-	if _, err := io.Copy(w.temp.File, body); err != nil {
+	if err := w.temp.readFrom(body); err != nil {
 		return nil, err
 	}
 	// The kernel's stamps are coarse and inodes are reused, so without a precise
@@ -192,7 +191,7 @@ func (w *write) fill(req driver.WriteRequest) (fs.FileInfo, error) {
 		return nil, err
 	}
 	writeMarks(w.temp.File, fi, marks())
-	return fi, w.temp.Sync()
+	return fi, w.flush(w.temp.File, w.temp.Sync)
 }
 
 // publish gives the file its name. Until it has one, it does not keep its folder from being removed.

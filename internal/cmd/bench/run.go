@@ -106,6 +106,9 @@ func (s settings) run(ctx context.Context, w work, c command) (r result, err err
 			return r, err
 		}
 	}
+	if w.route == toDisk {
+		syscall.Sync() // what an earlier run has left unwritten is not this one's work
+	}
 	if r, err = s.timeShards(ctx, c, at); err != nil {
 		return r, err
 	}

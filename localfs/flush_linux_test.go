@@ -1,0 +1,96 @@
+package localfs
+
+import (
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+const flushTime = 10 * time.Millisecond
+
+// drive counts flushes, each of which makes durable what was written before it began.
+type drive struct {
+	*device
+	file    *os.File
+	failure error
+
+	written, durable atomic.Int64
+	whole, single    atomic.Int64
+}
+
+func newDrive(t *testing.T, failure error) *drive {
+	file, err := os.Create(filepath.Join(t.TempDir(), "k"))
+	require.NoError(t, err)
+	t.Cleanup(func() { file.Close() })
+	d := &drive{file: file, failure: failure}
+	d.device = newDevice(func(*os.File) error {
+		d.whole.Add(1)
+		covered := d.written.Load()
+		time.Sleep(flushTime)
+		if d.failure == nil {
+			d.durable.Store(covered)
+		}
+		return d.failure
+	})
+	return d
+}
+
+// write starts a write at each interval, and checks that none returns before it is durable.
+func (d *drive) write(t *testing.T, writes int, interval time.Duration) {
+	var all sync.WaitGroup
+	for range writes {
+		time.Sleep(interval)
+		all.Go(func() {
+			number := d.written.Add(1)
+			byItself := false
+			assert.NoError(t, d.flush(d.file, func() error {
+				d.single.Add(1)
+				time.Sleep(flushTime)
+				byItself = true
+				return nil
+			}))
+			assert.True(t, byItself || d.durable.Load() >= number, "write %d is not durable", number)
+		})
+	}
+	all.Wait()
+}
+
+func TestWritesThatEndTogetherShareAFlushThatBeginsAfterThem(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := newDrive(t, nil)
+		d.write(t, 1000, flushTime/50)
+		require.Less(t, d.whole.Load()+d.single.Load(), int64(30))
+	})
+}
+
+func TestWritesInTurnFlushOnlyThemselves(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := newDrive(t, nil)
+		d.write(t, 20, 2*flushTime)
+		require.Zero(t, d.whole.Load())
+	})
+}
+
+func TestEachWriteFlushesItselfWhereItsGroupHasNot(t *testing.T) {
+	for failure, triesAgain := range map[error]bool{syscall.EIO: false, errBusy: true} {
+		synctest.Test(t, func(t *testing.T) {
+			d := newDrive(t, failure)
+			d.write(t, 200, flushTime/10)
+			require.EqualValues(t, 200, d.single.Load())
+			require.Equal(t, triesAgain, d.whole.Load() > 1)
+		})
+	}
+}
+
+func TestTheKernelTellsHowMuchIsUnwritten(t *testing.T) {
+	_, err := unwritten()
+	require.NoError(t, err)
+}
