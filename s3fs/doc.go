@@ -78,7 +78,10 @@
 //     whose answer is kept for a minute. A role that may not look writes unchecked.
 //   - Where another client has made such a pair, an operation on the tree "f" fails, and so
 //     does a purge of "f/child". One on a folder above can miss "f/child" without an error.
-//   - It ignores conditions on a delete.
+//   - It ignores conditions on a delete and on a copy, and lets If-Match pass once the file is
+//     removed. So a conditional write that races with a removal can bring the file back.
+//   - A write waits while a download of the same file is open and unfinished.
+//   - It drops a website redirect.
 //   - ReadDir may show a folder whose files are all removed.
 //   - The release of January 2025 stores no CRC with a copy on the server, so an encrypted
 //     copy has no checksum.
@@ -128,6 +131,9 @@
 //   - It takes a delete marker for an existing file, so CreateFile of a removed file needs
 //     s3:ListBucketVersions. Two racing calls can both succeed if the version under the
 //     marker is gone, or if the first writes that version's bytes again.
+//   - A condition is not atomic against a removal or a restore of that moment, so two
+//     clients can hold one lock file.
+//   - It ignores encryption, which fails the write afterwards, and storage classes.
 //   - If the current entry is purged with vfs.WithExposeOlder, a null version takes its
 //     place even if others are newer.
 package s3fs

@@ -88,9 +88,11 @@ func Walk(ctx context.Context, p Path, fn func(Path, Info) error) error { return
 func walk(ctx context.Context, p Path, start string, fn func(Path, Info) error) error {
 	c, own := coreOf(p)
 	list := c.walk
-	if v, ok := asView(p); ok {
+	v, past := asView(p)
+	if past {
 		list = v.walk
-	} else if !own {
+	}
+	if (!own && !past) || endsInDots(start) {
 		return walkPaths(ctx, readBeginning(p, start, Path.ReadTree), nil, fn)
 	}
 	var stopped error // fn's error is returned as it is
@@ -150,7 +152,7 @@ func WalkLevel(ctx context.Context, p Path, fn func(Path, Info) error) error {
 func walkLevel(ctx context.Context, p Path, start string, fn func(Path, Info) error) error {
 	c, own := coreOf(p)
 	v, past := asView(p)
-	if !own && !past {
+	if (!own && !past) || endsInDots(start) {
 		return walkPaths(ctx, readBeginning(p, start, Path.ReadDir), nil, fn)
 	}
 	infos := map[string]Info{}
@@ -163,6 +165,12 @@ func walkLevel(ctx context.Context, p Path, start string, fn func(Path, Info) er
 		})
 	}
 	return walkPaths(ctx, read, infos, fn)
+}
+
+// endsInDots reports whether a disk or MinIO would take the start of a name for a folder.
+func endsInDots(start string) bool {
+	_, rest := path.Split(start)
+	return rest == "." || rest == ".."
 }
 
 // readBeginning lists through the methods of a user's own type. It reads the whole folder

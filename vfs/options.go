@@ -128,6 +128,7 @@ func WithSize(bytes int64) WriteOption {
 // was. They are computed here, so every kind works on every store.
 func WithChecksums(sums Checksums) WriteOption {
 	return func(o *store.WriteSettings) {
+		o.Expected.GivenTwice = o.Expected.HasChecksums
 		o.Expected.Checksums = sums
 		o.Expected.HasChecksums = true
 	}

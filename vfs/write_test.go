@@ -100,6 +100,8 @@ func TestAnExpectationThatChecksNothingIsRefused(t *testing.T) {
 	for _, opt := range []vfs.WriteOption{vfs.WithSize(-1), vfs.WithChecksums(vfs.Checksums{}), vfs.WithChecksums(vfs.Checksums{SHA256: "abcd"})} {
 		assert.ErrorIs(t, root.Join("k").WriteFile(t.Context(), strings.NewReader("x"), opt), fs.ErrInvalid)
 	}
+	wrong, right := vfs.Checksums{CRC32: "00000000"}, vfs.Checksums{MD5: "9dd4e461268c8034f5c8564e155c67a6"}
+	assert.ErrorIs(t, root.Join("k").WriteFile(t.Context(), strings.NewReader("x"), vfs.WithChecksums(wrong), vfs.WithChecksums(right)), fs.ErrInvalid)
 	assert.Empty(t, root.Dump())
 }
 

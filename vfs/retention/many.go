@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"sync"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/inorder"
 	"github.com/versofs/versofs/internal/opt"
 	"github.com/versofs/versofs/vfs"
@@ -55,6 +57,11 @@ func RunAll(ctx context.Context, targets []Target, ended func(TargetResult), opt
 	assignment, err := Assign(targets)
 	if err != nil {
 		return err
+	}
+	for i := range targets {
+		if err := errors.Join(targets[i].Layout.Validate(), targets[i].Policy.Validate()); err != nil {
+			return fmt.Errorf("%s: %w", errs.Quote(targets[i].Root.String()), err)
+		}
 	}
 	ctx, m, err := startMany(ctx, ended, opts)
 	if err != nil {
@@ -169,6 +176,9 @@ func (m *many) run(n int, do func(i int) TargetResult) error {
 	inorder.Run(n, m.atOnce, targetsAtOnce, do, func(_ int, r TargetResult) { m.take(r) })
 	if m.worst == nil {
 		return nil
+	}
+	if m.failed < m.total && errors.Is(m.worst, fs.ErrInvalid) {
+		m.worst = errors.New(m.worst.Error()) // that kind would say that nothing was deleted
 	}
 	return fmt.Errorf("%d of %d targets are not done, such as: %w", m.failed, m.total, m.worst)
 }

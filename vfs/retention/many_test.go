@@ -135,3 +135,11 @@ func TestAPlanOfAnotherEndpointIsNotApplied(t *testing.T) {
 	require.NoError(t, retention.ApplyAll(t.Context(), plans, nil))
 	assert.Len(t, bucket.Dump(), 2)
 }
+
+func TestOneInvalidPolicyStopsAllTargetsBeforehand(t *testing.T) {
+	bucket := twoClusters(t)
+	targets := keepingOne(bucket, "s/a", "s/b")
+	targets[1].Policy = retention.Policy{}
+	require.ErrorIs(t, retention.RunAll(t.Context(), targets, nil), fs.ErrInvalid)
+	assert.Len(t, bucket.Dump(), 4)
+}

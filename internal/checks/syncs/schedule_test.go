@@ -226,6 +226,8 @@ func (s *schedule) run(ctx context.Context, op operation, st storm) (result, *wa
 	}
 	s.gate.Logf("  = %v; %s %v", last.err, last.tallies(), last.differences)
 	s.judge(w, last)
+	s.src.removeProbes()
+	s.dst.removeProbes()
 	if op.verb == syncTree && !op.dryRun {
 		s.copied = last.err == nil && len(w.written) == 0 && !last.Unfinished
 	}

@@ -48,6 +48,18 @@ func (t *tree) look() (was stores.State) {
 	return was
 }
 
+// removeProbes does what the error of a purge asks for, when it could not remove its own file.
+func (t *tree) removeProbes() {
+	if t.setup.Backend != stores.Disk {
+		return
+	}
+	for key := range t.Dump() {
+		if strings.HasPrefix(key, t.key(".versofs-probe-")) {
+			t.Remove(key)
+		}
+	}
+}
+
 // newTrees puts the trees in one bucket, in two buckets of a server, or on two servers.
 func newTrees(t *testing.T, dice *rand.Rand, g *faulty.Gate, histories bool) (src, dst *tree) {
 	src = pickTree(dice, histories)

@@ -17,7 +17,7 @@ import (
 )
 
 func checkListingByStart(t *testing.T, s stores.Store) {
-	s.Seed("t/a=1", "t/ab=1", "t/ab.txt=1", "t/abc/x=1", "t/abc/y/z=1", "t/abd=1", "-t/abd", "t/b=1", "t/%a=1", "ta=1")
+	s.Seed("t/a=1", "t/ab=1", "t/ab.txt=1", "t/abc/x=1", "t/abc/y/z=1", "t/abd=1", "-t/abd", "t/b=1", "t/%a=1", "t/.h=1", "ta=1")
 	dir := s.Root.Join("t")
 	names := func(all iter.Seq2[vfs.Listed, error]) (names []string) {
 		for l, err := range all {
@@ -34,7 +34,8 @@ func checkListingByStart(t *testing.T, s stores.Store) {
 	}
 	for _, p := range paths {
 		for _, c := range []struct{ start, files, level string }{
-			{"", "%a a ab ab.txt abc/x abc/y/z b", "%a a ab ab.txt abc/ b"},
+			{"", "%a .h a ab ab.txt abc/x abc/y/z b", "%a .h a ab ab.txt abc/ b"},
+			{".", ".h", ".h"},
 			{"ab", "ab ab.txt abc/x abc/y/z", "ab ab.txt abc/"},
 			{"abc", "abc/x abc/y/z", "abc/"},
 			{"abc/", "abc/x abc/y/z", "abc/x abc/y/"},

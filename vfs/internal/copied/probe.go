@@ -31,7 +31,8 @@ func (p *purge) refuseMount(ctx context.Context, sameTimes bool) error {
 	}
 	_, missing := bucket.Store.Stat(ctx, bucket.Prefix+name, "")
 	if err := disk.Store.Remove(context.WithoutCancel(ctx), disk.Prefix+name); err != nil {
-		return err
+		left := errs.Quote(disk.Store.URL(disk.Prefix + name))
+		return errs.Hint(errs.New(nil, "the empty file %s, which tells the two trees apart, is left: %w", left, err), "remove it")
 	}
 	switch {
 	case missing == nil:

@@ -16,11 +16,15 @@ type Expected struct {
 	Size                  int64
 	Checksums             driver.Checksums
 	HasSize, HasChecksums bool
+	// GivenTwice says that other checksums were given before these.
+	GivenTwice bool
 }
 
 func (e Expected) check() error {
 	sums := checksum.Each(e.Checksums)
 	switch {
+	case e.GivenTwice:
+		return errs.Invalid("WithChecksums is given twice; put all checksums into one")
 	case e.Size < 0:
 		return errs.Invalid("the expected size, %d, is negative", e.Size)
 	case e.HasChecksums && len(sums) == 0:
