@@ -21,8 +21,8 @@ type pace struct {
 	maxBatch      int
 	inFlight      int
 	window, limit float64
-	// crowded is set once entries have had to wait for the window. A store works
-	// through a batch entry by entry, so then more and smaller batches are quicker.
+	// crowded is set once over two full batches are under way, or entries have had to wait for
+	// the window. A store works through a batch entry by entry, so then smaller ones are quicker.
 	crowded bool
 	// capped keeps batches large all the same, because requests are scarce.
 	capped bool
@@ -64,7 +64,7 @@ func (p *pace) probing() bool { return p.wary && !p.honoursIDs }
 // admit counts n more entries as under way, if they may be sent now.
 func (p *pace) admit(n int) bool {
 	fits := float64(p.inFlight+n) <= p.window
-	p.crowded = p.crowded || !fits
+	p.crowded = p.crowded || !fits || p.inFlight+n > 2*p.maxBatch
 	if p.inFlight > 0 && (!fits || p.probing()) {
 		return false
 	}
