@@ -1,10 +1,9 @@
 package retain
 
 import (
-	"bytes"
+	"bufio"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -55,26 +54,26 @@ func newPlanWriter(ctx context.Context, name string, array bool) *planWriter {
 // add leaves any failure for commit to show.
 func (w *planWriter) add(t cli.Target, plan retention.Plan) {
 	plan.Root = t.URL // JSON would spoil a key that is not UTF-8
-	var text bytes.Buffer
+	text := bufio.NewWriterSize(w, 64<<10)
 	switch {
 	case !w.array:
 	case w.plans == 0:
-		text.WriteString("[")
+		_ = text.WriteByte('[') // Flush has the failure
 	default:
-		text.WriteString(",")
+		_ = text.WriteByte(',')
 	}
-	encoder := json.NewEncoder(&text)
-	encoder.SetIndent("", "  ")
-	err := encoder.Encode(plan)
 	w.plans++
-	w.bytes += text.Len()
-	if w.bytes+len(w.end()) > maxPlanBytes {
-		err = fmt.Errorf("it would be larger than %s; share out the targets with --shard-count", ui.Size(maxPlanBytes))
-	}
-	if err != nil {
+	if err := cmp.Or(encodePlan(text, plan), text.Flush()); err != nil {
 		w.pipe.CloseWithError(err)
 	}
-	_, _ = text.WriteTo(w.pipe)
+}
+
+func (w *planWriter) Write(text []byte) (int, error) {
+	w.bytes += len(text)
+	if w.bytes+len(w.end()) > maxPlanBytes {
+		return 0, fmt.Errorf("it would be larger than %s; share out the targets with --shard-count", ui.Size(maxPlanBytes))
+	}
+	return w.pipe.Write(text)
 }
 
 // end is the text that completes the file.

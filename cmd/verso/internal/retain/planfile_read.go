@@ -71,8 +71,8 @@ func decodeArray(decoder *json.Decoder) (plans []retention.Plan, err error) {
 }
 
 func appendPlan(plans []retention.Plan, decoder *json.Decoder) ([]retention.Plan, error) {
-	var plan retention.Plan
-	if err := decoder.Decode(&plan); err != nil {
+	plan, err := decodePlan(decoder)
+	if err != nil {
 		return nil, err
 	}
 	if plan.Root == "" {
