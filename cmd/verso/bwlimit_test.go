@@ -21,6 +21,8 @@ func TestBwlimitSlowsEveryCommandThatTransfers(t *testing.T) {
 		"cat s3://bkt/d/k",
 		"cp s3://bkt/d/k " + file + "2",
 		"sync s3://bkt/d " + filepath.Join(dir, "copy") + " --yes",
+		"backup save s3://bkt/saved " + file + " --name k-%Y%m%d",
+		"backup fetch s3://bkt/saved " + file + "3 --name k-%Y%m%d",
 	} {
 		began := time.Now()
 		sh.run(0, line+" --bwlimit 10k")

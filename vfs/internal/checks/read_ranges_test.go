@@ -96,6 +96,19 @@ func TestALargeFileArrivesManyTimesFasterThanOneConnectionAllows(t *testing.T) {
 	})
 }
 
+func TestACopyBetweenServersLeavesMemoryForItsUpload(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const size = 256
+		from := newCappedFile(t, s3test.Versioned, size*mebibyte)
+		to := newCappedFile(t, s3test.Versioned, 0)
+		to.SetDelays(s3test.Delays{Request: 20 * time.Millisecond, PerMiBSent: oneConnection})
+		began := time.Now()
+		must(vfs.Copy(t.Context(), from.path, to.path))
+		t.Log(time.Since(began))
+		require.Less(t, time.Since(began), size*oneConnection/6)
+	})
+}
+
 func TestASmallFileAndAConcurrencyOfOneTakeOneRequest(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		small := newCappedFile(t, s3test.Versioned, 8*mebibyte)

@@ -65,6 +65,9 @@ func (f *File) allowRanges() {
 	f.ranges.most = int(min(maxRanges, int64(retry.Concurrency(f.ctx)), f.flow.PerSecond()/rangeSize))
 }
 
+// LeaveRoom is for a file whose bytes go to an upload, which needs as much memory to keep up.
+func (f *File) LeaveRoom() { f.ranges.most = min(f.ranges.most, maxRanges/2) }
+
 // wantedRanges is how many the queue should have by now.
 func (f *File) wantedRanges() int {
 	wanted := f.ranges.most

@@ -36,6 +36,7 @@ type fetch struct {
 	rules   rules.Rules
 	checks  sweep.Checks
 	before  cli.Moment
+	pace    cli.Pace
 	options backup.FetchOptions
 
 	from cli.Target
@@ -47,6 +48,7 @@ func (w *fetch) Flags(f *cli.Flags) {
 	f.Moment(&w.before, "before", "leave out the backups that were taken after `TIME`")
 	f.Bool(&w.options.Unpack, "unpack", "take off gzip, zstd or zip; an archive of Vault or Consul stays as it is")
 	w.checks.AddVerifyCommand(f)
+	w.pace.AddBandwidth(f)
 }
 
 func (w *fetch) Check(ctx context.Context, e *cli.Env) (err error) {
@@ -66,7 +68,11 @@ func (w *fetch) Check(ctx context.Context, e *cli.Env) (err error) {
 func (w *fetch) Run(ctx context.Context, e *cli.Env) error {
 	w.options.Layout = w.rules.Layout
 	w.options.Before = w.before.Time
-	stop := watch(e)
+	ctx, budget, err := e.ShareBudget(ctx, w.pace)
+	if err != nil {
+		return err
+	}
+	stop := e.WatchTransfer(budget, 0)
 	got, err := backup.Fetch(ctx, w.from.WithHistory().Path, e.Flags.Args[1], w.options, w.checks.CheckOptions()...)
 	stop()
 	d := &fetched{Passed: got.Passed}

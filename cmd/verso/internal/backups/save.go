@@ -46,6 +46,7 @@ type save struct {
 	writes  writing.Flags
 	rules   rules.Rules
 	checks  sweep.Checks
+	pace    cli.Pace
 	options backup.SaveOptions
 
 	to   cli.Target
@@ -54,6 +55,7 @@ type save struct {
 
 func (w *save) Flags(f *cli.Flags) {
 	w.rules.AddLayout(f)
+	w.pace.AddBandwidth(f)
 	f.Var(cli.Text(&w.options.EtcdVersion), "etcd-version", "for etcd-manager: the `VERSION` of the etcd that takes the snapshot")
 	w.checks.AddVerifyCommand(f)
 	w.writes.Add(f)
@@ -98,7 +100,11 @@ func (w *save) Run(ctx context.Context, e *cli.Env) error {
 		return err
 	}
 	defer data.Close()
-	defer watch(e)()
+	ctx, budget, err := e.ShareBudget(ctx, w.pace)
+	if err != nil {
+		return err
+	}
+	defer e.WatchTransfer(budget, 0)()
 	done, err := backup.Save(ctx, w.to.Path, data, w.options, w.checks.CheckOptions()...)
 	switch {
 	case err != nil && ctx.Err() != nil:

@@ -39,6 +39,6 @@ func (e *Env) WatchTransfer(budget vfs.Budget, size int64) (stop func()) {
 		if passed := budget.Transferred(); passed > 0 {
 			return ui.Transferred(passed, size, elapsed)
 		}
-		return "copying" // on the server, perhaps
+		return "at work" // a server may be making the copy
 	})
 }
