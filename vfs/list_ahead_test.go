@@ -140,8 +140,10 @@ func TestWalkLeavesNoGapBeforeARangeThatFails(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f, keys, _ := slowTree(t, 5_000, hashedName)
 		broken := errors.New("broken")
+		var failed atomic.Bool
 		f.beforeList = func(req driver.ListRequest) error {
-			if req.Limit == 0 && max(req.Prefix, req.StartAfter) >= "t/8" {
+			if req.Limit == 0 && max(req.Prefix, req.StartAfter) >= "t/4" && !failed.Swap(true) {
+				time.Sleep(10 * time.Second) // the later ranges are listed meanwhile
 				return broken
 			}
 			return nil
