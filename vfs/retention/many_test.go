@@ -98,7 +98,7 @@ func TestManyTargetsAreLockedOnlyIfNoneIsBroken(t *testing.T) {
 	bucket := twoClusters(t)
 	require.NoError(t, vfs.SetLegalHold(t.Context(), bucket.Join("s/a/2001"), "", true))
 	broken := keepingOne(bucket, "s/a", "s/b", "s/c", "typo/*")
-	broken[2].Policy = retention.Policy{}
+	require.NoError(t, bucket.Join("s/c/other").WriteFile(t.Context(), strings.NewReader("x")))
 	var failed []string
 	err := retention.RunAll(t.Context(), broken, func(r retention.TargetResult) {
 		if r.Err != nil {
@@ -107,7 +107,7 @@ func TestManyTargetsAreLockedOnlyIfNoneIsBroken(t *testing.T) {
 	})
 	assert.Equal(t, []string{"*", "a", "c"}, failed)
 	assert.ErrorIs(t, err, retention.ErrNoBackups)
-	assert.Len(t, bucket.Dump(), 3)
+	assert.Len(t, bucket.Dump(), 4)
 
 	assert.NotErrorIs(t, retention.RunAll(t.Context(), broken[:3], nil), vfs.ErrLocked)
 	assert.ErrorIs(t, retention.RunAll(t.Context(), broken[:2], nil), vfs.ErrLocked)
