@@ -12,9 +12,11 @@ import (
 //     did not exist then, it is removed only with [WithRemoveNewer].
 //   - A file that was changed in the window and again since stays, with the outcome
 //     [ChangedSince]. If it already is what it was at the start, it counts as kept.
+//     A restore of a version from within the window is no such change.
 //   - Any other file stays.
 //
-// Package activity finds such windows. Of two times, the earlier counts.
+// Good edits within the window are undone too. Package activity finds
+// such windows. Of two times, the earlier counts.
 func WithUntil(t time.Time) SweepOption {
 	return func(o *sweepOptions) {
 		if o.Until.IsZero() || (!t.IsZero() && t.Before(o.Until)) {
@@ -44,6 +46,8 @@ func WithFiles(names ...string) SweepOption {
 // keeps its ID, its time and its lock. But the deletion leaves the history for good, and
 // a lifecycle rule counts the file's age from when that version was written. A history copy
 // that has the deletion refuses the file from then on, until it is purged there.
+//
+// A file fails if such a rule is known to hide it again at once.
 //
 // It takes the right to delete versions. A store without markers, such as GCS or Azure,
 // fails with [errors.ErrUnsupported].

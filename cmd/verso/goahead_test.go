@@ -164,3 +164,28 @@ func TestTheGoAheadCommandKnowsTheServerOfAViewOfThePast(t *testing.T) {
 	sh.run(0, goAhead)
 	assert.FileExists(t, filepath.Join(dir, "k"))
 }
+
+func TestTheGoAheadCommandRefusesAListThatHasChanged(t *testing.T) {
+	sh := newShell(t, s3test.Versioned)
+	for _, key := range []string{"d/a", "d/b"} {
+		sh.store(s3test.Version{Key: key}, s3test.Version{Key: key, DeleteMarker: true})
+	}
+	t.Chdir(t.TempDir())
+	writeFile(t, "list", "a\n")
+	goAhead := sh.runJSON(0, "undelete -r s3://bkt/d --files-from list").GoAhead
+	writeFile(t, "list", "a\nb\n")
+	sh.paste(2, goAhead)
+	writeFile(t, "list", "./a\n")
+	sh.paste(0, goAhead)
+}
+
+func TestAListFromAPipeGetsNoGoAheadCommand(t *testing.T) {
+	server := s3test.New(t, s3test.WithBucket("bkt", s3test.Versioned))
+	_, err := server.Seed("bkt", s3test.Version{Key: "d/a"}, s3test.Version{Key: "d/a", DeleteMarker: true})
+	require.NoError(t, err)
+	env := []string{"AWS_ACCESS_KEY_ID=" + s3test.AccessKey, "AWS_SECRET_ACCESS_KEY=" + s3test.SecretKey, "S3_ENDPOINT=" + server.URL}
+	out, err := bash(t, `echo a | "$0" undelete -r s3://bkt/d --files-from /dev/stdin --json`, env...)
+	require.NoError(t, err)
+	assert.Contains(t, out, "list-read-once")
+	assert.NotContains(t, out, "goAhead")
+}

@@ -36,10 +36,12 @@ type Log struct {
 	// Spans are those with any change, oldest first.
 	Spans []Span `json:"spans"`
 	Total Counts `json:"total"`
-	// Bursts are oldest first. A long one may have a faster one within it.
+	// Bursts are newest first. Undo them in that order, since two may have changed the same
+	// file. They do not overlap: a long one is cut by a faster one within it, and at the query's ends.
 	Bursts []Burst `json:"bursts"`
 	// Routine has the bursts that look like a regular job's: at least three other days
-	// have one of half their size or more, not far slower, and with half of their deletes.
+	// have one that is not far slower, with half of their deletes, and nine tenths of their
+	// size. At the same time of day, two thirds will do.
 	Routine []Burst `json:"routine"`
 	// Undated counts the changes that are left out because the store does not tell
 	// their time, such as deletes on Azure, or gives times that contradict their order.
@@ -77,6 +79,7 @@ type Burst struct {
 	// one to [vfs.RestoreTree] and the other to [vfs.WithUntil].
 	At    time.Time `json:"at"`
 	Until time.Time `json:"until"`
+	// Counts has the new files of its first and last second too.
 	Counts
 	// Near counts the overwrites and deletes in the minute before and the minute after
 	// it. They may be other work, or the burst's slow start or end.
@@ -94,7 +97,7 @@ type Burst struct {
 //
 // Memory does not grow with the number of entries. For that, only the newest 32,768
 // seconds with a change are kept apart. Older changes are kept by the minute, and
-// beyond as many minutes by the hour. Those outside the query take up no seconds.
+// beyond as many minutes by the hour. Those far outside the query take up no seconds.
 func Read(ctx context.Context, p vfs.Path, q Query, opts ...vfs.SweepOption) (log Log, err error) {
 	q.Location = cmp.Or(q.Location, time.UTC)
 	_, err = op.Run(ctx, op.Log, vfs.HistoryOf(p), opts, func(ctx context.Context, t *op.Tree) error {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"github.com/versofs/versofs/internal/timespec"
 )
 
 const (
@@ -11,31 +13,76 @@ const (
 	near = time.Minute
 	// routineDays is how many other days must have a burst, for one to be a regular job's.
 	routineDays = 3
+	// sameTimeOfDay allows for summer time, and a late start.
+	sameTimeOfDay = 90 * time.Minute
 )
 
-// bursts finds those that the query shows.
-func (q Query) bursts(cells []cell) (unusual, routine []Burst) {
-	all := newLedger(cells)
-	found := all.harms.find(quietPace)
+// bursts finds those that the query shows, newest first.
+func (q Query) bursts(harms stretch, sums ledger) (unusual, routine []Burst) {
+	found := harms.find(quietPace)
 	slices.SortFunc(found, func(a, b window) int { return cmp.Compare(a.first, b.first) })
 	found = joinBatches(found)
-	described := make([]Burst, len(found))
-	for i := range found {
-		described[i] = all.describe(found[i], q.Location)
-		found[i].deleted = described[i].Deleted
+	pieces := harms.shareOut(found)
+	for _, p := range pieces {
+		for _, c := range p.cells {
+			p.of.deleted += c.Deleted
+		}
 	}
 	unusual = []Burst{}
 	routine = []Burst{}
-	for i, w := range found {
+	for _, p := range slices.Backward(pieces) {
+		own := p.cells.trim(func(c cell) bool { return !q.overlaps(time.Unix(0, c.first), time.Unix(0, c.last)) })
 		switch {
-		case !q.overlaps(time.Unix(0, w.first), time.Unix(0, w.last)):
-		case w.isRoutine(found):
-			routine = append(routine, described[i])
+		case len(own) == 0:
+		case p.of.isRoutine(found):
+			routine = append(routine, q.describe(own, harms, sums))
 		default:
-			unusual = append(unusual, described[i])
+			unusual = append(unusual, q.describe(own, harms, sums))
 		}
 	}
 	return unusual, routine
+}
+
+// harmsOf takes over the cells' memory.
+func harmsOf(cells []cell) stretch {
+	harms := slices.DeleteFunc(cells, func(c cell) bool { return c.harms == 0 })
+	slices.SortFunc(harms, func(a, b cell) int { return cmp.Compare(a.first, b.first) })
+	return harms
+}
+
+// piece is an unbroken part of a burst.
+type piece struct {
+	of    *window
+	cells stretch
+}
+
+// shareOut gives each cell to the shortest burst that it lies in, so that no change counts twice.
+func (s stretch) shareOut(found []window) (pieces []piece) {
+	longestFirst := make([]*window, len(found))
+	for i := range found {
+		longestFirst[i] = &found[i]
+	}
+	slices.SortStableFunc(longestFirst, func(a, b *window) int { return cmp.Compare(b.last-b.first, a.last-a.first) })
+	owners := make([]*window, len(s))
+	for _, w := range longestFirst {
+		// Amid other work, a burst's first and last second may have had too little of it to stand out.
+		const second = int64(time.Second)
+		from, to := s.indexes(w.first-w.first%second-second, w.last-w.last%second+2*second-1)
+		for i := from; i < to; i++ {
+			owners[i] = w
+		}
+	}
+	start := 0
+	for end := 1; end <= len(s); end++ {
+		if end < len(s) && owners[end] == owners[start] {
+			continue
+		}
+		if owners[start] != nil {
+			pieces = append(pieces, piece{owners[start], s[start:end]})
+		}
+		start = end
+	}
+	return pieces
 }
 
 // joinBatches makes one burst of those of about one size that follow each other at once.
@@ -62,7 +109,7 @@ func (w window) continues(earlier window) bool {
 func (w window) isRoutine(all []window) bool {
 	days := map[int64]bool{}
 	for _, other := range all {
-		isAsBad := 2*other.hits >= w.hits && other.pace() <= w.pace()*faster/2
+		isAsBad := w.isMatchedBy(other) && other.pace() <= w.pace()*faster/2
 		// A job that overwrites does not explain deletes.
 		explainsDeletes := w.deleted < minHits || 2*other.deleted >= w.deleted
 		if isAsBad && explainsDeletes && other.day() != w.day() {
@@ -75,6 +122,15 @@ func (w window) isRoutine(all []window) bool {
 	return false
 }
 
+// isMatchedBy asks less of a burst at the same time of day, since a job's size varies.
+func (w window) isMatchedBy(other window) bool {
+	apart := time.Duration(w.first-other.first).Abs() % timespec.Day
+	if min(apart, timespec.Day-apart) <= sameTimeOfDay {
+		return 3*other.hits >= 2*w.hits
+	}
+	return 10*other.hits >= 9*w.hits
+}
+
 func (w window) day() int64 { return w.first / int64(24*time.Hour) }
 
 // pace counts a short burst as lasting a minute, because a job's seconds vary widely.
@@ -82,25 +138,24 @@ func (w window) pace() time.Duration {
 	return max(time.Duration(w.last-w.first), time.Minute) / time.Duration(w.hits)
 }
 
-// ledger answers what happened between two times.
+// ledger answers what happened between two of the query's times.
 type ledger struct {
-	harms stretch
-	// starts are those of all cells, in order, and since[i] sums up the cells from starts[i] on.
+	// starts are those of the query's cells, and since[i] sums up all changes from starts[i] on.
 	starts []int64
 	since  []Counts
 }
 
-// newLedger takes over the cells' memory.
-func newLedger(cells []cell) ledger {
-	slices.SortFunc(cells, func(a, b cell) int { return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.first, b.first)) })
-	l := ledger{starts: make([]int64, len(cells)), since: make([]Counts, len(cells)+1)}
-	for i, c := range slices.Backward(cells) {
+// newLedger takes the query's cells in order, and those after its end.
+func newLedger(shown, after []cell) ledger {
+	l := ledger{starts: make([]int64, len(shown)), since: make([]Counts, len(shown)+1)}
+	for _, c := range after {
+		l.since[len(shown)].add(c.Counts)
+	}
+	for i, c := range slices.Backward(shown) {
 		l.starts[i] = c.start
 		l.since[i] = l.since[i+1]
 		l.since[i].add(c.Counts)
 	}
-	l.harms = slices.DeleteFunc(cells, func(c cell) bool { return c.harms == 0 })
-	slices.SortFunc(l.harms, func(a, b cell) int { return cmp.Compare(a.first, b.first) })
 	return l
 }
 
@@ -110,28 +165,28 @@ func (l ledger) from(start int64) Counts {
 	return l.since[i]
 }
 
-func (l ledger) describe(w window, zone *time.Location) Burst {
-	// Amid other work, a burst's first and last second may have had too little of it to stand out.
-	const second = int64(time.Second)
-	own := l.harms.within(w.first-w.first%second-second, w.last-w.last%second+2*second-1)
+func (q Query) describe(own, harms stretch, sums ledger) Burst {
 	head, tail := own[0], own[len(own)-1]
-	b := Burst{Counts: l.from(head.start), Later: l.from(tail.start + 1), Rough: head.width > 1 || tail.width > 1}
+	b := Burst{Counts: sums.from(head.start), Later: sums.from(tail.start + 1), Rough: head.width > 1 || tail.width > 1}
 	b.New -= b.Later.New
 	b.Overwritten -= b.Later.Overwritten
 	b.Deleted -= b.Later.Deleted
 
-	for _, c := range l.harms.within(own.first()-int64(near), own.last()+int64(near)) {
+	for _, c := range harms.within(own.first()-int64(near), own.last()+int64(near)) {
 		if c.first < head.first || c.first > tail.first {
 			b.Near += c.Overwritten + c.Deleted
 		}
 	}
-	first := time.Unix(0, own.first()).In(zone)
-	last := time.Unix(0, own.last()).In(zone)
+	first := time.Unix(0, own.first()).In(q.Location)
+	last := time.Unix(0, own.last()).In(q.Location)
 	unit := time.Millisecond
 	if first.Nanosecond() == 0 && last.Nanosecond() == 0 {
 		unit = time.Second
 	}
 	b.At = first.Add(-1).Truncate(unit)
 	b.Until = last.Add(unit - 1).Truncate(unit)
+	if !q.overlaps(b.Until, b.Until) {
+		b.Until = last
+	}
 	return b
 }

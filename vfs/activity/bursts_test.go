@@ -3,6 +3,7 @@ package activity
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -119,8 +120,8 @@ func TestBatchesAreOneBurstAndASmallerOneStaysApart(t *testing.T) {
 	assert.Equal(t, Burst{
 		At: monday.Add(-time.Second), Until: monday.Add(20 * time.Second),
 		Counts: Counts{Overwritten: 5000}, Near: 180, Later: Counts{Overwritten: 180},
-	}, bursts[0])
-	assert.EqualValues(t, 177, bursts[1].Overwritten)
+	}, bursts[1])
+	assert.EqualValues(t, 177, bursts[0].Overwritten)
 }
 
 func TestWorkJustBeforeAndAfterAnAttackIsNoPartOfIt(t *testing.T) {
@@ -179,4 +180,57 @@ func TestDaysStartAtMidnightInTheZone(t *testing.T) {
 		{time.Date(2020, 3, 29, 0, 0, 0, 0, paris), Counts{Overwritten: 2}},
 		{time.Date(2020, 3, 30, 0, 0, 0, 0, paris), Counts{Overwritten: 1}},
 	}, p.log(Query{Step: timespec.Day, Location: paris}).Spans)
+}
+
+func TestBurstsAreApartWithinTheQueryAndTrulyCounted(t *testing.T) {
+	var seen int
+	for seed := range uint64(400) {
+		p := newPast(seed)
+		reach := []time.Duration{time.Minute, 10 * time.Minute, 3 * time.Hour}[seed%3]
+		some := func() time.Duration { return time.Duration(1 + p.Int64N(int64(reach))) }
+		for range 1 + p.IntN(5) {
+			p.work(monday.Add(some()), some()>>p.IntN(8)+1, 1+p.IntN(600))
+		}
+		var q Query
+		if p.IntN(2) == 0 {
+			q.Since = monday.Add(some()).Truncate(time.Second)
+		}
+		if p.IntN(2) == 0 {
+			q.Until = monday.Add(some() + max(q.Since.Sub(monday), 0))
+		}
+		log := p.log(q)
+		all := slices.Concat(log.Bursts, log.Routine)
+		slices.SortFunc(all, func(a, b Burst) int { return a.At.Compare(b.At) })
+		seen += len(all)
+		for i, b := range all {
+			var within, later int64
+			for _, at := range p.times {
+				switch {
+				case at.After(b.Until):
+					later++
+				case at.After(b.At):
+					within++
+					require.True(t, q.overlaps(at, at), "seed %d", seed)
+				}
+			}
+			require.Equal(t, []int64{within, later}, []int64{b.Sum(), b.Later.Sum()}, "seed %d", seed)
+			require.True(t, q.overlaps(b.Until, b.Until), "seed %d", seed)
+			require.False(t, b.Rough, "seed %d", seed)
+			require.False(t, i > 0 && b.At.Before(all[i-1].Until), "seed %d", seed)
+		}
+	}
+	assert.Greater(t, seen, 300)
+}
+
+func TestARegularJobHidesNoLargerAttack(t *testing.T) {
+	for hour, files := range map[time.Duration]int{2: 200, 10: 130} {
+		p := newPast(1)
+		for day := range 5 {
+			p.work(monday.AddDate(0, 0, day).Add(2*time.Hour), 10*time.Second, 100)
+		}
+		p.work(monday.AddDate(0, 0, 5).Add(hour*time.Hour), 10*time.Second, files)
+		log := p.log(Query{})
+		assert.Len(t, log.Bursts, 1)
+		assert.Len(t, log.Routine, 5)
+	}
 }

@@ -134,9 +134,14 @@ func calmAt(usual time.Duration) func(cell) bool {
 
 // within returns the cells whose first harm lies between two times.
 func (s stretch) within(first, last int64) stretch {
-	from := sort.Search(len(s), func(i int) bool { return s[i].first >= first })
-	to := sort.Search(len(s), func(i int) bool { return s[i].first > last })
+	from, to := s.indexes(first, last)
 	return s[from:to]
+}
+
+func (s stretch) indexes(first, last int64) (from, to int) {
+	from = sort.Search(len(s), func(i int) bool { return s[i].first >= first })
+	to = sort.Search(len(s), func(i int) bool { return s[i].first > last })
+	return from, to
 }
 
 // split leaves out the parts that are too small for a burst.

@@ -79,6 +79,8 @@ const (
 	CodeBackupAge Code = "backup-age"
 	// CodeRewritten is the backups whose names have had several contents.
 	CodeRewritten Code = "rewritten"
+	// CodeDeletedBackups is the soft-deleted backups that the policy would keep.
+	CodeDeletedBackups Code = "deleted-backups"
 	// CodeLocks is whether the bucket has locks, and each group a locked backup.
 	CodeLocks Code = "locks"
 	// CodeHiddenData is the old versions that no rule frees.

@@ -45,6 +45,9 @@ func Run(ctx context.Context, root vfs.Path, layout Layout, policy Policy, opts 
 		if res.Plan, err = j.checkedPlan(ctx, j.sealingPins(policy), found, now); err != nil {
 			return err
 		}
+		if err := j.spareHiddenByRules(ctx, policy, found.all, now); err != nil {
+			return err
+		}
 		outcome, err := j.carryOut(ctx, found.all, &res)
 		if err == nil {
 			res.Findings = j.findExpiring(ctx, policy, found.all, now)
@@ -66,8 +69,9 @@ func Run(ctx context.Context, root vfs.Path, layout Layout, policy Policy, opts 
 // the backups again first. If a backup that the plan relies on has gone or been
 // written again, it deletes nothing and fails with [vfs.ErrConflict]. It spares any
 // backup with a version that the plan did not see, and all of an idle group that
-// has one. Its other errors are [Run]'s, and after
-// any of them the same plan can be applied again.
+// has one. A plan does not hold its policy, so Apply never ends in [ErrStale] or
+// [ErrExpiring]. Its other errors are [Run]'s, and after any of them the same plan can
+// be applied again.
 func Apply(ctx context.Context, root vfs.Path, plan Plan, opts ...vfs.SweepOption) (res Result, err error) {
 	if err := plan.Validate(); err != nil {
 		return Result{}, err

@@ -27,6 +27,7 @@ var ErrExpiring = errors.New("a lifecycle rule takes what is to stay")
 //
 //   - Will a lifecycle rule take a backup before the policy lets it go? Without the right
 //     to read the rules, it asks S3 about each kept file.
+//   - Are backups soft-deleted that the policy would keep?
 //   - Are the layout's control files there?
 //   - Have backups stopped? That is so past Policy.MaxAge. Without that, it is so after a day
 //     and twice the longest recent pause, or else after a week and twice the last one.

@@ -73,6 +73,9 @@ const (
 	KeepNoGrace Reason = "no-grace"
 	// KeepInGrace is not complete, and its grace period has not ended.
 	KeepInGrace Reason = "in-grace"
+	// KeepHiddenByRule is soft-deleted, perhaps by a lifecycle rule, and the policy would keep it.
+	// Only [Run] finds that out.
+	KeepHiddenByRule Reason = "hidden-by-rule"
 	// KeepUnknownAge lacks a time that the decision needs.
 	KeepUnknownAge Reason = "unknown-age"
 )

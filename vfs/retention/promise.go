@@ -16,33 +16,50 @@ import (
 
 // promised needs the decisions, before they are sealed.
 func (j *job) promised(p Policy, all []Decision, now time.Time) audit.Backups {
-	backups := audit.Backups{ControlFolder: j.ControlFolder, NamedOnce: j.time >= 0 && !j.onlyDates(), Renews: p.LockMode != ""}
+	backups := audit.Backups{ControlFolder: j.ControlFolder, NamedOnce: j.time >= 0 && !j.onlyDates()}
 	if j.LastFile == EtcdManagerLayout().LastFile {
 		backups.ControlFiles = audit.EtcdControlFiles
 	}
 	for group := range groups(all) {
 		promises := p.promises(j.matcher, group, now)
+		var kept []audit.Backup
 		for i := range group {
-			if d := &group[i]; d.sound() && !d.Remove {
-				backups.Kept = append(backups.Kept, audit.Backup{Name: d.Name, Group: d.Group, Promise: promises[d], Files: j.liveFiles(&d.Backup)})
+			d := &group[i]
+			if d.Remove {
+				continue
 			}
+			b := j.audited(d, func(head *entry) bool { return head.Live() })
+			b.Promise = promises[d]
+			if d.sound() {
+				kept = append(kept, b)
+			} else if len(b.Files) > 0 {
+				backups.Flawed = append(backups.Flawed, b)
+			}
+		}
+		if len(kept) > 0 {
+			backups.Kept = append(backups.Kept, kept)
+		}
+		for _, d := range p.wantedBack(j.matcher, group, now) {
+			backups.Deleted = append(backups.Deleted, j.audited(d, func(*entry) bool { return true }))
 		}
 	}
 	return backups
 }
 
-func (j *job) liveFiles(b *Backup) (all [][]driver.Entry) {
-	for file := range files(j.entries(b)) {
-		if !file[0].Live() || file[0].role == rolePlaceholder {
+// audited has those of a backup's files whose newest entry counts.
+func (j *job) audited(d *Decision, counts func(head *entry) bool) audit.Backup {
+	b := audit.Backup{Name: d.Name, Group: d.Group}
+	for file := range files(j.entries(&d.Backup)) {
+		if !counts(&file[0]) || file[0].role == rolePlaceholder {
 			continue
 		}
 		versions := make([]driver.Entry, len(file))
 		for i := range file {
 			versions[i] = file[i].Entry
 		}
-		all = append(all, versions)
+		b.Files = append(b.Files, versions)
 	}
-	return all
+	return b
 }
 
 // promises has what the pins and the rules say. A guard keeps a backup only for the present.
@@ -52,21 +69,30 @@ func (p Policy) promises(m *matcher, group []Decision, now time.Time) map[*Decis
 	s := series{all: group[first:end], joinTies: !m.OneSeries}
 	weights := p.weigh(group, measures(group)[0], now)[first:end]
 	zone := cmp.Or(p.Location, time.UTC)
+	// A node that pauses may expire, so its pause lengthens no promise.
+	asOf := now
+	if _, node := m.nodeOf(group); p.ExpireIdle > 0 && node != "" && !group[0].OnDemand && end > first {
+		asOf = group[end-1].Time
+	}
 	for _, r := range p.rules() {
 		var held []*Decision
 		s.apply(r, weights, now, zone, func(d *Decision) {
-			if d.sound() && !d.Remove {
+			if d.sound() && !d.Remove && !d.Idle {
 				held = append(held, d)
 			}
 		})
 		slices.SortStableFunc(held, func(a, b *Decision) int { return b.Time.Compare(a.Time) })
-		pace := paceOf(held)
+		pace := cmp.Or(paceOf(held), s.pace())
 		for rank, d := range held {
 			// A writer's clock may be ahead, and a lifecycle rule goes by the store's.
-			until := heldUntil(r, held, rank, now.In(zone)).Add(d.surelyTakenBy().Sub(d.Time))
+			until := heldUntil(r, held, rank, asOf.In(zone)).Add(d.surelyTakenBy().Sub(d.Time))
 			old := promises[d]
 			old.Until = history.Later(old.Until, until)
 			old.Likely = history.Later(old.Likely, history.Later(until, likelyUntil(r, d, pace)))
+			old.NoPace = old.NoPace || (r.Count > 0 && pace == 0)
+			if r.Within > 0 && p.LockMode != "" {
+				old.Renewed = history.Later(old.Renewed, until)
+			}
 			promises[d] = old
 		}
 	}
@@ -111,11 +137,29 @@ func paceOf(held []*Decision) time.Duration {
 	return gaps[(len(gaps)-1)/2]
 }
 
-// likelyUntil is when a rule by count would have all its backups, with d as the oldest.
+// pace is for a rule that holds too few backups to show one.
+func (s series) pace() time.Duration {
+	var sound []*Decision
+	for i := range slices.Backward(s.all) {
+		d := &s.all[i]
+		isTied := len(sound) > 0 && sound[len(sound)-1].Time.Equal(d.Time)
+		if d.sound() && !isTied {
+			sound = append(sound, d)
+		}
+	}
+	return paceOf(sound)
+}
+
+// likelyUntil is when a rule by count would have all its backups without d.
 func likelyUntil(r keep.Rule, d *Decision, pace time.Duration) time.Time {
 	const longest = 100 * timespec.Year
 	if r.Count == 0 || pace == 0 {
 		return time.Time{}
 	}
-	return d.surelyTakenBy().Add(min(time.Duration(r.Count-1), longest/pace) * pace)
+	further := time.Duration(r.Count)
+	// With a backup in every period, the first of a period is enough to push d out.
+	if r.ByCalendar() && pace < r.Ahead(d.Time, 2).Sub(r.Ahead(d.Time, 1))*3/2 {
+		further--
+	}
+	return d.surelyTakenBy().Add(min(further, longest/pace) * pace)
 }

@@ -298,6 +298,8 @@ func TestABucketWithLocksNeedsALockedBackup(t *testing.T) {
 			b.nightly(20)
 			assert.Equal(t, danger, b.auditBackups(dumps, aMonth).of(report.CodeLocks).Level)
 			b.Put("db/"+dumpAt(now.Add(-25*day)), "dump", vfs.Lock{Mode: vfs.Governance, RetainUntil: now.Add(day)})
+			assert.Equal(t, advice, b.auditBackups(dumps, aMonth).of(report.CodeLocks).Level)
+			b.Put("db/"+dumpAt(now.Add(-2*day)), "dump", vfs.Lock{Mode: vfs.Governance, RetainUntil: now.Add(day)})
 			assert.Equal(t, fine, b.auditBackups(dumps, aMonth).of(report.CodeLocks).Level)
 			if b.S3 != nil {
 				b.S3.SetQuirks(s3test.Quirks{Deny: []string{"s3:GetObjectRetention"}})

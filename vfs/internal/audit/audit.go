@@ -24,24 +24,29 @@ const (
 
 // Backups is what a policy says of the backups in a tree.
 type Backups struct {
-	// Kept are the complete ones that stay, by group and then oldest first.
-	Kept []Backup
+	// Kept has the sound ones that stay, for each group that has any, oldest first.
+	Kept [][]Backup
+	// Flawed are the others that stay: small, empty or incomplete.
+	Flawed []Backup
+	// Deleted are those that the policy would keep, if they were undeleted.
+	Deleted []Backup
 	// ControlFolder is the layout's. ControlFiles must be in it; if none is named, any file will do.
 	ControlFolder string
 	ControlFiles  []string
 	// NamedOnce says that a name holds a time of day, so that it is written once.
 	NamedOnce bool
-	// Renews says that the policy keeps its backups locked.
-	Renews bool
 	// Findings are the caller's own.
 	Findings []report.Finding
 }
 
-// Backup is a backup that stays.
+// live returns all that stay.
+func (b Backups) live() []Backup { return append(slices.Concat(b.Kept...), b.Flawed...) }
+
+// Backup is a backup that the policy wants.
 type Backup struct {
 	Name, Group string
 	Promise
-	// Files has each file's history, newest first. It starts with a live version.
+	// Files has each file's history, newest first. It starts with a live version, unless the backup is deleted.
 	Files [][]driver.Entry
 }
 
@@ -49,10 +54,14 @@ type Backup struct {
 type Promise struct {
 	// Until is certain. Likely holds if backups go on at their present pace, and is no earlier.
 	Until, Likely time.Time
+	// NoPace says that it depends on the pace of backups, and that none shows yet.
+	NoPace bool
+	// Renewed is up to when the policy renews its lock.
+	Renewed time.Time
 }
 
 // Forever is the promise of a pinned backup, a control file and a record.
-var Forever = Promise{lifecycle.Never, lifecycle.Never}
+var Forever = Promise{Until: lifecycle.Never, Likely: lifecycle.Never}
 
 // auditor is one audit under way.
 type auditor struct {
@@ -114,6 +123,7 @@ func Tree(ctx context.Context, t *op.Tree, backups *Backups) (report.Audit, erro
 	a.checkVersioning(ctx, seen)
 	a.checkRules(seen)
 	a.checkHidden(seen)
+	a.checkDeleted()
 	a.checkControlFiles(seen)
 	a.found.Findings = append(a.found.Findings, a.backups.Findings...)
 	if err := a.checkExpiry(ctx, seen); err != nil {
@@ -125,6 +135,7 @@ func Tree(ctx context.Context, t *op.Tree, backups *Backups) (report.Audit, erro
 	if err := a.checkRewritten(ctx); err != nil {
 		return report.Audit{}, err
 	}
+	a.adviseAgainstPruning()
 	levels := []report.Level{report.LevelDanger, report.LevelUnchecked, report.LevelAdvice, report.LevelFine}
 	slices.SortStableFunc(a.found.Findings, func(x, y report.Finding) int {
 		return slices.Index(levels, x.Level) - slices.Index(levels, y.Level)
@@ -132,9 +143,9 @@ func Tree(ctx context.Context, t *op.Tree, backups *Backups) (report.Audit, erro
 	return a.found, nil
 }
 
-// Expiring returns only the dangers from lifecycle rules, for a tree that has been
-// listed. Where no rule takes current files it makes one request, and does not call kept.
-// It is silent about what the caller may not know.
+// Expiring returns the dangers from lifecycle rules, and what it could not check of them, for
+// a tree that has been listed. Where no rule takes current files it makes one request, and
+// does not call kept. A caller who may not read the rules hears only of dangers.
 func Expiring(ctx context.Context, t *op.Tree, kept func() Backups) ([]report.Finding, error) {
 	a, err := start(ctx, t, Backups{}, fewLookups)
 	switch {
@@ -157,7 +168,10 @@ func Expiring(ctx context.Context, t *op.Tree, kept func() Backups) ([]report.Fi
 	if err == nil {
 		err = a.checkExpiry(ctx, seen)
 	}
-	return slices.DeleteFunc(a.found.Findings, func(f report.Finding) bool { return f.Level != report.LevelDanger }), err
+	return slices.DeleteFunc(a.found.Findings, func(f report.Finding) bool {
+		isTold := f.Level == report.LevelDanger || (f.Level == report.LevelUnchecked && a.unread == nil)
+		return !isTold
+	}), err
 }
 
 // fatal returns err if it ends the audit. Any other leaves one thing unchecked.

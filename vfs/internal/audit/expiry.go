@@ -31,7 +31,10 @@ type need struct {
 // endsEarly reports whether a rule takes the file while it is likely to be needed.
 func (n *need) endsEarly() bool { return n.Ends.Time.Before(n.Likely) }
 
-var errNotAsked = errors.New("there are too many files to ask about each")
+var (
+	errNotAsked = errors.New("there are too many files to ask about each")
+	errNoPace   = errors.New("the policy keeps a number of backups, and one backup does not show how long that is")
+)
 
 func (a *auditor) checkExpiry(ctx context.Context, seen *survey) error {
 	if a.unread != nil && !a.asksEachFile() {
@@ -72,7 +75,7 @@ func (a *auditor) neededForever(s standing) (needs []need) {
 }
 
 func (a *auditor) neededBackups(ctx context.Context) (needs []need, _ error) {
-	for _, b := range a.backups.Kept {
+	for _, b := range a.backups.live() {
 		for _, file := range b.Files {
 			needs = append(needs, need{Entry: file[0], owner: b.Name, Promise: b.Promise})
 		}
@@ -121,7 +124,17 @@ func (a *auditor) foretell(ctx context.Context, needs []need) error {
 	for _, n := range sure {
 		n.doubt = nil
 	}
+	for i := range needs {
+		if n := &needs[i]; n.NoPace && n.doubt == nil && !n.endsEarly() && a.mayEnd(n) {
+			n.doubt = errNoPace
+		}
+	}
 	return err
+}
+
+// mayEnd reports whether any rule may ever take a file.
+func (a *auditor) mayEnd(n *need) bool {
+	return n.Ends.Time.Before(lifecycle.Never) || a.rules.For(n.Key).Of(n.Entry).Ends.Time.Before(lifecycle.Never)
 }
 
 // askAll starts with the files that are needed for longest, and goes as far as the audit's allowance.
@@ -174,7 +187,8 @@ func (a *auditor) workOut(ctx context.Context, n *need) (lifecycle.Fate, error) 
 	if own.HasTags() {
 		tags, err := a.Store.ReadTags(ctx, n.Key, "", driver.Info{})
 		if err != nil {
-			return n.Fate, err
+			// The store's advice is to do without tags, which would not help here.
+			return n.Fate, errs.Hint(err, "")
 		}
 		own = own.Tagged(tags)
 	}
@@ -184,8 +198,10 @@ func (a *auditor) workOut(ctx context.Context, n *need) (lifecycle.Fate, error) 
 			return n.Fate, err
 		}
 		own.Now = history.Later(own.Now, lock.RetainUntil)
-		renewed := a.backups.Renews && lock.Active(a.rules.Now)
-		if lock.LegalHold || renewed {
+		if lock.Active(a.rules.Now) {
+			own.Now = history.Later(own.Now, n.Renewed)
+		}
+		if lock.LegalHold {
 			own.Rules = nil
 		}
 	}

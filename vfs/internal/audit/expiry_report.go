@@ -75,7 +75,7 @@ func (a *auditor) reportTaken(s subject, worst *need, count int, mayBeMore bool)
 		many = "at least " + many
 	}
 	f := a.add(report.LevelDanger, s.code, "Lifecycle rules will take %s%s: %s takes %s %s%s.%s",
-		many, s.early, ruleNamed(worst.Ends.Rule), errs.Quote(worst.owner), a.when(worst.Ends.Time), a.promised(s, worst), afterwards(worst.Fate))
+		many, s.early, ruleNamed(worst.Ends.Rule), errs.Quote(worst.owner), a.when(worst.Ends.Time), a.promised(s, worst), a.afterwards(worst.Fate))
 	f.Remedy = s.remedy
 	f.Count = int64(count)
 	f.Example = worst.owner
@@ -96,16 +96,18 @@ func (a *auditor) promised(s subject, n *need) string {
 	return ", and at the present pace of backups the policy keeps it until " + date(n.Likely)
 }
 
-func afterwards(fate lifecycle.Fate) string {
+func (a *auditor) afterwards(fate lifecycle.Fate) string {
 	switch gone := fate.Gone.Time; {
 	case gone.IsZero():
 		return ""
 	case gone.Equal(fate.Ends.Time):
 		return " That is for good."
+	case a.rules.Unknown != "":
+		return " That may be for good, since a rule uses " + a.rules.Unknown + "."
 	case gone.Before(lifecycle.Never):
 		return " It can be undeleted until " + date(gone) + "."
 	}
-	return " It stays as an old version, which no restore looks for."
+	return " It can be undeleted, but until then no program finds it."
 }
 
 // reportLastBackup is for rules that suit the policy. Unlike it, they go on when backups stop.
@@ -114,7 +116,7 @@ func (a *auditor) reportLastBackup(needs []need) {
 		return
 	}
 	newest := map[string]bool{}
-	for group := range groups(a.backups.Kept) {
+	for _, group := range a.backups.Kept {
 		newest[group[len(group)-1].Name] = true
 	}
 	var first earliest

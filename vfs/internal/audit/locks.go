@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"iter"
 	"slices"
 	"time"
 
@@ -16,20 +15,8 @@ import (
 // locksAtOnce is how many backups of a group are asked about together. Mostly the first is locked.
 const locksAtOnce = 16
 
-func groups(kept []Backup) iter.Seq[[]Backup] {
-	return func(yield func([]Backup) bool) {
-		start := 0
-		for end := 1; end <= len(kept); end++ {
-			if end < len(kept) && kept[end].Group == kept[start].Group {
-				continue
-			}
-			if !yield(kept[start:end]) {
-				return
-			}
-			start = end
-		}
-	}
-}
+// shortestLock is how long a lock must still last, to be any protection.
+const shortestLock = 10 * time.Minute
 
 // checkLocks asks for one locked backup in each group. Locks are usually far shorter than a policy.
 func (a *auditor) checkLocks(ctx context.Context) error {
@@ -49,15 +36,20 @@ func (a *auditor) checkLocks(ctx context.Context) error {
 			unknown = a.unread // one right shows both, and CanLock takes a denial for a yes
 		}
 	}
-	var bare []string
+	var bare, stale []string
 	var doubt error
 	if has || unknown != nil {
 		var err error
-		if bare, doubt, err = a.groupsWithoutLock(ctx); err != nil {
+		if bare, stale, doubt, err = a.groupsWithoutLock(ctx); err != nil {
 			return err
 		}
 	}
 	switch asked := len(a.backups.Kept) > 0 && (has || unknown != nil); {
+	case asked && len(bare) == 0 && doubt == nil && len(stale) > 0:
+		f := a.add(report.LevelAdvice, report.CodeLocks, "The newer half of the kept backups%s has no lock.", ofGroup(stale[0]))
+		f.Remedy = "See that new backups still get one."
+		f.Count = int64(len(stale))
+		f.Example = stale[0]
 	case asked && len(bare) == 0 && doubt == nil:
 		a.add(report.LevelFine, report.CodeLocks, "Each group of backups has a locked one.")
 	case unknown != nil:
@@ -71,37 +63,45 @@ func (a *auditor) checkLocks(ctx context.Context) error {
 	case doubt != nil:
 		a.unchecked(report.CodeLocks, "The locks of the backups were not checked", doubt)
 	default:
-		a.add(report.LevelFine, report.CodeLocks, "The bucket can lock versions.")
+		f := a.add(report.LevelAdvice, report.CodeLocks, "The bucket can lock versions, which does not show that any is locked.")
+		f.Remedy = "See that it has a default retention. For backups, audit with their layout, which reads their locks."
 	}
 	return nil
 }
 
-func (a *auditor) reportBare(bare []string) {
-	which := ""
-	if bare[0] != "" {
-		which = " of the group " + errs.Quote(bare[0])
+func ofGroup(group string) string {
+	if group == "" {
+		return ""
 	}
-	f := a.add(report.LevelDanger, report.CodeLocks, "The bucket has locks, but no kept backup%s has one.", which)
+	return " of the group " + errs.Quote(group)
+}
+
+func (a *auditor) reportBare(bare []string) {
+	f := a.add(report.LevelDanger, report.CodeLocks, "The bucket has locks, but no kept backup%s has one that lasts.", ofGroup(bare[0]))
 	f.Remedy = "Give the policy a lock mode and period, or the bucket a default retention."
 	f.Count = int64(len(bare))
 	f.Example = bare[0]
 }
 
-// groupsWithoutLock stops at the first lock that cannot be read, which is the doubt.
-func (a *auditor) groupsWithoutLock(ctx context.Context) (bare []string, doubt, err error) {
-	for group := range groups(a.backups.Kept) {
-		locked, doubt := a.hasLocked(ctx, group)
-		if doubt != nil {
-			return bare, doubt, fatal(ctx, doubt)
-		}
-		if !locked {
+// groupsWithoutLock stops at the first lock that cannot be read, which is the doubt. The
+// stale groups have locks only in their older half.
+func (a *auditor) groupsWithoutLock(ctx context.Context) (bare, stale []string, doubt, err error) {
+	for _, group := range a.backups.Kept {
+		newer, doubt := a.newerThanLocked(ctx, group)
+		switch {
+		case doubt != nil:
+			return bare, stale, doubt, fatal(ctx, doubt)
+		case newer == len(group):
 			bare = append(bare, group[0].Group)
+		case newer > len(group)/2:
+			stale = append(stale, group[0].Group)
 		}
 	}
-	return bare, nil, nil
+	return bare, stale, nil, nil
 }
 
-func (a *auditor) hasLocked(ctx context.Context, group []Backup) (bool, error) {
+// newerThanLocked counts the backups after the newest locked one, or all if none is.
+func (a *auditor) newerThanLocked(ctx context.Context, group []Backup) (newer int, _ error) {
 	// Locks run out, so older backups than these are not worth a look.
 	newest := slices.Clone(group[max(len(group)-a.lookups, 0):])
 	slices.Reverse(newest)
@@ -111,14 +111,15 @@ func (a *auditor) hasLocked(ctx context.Context, group []Backup) (bool, error) {
 			locked[i], err = a.isLocked(ctx, wave[i])
 			return err
 		})
-		if slices.Contains(locked, true) {
-			return true, nil
+		if i := slices.Index(locked, true); i >= 0 {
+			return newer + i, nil
 		}
 		if err != nil {
-			return false, err
+			return 0, err
 		}
+		newer += len(wave)
 	}
-	return false, nil
+	return len(group), nil
 }
 
 // isLocked reports whether all of a backup's files are.
@@ -128,7 +129,7 @@ func (a *auditor) isLocked(ctx context.Context, b Backup) (bool, error) {
 		if errs.IsNotExist(err) {
 			return false, nil
 		}
-		if err != nil || !lock.Active(a.rules.Now) {
+		if err != nil || !lock.Active(a.rules.Now.Add(shortestLock)) {
 			return false, err
 		}
 	}

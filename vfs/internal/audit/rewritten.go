@@ -16,7 +16,7 @@ import (
 // checkRewritten finds the backups that no longer hold what was first stored under their names.
 // One that has been restored to that is sound again.
 func (a *auditor) checkRewritten(ctx context.Context) error {
-	kept := a.backups.Kept
+	kept := a.backups.live()
 	if len(kept) == 0 || !a.backups.NamedOnce || !a.Store.HasVersions() {
 		return nil
 	}
@@ -43,7 +43,7 @@ func (a *auditor) checkRewritten(ctx context.Context) error {
 	case len(names) > 0:
 		f := a.add(report.LevelDanger, report.CodeRewritten, "Other content has been written over %s, such as %s, although each name is for one backup.",
 			counted(len(names), "backup"), errs.Quote(names[0]))
-		f.Remedy = "Find out what wrote it. Restore the first version, or prune that if the later one is right."
+		f.Remedy = "Find out what wrote it. Restore the first version, unless you have checked that the later one is right."
 		f.Count = int64(len(names))
 		f.Example = names[0]
 	case i >= 0:

@@ -45,6 +45,10 @@ func (a *auditor) unchecked(code report.Code, what string, cause error) *report.
 		f.Remedy = "Grant that right, or audit once as someone who has it."
 	case errors.Is(cause, errors.ErrUnsupported):
 		f.Remedy = "Look it up with the provider's own tools."
+	case errors.Is(cause, errNoPace):
+		f.Remedy = "Audit again after the next backup."
+	case errors.Is(cause, errNotAsked) && a.lookups == fewLookups:
+		f.Remedy = "An audit asks about more."
 	default:
 		f.Remedy = "Audit again."
 	}

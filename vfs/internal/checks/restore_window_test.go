@@ -133,3 +133,28 @@ func TestThePlanOfARestoreCountsTheLocksThatItsCopiesLack(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAttackInWavesIsUndoneWaveByWaveOrAtOnce(t *testing.T) {
+	for _, until := range []float64{4, 6} {
+		histEach(t, func(s *histStore) {
+			s.at(1).play("a=1", "b=1", "mended=1")
+			s.at(3).play("a=bad", "b=bad", "mended=bad")
+			s.at(5).play("a=worse", "b=worse", "mended=worse")
+			s.at(7).ok(vfs.RestoreTree(s.ctx, s.root, histHour(4), vfs.WithUntil(histHour(6))))
+			s.holds("a=bad", "b=bad", "mended=bad")
+			s.at(8).play("mended=new")
+			done := s.at(9).ok(vfs.RestoreTree(s.ctx, s.root, histHour(2), vfs.WithUntil(histHour(until))))
+			s.holds("a=1", "b=1", "mended=new")
+			s.EqualValues(1, done.ChangedSince.Files)
+		})
+	}
+}
+
+func TestAWindowFailsAFileThatItsDeleteDestroyed(t *testing.T) {
+	s := histNew(t, "s3")
+	s.bucket.SetVersioning(false)
+	s.at(1).play("k=1")
+	s.at(3).play("-k")
+	s.at(5).ok(vfs.RestoreTree(s.ctx, s.root, histHour(1.5), vfs.WithUntil(histHour(2))))
+	s.ErrorContains(histErr(vfs.RestoreTree(s.ctx, s.root, histHour(2), vfs.WithUntil(histHour(4)))), "no version is left")
+}

@@ -135,3 +135,11 @@ func (f *File) count(c counted) {
 	f.newer = slices.Insert(f.newer, i, c)
 	f.newer = f.newer[:min(len(f.newer), f.most+1)]
 }
+
+// IsDue reports whether a rule would take a version now, if it were the current one, and names the rule.
+func (r Rules) IsDue(e driver.Entry) (rule string, due bool) {
+	e.Current = true
+	e.Replaced = time.Time{}
+	ends := r.File().deletion(&e, r.Now)
+	return ends.Rule, !ends.Time.After(r.Now)
+}

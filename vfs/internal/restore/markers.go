@@ -17,8 +17,8 @@ func (r *restorer) uncover(ctx context.Context, t timeline.Timeline) error {
 		return errs.Hint(errors.New("left alone: versioning is not known to be enabled, so a write could take the ID of its null delete marker, and be destroyed"),
 			"enable versioning, or undelete it by copy")
 	}
-	if r.DryRun {
-		return nil
+	if err := r.guardExpired(ctx, t); err != nil || r.DryRun {
+		return err
 	}
 	markers, err := r.markersAbove(ctx, t)
 	if err != nil {
@@ -30,7 +30,10 @@ func (r *restorer) uncover(ctx context.Context, t timeline.Timeline) error {
 			return err
 		}
 	}
-	return r.confirmUncovered(ctx, t)
+	if err := r.confirmUncovered(ctx, t); err != nil {
+		return err
+	}
+	return r.confirmLasting(ctx, t.Key)
 }
 
 // markersAbove lists the file once more, and returns the markers above t.Found, newest

@@ -46,6 +46,7 @@ func Version(ctx context.Context, tree *op.Tree, id string, seen *driver.Info) e
 // Tree makes every file what it was at a time.
 func Tree(ctx context.Context, tree *op.Tree, at time.Time) error {
 	r := newRestorer(tree, timeline.WrittenBy(at))
+	r.at = at
 	if err := cmp.Or(r.CheckRoot(), r.checkTime(ctx, at), r.checkWindow(at)); err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package restore
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/history"
@@ -37,6 +38,10 @@ type restorer struct {
 	decide func(timeline.Timeline) (action, error)
 	// newer, if set, reports whether a file has come since the time restored.
 	newer func(timeline.Timeline) bool
+	// at is the time that a tree goes back to.
+	at time.Time
+	// rules matter only where markers are removed.
+	rules bucketRules
 }
 
 func newRestorer(tree *op.Tree, want timeline.Wanted) *restorer {
@@ -129,6 +134,9 @@ func (r *restorer) apply(ctx context.Context, t timeline.Timeline) (driver.Entry
 		t = again
 	}
 	todo, err := r.decide(t)
+	if todo == compareFound || todo == tellChanged {
+		todo, err = r.reconsider(ctx, t, todo)
+	}
 	switch {
 	case err != nil && t.Found.IsData() && t.Found.Key != "":
 		return t.Found, report.Failed, err

@@ -47,6 +47,8 @@ type shared struct {
 	needed []string
 	// config is the file that has the run's targets, as it was read.
 	config []byte
+	// list is the digest of the names that a file has given the run.
+	list []byte
 }
 
 func newEnv(sys System) *Env {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/versofs/versofs/cmd/verso/internal/result"
@@ -123,7 +124,16 @@ func (e *Env) isSettled() bool {
 			return false
 		}
 	}
-	return !slices.Contains(slices.Collect(maps.Values(e.rules)), "")
+	return e.list == nil && !slices.Contains(slices.Collect(maps.Values(e.rules)), "")
+}
+
+// ExpectList makes the go-ahead command refuse a list with other names than these.
+func (e *Env) ExpectList(names []string) {
+	sum := sha256.New()
+	for _, name := range slices.Sorted(slices.Values(names)) {
+		sum.Write([]byte(strconv.Quote(name)))
+	}
+	e.list = sum.Sum(nil)
 }
 
 // fingerprint stands for what the variables have chosen: the servers, and the rules.
@@ -133,7 +143,7 @@ func (e *Env) fingerprint() string {
 	for _, t := range e.opened {
 		servers[schemeOf(t.URL)+" "+vfs.EndpointOf(t.Path)] = true
 	}
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q", slices.Sorted(maps.Keys(servers)), e.rules))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q%x", slices.Sorted(maps.Keys(servers)), e.rules, e.list))
 	return fmt.Sprintf("%x", sum[:4])
 }
 
@@ -141,6 +151,10 @@ func (e *Env) checkExpected() error {
 	expected := e.Flags.dryRun.expect
 	if expected == "" || expected == e.fingerprint() {
 		return nil
+	}
+	if e.list != nil {
+		return result.Usagef("the list of files has changed since the dry run that printed --expect %s, or here the variables choose another store; "+
+			"make a new dry run", ui.Printable(expected))
 	}
 	return result.Usagef("here the variables choose another store or other rules than in the dry run that printed --expect %s; "+
 		"paste the command where that ran, or make a new dry run", ui.Printable(expected))

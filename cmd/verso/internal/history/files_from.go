@@ -1,6 +1,7 @@
 package history
 
 import (
+	"os"
 	"strconv"
 	"strings"
 
@@ -12,6 +13,11 @@ import (
 )
 
 const maxFileList = 256 << 20
+
+const fileListHelp = `The list of --files-from is UTF-8. Spaces around a name do not count. Write a
+name that has them, or a line break, in quotes as verso prints it: " a\nb".
+
+`
 
 // fileList is --files-from.
 type fileList struct {
@@ -45,9 +51,15 @@ func (l *fileList) read(e *cli.Env, s *sweep.Sweep) error {
 		return result.Usagef("--files-from %s is larger than %s; divide it", shown, ui.Size(maxFileList))
 	}
 	folder, _, _ := strings.Cut(s.Target.FolderURL(), "?")
-	text := strings.TrimPrefix(string(data), "\uFEFF")
-	for i, line := range strings.Split(text, "\n") {
-		name, mistake := parseName(strings.TrimSuffix(line, "\r"), folder)
+	text := string(data)
+	switch {
+	case strings.HasPrefix(text, "\xff\xfe"), strings.HasPrefix(text, "\xfe\xff"):
+		return result.Usagef("--files-from %s is in UTF-16; save it as UTF-8", shown)
+	case strings.Contains(text, "\x00"):
+		return result.Usagef("--files-from %s has NUL bytes, as from find -print0 or in UTF-16; give one name to a line, in UTF-8", shown)
+	}
+	for i, line := range strings.Split(lineEnds.Replace(text), "\n") {
+		name, mistake := parseName(line, folder)
 		if mistake != "" {
 			return result.Usagef("line %d of %s %s", i+1, shown, mistake)
 		}
@@ -58,12 +70,34 @@ func (l *fileList) read(e *cli.Env, s *sweep.Sweep) error {
 	if l.names == nil {
 		return result.Usagef("--files-from %s names no file; check the command that wrote it", shown)
 	}
+	e.ExpectList(l.names)
 	return nil
+}
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// withdrawOffer drops a go-ahead command that could not read the list again.
+func (l *fileList) withdrawOffer(e *cli.Env) {
+	if l.file == "" || e.Result.GoAhead == "" {
+		return
+	}
+	info, err := os.Stat(l.file)
+	isDescriptor := l.file == "/dev/stdin" || strings.Contains(l.file, "/fd/") && (strings.HasPrefix(l.file, "/dev/") || strings.HasPrefix(l.file, "/proc/"))
+	if err == nil && info.Mode().IsRegular() && !isDescriptor {
+		return
+	}
+	e.Result.GoAhead = ""
+	e.Note("list-read-once", "this was a dry run, and its list cannot be read again; save the list in a file, or give it once more with --yes.")
 }
 
 // parseName reads a name as verso prints it.
 func parseName(line, folder string) (name, mistake string) {
+	// Lists that were joined have a byte order mark at the start of each.
+	line = strings.TrimSpace(strings.TrimPrefix(line, "\uFEFF"))
 	name = line
+	if line != "./" {
+		name = strings.TrimPrefix(line, "./")
+	}
 	if strings.HasPrefix(line, `"`) {
 		var err error
 		if name, err = strconv.Unquote(line); err != nil {

@@ -21,8 +21,8 @@ var Log = cli.Command{
 	Short: "Show when files were changed, and find bursts of damage",
 	Long: `Count the new, overwritten and deleted files below the URL, for each span of
 time. Point out the bursts, in which many files were overwritten or deleted far
-faster than usual, and print the command that would undo each. It lists the
-history once, and changes nothing.
+faster than usual, and print the command that would undo each. Undo the newest
+first. It lists the history once, and changes nothing.
 
 ` + cli.TimeHelp,
 	Example: `  verso log s3://bucket/docs

@@ -46,9 +46,12 @@ func (d *logged) Print(p *ui.Printer, _ *result.Result) {
 		slices.SortStableFunc(bursts, func(a, b activity.Burst) int { return cmp.Compare(b.Sum(), a.Sum()) })
 		bursts = bursts[:min(len(bursts), shownBursts)]
 	}
-	slices.SortFunc(bursts, func(a, b activity.Burst) int { return a.At.Compare(b.At) })
-	if len(bursts) == 0 {
+	slices.SortFunc(bursts, func(a, b activity.Burst) int { return b.At.Compare(a.At) })
+	switch {
+	case len(bursts) == 0:
 		p.Printf("No burst.")
+	case len(bursts) > 1:
+		p.Printf("The newest burst is first. Undo bad ones in this order, since they may share files.\n")
 	}
 	for i, b := range bursts {
 		if i > 0 {
@@ -104,12 +107,12 @@ func printSpans(p *ui.Printer, log activity.Log) {
 		most = max(most, s.Sum())
 	}
 	row(heading, "New", "Overwritten", "Deleted", "")
-	for _, s := range log.Spans {
+	for i, s := range log.Spans {
 		var after string
 		if p.OnTerminal() {
 			after = bar(s.Counts, most) + " "
 		}
-		if slices.ContainsFunc(log.Bursts, func(b activity.Burst) bool { return touches(b, s, log.Step) }) {
+		if slices.ContainsFunc(log.Bursts, func(b activity.Burst) bool { return touches(b, log.Spans[i:]) }) {
 			after += "burst"
 		}
 		counts(s.Start.Format(layout), s.Counts, after)
@@ -117,11 +120,15 @@ func printSpans(p *ui.Printer, log activity.Log) {
 	counts("Total", log.Total, "")
 }
 
-// touches reports whether a burst is in a span.
-func touches(b activity.Burst, s activity.Span, step time.Duration) bool {
-	// At may be a second before the burst, and so in the span before.
-	first := b.At.Add(min(time.Second, b.Until.Sub(b.At)))
-	return !b.Until.Before(s.Start) && first.Before(s.Start.Add(step))
+// touches reports whether a burst is in the first of the spans.
+func touches(b activity.Burst, spans []activity.Span) bool {
+	// At is one tick of the store's clock before the burst, and may be in the span before.
+	first := b.At.Add(time.Millisecond)
+	if b.At.Nanosecond() == 0 && b.Until.Nanosecond() == 0 {
+		first = b.At.Add(time.Second)
+	}
+	startsLater := len(spans) > 1 && !first.Before(spans[1].Start)
+	return !startsLater && !b.Until.Before(spans[0].Start)
 }
 
 // bar has a + for new files, a ~ for overwritten and a - for deleted ones. Any change shows.

@@ -23,9 +23,9 @@ already match, and only adds to the history. Without --yes it is a dry run.
 
 With --until it undoes only a window, and keeps the work that came later. A file
 that was changed in the window and again since stays, and is listed. verso log
-finds such windows.
+finds such windows. Good edits within the window are undone too.
 
-` + cli.TimeHelp,
+` + fileListHelp + cli.TimeHelp,
 	Example: `  verso restore s3://bucket/config.yaml --version 3HL4kqtJlcpXroDT --yes
   verso restore -r s3://bucket/cluster --at 2026-03-04T05:00:00Z --delete
   verso restore -r s3://bucket/docs --at 2026-03-04T10:14:59Z --until 2026-03-04T10:21:07Z`,
@@ -132,6 +132,10 @@ func (w *restore) Run(ctx context.Context, e *cli.Env) error {
 	if e.Result.DryRun && !w.until.IsSet() && !e.Result.LastUndone.IsZero() {
 		w.noteBuried(ctx, e)
 	}
+	if e.Result.DryRun && w.until.IsSet() && w.files.names == nil && !e.Result.LastUndone.IsZero() {
+		e.Note("undoes-window", "this undoes good edits within the window too; --exclude or --files-from leaves files out.")
+	}
+	w.files.withdrawOffer(e)
 	noteLocksNotCopied(e)
 	noteIfUnversioned(ctx, e, w.Target)
 	return err

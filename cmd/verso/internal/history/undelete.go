@@ -21,8 +21,9 @@ Without --yes it is a dry run.
 
 On S3, --remove-markers removes the delete markers instead. No bytes are doubled,
 and it works for archived versions, but the deletion leaves the history.
+A file keeps its date, and so fails if a lifecycle rule would hide it again.
 
-` + cli.TimeHelp,
+` + fileListHelp + cli.TimeHelp,
 	Example: `  verso undelete s3://bucket/config.yaml --yes
   verso undelete -r s3://bucket/cluster --since 2h`,
 	SuggestFor: []string{"undo", "recover"},
@@ -126,6 +127,7 @@ func (w *undelete) Run(ctx context.Context, e *cli.Env) error {
 	if w.removeMarkers && r.Restored.Files > 0 {
 		e.Note("markers-removed", "the deletion of %s leaves the history, so no view of the past will show it.", ui.Counted(r.Restored.Files, "file"))
 	}
+	w.files.withdrawOffer(e)
 	noteLocksNotCopied(e)
 	noteIfUnversioned(ctx, e, w.Target)
 	return err

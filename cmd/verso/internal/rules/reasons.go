@@ -27,6 +27,7 @@ var reasons = map[retention.Reason]string{
 	retention.KeepNoneComplete: "none in its group is complete",
 	retention.KeepNoGrace:      "unfinished or deleted; no --grace",
 	retention.KeepInGrace:      "unfinished or deleted; within --grace",
+	retention.KeepHiddenByRule: "a lifecycle rule hid it; the policy wants it",
 	retention.KeepUnknownAge:   "its age is unknown",
 	retention.RemoveExpired:    "no rule keeps it",
 	retention.RemoveRemnant:    "the rest of an earlier removal",
