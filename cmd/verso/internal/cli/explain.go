@@ -55,7 +55,7 @@ func (e *Env) Explain(ctx context.Context, err error) *result.Problem {
 	case errors.Is(err, retention.ErrExpiring):
 		return Failure(result.KindExpiring, err, "")
 	case errors.Is(err, retention.ErrStale):
-		return Failure(result.KindStale, err, "check the URL and the job that takes them, and verso undelete -r if they were deleted")
+		return Failure(result.KindStale, err, "check the URL and the job that takes them; verso undelete -r brings deleted ones back")
 	case errors.Is(err, vfs.ErrNoBucket):
 		return Failure(result.KindNoBucket, err, "check its name, and which account the credentials are for")
 	case errors.Is(err, vfs.ErrCredentials):

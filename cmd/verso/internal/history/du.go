@@ -188,7 +188,7 @@ func (w *du) recency(ctx context.Context, u *usage) string {
 	case u.LastHidden.IsZero():
 		return ""
 	case err == nil && u.FirstHidden.After(since):
-		return fmt.Sprintf("All of it was hidden in the last %d days, and may still be wanted back, so that command would free nothing yet.", undoDays)
+		return fmt.Sprintf("All of it was hidden in the last %d days, and may still be wanted back, so the commands below free nothing yet.", undoDays)
 	case err != nil || u.LastHidden.After(since):
 		return fmt.Sprintf("Some of it is recent and may still be wanted back, so --older-than spares the last %d days.", undoDays)
 	}
