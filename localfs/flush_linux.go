@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/versofs/versofs/internal/errs"
 )
 
 const (
@@ -117,7 +119,10 @@ func (d *device) flush(file *os.File, alone func() error) error {
 		return alone()
 	}
 	if leads {
-		d.lead(g, file)
+		// The kernel tells a descriptor of a failure once, so trying again would hide it.
+		if err := d.lead(g, file); err != nil {
+			return err
+		}
 	}
 	<-g.done
 	if !g.flushed {
@@ -148,7 +153,7 @@ func (d *device) join() (_ *flushGroup, leads bool) {
 }
 
 // lead flushes for a group, which grows while the one before it is flushed.
-func (d *device) lead(g *flushGroup, file *os.File) {
+func (d *device) lead(g *flushGroup, file *os.File) error {
 	defer close(g.done)
 	defer d.groups.Add(-1)
 	time.Sleep(gathering)
@@ -158,9 +163,13 @@ func (d *device) lead(g *flushGroup, file *os.File) {
 	d.open = nil
 	d.mu.Unlock()
 	if d.failed {
-		return
+		return nil
 	}
 	err := d.flushAll(file)
 	g.flushed = err == nil
 	d.failed = err != nil && !errors.Is(err, errBusy)
+	if _, ofFile := errs.As[*os.PathError](err); ofFile {
+		return err
+	}
+	return nil
 }

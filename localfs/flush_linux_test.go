@@ -94,3 +94,10 @@ func TestTheKernelTellsHowMuchIsUnwritten(t *testing.T) {
 	_, err := unwritten()
 	require.NoError(t, err)
 }
+
+func TestAFailureOfTheLeadersOwnFileIsNotTriedAway(t *testing.T) {
+	failure := &os.PathError{Op: "sync", Err: syscall.EIO}
+	d := newDevice(func(*os.File) error { return failure })
+	d.alone.Store(maxAlone)
+	require.ErrorIs(t, d.flush(nil, func() error { return nil }), failure)
+}

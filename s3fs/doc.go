@@ -82,6 +82,8 @@
 //     removed. So a conditional write that races with a removal can bring the file back.
 //   - A write waits while a download of the same file is open and unfinished.
 //   - It drops a website redirect.
+//   - A listing that starts at a key can end early. So its listings are not split, and each
+//     shard lists the whole tree.
 //   - ReadDir may show a folder whose files are all removed.
 //   - The release of January 2025 stores no CRC with a copy on the server, so an encrypted
 //     copy has no checksum.
@@ -133,6 +135,7 @@
 //     marker is gone, or if the first writes that version's bytes again.
 //   - A condition is not atomic against a removal or a restore of that moment, so two
 //     clients can hold one lock file.
+//   - A HEAD shows no lock of an old version, so a lock takes two requests.
 //   - It ignores encryption, which fails the write afterwards, and storage classes.
 //   - If the current entry is purged with vfs.WithExposeOlder, a null version takes its
 //     place even if others are newer.

@@ -48,6 +48,8 @@ func (b *backend) list(ctx context.Context, req driver.ListRequest) (driver.Page
 	case err != nil:
 	case req.Versions && l.plain:
 		err = errs.Reword(errors.ErrUnsupported, nil, "the store lists files when it is asked for versions")
+	case req.StartAfter != "" && l.server.losesStart:
+		err = errs.Reword(errors.ErrUnsupported, nil, "MinIO can end a listing early that starts at a key")
 	case req.Versions && b.fromVersityGW(l):
 		return b.wholeHistories(ctx, req, at, l)
 	case req.Versions && l.server.listsByFolder:

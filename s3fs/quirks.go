@@ -36,6 +36,7 @@ type quirks struct {
 
 	// Listings.
 	listsByFolder         bool // and not in key order; see list_seaweedfs.go
+	losesStart            bool // a listing that starts inside "a/" can end early, if there is "a-b/"
 	listsByULID           bool // with the times of its own files; see list_versitygw.go
 	sticksAtNullMarker    bool // a page that is to start after one does not
 	listsUploadsOfOneFile bool // and none by folder
@@ -75,6 +76,7 @@ var (
 		headShowsLocks:        true,
 		createsOverMarkers:    true,
 		fileHidesFolder:       true,
+		losesStart:            true,
 		listsUploadsOfOneFile: true,
 		copyKeepsClass:        true,
 	}
@@ -95,7 +97,6 @@ var (
 
 	versityGWQuirks = quirks{
 		name:                    "versitygw",
-		headShowsLocks:          true,
 		cleansKeys:              true,
 		hidesTemporaryFolder:    true,
 		listsByULID:             true,

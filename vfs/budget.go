@@ -17,8 +17,8 @@ type Budget struct {
 }
 
 // ShareBudget returns a context in which all calls together keep to one concurrency,
-// one rate cap and one bandwidth, whatever options each is given. Their transfers share
-// 200 MiB of memory. Of opts it uses [WithConcurrency], [WithRequestRate],
+// one rate cap and one bandwidth, whatever options each is given. Their copies and
+// downloads share 200 MiB of memory, and each plain write may hold four parts more. Of opts it uses [WithConcurrency], [WithRequestRate],
 // [WithBandwidth] and [WithLogger]. Within another budget, the outer one's hold.
 func ShareBudget(ctx context.Context, opts ...SweepOption) (context.Context, Budget, error) {
 	o := opt.Collect(opts)

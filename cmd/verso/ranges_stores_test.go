@@ -152,11 +152,9 @@ func checkRanges(sh *shell, w *witness, url string, filler, pageSize int, stored
 }
 
 // checkRangesOnS3 runs checkRanges on a new bucket.
-func checkRangesOnS3(t *testing.T, server *realserver.Server, folderOrder bool, filler, pageSize int) {
+func checkRangesOnS3(t *testing.T, server *realserver.Server, kind string, filler, pageSize int) {
 	w := newWitness(t, server.URL)
-	if folderOrder {
-		w.overreads = currentListers
-	}
+	w.overreads = map[string][]string{"SeaweedFS": currentListers, "MinIO": allListers}[kind]
 	for _, pair := range append(server.Env(), "AWS_ENDPOINT_URL="+w.url) {
 		name, value, _ := strings.Cut(pair, "=")
 		t.Setenv(name, value)
@@ -187,14 +185,14 @@ func TestRangesAreExactOnEveryKindOfS3(t *testing.T) {
 			server := s3test.New(t)
 			server.SetQuirks(quirks)
 			server.SetLimits(s3test.Limits{PageSize: 6})
-			checkRangesOnS3(t, &realserver.Server{URL: server.URL, Region: "us-east-1", AccessKey: s3test.AccessKey, SecretKey: s3test.SecretKey}, quirks.FolderOrder, 40, 6)
+			checkRangesOnS3(t, &realserver.Server{URL: server.URL, Region: "us-east-1", AccessKey: s3test.AccessKey, SecretKey: s3test.SecretKey}, name, 40, 6)
 		})
 	}
 }
 
 func TestRangesAreExactOnRealS3Servers(t *testing.T) {
 	for name, start := range map[string]func(realserver.TB) *realserver.Server{"MinIO": realserver.MinIO, "SeaweedFS": realserver.SeaweedFS, "versitygw": realserver.VersityGW, "Ceph": realserver.Ceph} {
-		t.Run(name, func(t *testing.T) { checkRangesOnS3(t, start(t), name == "SeaweedFS", 1100, 1000) })
+		t.Run(name, func(t *testing.T) { checkRangesOnS3(t, start(t), name, 1100, 1000) })
 	}
 }
 

@@ -34,7 +34,6 @@ func TestALockTakesOneRequestOnceTheRoleHasReadOne(t *testing.T) {
 		},
 		"MinIO":     func(t *testing.T) stores.Store { return stores.OnRealS3(t, realserver.MinIO(t), "peeks", true) },
 		"SeaweedFS": func(t *testing.T) stores.Store { return stores.OnRealS3(t, realserver.SeaweedFS(t), "peeks", true) },
-		"versitygw": func(t *testing.T) stores.Store { return stores.OnRealS3(t, realserver.VersityGW(t), "peeks", true) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			r, err := foreseeLocks(t, open(t), func() {})
@@ -82,4 +81,20 @@ func TestAnUnknownServerWhoseHeadShowsNoLocksIsAskedForThem(t *testing.T) {
 	r, _ := foreseeLocks(t, s, s.S3.ResetCounts)
 	require.EqualValues(t, 20, r.Locked.Versions)
 	require.Equal(t, 8, s.S3.Counts().Requests["HeadObject"])
+}
+
+// versitygw's HEAD shows no lock of an old version.
+func TestTheLockOfAnOldVersionIsForeseen(t *testing.T) {
+	for name, start := range map[string]func(realserver.TB) *realserver.Server{"MinIO": realserver.MinIO, "versitygw": realserver.VersityGW} {
+		t.Run(name, func(t *testing.T) {
+			tree := stores.OnRealS3(t, start(t), "peeks", true).Root.Join("d")
+			for i, lock := range []vfs.WriteOption{vfs.WithRetention(vfs.Governance, time.Now().Add(time.Hour)), vfs.WithLegalHold()} {
+				putText(t, tree.Join(fmt.Sprint(i)), "old", lock)
+				putText(t, tree.Join(fmt.Sprint(i)), "new")
+			}
+			r, err := vfs.PurgeTree(t.Context(), tree, vfs.WithDryRun(), vfs.WithConcurrency(1))
+			require.ErrorIs(t, err, vfs.ErrLocked)
+			require.EqualValues(t, 2, r.Locked.Versions)
+		})
+	}
 }

@@ -203,6 +203,16 @@ func TestALargeReadOutlastsAnOverwrite(t *testing.T) {
 	}
 }
 
+func TestARangeThatIsRefusedLeavesTheReadToTheFirstTransfer(t *testing.T) {
+	for _, fault := range []s3test.Fault{{Code: "PreconditionFailed"}, {Code: "BadRequest", Status: 400}, {Code: "InternalError"}} {
+		synctest.Test(t, func(t *testing.T) {
+			f := newCappedFile(t, s3test.Versioned, 24*mebibyte)
+			f.onRange(func(int, s3test.Request) s3test.Fault { return fault })
+			f.readsWhole(t.Context(), t)
+		})
+	}
+}
+
 func TestAServerThatIgnoresRangesIsReadInOnePiece(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const size = 40

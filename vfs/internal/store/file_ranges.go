@@ -2,11 +2,9 @@ package store
 
 import (
 	"context"
-	"errors"
 	"io"
 	"sync"
 
-	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
 )
 
@@ -140,11 +138,9 @@ func (f *File) readNext(p []byte) (int, error) {
 	switch {
 	case f.ctx.Err() != nil:
 		return 0, f.ctx.Err()
-	case errors.Is(r.err, errs.ErrChanged), IsRefusal(r.err):
-		f.stopRanges()
-		return f.readTransfer(p)
 	case r.err != nil:
-		return 0, r.err
+		f.stopRanges() // the first transfer may still have it all
+		return f.readTransfer(p)
 	}
 	n := copy(p, r.data[f.req.Offset-r.offset:])
 	f.advance(n)
