@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io/fs"
 	"strings"
 
 	"github.com/versofs/versofs/internal/errs"
@@ -55,7 +56,8 @@ type CopyResult = report.CopyResult
 // rights and locks are those that dst's store gives to a new file.
 //
 // Write options, and dst's defaults, outrank what the source has. Metadata, tags and headers
-// are merged by name. [WithIfAbsent] and [WithIfUnchanged] are conditions on dst. With
+// are merged by name, and a default [WithEncryption] does not take the place of a KMS key.
+// [WithIfAbsent] and [WithIfUnchanged] are conditions on dst. With
 // [WithSize] or [WithChecksums] the data always passes through, to be checked.
 //
 // On a disk, dst must not be a symbolic link.
@@ -77,7 +79,7 @@ func Copy(ctx context.Context, src, dst Path, opts ...CopyOption) (CopyResult, e
 	if o.write, err = to.Store.CheckSettings(o.write); err != nil {
 		return CopyResult{}, store.Fail("copy", dst.String(), err)
 	}
-	return op.Get(ctx, "copy", src, func(ctx context.Context) (CopyResult, error) {
+	done, err := op.Get(ctx, "copy", src, func(ctx context.Context) (CopyResult, error) {
 		from, version, err := chooseVersion(ctx, src, o.read)
 		if err != nil {
 			return CopyResult{}, err
@@ -91,6 +93,10 @@ func Copy(ctx context.Context, src, dst Path, opts ...CopyOption) (CopyResult, e
 		req.MayLoseEncryption = o.allowed&LossEncryption != 0
 		return transfer.Copy(ctx, from.Store.NewClient(), target, req)
 	})
+	if errors.Is(err, fs.ErrExist) {
+		err = &fs.PathError{Op: "copy", Path: dst.String(), Err: fs.ErrExist}
+	}
+	return done, err
 }
 
 // chooseVersion returns the whole version that a path and its options name. The

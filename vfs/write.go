@@ -49,7 +49,8 @@ func (c Core) write(ctx context.Context, name string, data io.Reader, settings s
 
 // WithDefaults returns p with options for every write and copy to it, and to the paths
 // that are joined to it or listed from it. They are added to p's own defaults, and a
-// call's options outrank them. Metadata, tags and headers are merged by name.
+// call's options outrank them. Metadata, tags and headers are merged by name, and
+// [WithEncryption] leaves a default KMS key in place.
 //
 // A restore keeps its version's properties, and takes only the ACL, and the encryption if
 // the version has none. The defaults are no part of the path's URL.

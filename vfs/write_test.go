@@ -81,11 +81,10 @@ func TestACallsOptionsOutrankTheDefaults(t *testing.T) {
 	root := memfs.New("b")
 	p, err := vfs.WithDefaults(root.Join("k"), vfs.WithKMSKey("key"), vfs.WithMetadata(map[string]string{"A": "1", "b": "1"}))
 	require.NoError(t, err)
-	require.NoError(t, p.WriteFile(t.Context(), strings.NewReader("x"), vfs.WithEncryption(), vfs.WithMetadata(map[string]string{"B": "2"})))
+	require.NoError(t, p.WriteFile(t.Context(), strings.NewReader("x"), vfs.WithKMSKey("other"), vfs.WithMetadata(map[string]string{"B": "2"})))
 	stored := root.Dump()[0].Options
 	assert.Equal(t, map[string]string{"a": "1", "b": "2"}, stored.Metadata)
-	assert.True(t, stored.Encrypt)
-	assert.Empty(t, stored.KMSKey)
+	assert.Equal(t, "other", stored.KMSKey)
 }
 
 func TestWhatIsForOneFileIsNoDefault(t *testing.T) {

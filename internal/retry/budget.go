@@ -1,6 +1,7 @@
 package retry
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"math"
@@ -22,12 +23,12 @@ const DefaultConcurrency, MaxConcurrency = 128, 1024
 type Budget struct {
 	*limits
 	outer    *Budget
+	log      *slog.Logger
 	requests atomic.Int64
 }
 
 type limits struct {
 	slots chan struct{}
-	log   *slog.Logger
 
 	mu      sync.Mutex    // keeps the turns of one Wait together
 	limiter *rate.Limiter // nil for no cap
@@ -41,8 +42,8 @@ type (
 )
 
 // WithBudget starts an operation. Zero values mean the default concurrency, no
-// cap and no log. Within another operation, the limits and the log are the outer
-// one's, and a request counts for both.
+// cap and no log. Within another operation, the limits are the outer one's, as is the
+// log if that has one, and a request counts for both.
 func WithBudget(ctx context.Context, concurrency int, perSecond float64, log *slog.Logger) (context.Context, *Budget, error) {
 	switch {
 	case concurrency < 0 || concurrency > MaxConcurrency:
@@ -52,11 +53,12 @@ func WithBudget(ctx context.Context, concurrency int, perSecond float64, log *sl
 	case concurrency == 0:
 		concurrency = DefaultConcurrency
 	}
-	b := &Budget{outer: budgetOf(ctx)}
+	b := &Budget{outer: budgetOf(ctx), log: log}
 	if b.outer != nil {
 		b.limits = b.outer.limits
+		b.log = cmp.Or(b.outer.log, log)
 	} else {
-		b.limits = &limits{slots: make(chan struct{}, concurrency), log: log}
+		b.limits = &limits{slots: make(chan struct{}, concurrency)}
 		if perSecond > 0 {
 			b.limiter = rate.NewLimiter(rate.Limit(perSecond), 1)
 		}
@@ -97,20 +99,24 @@ func Log(ctx context.Context) *slog.Logger {
 // Request runs send, which makes one request on the store: within the limits,
 // counted, and seen by the observer. name is the provider's name for the request.
 func Request(ctx context.Context, name string, send func(context.Context) error) error {
-	return Hold(ctx, func(ctx context.Context) error {
-		if paid, ok := ctx.Value(prepaidKey{}).(*atomic.Bool); !ok || !paid.Swap(false) {
-			if err := Wait(ctx, 1); err != nil {
-				return err
-			}
+	return Hold(ctx, func(ctx context.Context) error { return Slotless(ctx, name, send) })
+}
+
+// Slotless is Request without a slot. It is for a request that waits for data, which may
+// itself take requests.
+func Slotless(ctx context.Context, name string, send func(context.Context) error) error {
+	if paid, ok := ctx.Value(prepaidKey{}).(*atomic.Bool); !ok || !paid.Swap(false) {
+		if err := Wait(ctx, 1); err != nil {
+			return err
 		}
-		for b := budgetOf(ctx); b != nil; b = b.outer {
-			b.requests.Add(1)
-		}
-		ctx, end := Observe(ctx, name, "")
-		err := send(ctx)
-		end(err)
-		return err
-	})
+	}
+	for b := budgetOf(ctx); b != nil; b = b.outer {
+		b.requests.Add(1)
+	}
+	ctx, end := Observe(ctx, name, "")
+	err := send(ctx)
+	end(err)
+	return err
 }
 
 // Hold runs f in one of the budget's slots. Requests that f makes one after

@@ -90,7 +90,8 @@ type Traits struct {
 	// LockRights says that reading a lock takes rights of its own, so that a caller
 	// who is denied all of one lock is denied every other.
 	LockRights bool
-	// Metered says that the backend puts each of its requests through [Request].
+	// Metered says that the backend puts each of its requests through [Request], and is
+	// in none while it waits for a streamed Body.
 	// Otherwise each call of a method counts as one.
 	Metered bool
 	// MaxBatch is the most entries that one Delete takes. Zero means one.

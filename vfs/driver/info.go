@@ -35,6 +35,9 @@ type Info struct {
 	Headers     Headers
 	// Metadata names are in lower case.
 	Metadata map[string]string
+	// WriteID is an opaque value by which a condition tells two writes of the same content
+	// apart, if either had a condition. Package vfs sets it, and a backend does not.
+	WriteID string
 	// TagCount is how many tags the store says there are. Where they take a request of
 	// their own, only vfs.Describe fills in Tags.
 	TagCount  int

@@ -50,7 +50,8 @@ type TargetResult struct {
 // One target's failure does not stop the others. A pattern that matches nothing
 // is a failed target. ended, which may be nil, is given each result, on the caller's
 // goroutine: first those of failed patterns, then the others in the order of the targets.
-// The options' callbacks run one at a time, and a report of progress is one target's.
+// The callbacks of [vfs.WithProgress] and [vfs.WithEvents] run one at a time, and a report of
+// progress is one target's. That of [vfs.WithBackupCheck] runs concurrently.
 //
 // The error is nil only if every target's is. It matches [vfs.ErrLocked] only if all failures do.
 func RunAll(ctx context.Context, targets []Target, ended func(TargetResult), opts ...vfs.SweepOption) error {

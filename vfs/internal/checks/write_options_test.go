@@ -84,3 +84,29 @@ func TestARemovalWhoseReplyIsLostSparesTheNextHolder(t *testing.T) {
 		assert.Equal(t, "held", string(must(lock.ReadFile(t.Context()))))
 	})
 }
+
+func TestAskingForEncryptionKeepsADefaultKey(t *testing.T) {
+	root := stores.New(t, stores.Setup{Backend: stores.S3}).Seed("src=a").Root
+	keyed := must(vfs.WithDefaults(root, vfs.WithKMSKey(testKey)))
+	wrote(t, keyed.Join("written"), "a", vfs.WithEncryption())
+	must(vfs.Copy(t.Context(), root.Join("src"), keyed.Join("copied"), vfs.WithEncryption()))
+	for _, name := range []string{"written", "copied"} {
+		assert.Equal(t, testKey, must(root.Join(name).Stat(t.Context())).KMSKey, name)
+	}
+}
+
+func TestADefaultEncryptionKeepsASourcesKeyOrNamesItsLoss(t *testing.T) {
+	ctx := t.Context()
+	server := stores.Start(t, stores.Setup{Backend: stores.S3})
+	here := must(vfs.WithDefaults(server.Bucket("here").Root, vfs.WithEncryption()))
+	there := must(vfs.WithDefaults(server.Bucket("there").Root, vfs.WithEncryption()))
+	src := here.Join("src")
+	wrote(t, src, "a", vfs.WithKMSKey(testKey))
+
+	assert.Empty(t, must(vfs.Copy(ctx, src, here.Join("kept"))).Dropped)
+	assert.Equal(t, testKey, must(here.Join("kept").Stat(ctx)).KMSKey)
+	assert.Equal(t, []string{"KMS key"}, must(vfs.Copy(ctx, src, there.Join("lost"))).Dropped)
+
+	assert.Empty(t, must(vfs.Copy(ctx, src, here.Join("asked"), vfs.WithEncryption())).Dropped)
+	assert.Empty(t, must(here.Join("asked").Stat(ctx)).KMSKey)
+}

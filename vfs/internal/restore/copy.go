@@ -49,37 +49,39 @@ func (r *restorer) matches(ctx context.Context, t timeline.Timeline, version dri
 
 // copy makes a version current, if the file is still as t shows it.
 func (r *restorer) copy(ctx context.Context, t timeline.Timeline, from driver.Entry) error {
-	commit := &store.Commit{Store: r.Store.Store, Key: t.Key, IfAbsent: !t.Head.Live()}
+	commit := &store.Commit{Store: r.Store.Store, Key: t.Key, IfAbsent: !t.Head.Live(), JustListed: !r.conditional}
 	if t.Head.Live() {
-		head := store.InfoOf(t.Head)
-		head.ModTime = time.Time{} // it may be an original time, not the store's
-		commit.IfUnchanged = &head
+		commit.IfUnchanged = store.AsSeen(t.Head)
 	}
 	written, refusal := commit.Copy(ctx, r.Store.Store, driver.CopyRequest{From: from, Restore: true},
 		func(_ context.Context, source driver.Info) (driver.WriteOptions, error) {
-			return store.Overlay(store.Admission(r.Store.Defaults), restored(from, source)), nil
+			return restored(from, source, r.Store.Defaults), nil
 		})
 	_, err := commit.Settle(ctx, written, refusal)
 	if errs.IsNotExist(refusal) && err != nil && !errors.Is(err, errs.ErrUnknownOutcome) {
 		err = refusal // it may be the version that is gone
 	}
-	exists := errs.IsKind(err, fs.ErrExist)
-	if !exists && !errs.IsNotExist(err) && !errors.Is(err, errs.ErrConflict) && !errors.Is(err, store.ErrOvertaken) {
+	if errs.IsKind(err, fs.ErrExist) {
+		err = store.ErrWrittenMeanwhile
+	}
+	overtaken := errs.IsNotExist(err) || errors.Is(err, errs.ErrConflict) || errors.Is(err, store.ErrOvertaken)
+	if !overtaken || r.conditional {
 		return err
 	}
-	// Another restore may have come first, and not every store can mark a copy as ours.
-	switch done, listErr := r.isRestored(ctx, t, from); {
-	case done || listErr != nil:
-		return listErr
-	case exists:
-		return store.ErrWrittenMeanwhile
+	// Without a condition, another's restore is as good as this one.
+	done, failure := r.isRestored(ctx, t, from)
+	switch {
+	case done:
+		return nil
+	case failure == nil, errors.Is(err, errs.ErrUnknownOutcome):
+		return err
 	}
-	return err
+	return failure
 }
 
 // restored returns what the copy of a version has: all but its lock, and the marks by
 // which it is recognised and dated later.
-func restored(from driver.Entry, source driver.Info) driver.WriteOptions {
+func restored(from driver.Entry, source driver.Info, defaults driver.WriteOptions) driver.WriteOptions {
 	o := store.PropertiesOf(source)
 	o.Metadata = map[string]string{}
 	maps.Copy(o.Metadata, source.Metadata)
@@ -88,6 +90,11 @@ func restored(from driver.Entry, source driver.Info) driver.WriteOptions {
 	o.Metadata[origin.WrittenName] = cmp.Or(o.Metadata[origin.WrittenName], from.ModTime.UTC().Format(time.RFC3339Nano))
 	o.Encrypt = source.Encryption == driver.StoreKey
 	o.KMSKey = source.KMSKey
+	if !store.AsksEncryption(o) {
+		o.Encrypt = defaults.Encrypt
+		o.KMSKey = defaults.KMSKey
+	}
+	o.ACL = defaults.ACL
 	o.StorageClass = store.ClassOf(source)
 	return o
 }

@@ -23,8 +23,9 @@ const clockSlack = time.Minute
 func Version(ctx context.Context, tree *op.Tree, id string, seen *driver.Info) error {
 	r := newRestorer(tree, func(e driver.Entry) bool { return e.VersionID == id })
 	r.histories = tree.Lister // no time bears on it
+	r.conditional = seen != nil
 	r.decide = func(t timeline.Timeline) (action, error) {
-		if seen != nil && !store.IsSeen(*seen, t.Head) {
+		if r.conditional && (!t.Head.Live() || !r.Store.IsSeen(*seen, store.InfoOf(t.Head))) {
 			return leave, store.ErrNotAsSeen
 		}
 		if t.Found.VersionID == t.Head.VersionID && t.Head.Live() {
@@ -38,9 +39,20 @@ func Version(ctx context.Context, tree *op.Tree, id string, seen *driver.Info) e
 			return store.ErrNothingStored
 		case t.Found.DeleteMarker:
 			return errs.Invalid("version %s is a delete marker, which holds no data", errs.Quote(id))
+		case r.conditional && seen.VersionID == driver.NullVersion:
+			return r.checkNull(ctx, *seen)
 		}
 		return nil
 	})
+}
+
+// checkNull compares what a listing does not show of a version whose ID says nothing.
+func (r *restorer) checkNull(ctx context.Context, seen driver.Info) error {
+	now, err := r.Store.Stat(ctx, r.Key, "")
+	if errs.IsNotExist(err) || (err == nil && !r.Store.IsSeen(seen, r.Store.Public(now))) {
+		return store.ErrNotAsSeen
+	}
+	return err
 }
 
 // Tree makes every file what it was at a time.

@@ -36,6 +36,8 @@ type restorer struct {
 	want      timeline.Wanted
 	// decide does no I/O. With an error, the file fails.
 	decide func(timeline.Timeline) (action, error)
+	// conditional says that the caller has named the version to be replaced.
+	conditional bool
 	// newer, if set, reports whether a file has come since the time restored.
 	newer func(timeline.Timeline) bool
 	// at is the time that a tree goes back to.

@@ -29,14 +29,16 @@ type Commit struct {
 	IfUnchanged *driver.Info
 	// Once says that a second version would do harm, even without a condition.
 	Once bool
+	// JustListed says that a listing has just shown the conditions to hold.
+	JustListed bool
 	// MayWrite, if set, is asked before each attempt that could make the version visible.
 	MayWrite func(context.Context) error
 
 	token string // empty until a request has needed one
 	size  int64  // of the content, or -1
 	began time.Time
-	// restoring says that a listing has just shown the conditions to hold.
-	restoring bool
+	// restoredFrom is the source of a restore, as callers see it.
+	restoredFrom driver.Info
 	// storeDecides says that a look before the first attempt would neither show nor save anything.
 	storeDecides bool
 	// retrying is set once an attempt has failed for a passing reason.
@@ -108,22 +110,25 @@ func (c *Commit) Write(ctx context.Context, req driver.WriteRequest, data *io.Se
 	return written, err
 }
 
-// Stream sends data that can be read once. The retries are the backend's. open is given
-// the context that the data is sent with.
-func (c *Commit) Stream(ctx context.Context, req driver.WriteRequest, open func(context.Context) io.Reader) (written driver.Info, err error) {
+// Stream sends data that can be read once. The retries are the backend's.
+func (c *Commit) Stream(ctx context.Context, req driver.WriteRequest, data io.Reader) (written driver.Info, err error) {
 	if err := c.Store.Link.Do(ctx, func(ctx context.Context, _ func()) error { return c.beforeAttempt(ctx) }); err != nil {
 		return written, err
 	}
 	req = c.complete(req, -1)
 	req.Size = -1
 	req.BeforeCommit = c.beforeCommit()
-	body := new(watchedBody)
-	err = c.Store.once(ctx, "Write", func(ctx context.Context) (err error) {
-		body.Reader = open(ctx)
-		req.Body = body
+	body := &watchedBody{Reader: data}
+	req.Body = body
+	write := func(ctx context.Context) (err error) {
 		written, err = c.Store.backend.Write(ctx, req)
 		return err
-	})
+	}
+	if c.Store.Metered {
+		err = write(ctx)
+	} else {
+		err = retry.Slotless(ctx, "Write", write)
+	}
 	if body.ended.Load() {
 		c.note(ctx, err)
 	}
@@ -149,7 +154,6 @@ func (b *watchedBody) Read(p []byte) (int, error) {
 func (c *Commit) Copy(ctx context.Context, source *Store, req driver.CopyRequest,
 	options func(context.Context, driver.Info) (driver.WriteOptions, error),
 ) (written driver.Info, err error) {
-	c.restoring = req.Restore
 	req.Source = source.backend
 	err = c.Store.Link.Do(ctx, func(ctx context.Context, moved func()) error {
 		if err := c.beforeAttempt(ctx); err != nil {
@@ -161,12 +165,16 @@ func (c *Commit) Copy(ctx context.Context, source *Store, req driver.CopyRequest
 			req.To = func(from driver.Info) (driver.WriteRequest, error) {
 				o, err := options(ctx, from)
 				asked = err == nil
+				if req.Restore {
+					c.restoredFrom = source.Public(from)
+				}
 				return c.complete(driver.WriteRequest{WriteOptions: o, BeforeCommit: c.beforeCommit()}, from.Size), err
 			}
 			written, err = c.Store.backend.(driver.Copier).Copy(ctx, req)
 			if asked {
 				c.note(ctx, err)
 			}
+			c.retrying = c.retrying || retry.Retryable(err)
 			return err
 		})
 	})
@@ -176,7 +184,10 @@ func (c *Commit) Copy(ctx context.Context, source *Store, req driver.CopyRequest
 // note takes the end of an attempt.
 func (c *Commit) note(ctx context.Context, err error) {
 	c.retrying = c.retrying || retry.Retryable(err)
-	c.mayHaveLanded = c.mayHaveLanded || isUnclear(ctx, err)
+	if isUnclear(ctx, err) {
+		c.mayHaveLanded = true
+		c.ruledOut = false
+	}
 }
 
 // isUnclear reports whether a change may have been made in spite of its failure.
@@ -194,9 +205,9 @@ func isUnclear(ctx context.Context, err error) bool {
 func (c *Commit) beforeAttempt(ctx context.Context) error {
 	checksCondition := c.IfUnchanged != nil && (!c.storeDecides || c.mayHaveLanded)
 	needsLook := checksCondition || (c.Marked() && (c.mayHaveLanded || (c.Once && c.retrying)))
-	if c.restoring {
-		// Only where ETags repeat would the store's condition let a second copy through.
-		needsLook = c.mayHaveLanded && c.Store.Markers
+	if c.JustListed {
+		// Only where ETags repeat would the store's condition miss a write since then.
+		needsLook = c.Store.Markers && (c.mayHaveLanded || (c.retrying && c.IfUnchanged != nil))
 	}
 	return c.check(ctx, needsLook)
 }
@@ -241,7 +252,7 @@ func (c *Commit) Settle(ctx context.Context, written driver.Info, err error) (dr
 	canTell := c.Marked() || (c.mayHaveLanded && c.conditional())
 	hasLooked := c.found != nil || errors.Is(err, ErrWrittenMeanwhile)
 	if (refused || unclear) && canTell && !hasLooked {
-		_ = c.Store.Link.Do(ctx, func(ctx context.Context, _ func()) error { return c.look(ctx) }) // c has what it showed
+		c.lookAgain(ctx)
 	}
 	inDoubt := c.mayHaveLanded && c.conditional()
 	switch {
@@ -258,6 +269,29 @@ func (c *Commit) Settle(ctx context.Context, written driver.Info, err error) (dr
 		return written, errs.Classify(nil, err)
 	}
 	return written, err
+}
+
+// Abandon is Settle for a failure that is not the target's, such as a source that has gone
+// between two attempts. It returns that failure only if no conditional attempt has landed.
+func (c *Commit) Abandon(ctx context.Context, failure error) (driver.Info, error) {
+	inDoubt := c.mayHaveLanded && c.conditional() && !c.ruledOut
+	if !inDoubt || errors.Is(failure, errs.ErrUnknownOutcome) {
+		return driver.Info{}, failure
+	}
+	c.lookAgain(ctx)
+	switch {
+	case c.found != nil:
+		return *c.found, nil
+	case c.ruledOut:
+		return driver.Info{}, failure
+	}
+	// As text, because its kind would say that nothing was written.
+	return driver.Info{}, unknownOutcome(cmp.Or(ctx.Err(), errors.New(failure.Error())))
+}
+
+// lookAgain leaves what it finds in c.
+func (c *Commit) lookAgain(ctx context.Context) {
+	_ = c.Store.Link.Do(ctx, func(ctx context.Context, _ func()) error { return c.look(ctx) }) // a failure leaves the doubt
 }
 
 func unknownOutcome(cause error) error {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -27,7 +28,7 @@ func (c *Commit) look(ctx context.Context) error {
 	case err != nil && !errs.IsNotExist(err):
 		return err
 	}
-	changed := c.IfUnchanged != nil && (err != nil || !c.Store.isUnchanged(*c.IfUnchanged, now))
+	changed := c.IfUnchanged != nil && (err != nil || !c.Store.IsSeen(*c.IfUnchanged, c.Store.Public(now)))
 	if c.mayHaveLanded && (changed || c.IfAbsent) {
 		if err := c.search(ctx); err != nil && !IsRefusal(err) {
 			return err
@@ -71,12 +72,21 @@ func (c *Commit) search(ctx context.Context) error {
 			return err
 		case c.IsOwn(version):
 			return c.landed(version)
+		case c.mayLackToken(s.Public(version)):
+			whole = false
 		}
 	}
 	// A null entry may have taken the place of another.
 	hasNull := slices.ContainsFunc(newer, func(e driver.Entry) bool { return OrNull(e.VersionID) == driver.NullVersion })
 	c.ruledOut = whole && !hasNull && len(suspects) <= searchVersions
 	return nil
+}
+
+// mayLackToken reports whether a version may be this restore all the same. Where metadata
+// has no room for the marks, a restore keeps just its source's.
+func (c *Commit) mayLackToken(version driver.Info) bool {
+	source := c.restoredFrom
+	return len(source.Metadata) > 0 && version.WriteID == source.WriteID && maps.Equal(version.Metadata, source.Metadata)
 }
 
 // listNewer returns the entries that may have been written since the conditions held,

@@ -11,9 +11,7 @@ import (
 
 // RemoveIfCurrent is Remove if head is still the file's current version. A missing file is no error.
 func (c *Client) RemoveIfCurrent(ctx context.Context, head driver.Entry) error {
-	_, err := c.removeIf(ctx, head.Key, func(now driver.Info) bool {
-		return now.ETag == head.ETag && OrNull(now.VersionID) == head.VersionID
-	})
+	_, err := c.removeIf(ctx, head.Key, *AsSeen(head))
 	if errs.IsNotExist(err) {
 		return nil
 	}
@@ -26,7 +24,7 @@ func (c *Client) RemoveIfUnchanged(ctx context.Context, key string, seen driver.
 	if err := CheckSeen(seen); err != nil {
 		return err
 	}
-	mayHaveLanded, err := c.removeIf(ctx, key, func(now driver.Info) bool { return c.isUnchanged(seen, now) })
+	mayHaveLanded, err := c.removeIf(ctx, key, seen)
 	changed := errs.IsNotExist(err) || errors.Is(err, errs.ErrChanged)
 	switch {
 	case err == nil:
@@ -43,7 +41,7 @@ func (c *Client) RemoveIfUnchanged(ctx context.Context, key string, seen driver.
 
 // removeIf looks before each attempt, because some servers ignore a delete's condition.
 // mayHaveLanded says that an attempt has ended without a clear answer.
-func (c *Client) removeIf(ctx context.Context, key string, holds func(driver.Info) bool) (mayHaveLanded bool, err error) {
+func (c *Client) removeIf(ctx context.Context, key string, seen driver.Info) (mayHaveLanded bool, err error) {
 	soft := c.Deleter(driver.DeleteRequest{IfUnchanged: true})
 	attempt := func(ctx context.Context) error {
 		// Both turns under the rate cap are taken first, so that the delete follows at once.
@@ -54,7 +52,7 @@ func (c *Client) removeIf(ctx context.Context, key string, holds func(driver.Inf
 		switch {
 		case err != nil:
 			return err
-		case !holds(now):
+		case !c.IsSeen(seen, c.Public(now)):
 			return ErrWrittenMeanwhile
 		}
 		err = soft.removeOnce(retry.Prepaid(ctx), currentEntry(key, now))

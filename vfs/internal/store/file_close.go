@@ -11,18 +11,12 @@ type closing struct {
 	mu      sync.Mutex
 	closed  bool
 	reading bool
-	// cancels end the contexts of the file's requests.
-	cancels []context.CancelFunc
+	// cancel ends the context of the file's requests.
+	cancel context.CancelFunc
 }
 
-// Within has the further requests made within another context's slot of the budget.
-func (f *File) Within(ctx context.Context) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	ctx, cancel := context.WithCancel(ctx)
-	f.ctx = ctx
-	f.cancels = append(f.cancels, cancel)
-}
+// within has the file's requests made with a context, until Close.
+func (f *File) within(ctx context.Context) { f.ctx, f.cancel = context.WithCancel(ctx) }
 
 // Read implements [io.Reader].
 func (f *File) Read(p []byte) (int, error) {
@@ -70,8 +64,7 @@ func (f *File) release() {
 		f.stopRanges()
 		f.disconnect()
 	}
-	for _, cancel := range f.cancels {
-		cancel()
+	if f.cancel != nil {
+		f.cancel()
 	}
-	f.cancels = nil
 }

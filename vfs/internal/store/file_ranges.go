@@ -114,7 +114,7 @@ func (f *File) startRange(offset int64, buffer *[rangeSize]byte) {
 	part := &File{store: f.store, byID: f.byID, info: f.info, flow: f.flow, req: f.req, left: length}
 	part.req.Offset = offset
 	part.req.Of = &part.info
-	part.Within(f.ranges.ctx)
+	part.within(f.ranges.ctx)
 	r := &fileRange{offset: offset, buffer: buffer, data: buffer[:length], file: part, done: make(chan struct{})}
 	f.ranges.queue = append(f.ranges.queue, r)
 	go func() {

@@ -26,7 +26,7 @@ func (s *Store) Open(ctx context.Context, req driver.ReadRequest) (*File, error)
 	if req.ForCopy || !s.IsDisk() {
 		f.flow = retry.FlowOf(ctx)
 	}
-	f.Within(ctx)
+	f.within(ctx)
 	if err := f.start(); err != nil {
 		_ = f.Close()
 		return nil, err

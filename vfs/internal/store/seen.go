@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"maps"
 	"time"
 
@@ -19,33 +20,47 @@ func CheckSeen(seen driver.Info) error {
 	return nil
 }
 
-// IsSeen reports whether the head of a history is the version that a caller has seen.
-func IsSeen(seen driver.Info, head driver.Entry) bool {
-	if !head.Live() {
-		return false
+// writeID is never empty where a token can be stored, so that a version without one differs
+// from a listed version, of which nothing is known.
+func (s *Store) writeID(token string) string {
+	if !s.Metadata {
+		return ""
 	}
-	if seen.VersionID == "" || seen.VersionID == driver.NullVersion {
-		return head.ETag == seen.ETag && (seen.VersionID == "" || OrNull(head.VersionID) == driver.NullVersion)
-	}
-	return head.VersionID == seen.VersionID
+	return cmp.Or(token, "none")
 }
 
-// isUnchanged reports whether a backend's Info is of the version that a caller has seen.
-// The store's own condition is not enough: on S3 the same bytes have the same ETag.
-func (s *Store) isUnchanged(seen, now driver.Info) bool {
-	now = s.Public(now)
+// IsSeen reports whether now is the version that somebody has seen. Each is from Public or
+// from InfoOf. The store's own condition is not enough: on S3 the same bytes have the same
+// ETag. Nor is the ID: Vault's start again after a purge.
+func (s *Store) IsSeen(seen, now driver.Info) bool {
 	switch {
 	case now.ETag != seen.ETag:
 		return false
-	case seen.VersionID == "":
-		return true
-	case s.Versioned && now.VersionID != seen.VersionID:
-		return false
-	case now.VersionID != driver.NullVersion:
+	case s.Versioned && isNamed(seen):
+		return now.VersionID == seen.VersionID
+	case s.ExactConditions:
 		return true
 	}
-	// Every write has this ID. A listing has no metadata, and may have finer times than a Stat.
-	otherTime := !seen.ModTime.IsZero() && !now.ModTime.IsZero() && now.ModTime.Sub(seen.ModTime).Abs() >= time.Second
-	described := seen.ContentType != "" || seen.Metadata != nil
-	return !otherTime && (!described || maps.Equal(seen.Metadata, now.Metadata))
+	// A plain path calls every version null.
+	_, hasPlainPaths := s.backend.(driver.HistoryHider)
+	mayBeNamed := seen.VersionID == "" || (hasPlainPaths && seen.WriteID != "")
+	if s.Versioned && isNamed(now) && !mayBeNamed {
+		return false
+	}
+	// A listing has no metadata, and may have finer times than a Stat.
+	dated := seen.VersionID != "" && !seen.ModTime.IsZero() && !now.ModTime.IsZero()
+	otherTime := dated && now.ModTime.Sub(seen.ModTime).Abs() >= time.Second
+	described := seen.WriteID != "" && now.WriteID != ""
+	otherWrite := described && (seen.WriteID != now.WriteID || !maps.Equal(seen.Metadata, now.Metadata))
+	return !otherTime && !otherWrite
+}
+
+func isNamed(version driver.Info) bool { return OrNull(version.VersionID) != driver.NullVersion }
+
+// AsSeen returns a listed version as a condition. Its time is left out, because that may be
+// the original's in a history copy.
+func AsSeen(e driver.Entry) *driver.Info {
+	seen := InfoOf(e)
+	seen.ModTime = time.Time{}
+	return &seen
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/origin"
 	"github.com/versofs/versofs/vfs/driver"
 )
 
@@ -57,6 +58,7 @@ func (s *Store) Public(info driver.Info) driver.Info {
 	if info.VersionID == "" || !s.Versioned {
 		info.VersionID = driver.NullVersion
 	}
+	info.WriteID = s.writeID(info.Metadata[origin.WriterName])
 	info.Metadata = maps.Clone(info.Metadata)
 	maps.DeleteFunc(info.Metadata, func(name, _ string) bool { return copying.IsReserved(name) })
 	if len(info.Metadata) == 0 {

@@ -40,6 +40,7 @@ func (c *Client) WriteAndDescribe(ctx context.Context, key string, data io.Reade
 		}
 	}
 	described := c.Public(written)
+	described.WriteID = c.writeID(commit.token)
 	if c.Versioned {
 		described.VersionID = written.VersionID
 	}
@@ -116,7 +117,7 @@ func send(ctx context.Context, commit *Commit, req driver.WriteRequest, body *ca
 		written, err = commit.Write(ctx, req, head)
 	default:
 		req.SizeHint = cmp.Or(req.SizeHint, body.size)
-		written, err = commit.Stream(ctx, req, func(context.Context) io.Reader { return io.MultiReader(head, body) })
+		written, err = commit.Stream(ctx, req, io.MultiReader(head, body))
 	}
 	switch cause := body.failure.Load(); {
 	case err == nil:

@@ -102,10 +102,9 @@ func Overlay(base, top driver.WriteOptions) driver.WriteOptions {
 	o.Tags = merged(base.Tags, top.Tags)
 	o.ACL = cmp.Or(top.ACL, base.ACL)
 	o.StorageClass = cmp.Or(top.StorageClass, base.StorageClass)
-	if !AsksEncryption(top) {
-		o.Encrypt = base.Encrypt
-		o.KMSKey = base.KMSKey
-	}
+	// A key is a kind of encryption, so asking for encryption leaves it open.
+	o.KMSKey = cmp.Or(top.KMSKey, base.KMSKey)
+	o.Encrypt = o.KMSKey == "" && (top.Encrypt || base.Encrypt)
 	o.Lock.LegalHold = top.Lock.LegalHold || base.Lock.LegalHold
 	if top.Lock.Mode == "" {
 		o.Lock.Mode = base.Lock.Mode

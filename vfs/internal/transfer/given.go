@@ -11,9 +11,16 @@ import (
 // It comes last, so that a store refuses it where it would drop the source's.
 func (t *transfer) askGiven() {
 	carried := t.asked.Lock
+	if t.choosesKey() {
+		t.asked.KMSKey = ""
+	}
 	t.asked = store.Overlay(t.asked, t.given)
 	t.asked.Lock = stronger(carried, t.given.Lock)
 }
+
+// choosesKey reports whether the caller wants other keys than the source's. A default that
+// only asks for encryption does not say so.
+func (t *transfer) choosesKey() bool { return t.given.KMSKey != "" || t.Write.Encrypt }
 
 // stronger returns a lock that is as good as both.
 func stronger(a, b driver.Lock) driver.Lock {

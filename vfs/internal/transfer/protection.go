@@ -123,7 +123,7 @@ func (t *transfer) dropProtection(stored driver.Info) {
 	switch source := t.source; {
 	case source.Encryption != "" && stored.Encryption == "":
 		t.dropped.add(lostEncryption)
-	case store.AsksEncryption(t.given): // another kind is what the caller wants
+	case t.choosesKey():
 	case source.KMSKey != "" && source.KMSKey != stored.KMSKey:
 		t.dropped.add(lostKMSKey)
 	case source.Encryption == driver.UserKeyTwice && stored.Encryption != driver.UserKeyTwice:

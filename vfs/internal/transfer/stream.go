@@ -160,11 +160,7 @@ func (t *transfer) sendLarge(ctx context.Context, body *copySource) error {
 	if !t.dst.IsDisk() {
 		body.file.LeaveRoom()
 	}
-	written, err := t.commit.Stream(ctx, t.writeRequest(), func(ctx context.Context) io.Reader {
-		// A read that resumes needs the write's slot in the budget: it may be the only one.
-		body.file.Within(ctx)
-		return body
-	})
+	written, err := t.commit.Stream(ctx, t.writeRequest(), body)
 	switch {
 	case err != nil && ctx.Err() != nil:
 		err = fmt.Errorf("%w (%s)", ctx.Err(), err.Error())

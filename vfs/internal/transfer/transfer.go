@@ -61,6 +61,9 @@ func (t *transfer) run(ctx context.Context) (report.CopyResult, error) {
 		t.without = concession{}
 		err = t.send(ctx)
 	}
+	if err != nil {
+		err = t.abandon(ctx, err)
+	}
 	// An S3 store's reply to a copy or a large upload may leave the ID out.
 	wantsID := t.dst.Versioned && t.commit.Marked()
 	if err == nil && (t.written.ETag == "" || (t.written.VersionID == "" && wantsID)) {
@@ -130,7 +133,7 @@ func (t *transfer) hintAtLoss(err error) error {
 		return err
 	case t.asked.Lock != t.given.Lock:
 		return hintLossOfLocks(err)
-	case store.AsksEncryption(t.asked) && !store.AsksEncryption(t.given):
+	case t.asked.KMSKey != t.given.KMSKey, t.asked.Encrypt && !store.AsksEncryption(t.given):
 		return hintLossOfEncryption(err)
 	}
 	return err
@@ -186,16 +189,32 @@ func (t *transfer) onServer(ctx context.Context) (done bool, err error) {
 		return false, refusal
 	}
 	err = t.settle(ctx, written, refusal)
+	t.dropOnServer()
+	return true, err
+}
+
+// dropOnServer names what a copy on the server has lost.
+func (t *transfer) dropOnServer() {
 	if store.HasTags(t.source) && (!t.src.Tags || !t.dst.Tags) {
 		t.dropped.add(lostTags)
 	}
 	t.dropExtras()
-	return true, err
+}
+
+// abandon takes the failure of the last attempt, before which one on the server may have landed.
+func (t *transfer) abandon(ctx context.Context, failure error) (err error) {
+	if t.written, err = t.commit.Abandon(ctx, failure); err == nil {
+		t.dropOnServer()
+	}
+	return err
 }
 
 // mayBeTheSources reports whether a server's refusal leaves open which side it means. A
 // read and a write will tell.
 func mayBeTheSources(refusal error) bool {
+	if errors.Is(refusal, store.ErrWrittenMeanwhile) {
+		return false // a look at the target has said so
+	}
 	missing := errors.Is(refusal, errs.ErrNoBucket) || errs.IsNotExist(refusal)
 	return missing || store.IsRefusal(refusal) || errors.Is(refusal, errs.ErrChanged) || errors.Is(refusal, fs.ErrInvalid)
 }
