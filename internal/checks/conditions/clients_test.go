@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -21,10 +22,11 @@ import (
 )
 
 const (
-	read   = "read"
-	write  = "write"
-	copyIn = "copy"
-	remove = "remove"
+	read    = "read"
+	write   = "write"
+	copyIn  = "copy"
+	remove  = "remove"
+	restore = "restore"
 
 	clients, rounds = 4, 10
 )
@@ -38,6 +40,9 @@ type contest struct {
 	// sameBytes makes all writes differ only in their metadata.
 	sameBytes bool
 
+	// older has the ID of an old version for each name that a restore may give the file.
+	older map[string]string
+
 	clock   atomic.Int64
 	mu      sync.Mutex
 	history []porcupine.Operation
@@ -48,6 +53,9 @@ type tally map[string]int
 
 // run fails unless some order of the calls explains all their answers.
 func (c *contest) run(seed uint64, counts tally) {
+	if slices.Contains(c.verbs, restore) {
+		c.writeHistory()
+	}
 	var group sync.WaitGroup
 	for client := range clients {
 		group.Go(func() { c.play(client, rand.New(rand.NewPCG(seed, uint64(client)))) })
@@ -60,6 +68,22 @@ func (c *contest) run(seed uint64, counts tally) {
 	require.Equal(c.t, porcupine.Ok, porcupine.CheckOperationsTimeout(register, c.history, time.Minute), "seed %d:\n%s", seed, describe(c.history))
 }
 
+func nameOf(client, round int) string { return fmt.Sprint(client, ".", round) }
+
+// writeHistory leaves the file deleted, over a version for each change. So a restore, too,
+// leads to a state of its own.
+func (c *contest) writeHistory() {
+	ctx, file := c.t.Context(), c.dir.Join("file")
+	c.older = map[string]string{}
+	for i := range clients * rounds {
+		name := nameOf(i/rounds, i%rounds)
+		written, err := c.write(ctx, file, name, nil)
+		require.NoError(c.t, err)
+		c.older[name] = written.VersionID
+	}
+	require.NoError(c.t, file.Remove(ctx))
+}
+
 func (c *contest) play(client int, dice *rand.Rand) {
 	var seen vfs.Info
 	for round := range rounds {
@@ -67,8 +91,8 @@ func (c *contest) play(client int, dice *rand.Rand) {
 		if seen.ETag == "" || dice.IntN(2) == 0 {
 			seen = c.look(client)
 		}
-		next := call{verb: c.verbs[dice.IntN(len(c.verbs))], from: seen.Metadata["name"], to: fmt.Sprint(client, ".", round)}
-		if next.verb == remove && next.from == absent {
+		next := call{verb: c.verbs[dice.IntN(len(c.verbs))], from: seen.Metadata["name"], to: nameOf(client, round)}
+		if (next.verb == remove || next.verb == restore) && next.from == absent {
 			next.verb = write
 		}
 		seen = c.change(client, next, seen)
@@ -102,6 +126,8 @@ func (c *contest) change(client int, next call, seen vfs.Info) (written vfs.Info
 		_, err = c.write(ctx, source, next.to, nil)
 		assert.NoError(c.t, err)
 		_, err = vfs.Copy(ctx, source, file, condition)
+	case restore:
+		_, err = vfs.RestoreIfUnchanged(ctx, file, c.older[next.to], seen)
 	case remove:
 		next.to = absent
 		err = vfs.RemoveIfUnchanged(ctx, file, seen)

@@ -1,6 +1,7 @@
 package conditions
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"io"
@@ -27,15 +28,19 @@ const lossRate = 0.2
 
 func TestConditionalChangesAreLinearizableWhileRepliesAreLost(t *testing.T) {
 	faulty.Prepare()
-	for _, backend := range []string{stores.Memfs, stores.S3, stores.GCS, stores.Azure} {
+	for _, setup := range []faulty.Setup{
+		{Backend: stores.Memfs}, {Backend: stores.S3}, {Backend: stores.S3, Server: faulty.AWS}, {Backend: stores.GCS}, {Backend: stores.Azure},
+	} {
+		backend := setup.Backend
 		for _, versioned := range []bool{true, false} {
-			t.Run(fmt.Sprintf("%s versioned=%t", backend, versioned), func(t *testing.T) {
+			t.Run(fmt.Sprintf("%s versioned=%t", cmp.Or(setup.Server, backend), versioned), func(t *testing.T) {
+				setup.Locks = versioned
 				counts := tally{}
 				faults := 0
 				for seed := range *seeds {
 					synctest.Test(t, func(t *testing.T) {
 						gate := new(faulty.Gate)
-						store := faulty.NewStore(t, faulty.Setup{Backend: backend, Locks: versioned}, gate)
+						store := faulty.NewStore(t, setup, gate)
 						weather, verbs := conditionsOf(seed, versioned)
 						gate.Forecast(seed, weather, nil)
 						// A condition on S3 compares only the bytes, as does one on a null version of memfs.
@@ -46,6 +51,10 @@ func TestConditionalChangesAreLinearizableWhileRepliesAreLost(t *testing.T) {
 					})
 				}
 				counts.mustShowAContest(t, faults, versioned)
+				if versioned {
+					assert.Positive(t, counts["restore done"])
+					assert.Positive(t, counts["restore refused"])
+				}
 			})
 		}
 	}
@@ -57,6 +66,7 @@ func conditionsOf(seed uint64, versioned bool) (_ faulty.Weather, verbs []string
 	weather := faulty.Weather{Kinds: []faulty.Fault{faulty.LostReply, faulty.ErrorAfter, faulty.Reset}, Rate: lossRate, OnlyChanges: true}
 	switch {
 	case versioned:
+		return weather, []string{write, write, copyIn, remove, restore}
 	case seed%2 == 0:
 		return weather, []string{write, write, copyIn}
 	default:
