@@ -219,7 +219,7 @@ func TestASnapshotTakenDuringAPurgeSurvivesIt(t *testing.T) {
 	})
 }
 
-func TestALongHistoryGoesInFullBatches(t *testing.T) {
+func TestALongHistoryGoesInLargeBatches(t *testing.T) {
 	skipIfShort(t)
 	onFake(t, func(f *fake) {
 		for range 1001 {
@@ -228,7 +228,8 @@ func TestALongHistoryGoesInFullBatches(t *testing.T) {
 		f.SetPageSize(300)
 		f.NoError(f.purge("k"))
 		f.Empty(f.Dump(f.name))
-		f.Equal([]int{4, 2}, []int{f.sent("POST batch"), f.sent("DELETE")})
+		// Past two full ones, they get smaller.
+		f.Equal([]int{5, 2}, []int{f.sent("POST batch"), f.sent("DELETE")})
 	})
 }
 

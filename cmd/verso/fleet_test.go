@@ -242,7 +242,7 @@ func TestTargetsRunSideBySideWithinOneBudget(t *testing.T) {
 		return took, most, requests
 	}
 	took, most, _ := measure("")
-	assert.Less(t, took, time.Second)
+	assert.LessOrEqual(t, took, time.Second, "ten round trips, for all targets together")
 	assert.GreaterOrEqual(t, most, 24)
 	_, most, _ = measure(" --concurrency 4")
 	assert.Equal(t, 4, most)

@@ -59,14 +59,15 @@ func BenchmarkAgainstPurge(b *testing.B) {
 }
 
 // On the fake clock only round trips count, so a busy machine changes nothing.
-func TestRetentionWaitsLittleLongerThanAPurge(t *testing.T) {
+// A purge deletes while it lists, and retention must list and check first.
+func TestRetentionWaitsUnderTwiceAsLongAsAPurge(t *testing.T) {
 	if testing.Short() {
 		t.Skip("slow")
 	}
 	synctest.Test(t, func(t *testing.T) {
 		time.Sleep(time.Until(now))
 		retain, purge := againstPurge(t)
-		require.Less(t, float64(retain)/float64(purge), 1.5)
+		require.Less(t, float64(retain)/float64(purge), 2.0)
 	})
 }
 

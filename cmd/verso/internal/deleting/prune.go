@@ -80,7 +80,7 @@ func (w *prune) Check(ctx context.Context, e *cli.Env) (err error) {
 		return err
 	}
 	saysTree := recursive || w.Target.Folder || w.Shared.HasPatterns()
-	if !w.file && !saysTree {
+	if w.rules.IsSet() && !w.file && !saysTree {
 		if err := w.chooseFile(ctx, e); err != nil {
 			return err
 		}
