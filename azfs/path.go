@@ -169,6 +169,6 @@ func (b *backend) Traits() driver.Traits {
 	return driver.Traits{
 		URL: b.url, Versioned: b.versions, KeepsNamed: true, UndatedDeletes: true, OldestFirst: true, Seeks: true,
 		Metadata: true, Headers: true, Ranges: true, ExactConditions: true, Tags: true, ReadsLackClass: true, Metered: true,
-		MaxBatch: maxBatch, Caveat: caveat,
+		MaxBatch: maxBatch, MayHideHistory: !b.versions, Caveat: caveat,
 	}
 }

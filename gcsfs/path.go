@@ -148,7 +148,7 @@ func (b *backend) History() (driver.Backend, bool) {
 func (b *backend) Traits() driver.Traits {
 	t := driver.Traits{
 		URL: b.url, Versioned: b.versions, OldestFirst: true, Seeks: true, MaxKeyLen: maxKeyLen,
-		Metadata: true, Headers: true, Ranges: true, ExactConditions: true, Metered: true,
+		Metadata: true, Headers: true, Ranges: true, ExactConditions: true, Metered: true, MayHideHistory: !b.versions,
 		Caveat: "GCS keeps deleted data until the bucket's soft delete period ends (7 days by default); no client can remove it sooner.",
 	}
 	if b.own != nil {

@@ -58,6 +58,7 @@ func (b *backend) History() (driver.Backend, bool) {
 	traits := b.traits
 	traits.Versioned = true
 	traits.Markers = true
+	traits.MayHideHistory = false
 	traits.Caveat = ""
 	return versionedBackend{&backend{bucket: b.bucket, traits: traits}}, b.declined
 }
@@ -85,7 +86,7 @@ func (b versionedBackend) VersioningEnabled(ctx context.Context) (bool, error) {
 func (b *bucket) path(key string, mode cloud.Mode) *Path {
 	plain := &backend{bucket: b, declined: mode.Declined, traits: driver.Traits{
 		URL: cloud.URL("memfs://"+b.name, mode.Query()), Seeks: true, MaxBatch: maxBatch, MaxKeyLen: maxKeyLen,
-		Metadata: true, Headers: true, Tags: true,
+		Metadata: true, Headers: true, Tags: true, RepeatsETags: true,
 	}}
 	var store driver.Backend = plain
 	b.mu.Lock()
@@ -96,6 +97,7 @@ func (b *bucket) path(key string, mode cloud.Mode) *Path {
 			b.state = enabled
 		}
 	} else if b.state != unversioned {
+		plain.traits.MayHideHistory = true
 		plain.traits.Caveat = "The bucket keeps old versions, which only a path opened with ?versions=true can delete."
 	}
 	b.mu.Unlock()

@@ -72,6 +72,7 @@ func newBackend(client *s3.Client, bucket, url string, c config) *backend {
 func (b *backend) Traits() driver.Traits {
 	return driver.Traits{
 		URL: b.url, Versioned: !b.directory, Markers: !b.directory, Seeks: !b.directory,
+		RepeatsETags: !b.directory, IgnoresOptions: !b.directory,
 		Metadata: true, Headers: true, Tags: !b.config.noTags && !b.directory, HidesTags: true,
 		Ranges: true, LockRights: true, Metered: true, MaxBatch: 1000, MaxKeyLen: 1024,
 	}

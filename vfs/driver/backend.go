@@ -82,6 +82,14 @@ type Traits struct {
 	// whose names start with "versofs", and gives them back in a Stat of that
 	// version. That is all that the target of a history copy needs.
 	Marks bool
+	// RepeatsETags says that writes of the same content get the same ETag, so that the
+	// store's condition can miss one. vfs then looks before each last step.
+	RepeatsETags bool
+	// IgnoresOptions says that some servers accept a write's encryption or lock and then
+	// do otherwise. vfs then looks at what was stored.
+	IgnoresOptions bool
+	// MayHideHistory says that a store which is not Versioned may keep old versions all the same.
+	MayHideHistory bool
 	// ExactConditions says that no two writes of a file get the same ETag, and that the
 	// store is known to check IfUnchanged. A small write then needs no look before it.
 	ExactConditions bool

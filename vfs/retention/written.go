@@ -51,8 +51,7 @@ func sameBytes(a, b *entry) bool { return a.Checksum != "" && a.Checksum == b.Ch
 
 // dateByOrigin gives complete backups the times that their metadata records.
 func (j *job) dateByOrigin(ctx context.Context, all []Decision) error {
-	// A store with a caveat has a history that this path may not show.
-	if j.time >= 0 || (!j.tree.Store.HasVersions() && j.tree.Store.Caveat == "") {
+	if j.time >= 0 || (!j.tree.Store.HasVersions() && !j.tree.Store.MayHideHistory) {
 		return nil
 	}
 	var denied atomic.Bool

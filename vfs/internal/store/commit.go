@@ -207,7 +207,7 @@ func (c *Commit) beforeAttempt(ctx context.Context) error {
 	needsLook := checksCondition || (c.Marked() && (c.mayHaveLanded || (c.Once && c.retrying)))
 	if c.JustListed {
 		// Only where ETags repeat would the store's condition miss a write since then.
-		needsLook = c.Store.Markers && (c.mayHaveLanded || (c.retrying && c.IfUnchanged != nil))
+		needsLook = c.Store.RepeatsETags && (c.mayHaveLanded || (c.retrying && c.IfUnchanged != nil))
 	}
 	return c.check(ctx, needsLook)
 }
@@ -218,7 +218,7 @@ func (c *Commit) beforeCommit() func(context.Context) error {
 	again := false
 	return func(ctx context.Context) error {
 		c.mayHaveLanded = c.mayHaveLanded || again
-		err := c.check(ctx, (again && c.Marked()) || (c.IfUnchanged != nil && c.Store.Markers))
+		err := c.check(ctx, (again && c.Marked()) || (c.IfUnchanged != nil && c.Store.RepeatsETags))
 		again = again || err == nil
 		return err
 	}

@@ -139,6 +139,5 @@ func (c *Commit) isBase(s *Store, e driver.Entry) bool {
 	if c.IfUnchanged == nil || !s.Versioned || !e.IsData() || e.Current || e.ETag != c.IfUnchanged.ETag {
 		return false
 	}
-	etagsRepeat := s.Markers
-	return !etagsRepeat || OrNull(e.VersionID) == c.IfUnchanged.VersionID
+	return !s.RepeatsETags || OrNull(e.VersionID) == c.IfUnchanged.VersionID
 }

@@ -23,7 +23,7 @@ func (c *Client) ConfirmWrite(ctx context.Context, key string, written driver.In
 
 // confirmEncryption looks until the store has once been seen to encrypt: versitygw does not.
 func (c *Client) confirmEncryption(ctx context.Context, key string, written driver.Info, asked driver.WriteOptions) error {
-	if !AsksEncryption(asked) || !c.Markers || c.encryptsOnRequest.Load() {
+	if !AsksEncryption(asked) || !c.IgnoresOptions || c.encryptsOnRequest.Load() {
 		return nil
 	}
 	stored, err := c.Stat(ctx, key, "")
@@ -41,7 +41,7 @@ func (c *Client) confirmEncryption(ctx context.Context, key string, written driv
 
 // keepDefaultLock is for MinIO, which gives no default period to a write that names a hold.
 func (c *Client) keepDefaultLock(ctx context.Context, key, id string, asked driver.Lock) error {
-	if !asked.LegalHold || asked.Mode != "" || !c.Markers {
+	if !asked.LegalHold || asked.Mode != "" || !c.IgnoresOptions {
 		return nil
 	}
 	standing, err := c.DefaultLock(ctx)

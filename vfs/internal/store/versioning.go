@@ -36,7 +36,7 @@ func (s *Store) Hidden() (versioned *Store, declined bool) {
 }
 
 // NeverKeepsHistory reports whether every write and delete is known to be for good.
-func (s *Store) NeverKeepsHistory() bool { return !s.Versioned && s.Caveat == "" }
+func (s *Store) NeverKeepsHistory() bool { return !s.Versioned && !s.MayHideHistory }
 
 // Outlasts reports whether an entry outlasts a write or a Remove even while versioning is off.
 func (s *Store) Outlasts(e driver.Entry) bool {
