@@ -48,7 +48,7 @@ func translate(err error, needs right) error {
 		err = errors.Join(errs.ErrRejected, err)
 	}
 	if code == bloberror.OperationTimedOut {
-		err = errors.Join(errs.ErrMayHaveWorked, err)
+		err = errors.Join(driver.ErrMayHaveWorked, err)
 	}
 	cause, kind := meaning(reply.StatusCode, code)
 	if errors.Is(kind, fs.ErrPermission) && cause == "" {

@@ -150,7 +150,7 @@ func (b *backend) classify(ctx context.Context, req request, err error) error {
 	case http.StatusServiceUnavailable:
 		// GCS sheds load this way too. Only deletes come in numbers that could be the cause.
 		if req.needs == permDelete {
-			err = errors.Join(errs.ErrMayHaveWorked, err)
+			err = errors.Join(driver.ErrMayHaveWorked, err)
 			return as(driver.ErrThrottled)
 		}
 	case http.StatusNotImplemented:

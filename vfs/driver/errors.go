@@ -21,6 +21,9 @@ var (
 	ErrTransient = errs.ErrTransient
 	// ErrThrottled is the store's request to slow down.
 	ErrThrottled = errs.ErrThrottled
+	// ErrMayHaveWorked is among the causes of an ErrThrottled that the store also sends
+	// after it has done the work. Any other is taken to have changed nothing.
+	ErrMayHaveWorked = errs.ErrMayHaveWorked
 	// ErrUnknownOutcome is a change that may or may not have been made, and that
 	// another attempt would not clear up.
 	ErrUnknownOutcome = errs.ErrUnknownOutcome
