@@ -16,6 +16,9 @@
 //   - Deleting: [RemoveTree], [Purge], [PurgeTree], [PurgeVersion], [PurgeVersions], [Prune], [PruneTree].
 //   - Locks: [ReadLock], [SetRetention], [SetLegalHold], [HasLocks], [LockedError].
 //   - Results: [Report], [Event], [OpError], [Observe].
+//   - Showing an error: [HintOf] gives its advice, and [Causes] its causes without credentials.
+//   - Beside a copy: [TypeByName] gives a file's content type, [DiffProperties] compares two
+//     files' properties, and [EndpointOf] tells two servers with one URL apart.
 //   - Only for the authors of backends: [Core], [NewPath], and package [driver].
 //
 // # Names
