@@ -249,10 +249,14 @@ func (s *scene) command(line string, more ...string) outcome {
 }
 
 // unsteady matches what differs from run to run, after its first group.
+// progressLine comes only on a slow machine.
+var progressLine = regexp.MustCompile(`(?m)^2026-03-10T12:00:00Z [^ ].*[ ,]\d[\dm]*s\n`)
+
 var unsteady = regexp.MustCompile(`(X-Amz-(?:Date|Credential|Signature)=|"expires":")[^&"\s]+|(--expect )[0-9a-f]{8}`)
 
 func (s *scene) steady(text string) string {
 	text = strings.ReplaceAll(text, s.dir, "/work")
+	text = progressLine.ReplaceAllString(text, "")
 	return unsteady.ReplaceAllString(text, "${1}${2}...")
 }
 

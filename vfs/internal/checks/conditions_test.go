@@ -1,6 +1,7 @@
 package checks_test
 
 import (
+	"context"
 	"io/fs"
 	"net/http"
 	"strings"
@@ -232,4 +233,29 @@ func TestACopyNamesTheTargetThatExists(t *testing.T) {
 	root := stores.New(t, stores.Setup{Backend: stores.Memfs}).Seed("src=a", "dst=b").Root
 	_, err := vfs.Copy(t.Context(), root.Join("src"), root.Join("dst"), vfs.WithIfAbsent())
 	assert.Equal(t, &fs.PathError{Op: "copy", Path: root.Join("dst").String(), Err: fs.ErrExist}, err)
+}
+
+func TestARestoreThatIsCancelledAfterItsCopyHasAnUnknownOutcome(t *testing.T) {
+	s := stores.New(t, stores.Setup{Backend: stores.S3})
+	p := s.Root.Join("k")
+	good := wrote(t, p, "good")
+	seen := wrote(t, p, "bad")
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	loseFirstReply(s, "CopyObject", cancel)
+	_, err := vfs.RestoreIfUnchanged(ctx, p, good.VersionID, seen)
+	require.ErrorIs(t, err, vfs.ErrUnknownOutcome)
+	require.ErrorIs(t, err, context.Canceled)
+	assert.Len(t, s.Dump()["k"], 3)
+}
+
+func TestARestoreBringsBackTagsUnderTheSameBytes(t *testing.T) {
+	s := stores.New(t, stores.Setup{Backend: stores.S3})
+	p := s.Root.Join("k")
+	old := wrote(t, p, "same", vfs.WithTags(map[string]string{"t": "old"}))
+	wrote(t, p, "same", vfs.WithTags(map[string]string{"t": "new"}))
+	for range 2 {
+		require.NoError(t, histErr(vfs.Restore(t.Context(), p, old.VersionID)))
+		assert.Len(t, s.Dump()["k"], 3)
+	}
 }

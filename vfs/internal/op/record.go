@@ -81,6 +81,8 @@ func (t *Tree) Name(e driver.Entry, refusal error) error {
 // and target the entry whose lock may be the cause.
 func (t *Tree) Judge(ctx context.Context, target driver.Entry, done string, failure error) (_ report.Outcome, refusal, end error) {
 	switch {
+	case ctx.Err() != nil && errors.Is(failure, errs.ErrUnknownOutcome) && errors.Is(failure, ctx.Err()):
+		return "", nil, failure
 	case ctx.Err() != nil:
 		return "", nil, ctx.Err()
 	case store.EndsRun(failure):

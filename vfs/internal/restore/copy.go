@@ -21,7 +21,7 @@ const originMark = origin.RestoreName
 
 func restoredFrom(e driver.Entry) string { return origin.Restored(e.Key, e.VersionID, e.ETag) }
 
-// matches reports whether a file has the bytes, content type, headers and metadata of a version.
+// matches reports whether a file has the bytes, content type, headers, metadata and tags of a version.
 func (r *restorer) matches(ctx context.Context, t timeline.Timeline, version driver.Entry) (bool, error) {
 	if !t.Head.Live() || t.Head.Size != version.Size {
 		return false, nil
@@ -44,7 +44,17 @@ func (r *restorer) matches(ctx context.Context, t timeline.Timeline, version dri
 	now, then = r.Store.Public(now), r.Store.Public(then)
 	// A server may write a copy's headers in its own way.
 	sameHeaders := now.Headers == then.Headers || mark == restoredFrom(version)
-	return sameBytes && sameHeaders && now.ContentType == then.ContentType && maps.Equal(now.Metadata, then.Metadata), nil
+	same := sameBytes && sameHeaders && now.ContentType == then.ContentType && maps.Equal(now.Metadata, then.Metadata)
+	// A copy of that very version has all the tags that a copy can be given.
+	if !same || mark == restoredFrom(version) || (!store.HasTags(now) && !store.HasTags(then)) {
+		return same, nil
+	}
+	tagsNow, nowErr := r.Store.ReadTags(ctx, t.Key, t.Head.VersionID, now)
+	tagsThen, thenErr := r.Store.ReadTags(ctx, t.Key, version.VersionID, then)
+	if err := cmp.Or(nowErr, thenErr); !store.IsRefusal(err) {
+		return maps.Equal(tagsNow, tagsThen), err
+	}
+	return true, nil
 }
 
 // copy makes a version current, if the file is still as t shows it.
