@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"io"
-	"math"
 	"slices"
 	"strings"
 
@@ -14,7 +13,6 @@ import (
 
 	"github.com/versofs/versofs/internal/checksum"
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/internal/keep"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/internal/store"
 	"github.com/versofs/versofs/vfs/internal/verify"
@@ -172,7 +170,7 @@ func (s *saver) check(ctx context.Context, data io.Reader, own verify.Check, cop
 // failIfStubOfSeries lists the other backups only for data that is small enough. Where they
 // cannot be listed, nothing speaks against it.
 func (s *saver) failIfStubOfSeries(ctx context.Context, found checked) vfs.Verdict {
-	if !keep.IsStub(found.size, math.MaxInt64) {
+	if !mayBeStub(found.size) {
 		return found.Verdict
 	}
 	others, _ := retention.FindFiles(ctx, s.root, s.Layout)

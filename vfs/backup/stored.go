@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/keep"
 	"github.com/versofs/versofs/vfs"
+	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/op"
 	"github.com/versofs/versofs/vfs/retention"
 )
@@ -62,14 +64,7 @@ func restorable(b retention.Stored) []retention.File {
 }
 
 // newestData is -1 for a file that has only delete markers.
-func newestData(f retention.File) int {
-	for i := range f.History {
-		if f.History[i].IsData() {
-			return i
-		}
-	}
-	return -1
-}
+func newestData(f retention.File) int { return slices.IndexFunc(f.History, driver.Entry.IsData) }
 
 // failIfEmpty is for those who need something to restore.
 func failIfEmpty(verdict vfs.Verdict) vfs.Verdict {
@@ -80,14 +75,19 @@ func failIfEmpty(verdict vfs.Verdict) vfs.Verdict {
 	return verdict
 }
 
+func mayBeStub(size int64) bool { return keep.IsStub(size, math.MaxInt64) }
+
 // failIfStub is for unchecked content that is far too small for its series, as the message
 // of a tool in place of its output is.
 func failIfStub(verdict vfs.Verdict, size int64, series []retention.Stored) vfs.Verdict {
+	if verdict.Health != vfs.Unchecked || !mayBeStub(size) {
+		return verdict
+	}
 	var largest int64
 	for i := range series {
 		largest = max(largest, series[i].Size-series[i].OldSize)
 	}
-	if verdict.Health == vfs.Unchecked && keep.IsStub(size, largest) {
+	if keep.IsStub(size, largest) {
 		verdict.Health = vfs.Damaged
 		verdict.Reason = fmt.Sprintf("it has %d bytes of no known format, and another of its series has %d", size, largest)
 	}

@@ -3,13 +3,13 @@ package mirror
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/origin"
 	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/pair"
+	"github.com/versofs/versofs/vfs/internal/store"
 	"github.com/versofs/versofs/vfs/internal/transfer"
 	"github.com/versofs/versofs/vfs/report"
 )
@@ -142,8 +142,7 @@ func (r *run) copyCurrent(ctx context.Context, f file) error {
 // foresee opens a link, or a version whose listing says that it may not be readable. An
 // archived one can be, for some days after it was retrieved.
 func (r *run) foresee(ctx context.Context, e driver.Entry) error {
-	archived := slices.Contains([]string{"GLACIER", "DEEP_ARCHIVE", "Archive"}, e.StorageClass)
-	doubtful := archived || e.Link || e.Foreign || e.Unreadable
+	doubtful := store.IsArchived(e) || e.Link || e.Foreign || e.Unreadable
 	if !doubtful {
 		return nil
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 
-	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/store"
@@ -27,7 +26,7 @@ func (p *replay) refuseLosses(ctx context.Context, todo []*step) (refused bool, 
 		case errors.Is(err, vfs.ErrUnprotected):
 			p.failStep(s, err)
 			refused = true
-		case ctx.Err() != nil || retry.Retryable(err) || store.EndsRun(err):
+		case store.GotNoAnswer(ctx, err):
 			return false, err
 		} // any other failure is that of a version which cannot be read, and which the replay passes
 	}

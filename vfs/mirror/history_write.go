@@ -153,7 +153,7 @@ func (p *replay) mayNotRead(ctx context.Context) bool {
 // unreadable reports whether a copy failed because of its source, and not just for now.
 func (p *replay) unreadable(ctx context.Context, s *step, failure error) bool {
 	lasting := func(err error) bool {
-		return ctx.Err() == nil && !retry.Retryable(err) && !store.EndsRun(err) && !errors.Is(err, errs.ErrRejected)
+		return !store.GotNoAnswer(ctx, err) && !errors.Is(err, errs.ErrRejected)
 	}
 	if !lasting(failure) {
 		return false

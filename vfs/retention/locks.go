@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/internal/store"
 	"github.com/versofs/versofs/vfs/internal/sweep"
@@ -39,7 +38,7 @@ func (j *job) readLocks(ctx context.Context, t *target) error {
 
 // fatal tells a store that does not answer from one that will not say.
 func fatal(ctx context.Context, err error) bool {
-	return err != nil && (ctx.Err() != nil || retry.Retryable(err) || store.EndsRun(err))
+	return err != nil && store.GotNoAnswer(ctx, err)
 }
 
 // hide soft-deletes a locked backup, if that is sure to destroy nothing.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -71,6 +72,11 @@ func ClassOf(info driver.Info) string {
 		return ""
 	}
 	return info.StorageClass
+}
+
+// IsArchived reports whether an entry is in a class that cannot be read at once.
+func IsArchived(e driver.Entry) bool {
+	return slices.Contains([]string{"GLACIER", "DEEP_ARCHIVE", "Archive"}, e.StorageClass)
 }
 
 // HasTags reports whether a version is known to have any.

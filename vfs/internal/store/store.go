@@ -116,6 +116,11 @@ func IsGone(err error) bool {
 // had its retries.
 func EndsRun(err error) bool { return errors.Is(err, errs.ErrThrottled) || IsGone(err) }
 
+// GotNoAnswer reports whether a call has failed for a reason that says nothing about its file.
+func GotNoAnswer(ctx context.Context, err error) bool {
+	return ctx.Err() != nil || retry.Retryable(err) || EndsRun(err)
+}
+
 // IsRefusal reports whether a store may not, or cannot, do what was asked.
 func IsRefusal(err error) bool {
 	return errors.Is(err, fs.ErrPermission) || errors.Is(err, errors.ErrUnsupported)

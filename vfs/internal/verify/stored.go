@@ -83,12 +83,8 @@ type Checker struct {
 	Thrifty bool
 }
 
-// The storage classes of S3, GCS and Azure that cannot be read at once, and the others that
-// charge for each byte read.
-var (
-	archiveClasses = []string{"GLACIER", "DEEP_ARCHIVE", "Archive"}
-	billedClasses  = []string{"STANDARD_IA", "ONEZONE_IA", "GLACIER_IR", "NEARLINE", "COLDLINE", "ARCHIVE", "Cool", "Cold"}
-)
+// billedClasses are those of S3, GCS and Azure that can be read at once, but charge for each byte.
+var billedClasses = []string{"STANDARD_IA", "ONEZONE_IA", "GLACIER_IR", "NEARLINE", "COLDLINE", "ARCHIVE", "Cool", "Cold"}
 
 // All checks the files of one backup, up to the first that is damaged.
 func (c Checker) All(ctx context.Context, files []File) (report.Verdict, error) {
@@ -139,7 +135,7 @@ func (c Checker) File(ctx context.Context, f File) (report.Verdict, error) {
 		}
 	}
 	switch {
-	case slices.Contains(archiveClasses, f.StorageClass):
+	case store.IsArchived(f.Entry):
 		return report.Verdict{Health: report.Unchecked, Reason: "its class, " + f.StorageClass + ", cannot be read at once"}, nil
 	case !c.Thrifty:
 		return c.Into(ctx, f, func() (io.Writer, error) { return io.Discard, nil })
