@@ -3,6 +3,7 @@ package s3test
 import (
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -35,11 +36,19 @@ func (c settings) clock() time.Time { return c.now().Add(c.quirks.ClockSkew) }
 
 // SetClock replaces the clock that dates versions and ends locks; nil means time.Now. Delays and
 // Limits always follow package time, and so does the Date header.
+//
+// The server makes one call of now at a time, so a clock that ticks with each call needs no lock.
 func (s *Server) SetClock(now func() time.Time) {
 	if now == nil {
 		now = time.Now
 	}
-	s.set(func(c *settings) { c.now = now })
+	var mu sync.Mutex
+	inTurn := func() time.Time {
+		mu.Lock()
+		defer mu.Unlock()
+		return now()
+	}
+	s.set(func(c *settings) { c.now = inTurn })
 }
 
 // Delays are the time that a request takes. They add up, and include the server's own work.
