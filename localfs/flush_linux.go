@@ -51,7 +51,7 @@ func (f *flushes) deviceOf(file *os.File) *device {
 	known, ok := f.devices.Load(number)
 	if !ok {
 		var d *device
-		if flushesWhole(file) {
+		if flushesWhole(file, kernelRelease()) {
 			d = newDevice(flushFileSystem)
 		}
 		known, _ = f.devices.LoadOrStore(number, d)
@@ -59,9 +59,30 @@ func (f *flushes) deviceOf(file *os.File) *device {
 	return known.(*device)
 }
 
-func flushesWhole(file *os.File) bool {
+func flushesWhole(file *os.File, release string) bool {
 	var fs unix.Statfs_t
-	return unix.Fstatfs(int(file.Fd()), &fs) == nil && (fs.Type == unix.EXT4_SUPER_MAGIC || fs.Type == unix.XFS_SUPER_MAGIC)
+	if !syncfsReportsErrors(release) || unix.Fstatfs(int(file.Fd()), &fs) != nil {
+		return false
+	}
+	return fs.Type == unix.EXT4_SUPER_MAGIC || fs.Type == unix.XFS_SUPER_MAGIC
+}
+
+// syncfsReportsErrors is false before Linux 5.8, where syncfs succeeds although writes have failed.
+func syncfsReportsErrors(release string) bool {
+	var major, minor int
+	if _, err := fmt.Sscanf(release, "%d.%d", &major, &minor); err != nil {
+		return false
+	}
+	return major > 5 || (major == 5 && minor >= 8)
+}
+
+// kernelRelease is empty if it is unknown.
+func kernelRelease() string {
+	var system unix.Utsname
+	if unix.Uname(&system) != nil {
+		return ""
+	}
+	return unix.ByteSliceToString(system.Release[:])
 }
 
 var errBusy = errors.New("much else is waiting to be written")

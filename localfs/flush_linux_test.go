@@ -101,3 +101,17 @@ func TestAFailureOfTheLeadersOwnFileIsNotTriedAway(t *testing.T) {
 	d.alone.Store(maxAlone)
 	require.ErrorIs(t, d.flush(nil, func() error { return nil }), failure)
 }
+
+func TestWritesShareNoFlushOnAKernelThatHidesItsFailures(t *testing.T) {
+	require.Regexp(t, `^\d+\.\d+`, kernelRelease())
+	file := newDrive(t, nil).file
+	if !flushesWhole(file, "99.0") {
+		t.Skip("the temporary folder is on neither ext4 nor XFS")
+	}
+	for release, shares := range map[string]bool{
+		"": false, "unknown": false, "3.10.0-1160.el7.x86_64": false, "4.19.0-26-amd64": false, "5.7.19": false,
+		"5.8.0": true, "5.10.0-28-cloud-amd64": true, "6.1-rc3": true,
+	} {
+		assert.Equal(t, shares, flushesWhole(file, release), release)
+	}
+}
