@@ -3,7 +3,6 @@ package retry
 import (
 	"context"
 	"math"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -30,14 +29,17 @@ const (
 // all else with Borrow, so that no two transfers wait for each other.
 type Flow struct {
 	memory, spare *semaphore.Weighted
-	limiter       *rate.Limiter // nil for no cap
-	passed        atomic.Int64
+	// turn is held by the transfer that is next to reserve.
+	turn    *semaphore.Weighted
+	holders activity
+	limiter *rate.Limiter // nil for no cap
+	passed  atomic.Int64
 }
 
 type flowKey struct{}
 
 func newFlow() *Flow {
-	return &Flow{memory: semaphore.NewWeighted(TransferMemory), spare: semaphore.NewWeighted(spareMemory)}
+	return &Flow{memory: semaphore.NewWeighted(TransferMemory), spare: semaphore.NewWeighted(spareMemory), turn: semaphore.NewWeighted(1)}
 }
 
 // WithFlow starts an operation. Zero means no cap. Within another operation, the flow is
@@ -63,23 +65,6 @@ func FlowOf(ctx context.Context) *Flow {
 		return f
 	}
 	return newFlow()
-}
-
-// Reserve waits for memory that a transfer cannot do without.
-func (f *Flow) Reserve(ctx context.Context, bytes int64) (release func(), err error) {
-	// More could wait for good, behind an open file that nobody reads.
-	certain := min(bytes, TransferMemory-spareMemory)
-	defer pause(ctx)()
-	if err := f.memory.Acquire(ctx, certain); err != nil {
-		return nil, err
-	}
-	if rest := bytes - certain; rest > 0 && f.Borrow(rest) {
-		return sync.OnceFunc(func() {
-			f.memory.Release(certain)
-			f.Return(rest)
-		}), nil
-	}
-	return sync.OnceFunc(func() { f.memory.Release(certain) }), nil
 }
 
 // Borrow takes memory by which a transfer goes faster, if it is free and nobody waits.

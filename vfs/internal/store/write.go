@@ -56,7 +56,7 @@ func (c *Client) write(ctx context.Context, key string, data io.Reader, o WriteS
 		return driver.Info{}, nil, err
 	}
 	o.WriteOptions = Overlay(c.Defaults, o.WriteOptions)
-	body, err := newCallerData(ctx, data, o.Expected)
+	body, err := newCallerData(ctx, data, o)
 	if err != nil {
 		return driver.Info{}, nil, err
 	}

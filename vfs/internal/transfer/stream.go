@@ -28,11 +28,11 @@ func (t *transfer) streamOnce(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	release, err := retry.FlowOf(ctx).Reserve(ctx, memoryFor(t.From.Size))
+	memory, err := retry.FlowOf(ctx).Reserve(ctx, store.MemoryFor(t.From.Size))
 	if err != nil {
 		return err
 	}
-	defer release()
+	defer memory.Release()
 	f, err := t.open(ctx)
 	if err != nil {
 		return err
