@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"unicode/utf8"
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
@@ -48,19 +46,17 @@ func Run(ctx context.Context, root vfs.Path, layout Layout, policy Policy, opts 
 		if err := j.spareHiddenByRules(ctx, policy, found.all, now); err != nil {
 			return err
 		}
-		outcome, err := j.carryOut(ctx, found.all, &res)
+		all := &decided{job: j, all: found.all, sealed: make([]bool, len(found.all))}
+		outcome, err := j.carryOut(ctx, all, &res)
 		if err == nil {
 			res.Findings = j.findExpiring(ctx, policy, found.all, now)
 			err = ctx.Err()
 		}
-		var texts arena
 		for i := range found.all {
-			if !j.tree.DryRun && outcome(i).Status == Removed {
-				found.all[i].Seen = "" // no version is left to record
-			}
-			j.seal(&found.all[i].Backup, &texts)
+			all.finish(i, outcome(i).Status == Removed)
 		}
-		return asFinding(policy.verdict(j.matcher, &res, res.finish(outcome, j.tree.Report(), err)))
+		res.list(outcome)
+		return asFinding(policy.verdict(j.matcher, &res, res.failure(j.tree.Report(), err)))
 	})
 	return res, err
 }
@@ -80,72 +76,61 @@ func Apply(ctx context.Context, root vfs.Path, plan Plan, opts ...vfs.SweepOptio
 		if err := errors.Join(plan.check(root), j.checkMayDelete(plan.HideLocked)); err != nil {
 			return err
 		}
-		found, err := j.find(ctx)
+		found, err := j.relist(ctx, plan)
 		if err != nil {
 			return err
 		}
-		sortBackups(found.all)
-		index := make(map[string]int, len(found.all))
-		for i := range found.all {
-			index[found.all[i].Name] = i
-		}
-		if err := errors.Join(plan.checkNames(index), plan.checkKept(j.matcher, found.all, index)); err != nil {
+		if err := errors.Join(found.checkNames(), found.checkKept()); err != nil {
 			return asFinding(err)
 		}
-		for i := range plan.Decisions {
-			d := &plan.Decisions[i]
-			if at, ok := index[d.Name]; ok {
-				now := &found.all[at]
-				now.Remove = d.Remove && d.covers(now.State, j.unpack(nil, now.Seen))
-				now.Small = d.Small
-				now.Idle = d.Idle
-			}
-		}
-		plan.spareWoken(j.matcher, found.all)
-		if err := j.checkBeforeApplying(ctx, plan, found.all); err != nil {
+		checked, err := j.checkBeforeApplying(ctx, found)
+		if err != nil {
 			return err
 		}
-		res.Plan = plan.withVerdicts(found.all, index)
-		outcome, err := j.carryOut(ctx, found.all, &res)
-		removals := make([]Removal, len(plan.Decisions))
-		for i := range plan.Decisions {
-			d := &plan.Decisions[i]
-			switch at, listed := index[d.Name]; {
-			case !d.Remove:
-			case !listed:
-				removals[i] = j.unlisted(d.Name)
-			case found.all[at].Remove:
-				removals[i] = outcome(at)
-			default:
-				removals[i].Status = Changed
+		res.Plan = plan
+		outcome, err := j.carryOut(ctx, found, &res)
+		res.list(func(i int) Removal {
+			switch found.standings[i] {
+			case unlisted:
+				return j.unlisted(plan.Decisions[i].Name)
+			case going:
+				return outcome(i)
 			}
-		}
-		return asFinding(res.finish(func(i int) Removal { return removals[i] }, j.tree.Report(), err))
+			return Removal{Status: Changed}
+		})
+		res.Plan = plan.withVerdicts(checked)
+		return asFinding(res.failure(j.tree.Report(), err))
 	})
 	return res, err
 }
 
 // checkBeforeApplying spares what the backups' present state makes a plan need after all.
-func (j *job) checkBeforeApplying(ctx context.Context, plan Plan, all []Decision) error {
-	now, err := j.tree.Present()
-	if err != nil {
-		return err
+// It returns the verdicts, by the backups' index in found.
+func (j *job) checkBeforeApplying(ctx context.Context, found *relisting) (map[int]*vfs.Verdict, error) {
+	all := found.decisions(found.sample.indices(), nil)
+	changed, err := j.checkRelied(ctx, all, found.now, reach{sample: true})
+	if err == nil && slices.ContainsFunc(all, func(d Decision) bool { return d.hollow() }) {
+		// Any backup may now be the one to rely on.
+		all = found.decisions(found.indices(), found.verdicts(all))
+		var changedAgain bool
+		changedAgain, err = j.checkRelied(ctx, all, found.now, reach{})
+		changed = changed || changedAgain
 	}
-	changed, err := j.checkRelied(ctx, all, now, false)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for i := range all {
-		if changed && all[i].Idle {
-			all[i].Remove = false // it may have been outlived only by what is damaged
+		mayBeOutlivedByDamage := changed && all[i].Idle
+		if !all[i].Remove || mayBeOutlivedByDamage {
+			found.standings[found.index(all[i].Name)] = staying
 		}
 	}
-	_, err = j.checkBeforeLocking(ctx, plan, all, now)
-	return err
+	_, err = j.checkBeforeLocking(ctx, found.plan, all, found.now)
+	return found.verdicts(all), err
 }
 
 // carryOut locks before it removes, so that a series is never left without its locks.
-func (j *job) carryOut(ctx context.Context, all []Decision, res *Result) (outcome func(i int) Removal, err error) {
+func (j *job) carryOut(ctx context.Context, all backups, res *Result) (outcome func(i int) Removal, err error) {
 	var unlocked error
 	if res.Locks, unlocked, err = j.lock(ctx, res.Plan.Locking); err != nil {
 		return func(int) Removal { return Removal{Status: NotReached} }, store.Fail(op.Retain.Name, j.root, err)
@@ -173,15 +158,13 @@ func (p Plan) check(root vfs.Path) error {
 	if err := p.CheckEndpoint(root); err != nil {
 		return err
 	}
+	if name, twice := indexNames(p.Decisions).repeated(); twice {
+		return errs.Invalid("the plan decides twice about %q", name)
+	}
 	type need struct{ complete, whole bool }
 	kept := map[string]need{}
-	names := make(map[string]bool, len(p.Decisions))
 	for i := range p.Decisions {
 		d := &p.Decisions[i]
-		if names[d.Name] {
-			return errs.Invalid("the plan decides twice about %q", d.Name)
-		}
-		names[d.Name] = true
 		if k := kept[d.Group]; !d.Remove {
 			kept[d.Group] = need{k.complete || d.State == Complete, k.whole || d.restorable()}
 		}
@@ -195,62 +178,20 @@ func (p Plan) check(root vfs.Path) error {
 	return p.checkIdle()
 }
 
-// checkNames fails if JSON has changed a name, whose backup would pass for gone.
-func (p Plan) checkNames(index map[string]int) error {
-	spoilt := map[string]string{}
-	for name := range index {
-		if !utf8.ValidString(name) {
-			spoilt[string([]rune(name))] = name
-		}
-	}
-	for i := range p.Decisions {
-		if name, ok := spoilt[p.Decisions[i].Name]; ok {
-			if _, exists := index[p.Decisions[i].Name]; !exists {
-				return errs.Invalid("the name %q is not UTF-8, so a stored plan cannot hold it: plan and apply in one process", name)
-			}
-		}
-	}
-	return nil
-}
-
-// checkKept fails unless the backups that the plan relies on are as it saw them.
-func (p Plan) checkKept(m *matcher, found []Decision, index map[string]int) error {
-	// Small, empty and soft-deleted backups are relied on only where there is nothing better.
-	hasSound := map[string]bool{}
-	for i := range p.Decisions {
-		if d := &p.Decisions[i]; d.sound() && !d.Remove {
-			hasSound[d.Group] = true
-		}
-	}
-	for i := range p.Decisions {
-		d := &p.Decisions[i]
-		best := d.sound() || d.Reason == KeepOnlyCopy || d.Reason == KeepLastLarge
-		relied := best || d.restorable() && !hasSound[d.Group]
-		if d.Remove || !relied {
-			continue
-		}
-		at, exists := index[d.Name]
-		if !exists || !d.holdsAsMuch(&found[at].Backup, m.unpack(nil, found[at].Seen)) {
-			return fmt.Errorf("%w: the plan keeps %q, which has been deleted or changed since; make a new plan", vfs.ErrConflict, d.Name)
-		}
-	}
-	return nil
-}
-
 // withVerdicts returns the plan with what the checks have shown now. It copies the
 // decisions only if that is something new.
-func (p Plan) withVerdicts(all []Decision, index map[string]int) Plan {
+func (p Plan) withVerdicts(verdicts map[int]*vfs.Verdict) Plan {
 	copied := false
 	for i := range p.Decisions {
-		at, listed := index[p.Decisions[i].Name]
-		if was := p.Decisions[i].Verdict; !listed || all[at].Verdict == nil || (was != nil && *was == *all[at].Verdict) {
+		was, now := p.Decisions[i].Verdict, verdicts[i]
+		if now == nil || (was != nil && *was == *now) {
 			continue
 		}
 		if !copied {
 			p.Decisions = slices.Clone(p.Decisions)
 			copied = true
 		}
-		p.Decisions[i].Verdict = all[at].Verdict
+		p.Decisions[i].Verdict = now
 	}
 	return p
 }

@@ -47,15 +47,15 @@ type Backup struct {
 	Empty bool `json:"empty,omitempty"`
 	// Link says that it is a symbolic link.
 	Link bool `json:"link,omitempty"`
+	// MaybeRestored says that Time is that of a write which may have brought back an
+	// older version. Such a backup takes no other's place.
+	MaybeRestored bool `json:"maybeRestored,omitempty"`
 	// Size is the bytes in all versions of its files.
 	Size int64 `json:"size"`
 	// OldSize is the part of Size that a restore would not read.
 	OldSize int64 `json:"oldSize,omitempty"`
 	// Parts has the size of each required file, where a larger file could hide its failure.
 	Parts []int64 `json:"parts,omitempty"`
-	// MaybeRestored says that Time is that of a write which may have brought back an
-	// older version. Such a backup takes no other's place.
-	MaybeRestored bool `json:"maybeRestored,omitempty"`
 	// Changed is its latest write or deletion, or zero if the store does not tell.
 	Changed time.Time `json:"changed,omitzero"`
 	// Verdict is nil unless the backup was read. A plan goes by it.

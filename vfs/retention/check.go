@@ -59,7 +59,7 @@ func (j *job) checkedPlan(ctx context.Context, policy Policy, found listing, now
 		if err != nil {
 			return Plan{}, asFinding(err)
 		}
-		changed, err := j.checkRelied(ctx, found.all, now, policy.MaxAge > 0)
+		changed, err := j.checkRelied(ctx, found.all, now, reach{everyGroup: policy.MaxAge > 0})
 		if err == nil && !changed {
 			changed, err = j.checkBeforeLocking(ctx, plan, found.all, now)
 		}
@@ -82,14 +82,23 @@ func (j *job) checkedPlan(ctx context.Context, policy Policy, found listing, now
 	}
 }
 
-// checkRelied checks the groups that lose a backup, or all if everyGroup is set. It
-// reports whether it has found one that does not count after all.
-func (j *job) checkRelied(ctx context.Context, all []Decision, now time.Time, everyGroup bool) (changed bool, _ error) {
+// reach says how far the checks go.
+type reach struct {
+	// everyGroup also checks the groups that lose no backup.
+	everyGroup bool
+	// sample says that the backups are only a [sample], so that a group's checks end at
+	// the first hollow one.
+	sample bool
+}
+
+// checkRelied checks the groups that lose a backup. It reports whether it has found one
+// that does not count after all.
+func (j *job) checkRelied(ctx context.Context, all []Decision, now time.Time, r reach) (changed bool, _ error) {
 	if j.tree.Verify == vfs.VerifyNone {
 		return false, nil
 	}
 	// An idle group relies on those that go on.
-	everyGroup = everyGroup || slices.ContainsFunc(all, func(d Decision) bool { return d.Idle && d.Remove })
+	everyGroup := r.everyGroup || slices.ContainsFunc(all, func(d Decision) bool { return d.Idle && d.Remove })
 	var relied [][]Decision
 	for group := range groups(all) {
 		if !group[0].Idle && (everyGroup || countRemoved(group) > 0) {
@@ -98,7 +107,7 @@ func (j *job) checkRelied(ctx context.Context, all []Decision, now time.Time, ev
 	}
 	before := j.hollows.Load()
 	err := j.tree.EachUpTo(ctx, verify.AtOnce, len(relied), func(ctx context.Context, i int) error {
-		return j.checkNewest(ctx, relied[i], now)
+		return j.checkNewest(ctx, relied[i], now, r)
 	})
 	if err == nil && j.tree.Verify == vfs.VerifyAll {
 		err = j.tree.EachUpTo(ctx, verify.AtOnce, len(all), func(ctx context.Context, i int) error {
@@ -113,7 +122,7 @@ func (j *job) checkRelied(ctx context.Context, all []Decision, now time.Time, ev
 
 // checkNewest goes back through a group until a backup is fit to rely on. One that is
 // dated in the future fills no place, but is a sign of life.
-func (j *job) checkNewest(ctx context.Context, group []Decision, now time.Time) error {
+func (j *job) checkNewest(ctx context.Context, group []Decision, now time.Time, r reach) error {
 	var futureIsSound, passedOver bool
 	for i := range slices.Backward(group) {
 		d := &group[i]
@@ -123,6 +132,9 @@ func (j *job) checkNewest(ctx context.Context, group []Decision, now time.Time) 
 		}
 		if err := j.check(ctx, &d.Backup); err != nil {
 			return err
+		}
+		if d.hollow() && r.sample {
+			return nil
 		}
 		futureIsSound = d.sound()
 		passedOver = passedOver || d.hollow()

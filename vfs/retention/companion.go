@@ -1,6 +1,7 @@
 package retention
 
 import (
+	"iter"
 	"path"
 	"regexp"
 	"slices"
@@ -111,31 +112,36 @@ func (m *matcher) companionPath(name, file string) string {
 // stray is the packed entries of a companion, which is listed apart from its backup.
 type stray struct{ rel, owner, packed string }
 
-// joinCompanions adds each companion's entries after those of its backup. An
+// withCompanions adds each companion's entries after those of its backup. An
 // orphan becomes a backup of its own, to be purged after the grace period. So one
 // that the pattern matches too leaves the listing unclear: it may be a whole backup.
-func (f *finder) joinCompanions(found *listing, all []Decision, strays []stray) []Decision {
-	if len(strays) == 0 {
-		return all
-	}
-	index := make(map[string]int, len(all))
-	for i := range all {
-		index[all[i].Name] = i
-	}
-	for _, s := range strays {
-		i, ok := index[s.owner]
-		if !ok && found.unclear == nil && f.mayBeBackup(s.rel) {
-			found.unclear = refusal(f.root, "", "narrow the name pattern or the companion, so that no file matches both",
-				"%q could be a backup, or a companion of %q", s.rel, s.owner)
+func (f *finder) withCompanions(found *listing, backups iter.Seq2[string, string], strays []stray) iter.Seq2[string, string] {
+	return func(yield func(name, packed string) bool) {
+		byOwner := map[string]string{}
+		for _, s := range strays {
+			byOwner[s.owner] += s.packed
 		}
-		if !ok {
-			i = len(all)
-			index[s.owner] = i
-			all = append(all, Decision{Backup: Backup{Name: s.owner}})
+		for name, packed := range backups {
+			if !yield(name, packed+byOwner[name]) {
+				return
+			}
+			delete(byOwner, name)
 		}
-		all[i].Seen += s.packed
+		for _, s := range strays {
+			packed, isOrphan := byOwner[s.owner]
+			if !isOrphan {
+				continue
+			}
+			if found.unclear == nil && f.mayBeBackup(s.rel) {
+				found.unclear = refusal(f.root, "", "narrow the name pattern or the companion, so that no file matches both",
+					"%q could be a backup, or a companion of %q", s.rel, s.owner)
+			}
+			if !yield(s.owner, packed) {
+				return
+			}
+			delete(byOwner, s.owner)
+		}
 	}
-	return all
 }
 
 // describeParts settles the state of a backup that may have companions. Its parts

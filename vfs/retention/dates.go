@@ -102,10 +102,10 @@ func (m *matcher) errReordered(root, other, sign string) error {
 
 // checkUnparsed refuses a format if a name can be read only in another order, and all
 // the backups' names can be read that way too.
-func (m *matcher) checkUnparsed(root, name string, backups []Decision) error {
+func (m *matcher) checkUnparsed(root, name string, backups []string) error {
 	for _, other := range m.reorderings {
-		fails := func(d Decision) bool {
-			_, ok := m.timeAs(other, d.Name)
+		fails := func(backup string) bool {
+			_, ok := m.timeAs(other, backup)
 			return !ok
 		}
 		if _, ok := m.timeAs(other, name); ok && len(backups) > 0 && !slices.ContainsFunc(backups, fails) {

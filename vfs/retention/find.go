@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 	"sync"
@@ -68,16 +69,21 @@ type listing struct {
 	unclear error
 }
 
-// findForPlan is find, with all that a plan needs to know.
+// findForPlan lists the backups, with all that a plan needs to know.
 func (j *job) findForPlan(ctx context.Context) (listing, error) {
-	found, err := j.find(ctx)
+	f, err := j.list(ctx)
+	if err != nil {
+		return listing{}, err
+	}
+	found, err := f.finish()
 	if err = cmp.Or(err, found.unclear); err != nil {
 		return listing{}, err
 	}
+	found.Endpoint = j.tree.Store.Endpoint()
 	return found, j.dateByOrigin(ctx, found.all)
 }
 
-func (j *job) find(ctx context.Context) (listing, error) {
+func (j *job) list(ctx context.Context) (*finder, error) {
 	f := &finder{matcher: j.matcher, root: j.root, maxBackups: maxBackups, maxVersions: maxVersions}
 	f.allowManaged = j.AllowManaged || j.tree.AllowManaged
 	j.tree.Lister.OnUnreadable = j.passOver
@@ -93,15 +99,13 @@ func (j *job) find(ctx context.Context) (listing, error) {
 		}
 	})
 	if err != nil {
-		return listing{}, err
+		return nil, err
 	}
 	if url := j.tree.Copies.Unfinished(); url != "" {
 		// Its deleted backups may show as complete, and its complete ones as remnants.
-		return listing{}, errs.Hint(errs.New(vfs.ErrConflict, "the history copy %s is not finished", errs.Quote(url)), "run the copy to its end first")
+		return nil, errs.Hint(errs.New(vfs.ErrConflict, "the history copy %s is not finished", errs.Quote(url)), "run the copy to its end first")
 	}
-	found, err := f.finish()
-	found.Endpoint = j.tree.Store.Endpoint()
-	return found, err
+	return f, nil
 }
 
 // finder sorts a listing into backups. Key ranges are listed side by side, and
@@ -247,8 +251,18 @@ func (f *finder) checkLimit(n, limit int64, what string) error {
 	return errs.Hint(errs.Invalid("it holds more than %d %s, the most for one plan", limit, what), "narrow the path or the name pattern")
 }
 
-// finish joins the ranges.
+// finish returns the listing with all its backups.
 func (f *finder) finish() (listing, error) {
+	// Each range is still reading a backup, which it has not counted.
+	all := make([]Decision, 0, int(f.backups.Load())+len(f.ranges))
+	found, err := f.drain(func(b Backup, _ string) { all = append(all, Decision{Backup: b}) })
+	found.all = all
+	return found, err
+}
+
+// drain joins the ranges, and hands over each backup with the text from which reread
+// makes it again. It returns the rest of the listing.
+func (f *finder) drain(take func(b Backup, listed string)) (listing, error) {
 	found := listing{Inventory: Inventory{Root: f.root, Layout: f.Layout}}
 	slices.SortFunc(f.ranges, func(a, b *keyRange) int { return strings.Compare(a.first, b.first) })
 	var (
@@ -271,42 +285,76 @@ func (f *finder) finish() (listing, error) {
 		onlySwapped = cmp.Or(onlySwapped, r.onlySwapped)
 	}
 	f.ranges = nil
-	all, inOrder := make([]Decision, 0, f.backups.Load()), true
-	for _, block := range blocks {
-		for r := reader(block); r != ""; {
-			name, packed := r.take(r.number()), r.take(r.number())
-			if n := len(all); n > 0 && all[n-1].Name == name {
-				all[n-1].Seen += packed
-			} else {
-				inOrder = inOrder && (n == 0 || all[n-1].Name < name)
-				all = append(all, Decision{Backup: Backup{Name: name, Seen: packed}})
-			}
-		}
-	}
-	if name, twice := repeatedName(all, inOrder); twice {
+	if name, twice := repeatedName(blocks); twice {
 		return listing{}, fmt.Errorf("the store did not list the files of %q together, so its listing cannot be trusted", name)
 	}
-	all = f.joinCompanions(&found, all, strays)
+	needsNames := onlySwapped != "" || len(neighbours) > 0
+	var names []string
 	var entries []entry
-	found.all = all[:0]
-	for _, d := range all {
-		if entries = f.unpack(entries[:0], d.Seen); f.read(&found, &d.Backup, entries) {
-			found.all = append(found.all, d)
+	for name, listed := range f.withCompanions(&found, unblock(blocks), strays) {
+		b := Backup{Name: name, Seen: listed}
+		entries = f.unpack(entries[:0], listed)
+		if !f.read(&found, &b, entries) {
+			continue
+		}
+		take(b, listed)
+		if needsNames {
+			names = append(names, name)
 		}
 	}
-	found.unclear = cmp.Or(found.unclear, f.checkUnparsed(f.root, onlySwapped, found.all))
-	return found, checkNeighbours(neighbours, found.all)
+	found.unclear = cmp.Or(found.unclear, f.checkUnparsed(f.root, onlySwapped, names))
+	return found, checkNeighbours(neighbours, names)
 }
 
-func repeatedName(all []Decision, inOrder bool) (string, bool) {
-	seen := map[string]bool{}
-	for i := 0; i < len(all) && !inOrder; i++ {
-		if seen[all[i].Name] {
-			return all[i].Name, true
+// unblock yields each backup's name and packed entries. It lets go of each block that it has read.
+func unblock(blocks []string) iter.Seq2[string, string] {
+	return func(yield func(name, packed string) bool) {
+		var name, packed string
+		for i := range blocks {
+			for r := reader(blocks[i]); r != ""; {
+				next := r.take(r.number())
+				if next != name && packed != "" {
+					if !yield(name, packed) {
+						return
+					}
+					packed = ""
+				}
+				name = next
+				packed += r.take(r.number())
+			}
+			blocks[i] = ""
 		}
-		seen[all[i].Name] = true
+		if packed != "" {
+			yield(name, packed)
+		}
+	}
+}
+
+func repeatedName(blocks []string) (string, bool) {
+	inOrder := true
+	var last string
+	for name := range unblock(slices.Clone(blocks)) {
+		inOrder = inOrder && last <= name
+		last = name
+	}
+	if inOrder {
+		return "", false
+	}
+	seen := map[string]bool{}
+	for name := range unblock(slices.Clone(blocks)) {
+		if seen[name] {
+			return name, true
+		}
+		seen[name] = true
 	}
 	return "", false
+}
+
+// reread returns a backup that drain has handed over.
+func (f *finder) reread(name, listed string) Backup {
+	b := Backup{Name: name, Seen: listed}
+	f.read(new(listing), &b, f.unpack(make([]entry, 0, 2), listed))
+	return b
 }
 
 // read fills in a backup, or reports that it is none.

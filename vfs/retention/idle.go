@@ -170,12 +170,7 @@ func retire(group []Decision) {
 // backup in a group that goes on. checkKept sees to it that this is still there.
 func (p Plan) checkIdle() error {
 	var latest time.Time
-	idle := map[string]bool{}
-	for i := range p.Decisions {
-		if d := &p.Decisions[i]; d.Idle {
-			idle[d.Group] = true
-		}
-	}
+	idle := p.idleGroups()
 	for i := range p.Decisions {
 		if d := &p.Decisions[i]; !idle[d.Group] && !d.Remove && d.sound() && !d.Time.After(p.Time) {
 			latest = history.Later(latest, d.Time)
@@ -189,26 +184,12 @@ func (p Plan) checkIdle() error {
 	return nil
 }
 
-// spareWoken keeps all of an idle group that has been written to since the plan was made.
-func (p Plan) spareWoken(m *matcher, found []Decision) {
-	idle, planned := map[string]bool{}, map[string]*Decision{}
+func (p Plan) idleGroups() map[string]bool {
+	idle := map[string]bool{}
 	for i := range p.Decisions {
 		if d := &p.Decisions[i]; d.Idle {
-			idle[d.Group], planned[d.Name] = true, d
+			idle[d.Group] = true
 		}
 	}
-	for group := range groups(found) {
-		woken := false
-		for i := 0; i < len(group) && !woken; i++ {
-			now := &group[i]
-			if d := planned[now.Name]; d != nil {
-				woken = !d.covers(now.State, m.unpack(nil, now.Seen))
-			} else if woken = idle[now.Group]; !woken {
-				break
-			}
-		}
-		for i := 0; i < len(group) && woken; i++ {
-			group[i].Remove = false
-		}
-	}
+	return idle
 }

@@ -39,7 +39,7 @@ func (r *keyRange) notice(rel, key string) error {
 }
 
 // checkNeighbours lets another tool's folder pass only if the backups are all elsewhere.
-func checkNeighbours(neighbours []neighbour, backups []Decision) error {
+func checkNeighbours(neighbours []neighbour, backups []string) error {
 	if len(neighbours) == 0 {
 		return nil
 	}
@@ -50,8 +50,7 @@ func checkNeighbours(neighbours []neighbour, backups []Decision) error {
 	for _, n := range neighbours {
 		byFolder[n.folder] = n
 	}
-	for i := range backups {
-		name := backups[i].Name
+	for _, name := range backups {
 		for end := len(name); end >= 0; end = strings.LastIndexByte(name[:end], '/') {
 			if n, ok := byFolder[name[:end]]; ok {
 				return n.tool.Refusal(n.key)

@@ -29,10 +29,20 @@ const (
 	fullWave = 1000
 )
 
+// backups is what a remover works through, by index.
+type backups interface {
+	count() int
+	goes(i int) bool
+	// listed returns a backup whose Seen holds its packed entries.
+	listed(i int) Backup
+	// release says that a backup has been removed, so that its entries are not asked for again.
+	release(i int)
+}
+
 // remover feeds the waves to one sweep, and is its recorder.
 type remover struct {
 	*job
-	all  []Decision
+	all  backups
 	hide bool
 
 	feeding sync.Mutex // keeps one wave's entries together
@@ -62,14 +72,15 @@ type wave struct {
 
 // remove removes the listed backups that are marked for it, and returns what
 // became of each. It fails only if the work could not go on.
-func (j *job) remove(ctx context.Context, all []Decision, hide bool) (func(i int) Removal, error) {
+func (j *job) remove(ctx context.Context, all backups, hide bool) (func(i int) Removal, error) {
 	r := &remover{
 		job: j, all: all, hide: hide,
-		pending: map[entryID]place{}, open: map[*wave]bool{}, removed: make([]bool, len(all)), others: map[int]Removal{},
+		pending: map[entryID]place{}, open: map[*wave]bool{}, removed: make([]bool, all.count()), others: map[int]Removal{},
 	}
-	for i := range all {
-		if !all[i].Remove {
-			j.spare(j.entries(&all[i].Backup))
+	for i := range all.count() {
+		if !all.goes(i) {
+			b := all.listed(i)
+			j.spare(j.entries(&b))
 		}
 	}
 	s := sweep.ForGood(j.tree)
@@ -106,12 +117,11 @@ func (r *remover) run(ctx context.Context, feed *sweep.Feed) error {
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(waves)
-	for next, first := 0, true; next < len(r.all) && ctx.Err() == nil; first = false {
+	for next, first := 0, true; next < r.all.count() && ctx.Err() == nil; first = false {
 		w := &wave{settled: make(chan struct{}, 1)}
-		for ; next < len(r.all) && len(w.targets) < size; next++ {
-			if d := &r.all[next]; d.Remove {
-				entries := r.entries(&d.Backup)
-				w.targets = append(w.targets, target{index: next, entries: entries, fates: make([]fate, len(entries)), damaged: d.State == Remnant && !d.Recoverable})
+		for ; next < r.all.count() && len(w.targets) < size; next++ {
+			if r.all.goes(next) {
+				w.targets = append(w.targets, r.target(next))
 			}
 		}
 		if len(w.targets) == 0 {
@@ -129,6 +139,12 @@ func (r *remover) run(ctx context.Context, feed *sweep.Feed) error {
 		group.Go(func() error { return r.removeWave(ctx, w) })
 	}
 	return group.Wait()
+}
+
+func (r *remover) target(i int) target {
+	b := r.all.listed(i)
+	entries := r.entries(&b)
+	return target{index: i, entries: entries, fates: make([]fate, len(entries)), damaged: b.State == Remnant && !b.Recoverable}
 }
 
 func (r *remover) removeWave(ctx context.Context, w *wave) error {
@@ -241,6 +257,7 @@ func (r *remover) close(w *wave) {
 		t := &w.targets[i]
 		if removal := r.settle(t); removal.Status == Removed {
 			r.removed[t.index] = true
+			r.all.release(t.index)
 		} else {
 			r.others[t.index] = removal
 		}

@@ -169,24 +169,32 @@ func (j *job) spare(entries []entry) {
 	}
 }
 
-// finish lists the removals. It returns the error that ended the work, or else that of its refusals.
-func (r *Result) finish(outcome func(decision int) Removal, done vfs.Report, ended error) error {
+// list fills in the removals.
+func (r *Result) list(outcome func(decision int) Removal) {
 	r.Removals = make([]Removal, 0, countRemoved(r.Plan.Decisions))
-	left := 0
 	for i := range r.Plan.Decisions {
 		if d := &r.Plan.Decisions[i]; d.Remove {
 			removal := outcome(i)
 			removal.Name = d.Name
 			r.Removals = append(r.Removals, removal)
-			if removal.Status != Removed && removal.Status != Hidden && removal.Status != Changed {
-				left++
-			}
 		}
 	}
-	if err := done.Err(); ended == nil && err != nil && left == 0 {
-		return err // only damage
-	} else if ended == nil && err != nil {
-		return fmt.Errorf("could not remove %d of %d backups in %q: %w", left, len(r.Removals), r.Plan.Root, err)
+}
+
+// failure returns the error that ended the work, or else that of its refusals.
+func (r *Result) failure(done vfs.Report, ended error) error {
+	err := done.Err()
+	if ended != nil || err == nil {
+		return ended
 	}
-	return ended
+	left := 0
+	for _, removal := range r.Removals {
+		if removal.Status != Removed && removal.Status != Hidden && removal.Status != Changed {
+			left++
+		}
+	}
+	if left == 0 {
+		return err // only damage
+	}
+	return fmt.Errorf("could not remove %d of %d backups in %q: %w", left, len(r.Removals), r.Plan.Root, err)
 }

@@ -23,7 +23,7 @@ func checkReplaceable(name string) error {
 		return result.Usagef("cannot save the plan as %s: %s", ui.Printable(name), cli.Reason(err))
 	}
 	defer earlier.Close()
-	if _, err := decodePlans(earlier); err != nil && !errors.Is(err, io.EOF) { // an empty file may go
+	if _, err := decodePlans(earlier, &planDecoder{skims: true}); err != nil && !errors.Is(err, io.EOF) { // an empty file may go
 		return result.Usagef("%s holds something other than a plan; remove it, or give --save-plan another name", ui.Printable(name))
 	}
 	return nil

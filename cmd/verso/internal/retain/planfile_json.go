@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"slices"
 	"strings"
+	"unique"
 
 	"github.com/versofs/versofs/vfs/retention"
 )
@@ -31,22 +33,36 @@ func encodePlan(w io.Writer, plan retention.Plan) error {
 		return err
 	}
 	before, after, _ := bytes.Cut(frame, []byte(opening))
-	lead := string(before) + opening
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetIndent("    ", "  ")
+	text.Write(before)
+	text.WriteString(opening)
 	for i := range decisions {
-		text, err := json.MarshalIndent(&decisions[i], "    ", "  ")
-		if err != nil {
+		text.WriteString("\n    ")
+		if err := encoder.Encode(&decisions[i]); err != nil {
 			return err
 		}
-		if _, err := io.WriteString(w, lead+"\n    "+string(text)); err != nil {
+		if _, err := w.Write(bytes.TrimSuffix(text.Bytes(), []byte("\n"))); err != nil {
 			return err
 		}
-		lead = ","
+		text.Reset()
+		text.WriteByte(',')
 	}
 	_, err = io.WriteString(w, "\n  "+string(after)+"\n")
 	return err
 }
 
-func decodePlan(decoder *json.Decoder) (retention.Plan, error) {
+// planDecoder reads the plans of one file.
+type planDecoder struct {
+	*json.Decoder
+	// room takes the decisions that are still to come. To grow, it would be held twice.
+	room []retention.Decision
+	// skims checks the decisions, and keeps none.
+	skims bool
+}
+
+func decodePlan(decoder *planDecoder) (retention.Plan, error) {
 	var plan retention.Plan
 	start, err := decoder.Token()
 	if err != nil {
@@ -67,7 +83,7 @@ func decodePlan(decoder *json.Decoder) (retention.Plan, error) {
 	return plan, err
 }
 
-func decodeField(decoder *json.Decoder, plan *retention.Plan) error {
+func decodeField(decoder *planDecoder, plan *retention.Plan) error {
 	token, err := decoder.Token()
 	if err != nil {
 		return err
@@ -88,20 +104,29 @@ func decodeField(decoder *json.Decoder, plan *retention.Plan) error {
 	return json.Unmarshal(field, plan)
 }
 
-func decodeDecisions(decoder *json.Decoder) ([]retention.Decision, error) {
+func decodeDecisions(decoder *planDecoder) ([]retention.Decision, error) {
 	switch start, err := decoder.Token(); {
 	case err != nil || start == nil:
 		return nil, err
 	case start != json.Delim('['):
 		return nil, errors.New("its decisions are no list")
 	}
-	decisions := []retention.Decision{}
+	decisions := decoder.room
 	for decoder.More() {
 		decisions = append(decisions, retention.Decision{})
-		if err := decoder.Decode(&decisions[len(decisions)-1]); err != nil {
+		d := &decisions[len(decisions)-1]
+		if err := decoder.Decode(d); err != nil {
 			return nil, err
 		}
+		// Most decisions have the same words.
+		d.Group = unique.Make(d.Group).Value()
+		d.State = unique.Make(d.State).Value()
+		d.Reason = unique.Make(d.Reason).Value()
+		if decoder.skims {
+			decisions = decisions[:0]
+		}
 	}
+	decoder.room = decisions[len(decisions):]
 	_, err := decoder.Token()
-	return decisions, err
+	return slices.Clip(decisions), err
 }

@@ -41,7 +41,7 @@ func TestAPlanIsWrittenAndReadInPiecesAsPackageJSONWouldWhole(t *testing.T) {
 		require.Equal(t, string(want)+"\n", got.text.String())
 		require.Less(t, got.most, 2000)
 
-		read, err := decodePlan(json.NewDecoder(&got.text))
+		read, err := decodePlan(&planDecoder{Decoder: json.NewDecoder(&got.text)})
 		require.NoError(t, err)
 		require.Equal(t, plan, read)
 	}
@@ -51,7 +51,7 @@ func TestAPlanThatIsCutAnywhereIsNeitherWholeNorEmpty(t *testing.T) {
 	text, err := json.Marshal(planOf(2))
 	require.NoError(t, err)
 	for end := 1; end < len(text); end++ {
-		_, err := decodePlan(json.NewDecoder(bytes.NewReader(text[:end])))
+		_, err := decodePlan(&planDecoder{Decoder: json.NewDecoder(bytes.NewReader(text[:end]))})
 		require.Error(t, err)
 		require.NotErrorIs(t, err, io.EOF)
 	}

@@ -24,10 +24,15 @@ func readPlans(name string) ([]retention.Plan, error) {
 		return nil, result.Usagef("cannot read the plan %s: %s", ui.Printable(name), cli.Reason(err))
 	}
 	defer f.Close()
-	if info, err := f.Stat(); err == nil && info.Size() > maxPlanBytes {
+	var size int64 // that of a pipe is not known
+	if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
+		size = info.Size()
+	}
+	if size > maxPlanBytes {
 		return nil, result.Usagef("%s is larger than the %s that a plan may have", ui.Printable(name), ui.Size(maxPlanBytes))
 	}
-	plans, err := decodePlans(f)
+	room := make([]retention.Decision, 0, guessDecisions(io.NewSectionReader(f, 0, size)))
+	plans, err := decodePlans(f, &planDecoder{room: room})
 	if cli.IsAny(err, io.EOF, io.ErrUnexpectedEOF) {
 		err = errors.New("it is empty or cut short")
 	}
@@ -37,12 +42,26 @@ func readPlans(name string) ([]retention.Plan, error) {
 	return plans, nil
 }
 
-func decodePlans(file io.Reader) (plans []retention.Plan, err error) {
+// guessDecisions counts a file's objects, nearly all of which are decisions.
+func guessDecisions(file *io.SectionReader) int {
+	const shortestDecision = 100
+	var objects int
+	text := make([]byte, 64<<10)
+	for {
+		n, err := file.Read(text)
+		objects += bytes.Count(text[:n], []byte("{"))
+		if err != nil { // the decoder meets the same
+			return min(objects, int(file.Size()/shortestDecision))
+		}
+	}
+}
+
+func decodePlans(file io.Reader, decoder *planDecoder) (plans []retention.Plan, err error) {
 	text := transform.NewReader(io.LimitReader(file, maxPlanBytes), unicode.BOMOverride(transform.Nop))
 	r := bufio.NewReader(&sparseJSON{r: text})
 	start, _ := r.Peek(r.Size()) // the decoder meets the same error
 	isArray := bytes.HasPrefix(bytes.TrimSpace(start), []byte("["))
-	decoder := json.NewDecoder(r)
+	decoder.Decoder = json.NewDecoder(r)
 	if isArray {
 		plans, err = decodeArray(decoder)
 	} else {
@@ -57,7 +76,7 @@ func decodePlans(file io.Reader) (plans []retention.Plan, err error) {
 	return plans, nil
 }
 
-func decodeArray(decoder *json.Decoder) (plans []retention.Plan, err error) {
+func decodeArray(decoder *planDecoder) (plans []retention.Plan, err error) {
 	if _, err := decoder.Token(); err != nil {
 		return nil, err
 	}
@@ -70,7 +89,7 @@ func decodeArray(decoder *json.Decoder) (plans []retention.Plan, err error) {
 	return plans, err
 }
 
-func appendPlan(plans []retention.Plan, decoder *json.Decoder) ([]retention.Plan, error) {
+func appendPlan(plans []retention.Plan, decoder *planDecoder) ([]retention.Plan, error) {
 	plan, err := decodePlan(decoder)
 	if err != nil {
 		return nil, err

@@ -1,0 +1,79 @@
+package retention
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+)
+
+// sample picks the backups that the checks can reach for as long as they find nothing
+// hollow. They go back to a group's newest sound backup that stays, and may try the
+// newest and the oldest of those that go. So of backups that are alike, only the ends matter.
+type sample struct {
+	now     time.Time
+	locking *Locking
+	// checksAll says that every backup that stays is read.
+	checksAll bool
+
+	singles []int
+	ends    map[likeness]*ends
+}
+
+// likeness is all that the checks go by, apart from a backup's place in its group.
+type likeness struct {
+	group                  string
+	complete, remove, idle bool
+}
+
+type ends struct{ oldest, newest end }
+
+type end struct {
+	index int
+	time  time.Time
+	name  string
+}
+
+func (e end) compare(other end) int {
+	return cmp.Or(e.time.Compare(other.time), strings.Compare(e.name, other.name))
+}
+
+func (s *sample) add(index int, d Decision) {
+	if s.isSingle(&d) {
+		s.singles = append(s.singles, index)
+		return
+	}
+	like := likeness{group: d.Group, complete: d.State == Complete, remove: d.Remove, idle: d.Idle}
+	at := end{index, d.Time, d.Name}
+	switch known := s.ends[like]; {
+	case known == nil:
+		s.ends[like] = &ends{at, at}
+	case at.compare(known.oldest) < 0:
+		known.oldest = at
+	case at.compare(known.newest) > 0:
+		known.newest = at
+	}
+}
+
+// isSingle reports whether a backup may be read wherever it is in its group.
+func (s *sample) isSingle(d *Decision) bool {
+	if d.State != Complete {
+		return false
+	}
+	if s.locking != nil && !s.locking.Until[d.Name].IsZero() {
+		return true
+	}
+	// An idle group may have been woken, and then all of it stays.
+	mayStay := !d.Remove || d.Idle
+	endsChecks := d.sound() && !d.Time.After(s.now) && !d.MaybeRestored
+	return !endsChecks || (mayStay && s.checksAll)
+}
+
+func (s *sample) indices() []int {
+	all := slices.Clone(s.singles)
+	for _, e := range s.ends {
+		all = append(all, e.oldest.index, e.newest.index)
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}
