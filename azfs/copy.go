@@ -21,59 +21,68 @@ import (
 	"github.com/versofs/versofs/vfs/driver"
 )
 
-// blobCopy is a copy whose source has been looked at.
-type blobCopy struct {
+// preparedCopy is a copy whose source has been looked at.
+type preparedCopy struct {
 	driver.CopyRequest
-	source *blob.Client
-	props  blob.GetPropertiesResponse
-	to     driver.WriteRequest
-	opts   *blockblob.UploadOptions
+	target, owner *backend
+	source        *blob.Client
+	props         blob.GetPropertiesResponse
 }
 
-func (b *backend) Copy(ctx context.Context, req driver.CopyRequest) (driver.Info, error) {
+// blobCopy is one attempt at it.
+type blobCopy struct {
+	*preparedCopy
+	to   driver.WriteRequest
+	opts *blockblob.UploadOptions
+}
+
+func (b *backend) PrepareCopy(ctx context.Context, req driver.CopyRequest) (_ driver.Copy, none driver.Info, err error) {
 	owner, ok := req.Source.(*backend)
 	switch {
 	case !ok:
-		return driver.Info{}, errs.New(errors.ErrUnsupported, "the source is not on Azure")
+		return nil, none, errs.New(errors.ErrUnsupported, "the source is not on Azure")
 	case owner.usesSAS() && !req.Restore:
-		return driver.Info{}, errs.New(errors.ErrUnsupported, "a copy on the server would show the source's shared access signature to its readers")
+		return nil, none, errs.New(errors.ErrUnsupported, "a copy on the server would show the source's shared access signature to its readers")
 	case req.Restore:
 		req.From.VersionID = cmp.Or(req.From.VersionID, driver.NullVersion)
 	}
-	c, err := owner.prepareCopy(ctx, req)
+	p := &preparedCopy{CopyRequest: req, target: b, owner: owner}
+	p.props, err = owner.properties(ctx, req.From.Key, req.From.VersionID)
+	if err = cmp.Or(err, checkOnline(p.props)); err != nil {
+		return nil, none, err
+	}
+	if p.source, err = owner.blob(req.From.Key, parseID(req.From.VersionID)); err != nil {
+		return nil, none, err
+	}
+	return p, owner.infoOf(req.From.VersionID, p.props), nil
+}
+
+func (p *preparedCopy) Write(ctx context.Context, req driver.WriteRequest) (driver.Info, error) {
+	c, err := p.attempt(ctx, req)
 	if err != nil {
 		return driver.Info{}, err
 	}
-	if owner.usesSAS() {
-		return b.rewrite(ctx, c)
+	if p.owner.usesSAS() {
+		return p.target.rewrite(ctx, c)
 	}
-	if err := b.checkCopyScope(ctx, c); err != nil {
+	if err := p.target.checkCopyScope(ctx, c); err != nil {
 		return driver.Info{}, err
 	}
-	written, err := b.startCopy(ctx, c)
-	written.Extras = owner.infoOf("", c.props).Extras
+	written, err := p.target.startCopy(ctx, c)
+	written.Extras = p.owner.infoOf("", p.props).Extras
 	return written, err
 }
 
-// prepareCopy looks at a source in b, and finds out what the copy is to have.
-func (b *backend) prepareCopy(ctx context.Context, req driver.CopyRequest) (c *blobCopy, err error) {
-	c = &blobCopy{CopyRequest: req}
-	c.props, err = b.properties(ctx, req.From.Key, req.From.VersionID)
-	if err = cmp.Or(err, checkOnline(c.props)); err != nil {
-		return nil, err
-	}
-	if c.source, err = b.blob(req.From.Key, parseID(req.From.VersionID)); err != nil {
-		return nil, err
-	}
-	if c.to, err = req.To(b.infoOf(req.From.VersionID, c.props)); err != nil {
-		return nil, err
-	}
-	if c.opts, err = uploadOptions(c.to); err != nil {
+// attempt finds out what the copy is to have.
+func (p *preparedCopy) attempt(ctx context.Context, req driver.WriteRequest) (c *blobCopy, err error) {
+	c = &blobCopy{preparedCopy: p, to: req}
+	if c.opts, err = uploadOptions(req); err != nil {
 		return nil, err
 	}
 	// Without a tier, a blob gets that of the one that it replaces.
 	tier := value(c.props.AccessTier)
-	if req.Restore && c.opts.Tier == nil && c.to.IfUnchanged != nil && c.to.IfUnchanged.StorageClass != tier {
+	replacesOtherTier := req.IfUnchanged != nil && req.IfUnchanged.StorageClass != tier
+	if p.Restore && c.opts.Tier == nil && replacesOtherTier {
 		c.opts.Tier = optional(blob.AccessTier(tier))
 	}
 	if c.opts.Tags == nil && value(c.props.TagCount) > 0 {
@@ -100,7 +109,7 @@ func (b *backend) checkCopyScope(ctx context.Context, c *blobCopy) error {
 		return errs.HintOption(errs.New(errors.ErrUnsupported, "a copy would lose the encryption scope %q, which is not the container's default", c.to.KMSKey),
 			"WithKMSKey", "read the version and write it with WithKMSKey")
 	}
-	return errs.Invalid("Copy Blob takes no encryption scope") // so that only this blob is streamed
+	return errs.New(driver.ErrMustStream, "Copy Blob takes no encryption scope")
 }
 
 // options returns those of Copy Blob, which keeps the source's headers.
@@ -123,7 +132,7 @@ func (c *blobCopy) options() *blob.StartCopyFromURLOptions {
 // startCopy has the server copy, and waits for the end.
 func (b *backend) startCopy(ctx context.Context, c *blobCopy) (driver.Info, error) {
 	if source := b.infoOf("", c.props); c.to.ContentType != source.ContentType || c.to.Headers != source.Headers {
-		return driver.Info{}, errs.New(errors.ErrUnsupported, "Copy Blob takes no headers")
+		return driver.Info{}, errs.New(driver.ErrMustStream, "Copy Blob takes no headers")
 	}
 	started, _, err := send(ctx, "CopyBlob", writeRight(c.opts), func(ctx context.Context) (blob.StartCopyFromURLResponse, error) {
 		return b.container.NewBlobClient(c.to.Key).StartCopyFromURL(ctx, c.source.URL(), c.options())
@@ -199,9 +208,9 @@ func (b *backend) awaitCopy(ctx context.Context, c *blobCopy, copyID string) (no
 			return none, reword(nil, nil, fmt.Sprintf("the copy ended as %q, and Azure has left the file empty; the version is unharmed: %s",
 				status, value(props.CopyStatusDescription)))
 		}
-		if now := value(props.CopyProgress); now != progress && c.Progress != nil {
+		if now := value(props.CopyProgress); now != progress {
 			progress = now
-			c.Progress()
+			c.to.Progress()
 		}
 		if err := retry.Sleep(ctx, retry.Backoff(polls)); err != nil {
 			return none, err

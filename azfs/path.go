@@ -170,5 +170,13 @@ func (b *backend) Traits() driver.Traits {
 		URL: b.url, Versioned: b.versions, KeepsNamed: true, UndatedDeletes: true, OldestFirst: true, Seeks: true,
 		Metadata: true, Headers: true, Ranges: true, ExactConditions: true, Tags: true, ReadsLackClass: true, Metered: true,
 		MaxBatch: maxBatch, MayHideHistory: !b.versions, Caveat: caveat,
+		Classes: tiers,
 	}
+}
+
+var tiers = map[string]driver.Class{
+	"Hot":     driver.UsualClass,
+	"Cool":    driver.BilledClass,
+	"Cold":    driver.BilledClass,
+	"Archive": driver.ArchivedClass,
 }

@@ -44,7 +44,7 @@ func (b *backend) rewrite(ctx context.Context, c *blobCopy) (written driver.Info
 		return written, errs.New(driver.ErrChanged, "the version has been written since it was listed")
 	}
 	c.opts.HTTPHeaders.BlobContentMD5 = c.props.ContentMD5 // the data is checked against it
-	data := progressReader{body, c.Progress}
+	data := progressReader{body, c.to.Progress}
 	client := b.container.NewBlockBlobClient(c.to.Key)
 	if small {
 		written, err = b.putBuffered(ctx, client, data, c.opts)
@@ -62,7 +62,7 @@ func (b *backend) putBuffered(ctx context.Context, client *blockblob.Client, bod
 	return b.putWhole(ctx, client, bytes.NewReader(data), opts)
 }
 
-// progressReader calls progress, which may be nil, whenever data arrives.
+// progressReader calls progress whenever data arrives.
 type progressReader struct {
 	io.Reader
 	progress func()
@@ -70,7 +70,7 @@ type progressReader struct {
 
 func (r progressReader) Read(p []byte) (int, error) {
 	n, err := r.Reader.Read(p)
-	if n > 0 && r.progress != nil {
+	if n > 0 {
 		r.progress()
 	}
 	return n, err

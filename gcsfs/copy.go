@@ -12,33 +12,40 @@ import (
 	"github.com/versofs/versofs/vfs/driver"
 )
 
-func (b *backend) Copy(ctx context.Context, req driver.CopyRequest) (driver.Info, error) {
+// preparedCopy is a copy whose source generation has been looked at.
+type preparedCopy struct {
+	target, owner *backend
+	from          *storage.ObjectAttrs
+	source        driver.Info
+}
+
+func (b *backend) PrepareCopy(ctx context.Context, req driver.CopyRequest) (driver.Copy, driver.Info, error) {
 	owner, ok := req.Source.(*backend)
 	if !ok {
-		return driver.Info{}, errs.New(errors.ErrUnsupported, "the source is not on GCS")
+		return nil, driver.Info{}, errs.New(errors.ErrUnsupported, "the source is not on GCS")
 	}
 	from, err := owner.attrs(ctx, req.From.Key, req.From.VersionID)
 	if err != nil {
-		return driver.Info{}, err
+		return nil, driver.Info{}, err
 	}
 	source := owner.info(from)
 	if req.From.ETag != "" && req.From.ETag != source.ETag {
-		return driver.Info{}, errs.New(driver.ErrChanged, "the file has been written since it was listed")
+		return nil, driver.Info{}, errs.New(driver.ErrChanged, "the file has been written since it was listed")
 	}
-	to, err := req.To(source)
+	return preparedCopy{target: b, owner: owner, from: from, source: source}, source, nil
+}
+
+func (c preparedCopy) Write(ctx context.Context, req driver.WriteRequest) (driver.Info, error) {
+	u, err := c.target.newUpload(req)
 	if err != nil {
 		return driver.Info{}, err
 	}
-	u, err := b.newUpload(to)
-	if err != nil {
-		return driver.Info{}, err
-	}
-	u.attrs.Metadata = respelled(to.Metadata, source.Metadata, from.Metadata)
-	stored, err := u.rewrite(ctx, owner, from, req.Progress)
+	u.attrs.Metadata = respelled(req.Metadata, c.source.Metadata, c.from.Metadata)
+	stored, err := u.rewrite(ctx, c.owner, c.from, req.Progress)
 	if err != nil || stored == nil || stored.Generation <= 0 {
-		return driver.Info{Extras: source.Extras}, err
+		return driver.Info{Extras: c.source.Extras}, err
 	}
-	return b.info(stored), nil
+	return c.target.info(stored), nil
 }
 
 // respelled gives the entries that a copy has from its source the names under which they
@@ -79,7 +86,7 @@ func (u *upload) rewrite(ctx context.Context, owner *backend, from *storage.Obje
 	return send(ctx, u.backend, asked, func(ctx context.Context) (*storage.ObjectAttrs, error) {
 		var last uint64
 		c.ProgressFunc = func(copied, _ uint64) {
-			if copied > last && progress != nil {
+			if copied > last {
 				last = copied
 				progress()
 			}

@@ -149,7 +149,8 @@ func (b *backend) Traits() driver.Traits {
 	t := driver.Traits{
 		URL: b.url, Versioned: b.versions, OldestFirst: true, Seeks: true, MaxKeyLen: maxKeyLen,
 		Metadata: true, Headers: true, Ranges: true, ExactConditions: true, Metered: true, MayHideHistory: !b.versions,
-		Caveat: "GCS keeps deleted data until the bucket's soft delete period ends (7 days by default); no client can remove it sooner.",
+		Caveat:  "GCS keeps deleted data until the bucket's soft delete period ends (7 days by default); no client can remove it sooner.",
+		Classes: classMeanings,
 	}
 	if b.own != nil {
 		t.MaxBatch = maxBatch
@@ -216,4 +217,12 @@ func guarded(o *storage.ObjectHandle, ifAbsent bool, ifUnchanged *driver.Info) (
 		return nil, errs.New(driver.ErrChanged, "the ETag %q is not one of this store's", ifUnchanged.ETag)
 	}
 	return o.If(storage.Conditions{GenerationMatch: generation}), nil
+}
+
+// classMeanings has no archived class: even ARCHIVE can be read at once.
+var classMeanings = map[string]driver.Class{
+	"STANDARD": driver.UsualClass,
+	"NEARLINE": driver.BilledClass,
+	"COLDLINE": driver.BilledClass,
+	"ARCHIVE":  driver.BilledClass,
 }

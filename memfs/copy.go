@@ -19,25 +19,38 @@ func (b *backend) Fit(*driver.WriteOptions) {}
 // Encrypts is false, as for a bucket of an S3 server that has no default encryption.
 func (b *backend) Encrypts(context.Context) (bool, error) { return false, nil }
 
-// Copy is asked only within one bucket, since each is a service of its own.
-func (b *backend) Copy(ctx context.Context, req driver.CopyRequest) (driver.Info, error) {
-	from, source, err := b.load(req.From.Key, req.From.VersionID)
+// PrepareCopy is asked only within one bucket, since each is a service of its own.
+func (b *backend) PrepareCopy(_ context.Context, req driver.CopyRequest) (driver.Copy, driver.Info, error) {
+	c := preparedCopy{backend: b, from: req.From}
+	_, source, err := c.load()
+	c.from.ETag = source.ETag
+	return c, source, err
+}
+
+type preparedCopy struct {
+	backend *backend
+	from    driver.Entry
+}
+
+func (c preparedCopy) load() (*content, driver.Info, error) {
+	from, source, err := c.backend.load(c.from.Key, c.from.VersionID)
+	if err == nil && c.from.ETag != "" && c.from.ETag != source.ETag {
+		err = errs.New(driver.ErrChanged, "the file has been written since it was listed")
+	}
+	return from, source, err
+}
+
+func (c preparedCopy) Write(ctx context.Context, req driver.WriteRequest) (driver.Info, error) {
+	from, _, err := c.load()
 	if err != nil {
 		return driver.Info{}, err
 	}
-	if req.From.ETag != "" && req.From.ETag != source.ETag {
-		return driver.Info{}, errs.New(driver.ErrChanged, "the file has been written since it was listed")
+	if len(req.Tags) == 0 {
+		req.Tags = from.opts.Tags
 	}
-	to, err := req.To(source)
-	if err != nil {
-		return driver.Info{}, err
-	}
-	if len(to.Tags) == 0 {
-		to.Tags = from.opts.Tags
-	}
-	c := *from
-	c.opts = keptOptions(to.WriteOptions)
-	return b.commit(ctx, to, &c)
+	made := *from
+	made.opts = keptOptions(req.WriteOptions)
+	return c.backend.commit(ctx, req, &made)
 }
 
 func (b *backend) CheckLock(context.Context, driver.Lock) error { return nil }

@@ -75,6 +75,7 @@ func (b *backend) Traits() driver.Traits {
 		RepeatsETags: !b.directory, IgnoresOptions: !b.directory,
 		Metadata: true, Headers: true, Tags: !b.config.noTags && !b.directory, HidesTags: true,
 		Ranges: true, LockRights: true, Metered: true, MaxBatch: 1000, MaxKeyLen: 1024,
+		Classes: classes,
 	}
 }
 

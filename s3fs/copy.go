@@ -43,36 +43,41 @@ type source struct {
 	ifMatch *string
 }
 
-func (b *backend) Copy(ctx context.Context, req driver.CopyRequest) (driver.Info, error) {
+// preparedCopy is a copy into a bucket, whose source has been looked at.
+type preparedCopy struct {
+	target  *backend
+	source  source
+	restore bool
+}
+
+func (b *backend) PrepareCopy(ctx context.Context, req driver.CopyRequest) (driver.Copy, driver.Info, error) {
 	owner, ok := req.Source.(*backend)
 	if !ok {
-		return driver.Info{}, errs.New(errors.ErrUnsupported, "the source is not on S3")
+		return nil, driver.Info{}, errs.New(errors.ErrUnsupported, "the source is not on S3")
 	}
 	if req.Restore {
 		req.From.VersionID = cmp.Or(req.From.VersionID, driver.NullVersion)
 	}
 	src, err := owner.source(ctx, req.From)
 	if err != nil {
-		return driver.Info{}, err
+		return nil, driver.Info{}, err
 	}
 	src.noTags = src.noTags || b.config.noTags
-	described := owner.infoOfHead(src.id, src.HeadObjectOutput)
-	to, err := req.To(described)
+	return preparedCopy{target: b, source: *src, restore: req.Restore}, owner.infoOfHead(src.id, src.HeadObjectOutput), nil
+}
+
+func (c preparedCopy) Write(ctx context.Context, req driver.WriteRequest) (driver.Info, error) {
+	b := c.target
+	src := &c.source
+	o, err := b.copyOf(src, req)
 	if err != nil {
 		return driver.Info{}, err
-	}
-	o, err := b.copyOf(src, to)
-	if err != nil {
-		return driver.Info{}, err
-	}
-	if req.Progress != nil {
-		o.progress = req.Progress
 	}
 	verb := "copied"
-	if req.Restore {
+	if c.restore {
 		verb = "restored"
 		err = b.restore(ctx, o, src)
-	} else if err = b.checkWrite(ctx, to); err == nil {
+	} else if err = b.checkWrite(ctx, req); err == nil {
 		err = b.copyAcross(ctx, o, src)
 	}
 	if err != nil {
@@ -105,6 +110,7 @@ func (b *backend) copyOf(src *source, req driver.WriteRequest) (*object, error) 
 		o.StorageClass = standardClass // or the copy would keep its source's
 	}
 	o.ownTags = req.Tags
+	o.progress = req.Progress
 	return o, o.addMetadata(req.Metadata, src.Metadata)
 }
 
@@ -133,10 +139,10 @@ func (b *backend) restore(ctx context.Context, o *object, src *source) error {
 
 // copyAcross makes a copy that could also be streamed.
 func (b *backend) copyAcross(ctx context.Context, o *object, src *source) error {
-	// MinIO ignores a copy's conditions, and honours a write's. History copies take turns instead.
+	// MinIO ignores a copy's conditions, and honours a write's.
 	conditional := o.ifNoneMatch != nil || o.ifMatch != nil
-	if conditional && !isHistoryCopy(o) && !b.quirks().honoursCopyConditions {
-		return errs.Invalid("the store may ignore the condition of a copy") // so that only this file is streamed
+	if conditional && !o.claimed && !b.quirks().honoursCopyConditions {
+		return errs.New(driver.ErrMustStream, "the store may ignore the condition of a copy")
 	}
 	// The file may be replaced meanwhile, and to other credentials the bucket's
 	// name may mean another tenant's.
@@ -198,7 +204,8 @@ func (b *backend) source(ctx context.Context, from driver.Entry) (*source, error
 	if src.HeadObjectOutput, err = b.head(ctx, driver.StatRequest{Key: from.Key, VersionID: src.id}); err != nil {
 		return nil, err
 	}
-	if src.ArchiveStatus != "" || src.archived() && !strings.Contains(aws.ToString(src.Restore), `ongoing-request="false"`) {
+	retrieved := strings.Contains(aws.ToString(src.Restore), `ongoing-request="false"`)
+	if src.ArchiveStatus != "" || (src.archived() && !retrieved) {
 		return nil, errArchived(nil)
 	}
 	if cmp.Or(src.id, driver.NullVersion) == driver.NullVersion && from.ETag != "" {
@@ -215,9 +222,7 @@ func (b *backend) source(ctx context.Context, from driver.Entry) (*source, error
 
 func (s *source) size() int64 { return aws.ToInt64(s.ContentLength) }
 
-func (s *source) archived() bool {
-	return s.StorageClass == types.StorageClassGlacier || s.StorageClass == types.StorageClassDeepArchive
-}
+func (s *source) archived() bool { return classes[string(s.StorageClass)] == driver.ArchivedClass }
 
 func (b *backend) copyWhole(ctx context.Context, o *object, src *source) error {
 	in := &s3.CopyObjectInput{

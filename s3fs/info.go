@@ -66,3 +66,12 @@ func headOf(out *s3.GetObjectOutput) *s3.HeadObjectOutput {
 		ObjectLockLegalHoldStatus: out.ObjectLockLegalHoldStatus,
 	}
 }
+
+var classes = map[string]driver.Class{
+	standardClass:  driver.UsualClass,
+	"STANDARD_IA":  driver.BilledClass,
+	"ONEZONE_IA":   driver.BilledClass,
+	"GLACIER_IR":   driver.BilledClass,
+	"GLACIER":      driver.ArchivedClass,
+	"DEEP_ARCHIVE": driver.ArchivedClass,
+}

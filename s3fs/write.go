@@ -16,7 +16,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/internal/origin"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs/driver"
 )
@@ -55,6 +54,7 @@ type object struct {
 	progress             func()
 	ownTags              map[string]string // of a copy that does not keep its source's
 	beforeCommit         func(context.Context) error
+	claimed              bool
 	streamed             bool        // the parts pass through here
 	written              driver.Info // what the store's reply tells
 }
@@ -78,6 +78,7 @@ func (b *backend) objectAt(key string, ifAbsent bool, ifUnchanged *driver.Info) 
 func (b *backend) newObject(req driver.WriteRequest) *object {
 	o := b.objectAt(req.Key, req.IfAbsent, req.IfUnchanged)
 	o.beforeCommit = req.BeforeCommit
+	o.claimed = req.Claimed
 	o.setHeaders(req.Headers)
 	if o.Tagging = tagging(req.Tags); o.Tagging != nil {
 		o.action += " and s3:PutObjectTagging"
@@ -177,8 +178,8 @@ func (b *backend) put(ctx context.Context, o *object, body io.ReadSeeker, size i
 // checkAbsence tests IfAbsent first, because some stores ignore it. vfs does that for
 // IfUnchanged. If the role may not read the file, the store alone decides.
 func (b *backend) checkAbsence(ctx context.Context, o *object) error {
-	// Emulators call themselves AWS too. Only a history copy, with its many creates, believes that.
-	trusted := b.atAWS() || (b.quirks().honoursIfNoneMatch && isHistoryCopy(o))
+	// Emulators call themselves AWS too. Under a claim, that is good enough.
+	trusted := b.atAWS() || (b.quirks().honoursIfNoneMatch && o.claimed)
 	if o.ifNoneMatch == nil || trusted {
 		return nil
 	}
@@ -188,8 +189,6 @@ func (b *backend) checkAbsence(ctx context.Context, o *object) error {
 	}
 	return nil
 }
-
-func isHistoryCopy(o *object) bool { return o.Metadata[origin.Name] != "" }
 
 // checkCurrent tests with a HEAD that a file is absent, or else that it has the ETag.
 func (b *backend) checkCurrent(ctx context.Context, key string, absent bool, etag string) error {

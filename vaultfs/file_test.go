@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 
@@ -106,6 +107,35 @@ func TestRestoringAnOlderDeletedVersionKeepsThePast(t *testing.T) {
 		s.reads(p, "v1")
 		s.ErrorIs(errOf(vfs.AsOf(p, first.Replaced).ReadFile(ctx)), fs.ErrNotExist, "while it was deleted")
 		s.Equal("ops", s.key("t/k").Custom["owner"])
+	})
+}
+
+func TestARetriedRestoreDoesNotBringBackWhatWasDestroyedMeanwhile(t *testing.T) {
+	onBoth(t, func(ctx context.Context, s *store) {
+		// Each read before the write fails in turn, and the version is destroyed at that moment.
+		for failing := int64(1); ; failing++ {
+			key := fmt.Sprint("k", failing)
+			s.given(key, "leaked", "v2")
+			var reads atomic.Int64
+			var writes atomic.Bool
+			root := s.through(func(r *http.Request) (*http.Response, error) {
+				if r.Method == http.MethodPost {
+					writes.Store(true)
+				}
+				if writes.Load() || reads.Add(1) != failing {
+					return s.transport.RoundTrip(r)
+				}
+				s.post("destroy/"+key, object{"versions": []int{1}})
+				return &http.Response{StatusCode: http.StatusBadGateway, Body: http.NoBody}, nil
+			})
+			_, err := vfs.Restore(ctx, root.Join(key), "1")
+			if reads.Load() < failing {
+				s.NoError(err, "with no failure")
+				return
+			}
+			s.Error(err)
+			s.has(key, "1 destroyed", "2")
+		}
 	})
 }
 

@@ -9,20 +9,50 @@ import (
 	"github.com/versofs/versofs/vfs/driver"
 )
 
-// Copy writes an older version again, whatever its shape. The latest version is
-// undeleted in its place: it cannot be read before it is current anyway.
-func (b *backend) Copy(ctx context.Context, req driver.CopyRequest) (none driver.Info, _ error) {
+// restoration is a version that is to become current.
+type restoration struct {
+	backend *backend
+	version driver.Entry
+	from    *secret // until the first attempt
+}
+
+// PrepareCopy only restores.
+func (b *backend) PrepareCopy(ctx context.Context, req driver.CopyRequest) (_ driver.Copy, none driver.Info, _ error) {
 	if !req.Restore {
-		return none, errs.New(errors.ErrUnsupported, "Vault does not copy")
+		return nil, none, errs.New(errors.ErrUnsupported, "Vault does not copy")
 	}
-	key := req.From.Key
-	from, err := b.named(ctx, key, req.From.VersionID)
+	from, err := b.listed(ctx, req.From)
 	if err != nil {
-		return none, err
-	} else if from.etag() != req.From.ETag {
-		return none, errMissing
+		return nil, none, err
 	}
-	to, err := req.To(from.info())
+	return &restoration{backend: b, version: req.From, from: &from}, from.info(), nil
+}
+
+// listed reads a version, which may be deleted.
+func (b *backend) listed(ctx context.Context, e driver.Entry) (secret, error) {
+	s, err := b.named(ctx, e.Key, e.VersionID)
+	if err == nil && s.etag() != e.ETag {
+		err = errMissing
+	}
+	return s, err
+}
+
+// source returns the version. A further attempt reads it again, so that it does not bring
+// back what has been destroyed meanwhile.
+func (r *restoration) source(ctx context.Context) (secret, error) {
+	if from := r.from; from != nil {
+		r.from = nil
+		return *from, nil
+	}
+	return r.backend.listed(ctx, r.version)
+}
+
+// Write writes an older version again, whatever its shape. The latest version is
+// undeleted in its place: it cannot be read before it is current anyway.
+func (r *restoration) Write(ctx context.Context, to driver.WriteRequest) (none driver.Info, _ error) {
+	b := r.backend
+	key := to.Key
+	from, err := r.source(ctx)
 	if err != nil {
 		return none, err
 	}

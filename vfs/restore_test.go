@@ -2,6 +2,7 @@ package vfs_test
 
 import (
 	"context"
+	"errors"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -23,7 +24,7 @@ type noCopy struct {
 	t *testing.T
 }
 
-func (b noCopy) Copy(context.Context, driver.CopyRequest) (vfs.Info, error) {
-	b.t.Error("a version was copied")
-	return vfs.Info{}, nil
+func (b noCopy) PrepareCopy(context.Context, driver.CopyRequest) (driver.Copy, vfs.Info, error) {
+	b.t.Error("a version was about to be copied")
+	return nil, vfs.Info{}, errors.ErrUnsupported
 }

@@ -148,6 +148,23 @@ func Hold(ctx context.Context, f func(context.Context) error) error {
 	return f(context.WithValue(ctx, slotKey{}, make(chan struct{}, 1)))
 }
 
+// Together takes steps that nothing may come between, such as a look and the delete that
+// relies on it. It first takes a slot, and a turn under the rate cap for each step's
+// first request. A step's error ends it.
+func Together(ctx context.Context, steps ...func(context.Context) error) error {
+	return Hold(ctx, func(ctx context.Context) error {
+		if err := Wait(ctx, len(steps)); err != nil {
+			return err
+		}
+		for _, step := range steps {
+			if err := step(Prepaid(ctx)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
 // Wait waits until the rate cap allows n requests. Each is then made with its
 // own Prepaid context.
 func Wait(ctx context.Context, n int) error {

@@ -140,20 +140,24 @@ func (b *toy) Write(_ context.Context, req driver.WriteRequest) (vfs.Info, error
 	return vfs.Info{ETag: sum, VersionID: b.files[req.Key][0].VersionID}, err
 }
 
-func (b *toy) Copy(ctx context.Context, req driver.CopyRequest) (vfs.Info, error) {
+func (b *toy) PrepareCopy(ctx context.Context, req driver.CopyRequest) (driver.Copy, vfs.Info, error) {
 	from := driver.ReadRequest{Key: req.From.Key, VersionID: req.From.VersionID}
 	if b.fault == "copies the newest version" {
 		from.VersionID = ""
 	}
 	body, source, err := b.Read(ctx, from)
-	if err != nil {
-		return vfs.Info{}, err
-	}
-	to, err := req.To(source)
-	if err != nil {
-		return vfs.Info{}, err
-	}
-	switch to.Body = body; b.fault {
+	return toyCopy{b, body}, source, err
+}
+
+type toyCopy struct {
+	target *toy
+	body   io.Reader
+}
+
+func (c toyCopy) Write(ctx context.Context, to driver.WriteRequest) (vfs.Info, error) {
+	b := c.target
+	to.Body = c.body
+	switch b.fault {
 	case "copies without metadata":
 		to.WriteOptions = driver.WriteOptions{}
 	case "copies without tags":

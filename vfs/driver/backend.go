@@ -102,6 +102,8 @@ type Traits struct {
 	// in none while it waits for a streamed Body.
 	// Otherwise each call of a method counts as one.
 	Metered bool
+	// Classes says what the store's storage classes mean, by their names.
+	Classes map[string]Class
 	// MaxBatch is the most entries that one Delete takes. Zero means one.
 	MaxBatch int
 	// MaxKeyLen is the longest key that can be written, in bytes. Zero means

@@ -4,10 +4,19 @@ import "context"
 
 // Copier is a [Backend] whose server can copy a version. Restoring needs that.
 type Copier interface {
-	// Copy writes a version's content to a key. It fails and answers as Write does, and is
-	// tried again after a transient failure. A copy that the server cannot make is
-	// errors.ErrUnsupported. Unless it is a restore, it is then read and written.
-	Copy(ctx context.Context, req CopyRequest) (Info, error)
+	// PrepareCopy looks at the version that is to be copied, and changes nothing. The Info
+	// is what a Stat of it would give. If the server cannot make such copies, it fails
+	// with errors.ErrUnsupported. Unless it is a restore, the data is then read and written.
+	PrepareCopy(ctx context.Context, req CopyRequest) (Copy, Info, error)
+}
+
+// Copy is a version that is ready to be copied. It holds nothing that must be released.
+type Copy interface {
+	// Write is Backend.Write with that version's content, and never another's, in the place
+	// of a Body. Where the request has no Tags, the copy keeps the source's. Write is
+	// called again after a transient failure. It may fail as PrepareCopy does, or with
+	// [ErrMustStream].
+	Write(ctx context.Context, req WriteRequest) (Info, error)
 }
 
 // CopyChecker is a [Copier] whose restore can cost the file another version.
@@ -24,17 +33,10 @@ type CopyRequest struct {
 	// From has the source's Key, and its VersionID or none for the current version. If
 	// it has an ETag and the version has another, the copy fails with ErrChanged.
 	From Entry
-	// To must be called once, with what a Stat of the source would give. It returns the
-	// write that the copy stands for, without a Body. Where that has no Tags, the copy
-	// keeps the source's. Its error ends the copy.
-	To func(source Info) (WriteRequest, error)
 	// Restore says that a version is copied onto its own key, and must lose nothing but
 	// its lock. A store that can undelete the newest version in its place may do that
 	// instead. vfs has checked the conditions only by a listing.
 	Restore bool
-	// Progress is to be called whenever a copy in many steps completes one. A
-	// copy that is silent for a minute counts as stalled.
-	Progress func()
 }
 
 // CopyTarget is a [Backend] that can tell what would become of a copy, so that a dry run

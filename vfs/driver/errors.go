@@ -2,6 +2,7 @@ package driver
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/versofs/versofs/internal/errs"
 )
@@ -27,6 +28,9 @@ var (
 	// ErrUnknownOutcome is a change that may or may not have been made, and that
 	// another attempt would not clear up.
 	ErrUnknownOutcome = errs.ErrUnknownOutcome
+	// ErrMustStream is the errors.ErrUnsupported of a [Copy] that holds for this version
+	// alone. The server is still asked to copy the next.
+	ErrMustStream = fmt.Errorf("%w for this version", errors.ErrUnsupported)
 	// ErrHalfLock is among the causes of a denial if a version's period may be read and
 	// its hold may not, or the other way round.
 	ErrHalfLock = errors.New("only a part of the lock may be read")
@@ -35,8 +39,9 @@ var (
 // Classify says what err means. kind is one of
 // fs.ErrNotExist, fs.ErrExist, fs.ErrPermission, fs.ErrInvalid,
 // errors.ErrUnsupported, [ErrNoBucket], [ErrConflict], [ErrChanged],
-// [ErrTransient], [ErrThrottled] and [ErrUnknownOutcome], or nil for none of them. The
-// result reads as err does, so err should name the cause, and for a denial the permission.
+// [ErrTransient], [ErrThrottled], [ErrUnknownOutcome] and [ErrMustStream], or nil for
+// none of them. The result reads as err does, so err should name the cause, and for a
+// denial the permission.
 //
 // The result matches fs.ErrNotExist and fs.ErrExist only if that is its kind,
 // whatever err wraps, and an error that was not classified never does. So a

@@ -23,6 +23,12 @@ type WriteRequest struct {
 	// calls this before each attempt at the step that makes the file visible, and gives
 	// up with its error. So vfs finds an attempt that has landed without its reply.
 	BeforeCommit func(context.Context) error
+	// Claimed says that other users of versofs are kept off the key by a claim, so that a
+	// condition which the server may ignore is worth no further request.
+	Claimed bool
+	// Progress is set for a [Copy], and is to be called whenever one in many steps completes
+	// a step. A copy that is silent for a minute counts as stalled.
+	Progress func()
 
 	// The rest is set for a copy, and matters only to a [Disk].
 

@@ -9,7 +9,6 @@ import (
 	"github.com/versofs/versofs/internal/origin"
 	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/pair"
-	"github.com/versofs/versofs/vfs/internal/store"
 	"github.com/versofs/versofs/vfs/internal/transfer"
 	"github.com/versofs/versofs/vfs/report"
 )
@@ -126,7 +125,7 @@ func (r *run) copyCurrent(ctx context.Context, f file) error {
 	for rewrites := 0; ; rewrites++ {
 		t := transfer.Request{From: from, ByID: r.Src.ByID(), To: r.Dst.Prefix + f.name, Listed: f.inTarget(), Protection: r.opts.protection()}
 		if r.Dst.KeepsMarks() {
-			t.Marks = map[string]string{origin.SourceName: origin.ContentID(from)}
+			t.Write.Marks = map[string]string{origin.SourceName: origin.ContentID(from)}
 		}
 		done, err := r.transfer(ctx, t)
 		r.dropped(done.Dropped)
@@ -142,7 +141,7 @@ func (r *run) copyCurrent(ctx context.Context, f file) error {
 // foresee opens a link, or a version whose listing says that it may not be readable. An
 // archived one can be, for some days after it was retrieved.
 func (r *run) foresee(ctx context.Context, e driver.Entry) error {
-	doubtful := store.IsArchived(e) || e.Link || e.Foreign || e.Unreadable
+	doubtful := r.Src.Store.IsArchived(e) || e.Link || e.Foreign || e.Unreadable
 	if !doubtful {
 		return nil
 	}

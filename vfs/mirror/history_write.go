@@ -8,7 +8,6 @@ import (
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/origin"
-	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/history"
 	"github.com/versofs/versofs/vfs/internal/store"
@@ -84,7 +83,7 @@ func (p *replay) copy(ctx context.Context, s *step, inTurn func(context.Context)
 		mark.Number++
 	}
 	t := p.transferOf(s.Entry)
-	t.Marks = mark.Metadata()
+	t.Write.Marks = mark.Metadata()
 	t.MayWrite = inTurn
 	done, err := p.copyOverHead(ctx, t)
 	switch {
@@ -110,18 +109,18 @@ func (p *replay) copy(ctx context.Context, s *step, inTurn func(context.Context)
 	case errors.Is(err, errs.ErrChanged):
 		return errLookAgain
 	}
-	p.absent = p.absent && !p.mayHaveLanded(ctx, err)
+	p.absent = p.absent && p.isStillAbsent(ctx, err)
 	return err
 }
 
-// mayHaveLanded is for the failed first write of a file. A store that takes several
-// steps for one may have refused only the last.
-func (p *replay) mayHaveLanded(ctx context.Context, failure error) bool {
-	if retry.Retryable(failure) || store.EndsRun(failure) {
-		return true
+// isStillAbsent reports whether the target is known to lack a file whose first copy has
+// failed. A copy that is there can fail too, as when its lock cannot be set.
+func (p *replay) isStillAbsent(ctx context.Context, failure error) bool {
+	if store.GotNoAnswer(ctx, failure) {
+		return false
 	}
 	_, err := p.Dst.Store.Current(ctx, p.key)
-	return err == nil || retry.Retryable(err) || ctx.Err() != nil
+	return err != nil && !store.GotNoAnswer(ctx, err)
 }
 
 // copyOverHead copies on the condition that the target's file is as this run knows
@@ -129,17 +128,17 @@ func (p *replay) mayHaveLanded(ctx context.Context, failure error) bool {
 func (p *replay) copyOverHead(ctx context.Context, t transfer.Request) (report.CopyResult, error) {
 	guarded := t
 	if p.head.Key == "" {
-		guarded.IfAbsent = true
+		guarded.Write.IfAbsent = true
 	} else if !p.unconditional.Load() && p.head.ETag != "" {
-		guarded.IfUnchanged = &p.head
+		guarded.Write.IfUnchanged = store.AsSeen(p.head)
 	}
 	done, err := p.transfer(ctx, guarded)
 	mayBeTheCondition := errors.Is(err, errors.ErrUnsupported) || (errors.Is(err, fs.ErrPermission) && p.mayNotRead(ctx))
-	if !mayBeTheCondition || (!guarded.IfAbsent && guarded.IfUnchanged == nil) {
+	if !mayBeTheCondition || (!guarded.Write.IfAbsent && guarded.Write.IfUnchanged == nil) {
 		return done, err
 	}
 	done, err = p.transfer(ctx, t)
-	if err == nil && guarded.IfUnchanged != nil {
+	if err == nil && guarded.Write.IfUnchanged != nil {
 		p.unconditional.Store(true)
 	}
 	return done, err
@@ -196,9 +195,6 @@ func (p *replay) delete(ctx context.Context, s *step, inTurn func(context.Contex
 		}
 		tried = true
 		result, err := p.deleteHead(ctx)
-		if err == nil && result.Unconfirmed {
-			return errs.New(errs.ErrTransient, "the store did not confirm the delete")
-		}
 		added = err == nil && (hides || result.Marked)
 		p.sent.marker = result.MarkerID
 		return err
@@ -238,9 +234,11 @@ func (p *replay) deleteHead(ctx context.Context) (driver.DeleteResult, error) {
 		return driver.DeleteResult{}, errLookAgain
 	default:
 		// On Vault the condition takes a right of its own.
-		if result, err := p.Dst.Store.Deleter(driver.DeleteRequest{IfUnchanged: true, Tree: p.Dst.Prefix}).DeleteOne(ctx, now); !errors.Is(err, fs.ErrPermission) {
+		guarded := p.Dst.Store.Deleter(driver.DeleteRequest{IfUnchanged: true, Tree: p.Dst.Prefix})
+		result, err := guarded.DeleteConfirmed(ctx, now)
+		if !errors.Is(err, fs.ErrPermission) {
 			return result, err
 		}
 	}
-	return p.removal().Deleter.DeleteOne(ctx, driver.Entry{Key: p.key})
+	return p.removal().Deleter.DeleteConfirmed(ctx, driver.Entry{Key: p.key})
 }

@@ -87,20 +87,23 @@ func (b *backend) Write(_ context.Context, req driver.WriteRequest) (driver.Info
 	return b.put(req, data)
 }
 
-// Copy shares the source's bytes. Its source is in this map, because Locate says so.
-func (b *backend) Copy(_ context.Context, req driver.CopyRequest) (driver.Info, error) {
+// PrepareCopy finds its source in this map, because Locate says that it is there.
+func (b *backend) PrepareCopy(_ context.Context, req driver.CopyRequest) (driver.Copy, driver.Info, error) {
 	from, err := b.get(req.From.Key)
-	if err != nil {
-		return driver.Info{}, err
+	if err == nil && req.From.ETag != "" && req.From.ETag != from.info.ETag {
+		err = driver.ErrChanged
 	}
-	if req.From.ETag != "" && req.From.ETag != from.info.ETag {
-		return driver.Info{}, driver.ErrChanged
-	}
-	to, err := req.To(from.info)
-	if err != nil {
-		return driver.Info{}, err
-	}
-	return b.put(to, from.data)
+	return preparedCopy{b, from.data}, from.info, err
+}
+
+// preparedCopy shares its source's bytes.
+type preparedCopy struct {
+	target *backend
+	data   []byte
+}
+
+func (c preparedCopy) Write(_ context.Context, req driver.WriteRequest) (driver.Info, error) {
+	return c.target.put(req, c.data)
 }
 
 func (b *backend) put(req driver.WriteRequest, data []byte) (driver.Info, error) {

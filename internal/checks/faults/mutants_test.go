@@ -46,7 +46,7 @@ var mutants = []caughtMutant{
 		caught: on("data was lost", backends...),
 	},
 	{
-		name: "new read before a retry", file: sweepDir + "send.go", old: "if !guarded {", new: "if !guarded || ON && batch[0].tries != nil {",
+		name: "new read before a retry", file: sweepDir + "send.go", old: "\tif guarded {", new: "\tif guarded && !(ON && batch[0].tries != nil) {",
 		caught: on("data was lost", "s3"),
 	},
 	{

@@ -26,18 +26,30 @@ type Copier interface {
 
 // Copy makes one attempt at a restore.
 func Copy(ctx context.Context, b Copier, r Restore) error {
-	to := func(source driver.Info) (driver.WriteRequest, error) {
-		req := driver.WriteRequest{Key: r.From.Key, IfAbsent: r.IfAbsent, WriteOptions: driver.WriteOptions{
-			IfUnchanged: r.IfUnchanged, ContentType: source.ContentType, Headers: source.Headers, Metadata: map[string]string{},
-			Encrypt: source.Encryption == driver.StoreKey, KMSKey: source.KMSKey,
-		}}
-		maps.Copy(req.Metadata, source.Metadata)
-		maps.Copy(req.Metadata, r.Marks)
-		if !source.DefaultClass {
-			req.StorageClass = source.StorageClass
-		}
-		return req, nil
+	prepared, source, err := b.PrepareCopy(ctx, driver.CopyRequest{Source: b, From: r.From, Restore: true})
+	if err != nil {
+		return err
 	}
-	_, err := b.Copy(ctx, driver.CopyRequest{Source: b, From: r.From, To: to, Restore: true, Progress: r.Progress})
+	req := driver.WriteRequest{Key: r.From.Key, IfAbsent: r.IfAbsent, Progress: r.Progress, WriteOptions: driver.WriteOptions{
+		IfUnchanged: r.IfUnchanged, ContentType: source.ContentType, Headers: source.Headers, Metadata: map[string]string{},
+		Encrypt: source.Encryption == driver.StoreKey, KMSKey: source.KMSKey,
+	}}
+	if req.Progress == nil {
+		req.Progress = func() {}
+	}
+	maps.Copy(req.Metadata, source.Metadata)
+	maps.Copy(req.Metadata, r.Marks)
+	if !source.DefaultClass {
+		req.StorageClass = source.StorageClass
+	}
+	_, err = prepared.Write(ctx, req)
 	return err
+}
+
+// CopyFunc is a [driver.Copy].
+type CopyFunc func(context.Context, driver.WriteRequest) (driver.Info, error)
+
+// Write calls f.
+func (f CopyFunc) Write(ctx context.Context, req driver.WriteRequest) (driver.Info, error) {
+	return f(ctx, req)
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"testing/iotest"
 
+	"github.com/versofs/versofs/internal/testenv/direct"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/driver"
 )
@@ -180,13 +181,20 @@ type gatedHistory struct {
 	inner historyBackend
 }
 
-// Copy only restores, so that the data of other copies passes the gate.
-func (b gatedHistory) Copy(ctx context.Context, req driver.CopyRequest) (vfs.Info, error) {
+// PrepareCopy only restores, so that the data of other copies passes the gate.
+func (b gatedHistory) PrepareCopy(ctx context.Context, req driver.CopyRequest) (driver.Copy, vfs.Info, error) {
 	if !req.Restore {
-		return vfs.Info{}, driver.Classify(errors.ErrUnsupported, errors.New("the gate does not copy"))
+		return nil, vfs.Info{}, driver.Classify(errors.ErrUnsupported, errors.New("the gate does not copy"))
 	}
+	var prepared driver.Copy
+	source, err := through(ctx, b.gate, Request{name: "look at " + req.From.VersionID + " of " + req.From.Key}, func(Fault) (source vfs.Info, err error) {
+		prepared, source, err = b.inner.PrepareCopy(ctx, req)
+		return source, err
+	})
 	r := Request{name: "copy " + req.From.VersionID + " of " + req.From.Key, Key: req.From.Key, Changes: true}
-	return through(ctx, b.gate, r, func(Fault) (vfs.Info, error) { return b.inner.Copy(ctx, req) })
+	return direct.CopyFunc(func(ctx context.Context, to driver.WriteRequest) (vfs.Info, error) {
+		return through(ctx, b.gate, r, func(Fault) (vfs.Info, error) { return prepared.Write(ctx, to) })
+	}), source, err
 }
 
 func (b gatedHistory) SetLock(ctx context.Context, req driver.LockRequest) error {

@@ -34,6 +34,11 @@ import (
 	"github.com/versofs/versofs/vfs/internal/transfer"
 )
 
+func ifUnchanged(id, etag string) (req transfer.Request) {
+	req.Write.IfUnchanged = &driver.Info{VersionID: id, ETag: etag}
+	return req
+}
+
 func TestTransferWithALostReplyWritesOnce(t *testing.T) {
 	eachCloud(t, func(t *testing.T, c *cloud) {
 		for _, size := range copySizes() {
@@ -41,7 +46,7 @@ func TestTransferWithALostReplyWritesOnce(t *testing.T) {
 			// Each version has the bytes of the one before, and so on S3 its ETag.
 			for _, from := range []vfs.Path{memfs.New("m"), c.one} {
 				putText(t, from.Join("k"), body)
-				req := transfer.Request{Marks: map[string]string{"versofsmark": "1"}}
+				req := transfer.Request{Write: store.WriteSettings{Marks: map[string]string{"versofsmark": "1"}}}
 				for range 2 {
 					before := c.count()
 					c.loseCommit()
@@ -50,7 +55,7 @@ func TestTransferWithALostReplyWritesOnce(t *testing.T) {
 					require.Equal(t, before+1, c.count())
 					now := must(c.two.Join("k").Stat(t.Context()))
 					require.Equal(t, vfs.CopyResult{VersionID: now.VersionID, ETag: now.ETag, Size: int64(size)}, done)
-					req = transfer.Request{IfUnchanged: &driver.Entry{VersionID: done.VersionID, ETag: done.ETag}}
+					req = ifUnchanged(done.VersionID, done.ETag)
 				}
 			}
 		}
@@ -63,9 +68,9 @@ func TestTransferLeavesATargetThatSomebodyWrote(t *testing.T) {
 		putText(t, c.two.Join("k"), "same")
 		for _, from := range []vfs.Path{memfs.New("m"), c.one} {
 			putText(t, from.Join("k"), "new")
-			require.ErrorIs(t, histErr(transferK(t, from, c.two, transfer.Request{IfAbsent: true})), fs.ErrExist)
-			stale := &driver.Entry{VersionID: seen.VersionID, ETag: seen.ETag}
-			require.ErrorIs(t, histErr(transferK(t, from, c.two, transfer.Request{IfUnchanged: stale})), vfs.ErrChanged)
+			require.ErrorIs(t, histErr(transferK(t, from, c.two, transfer.Request{Write: store.WriteSettings{IfAbsent: true}})), fs.ErrExist)
+			stale := ifUnchanged(seen.VersionID, seen.ETag)
+			require.ErrorIs(t, histErr(transferK(t, from, c.two, stale)), vfs.ErrChanged)
 		}
 		require.Equal(t, 2, c.count())
 	})
@@ -75,7 +80,7 @@ func TestTransferOnTheServerLeavesTheSourcesMarksBehind(t *testing.T) {
 	eachCloud(t, func(t *testing.T, c *cloud) {
 		m := memfs.New("m")
 		putText(t, m.Join("k"), "x")
-		must(transferK(t, m, c.one, transfer.Request{Marks: map[string]string{"versofsmark": "first-hop"}}))
+		must(transferK(t, m, c.one, transfer.Request{Write: store.WriteSettings{Marks: map[string]string{"versofsmark": "first-hop"}}}))
 		must(transferK(t, c.one, c.two, transfer.Request{}))
 		for root, marked := range map[vfs.Path]bool{c.one: true, c.two: false} {
 			var reply []byte

@@ -15,6 +15,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/versofs/versofs/internal/testenv/direct"
 	"github.com/versofs/versofs/memfs"
 	"github.com/versofs/versofs/testing/s3test"
 	"github.com/versofs/versofs/vfs"
@@ -134,9 +135,13 @@ func (o histOpaque) Stat(_ context.Context, req driver.StatRequest) (info vfs.In
 	return info, nil
 }
 
-func (o histOpaque) Copy(_ context.Context, req driver.CopyRequest) (vfs.Info, error) {
+func (o histOpaque) PrepareCopy(_ context.Context, req driver.CopyRequest) (driver.Copy, vfs.Info, error) {
+	return direct.CopyFunc(func(_ context.Context, to driver.WriteRequest) (vfs.Info, error) { return o.copy(req, to) }), vfs.Info{}, nil
+}
+
+func (o histOpaque) copy(req driver.CopyRequest, to driver.WriteRequest) (vfs.Info, error) {
 	header := http.Header{}
-	for name, value := range must(req.To(vfs.Info{})).Metadata {
+	for name, value := range to.Metadata {
 		header.Set("X-Amz-Meta-"+name, value)
 	}
 	for _, v := range o.versions(req.From.Key) {

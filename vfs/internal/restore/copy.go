@@ -63,10 +63,11 @@ func (r *restorer) copy(ctx context.Context, t timeline.Timeline, from driver.En
 	if t.Head.Live() {
 		commit.IfUnchanged = store.AsSeen(t.Head)
 	}
-	written, refusal := commit.Copy(ctx, r.Store.Store, driver.CopyRequest{From: from, Restore: true},
-		func(_ context.Context, source driver.Info) (driver.WriteOptions, error) {
-			return restored(from, source, r.Store.Defaults), nil
-		})
+	var written driver.Info
+	prepared, refusal := r.Store.PrepareRestore(ctx, from)
+	if refusal == nil {
+		written, refusal = commit.Copy(ctx, prepared, restored(from, prepared.Source, r.Store.Defaults))
+	}
 	_, err := commit.Settle(ctx, written, refusal)
 	if errs.IsNotExist(refusal) && err != nil && !errors.Is(err, errs.ErrUnknownOutcome) {
 		err = refusal // it may be the version that is gone

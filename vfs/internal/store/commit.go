@@ -87,6 +87,7 @@ func (c *Commit) complete(req driver.WriteRequest, size int64) driver.WriteReque
 	req.Key = c.Key
 	req.IfAbsent = c.IfAbsent
 	req.IfUnchanged = c.IfUnchanged
+	req.Claimed = c.MayWrite != nil
 	req.Metadata = c.Mark(req.Metadata, size)
 	if c.began.IsZero() {
 		c.began = time.Now()
@@ -149,34 +150,20 @@ func (b *watchedBody) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// Copy has the server copy from a store of which CopiesFrom is true, with retries. options
-// is given the source's Info.
-func (c *Commit) Copy(ctx context.Context, source *Store, req driver.CopyRequest,
-	options func(context.Context, driver.Info) (driver.WriteOptions, error),
-) (written driver.Info, err error) {
-	req.Source = source.backend
+// Copy has the server write a version's content with the given options, with retries.
+func (c *Commit) Copy(ctx context.Context, from Prepared, o driver.WriteOptions) (written driver.Info, err error) {
+	c.retrying = c.retrying || from.attempts > 1
+	if from.restore {
+		c.restoredFrom = c.Store.Public(from.Source)
+	}
 	err = c.Store.Link.Do(ctx, func(ctx context.Context, moved func()) error {
 		if err := c.beforeAttempt(ctx); err != nil {
 			return err
 		}
-		req.Progress = moved
-		return c.Store.once(ctx, "Copy", func(ctx context.Context) (err error) {
-			asked := false
-			req.To = func(from driver.Info) (driver.WriteRequest, error) {
-				o, err := options(ctx, from)
-				asked = err == nil
-				if req.Restore {
-					c.restoredFrom = source.Public(from)
-				}
-				return c.complete(driver.WriteRequest{WriteOptions: o, BeforeCommit: c.beforeCommit()}, from.Size), err
-			}
-			written, err = c.Store.backend.(driver.Copier).Copy(ctx, req)
-			if asked {
-				c.note(ctx, err)
-			}
-			c.retrying = c.retrying || retry.Retryable(err)
-			return err
-		})
+		req := driver.WriteRequest{WriteOptions: o, BeforeCommit: c.beforeCommit(), Progress: moved}
+		written, err = once(ctx, c.Store, "Copy", from.copy.Write, c.complete(req, from.Source.Size))
+		c.note(ctx, err)
+		return err
 	})
 	return written, err
 }

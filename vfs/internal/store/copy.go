@@ -27,6 +27,37 @@ func (s *Store) CopiesFrom(source *Store) bool {
 	return ok && source.Place().Protocol == s.Place().Protocol && source.Place().Service == s.Place().Service
 }
 
+// Prepared is a version that the server is ready to copy. A [Commit] makes the copy.
+type Prepared struct {
+	// Source is what the backend shows of the version, reserved metadata included.
+	Source driver.Info
+
+	copy    driver.Copy
+	restore bool
+	// attempts counts those at the look. After several, a listing before it is no longer fresh.
+	attempts int
+}
+
+// PrepareCopy looks at a version in a store of which CopiesFrom is true.
+func (s *Store) PrepareCopy(ctx context.Context, source *Store, from driver.Entry) (Prepared, error) {
+	return s.prepare(ctx, driver.CopyRequest{Source: source.backend, From: from})
+}
+
+// PrepareRestore looks at a version that is to be copied onto its own key.
+func (s *Store) PrepareRestore(ctx context.Context, from driver.Entry) (Prepared, error) {
+	return s.prepare(ctx, driver.CopyRequest{Source: s.backend, From: from, Restore: true})
+}
+
+func (s *Store) prepare(ctx context.Context, req driver.CopyRequest) (Prepared, error) {
+	p := Prepared{restore: req.Restore}
+	err := s.call(ctx, "PrepareCopy", func(ctx context.Context) (err error) {
+		p.attempts++
+		p.copy, p.Source, err = s.backend.(driver.Copier).PrepareCopy(ctx, req)
+		return err
+	})
+	return p, err
+}
+
 // Encrypts reports whether the store encrypts a write that does not ask for it.
 func (c *Client) Encrypts(ctx context.Context) (bool, error) {
 	target, ok := c.backend.(driver.CopyTarget)

@@ -49,6 +49,16 @@ func (d Deleter) DeleteOne(ctx context.Context, e driver.Entry) (driver.DeleteRe
 	return results[0], results[0].Err
 }
 
+// DeleteConfirmed is DeleteOne, and takes a reply that does not confirm the delete for a
+// failure that may pass.
+func (d Deleter) DeleteConfirmed(ctx context.Context, e driver.Entry) (driver.DeleteResult, error) {
+	result, err := d.DeleteOne(ctx, e)
+	if err == nil && result.Unconfirmed {
+		err = errs.Classify(errs.ErrTransient, errUnconfirmed)
+	}
+	return result, err
+}
+
 // checkBorrowed keeps a path of vfs.HistoryOf from destroying more than its URL
 // would. The record of a history copy is ours, and holds no data.
 func (s *Store) checkBorrowed(req driver.DeleteRequest) error {

@@ -43,22 +43,19 @@ func (c *Client) RemoveIfUnchanged(ctx context.Context, key string, seen driver.
 // mayHaveLanded says that an attempt has ended without a clear answer.
 func (c *Client) removeIf(ctx context.Context, key string, seen driver.Info) (mayHaveLanded bool, err error) {
 	soft := c.Deleter(driver.DeleteRequest{IfUnchanged: true})
-	attempt := func(ctx context.Context) error {
-		// Both turns under the rate cap are taken first, so that the delete follows at once.
-		if err := retry.Wait(ctx, 2); err != nil {
-			return err
-		}
-		now, err := c.Stat(retry.Prepaid(ctx), key, "")
-		switch {
-		case err != nil:
-			return err
-		case !c.IsSeen(seen, c.Public(now)):
+	var now driver.Info
+	look := func(ctx context.Context) (err error) {
+		now, err = c.Stat(ctx, key, "")
+		if err == nil && !c.IsSeen(seen, c.Public(now)) {
 			return ErrWrittenMeanwhile
 		}
-		err = soft.removeOnce(retry.Prepaid(ctx), currentEntry(key, now))
+		return err
+	}
+	remove := func(ctx context.Context) error {
+		err := soft.removeOnce(ctx, currentEntry(key, now))
 		mayHaveLanded = mayHaveLanded || isUnclear(ctx, err) || errors.Is(err, errUnconfirmed)
 		return err
 	}
-	err = c.Link.Do(ctx, func(ctx context.Context, _ func()) error { return retry.Hold(ctx, attempt) })
+	err = c.Link.Do(ctx, func(ctx context.Context, _ func()) error { return retry.Together(ctx, look, remove) })
 	return mayHaveLanded, err
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -75,8 +74,8 @@ func ClassOf(info driver.Info) string {
 }
 
 // IsArchived reports whether an entry is in a class that cannot be read at once.
-func IsArchived(e driver.Entry) bool {
-	return slices.Contains([]string{"GLACIER", "DEEP_ARCHIVE", "Archive"}, e.StorageClass)
+func (s *Store) IsArchived(e driver.Entry) bool {
+	return s.Classes[e.StorageClass] == driver.ArchivedClass
 }
 
 // HasTags reports whether a version is known to have any.

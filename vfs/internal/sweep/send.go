@@ -38,26 +38,29 @@ func (l live) reusesNull(ctx context.Context) bool { return !l.Store.IsKnownToKe
 func (l live) delete(ctx context.Context, batch []*entry, guarded bool) ([]error, error) {
 	var results []driver.DeleteResult
 	var checkErr error
-	var missed bool
-	// The slot and the turns under the rate cap are taken first, so that nothing
-	// comes between a check and its delete.
-	err := retry.Hold(ctx, func(ctx context.Context) (err error) {
-		if !guarded {
-			err = retry.Wait(ctx, 1)
-		} else if err = retry.Wait(ctx, 2); err == nil {
-			if results, checkErr = l.checkNull(retry.Prepaid(ctx), batch[0].Entry); results != nil || checkErr != nil {
-				missed = checkErr == nil && results[0].Unconfirmed
-				return nil
-			}
+	check := func(ctx context.Context) error {
+		results, checkErr = l.checkNull(ctx, batch[0].Entry)
+		if results != nil || checkErr != nil {
+			return errNotToSend
 		}
-		if err == nil {
-			results, err = l.attempt(retry.Prepaid(ctx), batch)
-		}
+		return nil
+	}
+	send := func(ctx context.Context) (err error) {
+		results, err = l.attempt(ctx, batch)
 		return err
-	})
+	}
+	var err error
+	if guarded {
+		err = retry.Together(ctx, check, send)
+	} else {
+		err = retry.Together(ctx, send)
+	}
+	var missed bool
 	switch {
 	case checkErr != nil:
 		return []error{errUnknown}, checkErr
+	case errors.Is(err, errNotToSend):
+		missed = results[0].Unconfirmed
 	case err != nil && len(batch) > 1:
 		return nil, err
 	case err != nil:
@@ -69,6 +72,9 @@ func (l live) delete(ctx context.Context, batch []*entry, guarded bool) ([]error
 	}
 	return refusals, err
 }
+
+// errNotToSend ends a delete whose check has failed, or has given its result.
+var errNotToSend = errors.New("not to be sent")
 
 // errUnknown is the result of an entry whose outcome the sweep ends without learning.
 var errUnknown = context.Canceled

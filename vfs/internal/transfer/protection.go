@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs/driver"
@@ -21,9 +20,10 @@ func IsUnderKey(info driver.Info) bool {
 	return info.Encryption != "" && info.Encryption != driver.Builtin
 }
 
-// hasOwnClass reports whether a version's class is other than the one that stores start with.
-func hasOwnClass(info driver.Info) bool {
-	return !slices.Contains([]string{"", "STANDARD", "Hot"}, store.ClassOf(info))
+// hasOwnClass reports whether the source's class is other than the one that its store starts with.
+func (t *transfer) hasOwnClass() bool {
+	class := store.ClassOf(t.source)
+	return class != "" && t.src.Classes[class] != driver.UsualClass
 }
 
 // askProtection turns the source's protection into what the write asks for.
@@ -129,7 +129,7 @@ func (t *transfer) dropProtection(stored driver.Info) {
 	case source.Encryption == driver.UserKeyTwice && stored.Encryption != driver.UserKeyTwice:
 		t.dropped.add(lostSecondLayer)
 	}
-	if t.given.StorageClass == "" && hasOwnClass(t.source) && store.ClassOf(t.source) != store.ClassOf(stored) {
+	if t.given.StorageClass == "" && t.hasOwnClass() && store.ClassOf(t.source) != store.ClassOf(stored) {
 		t.dropped.add(lostClass)
 	}
 	if t.source.Lock != (driver.Lock{}) && !t.Locks && store.Lacking(t.given.Lock, t.source.Lock) != (driver.Lock{}) {
@@ -140,7 +140,7 @@ func (t *transfer) dropProtection(stored driver.Info) {
 // storedProtection looks at the copy if its source has a key or a class of its own.
 // Otherwise, and if the role may not read, it goes by the write and the store's default.
 func (t *transfer) storedProtection(ctx context.Context) driver.Info {
-	if (t.source.KMSKey != "" || hasOwnClass(t.source)) && t.dst.Metadata {
+	if (t.source.KMSKey != "" || t.hasOwnClass()) && t.dst.Metadata {
 		if made, ok := t.describeCopy(ctx); ok {
 			return made
 		}
@@ -176,10 +176,7 @@ func (t *transfer) takeBack(ctx context.Context) error {
 	// The period that is bypassed is the one that this copy has just set.
 	remover := t.dst.Deleter(driver.DeleteRequest{Permanent: true, BypassGovernance: t.asked.Lock.Mode == driver.Governance})
 	err := t.dst.Link.Do(ctx, func(ctx context.Context, _ func()) error {
-		result, err := remover.DeleteOne(ctx, made)
-		if err == nil && result.Unconfirmed {
-			return errs.New(errs.ErrTransient, "the store did not confirm the delete")
-		}
+		_, err := remover.DeleteConfirmed(ctx, made)
 		return err
 	})
 	if err != nil && !errs.IsNotExist(err) {

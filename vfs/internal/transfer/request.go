@@ -25,15 +25,10 @@ type Request struct {
 	To string
 	// Listed says that the target's listing has shown To.
 	Listed bool
-	// IfAbsent and IfUnchanged, which goes by ETag and VersionID, are conditions on
-	// the target's current version. Either may cost a further request.
-	IfAbsent    bool
-	IfUnchanged *driver.Entry
 	// Write is what the caller asks for beyond the target's defaults. It has been checked.
+	// The source's own marks are never carried over. With marks or a condition, a retry
+	// does not write twice.
 	Write store.WriteSettings
-	// Marks is reserved metadata to store with the copy. The source's own is never
-	// carried over. With marks or a condition, a retry does not write twice.
-	Marks map[string]string
 	// MayWrite, if set, is asked before each attempt that could make the copy visible.
 	// Its error ends the copy.
 	MayWrite func(context.Context) error
@@ -50,7 +45,7 @@ type Protection struct {
 // Copy makes one copy, with retries.
 //
 // Only a missing source is fs.ErrNotExist. IfAbsent fails with fs.ErrExist, and
-// IfUnchanged with ErrChanged.
+// IfUnchanged with store.ErrNotAsSeen.
 func Copy(ctx context.Context, src *store.Client, dst *Target, req Request) (report.CopyResult, error) {
 	return (&transfer{Request: req, src: src, dst: dst}).run(ctx)
 }

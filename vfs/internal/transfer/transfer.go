@@ -88,7 +88,8 @@ func (t *transfer) send(ctx context.Context) error {
 		return refusal
 	}
 	err := t.stream(ctx)
-	if err == nil && (store.IsRefusal(refusal) || errors.Is(refusal, errs.ErrNoBucket)) {
+	refusesAll := store.IsRefusal(refusal) || errors.Is(refusal, errs.ErrNoBucket)
+	if err == nil && refusesAll && !errors.Is(refusal, driver.ErrMustStream) {
 		// Only now is it known that the refusal was not about this file.
 		t.dst.noServerCopy.Store(true)
 	}
@@ -143,20 +144,15 @@ func (t *transfer) prepare() (err error) {
 	switch {
 	case t.From.DeleteMarker:
 		return errs.Invalid("a delete marker has no content to copy")
-	case t.IfUnchanged != nil && (t.IfAbsent || t.IfUnchanged.ETag == ""):
-		return errs.Invalid("the condition on the target needs an ETag, and excludes its absence")
-	case len(t.Marks) > 0 && !t.dst.Metadata && !t.dst.Marks:
+	case len(t.Write.Marks) > 0 && !t.dst.Metadata && !t.dst.Marks:
 		return errs.New(errors.ErrUnsupported, "the target keeps no metadata")
 	case t.ByID && (t.src.HasVersions() || t.From.VersionID != driver.NullVersion):
 		t.id, err = t.src.BackendID(t.From.VersionID)
 	}
 	t.given = store.Overlay(t.dst.Defaults, t.Write.WriteOptions)
-	t.commit = store.Commit{Store: t.dst.Store, Key: t.To, IfAbsent: t.IfAbsent, Once: len(t.Marks) > 0, MayWrite: t.MayWrite}
-	t.commit.IfAbsent = t.commit.IfAbsent || t.Write.IfAbsent
-	t.commit.IfUnchanged = t.Write.IfUnchanged
-	if t.IfUnchanged != nil {
-		head := store.InfoOf(*t.IfUnchanged)
-		t.commit.IfUnchanged = &head
+	t.commit = store.Commit{
+		Store: t.dst.Store, Key: t.To, IfAbsent: t.Write.IfAbsent, IfUnchanged: t.Write.IfUnchanged,
+		Once: len(t.Write.Marks) > 0, MayWrite: t.MayWrite,
 	}
 	return cmp.Or(err, t.dst.CanHold(t.To))
 }
@@ -168,19 +164,7 @@ func (t *transfer) onServer(ctx context.Context) (done bool, err error) {
 	if mustSeeData || t.dst.noServerCopy.Load() || !t.dst.CopiesFrom(t.src.Store) {
 		return false, nil
 	}
-	req := driver.CopyRequest{From: driver.Entry{Key: t.From.Key, VersionID: t.id}}
-	if t.id == "" || t.id == driver.NullVersion {
-		req.From.ETag = t.From.ETag
-	}
-	written, refusal := t.commit.Copy(ctx, t.src.Store, req, func(ctx context.Context, source driver.Info) (driver.WriteOptions, error) {
-		t.begin(source)
-		if err := t.keepTags(ctx); err != nil {
-			return t.asked, err
-		}
-		err := t.askProtection(ctx)
-		t.askGiven()
-		return t.asked, err
-	})
+	written, refusal := t.copyOnServer(ctx)
 	switch {
 	case errors.Is(refusal, errs.ErrUnprotected):
 		return true, refusal
@@ -191,6 +175,26 @@ func (t *transfer) onServer(ctx context.Context) (done bool, err error) {
 	err = t.settle(ctx, written, refusal)
 	t.dropOnServer()
 	return true, err
+}
+
+func (t *transfer) copyOnServer(ctx context.Context) (none driver.Info, _ error) {
+	from := driver.Entry{Key: t.From.Key, VersionID: t.id}
+	if t.id == "" || t.id == driver.NullVersion {
+		from.ETag = t.From.ETag
+	}
+	prepared, err := t.dst.PrepareCopy(ctx, t.src.Store, from)
+	if err != nil {
+		return none, err
+	}
+	t.begin(prepared.Source)
+	if err := t.keepTags(ctx); err != nil {
+		return none, err
+	}
+	if err := t.askProtection(ctx); err != nil {
+		return none, err
+	}
+	t.askGiven()
+	return t.commit.Copy(ctx, prepared, t.asked)
 }
 
 // dropOnServer names what a copy on the server has lost.
@@ -224,7 +228,7 @@ func (t *transfer) begin(source driver.Info) {
 	t.source = source
 	t.dropped = nil
 	t.asked = store.PropertiesOf(source)
-	t.asked.Metadata = copying.Remark(source.Metadata, t.Marks)
+	t.asked.Metadata = copying.Remark(source.Metadata, t.Write.Marks)
 }
 
 // dropExtras names what the source has beyond a write's reach, and the copy lacks.
@@ -244,8 +248,6 @@ func (t *transfer) settle(ctx context.Context, written driver.Info, err error) e
 		return nil
 	case t.Write.IfUnchanged != nil && errors.Is(err, errs.ErrConflict):
 		return fmt.Errorf("%w %s: %w", copying.ErrTarget, errs.Quote(t.dst.URL(t.To)), store.ErrNotAsSeen)
-	case t.IfUnchanged != nil && errors.Is(err, errs.ErrConflict):
-		return store.ErrWrittenMeanwhile
 	}
 	return fmt.Errorf("%w %s: %w", copying.ErrTarget, errs.Quote(t.dst.URL(t.To)), err)
 }
@@ -257,7 +259,7 @@ func (t *transfer) identify(ctx context.Context) error {
 	case err == nil && t.commit.IsOwn(now):
 		t.written.VersionID = store.OrNull(now.VersionID)
 		t.written.ETag = now.ETag
-	case len(t.Marks) == 0 || !t.commit.Marked(): // the copy is there, and nothing builds on its ID
+	case len(t.Write.Marks) == 0 || !t.commit.Marked(): // the copy is there, and nothing builds on its ID
 	case err == nil || errs.IsNotExist(err):
 		return errs.New(errs.ErrChanged, "the copy was written, and then replaced or removed by somebody else")
 	default:

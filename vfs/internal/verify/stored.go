@@ -83,9 +83,6 @@ type Checker struct {
 	Thrifty bool
 }
 
-// billedClasses are those of S3, GCS and Azure that can be read at once, but charge for each byte.
-var billedClasses = []string{"STANDARD_IA", "ONEZONE_IA", "GLACIER_IR", "NEARLINE", "COLDLINE", "ARCHIVE", "Cool", "Cold"}
-
 // All checks the files of one backup, up to the first that is damaged.
 func (c Checker) All(ctx context.Context, files []File) (report.Verdict, error) {
 	var all report.Verdict
@@ -135,11 +132,11 @@ func (c Checker) File(ctx context.Context, f File) (report.Verdict, error) {
 		}
 	}
 	switch {
-	case store.IsArchived(f.Entry):
+	case c.Store.IsArchived(f.Entry):
 		return report.Verdict{Health: report.Unchecked, Reason: "its class, " + f.StorageClass + ", cannot be read at once"}, nil
 	case !c.Thrifty:
 		return c.Into(ctx, f, func() (io.Writer, error) { return io.Discard, nil })
-	case slices.Contains(billedClasses, f.StorageClass):
+	case c.Store.Classes[f.StorageClass] == driver.BilledClass:
 		return report.Verdict{Health: report.Unchecked, Reason: "its class, " + f.StorageClass + ", bills for reading"}, nil
 	}
 	verdict, err := c.Into(ctx, f, nil)

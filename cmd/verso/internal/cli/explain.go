@@ -92,7 +92,6 @@ var rewordings = map[string]string{
 	"WithKMSKey":            "read the version, and write it with the provider's own tool",
 	"gcsfs.WithUserProject": "name the project to bill with ?user_project=NAME in the URL",
 	"s3fs.WithPartSize":     "raise their size with part_size in the URL's options, such as part_size=64MiB",
-	"Walk":                  "stream them with -r",
 }
 
 func sentence(err error, advice string) string {
