@@ -6,6 +6,7 @@
 //	go run ./internal/cmd/bench [-only NAME,...] [-tools NAME,...] [-runs N] [-long]
 //
 // Each run gets a fresh server in a process of its own, on loopback.
+// The command in the folder sdk times the library on every backend.
 package main
 
 import (

@@ -10,24 +10,17 @@ import (
 	"os"
 	"runtime"
 	"strings"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/versofs/versofs/internal/cmd/bench/delay"
 	"github.com/versofs/versofs/internal/testenv/realserver"
 	"github.com/versofs/versofs/internal/testenv/realserver/s3client"
 	"github.com/versofs/versofs/testing/s3test"
 )
-
-// cloudLike is an assumption, not a measurement of any cloud.
-var cloudLike = s3test.Delays{Request: 20 * time.Millisecond, PerListed: 130 * time.Microsecond, PerDeleted: 380 * time.Microsecond}
-
-// oneConnection is what a MiB takes at 25 MB/s. That is under a third of a cloud's cap, so
-// that two cores can fill many connections.
-const oneConnection = time.Second * (1 << 20) / 25e6
 
 // address is the server's first reply, and verdict its last.
 type address struct {
@@ -153,10 +146,10 @@ func simulate(s *served, w work, entries []s3test.Version) ([]string, error) {
 			Deletes:  n["DeleteObjects"] + n["DeleteObject"], Requests: server.Counts().Total(),
 		}
 	}
-	delays := cloudLike
+	delays := s3test.Delays{Request: delay.Request, PerListed: delay.PerListed, PerDeleted: delay.PerDeleted}
 	if w.capped {
-		delays.PerMiBRead = oneConnection
-		delays.PerMiBSent = oneConnection
+		delays.PerMiBRead = delay.PerMiB
+		delays.PerMiBSent = delay.PerMiB
 	}
 	server.SetDelays(delays)
 	server.SetLimits(s3test.Limits{DeletesPerSecond: w.deletesPerSecond})

@@ -33,7 +33,8 @@ func (s *Service) azureContainer(bucket string) Store {
 	}
 	prefix := "/" + aztest.Account + "/" + bucket + "/"
 	return Store{
-		Root: azfs.New(s.setup.Clients.Azure, bucket, versions),
+		Root:    azfs.New(s.setup.Clients.Azure, bucket, versions),
+		Handler: server,
 		Dump: func() State {
 			dump := State{}
 			for _, b := range slices.Backward(server.Dump(bucket)) {

@@ -35,7 +35,8 @@ func (s *Service) gcsBucket(bucket string) Store {
 		versions = nil
 	}
 	return Store{
-		Root: gcsfs.New(s.setup.Clients.GCS, bucket, versions),
+		Root:    gcsfs.New(s.setup.Clients.GCS, bucket, versions),
+		Handler: server,
 		Dump: func() State {
 			dump := State{}
 			for _, o := range slices.Backward(server.Dump(bucket)) {

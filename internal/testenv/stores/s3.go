@@ -55,7 +55,8 @@ func (s *Service) s3Bucket(bucket string) Store {
 	}
 	require.NoError(t, server.CreateBucket(bucket, kind))
 	return Store{
-		Root: s3fs.New(s.setup.Clients.S3, bucket),
+		Root:    s3fs.New(s.setup.Clients.S3, bucket),
+		Handler: server,
 		Dump: func() State {
 			all, err := server.Versions(bucket, "")
 			require.NoError(t, err)

@@ -86,6 +86,8 @@ type Service struct {
 type Store struct {
 	*Service // nil for a real one
 	Root     vfs.Path
+	// Handler is the model, for those that speak HTTP.
+	Handler http.Handler
 
 	Dump          func() State
 	Put           func(key, data string, lock vfs.Lock)

@@ -29,7 +29,8 @@ func (s *Service) vaultMount(name string) Store {
 		direct(server, method, "/v1/"+mount+"/data/"+key, "", body, http.Header{"X-Vault-Token": {token}})
 	}
 	return Store{
-		Root: root,
+		Root:    root,
+		Handler: server,
 		Dump: func() State {
 			dump := State{}
 			for key, versions := range server.Dump(mount) {
