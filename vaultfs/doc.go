@@ -17,8 +17,8 @@
 //
 // A name cannot hold an unprintable character, or an empty, "." or ".." element. A file has
 // no content type, metadata or lock, and never over 24 MiB. ReadDir shows a folder for as
-// long as it holds a deleted file. A listing costs a request for each key, and one for each
-// version whose size it shows.
+// long as it holds a deleted file. A listing costs a request for each folder and each key.
+// One of histories also reads each version whose size it shows.
 //
 // Every write is a check-and-set, so cas_required is no obstacle, nor is OpenBao's
 // metadata_cas_required. That check does not see a delete or an undelete in the moment

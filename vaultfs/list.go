@@ -15,15 +15,12 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/versofs/versofs/internal/origin"
+	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs/driver"
 )
 
-const (
-	// pageKeys is large because each page lists the folders above it again.
-	pageKeys = 1000
-	// readers is how many keys of a page are looked at side by side.
-	readers = 16
-)
+// pageKeys is large because each page lists the folders above it again.
+const pageKeys = 1000
 
 // List puts pages together itself: Vault lists the names of one folder, and no more.
 // A page has whole histories, and its cursor is its last name.
@@ -33,7 +30,7 @@ func (b *backend) List(ctx context.Context, req driver.ListRequest) (page driver
 		return page, err
 	}
 	w := walk{backend: b, req: req, after: max(req.Cursor, req.StartAfter), limit: min(cmp.Or(req.Limit, pageKeys), pageKeys)}
-	if err := w.folder(ctx, req.Prefix[:strings.LastIndexByte(req.Prefix, '/')+1]); err != nil {
+	if err := w.collect(ctx, req.Prefix[:strings.LastIndexByte(req.Prefix, '/')+1]); err != nil {
 		return page, err
 	}
 	page.Now = w.now
@@ -44,7 +41,7 @@ func (b *backend) List(ctx context.Context, req driver.ListRequest) (page driver
 	}
 	histories := make([][]driver.Entry, len(w.names))
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(readers)
+	group.SetLimit(retry.Concurrency(ctx))
 	for i, name := range w.names {
 		if strings.HasSuffix(name, "/") {
 			page.Folders = append(page.Folders, name)
@@ -62,65 +59,34 @@ func (b *backend) List(ctx context.Context, req driver.ListRequest) (page driver
 	return page, err
 }
 
-// walk collects the names of a page, and one more, in byte order.
-type walk struct {
-	*backend
-	req   driver.ListRequest
-	after string
-	limit int
-
-	names []string
-	now   time.Time
-}
-
-func (w *walk) folder(ctx context.Context, dir string) (err error) {
-	var names []string
-	var date time.Time
-	list := func(ctx context.Context) (err error) {
-		names, date, err = w.namesIn(ctx, dir)
-		return err
-	}
-	if w.now.IsZero() {
-		err = list(ctx) // nothing is lost yet if vfs starts the page again
-		w.now = date
-	} else {
-		err = w.insist(ctx, list)
-	}
-	for i := 0; err == nil && i < len(names) && len(w.names) <= w.limit; i++ {
-		name := dir + names[i]
-		switch descend := strings.HasSuffix(name, "/") && !w.req.Shallow; {
-		case name == dir || !strings.HasPrefix(name, w.req.Prefix):
-		case descend && (name > w.after || strings.HasPrefix(w.after, name)):
-			err = w.folder(ctx, name)
-		case name > w.after:
-			w.names = append(w.names, name)
-		}
-	}
-	return err
-}
-
-// namesIn returns a folder's names in byte order, and the server's time.
-func (b *backend) namesIn(ctx context.Context, dir string) (names []string, date time.Time, err error) {
-	err = untilFresh(ctx, func() (bool, error) {
-		written := b.changes.namesIn(dir)
-		var listed struct{ Keys []string }
-		got, err := b.call(ctx, dir, request{endpoint: listKeys, query: "list=true", into: &listed})
-		if err == nil && !got.missing && listed.Keys == nil {
-			err = errGarbled
-		}
-		names = listed.Keys
-		date = got.date
-		slices.Sort(names)
-		return slices.ContainsFunc(written, func(name string) bool {
-			_, found := slices.BinarySearch(names, name)
-			return !found
-		}), err
-	})
-	return names, date, err
-}
-
 // entries returns a key's history, or only its live version, and the server's time.
 func (b *backend) entries(ctx context.Context, key string, req driver.ListRequest) ([]driver.Entry, time.Time, error) {
+	if req.Versions {
+		return b.fromMetadata(ctx, key, req, true)
+	}
+	// A read of the live version tells all about it.
+	s, err := b.secret(ctx, key, 0)
+	switch {
+	case errors.Is(err, fs.ErrPermission):
+		return b.fromMetadata(ctx, key, req, false)
+	case err != nil || s.missing:
+		return nil, s.date, err
+	}
+	e := driver.Entry{Key: key, VersionID: strconv.Itoa(s.Metadata.Number), ModTime: s.Metadata.Created, ETag: s.etag(), Current: true}
+	s.describe(&e)
+	return []driver.Entry{e}, s.date, nil
+}
+
+// describe gives an entry what only a read tells.
+func (s secret) describe(e *driver.Entry) {
+	e.Size = int64(len(s.content))
+	e.Unreadable = false
+	e.Checksum = s.checksum()
+	e.Foreign = !s.isFile
+}
+
+// fromMetadata is entries by way of the key's metadata. With mayRead it tries to read each version too.
+func (b *backend) fromMetadata(ctx context.Context, key string, req driver.ListRequest, mayRead bool) ([]driver.Entry, time.Time, error) {
 	m, err := b.metadata(ctx, key)
 	stored := m.stored()
 	history := req.Versions
@@ -130,7 +96,6 @@ func (b *backend) entries(ctx context.Context, key string, req driver.ListReques
 		return []driver.Entry{m.remnant(key)}, m.date, nil
 	}
 	var entries []driver.Entry
-	mayRead := true
 	for i, n := range stored {
 		if !history && n != m.Current {
 			break
@@ -154,10 +119,7 @@ func (b *backend) entries(ctx context.Context, key string, req driver.ListReques
 				v = s.Metadata.version
 			default:
 				deleted = false
-				e.Size = int64(len(s.content))
-				e.Unreadable = false
-				e.Checksum = s.checksum()
-				e.Foreign = !s.isFile
+				s.describe(&e)
 			}
 		}
 		e.SizeDenied = !mayRead && !deleted

@@ -66,7 +66,7 @@ var (
 // Traits has no Markers: destroying Vault's latest version exposes no older one.
 // Nor has it Seeks, since a page reads its keys side by side already.
 func (b *backend) Traits() driver.Traits {
-	return driver.Traits{URL: b.url, Versioned: true, Marks: true, Metered: true}
+	return driver.Traits{URL: b.url, Versioned: true, Marks: true, ExactConditions: true, Metered: true}
 }
 
 func (b *backend) VersioningEnabled(ctx context.Context) (bool, error) {

@@ -44,8 +44,14 @@ func (b *backend) secretOnce(ctx context.Context, key string, n int) (s secret, 
 	if s.reply, err = b.call(ctx, key, r); err != nil || s.missing {
 		return s, err
 	}
+	if got := s.Metadata.Number; got < 1 || n > 0 && got != n {
+		return s, errGarbled
+	}
+	if s.content, s.isFile = compactFile(s.Data); s.isFile {
+		return s, nil
+	}
 	var fields map[string]json.RawMessage
-	if got := s.Metadata.Number; got < 1 || n > 0 && got != n || json.Unmarshal(s.Data, &fields) != nil || fields == nil {
+	if json.Unmarshal(s.Data, &fields) != nil || fields == nil {
 		return s, errGarbled
 	}
 	var text *string
@@ -57,6 +63,18 @@ func (b *backend) secretOnce(ctx context.Context, key string, n int) (s secret, 
 		s.content = s.Data
 	}
 	return s, nil
+}
+
+// compactFile reads a file as Vault spells it, which spares four passes over its JSON.
+// Base64 has neither quotes nor backslashes, so no other secret can pass for one.
+func compactFile(data []byte) (content []byte, ok bool) {
+	text, starts := bytes.CutPrefix(data, []byte(`{"file":"`))
+	text, ends := bytes.CutSuffix(text, []byte(`"}`))
+	if !starts || !ends {
+		return nil, false
+	}
+	content, err := base64.StdEncoding.AppendDecode(nil, text)
+	return content, err == nil
 }
 
 // gone reports whether not even an undelete would bring the version back.

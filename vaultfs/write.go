@@ -88,7 +88,7 @@ func (s secret) meets(absent bool, unchanged *driver.Info) error {
 	case absent && !s.missing:
 		return driver.Classify(fs.ErrExist, fs.ErrExist)
 	case unchanged != nil && (s.missing || s.etag() != unchanged.ETag):
-		return errs.New(driver.ErrConflict, "the latest version is another, or is deleted")
+		return errs.New(driver.ErrChanged, "the latest version is another, or is deleted")
 	}
 	return nil
 }
