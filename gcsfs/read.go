@@ -1,11 +1,13 @@
 package gcsfs
 
 import (
+	"cmp"
 	"context"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
 	"strings"
 	"time"
@@ -79,19 +81,50 @@ func checksums(attrs *storage.ObjectAttrs) driver.Checksums {
 	return sums
 }
 
-// Read looks the object up and then downloads that generation. A download alone
-// lacks part of the Info, and for a public object may come from a stale cache.
+// Read looks the object up, and downloads that generation. A download alone lacks part
+// of the Info, and for a public object may come from a stale cache.
 func (b *backend) Read(ctx context.Context, req driver.ReadRequest) (io.ReadCloser, driver.Info, error) {
-	// The next attempt's look-up finds out what became of a generation that has just gone.
-	asked := request{name: "objects.get", key: req.Key, needs: permGet, notFound: driver.ErrTransient}
-	var info driver.Info
-	var err error
 	if req.Of != nil {
-		info = *req.Of
-		asked.notFound = driver.ErrChanged
-	} else if info, err = b.Stat(ctx, driver.StatRequest{Key: req.Key, VersionID: req.VersionID}); err != nil {
+		return b.readKnown(ctx, req, *req.Of, driver.ErrChanged)
+	}
+	// The two go side by side, since the download nearly always has the right generation.
+	started := make(chan *storage.Reader, 1)
+	go func() { started <- b.tryDownload(ctx, req) }()
+	info, err := b.Stat(ctx, driver.StatRequest{Key: req.Key, VersionID: req.VersionID})
+	if early := <-started; early != nil {
+		asStored := info.Headers.ContentEncoding == "" && !early.Attrs.Decompressed
+		if err == nil && asStored && formatGeneration(early.Attrs.Generation) == info.ETag && req.Offset < info.Size {
+			return b.newDownload(ctx, early, reading(req.Key, driver.ErrTransient)), info, nil
+		}
+		_ = early.Close()
+	}
+	if err != nil {
 		return nil, driver.Info{}, err
 	}
+	// The next attempt's look-up finds out what became of a generation that has just gone.
+	return b.readKnown(ctx, req, info, driver.ErrTransient)
+}
+
+func reading(key string, notFound error) request {
+	return request{name: "objects.get", key: key, needs: permGet, notFound: notFound}
+}
+
+// tryDownload returns nil if it fails. The look-up or the next download then tells why.
+func (b *backend) tryDownload(ctx context.Context, req driver.ReadRequest) *storage.Reader {
+	o, err := b.object(req.Key, req.VersionID)
+	if err != nil {
+		return nil
+	}
+	r, _ := send(ctx, b, reading(req.Key, fs.ErrNotExist), func(ctx context.Context) (*storage.Reader, error) {
+		return o.NewRangeReader(ctx, req.Offset, cmp.Or(req.Length, -1))
+	})
+	return r
+}
+
+// readKnown downloads the generation that info describes. gone is the kind of error if
+// that no longer exists.
+func (b *backend) readKnown(ctx context.Context, req driver.ReadRequest, info driver.Info, gone error) (io.ReadCloser, driver.Info, error) {
+	asked := reading(req.Key, gone)
 	if req.Offset >= info.Size {
 		return http.NoBody, info, nil
 	}
@@ -119,13 +152,17 @@ func (b *backend) Read(ctx context.Context, req driver.ReadRequest) (io.ReadClos
 		return nil, driver.Info{}, errs.Hint(errs.New(errors.ErrUnsupported, "the object is stored with gzip encoding, and arrived decompressed"),
 			"use a client without storage.WithJSONReads")
 	}
-	return &download{r, func(err error) error { return b.classify(ctx, asked, err) }}, info, nil
+	return b.newDownload(ctx, r, asked), info, nil
 }
 
 // download classifies failures of the requests by which the SDK resumes a cut transfer.
 type download struct {
 	io.ReadCloser
 	classify func(error) error
+}
+
+func (b *backend) newDownload(ctx context.Context, r *storage.Reader, asked request) *download {
+	return &download{r, func(err error) error { return b.classify(ctx, asked, err) }}
 }
 
 func (d *download) Read(p []byte) (int, error) {

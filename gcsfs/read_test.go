@@ -8,11 +8,13 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"io/fs"
 	"net/http"
 	"strings"
 	"testing"
 	"testing/iotest"
 	"testing/synctest"
+	"time"
 
 	"cloud.google.com/go/storage"
 
@@ -123,4 +125,34 @@ func TestStatAndOpenHaveTheChecksumsOfTheStoredBytes(t *testing.T) {
 	s.NoError(err)
 	s.Equal(want, f.Info().Checksums)
 	s.NoError(f.Close())
+}
+
+func TestTheLookUpAndTheDownloadGoSideBySide(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := versionedStore(t)
+		s.put("k", "0123456789")
+		const roundTrip = time.Second
+		s.inject(-1, isAny, after(func() { time.Sleep(roundTrip) }))
+		began := time.Now()
+		s.reads(s.plain.Join("k"), "0123456789")
+		s.reads(s.plain.Join("k"), "234", vfs.WithRange(2, 3))
+		s.Equal(2*roundTrip, time.Since(began))
+		s.Len(s.requests(isAny), 4)
+	})
+}
+
+func TestADownloadFromAStaleCacheIsNotUsed(t *testing.T) {
+	s := versionedStore(t)
+	ids := s.put("k", "old", "new")
+	namesNoGeneration := func(r *http.Request) bool { return isDownload(r) && !r.URL.Query().Has("generation") }
+	s.inject(-1, namesNoGeneration, func(req *http.Request, _ func() (*http.Response, error)) (*http.Response, error) {
+		stale := req.Clone(req.Context())
+		stale.URL.RawQuery = "generation=" + ids[0]
+		return gcstest.Transport(s.Server).RoundTrip(stale)
+	})
+	s.reads(s.plain.Join("k"), "new")
+	s.reads(s.plain.Join("k"), "ew", vfs.WithRange(1, 2))
+
+	s.NoError(s.plain.Join("k").Remove(s.ctx))
+	s.ErrorIs(errOf(s.plain.Join("k").ReadFile(s.ctx)), fs.ErrNotExist)
 }
