@@ -19,3 +19,6 @@ func BackendOf(p *Path) *backend { return p.backend }
 func NewTokenCache(source azcore.TokenCredential) azcore.TokenCredential {
 	return &tokenCache{source: source}
 }
+
+// TransportOf is that of the client that Open has made.
+func TransportOf(p *Path) *http.Transport { return p.backend.owned.Transport.(*http.Transport) }

@@ -2,12 +2,10 @@ package azfs
 
 import (
 	"context"
-	"net"
 	"net/http"
 	"net/url"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
@@ -17,7 +15,6 @@ import (
 	"github.com/versofs/versofs/internal/cloud"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/opt"
-	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -71,7 +68,7 @@ func Open(_ context.Context, url string, opts ...Option) (*Path, error) {
 
 	owned := &http.Client{Transport: c.transport}
 	if c.transport == nil {
-		owned.Transport = newTransport()
+		owned.Transport = cloud.NewTransport()
 	}
 	client, err := env.client(account, azcore.ClientOptions{Transport: owned, Telemetry: policy.TelemetryOptions{Disabled: true}})
 	if err != nil {
@@ -134,17 +131,4 @@ func (env environment) client(account string, options azcore.ClientOptions) (*az
 		return nil, translate(err, right{})
 	}
 	return azblob.NewClient(endpoint, &tokenCache{source: chain, secrets: []string{os.Getenv("AZURE_CLIENT_SECRET"), os.Getenv("AZURE_PASSWORD")}}, opts)
-}
-
-// newTransport keeps enough idle connections for a sweep's concurrency.
-func newTransport() *http.Transport {
-	return &http.Transport{
-		Proxy:                 http.ProxyFromEnvironment,
-		DialContext:           (&net.Dialer{Timeout: 30 * time.Second, KeepAlive: 30 * time.Second}).DialContext,
-		ForceAttemptHTTP2:     true,
-		MaxIdleConnsPerHost:   retry.DefaultConcurrency,
-		IdleConnTimeout:       90 * time.Second,
-		TLSHandshakeTimeout:   10 * time.Second,
-		ExpectContinueTimeout: time.Second,
-	}
 }

@@ -193,7 +193,7 @@ func TestABatchIsSignedAndBilledOnTheSameConnection(t *testing.T) {
 	t.Setenv("STORAGE_EMULATOR_HOST", "")
 	t.Setenv("EXPERIMENTAL_GOOGLE_API_USE_S2A", "false")
 	t.Setenv("GOOGLE_API_USE_CLIENT_CERTIFICATE", "false")
-	root, err := gcsfs.OpenSigned(auth.NewCredentials(&auth.CredentialsOptions{TokenProvider: fixedToken{}}), host, bucket,
+	root, err := gcsfs.OpenSigned(auth.NewCredentials(&auth.CredentialsOptions{TokenProvider: fixedToken{}}), "http://"+host, bucket,
 		gcsfs.WithVersions(), gcsfs.WithUserProject("ops"))
 	s.NoError(err)
 	defer root.Close()

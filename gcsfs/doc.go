@@ -12,6 +12,7 @@
 // Prefer [Open] for large jobs, because the SDK hides a client's HTTP transport. With a
 // client given to [New]:
 //
+//   - The ranges of a large download may share one HTTP/2 connection, whose speed GCS caps.
 //   - Each delete is a request, where Open sends up to 100 in a batch.
 //   - The store's clock is read once an hour, by a request that GCS answers with 404 or
 //     403. Over gRPC, this machine's clock is used.

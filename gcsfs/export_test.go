@@ -22,8 +22,8 @@ func OpenOver(next http.RoundTripper, bucket string, opts ...Option) (*Path, err
 }
 
 // OpenSigned is Open with the given credentials, for a server other than Google's.
-func OpenSigned(creds *auth.Credentials, host, bucket string, opts ...Option) (*Path, error) {
-	b, err := newConfig(opts).signedBy(context.Background(), creds, bucket, option.WithEndpoint("http://"+host+"/storage/v1/"))
+func OpenSigned(creds *auth.Credentials, url, bucket string, opts ...Option) (*Path, error) {
+	b, err := newConfig(opts).signedBy(context.Background(), creds, bucket, option.WithEndpoint(url+"/storage/v1/"))
 	if err != nil {
 		return nil, err
 	}

@@ -43,7 +43,7 @@ func TestALinkIsSignedForOneGeneration(t *testing.T) {
 		"private_key": string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)})),
 	})
 	require.NoError(t, err)
-	root, err := gcsfs.OpenSigned(auth.NewCredentials(&auth.CredentialsOptions{TokenProvider: fixedToken{}, JSON: account}), host, bucket, gcsfs.WithVersions())
+	root, err := gcsfs.OpenSigned(auth.NewCredentials(&auth.CredentialsOptions{TokenProvider: fixedToken{}, JSON: account}), "http://"+host, bucket, gcsfs.WithVersions())
 	require.NoError(t, err)
 	defer root.Close()
 

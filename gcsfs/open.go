@@ -10,18 +10,15 @@ import (
 	"net/url"
 	"os"
 	"strings"
-	"time"
 
 	"cloud.google.com/go/auth"
 	"cloud.google.com/go/auth/credentials"
 	"cloud.google.com/go/storage"
 	"google.golang.org/api/option"
-	htransport "google.golang.org/api/transport/http"
 
 	"github.com/versofs/versofs/internal/cloud"
 	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs"
 )
 
@@ -73,11 +70,12 @@ func (c config) connect(ctx context.Context, bucket string) (*backend, error) {
 	// The client outlives this call, and must go on refreshing its tokens.
 	ctx = context.WithoutCancel(ctx)
 	if endpoint != "" {
-		next := &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: retry.DefaultConcurrency, IdleConnTimeout: 90 * time.Second}
+		next := cloud.NewTransport()
 		// fake-gcs-server serves XML reads only under the host name that it was started with.
 		b, err := c.over(ctx, next, bucket, option.WithEndpoint(endpoint), option.WithoutAuthentication(), storage.WithJSONReads())
 		if err == nil {
-			b.service, b.emulated = copying.Service(endpoint, next), true
+			b.service = copying.Service(endpoint, next)
+			b.emulated = true
 		}
 		return b, err
 	}
@@ -97,11 +95,11 @@ func (c config) connect(ctx context.Context, bucket string) (*backend, error) {
 func (c config) signedBy(ctx context.Context, creds *auth.Credentials, bucket string, opts ...option.ClientOption) (*backend, error) {
 	creds.TokenProvider = tokens{creds.TokenProvider}
 	// Without a quota project of ours, that of the credentials would be billed for downloads.
-	signed, _, err := htransport.NewClient(ctx, option.WithAuthCredentials(creds), option.WithQuotaProject(c.project), option.WithTelemetryDisabled())
+	next, err := newSigner(ctx, option.WithAuthCredentials(creds), option.WithQuotaProject(c.project), option.WithTelemetryDisabled())
 	if err != nil {
 		return nil, err
 	}
-	return c.over(ctx, signed.Transport, bucket, append(opts, option.WithAuthCredentials(creds))...)
+	return c.over(ctx, next, bucket, append(opts, option.WithAuthCredentials(creds))...)
 }
 
 // tokens marks a provider's failures, which would otherwise look like the store's.

@@ -148,7 +148,7 @@ func TestAFailureToGetATokenIsNotTheStores(t *testing.T) {
 	t.Setenv("EXPERIMENTAL_GOOGLE_API_USE_S2A", "false")
 	t.Setenv("GOOGLE_API_USE_CLIENT_CERTIFICATE", "false")
 	creds := auth.NewCredentials(&auth.CredentialsOptions{TokenProvider: unreachableTokens{}})
-	root, err := gcsfs.OpenSigned(creds, serve(t, http.NotFoundHandler()), bucket)
+	root, err := gcsfs.OpenSigned(creds, "http://"+serve(t, http.NotFoundHandler()), bucket)
 	require.NoError(t, err)
 	defer root.Close()
 	_, err = root.Join("k").Stat(t.Context())

@@ -121,8 +121,8 @@ func withOwnConnections(sdk s3.HTTPClient) (s3.HTTPClient, *http.Transport) {
 		return sdk, nil
 	}
 	connections := buildable.GetTransport()
-	connections.MaxIdleConns = idleConnections
 	connections.MaxIdleConnsPerHost = idleConnections
+	cloud.SeparateConnections(connections)
 	client.Transport = connections
 	return client, connections
 }
