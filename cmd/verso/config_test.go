@@ -232,3 +232,20 @@ func TestAClusterOfTheSameNameElsewhereHoldsNoPatternBack(t *testing.T) {
 	sh.run(0, "retain --yes --config", sh.file(byNumberYAML+"- s3://bkt/old/prod\n- s3://bkt/s/*\n"))
 	sh.holds("old/prod/2001: v", "s/prod/2002: v")
 }
+
+func TestAConfigThatReachesAFolderThroughTwoAddressesIsRefused(t *testing.T) {
+	server := s3test.New(t, s3test.WithBucket("bkt", s3test.Versioned))
+	for _, pair := range server.Env() {
+		name, value, _ := strings.Cut(pair, "=")
+		t.Setenv(name, value)
+	}
+	sh := bareShell(t)
+	sh.server = server
+	sh.client = server.Client()
+	sh.store(s3test.Version{Key: "a/2001", Size: 1}, s3test.Version{Key: "a/2002", Size: 1})
+	other := httptest.NewServer(server)
+	defer other.Close()
+	config := sh.file("defaults: {name: '%Y'}\ntargets:\n- {url: 's3://bkt/a', keep-last: 2}\n- {url: 's3://bkt/a?endpoint=" + other.URL + "', keep-last: 1}\n")
+	assert.Regexp(t, `fleet.yaml.*4.* lists the same versions as .*fleet.yaml.*3`, sh.run(2, "retain --yes --config", config).errOut)
+	assert.Equal(t, 2, sh.countEntries())
+}

@@ -45,7 +45,8 @@ type TargetResult struct {
 
 // RunAll is [Run] for many targets. They run side by side within one budget, so the
 // options' concurrency and rate cap hold for all together. Each folder is thinned by the
-// most specific target that names it. If none is that, nothing is deleted: see [Assign].
+// most specific target that names it. If none is that, nothing is deleted: see [Assign]
+// and [CheckDistinct].
 //
 // One target's failure does not stop the others. A pattern that matches nothing
 // is a failed target. ended, which may be nil, is given each result, on the caller's
@@ -71,6 +72,9 @@ func RunAll(ctx context.Context, targets []Target, ended func(TargetResult), opt
 	targets, unmatched := m.expand(ctx, assignment)
 	// On a disk, links can make two patterns match one folder.
 	if _, err := Assign(targets); err != nil {
+		return err
+	}
+	if err := CheckDistinct(ctx, targets); err != nil {
 		return err
 	}
 	for _, r := range unmatched {
@@ -101,6 +105,9 @@ func ApplyAll(ctx context.Context, plans []Planned, ended func(TargetResult), op
 	}
 	ctx, m, err := startMany(ctx, ended, opts)
 	if err != nil {
+		return err
+	}
+	if err := checkDistinct(ctx, targets, func(i, j int) bool { return plans[i].Plan.removesAsDoes(plans[j].Plan) }); err != nil {
 		return err
 	}
 	return m.run(len(plans), func(i int) TargetResult {

@@ -21,9 +21,15 @@ type OverlapError struct {
 	First, Second int
 
 	urls [2]string
+	// isSeen says that their content shows it, and not their names.
+	isSeen bool
 }
 
 func (e *OverlapError) Error() string {
+	if e.isSeen {
+		return fmt.Sprintf("%s lists the same versions as %s, so they seem to be one folder; if one is a replica, let the role read, or thin it in a run of its own",
+			errs.Quote(e.urls[1]), errs.Quote(e.urls[0]))
+	}
 	return fmt.Sprintf("%s overlaps %s; a folder may belong to one target only", errs.Quote(e.urls[1]), errs.Quote(e.urls[0]))
 }
 
@@ -90,7 +96,7 @@ func Assign(targets []Target) (*Assignment, error) {
 			case x.covers(y) && !y.covers(x):
 				a.exceptions[x.index] = append(a.exceptions[x.index], y)
 			case x.covers(y) || !y.covers(x):
-				return nil, &OverlapError{x.index, y.index, [2]string{targets[x.index].Root.String(), targets[y.index].Root.String()}}
+				return nil, &OverlapError{First: x.index, Second: y.index, urls: [2]string{targets[x.index].Root.String(), targets[y.index].Root.String()}}
 			}
 		}
 	}

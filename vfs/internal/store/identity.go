@@ -60,10 +60,8 @@ func meet(ctx context.Context, a *Store, aKey string, b *Store, bKey string, rel
 			if p.SameRoot(q) {
 				return true, nil
 			}
-			// An alias or a proxy gives one service two names. Memory has neither.
-			remote := p.Folder == nil && p.Protocol != "memfs"
 			mayBeOneBucket := p.Protocol == q.Protocol && (p.Bucket == q.Bucket || p.Alias || q.Alias)
-			doubt = doubt || (remote && mayBeOneBucket)
+			doubt = doubt || (isRemote(p) && mayBeOneBucket)
 		}
 	}
 	if !doubt {
@@ -78,7 +76,7 @@ func meet(ctx context.Context, a *Store, aKey string, b *Store, bKey string, rel
 			same, err = sameSample(ctx, a, b, q)
 		}
 		if err != nil && !cannotList(err) {
-			return false, fmt.Errorf("finding out whether the source and the target are one store: %w", err)
+			return false, fmt.Errorf("finding out whether two addresses lead to one store: %w", err)
 		}
 		if same {
 			return true, nil
@@ -86,6 +84,9 @@ func meet(ctx context.Context, a *Store, aKey string, b *Store, bKey string, rel
 	}
 	return false, nil
 }
+
+// isRemote reports whether an alias or a proxy could give a place's service two names.
+func isRemote(p driver.Place) bool { return p.Folder == nil && p.Protocol != "memfs" }
 
 func cannotList(err error) bool {
 	return errors.Is(err, fs.ErrPermission) || errors.Is(err, errors.ErrUnsupported) || errors.Is(err, errs.ErrNoBucket)

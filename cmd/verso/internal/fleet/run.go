@@ -53,6 +53,8 @@ type Task struct {
 	Ended func(Target, *result.Result)
 	// Streams says that Ended does print.
 	Streams bool
+	// Deletes refuses targets that reach one folder through two addresses.
+	Deletes bool
 }
 
 // run is one pass over a fleet.
@@ -73,6 +75,11 @@ func (f *Fleet) Run(ctx context.Context, e *cli.Env, task Task) error {
 	targets, unmatched := r.expand(ctx, f)
 	if _, err := assign(targets); err != nil {
 		return err
+	}
+	if task.Deletes {
+		if err := checkDistinct(ctx, targets); err != nil {
+			return err
+		}
 	}
 	sum := e.Result
 	sum.Report = new(vfs.Report)

@@ -72,3 +72,18 @@ func assign(targets []Target) (*retention.Assignment, error) {
 	}
 	return assignment, err
 }
+
+// checkDistinct refuses two targets that turn out to be one folder, and names their lines.
+func checkDistinct(ctx context.Context, targets []Target) error {
+	trees := make([]retention.Target, len(targets))
+	for i, t := range targets {
+		trees[i] = retention.Target{Root: t.Path, Layout: t.Rules.Layout, Policy: t.Rules.Policy}
+	}
+	err := retention.CheckDistinct(ctx, trees)
+	if overlap, ok := cli.As[*retention.OverlapError](err); ok {
+		return result.Usagef("%s lists the same versions as %s, so they seem to be one folder; "+
+			"write one address for one server, or if one is a replica, let the role read or give it a config of its own",
+			targets[overlap.Second].describe(), targets[overlap.First].describe())
+	}
+	return err
+}

@@ -30,6 +30,7 @@ func (w thinner) run(ctx context.Context, e *cli.Env, f *fleet.Fleet) error {
 		return w.runAlone(ctx, e, f.Targets[0])
 	}
 	task := fleet.Task{Pace: w.flags.Pace, Total: &thinned{Backups: new(retention.Counts), plansShown: w.printsPlans}, Streams: w.printsPlans}
+	task.Deletes = true
 	keepsPlans := w.printsPlans || w.plans != nil
 	task.Do = func(ctx context.Context, e *cli.Env, t fleet.Target) error {
 		err := w.runTarget(ctx, e, t, nil)
