@@ -126,7 +126,10 @@ func TestOnMinIOAPurgeLeavesAVersionWhoseCopyLacksItsMetadataOrTags(t *testing.T
 
 	disk := "file://" + filepath.ToSlash(t.TempDir())
 	sh.run(0, "sync s3://bkt/third --yes", disk)
-	assert.Equal(t, []string{"cache control", "metadata", "tags"}, sh.runJSON(0, "purge -r s3://bkt/third --copied-to "+disk).Unheld)
-	assert.Contains(t, sh.run(0, "purge -r s3://bkt/third --yes --copied-to", disk).errOut, "lose their tags")
+	for _, flag := range []string{"--dry-run", "--yes"} {
+		assert.Regexp(t, `third/tags.*cannot hold its tags.*--allow-loss metadata`, sh.run(1, "purge -r s3://bkt/third --copied-to", disk, flag).out)
+	}
+	assert.Equal(t, []string{"third/headers", "third/metadata", "third/tags"}, left("third/"))
+	sh.run(0, "purge -r s3://bkt/third --allow-loss metadata --yes --copied-to", disk)
 	assert.Empty(t, left("third/"))
 }

@@ -45,9 +45,6 @@ type Report struct {
 	// that were to go. A dry run then counts locked ones as removed. After a history
 	// copy or a vfs.Diff it says that there may be locks which were not copied or compared.
 	LocksUnread bool `json:"locksUnread,omitempty"`
-	// Unheld names the properties, such as "tags", that versions have and that their
-	// copies' store cannot hold. vfs.PurgeCopied deletes such versions all the same.
-	Unheld []string `json:"unheld,omitempty"`
 	// LastCopies counts the deleted files whose newest version a prune removed, so
 	// that they cannot be brought back as they were.
 	LastCopies int64 `json:"lastCopies,omitempty"`
@@ -94,9 +91,6 @@ func (r *Report) Add(other Report) {
 	r.noteUnlock(other.LastUnlock)
 	r.LocksUnread = r.LocksUnread || other.LocksUnread
 	r.noteUnreadable(other.Unreadable...)
-	if len(other.Unheld) > 0 {
-		r.Unheld = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Unheld, other.Unheld))))
-	}
 	r.Requests += other.Requests
 	r.LastCopies += other.LastCopies
 	r.LastLarge += other.LastLarge

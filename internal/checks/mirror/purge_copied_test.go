@@ -19,6 +19,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/versofs/versofs/internal/testenv/realserver"
+	"github.com/versofs/versofs/internal/testenv/stores"
 	"github.com/versofs/versofs/memfs"
 	"github.com/versofs/versofs/s3fs"
 	"github.com/versofs/versofs/testing/s3test"
@@ -353,4 +355,31 @@ func TestAPurgeLeavesAVersionWhoseTagsItsCopyMayLack(t *testing.T) {
 		require.NoError(a, err)
 		assert.Empty(a, a.left())
 	})
+}
+
+func TestAPurgeLeavesWhatADiskCannotHoldUnlessNobodyChoseIt(t *testing.T) {
+	for name, start := range map[string]func(realserver.TB) *realserver.Server{
+		"MinIO": realserver.MinIO, "SeaweedFS": realserver.SeaweedFS, "versitygw": realserver.VersityGW,
+	} {
+		t.Run(name, func(t *testing.T) {
+			bucket := stores.OnRealS3(t, start(t), "one", false)
+			tree := bucket.Root.Join("t")
+			bucket.Seed("t/by-the-sdk=x")
+			for key, opt := range map[string]vfs.WriteOption{
+				"ours": nil, "a.json": vfs.WithContentType("application/json; charset=utf-8"), "a.gz": vfs.WithContentType("application/x-gzip"),
+				"photo": vfs.WithContentType("image/png"), "owned": vfs.WithMetadata(map[string]string{"owner": "ann"}),
+			} {
+				require.NoError(t, tree.Join(key).WriteFile(t.Context(), strings.NewReader("x"), opt))
+			}
+			_, err := mirror.Sync(t.Context(), stores.OnDisk(t, t.TempDir()).Seed("synced.txt=x").Root, tree, mirror.Options{})
+			require.NoError(t, err)
+			disk := stores.OnDisk(t, t.TempDir()).Root
+			_, err = mirror.Sync(t.Context(), tree, disk, mirror.Options{})
+			require.NoError(t, err)
+
+			_, err = vfs.PurgeCopied(t.Context(), tree, disk)
+			require.ErrorIs(t, err, vfs.ErrConflict)
+			assert.ElementsMatch(t, []string{"t/owned", "t/photo"}, stores.KeysOf(bucket.Dump()))
+		})
+	}
 }

@@ -33,7 +33,8 @@ func (p *purge) proveProperties(ctx context.Context, version, twin driver.Entry)
 		lacks := errs.New(errs.ErrConflict, "left alone: the copy lacks its %s", strings.Join(missing, " and "))
 		return store.Refuse(report.GuardMetadata, lacks, "copy again, comparing checksums, or allow LossMetadata")
 	case len(dropped) > 0:
-		p.Amend(func(r *report.Report) { r.Add(report.Report{Unheld: dropped}) })
+		unheld := errs.New(errs.ErrConflict, "left alone: the copy's store cannot hold its %s", strings.Join(dropped, " and "))
+		return store.Refuse(report.GuardMetadata, unheld, "copy to a store that can, or allow LossMetadata")
 	}
 	return nil
 }

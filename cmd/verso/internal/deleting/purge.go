@@ -21,7 +21,7 @@ the URL. This cannot be undone. Without --yes it is a dry run.
 With --copied-to, only the versions go that DST is proven to have. Any other
 stays, is named, and fails the run. The copy must have the headers, metadata and
 tags too, unless --allow-loss metadata is given. verso sync --checksum mends
-those of current files. What DST cannot hold at all is lost, with a note.
+those of current files. A disk holds none of them.
 
 With --deleted, live files and their history stay: only what earlier deletes
 left behind goes.
@@ -141,9 +141,6 @@ func (w *purge) Run(ctx context.Context, e *cli.Env) error {
 	err := w.Sweep.Run(ctx, e)
 	if w.copiedTo == "" {
 		return err
-	}
-	for _, name := range e.Result.Unheld {
-		e.Note("dropped", "some versions lose their %s, which the copy's store cannot hold.", name)
 	}
 	return e.EitherUnreachable(ctx, err, w.Target, w.copy)
 }
