@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/versofs/versofs/cmd/verso/internal/cli"
 	"github.com/versofs/versofs/cmd/verso/internal/result"
@@ -70,11 +69,10 @@ func (s source) open(ctx context.Context, e *cli.Env) (io.ReadCloser, error) {
 	return &output{out, sync.OnceValue(func() error { return s.failure(cmd.Wait()) }), cancel}, nil
 }
 
-func newCommand(ctx context.Context, e *cli.Env, words []string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, words[0], words[1:]...) //nolint:gosec // the user has typed it
+func newCommand(ctx context.Context, e *cli.Env, words []string) *cli.Child {
+	cmd := cli.NewChild(ctx, words[0], words[1:]...)
 	cmd.Stdin = e.Stdin
 	cmd.Stderr = e.Out.Stderr()
-	cmd.WaitDelay = time.Second // for children that outlive it
 	return cmd
 }
 

@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"strings"
-	"time"
 
 	"github.com/versofs/versofs/cmd/verso/internal/cli"
 	"github.com/versofs/versofs/cmd/verso/internal/result"
@@ -65,11 +64,13 @@ func (c *Checks) run(ctx context.Context, content io.Reader) error {
 		line = strings.ReplaceAll(line, "{}", ui.ShellJoin(name))
 	}
 	var said lastBytes
-	cmd := exec.CommandContext(ctx, "sh", "-c", line)
+	cmd := cli.NewChild(ctx, "sh", "-c", line)
 	cmd.Stdin = content
 	cmd.Stderr = &said
-	cmd.WaitDelay = time.Second // for children that outlive the shell
 	err := cmd.Run()
+	if err != nil && ctx.Err() != nil {
+		return ctx.Err() // a status that follows our signal says nothing about the backup
+	}
 	exit, ended := cli.As[*exec.ExitError](err)
 	if !ended {
 		return err

@@ -1,0 +1,8 @@
+//go:build !unix
+
+package cli
+
+import "os/exec"
+
+// stopTogether has no process groups to work with.
+func stopTogether(*exec.Cmd) (stopRest func()) { return func() {} }
