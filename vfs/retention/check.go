@@ -61,6 +61,9 @@ func (j *job) checkedPlan(ctx context.Context, policy Policy, found listing, now
 		}
 		changed, err := j.checkRelied(ctx, found.all, now, reach{everyGroup: policy.MaxAge > 0})
 		if err == nil && !changed {
+			changed, err = j.checkPeriods(ctx, draft, found.all, now)
+		}
+		if err == nil && !changed {
 			changed, err = j.checkBeforeLocking(ctx, plan, found.all, now)
 		}
 		switch {

@@ -31,8 +31,9 @@ far smaller than those before it, takes the place of no larger one.
 
 Before a group loses a backup, and for --max-age, its newest is read and checked
 as by verso backup verify, and then older ones until one is not damaged. That
-one stays. A damaged one takes no other's place, and the run fails after its
-work.
+one stays. The backup that stays for a day or another period is checked before
+that loses one. A damaged one takes no other's place, and the run fails after
+its work.
 
 The run also fails after its work if a lifecycle rule of the bucket is certain
 to take a backup before the policy lets it go, or a control file. verso audit
