@@ -36,6 +36,7 @@ type Finding struct {
 	Rule string    `json:"rule,omitempty"`
 	Time time.Time `json:"time,omitzero"`
 	// Certain marks a danger from a rule that no timing of further backups would avert.
+	// Where a policy keeps the last so many, it is enough that twice their pace would not.
 	Certain bool `json:"certain,omitempty"`
 }
 

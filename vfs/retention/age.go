@@ -63,7 +63,11 @@ func (p Plan) lastTaken(group []Decision) (last time.Time) {
 // asks for and no plan can give.
 func (p Policy) verdict(m *matcher, res *Result, err error) error {
 	plan := res.Plan
-	unmet := cmp.Or(p.checkAge(plan), res.checkExpiring(), p.checkOutlived(m, plan), checkGrace(plan))
+	return withUnmet(err, cmp.Or(p.checkAge(plan), res.checkExpiring(), p.checkOutlived(m, plan), checkGrace(plan)))
+}
+
+// withUnmet joins the work's error with what is wrong although the work is done.
+func withUnmet(err, unmet error) error {
 	switch {
 	case unmet == nil:
 		return err

@@ -17,8 +17,9 @@ import (
 // the policy's guards.
 //
 // Before a group loses a backup, and for Policy.MaxAge, its newest is read and checked, and
-// then older ones until one is not damaged: see [vfs.WithVerify]. A damaged one takes no
-// other's place, and the error then matches [vfs.ErrDamaged].
+// then older ones until one is not damaged: see [vfs.WithVerify]. So is the backup that stays
+// for a period which loses another. A damaged one takes no other's place,
+// and the error then matches [vfs.ErrDamaged].
 //
 // A backup that is refused does not hold up the others. The error matches
 // [vfs.ErrLocked] only if nothing but locks kept backups from going; running
@@ -49,7 +50,7 @@ func Run(ctx context.Context, root vfs.Path, layout Layout, policy Policy, opts 
 		all := &decided{job: j, all: found.all, sealed: make([]bool, len(found.all))}
 		outcome, err := j.carryOut(ctx, all, &res)
 		if err == nil {
-			res.Findings = j.findExpiring(ctx, policy, found.all, now)
+			res.Findings = j.findExpiring(ctx, policy, now, func() []Decision { return found.all })
 			err = ctx.Err()
 		}
 		for i := range found.all {
@@ -65,9 +66,8 @@ func Run(ctx context.Context, root vfs.Path, layout Layout, policy Policy, opts 
 // the backups again first. If a backup that the plan relies on has gone or been
 // written again, it deletes nothing and fails with [vfs.ErrConflict]. It spares any
 // backup with a version that the plan did not see, and all of an idle group that
-// has one. A plan does not hold its policy, so Apply never ends in [ErrStale] or
-// [ErrExpiring]. Its other errors are [Run]'s, and after any of them the same plan can
-// be applied again.
+// has one. Apply never ends in [ErrStale]. Its other errors are [Run]'s, and after any
+// of them the same plan can be applied again.
 func Apply(ctx context.Context, root vfs.Path, plan Plan, opts ...vfs.SweepOption) (res Result, err error) {
 	if err := plan.Validate(); err != nil {
 		return Result{}, err
@@ -89,6 +89,10 @@ func Apply(ctx context.Context, root vfs.Path, plan Plan, opts ...vfs.SweepOptio
 		}
 		res.Plan = plan
 		outcome, err := j.carryOut(ctx, found, &res)
+		if err == nil {
+			res.Findings = j.findExpiring(ctx, plan.policy(), found.now, func() []Decision { return found.kept(checked) })
+			err = ctx.Err()
+		}
 		res.list(func(i int) Removal {
 			switch found.standings[i] {
 			case unlisted:
@@ -99,7 +103,7 @@ func Apply(ctx context.Context, root vfs.Path, plan Plan, opts ...vfs.SweepOptio
 			return Removal{Status: Changed}
 		})
 		res.Plan = plan.withVerdicts(checked)
-		return asFinding(res.failure(j.tree.Report(), err))
+		return asFinding(withUnmet(res.failure(j.tree.Report(), err), res.checkExpiring()))
 	})
 	return res, err
 }

@@ -74,9 +74,10 @@ func (j *job) sealingPins(p Policy) Policy {
 	return p
 }
 
-// findExpiring follows the work, which stands whatever becomes of this look-up.
-func (j *job) findExpiring(ctx context.Context, p Policy, all []Decision, now time.Time) []report.Finding {
-	found, err := audit.Expiring(ctx, j.tree, func() audit.Backups { return j.promised(p, all, now) })
+// findExpiring follows the work, which stands whatever becomes of this look-up. It asks
+// for the decisions only if a rule may take any backup.
+func (j *job) findExpiring(ctx context.Context, p Policy, now time.Time, all func() []Decision) []report.Finding {
+	found, err := audit.Expiring(ctx, j.tree, func() audit.Backups { return j.promised(p, all(), now) })
 	if err != nil {
 		found = append(found, report.Finding{
 			Code: report.CodeLifecycle, Level: report.LevelUnchecked, Evidence: "The lifecycle rules were not checked: " + errs.Describe(err) + ".",

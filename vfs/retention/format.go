@@ -6,7 +6,7 @@ import (
 )
 
 // The second format adds companions, nanoseconds and idle groups to the first, and the
-// third verdicts, promised formats and locks.
+// third verdicts, promised formats, rules and locks.
 const latestFormat = 3
 
 // Validate refuses a stored plan whose format or layout this release does not

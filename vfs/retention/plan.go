@@ -116,6 +116,8 @@ type Plan struct {
 	// Time is the time that ages were counted to.
 	Time       time.Time `json:"time"`
 	HideLocked bool      `json:"hideLocked,omitempty"`
+	// Rules is zero in a plan of format 1 or 2.
+	Rules Rules `json:"rules,omitzero"`
 	// Locking is nil unless the policy has a LockMode.
 	Locking *Locking `json:"locking,omitempty"`
 	// Decisions are in order of group, and within one from oldest to newest.
@@ -161,7 +163,7 @@ func (p Policy) plan(m *matcher, inv Inventory, all []Decision, now time.Time) (
 	}
 	return Plan{
 		Format: latestFormat, Root: inv.Root, Endpoint: inv.Endpoint, Layout: inv.Layout, Time: now.UTC(),
-		HideLocked: p.HideLocked, Locking: p.planLocks(m, all, now), Decisions: all, Ignored: inv.Ignored,
+		HideLocked: p.HideLocked, Rules: p.planRules(), Locking: p.planLocks(m, all, now), Decisions: all, Ignored: inv.Ignored,
 	}, nil
 }
 

@@ -74,11 +74,11 @@ type Policy struct {
 // Within add up.
 type Periods struct {
 	// Count keeps one for each of the last Count periods that have a backup.
-	Count int
+	Count int `json:"count,omitempty"`
 	// Within keeps one for each period, from the backups younger than this.
-	Within time.Duration
+	Within time.Duration `json:"within,omitempty"`
 	// Oldest keeps a period's oldest backup instead of its newest.
-	Oldest bool
+	Oldest bool `json:"oldest,omitempty"`
 }
 
 // Validate reports what is wrong with the policy. The error matches fs.ErrInvalid.

@@ -14,6 +14,9 @@ import (
 
 // This file says how long a policy will keep each backup, so that lifecycle rules can be held against that.
 
+// longestPromise keeps a count times a pace from overflowing.
+const longestPromise = 100 * timespec.Year
+
 // promised needs the decisions, before they are sealed.
 func (j *job) promised(p Policy, all []Decision, now time.Time) audit.Backups {
 	backups := audit.Backups{ControlFolder: j.ControlFolder, NamedOnce: j.time >= 0 && !j.onlyDates()}
@@ -85,8 +88,11 @@ func (p Policy) promises(m *matcher, group []Decision, now time.Time) map[*Decis
 		pace := cmp.Or(paceOf(held), s.pace())
 		for rank, d := range held {
 			// A writer's clock may be ahead, and a lifecycle rule goes by the store's.
-			until := heldUntil(r, held, rank, asOf.In(zone)).Add(d.surelyTakenBy().Sub(d.Time))
+			until := heldUntil(r, held, rank, pace, asOf.In(zone)).Add(d.surelyTakenBy().Sub(d.Time))
 			old := promises[d]
+			if until.After(old.Until) {
+				old.ByPace = r.Count > 0 && !r.ByCalendar()
+			}
 			old.Until = history.Later(old.Until, until)
 			old.Likely = history.Later(old.Likely, history.Later(until, likelyUntil(r, d, pace)))
 			old.NoPace = old.NoPace || (r.Count > 0 && pace == 0)
@@ -104,24 +110,39 @@ func (p Policy) promises(m *matcher, group []Decision, now time.Time) map[*Decis
 	return promises
 }
 
-// heldUntil is the earliest that a rule can let a backup go, however soon further ones come. The
-// newest of a period may yet be replaced, and then its successor is held for as long.
-func heldUntil(r keep.Rule, held []*Decision, rank int, now time.Time) time.Time {
+// heldUntil is the earliest that a rule can let a backup go, however soon further ones come, or for the
+// last so many, at twice their pace. The newest of a period may yet be replaced, and then its successor is held for as long.
+func heldUntil(r keep.Rule, held []*Decision, rank int, pace time.Duration, now time.Time) time.Time {
 	d := held[rank]
 	if r.Within > 0 {
 		return d.Time.Add(r.Within)
 	}
-	if !r.ByCalendar() {
-		return time.Time{}
-	}
-	// It takes that many further periods with a backup. The present one may be the first.
+	// It takes that many further backups, or periods with one. The present one may be the first.
 	periods := max(r.Count-rank, 1)
+	if !r.ByCalendar() {
+		return outnumberedAt(held, periods, pace, now)
+	}
 	newest := held[0].Time.In(now.Location())
 	until := history.Later(r.Ahead(newest, periods), r.Ahead(now, periods-1))
 	if end := r.Ahead(newest, 1); rank == 0 && !r.Oldest && end.After(now) {
 		return until.Add(newest.Sub(end))
 	}
 	return until
+}
+
+// outnumberedAt is when so many further backups would be there, if they came twice as
+// often as they do. It is zero until three backups show a pace.
+func outnumberedAt(held []*Decision, further int, pace time.Duration, now time.Time) time.Time {
+	if len(held) < 3 {
+		return time.Time{}
+	}
+	// The schedule may just have changed.
+	step := min(pace, held[0].Time.Sub(held[1].Time)) / 2
+	if step == 0 {
+		return time.Time{}
+	}
+	next := history.Later(held[0].Time.Add(step), now)
+	return next.Add(min(time.Duration(further-1), longestPromise/step) * step)
 }
 
 // paceOf is the usual time between the backups that a rule holds, newest first.
@@ -152,7 +173,6 @@ func (s series) pace() time.Duration {
 
 // likelyUntil is when a rule by count would have all its backups without d.
 func likelyUntil(r keep.Rule, d *Decision, pace time.Duration) time.Time {
-	const longest = 100 * timespec.Year
 	if r.Count == 0 || pace == 0 {
 		return time.Time{}
 	}
@@ -161,5 +181,5 @@ func likelyUntil(r keep.Rule, d *Decision, pace time.Duration) time.Time {
 	if r.ByCalendar() && pace < r.Ahead(d.Time, 2).Sub(r.Ahead(d.Time, 1))*3/2 {
 		further--
 	}
-	return d.surelyTakenBy().Add(min(further, longest/pace) * pace)
+	return d.surelyTakenBy().Add(min(further, longestPromise/pace) * pace)
 }

@@ -18,8 +18,8 @@ type Result struct {
 	Removals []Removal `json:"removals"`
 	// Locks are those that were set or renewed.
 	Locks []NewLock `json:"locks,omitempty"`
-	// Findings are the dangers from lifecycle rules that Run has seen, or why it could
-	// not look. What the caller may not read is left out: [Audit] tells of that.
+	// Findings are the dangers from lifecycle rules that were seen, or why they could not be
+	// looked for. What the caller may not read is left out: [Audit] tells of that.
 	Findings []report.Finding `json:"findings,omitempty"`
 	// Report counts the backups' files and versions. Those of hidden backups
 	// count as kept, and the plan's ignored files not at all.

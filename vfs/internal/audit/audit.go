@@ -54,6 +54,8 @@ type Backup struct {
 type Promise struct {
 	// Until is certain. Likely holds if backups go on at their present pace, and is no earlier.
 	Until, Likely time.Time
+	// ByPace says that Until holds unless backups come over twice as often.
+	ByPace bool
 	// NoPace says that it depends on the pace of backups, and that none shows yet.
 	NoPace bool
 	// Renewed is up to when the policy renews its lock.

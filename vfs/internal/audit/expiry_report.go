@@ -90,6 +90,8 @@ func (a *auditor) promised(s subject, n *need) string {
 		return ""
 	case !n.Until.Before(lifecycle.Never):
 		return ", and the policy keeps it for good"
+	case n.isCertain() && n.ByPace:
+		return ", and even at twice the present pace of backups the policy keeps it until " + date(n.Until)
 	case n.isCertain():
 		return ", and the policy keeps it until at least " + date(n.Until)
 	}
