@@ -11,7 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/versofs/versofs/internal/testenv/realserver"
+	"github.com/versofs/versofs/internal/testenv/realserver/s3client"
 	"github.com/versofs/versofs/internal/testenv/stores"
+	"github.com/versofs/versofs/s3fs"
 	"github.com/versofs/versofs/testing/s3test"
 	"github.com/versofs/versofs/vfs"
 )
@@ -96,5 +98,42 @@ func TestTheLockOfAnOldVersionIsForeseen(t *testing.T) {
 			require.ErrorIs(t, err, vfs.ErrLocked)
 			require.EqualValues(t, 2, r.Locked.Versions)
 		})
+	}
+}
+
+// lockedInTwoPlaces has a held file under each key, and returns a role that may read the locks below a prefix only.
+func lockedInTwoPlaces(t *testing.T, readable string, keys ...string) vfs.Path {
+	server := realserver.MinIO(t)
+	root := stores.OnRealS3(t, server, "peeks", true).Root
+	for _, key := range keys {
+		putText(t, root.Join(key), "x", vfs.WithLegalHold())
+	}
+	role := server.MinIOUser(t, fmt.Sprintf(`[
+		{"Effect": "Allow", "Action": ["s3:ListBucket", "s3:ListBucketVersions", "s3:GetObject", "s3:GetObjectVersion"], "Resource": ["arn:aws:s3:::*"]},
+		{"Effect": "Allow", "Action": ["s3:GetObjectRetention", "s3:GetObjectLegalHold"], "Resource": ["arn:aws:s3:::peeks/%s*"]}]`, readable))
+	return s3fs.New(s3client.New(role), "peeks")
+}
+
+func TestOneReadableLockDoesNotVouchForOtherPrefixes(t *testing.T) {
+	for readable, keys := range map[string][]string{
+		"d/a/":   {"d/a/1", "d/a/2", "d/b/1"},
+		"d/crm-": {"d/crm-2026-03-01.sql", "d/crm-2026-03-02.sql", "d/shop-2026-03-01.sql"},
+	} {
+		root := lockedInTwoPlaces(t, readable, keys...)
+		r, _ := vfs.PurgeTree(t.Context(), root.Join("d"), vfs.WithDryRun(), vfs.WithConcurrency(1))
+		require.EqualValues(t, 2, r.Locked.Versions)
+		require.True(t, r.LocksUnread, readable)
+	}
+}
+
+func TestDatedFoldersTakeOneRequestForEachLock(t *testing.T) {
+	for _, form := range []string{"2026-03-%02dT05:06:07Z-000042/data", "2026/03/%02d/db.sql", "202603%02d050607/data", "snap-17725900%02d/data"} {
+		s := stores.New(t, stores.Setup{Backend: stores.S3, Locks: true})
+		for day := 1; day <= 20; day++ {
+			s.Put("d/"+fmt.Sprintf(form, day), "x", vfs.Lock{LegalHold: true})
+		}
+		r, _ := vfs.PurgeTree(t.Context(), s.Root.Join("d"), vfs.WithDryRun())
+		require.EqualValues(t, 20, r.Locked.Versions)
+		require.LessOrEqual(t, r.Requests, int64(20+6), form)
 	}
 }
