@@ -42,7 +42,7 @@ func (b *backend) HasLocks(ctx context.Context) (bool, error) {
 func (b *backend) DefaultRetention(ctx context.Context) (driver.DefaultRetention, error) {
 	config, err := b.lockConfiguration(ctx)
 	if config.Rule == nil || config.Rule.DefaultRetention == nil {
-		return driver.DefaultRetention{}, err
+		return driver.DefaultRetention{YieldsToHold: err != nil && b.quirks().holdDropsDefault}, err
 	}
 	rule := config.Rule.DefaultRetention
 	days := aws.ToInt32(rule.Days) + 365*aws.ToInt32(rule.Years)

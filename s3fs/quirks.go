@@ -46,6 +46,7 @@ type quirks struct {
 	// The rest.
 	copyKeepsClass          bool // a copy has its source's storage class unless it names one
 	copiedPartsLackMD5      bool
+	holdDropsDefault        bool // a write with a legal hold does not get the bucket's default period
 	servesAFolder           bool // whose files can change under the checksums that it keeps for them
 	headIgnoresPartNumber   bool
 	markerIsFile            bool // for If-None-Match, with the ETag of the write under it
@@ -79,6 +80,7 @@ var (
 		losesStart:            true,
 		listsUploadsOfOneFile: true,
 		copyKeepsClass:        true,
+		holdDropsDefault:      true,
 	}
 
 	seaweedFSQuirks = quirks{

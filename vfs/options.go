@@ -103,7 +103,8 @@ func WithRetention(mode LockMode, until time.Time) WriteOption {
 	return func(o *store.WriteSettings) { o.Lock.Mode, o.Lock.RetainUntil = mode, until }
 }
 
-// WithLegalHold locks the new version until [SetLegalHold] releases it.
+// WithLegalHold locks the new version until [SetLegalHold] releases it. Where a hold could turn
+// off the bucket's default period, as on MinIO, it is set by a second request.
 func WithLegalHold() WriteOption {
 	return func(o *store.WriteSettings) { o.Lock.LegalHold = true }
 }

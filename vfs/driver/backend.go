@@ -85,7 +85,7 @@ type Traits struct {
 	// RepeatsETags says that writes of the same content get the same ETag, so that the
 	// store's condition can miss one. vfs then looks before each last step.
 	RepeatsETags bool
-	// IgnoresOptions says that some servers accept a write's encryption or lock and then
+	// IgnoresOptions says that some servers accept a write's encryption, class or lock and then
 	// do otherwise. vfs then looks at what was stored.
 	IgnoresOptions bool
 	// MayHideHistory says that a store which is not Versioned may keep old versions all the same.

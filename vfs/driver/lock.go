@@ -57,10 +57,13 @@ type DefaultRetentionReader interface {
 type DefaultRetention struct {
 	Mode   LockMode
 	Period time.Duration
+	// YieldsToHold says that a write which names a legal hold gets none. It is read only
+	// with an error.
+	YieldsToHold bool
 }
 
 // LockPeeker is a [Locker] with a shorter way to read a lock, which may silently leave out
-// what the caller may not read. It is used only after ReadLock has succeeded.
+// what the caller may not read. It is used only after ReadLock has succeeded for a key nearby.
 type LockPeeker interface {
 	// PeekLock returns a version's lock. If it fails, ReadLock decides.
 	PeekLock(ctx context.Context, req StatRequest) (Lock, error)

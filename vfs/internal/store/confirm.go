@@ -2,8 +2,7 @@ package store
 
 import (
 	"context"
-	"errors"
-	"io/fs"
+	"strings"
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs/driver"
@@ -15,10 +14,7 @@ func (c *Client) ConfirmWrite(ctx context.Context, key string, written driver.In
 	if err := c.confirmEncryption(ctx, key, written, asked); err != nil {
 		return err
 	}
-	if err := c.keepDefaultLock(ctx, key, written.VersionID, asked.Lock); err != nil && !IsRefusal(err) {
-		return errs.New(nil, "the file was written, but it may lack the bucket's default lock: %s", err.Error())
-	}
-	return nil
+	return c.confirmClass(ctx, key, written, asked.StorageClass)
 }
 
 // confirmEncryption looks until the store has once been seen to encrypt: versitygw does not.
@@ -39,18 +35,21 @@ func (c *Client) confirmEncryption(ctx context.Context, key string, written driv
 	return nil
 }
 
-// keepDefaultLock is for MinIO, which gives no default period to a write that names a hold.
-func (c *Client) keepDefaultLock(ctx context.Context, key, id string, asked driver.Lock) error {
-	if !asked.LegalHold || asked.Mode != "" || !c.IgnoresOptions {
+// confirmClass looks until the store has once been seen to keep a class.
+func (c *Client) confirmClass(ctx context.Context, key string, written driver.Info, class string) error {
+	if class == "" || !c.IgnoresOptions || c.keepsClasses.Load() {
 		return nil
 	}
-	standing, err := c.DefaultLock(ctx)
-	if err != nil || standing.Mode == "" {
-		return err
+	stored, err := c.Stat(ctx, key, "")
+	switch {
+	case IsRefusal(err):
+		c.keepsClasses.Store(true)
+	case err != nil, stored.ETag != written.ETag: // the next write looks again
+	case !stored.DefaultClass:
+		c.keepsClasses.Store(true)
+	case !strings.EqualFold(stored.StorageClass, class):
+		ignored := errs.New(nil, "the file was written, but the server has stored it as %s, and not as %s", stored.StorageClass, errs.Quote(class))
+		return errs.Hint(ignored, "name no storage class on this server")
 	}
-	has, err := c.ReadLock(ctx, key, id)
-	if has.Mode != "" || (err != nil && !errors.Is(err, fs.ErrPermission)) {
-		return err
-	}
-	return c.RaiseLock(ctx, key, id, has, standing)
+	return nil
 }

@@ -22,6 +22,8 @@ import (
 type Store struct {
 	// encryptsOnRequest is set once a write has shown that.
 	encryptsOnRequest atomic.Bool
+	// keepsClasses is the same for a storage class.
+	keepsClasses atomic.Bool
 
 	driver.Traits
 	Link retry.Link

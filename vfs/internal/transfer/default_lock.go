@@ -80,3 +80,11 @@ func (t *transfer) weighGiven(carried, given driver.Lock) error {
 
 // leavesPeriod reports whether the write is to name none.
 func (t *transfer) leavesPeriod() bool { return t.byDefault == suffices || t.byDefault == unknown }
+
+// deferHold takes a hold out of the write, where it would turn the default off.
+func (t *transfer) deferHold(ctx context.Context) {
+	t.holdsLater = t.dst.HoldsLater(ctx, t.asked.Lock)
+	if t.holdsLater {
+		t.asked.Lock = driver.Lock{}
+	}
+}

@@ -112,6 +112,7 @@ func (t *transfer) periodEnded() bool {
 // confirmLock follows the write, because some servers accept a lock and do not store it.
 func (t *transfer) confirmLock(ctx context.Context) error {
 	want := t.asked.Lock
+	want.LegalHold = want.LegalHold || t.holdsLater
 	if t.leavesPeriod() {
 		_, period := partsOf(t.lock)
 		want = stronger(want, period)
@@ -127,10 +128,10 @@ func (t *transfer) confirmLock(ctx context.Context) error {
 	}
 	has, err := t.dst.ReadWholeLock(ctx, t.To, t.written.VersionID)
 	unreadable := errors.Is(err, fs.ErrPermission)
-	if unreadable && t.byDefault != unknown {
+	if unreadable && t.byDefault != unknown && !t.holdsLater {
 		return nil // the store has taken the write with its lock
 	}
-	if unreadable {
+	if unreadable && !t.holdsLater {
 		has.LegalHold = want.LegalHold // the write has named that
 	}
 	if err == nil || unreadable {

@@ -113,9 +113,7 @@ func (t *transfer) confirmProtection(ctx context.Context) error {
 	if err := t.confirmLock(ctx); err != nil {
 		return err
 	}
-	given := t.given
-	given.Lock = t.asked.Lock
-	return t.dst.ConfirmWrite(ctx, t.To, t.written, given)
+	return t.dst.ConfirmWrite(ctx, t.To, t.written, t.given)
 }
 
 // dropProtection names what a copy that is kept as stored lacks of its source's protection.

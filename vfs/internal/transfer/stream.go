@@ -47,7 +47,7 @@ func (t *transfer) streamOnce(ctx context.Context) error {
 	if err := t.askProtection(ctx); err != nil {
 		return err
 	}
-	t.askGiven()
+	t.askGiven(ctx)
 	body := &copySource{file: f, data: t.Write.Expected.Guard(f)}
 	if source.Size <= store.SmallWrite {
 		err = t.sendSmall(ctx, body)

@@ -34,10 +34,12 @@ type transfer struct {
 	without   concession
 
 	// These are of the latest attempt.
-	source  driver.Info
-	asked   driver.WriteOptions
-	written driver.Info
-	dropped losses
+	source driver.Info
+	asked  driver.WriteOptions
+	// holdsLater says that asked lacks a legal hold, which follows the write.
+	holdsLater bool
+	written    driver.Info
+	dropped    losses
 }
 
 // concession is what a further attempt does without, after the target's refusal.
@@ -132,7 +134,7 @@ func (t *transfer) hintAtLoss(err error) error {
 	switch {
 	case !store.IsRefusal(err) || !errors.Is(err, copying.ErrTarget):
 		return err
-	case t.asked.Lock != t.given.Lock:
+	case t.asked.Lock != t.given.Lock && !t.holdsLater:
 		return hintLossOfLocks(err)
 	case t.asked.KMSKey != t.given.KMSKey, t.asked.Encrypt && !store.AsksEncryption(t.given):
 		return hintLossOfEncryption(err)
@@ -193,7 +195,7 @@ func (t *transfer) copyOnServer(ctx context.Context) (none driver.Info, _ error)
 	if err := t.askProtection(ctx); err != nil {
 		return none, err
 	}
-	t.askGiven()
+	t.askGiven(ctx)
 	return t.commit.Copy(ctx, prepared, t.asked)
 }
 
