@@ -47,14 +47,17 @@ func Run(ctx context.Context, root vfs.Path, layout Layout, policy Policy, opts 
 		if err := j.spareHiddenByRules(ctx, policy, found.all, now); err != nil {
 			return err
 		}
-		all := &decided{job: j, all: found.all, sealed: make([]bool, len(found.all))}
-		outcome, err := j.carryOut(ctx, all, &res)
+		outcome, err := j.carryOut(ctx, decided(found.all), &res)
 		if err == nil {
 			res.Findings = j.findExpiring(ctx, policy, now, func() []Decision { return found.all })
 			err = ctx.Err()
 		}
+		var texts arena
 		for i := range found.all {
-			all.finish(i, outcome(i).Status == Removed)
+			if !j.tree.DryRun && outcome(i).Status == Removed {
+				found.all[i].Seen = "" // no version is left to record
+			}
+			j.seal(&found.all[i].Backup, &texts)
 		}
 		res.list(outcome)
 		return asFinding(policy.verdict(j.matcher, &res, res.failure(j.tree.Report(), err)))

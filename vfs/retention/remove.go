@@ -35,9 +35,17 @@ type backups interface {
 	goes(i int) bool
 	// listed returns a backup whose Seen holds its packed entries.
 	listed(i int) Backup
-	// release says that a backup has been removed, so that its entries are not asked for again.
+	// release says that a backup has been removed, and will not be asked for again.
 	release(i int)
 }
+
+// decided is the backups of a [Run], which needs their entries to the end.
+type decided []Decision
+
+func (d decided) count() int          { return len(d) }
+func (d decided) goes(i int) bool     { return d[i].Remove }
+func (d decided) listed(i int) Backup { return d[i].Backup }
+func (d decided) release(int)         {}
 
 // remover feeds the waves to one sweep, and is its recorder.
 type remover struct {
