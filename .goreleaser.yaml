@@ -11,6 +11,7 @@ builds:
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]
     flags: [-trimpath]
+    tags: [disable_grpc_modules] # as in the Dockerfile
     ldflags: ["-s -w -X main.release=v{{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
 

@@ -7,7 +7,8 @@ COPY . .
 RUN mkdir -p /image/tmp && chmod 1777 /image/tmp
 RUN sh .ci/licenses > /image/THIRD_PARTY_LICENSES && cp /usr/share/doc/ca-certificates/copyright /image/CA_CERTIFICATES_LICENSE
 ARG TARGETOS TARGETARCH VERSION
-RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -ldflags "-s -w -X main.release=$VERSION" -o /verso ./cmd/verso
+# verso speaks HTTP to GCS. The tag leaves out what that SDK needs only for gRPC.
+RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -tags disable_grpc_modules -trimpath -ldflags "-s -w -X main.release=$VERSION" -o /verso ./cmd/verso
 
 # verso has the time zones built in, so it needs only the certificates and /tmp.
 FROM scratch
