@@ -117,7 +117,7 @@ func (w *write) mkdirWithinLimit(name string, mkdir func(fs.FileMode) error) err
 	if err := mkdir(w.folderPerm & limit.Mode); err != nil || limit.Mode == inAnyGroup(limit.Mode) {
 		return err
 	}
-	dir, err := openRealFolder(name, os.Lstat, os.OpenRoot)
+	dir, err := openRealFolder(name)
 	if err != nil {
 		return err
 	}

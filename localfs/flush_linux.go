@@ -33,8 +33,8 @@ type flushes struct {
 
 // flush returns once the file is durable. So is all that alone would make durable,
 // which is on the same file system.
-func (f *flushes) flush(file *os.File, alone func() error) error {
-	d := f.deviceOf(file)
+func (f *flushes) flush(file *os.File, fi os.FileInfo, alone func() error) error {
+	d := f.deviceOf(file, fi)
 	if d == nil {
 		return alone()
 	}
@@ -42,11 +42,7 @@ func (f *flushes) flush(file *os.File, alone func() error) error {
 }
 
 // deviceOf returns nil unless syncfs is known to do all that fsync does. Through FUSE, it may do nothing.
-func (f *flushes) deviceOf(file *os.File) *device {
-	fi, err := file.Stat()
-	if err != nil {
-		return nil
-	}
+func (f *flushes) deviceOf(file *os.File, fi os.FileInfo) *device {
 	number := fi.Sys().(*syscall.Stat_t).Dev
 	known, ok := f.devices.Load(number)
 	if !ok {

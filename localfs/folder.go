@@ -1,88 +1,24 @@
 package localfs
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/retry"
 )
 
-// folder is an open folder. It stays the same one whatever happens to its name.
-type folder struct {
-	*os.Root
-	file *os.File // the folder itself, to lock and to sync
-	name string
-}
-
-// Name is the whole name. A Root within another may know only its last element.
-func (f *folder) Name() string { return cmp.Or(f.name, f.Root.Name()) }
-
-// child opens a folder within f, unless that is a link.
-func (f *folder) child(element string) (*folder, error) {
-	child, err := openRealFolder(element, f.Lstat, f.OpenRoot)
-	if err == nil {
-		child.name = filepath.Join(f.Name(), element)
-	}
-	return child, err
-}
-
-func newFolder(root *os.Root, err error) (*folder, error) {
-	if err != nil {
-		return nil, err
-	}
-	file, err := root.Open(".")
-	if err != nil {
-		root.Close()
-		return nil, err
-	}
-	return &folder{Root: root, file: file}, nil
-}
-
-// openFolder follows links.
-func openFolder(name string) (*folder, error) {
-	if fi, err := os.Stat(name); err == nil && !fi.IsDir() {
-		return nil, &fs.PathError{Op: "open", Path: name, Err: syscall.ENOTDIR}
-	}
-	return newFolder(os.OpenRoot(name))
+// occupant is what has a name in a folder.
+type occupant struct {
+	folder, link bool
+	etag         string
 }
 
 var errLink = errors.New("it is a symbolic link, or has just been replaced")
-
-// openRealFolder opens a folder only if name is not a link to one. It checks
-// after opening too, so that swapping the folder for a link gains nothing.
-func openRealFolder(name string, lstat func(string) (fs.FileInfo, error), open func(string) (*os.Root, error)) (*folder, error) {
-	seen, err := lstat(name)
-	switch {
-	case err != nil:
-		return nil, err
-	case isLink(seen):
-		return nil, errLink
-	case !seen.IsDir():
-		return nil, syscall.ENOTDIR
-	}
-	// On Windows a file's identity is looked up when it is first compared.
-	os.SameFile(seen, seen)
-	f, err := newFolder(open(name))
-	if err != nil {
-		if now, statErr := lstat(name); statErr == nil && !os.SameFile(seen, now) {
-			return nil, errLink
-		}
-		return nil, err
-	}
-	if opened, err := f.file.Stat(); err != nil || !os.SameFile(seen, opened) {
-		f.close()
-		return nil, errors.Join(errLink, err)
-	}
-	return f, nil
-}
 
 // openBelow goes from an open folder, which it takes over, towards one below it. It
 // follows no link, also not one that appears meanwhile. It returns the last folder
@@ -124,11 +60,6 @@ func openNearest(top, name string) (dir *folder, found bool, err error) {
 		return nil, false, err
 	}
 	return dir, err == nil, nil
-}
-
-func (f *folder) close() {
-	f.file.Close()
-	f.Close()
 }
 
 // lockTimeout outlasts a frozen writer, and ends before vfs sees a stall.

@@ -9,8 +9,10 @@ import (
 // etag needs no reading: every write makes a new file, with a time of its own.
 // It leaves out the time of change, so that a chmod or a new hard link fails no
 // condition. Retention's saved plans hold a hash of it.
-func etag(fi fs.FileInfo) string {
-	return fmt.Sprintf("%x-%x-%x", inode(fi), fi.ModTime().UnixNano(), fi.Size())
+func etag(fi fs.FileInfo) string { return formatETag(inode(fi), fi.ModTime(), fi.Size()) }
+
+func formatETag(inode uint64, modified time.Time, size int64) string {
+	return fmt.Sprintf("%x-%x-%x", inode, modified.UnixNano(), size)
 }
 
 // coarse divides every time on FAT, exFAT and SFTP. They have no time of change,

@@ -56,3 +56,24 @@ func needAttributes(t *testing.T, dir string) {
 		t.Skip("the temporary folder has no extended attributes:", err)
 	}
 }
+
+func TestMarksAreStoredInTheirTwoForms(t *testing.T) {
+	const source = "4bb3423a53eeed80859e37eea675f8c5"
+	for stored, marks := range map[string]map[string]string{
+		"fffff 18f7037f7cdbebbb 4b728b9f " + source:                                                                 {"versofscrc": "4b728b9f", "versofssource": source},
+		`{"size":1048575,"mtime":1798910422248319931,"marks":{"versofscrc":"4b728b9f","versofssource":"a b"}}`:      {"versofscrc": "4b728b9f", "versofssource": "a b"},
+		`{"size":1048575,"mtime":1798910422248319931,"marks":{"other":"1","versofscrc":"4b","versofssource":"ab"}}`: {"other": "1", "versofscrc": "4b", "versofssource": "ab"},
+	} {
+		want := marked{Size: 1<<20 - 1, ModTime: 1798910422248319931, Marks: marks}
+		value, err := want.encode()
+		require.NoError(t, err)
+		require.Equal(t, stored, string(value))
+		got, err := decodeMarked([]byte(stored))
+		require.NoError(t, err)
+		require.Equal(t, want, got)
+	}
+	for _, broken := range []string{"", "{", "64 18f7 4b728b9f", "size 18f7 4b728b9f " + source} {
+		_, err := decodeMarked([]byte(broken))
+		require.Error(t, err, broken)
+	}
+}

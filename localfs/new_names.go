@@ -2,7 +2,6 @@ package localfs
 
 import (
 	"cmp"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -87,7 +86,7 @@ func (c *nameCheck) which(stored []string, name string) string {
 // areOne tries two names out. If that fails, the write of the second will tell.
 func (c *nameCheck) areOne(a, b string) (one bool) {
 	_ = try(c.dir, a, func(start string) {
-		_, err := c.dir.Lstat(start + b)
+		_, err := c.dir.look(start + b)
 		one = err == nil
 	})
 	return one
@@ -96,7 +95,7 @@ func (c *nameCheck) areOne(a, b string) (one bool) {
 // try calls look while an empty temporary file is there whose name ends in end.
 func try(dir *folder, end string, look func(start string)) error {
 	start := tempName() + "-"
-	f, err := dir.OpenFile(start+end, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	f, err := dir.create(start+end, 0o600)
 	if err != nil {
 		return err
 	}

@@ -80,14 +80,14 @@ func (r *remover) remove(e driver.Entry) error {
 		return r.removePlaceholder(dir)
 	}
 	return dir.locked(r.ctx, false, func() error {
-		fi, err := dir.Lstat(name)
+		now, err := dir.look(name)
 		switch {
 		case err != nil:
 			return classify(err, toChange)
-		case fi.IsDir():
+		case now.folder:
 			return errMissing()
 		}
-		if err := r.checkListed(e, full, fi); err != nil {
+		if err := r.checkListed(e, full, now); err != nil {
 			return err
 		}
 		err = dir.unlink(name)
@@ -96,11 +96,11 @@ func (r *remover) remove(e driver.Entry) error {
 	})
 }
 
-// checkListed fails unless fi, which has the entry's name, is the file that is to go.
-func (r *remover) checkListed(e driver.Entry, name string, fi fs.FileInfo) error {
-	same := etag(fi) == e.ETag
+// checkListed fails unless now, which has the entry's name, is the file that is to go.
+func (r *remover) checkListed(e driver.Entry, name string, now occupant) error {
+	same := now.etag == e.ETag
 	if e.Link {
-		same = isLink(fi) // it holds no data, and was listed with the ETag of another file
+		same = now.link // it holds no data, and was listed with the ETag of another file
 	}
 	switch {
 	case isTempName(filepath.Base(name)) && (e.ETag == "" || !isLeftover(name)):
@@ -148,7 +148,7 @@ func (r *remover) enterFirst(prefix string) error {
 	open := openFolder
 	if r.req.Tree != "" {
 		prefix = r.req.Tree
-		open = func(name string) (*folder, error) { return openRealFolder(name, os.Lstat, os.OpenRoot) }
+		open = openRealFolder
 	}
 	name, err := r.disk.filename(prefix)
 	if err != nil {

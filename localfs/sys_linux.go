@@ -28,25 +28,32 @@ func (u *unnamedFiles) createUnnamed(dir *folder, mode fs.FileMode) (*os.File, e
 	if !u.canLink {
 		return nil, errors.ErrUnsupported
 	}
-	fd, err := unix.Openat(int(dir.file.Fd()), ".", unix.O_TMPFILE|unix.O_WRONLY|unix.O_CLOEXEC, uint32(mode))
-	if err != nil {
-		return nil, err
-	}
-	return os.NewFile(uintptr(fd), "a new file in "+dir.Name()), nil
+	return openAt(dir.fd(), ".", "a new file in "+dir.Name(), unix.O_TMPFILE|unix.O_WRONLY, mode)
 }
 
+func procName(f *os.File) string { return openFiles + strconv.Itoa(int(f.Fd())) }
+
 func linkUnnamed(f *os.File, dir *folder, name string) error {
-	err := unix.Linkat(unix.AT_FDCWD, openFiles+strconv.Itoa(int(f.Fd())), int(dir.file.Fd()), name, unix.AT_SYMLINK_FOLLOW)
-	if err != nil {
-		return &fs.PathError{Op: "link", Path: name, Err: err}
-	}
-	return nil
+	return call("link", name, func() error {
+		// This way is faster, but takes a privilege before Linux 6.10.
+		if unix.Linkat(int(f.Fd()), "", dir.fd(), name, unix.AT_EMPTY_PATH) == nil {
+			return nil
+		}
+		return unix.Linkat(unix.AT_FDCWD, procName(f), dir.fd(), name, unix.AT_SYMLINK_FOLLOW)
+	})
 }
 
 // setModTime also works for a file without a name.
 func (t *temp) setModTime(dir *folder, at time.Time) error {
-	if t.name != "" {
-		return dir.Chtimes(t.name, time.Time{}, at)
-	}
-	return os.Chtimes(openFiles+strconv.Itoa(int(t.Fd())), time.Time{}, at)
+	times := []unix.Timespec{{Nsec: unix.UTIME_OMIT}, unix.NsecToTimespec(at.UnixNano())}
+	return call("chtimes", t.Name(), func() error {
+		if t.name != "" {
+			return unix.UtimesNanoAt(dir.fd(), t.name, times, unix.AT_SYMLINK_NOFOLLOW)
+		}
+		// This way is faster, but unknown before Linux 5.8.
+		if unix.UtimesNanoAt(int(t.Fd()), "", times, unix.AT_EMPTY_PATH) == nil {
+			return nil
+		}
+		return unix.UtimesNanoAt(unix.AT_FDCWD, procName(t.File), times, 0)
+	})
 }

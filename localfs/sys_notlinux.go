@@ -25,4 +25,4 @@ func (t *temp) setModTime(dir *folder, at time.Time) error {
 // flushes has each write flush by itself.
 type flushes struct{}
 
-func (*flushes) flush(_ *os.File, alone func() error) error { return alone() }
+func (*flushes) flush(_ *os.File, _ fs.FileInfo, alone func() error) error { return alone() }

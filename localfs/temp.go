@@ -44,7 +44,7 @@ func (w *write) createTemp(mode fs.FileMode) (*temp, error) {
 	}
 	// A disk that refuses a character of the file's name says so now, before the content is read.
 	name := tempName() + oddCharacters(filepath.Base(w.name))
-	f, err := w.dir.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	f, err := w.dir.create(name, mode)
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +69,7 @@ func (t *temp) link(dir *folder, name string) error {
 	if t.name == "" {
 		return linkUnnamed(t.File, dir, name)
 	}
-	return dir.Link(t.name, name)
+	return dir.link(t.name, name)
 }
 
 // rename gives the file a name, in the place of whatever has it.

@@ -39,7 +39,7 @@ func (d *disk) Write(ctx context.Context, req driver.WriteRequest) (none driver.
 	if err := w.publish(ctx, req); err != nil {
 		return none, err
 	}
-	if err := w.flush(w.temp.File, func() error { return w.sync(unnamed) }); err != nil {
+	if err := w.flush(w.temp.File, written, func() error { return w.sync(unnamed) }); err != nil {
 		return none, errs.New(nil, "the file is written, but may not survive a crash: %w", err)
 	}
 	// It has no stamp, which changed when it got its name.
@@ -191,7 +191,7 @@ func (w *write) fill(req driver.WriteRequest) (fs.FileInfo, error) {
 		return nil, err
 	}
 	writeMarks(w.temp.File, fi, marks())
-	return fi, w.flush(w.temp.File, w.temp.Sync)
+	return fi, w.flush(w.temp.File, fi, w.temp.Sync)
 }
 
 // publish gives the file its name. Until it has one, it does not keep its folder from being removed.
@@ -227,12 +227,12 @@ func (w *write) commit(req driver.WriteRequest) error {
 
 // checkPresent fails unless the write may replace what has its name now.
 func (w *write) checkPresent(req driver.WriteRequest) error {
-	switch now, err := w.dir.Lstat(filepath.Base(w.name)); {
+	switch now, err := w.dir.look(filepath.Base(w.name)); {
 	case err != nil && !missing(err):
 		return writeError(err)
 	case req.IfAbsent && err == nil:
 		return errs.New(fs.ErrExist, "the file exists")
-	case req.IfUnchanged != nil && (err != nil || etag(now) != req.IfUnchanged.ETag):
+	case req.IfUnchanged != nil && (err != nil || now.etag != req.IfUnchanged.ETag):
 		return errs.New(driver.ErrConflict, "it is no longer the file that was read")
 	case w.old == nil && err == nil:
 		return w.checkSpelling(w.name)

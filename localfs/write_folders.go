@@ -28,7 +28,7 @@ func (w *write) enter() error {
 		return err
 	}
 	dir, tried, err := openBelow(dir, name, func(parent *folder, name string) error {
-		return w.makeFolder(name, func(mode fs.FileMode) error { return parent.Mkdir(filepath.Base(name), mode) })
+		return w.makeFolder(name, func(mode fs.FileMode) error { return parent.mkdir(filepath.Base(name), mode) })
 	})
 	if w.dir != nil {
 		w.dir.close()
