@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"maps"
 	"math"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -131,6 +132,7 @@ func (w *syncWork) checkTrees(ctx context.Context, e *cli.Env) (err error) {
 }
 
 func (w *syncWork) Run(ctx context.Context, e *cli.Env) error {
+	defer runtime.KeepAlive(newBallast(e.Getenv))
 	return e.EitherUnreachable(ctx, w.run(ctx, e), w.src, w.dst)
 }
 
