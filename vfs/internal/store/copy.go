@@ -91,9 +91,9 @@ func (s *Store) Fit(o driver.WriteOptions) driver.WriteOptions {
 	o.Tags = maps.Clone(o.Tags)
 	// GCS takes text that no header can carry.
 	copying.DropMetadata(o.Metadata, func(name, value string) bool { return !s.Metadata || checkMetadata(name, value) != nil })
-	for _, value := range HeadersByName(&o.Headers) {
-		if !s.Headers || hasControl(*value) {
-			*value = ""
+	for _, h := range HeadersOf(&o.Headers) {
+		if !s.Headers || hasControl(*h.Value) {
+			*h.Value = ""
 		}
 	}
 	if !s.Metadata || hasControl(o.ContentType) {

@@ -15,31 +15,37 @@ import (
 // ExpiresName is that of the one header which is a time.
 const ExpiresName = "expiry header"
 
-// HeadersByName returns h's fields, by the names under which a copy reports their loss.
-func HeadersByName(h *driver.Headers) map[string]*string {
-	return map[string]*string{
-		"cache control":       &h.CacheControl,
-		"content disposition": &h.ContentDisposition,
-		"content encoding":    &h.ContentEncoding,
-		"content language":    &h.ContentLanguage,
-		ExpiresName:           &h.Expires,
-		"website redirect":    &h.WebsiteRedirect,
+// Header is a field of driver.Headers, with the name under which a copy reports its loss.
+type Header struct {
+	Name  string
+	Value *string
+}
+
+// HeadersOf returns h's fields, always in the same order.
+func HeadersOf(h *driver.Headers) [6]Header {
+	return [...]Header{
+		{"cache control", &h.CacheControl},
+		{"content disposition", &h.ContentDisposition},
+		{"content encoding", &h.ContentEncoding},
+		{"content language", &h.ContentLanguage},
+		{ExpiresName, &h.Expires},
+		{"website redirect", &h.WebsiteRedirect},
 	}
 }
 
 // SetHeaders gives to those of from's headers that are not empty.
 func SetHeaders(to *driver.Headers, from driver.Headers) {
-	fields := HeadersByName(to)
-	for name, value := range HeadersByName(&from) {
-		*fields[name] = cmp.Or(*value, *fields[name])
+	fields := HeadersOf(to)
+	for i, h := range HeadersOf(&from) {
+		*fields[i].Value = cmp.Or(*h.Value, *fields[i].Value)
 	}
 }
 
 // checkProperties refuses the headers and tags that a store would not give back as they are.
 func (s *Store) checkProperties(o driver.WriteOptions) error {
-	for name, value := range HeadersByName(&o.Headers) {
-		if hasControl(*value) || strings.TrimSpace(*value) != *value {
-			return errs.Invalid("the %s holds a control character, or space at an end", name)
+	for _, h := range HeadersOf(&o.Headers) {
+		if hasControl(*h.Value) || strings.TrimSpace(*h.Value) != *h.Value {
+			return errs.Invalid("the %s holds a control character, or space at an end", h.Name)
 		}
 	}
 	for name, value := range o.Tags {

@@ -39,10 +39,10 @@ func lacking(want, has driver.WriteOptions) (names losses) {
 	if !copying.IsDefaultType(want.ContentType) && want.ContentType != has.ContentType {
 		names.add(lostContentType)
 	}
-	theirs := store.HeadersByName(&has.Headers)
-	for name, value := range store.HeadersByName(&want.Headers) {
-		if *value != "" && !sameHeader(name, *value, *theirs[name]) {
-			names.add(name)
+	theirs := store.HeadersOf(&has.Headers)
+	for i, h := range store.HeadersOf(&want.Headers) {
+		if *h.Value != "" && !sameHeader(h.Name, *h.Value, *theirs[i].Value) {
+			names.add(h.Name)
 		}
 	}
 	if !isWithin(copying.Remark(want.Metadata, nil), has.Metadata) {
