@@ -87,14 +87,11 @@ func (r *run) sync(ctx context.Context) (err error) {
 	return r.syncCurrent(ctx)
 }
 
-// work is what a file needs a worker for.
-type work func(context.Context) error
-
 // eachSource runs the work that choose returns, if any, for each selected file of
 // the source. It fails those that are in doubt, or that the target cannot hold.
 func (r *run) eachSource(ctx context.Context, choose func(file) (work, error)) error {
 	var above ancestors
-	return r.Workers(ctx, func(ctx context.Context, start func(func() error)) error {
+	return r.workers(ctx, func(ctx context.Context, start func(file, work)) error {
 		return r.each(ctx, func(f file) error {
 			obstacle := r.obstacle(f, above.of(f.name))
 			if (f.inTarget() && !r.makesWay(f)) || (f.copies() && obstacle == nil) {
@@ -108,7 +105,7 @@ func (r *run) eachSource(ctx context.Context, choose func(file) (work, error)) e
 			}
 			todo, err := choose(f)
 			if todo != nil {
-				start(func() error { return todo(ctx) })
+				start(f, todo)
 			}
 			return err
 		})

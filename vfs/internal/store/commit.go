@@ -104,7 +104,7 @@ func (c *Commit) Write(ctx context.Context, req driver.WriteRequest, data *io.Se
 			return err
 		}
 		req.Body = retry.Moving(io.NewSectionReader(data, 0, req.Size), moved)
-		written, err = once(ctx, c.Store, "Write", c.Store.backend.Write, c.complete(req, req.Size))
+		written, err = c.Store.writeOnce(ctx, c.complete(req, req.Size))
 		c.note(ctx, err)
 		return err
 	})

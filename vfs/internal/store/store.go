@@ -71,6 +71,19 @@ func once[In, Out any](ctx context.Context, s *Store, name string, method func(c
 	return out, err
 }
 
+// writeOnce makes one attempt at a small write. On a disk that takes no slot, since it is
+// mostly a wait for a flush, which all can share.
+func (s *Store) writeOnce(ctx context.Context, req driver.WriteRequest) (written driver.Info, err error) {
+	if !s.IsDisk() {
+		return once(ctx, s, "Write", s.backend.Write, req)
+	}
+	err = retry.Slotless(ctx, "Write", func(ctx context.Context) (err error) {
+		written, err = s.backend.Write(ctx, req)
+		return err
+	})
+	return written, err
+}
+
 // call is once with retries.
 func (s *Store) call(ctx context.Context, name string, method func(context.Context) error) error {
 	return s.Link.Do(ctx, func(ctx context.Context, _ func()) error { return s.once(ctx, name, method) })
