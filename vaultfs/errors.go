@@ -31,6 +31,13 @@ var (
 // decode fills r.into, and reports whether the engine has no such thing. Errors
 // never quote a body, which may hold a secret.
 func (b *backend) decode(r request, resp *http.Response, body []byte, token string) (missing bool, _ error) {
+	if r.endpoint == readData && resp.StatusCode == http.StatusOK {
+		// A secret can be large, so it is parsed only once. Its reader checks that it is there.
+		if json.Unmarshal(body, &struct{ Data any }{r.into}) != nil {
+			return false, errGarbled
+		}
+		return false, nil
+	}
 	var parsed struct {
 		ID     string `json:"request_id"`
 		Data   json.RawMessage

@@ -167,7 +167,7 @@ func TestAListingOfSeveralPagesHasEachKeyOnceInOrder(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := onModel(t)
 		var want, got []string
-		for i := range 1100 {
+		for i := range 5100 {
 			want = append(want, fmt.Sprintf("t/%d%s%d", i%3, []string{"/", "-", "/x/", "0"}[i%4], i))
 			s.given(want[i], "v1")
 		}

@@ -20,7 +20,7 @@ import (
 )
 
 // pageKeys is large because each page lists the folders above it again.
-const pageKeys = 1000
+const pageKeys = 5000
 
 // List puts pages together itself: Vault lists the names of one folder, and no more.
 // A page has whole histories, and its cursor is its last name.

@@ -18,7 +18,7 @@ func gcsURL(address string) string {
 	return "gs://" + bucket + "?versions=true"
 }
 
-// plainGCS has no batches and no uploads in parallel, because the SDK has none.
+// plainGCS has no batches, which the SDK lacks. Its transfer manager only downloads.
 type plainGCS struct {
 	sdk    *storage.Client
 	bucket *storage.BucketHandle
