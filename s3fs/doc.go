@@ -136,7 +136,7 @@
 //   - A condition is not atomic against a removal or a restore of that moment, so two
 //     clients can hold one lock file.
 //   - A HEAD shows no lock of an old version, so a lock takes two requests.
-//   - It ignores encryption, which fails the write afterwards, and storage classes.
+//   - It ignores encryption and storage classes, which fails the write afterwards.
 //   - If the current entry is purged with vfs.WithExposeOlder, a null version takes its
 //     place even if others are newer.
 package s3fs

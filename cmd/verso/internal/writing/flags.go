@@ -13,10 +13,10 @@ import (
 )
 
 // Help is a paragraph for the help of a command that has the flags.
-const Help = `A lock is set in the same write as the data. --lock-for counts from the start of
-the run, by the store's clock. Nobody can lift or shorten a lock in compliance
-mode. A write fails if its lock or its encryption is not honoured. A server
-may ignore a class.`
+const Help = `A lock is set in the same write as the data. Only a hold that could turn off the
+bucket's default period follows it. --lock-for counts from the start of the run,
+by the store's clock. Nobody can lift or shorten a lock in compliance mode. A
+write fails if its lock, its encryption or its class is not honoured.`
 
 // Flags is the flags. A command calls Add, and in its check Options.
 type Flags struct {
