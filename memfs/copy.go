@@ -9,7 +9,7 @@ import (
 )
 
 func (b *backend) Locate(key string) []driver.Place {
-	return []driver.Place{{Protocol: "memfs", Service: fmt.Sprintf("%p", b.bucket), Bucket: b.name, Key: key}}
+	return []driver.Place{{Protocol: "memfs", Service: fmt.Sprintf("%p", b.bucket), OneName: true, Bucket: b.name, Key: key}}
 }
 
 func (b *backend) CheckKey(string) error { return nil }

@@ -87,6 +87,7 @@ func (b *bucket) path(key string, mode cloud.Mode) *Path {
 	plain := &backend{bucket: b, declined: mode.Declined, traits: driver.Traits{
 		URL: cloud.URL("memfs://"+b.name, mode.Query()), Seeks: true, MaxBatch: maxBatch, MaxKeyLen: maxKeyLen,
 		Metadata: true, Headers: true, Tags: true, RepeatsETags: true,
+		Classes: map[string]driver.Class{"STANDARD": driver.UsualClass},
 	}}
 	var store driver.Backend = plain
 	b.mu.Lock()

@@ -15,11 +15,11 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/aws/smithy-go/encoding/httpbinding"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/origin"
+	"github.com/versofs/versofs/internal/pool"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs/driver"
 )
@@ -209,7 +209,8 @@ func (b *backend) source(ctx context.Context, from driver.Entry) (*source, error
 		return nil, errArchived(nil)
 	}
 	if cmp.Or(src.id, driver.NullVersion) == driver.NullVersion && from.ETag != "" {
-		if src.ifMatch = &from.ETag; quoted(aws.ToString(src.ETag)) != from.ETag {
+		src.ifMatch = &from.ETag
+		if quoted(aws.ToString(src.ETag)) != from.ETag {
 			return nil, errs.New(driver.ErrChanged, "the version null has been written again since it was listed")
 		}
 	}
@@ -242,7 +243,8 @@ func (b *backend) copyWhole(ctx context.Context, o *object, src *source) error {
 		in.Tagging = o.Tagging
 	}
 	if src.noTags {
-		in.TaggingDirective, in.AnnotationDirective = types.TaggingDirectiveReplace, types.AnnotationDirectiveExclude
+		in.TaggingDirective = types.TaggingDirectiveReplace
+		in.AnnotationDirective = types.AnnotationDirectiveExclude
 	}
 	out, err := b.sendCopy(ctx, o, src, in)
 	switch {
@@ -253,6 +255,12 @@ func (b *backend) copyWhole(ctx context.Context, o *object, src *source) error {
 	case refusalOf(err).badVersion():
 		// The source has answered to that ID, but versitygw copies by one only while versioning is enabled.
 		return errs.Reword(errors.ErrUnsupported, err, "the store does not copy this version (%v)", refusalOf(err))
+	case errors.Is(err, driver.ErrChanged) && o.ifNoneMatch != nil && src.ifMatch != nil:
+		// The refusal does not say whose condition is not met.
+		if exists := b.checkCurrent(ctx, *o.Key, true, ""); errors.Is(exists, fs.ErrExist) {
+			return exists
+		}
+		return err
 	case err != nil:
 		return o.conditional(err)
 	case out.CopyObjectResult == nil || out.CopyObjectResult.ETag == nil:
@@ -267,12 +275,11 @@ func (b *backend) copyParts(ctx context.Context, o *object, src *source) error {
 	size := src.size()
 	partSize := max(copyPartSize, (size+maxParts-1)/maxParts)
 	return b.multipart(ctx, o, func(ctx context.Context, u *upload) error {
-		group, running := errgroup.WithContext(ctx)
-		group.SetLimit(copyConcurrency)
-		for n, first := 1, int64(0); first < size && running.Err() == nil; n, first = n+1, first+partSize {
-			group.Go(func() error { return u.copyPart(running, src, n, first, min(first+partSize, size)-1) })
-		}
-		return cmp.Or(group.Wait(), ctx.Err())
+		parts := int((size + partSize - 1) / partSize)
+		return pool.Each(ctx, copyConcurrency, parts, func(ctx context.Context, i int) error {
+			first := int64(i) * partSize
+			return u.copyPart(ctx, src, i+1, first, min(first+partSize, size)-1)
+		})
 	})
 }
 

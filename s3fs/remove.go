@@ -52,16 +52,13 @@ func (b *backend) Delete(ctx context.Context, req driver.DeleteRequest) ([]drive
 		d.bypass = aws.Bool(true)
 	}
 	results := make([]driver.DeleteResult, len(req.Entries))
-	d.entries = make([]driver.Entry, 0, len(req.Entries))
 	for i := range req.Entries {
 		var err error
 		if results[i].Err, err = b.checkDeletable(ctx, &req.Entries[i], d.byID); err != nil {
 			return nil, err
 		}
-		if results[i].Err == nil {
-			d.entries = append(d.entries, req.Entries[i])
-		}
 	}
+	d.entries = unrefused(req.Entries, results)
 	if len(d.entries) == 0 {
 		return results, nil
 	}
@@ -205,4 +202,18 @@ func (b *backend) deleteBatch(ctx context.Context, d deletion) ([]driver.DeleteR
 // sendSingly returns n results that make the engine send those entries one at a time.
 func sendSingly(n int, r refusal) []driver.DeleteResult {
 	return slices.Repeat([]driver.DeleteResult{{Err: errs.New(errors.ErrUnsupported, "the store refuses the batch as a whole (%v)", r)}}, n)
+}
+
+// unrefused copies the entries only if one is refused, as many batches are under way at once.
+func unrefused(entries []driver.Entry, results []driver.DeleteResult) []driver.Entry {
+	if !slices.ContainsFunc(results, func(r driver.DeleteResult) bool { return r.Err != nil }) {
+		return entries
+	}
+	var rest []driver.Entry
+	for i := range entries {
+		if results[i].Err == nil {
+			rest = append(rest, entries[i])
+		}
+	}
+	return rest
 }

@@ -116,6 +116,8 @@ func TestARetriedRestoreDoesNotBringBackWhatWasDestroyedMeanwhile(t *testing.T) 
 		for failing := int64(1); ; failing++ {
 			key := fmt.Sprint("k", failing)
 			s.given(key, "leaked", "v2")
+			seen, err := s.root.Join(key).Stat(ctx)
+			s.NoError(err)
 			var reads atomic.Int64
 			var writes atomic.Bool
 			root := s.through(func(r *http.Request) (*http.Response, error) {
@@ -128,7 +130,7 @@ func TestARetriedRestoreDoesNotBringBackWhatWasDestroyedMeanwhile(t *testing.T) 
 				s.post("destroy/"+key, object{"versions": []int{1}})
 				return &http.Response{StatusCode: http.StatusBadGateway, Body: http.NoBody}, nil
 			})
-			_, err := vfs.Restore(ctx, root.Join(key), "1")
+			_, err = vfs.RestoreIfUnchanged(ctx, root.Join(key), "1", seen)
 			if reads.Load() < failing {
 				s.NoError(err, "with no failure")
 				return

@@ -12,9 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/versofs/versofs/internal/origin"
+	"github.com/versofs/versofs/internal/pool"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs/driver"
 )
@@ -39,22 +38,21 @@ func (b *backend) List(ctx context.Context, req driver.ListRequest) (page driver
 		w.names = w.names[:w.limit]
 		page.Next = w.names[w.limit-1]
 	}
-	histories := make([][]driver.Entry, len(w.names))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(retry.Concurrency(ctx))
-	for i, name := range w.names {
+	var files []string
+	for _, name := range w.names {
 		if strings.HasSuffix(name, "/") {
 			page.Folders = append(page.Folders, name)
-			continue
+		} else {
+			files = append(files, name)
 		}
-		group.Go(func() error {
-			return b.insist(ctx, func(ctx context.Context) (err error) {
-				histories[i], _, err = b.entries(ctx, name, req)
-				return err
-			})
-		})
 	}
-	err = group.Wait()
+	histories := make([][]driver.Entry, len(files))
+	err = pool.Each(ctx, retry.Concurrency(ctx), len(files), func(ctx context.Context, i int) error {
+		return b.insist(ctx, func(ctx context.Context) (err error) {
+			histories[i], _, err = b.entries(ctx, files[i], req)
+			return err
+		})
+	})
 	page.Entries = slices.Concat(histories...)
 	return page, err
 }

@@ -13,7 +13,6 @@ import (
 type restoration struct {
 	backend *backend
 	version driver.Entry
-	from    *secret // until the first attempt
 }
 
 // PrepareCopy only restores.
@@ -25,7 +24,7 @@ func (b *backend) PrepareCopy(ctx context.Context, req driver.CopyRequest) (_ dr
 	if err != nil {
 		return nil, none, err
 	}
-	return &restoration{backend: b, version: req.From, from: &from}, from.info(), nil
+	return restoration{backend: b, version: req.From}, from.info(), nil
 }
 
 // listed reads a version, which may be deleted.
@@ -37,22 +36,12 @@ func (b *backend) listed(ctx context.Context, e driver.Entry) (secret, error) {
 	return s, err
 }
 
-// source returns the version. A further attempt reads it again, so that it does not bring
-// back what has been destroyed meanwhile.
-func (r *restoration) source(ctx context.Context) (secret, error) {
-	if from := r.from; from != nil {
-		r.from = nil
-		return *from, nil
-	}
-	return r.backend.listed(ctx, r.version)
-}
-
 // Write writes an older version again, whatever its shape. The latest version is
 // undeleted in its place: it cannot be read before it is current anyway.
-func (r *restoration) Write(ctx context.Context, to driver.WriteRequest) (none driver.Info, _ error) {
+func (r restoration) Write(ctx context.Context, to driver.WriteRequest) (none driver.Info, _ error) {
 	b := r.backend
 	key := to.Key
-	from, err := r.source(ctx)
+	from, err := b.listed(ctx, r.version) // it may have been destroyed since the look
 	if err != nil {
 		return none, err
 	}

@@ -8,9 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/pool"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/copies"
@@ -141,27 +140,22 @@ func (v view) readPaths(ctx context.Context, start string, shallow bool) ([]Path
 // listed as far as its first such file.
 func (v view) nonEmpty(ctx context.Context, reader *copies.Reader, folders []string, left *undecided) ([]string, error) {
 	doubts := make([]error, len(folders))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(retry.DefaultConcurrency)
-	for i, folder := range folders {
-		group.Go(func() error {
-			var first error
-			_, err := v.scan(ctx, reader, driver.ListRequest{Prefix: folder, Limit: history.ShortPage}, func(_ driver.Entry, doubt error) error {
-				if doubt == nil {
-					return history.ErrStop
-				}
-				first = cmp.Or(first, doubt)
-				return nil
-			})
-			if errors.Is(err, history.ErrStop) {
-				return nil
+	err := pool.Each(ctx, retry.Concurrency(ctx), len(folders), func(ctx context.Context, i int) error {
+		var first error
+		_, err := v.scan(ctx, reader, driver.ListRequest{Prefix: folders[i], Limit: history.ShortPage}, func(_ driver.Entry, doubt error) error {
+			if doubt == nil {
+				return history.ErrStop
 			}
-			folders[i] = ""
-			doubts[i] = first
-			return err
+			first = cmp.Or(first, doubt)
+			return nil
 		})
-	}
-	err := group.Wait()
+		if errors.Is(err, history.ErrStop) {
+			return nil
+		}
+		folders[i] = ""
+		doubts[i] = first
+		return err
+	})
 	for _, doubt := range doubts {
 		if doubt != nil {
 			left.add(doubt)

@@ -7,9 +7,8 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/pool"
 	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/history"
 	"github.com/versofs/versofs/vfs/internal/op"
@@ -46,13 +45,13 @@ func MatchFolders(ctx context.Context, p Path) ([]Path, error) {
 				continue
 			}
 			var err error
-			prefixes, err = expandEach(prefixes, func(prefix string) ([]string, error) { return subfolders(ctx, lister, prefix, onDisk) })
+			prefixes, err = expandEach(ctx, prefixes, func(prefix string) ([]string, error) { return subfolders(ctx, lister, prefix, onDisk) })
 			failed = cmp.Or(failed, err)
 			listed = true
 		}
 		if !listed {
 			var err error
-			prefixes, err = expandEach(prefixes, func(prefix string) ([]string, error) { return ifUsed(ctx, lister, prefix), ctx.Err() })
+			prefixes, err = expandEach(ctx, prefixes, func(prefix string) ([]string, error) { return ifUsed(ctx, lister, prefix), ctx.Err() })
 			failed = cmp.Or(failed, err)
 		}
 		c, _ := coreOf(p)
@@ -64,26 +63,22 @@ func MatchFolders(ctx context.Context, p Path) ([]Path, error) {
 	})
 }
 
-// expandEach replaces each prefix with what find gives for it.
-func expandEach(prefixes []string, find func(prefix string) ([]string, error)) ([]string, error) {
-	var (
-		g     errgroup.Group
-		total atomic.Int64
-		found = make([][]string, len(prefixes))
-	)
-	g.SetLimit(matchesAtOnce)
-	for i := 0; i < len(prefixes) && total.Load() <= maxMatches; i++ {
-		g.Go(func() (err error) {
-			found[i], err = find(prefixes[i])
-			total.Add(int64(len(found[i])))
-			return err
-		})
+// expandEach replaces each prefix with what find gives for it. One failure does not stop the others.
+func expandEach(ctx context.Context, prefixes []string, find func(prefix string) ([]string, error)) ([]string, error) {
+	var total atomic.Int64
+	found := make([][]string, len(prefixes))
+	failures := make([]error, len(prefixes))
+	err := pool.Each(ctx, matchesAtOnce, len(prefixes), func(_ context.Context, i int) error {
+		found[i], failures[i] = find(prefixes[i])
+		if total.Add(int64(len(found[i]))) > maxMatches {
+			return errs.Invalid("more than %d folders match", maxMatches)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
-	err := g.Wait()
-	if total.Load() > maxMatches {
-		return nil, errs.Invalid("more than %d folders match", maxMatches)
-	}
-	return slices.Concat(found...), err
+	return slices.Concat(found...), cmp.Or(failures...)
 }
 
 func subfolders(ctx context.Context, lister *history.Lister, prefix string, onDisk bool) (folders []string, err error) {

@@ -81,7 +81,7 @@ func (b *choice) check(ctx context.Context, tree *op.Tree) error {
 	}
 	verdict, err := verify.Checker{Store: tree.Store, Own: tree.Check}.All(ctx, files)
 	switch {
-	case err != nil && (ctx.Err() != nil || store.EndsRun(err)):
+	case store.EndsRun(ctx, err):
 		return err
 	case err != nil:
 		b.unread = err

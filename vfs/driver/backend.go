@@ -8,7 +8,7 @@ import (
 )
 
 // Backend is what a store supplies. It only translates: names, paging, deletion
-// order, batching, retries, time-outs and reports are this package's work.
+// order, batching, retries, time-outs and reports are the work of package vfs.
 //
 // Each method should make one attempt, with its SDK's retries off, and say what
 // a failure means through [Classify] or a [*LockedError]. Failures of the
@@ -16,10 +16,7 @@ import (
 // promptly when their context ends.
 //
 // The interface gains no methods. Its structs may gain fields, and further
-// abilities are optional interfaces: [Copier], [CopyChecker], [CopyTarget],
-// [DefaultRetentionReader], [Disk], [ExpiryReader], [HistoryHider], [LifecycleReader],
-// [Locator], [Locker], [LockPeeker], [Signer], [TagReader], [UploadAborter], [VersioningReader],
-// [VersionLimiter].
+// abilities are optional interfaces, which the package's documentation lists.
 type Backend interface {
 	// Traits describes the store. It does no I/O and its result never changes.
 	Traits() Traits

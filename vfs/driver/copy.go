@@ -5,17 +5,24 @@ import "context"
 // Copier is a [Backend] whose server can copy a version. Restoring needs that.
 type Copier interface {
 	// PrepareCopy looks at the version that is to be copied, and changes nothing. The Info
-	// is what a Stat of it would give. If the server cannot make such copies, it fails
-	// with errors.ErrUnsupported. Unless it is a restore, the data is then read and written.
+	// is what a Stat of it would give. It fails as a [Copy] does.
 	PrepareCopy(ctx context.Context, req CopyRequest) (Copy, Info, error)
 }
 
 // Copy is a version that is ready to be copied. It holds nothing that must be released.
+//
+// Unless it is a restore, some failures make vfs read and write the data instead:
+//
+//   - [ErrMustStream], [ErrChanged], fs.ErrNotExist and fs.ErrInvalid, for this version;
+//   - errors.ErrUnsupported, fs.ErrPermission and [ErrNoBucket], for the rest of the run.
+//
+// So a failure that comes after the copy was made must be of none of these kinds.
 type Copy interface {
-	// Write is Backend.Write with that version's content, and never another's, in the place
-	// of a Body. Where the request has no Tags, the copy keeps the source's. Write is
-	// called again after a transient failure. It may fail as PrepareCopy does, or with
-	// [ErrMustStream].
+	// Write is Backend.Write with that version's content in the place of Body and Size.
+	// Where the request has no Tags, the copy keeps the source's.
+	//
+	// Minutes may have passed since the look, and Write is called again after a transient
+	// failure. It must fail if the version has been destroyed or replaced meanwhile.
 	Write(ctx context.Context, req WriteRequest) (Info, error)
 }
 
@@ -30,12 +37,12 @@ type CopyChecker interface {
 type CopyRequest struct {
 	// Source is this backend, or one whose [Place] has the same Protocol and Service.
 	Source Backend
-	// From has the source's Key, and its VersionID or none for the current version. If
-	// it has an ETag and the version has another, the copy fails with ErrChanged.
+	// From has the source's Key, and its VersionID or none for the current version. If it
+	// has an ETag, that tells the listed version from a later one under the same ID.
 	From Entry
 	// Restore says that a version is copied onto its own key, and must lose nothing but
 	// its lock. A store that can undelete the newest version in its place may do that
-	// instead. vfs has checked the conditions only by a listing.
+	// instead. vfs may have checked the conditions only by a listing.
 	Restore bool
 }
 

@@ -62,5 +62,7 @@
 //   - Copying on the server, and restoring: [Copier], [CopyTarget], [CopyChecker],
 //     [Locator], [TagReader].
 //   - History: [VersioningReader], [VersionLimiter], [HistoryHider].
-//   - Others: [Locker], [Signer], [UploadAborter], [EndpointNamer], [Disk].
+//   - Locks: [Locker], [LockPeeker], [DefaultRetentionReader].
+//   - Lifecycle rules: [LifecycleReader], [ExpiryReader].
+//   - Others: [Signer], [UploadAborter], [EndpointNamer], [Disk].
 package driver

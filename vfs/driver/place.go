@@ -21,10 +21,12 @@ type Place struct {
 	// Service is equal for the buckets among which the server can copy. One
 	// service may still have two names.
 	Service string
+	// OneName says that this service has no other, as for a store in memory.
+	OneName bool
 	Bucket  string
 	// Alias says that Bucket may stand for a bucket of any name.
 	Alias bool
-	// Folder takes the place of the three on a disk.
+	// Folder takes the place of all those on a disk.
 	Folder fs.FileInfo
 	// Key is the rest of the way.
 	Key string

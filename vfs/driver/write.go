@@ -21,7 +21,8 @@ type WriteRequest struct {
 	WriteOptions
 	// BeforeCommit, if not nil, is for a backend that retries a write's steps itself. It
 	// calls this before each attempt at the step that makes the file visible, and gives
-	// up with its error. So vfs finds an attempt that has landed without its reply.
+	// up with its error. So vfs finds an attempt that has landed without its reply: that is
+	// an error too, which the backend returns as it is, after it has cleared up.
 	BeforeCommit func(context.Context) error
 	// Claimed says that other users of versofs are kept off the key by a claim, so that a
 	// condition which the server may ignore is worth no further request.
@@ -30,7 +31,7 @@ type WriteRequest struct {
 	// a step. A copy that is silent for a minute counts as stalled.
 	Progress func()
 
-	// The rest is set for a copy, and matters only to a [Disk].
+	// The rest is set for a copy that is read and written, and matters only to a [Disk].
 
 	// Confined says that nothing may be written outside the prefix Tree, whatever
 	// links are below it.

@@ -20,7 +20,7 @@ func (r *run) putAside(ctx context.Context) error {
 	r.plan.aside = ".versofs-aside-" + strings.ToLower(rand.Text()[:8])
 	for _, name := range slices.Sorted(maps.Keys(r.plan.ways)) {
 		err := r.copyAside(ctx, r.plan.ways[name])
-		if ctx.Err() != nil || store.EndsRun(err) {
+		if store.EndsRun(ctx, err) {
 			return errs.Classify(nil, err)
 		}
 		if err != nil {

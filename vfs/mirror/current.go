@@ -66,23 +66,30 @@ func (r *run) refuseUnfinished(ctx context.Context) error {
 }
 
 func (r *run) copyAll(ctx context.Context) error {
-	return r.eachSource(ctx, func(f file) (work, error) {
-		if f.inTarget() && f.dst[0].Link {
-			return nil, r.deferLink(ctx, f)
-		}
-		if f.inTarget() && !r.opts.Checksum && pair.Compare(f.src[0], f.dst[0]) == pair.Same {
-			r.record(f, report.Kept)
-			return nil, nil
-		}
-		return func(ctx context.Context) error {
-			outcome, err := r.update(ctx, f)
-			if err != nil {
-				return r.refuseFile(ctx, f, err)
-			}
-			r.record(f, outcome)
-			return nil
-		}, nil
-	})
+	return r.eachSource(ctx, r.settleByListing, r.updateFile)
+}
+
+// settleByListing deals with a file that needs no worker.
+func (r *run) settleByListing(ctx context.Context, f file) (settled bool, _ error) {
+	switch {
+	case !f.inTarget():
+		return false, nil
+	case f.dst[0].Link:
+		return true, r.deferLink(ctx, f)
+	case !r.opts.Checksum && pair.Compare(f.src[0], f.dst[0]) == pair.Same:
+		r.record(f, report.Kept)
+		return true, nil
+	}
+	return false, nil
+}
+
+func (r *run) updateFile(ctx context.Context, f file) error {
+	outcome, err := r.update(ctx, f)
+	if err != nil {
+		return r.refuseFile(ctx, f, err)
+	}
+	r.record(f, outcome)
+	return nil
 }
 
 func (r *run) record(f file, outcome report.Outcome) {

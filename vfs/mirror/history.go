@@ -63,9 +63,8 @@ func (t tasks) none() bool { return len(t.late)+len(t.steps) == 0 }
 
 // syncHistory replays each file of the source, oldest entry first and files side by side.
 func (r *run) syncHistory(ctx context.Context) error {
-	err := r.eachSource(ctx, func(f file) (work, error) {
-		return func(ctx context.Context) error { return r.replayFile(ctx, f) }, nil
-	})
+	never := func(context.Context, file) (bool, error) { return false, nil }
+	err := r.eachSource(ctx, never, r.replayFile)
 	if err == nil {
 		err = r.checkRest(ctx)
 	}

@@ -58,7 +58,7 @@ func (p *replay) carryLateLocks(ctx context.Context, target []driver.Entry) erro
 			FindCopy: func(ctx context.Context) (string, error) { return copies.find(ctx, s) },
 		})
 		switch {
-		case ctx.Err() != nil || store.EndsRun(err):
+		case store.EndsRun(ctx, err):
 			return err
 		case err != nil:
 			p.failStep(s, err)

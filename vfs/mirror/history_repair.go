@@ -62,7 +62,7 @@ func (p *replay) repair(ctx context.Context, late []driver.Entry) error {
 			return err
 		}
 		refusal := p.destroy(ctx, e)
-		if store.EndsRun(refusal) || ctx.Err() != nil {
+		if store.EndsRun(ctx, refusal) {
 			return refusal
 		}
 		if refusal != nil {

@@ -82,7 +82,7 @@ func (r *run) hideFile(ctx context.Context, f file) error {
 	switch {
 	case ctx.Err() != nil || endsRun:
 		return cmp.Or(ctx.Err(), fatal.error)
-	case store.EndsRun(err):
+	case store.EndsRun(ctx, err):
 		return err
 	case err != nil:
 		r.refused.Store(true)

@@ -74,7 +74,7 @@ func (r *run) findDoomed(ctx context.Context, chosen func(name string) bool, doo
 			start(func() error {
 				switch err := cmp.Or(f.checkOwn(), r.checkLacking(ctx, r.Src.Prefix+f.name)); {
 				case ctx.Err() != nil:
-				case store.EndsRun(err):
+				case store.EndsRun(ctx, err):
 					return err
 				case err != nil:
 					r.Dst.Entry(r.Dst.Named(f.dst[0]), report.Failed, errs.New(nil, "not removed: %w", err))

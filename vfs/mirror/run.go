@@ -87,11 +87,11 @@ func (r *run) sync(ctx context.Context) (err error) {
 	return r.syncCurrent(ctx)
 }
 
-// eachSource runs the work that choose returns, if any, for each selected file of
-// the source. It fails those that are in doubt, or that the target cannot hold.
-func (r *run) eachSource(ctx context.Context, choose func(file) (work, error)) error {
+// eachSource has a worker do the work for each selected file of the source, unless settle
+// has dealt with it. It fails those that are in doubt, or that the target cannot hold.
+func (r *run) eachSource(ctx context.Context, settle func(context.Context, file) (bool, error), work func(context.Context, file) error) error {
 	var above ancestors
-	return r.workers(ctx, func(ctx context.Context, start func(file, work)) error {
+	return r.workers(ctx, work, func(ctx context.Context, start func(file)) error {
 		return r.each(ctx, func(f file) error {
 			obstacle := r.obstacle(f, above.of(f.name))
 			if (f.inTarget() && !r.makesWay(f)) || (f.copies() && obstacle == nil) {
@@ -103,9 +103,9 @@ func (r *run) eachSource(ctx context.Context, choose func(file) (work, error)) e
 			if err := cmp.Or(f.doubt, obstacle); err != nil {
 				return r.refuseFile(ctx, f, err)
 			}
-			todo, err := choose(f)
-			if todo != nil {
-				start(f, todo)
+			settled, err := settle(ctx, f)
+			if !settled && err == nil {
+				start(f)
 			}
 			return err
 		})

@@ -5,14 +5,11 @@ import "context"
 // tinyFile is the size of a file that arrives together with the reply to its request.
 const tinyFile = 64 << 10
 
-// work is what a file needs a worker for.
-type work func(context.Context) error
-
-// workers calls feed, which hands out the work on each file.
+// workers calls feed, which hands out the files to work on.
 //
 // A tiny file waits as long for a disk's flush as for its download. So there are twice as
 // many workers for those, and the budget's slots bound their requests.
-func (r *run) workers(ctx context.Context, feed func(ctx context.Context, start func(file, work)) error) error {
+func (r *run) workers(ctx context.Context, work func(context.Context, file) error, feed func(ctx context.Context, start func(file)) error) error {
 	concurrency := r.Budget.Concurrency()
 	limit := concurrency
 	if concurrency > 1 && r.Dst.Store.IsDisk() && !r.Src.Store.IsDisk() {
@@ -20,13 +17,13 @@ func (r *run) workers(ctx context.Context, feed func(ctx context.Context, start 
 	}
 	larger := make(chan struct{}, concurrency)
 	return r.WorkersUpTo(ctx, limit, func(ctx context.Context, start func(func() error)) error {
-		return feed(ctx, func(f file, todo work) {
+		return feed(ctx, func(f file) {
 			start(func() error {
 				if !f.inSource() || f.src[0].Size > tinyFile {
 					larger <- struct{}{}
 					defer func() { <-larger }()
 				}
-				return todo(ctx)
+				return work(ctx, f)
 			})
 		})
 	})

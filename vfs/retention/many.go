@@ -8,8 +8,8 @@ import (
 	"sync"
 
 	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/internal/inorder"
 	"github.com/versofs/versofs/internal/opt"
+	"github.com/versofs/versofs/internal/pool"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/internal/op"
 )
@@ -165,7 +165,7 @@ func (m *many) expand(ctx context.Context, a *Assignment) (targets []Target, unm
 		paths []vfs.Path
 		err   error
 	}
-	inorder.Run(len(patterns), m.atOnce, len(patterns), func(i int) matches {
+	pool.InOrder(len(patterns), m.atOnce, len(patterns), func(i int) matches {
 		paths, err := a.Folders(ctx, i)
 		return matches{paths, err}
 	}, func(i int, found matches) {
@@ -181,7 +181,7 @@ func (m *many) expand(ctx context.Context, a *Assignment) (targets []Target, unm
 }
 
 func (m *many) run(n int, do func(i int) TargetResult) error {
-	inorder.Run(n, m.atOnce, targetsAtOnce, do, func(_ int, r TargetResult) { m.take(r) })
+	pool.InOrder(n, m.atOnce, targetsAtOnce, do, func(_ int, r TargetResult) { m.take(r) })
 	if m.worst == nil {
 		return nil
 	}

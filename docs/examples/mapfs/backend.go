@@ -89,21 +89,31 @@ func (b *backend) Write(_ context.Context, req driver.WriteRequest) (driver.Info
 
 // PrepareCopy finds its source in this map, because Locate says that it is there.
 func (b *backend) PrepareCopy(_ context.Context, req driver.CopyRequest) (driver.Copy, driver.Info, error) {
-	from, err := b.get(req.From.Key)
-	if err == nil && req.From.ETag != "" && req.From.ETag != from.info.ETag {
-		err = driver.ErrChanged
+	from, err := b.version(req.From.Key, req.From.ETag)
+	return preparedCopy{b, req.From.Key, from.info.ETag}, from.info, err
+}
+
+// version returns a file, unless an ETag is given and it has another.
+func (b *backend) version(key, etag string) (file, error) {
+	f, err := b.get(key)
+	if err == nil && etag != "" && etag != f.info.ETag {
+		return file{}, driver.ErrChanged
 	}
-	return preparedCopy{b, from.data}, from.info, err
+	return f, err
 }
 
-// preparedCopy shares its source's bytes.
 type preparedCopy struct {
-	target *backend
-	data   []byte
+	store     *backend
+	key, etag string
 }
 
+// Write shares the source's bytes, if it is still there.
 func (c preparedCopy) Write(_ context.Context, req driver.WriteRequest) (driver.Info, error) {
-	return c.target.put(req, c.data)
+	from, err := c.store.version(c.key, c.etag)
+	if err != nil {
+		return driver.Info{}, err
+	}
+	return c.store.put(req, from.data)
 }
 
 func (b *backend) put(req driver.WriteRequest, data []byte) (driver.Info, error) {

@@ -27,7 +27,7 @@ var layers = [][]string{
 
 // leaves import nothing of ours but each other and the contract.
 var leaves = []string{
-	"internal/checksum", "internal/copying", "internal/errs", "internal/inorder", "internal/keep", "internal/opt",
+	"internal/checksum", "internal/copying", "internal/errs", "internal/pool", "internal/keep", "internal/opt",
 	"internal/origin", "internal/pattern", "internal/retry", "internal/timespec", "internal/urls",
 }
 
@@ -62,7 +62,7 @@ func TestEachPackageOfTheLibraryHasALayer(t *testing.T) {
 }
 
 func TestTheCommandKeepsToTheLibrarysAPI(t *testing.T) {
-	helpers := []string{"internal/inorder", "internal/pattern", "internal/timespec", "internal/urls"}
+	helpers := []string{"internal/pool", "internal/pattern", "internal/timespec", "internal/urls"}
 	for _, name := range ourImports(t, "cmd/verso/...") {
 		if strings.HasPrefix(name, "internal/") {
 			assert.Contains(t, helpers, name)

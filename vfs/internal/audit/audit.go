@@ -178,7 +178,7 @@ func Expiring(ctx context.Context, t *op.Tree, kept func() Backups) ([]report.Fi
 
 // fatal returns err if it ends the audit. Any other leaves one thing unchecked.
 func fatal(ctx context.Context, err error) error {
-	if err != nil && (ctx.Err() != nil || store.EndsRun(err)) {
+	if store.EndsRun(ctx, err) {
 		return err
 	}
 	return nil

@@ -1,12 +1,14 @@
 package checks_test
 
 import (
+	"io/fs"
 	"net/http"
 	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/versofs/versofs/memfs"
 	"github.com/versofs/versofs/testing/s3test"
 	"github.com/versofs/versofs/vfs"
 )
@@ -48,4 +50,33 @@ func TestARetriedCopyDoesNotGiveNewBytesTheOldMetadata(t *testing.T) {
 	stored := must(c.s3.Versions("two", ""))
 	require.Len(t, stored, 1)
 	require.Equal(t, string(stored[0].Body), stored[0].Header.Get("X-Amz-Meta-Of"))
+}
+
+func TestACopyWhoseSourceIsRewrittenDoesNotSayThatItsTargetExists(t *testing.T) {
+	c := newCloud(t, "s3")
+	from := putText(t, c.one.Join("k"), "old")
+	failOnce(c.s3, func(r s3test.Request) bool { return r.Op == "CopyObject" }, func() {
+		must(c.s3.Seed("one", s3test.Version{Key: "k", Body: []byte("new")}))
+	})
+	must(vfs.Copy(t.Context(), from, c.two.Join("k"), vfs.WithIfAbsent()))
+	require.Equal(t, 1, c.count())
+}
+
+func TestACopyToANameThatIsTakenMeanwhileSaysThatItExists(t *testing.T) {
+	c := newCloud(t, "s3")
+	from := putText(t, c.one.Join("k"), "ours")
+	var once sync.Once
+	c.s3.SetHooks(s3test.Hooks{Before: func(r s3test.Request) s3test.Fault {
+		if r.Op == "CopyObject" {
+			once.Do(func() { must(c.s3.Seed("two", s3test.Version{Key: "k", Body: []byte("theirs")})) })
+		}
+		return s3test.Fault{}
+	}})
+	require.ErrorIs(t, histErr(vfs.Copy(t.Context(), from, c.two.Join("k"), vfs.WithIfAbsent())), fs.ErrExist)
+	require.Equal(t, 1, c.count())
+}
+
+func TestTheUsualClassIsNoLossBetweenStoresInMemory(t *testing.T) {
+	from := putText(t, memfs.New("one").Join("k"), "x", vfs.WithStorageClass("STANDARD"))
+	require.Empty(t, must(vfs.Copy(t.Context(), from, memfs.New("two").Join("k"))).Dropped)
 }

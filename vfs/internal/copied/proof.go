@@ -55,7 +55,7 @@ func (p *purge) prove(ctx context.Context, file, copied join.File) ([]error, err
 	}
 	if len(copied.Entries) > 0 {
 		switch _, err := p.Dst.Store.VersionLimit(ctx, copied.Entries[0].Key); {
-		case store.EndsRun(err):
+		case store.EndsRun(ctx, err):
 			return nil, err
 		case errors.Is(err, errors.ErrUnsupported):
 			expires := errs.New(errs.ErrConflict, "left alone: its copy will not last: %s", err.Error())
@@ -113,7 +113,7 @@ func (f *proof) proveVersions(ctx context.Context) (reasons []error, _ error) {
 		switch {
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
-		case store.EndsRun(reason):
+		case store.EndsRun(ctx, reason):
 			return nil, reason
 		case reason == nil:
 			f.twins[l.VersionID] = twin

@@ -24,7 +24,7 @@ func (p *purge) proveProperties(ctx context.Context, version, twin driver.Entry)
 		p.tagsReadable.Store(true)
 	}
 	switch {
-	case errors.Is(err, fs.ErrPermission) && !store.EndsRun(err):
+	case errors.Is(err, fs.ErrPermission) && !store.IsGone(err):
 		unread := errs.New(nil, "left alone: its metadata and tags could not be compared with its copy's: %w", err)
 		return store.Refuse(report.GuardMetadata, unread, "grant that, or allow LossMetadata")
 	case err != nil:

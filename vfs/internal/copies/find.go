@@ -7,9 +7,8 @@ import (
 	"iter"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/versofs/versofs/internal/origin"
+	"github.com/versofs/versofs/internal/pool"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs/driver"
 )
@@ -73,15 +72,12 @@ func (r *Reader) rootsOf(ctx context.Context, entries []driver.Entry, listed sho
 	}
 	probes := make([]*probe, len(doubtful))
 	asked := make([]bool, len(doubtful))
-	var group errgroup.Group
-	group.SetLimit(retry.DefaultConcurrency)
-	for i, folder := range doubtful {
-		group.Go(func() error {
-			probes[i], asked[i] = r.probe(ctx, folder)
-			return probes[i].err
-		})
-	}
-	if err := group.Wait(); err != nil {
+	// A probe is remembered, so another's failure must not end its context.
+	err := pool.Each(ctx, retry.Concurrency(ctx), len(doubtful), func(_ context.Context, i int) error {
+		probes[i], asked[i] = r.probe(ctx, doubtful[i])
+		return probes[i].err
+	})
+	if err != nil {
 		return nil, nil, err
 	}
 	roots := Roots{}

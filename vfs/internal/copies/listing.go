@@ -9,10 +9,9 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/origin"
+	"github.com/versofs/versofs/internal/pool"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/history"
@@ -144,25 +143,21 @@ func (l *listing) readAhead(ctx context.Context, entries []driver.Entry) error {
 
 // readEach makes the look-ups for all entries side by side.
 func (l *listing) readEach(ctx context.Context, entries []driver.Entry, lookUps ...func(context.Context, driver.Entry) error) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(retry.DefaultConcurrency)
-	for _, e := range entries {
-		group.Go(func() error {
-			for _, lookUp := range lookUps {
-				if l.Undated().IsCopy {
-					return nil
-				}
-				switch err := lookUp(ctx, e); {
-				case l.agesOnly && errors.Is(err, fs.ErrPermission):
-					l.noteUndated(Undated{Denial: err, IsCopy: true})
-				case err != nil:
-					return errs.New(nil, "%s is in a history copy, and its original times cannot be read: %w", errs.Quote(l.Lister.URL(e.Key)), err)
-				}
+	return pool.Each(ctx, retry.Concurrency(ctx), len(entries), func(ctx context.Context, i int) error {
+		e := entries[i]
+		for _, lookUp := range lookUps {
+			if l.Undated().IsCopy {
+				return nil
 			}
-			return nil
-		})
-	}
-	return group.Wait()
+			switch err := lookUp(ctx, e); {
+			case l.agesOnly && errors.Is(err, fs.ErrPermission):
+				l.noteUndated(Undated{Denial: err, IsCopy: true})
+			case err != nil:
+				return errs.New(nil, "%s is in a history copy, and its original times cannot be read: %w", errs.Quote(l.Lister.URL(e.Key)), err)
+			}
+		}
+		return nil
+	})
 }
 
 func (l *listing) readMark(ctx context.Context, e driver.Entry) error {

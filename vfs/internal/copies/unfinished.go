@@ -2,10 +2,11 @@ package copies
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/versofs/versofs/internal/pool"
 	"github.com/versofs/versofs/internal/retry"
 )
 
@@ -37,21 +38,19 @@ func (r *Reader) UnfinishedAround(ctx context.Context, prefix string) (Roots, er
 
 	var mu sync.Mutex
 	unfinished := Roots{}
-	var group errgroup.Group
-	group.SetLimit(retry.DefaultConcurrency)
-	for folder := range folders {
-		group.Go(func() error {
-			record, err := r.Record(ctx, folder)
-			if err != nil && !r.Lister.Sighted(folder) && meansNoRecord(ctx, err) {
-				return nil
-			}
-			mu.Lock()
-			defer mu.Unlock()
-			if len(record.Runs) > 0 {
-				unfinished[folder] = record
-			}
-			return err
-		})
-	}
-	return unfinished, group.Wait()
+	names := slices.Collect(maps.Keys(folders))
+	err := pool.Each(ctx, retry.Concurrency(ctx), len(names), func(ctx context.Context, i int) error {
+		folder := names[i]
+		record, err := r.Record(ctx, folder)
+		if err != nil && !r.Lister.Sighted(folder) && meansNoRecord(ctx, err) {
+			return nil
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		if len(record.Runs) > 0 {
+			unfinished[folder] = record
+		}
+		return err
+	})
+	return unfinished, err
 }

@@ -96,7 +96,7 @@ func (d *differ) examineAll(ctx context.Context, c *comparison) error {
 		switch reason, err := examine(ctx, both); {
 		case ctx.Err() != nil:
 			return ctx.Err()
-		case store.EndsRun(err):
+		case store.EndsRun(ctx, err):
 			return err
 		case errors.Is(err, errIncomparable):
 			if c.Err == nil {
@@ -132,7 +132,7 @@ func (d *differ) askChecksums(ctx context.Context, both transfer.Versions) (reas
 		return "", errIncomparable
 	}
 	// A role that may only list has the listings to go by.
-	if err := both.Describe(ctx); (err != nil && !store.IsRefusal(err)) || store.EndsRun(err) {
+	if err := both.Describe(ctx); (err != nil && !store.IsRefusal(err)) || store.EndsRun(ctx, err) {
 		return "", err
 	}
 	// Under a key, an ETag only looks like an MD5.

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/versofs/versofs/internal/pool"
+	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/history"
 )
@@ -60,11 +60,8 @@ func (p *prober) estimate(ctx context.Context, n int) ([]*group, error) {
 	limit := shortPage
 	relisted := false
 	for len(next) > 0 && p.requests() < probesPerRange*max(n, 8) {
-		round, ctx := errgroup.WithContext(ctx)
-		for _, g := range next {
-			round.Go(func() error { return p.open(ctx, g, limit) })
-		}
-		if err := round.Wait(); err != nil {
+		err := pool.Each(ctx, retry.Concurrency(ctx), len(next), func(ctx context.Context, i int) error { return p.open(ctx, next[i], limit) })
+		if err != nil {
 			return nil, err
 		}
 		root.weigh()

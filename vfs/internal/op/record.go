@@ -85,7 +85,7 @@ func (t *Tree) Judge(ctx context.Context, target driver.Entry, done string, fail
 		return "", nil, failure
 	case ctx.Err() != nil:
 		return "", nil, ctx.Err()
-	case store.EndsRun(failure):
+	case store.EndsRun(ctx, failure):
 		return "", nil, errs.New(nil, "%s may or may not have been %s: %w", errs.Quote(t.Store.URL(target.Key)), done, failure)
 	case errors.Is(failure, errs.ErrLocked):
 		return report.Locked, t.Store.Explain(ctx, target, failure), nil

@@ -28,7 +28,7 @@ func (r *restorer) named(ctx context.Context) error {
 		case err == nil && r.needsWork(t):
 			return r.process(ctx, t)
 		case err == nil:
-		case ctx.Err() != nil, store.EndsRun(err), errors.Is(err, store.ErrNoVersions):
+		case store.EndsRun(ctx, err), errors.Is(err, store.ErrNoVersions):
 			return err
 		case !r.Selects(file.Key):
 		case errs.IsNotExist(err):

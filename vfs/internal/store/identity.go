@@ -86,7 +86,7 @@ func meet(ctx context.Context, a *Store, aKey string, b *Store, bKey string, rel
 }
 
 // isRemote reports whether an alias or a proxy could give a place's service two names.
-func isRemote(p driver.Place) bool { return p.Folder == nil && p.Protocol != "memfs" }
+func isRemote(p driver.Place) bool { return p.Folder == nil && !p.OneName }
 
 func cannotList(err error) bool {
 	return errors.Is(err, fs.ErrPermission) || errors.Is(err, errors.ErrUnsupported) || errors.Is(err, errs.ErrNoBucket)

@@ -129,11 +129,13 @@ func IsGone(err error) bool {
 
 // EndsRun reports whether other files would fare no better after a failure that has
 // had its retries.
-func EndsRun(err error) bool { return errors.Is(err, errs.ErrThrottled) || IsGone(err) }
+func EndsRun(ctx context.Context, err error) bool {
+	return err != nil && (ctx.Err() != nil || errors.Is(err, errs.ErrThrottled) || IsGone(err))
+}
 
 // GotNoAnswer reports whether a call has failed for a reason that says nothing about its file.
 func GotNoAnswer(ctx context.Context, err error) bool {
-	return ctx.Err() != nil || retry.Retryable(err) || EndsRun(err)
+	return ctx.Err() != nil || retry.Retryable(err) || EndsRun(ctx, err)
 }
 
 // IsRefusal reports whether a store may not, or cannot, do what was asked.

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/versofs/versofs/internal/inorder"
+	"github.com/versofs/versofs/internal/pool"
 	"github.com/versofs/versofs/vfs/driver"
 )
 
@@ -94,7 +94,7 @@ func findSuspects(ctx context.Context, trees []Ref, samples []sample) (found []s
 	}
 	listers := map[listed][]int{}
 	known := map[suspects]bool{}
-	inorder.Run(len(samples), samplesAtOnce, len(samples), func(i int) []driver.Entry {
+	pool.InOrder(len(samples), samplesAtOnce, len(samples), func(i int) []driver.Entry {
 		s := trees[samples[i].tree].Store
 		q := samples[i].ListRequest
 		page, err := call(ctx, s, "List", s.backend.List, q)

@@ -71,11 +71,11 @@ func (f *Feed) through(p Policy) func(*history.Chunk) error {
 			if c.First {
 				begin := func() *thinning { return t.begin(now, f.sweep) }
 				thin = begin()
-				if err := thin.check(f.ctx, f.sweep, decided, begin); store.EndsRun(err) || f.ctx.Err() != nil {
+				err := cmp.Or(thin.check(f.ctx, f.sweep, decided, begin), f.ctx.Err())
+				if store.EndsRun(f.ctx, err) {
 					return cmp.Or(context.Cause(f.ctx), err)
-				} else if err != nil {
-					decided.refusal = err
 				}
+				decided.refusal = cmp.Or(err, decided.refusal)
 			}
 			decided = thin.amend(decided)
 		}

@@ -6,8 +6,7 @@ import (
 	"io/fs"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/versofs/versofs/internal/pool"
 	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/history"
 	"github.com/versofs/versofs/vfs/internal/store"
@@ -23,24 +22,24 @@ func (r rehearsal) delete(ctx context.Context, batch []*entry, _ bool) ([]error,
 	if !r.ChecksLocks() {
 		return refusals, nil
 	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(r.Budget.Concurrency())
-	for i, e := range batch {
-		group.Go(func() (err error) {
-			if refusals[i], err = r.foresee(ctx, r.named(e.Entry)); err != nil {
-				refusals[i] = errUnknown
-			}
-			return err
-		})
+	for i := range refusals {
+		refusals[i] = errUnknown
 	}
-	return refusals, group.Wait()
+	err := pool.Each(ctx, r.Budget.Concurrency(), len(batch), func(ctx context.Context, i int) error {
+		refusal, err := r.foresee(ctx, r.named(batch[i].Entry))
+		if err == nil {
+			refusals[i] = refusal
+		}
+		return err
+	})
+	return refusals, err
 }
 
 // foresee goes on where a lock cannot be read, and reports that, unless the caller
 // insists on the check.
 func (r rehearsal) foresee(ctx context.Context, e driver.Entry) (refusal, err error) {
 	refusal, err = r.Deleter.Foresee(ctx, e, time.Time{})
-	if r.LockCheck || store.EndsRun(err) || !errors.Is(err, fs.ErrPermission) {
+	if r.LockCheck || store.IsGone(err) || !errors.Is(err, fs.ErrPermission) {
 		return refusal, err
 	}
 	r.Store.NoteLocksUnread()

@@ -36,45 +36,55 @@ type live struct{ Sweep }
 func (l live) reusesNull(ctx context.Context) bool { return !l.Store.IsKnownToKeepHistory(ctx) }
 
 func (l live) delete(ctx context.Context, batch []*entry, guarded bool) ([]error, error) {
-	var results []driver.DeleteResult
-	var checkErr error
-	check := func(ctx context.Context) error {
-		results, checkErr = l.checkNull(ctx, batch[0].Entry)
-		if results != nil || checkErr != nil {
-			return errNotToSend
-		}
-		return nil
+	if guarded {
+		return l.deleteNull(ctx, batch)
 	}
-	send := func(ctx context.Context) (err error) {
+	var results []driver.DeleteResult
+	err := retry.Together(ctx, func(ctx context.Context) (err error) {
 		results, err = l.attempt(ctx, batch)
 		return err
+	})
+	return l.conclude(ctx, batch, results, err)
+}
+
+// deleteNull sends a batch of one, right after a listing has shown that its ID has not been reused.
+func (l live) deleteNull(ctx context.Context, batch []*entry) ([]error, error) {
+	var checked, sent []driver.DeleteResult
+	var checkErr error
+	check := func(ctx context.Context) error {
+		checked, checkErr = l.checkNull(ctx, batch[0].Entry)
+		return checkErr
 	}
-	var err error
-	if guarded {
-		err = retry.Together(ctx, check, send)
-	} else {
-		err = retry.Together(ctx, send)
+	send := func(ctx context.Context) (err error) {
+		if checked == nil {
+			sent, err = l.attempt(ctx, batch)
+		}
+		return err
 	}
-	var missed bool
+	err := retry.Together(ctx, check, send)
 	switch {
 	case checkErr != nil:
 		return []error{errUnknown}, checkErr
-	case errors.Is(err, errNotToSend):
-		missed = results[0].Unconfirmed
-	case err != nil && len(batch) > 1:
-		return nil, err
-	case err != nil:
-		results = []driver.DeleteResult{{Err: err}}
+	case checked == nil:
+		return l.conclude(ctx, batch, sent, err)
 	}
-	refusals, err := l.examine(ctx, batch, results)
-	if missed && err == nil {
+	refusals, err := l.examine(ctx, batch, checked)
+	if checked[0].Unconfirmed && err == nil {
 		refusals[0] = errs.Classify(errs.ErrTransient, refusals[0]) // if it is there, the check skipped it
 	}
 	return refusals, err
 }
 
-// errNotToSend ends a delete whose check has failed, or has given its result.
-var errNotToSend = errors.New("not to be sent")
+// conclude takes a request's results or its failure. That of a request for one entry is the entry's.
+func (l live) conclude(ctx context.Context, batch []*entry, results []driver.DeleteResult, failure error) ([]error, error) {
+	switch {
+	case failure != nil && len(batch) > 1:
+		return nil, failure
+	case failure != nil:
+		results = []driver.DeleteResult{{Err: failure}}
+	}
+	return l.examine(ctx, batch, results)
+}
 
 // errUnknown is the result of an entry whose outcome the sweep ends without learning.
 var errUnknown = context.Canceled

@@ -61,7 +61,7 @@ func (t *transfer) sourceLock(ctx context.Context) (driver.Lock, error) {
 	switch {
 	case errs.IsNotExist(err):
 		return driver.Lock{}, nil // the read will say so
-	case !errors.Is(err, fs.ErrPermission) || store.EndsRun(err):
+	case !errors.Is(err, fs.ErrPermission) || store.IsGone(err):
 		return has, err
 	case t.MayLoseLocks:
 		t.src.NoteLocksUnread()

@@ -87,7 +87,7 @@ func (a *aborter) sweepPage(ctx context.Context, req driver.ListRequest, uploads
 				switch {
 				case err != nil && ctx.Err() != nil:
 					return ctx.Err()
-				case store.EndsRun(err):
+				case store.EndsRun(ctx, err):
 					return err
 				case errs.IsNotExist(err):
 					missing[i] = true

@@ -33,7 +33,7 @@ func (c Checker) byMark(ctx context.Context, f File) (report.Verdict, error) {
 	if err == nil {
 		err = store.CheckListed(f.Entry, "", info)
 	}
-	if store.IsRefusal(err) && !store.EndsRun(err) {
+	if store.IsRefusal(err) && !store.IsGone(err) {
 		return report.Verdict{}, nil
 	}
 	if err != nil {

@@ -149,7 +149,7 @@ func (c Checker) File(ctx context.Context, f File) (report.Verdict, error) {
 // MayNotRead reports whether the store has refused a read.
 func MayNotRead(err error) bool {
 	_, own := errs.As[ownFailure](err)
-	return !own && store.IsRefusal(err) && !store.EndsRun(err)
+	return !own && store.IsRefusal(err) && !store.IsGone(err)
 }
 
 // Into is File that always reads. If restart is not nil, it gives the place for the whole

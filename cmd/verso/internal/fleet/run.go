@@ -13,7 +13,7 @@ import (
 	"github.com/versofs/versofs/cmd/verso/internal/cli"
 	"github.com/versofs/versofs/cmd/verso/internal/result"
 	"github.com/versofs/versofs/cmd/verso/internal/ui"
-	"github.com/versofs/versofs/internal/inorder"
+	"github.com/versofs/versofs/internal/pool"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/report"
 	"github.com/versofs/versofs/vfs/retention"
@@ -115,7 +115,7 @@ func (r run) expand(ctx context.Context, f *Fleet) (targets []Target, unmatched 
 		targets []Target
 		err     error
 	}
-	inorder.Run(len(patterns), r.atOnce(), len(patterns), func(i int) (m matched) {
+	pool.InOrder(len(patterns), r.atOnce(), len(patterns), func(i int) (m matched) {
 		m.targets, m.err = f.matches(ctx, i)
 		return m
 	}, func(i int, m matched) {
@@ -162,7 +162,7 @@ func (r run) work(ctx context.Context, targets []Target) {
 	if r.Ended != nil {
 		ahead = targetsAtOnce
 	}
-	inorder.Run(len(targets), r.atOnce(), ahead, func(i int) *result.Result {
+	pool.InOrder(len(targets), r.atOnce(), ahead, func(i int) *result.Result {
 		defer ended.Add(1)
 		e := r.env.ForTarget(targets[i].URL)
 		e.End(ctx, r.Do(ctx, e, targets[i]))

@@ -1,12 +1,11 @@
-// Package inorder runs tasks side by side, and takes their results in the order of the tasks.
-package inorder
+package pool
 
 import "golang.org/x/sync/errgroup"
 
-// Run calls do with each index below n, with at most atOnce calls under way, and gives
+// InOrder calls do with each index below n, with at most atOnce calls under way, and gives
 // each result to take, on the caller's goroutine. While one task has not ended, only
 // about ahead later ones begin, which bounds the results that are held.
-func Run[T any](n, atOnce, ahead int, do func(i int) T, take func(i int, result T)) {
+func InOrder[T any](n, atOnce, ahead int, do func(i int) T, take func(i int, result T)) {
 	turns := make(chan chan T, ahead)
 	var g errgroup.Group
 	g.SetLimit(atOnce)
