@@ -38,7 +38,8 @@ func translate(err error, needs right) error {
 		}
 		return reword(nil, err, err.Error())
 	}
-	reply, code := refusal.RawResponse, bloberror.Code(refusal.ErrorCode)
+	reply := refusal.RawResponse
+	code := bloberror.Code(refusal.ErrorCode)
 	err = errs.WithSecrets(err, sentSecrets(reply.Request)...)
 	text, badHeader := describe(reply, code)
 	if code == bloberror.BlobImmutableDueToPolicy || code == codeLegalHold {

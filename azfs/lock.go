@@ -43,7 +43,7 @@ func (b *backend) DefaultRetention(ctx context.Context) (driver.DefaultRetention
 func (b *backend) VersioningEnabled(ctx context.Context) (bool, error) {
 	props, err := b.containerProperties(ctx)
 	// A denial is the same answer: no further right would make the API tell.
-	if errors.Is(err, fs.ErrPermission) || err == nil && !value(props.IsImmutableStorageWithVersioningEnabled) {
+	if errors.Is(err, fs.ErrPermission) || (err == nil && !value(props.IsImmutableStorageWithVersioningEnabled)) {
 		err = errs.New(errors.ErrUnsupported, "the Blob API does not tell whether the account has versioning")
 	}
 	return err == nil, err
@@ -88,7 +88,8 @@ func (b *backend) SetLock(ctx context.Context, req driver.LockRequest) error {
 		return err
 	}
 	// Azure shortens an unlocked policy for anybody who may set one.
-	lock, until := lockOf(props), cloud.WholeSeconds(req.RetainUntil)
+	lock := lockOf(props)
+	until := cloud.WholeSeconds(req.RetainUntil)
 	weakens := driver.Lock{Mode: req.Mode, RetainUntil: until}.Weakens(lock)
 	bypassed := req.BypassGovernance && lock.Mode != driver.Compliance
 	if weakens && !bypassed && lock.RetainUntil.After(value(props.Date)) {

@@ -53,7 +53,7 @@ func checkEndpoint(serviceURL string) error {
 	path := strings.Trim(u.Path, "/")
 	_, named := accountInHostname(u)
 	emulator := u.Hostname() == "localhost" || net.ParseIP(u.Hostname()) != nil
-	if named && path != "" || emulator && strings.Contains(path, "/") {
+	if (named && path != "") || (emulator && strings.Contains(path, "/")) {
 		return errs.Invalid("the endpoint must be the account's, with no container after it")
 	}
 	return nil

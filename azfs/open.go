@@ -52,12 +52,18 @@ func Open(_ context.Context, url string, opts ...Option) (*Path, error) {
 	}
 
 	env := readEnvironment()
-	account, name, key, form := env.account, u.Host, u.Key, accountInEnvironment
+	account := env.account
+	name := u.Host
+	key := u.Key
+	form := accountInEnvironment
 	if named, ok := u.Options["account"]; ok {
-		account, form = named, accountInOption
+		account = named
+		form = accountInOption
 	} else if env.account == "" && env.connectionString == "" {
-		account, form = u.Host, accountInHost
-		if name, key, _ = strings.Cut(u.Key, "/"); name == "" {
+		account = u.Host
+		form = accountInHost
+		name, key, _ = strings.Cut(u.Key, "/")
+		if name == "" {
 			return nil, errs.Invalid("the URL must be %s://account/container/key, since neither %s nor %s is set",
 				scheme, envAccount, envConnectionString)
 		}
@@ -76,7 +82,7 @@ func Open(_ context.Context, url string, opts ...Option) (*Path, error) {
 	}
 	b := newBackend(client, name, c, form)
 	// A custom domain does not show its account, so the variable cannot contradict it.
-	if b.account != account && (form == accountInOption || account != "" && isAccount(b.account)) {
+	if b.account != account && (form == accountInOption || (account != "" && isAccount(b.account))) {
 		return nil, errs.Invalid("%s is for the account %q, but %s or the URL asks for %q", envConnectionString, b.account, envAccount, account)
 	}
 	b.owned = owned
@@ -98,7 +104,7 @@ func (env environment) client(account string, options azcore.ClientOptions) (*az
 		if err != nil {
 			return nil, errs.Invalid("%s: %w", envConnectionString, translate(err, right{}))
 		}
-		if u, err := url.Parse(client.URL()); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		if u, err := url.Parse(client.URL()); err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https") {
 			return nil, errs.Invalid("%s: its endpoint is not a URL that starts with https:// or http://", envConnectionString)
 		}
 		if err := checkEndpoint(client.URL()); err != nil {

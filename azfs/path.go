@@ -133,13 +133,15 @@ func newBackend(client *azblob.Client, name string, c config, form urlForm) *bac
 	if client == nil {
 		b.invalid = errs.Invalid("the Azure client is nil")
 	} else {
-		b.account, b.container = accountOf(client.URL()), pinnedContainer(client, name)
+		b.account = accountOf(client.URL())
+		b.container = pinnedContainer(client, name)
 		b.service = pinnedService(client)
 		b.endpoint = copying.Service(client.URL(), client)
 		b.invalid = cmp.Or(b.invalid, checkEndpoint(client.URL()))
 	}
 	// Escaped, a bad name cannot be reopened as a container and a key.
-	root, option := url.PathEscape(name), ""
+	root := url.PathEscape(name)
+	option := ""
 	switch form {
 	case accountInHost:
 		root = b.account + "/" + root

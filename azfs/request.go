@@ -37,7 +37,8 @@ func send[T any](ctx context.Context, name string, needs right, request func(con
 			return translate(err, needs)
 		}
 		// The SDK leaves a batch's reply open, and a download whose headers it cannot parse.
-		if header = raw.Header; err != nil || raw.StatusCode == http.StatusAccepted {
+		header = raw.Header
+		if err != nil || raw.StatusCode == http.StatusAccepted {
 			defer raw.Body.Close()
 		}
 		if err == nil && raw.StatusCode == http.StatusAccepted {

@@ -126,7 +126,7 @@ func uploadOptions(req driver.WriteRequest) (*blockblob.UploadOptions, error) {
 }
 
 func checkMetadata(name, value string) error {
-	if name == "" || strings.Trim(name, lowerAndDigits+"_") != "" || '0' <= name[0] && name[0] <= '9' {
+	if name == "" || strings.Trim(name, lowerAndDigits+"_") != "" || ('0' <= name[0] && name[0] <= '9') {
 		return errs.New(errors.ErrUnsupported, "Azure refuses the metadata name %q: it takes letters, digits and '_', and no digit first", name)
 	}
 	if strings.ContainsFunc(value, func(r rune) bool { return r > '~' }) {

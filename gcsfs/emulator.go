@@ -40,7 +40,7 @@ func (g *generationCheck) notice(a answer) {
 }
 
 func (g *generationCheck) proven(e driver.Entry) bool {
-	return g.destroysOld.Load() || e.Current && g.destroysLive.Load()
+	return g.destroysOld.Load() || (e.Current && g.destroysLive.Load())
 }
 
 func (g *generationCheck) prove(e driver.Entry) {

@@ -114,9 +114,9 @@ func (b *backend) classify(ctx context.Context, req request, err error) error {
 	case http.StatusForbidden, http.StatusPreconditionFailed:
 		switch {
 		// A hold has been seen with the reason of an IAM denial, so the message counts too.
-		case a.reason == "objectUnderActiveHold" || says("is under active") && says("hold"):
+		case a.reason == "objectUnderActiveHold" || (says("is under active") && says("hold")):
 			return &driver.LockedError{LegalHold: true, Err: err}
-		case a.reason == "retentionPolicyNotMet" || says("is subject to") && says("retention"):
+		case a.reason == "retentionPolicyNotMet" || (says("is subject to") && says("retention")):
 			return &driver.LockedError{RetainUntil: dateIn(message), Err: err}
 		case a.reason == "rateLimitExceeded" || a.reason == "userRateLimitExceeded":
 			return as(driver.ErrThrottled)
@@ -132,7 +132,7 @@ func (b *backend) classify(ctx context.Context, req request, err error) error {
 		}
 		return as(req.unmet)
 	case http.StatusBadRequest:
-		if says("uniform bucket-level access") || says("retention") && says("enabled") {
+		if says("uniform bucket-level access") || (says("retention") && says("enabled")) {
 			return as(errors.ErrUnsupported)
 		}
 		if says("requester pays") {
@@ -168,7 +168,7 @@ func classifyUnanswered(err error) error {
 	var kind error
 	_, garbled := errs.As[*json.SyntaxError](err)
 	_, mistyped := errs.As[*json.UnmarshalTypeError](err)
-	if token, ok := errs.As[*auth.Error](err); ok && token.Temporary() || garbled || mistyped {
+	if token, ok := errs.As[*auth.Error](err); (ok && token.Temporary()) || garbled || mistyped {
 		kind = driver.ErrTransient
 	}
 	return errs.Reword(kind, err, "%s", errs.Quote(err.Error()))

@@ -34,7 +34,8 @@ func lockOf(attrs *storage.ObjectAttrs) driver.Lock {
 	lock := ownLock(attrs)
 	// The bucket's policy outlasts the object's. Whether it is locked is not told here.
 	if attrs.RetentionExpirationTime.After(lock.RetainUntil) {
-		lock.Mode, lock.RetainUntil = "", attrs.RetentionExpirationTime
+		lock.Mode = ""
+		lock.RetainUntil = attrs.RetentionExpirationTime
 	}
 	return lock
 }
@@ -66,7 +67,7 @@ func retention(mode driver.LockMode, until time.Time) *storage.ObjectRetention {
 // accept locks that they do not store.
 func hasLock(attrs *storage.ObjectAttrs, want driver.Lock) bool {
 	got := ownLock(attrs)
-	return (got.LegalHold || !want.LegalHold) && (want.Mode == "" || got.Mode == want.Mode && !got.RetainUntil.Before(want.RetainUntil))
+	return (got.LegalHold || !want.LegalHold) && (want.Mode == "" || (got.Mode == want.Mode && !got.RetainUntil.Before(want.RetainUntil)))
 }
 
 func (b *backend) SetLock(ctx context.Context, req driver.LockRequest) error {
@@ -77,10 +78,11 @@ func (b *backend) SetLock(ctx context.Context, req driver.LockRequest) error {
 	if err != nil {
 		return err
 	}
-	old, next := ownLock(attrs), retention(req.Mode, req.RetainUntil)
+	old := ownLock(attrs)
+	next := retention(req.Mode, req.RetainUntil)
 	weakens := driver.Lock{Mode: req.Mode, RetainUntil: next.RetainUntil}.Weakens(old)
 	// GCS also wants the override to make an Unlocked retention Locked, which lifts nothing.
-	override := old.Mode == driver.Governance && (weakens && req.BypassGovernance || !weakens && req.Mode == driver.Compliance)
+	override := old.Mode == driver.Governance && ((weakens && req.BypassGovernance) || (!weakens && req.Mode == driver.Compliance))
 	attrs, err = b.retain(ctx, attrs, next, override)
 	// How GCS words this refusal is not documented, so the lock that was read decides.
 	code := answerOf(err).code
@@ -98,7 +100,8 @@ func (b *backend) retain(ctx context.Context, seen *storage.ObjectAttrs, r *stor
 	o := b.bucket.Object(seen.Name).Generation(seen.Generation).If(storage.Conditions{MetagenerationMatch: seen.Metageneration})
 	needs := permUpdate + " and " + permSetRetention
 	if override {
-		o, needs = o.OverrideUnlockedRetention(true), permUpdate+", "+permSetRetention+" and "+permOverride
+		o = o.OverrideUnlockedRetention(true)
+		needs = permUpdate + ", " + permSetRetention + " and " + permOverride
 	}
 	return b.update(ctx, o, needs, storage.ObjectAttrsToUpdate{Retention: r})
 }

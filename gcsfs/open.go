@@ -47,7 +47,8 @@ func Open(ctx context.Context, url string, opts ...Option) (*Path, error) {
 	}
 	c := newConfig(opts)
 	if project, given := u.Options[projectOption]; given {
-		if c.project = project; project == "" {
+		c.project = project
+		if project == "" {
 			return nil, errs.Invalid("the URL option %s is empty", projectOption)
 		}
 	}
@@ -141,7 +142,7 @@ func emulatorEndpoint() (string, error) {
 		host = "http://" + host
 	}
 	u, err := url.Parse(host)
-	if err != nil || u.Host == "" || u.User != nil || u.Scheme != "http" && u.Scheme != "https" {
+	if err != nil || u.Host == "" || u.User != nil || (u.Scheme != "http" && u.Scheme != "https") {
 		return "", errs.Invalid("%s must be host:port, http://host:port or https://host:port", emulatorVar)
 	}
 	return u.Scheme + "://" + u.Host + "/storage/v1/", nil

@@ -134,7 +134,9 @@ func (u *upload) newSession(ctx context.Context) *session {
 	).NewWriter(s.ctx)
 	s.w.ObjectAttrs = u.attrs
 	s.w.ProgressFunc = func(int64) { u.countStep(s.ctx, c.name) }
-	s.w.ChunkSize, s.w.ChunkTransferTimeout, s.w.ChunkRetryDeadline = chunkSize, chunkLimit, chunkRetryLimit
+	s.w.ChunkSize = chunkSize
+	s.w.ChunkTransferTimeout = chunkLimit
+	s.w.ChunkRetryDeadline = chunkRetryLimit
 	return s
 }
 
@@ -154,7 +156,7 @@ func (s *session) step(limit time.Duration, f func() error) error {
 	if err == nil {
 		return nil
 	}
-	if errors.Is(context.Cause(s.ctx), errs.ErrStalled) || s.ctx.Err() == nil && errors.Is(err, context.DeadlineExceeded) {
+	if errors.Is(context.Cause(s.ctx), errs.ErrStalled) || (s.ctx.Err() == nil && errors.Is(err, context.DeadlineExceeded)) {
 		// err speaks of a context, but the caller's has not ended.
 		err = errs.Reword(nil, errs.ErrStalled, "the store did not take a chunk of the upload within %s", chunkLimit)
 	} else {

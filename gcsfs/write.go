@@ -80,7 +80,8 @@ func (b *backend) newUpload(req driver.WriteRequest) (*upload, error) {
 		u.asked.needs += ", and " + permSetRetention
 	}
 	if req.ACL != "" {
-		if u.attrs.PredefinedACL = predefinedACLs[req.ACL]; u.attrs.PredefinedACL == "" {
+		u.attrs.PredefinedACL = predefinedACLs[req.ACL]
+		if u.attrs.PredefinedACL == "" {
 			return nil, errs.New(errors.ErrUnsupported, "GCS has no canned ACL %q, only %s", req.ACL, strings.Join(slices.Sorted(maps.Keys(predefinedACLs)), ", "))
 		}
 		u.asked.needs += ", and " + permSetACL
@@ -107,7 +108,9 @@ func (u *upload) sendWhole(ctx context.Context, body io.ReadSeeker) error {
 		defer cancel()
 		w := u.object.NewWriter(ctx)
 		w.ObjectAttrs = u.attrs
-		w.ChunkSize, w.CRC32C, w.SendCRC32C = 0, sum.Sum32(), true
+		w.ChunkSize = 0
+		w.CRC32C = sum.Sum32()
+		w.SendCRC32C = true
 		if _, err := io.Copy(w, body); err != nil {
 			abandon(w, cancel)
 			return nil, err

@@ -77,7 +77,7 @@ func parseURL(url string) (string, error) {
 	case u.Host == "" && u.Key == "" && !strings.Contains(url, ":///"):
 		// This is what "file://$DIR" becomes when DIR is not set.
 		return "", errs.Invalid("the URL names no path: write file:///absolute/path")
-	case u.Host == "" || u.Host == "localhost" && !onWindows:
+	case u.Host == "" || (u.Host == "localhost" && !onWindows):
 		return "/" + u.Key, nil
 	}
 	return "//" + u.Host + "/" + u.Key, nil

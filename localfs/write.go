@@ -213,7 +213,7 @@ func (w *write) publish(ctx context.Context, req driver.WriteRequest) error {
 func (w *write) commit(req driver.WriteRequest) error {
 	base := filepath.Base(w.name)
 	// If the link fails, the file exists or the file system has no hard links.
-	tryLink := req.IfAbsent || w.old == nil && req.IfUnchanged == nil && w.temp.name == ""
+	tryLink := req.IfAbsent || (w.old == nil && req.IfUnchanged == nil && w.temp.name == "")
 	if tryLink && w.temp.link(w.dir, base) == nil {
 		return nil
 	}

@@ -65,7 +65,7 @@ func newBucket(name string, c config) *bucket {
 		name: name, clock: c.now, pageSize: c.pageSize,
 		all: btree.NewG(degree, func(a, b *version) bool {
 			order := strings.Compare(a.key, b.key)
-			return order < 0 || order == 0 && a.seq > b.seq
+			return order < 0 || (order == 0 && a.seq > b.seq)
 		}),
 		live:  btree.NewG(degree, func(a, b *version) bool { return a.key < b.key }),
 		nulls: map[string]*version{},
@@ -91,7 +91,10 @@ func (v *version) id() string {
 func (v *version) entry(current bool) driver.Entry {
 	e := driver.Entry{Key: v.key, VersionID: v.id(), ModTime: v.modTime, Current: current, DeleteMarker: v.content == nil}
 	if c := v.content; c != nil {
-		e.Size, e.ETag, e.Checksum, e.StorageClass = int64(len(c.data)), c.etag, c.checksum, c.opts.StorageClass
+		e.Size = int64(len(c.data))
+		e.ETag = c.etag
+		e.Checksum = c.checksum
+		e.StorageClass = c.opts.StorageClass
 	}
 	return e
 }

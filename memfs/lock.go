@@ -38,13 +38,14 @@ func (b versionedBackend) SetLock(_ context.Context, req driver.LockRequest) err
 	if (req.Mode != v.lock.Mode || req.RetainUntil.Before(v.lock.RetainUntil)) && b.retained(v, req.BypassGovernance) {
 		return v.lockedError()
 	}
-	v.lock.Mode, v.lock.RetainUntil = req.Mode, req.RetainUntil
+	v.lock.Mode = req.Mode
+	v.lock.RetainUntil = req.RetainUntil
 	return nil
 }
 
 // retained reports whether a retention period protects v now.
 func (b *bucket) retained(v *version, bypassGovernance bool) bool {
-	if v.lock.Mode == "" || v.lock.Mode == driver.Governance && bypassGovernance {
+	if v.lock.Mode == "" || (v.lock.Mode == driver.Governance && bypassGovernance) {
 		return false
 	}
 	return v.lock.RetainUntil.After(b.clock())

@@ -92,7 +92,8 @@ func (b *bucket) path(key string, mode cloud.Mode) *Path {
 	var store driver.Backend = plain
 	b.mu.Lock()
 	if mode.Versions {
-		plain.traits.Versioned, plain.traits.Markers = true, true
+		plain.traits.Versioned = true
+		plain.traits.Markers = true
 		store = versionedBackend{plain}
 		if b.state == unversioned {
 			b.state = enabled

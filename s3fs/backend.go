@@ -113,7 +113,8 @@ func sendOnce[In, Out any](ctx context.Context, b *backend, action string, op op
 		out, err = op(b.client, ctx, in, func(o *s3.Options) {
 			b.options(o)
 			o.APIOptions = append(append(o.APIOptions, steps...), check)
-			region, credentials = o.Region, o.Credentials
+			region = o.Region
+			credentials = o.Credentials
 		})
 		if err != nil {
 			r := refusalOf(err)
@@ -147,7 +148,8 @@ func (b *backend) address(o *s3.Options) {
 // options adapts the client for one request.
 func (b *backend) options(o *s3.Options) {
 	b.address(o)
-	o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0
+	o.Retryer = aws.NopRetryer{}
+	o.RetryMaxAttempts = 0
 	// Many stores refuse the newer checksums, or store their chunked framing as data.
 	o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
 	o.HTTPClient = transport{o.HTTPClient}
@@ -165,7 +167,7 @@ var expectedRegion = regexp.MustCompile(`expecting '([^']+)'`)
 // homeRegion returns the bucket's region if err is a complaint about ours.
 func (b *backend) homeRegion(ctx context.Context, err error) string {
 	r := refusalOf(err)
-	if isCredentialsFailure(err) || r.status != http.StatusMovedPermanently && r.status != http.StatusBadRequest {
+	if isCredentialsFailure(err) || (r.status != http.StatusMovedPermanently && r.status != http.StatusBadRequest) {
 		return ""
 	}
 	region := r.header.Get("X-Amz-Bucket-Region")
@@ -175,7 +177,8 @@ func (b *backend) homeRegion(ctx context.Context, err error) string {
 	if region == "" && (r.status == http.StatusMovedPermanently || r.code == "IllegalLocationConstraintException") {
 		// HeadBucket names the region even when it is denied.
 		out, _, err := sendOnce(ctx, b, "s3:ListBucket", (*s3.Client).HeadBucket, &s3.HeadBucketInput{Bucket: &b.bucket})
-		if region = refusalOf(err).header.Get("X-Amz-Bucket-Region"); err == nil {
+		region = refusalOf(err).header.Get("X-Amz-Bucket-Region")
+		if err == nil {
 			region = aws.ToString(out.BucketRegion)
 		}
 	}

@@ -21,7 +21,8 @@ var (
 // HTML, so neither fact decides alone. Listings, batches, copies and the start and
 // end of an upload are not checked here: they fail without their XML.
 func checkReply(operation string, resp *http.Response) error {
-	amz, etag := false, resp.Header.Get("ETag")
+	amz := false
+	etag := resp.Header.Get("ETag")
 	for name := range resp.Header {
 		amz = amz || strings.HasPrefix(name, "X-Amz-")
 	}
@@ -29,7 +30,7 @@ func checkReply(operation string, resp *http.Response) error {
 	switch operation {
 	case "GetObject", "HeadObject":
 		// The body is the user's. A web server's pages have an ETag too, but seldom an MD5.
-		if amz || md5Digits.MatchString(etag) || etag != "" && !strings.HasPrefix(resp.Header.Get("Content-Type"), "text/html") {
+		if amz || md5Digits.MatchString(etag) || (etag != "" && !strings.HasPrefix(resp.Header.Get("Content-Type"), "text/html")) {
 			return nil
 		}
 		return errors.Join(errNotS3, resp.Body.Close())

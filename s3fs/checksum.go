@@ -37,7 +37,7 @@ func parseSum(text string, decode func(string) ([]byte, error), newHash func() h
 	value, count, inParts := strings.Cut(text, "-")
 	sum, err := decode(value)
 	parts, badCount := strconv.ParseInt(count, 10, 32)
-	if err != nil || len(sum) != newHash().Size() || inParts && (badCount != nil || parts < 1) {
+	if err != nil || len(sum) != newHash().Size() || (inParts && (badCount != nil || parts < 1)) {
 		return storedSum{}
 	}
 	return storedSum{newHash: newHash, hex: hex.EncodeToString(sum), parts: int32(parts)}

@@ -57,7 +57,8 @@ func (u *upload) create(ctx context.Context) (out *s3.CreateMultipartUploadOutpu
 	request := func(with bool) error {
 		in := u.CreateMultipartUploadInput
 		if with {
-			in.ChecksumAlgorithm, in.ChecksumType = types.ChecksumAlgorithmCrc32c, types.ChecksumTypeFullObject
+			in.ChecksumAlgorithm = types.ChecksumAlgorithmCrc32c
+			in.ChecksumType = types.ChecksumTypeFullObject
 		}
 		u.sum.asked = with
 		out, err = send(ctx, u.backend, u.action, (*s3.Client).CreateMultipartUpload, &in)

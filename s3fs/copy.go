@@ -250,7 +250,8 @@ func (b *backend) copyWhole(ctx context.Context, o *object, src *source) error {
 	switch {
 	case errors.Is(err, errors.ErrUnsupported) && (o.ifNoneMatch != nil || o.ifMatch != nil) && !b.quirks().honoursCopyConditions:
 		// The store has no conditional copy, and the file has just been checked.
-		o.ifNoneMatch, o.ifMatch = nil, nil
+		o.ifNoneMatch = nil
+		o.ifMatch = nil
 		return b.copyWhole(ctx, o, src)
 	case refusalOf(err).badVersion():
 		// The source has answered to that ID, but versitygw copies by one only while versioning is enabled.

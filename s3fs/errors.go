@@ -37,10 +37,13 @@ type refusal struct {
 func refusalOf(err error) refusal {
 	var r refusal
 	if api, ok := errs.As[smithy.APIError](err); ok {
-		r.code, r.message = api.ErrorCode(), api.ErrorMessage()
+		r.code = api.ErrorCode()
+		r.message = api.ErrorMessage()
 	}
 	if resp, ok := errs.As[*smithyhttp.ResponseError](err); ok && resp.Response != nil && resp.Response.Response != nil {
-		r.status, r.header, r.cause = resp.Response.StatusCode, resp.Response.Header, cmp.Or(resp.Err, err)
+		r.status = resp.Response.StatusCode
+		r.header = resp.Response.Header
+		r.cause = cmp.Or(resp.Err, err)
 	}
 	return r
 }
@@ -68,7 +71,7 @@ func (r refusal) byPolicy() bool { return strings.Contains(r.message, "not autho
 
 // locked knows the wording of AWS, Ceph and MinIO.
 func (r refusal) locked() bool {
-	return r.is("ObjectLocked") || r.is("AccessDenied", "InvalidRequest") && r.says("protected by object lock", "forbidden by object lock", "worm protected")
+	return r.is("ObjectLocked") || (r.is("AccessDenied", "InvalidRequest") && r.says("protected by object lock", "forbidden by object lock", "worm protected"))
 }
 
 func (r refusal) needsMFA() bool { return r.says("mfa authentication must be used") }
@@ -121,48 +124,61 @@ func (b *backend) classify(err error, action string, credentials aws.Credentials
 // any web server can send a 404.
 func (b *backend) meaning(r refusal, cause error, action string) error {
 	var kind error
-	text, hint := r.String(), ""
+	text := r.String()
+	hint := ""
 	switch {
 	case r.locked():
 		return &driver.LockedError{Err: errs.Reword(nil, cause, "%s", text)}
 	case r.bucketLacksLocks():
-		kind, text = errors.ErrUnsupported, noLocks+" ("+text+")"
+		kind = errors.ErrUnsupported
+		text = noLocks + " (" + text + ")"
 	case r.needsMFA():
-		kind, text = fs.ErrPermission, "the bucket has MFA Delete, and versofs cannot send the code that it demands ("+text+")"
+		kind = fs.ErrPermission
+		text = "the bucket has MFA Delete, and versofs cannot send the code that it demands (" + text + ")"
 		hint = "the bucket's owner can turn MFA Delete off"
 	case r.status == http.StatusBadRequest && r.says("stored using a form of server side encryption", "encryption with customer provided key"):
-		kind, text = errors.ErrUnsupported, "the file is encrypted with a customer's own key (SSE-C), which versofs cannot send"
+		kind = errors.ErrUnsupported
+		text = "the file is encrypted with a customer's own key (SSE-C), which versofs cannot send"
 	case r.is("NoSuchBucket"):
-		kind, text, hint = driver.ErrNoBucket, fmt.Sprintf("the bucket %q does not exist", b.bucket), "check its name and the endpoint"
+		kind = driver.ErrNoBucket
+		text = fmt.Sprintf("the bucket %q does not exist", b.bucket)
+		hint = "check its name and the endpoint"
 	case r.is("NoSuchKey", "NoSuchVersion"):
 		kind = fs.ErrNotExist
 	case r.is("InvalidAccessKeyId", "SignatureDoesNotMatch", "InvalidToken", "InvalidTokenId", "InvalidSecurity"):
 		// The message may quote the access key or the token.
-		kind, text, hint = fs.ErrPermission, "the store rejects the credentials ("+r.code+")", "check the access key, the secret and the endpoint"
+		kind = fs.ErrPermission
+		text = "the store rejects the credentials (" + r.code + ")"
+		hint = "check the access key, the secret and the endpoint"
 		cause = errors.Join(errs.ErrRejected, cause)
 	case r.is("AuthorizationHeaderMalformed", "PermanentRedirect", "MovedPermanently", "IllegalLocationConstraintException"):
-		text, hint = "the bucket is in another region or at another endpoint ("+r.code+")", "set S3_REGION or S3_ENDPOINT"
+		text = "the bucket is in another region or at another endpoint (" + r.code + ")"
+		hint = "set S3_REGION or S3_ENDPOINT"
 	case r.is("InvalidObjectState"):
 		return errArchived(cause)
 	case r.status == http.StatusTooManyRequests || r.is("SlowDown", "SlowDownRead", "SlowDownWrite", "Throttling", "ThrottlingException",
 		"RequestLimitExceeded", "RequestThrottled", "TooManyRequests", "TooManyRequestsException", "KMS.ThrottlingException"):
-		kind, text = driver.ErrThrottled, "the store asks to slow down ("+text+")"
+		kind = driver.ErrThrottled
+		text = "the store asks to slow down (" + text + ")"
 	case r.is("InternalError", "ServiceUnavailable", "RequestTimeout", "OperationAborted", "ConditionalRequestConflict",
 		"BadDigest", "IncompleteBody", "XAmzContentSHA256Mismatch", "XAmzContentChecksumMismatch", "RequestTimeTooSkewed"):
 		kind = driver.ErrTransient
 	case r.is("ObjectParentIsFile", "ExistingObjectIsDirectory"):
-		kind, text = driver.ErrConflict, "the store cannot hold a file, live or removed, beside a folder of its name ("+text+")"
+		kind = driver.ErrConflict
+		text = "the store cannot hold a file, live or removed, beside a folder of its name (" + text + ")"
 	case r.is("PreconditionFailed"):
 		kind = driver.ErrChanged
 	case r.is("InvalidBucketName", "KeyTooLongError", "MetadataTooLarge", "InvalidStorageClass", "XMinioInvalidObjectName", "XMinioInvalidResourceName"):
 		kind = fs.ErrInvalid
 	case r.status == http.StatusNotImplemented || r.is("NotImplemented", "AccessControlListNotSupported") || r.unsupportedHeader():
-		kind, text = errors.ErrUnsupported, "the store does not support this request ("+text+")"
+		kind = errors.ErrUnsupported
+		text = "the store does not support this request (" + text + ")"
 	case r.status == http.StatusForbidden || r.is("AccessDenied"):
 		if strings.Contains(r.message, "not authorized to perform: kms:") {
 			action = kmsActions + " on the key"
 		}
-		kind, text = fs.ErrPermission, "permission denied: this needs "+action+" ("+text+")"
+		kind = fs.ErrPermission
+		text = "permission denied: this needs " + action + " (" + text + ")"
 		// AWS explains a denial only within the caller's own organisation.
 		if quirksOf(r.header).hasRequesterPays && !r.byPolicy() && !b.config.requesterPays {
 			hint = "grant it, or for a Requester Pays bucket add requester_pays=true to the URL's options"
@@ -171,9 +187,11 @@ func (b *backend) meaning(r refusal, cause error, action string) error {
 	case r.status >= 500 || r.status == http.StatusRequestTimeout:
 		kind = driver.ErrTransient
 	case r.is("NotFound") || strings.HasPrefix(r.header.Get("Content-Type"), "text/html"):
-		text, hint = errNotS3.Error()+" ("+text+")", "check the endpoint"
+		text = errNotS3.Error() + " (" + text + ")"
+		hint = "check the endpoint"
 	case r.code == "" && r.status != 0:
-		kind, text = driver.ErrTransient, "the reply is cut or garbled ("+text+")"
+		kind = driver.ErrTransient
+		text = "the reply is cut or garbled (" + text + ")"
 	}
 	return errs.Hint(errs.Reword(kind, cause, "%s", text), hint)
 }

@@ -21,7 +21,7 @@ func (f *feature) try(request func(with bool) error) error {
 		f.works.Store(true)
 	}
 	r := refusalOf(err)
-	if !r.mayMeanUnknownHeader() || retry.Retryable(err) || f.works.Load() && !r.says("checksum") {
+	if !r.mayMeanUnknownHeader() || retry.Retryable(err) || (f.works.Load() && !r.says("checksum")) {
 		return err
 	}
 	if err = request(false); err == nil && !f.works.Load() {
@@ -35,5 +35,5 @@ func (r refusal) mayMeanUnknownHeader() bool {
 		return false
 	}
 	vague := r.is("InvalidArgument", "InvalidRequest", "BadRequest") || r.says("checksum")
-	return r.status == http.StatusNotImplemented || r.status == http.StatusBadRequest && vague
+	return r.status == http.StatusNotImplemented || (r.status == http.StatusBadRequest && vague)
 }

@@ -190,7 +190,8 @@ func (b *backend) setRetention(ctx context.Context, req driver.LockRequest) erro
 	}
 	retention := types.ObjectLockRetention{Mode: types.ObjectLockRetentionMode(strings.ToUpper(string(req.Mode))), RetainUntilDate: &req.RetainUntil}
 	if old.EventHold == types.ObjectLockEventHoldOn { // it is part of what is replaced
-		retention.EventHold, retention.EventHoldDuration = old.EventHold, old.EventHoldDuration
+		retention.EventHold = old.EventHold
+		retention.EventHoldDuration = old.EventHoldDuration
 	}
 	in := &s3.PutObjectRetentionInput{Bucket: &b.bucket, Key: &req.Key, VersionId: optional(req.VersionID), Retention: &retention}
 	action := "s3:PutObjectRetention"

@@ -136,7 +136,7 @@ func (t transport) Do(req *http.Request) (*http.Response, error) {
 	}
 	resp, err := t.HTTPClient.Do(req)
 	if err != nil || resp.Header.Get("Content-Encoding") != "gzip" ||
-		resp.StatusCode/100 == 2 && middleware.GetOperationName(req.Context()) == "GetObject" {
+		(resp.StatusCode/100 == 2 && middleware.GetOperationName(req.Context()) == "GetObject") {
 		return resp, err
 	}
 	// A proxy has asked for compressed XML, or the store only repeats a file's header.

@@ -153,8 +153,11 @@ func loadConfig(ctx context.Context, region, profile string) (aws.Config, error)
 		return aws.Config{}, err
 	}
 	cfg, err := awsconfig.LoadDefaultConfig(ctx, func(o *awsconfig.LoadOptions) error {
-		o.Region, o.DefaultRegion, o.Logger = region, defaultRegion, logging.Nop{}
-		if o.SharedConfigProfile = profile; profile == "" {
+		o.Region = region
+		o.DefaultRegion = defaultRegion
+		o.Logger = logging.Nop{}
+		o.SharedConfigProfile = profile
+		if profile == "" {
 			o.Credentials = keys
 			// A profile that is named here would come before a web identity, and
 			// one that the SDK finds in the environment comes after it.
@@ -220,7 +223,8 @@ func keysFromEnv() (aws.CredentialsProvider, error) {
 		// Going on would act as whoever the SDK's chain finds.
 		return nil, errs.Invalid("only one of S3_ACCESS_KEY_ID and S3_SECRET_ACCESS_KEY is set; set both or neither")
 	}
-	id, secret = env("AWS_ACCESS_KEY_ID", "AWS_ACCESS_KEY"), env("AWS_SECRET_ACCESS_KEY", "AWS_SECRET_KEY")
+	id = env("AWS_ACCESS_KEY_ID", "AWS_ACCESS_KEY")
+	secret = env("AWS_SECRET_ACCESS_KEY", "AWS_SECRET_KEY")
 	if id != "" && secret != "" {
 		return credentials.NewStaticCredentialsProvider(id, secret, env("AWS_SESSION_TOKEN")), nil
 	}

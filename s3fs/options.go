@@ -115,7 +115,8 @@ func (c *config) check(bucket string) (err error) {
 // apply lays the configuration over a client's options.
 func (c *config) apply(o *s3.Options) {
 	if c.endpoint != "" {
-		o.BaseEndpoint, o.UsePathStyle = &c.endpoint, true
+		o.BaseEndpoint = &c.endpoint
+		o.UsePathStyle = true
 	}
 	if c.pathStyle != nil {
 		o.UsePathStyle = *c.pathStyle
@@ -153,7 +154,7 @@ func endpointURL(endpoint, bucket string) (string, error) {
 	switch {
 	case strings.Contains(endpoint, "@"):
 		return "", errs.Invalid("credentials do not belong in the endpoint; set S3_ACCESS_KEY_ID and S3_SECRET_ACCESS_KEY")
-	case err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" || strings.ContainsAny(endpoint, "?#"):
+	case err != nil || u.Hostname() == "" || (u.Scheme != "http" && u.Scheme != "https") || strings.ContainsAny(endpoint, "?#"):
 		return "", errs.Invalid("the endpoint is not of the form https://host or http://host:port")
 	case strings.Trim(u.Path, "/") == bucket && bucket != "":
 		// Every key would get the name as a prefix, and every file would be missing.

@@ -82,7 +82,8 @@ func (b *backend) head(ctx context.Context, req driver.StatRequest, unexplained 
 			return out, checkVersion(req.VersionID, out.VersionId)
 		}
 	}
-	if r = refusalOf(err); r.status == http.StatusNotFound || r.status == http.StatusBadRequest {
+	r = refusalOf(err)
+	if r.status == http.StatusNotFound || r.status == http.StatusBadRequest {
 		err = errs.Reword(driver.ErrTransient, err, "the store answers a GET of the file, but not a HEAD (%v)", r)
 	}
 	return nil, err
@@ -119,7 +120,7 @@ func (b *backend) checkNoFolder(ctx context.Context, key string, etag *string) e
 // missingVersion recognises the answers to a marker's ID and to a malformed one.
 func missingVersion(err error, versionID string) error {
 	r := refusalOf(err)
-	if r.code == "MethodNotAllowed" && (versionID != "" || r.header.Get("X-Amz-Delete-Marker") == "true") || versionID != "" && r.badVersion() {
+	if (r.code == "MethodNotAllowed" && (versionID != "" || r.header.Get("X-Amz-Delete-Marker") == "true")) || (versionID != "" && r.badVersion()) {
 		return errs.Reword(fs.ErrNotExist, err, "%v", r)
 	}
 	return err
@@ -208,14 +209,14 @@ func (b *backend) readRange(ctx context.Context, req driver.ReadRequest) (io.Rea
 // addChecksums gives a download all that it can be checked against.
 func (b *backend) addChecksums(ctx context.Context, req driver.ReadRequest, out *s3.GetObjectOutput, info *driver.Info) error {
 	sums := b.sumsOf(headerOf(out.ResultMetadata))
-	if partial := req.Offset > 0 || req.Length > 0 && req.Length < info.Size; partial {
+	if partial := req.Offset > 0 || (req.Length > 0 && req.Length < info.Size); partial {
 		info.Checksums.MD5 = sums.etag.whole() // any other may be that of a part
 		return nil
 	}
 	if out.ContentRange != nil && sums.whole() == (driver.Checksums{}) {
 		// Most stores leave checksums out of the reply to a range, even if that is the whole file.
 		head, err := b.head(ctx, driver.StatRequest{Key: req.Key, VersionID: req.VersionID})
-		if errs.IsNotExist(err) || err == nil && quoted(aws.ToString(head.ETag)) != info.ETag {
+		if errs.IsNotExist(err) || (err == nil && quoted(aws.ToString(head.ETag)) != info.ETag) {
 			err = errs.New(driver.ErrTransient, "the file was replaced while it was opened")
 		}
 		if err != nil {
@@ -243,13 +244,15 @@ func (b *backend) position(ctx context.Context, req driver.ReadRequest, out *s3.
 		}
 		return size, nil
 	}
-	if size = aws.ToInt64(out.ContentLength); out.ContentLength == nil {
+	size = aws.ToInt64(out.ContentLength)
+	if out.ContentLength == nil {
 		// A proxy that sends chunks drops the length.
 		info, err := b.Stat(ctx, driver.StatRequest{Key: req.Key, VersionID: req.VersionID})
 		if err != nil {
 			return 0, err
 		}
-		if size = info.Size; info.ETag != quoted(aws.ToString(out.ETag)) {
+		size = info.Size
+		if info.ETag != quoted(aws.ToString(out.ETag)) {
 			return 0, errs.New(driver.ErrTransient, "the file was replaced while it was opened")
 		}
 	}

@@ -37,7 +37,8 @@ func (b *backend) stream(ctx context.Context, o *object, body io.Reader, expecte
 	if err != nil {
 		return err
 	}
-	if first = first[:n]; end {
+	first = first[:n]
+	if end {
 		return cloud.Commit(ctx, &b.link, o.beforeCommit, func(ctx context.Context, moved func()) error {
 			return b.put(ctx, o, retry.Moving(bytes.NewReader(first), moved), int64(len(first)))
 		})
@@ -71,7 +72,8 @@ func (b *backend) multipart(ctx context.Context, o *object, addParts func(contex
 		if err != nil {
 			return err
 		}
-		if u.id = out.UploadId; aws.ToString(u.id) == "" {
+		u.id = out.UploadId
+		if aws.ToString(u.id) == "" {
 			return errs.New(driver.ErrTransient, "the store's reply names no upload")
 		}
 		return nil
@@ -167,7 +169,8 @@ func (u *upload) complete(ctx context.Context) error {
 	slices.SortFunc(u.parts, func(a, b types.CompletedPart) int { return int(*a.PartNumber - *b.PartNumber) })
 	in := &s3.CompleteMultipartUploadInput{Bucket: u.Bucket, Key: u.Key, UploadId: u.id, MultipartUpload: &types.CompletedMultipartUpload{Parts: u.parts}}
 	if u.sum.whole != nil {
-		in.ChecksumCRC32C, in.ChecksumType = encodeSum(u.sum.whole), types.ChecksumTypeFullObject
+		in.ChecksumCRC32C = encodeSum(u.sum.whole)
+		in.ChecksumType = types.ChecksumTypeFullObject
 	}
 	var unsure bool // an attempt may have succeeded although its reply was lost
 	err := u.do(ctx, func(ctx context.Context, moved func()) error {
@@ -178,7 +181,8 @@ func (u *upload) complete(ctx context.Context) error {
 		}
 		var out *s3.CompleteMultipartUploadOutput
 		err := u.backend.commit(ctx, u.object, func(ifNoneMatch, ifMatch *string) (err error) {
-			in.IfNoneMatch, in.IfMatch = ifNoneMatch, ifMatch
+			in.IfNoneMatch = ifNoneMatch
+			in.IfMatch = ifMatch
 			out, err = send(ctx, u.backend, u.action, (*s3.Client).CompleteMultipartUpload, in, watching(moved))
 			return err
 		})

@@ -61,7 +61,9 @@ type object struct {
 
 func (b *backend) objectAt(key string, ifAbsent bool, ifUnchanged *driver.Info) *object {
 	o := &object{action: "s3:PutObject", progress: func() {}}
-	o.Bucket, o.Key, o.Metadata = &b.bucket, &key, map[string]string{}
+	o.Bucket = &b.bucket
+	o.Key = &key
+	o.Metadata = map[string]string{}
 	if b.directory {
 		o.ChecksumAlgorithm = types.ChecksumAlgorithmCrc32 // in place of Content-MD5
 	}
@@ -80,21 +82,25 @@ func (b *backend) newObject(req driver.WriteRequest) *object {
 	o.beforeCommit = req.BeforeCommit
 	o.claimed = req.Claimed
 	o.setHeaders(req.Headers)
-	if o.Tagging = tagging(req.Tags); o.Tagging != nil {
+	o.Tagging = tagging(req.Tags)
+	if o.Tagging != nil {
 		o.action += " and s3:PutObjectTagging"
 	}
-	o.ContentType, o.StorageClass = optional(req.ContentType), types.StorageClass(req.StorageClass)
+	o.ContentType = optional(req.ContentType)
+	o.StorageClass = types.StorageClass(req.StorageClass)
 	o.ACL = types.ObjectCannedACL(cmp.Or(req.ACL, b.config.acl))
 	if o.ACL != "" {
 		o.action += " and s3:PutObjectAcl"
 	}
 	if req.KMSKey != "" {
-		o.ServerSideEncryption, o.SSEKMSKeyId = types.ServerSideEncryptionAwsKms, &req.KMSKey
+		o.ServerSideEncryption = types.ServerSideEncryptionAwsKms
+		o.SSEKMSKeyId = &req.KMSKey
 		o.action += " and " + kmsActions
 	} else if req.Encrypt {
 		o.ServerSideEncryption = types.ServerSideEncryptionAes256
 	}
-	if o.lock = req.Lock; req.Lock.Mode != "" {
+	o.lock = req.Lock
+	if req.Lock.Mode != "" {
 		o.ObjectLockMode = types.ObjectLockMode(strings.ToUpper(string(req.Lock.Mode)))
 		o.ObjectLockRetainUntilDate = &req.Lock.RetainUntil
 		o.action += " and s3:PutObjectRetention"
@@ -163,7 +169,8 @@ func (b *backend) put(ctx context.Context, o *object, body io.ReadSeeker, size i
 		ObjectLockLegalHoldStatus: o.ObjectLockLegalHoldStatus, ChecksumAlgorithm: o.ChecksumAlgorithm,
 	}
 	return o.conditional(b.commit(ctx, o, func(ifNoneMatch, ifMatch *string) error {
-		in.IfNoneMatch, in.IfMatch = ifNoneMatch, ifMatch
+		in.IfNoneMatch = ifNoneMatch
+		in.IfMatch = ifMatch
 		return b.withCRC(body, func(crc *string) error {
 			in.ChecksumCRC32C = crc
 			out, err := send(ctx, b, o.action, (*s3.Client).PutObject, in, sending(body, size), b.withMD5)

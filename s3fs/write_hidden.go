@@ -56,7 +56,7 @@ func (b *backend) checkNoFile(ctx context.Context, name string) error {
 // hasEntry reports whether a HEAD shows a version or a delete marker. A denied one shows none.
 func (b *backend) hasEntry(ctx context.Context, key string) (bool, error) {
 	out, err := send(ctx, b, readAction(""), (*s3.Client).HeadObject, &s3.HeadObjectInput{Bucket: &b.bucket, Key: &key})
-	if err == nil && out.ETag != nil || refusalOf(err).header.Get("X-Amz-Delete-Marker") == "true" {
+	if (err == nil && out.ETag != nil) || refusalOf(err).header.Get("X-Amz-Delete-Marker") == "true" {
 		return true, nil
 	}
 	return false, onlyPassing(ctx, err)

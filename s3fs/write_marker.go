@@ -27,7 +27,8 @@ func (b *backend) commit(ctx context.Context, o *object, attempt func(ifNoneMatc
 		if err = attempt(nil, &history[i].ETag); !errors.Is(err, driver.ErrChanged) {
 			return err
 		}
-		if history, listErr = b.removedOnVersityGW(ctx, *o.Key); history == nil {
+		history, listErr = b.removedOnVersityGW(ctx, *o.Key)
+		if history == nil {
 			return cmp.Or(listErr, err)
 		}
 	}

@@ -52,14 +52,14 @@ func (b *backend) decode(r request, resp *http.Response, body []byte, token stri
 		return false, nil
 	case status == http.StatusOK && valid && r.into == nil && parsed.ID != "" && parsed.Wrapped == nil:
 		return false, nil
-	case r.into != nil && hasData && (status == http.StatusOK || status == http.StatusNotFound && r.endpoint == readData):
+	case r.into != nil && hasData && (status == http.StatusOK || (status == http.StatusNotFound && r.endpoint == readData)):
 		if json.Unmarshal(parsed.Data, r.into) != nil {
 			return false, errGarbled
 		}
 		return status == http.StatusNotFound, nil
 	case status < http.StatusMultipleChoices:
 		return false, errGarbled
-	case status == http.StatusNotFound && (valid && parsed.Errors != nil && len(parsed.Errors) == 0 || r.endpoint == patchMetadata && len(parsed.Errors) == 0):
+	case status == http.StatusNotFound && ((valid && parsed.Errors != nil && len(parsed.Errors) == 0) || (r.endpoint == patchMetadata && len(parsed.Errors) == 0)):
 		// A proxy's 404 has no empty list of errors, and a missing mount's has a message.
 		return true, nil
 	}

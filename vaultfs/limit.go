@@ -84,7 +84,8 @@ func (b *backend) VersionLimit(ctx context.Context, key string) (int, error) {
 			room--
 		}
 	}
-	if limit = min(limit, room); limit < 1 {
+	limit = min(limit, room)
+	if limit < 1 {
 		return 0, errs.New(errors.ErrUnsupported, "the key has no room for another version, or for its record")
 	}
 	return limit, nil

@@ -58,14 +58,17 @@ func Open(_ context.Context, rawURL string, opts ...Option) (*Path, error) {
 		return nil, err
 	}
 	c := opt.Apply(config{namespace: strings.TrimSpace(os.Getenv("VAULT_NAMESPACE"))}, opts)
-	if b.token, b.namespace = c.token, c.namespace; c.token == nil {
+	b.token = c.token
+	b.namespace = c.namespace
+	if c.token == nil {
 		token, err := storedToken()
 		if err != nil {
 			return nil, err
 		}
 		b.token = func(context.Context) (string, error) { return token, nil }
 	}
-	if b.ownsClient = c.client == nil; b.ownsClient {
+	b.ownsClient = c.client == nil
+	if b.ownsClient {
 		if c.client, err = newClient(os.Getenv("VAULT_CACERT")); err != nil {
 			return nil, err
 		}
@@ -88,16 +91,19 @@ func locate(rawURL string) (*backend, string, error) {
 	if server, err := url.Parse("//" + u.Host); err != nil || server.Host != u.Host || server.Hostname() == "" || u.Scheme != "vault" {
 		return nil, "", errs.Invalid("the URL names no Vault server: %s", form)
 	}
-	scheme, tlsOption := "https://", ""
+	scheme := "https://"
+	tlsOption := ""
 	if _, given := u.Options["tls"]; given {
 		if secure, err := u.Bool("tls"); err != nil {
 			return nil, "", err
 		} else if !secure {
-			scheme, tlsOption = "http://", "tls=false"
+			scheme = "http://"
+			tlsOption = "tls=false"
 		}
 	}
 	first, _, _ := strings.Cut(u.Key, "/")
-	mount, mountOption := cmp.Or(strings.Trim(u.Options["mount"], "/"), first), ""
+	mount := cmp.Or(strings.Trim(u.Options["mount"], "/"), first)
+	mountOption := ""
 	if mount != first {
 		mountOption = "mount=" + strings.ReplaceAll(url.QueryEscape(mount), "%2F", "/")
 	}

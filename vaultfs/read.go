@@ -44,10 +44,11 @@ func (b *backend) secretOnce(ctx context.Context, key string, n int) (s secret, 
 	if s.reply, err = b.call(ctx, key, r); err != nil || s.missing {
 		return s, err
 	}
-	if got := s.Metadata.Number; got < 1 || n > 0 && got != n {
+	if got := s.Metadata.Number; got < 1 || (n > 0 && got != n) {
 		return s, errGarbled
 	}
-	if s.content, s.isFile = compactFile(s.Data); s.isFile {
+	s.content, s.isFile = compactFile(s.Data)
+	if s.isFile {
 		return s, nil
 	}
 	var fields map[string]json.RawMessage
@@ -111,7 +112,7 @@ func (b *backend) named(ctx context.Context, key, id string) (secret, error) {
 		return secret{}, errMissing
 	}
 	s, err := b.secret(ctx, key, n)
-	if err == nil && (s.gone() || s.missing && id == "") {
+	if err == nil && (s.gone() || (s.missing && id == "")) {
 		err = errMissing
 	}
 	return s, err

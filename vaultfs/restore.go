@@ -101,7 +101,8 @@ func (b *backend) uncover(ctx context.Context, key string, n int) error {
 		return err
 	}
 	if r := recordOf(m.Custom, n, v); r.Deleted == 0 && v.deletedBy(m.Versions[n+1].Created) {
-		r.Created, r.Deleted = v.Created.UnixNano(), v.Deletion.UnixNano()
+		r.Created = v.Created.UnixNano()
+		r.Deleted = v.Deletion.UnixNano()
 		if err := b.note(ctx, key, m, patch{recordName(n): r.encode()}); err != nil {
 			return err
 		}

@@ -108,14 +108,15 @@ func (b *backend) put(ctx context.Context, key string, after int, data json.RawM
 			err = errGarbled
 		case mayHaveLanded && errors.Is(err, errRaced):
 			next, readErr := b.secret(ctx, key, after+1)
-			if written = next.Metadata; readErr != nil || bytes.Equal(next.Data, data) {
+			written = next.Metadata
+			if readErr != nil || bytes.Equal(next.Data, data) {
 				return readErr
 			} else if next.missing {
 				// It may be this very write, which a second one would bring back.
 				return errs.New(driver.ErrConflict, "the version that it would have made has been deleted since")
 			}
 		}
-		mayHaveLanded = mayHaveLanded || retry.Retryable(err) && !errors.Is(err, driver.ErrThrottled)
+		mayHaveLanded = mayHaveLanded || (retry.Retryable(err) && !errors.Is(err, driver.ErrThrottled))
 		return err
 	})
 	if err == nil {

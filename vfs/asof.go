@@ -86,7 +86,8 @@ func (v view) asView() (view, bool) { return v, true }
 func (v view) MarshalText() ([]byte, error) { return []byte(v.String()), nil }
 
 func (v view) String() string {
-	text, separator := v.now.String(), "?"
+	text := v.now.String()
+	separator := "?"
 	if strings.Contains(text, "?") {
 		separator = "&"
 	}
@@ -107,7 +108,8 @@ func cutTime(raw string) (rest string, at time.Time, err error) {
 	if err != nil || at.UnmarshalText([]byte(text)) != nil || at.IsZero() {
 		return "", time.Time{}, urls.Bad(raw, "the option at must be an RFC 3339 time, such as 2026-03-04T05:06:07Z")
 	}
-	if options = slices.Delete(options, i, i+1); slices.ContainsFunc(options, isTime) {
+	options = slices.Delete(options, i, i+1)
+	if slices.ContainsFunc(options, isTime) {
 		return "", time.Time{}, urls.Bad(raw, "the option %q is given twice", "at")
 	}
 	if len(options) > 0 {

@@ -134,7 +134,8 @@ func (t treeFS) entries(name string) ([]fs.DirEntry, error) {
 		if _, tells := named(child); !tells {
 			// A user's own type shows that it is a folder only by not being a file.
 			_, err := child.Stat(t.ctx)
-			if dir = errors.Is(err, fs.ErrInvalid) || errors.Is(err, fs.ErrNotExist); err != nil && !dir {
+			dir = errors.Is(err, fs.ErrInvalid) || errors.Is(err, fs.ErrNotExist)
+			if err != nil && !dir {
 				return nil, err
 			}
 		}

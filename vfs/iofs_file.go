@@ -74,7 +74,8 @@ func (d *fsDir) Read([]byte) (int, error) {
 }
 
 func (d *fsDir) Close() error {
-	d.rest, d.closed = nil, true
+	d.rest = nil
+	d.closed = true
 	return nil
 }
 
@@ -87,7 +88,8 @@ func (d *fsDir) ReadDir(n int) ([]fs.DirEntry, error) {
 		if err != nil {
 			return nil, fsError("readdir", d.name, err)
 		}
-		d.rest, d.listed = entries, true
+		d.rest = entries
+		d.listed = true
 	}
 	switch {
 	case n > 0 && len(d.rest) == 0:

@@ -91,7 +91,8 @@ func PurgeVersions(ctx context.Context, root Path, versions iter.Seq[Version], o
 		err := sweep.ForGood(t).Run(ctx, func(_ context.Context, feed *sweep.Feed) error {
 			for v := range versions {
 				var key string
-				if key, foreign = keyOf(v, t); foreign != nil {
+				key, foreign = keyOf(v, t)
+				if foreign != nil {
 					return foreign
 				}
 				if err := feed.Choose(sweep.Choice{Entry: v.entry(key), Position: int(v.position), Oldest: v.oldest}); err != nil {

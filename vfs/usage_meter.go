@@ -48,7 +48,8 @@ func (m *meter) counter() func(*history.Chunk) error {
 	var hidden period
 	return func(c *history.Chunk) error {
 		if c.First {
-			sum, hidden = Footprint{}, period{}
+			sum = Footprint{}
+			hidden = period{}
 		}
 		for i, e := range c.Entries {
 			t := &sum.Deleted

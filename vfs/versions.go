@@ -55,7 +55,8 @@ func listVersions(ctx context.Context, p Path, opts []SweepOption, oneFile bool,
 			q := driver.ListRequest{Prefix: t.Prefix, Versions: true}
 			found := !oneFile
 			if oneFile {
-				q.Prefix, q.Exact = t.Key, true
+				q.Prefix = t.Key
+				q.Exact = true
 			}
 			_, err := t.Copies.Dated().ScanAhead(ctx, q, t.Listers(), 0, t.Reading(history.OrderDisputed, func(ch *history.Chunk) error {
 				found = true
@@ -66,7 +67,8 @@ func listVersions(ctx context.Context, p Path, opts []SweepOption, oneFile bool,
 					v := versionOf(pathAt(c.door, e.Key), e)
 					v.position = int32(ch.Offset + i + 1)
 					v.oldest = i == len(ch.Entries)-1 && ch.Whole()
-					if stopped = !yield(v, nil); stopped {
+					stopped = !yield(v, nil)
+					if stopped {
 						return history.ErrStop
 					}
 				}

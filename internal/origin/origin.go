@@ -270,5 +270,5 @@ func (r Run) Overlaps(other Run) bool {
 // cannot be compared, so a run with one has to check the files that it leaves out.
 func (r Run) Covers(other Run) bool {
 	return (!r.Filtered || other.Filtered) && bytes.Compare(r.After, other.After) <= 0 &&
-		(len(r.UpTo) == 0 || len(other.UpTo) > 0 && bytes.Compare(other.UpTo, r.UpTo) <= 0)
+		(len(r.UpTo) == 0 || (len(other.UpTo) > 0 && bytes.Compare(other.UpTo, r.UpTo) <= 0))
 }

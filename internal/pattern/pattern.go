@@ -60,14 +60,17 @@ func (p Pattern) Match(name []string) bool {
 			return false
 		case p[0] == "**":
 			p = p[1:]
-			afterStars, untaken = p, name
+			afterStars = p
+			untaken = name
 		case matchElement(p[0], name[0]):
-			p, name = p[1:], name[1:]
+			p = p[1:]
+			name = name[1:]
 		case afterStars == nil:
 			return false
 		default:
 			untaken = untaken[1:]
-			p, name = afterStars, untaken
+			p = afterStars
+			name = untaken
 		}
 	}
 	return true

@@ -43,12 +43,15 @@ func ParseDuration(text string) (time.Duration, error) {
 			return 0, fmt.Errorf("the m in %q could be minutes or months; write months as days, such as 180d, or minutes as in %sm0s", text, m[1])
 		}
 		previous = m[2]
-		unit, scale := m[2], time.Duration(1)
+		unit := m[2]
+		scale := time.Duration(1)
 		switch unit {
 		case "d":
-			unit, scale = "h", Day/time.Hour
+			unit = "h"
+			scale = Day / time.Hour
 		case "y":
-			unit, scale = "h", Year/time.Hour
+			unit = "h"
+			scale = Year / time.Hour
 		}
 		// The term is well formed, so only its size can fail.
 		d, err := time.ParseDuration(m[1] + unit)

@@ -94,7 +94,8 @@ func walkStops(f *fixture) {
 	for give, want := range map[error]error{fs.SkipAll: nil, stop: stop} {
 		var seen []vfs.Path
 		err := vfs.Walk(f.ctx, f.dir, func(p vfs.Path, _ vfs.Info) error {
-			if seen = append(seen, p); len(seen) == 2 {
+			seen = append(seen, p)
+			if len(seen) == 2 {
 				return give
 			}
 			return nil

@@ -85,7 +85,8 @@ func undeleteTree(f *fixture) {
 	// A time between two whole-second stamps would take in the earlier second.
 	since := f.versions(f.at("t/new"))[0].ModTime
 	f.given("t2/k", marker, "v1")
-	kept, others := f.onlyAdds(), f.state("t/edited", "t/new", "t/sub/revived", "t2/k")
+	kept := f.onlyAdds()
+	others := f.state("t/edited", "t/new", "t/sub/revived", "t2/k")
 	run := func(opts ...vfs.SweepOption) (vfs.Report, error) { return vfs.UndeleteTree(f.ctx, f.at("t"), opts...) }
 
 	if f.deletionIsDated("t/early") {
@@ -110,7 +111,8 @@ func restoreTree(f *fixture) {
 	f.given("t/sub/deleted", marker)
 	f.given("t/new", "now")
 	f.given("t2/k", "now")
-	kept, others := f.onlyAdds(), f.state("t/same", "t/new", "t2/k")
+	kept := f.onlyAdds()
+	others := f.state("t/same", "t/new", "t2/k")
 	run := func(opts ...vfs.SweepOption) (vfs.Report, error) {
 		// The store's clock may be ahead of ours, and a time in the future is refused.
 		return vfs.RestoreTree(f.ctx, f.at("t"), then, append(opts, vfs.WithNow(then.AddDate(0, 0, 1)))...)
@@ -154,7 +156,8 @@ func restoreKeepsNull(f *fixture) {
 func restorePlain(f *fixture) {
 	f.need(!vfs.IsVersioned(f.dir), "a plain store")
 	f.given("t/k", "v2", "v1")
-	before, now := f.state(), f.stat("t/k").ModTime
+	before := f.state()
+	now := f.stat("t/k").ModTime
 	for name, err := range map[string]error{
 		"Restore":      errOf(vfs.Restore(f.ctx, f.at("t/k"), "1")),
 		"Undelete":     errOf(vfs.Undelete(f.ctx, f.at("t/k"))),

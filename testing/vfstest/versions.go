@@ -49,7 +49,8 @@ func versionsInOrder(f *fixture) {
 
 func treeVersions(f *fixture) {
 	f.mixedTree("t")
-	want, keys := f.tally(), f.keys()
+	want := f.tally()
+	keys := f.keys()
 	f.files("t2/k")
 	var got vfs.Tally
 	var files, live []vfs.Path

@@ -89,7 +89,9 @@ func usage(f *fixture) {
 	u, err := vfs.MeasureUsage(f.ctx, f.at("t"))
 	f.NoError(err)
 	f.Equal(u.Total.Old.Files+u.Total.Deleted.Files > 0, u.Versioned)
-	live, old, deleted := u.Total.Live, u.Total.Old, u.Total.Deleted
+	live := u.Total.Live
+	old := u.Total.Old
+	deleted := u.Total.Deleted
 	f.Equal(vfs.Tally{Files: 3, Versions: 3, Bytes: 6}, live)
 	f.Equal(stored.Files, live.Files+deleted.Files)
 	f.Equal(stored.Versions, live.Versions+old.Versions+deleted.Versions)

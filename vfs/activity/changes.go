@@ -74,7 +74,8 @@ func (r *reader) follow(older driver.Entry) {
 	newer := r.file.newer
 	hadData := older.Key != "" && !older.DeleteMarker
 	isWrite := newer.Key != "" && !newer.DeleteMarker
-	deleted, deletedAt := older.DeleteMarker, older.ModTime
+	deleted := older.DeleteMarker
+	deletedAt := older.ModTime
 	if !r.Markers {
 		deleted = hadData && !older.Current && (!isWrite || wasMissing(older, newer))
 		deletedAt = older.Replaced

@@ -185,7 +185,8 @@ func (s stretch) medianPace(weight func(beat) int64) time.Duration {
 	slices.SortFunc(beats, func(a, b beat) int { return cmp.Compare(a.pace(), b.pace()) })
 	var sum int64
 	for _, b := range beats {
-		if sum += weight(b); sum > total/2 {
+		sum += weight(b)
+		if sum > total/2 {
 			return b.pace()
 		}
 	}

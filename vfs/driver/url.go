@@ -69,7 +69,7 @@ func splitURL(raw string) (URL, error) {
 	}
 	u := URL{Scheme: scheme, Options: map[string]string{}}
 	u.Host, u.Key, _ = strings.Cut(text[len(scheme)+len("://"):], "/")
-	if _, err := url.Parse("//" + u.Host); strings.Contains(u.Host, "@") || urls.HasUserInfo(u.Host) && err != nil {
+	if _, err := url.Parse("//" + u.Host); strings.Contains(u.Host, "@") || (urls.HasUserInfo(u.Host) && err != nil) {
 		return URL{}, urls.BadHost(raw)
 	}
 	values, err := url.ParseQuery(query)

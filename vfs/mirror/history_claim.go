@@ -73,7 +73,8 @@ func newClaim(ctx context.Context, trees *pair.Pair, run origin.Run) (_ *claim, 
 		began: time.Now(), turn: make(chan struct{}, 1), others: map[string]rival{},
 	}
 	keeps, unknown := c.dst.Store.KeepsHistory(ctx)
-	if c.untested = unknown != nil; !keeps && !c.untested {
+	c.untested = unknown != nil
+	if !keeps && !c.untested {
 		return nil, errNotVersioning
 	}
 	c.before, err = c.dst.Copies.VersionedRecord(ctx, c.dst.Prefix)
@@ -147,7 +148,8 @@ func (c *claim) begin(ctx context.Context) (err error) {
 		return err
 	}
 	renewing, stop := context.WithCancel(context.WithoutCancel(ctx))
-	c.written, c.stopRenewer = true, stop
+	c.written = true
+	c.stopRenewer = stop
 	c.renewer.Go(func() {
 		for retry.Sleep(renewing, c.lease()/4) == nil {
 			select {
@@ -196,7 +198,8 @@ func (c *claim) renew(ctx context.Context) (until time.Time, err error) {
 }
 
 func (c *claim) write(ctx context.Context, lease time.Duration) error {
-	c.run.Lease, c.run.Beat = lease, c.run.Beat+1
+	c.run.Lease = lease
+	c.run.Beat = c.run.Beat + 1
 	data, err := json.Marshal(c.run)
 	if err != nil {
 		return err
@@ -223,7 +226,7 @@ func (c *claim) writing(ctx context.Context, write func(context.Context) error) 
 // that this run has left no file half way, and whole that it has refused none,
 // so that it has also finished what earlier runs began.
 func (c *claim) end(ctx context.Context, finished, whole bool) (unfinished bool, err error) {
-	if c.dryRun || !c.written && (!finished || !whole || len(c.before.Runs) == 0) {
+	if c.dryRun || (!c.written && (!finished || !whole || len(c.before.Runs) == 0)) {
 		return len(c.before.Runs) > 0, nil
 	}
 	if !c.written {

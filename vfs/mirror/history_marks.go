@@ -99,7 +99,8 @@ func (p *replay) locate(ctx context.Context) error {
 	if !m.pending || p.hiding {
 		return nil
 	}
-	if p.at.again = stepOf(p.steps, m.Version); p.at.again == nil {
+	p.at.again = stepOf(p.steps, m.Version)
+	if p.at.again == nil {
 		return errConflict("an interrupted copy was writing a version that the source does not have")
 	}
 	return nil

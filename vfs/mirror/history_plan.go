@@ -73,7 +73,7 @@ func stepsOf(entries []driver.Entry, markers bool, now time.Time) (steps []*step
 	entries = slices.DeleteFunc(slices.Clone(entries), func(e driver.Entry) bool { return e.Snapshot })
 	for i, e := range slices.Backward(entries) {
 		steps = append(steps, &step{Entry: e})
-		if markers || e.Current || i > 0 && (e.Replaced.IsZero() || !e.Replaced.Before(entries[i-1].ModTime)) {
+		if markers || e.Current || (i > 0 && (e.Replaced.IsZero() || !e.Replaced.Before(entries[i-1].ModTime))) {
 			continue
 		}
 		deletion := &step{Entry: driver.Entry{Key: e.Key, DeleteMarker: true, ModTime: e.Replaced}, undated: e.Replaced.IsZero()}
@@ -170,7 +170,8 @@ func (p position) pending(rest []*step, recorded origin.Deletions) (todo, passed
 	record = slices.DeleteFunc(slices.Clone(recorded), func(d origin.Deletion) bool { return slices.Contains(onTop, d) })
 	for _, done := range onTop[:min(p.deletes, len(onTop))] {
 		for len(rest) > 0 && isWrite(rest[0]) && !done.After.Is(p.mark.Version) && !rest[0].ModTime.After(done.After.Time) {
-			passed, rest = append(passed, rest[0]), rest[1:]
+			passed = append(passed, rest[0])
+			rest = rest[1:]
 		}
 		if len(rest) > 0 && !isWrite(rest[0]) && (rest[0].undated || !rest[0].ModTime.After(done.Time)) {
 			rest = rest[1:]

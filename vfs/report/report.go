@@ -78,9 +78,11 @@ type Report struct {
 // are; an empty report does not count.
 func (r *Report) Add(other Report) {
 	r.Versioned = (r.Versioned || other.Versioned) && (r.Versioned || r.empty()) && (other.Versioned || other.empty())
-	r.DryRun, r.Caveat = r.DryRun || other.DryRun, cmp.Or(r.Caveat, other.Caveat)
+	r.DryRun = r.DryRun || other.DryRun
+	r.Caveat = cmp.Or(r.Caveat, other.Caveat)
 	for _, o := range []Outcome{Removed, Restored, Copied, Kept, Locked, Failed, HeldBack, ChangedSince} {
-		sum, t := r.Tally(o), other.Tally(o)
+		sum := r.Tally(o)
+		t := other.Tally(o)
 		*sum = sum.Plus(*t)
 	}
 	r.Failures = append([]Failure(nil), r.Failures...) // copies of r share the old ones
@@ -105,7 +107,8 @@ func (r *Report) Add(other Report) {
 // Err returns the error for the locked and failed entries and the damaged backups, or nil if there are
 // none. It matches vfs.ErrLocked only if none failed for another reason.
 func (r Report) Err() error {
-	locked, failed := r.Locked.Entries(), r.Failed.Entries()+r.Damaged
+	locked := r.Locked.Entries()
+	failed := r.Failed.Entries() + r.Damaged
 	if locked+failed == 0 {
 		return nil
 	}

@@ -178,7 +178,7 @@ func (p Plan) check(root vfs.Path) error {
 	}
 	for i := range p.Decisions {
 		d := &p.Decisions[i]
-		if k := kept[d.Group]; d.Remove && !d.Idle && (!k.whole || d.State == Complete && !k.complete) {
+		if k := kept[d.Group]; d.Remove && !d.Idle && (!k.whole || (d.State == Complete && !k.complete)) {
 			return errs.Invalid("the plan removes %q and keeps no complete backup of its group", d.Name)
 		}
 	}
@@ -190,7 +190,8 @@ func (p Plan) check(root vfs.Path) error {
 func (p Plan) withVerdicts(verdicts map[int]*vfs.Verdict) Plan {
 	copied := false
 	for i := range p.Decisions {
-		was, now := p.Decisions[i].Verdict, verdicts[i]
+		was := p.Decisions[i].Verdict
+		now := verdicts[i]
 		if now == nil || (was != nil && *was == *now) {
 			continue
 		}

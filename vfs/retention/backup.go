@@ -66,7 +66,7 @@ type Backup struct {
 
 // restorable reports whether b is complete, or an undelete would make it so.
 func (b *Backup) restorable() bool {
-	return b.State == Complete || b.State == Deleted || b.State == Remnant && b.Recoverable
+	return b.State == Complete || b.State == Deleted || (b.State == Remnant && b.Recoverable)
 }
 
 // presence is how much there is of a file.
@@ -91,7 +91,7 @@ func (m *matcher) describe(b *Backup, entries []entry) {
 		b.Size += e.Size
 		b.Changed = history.Later(b.Changed, history.Later(e.ModTime, e.Replaced))
 		// Without a marker or a replacement time, nothing dates a deletion.
-		undated := e.Replaced.IsZero() && (e.ModTime.IsZero() || e.first && !e.Current)
+		undated := e.Replaced.IsZero() && (e.ModTime.IsZero() || (e.first && !e.Current))
 		unknown = unknown || undated || e.misdated
 		if e.role == rolePlaceholder {
 			continue
@@ -120,7 +120,8 @@ func (m *matcher) describe(b *Backup, entries []entry) {
 	case last == readable && data == readable:
 		b.State = Complete
 	case last == readable:
-		b.State, b.Recoverable = Remnant, data == inHistory
+		b.State = Remnant
+		b.Recoverable = data == inHistory
 	case last == inHistory && data != absent:
 		b.State = Deleted
 	case last == inHistory && unknown && stored == 1 && slices.Max(required) == absent:
@@ -130,7 +131,8 @@ func (m *matcher) describe(b *Backup, entries []entry) {
 	default:
 		b.State = Incomplete
 	}
-	b.Empty, b.Link = m.isEmpty(b.State, entries), !m.Folder && entries[0].Link
+	b.Empty = m.isEmpty(b.State, entries)
+	b.Link = !m.Folder && entries[0].Link
 	if len(m.Companions) > 0 {
 		m.describeParts(b, entries)
 	}
@@ -222,7 +224,7 @@ func (m *matcher) isEmpty(state State, entries []entry) bool {
 	for e := range restored(state, entries) {
 		hasBytes := e.Size > 0 && !e.Link
 		for r, glob := range m.Required {
-			required[r] = required[r] || hasBytes && matches(glob, e.file)
+			required[r] = required[r] || (hasBytes && matches(glob, e.file))
 		}
 		present[e.role] = true
 		filled[e.role] = filled[e.role] || hasBytes
@@ -255,7 +257,8 @@ func (m *matcher) seal(b *Backup, into *arena) {
 		mark := e.mark()
 		seen = hex.AppendEncode(seen, mark[:])
 	}
-	b.Name, b.Seen = into.copy(b.Name), into.copy(string(seen))
+	b.Name = into.copy(b.Name)
+	b.Seen = into.copy(string(seen))
 }
 
 // covers reports whether b, as planned, accounts for all that is there now. What

@@ -34,7 +34,7 @@ func (l Layout) checkCompanions() error {
 		switch {
 		case l.Folder:
 			return errs.Invalid("companions are for backups that are single files, and this layout's are folders")
-		case strings.Count(c.File, "*") != 1 || c.Of != "" && strings.Count(c.Of, "*") != 1:
+		case strings.Count(c.File, "*") != 1 || (c.Of != "" && strings.Count(c.Of, "*") != 1):
 			return errs.Invalid("the companion %q and the name that it belongs to must have one * each, as in *.sha256", c.File)
 		case path.Clean("/"+c.File) != "/"+c.File || strings.Contains(c.Of, "/"):
 			return errs.Invalid("the companion %q must be in its backup's folder or below, and that backup's name must be one element", c.File)
@@ -86,7 +86,8 @@ func (m *matcher) owners(rel string) (names []string, file string) {
 			continue
 		}
 		if _, _, ok := m.parse(name); ok {
-			names, file = append(names, name), strconv.Itoa(i)
+			names = append(names, name)
+			file = strconv.Itoa(i)
 		}
 	}
 	return names, file
@@ -180,7 +181,8 @@ func (m *matcher) keepOrphans(group []Decision) {
 		stays := slices.ContainsFunc(tie, func(d Decision) bool { return !d.Remove && d.restorable() })
 		for i := range tie {
 			if d := &tie[i]; d.Remove && d.State == Incomplete {
-				if byName[d.Name] = d; stays {
+				byName[d.Name] = d
+				if stays {
 					d.spare(KeepSameTime)
 				}
 			}
@@ -188,7 +190,8 @@ func (m *matcher) keepOrphans(group []Decision) {
 	}
 	for i := 0; i < len(group) && len(byName) > 0; i++ {
 		for stem := group[i].Name; !group[i].Remove && group[i].restorable() && path.Ext(stem) != ""; {
-			if stem = strings.TrimSuffix(stem, path.Ext(stem)); byName[stem] != nil {
+			stem = strings.TrimSuffix(stem, path.Ext(stem))
+			if byName[stem] != nil {
 				byName[stem].spare(KeepCompanion)
 			}
 		}

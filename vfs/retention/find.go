@@ -222,7 +222,8 @@ func (f *finder) checkSizes(c *history.Chunk) error {
 // packAll appends a chunk's entries, with the file and the role of e.
 func (f *finder) packAll(packed []byte, e entry, c *history.Chunk) ([]byte, error) {
 	for i := range c.Entries {
-		e.Entry, e.first = c.Entries[i], c.First && i == 0
+		e.Entry = c.Entries[i]
+		e.first = c.First && i == 0
 		e.misdated = c.Misdated
 		e.oldest = c.Whole() && i == len(c.Entries)-1
 		packed = f.pack(packed, &e)
@@ -236,7 +237,8 @@ func (r *keyRange) flush() error {
 		return nil
 	}
 	if len(r.block)+len(r.name)+len(r.packed)+2*binary.MaxVarintLen32 > blockSize {
-		r.blocks, r.block = append(r.blocks, string(r.block)), r.block[:0]
+		r.blocks = append(r.blocks, string(r.block))
+		r.block = r.block[:0]
 	}
 	r.block = append(binary.AppendUvarint(r.block, uint64(len(r.name))), r.name...)
 	r.block = append(binary.AppendUvarint(r.block, uint64(len(r.packed))), r.packed...)
@@ -279,7 +281,8 @@ func (f *finder) drain(take func(b Backup, listed string)) (listing, error) {
 		examples := append(found.Ignored.Examples, r.ignored.Examples...)
 		examples = examples[:min(len(examples), max(maxExamples, f.NameIgnored))]
 		found.Ignored = Ignored{found.Ignored.Files + r.ignored.Files, examples, cmp.Or(found.Ignored.BadTime, r.ignored.BadTime)}
-		strays, neighbours = append(strays, r.strays...), append(neighbours, r.neighbours...)
+		strays = append(strays, r.strays...)
+		neighbours = append(neighbours, r.neighbours...)
 		found.ControlFiles += r.control
 		found.unclear = cmp.Or(found.unclear, r.unclear)
 		onlySwapped = cmp.Or(onlySwapped, r.onlySwapped)
@@ -370,7 +373,8 @@ func (f *finder) read(found *listing, b *Backup, entries []entry) bool {
 	}
 	taken, group, _ := f.parse(b.Name)
 	var zone string
-	if b.Time, zone = f.inUTC(taken); zone != "" && found.unclear == nil {
+	b.Time, zone = f.inUTC(taken)
+	if zone != "" && found.unclear == nil {
 		found.unclear = refusal(f.root, report.GuardZone, "set Location to the zone in which the backups were taken",
 			"the time zone %s in %q is unknown or has several meanings", zone, b.Name)
 	}
@@ -383,7 +387,8 @@ func (f *finder) read(found *listing, b *Backup, entries []entry) bool {
 	if f.time < 0 && len(f.Required) > 0 && !slices.ContainsFunc(entries, is(roleLast)) {
 		for i, e := range entries {
 			if e.role == roleData && f.required(e.file) {
-				entries[i].role, repack = roleLast, true
+				entries[i].role = roleLast
+				repack = true
 			}
 		}
 		if !slices.ContainsFunc(entries, is(roleLast)) {

@@ -151,7 +151,8 @@ func (l Layout) compile() (*matcher, error) {
 	case l.Depth < 0:
 		return nil, errs.Invalid("the layout's depth, %d, is negative", l.Depth)
 	}
-	m.depth, m.zone = max(l.Depth, 1), cmp.Or(l.Location, time.UTC)
+	m.depth = max(l.Depth, 1)
+	m.zone = cmp.Or(l.Location, time.UTC)
 	m.reorderings = reorderings(l.TimeFormat)
 	m.wholeSeconds = !l.OneSeries && !fraction.MatchString(l.TimeFormat)
 	m.words = slices.Concat([]string{"", driver.NullVersion, "STANDARD", l.LastFile}, l.Required)
@@ -237,7 +238,8 @@ func usableFormat(format string) bool {
 	got, err := time.Parse(format, date(want).Format(format))
 	cut := [...]int{0, 1, 1, 0, 0, 0}
 	for i := range want {
-		if cut[i] = want[i]; err == nil && got.Equal(date(cut)) {
+		cut[i] = want[i]
+		if err == nil && got.Equal(date(cut)) {
 			return true
 		}
 	}
@@ -284,7 +286,8 @@ func part(name string, at []int, index int) string {
 // groupIn names a backup's series. With both parts, that is the two and the
 // character that follows the first, as in "cluster/node".
 func (m *matcher) groupIn(name string, at []int) string {
-	first, second := min(m.group, m.node), max(m.group, m.node)
+	first := min(m.group, m.node)
+	second := max(m.group, m.node)
 	a, b := part(name, at, first), part(name, at, second)
 	if a == "" || b == "" {
 		return a + b
@@ -361,7 +364,7 @@ func (m *matcher) role(file string) role {
 		return rolePlaceholder
 	case placeholder:
 		return roleForeign
-	case !m.Folder || m.LastFile != anyFile && is(m.LastFile):
+	case !m.Folder || (m.LastFile != anyFile && is(m.LastFile)):
 		return roleLast
 	case len(m.Only) > 0 && !m.required(file) && !slices.ContainsFunc(m.Only, is):
 		return roleForeign

@@ -32,7 +32,8 @@ func (r *keyRange) notice(rel, key string) error {
 			return nil // a copy in a dated backup stays or goes whole
 		}
 	}
-	if folder = strings.TrimSuffix(folder, "/"); len(r.neighbours) == 0 || r.neighbours[len(r.neighbours)-1].folder != folder {
+	folder = strings.TrimSuffix(folder, "/")
+	if len(r.neighbours) == 0 || r.neighbours[len(r.neighbours)-1].folder != folder {
 		r.neighbours = append(r.neighbours, neighbour{folder, key, tool})
 	}
 	return nil

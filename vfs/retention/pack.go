@@ -33,7 +33,8 @@ func (e *entry) flags() [5]*bool {
 func (m *matcher) pack(buf []byte, e *entry) []byte {
 	head := byte(e.role)
 	for _, set := range e.flags() {
-		if head <<= 1; *set {
+		head <<= 1
+		if *set {
 			head++
 		}
 	}
@@ -109,17 +110,22 @@ func (m *matcher) unpack(entries []entry, packed string) []entry {
 		}
 		flags := e.flags()
 		for _, set := range slices.Backward(flags[:]) {
-			*set, head = head&1 != 0, head>>1
+			*set = head&1 != 0
+			head = head >> 1
 		}
 		e.role = role(head & 3)
-		e.file, e.VersionID, e.ETag, e.StorageClass = r.text(m.words), r.text(m.words), r.text(m.words), r.text(m.words)
+		e.file = r.text(m.words)
+		e.VersionID = r.text(m.words)
+		e.ETag = r.text(m.words)
+		e.StorageClass = r.text(m.words)
 		if m.time < 0 {
 			e.Checksum = r.text(m.words)
 		}
 		more := r.number()
 		e.misdated = more&misdatedBit != 0
 		e.Link = more&linkBit != 0
-		e.Size, e.ModTime = int64(r.number()), r.time()
+		e.Size = int64(r.number())
+		e.ModTime = r.time()
 		entries = append(entries, e)
 	}
 	return entries
@@ -128,7 +134,8 @@ func (m *matcher) unpack(entries []entry, packed string) []entry {
 type reader string
 
 func (r *reader) take(n uint64) (s string) {
-	s, *r = string((*r)[:n]), (*r)[n:]
+	s = string((*r)[:n])
+	*r = (*r)[n:]
 	return s
 }
 

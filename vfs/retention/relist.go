@@ -194,7 +194,7 @@ func (r *relisting) checkKept() error {
 	for i := range r.plan.Decisions {
 		d := &r.plan.Decisions[i]
 		best := d.sound() || d.Reason == KeepOnlyCopy || d.Reason == KeepLastLarge
-		relied := best || d.restorable() && !hasSound[d.Group]
+		relied := best || (d.restorable() && !hasSound[d.Group])
 		if d.Remove || !relied {
 			continue
 		}

@@ -96,7 +96,7 @@ func (j *job) remove(ctx context.Context, all backups, hide bool) (func(i int) R
 	err := s.Run(ctx, r.run)
 	for _, p := range r.pending {
 		// A request may have taken effect without a reply.
-		p.damaged = p.damaged || !j.tree.DryRun && !errors.Is(err, fs.ErrPermission)
+		p.damaged = p.damaged || (!j.tree.DryRun && !errors.Is(err, fs.ErrPermission))
 	}
 	for _, w := range slices.SortedFunc(maps.Keys(r.open), func(a, b *wave) int { return a.targets[0].index - b.targets[0].index }) {
 		r.close(w)

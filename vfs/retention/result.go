@@ -97,7 +97,7 @@ func (t *target) status() Status {
 		return Removed
 	case t.hidden:
 		return Hidden
-	case t.has(vfs.Removed) || t.damaged && !t.has(vfs.Kept):
+	case t.has(vfs.Removed) || (t.damaged && !t.has(vfs.Kept)):
 		return PartlyDeleted
 	case t.has(vfs.Failed):
 		return Failed
@@ -115,15 +115,17 @@ func (j *job) settle(t *target) Removal {
 	out.Waiting = out.Status == Locked
 	refused, changed := t.has(vfs.Locked) || t.has(vfs.Failed), t.has(vfs.Kept)
 	for i := range t.fates {
-		f, e := &t.fates[i], &t.entries[i]
+		f := &t.fates[i]
+		e := &t.entries[i]
 		if f.err != nil && out.Message == "" {
 			out.Message = errs.Describe(j.tree.Name(e.Entry, f.err))
 		}
 		if lock, ok := errs.As[*vfs.LockedError](f.err); ok {
 			out.Waiting = out.Waiting && !lock.LegalHold && !lock.RetainUntil.IsZero()
 			out.Lock.LegalHold = out.Lock.LegalHold || lock.LegalHold
-			if out.Lock.Mode == "" && out.Lock.RetainUntil.IsZero() || lock.RetainUntil.After(out.Lock.RetainUntil) {
-				out.Lock.Mode, out.Lock.RetainUntil = lock.Mode, lock.RetainUntil
+			if (out.Lock.Mode == "" && out.Lock.RetainUntil.IsZero()) || lock.RetainUntil.After(out.Lock.RetainUntil) {
+				out.Lock.Mode = lock.Mode
+				out.Lock.RetainUntil = lock.RetainUntil
 			}
 			// A hidden backup is no failure, but its lock still says when to come back.
 			j.tree.Amend(func(r *vfs.Report) { r.Add(vfs.Report{LastUnlock: lock.RetainUntil}) })

@@ -100,7 +100,8 @@ func (s *scanner) plainElements(visit Visitor) (err error) {
 	for err == nil && len(rest) > 2 && rest[0] == '<' && len(s.ends) > 0 && len(s.ends) < maxDepth {
 		open := s.name(len(s.ends) - 1)
 		if closes(rest, open) {
-			rest, err = rest[len(open)+len("</>"):], s.end(visit)
+			rest = rest[len(open)+len("</>"):]
+			err = s.end(visit)
 			continue
 		}
 		n := 1
@@ -114,7 +115,8 @@ func (s *scanner) plainElements(visit Visitor) (err error) {
 		n = plainLength(content)
 		if closes(content[n:], name) {
 			s.leaf = false
-			rest, err = content[n+len(name)+len("</>"):], visit(len(s.ends), localName(open), name, content[:n])
+			rest = content[n+len(name)+len("</>"):]
+			err = visit(len(s.ends), localName(open), name, content[:n])
 		} else {
 			s.start(name)
 			rest = content
@@ -134,7 +136,8 @@ func (s *scanner) until(delim byte, head []byte) ([]byte, error) {
 		piece, err := s.r.ReadSlice(delim)
 		if len(head) > 0 || err == bufio.ErrBufferFull { //nolint:errorlint // never wrapped, and this is the hot path
 			s.long = append(s.long[:len(head)], piece...)
-			head, piece = s.long, s.long
+			head = s.long
+			piece = s.long
 		}
 		switch {
 		case len(piece) > maxText:
@@ -182,7 +185,8 @@ func (s *scanner) markup(visit Visitor) error {
 func (s *scanner) start(name []byte) {
 	s.names = append(s.names, name...)
 	s.ends = append(s.ends, len(s.names))
-	s.text, s.leaf = s.text[:0], true
+	s.text = s.text[:0]
+	s.leaf = true
 }
 
 func (s *scanner) name(depth int) []byte {
@@ -206,8 +210,11 @@ func (s *scanner) end(visit Visitor) error {
 		parent = s.name(depth - 1)
 	}
 	err := visit(depth, localName(parent), localName(name), s.text)
-	s.names, s.ends = s.names[:len(s.names)-len(name)], s.ends[:depth]
-	s.text, s.leaf, s.done = s.text[:0], false, depth == 0
+	s.names = s.names[:len(s.names)-len(name)]
+	s.ends = s.ends[:depth]
+	s.text = s.text[:0]
+	s.leaf = false
+	s.done = depth == 0
 	return err
 }
 
@@ -225,7 +232,8 @@ func (s *scanner) addText(text []byte, references bool) error {
 		if !closed || !known {
 			return fmt.Errorf("the XML has the bad reference &%.20s", name)
 		}
-		s.text, text = utf8.AppendRune(append(s.text, text[:i]...), r), rest
+		s.text = utf8.AppendRune(append(s.text, text[:i]...), r)
+		text = rest
 	}
 	s.text = append(s.text, text...)
 	return nil

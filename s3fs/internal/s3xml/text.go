@@ -22,7 +22,8 @@ func reference(name []byte) (rune, bool) {
 	digits, numeric := bytes.CutPrefix(name, []byte("#"))
 	base := 10
 	if hex, ok := bytes.CutPrefix(digits, []byte("x")); ok {
-		digits, base = hex, 16
+		digits = hex
+		base = 16
 	}
 	n, err := strconv.ParseUint(string(digits), base, 21)
 	return rune(n), numeric && err == nil && utf8.ValidRune(rune(n))
@@ -30,8 +31,8 @@ func reference(name []byte) (rune, bool) {
 
 func nameLength(tag []byte) int {
 	for i, c := range tag {
-		letter := c|0x20 >= 'a' && c|0x20 <= 'z' || c == '_'
-		if !letter && (i == 0 || (c < '0' || c > ':') && c != '-' && c != '.') {
+		letter := (c|0x20 >= 'a' && c|0x20 <= 'z') || c == '_'
+		if !letter && (i == 0 || ((c < '0' || c > ':') && c != '-' && c != '.')) {
 			return i
 		}
 	}
@@ -43,8 +44,9 @@ func localName(name []byte) []byte { return name[bytes.IndexByte(name, ':')+1:] 
 func validAttributes(rest []byte) bool {
 	for rest = trimSpace(rest); len(rest) > 0; {
 		name, value, _ := bytes.Cut(rest, []byte("="))
-		name, value = trimSpace(name), trimSpace(value)
-		if len(name) == 0 || nameLength(name) != len(name) || len(value) == 0 || value[0] != '"' && value[0] != '\'' {
+		name = trimSpace(name)
+		value = trimSpace(value)
+		if len(name) == 0 || nameLength(name) != len(name) || len(value) == 0 || (value[0] != '"' && value[0] != '\'') {
 			return false
 		}
 		inside, after, closed := bytes.Cut(value[1:], value[:1])

@@ -131,7 +131,8 @@ func (a *auditor) checkControlFiles(seen *survey) {
 		}
 	}
 	for _, name := range a.backups.ControlFiles {
-		if name = folder + "/" + name; !slices.Contains(there, name) {
+		name = folder + "/" + name
+		if !slices.Contains(there, name) {
 			missing = append(missing, name)
 		}
 	}

@@ -14,7 +14,8 @@ import (
 // for a moment, and looked for in the bucket. sameTimes says that the trees' files are
 // dated alike, which has to decide where the disk may not be written.
 func (p *purge) refuseMount(ctx context.Context, sameTimes bool) error {
-	disk, bucket := p.Src, p.Dst
+	disk := p.Src
+	bucket := p.Dst
 	if !disk.Store.IsDisk() {
 		disk, bucket = bucket, disk
 	}

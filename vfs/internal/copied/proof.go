@@ -135,7 +135,7 @@ func (f *proof) proveVersions(ctx context.Context) (reasons []error, _ error) {
 func (f *proof) findTwin(ctx context.Context, l timeline.Life, candidates []int, next int) (twin int, reason error) {
 	last := len(f.theirs) - 1
 	// An old version of a plain copy may have the file's time by chance.
-	mayBePlain := len(candidates) == 0 || l.Live() && !slices.Contains(candidates, last)
+	mayBePlain := len(candidates) == 0 || (l.Live() && !slices.Contains(candidates, last))
 	if mayBePlain && last >= next && f.theirs[last].Live() {
 		switch plain, err := f.isPlainCopy(ctx, f.theirs[last].Entry); {
 		case err != nil:

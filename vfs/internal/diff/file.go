@@ -78,11 +78,16 @@ func (c *comparison) inBoth(a, b bool) bool {
 }
 
 func (c *comparison) change(reason string) {
-	c.Kind, c.Reason, c.Err, c.open = report.DiffChanged, reason, nil, nil
+	c.Kind = report.DiffChanged
+	c.Reason = reason
+	c.Err = nil
+	c.open = nil
 }
 
 func (c *comparison) fail(err error) {
-	c.Kind, c.Reason, c.Err = report.DiffUnknown, errs.Describe(err), err
+	c.Kind = report.DiffUnknown
+	c.Reason = errs.Describe(err)
+	c.Err = err
 }
 
 // examineAll settles the pairs that are open. Its error ends the Diff.
@@ -100,7 +105,8 @@ func (d *differ) examineAll(ctx context.Context, c *comparison) error {
 			return err
 		case errors.Is(err, errIncomparable):
 			if c.Err == nil {
-				c.Kind, c.Reason = report.DiffUnknown, err.Error()
+				c.Kind = report.DiffUnknown
+				c.Reason = err.Error()
 			}
 		case err != nil:
 			c.fail(store.Vanished(err))

@@ -35,7 +35,7 @@ func Compare(a, b driver.Entry) Verdict {
 		return Incomparable
 	case a.Size != b.Size:
 		return OtherSize
-	case a.Size == 0 || listedSum(a) != "" && listedSum(a) == listedSum(b):
+	case a.Size == 0 || (listedSum(a) != "" && listedSum(a) == listedSum(b)):
 		return Same
 	case md5Of(a) == nil || md5Of(b) == nil:
 		return Incomparable

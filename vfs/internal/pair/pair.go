@@ -66,7 +66,8 @@ func (p *Pair) query(s *Side, versions bool) join.Query {
 // ListBoth lists the two sides at once: their whole histories, or else what
 // Side.Seen needs. The caller closes both listings.
 func (p *Pair) ListBoth(ctx context.Context, histories bool) (src, dst *join.Listing, err error) {
-	p.Src.histories, p.Dst.histories = histories, histories
+	p.Src.histories = histories
+	p.Dst.histories = histories
 	group, ctx := errgroup.WithContext(ctx)
 	list := func(s *Side, into **join.Listing) {
 		group.Go(func() (err error) {

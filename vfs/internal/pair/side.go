@@ -87,7 +87,8 @@ func (s *Side) Survey(ctx context.Context) (hasFiles, exists bool, err error) {
 		if c.First {
 			entries = entries[:0]
 		}
-		entries, exists = append(entries, c.Entries...), exists || q.Versions
+		entries = append(entries, c.Entries...)
+		exists = exists || q.Versions
 		if e, _ := s.Seen(entries); s.histories || e.Key != "" {
 			return history.ErrStop
 		}

@@ -41,7 +41,8 @@ func (r *restorer) matches(ctx context.Context, t timeline.Timeline, version dri
 	}
 	// Both may be copies of a third version.
 	sameBytes = sameBytes || mark == then.Metadata[originMark]
-	now, then = r.Store.Public(now), r.Store.Public(then)
+	now = r.Store.Public(now)
+	then = r.Store.Public(then)
 	// A server may write a copy's headers in its own way.
 	sameHeaders := now.Headers == then.Headers || mark == restoredFrom(version)
 	same := sameBytes && sameHeaders && now.ContentType == then.ContentType && maps.Equal(now.Metadata, then.Metadata)

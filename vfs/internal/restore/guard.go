@@ -71,11 +71,12 @@ func (r *restorer) guardEmptying(ctx context.Context, at time.Time) error {
 	_, err := r.Whole().Scan(ctx, driver.ListRequest{Prefix: r.Prefix, Versions: true}, history.Window, func(ch *history.Chunk) error {
 		for _, e := range ch.Entries {
 			if e.IsData() && !e.IsFolder() && (first.IsZero() || e.ModTime.Before(first)) {
-				if first = e.ModTime; !first.After(at) {
+				first = e.ModTime
+				if !first.After(at) {
 					return history.ErrStop
 				}
 			}
-			live = live || e.Live() && !e.IsFolder()
+			live = live || (e.Live() && !e.IsFolder())
 		}
 		return nil
 	})

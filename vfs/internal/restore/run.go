@@ -113,7 +113,8 @@ func (r *restorer) process(ctx context.Context, t timeline.Timeline) error {
 	e, outcome, refusal := r.apply(ctx, t)
 	if refusal != nil {
 		var end error
-		if outcome, refusal, end = r.Judge(ctx, t.Head, "restored", refusal); end != nil {
+		outcome, refusal, end = r.Judge(ctx, t.Head, "restored", refusal)
+		if end != nil {
 			return end
 		}
 	}

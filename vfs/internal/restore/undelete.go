@@ -57,7 +57,7 @@ func (r *restorer) undelete(t timeline.Timeline) (action, error) {
 	case t.Head.Live():
 	case stored && t.Misdated && !since.IsZero():
 		return leave, history.ErrMisdated
-	case stored && (!t.Found.ModTime.Before(since) || !t.DeletedAt.IsZero() && recent(t.DeletedAt)):
+	case stored && (!t.Found.ModTime.Before(since) || (!t.DeletedAt.IsZero() && recent(t.DeletedAt))):
 		if t.Found.NextLost && !r.ExposeOlder {
 			return leave, errOutOfDate(t.Found, "the version that replaced it was destroyed")
 		}

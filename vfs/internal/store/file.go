@@ -197,7 +197,8 @@ func (f *File) goByID() bool {
 	versioned := f.store
 	if !versioned.Versioned {
 		var declined bool
-		if versioned, declined = f.store.Hidden(); versioned == nil || declined {
+		versioned, declined = f.store.Hidden()
+		if versioned == nil || declined {
 			return false
 		}
 	}

@@ -49,7 +49,7 @@ func WrittenBy(at time.Time) Wanted {
 
 // add takes the next older entry. If it is misplaced, times decide instead of its position.
 func (t *Timeline) add(e driver.Entry, want Wanted, misplaced bool) {
-	t.HasNull = t.HasNull || e.VersionID == driver.NullVersion && !e.DeleteMarker
+	t.HasNull = t.HasNull || (e.VersionID == driver.NullVersion && !e.DeleteMarker)
 	t.olderLost = e.OlderLost
 	isAfterFound := (t.Found.Key == "" || misplaced) && !want(e)
 	if isAfterFound && !e.Snapshot {
@@ -59,7 +59,7 @@ func (t *Timeline) add(e driver.Entry, want Wanted, misplaced bool) {
 	case t.Found.Key == "" && want(e):
 		t.Found = e
 	case t.Found.Key == "":
-		t.undated = t.undated || !e.Snapshot && e.ModTime.IsZero()
+		t.undated = t.undated || (!e.Snapshot && e.ModTime.IsZero())
 		if e.DeleteMarker && e.VersionID == driver.NullVersion {
 			t.NullMarker = e
 		}
@@ -133,7 +133,7 @@ func (t Timeline) ExistedAt(at time.Time, markers bool) (bool, error) {
 	case e.Replaced.After(at):
 		return true, nil
 	}
-	if t.Found.NextLost || t.Found.Key == "" && t.olderLost {
+	if t.Found.NextLost || (t.Found.Key == "" && t.olderLost) {
 		return false, errs.Hint(errs.New(errors.ErrUnsupported, "the store no longer has the version that the file may have had at that time"),
 			"choose another time, or leave that file out")
 	}

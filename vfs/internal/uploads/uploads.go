@@ -41,7 +41,8 @@ type aborter struct {
 // run works on a page only when it has the next: MinIO loses its place once the
 // upload that a cursor names is gone.
 func (a *aborter) run(ctx context.Context, req driver.ListRequest) error {
-	sent, cursors := time.Now(), map[string]bool{}
+	sent := time.Now()
+	cursors := map[string]bool{}
 	page, err := a.list(ctx, req)
 	if err == nil {
 		a.Store.SetClock(sent, page.Now)
@@ -54,7 +55,8 @@ func (a *aborter) run(ctx context.Context, req driver.ListRequest) error {
 		if cursors[page.Next] {
 			return errors.New("the store's listing of uploads goes round in circles")
 		}
-		this, uploads := req, page.Uploads
+		this := req
+		uploads := page.Uploads
 		req.Cursor = page.Next
 		cursors[page.Next] = true
 		if page, err = a.list(ctx, req); err == nil {
@@ -141,7 +143,8 @@ func (a *aborter) settle(ctx context.Context, listed driver.UploadEntry) (u driv
 				case err != nil:
 					return err
 				case acknowledged == 0 && !a.isIdle(now):
-					u, outcome = now, report.Kept
+					u = now
+					outcome = report.Kept
 					return nil
 				case acknowledged == maxAborts:
 					return errs.New(nil, "the store reported it aborted, and still has it")

@@ -80,7 +80,8 @@ func (a *ahead) Read(p []byte) (int, error) {
 			a.free <- a.block
 		}
 		var open bool
-		if a.block, open = <-a.filled; !open {
+		a.block, open = <-a.filled
+		if !open {
 			return 0, a.err
 		}
 		a.rest = a.block

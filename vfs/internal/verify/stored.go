@@ -96,7 +96,8 @@ func (c Checker) All(ctx context.Context, files []File) (report.Verdict, error) 
 		if len(files) > 1 && verdict.Reason != "" {
 			verdict.Reason = errs.Quote(path.Base(f.Key)) + ": " + verdict.Reason
 		}
-		if all = Worse(all, verdict); all.Health == report.Damaged {
+		all = Worse(all, verdict)
+		if all.Health == report.Damaged {
 			break
 		}
 	}

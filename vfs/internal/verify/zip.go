@@ -227,11 +227,13 @@ func (z *zipReader) descriptor(e *zipEntry, wide bool) (err error) {
 	}
 	if wide {
 		sizes, err := readFields[[2]uint64](z)
-		e.packed, e.size = sizes[0], sizes[1]
+		e.packed = sizes[0]
+		e.size = sizes[1]
 		return err
 	}
 	sizes, err := readFields[[2]uint32](z)
-	e.packed, e.size = uint64(sizes[0]), uint64(sizes[1])
+	e.packed = uint64(sizes[0])
+	e.size = uint64(sizes[1])
 	return err
 }
 

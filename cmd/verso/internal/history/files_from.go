@@ -82,7 +82,7 @@ func (l *fileList) withdrawOffer(e *cli.Env) {
 		return
 	}
 	info, err := os.Stat(l.file)
-	isDescriptor := l.file == "/dev/stdin" || strings.Contains(l.file, "/fd/") && (strings.HasPrefix(l.file, "/dev/") || strings.HasPrefix(l.file, "/proc/"))
+	isDescriptor := l.file == "/dev/stdin" || (strings.Contains(l.file, "/fd/") && (strings.HasPrefix(l.file, "/dev/") || strings.HasPrefix(l.file, "/proc/")))
 	if err == nil && info.Mode().IsRegular() && !isDescriptor {
 		return
 	}

@@ -35,7 +35,8 @@ func Merge(earlier io.Reader, groups []Group, retired func(ID) bool) ([]byte, er
 			replaced[family{id, s.Name}] = true
 		}
 	}
-	all, help := slices.Clone(groups), map[string]string{}
+	all := slices.Clone(groups)
+	help := map[string]string{}
 	lines := bufio.NewScanner(earlier)
 	for n := 1; lines.Scan(); n++ {
 		line := strings.TrimSpace(lines.Text())
@@ -120,10 +121,12 @@ func parseSample(line string) (id ID, s Sample, ok bool) {
 		if i := slices.Index(idLabels, pair[1]); i >= 0 {
 			*id.values()[i] = unescaper.Replace(pair[2])
 		} else {
-			s.Label, s.LabelValue = pair[1], unescaper.Replace(pair[2])
+			s.Label = pair[1]
+			s.LabelValue = unescaper.Replace(pair[2])
 		}
 	}
 	value, err := strconv.ParseFloat(m[3], 64)
-	s.Name, s.Value = m[1], value
+	s.Name = m[1]
+	s.Value = value
 	return id, s, err == nil
 }

@@ -56,9 +56,11 @@ func (s *shardRuns) verdict(sum *result.Sum) error {
 	}
 	say("%s failed", sum.Failed)
 	say("locked entries remain in %s", sum.Locked)
-	found, unknown := "%s found differences", "%s could not compare some files"
+	found := "%s found differences"
+	unknown := "%s could not compare some files"
 	if sum.Command == "audit" {
-		found, unknown = "%s found dangers", "%s could not make some checks"
+		found = "%s found dangers"
+		unknown = "%s could not make some checks"
 	}
 	say(found, s.endedWith(result.ExitDifferent))
 	say(unknown, s.endedWith(result.ExitUnverified))
