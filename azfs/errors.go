@@ -61,7 +61,8 @@ func translate(err error, needs right) error {
 	}
 	err = reword(kind, err, strings.TrimPrefix(cause+": "+text, ": "))
 	// A HEAD's reply has no body to name the header.
-	if code == bloberror.InvalidHeaderValue && reply.Request != nil && (badHeader == "" || badHeader == versionHeader) {
+	mayBeTheVersion := badHeader == "" || badHeader == versionHeader
+	if code == bloberror.InvalidHeaderValue && mayBeTheVersion && reply.Request != nil {
 		err = errs.Hint(err, "the server may lack the API version "+versionOf(reply.Request))
 	}
 	return retry.After(err, reply.Header)

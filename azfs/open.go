@@ -82,7 +82,8 @@ func Open(_ context.Context, url string, opts ...Option) (*Path, error) {
 	}
 	b := newBackend(client, name, c, form)
 	// A custom domain does not show its account, so the variable cannot contradict it.
-	if b.account != account && (form == accountInOption || (account != "" && isAccount(b.account))) {
+	bothNamed := form == accountInOption || (account != "" && isAccount(b.account))
+	if bothNamed && b.account != account {
 		return nil, errs.Invalid("%s is for the account %q, but %s or the URL asks for %q", envConnectionString, b.account, envAccount, account)
 	}
 	b.owned = owned
@@ -104,7 +105,7 @@ func (env environment) client(account string, options azcore.ClientOptions) (*az
 		if err != nil {
 			return nil, errs.Invalid("%s: %w", envConnectionString, translate(err, right{}))
 		}
-		if u, err := url.Parse(client.URL()); err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https") {
+		if u, err := url.Parse(client.URL()); err != nil || !cloud.IsHTTP(u) {
 			return nil, errs.Invalid("%s: its endpoint is not a URL that starts with https:// or http://", envConnectionString)
 		}
 		if err := checkEndpoint(client.URL()); err != nil {

@@ -167,7 +167,9 @@ func (b *backend) statPastEnd(ctx context.Context, req driver.ReadRequest) (driv
 // wholeSize is the size of the blob that a reply is part of.
 func wholeSize(got blob.DownloadStreamResponse, offset int64) (int64, error) {
 	span := value(got.ContentRange)
-	if size := value(got.ContentLength); span == "" && got.ContentLength != nil && (offset == 0 || size == 0) {
+	size := value(got.ContentLength)
+	isWhole := span == "" && (offset == 0 || size == 0)
+	if isWhole && got.ContentLength != nil {
 		return size, nil
 	}
 	_, total, _ := strings.Cut(span, "/")

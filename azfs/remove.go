@@ -86,7 +86,8 @@ func (b *backend) delete(ctx context.Context, req driver.DeleteRequest, further 
 		}
 		results[d.entry].Err = d.err
 		// After a miss, somebody else or an earlier attempt has demoted the version.
-		if req.Permanent && b.versions && d.target == (ref{}) && (d.err == nil || missed(d.err)) {
+		isDemoted := d.target == (ref{}) && (d.err == nil || missed(d.err))
+		if isDemoted && req.Permanent && b.versions {
 			demoted = append(demoted, d)
 		}
 	}

@@ -86,7 +86,9 @@ func (b *backend) SetLock(ctx context.Context, req driver.LockRequest) error {
 	attrs, err = b.retain(ctx, attrs, next, override)
 	// How GCS words this refusal is not documented, so the lock that was read decides.
 	code := answerOf(err).code
-	if (code == http.StatusForbidden || code == http.StatusBadRequest) && weakens && !override && old.RetainUntil.After(time.Now()) {
+	refused := code == http.StatusForbidden || code == http.StatusBadRequest
+	lockForbids := weakens && !override && old.RetainUntil.After(time.Now())
+	if refused && lockForbids {
 		return &driver.LockedError{Mode: old.Mode, RetainUntil: old.RetainUntil, LegalHold: old.LegalHold, Err: err}
 	}
 	if err == nil && (attrs == nil || !hasLock(attrs, driver.Lock{Mode: req.Mode, RetainUntil: req.RetainUntil})) {

@@ -142,7 +142,7 @@ func emulatorEndpoint() (string, error) {
 		host = "http://" + host
 	}
 	u, err := url.Parse(host)
-	if err != nil || u.Host == "" || u.User != nil || (u.Scheme != "http" && u.Scheme != "https") {
+	if err != nil || !cloud.IsHTTP(u) || u.User != nil {
 		return "", errs.Invalid("%s must be host:port, http://host:port or https://host:port", emulatorVar)
 	}
 	return u.Scheme + "://" + u.Host + "/storage/v1/", nil

@@ -30,7 +30,9 @@ func checkReply(operation string, resp *http.Response) error {
 	switch operation {
 	case "GetObject", "HeadObject":
 		// The body is the user's. A web server's pages have an ETag too, but seldom an MD5.
-		if amz || md5Digits.MatchString(etag) || (etag != "" && !strings.HasPrefix(resp.Header.Get("Content-Type"), "text/html")) {
+		isPage := strings.HasPrefix(resp.Header.Get("Content-Type"), "text/html")
+		hasFilesETag := md5Digits.MatchString(etag) || (etag != "" && !isPage)
+		if amz || hasFilesETag {
 			return nil
 		}
 		return errors.Join(errNotS3, resp.Body.Close())

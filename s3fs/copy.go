@@ -121,7 +121,7 @@ func (b *backend) restore(ctx context.Context, o *object, src *source) error {
 	if !b.config.noTags {
 		o.action += ", for tags s3:GetObjectVersionTagging and s3:PutObjectTagging, and for annotations s3:GetObjectAnnotation and s3:PutObjectAnnotation"
 	}
-	if (o.ifNoneMatch != nil || o.ifMatch != nil) && !b.quirks().honoursCopyConditions {
+	if o.hasCondition() && !b.quirks().honoursCopyConditions {
 		if err := b.checkCurrent(ctx, *o.Key, o.ifNoneMatch != nil, aws.ToString(o.ifMatch)); err != nil {
 			return err
 		}
@@ -140,8 +140,7 @@ func (b *backend) restore(ctx context.Context, o *object, src *source) error {
 // copyAcross makes a copy that could also be streamed.
 func (b *backend) copyAcross(ctx context.Context, o *object, src *source) error {
 	// MinIO ignores a copy's conditions, and honours a write's.
-	conditional := o.ifNoneMatch != nil || o.ifMatch != nil
-	if conditional && !o.claimed && !b.quirks().honoursCopyConditions {
+	if o.hasCondition() && !o.claimed && !b.quirks().honoursCopyConditions {
 		return errs.New(driver.ErrMustStream, "the store may ignore the condition of a copy")
 	}
 	// The file may be replaced meanwhile, and to other credentials the bucket's
@@ -248,7 +247,7 @@ func (b *backend) copyWhole(ctx context.Context, o *object, src *source) error {
 	}
 	out, err := b.sendCopy(ctx, o, src, in)
 	switch {
-	case errors.Is(err, errors.ErrUnsupported) && (o.ifNoneMatch != nil || o.ifMatch != nil) && !b.quirks().honoursCopyConditions:
+	case errors.Is(err, errors.ErrUnsupported) && o.hasCondition() && !b.quirks().honoursCopyConditions:
 		// The store has no conditional copy, and the file has just been checked.
 		o.ifNoneMatch = nil
 		o.ifMatch = nil

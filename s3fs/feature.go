@@ -21,7 +21,8 @@ func (f *feature) try(request func(with bool) error) error {
 		f.works.Store(true)
 	}
 	r := refusalOf(err)
-	if !r.mayMeanUnknownHeader() || retry.Retryable(err) || (f.works.Load() && !r.says("checksum")) {
+	hasOtherCause := retry.Retryable(err) || (f.works.Load() && !r.says("checksum"))
+	if hasOtherCause || !r.mayMeanUnknownHeader() {
 		return err
 	}
 	if err = request(false); err == nil && !f.works.Load() {

@@ -64,8 +64,10 @@ func (b *backend) list(ctx context.Context, req driver.ListRequest) (driver.Page
 	}
 	page := driver.Page{Now: l.date}
 	hasKey := slices.ContainsFunc(l.entries, func(e driver.Entry) bool { return e.Key == req.Prefix })
+	listsNothing := req.Cursor == "" && len(l.entries) == 0
+	mayBeHidden := listsNothing && l.server.fileHidesFolder && (req.Versions || req.Strict)
 	switch more := l.truncated || (req.Versions && b.mayBeCutShort(l)); {
-	case !more && l.server.fileHidesFolder && (req.Versions || req.Strict) && req.Cursor == "" && len(l.entries) == 0:
+	case !more && mayBeHidden:
 		err = b.checkNotHidden(ctx, req)
 	case !more:
 	case req.Exact && l.end.key > req.Prefix:

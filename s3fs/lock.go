@@ -207,7 +207,8 @@ func (b *backend) setRetention(ctx context.Context, req driver.LockRequest) erro
 	lock, readErr := b.ReadLock(ctx, driver.StatRequest{Key: req.Key, VersionID: req.VersionID})
 	weakens := req.RetainUntil.Before(lock.RetainUntil) || req.Mode != lock.Mode
 	known := readErr == nil || errors.Is(readErr, driver.ErrHalfLock)
-	if known && lock.RetainUntil.After(time.Now()) && weakens && (lock.Mode == driver.Compliance || !req.BypassGovernance) {
+	binds := lock.RetainUntil.After(time.Now()) && (lock.Mode == driver.Compliance || !req.BypassGovernance)
+	if known && binds && weakens {
 		return &driver.LockedError{VersionID: req.VersionID, Mode: lock.Mode, RetainUntil: lock.RetainUntil, LegalHold: lock.LegalHold, Err: err}
 	}
 	return err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
+	"github.com/versofs/versofs/internal/cloud"
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/opt"
 )
@@ -154,7 +155,7 @@ func endpointURL(endpoint, bucket string) (string, error) {
 	switch {
 	case strings.Contains(endpoint, "@"):
 		return "", errs.Invalid("credentials do not belong in the endpoint; set S3_ACCESS_KEY_ID and S3_SECRET_ACCESS_KEY")
-	case err != nil || u.Hostname() == "" || (u.Scheme != "http" && u.Scheme != "https") || strings.ContainsAny(endpoint, "?#"):
+	case err != nil || !cloud.IsHTTP(u) || strings.ContainsAny(endpoint, "?#"):
 		return "", errs.Invalid("the endpoint is not of the form https://host or http://host:port")
 	case strings.Trim(u.Path, "/") == bucket && bucket != "":
 		// Every key would get the name as a prefix, and every file would be missing.

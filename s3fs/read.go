@@ -120,7 +120,9 @@ func (b *backend) checkNoFolder(ctx context.Context, key string, etag *string) e
 // missingVersion recognises the answers to a marker's ID and to a malformed one.
 func missingVersion(err error, versionID string) error {
 	r := refusalOf(err)
-	if (r.code == "MethodNotAllowed" && (versionID != "" || r.header.Get("X-Amz-Delete-Marker") == "true")) || (versionID != "" && r.badVersion()) {
+	isMarker := r.code == "MethodNotAllowed" && (versionID != "" || r.header.Get("X-Amz-Delete-Marker") == "true")
+	isMalformed := versionID != "" && r.badVersion()
+	if isMarker || isMalformed {
 		return errs.Reword(fs.ErrNotExist, err, "%v", r)
 	}
 	return err

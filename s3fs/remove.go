@@ -48,7 +48,8 @@ func (d deletion) action() string {
 
 func (b *backend) Delete(ctx context.Context, req driver.DeleteRequest) ([]driver.DeleteResult, error) {
 	d := deletion{byID: req.Permanent && !b.directory, ifUnchanged: req.IfUnchanged && !req.Permanent}
-	if d.byID && (req.BypassGovernance || b.config.bypass) && time.Now().Unix() >= b.noBypassUntil.Load() {
+	wantsBypass := d.byID && (req.BypassGovernance || b.config.bypass)
+	if wantsBypass && time.Now().Unix() >= b.noBypassUntil.Load() {
 		d.bypass = aws.Bool(true)
 	}
 	results := make([]driver.DeleteResult, len(req.Entries))
@@ -105,7 +106,9 @@ func (b *backend) deleteAll(ctx context.Context, d deletion) ([]driver.DeleteRes
 		attempt = b.deleteOne
 	}
 	results, err := attempt(ctx, d)
-	if r := refusalOf(err); d.bypass != nil && r.status == http.StatusBadRequest && (r.says("bypass") || r.bucketLacksLocks()) {
+	r := refusalOf(err)
+	refusesBypass := r.status == http.StatusBadRequest && (r.says("bypass") || r.bucketLacksLocks())
+	if d.bypass != nil && refusesBypass {
 		// The bucket has no Object Lock. It may get it, so this is not remembered for long.
 		b.noBypassUntil.Store(time.Now().Add(time.Minute).Unix())
 		d.bypass = nil

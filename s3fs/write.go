@@ -147,6 +147,8 @@ func (o *object) made(etag, versionID *string) {
 	o.written = driver.Info{ETag: quoted(aws.ToString(etag)), VersionID: aws.ToString(versionID)}
 }
 
+func (o *object) hasCondition() bool { return o.ifNoneMatch != nil || o.ifMatch != nil }
+
 // conditional says what a failed precondition means for this object.
 func (o *object) conditional(err error) error {
 	if o.ifNoneMatch != nil && errors.Is(err, driver.ErrChanged) {

@@ -59,7 +59,7 @@ func (b *backend) decode(r request, resp *http.Response, body []byte, token stri
 		return status == http.StatusNotFound, nil
 	case status < http.StatusMultipleChoices:
 		return false, errGarbled
-	case status == http.StatusNotFound && ((valid && parsed.Errors != nil && len(parsed.Errors) == 0) || (r.endpoint == patchMetadata && len(parsed.Errors) == 0)):
+	case status == http.StatusNotFound && len(parsed.Errors) == 0 && ((valid && parsed.Errors != nil) || r.endpoint == patchMetadata):
 		// A proxy's 404 has no empty list of errors, and a missing mount's has a message.
 		return true, nil
 	}

@@ -66,7 +66,9 @@ func (b *backend) metadata(ctx context.Context, key string) (m metadata, err err
 
 func (b *backend) metadataOnce(ctx context.Context, key string) (m metadata, err error) {
 	m.reply, err = b.call(ctx, key, request{endpoint: readMetadata, into: &m})
-	if _, ok := m.Versions[m.Current]; err == nil && !m.missing && (m.Created.IsZero() || (!ok && m.Current != 0)) {
+	_, hasCurrent := m.Versions[m.Current]
+	isWhole := !m.Created.IsZero() && (hasCurrent || m.Current == 0)
+	if err == nil && !m.missing && !isWhole {
 		err = errGarbled // without its versions, a key would pass for an empty one
 	}
 	return m, err

@@ -116,7 +116,7 @@ func (b *backend) put(ctx context.Context, key string, after int, data json.RawM
 				return errs.New(driver.ErrConflict, "the version that it would have made has been deleted since")
 			}
 		}
-		mayHaveLanded = mayHaveLanded || (retry.Retryable(err) && !errors.Is(err, driver.ErrThrottled))
+		mayHaveLanded = mayHaveLanded || retry.MayHaveLanded(ctx, err)
 		return err
 	})
 	if err == nil {

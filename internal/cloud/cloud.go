@@ -3,6 +3,7 @@ package cloud
 
 import (
 	"context"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -36,4 +37,9 @@ func ParseURL(raw string, known ...string) (driver.URL, error) {
 		return driver.URL{}, urls.BadHost(raw)
 	}
 	return u, err
+}
+
+// IsHTTP reports whether a URL can be a server's address.
+func IsHTTP(u *url.URL) bool {
+	return u.Hostname() != "" && (u.Scheme == "http" || u.Scheme == "https")
 }

@@ -221,3 +221,14 @@ func Sleep(ctx context.Context, d time.Duration) error {
 	}
 	return ctx.Err()
 }
+
+// MayHaveLanded reports whether a change may have been made in spite of its failure.
+func MayHaveLanded(ctx context.Context, err error) bool {
+	broken, isNetwork := errs.As[*net.OpError](err)
+	neverSent := (isNetwork && broken.Op == "dial") || errors.Is(err, errs.ErrCredentials)
+	turnedAway := errors.Is(err, errs.ErrThrottled) && !errors.Is(err, errs.ErrMayHaveWorked)
+	if err == nil || neverSent || turnedAway {
+		return false
+	}
+	return ctx.Err() != nil || Retryable(err) || errors.Is(err, errs.ErrUnknownOutcome)
+}

@@ -226,7 +226,8 @@ func (c *claim) writing(ctx context.Context, write func(context.Context) error) 
 // that this run has left no file half way, and whole that it has refused none,
 // so that it has also finished what earlier runs began.
 func (c *claim) end(ctx context.Context, finished, whole bool) (unfinished bool, err error) {
-	if c.dryRun || (!c.written && (!finished || !whole || len(c.before.Runs) == 0)) {
+	endsEarlierRuns := finished && whole && len(c.before.Runs) > 0
+	if c.dryRun || (!c.written && !endsEarlierRuns) {
 		return len(c.before.Runs) > 0, nil
 	}
 	if !c.written {

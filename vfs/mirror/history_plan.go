@@ -73,7 +73,8 @@ func stepsOf(entries []driver.Entry, markers bool, now time.Time) (steps []*step
 	entries = slices.DeleteFunc(slices.Clone(entries), func(e driver.Entry) bool { return e.Snapshot })
 	for i, e := range slices.Backward(entries) {
 		steps = append(steps, &step{Entry: e})
-		if markers || e.Current || (i > 0 && (e.Replaced.IsZero() || !e.Replaced.Before(entries[i-1].ModTime))) {
+		overwritten := i > 0 && (e.Replaced.IsZero() || !e.Replaced.Before(entries[i-1].ModTime))
+		if markers || e.Current || overwritten {
 			continue
 		}
 		deletion := &step{Entry: driver.Entry{Key: e.Key, DeleteMarker: true, ModTime: e.Replaced}, undated: e.Replaced.IsZero()}

@@ -178,7 +178,9 @@ func (p Plan) check(root vfs.Path) error {
 	}
 	for i := range p.Decisions {
 		d := &p.Decisions[i]
-		if k := kept[d.Group]; d.Remove && !d.Idle && (!k.whole || (d.State == Complete && !k.complete)) {
+		k := kept[d.Group]
+		keepsAsGood := k.whole && (k.complete || d.State != Complete)
+		if d.Remove && !d.Idle && !keepsAsGood {
 			return errs.Invalid("the plan removes %q and keeps no complete backup of its group", d.Name)
 		}
 	}

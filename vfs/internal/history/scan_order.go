@@ -81,7 +81,9 @@ func (s *scanner) arrange() (_ Order, changed bool) {
 		return OrderSure, false
 	}
 	last := len(entries) - 1
-	if null := entries[last]; null.VersionID == driver.NullVersion && (null.Current || !null.DeleteMarker) && inOrder(entries[:last], 0) {
+	null := entries[last]
+	endsWithNull := null.VersionID == driver.NullVersion && (null.Current || !null.DeleteMarker)
+	if endsWithNull && inOrder(entries[:last], 0) {
 		// SeaweedFS lists the null version last, and calls it current.
 		at := slices.IndexFunc(entries, func(e driver.Entry) bool { return e.VersionID == driver.NullVersion || e.ModTime.Before(null.ModTime) })
 		copy(entries[at+1:], entries[at:last])

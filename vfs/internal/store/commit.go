@@ -8,7 +8,6 @@ import (
 	"io"
 	"io/fs"
 	"maps"
-	"net"
 	"sync/atomic"
 	"time"
 
@@ -171,21 +170,10 @@ func (c *Commit) Copy(ctx context.Context, from Prepared, o driver.WriteOptions)
 // note takes the end of an attempt.
 func (c *Commit) note(ctx context.Context, err error) {
 	c.retrying = c.retrying || retry.Retryable(err)
-	if isUnclear(ctx, err) {
+	if retry.MayHaveLanded(ctx, err) {
 		c.mayHaveLanded = true
 		c.ruledOut = false
 	}
-}
-
-// isUnclear reports whether a change may have been made in spite of its failure.
-func isUnclear(ctx context.Context, err error) bool {
-	broken, isNetwork := errs.As[*net.OpError](err)
-	neverSent := (isNetwork && broken.Op == "dial") || errors.Is(err, errs.ErrCredentials)
-	turnedAway := errors.Is(err, errs.ErrThrottled) && !errors.Is(err, errs.ErrMayHaveWorked)
-	if err == nil || neverSent || turnedAway {
-		return false
-	}
-	return ctx.Err() != nil || retry.Retryable(err) || errors.Is(err, errs.ErrUnknownOutcome)
 }
 
 // beforeAttempt fails if there is to be no further one.

@@ -53,7 +53,7 @@ func (c *Client) removeIf(ctx context.Context, key string, seen driver.Info) (ma
 	}
 	remove := func(ctx context.Context) error {
 		err := soft.removeOnce(ctx, currentEntry(key, now))
-		mayHaveLanded = mayHaveLanded || isUnclear(ctx, err) || errors.Is(err, errUnconfirmed)
+		mayHaveLanded = mayHaveLanded || retry.MayHaveLanded(ctx, err) || errors.Is(err, errUnconfirmed)
 		return err
 	}
 	err = c.Link.Do(ctx, func(ctx context.Context, _ func()) error { return retry.Together(ctx, look, remove) })
