@@ -18,12 +18,11 @@ type Budget struct {
 }
 
 // ShareBudget returns a context in which all calls together keep to one concurrency,
-// one rate cap and one bandwidth, whatever options each is given. Their copies,
-// downloads and writes share 200 MiB of memory, and wait for it. Only if all that hold it have
-// had no data from their readers for a second does one more go ahead, since it may be what
-// they wait for. Of opts it uses [WithConcurrency], [WithRequestRate], [WithBandwidth] and
-// [WithLogger]. Within another budget, the outer one's hold. Without a logger here, each
-// call has its own.
+// one rate cap and one bandwidth, whatever options each is given. Their copies, downloads
+// and writes share 200 MiB of memory. A write never waits for that, since its reader may be
+// what others wait for, so each may hold 5 MiB and one part more. Of opts it uses
+// [WithConcurrency], [WithRequestRate], [WithBandwidth] and [WithLogger]. Within another
+// budget, the outer one's hold. Without a logger here, each call has its own.
 func ShareBudget(ctx context.Context, opts ...SweepOption) (context.Context, Budget, error) {
 	o := opt.Collect(opts)
 	ctx, err := retry.WithFlow(ctx, o.Bandwidth)

@@ -10,13 +10,15 @@ import (
 // MostParts is how many parts of one upload may be under way. Clouds cap each connection.
 const MostParts = 16
 
-// buffers holds the parts of one upload. Beyond those that its plan allows, it borrows
+// buffers holds the parts of one upload. Beyond those that have been reserved, it borrows
 // from the operation's memory for as long as the store is what it waits for.
 //
 // Only finish and noteFailure may be called from other goroutines.
 type buffers struct {
 	flow *retry.Flow
 	most int
+	// unreserved says that only one part needs no loan. Otherwise all that the plan allows do not.
+	unreserved bool
 	// finished has the buffer of each part that is no longer under way.
 	finished chan []byte
 	// troubled is set once an attempt has failed. A thin link gets no better with more parts.
@@ -27,25 +29,28 @@ type buffers struct {
 	loans    []int64
 }
 
-func newBuffers(ctx context.Context, own int) *buffers {
+func newBuffers(ctx context.Context, planned int) *buffers {
 	most := min(MostParts, retry.Concurrency(ctx))
-	return &buffers{flow: retry.FlowOf(ctx), most: most, finished: make(chan []byte, max(own, most))}
+	return &buffers{flow: retry.FlowOf(ctx), most: most, unreserved: retry.IsUnreserved(ctx), finished: make(chan []byte, max(planned, most))}
 }
 
 // await returns once there is room for a part, with a buffer of that size if one is idle.
-// The plan allows own such parts.
-func (b *buffers) await(size int64, own int) (idle []byte) {
+// The plan allows so many such parts.
+func (b *buffers) await(size int64, planned int) (idle []byte) {
+	own := planned
+	if b.unreserved {
+		own = 1
+	}
 	for len(b.finished) > 0 {
 		b.collect(size)
 	}
-	// So many are idle only if the data is what the upload waits for.
-	for len(b.loans) > 0 && (len(b.idle) > own || b.troubled.Load() || b.loans[0] != size) {
+	for len(b.loans) > 0 && (b.loans[0] != size || b.hasTooMany(own, planned)) {
 		b.repay()
 		if len(b.idle) > 0 {
 			b.pop()
 		}
 	}
-	for b.underWay >= own+len(b.loans) && !b.borrow(size) {
+	for b.underWay >= own+len(b.loans) && !b.borrow(size, planned) {
 		b.collect(size)
 	}
 	for len(b.idle) > 0 {
@@ -54,6 +59,11 @@ func (b *buffers) await(size int64, own int) (idle []byte) {
 		}
 	}
 	return nil
+}
+
+func (b *buffers) hasTooMany(own, planned int) bool {
+	waitsForData := len(b.idle) > planned
+	return waitsForData || (b.troubled.Load() && own+len(b.loans) > planned)
 }
 
 func (b *buffers) pop() []byte {
@@ -73,9 +83,10 @@ func (b *buffers) collect(size int64) {
 	}
 }
 
-func (b *buffers) borrow(size int64) bool {
+func (b *buffers) borrow(size int64, planned int) bool {
 	wanted := b.underWay + 1
-	if wanted > b.most || int64(wanted)*size > retry.TransferMemory || b.troubled.Load() || !b.flow.Borrow(size) {
+	mayExceedPlan := wanted <= b.most && int64(wanted)*size <= retry.TransferMemory && !b.troubled.Load()
+	if (wanted > planned && !mayExceedPlan) || !b.flow.Borrow(size) {
 		return false
 	}
 	b.loans = append(b.loans, size)

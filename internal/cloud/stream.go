@@ -25,7 +25,7 @@ func Fill(r io.Reader, buf []byte) (n int, end bool, err error) {
 // Parts uploads a stream in parts, which are numbered from 1.
 type Parts struct {
 	Link *retry.Link
-	// Plan returns the size of part n, and how many such parts may be in memory for certain.
+	// Plan returns the size of part n, and how many such parts are worth holding on any link.
 	// That number must not grow. More are sent side by side if the operation can spare the memory.
 	Plan func(n int) (size int64, buffers int)
 	// Send makes one attempt at a part.
@@ -41,8 +41,8 @@ func (p Parts) Upload(ctx context.Context, first []byte, rest io.Reader) (count 
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	var group sync.WaitGroup
-	_, own := p.Plan(1)
-	memory := newBuffers(ctx, own)
+	_, planned := p.Plan(1)
+	memory := newBuffers(ctx, planned)
 	defer memory.close()
 	for end := false; !end && ctx.Err() == nil; first = nil {
 		n := count + 1
@@ -74,8 +74,8 @@ func (p Parts) Upload(ctx context.Context, first []byte, rest io.Reader) (count 
 
 // read waits for room for a part, and fills it.
 func (p Parts) read(ctx context.Context, memory *buffers, n int, from io.Reader) (data []byte, end bool, err error) {
-	size, own := p.Plan(n)
-	data = memory.await(size, own)
+	size, planned := p.Plan(n)
+	data = memory.await(size, planned)
 	if ctx.Err() != nil {
 		return nil, false, nil
 	}

@@ -3,6 +3,7 @@ package retry
 import (
 	"context"
 	"math"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -29,17 +30,17 @@ const (
 // all else with Borrow, so that no two transfers wait for each other.
 type Flow struct {
 	memory, spare *semaphore.Weighted
-	// turn is held by the transfer that is next to reserve.
-	turn    *semaphore.Weighted
-	holders activity
-	limiter *rate.Limiter // nil for no cap
-	passed  atomic.Int64
+	limiter       *rate.Limiter // nil for no cap
+	passed        atomic.Int64
 }
 
-type flowKey struct{}
+type (
+	flowKey       struct{}
+	unreservedKey struct{}
+)
 
 func newFlow() *Flow {
-	return &Flow{memory: semaphore.NewWeighted(TransferMemory), spare: semaphore.NewWeighted(spareMemory), turn: semaphore.NewWeighted(1)}
+	return &Flow{memory: semaphore.NewWeighted(TransferMemory), spare: semaphore.NewWeighted(spareMemory)}
 }
 
 // WithFlow starts an operation. Zero means no cap. Within another operation, the flow is
@@ -66,6 +67,33 @@ func FlowOf(ctx context.Context) *Flow {
 	}
 	return newFlow()
 }
+
+// Reserve waits for memory that a transfer cannot do without.
+func (f *Flow) Reserve(ctx context.Context, bytes int64) (release func(), err error) {
+	// More could wait for good, behind an open file that nobody reads.
+	certain := min(bytes, TransferMemory-spareMemory)
+	defer pause(ctx)()
+	if err := f.memory.Acquire(ctx, certain); err != nil {
+		return nil, err
+	}
+	if rest := bytes - certain; rest > 0 && f.Borrow(rest) {
+		return sync.OnceFunc(func() {
+			f.memory.Release(certain)
+			f.Return(rest)
+		}), nil
+	}
+	return sync.OnceFunc(func() { f.memory.Release(certain) }), nil
+}
+
+// Unreserved marks a transfer that must not wait in Reserve, because it reads a caller's
+// data: those who hold the memory may be waiting for the same source. It holds the
+// least that it can work with beyond the flow's memory.
+func Unreserved(ctx context.Context) context.Context {
+	return context.WithValue(ctx, unreservedKey{}, true)
+}
+
+// IsUnreserved reports whether ctx is from Unreserved.
+func IsUnreserved(ctx context.Context) bool { return ctx.Value(unreservedKey{}) != nil }
 
 // Borrow takes memory by which a transfer goes faster, if it is free and nobody waits.
 func (f *Flow) Borrow(bytes int64) bool {

@@ -19,7 +19,7 @@ import (
 
 const (
 	budgetMemory = 200 << 20
-	// Of writes whose size is unknown, so many fit in a budget's memory.
+	// So many streams would fill a budget's memory, if each reserved four parts.
 	streamsInBudget = budgetMemory / (32 << 20)
 )
 
@@ -71,46 +71,44 @@ func writesFromPipes(ctx context.Context, t *testing.T, root vfs.Path, n int) (a
 	}
 }
 
-func TestWritesWithinOneBudgetShareItsMemory(t *testing.T) {
-	for name, w := range map[string]struct {
-		count, size int64
-		opts        []vfs.WriteOption
-	}{
-		"small, of a known size":    {count: 64, size: 4 << 20, opts: []vfs.WriteOption{vfs.WithSize(4 << 20)}},
-		"small, of an unknown size": {count: 64, size: 4 << 20},
-		"large":                     {count: 12, size: 24 << 20},
-	} {
-		t.Run(name, func(t *testing.T) {
-			inBudget(t, stores.S3, func(ctx context.Context, t *testing.T, s stores.Store) {
-				s.S3.SetDelays(s3test.Delays{PerMiBSent: 10 * time.Second})
-				ctx, cancel := context.WithCancel(ctx)
-				var read atomic.Int64
-				var writes sync.WaitGroup
-				for range w.count {
-					writes.Go(func() {
-						_, err := vfs.Write(ctx, s.Root.Join("k"), io.LimitReader(countedZeros{&read}, w.size), w.opts...)
-						assert.ErrorIs(t, err, context.Canceled)
-					})
-				}
-				time.Sleep(30 * time.Second) // nothing has arrived by then
-				assert.LessOrEqual(t, read.Load(), budgetMemory+w.count*64<<10)
-				assert.Greater(t, read.Load(), int64(budgetMemory/3))
-				cancel()
-				writes.Wait()
+func TestWritesWithinOneBudgetHoldOnePartEachBeyondItsMemory(t *testing.T) {
+	inBudget(t, stores.S3, func(ctx context.Context, t *testing.T, s stores.Store) {
+		const count, part = 12, 8 << 20
+		s.S3.SetDelays(s3test.Delays{PerMiBSent: 5 * time.Second})
+		ctx, cancel := context.WithCancel(ctx)
+		var read atomic.Int64
+		var writes sync.WaitGroup
+		for range count {
+			writes.Go(func() {
+				_, err := vfs.Write(ctx, s.Root.Join("k"), countedZeros{&read})
+				assert.ErrorIs(t, err, context.Canceled)
 			})
-		})
-	}
+		}
+		time.Sleep(30 * time.Second) // no part has arrived by then
+		assert.LessOrEqual(t, read.Load(), int64(budgetMemory+count*part))
+		assert.Greater(t, read.Load(), int64(2*count*part), "parts go side by side")
+		cancel()
+		writes.Wait()
+	})
 }
 
-func TestWritesGiveTheirMemoryBack(t *testing.T) {
-	inBudget(t, stores.Disk, func(ctx context.Context, t *testing.T, s stores.Store) {
+func TestSlowStreamsKeepNoOtherWriteWaiting(t *testing.T) {
+	inBudget(t, stores.S3, func(ctx context.Context, t *testing.T, s stores.Store) {
+		const begun, lines = 1 << 20, 100
+		logs, end := writesFromPipes(ctx, t, s.Root, streamsInBudget)
+		must(io.Copy(logs, someZeros(begun)))
+		var logging sync.WaitGroup
+		logging.Go(func() {
+			for range lines {
+				time.Sleep(300 * time.Millisecond)
+				must(logs.Write([]byte("\n")))
+			}
+		})
 		began := time.Now() // the bubble's clock moves only while all wait
-		for range 2 * streamsInBudget {
-			must(vfs.Write(ctx, s.Root.Join("k"), someZeros(6<<20)))
-			_, err := vfs.Write(ctx, s.Root.Join("k"), someZeros(1<<20), vfs.WithSize(64<<20))
-			require.ErrorIs(t, err, vfs.ErrDamaged)
-		}
+		must(vfs.Write(ctx, s.Root.Join("large"), someZeros(9<<20)))
 		assert.Zero(t, time.Since(began))
+		logging.Wait()
+		end(begun + lines)
 	})
 }
 

@@ -8,6 +8,7 @@ import (
 	"io"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs/driver"
 )
 
@@ -56,7 +57,7 @@ func (c *Client) write(ctx context.Context, key string, data io.Reader, o WriteS
 		return driver.Info{}, nil, err
 	}
 	o.WriteOptions = Overlay(c.Defaults, o.WriteOptions)
-	body, err := newCallerData(ctx, data, o)
+	body, err := newCallerData(ctx, data, o.Expected)
 	if err != nil {
 		return driver.Info{}, nil, err
 	}
@@ -122,7 +123,7 @@ func send(ctx context.Context, commit *Commit, req driver.WriteRequest, body *ca
 		written, err = commit.Write(ctx, req, head)
 	default:
 		req.SizeHint = cmp.Or(req.SizeHint, body.size)
-		written, err = commit.Stream(ctx, req, io.MultiReader(head, body))
+		written, err = commit.Stream(retry.Unreserved(ctx), req, io.MultiReader(head, body))
 	}
 	switch cause := body.failure.Load(); {
 	case err == nil:

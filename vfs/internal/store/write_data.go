@@ -15,10 +15,6 @@ import (
 	"github.com/versofs/versofs/internal/retry"
 )
 
-// unreserved is how much of a caller's data is read before the write waits for memory. So
-// a small write never waits, and one whose data is slow to begin holds nothing.
-const unreserved = 64 << 10
-
 // callerData is what a caller has given to be written.
 type callerData struct {
 	ctx  context.Context
@@ -26,20 +22,16 @@ type callerData struct {
 	r    io.Reader
 	// size is how much there should be, or 0 if that is not known.
 	size int64
-	// hint is the size that the parts are chosen for, or 0.
-	hint int64
 	// memory is all of it, if it can be read again where it lies.
 	memory *borrowed
-	// reserved is its share of the operation's memory, once it needs one.
-	reserved *retry.Reservation
 
 	read    atomic.Int64
 	failure atomic.Pointer[error]
 }
 
 // newCallerData returns data that must be released.
-func newCallerData(ctx context.Context, data io.Reader, o WriteSettings) (*callerData, error) {
-	d := &callerData{ctx: ctx, flow: retry.FlowOf(ctx), size: o.Expected.Size, hint: o.SizeHint}
+func newCallerData(ctx context.Context, data io.Reader, expected Expected) (*callerData, error) {
+	d := &callerData{ctx: ctx, flow: retry.FlowOf(ctx), size: expected.Size}
 	if memory := inMemory(data); memory != nil {
 		d.memory = &borrowed{data: memory}
 		d.size = memory.Size()
@@ -50,7 +42,7 @@ func newCallerData(ctx context.Context, data io.Reader, o WriteSettings) (*calle
 		d.size = info.Size()
 		data = steadyFile{file, info}
 	}
-	d.r = o.Expected.Guard(data)
+	d.r = expected.Guard(data)
 	return d, nil
 }
 
@@ -60,20 +52,13 @@ func (d *callerData) Read(p []byte) (int, error) {
 	if err := d.ctx.Err(); err != nil {
 		return 0, err
 	}
-	n, err := d.flow.Pass(d.ctx, p, d.readCaller)
+	n, err := d.flow.Pass(d.ctx, p, d.r.Read)
 	d.read.Add(int64(n))
 	if err != nil && err != io.EOF { //nolint:errorlint // only the bare one is the end
 		d.failure.Store(&err)
 		return n, errors.New("reading the data: " + err.Error())
 	}
 	return n, err
-}
-
-func (d *callerData) readCaller(p []byte) (int, error) {
-	if d.reserved != nil {
-		defer d.reserved.AwaitCaller()()
-	}
-	return d.r.Read(p)
 }
 
 // head reads all of small data, and more than SmallWrite bytes of any other.
@@ -83,42 +68,13 @@ func (d *callerData) head() (*io.SectionReader, error) {
 		return io.NewSectionReader(d.memory, 0, d.size), err
 	}
 	var head bytes.Buffer
-	if err := d.readUpTo(&head, unreserved); err != nil || head.Len() < unreserved {
-		return Held(head.Bytes()), err
-	}
-	if err := d.reserve(); err != nil {
-		return nil, err
-	}
-	err := d.readUpTo(&head, SmallWrite+1)
-	if head.Len() <= SmallWrite {
-		d.reserved.Keep(int64(head.Cap()))
-	}
+	head.Grow(int(min(d.size, SmallWrite+1)) + bytes.MinRead)
+	_, err := head.ReadFrom(io.LimitReader(d, SmallWrite+1))
 	return Held(head.Bytes()), err
 }
 
-// readUpTo stops when head has so many bytes, or at the data's end.
-func (d *callerData) readUpTo(head *bytes.Buffer, length int) error {
-	expected := int(min(d.size, int64(length)))
-	head.Grow(max(expected-head.Len(), 0) + bytes.MinRead)
-	_, err := head.ReadFrom(io.LimitReader(d, int64(length-head.Len())))
-	return err
-}
-
-// reserve takes all that the write may need at once, so that no two wait for each other.
-func (d *callerData) reserve() (err error) {
-	needed := MemoryFor(max(d.size, d.hint))
-	if d.size < unreserved { // unknown, or wrong
-		needed = max(needed, streamParts*streamPart)
-	}
-	d.reserved, err = d.flow.Reserve(d.ctx, needed)
-	return err
-}
-
-// release ends the use of the caller's memory, and of the operation's.
+// release ends the use of the caller's memory.
 func (d *callerData) release() {
-	if d.reserved != nil {
-		d.reserved.Release()
-	}
 	if d.memory != nil {
 		d.memory.giveBack()
 	}

@@ -28,11 +28,11 @@ func (t *transfer) streamOnce(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	memory, err := retry.FlowOf(ctx).Reserve(ctx, store.MemoryFor(t.From.Size))
+	release, err := retry.FlowOf(ctx).Reserve(ctx, memoryFor(t.From.Size))
 	if err != nil {
 		return err
 	}
-	defer memory.Release()
+	defer release()
 	f, err := t.open(ctx)
 	if err != nil {
 		return err

@@ -8,6 +8,13 @@ import (
 	"github.com/versofs/versofs/vfs/internal/store"
 )
 
+const (
+	// copyMemory is the most that one copy is taken to hold.
+	copyMemory = 128 << 20
+	// A backend holds a stream in parts of this size, and at most so many.
+	streamPart, streamParts = 8 << 20, 4
+)
+
 // Target is a tree that copies are made to.
 type Target struct {
 	*store.Client
@@ -28,4 +35,13 @@ func (t *Target) CanHold(key string) error {
 		return errs.Invalid("the key %q is not below the target", key)
 	}
 	return t.CheckKey(key)
+}
+
+// memoryFor is what the copy of a file holds.
+func memoryFor(size int64) int64 {
+	if size <= store.SmallWrite {
+		return max(size, 0)
+	}
+	// S3 makes the parts of a very large file so large that a thousand hold it, and has two at a time.
+	return max(min(size/streamPart+1, streamParts)*streamPart, min(size/1000*2, copyMemory))
 }
