@@ -112,26 +112,24 @@ func TestRestoringAnOlderDeletedVersionKeepsThePast(t *testing.T) {
 
 func TestARetriedRestoreDoesNotBringBackWhatWasDestroyedMeanwhile(t *testing.T) {
 	onBoth(t, func(ctx context.Context, s *store) {
-		// Each read before the write fails in turn, and the version is destroyed at that moment.
+		// Each request up to the write fails in turn, and the version is destroyed at that moment.
 		for failing := int64(1); ; failing++ {
 			key := fmt.Sprint("k", failing)
 			s.given(key, "leaked", "v2")
 			seen, err := s.root.Join(key).Stat(ctx)
 			s.NoError(err)
-			var reads atomic.Int64
-			var writes atomic.Bool
+			var requests atomic.Int64
+			var written atomic.Bool
 			root := s.through(func(r *http.Request) (*http.Response, error) {
-				if r.Method == http.MethodPost {
-					writes.Store(true)
-				}
-				if writes.Load() || reads.Add(1) != failing {
+				if written.Load() || requests.Add(1) != failing {
+					written.CompareAndSwap(false, r.Method == http.MethodPost)
 					return s.transport.RoundTrip(r)
 				}
 				s.post("destroy/"+key, object{"versions": []int{1}})
 				return &http.Response{StatusCode: http.StatusBadGateway, Body: http.NoBody}, nil
 			})
 			_, err = vfs.RestoreIfUnchanged(ctx, root.Join(key), "1", seen)
-			if reads.Load() < failing {
+			if requests.Load() < failing {
 				s.NoError(err, "with no failure")
 				return
 			}

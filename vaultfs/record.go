@@ -105,7 +105,7 @@ func (b *backend) putMarked(ctx context.Context, key string, after int, data jso
 		err = b.note(ctx, key, m, patch{intentName: intent.encode()})
 	}
 	if err == nil {
-		written, err = b.put(ctx, key, after, data)
+		written, err = b.put(ctx, key, after, data, nil)
 	}
 	if err != nil {
 		return written, err

@@ -66,7 +66,10 @@ func (r restoration) Write(ctx context.Context, to driver.WriteRequest) (none dr
 			return none, errMissing
 		}
 	}
-	written, err := b.put(ctx, key, head.Metadata.Number, from.Data)
+	written, err := b.put(ctx, key, head.Metadata.Number, from.Data, func(ctx context.Context) error {
+		_, err := b.listed(ctx, r.version)
+		return err
+	})
 	return written.info(), err
 }
 

@@ -79,7 +79,7 @@ func (b *backend) writeOver(ctx context.Context, req driver.WriteRequest, head s
 	if len(r.Marks) > 0 {
 		return b.putMarked(ctx, req.Key, head.Metadata.Number, data, r)
 	}
-	return b.put(ctx, req.Key, head.Metadata.Number, data)
+	return b.put(ctx, req.Key, head.Metadata.Number, data, nil)
 }
 
 // meets checks a write's conditions against the latest version.
@@ -94,11 +94,18 @@ func (s secret) meets(absent bool, unchanged *driver.Info) error {
 }
 
 // put adds the version after this one, or fails with errRaced. It does its own
-// retrying, because only here can a lost reply be told from another writer.
-func (b *backend) put(ctx context.Context, key string, after int, data json.RawMessage) (written described, err error) {
+// retrying, because only here can a lost reply be told from another writer. mayRepeat,
+// if not nil, is asked before each further attempt.
+func (b *backend) put(ctx context.Context, key string, after int, data json.RawMessage, mayRepeat func(context.Context) error) (written described, err error) {
 	body := map[string]any{"data": data, "options": map[string]int{"cas": after}}
-	var mayHaveLanded bool
+	var tried, mayHaveLanded bool
 	err = b.insist(ctx, func(ctx context.Context) error {
+		if tried && mayRepeat != nil {
+			if err := mayRepeat(ctx); err != nil {
+				return err
+			}
+		}
+		tried = true
 		_, err := b.call(ctx, key, request{endpoint: writeData, body: body, into: &written})
 		if errors.Is(err, errRaced) {
 			b.changes.add(key, overtaken(after))

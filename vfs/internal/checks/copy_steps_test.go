@@ -80,3 +80,26 @@ func TestTheUsualClassIsNoLossBetweenStoresInMemory(t *testing.T) {
 	from := putText(t, memfs.New("one").Join("k"), "x", vfs.WithStorageClass("STANDARD"))
 	require.Empty(t, must(vfs.Copy(t.Context(), from, memfs.New("two").Join("k"))).Dropped)
 }
+
+func TestACopyThatMayHaveLandedDoesNotJustSayThatItsSourceIsMissing(t *testing.T) {
+	c := newCloud(t, "s3")
+	from := putText(t, c.one.Join("k"), "data")
+	var once sync.Once
+	c.s3.SetHooks(s3test.Hooks{
+		Before: func(r s3test.Request) (fault s3test.Fault) {
+			if r.Op == "CopyObject" {
+				once.Do(func() { fault.Reply = s3test.Lost })
+			}
+			return fault
+		},
+		After: func(r s3test.Request) {
+			if r.Op == "CopyObject" {
+				must(c.s3.Seed("one", s3test.Version{Key: "k", DeleteMarker: true}))
+			}
+		},
+	})
+	_, err := vfs.Copy(t.Context(), from, c.two.Join("k"))
+	require.ErrorIs(t, err, vfs.ErrUnknownOutcome)
+	require.NotErrorIs(t, err, fs.ErrNotExist)
+	require.Equal(t, 1, c.count())
+}

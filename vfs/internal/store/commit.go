@@ -247,9 +247,10 @@ func (c *Commit) Settle(ctx context.Context, written driver.Info, err error) (dr
 }
 
 // Abandon is Settle for a failure that is not the target's, such as a source that has gone
-// between two attempts. It returns that failure only if no conditional attempt has landed.
+// between two attempts. It returns that failure only if it would not mislead.
 func (c *Commit) Abandon(ctx context.Context, failure error) (driver.Info, error) {
-	inDoubt := c.mayHaveLanded && c.conditional() && !c.ruledOut
+	// Without a condition, only a missing source would be taken to say that nothing was written.
+	inDoubt := c.mayHaveLanded && !c.ruledOut && (c.conditional() || errs.IsNotExist(failure))
 	if !inDoubt || errors.Is(failure, errs.ErrUnknownOutcome) {
 		return driver.Info{}, failure
 	}
