@@ -1,6 +1,7 @@
 package mirror_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -170,7 +171,7 @@ func TestAHoldOnMinIOKeepsADefaultThatTheRoleMayNotReadOrSet(t *testing.T) {
 	}
 }
 
-func TestAWriteFailsIfAndOnlyIfTheServerIgnoresItsClass(t *testing.T) {
+func TestAClassThatTheServerIgnoresFailsAWriteAndIsNamedByACopy(t *testing.T) {
 	for name, start := range map[string]func(realserver.TB) *realserver.Server{
 		"MinIO": realserver.MinIO, "SeaweedFS": realserver.SeaweedFS, "versitygw": realserver.VersityGW,
 	} {
@@ -179,13 +180,16 @@ func TestAWriteFailsIfAndOnlyIfTheServerIgnoresItsClass(t *testing.T) {
 			root := stores.OnRealS3(t, server, "one", false).Root
 			require.NoError(t, root.Join("plain").WriteFile(t.Context(), strings.NewReader("x"), vfs.WithStorageClass("STANDARD")))
 			class := vfs.WithStorageClass("REDUCED_REDUNDANCY")
-			failures := map[string]error{"written": root.Join("written").WriteFile(t.Context(), strings.NewReader("x"), class)}
-			_, failures["copied"] = vfs.Copy(t.Context(), root.Join("plain"), root.Join("copied"), class)
-			for key, failure := range failures {
+			hasClass := func(key string) bool {
 				out, err := s3client.New(server).HeadObject(t.Context(), &s3.HeadObjectInput{Bucket: aws.String("one"), Key: &key})
 				require.NoError(t, err)
-				assert.Equal(t, out.StorageClass == types.StorageClassReducedRedundancy, failure == nil, "%s: %v", key, failure)
+				return out.StorageClass == types.StorageClassReducedRedundancy
 			}
+			err := root.Join("written").WriteFile(t.Context(), strings.NewReader("x"), class)
+			assert.Equal(t, hasClass("written"), err == nil, err)
+			done, err := vfs.Copy(t.Context(), root.Join("plain"), root.Join("copied"), class)
+			require.NoError(t, err)
+			assert.Equal(t, hasClass("copied"), !slices.Contains(done.Dropped, "storage class"))
 		})
 	}
 }

@@ -8,17 +8,22 @@ import (
 	"github.com/versofs/versofs/vfs/driver"
 )
 
-// ConfirmWrite follows a write or a copy, for the servers that accept an option and then do
-// something else. What the role may not read is taken on trust.
-func (c *Client) ConfirmWrite(ctx context.Context, key string, written driver.Info, asked driver.WriteOptions) error {
-	if err := c.confirmEncryption(ctx, key, written, asked); err != nil {
+// Some servers accept an option and then do something else, so a write is followed by a look.
+// What the role may not read is taken on trust.
+
+func (c *Client) confirmWrite(ctx context.Context, key string, written driver.Info, asked driver.WriteOptions) error {
+	if err := c.ConfirmEncryption(ctx, key, written, asked); err != nil {
 		return err
 	}
-	return c.confirmClass(ctx, key, written, asked.StorageClass)
+	if c.IgnoredClass(ctx, key, written, asked.StorageClass) {
+		ignored := errs.New(nil, "the file was written, but the server has not stored it as %s", errs.Quote(asked.StorageClass))
+		return errs.Hint(ignored, "name no storage class on this server")
+	}
+	return nil
 }
 
-// confirmEncryption looks until the store has once been seen to encrypt: versitygw does not.
-func (c *Client) confirmEncryption(ctx context.Context, key string, written driver.Info, asked driver.WriteOptions) error {
+// ConfirmEncryption looks until the store has once been seen to encrypt: versitygw does not.
+func (c *Client) ConfirmEncryption(ctx context.Context, key string, written driver.Info, asked driver.WriteOptions) error {
 	if !AsksEncryption(asked) || !c.IgnoresOptions || c.encryptsOnRequest.Load() {
 		return nil
 	}
@@ -35,21 +40,21 @@ func (c *Client) confirmEncryption(ctx context.Context, key string, written driv
 	return nil
 }
 
-// confirmClass looks until the store has once been seen to keep a class.
-func (c *Client) confirmClass(ctx context.Context, key string, written driver.Info, class string) error {
-	if class == "" || !c.IgnoresOptions || c.keepsClasses.Load() {
-		return nil
+// IgnoredClass reports whether a version lacks the class that it was written with. It looks
+// until the store has once been seen to keep one.
+func (c *Client) IgnoredClass(ctx context.Context, key string, written driver.Info, class string) bool {
+	isUsual := class == "" || c.Classes[strings.ToUpper(class)] == driver.UsualClass
+	if isUsual || !c.IgnoresOptions || c.keepsClasses.Load() {
+		return false
 	}
 	stored, err := c.Stat(ctx, key, "")
 	switch {
 	case IsRefusal(err):
-		c.keepsClasses.Store(true)
-	case err != nil, stored.ETag != written.ETag: // the next write looks again
-	case !stored.DefaultClass:
-		c.keepsClasses.Store(true)
-	case !strings.EqualFold(stored.StorageClass, class):
-		ignored := errs.New(nil, "the file was written, but the server has stored it as %s, and not as %s", stored.StorageClass, errs.Quote(class))
-		return errs.Hint(ignored, "name no storage class on this server")
+	case err != nil, stored.ETag != written.ETag:
+		return false // the next write looks again
+	case stored.DefaultClass:
+		return true
 	}
-	return nil
+	c.keepsClasses.Store(true)
+	return false
 }

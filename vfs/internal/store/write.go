@@ -77,7 +77,7 @@ func (c *Client) write(ctx context.Context, key string, data io.Reader, o WriteS
 		err = c.confirmLock(ctx, key, written.VersionID, o.Lock)
 	}
 	if err == nil {
-		err = c.ConfirmWrite(ctx, key, written, o.WriteOptions)
+		err = c.confirmWrite(ctx, key, written, o.WriteOptions)
 	}
 	return asWritten(written, o.WriteOptions, body.read.Load()), commit, err
 }

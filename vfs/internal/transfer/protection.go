@@ -113,7 +113,10 @@ func (t *transfer) confirmProtection(ctx context.Context) error {
 	if err := t.confirmLock(ctx); err != nil {
 		return err
 	}
-	return t.dst.ConfirmWrite(ctx, t.To, t.written, t.given)
+	if t.dst.IgnoredClass(ctx, t.To, t.written, t.given.StorageClass) {
+		t.dropped.add(lostClass)
+	}
+	return t.dst.ConfirmEncryption(ctx, t.To, t.written, t.given)
 }
 
 // dropProtection names what a copy that is kept as stored lacks of its source's protection.
