@@ -15,6 +15,9 @@ func (r *run) workers(ctx context.Context, work func(context.Context, file) erro
 	if concurrency > 1 && r.Dst.Store.IsDisk() && !r.Src.Store.IsDisk() {
 		limit *= 2
 	}
+	if r.Dst.Store.IsDisk() || r.Src.Store.IsDisk() {
+		limit = min(limit, workersWithin(maxOpenFiles(), concurrency))
+	}
 	larger := make(chan struct{}, concurrency)
 	return r.WorkersUpTo(ctx, limit, func(ctx context.Context, start func(func() error)) error {
 		return feed(ctx, func(f file) {
@@ -27,4 +30,17 @@ func (r *run) workers(ctx context.Context, work func(context.Context, file) erro
 			})
 		})
 	})
+}
+
+// workersWithin returns how many workers can wait for a disk without running out of open files.
+func workersWithin(openFiles, connections int) int {
+	const (
+		// perWorker is a file, its folder, and a parent or a source.
+		perWorker = 3
+		// others is for listings, and for the rest of the program.
+		others = 64
+	)
+	// Few workers do not use all the connections.
+	spare := max(openFiles-connections-others, openFiles/4)
+	return max(spare/perWorker, 1)
 }

@@ -71,3 +71,34 @@ func TestOnlyTinyFilesAreDownloadedWhileOthersWaitForTheDisk(t *testing.T) {
 		})
 	}
 }
+
+func TestAStalledDiskDoesNotUseUpTheOpenFiles(t *testing.T) {
+	const files = 300
+	var usual syscall.Rlimit
+	require.NoError(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &usual))
+	for _, limit := range []uint64{256, 512, 1024} {
+		t.Run(strconv.FormatUint(limit, 10), func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				src := stores.New(t, stores.Setup{Backend: stores.S3})
+				for i := range files {
+					src.Put("data/"+strconv.Itoa(i), "x", vfs.Lock{})
+				}
+				dir := t.TempDir()
+				dst, err := localfs.Open(t.Context(), dir)
+				require.NoError(t, err)
+				lock, err := os.Open(dir)
+				require.NoError(t, err)
+				require.NoError(t, syscall.Flock(int(lock.Fd()), syscall.LOCK_EX))
+				time.AfterFunc(100*time.Millisecond, func() { assert.NoError(t, lock.Close()) })
+
+				require.NoError(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: min(limit, usual.Max), Max: usual.Max}))
+				_, err = mirror.Sync(t.Context(), src.Root.Join("data"), dst, mirror.Options{})
+				require.NoError(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &usual))
+				require.NoError(t, err)
+				copied, err := os.ReadDir(dir)
+				require.NoError(t, err)
+				assert.Len(t, copied, files)
+			})
+		})
+	}
+}
