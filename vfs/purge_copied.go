@@ -23,8 +23,8 @@ import (
 // copy has it too. Locks are not compared: [Diff] does that.
 //
 // The copy must also have the version's content type, headers, metadata and tags, unless
-// [WithCopyLoss] waives that. That goes also for what its store cannot hold. A content
-// type that the file's name implies, or that stores give by themselves, is no loss there.
+// [WithCopyLoss] waives that. That goes also for what its store cannot hold, but for
+// the content type, which most uploaders guess for every file.
 //
 // It refuses trees that overlap, and a history copy that is unfinished. It takes
 // [WithFilter] and [WithKeyRange], which limit both trees.

@@ -357,7 +357,7 @@ func TestAPurgeLeavesAVersionWhoseTagsItsCopyMayLack(t *testing.T) {
 	})
 }
 
-func TestAPurgeLeavesWhatADiskCannotHoldUnlessNobodyChoseIt(t *testing.T) {
+func TestAPurgeLeavesWhatADiskCannotHoldButForAContentType(t *testing.T) {
 	for name, start := range map[string]func(realserver.TB) *realserver.Server{
 		"MinIO": realserver.MinIO, "SeaweedFS": realserver.SeaweedFS, "versitygw": realserver.VersityGW,
 	} {
@@ -365,12 +365,13 @@ func TestAPurgeLeavesWhatADiskCannotHoldUnlessNobodyChoseIt(t *testing.T) {
 			bucket := stores.OnRealS3(t, start(t), "one", false)
 			tree := bucket.Root.Join("t")
 			bucket.Seed("t/by-the-sdk=x")
-			for key, opt := range map[string]vfs.WriteOption{
-				"ours": nil, "a.json": vfs.WithContentType("application/json; charset=utf-8"), "a.gz": vfs.WithContentType("application/x-gzip"),
-				"photo": vfs.WithContentType("image/png"), "owned": vfs.WithMetadata(map[string]string{"owner": "ann"}),
+			// Uploaders guess by the name, each with a table of its own, or by the content.
+			for key, guess := range map[string]string{
+				"a.xml": "text/xml", "a.log": "text/x-log", "a.yaml": "text/yaml", "a.gz": "application/x-gzip", "photo": "image/png",
 			} {
-				require.NoError(t, tree.Join(key).WriteFile(t.Context(), strings.NewReader("x"), opt))
+				require.NoError(t, tree.Join(key).WriteFile(t.Context(), strings.NewReader("x"), vfs.WithContentType(guess)))
 			}
+			require.NoError(t, tree.Join("owned").WriteFile(t.Context(), strings.NewReader("x"), vfs.WithMetadata(map[string]string{"owner": "ann"})))
 			_, err := mirror.Sync(t.Context(), stores.OnDisk(t, t.TempDir()).Seed("synced.txt=x").Root, tree, mirror.Options{})
 			require.NoError(t, err)
 			disk := stores.OnDisk(t, t.TempDir()).Root
@@ -379,7 +380,7 @@ func TestAPurgeLeavesWhatADiskCannotHoldUnlessNobodyChoseIt(t *testing.T) {
 
 			_, err = vfs.PurgeCopied(t.Context(), tree, disk)
 			require.ErrorIs(t, err, vfs.ErrConflict)
-			assert.ElementsMatch(t, []string{"t/owned", "t/photo"}, stores.KeysOf(bucket.Dump()))
+			assert.ElementsMatch(t, []string{"t/owned"}, stores.KeysOf(bucket.Dump()))
 		})
 	}
 }

@@ -4,16 +4,14 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
-	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/store"
 )
 
 // Lacked names the properties of the first version that the second does not have. Those
-// that its store could hold are missing. The others are dropped, but for a content type
-// that nobody need have chosen.
+// that its store could hold are missing. The others are dropped, but for a content type:
+// most uploaders guess one for every file, and nothing tells a guess from a choice.
 // doubtCount has the first's tags read although its store counts none.
 func (pair Versions) Lacked(ctx context.Context, doubtCount bool) (missing, dropped []string, _ error) {
 	source, copied := pair[0], pair[1]
@@ -44,21 +42,9 @@ func (pair Versions) Lacked(ctx context.Context, doubtCount bool) (missing, drop
 		missing = slices.DeleteFunc(missing, func(name string) bool { return name == lostTags })
 	}
 	dropped = slices.DeleteFunc(all, func(name string) bool {
-		isImplied := name == lostContentType && isImpliedType(want.ContentType, source.Entry.Key)
-		return isImplied || slices.Contains(missing, name) || slices.Contains(copied.Info.Extras, name)
+		return name == lostContentType || slices.Contains(missing, name) || slices.Contains(copied.Info.Extras, name)
 	})
 	return missing, dropped, nil
-}
-
-// isImpliedType reports whether a type tells no more than a file's name, or is one that
-// servers and SDKs give to a write that names none.
-func isImpliedType(mediaType, key string) bool {
-	bare := func(t string) string {
-		t, _, _ = strings.Cut(strings.ToLower(t), ";")
-		return strings.Replace(t, "/x-", "/", 1)
-	}
-	unasked := []string{"text/plain; charset=utf-8", "application/x-www-form-urlencoded"}
-	return slices.Contains(unasked, mediaType) || bare(mediaType) == bare(copying.TypeByName(key))
 }
 
 // fetchTags completes a described version, if its tags are needed.
