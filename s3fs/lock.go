@@ -46,7 +46,11 @@ func (b *backend) DefaultRetention(ctx context.Context) (driver.DefaultRetention
 	}
 	rule := config.Rule.DefaultRetention
 	days := aws.ToInt32(rule.Days) + 365*aws.ToInt32(rule.Years)
-	return driver.DefaultRetention{Mode: driver.LockMode(strings.ToLower(string(rule.Mode))), Period: time.Duration(days) * 24 * time.Hour}, nil
+	return driver.DefaultRetention{
+		Mode:         driver.LockMode(strings.ToLower(string(rule.Mode))),
+		Period:       time.Duration(days) * 24 * time.Hour,
+		YieldsToHold: !b.quirks().holdKeepsDefault,
+	}, nil
 }
 
 // lockConfiguration is zero with an error, and for a bucket without Object Lock.

@@ -47,6 +47,7 @@ type quirks struct {
 	copyKeepsClass          bool // a copy has its source's storage class unless it names one
 	copiedPartsLackMD5      bool
 	holdDropsDefault        bool // a write with a legal hold does not get the bucket's default period
+	holdKeepsDefault        bool // it is known to get it
 	servesAFolder           bool // whose files can change under the checksums that it keeps for them
 	headIgnoresPartNumber   bool
 	markerIsFile            bool // for If-None-Match, with the ETag of the write under it
@@ -63,6 +64,7 @@ var (
 		honoursCopyConditions: true,
 		createsOverMarkers:    true,
 		locksUploads:          true,
+		holdKeepsDefault:      true,
 		copiesTags:            true,
 		replacesMetadata:      true,
 		md5ETags:              true,

@@ -104,7 +104,7 @@ func WithRetention(mode LockMode, until time.Time) WriteOption {
 }
 
 // WithLegalHold locks the new version until [SetLegalHold] releases it. Where a hold could turn
-// off the bucket's default period, as on MinIO, it is set by a second request.
+// off the bucket's default period, as on MinIO, the write names that period too.
 func WithLegalHold() WriteOption {
 	return func(o *store.WriteSettings) { o.Lock.LegalHold = true }
 }

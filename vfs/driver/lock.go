@@ -57,8 +57,8 @@ type DefaultRetentionReader interface {
 type DefaultRetention struct {
 	Mode   LockMode
 	Period time.Duration
-	// YieldsToHold says that a write which names a legal hold gets none. It is read only
-	// with an error.
+	// YieldsToHold says that a write which names a legal hold and no period may get none.
+	// It is read also with an error.
 	YieldsToHold bool
 }
 

@@ -16,7 +16,6 @@ import (
 	"github.com/versofs/versofs/internal/testenv/realserver"
 	"github.com/versofs/versofs/internal/testenv/realserver/s3client"
 	"github.com/versofs/versofs/internal/testenv/stores"
-	"github.com/versofs/versofs/s3fs"
 	"github.com/versofs/versofs/testing/s3test"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/mirror"
@@ -104,23 +103,6 @@ func TestACopyOnMinIOKeepsTheLongerOfItsPeriodAndTheDefault(t *testing.T) {
 	}
 }
 
-func TestAHoldOnMinIODoesNotTurnOffTheDefault(t *testing.T) {
-	server := realserver.MinIO(t)
-	client := s3client.New(server)
-	from := strongroom{Path: stores.OnRealS3(t, server, "one", true).Root}
-	to := strongroom{Path: stores.OnRealS3(t, server, "two", true).Root}
-	lockFor30Days(t, client, "two", types.ObjectLockRetentionModeGovernance)
-	require.NoError(t, to.Join("written").WriteFile(t.Context(), strings.NewReader("x"), vfs.WithLegalHold()))
-	require.NoError(t, from.Join("from", "copied").WriteFile(t.Context(), strings.NewReader("x"), vfs.WithLegalHold()))
-	from.mustCopyTo(t, to, wholeHistory)
-	for _, key := range []string{"written", "to/copied"} {
-		out, err := client.HeadObject(t.Context(), &s3.HeadObjectInput{Bucket: aws.String("two"), Key: &key})
-		require.NoError(t, err)
-		assert.Equal(t, types.ObjectLockLegalHoldStatusOn, out.ObjectLockLegalHoldStatus, key)
-		assert.Equal(t, types.ObjectLockModeGovernance, out.ObjectLockMode, key)
-	}
-}
-
 func TestAGivenModeAndACarriedEndMakeNoLongComplianceLock(t *testing.T) {
 	service := stores.Start(t, stores.Setup{Backend: stores.S3, Locks: true})
 	from, to := service.Bucket("one"), service.Bucket("two")
@@ -141,34 +123,6 @@ func TestEncryptionThatVersityGWIgnoresIsAFailure(t *testing.T) {
 	require.ErrorIs(t, root.Join("a").WriteFile(t.Context(), strings.NewReader("x"), vfs.WithKMSKey("key")), vfs.ErrUnprotected)
 	_, err := vfs.Copy(t.Context(), root.Join("a"), root.Join("b"), vfs.WithEncryption())
 	require.ErrorIs(t, err, vfs.ErrUnprotected)
-}
-
-func TestAHoldOnMinIOKeepsADefaultThatTheRoleMayNotReadOrSet(t *testing.T) {
-	server := realserver.MinIO(t)
-	client := s3client.New(server)
-	from := strongroom{Path: stores.OnRealS3(t, server, "one", true).Root}
-	stores.OnRealS3(t, server, "two", true)
-	lockFor30Days(t, client, "two", types.ObjectLockRetentionModeGovernance)
-	require.NoError(t, from.Join("from", "copied").WriteFile(t.Context(), strings.NewReader("x"), vfs.WithLegalHold()))
-	for name, denied := range map[string]string{
-		"unread": `"s3:GetBucketObjectLockConfiguration"`,
-		"blind":  `"s3:GetBucketObjectLockConfiguration", "s3:GetObjectRetention", "s3:GetObjectLegalHold"`,
-		"unset":  `"s3:PutObjectRetention"`,
-	} {
-		role := server.MinIOUser(t, `[{"Effect": "Allow", "Action": ["s3:*"], "Resource": ["arn:aws:s3:::*"]},
-			{"Effect": "Deny", "Action": [`+denied+`], "Resource": ["arn:aws:s3:::two", "arn:aws:s3:::two/*"]}]`)
-		to := strongroom{Path: s3fs.New(s3client.New(role), "two").Join(name)}
-		require.NoError(t, to.Join("written").WriteFile(t.Context(), strings.NewReader("x"), vfs.WithLegalHold()), name)
-		_, err := vfs.Copy(t.Context(), from.Join("from", "copied"), to.Join("given"), vfs.WithLegalHold())
-		require.NoError(t, err, name)
-		from.mustCopyTo(t, to, wholeHistory)
-		for _, key := range []string{name + "/written", name + "/given", name + "/to/copied"} {
-			out, err := client.HeadObject(t.Context(), &s3.HeadObjectInput{Bucket: aws.String("two"), Key: &key})
-			require.NoError(t, err)
-			assert.Equal(t, types.ObjectLockLegalHoldStatusOn, out.ObjectLockLegalHoldStatus, key)
-			assert.Equal(t, types.ObjectLockModeGovernance, out.ObjectLockMode, key)
-		}
-	}
 }
 
 func TestAClassThatTheServerIgnoresFailsAWriteAndIsNamedByACopy(t *testing.T) {

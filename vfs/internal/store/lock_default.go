@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs/driver"
 )
 
@@ -21,14 +22,26 @@ func (c *Client) DefaultLock(ctx context.Context) (driver.Lock, error) {
 	return driver.Lock{Mode: known.Mode, RetainUntil: c.LockTime().Add(known.Period)}, nil
 }
 
-// HoldsLater reports whether a write must leave its lock for a request that follows it,
-// because a legal hold would turn off the bucket's default period.
-func (c *Client) HoldsLater(ctx context.Context, lock driver.Lock) bool {
-	if lock != (driver.Lock{LegalHold: true}) || !c.IgnoresOptions {
-		return false
+// KeepDefault returns what a write must name to get a lock without losing the bucket's
+// default period. It is all for the write, because a run may end before a second request.
+func (c *Client) KeepDefault(ctx context.Context, lock driver.Lock) (driver.Lock, error) {
+	if lock != (driver.Lock{LegalHold: true}) {
+		return lock, nil
 	}
 	known := c.defaultRetention(ctx)
-	return known.Mode != "" || (known.refusal != nil && known.YieldsToHold)
+	switch {
+	case known.refusal != nil && !IsRefusal(known.refusal):
+		return lock, known.refusal
+	case !known.YieldsToHold:
+		return lock, nil
+	case known.refusal != nil:
+		const why = "a legal hold would turn off the bucket's default period, which cannot be read: %s"
+		unread := errs.New(errs.ErrUnprotected, why, known.refusal.Error())
+		return lock, errs.Hint(unread, "grant that, or give a period with the hold")
+	}
+	period, err := c.DefaultLock(ctx)
+	period.LegalHold = true
+	return period, err
 }
 
 func (c *Client) defaultRetention(ctx context.Context) *knownDefault {

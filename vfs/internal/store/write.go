@@ -57,23 +57,21 @@ func (c *Client) write(ctx context.Context, key string, data io.Reader, o WriteS
 		return driver.Info{}, nil, err
 	}
 	o.WriteOptions = Overlay(c.Defaults, o.WriteOptions)
+	if o.Lock, err = c.KeepDefault(ctx, o.Lock); err != nil {
+		return driver.Info{}, nil, err
+	}
 	body, err := newCallerData(ctx, data, o.Expected)
 	if err != nil {
 		return driver.Info{}, nil, err
 	}
 	defer body.release()
 	commit := &Commit{Store: c.Store, Key: key, IfAbsent: o.IfAbsent, IfUnchanged: o.IfUnchanged}
-	req := o.request()
-	holdsLater := c.HoldsLater(ctx, o.Lock)
-	if holdsLater {
-		req.Lock = driver.Lock{}
-	}
-	written, err := send(ctx, commit, req, body)
+	written, err := send(ctx, commit, o.request(), body)
 	written, err = commit.Settle(ctx, written, err)
 	switch {
 	case o.IfUnchanged != nil && errors.Is(err, errs.ErrConflict):
 		err = errs.Reword(errs.ErrConflict, err, "the file has changed since it was read, or somebody holds it%s", detailOf(err))
-	case err == nil && (commit.Found() || holdsLater) && o.Lock != driver.Lock{}:
+	case err == nil && commit.Found() && o.Lock != driver.Lock{}:
 		err = c.confirmLock(ctx, key, written.VersionID, o.Lock)
 	}
 	if err == nil {
@@ -102,7 +100,7 @@ func detailOf(conflict error) string {
 }
 
 // confirmLock follows a write whose reply was lost, because some servers accept a lock
-// and do not store it. It also sets a hold that the write has left out.
+// and do not store it.
 func (s *Store) confirmLock(ctx context.Context, key, id string, want driver.Lock) error {
 	if !s.Versioned {
 		id = ""

@@ -2,6 +2,7 @@ package transfer
 
 import (
 	"context"
+	"errors"
 
 	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs/driver"
@@ -81,10 +82,20 @@ func (t *transfer) weighGiven(carried, given driver.Lock) error {
 // leavesPeriod reports whether the write is to name none.
 func (t *transfer) leavesPeriod() bool { return t.byDefault == suffices || t.byDefault == unknown }
 
-// deferHold takes a hold out of the write, where it would turn the default off.
-func (t *transfer) deferHold(ctx context.Context) {
-	t.holdsLater = t.dst.HoldsLater(ctx, t.asked.Lock)
-	if t.holdsLater {
-		t.asked.Lock = driver.Lock{}
+// checkHold fails if the write's hold would cost the default period, unless it may go without.
+func (t *transfer) checkHold(ctx context.Context) error {
+	carried := t.lock
+	if t.leavesPeriod() {
+		carried, _ = partsOf(carried)
 	}
+	_, err := t.dst.KeepDefault(ctx, stronger(carried, t.given.Lock))
+	switch {
+	case !errors.Is(err, errs.ErrUnprotected) || t.given.Lock.LegalHold:
+		return err
+	case !t.MayLoseLocks:
+		return hintLossOfLocks(err)
+	}
+	t.losesLock = true
+	t.lock.LegalHold = false
+	return nil
 }

@@ -9,14 +9,14 @@ import (
 
 // askGiven lays what the caller has asked for over what the copy has from its source.
 // It comes last, so that a store refuses it where it would drop the source's.
-func (t *transfer) askGiven(ctx context.Context) {
+func (t *transfer) askGiven(ctx context.Context) (err error) {
 	carried := t.asked.Lock
 	if t.choosesKey() {
 		t.asked.KMSKey = ""
 	}
 	t.asked = store.Overlay(t.asked, t.given)
-	t.asked.Lock = stronger(carried, t.given.Lock)
-	t.deferHold(ctx)
+	t.asked.Lock, err = t.dst.KeepDefault(ctx, stronger(carried, t.given.Lock))
+	return err
 }
 
 // choosesKey reports whether the caller wants other keys than the source's. A default that

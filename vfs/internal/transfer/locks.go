@@ -50,7 +50,10 @@ func (t *transfer) chooseLock(ctx context.Context) error {
 	if t.lock, err = t.carriable(ctx, has); err != nil {
 		return err
 	}
-	return t.weighDefault(ctx)
+	if err := t.weighDefault(ctx); err != nil {
+		return err
+	}
+	return t.checkHold(ctx)
 }
 
 func (t *transfer) sourceLock(ctx context.Context) (driver.Lock, error) {
@@ -112,7 +115,6 @@ func (t *transfer) periodEnded() bool {
 // confirmLock follows the write, because some servers accept a lock and do not store it.
 func (t *transfer) confirmLock(ctx context.Context) error {
 	want := t.asked.Lock
-	want.LegalHold = want.LegalHold || t.holdsLater
 	if t.leavesPeriod() {
 		_, period := partsOf(t.lock)
 		want = stronger(want, period)
@@ -128,10 +130,10 @@ func (t *transfer) confirmLock(ctx context.Context) error {
 	}
 	has, err := t.dst.ReadWholeLock(ctx, t.To, t.written.VersionID)
 	unreadable := errors.Is(err, fs.ErrPermission)
-	if unreadable && t.byDefault != unknown && !t.holdsLater {
+	if unreadable && t.byDefault != unknown {
 		return nil // the store has taken the write with its lock
 	}
-	if unreadable && !t.holdsLater {
+	if unreadable {
 		has.LegalHold = want.LegalHold // the write has named that
 	}
 	if err == nil || unreadable {

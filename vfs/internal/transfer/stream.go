@@ -47,7 +47,9 @@ func (t *transfer) streamOnce(ctx context.Context) error {
 	if err := t.askProtection(ctx); err != nil {
 		return err
 	}
-	t.askGiven(ctx)
+	if err := t.askGiven(ctx); err != nil {
+		return err
+	}
 	body := &copySource{file: f, data: t.Write.Expected.Guard(f)}
 	if source.Size <= store.SmallWrite {
 		err = t.sendSmall(ctx, body)

@@ -34,12 +34,10 @@ type transfer struct {
 	without   concession
 
 	// These are of the latest attempt.
-	source driver.Info
-	asked  driver.WriteOptions
-	// holdsLater says that asked lacks a legal hold, which follows the write.
-	holdsLater bool
-	written    driver.Info
-	dropped    losses
+	source  driver.Info
+	asked   driver.WriteOptions
+	written driver.Info
+	dropped losses
 }
 
 // concession is what a further attempt does without, after the target's refusal.
@@ -134,7 +132,7 @@ func (t *transfer) hintAtLoss(err error) error {
 	switch {
 	case !store.IsRefusal(err) || !errors.Is(err, copying.ErrTarget):
 		return err
-	case t.asked.Lock != t.given.Lock && !t.holdsLater:
+	case t.asked.Lock != driver.Lock{} && stronger(t.given.Lock, t.lock) != t.given.Lock:
 		return hintLossOfLocks(err)
 	case t.asked.KMSKey != t.given.KMSKey, t.asked.Encrypt && !store.AsksEncryption(t.given):
 		return hintLossOfEncryption(err)
@@ -195,7 +193,9 @@ func (t *transfer) copyOnServer(ctx context.Context) (none driver.Info, _ error)
 	if err := t.askProtection(ctx); err != nil {
 		return none, err
 	}
-	t.askGiven(ctx)
+	if err := t.askGiven(ctx); err != nil {
+		return none, err
+	}
 	return t.commit.Copy(ctx, prepared, t.asked)
 }
 
