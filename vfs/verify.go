@@ -26,7 +26,7 @@ type VerifyScope = verify.Scope
 
 const (
 	// VerifyNewest checks the newest backup of a series, and goes back until one is not
-	// damaged. Retention also checks the one that stays for a period which loses another.
+	// damaged. It also checks the one that stays for a period which loses another.
 	// It is the default.
 	VerifyNewest = verify.Newest
 	// VerifyAll checks every backup that stays.

@@ -249,3 +249,27 @@ func TestAConfigThatReachesAFolderThroughTwoAddressesIsRefused(t *testing.T) {
 	assert.Regexp(t, `fleet.yaml.*4.* lists the same versions as .*fleet.yaml.*3`, sh.run(2, "retain --yes --config", config).errOut)
 	assert.Equal(t, 2, sh.countEntries())
 }
+
+func TestATargetWaitsWhileItMayBeTheFolderOfOneThatCannotBeListed(t *testing.T) {
+	for _, folder := range []string{"a", "*"} {
+		sh := bareShell(t)
+		server := s3test.New(t, s3test.WithBucket("bkt", s3test.Versioned))
+		for _, key := range []string{"a/2001", "a/2002", "b/c/2001", "b/c/2002"} {
+			_, err := server.Seed("bkt", s3test.Version{Key: key, Body: []byte("v")})
+			require.NoError(t, err)
+		}
+		broken := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadRequest) }))
+		t.Cleanup(broken.Close)
+		t.Setenv("S3_ACCESS_KEY_ID", s3test.AccessKey)
+		t.Setenv("S3_SECRET_ACCESS_KEY", s3test.SecretKey)
+		t.Setenv("S3_ENDPOINT", server.URL)
+		other := fmt.Sprintf("- {url: 's3://bkt/%s/x?endpoint=%s', keep-last: 9}\n", folder, broken.URL)
+		got := sh.run(1, "retain --yes --config", sh.file(byNumberYAML+"- s3://bkt/a\n- s3://bkt/b/c\n"+other))
+		assert.Contains(t, got.out+got.errOut, "may be the same folder")
+		for prefix, want := range map[string]int{"a/": 2, "b/": 1} {
+			left, err := server.Versions("bkt", prefix)
+			require.NoError(t, err)
+			assert.Len(t, left, want, prefix)
+		}
+	}
+}

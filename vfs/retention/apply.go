@@ -19,7 +19,7 @@ import (
 // Before a group loses a backup, and for Policy.MaxAge, its newest is read and checked, and
 // then older ones until one is not damaged: see [vfs.WithVerify]. So is the backup that stays
 // for a period which loses another. A damaged one takes no other's place,
-// and the error then matches [vfs.ErrDamaged].
+// and the error then matches [vfs.ErrDamaged]. An unchecked one pushes out no last good one.
 //
 // A backup that is refused does not hold up the others. The error matches
 // [vfs.ErrLocked] only if nothing but locks kept backups from going; running
@@ -69,7 +69,8 @@ func Run(ctx context.Context, root vfs.Path, layout Layout, policy Policy, opts 
 // the backups again first. If a backup that the plan relies on has gone or been
 // written again, it deletes nothing and fails with [vfs.ErrConflict]. It spares any
 // backup with a version that the plan did not see, and all of an idle group that
-// has one. Apply never ends in [ErrStale]. Its other errors are [Run]'s, and after any
+// has one. It checks backups as [Run] does, and spares a good one that a bad one would
+// outlive. Apply never ends in [ErrStale]. Its other errors are [Run]'s, and after any
 // of them the same plan can be applied again.
 func Apply(ctx context.Context, root vfs.Path, plan Plan, opts ...vfs.SweepOption) (res Result, err error) {
 	if err := plan.Validate(); err != nil {
@@ -132,8 +133,11 @@ func (j *job) checkBeforeApplying(ctx context.Context, found *relisting) (map[in
 			found.standings[found.index(all[i].Name)] = staying
 		}
 	}
-	_, err = j.checkBeforeLocking(ctx, found.plan, all, found.now)
-	return found.verdicts(all), err
+	if _, err := j.checkBeforeLocking(ctx, found.plan, all, found.now); err != nil {
+		return nil, err
+	}
+	verdicts := found.verdicts(all)
+	return verdicts, j.checkPlannedPeriods(ctx, found, verdicts)
 }
 
 // carryOut locks before it removes, so that a series is never left without its locks.

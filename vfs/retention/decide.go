@@ -160,9 +160,10 @@ func (p Policy) grace(d *Decision, now time.Time) Reason {
 
 // guard spares what a group must not lose, whatever has made it due to go. newest is
 // as for keepLastLarge.
-func (p Policy) guard(m *matcher, group []Decision, newest *Decision) error {
+func (p Policy) guard(m *matcher, group []Decision, newest *Decision, now time.Time) error {
 	keepAllIfNoneGood(group)
 	keepLastGood(group)
+	p.keepGoodInPeriods(m, group, now)
 	m.keepTogether(group)
 	if err := p.askPinned(group); err != nil {
 		return err

@@ -2,11 +2,16 @@ package retention
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/internal/store"
+	"github.com/versofs/versofs/vfs/report"
 )
 
 // CheckDistinct fails with an [*OverlapError] if two targets reach one folder through two
@@ -16,15 +21,57 @@ import (
 // It compares a few entries, with their times and version IDs, where two servers have a
 // bucket of one name. A replica lists what its source does, so it is told apart only by
 // a role that may read. One folder may be named twice with the same layout and policy.
-func CheckDistinct(ctx context.Context, targets []Target) error {
-	return checkDistinct(ctx, targets, func(i, j int) bool {
-		a, b := &targets[i], &targets[j]
-		return reflect.DeepEqual(a.Layout, b.Layout) && reflect.DeepEqual(a.Policy, b.Policy)
-	})
+//
+// If a listing fails, two targets may still be one folder. Neither must then be thinned, and
+// doubts has an error for each, by its index. So it has for a target that may be among the
+// folders of an unlisted pattern.
+func CheckDistinct(ctx context.Context, targets []Target, unlisted ...Unlisted) (doubts map[int]error, err error) {
+	doubts, err = checkDistinct(ctx, targets, func(i, j int) bool { return targets[i].thinsAsDoes(&targets[j]) })
+	if err != nil {
+		return nil, err
+	}
+	for _, u := range unlisted {
+		for i := range targets {
+			if doubts[i] == nil && u.mayHide(&targets[i]) {
+				doubts[i] = errDoubt(u.Pattern.Root, u.Err)
+			}
+		}
+	}
+	return doubts, nil
+}
+
+// Unlisted is a pattern, and the error of [Assignment.Folders] for it.
+type Unlisted struct {
+	Pattern Target
+	Err     error
+}
+
+// mayHide reports whether a folder that the pattern has not given could overlap t, at another address.
+func (u *Unlisted) mayHide(t *Target) bool {
+	_, isRefused := errs.As[*report.Refusal](u.Err)
+	matchesNothing := errors.Is(u.Err, errs.ErrNoBucket) || (errors.Is(u.Err, ErrNoBackups) && !isRefused)
+	patternTree, patternErr := store.Of(u.Pattern.Root)
+	tree, err := store.Of(t.Root)
+	if matchesNothing || patternErr != nil || err != nil || !store.MayBeOneBucket(patternTree.Store, tree.Store) {
+		return false
+	}
+	pattern := placed{isPattern: true, elements: elementsOf(patternTree)}
+	folder := placed{elements: elementsOf(tree)}
+	isHarmless := pattern.covers(folder) && u.Pattern.thinsAsDoes(t)
+	return pattern.overlaps(folder) && !isHarmless
+}
+
+func elementsOf(tree store.Ref) []string {
+	elements := strings.Split(tree.Prefix(), "/")
+	return elements[:len(elements)-1]
+}
+
+func (t *Target) thinsAsDoes(other *Target) bool {
+	return reflect.DeepEqual(t.Layout, other.Layout) && reflect.DeepEqual(t.Policy, other.Policy)
 }
 
 // checkDistinct lets two targets with one key pass if they are alike.
-func checkDistinct(ctx context.Context, targets []Target, alike func(i, j int) bool) error {
+func checkDistinct(ctx context.Context, targets []Target, alike func(i, j int) bool) (map[int]error, error) {
 	var trees []store.Ref
 	var indexes []int
 	for i := range targets {
@@ -33,13 +80,28 @@ func checkDistinct(ctx context.Context, targets []Target, alike func(i, j int) b
 			indexes = append(indexes, i)
 		}
 	}
-	twins, err := store.FindTwins(ctx, trees, func(i, j int) bool { return alike(indexes[i], indexes[j]) })
-	if err != nil || twins == nil {
-		return err
+	twins, open, err := store.FindTwins(ctx, trees, func(i, j int) bool { return alike(indexes[i], indexes[j]) })
+	if err != nil {
+		return nil, err
 	}
-	first, second := indexes[twins[0]], indexes[twins[1]]
-	name := func(root vfs.Path) string { return root.String() + " at " + vfs.EndpointOf(root) }
-	return &OverlapError{First: first, Second: second, urls: [2]string{name(targets[first].Root), name(targets[second].Root)}, isSeen: true}
+	if twins != nil {
+		first, second := indexes[twins[0]], indexes[twins[1]]
+		urls := [2]string{withEndpoint(targets[first].Root), withEndpoint(targets[second].Root)}
+		return nil, &OverlapError{First: first, Second: second, urls: urls, isSeen: true}
+	}
+	doubts := map[int]error{}
+	for i, doubt := range open {
+		doubts[indexes[i]] = errDoubt(targets[indexes[doubt.Other]].Root, doubt.Err)
+	}
+	return doubts, nil
+}
+
+func withEndpoint(root vfs.Path) string { return root.String() + " at " + vfs.EndpointOf(root) }
+
+// errDoubt does not wrap the cause, whose kind may be that of the other target's trouble.
+func errDoubt(other vfs.Path, cause error) error {
+	return fmt.Errorf("nothing was removed, because %s has other rules and may be the same folder; comparing them failed: %s",
+		errs.Quote(withEndpoint(other)), errs.Describe(cause))
 }
 
 // removesAsDoes reports whether two plans remove the same backups.

@@ -48,8 +48,8 @@ type TargetResult struct {
 // most specific target that names it. If none is that, nothing is deleted: see [Assign]
 // and [CheckDistinct].
 //
-// One target's failure does not stop the others. A pattern that matches nothing
-// is a failed target. ended, which may be nil, is given each result, on the caller's
+// One target's failure stops only those that may be its folder at another address. A pattern that
+// matches nothing is a failed target. ended, which may be nil, is given each result, on the caller's
 // goroutine: first those of failed patterns, then the others in the order of the targets.
 // The callbacks of [vfs.WithProgress] and [vfs.WithEvents] run one at a time, and a report of
 // progress is one target's. That of [vfs.WithBackupCheck] runs concurrently.
@@ -69,19 +69,23 @@ func RunAll(ctx context.Context, targets []Target, ended func(TargetResult), opt
 	if err != nil {
 		return err
 	}
-	targets, unmatched := m.expand(ctx, assignment)
+	targets, unlisted := m.expand(ctx, assignment)
 	// On a disk, links can make two patterns match one folder.
 	if _, err := Assign(targets); err != nil {
 		return err
 	}
-	if err := CheckDistinct(ctx, targets); err != nil {
+	doubts, err := CheckDistinct(ctx, targets, unlisted...)
+	if err != nil {
 		return err
 	}
-	for _, r := range unmatched {
-		m.take(r)
+	for _, u := range unlisted {
+		m.take(TargetResult{Root: u.Pattern.Root, Err: u.Err})
 	}
 	return m.run(len(targets), func(i int) TargetResult {
 		t := targets[i]
+		if doubts[i] != nil {
+			return TargetResult{Root: t.Root, Err: doubts[i]}
+		}
 		res, err := Run(ctx, t.Root, t.Layout, t.Policy, m.opts...)
 		return TargetResult{t.Root, res, err}
 	})
@@ -107,10 +111,14 @@ func ApplyAll(ctx context.Context, plans []Planned, ended func(TargetResult), op
 	if err != nil {
 		return err
 	}
-	if err := checkDistinct(ctx, targets, func(i, j int) bool { return plans[i].Plan.removesAsDoes(plans[j].Plan) }); err != nil {
+	doubts, err := checkDistinct(ctx, targets, func(i, j int) bool { return plans[i].Plan.removesAsDoes(plans[j].Plan) })
+	if err != nil {
 		return err
 	}
 	return m.run(len(plans), func(i int) TargetResult {
+		if doubts[i] != nil {
+			return TargetResult{Root: plans[i].Root, Err: doubts[i]}
+		}
 		res, err := Apply(ctx, plans[i].Root, plans[i].Plan, m.opts...)
 		return TargetResult{plans[i].Root, res, err}
 	})
@@ -159,7 +167,7 @@ func inTurn(o op.Options[vfs.Path]) op.Options[vfs.Path] {
 }
 
 // expand replaces each pattern with its matches.
-func (m *many) expand(ctx context.Context, a *Assignment) (targets []Target, unmatched []TargetResult) {
+func (m *many) expand(ctx context.Context, a *Assignment) (targets []Target, unlisted []Unlisted) {
 	patterns := a.targets
 	type matches struct {
 		paths []vfs.Path
@@ -171,13 +179,13 @@ func (m *many) expand(ctx context.Context, a *Assignment) (targets []Target, unm
 	}, func(i int, found matches) {
 		t := patterns[i]
 		if found.err != nil {
-			unmatched = append(unmatched, TargetResult{Root: t.Root, Err: found.err})
+			unlisted = append(unlisted, Unlisted{t, found.err})
 		}
 		for _, p := range found.paths {
 			targets = append(targets, Target{Root: p, Layout: t.Layout, Policy: t.Policy})
 		}
 	})
-	return targets, unmatched
+	return targets, unlisted
 }
 
 func (m *many) run(n int, do func(i int) TargetResult) error {

@@ -56,7 +56,7 @@ const (
 	KeepLink  Reason = "link"
 	// KeepDamaged has failed its check, and stays as an empty one does.
 	KeepDamaged Reason = "damaged"
-	// KeepLastGood has passed its check, and the newer ones are unchecked.
+	// KeepLastGood has passed its check, and the newer ones, or the one that stays for its period, are unchecked.
 	KeepLastGood Reason = "last-good"
 	// KeepNoneGood is in a group whose complete backups are all damaged or empty.
 	KeepNoneGood Reason = "none-good"
@@ -199,7 +199,7 @@ func (p Policy) decide(m *matcher, root string, all []Decision, now time.Time) e
 	heirs := p.expire(m, all, now)
 	for group := range groups(all) {
 		newest := cmp.Or(heirs[group[0].Group], newestSound(group, now))
-		if err := p.guard(m, group, newest); err != nil {
+		if err := p.guard(m, group, newest, now); err != nil {
 			return err
 		}
 		if err := m.checkWriteTimes(root, group, now.UTC()); err != nil {

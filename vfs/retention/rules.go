@@ -9,7 +9,7 @@ import (
 )
 
 // Rules is the part of a [Policy] that says for how long a plan's backups are to stay.
-// [Apply] holds the bucket's lifecycle rules against it, and decides nothing by it.
+// [Apply] holds the bucket's lifecycle rules against it, and finds the periods to check by it.
 type Rules struct {
 	Last    int           `json:"last,omitempty"`
 	Within  time.Duration `json:"within,omitempty"`

@@ -59,8 +59,8 @@ func (d *Decision) flaw() Reason {
 	return KeepSmall
 }
 
-// weigh returns the weights of a group's backups by one measure, and marks those that are small.
-func (p Policy) weigh(group []Decision, size measure, now time.Time) []keep.Weight {
+// weights returns those of a group's backups by one measure.
+func (p Policy) weights(group []Decision, size measure, now time.Time) []keep.Weight {
 	weights := make([]keep.Weight, len(group))
 	scale := keep.Scale{AllowShrink: p.AllowShrink}
 	for i := range slices.Backward(group) {
@@ -68,6 +68,12 @@ func (p Policy) weigh(group []Decision, size measure, now time.Time) []keep.Weig
 			weights[i] = scale.Weigh(earlier(d.Time, now), size(d))
 		}
 	}
+	return weights
+}
+
+// weigh is weights that also marks the backups that are small.
+func (p Policy) weigh(group []Decision, size measure, now time.Time) []keep.Weight {
+	weights := p.weights(group, size, now)
 	var heaviest keep.Weight
 	for i, weight := range weights {
 		group[i].Small = group[i].Small || (weight > 0 && weight.FarBelow(heaviest))

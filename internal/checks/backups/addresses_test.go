@@ -2,11 +2,13 @@ package backups
 
 import (
 	"fmt"
+	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
 	"os"
 	"os/exec"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -98,8 +100,56 @@ func TestManyServersWithOneBucketNameCostARequestEach(t *testing.T) {
 		buckets = append(buckets, bucket)
 		targets = append(targets, keepingLast(1+i, bucket.Root.Join("s/a")))
 	}
-	require.NoError(t, retention.CheckDistinct(t.Context(), targets))
+	doubts, err := retention.CheckDistinct(t.Context(), targets)
+	require.NoError(t, err)
+	assert.Empty(t, doubts)
 	for _, bucket := range buckets {
 		assert.Equal(t, 1, bucket.S3.Counts().Total())
+	}
+}
+
+// afterOutage reaches a server's bucket at an address that refuses some requests, counted from 1.
+func afterOutage(t *testing.T, server *realserver.Server, from, to int64) vfs.Path {
+	target, err := url.Parse(server.URL)
+	require.NoError(t, err)
+	forward := httputil.NewSingleHostReverseProxy(target)
+	var requests atomic.Int64
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if n := requests.Add(1); from <= n && n <= to {
+			w.WriteHeader(http.StatusBadRequest) // which is not tried again
+			return
+		}
+		forward.ServeHTTP(w, r)
+	}))
+	t.Cleanup(proxy.Close)
+	return s3fs.New(s3client.New(server, func(o *s3.Options) { o.BaseEndpoint = &proxy.URL }), "bucket")
+}
+
+func TestATargetThatMayBeAnothersFolderIsNotThinnedAfterAnOutage(t *testing.T) {
+	server := realserver.MinIO(t)
+	bucket := stores.OnRealS3(t, server, "bucket", false).Seed(threeYears...)
+	other := stores.OnRealS3(t, server, "other", false)
+	for _, outage := range [][2]int64{{1, 1}, {2, 2}, {1, 1000}} {
+		for _, folder := range []string{"s/a", "s/*", "s"} {
+			for _, keeps := range [][2]int{{1, 3}, {3, 1}} {
+				other.Seed(threeYears...)
+				bucket.Seed("t/2001=x", "t/2002=x")
+				targets := []retention.Target{
+					keepingLast(keeps[0], bucket.Root.Join("s/a")),
+					keepingLast(keeps[1], afterOutage(t, server, outage[0], outage[1]).Join(folder)),
+					keepingLast(1, bucket.Root.Join("t")),
+					keepingLast(1, other.Root.Join("s/a")),
+				}
+				require.Error(t, retention.RunAll(t.Context(), targets, nil))
+				require.Len(t, bucket.Dump(), 3+1, "%v %s %v", outage, folder, keeps)
+				require.Len(t, other.Dump(), 1)
+			}
+		}
+	}
+	down := afterOutage(t, server, 1, 1000)
+	for i, folder := range []string{"s/a", "s/*"} {
+		sameRules := []retention.Target{keepingLast(2-i, bucket.Root.Join("s/a")), keepingLast(2-i, down.Join(folder))}
+		require.Error(t, retention.RunAll(t.Context(), sameRules, nil))
+		assert.Len(t, bucket.Dump(), 2-i+1)
 	}
 }

@@ -60,8 +60,7 @@ func meet(ctx context.Context, a *Store, aKey string, b *Store, bKey string, rel
 			if p.SameRoot(q) {
 				return true, nil
 			}
-			mayBeOneBucket := p.Protocol == q.Protocol && (p.Bucket == q.Bucket || p.Alias || q.Alias)
-			doubt = doubt || (isRemote(p) && mayBeOneBucket)
+			doubt = doubt || (isRemote(p) && mayBeOneBucket(p, q))
 		}
 	}
 	if !doubt {
@@ -69,12 +68,7 @@ func meet(ctx context.Context, a *Store, aKey string, b *Store, bKey string, rel
 	}
 	// One of the two may be empty, or closed to the other side's credentials.
 	for _, prefix := range slices.Compact([]string{aKey, bKey}) {
-		q := driver.ListRequest{Prefix: prefix, Limit: sampleSize, Versions: a.Versioned && b.Versioned}
-		same, err := sameSample(ctx, a, b, q)
-		if q.Versions && cannotList(err) {
-			q.Versions = false
-			same, err = sameSample(ctx, a, b, q)
-		}
+		same, err := listAlike(ctx, a, b, prefix)
 		if err != nil && !cannotList(err) {
 			return false, fmt.Errorf("finding out whether two addresses lead to one store: %w", err)
 		}
@@ -83,6 +77,21 @@ func meet(ctx context.Context, a *Store, aKey string, b *Store, bKey string, rel
 		}
 	}
 	return false, nil
+}
+
+func mayBeOneBucket(p, q driver.Place) bool {
+	return p.Protocol == q.Protocol && (p.Bucket == q.Bucket || p.Alias || q.Alias)
+}
+
+// listAlike compares versions, or else the current files.
+func listAlike(ctx context.Context, a, b *Store, prefix string) (bool, error) {
+	q := driver.ListRequest{Prefix: prefix, Limit: sampleSize, Versions: a.Versioned && b.Versioned}
+	same, err := sameSample(ctx, a, b, q)
+	if q.Versions && cannotList(err) {
+		q.Versions = false
+		return sameSample(ctx, a, b, q)
+	}
+	return same, err
 }
 
 // isRemote reports whether an alias or a proxy could give a place's service two names.

@@ -2,9 +2,11 @@ package store
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
+	"github.com/versofs/versofs/internal/errs"
 	"github.com/versofs/versofs/internal/pool"
 	"github.com/versofs/versofs/vfs/driver"
 )
@@ -12,12 +14,19 @@ import (
 // samplesAtOnce keeps servers that do not answer from holding each other up.
 const samplesAtOnce = 32
 
+// Doubt says that a tree may overlap another, and why that could not be found out.
+type Doubt struct {
+	Other int
+	Err   error
+}
+
 // FindTwins returns the indexes of two trees that [Overlap] and are no replicas, or nil.
+// Without such a pair it returns the doubts that remain, by the trees' indexes.
 // No two may overlap by their names. Trees with one prefix are not compared if they are alike.
 //
 // It lists only where two services have a bucket of one name, and takes one request for
-// each tree there. One that cannot be listed is left to fail in its own work.
-func FindTwins(ctx context.Context, trees []Ref, alike func(i, j int) bool) ([]int, error) {
+// each tree there.
+func FindTwins(ctx context.Context, trees []Ref, alike func(i, j int) bool) (twins []int, doubts map[int]Doubt, _ error) {
 	byPrefix := map[string][]int{}
 	for i, t := range trees {
 		if isRemote(t.Store.Place()) {
@@ -37,24 +46,43 @@ func FindTwins(ctx context.Context, trees []Ref, alike func(i, j int) bool) ([]i
 			}
 			versions := !slices.ContainsFunc(group, func(i int) bool { return !trees[i].Store.Versioned })
 			for _, i := range group {
-				samples = append(samples, sample{i, driver.ListRequest{Prefix: prefix, Limit: sampleSize, Versions: versions}})
+				samples = append(samples, sample{i, group, driver.ListRequest{Prefix: prefix, Limit: sampleSize, Versions: versions}})
 			}
 		}
 	}
-	for _, s := range findSuspects(ctx, trees, samples) {
+	doubts = map[int]Doubt{}
+	doubt := func(i, j int, err error) {
+		settled := doubts[i].Err != nil && doubts[j].Err != nil
+		if !settled && MayBeOneBucket(trees[i].Store, trees[j].Store) && !harmless(i, j) {
+			doubts[i] = Doubt{j, err}
+			doubts[j] = Doubt{i, err}
+		}
+	}
+	found := findSuspects(ctx, trees, samples, func(failed sample, err error) {
+		for _, other := range failed.group {
+			doubt(failed.tree, other, err)
+		}
+	})
+	for _, s := range found {
 		a, b := trees[s.first], trees[s.second]
 		if harmless(s.first, s.second) {
 			continue
 		}
-		overlap, err := Overlap(ctx, a, b)
+		overlap, err := listAlike(ctx, a.Store, b.Store, s.prefix)
 		if err != nil {
-			return nil, err
+			doubt(s.first, s.second, err)
 		}
 		if overlap && !Replicates(ctx, a.Store, b.Store, s.prefix) {
-			return []int{min(s.first, s.second), max(s.first, s.second)}, ctx.Err()
+			return []int{min(s.first, s.second), max(s.first, s.second)}, nil, ctx.Err()
 		}
 	}
-	return nil, ctx.Err()
+	return nil, doubts, ctx.Err()
+}
+
+// MayBeOneBucket reports whether two stores could be one, although their addresses differ.
+func MayBeOneBucket(a, b *Store) bool {
+	p, q := a.Place(), b.Place()
+	return isRemote(p) && isRemote(q) && mayBeOneBucket(p, q) && !SameRoot(a, b)
 }
 
 // namesakes groups some of the trees by the bucket that they may be in.
@@ -78,6 +106,8 @@ func namesakes(trees []Ref, some []int) (groups [][]int) {
 // sample is a short listing in one tree's store.
 type sample struct {
 	tree int
+	// group has the trees whose samples it is compared with.
+	group []int
 	driver.ListRequest
 }
 
@@ -87,25 +117,34 @@ type suspects struct {
 	prefix        string
 }
 
-func findSuspects(ctx context.Context, trees []Ref, samples []sample) (found []suspects) {
+// findSuspects gives failed each sample that could not be taken.
+func findSuspects(ctx context.Context, trees []Ref, samples []sample, failed func(sample, error)) (found []suspects) {
 	type listed struct {
 		prefix, key, etag string
 		written           int64
 	}
+	type taken struct {
+		entries []driver.Entry
+		err     error
+	}
 	listers := map[listed][]int{}
 	known := map[suspects]bool{}
-	pool.InOrder(len(samples), samplesAtOnce, len(samples), func(i int) []driver.Entry {
+	pool.InOrder(len(samples), samplesAtOnce, len(samples), func(i int) taken {
 		s := trees[samples[i].tree].Store
 		q := samples[i].ListRequest
 		page, err := call(ctx, s, "List", s.backend.List, q)
 		if q.Versions && cannotList(err) {
 			q.Versions = false
-			page, _ = call(ctx, s, "List", s.backend.List, q)
+			page, err = call(ctx, s, "List", s.backend.List, q)
 		}
-		return page.Entries
-	}, func(i int, entries []driver.Entry) {
+		return taken{page.Entries, err}
+	}, func(i int, got taken) {
 		own := samples[i]
-		for _, e := range entries {
+		// A server without the bucket is not the one that has it.
+		if got.err != nil && !errors.Is(got.err, errs.ErrNoBucket) {
+			failed(own, got.err)
+		}
+		for _, e := range got.entries {
 			entry := listed{own.Prefix, e.Key, e.ETag, e.ModTime.UnixNano()}
 			for _, other := range listers[entry] {
 				pair := suspects{other, own.tree, own.Prefix}

@@ -56,6 +56,8 @@ type thinning struct {
 	// undated is set if the rules go by the calendar, and the times may be those of copying.
 	undated copies.Undated
 
+	rules    []keep.Rule
+	zone     *time.Location
 	walks    []*keep.Walk
 	scale    keep.Scale
 	large    keep.LastLarge
@@ -68,6 +70,10 @@ type thinning struct {
 	provenStays bool
 	// noneGood says that damage was found, and nothing better.
 	noneGood bool
+	// standIns is set for a trial, and has the positions that each rule keeps.
+	standIns [][]int
+	// needed has the IDs of the versions that stay because their period's has not passed its check.
+	needed map[string]bool
 
 	held    []entry
 	passed  int          // the entries before held
@@ -78,20 +84,22 @@ type thinning struct {
 
 func (t Thin) begin(now time.Time, s Sweep) *thinning {
 	f := &thinning{
-		now: now, oldestFirst: s.Lister.OldestFirst,
+		now: now, oldestFirst: s.Lister.OldestFirst, rules: t.Rules, zone: t.Zone,
 		scale: keep.Scale{AllowShrink: t.AllowShrink}, large: keep.LastLarge{AllowShrink: t.AllowShrink},
 		unsized: t.AllowShrink,
 	}
 	if slices.ContainsFunc(t.Rules, keep.Rule.ByCalendar) {
 		f.undated = s.Copies.Undated()
 	}
-	spare := func(position int) {
-		if position >= f.passed {
-			f.held[position-f.passed].goes = false
-		}
-	}
-	for _, r := range t.Rules {
-		f.walks = append(f.walks, r.Walk(now, t.Zone, spare))
+	for rule, r := range t.Rules {
+		f.walks = append(f.walks, r.Walk(now, t.Zone, func(position int) {
+			if position >= f.passed {
+				f.held[position-f.passed].goes = false
+			}
+			if f.standIns != nil && r.ByCalendar() {
+				f.standIns[rule] = append(f.standIns[rule], position)
+			}
+		}))
 	}
 	return f
 }
@@ -190,6 +198,9 @@ func (f *thinning) keepLastLarge(e *entry) {
 	if f.large.Needs(f.size(e)) {
 		e.goes = false
 		e.lastLarge = f.anyStays
+	}
+	if f.needed[e.VersionID] {
+		e.goes = false
 	}
 	if f.verdicts.isProven(e.VersionID) && !f.provenStays {
 		e.goes = false

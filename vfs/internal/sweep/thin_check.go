@@ -32,6 +32,7 @@ func (f *thinning) check(ctx context.Context, s Sweep, first plan, begin func() 
 	for {
 		trial := begin()
 		trial.verdicts = f.verdicts
+		trial.standIns = make([][]int, len(f.rules))
 		tried := first
 		tried.entries = slices.Clone(first.entries)
 		tried.last = true
@@ -41,6 +42,9 @@ func (f *thinning) check(ctx context.Context, s Sweep, first plan, begin func() 
 			return nil
 		}
 		changed, err := f.checkRelied(ctx, s, history, fates)
+		if err == nil && !changed {
+			changed, err = f.checkPeriods(ctx, s, history, fates, trial.standIns)
+		}
 		if err != nil || !changed {
 			return err
 		}
@@ -49,7 +53,6 @@ func (f *thinning) check(ctx context.Context, s Sweep, first plan, begin func() 
 
 // checkRelied reports whether it has found a version that does not count after all.
 func (f *thinning) checkRelied(ctx context.Context, s Sweep, history []driver.Entry, fates []entry) (changed bool, _ error) {
-	checker := verify.Checker{Store: s.Store, Own: s.Check, Thrifty: true}
 	var found, proven, damage bool
 	for i, e := range fates {
 		relied := !found || e.lastLarge || (s.Verify == verify.All && !e.goes)
@@ -57,15 +60,10 @@ func (f *thinning) checkRelied(ctx context.Context, s Sweep, history []driver.En
 			continue
 		}
 		if _, known := f.verdicts[e.VersionID]; !known {
-			verdict, err := checker.File(ctx, verify.Version(verify.Stored{History: history}, i))
-			if err != nil {
-				return false, errs.New(nil, "checking the version %s: %w", errs.Quote(e.VersionID), err)
+			if err := f.read(ctx, s, history, i); err != nil {
+				return false, err
 			}
-			f.verdicts[e.VersionID] = verdict
 			changed = changed || (e.Size > 0 && f.verdicts.isHollow(e.VersionID))
-			if verdict.Health == report.Damaged {
-				s.Damage(e.Entry, verdict.Reason)
-			}
 		}
 		found = found || !f.verdicts.isHollow(e.VersionID)
 		proven = proven || f.verdicts.isProven(e.VersionID)
@@ -75,11 +73,33 @@ func (f *thinning) checkRelied(ctx context.Context, s Sweep, history []driver.En
 	if changed || proven || !found {
 		return changed, nil
 	}
-	return false, f.checkGoing(ctx, checker, history, fates)
+	return false, f.checkGoing(ctx, s, history, fates)
+}
+
+func verdictOn(ctx context.Context, s Sweep, history []driver.Entry, i int) (report.Verdict, error) {
+	checker := verify.Checker{Store: s.Store, Own: s.Check, Thrifty: true}
+	verdict, err := checker.File(ctx, verify.Version(verify.Stored{History: history}, i))
+	if err != nil {
+		return verdict, errs.New(nil, "checking the version %s: %w", errs.Quote(history[i].VersionID), err)
+	}
+	return verdict, nil
+}
+
+// read gives a version its verdict, and reports damage.
+func (f *thinning) read(ctx context.Context, s Sweep, history []driver.Entry, i int) error {
+	verdict, err := verdictOn(ctx, s, history, i)
+	if err != nil {
+		return err
+	}
+	f.verdicts[history[i].VersionID] = verdict
+	if verdict.Health == report.Damaged {
+		s.Damage(history[i], verdict.Reason)
+	}
+	return nil
 }
 
 // checkGoing looks for a good version among those that are to go, as retention does among backups.
-func (f *thinning) checkGoing(ctx context.Context, checker verify.Checker, history []driver.Entry, fates []entry) error {
+func (f *thinning) checkGoing(ctx context.Context, s Sweep, history []driver.Entry, fates []entry) error {
 	var going []int
 	for i, e := range fates {
 		if e.goes && e.IsData() && e.Size > 0 {
@@ -90,12 +110,12 @@ func (f *thinning) checkGoing(ctx context.Context, checker verify.Checker, histo
 		return nil
 	}
 	for _, i := range slices.Compact([]int{going[0], going[len(going)-1]}) {
-		verdict, err := checker.File(ctx, verify.Version(verify.Stored{History: history}, i))
+		verdict, err := verdictOn(ctx, s, history, i)
 		if errors.Is(err, errs.ErrChanged) {
 			continue // another run has removed it
 		}
 		if err != nil {
-			return errs.New(nil, "checking the version %s: %w", errs.Quote(history[i].VersionID), err)
+			return err
 		}
 		if verdict.Health == report.Good && !verdict.Empty {
 			f.verdicts[history[i].VersionID] = verdict

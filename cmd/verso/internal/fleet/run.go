@@ -72,12 +72,12 @@ func (f *Fleet) Run(ctx context.Context, e *cli.Env, task Task) error {
 		return err
 	}
 	r := run{task, e, budget}
-	targets, unmatched := r.expand(ctx, f)
+	targets, unmatched, unlisted := r.expand(ctx, f)
 	if _, err := assign(targets); err != nil {
 		return err
 	}
 	if task.Deletes {
-		if err := checkDistinct(ctx, targets); err != nil {
+		if err := checkDistinct(ctx, targets, unlisted); err != nil {
 			return err
 		}
 	}
@@ -108,7 +108,7 @@ func (r run) requests() string { return ui.Counted(r.budget.Requests(), "request
 
 // expand replaces each pattern with its matches. One that cannot be listed, or
 // matches nothing, is a failed target.
-func (r run) expand(ctx context.Context, f *Fleet) (targets []Target, unmatched []*result.Result) {
+func (r run) expand(ctx context.Context, f *Fleet) (targets []Target, unmatched []*result.Result, unlisted []retention.Unlisted) {
 	patterns := f.Targets
 	defer r.env.Out.Watch(false, func(time.Duration) string { return "finding the targets, " + r.requests() })()
 	type matched struct {
@@ -126,10 +126,18 @@ func (r run) expand(ctx context.Context, f *Fleet) (targets []Target, unmatched 
 		e := r.env.ForTarget(patterns[i].URL)
 		e.Result.Report = new(vfs.Report)
 		e.Result.IsPattern = true
-		e.End(ctx, m.err)
+		e.End(ctx, patterns[i].explainUnmatched(m.err))
 		unmatched = append(unmatched, e.Result)
+		unlisted = append(unlisted, retention.Unlisted{Pattern: patterns[i].withRules(), Err: m.err})
 	})
-	return targets, unmatched
+	return targets, unmatched, unlisted
+}
+
+func (t *Target) explainUnmatched(err error) error {
+	if errors.Is(err, retention.ErrNoBackups) && !cli.IsRefusal(err, report.GuardException) {
+		return result.NotFoundf("no folder matches %s; check the URL with verso ls", t.describe())
+	}
+	return err
 }
 
 // matches may return some beside an error.
@@ -139,9 +147,6 @@ func (f *Fleet) matches(ctx context.Context, i int) (matches []Target, _ error) 
 		return []Target{t}, nil
 	}
 	paths, err := f.assignment.Folders(ctx, i)
-	if errors.Is(err, retention.ErrNoBackups) && !cli.IsRefusal(err, report.GuardException) {
-		err = result.NotFoundf("no folder matches %s; check the URL with verso ls", t.describe())
-	}
 	for _, p := range paths {
 		match := Target{Target: cli.Found(p), Rules: t.Rules, origin: t.origin}
 		match.Folder = true
@@ -165,7 +170,11 @@ func (r run) work(ctx context.Context, targets []Target) {
 	pool.InOrder(len(targets), r.atOnce(), ahead, func(i int) *result.Result {
 		defer ended.Add(1)
 		e := r.env.ForTarget(targets[i].URL)
-		e.End(ctx, r.Do(ctx, e, targets[i]))
+		err := targets[i].doubt
+		if err == nil {
+			err = r.Do(ctx, e, targets[i])
+		}
+		e.End(ctx, err)
 		return e.Result
 	}, func(i int, part *result.Result) {
 		r.take(targets[i], part)

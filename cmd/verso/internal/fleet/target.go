@@ -21,6 +21,8 @@ type Target struct {
 	origin string
 	// mayBeMissing is its own allow-empty. One for all targets would let a typo pass.
 	mayBeMissing bool
+	// doubt says why it must not be thinned: it may be another target's folder.
+	doubt error
 }
 
 func (t *Target) describe() string {
@@ -73,13 +75,21 @@ func assign(targets []Target) (*retention.Assignment, error) {
 	return assignment, err
 }
 
+func (t *Target) withRules() retention.Target {
+	return retention.Target{Root: t.Path, Layout: t.Rules.Layout, Policy: t.Rules.Policy}
+}
+
 // checkDistinct refuses two targets that turn out to be one folder, and names their lines.
-func checkDistinct(ctx context.Context, targets []Target) error {
+// Where that stays open, it sets their doubt.
+func checkDistinct(ctx context.Context, targets []Target, unlisted []retention.Unlisted) error {
 	trees := make([]retention.Target, len(targets))
 	for i, t := range targets {
-		trees[i] = retention.Target{Root: t.Path, Layout: t.Rules.Layout, Policy: t.Rules.Policy}
+		trees[i] = t.withRules()
 	}
-	err := retention.CheckDistinct(ctx, trees)
+	doubts, err := retention.CheckDistinct(ctx, trees, unlisted...)
+	for i, doubt := range doubts {
+		targets[i].doubt = doubt
+	}
 	if overlap, ok := cli.As[*retention.OverlapError](err); ok {
 		return result.Usagef("%s lists the same versions as %s, so they seem to be one folder; "+
 			"write one address for one server, or if one is a replica, let the role read or give it a config of its own",

@@ -24,7 +24,7 @@ Without --yes it prints what is left to do.
 
 A backup that has been written to since the plan was made stays. If a backup
 that the plan keeps is gone or has changed, that target loses nothing. The
-newest backups and the lifecycle rules are checked again, as by verso retain.
+backups that stay and the lifecycle rules are checked again, as by verso retain.
 The backups' age is not: the run that saves the plan fails for that.`,
 	Example: `  verso retain --config fleet.yaml --save-plan plan.json
   verso apply plan.json --list

@@ -36,7 +36,7 @@ func (d *thinned) addNotes(e *cli.Env, dryRun bool) {
 		}
 	}
 	if changed > 0 {
-		e.Note("backup-changed", "spared %s that the plan removes, because of changes since it was made; the next plan decides anew.",
+		e.Note("backup-changed", "spared %s that the plan removes, because of changes or failed checks since it was made; the next plan decides anew.",
 			ui.Counted(changed, "backup"))
 	}
 	if d.plan.target.Rules.Policy.MaxAge == 0 {

@@ -18,7 +18,7 @@ var reasons = map[retention.Reason]string{
 	retention.KeepSmall:        "far smaller, so it does not count",
 	retention.KeepEmpty:        "empty, so it does not count",
 	retention.KeepDamaged:      "damaged, so it does not count",
-	retention.KeepLastGood:     "good, and the newer ones are unchecked",
+	retention.KeepLastGood:     "good, and what would replace it is unchecked",
 	retention.KeepNoneGood:     "none in its group passes its check",
 	retention.KeepLink:         "a link, so it does not count",
 	retention.KeepCompanion:    "it may belong to one that stays",
