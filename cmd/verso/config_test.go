@@ -233,7 +233,8 @@ func TestAClusterOfTheSameNameElsewhereHoldsNoPatternBack(t *testing.T) {
 	sh.holds("old/prod/2001: v", "s/prod/2002: v")
 }
 
-func TestAConfigThatReachesAFolderThroughTwoAddressesIsRefused(t *testing.T) {
+// withTwoAddresses has two backups in s3://bkt/a. It returns that folder's other URL.
+func withTwoAddresses(t *testing.T) (*shell, string) {
 	server := s3test.New(t, s3test.WithBucket("bkt", s3test.Versioned))
 	for _, pair := range server.Env() {
 		name, value, _ := strings.Cut(pair, "=")
@@ -244,8 +245,30 @@ func TestAConfigThatReachesAFolderThroughTwoAddressesIsRefused(t *testing.T) {
 	sh.client = server.Client()
 	sh.store(s3test.Version{Key: "a/2001", Size: 1}, s3test.Version{Key: "a/2002", Size: 1})
 	other := httptest.NewServer(server)
-	defer other.Close()
-	config := sh.file("defaults: {name: '%Y'}\ntargets:\n- {url: 's3://bkt/a', keep-last: 2}\n- {url: 's3://bkt/a?endpoint=" + other.URL + "', keep-last: 1}\n")
+	t.Cleanup(other.Close)
+	return sh, "s3://bkt/a?endpoint=" + other.URL
+}
+
+func TestPlansThatReachAFolderThroughTwoAddressesMustAgree(t *testing.T) {
+	sh, other := withTwoAddresses(t)
+	plan := func(url string, keep int) string {
+		file := sh.TempDir() + "/plan.json"
+		sh.run(0, fmt.Sprintf("retain %s --name %%Y --keep-last %d --save-plan", url, keep), file)
+		text, err := os.ReadFile(file)
+		require.NoError(t, err)
+		return string(text)
+	}
+	differing := sh.file("[" + plan("s3://bkt/a", 2) + "," + plan(other, 1) + "]")
+	assert.Contains(t, sh.run(2, "apply --yes", differing).errOut, "lists the same versions as")
+	assert.Equal(t, 2, sh.countEntries())
+
+	sh.run(0, "apply --yes", sh.file("["+plan("s3://bkt/a", 1)+","+plan(other, 1)+"]"))
+	assert.Equal(t, 1, sh.countEntries())
+}
+
+func TestAConfigThatReachesAFolderThroughTwoAddressesIsRefused(t *testing.T) {
+	sh, other := withTwoAddresses(t)
+	config := sh.file("defaults: {name: '%Y'}\ntargets:\n- {url: 's3://bkt/a', keep-last: 2}\n- {url: '" + other + "', keep-last: 1}\n")
 	assert.Regexp(t, `fleet.yaml.*4.* lists the same versions as .*fleet.yaml.*3`, sh.run(2, "retain --yes --config", config).errOut)
 	assert.Equal(t, 2, sh.countEntries())
 }

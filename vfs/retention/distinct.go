@@ -40,6 +40,16 @@ func CheckDistinct(ctx context.Context, targets []Target, unlisted ...Unlisted) 
 	return doubts, nil
 }
 
+// CheckDistinctPlans is [CheckDistinct] for [ApplyAll]. One folder may have two plans that
+// remove the same backups.
+func CheckDistinctPlans(ctx context.Context, plans []Planned) (doubts map[int]error, err error) {
+	targets := make([]Target, len(plans))
+	for i := range plans {
+		targets[i].Root = plans[i].Root
+	}
+	return checkDistinct(ctx, targets, func(i, j int) bool { return plans[i].Plan.removesAsDoes(plans[j].Plan) })
+}
+
 // Unlisted is a pattern, and the error of [Assignment.Folders] for it.
 type Unlisted struct {
 	Pattern Target

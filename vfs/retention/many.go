@@ -111,7 +111,7 @@ func ApplyAll(ctx context.Context, plans []Planned, ended func(TargetResult), op
 	if err != nil {
 		return err
 	}
-	doubts, err := checkDistinct(ctx, targets, func(i, j int) bool { return plans[i].Plan.removesAsDoes(plans[j].Plan) })
+	doubts, err := CheckDistinctPlans(ctx, plans)
 	if err != nil {
 		return err
 	}

@@ -15,6 +15,8 @@ import (
 type Target struct {
 	cli.Target
 	Rules *rules.Rules
+	// Plan is set if all has been decided already. Its Rules are then empty.
+	Plan *retention.Plan
 	// IsPattern says that each * in the URL stands for a folder level.
 	IsPattern bool
 	// origin is its line in a config.
@@ -82,11 +84,7 @@ func (t *Target) withRules() retention.Target {
 // checkDistinct refuses two targets that turn out to be one folder, and names their lines.
 // Where that stays open, it sets their doubt.
 func checkDistinct(ctx context.Context, targets []Target, unlisted []retention.Unlisted) error {
-	trees := make([]retention.Target, len(targets))
-	for i, t := range targets {
-		trees[i] = t.withRules()
-	}
-	doubts, err := retention.CheckDistinct(ctx, trees, unlisted...)
+	doubts, err := compare(ctx, targets, unlisted)
 	for i, doubt := range doubts {
 		targets[i].doubt = doubt
 	}
@@ -96,4 +94,21 @@ func checkDistinct(ctx context.Context, targets []Target, unlisted []retention.U
 			targets[overlap.Second].describe(), targets[overlap.First].describe())
 	}
 	return err
+}
+
+// compare goes by the targets' plans if they have any, and else by their rules.
+func compare(ctx context.Context, targets []Target, unlisted []retention.Unlisted) (doubts map[int]error, _ error) {
+	var trees []retention.Target
+	var plans []retention.Planned
+	for _, t := range targets {
+		if t.Plan != nil {
+			plans = append(plans, retention.Planned{Root: t.Path, Plan: *t.Plan})
+		} else {
+			trees = append(trees, t.withRules())
+		}
+	}
+	if plans != nil {
+		return retention.CheckDistinctPlans(ctx, plans)
+	}
+	return retention.CheckDistinct(ctx, trees, unlisted...)
 }

@@ -39,8 +39,6 @@ type apply struct {
 	otherEndpoint bool
 
 	fleet *fleet.Fleet
-	// plans has each target's plan, by its URL.
-	plans map[string]*retention.Plan
 	made  time.Time
 }
 
@@ -73,14 +71,13 @@ func (w *apply) Check(ctx context.Context, e *cli.Env) error {
 	if err != nil {
 		return err
 	}
-	w.plans = map[string]*retention.Plan{}
 	targets := make([]fleet.Target, len(stored))
 	for i := range stored {
 		t, err := w.checkPlan(ctx, e, &stored[i])
 		if err != nil {
 			return err
 		}
-		targets[i] = fleet.Target{Target: t, Rules: new(rules.Rules)}
+		targets[i] = fleet.Target{Target: t, Rules: new(rules.Rules), Plan: &stored[i]}
 	}
 	if slices.ContainsFunc(stored, func(p retention.Plan) bool { return p.Endpoint == "" }) {
 		e.Note("endpoint-unchecked", "the plan does not say which endpoint it was made against, so that was not checked.")
@@ -107,7 +104,6 @@ func (w *apply) checkPlan(ctx context.Context, e *cli.Env, p *retention.Plan) (c
 		return t, err
 	}
 	p.Root = t.String()
-	w.plans[t.URL] = p
 	return t, nil
 }
 
@@ -115,11 +111,11 @@ func (w *apply) Run(ctx context.Context, e *cli.Env) error {
 	if !w.made.IsZero() {
 		e.Out.Printf("The plan was made at %s.\n", e.Out.Stamp(w.made))
 	}
-	t := thinner{flags: &w.shared, printsPlans: w.shared.List || len(w.plans) == 1, thin: w.thin}
+	t := thinner{flags: &w.shared, printsPlans: w.shared.List || len(w.fleet.Targets) == 1, thin: w.thin}
 	return offer(ctx, e, t.run(ctx, e, w.fleet))
 }
 
 // thin deletes only what was reviewed.
 func (w *apply) thin(ctx context.Context, _ *cli.Env, t fleet.Target, opts []vfs.SweepOption) (retention.Result, error) {
-	return retention.Apply(ctx, t.Path, *w.plans[t.URL], opts...)
+	return retention.Apply(ctx, t.Path, *t.Plan, opts...)
 }
