@@ -71,7 +71,7 @@ func TestTheCommandKeepsToTheLibrarysAPI(t *testing.T) {
 }
 
 func TestNoPackageOfCommandsImportsAnother(t *testing.T) {
-	shared := []string{"cli", "fleet", "metrics", "patch", "result", "rules", "sweep", "ui", "writing"}
+	shared := []string{"child", "cli", "fleet", "metrics", "patch", "result", "rules", "sweep", "ui", "writing"}
 	for _, name := range ourImports(t, "cmd/verso/internal/...") {
 		if pkg, isCommands := strings.CutPrefix(name, "cmd/verso/internal/"); isCommands {
 			assert.Contains(t, shared, pkg)

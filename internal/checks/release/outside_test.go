@@ -47,9 +47,9 @@ func skipUnlessReleasing(t *testing.T) {
 func TestItCompilesForWindowsAndMacOS(t *testing.T) {
 	skipUnlessReleasing(t)
 	// Only these have files for one system, and they need no SDK, which takes minutes to compile.
-	packages := []string{"./localfs", "./internal/testenv/realserver"}
+	packages := []string{"./cmd/verso/internal/child", "./internal/testenv/realserver", "./localfs", "./vfs/mirror"}
 	special := run(t, root, nil, "go", "list", "-f", "{{if .IgnoredGoFiles}}{{.ImportPath}}{{end}}", "./...")
-	require.Equal(t, []string{module + "/internal/testenv/realserver", module + "/localfs"}, strings.Fields(special))
+	require.Equal(t, packages, strings.Fields(strings.ReplaceAll(special, module, ".")))
 	if os.Getenv("VERSOFS_TEST_SLOW") != "" {
 		packages = []string{"./..."}
 	}

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/versofs/versofs/cmd/verso/internal/child"
 	"github.com/versofs/versofs/cmd/verso/internal/cli"
 	"github.com/versofs/versofs/cmd/verso/internal/result"
 	"github.com/versofs/versofs/cmd/verso/internal/ui"
@@ -69,8 +70,8 @@ func (s source) open(ctx context.Context, e *cli.Env) (io.ReadCloser, error) {
 	return &output{out, sync.OnceValue(func() error { return s.failure(cmd.Wait()) }), cancel}, nil
 }
 
-func newCommand(ctx context.Context, e *cli.Env, words []string) *cli.Child {
-	cmd := cli.NewChild(ctx, words[0], words[1:]...)
+func newCommand(ctx context.Context, e *cli.Env, words []string) *child.Program {
+	cmd := child.New(ctx, words[0], words[1:]...)
 	cmd.Stdin = e.Stdin
 	cmd.Stderr = e.Out.Stderr()
 	return cmd

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"strings"
 
+	"github.com/versofs/versofs/cmd/verso/internal/child"
 	"github.com/versofs/versofs/cmd/verso/internal/cli"
 	"github.com/versofs/versofs/cmd/verso/internal/result"
 	"github.com/versofs/versofs/cmd/verso/internal/ui"
@@ -64,7 +65,7 @@ func (c *Checks) run(ctx context.Context, content io.Reader) error {
 		line = strings.ReplaceAll(line, "{}", ui.ShellJoin(name))
 	}
 	var said lastBytes
-	cmd := cli.NewChild(ctx, "sh", "-c", line)
+	cmd := child.New(ctx, "sh", "-c", line)
 	cmd.Stdin = content
 	cmd.Stderr = &said
 	err := cmd.Run()

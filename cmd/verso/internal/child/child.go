@@ -1,4 +1,5 @@
-package cli
+// Package child runs the programs that users name, and ends them with verso.
+package child
 
 import (
 	"context"
@@ -6,11 +7,11 @@ import (
 	"time"
 )
 
-// childGrace is how long a program has to end, and its children to close its streams.
-const childGrace = time.Second
+// grace is how long a program has to end, and its children to close its streams.
+const grace = time.Second
 
-// Child is a program that the user has named, with those that it starts.
-type Child struct {
+// Program is one that the user has named, with those that it starts.
+type Program struct {
 	*exec.Cmd
 	// stop ends what is left of it.
 	stop func()
@@ -18,12 +19,12 @@ type Child struct {
 	untie func()
 }
 
-// NewChild returns one that ends with ctx.
-func NewChild(ctx context.Context, name string, args ...string) *Child {
+// New returns one that ends with ctx.
+func New(ctx context.Context, name string, args ...string) *Program {
 	cmd := exec.CommandContext(ctx, name, args...) //nolint:gosec // the user has typed it
-	cmd.WaitDelay = childGrace
+	cmd.WaitDelay = grace
 	stopRest := stopTogether(cmd)
-	return &Child{Cmd: cmd, untie: func() {}, stop: func() {
+	return &Program{Cmd: cmd, untie: func() {}, stop: func() {
 		if ctx.Err() != nil {
 			stopRest()
 		}
@@ -31,7 +32,7 @@ func NewChild(ctx context.Context, name string, args ...string) *Child {
 }
 
 // Start starts the program, which on Linux dies if we are killed.
-func (c *Child) Start() error {
+func (c *Program) Start() error {
 	if err := c.Cmd.Start(); err != nil {
 		return err
 	}
@@ -40,14 +41,14 @@ func (c *Child) Start() error {
 }
 
 // Wait returns once the program has ended, and after a cancel its children too.
-func (c *Child) Wait() error {
+func (c *Program) Wait() error {
 	defer c.untie()
 	defer c.stop()
 	return c.Cmd.Wait()
 }
 
 // Run is Start and Wait.
-func (c *Child) Run() error {
+func (c *Program) Run() error {
 	if err := c.Start(); err != nil {
 		return err
 	}

@@ -1,6 +1,6 @@
 //go:build unix
 
-package cli
+package child
 
 import (
 	"errors"
@@ -30,7 +30,7 @@ func stopTogether(cmd *exec.Cmd) (stopRest func()) {
 	cmd.Cancel = func() error { return send(syscall.SIGTERM) }
 	return func() {
 		// Nobody tells a process that its grandchildren have ended.
-		for deadline := time.Now().Add(childGrace); time.Now().Before(deadline); time.Sleep(childGrace / 50) {
+		for deadline := time.Now().Add(grace); time.Now().Before(deadline); time.Sleep(grace / 50) {
 			if send(0) != nil {
 				return
 			}
