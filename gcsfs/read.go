@@ -17,6 +17,7 @@ import (
 	"github.com/versofs/versofs/internal/cloud"
 	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs/driver"
 )
 
@@ -88,10 +89,14 @@ func (b *backend) Read(ctx context.Context, req driver.ReadRequest) (io.ReadClos
 		return b.readKnown(ctx, req, *req.Of, driver.ErrChanged)
 	}
 	// The two go side by side, since the download nearly always has the right generation.
-	started := make(chan *storage.Reader, 1)
-	go func() { started <- b.tryDownload(ctx, req) }()
-	info, err := b.Stat(ctx, driver.StatRequest{Key: req.Key, VersionID: req.VersionID})
-	if early := <-started; early != nil {
+	var info driver.Info
+	var early *storage.Reader
+	lookUp := func(ctx context.Context) (err error) {
+		info, err = b.Stat(ctx, driver.StatRequest{Key: req.Key, VersionID: req.VersionID})
+		return err
+	}
+	err := retry.Beside(ctx, lookUp, func(ctx context.Context) { early = b.tryDownload(ctx, req) })
+	if early != nil {
 		asStored := info.Headers.ContentEncoding == "" && !early.Attrs.Decompressed
 		if err == nil && asStored && formatGeneration(early.Attrs.Generation) == info.ETag && req.Offset < info.Size {
 			return b.newDownload(ctx, early, reading(req.Key, driver.ErrTransient)), info, nil

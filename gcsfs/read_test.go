@@ -1,6 +1,7 @@
 package gcsfs_test
 
 import (
+	"context"
 	"bytes"
 	"compress/gzip"
 	"crypto/md5"
@@ -19,6 +20,7 @@ import (
 	"cloud.google.com/go/storage"
 
 	"github.com/versofs/versofs/gcsfs"
+	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/internal/testenv/gcstest"
 	"github.com/versofs/versofs/vfs"
 )
@@ -138,6 +140,24 @@ func TestTheLookUpAndTheDownloadGoSideBySide(t *testing.T) {
 		s.reads(s.plain.Join("k"), "234", vfs.WithRange(2, 3))
 		s.Equal(2*roundTrip, time.Since(began))
 		s.Len(s.requests(isAny), 4)
+	})
+}
+
+func TestAReadWithOneSlotGetsOverARequestWithoutAnAnswer(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := versionedStore(t)
+		s.put("k", "data")
+		s.inject(1, isAny, func(req *http.Request, _ func() (*http.Response, error)) (*http.Response, error) {
+			<-req.Context().Done()
+			return nil, req.Context().Err()
+		})
+		ctx, _, err := retry.WithBudget(s.ctx, 1, 0, nil)
+		s.NoError(err)
+		ctx, cancel := context.WithTimeout(ctx, time.Hour)
+		defer cancel()
+		data, err := s.plain.Join("k").ReadFile(ctx)
+		s.NoError(err)
+		s.Equal("data", string(data))
 	})
 }
 

@@ -148,6 +148,25 @@ func Hold(ctx context.Context, f func(context.Context) error) error {
 	return f(context.WithValue(ctx, slotKey{}, make(chan struct{}, 1)))
 }
 
+// Beside runs main in a slot, and extra at the same time if a second slot is free.
+// Waiting for one would pause their watch, and then main could stall for ever.
+func Beside(ctx context.Context, main func(context.Context) error, extra func(context.Context)) error {
+	return Hold(ctx, func(held context.Context) error {
+		if b := budgetOf(ctx); b != nil {
+			select {
+			case b.slots <- struct{}{}:
+				defer func() { <-b.slots }()
+			default:
+				return main(held)
+			}
+		}
+		var beside sync.WaitGroup
+		defer beside.Wait()
+		beside.Go(func() { extra(context.WithValue(ctx, slotKey{}, make(chan struct{}, 1))) })
+		return main(held)
+	})
+}
+
 // Together takes steps that nothing may come between, such as a look and the delete that
 // relies on it. It first takes a slot, and a turn under the rate cap for each step's
 // first request. A step's error ends it.
