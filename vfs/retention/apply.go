@@ -117,7 +117,7 @@ func Apply(ctx context.Context, root vfs.Path, plan Plan, opts ...vfs.SweepOptio
 func (j *job) checkBeforeApplying(ctx context.Context, found *relisting) (map[int]*vfs.Verdict, error) {
 	all := found.decisions(found.sample.indices(), nil)
 	changed, err := j.checkRelied(ctx, all, found.now, reach{sample: true})
-	if err == nil && slices.ContainsFunc(all, func(d Decision) bool { return d.hollow() }) {
+	if err == nil && slices.ContainsFunc(all, func(d Decision) bool { return d.hollow() || d.Reason == KeepLastGood }) {
 		// Any backup may now be the one to rely on.
 		all = found.decisions(found.indices(), found.verdicts(all))
 		var changedAgain bool

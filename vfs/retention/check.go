@@ -2,7 +2,6 @@ package retention
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -18,7 +17,7 @@ import (
 func (b *Backup) damaged() bool { return b.Verdict != nil && b.Verdict.Health == vfs.Damaged }
 
 // hollow reports whether a check has found nothing to restore in b.
-func (b *Backup) hollow() bool { return b.damaged() || (b.Verdict != nil && b.Verdict.Empty) }
+func (b *Backup) hollow() bool { return verify.IsHollow(b.Verdict) }
 
 // keepAllIfNoneGood spares a group in which damage was found, and nothing better.
 func keepAllIfNoneGood(group []Decision) {
@@ -30,13 +29,11 @@ func keepAllIfNoneGood(group []Decision) {
 	}
 }
 
-func (b *Backup) proven() bool {
-	return b.Verdict != nil && b.Verdict.Health == vfs.Good && !b.hollow()
-}
+func (b *Backup) proven() bool { return verify.IsProven(b.Verdict) }
 
 // keepLastGood lets no unchecked backup take the place of the last one that is proven.
 func keepLastGood(group []Decision) {
-	if group[0].Idle || slices.ContainsFunc(group, func(d Decision) bool { return d.proven() && !d.Remove }) {
+	if group[0].Idle {
 		return
 	}
 	for i := range slices.Backward(group) {
@@ -153,28 +150,26 @@ func (j *job) checkNewest(ctx context.Context, group []Decision, now time.Time, 
 	return nil
 }
 
-// checkGoing looks for a good backup among those that are to go. It is the newest of them
-// when the first unchecked one comes, and after that the oldest.
+// checkGoing spares the newest good backup of a group whose newest is unchecked.
 func (j *job) checkGoing(ctx context.Context, group []Decision) error {
-	var going []*Backup
+	newestFirst := make([]int, len(group))
 	for i := range group {
-		if group[i].Remove && group[i].sound() {
-			going = append(going, &group[i].Backup)
-		}
+		newestFirst[i] = len(group) - 1 - i
 	}
-	if len(going) == 0 {
-		return nil
-	}
-	newest := going[len(going)-1]
-	err := j.check(ctx, newest)
-	if err == nil && !newest.proven() {
-		err = j.check(ctx, going[0])
-	}
+	backups := seriesOf(group)
+	backups.Read = func(i int) error { return j.check(ctx, &group[i].Backup) }
+	err := backups.SeekGood(newestFirst)
 	keepLastGood(group)
-	if errors.Is(err, errs.ErrChanged) {
-		return nil // its removal will meet the change too
-	}
 	return err
+}
+
+// seriesOf works on the group's own decisions, and reads nothing.
+func seriesOf(group []Decision) verify.Series {
+	return verify.Series{
+		Sound:   func(i int) bool { return group[i].sound() },
+		Goes:    func(i int) bool { return group[i].Remove },
+		Verdict: func(i int) *vfs.Verdict { return group[i].Verdict },
+	}
 }
 
 // check gives a complete backup its verdict, unless it has one.

@@ -58,7 +58,7 @@ func (g thinnedGroup) spareNeeded() error {
 }
 
 // checkPeriods is checkStandIns for a plan that is being made. It reports whether it has
-// found a backup that does not count after all.
+// learned something that bears on the plan.
 func (j *job) checkPeriods(ctx context.Context, p Policy, all []Decision, now time.Time) (changed bool, _ error) {
 	if j.tree.Verify == vfs.VerifyNone {
 		return false, nil
@@ -70,14 +70,29 @@ func (j *job) checkPeriods(ctx context.Context, p Policy, all []Decision, now ti
 			thinned = append(thinned, g)
 		}
 	}
-	before := j.hollows.Load()
+	before := countChecked(all)
 	err := j.checkStandIns(ctx, thinned)
-	return j.hollows.Load() > before, err
+	// Beside one that has not passed, even a good verdict changes which is the last good one.
+	return countChecked(all) > before && hasUnproven(all), err
+}
+
+func countChecked(all []Decision) (n int) {
+	for i := range all {
+		if all[i].Verdict != nil {
+			n++
+		}
+	}
+	return n
+}
+
+// hasUnproven reports whether a backup was checked, and has not passed.
+func hasUnproven(all []Decision) bool {
+	return slices.ContainsFunc(all, func(d Decision) bool { return d.Verdict != nil && !d.proven() })
 }
 
 // keepGoodInPeriods goes by the verdicts that are in.
 func (p Policy) keepGoodInPeriods(m *matcher, group []Decision, now time.Time) {
-	if slices.ContainsFunc(group, func(d Decision) bool { return d.Verdict != nil && !d.proven() }) {
+	if hasUnproven(group) {
 		_ = p.thinned(m, group, now).spareNeeded() // only reading can fail
 	}
 }
@@ -85,11 +100,7 @@ func (p Policy) keepGoodInPeriods(m *matcher, group []Decision, now time.Time) {
 // thinned works on the group's own decisions.
 func (p Policy) thinned(m *matcher, group []Decision, now time.Time) thinnedGroup {
 	g := thinnedGroup{
-		Series: verify.Series{
-			Sound:   func(i int) bool { return group[i].sound() },
-			Goes:    func(i int) bool { return group[i].Remove },
-			Verdict: func(i int) *vfs.Verdict { return group[i].Verdict },
-		},
+		Series:   seriesOf(group),
 		canProve: hasProven(group),
 		spare:    func(i int) { group[i].spare(KeepLastGood) },
 	}
@@ -197,7 +208,8 @@ func (p Plan) periods(m *matcher, group []Decision, fates verify.Series) (found 
 	policy := p.policy()
 	// The local zone may have been another where the plan was made.
 	knowsZone := policy.Location != nil && policy.Location != time.Local
-	if p.Rules != (Rules{}) && knowsZone {
+	needsZone := slices.ContainsFunc(policy.rules(), keep.Rule.ByCalendar)
+	if p.Rules != (Rules{}) && (knowsZone || !needsZone) {
 		return policy.periods(m, group, fates, p.Time)
 	}
 	stays := func(i int) bool { return !group[i].Remove && group[i].sound() }

@@ -116,5 +116,14 @@ func errDoubt(other vfs.Path, cause error) error {
 
 // removesAsDoes reports whether two plans remove the same backups.
 func (p Plan) removesAsDoes(other Plan) bool {
-	return slices.EqualFunc(p.Decisions, other.Decisions, func(a, b Decision) bool { return a.Name == b.Name && a.Remove == b.Remove })
+	return slices.Equal(p.removedNames(), other.removedNames())
+}
+
+func (p Plan) removedNames() (names []string) {
+	for i := range p.Decisions {
+		if p.Decisions[i].Remove {
+			names = append(names, p.Decisions[i].Name)
+		}
+	}
+	return names
 }

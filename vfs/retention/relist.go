@@ -53,7 +53,10 @@ func (j *job) relist(ctx context.Context, plan Plan) (*relisting, error) {
 	if r.now, err = j.tree.Present(); err != nil {
 		return nil, err
 	}
-	r.sample = sample{now: r.now, locking: plan.Locking, checksAll: j.tree.Verify == vfs.VerifyAll, ends: map[likeness]*ends{}}
+	r.sample = sample{
+		now: r.now, locking: plan.Locking, checksAll: j.tree.Verify == vfs.VerifyAll,
+		middles: middlesOf(plan.Decisions), ends: map[likeness]*ends{},
+	}
 	idle := plan.idleGroups()
 	woken := map[string]bool{}
 	var texts arena

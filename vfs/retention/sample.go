@@ -8,13 +8,15 @@ import (
 )
 
 // sample picks the backups that the checks can reach for as long as they find nothing
-// hollow. They go back to a group's newest sound backup that stays, and may try the
-// newest and the oldest of those that go. So of backups that are alike, only the ends matter.
+// hollow or better. They go back to a group's newest sound backup that stays, and may try the newest,
+// the oldest and the middle one of those that go. So of backups that are alike, no others matter.
 type sample struct {
 	now     time.Time
 	locking *Locking
 	// checksAll says that every backup that stays is read.
 	checksAll bool
+	// middles has the index of the middle one of those that each group loses.
+	middles map[int]bool
 
 	singles []int
 	ends    map[likeness]*ends
@@ -38,8 +40,26 @@ func (e end) compare(other end) int {
 	return cmp.Or(e.time.Compare(other.time), strings.Compare(e.name, other.name))
 }
 
+func middlesOf(all []Decision) map[int]bool {
+	middles := map[int]bool{}
+	start := 0
+	for group := range groups(all) {
+		var lost []int
+		for i := range slices.Backward(group) {
+			if group[i].Remove && group[i].sound() {
+				lost = append(lost, start+i)
+			}
+		}
+		if len(lost) > 0 {
+			middles[lost[len(lost)/2]] = true
+		}
+		start += len(group)
+	}
+	return middles
+}
+
 func (s *sample) add(index int, d Decision) {
-	if s.isSingle(&d) {
+	if s.isSingle(&d) || s.middles[index] {
 		s.singles = append(s.singles, index)
 		return
 	}

@@ -188,7 +188,7 @@ func TestAPruneKeepsOneGoodVersionOfADay(t *testing.T) {
 
 func TestPeriodsCostFewReadsAndNoneInAnUnknownFormat(t *testing.T) {
 	for _, way := range []string{"run", "apply", "apply-no-rules"} {
-		for content, want := range map[string]int{string(goodEtcd): 1 + 32, "select 1;": 3} {
+		for content, want := range map[string]int{string(goodEtcd): 1 + 32, "select 1;": 1 + 3} {
 			bucket := s3Store(t)
 			for i := range 100 {
 				taken := time.Date(2020, 1, 1, 12*i, 0, 0, 0, time.UTC)

@@ -49,6 +49,7 @@ func (f *Feed) through(p Policy) func(*history.Chunk) error {
 	var current *file
 	var policy Policy
 	var thin *thinning
+	var gathered plan // the chunks that wait for the file's check
 	lister := &place{}
 	return func(c *history.Chunk) (err error) {
 		var refusal error
@@ -69,6 +70,16 @@ func (f *Feed) through(p Policy) func(*history.Chunk) error {
 		decided.refusal = cmp.Or(refusal, decided.refusal)
 		if t, ok := policy.(Thin); ok {
 			if c.First {
+				thin = nil
+				gathered = plan{}
+			}
+			if thin == nil {
+				gathered.extend(decided)
+				if checksFurther(f.sweep, gathered) {
+					return nil
+				}
+				decided = gathered
+				gathered = plan{}
 				begin := func() *thinning { return t.begin(now, f.sweep) }
 				thin = begin()
 				err := cmp.Or(thin.check(f.ctx, f.sweep, decided, begin), f.ctx.Err())

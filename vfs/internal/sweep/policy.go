@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"time"
@@ -30,6 +31,15 @@ type plan struct {
 	last    bool
 	// refusal, if set, fails the first entry. All are then to be kept.
 	refusal error
+}
+
+// extend adds the plan for the file's next chunk.
+func (p *plan) extend(next plan) {
+	if p.entries != nil {
+		next.entries = append(p.entries, next.entries...)
+		next.refusal = cmp.Or(p.refusal, next.refusal)
+	}
+	*p = next
 }
 
 // decide puts a chunk before a policy. Without one, the file is spared.

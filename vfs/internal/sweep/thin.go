@@ -10,7 +10,6 @@ import (
 	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/copies"
 	"github.com/versofs/versofs/vfs/internal/history"
-	"github.com/versofs/versofs/vfs/report"
 )
 
 const (
@@ -208,6 +207,6 @@ func (f *thinning) keepLastLarge(e *entry) {
 	}
 	if !e.goes {
 		f.large.Stays(f.size(e))
-		f.anyStays = f.anyStays || f.verdicts[e.VersionID].Health != report.Damaged
+		f.anyStays = f.anyStays || !f.verdicts.isDamaged(e.VersionID)
 	}
 }

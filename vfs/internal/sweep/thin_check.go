@@ -2,7 +2,6 @@ package sweep
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/versofs/versofs/internal/errs"
@@ -11,12 +10,22 @@ import (
 	"github.com/versofs/versofs/vfs/report"
 )
 
+// checkWindow is how many of a file's newest entries its check sees. Each lister may hold as many.
+const checkWindow = 10_000
+
 // verdicts are those of one file's versions, by their IDs.
-type verdicts map[string]report.Verdict
+type verdicts map[string]*report.Verdict
 
-func (v verdicts) isHollow(id string) bool { return v[id].Health == report.Damaged || v[id].Empty }
+func (v verdicts) isHollow(id string) bool  { return verify.IsHollow(v[id]) }
+func (v verdicts) isProven(id string) bool  { return verify.IsProven(v[id]) }
+func (v verdicts) isDamaged(id string) bool { return v[id] != nil && v[id].Health == report.Damaged }
 
-func (v verdicts) isProven(id string) bool { return v[id].Health == report.Good && !v[id].Empty }
+// checksFurther reports whether a file's check must see older entries than these. It may read
+// any version, so none must go before.
+func checksFurther(s Sweep, newest plan) bool {
+	hasAllItCan := newest.last || s.Lister.OldestFirst || len(newest.entries) >= checkWindow
+	return s.Verify != verify.None && newest.refusal == nil && !hasAllItCan
+}
 
 // check reads the versions that the thinning of a file relies on, before any of them goes.
 // first is the plan of the other rules for its newest entries.
@@ -41,88 +50,63 @@ func (f *thinning) check(ctx context.Context, s Sweep, first plan, begin func() 
 		if !thins && len(f.verdicts) == 0 && s.Verify != verify.All {
 			return nil
 		}
-		changed, err := f.checkRelied(ctx, s, history, fates)
-		if err == nil && !changed {
-			changed, err = f.checkPeriods(ctx, s, history, fates, trial.standIns)
+		versions := f.series(ctx, s, history, fates)
+		// A verdict can change the fates, so each step waits for a trial with all before it.
+		known := len(f.verdicts)
+		err := f.checkRelied(versions, fates, s.Verify == verify.All)
+		if err == nil && len(f.verdicts) == known {
+			err = f.checkPeriods(versions, fates, trial.standIns)
 		}
-		if err != nil || !changed {
+		if err != nil || len(f.verdicts) == known {
 			return err
 		}
 	}
 }
 
-// checkRelied reports whether it has found a version that does not count after all.
-func (f *thinning) checkRelied(ctx context.Context, s Sweep, history []driver.Entry, fates []entry) (changed bool, _ error) {
-	var found, proven, damage bool
+// series reads versions into the verdicts, and reports damage.
+func (f *thinning) series(ctx context.Context, s Sweep, history []driver.Entry, fates []entry) verify.Series {
+	checker := verify.Checker{Store: s.Store, Own: s.Check, Thrifty: true}
+	return verify.Series{
+		Sound:   func(i int) bool { return fates[i].IsData() && f.size(&fates[i]) > 0 },
+		Goes:    func(i int) bool { return fates[i].goes },
+		Verdict: func(i int) *report.Verdict { return f.verdicts[history[i].VersionID] },
+		Read: func(i int) error {
+			verdict, err := checker.File(ctx, verify.Version(verify.Stored{History: history}, i))
+			if err != nil {
+				return errs.New(nil, "checking the version %s: %w", errs.Quote(history[i].VersionID), err)
+			}
+			f.verdicts[history[i].VersionID] = &verdict
+			if verdict.Health == report.Damaged {
+				s.Damage(history[i], verdict.Reason)
+			}
+			return nil
+		},
+	}
+}
+
+// checkRelied goes back until a version is fit to rely on. allKept also reads every one that stays.
+func (f *thinning) checkRelied(versions verify.Series, fates []entry, allKept bool) error {
+	var found, damage bool
+	newestFirst := make([]int, len(fates))
 	for i, e := range fates {
-		relied := !found || e.lastLarge || (s.Verify == verify.All && !e.goes)
+		newestFirst[i] = i
+		relied := !found || e.lastLarge || (allKept && !e.goes)
 		if !e.IsData() || e.IsFolder() || !relied {
 			continue
 		}
-		if _, known := f.verdicts[e.VersionID]; !known {
-			if err := f.read(ctx, s, history, i); err != nil {
-				return false, err
+		if versions.Verdict(i) == nil {
+			if err := versions.Read(i); err != nil {
+				return err
 			}
-			changed = changed || (e.Size > 0 && f.verdicts.isHollow(e.VersionID))
 		}
 		found = found || !f.verdicts.isHollow(e.VersionID)
-		proven = proven || f.verdicts.isProven(e.VersionID)
-		damage = damage || f.verdicts[e.VersionID].Health == report.Damaged
+		damage = damage || f.verdicts.isDamaged(e.VersionID)
 	}
 	f.noneGood = damage && !found
-	if changed || proven || !found {
-		return changed, nil
-	}
-	return false, f.checkGoing(ctx, s, history, fates)
-}
-
-func verdictOn(ctx context.Context, s Sweep, history []driver.Entry, i int) (report.Verdict, error) {
-	checker := verify.Checker{Store: s.Store, Own: s.Check, Thrifty: true}
-	verdict, err := checker.File(ctx, verify.Version(verify.Stored{History: history}, i))
-	if err != nil {
-		return verdict, errs.New(nil, "checking the version %s: %w", errs.Quote(history[i].VersionID), err)
-	}
-	return verdict, nil
-}
-
-// read gives a version its verdict, and reports damage.
-func (f *thinning) read(ctx context.Context, s Sweep, history []driver.Entry, i int) error {
-	verdict, err := verdictOn(ctx, s, history, i)
-	if err != nil {
-		return err
-	}
-	f.verdicts[history[i].VersionID] = verdict
-	if verdict.Health == report.Damaged {
-		s.Damage(history[i], verdict.Reason)
-	}
-	return nil
-}
-
-// checkGoing looks for a good version among those that are to go, as retention does among backups.
-func (f *thinning) checkGoing(ctx context.Context, s Sweep, history []driver.Entry, fates []entry) error {
-	var going []int
-	for i, e := range fates {
-		if e.goes && e.IsData() && e.Size > 0 {
-			going = append(going, i)
-		}
-	}
-	if len(going) == 0 {
+	if !found {
 		return nil
 	}
-	for _, i := range slices.Compact([]int{going[0], going[len(going)-1]}) {
-		verdict, err := verdictOn(ctx, s, history, i)
-		if errors.Is(err, errs.ErrChanged) {
-			continue // another run has removed it
-		}
-		if err != nil {
-			return err
-		}
-		if verdict.Health == report.Good && !verdict.Empty {
-			f.verdicts[history[i].VersionID] = verdict
-			break
-		}
-	}
-	return nil
+	return versions.SeekGood(newestFirst)
 }
 
 // size is zero for a version in which a check has found nothing to restore.

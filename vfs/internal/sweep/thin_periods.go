@@ -1,34 +1,16 @@
 package sweep
 
 import (
-	"context"
 	"slices"
 
-	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/verify"
-	"github.com/versofs/versofs/vfs/report"
 )
 
 // checkPeriods checks the version that stays for a period which loses another, and notes
-// those that must stay beside it. It reports whether it has found one that does not count after all.
-func (f *thinning) checkPeriods(ctx context.Context, s Sweep, history []driver.Entry, fates []entry, standIns [][]int) (changed bool, _ error) {
+// those that must stay beside it.
+func (f *thinning) checkPeriods(versions verify.Series, fates []entry, standIns [][]int) error {
 	if !slices.ContainsFunc(fates, func(e entry) bool { return f.verdicts.isProven(e.VersionID) }) {
-		return false, nil // reading others would show no more
-	}
-	versions := verify.Series{
-		Sound: func(i int) bool { return fates[i].IsData() && f.size(&fates[i]) > 0 },
-		Goes:  func(i int) bool { return fates[i].goes },
-		Verdict: func(i int) *report.Verdict {
-			if verdict, known := f.verdicts[fates[i].VersionID]; known {
-				return &verdict
-			}
-			return nil
-		},
-		Read: func(i int) error {
-			err := f.read(ctx, s, history, i)
-			changed = changed || f.verdicts.isHollow(fates[i].VersionID)
-			return err
-		},
+		return nil // reading others would show no more
 	}
 	periods := f.periods(versions, fates, standIns)
 	for _, i := range verify.FirstStandIns(periods) {
@@ -36,20 +18,20 @@ func (f *thinning) checkPeriods(ctx context.Context, s Sweep, history []driver.E
 			continue
 		}
 		if err := versions.Read(i); err != nil {
-			return false, err
+			return err
 		}
 	}
 	f.needed = map[string]bool{}
 	for _, p := range periods {
 		needed, err := versions.Needed(p, true)
 		if err != nil {
-			return false, err
+			return err
 		}
 		for _, i := range needed {
 			f.needed[fates[i].VersionID] = true
 		}
 	}
-	return changed, nil
+	return nil
 }
 
 // periods returns those that lose a version. The longest come first, and of them the oldest.

@@ -1,33 +1,10 @@
 package verify
 
-import (
-	"errors"
-	"slices"
+import "slices"
 
-	"github.com/versofs/versofs/internal/errs"
-	"github.com/versofs/versofs/vfs/report"
-)
-
-const (
-	// maxStandIns is more periods than a daily run thins in one series. It keeps a first
-	// run from downloading all that stays.
-	maxStandIns = 32
-	// maxUnchecked is how many unchecked backups show that a period's format is unknown.
-	// After them only its last one is read.
-	maxUnchecked = 2
-)
-
-// Series is backups in the order of their times, either way round, by index.
-type Series struct {
-	// Sound reports whether a backup could stand for a period, for all that was known
-	// when it was decided about.
-	Sound func(i int) bool
-	Goes  func(i int) bool
-	// Verdict is nil for a backup that has not been read.
-	Verdict func(i int) *report.Verdict
-	// Read gives a backup its verdict. It is nil where the verdicts are in.
-	Read func(i int) error
-}
+// maxStandIns is more periods than a daily run thins in one series. It keeps a first
+// run from downloading all that stays.
+const maxStandIns = 32
 
 // Period is an hour, a day or the like that loses a sound backup.
 type Period struct {
@@ -65,36 +42,25 @@ func FirstStandIns(periods []Period) (first []int) {
 // canProve says that the series has a good backup, so that an unchecked one is suspect.
 func (s Series) Needed(p Period, canProve bool) (needed []int, _ error) {
 	standIn := s.Verdict(p.StandIn)
-	if standIn == nil || isProven(standIn) {
+	if standIn == nil || IsProven(standIn) {
 		return nil, nil
 	}
-	filled := !isHollow(standIn)
-	unchecked := 0
+	filled := !IsHollow(standIn)
 	for i := p.StandIn; i != p.last && (canProve || !filled); {
 		i += p.step
 		if !s.Sound(i) {
 			continue
 		}
-		worthReading := unchecked < maxUnchecked || i == p.last
-		if s.Verdict(i) == nil && s.Read != nil && worthReading {
-			// If it has changed, its removal will meet that too.
-			if err := s.Read(i); err != nil && !errors.Is(err, errs.ErrChanged) {
-				return nil, err
-			}
+		if err := s.learn(i); err != nil {
+			return nil, err
 		}
 		switch verdict := s.Verdict(i); {
-		case verdict == nil || isHollow(verdict):
-		case isProven(verdict):
+		case IsProven(verdict):
 			return append(needed, i), nil
-		case filled:
-			unchecked++
-		default:
+		case verdict != nil && !IsHollow(verdict) && !filled:
 			needed = append(needed, i)
 			filled = true
 		}
 	}
 	return needed, nil
 }
-
-func isHollow(v *report.Verdict) bool { return v.Health == report.Damaged || v.Empty }
-func isProven(v *report.Verdict) bool { return v.Health == report.Good && !v.Empty }

@@ -23,9 +23,9 @@ var Apply = cli.Command{
 Without --yes it prints what is left to do.
 
 A backup that has been written to since the plan was made stays. If a backup
-that the plan keeps is gone or has changed, that target loses nothing. The
-backups that stay and the lifecycle rules are checked again, as by verso retain.
-The backups' age is not: the run that saves the plan fails for that.`,
+that the plan keeps is gone or has changed, that target loses nothing.
+Backups and lifecycle rules are checked again, as by verso retain. The backups'
+age is not: the run that saves the plan fails for that.`,
 	Example: `  verso retain --config fleet.yaml --save-plan plan.json
   verso apply plan.json --list
   verso apply plan.json --yes`,

@@ -1,0 +1,74 @@
+package verify
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/vfs/report"
+)
+
+// IsHollow reports whether a check has found nothing to restore. v may be nil.
+func IsHollow(v *report.Verdict) bool { return v != nil && (v.Health == report.Damaged || v.Empty) }
+
+// IsProven reports whether a check has found something to restore. v may be nil.
+func IsProven(v *report.Verdict) bool { return v != nil && v.Health == report.Good && !v.Empty }
+
+// Series is backups in the order of their times, either way round, by index.
+type Series struct {
+	// Sound reports whether a backup could stand for a period, for all that was known
+	// when it was decided about.
+	Sound func(i int) bool
+	Goes  func(i int) bool
+	// Verdict is nil for a backup that has not been read.
+	Verdict func(i int) *report.Verdict
+	// Read gives a backup its verdict. It is nil where the verdicts are in.
+	Read func(i int) error
+}
+
+// learn reads a backup that has no verdict. One that has changed gets none: its removal
+// will meet the change too.
+func (s Series) learn(i int) error {
+	if s.Verdict(i) != nil || s.Read == nil {
+		return nil
+	}
+	if err := s.Read(i); !errors.Is(err, errs.ErrChanged) {
+		return err
+	}
+	return nil
+}
+
+// SeekGood reads the backups that are to go until it has the newest good one. It is given
+// the indices of a series whose newest has its verdict, newest first.
+//
+// If that is unchecked, and so are the newest, the oldest and the middle one of those that go,
+// the format is unknown, and it reads no more.
+func (s Series) SeekGood(all []int) error {
+	isLost := func(i int) bool { return s.Goes(i) && s.Sound(i) }
+	lost := slices.DeleteFunc(slices.Clone(all), func(i int) bool { return !isLost(i) })
+	if len(lost) == 0 {
+		return nil
+	}
+	showsFormat := func(i int) bool { return s.Verdict(i) != nil && s.Verdict(i).Health != report.Unchecked }
+	probes := []int{lost[0], lost[len(lost)-1], lost[len(lost)/2]}
+	for known := slices.ContainsFunc(all, showsFormat); !known; probes = probes[1:] {
+		if len(probes) == 0 {
+			return nil
+		}
+		if err := s.learn(probes[0]); err != nil {
+			return err
+		}
+		known = showsFormat(probes[0])
+	}
+	for _, i := range all {
+		if isLost(i) {
+			if err := s.learn(i); err != nil {
+				return err
+			}
+		}
+		if IsProven(s.Verdict(i)) {
+			break
+		}
+	}
+	return nil
+}
