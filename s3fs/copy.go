@@ -143,6 +143,11 @@ func (b *backend) copyAcross(ctx context.Context, o *object, src *source) error 
 	if o.hasCondition() && !o.claimed && !b.quirks().honoursCopyConditions {
 		return errs.New(driver.ErrMustStream, "the store may ignore the condition of a copy")
 	}
+	// A run may end before a second request has set the lock.
+	isLocked := o.ObjectLockMode != "" || o.ObjectLockLegalHoldStatus != ""
+	if isLocked && b.quirks().copyDropsLock {
+		return errs.New(driver.ErrMustStream, "the store ignores the lock of a copy")
+	}
 	// The file may be replaced meanwhile, and to other credentials the bucket's
 	// name may mean another tenant's.
 	src.ifMatch = src.ETag

@@ -45,6 +45,7 @@ type quirks struct {
 
 	// The rest.
 	copyKeepsClass          bool // a copy has its source's storage class unless it names one
+	copyDropsLock           bool // whatever the request names
 	copiedPartsLackMD5      bool
 	holdDropsDefault        bool // a write with a legal hold does not get the bucket's default period
 	holdKeepsDefault        bool // it is known to get it
@@ -95,6 +96,7 @@ var (
 		listsByFolder:         true,
 		pagesUploadsByID:      true,
 		claimsToEncodeUploads: true,
+		copyDropsLock:         true,
 		copiedPartsLackMD5:    true,
 		headIgnoresPartNumber: true,
 	}

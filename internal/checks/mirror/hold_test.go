@@ -84,6 +84,31 @@ func TestAHoldAndTheDefaultPeriodArriveWithTheWrite(t *testing.T) {
 	assert.Empty(t, later, "a run may end before a second request")
 }
 
+func TestALockArrivesWithACopyWithinAServer(t *testing.T) {
+	for name, start := range map[string]func(realserver.TB) *realserver.Server{
+		"MinIO": realserver.MinIO, "SeaweedFS": realserver.SeaweedFS, "versitygw": realserver.VersityGW,
+	} {
+		t.Run(name, func(t *testing.T) {
+			server := start(t)
+			bucket := stores.OnRealS3(t, server, "bkt", true).Seed("from=x")
+			var later []string
+			client := s3client.New(server)
+			root := s3fs.New(s3.New(client.Options(), func(o *s3.Options) { o.HTTPClient = lockWatcher{o.HTTPClient, &later} }), "bkt")
+			period := vfs.WithRetention(vfs.Governance, time.Now().Add(aDay))
+			_, err := mirror.Sync(t.Context(), bucket.Seed("a/k=x").Root.Join("a"), root.Join("b"), mirror.Options{Write: []vfs.WriteOption{period}})
+			require.NoError(t, err)
+			_, err = vfs.Copy(t.Context(), root.Join("from"), root.Join("to"), vfs.WithLegalHold(), period)
+			require.NoError(t, err)
+			assert.Empty(t, later, "a run may end before a second request")
+			for _, key := range []string{"b/k", "to"} {
+				out, err := client.GetObjectRetention(t.Context(), &s3.GetObjectRetentionInput{Bucket: aws.String("bkt"), Key: &key})
+				require.NoError(t, err)
+				assert.Equal(t, types.ObjectLockRetentionModeGovernance, out.Retention.Mode, key)
+			}
+		})
+	}
+}
+
 // lockWatcher notes the requests that lock a file which is already there.
 type lockWatcher struct {
 	s3.HTTPClient
