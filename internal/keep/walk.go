@@ -41,6 +41,15 @@ func (r Rule) Walk(now time.Time, zone *time.Location, keep func(index int)) *Wa
 	return &Walk{rule: r, start: now.Add(-r.Within), zone: zone, keep: keep}
 }
 
+// Fork returns a walk that goes on from here by itself.
+func (w *Walk) Fork(keep func(index int)) *Walk {
+	fork := *w
+	fork.keep = keep
+	fork.places = slices.Clone(w.places)
+	fork.waiting = slices.Clone(w.waiting)
+	return &fork
+}
+
 // Next takes the next older item.
 func (w *Walk) Next(item Item) {
 	if w.rule.Within > 0 && !item.Time.After(w.start) {

@@ -219,8 +219,8 @@ func TestTheRateCapCoversEveryRequest(t *testing.T) {
 		b := manyBackups(t, 11).lock(vfs.Compliance, unlock, "b0000/data")
 		start := time.Now()
 		res := b.mustRun(folders, hiding, vfs.WithRequestRate(1))
-		// A listing, the look for a history copy above, 11 write times, 8 to check four backups, the bucket's settings, 20 locks, 2 batches, 2 soft deletes and the lifecycle rules.
-		assert.EqualValues(t, 47, res.Report.Requests)
+		// A listing, the look for a history copy above, 11 write times, 18 to check nine backups, the bucket's settings, 20 locks, 2 batches, 2 soft deletes and the lifecycle rules.
+		assert.EqualValues(t, 57, res.Report.Requests)
 		assert.GreaterOrEqual(t, time.Since(start), 38*time.Second)
 	})
 }

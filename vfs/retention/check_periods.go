@@ -31,9 +31,11 @@ func (j *job) checkStandIns(ctx context.Context, all []thinnedGroup) error {
 		if !g.canProve {
 			continue
 		}
-		for _, i := range verify.FirstStandIns(g.periods) {
-			if g.Verdict(i) == nil {
-				reads = append(reads, func() error { return g.Read(i) })
+		asked := map[int]bool{}
+		for _, p := range g.periods {
+			if g.Verdict(p.StandIn) == nil && !asked[p.StandIn] {
+				asked[p.StandIn] = true
+				reads = append(reads, func() error { return g.Read(p.StandIn) })
 			}
 		}
 	}
@@ -117,7 +119,7 @@ func hasProven(group []Decision) bool {
 func isThinned(group []Decision) bool { return !group[0].Idle && countRemoved(group) > 0 }
 
 // periods returns those for which a rule keeps a backup, and in which a sound one is to
-// go. The longest come first, and of them the oldest. It changes no decision.
+// go. It changes no decision.
 func (p Policy) periods(m *matcher, group []Decision, fates verify.Series, now time.Time) (found []verify.Period) {
 	rules := p.rules()
 	if !slices.ContainsFunc(rules, keep.Rule.ByCalendar) {
@@ -127,7 +129,7 @@ func (p Policy) periods(m *matcher, group []Decision, fates verify.Series, now t
 	s := series{all: group[first:end], joinTies: !m.OneSeries}
 	weights := p.weights(group, measures(group)[0], now)[first:end]
 	zone := cmp.Or(p.Location, time.UTC)
-	for _, r := range slices.Backward(rules) {
+	for _, r := range rules {
 		if !r.ByCalendar() {
 			continue
 		}

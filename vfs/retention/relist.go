@@ -55,7 +55,7 @@ func (j *job) relist(ctx context.Context, plan Plan) (*relisting, error) {
 	}
 	r.sample = sample{
 		now: r.now, locking: plan.Locking, checksAll: j.tree.Verify == vfs.VerifyAll,
-		middles: middlesOf(plan.Decisions), ends: map[likeness]*ends{},
+		probes: probesOf(plan.Decisions), ends: map[likeness]*ends{},
 	}
 	idle := plan.idleGroups()
 	woken := map[string]bool{}

@@ -35,8 +35,8 @@ func TestApplyReadsBackAsFarAsTheDamageGoesAndNoFurther(t *testing.T) {
 			opts: []vfs.SweepOption{damages()},
 			read: []string{"b9"}, stays: []string{"b7", "b8", "b9"},
 		},
-		"unchecked, so three of those that go are tried": {
-			read: []string{"b1", "b3", "b6", "b9"}, stays: []string{"b7", "b8", "b9"},
+		"unchecked, so those that go are tried": {
+			read: []string{"b1", "b2", "b3", "b4", "b5", "b6", "b9"}, stays: []string{"b7", "b8", "b9"},
 		},
 		"all are to be checked": {
 			opts: []vfs.SweepOption{damages(), vfs.WithVerify(vfs.VerifyAll)},

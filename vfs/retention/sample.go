@@ -5,18 +5,20 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/versofs/versofs/vfs/internal/verify"
 )
 
 // sample picks the backups that the checks can reach for as long as they find nothing
-// hollow or better. They go back to a group's newest sound backup that stays, and may try the newest,
-// the oldest and the middle one of those that go. So of backups that are alike, no others matter.
+// hollow or better. They go back to a group's newest sound backup that stays, and may probe
+// those that go. Of other backups that are alike, only the ends matter.
 type sample struct {
 	now     time.Time
 	locking *Locking
 	// checksAll says that every backup that stays is read.
 	checksAll bool
-	// middles has the index of the middle one of those that each group loses.
-	middles map[int]bool
+	// probes has the indices of each group's [verify.Probes].
+	probes map[int]bool
 
 	singles []int
 	ends    map[likeness]*ends
@@ -40,8 +42,8 @@ func (e end) compare(other end) int {
 	return cmp.Or(e.time.Compare(other.time), strings.Compare(e.name, other.name))
 }
 
-func middlesOf(all []Decision) map[int]bool {
-	middles := map[int]bool{}
+func probesOf(all []Decision) map[int]bool {
+	probes := map[int]bool{}
 	start := 0
 	for group := range groups(all) {
 		var lost []int
@@ -50,16 +52,16 @@ func middlesOf(all []Decision) map[int]bool {
 				lost = append(lost, start+i)
 			}
 		}
-		if len(lost) > 0 {
-			middles[lost[len(lost)/2]] = true
+		for _, i := range verify.Probes(lost) {
+			probes[i] = true
 		}
 		start += len(group)
 	}
-	return middles
+	return probes
 }
 
 func (s *sample) add(index int, d Decision) {
-	if s.isSingle(&d) || s.middles[index] {
+	if s.isSingle(&d) || s.probes[index] {
 		s.singles = append(s.singles, index)
 		return
 	}

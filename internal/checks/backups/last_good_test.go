@@ -63,9 +63,10 @@ func thinStory(t *testing.T, story, way string, policy retention.Policy) (string
 
 func TestTheNewestGoodBackupOutlivesUncheckedOnes(t *testing.T) {
 	for story, want := range map[string]string{
-		"GGGGuuu":  "...G..u",
-		"DGDu":     ".G.u",
-		"uGGGGGuu": ".....G.u",
+		"GGGGuuu":   "...G..u",
+		"DGDu":      ".G.u",
+		"uGGGGGuu":  ".....G.u",
+		"uuGuuuuuu": "..G.....u",
 	} {
 		for _, way := range []string{"run", "run-with-pins", "apply", "prune"} {
 			left, err := thinStory(t, story, way, retention.Policy{Last: 1})
@@ -102,20 +103,37 @@ func TestEveryDayKeepsAGoodBackupIfItHadOne(t *testing.T) {
 	}
 }
 
-func TestAPruneChecksADayThatIsSeveralPagesBack(t *testing.T) {
-	bucket := s3Store(t)
-	versions := []s3test.Version{
-		{Key: "k", Body: goodEtcd, ModTime: firstDay},
-		{Key: "k", Body: damagedEtcd, ModTime: firstDay.Add(time.Hour)},
+func TestALongBacklogLosesNoDaysGoodBackup(t *testing.T) {
+	story := strings.Repeat("GD ", 45) + "G"
+	for _, way := range everyWay {
+		left, err := thinStory(t, story, way, retention.Policy{Daily: retention.Periods{Count: 60}})
+		assert.ErrorIs(t, err, vfs.ErrDamaged, way)
+		assert.Equal(t, story, left, way)
 	}
-	for i := range 2500 {
-		versions = append(versions, s3test.Version{Key: "k", Body: goodEtcd, ModTime: firstDay.Add(24*time.Hour + time.Duration(i)*30*time.Second)})
+}
+
+func TestAPruneChecksADayThatIsManyPagesBack(t *testing.T) {
+	// The day begins before, at and after the end of what one check sees.
+	for _, newer := range []int{2500, 9998, 9999, 10_000, 10_500} {
+		for _, bad := range [][]byte{damagedEtcd, garbage} {
+			bucket := s3Store(t)
+			versions := []s3test.Version{
+				{Key: "k", Body: goodEtcd, ModTime: firstDay},
+				{Key: "k", Body: bad, ModTime: firstDay.Add(time.Hour)},
+			}
+			next := s3test.Version{Key: "k", Body: goodEtcd, ModTime: firstDay.AddDate(0, 0, 1)}
+			for range newer {
+				next.ModTime = next.ModTime.Add(time.Second)
+				versions = append(versions, next)
+			}
+			ids, err := bucket.S3.Seed("bucket", versions...)
+			require.NoError(t, err)
+			for range 2 {
+				_, _ = vfs.Prune(t.Context(), bucket.Root.Join("k"), vfs.PrunePolicy{Daily: vfs.Periods{Count: 5}}) // damage fails it
+			}
+			left := bucket.Dump()["k"]
+			require.Len(t, left, 3, newer)
+			assert.Equal(t, ids[0], left[2].ID, newer)
+		}
 	}
-	_, err := bucket.S3.Seed("bucket", versions...)
-	require.NoError(t, err)
-	_, err = vfs.Prune(t.Context(), bucket.Root.Join("k"), vfs.PrunePolicy{Daily: vfs.Periods{Count: 5}})
-	require.ErrorIs(t, err, vfs.ErrDamaged)
-	left := bucket.Dump()["k"]
-	require.Len(t, left, 3)
-	assert.Equal(t, string(goodEtcd), left[2].Data)
 }

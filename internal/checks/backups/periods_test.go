@@ -61,7 +61,7 @@ func TestOnlyAPeriodThatLosesABackupCostsARead(t *testing.T) {
 		put(day, 1)
 		put(day, 2)
 	}
-	assert.Equal(t, 1+32, reads(), "a backlog")
+	assert.Equal(t, 50, reads(), "a backlog")
 	put(50, 1)
 	assert.Equal(t, 1+1, reads())
 	assert.Zero(t, reads())
@@ -186,9 +186,9 @@ func TestAPruneKeepsOneGoodVersionOfADay(t *testing.T) {
 	}
 }
 
-func TestPeriodsCostFewReadsAndNoneInAnUnknownFormat(t *testing.T) {
+func TestEachPeriodCostsOneReadAndAnUnknownFormatFew(t *testing.T) {
 	for _, way := range []string{"run", "apply", "apply-no-rules"} {
-		for content, want := range map[string]int{string(goodEtcd): 1 + 32, "select 1;": 1 + 3} {
+		for content, want := range map[string]int{string(goodEtcd): 50, "select 1;": 1 + 8} {
 			bucket := s3Store(t)
 			for i := range 100 {
 				taken := time.Date(2020, 1, 1, 12*i, 0, 0, 0, time.UTC)

@@ -49,7 +49,7 @@ func (f *Feed) through(p Policy) func(*history.Chunk) error {
 	var current *file
 	var policy Policy
 	var thin *thinning
-	var gathered plan // the chunks that wait for the file's check
+	var gathered plan // the chunks that wait for their check
 	lister := &place{}
 	return func(c *history.Chunk) (err error) {
 		var refusal error
@@ -70,24 +70,20 @@ func (f *Feed) through(p Policy) func(*history.Chunk) error {
 		decided.refusal = cmp.Or(refusal, decided.refusal)
 		if t, ok := policy.(Thin); ok {
 			if c.First {
-				thin = nil
+				thin = t.begin(now, f.sweep)
 				gathered = plan{}
 			}
-			if thin == nil {
-				gathered.extend(decided)
-				if checksFurther(f.sweep, gathered) {
-					return nil
-				}
-				decided = gathered
-				gathered = plan{}
-				begin := func() *thinning { return t.begin(now, f.sweep) }
-				thin = begin()
-				err := cmp.Or(thin.check(f.ctx, f.sweep, decided, begin), f.ctx.Err())
-				if store.EndsRun(f.ctx, err) {
-					return cmp.Or(context.Cause(f.ctx), err)
-				}
-				decided.refusal = cmp.Or(err, decided.refusal)
+			gathered.extend(decided)
+			if checksFurther(f.sweep, gathered) {
+				return nil
 			}
+			decided = gathered
+			gathered = plan{}
+			err := cmp.Or(thin.check(f.ctx, f.sweep, decided), f.ctx.Err())
+			if store.EndsRun(f.ctx, err) {
+				return cmp.Or(context.Cause(f.ctx), err)
+			}
+			decided.refusal = cmp.Or(err, decided.refusal)
 			decided = thin.amend(decided)
 		}
 		return f.send(filePlan{decided, current})

@@ -65,12 +65,10 @@ type thinning struct {
 	unsized bool
 
 	verdicts verdicts
-	// provenStays is set once a version that has passed its check stays.
+	// provenStays is set once a version that has passed its check stays. See [thinning.check].
 	provenStays bool
 	// noneGood says that damage was found, and nothing better.
 	noneGood bool
-	// standIns is set for a trial, and has the positions that each rule keeps.
-	standIns [][]int
 	// needed has the IDs of the versions that stay because their period's has not passed its check.
 	needed map[string]bool
 
@@ -85,22 +83,21 @@ func (t Thin) begin(now time.Time, s Sweep) *thinning {
 	f := &thinning{
 		now: now, oldestFirst: s.Lister.OldestFirst, rules: t.Rules, zone: t.Zone,
 		scale: keep.Scale{AllowShrink: t.AllowShrink}, large: keep.LastLarge{AllowShrink: t.AllowShrink},
-		unsized: t.AllowShrink,
+		unsized: t.AllowShrink, verdicts: verdicts{}, needed: map[string]bool{},
 	}
 	if slices.ContainsFunc(t.Rules, keep.Rule.ByCalendar) {
 		f.undated = s.Copies.Undated()
 	}
-	for rule, r := range t.Rules {
-		f.walks = append(f.walks, r.Walk(now, t.Zone, func(position int) {
-			if position >= f.passed {
-				f.held[position-f.passed].goes = false
-			}
-			if f.standIns != nil && r.ByCalendar() {
-				f.standIns[rule] = append(f.standIns[rule], position)
-			}
-		}))
+	for _, r := range t.Rules {
+		f.walks = append(f.walks, r.Walk(now, t.Zone, f.spare))
 	}
 	return f
+}
+
+func (f *thinning) spare(position int) {
+	if position >= f.passed {
+		f.held[position-f.passed].goes = false
+	}
 }
 
 // amend takes Prune's plan for the next chunk, and returns the part that is final.

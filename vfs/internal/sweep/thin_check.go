@@ -5,12 +5,13 @@ import (
 	"slices"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/keep"
 	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/verify"
 	"github.com/versofs/versofs/vfs/report"
 )
 
-// checkWindow is how many of a file's newest entries its check sees. Each lister may hold as many.
+// checkWindow is how many of a file's entries one check sees. Each lister may hold as many.
 const checkWindow = 10_000
 
 // verdicts are those of one file's versions, by their IDs.
@@ -20,47 +21,70 @@ func (v verdicts) isHollow(id string) bool  { return verify.IsHollow(v[id]) }
 func (v verdicts) isProven(id string) bool  { return verify.IsProven(v[id]) }
 func (v verdicts) isDamaged(id string) bool { return v[id] != nil && v[id].Health == report.Damaged }
 
-// checksFurther reports whether a file's check must see older entries than these. It may read
+// checksFurther reports whether a check must see older entries than these. It may read
 // any version, so none must go before.
-func checksFurther(s Sweep, newest plan) bool {
-	hasAllItCan := newest.last || s.Lister.OldestFirst || len(newest.entries) >= checkWindow
-	return s.Verify != verify.None && newest.refusal == nil && !hasAllItCan
+func checksFurther(s Sweep, window plan) bool {
+	hasAllItCan := window.last || s.Lister.OldestFirst || len(window.entries) >= checkWindow
+	return s.Verify != verify.None && window.refusal == nil && !hasAllItCan
 }
 
-// check reads the versions that the thinning of a file relies on, before any of them goes.
-// first is the plan of the other rules for its newest entries.
-func (f *thinning) check(ctx context.Context, s Sweep, first plan, begin func() *thinning) error {
-	if s.Verify == verify.None || first.refusal != nil {
+// check reads the versions that the thinning of a window relies on, before any of them goes.
+// window is the plan of the other rules for the file's next entries.
+func (f *thinning) check(ctx context.Context, s Sweep, window plan) error {
+	if slices.ContainsFunc(f.rules, keep.Rule.ByCalendar) {
+		// A period may have begun in the window before. This one's first good version stays for it.
+		f.provenStays = false
+	}
+	isSettled := f.provenStays && s.Verify != verify.All
+	if s.Verify == verify.None || window.refusal != nil || isSettled {
 		return nil
 	}
-	f.verdicts = verdicts{}
-	history := make([]driver.Entry, len(first.entries))
-	for i, e := range first.entries {
-		history[i] = e.Entry
+	var history []driver.Entry
+	for _, e := range slices.Concat(f.held, window.entries) {
+		history = append(history, e.Entry)
 	}
 	for {
-		trial := begin()
-		trial.verdicts = f.verdicts
-		trial.standIns = make([][]int, len(f.rules))
-		tried := first
-		tried.entries = slices.Clone(first.entries)
-		tried.last = true
-		fates := trial.amend(tried).entries
-		thins := !first.last || slices.ContainsFunc(fates, func(e entry) bool { return e.goes && e.IsData() })
-		if !thins && len(f.verdicts) == 0 && s.Verify != verify.All {
+		tried, standIns := f.try(window)
+		fates := tried.entries
+		thins := !window.last || slices.ContainsFunc(fates, func(e entry) bool { return e.goes && e.IsData() })
+		if tried.refusal != nil || (!thins && len(f.verdicts) == 0 && s.Verify != verify.All) {
 			return nil
 		}
 		versions := f.series(ctx, s, history, fates)
 		// A verdict can change the fates, so each step waits for a trial with all before it.
 		known := len(f.verdicts)
+		var needed []int
 		err := f.checkRelied(versions, fates, s.Verify == verify.All)
 		if err == nil && len(f.verdicts) == known {
-			err = f.checkPeriods(versions, fates, trial.standIns)
+			needed, err = f.checkPeriods(versions, fates, standIns)
 		}
 		if err != nil || len(f.verdicts) == known {
+			for _, i := range needed {
+				f.needed[history[i].VersionID] = true
+			}
 			return err
 		}
 	}
+}
+
+// try returns what would become of the held entries and the window's, if the file ended
+// there. standIns has the indices that each rule by the calendar keeps. f stays as it is.
+func (f *thinning) try(window plan) (_ plan, standIns [][]int) {
+	trial := *f
+	trial.held = slices.Clone(f.held)
+	trial.noneGood = false
+	trial.walks = nil
+	standIns = make([][]int, len(f.rules))
+	for rule, w := range f.walks {
+		trial.walks = append(trial.walks, w.Fork(func(position int) {
+			trial.spare(position)
+			if position >= f.passed && f.rules[rule].ByCalendar() {
+				standIns[rule] = append(standIns[rule], position-f.passed)
+			}
+		}))
+	}
+	window.last = true
+	return trial.amend(window), standIns
 }
 
 // series reads versions into the verdicts, and reports damage.
@@ -102,7 +126,7 @@ func (f *thinning) checkRelied(versions verify.Series, fates []entry, allKept bo
 		found = found || !f.verdicts.isHollow(e.VersionID)
 		damage = damage || f.verdicts.isDamaged(e.VersionID)
 	}
-	f.noneGood = damage && !found
+	f.noneGood = damage && !found && (f.passed == 0 || f.noneGood)
 	if !found {
 		return nil
 	}

@@ -6,42 +6,39 @@ import (
 	"github.com/versofs/versofs/vfs/internal/verify"
 )
 
-// checkPeriods checks the version that stays for a period which loses another, and notes
+// checkPeriods checks the version that stays for a period which loses another, and returns
 // those that must stay beside it.
-func (f *thinning) checkPeriods(versions verify.Series, fates []entry, standIns [][]int) error {
+func (f *thinning) checkPeriods(versions verify.Series, fates []entry, standIns [][]int) (needed []int, _ error) {
 	if !slices.ContainsFunc(fates, func(e entry) bool { return f.verdicts.isProven(e.VersionID) }) {
-		return nil // reading others would show no more
+		return nil, nil // reading others would show no more
 	}
 	periods := f.periods(versions, fates, standIns)
-	for _, i := range verify.FirstStandIns(periods) {
-		if versions.Verdict(i) != nil {
+	for _, p := range periods {
+		if versions.Verdict(p.StandIn) != nil {
 			continue
 		}
-		if err := versions.Read(i); err != nil {
-			return err
+		if err := versions.Read(p.StandIn); err != nil {
+			return nil, err
 		}
 	}
-	f.needed = map[string]bool{}
 	for _, p := range periods {
-		needed, err := versions.Needed(p, true)
+		more, err := versions.Needed(p, true)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		for _, i := range needed {
-			f.needed[fates[i].VersionID] = true
-		}
+		needed = append(needed, more...)
 	}
-	return nil
+	return needed, nil
 }
 
-// periods returns those that lose a version. The longest come first, and of them the oldest.
+// periods returns those that lose a version.
 func (f *thinning) periods(versions verify.Series, fates []entry, standIns [][]int) (found []verify.Period) {
-	for rule, r := range slices.Backward(f.rules) {
+	for rule, r := range f.rules {
 		step := 1
 		if r.Oldest {
 			step = -1
 		}
-		for _, standIn := range slices.Backward(standIns[rule]) {
+		for _, standIn := range standIns[rule] {
 			inside := func(i int) bool {
 				if i < 0 || i >= len(fates) {
 					return false

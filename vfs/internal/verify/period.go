@@ -1,11 +1,5 @@
 package verify
 
-import "slices"
-
-// maxStandIns is more periods than a daily run thins in one series. It keeps a first
-// run from downloading all that stays.
-const maxStandIns = 32
-
 // Period is an hour, a day or the like that loses a sound backup.
 type Period struct {
 	// StandIn stays for it. The others follow in steps of one, in the order in which they
@@ -25,16 +19,6 @@ func (s Series) PeriodOf(standIn, step int, inside func(i int) bool) (_ Period, 
 		}
 	}
 	return p, p.last != standIn && s.Sound(standIn)
-}
-
-// FirstStandIns returns as many as one run reads of a series.
-func FirstStandIns(periods []Period) (first []int) {
-	for _, p := range periods {
-		if len(first) < maxStandIns && !slices.Contains(first, p.StandIn) {
-			first = append(first, p.StandIn)
-		}
-	}
-	return first
 }
 
 // Needed returns the backups that must stay because a period's stand-in has not passed its

@@ -38,19 +38,31 @@ func (s Series) learn(i int) error {
 	return nil
 }
 
+// maxProbes is more backups than a daily job loses in a run.
+const maxProbes = 8
+
+// Probes picks from the backups that are to go those that tell whether their format is
+// known. They are spread evenly, and have both ends among them.
+func Probes(lost []int) []int {
+	if len(lost) <= maxProbes {
+		return lost
+	}
+	probes := make([]int, maxProbes)
+	for i := range probes {
+		probes[i] = lost[i*(len(lost)-1)/(maxProbes-1)]
+	}
+	return probes
+}
+
 // SeekGood reads the backups that are to go until it has the newest good one. It is given
 // the indices of a series whose newest has its verdict, newest first.
 //
-// If that is unchecked, and so are the newest, the oldest and the middle one of those that go,
-// the format is unknown, and it reads no more.
+// If that is unchecked, and so are the [Probes], the format is unknown, and it reads no more.
 func (s Series) SeekGood(all []int) error {
 	isLost := func(i int) bool { return s.Goes(i) && s.Sound(i) }
 	lost := slices.DeleteFunc(slices.Clone(all), func(i int) bool { return !isLost(i) })
-	if len(lost) == 0 {
-		return nil
-	}
 	showsFormat := func(i int) bool { return s.Verdict(i) != nil && s.Verdict(i).Health != report.Unchecked }
-	probes := []int{lost[0], lost[len(lost)-1], lost[len(lost)/2]}
+	probes := Probes(lost)
 	for known := slices.ContainsFunc(all, showsFormat); !known; probes = probes[1:] {
 		if len(probes) == 0 {
 			return nil
