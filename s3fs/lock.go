@@ -123,6 +123,19 @@ func (b *backend) checkLockable(ctx context.Context) error {
 	return err
 }
 
+// tryLock is for a role that may not ask whether the bucket has Object Lock. It starts
+// an upload with the write's lock and aborts it, which changes no file.
+func (b *backend) tryLock(ctx context.Context, req driver.WriteRequest) error {
+	errStarted := errors.New("the upload has started")
+	o := b.newObject(driver.WriteRequest{Key: req.Key, WriteOptions: req.WriteOptions})
+	err := b.multipart(ctx, o, func(context.Context, *upload) error { return errStarted })
+	if !errors.Is(err, errStarted) {
+		return err
+	}
+	b.hasLocks.Store(true)
+	return nil
+}
+
 // repairLock follows a multipart upload, because Ceph ignores the lock that it asks for.
 func (b *backend) repairLock(ctx context.Context, o *object) error {
 	if o.lock == (driver.Lock{}) || b.quirks().locksUploads {

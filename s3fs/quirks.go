@@ -49,6 +49,7 @@ type quirks struct {
 	copiedPartsLackMD5      bool
 	holdDropsDefault        bool // a write with a legal hold does not get the bucket's default period
 	holdKeepsDefault        bool // it is known to get it
+	refusesLockAfterWrite   bool // in a bucket without Object Lock, it stores the data and then fails
 	servesAFolder           bool // whose files can change under the checksums that it keeps for them
 	headIgnoresPartNumber   bool
 	markerIsFile            bool // for If-None-Match, with the ETag of the write under it
@@ -107,6 +108,7 @@ var (
 		hidesTemporaryFolder:    true,
 		listsByULID:             true,
 		markerIsFile:            true,
+		refusesLockAfterWrite:   true,
 		servesAFolder:           true,
 		unversionedPlaceholders: true,
 	}

@@ -42,7 +42,10 @@ func (b *backend) checkWrite(ctx context.Context, req driver.WriteRequest) error
 	if err := b.checkNewKey(ctx, req.Key); err != nil || req.Lock == (driver.Lock{}) {
 		return err
 	}
-	return b.checkLockable(ctx)
+	if err := b.checkLockable(ctx); err != nil || b.hasLocks.Load() || !b.quirks().refusesLockAfterWrite {
+		return err
+	}
+	return b.tryLock(ctx, req)
 }
 
 // object describes an object that is to be made, by a put, an upload or a copy.

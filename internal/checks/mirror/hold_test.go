@@ -2,6 +2,8 @@ package mirror_test
 
 import (
 	"context"
+	"errors"
+	"io"
 	"net/http"
 	"strings"
 	"testing"
@@ -107,6 +109,40 @@ func TestALockArrivesWithACopyWithinAServer(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestALockThatVersityGWRefusesOverwritesNothing(t *testing.T) {
+	server := realserver.VersityGW(t)
+	client := s3.New(s3client.New(server).Options(), func(o *s3.Options) { o.HTTPClient = hidesLockConfiguration{o.HTTPClient} })
+	plain := stores.PlainOnRealS3(t, server, "plain").Seed("k=old", "other=new")
+	before := plain.Dump()
+	root := s3fs.New(client, "plain")
+	for _, lock := range []vfs.WriteOption{vfs.WithLegalHold(), vfs.WithRetention(vfs.Governance, time.Now().Add(aDay))} {
+		require.ErrorIs(t, root.Join("k").WriteFile(t.Context(), strings.NewReader("new"), lock), errors.ErrUnsupported)
+		_, err := vfs.Copy(t.Context(), root.Join("other"), root.Join("k"), lock)
+		require.ErrorIs(t, err, errors.ErrUnsupported)
+		assert.Equal(t, before, plain.Dump())
+	}
+
+	locking := stores.OnRealS3(t, server, "locking", true)
+	require.NoError(t, s3fs.New(client, "locking").Join("k").WriteFile(t.Context(), strings.NewReader("x"), vfs.WithLegalHold()))
+	assert.Len(t, locking.Dump()["k"], 1)
+	uploads, err := client.ListMultipartUploads(t.Context(), &s3.ListMultipartUploadsInput{Bucket: aws.String("locking")})
+	require.NoError(t, err)
+	assert.Empty(t, uploads.Uploads)
+}
+
+// hidesLockConfiguration stands for a role without s3:GetBucketObjectLockConfiguration.
+type hidesLockConfiguration struct{ s3.HTTPClient }
+
+func (h hidesLockConfiguration) Do(r *http.Request) (*http.Response, error) {
+	reply, err := h.HTTPClient.Do(r)
+	if err != nil || !r.URL.Query().Has("object-lock") {
+		return reply, err
+	}
+	defer reply.Body.Close()
+	denial := io.NopCloser(strings.NewReader("<Error><Code>AccessDenied</Code></Error>"))
+	return &http.Response{StatusCode: http.StatusForbidden, Header: reply.Header, Body: denial}, nil
 }
 
 // lockWatcher notes the requests that lock a file which is already there.
