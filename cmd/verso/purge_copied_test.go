@@ -93,6 +93,19 @@ func TestArchiveVerifyPurgeLosesNothingOnRealServers(t *testing.T) {
 	}
 }
 
+func TestTheAdviceAfterSeveralFailuresIsForTheOneThatIsQuoted(t *testing.T) {
+	sh := newShell(t, s3test.Versioned)
+	sh.seed("old/a: v2 v1")
+	_, err := sh.client.PutObject(t.Context(), &s3.PutObjectInput{
+		Bucket: aws.String("bkt"), Key: aws.String("old/b"), Body: strings.NewReader("data"), Tagging: aws.String("team=shop"),
+	})
+	require.NoError(t, err)
+	archive := filepath.Join(t.TempDir(), "archive")
+	sh.run(0, "sync s3://bkt/old --yes", archive)
+	got := sh.run(1, "purge -r s3://bkt/old --yes --concurrency 1 --copied-to", archive)
+	assert.Regexp(t, `such as: .*old/b.*--allow-loss metadata`, got.errOut)
+}
+
 func TestOnMinIOAPurgeLeavesAVersionWhoseCopyLacksItsMetadataOrTags(t *testing.T) {
 	sh := minioShell(t)
 	for name, in := range map[string]s3.PutObjectInput{

@@ -25,16 +25,24 @@ type refusals struct {
 	sample         []Failure
 }
 
+// example is the failure that the text quotes, and whose advice follows it. A guard's refusal
+// comes first, because callers advise by any that they find.
+func (e *refusals) example() Failure {
+	i := slices.IndexFunc(e.sample, func(f Failure) bool { return errors.As(f.Err, new(*Refusal)) })
+	if i < 0 {
+		i = slices.IndexFunc(e.sample, func(f Failure) bool { return f.Locked == (e.failed == 0) })
+	}
+	if i < 0 {
+		return Failure{Message: "no details"}
+	}
+	return e.sample[i]
+}
+
 func (e *refusals) Error() string {
-	first := "no details"
-	for _, f := range e.sample {
-		if f.Locked == (e.failed == 0) {
-			first = f.Message
-			if f.Err != nil {
-				first = f.Err.Error() // the hint follows the whole error
-			}
-			break
-		}
+	example := e.example()
+	first := example.Message
+	if example.Err != nil {
+		first = example.Err.Error() // the hint follows the whole error
 	}
 	switch {
 	case e.locked+e.failed == 1:
@@ -57,7 +65,8 @@ func (e *refusals) Is(target error) bool {
 }
 
 func (e *refusals) As(target any) bool {
-	return slices.ContainsFunc(e.sample, func(f Failure) bool { return errors.As(f.Err, target) })
+	has := func(f Failure) bool { return errors.As(f.Err, target) }
+	return has(e.example()) || slices.ContainsFunc(e.sample, has)
 }
 
 // OpError is the failure of an operation on a path. A missing or an existing
