@@ -20,6 +20,9 @@ const (
 	maxAlone = 2
 	// gathering is how long a group waits for further writes.
 	gathering = 3 * time.Millisecond
+	// crowdLasts is how long writes go on forming groups after a large one. Those that flush
+	// by themselves hold Go's processors, so few others would get far enough to be counted.
+	crowdLasts = time.Second
 	// maxUnwritten is how many KiB the machine may have yet to write. A group would
 	// wait for other programs' data too.
 	maxUnwritten = 64 << 10
@@ -118,11 +121,14 @@ type device struct {
 	mu sync.Mutex
 	// open is the group whose flush has not begun, so that it covers all who join.
 	open *flushGroup
+	// crowded is when a group last had more than maxAlone writes.
+	crowded time.Time
 }
 
 type flushGroup struct {
 	done    chan struct{}
 	flushed bool
+	size    int
 }
 
 func newDevice(flushAll func(*os.File) error) *device {
@@ -157,7 +163,8 @@ func (d *device) flush(file *os.File, alone func() error) error {
 func (d *device) join() (_ *flushGroup, leads bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.groups.Load() == 0 && d.alone.Load() < maxAlone {
+	hasCompany := d.groups.Load() > 0 || d.alone.Load() >= maxAlone || time.Since(d.crowded) < crowdLasts
+	if !hasCompany {
 		d.alone.Add(1)
 		return nil, false
 	}
@@ -165,6 +172,10 @@ func (d *device) join() (_ *flushGroup, leads bool) {
 	if leads {
 		d.groups.Add(1)
 		d.open = &flushGroup{done: make(chan struct{})}
+	}
+	d.open.size++
+	if d.open.size > maxAlone {
+		d.crowded = time.Now()
 	}
 	return d.open, leads
 }

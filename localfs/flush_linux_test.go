@@ -79,6 +79,18 @@ func TestWritesInTurnFlushOnlyThemselves(t *testing.T) {
 	})
 }
 
+func TestWritesGoOnSharingFlushesForAWhileAfterACrowd(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := newDrive(t, nil)
+		d.write(t, 20, 0)
+		alone := d.single.Load()
+		d.write(t, 1, flushTime)
+		assert.Equal(t, alone, d.single.Load())
+		d.write(t, 1, crowdLasts)
+		assert.Equal(t, alone+1, d.single.Load())
+	})
+}
+
 func TestEachWriteFlushesItselfWhereItsGroupHasNot(t *testing.T) {
 	for failure, triesAgain := range map[error]bool{syscall.EIO: false, errBusy: true} {
 		synctest.Test(t, func(t *testing.T) {
