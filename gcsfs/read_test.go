@@ -1,9 +1,9 @@
 package gcsfs_test
 
 import (
-	"context"
 	"bytes"
 	"compress/gzip"
+	"context"
 	"crypto/md5"
 	"errors"
 	"fmt"

@@ -124,7 +124,8 @@ func (b *backend) checkLockable(ctx context.Context) error {
 }
 
 // tryLock is for a role that may not ask whether the bucket has Object Lock. It starts
-// an upload with the write's lock and aborts it, which changes no file.
+// an upload with the write's lock and aborts it, which changes no file. If the role may
+// not abort, the write goes ahead: an upload without parts holds no data.
 func (b *backend) tryLock(ctx context.Context, req driver.WriteRequest) error {
 	errStarted := errors.New("the upload has started")
 	o := b.newObject(driver.WriteRequest{Key: req.Key, WriteOptions: req.WriteOptions})

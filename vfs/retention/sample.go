@@ -61,9 +61,12 @@ func probesOf(all []Decision) map[int]bool {
 }
 
 func (s *sample) add(index int, d Decision) {
-	if s.isSingle(&d) || s.probes[index] {
+	if s.isSingle(&d) {
 		s.singles = append(s.singles, index)
 		return
+	}
+	if s.probes[index] {
+		s.singles = append(s.singles, index)
 	}
 	like := likeness{group: d.Group, complete: d.State == Complete, remove: d.Remove, idle: d.Idle}
 	at := end{index, d.Time, d.Name}

@@ -10,42 +10,32 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/versofs/versofs/internal/testenv/stores"
 	"github.com/versofs/versofs/testing/s3test"
 	"github.com/versofs/versofs/vfs"
 	"github.com/versofs/versofs/vfs/retention"
 )
 
-// A story has a series' backups, oldest first: G is good, D damaged and u unchecked.
+// A story has a series' backups, oldest first: G is good, D damaged, u unchecked and e empty.
 // A space begins the next day. In what is left, a dot stands for one that has gone.
 
 var (
-	contentOf = map[rune][]byte{'G': goodEtcd, 'D': damagedEtcd, 'u': garbage}
+	contentOf = map[rune][]byte{'G': goodEtcd, 'D': damagedEtcd, 'u': garbage, 'e': {}}
 	everyWay  = []string{"run", "run-with-pins", "apply", "apply-no-rules", "prune"}
 	firstDay  = time.Date(2020, 3, 1, 0, 0, 0, 0, time.UTC)
 )
 
-// thinStory returns what is left.
-func thinStory(t *testing.T, story, way string, policy retention.Policy) (string, error) {
-	bucket := s3Store(t)
-	var versions []s3test.Version
+func versionsOf(story string, keyOf func(taken time.Time) string) (versions []s3test.Version) {
 	for day, backups := range strings.Fields(story) {
 		for hour, kind := range backups {
 			taken := firstDay.Add(time.Duration(24*day+hour) * time.Hour)
-			key := taken.Format("d/2006-01-02T15.db")
-			if way == "prune" {
-				key = "k"
-			}
-			versions = append(versions, s3test.Version{Key: key, Body: contentOf[kind], ModTime: taken})
+			versions = append(versions, s3test.Version{Key: keyOf(taken), Body: contentOf[kind], ModTime: taken})
 		}
 	}
-	_, err := bucket.S3.Seed("bucket", versions...)
-	require.NoError(t, err)
-	var failure error
-	if way == "prune" {
-		_, failure = vfs.Prune(t.Context(), bucket.Root.Join("k"), vfs.PrunePolicy{Last: policy.Last, Daily: vfs.Periods(policy.Daily)})
-	} else {
-		failure = waysToThin[way](t, bucket.Root.Join("d"), policy)
-	}
+	return versions
+}
+
+func leftOf(t *testing.T, bucket stores.Store, story string, versions []s3test.Version) string {
 	stored, err := bucket.S3.Versions("bucket", "")
 	require.NoError(t, err)
 	return strings.Map(func(kind rune) rune {
@@ -58,7 +48,20 @@ func thinStory(t *testing.T, story, way string, policy retention.Policy) (string
 			return kind
 		}
 		return '.'
-	}, story), failure
+	}, story)
+}
+
+// thinStory returns what is left.
+func thinStory(t *testing.T, story, way string, policy retention.Policy) (string, error) {
+	if way == "prune" {
+		return pruneBehind(t, story, 0, vfs.PrunePolicy{Last: policy.Last, Daily: vfs.Periods(policy.Daily)})
+	}
+	bucket := s3Store(t)
+	versions := versionsOf(story, func(taken time.Time) string { return taken.Format("d/2006-01-02T15.db") })
+	_, err := bucket.S3.Seed("bucket", versions...)
+	require.NoError(t, err)
+	err = waysToThin[way](t, bucket.Root.Join("d"), policy)
+	return leftOf(t, bucket, story, versions), err
 }
 
 func TestTheNewestGoodBackupOutlivesUncheckedOnes(t *testing.T) {
@@ -112,28 +115,68 @@ func TestALongBacklogLosesNoDaysGoodBackup(t *testing.T) {
 	}
 }
 
-func TestAPruneChecksADayThatIsManyPagesBack(t *testing.T) {
-	// The day begins before, at and after the end of what one check sees.
-	for _, newer := range []int{2500, 9998, 9999, 10_000, 10_500} {
-		for _, bad := range [][]byte{damagedEtcd, garbage} {
-			bucket := s3Store(t)
-			versions := []s3test.Version{
-				{Key: "k", Body: goodEtcd, ModTime: firstDay},
-				{Key: "k", Body: bad, ModTime: firstDay.Add(time.Hour)},
-			}
-			next := s3test.Version{Key: "k", Body: goodEtcd, ModTime: firstDay.AddDate(0, 0, 1)}
-			for range newer {
-				next.ModTime = next.ModTime.Add(time.Second)
-				versions = append(versions, next)
-			}
-			ids, err := bucket.S3.Seed("bucket", versions...)
-			require.NoError(t, err)
-			for range 2 {
-				_, _ = vfs.Prune(t.Context(), bucket.Root.Join("k"), vfs.PrunePolicy{Daily: vfs.Periods{Count: 5}}) // damage fails it
-			}
-			left := bucket.Dump()["k"]
-			require.Len(t, left, 3, newer)
-			assert.Equal(t, ids[0], left[2].ID, newer)
+func TestApplyProbesAsARunDoes(t *testing.T) {
+	for older := range 30 {
+		story := strings.Repeat("u", older) + "G" + strings.Repeat("u", 30-older)
+		run, _ := thinStory(t, story, "run", retention.Policy{Last: 1})
+		applied, _ := thinStory(t, story, "apply", retention.Policy{Last: 1})
+		assert.Equal(t, run, applied)
+	}
+}
+
+// pruneBehind prunes a story's versions, which come before as many good ones of a later day.
+func pruneBehind(t *testing.T, story string, newer int, policy vfs.PrunePolicy) (string, error) {
+	bucket := s3Store(t)
+	versions := versionsOf(story, func(time.Time) string { return "k" })
+	told := slices.Clone(versions)
+	for i := range newer {
+		versions = append(versions, s3test.Version{Key: "k", Body: goodEtcd, ModTime: firstDay.AddDate(0, 1, 0).Add(time.Duration(i) * time.Second)})
+	}
+	_, err := bucket.S3.Seed("bucket", versions...)
+	require.NoError(t, err)
+	_, err = vfs.Prune(t.Context(), bucket.Root.Join("k"), policy)
+	return leftOf(t, bucket, story, told), err
+}
+
+func TestAPruneChecksADayAlikeHoweverFarBackItIs(t *testing.T) {
+	policy := vfs.PrunePolicy{Daily: vfs.Periods{Count: 5}, Monthly: vfs.Periods{Count: 5, Oldest: true}}
+	for story, want := range map[string]string{
+		"G GGG":                   "G ..G",
+		"G GGD":                   "G .GD",
+		"G GGu":                   "G .Gu",
+		"G uuD":                   "G .uD",
+		"G uuuuuuuuuuuuuuuuuuGuu": "G ..................G.u",
+	} {
+		// The day begins before, at and after the end of what one check sees.
+		for _, newer := range []int{5, 2500, 9998, 9999, 10_000} {
+			left, err := pruneBehind(t, story, newer, policy)
+			assert.Equal(t, want, left, newer)
+			assert.Equal(t, strings.Contains(story, "D"), err != nil, "%s behind %d: %v", story, newer, err)
 		}
+	}
+}
+
+func TestAPruneChecksADayWhoseGoodVersionWaitsForTheMonthsOldest(t *testing.T) {
+	policy := vfs.PrunePolicy{Daily: vfs.Periods{Count: 5}, Monthly: vfs.Periods{Count: 5, Oldest: true}}
+	left, err := pruneBehind(t, "G e GD", 9997, policy)
+	require.ErrorIs(t, err, vfs.ErrDamaged)
+	assert.Equal(t, "G e GD", left)
+}
+
+func TestAPruneLetsALargeHeadWaitThroughManyPages(t *testing.T) {
+	for _, scope := range []vfs.VerifyScope{vfs.VerifyNewest, vfs.VerifyNone} {
+		bucket := s3Store(t)
+		var versions []s3test.Version
+		for i := range 10_500 {
+			versions = append(versions, s3test.Version{Key: "k", Body: []byte("x"), ModTime: firstDay.Add(time.Duration(i) * time.Second)})
+		}
+		versions = append(versions, s3test.Version{Key: "k", Body: goodEtcd, ModTime: firstDay.Add(20 * time.Hour)})
+		_, err := bucket.S3.Seed("bucket", versions...)
+		require.NoError(t, err)
+		_, err = vfs.Prune(t.Context(), bucket.Root.Join("k"), vfs.PrunePolicy{Daily: vfs.Periods{Count: 5, Oldest: true}}, vfs.WithVerify(scope))
+		require.NoError(t, err)
+		left := bucket.Dump()["k"]
+		assert.Equal(t, string(goodEtcd), left[0].Data)
+		assert.Less(t, len(left), 4)
 	}
 }

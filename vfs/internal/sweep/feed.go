@@ -85,6 +85,9 @@ func (f *Feed) through(p Policy) func(*history.Chunk) error {
 			}
 			decided.refusal = cmp.Or(err, decided.refusal)
 			decided = thin.amend(decided)
+			if len(decided.entries) == 0 && !decided.last {
+				return nil // all wait for older ones
+			}
 		}
 		return f.send(filePlan{decided, current})
 	}

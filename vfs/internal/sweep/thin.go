@@ -65,12 +65,14 @@ type thinning struct {
 	unsized bool
 
 	verdicts verdicts
-	// provenStays is set once a version that has passed its check stays. See [thinning.check].
+	// provenStays is set once a version that has passed its check stays.
 	provenStays bool
 	// noneGood says that damage was found, and nothing better.
 	noneGood bool
 	// needed has the IDs of the versions that stay because their period's has not passed its check.
 	needed map[string]bool
+	// standing has, by rule, the version that stays for the period which may go on in the next window.
+	standing map[int]standing
 
 	held    []entry
 	passed  int          // the entries before held
@@ -83,13 +85,18 @@ func (t Thin) begin(now time.Time, s Sweep) *thinning {
 	f := &thinning{
 		now: now, oldestFirst: s.Lister.OldestFirst, rules: t.Rules, zone: t.Zone,
 		scale: keep.Scale{AllowShrink: t.AllowShrink}, large: keep.LastLarge{AllowShrink: t.AllowShrink},
-		unsized: t.AllowShrink, verdicts: verdicts{}, needed: map[string]bool{},
+		unsized: t.AllowShrink, verdicts: verdicts{}, needed: map[string]bool{}, standing: map[int]standing{},
 	}
 	if slices.ContainsFunc(t.Rules, keep.Rule.ByCalendar) {
 		f.undated = s.Copies.Undated()
 	}
-	for _, r := range t.Rules {
-		f.walks = append(f.walks, r.Walk(now, t.Zone, f.spare))
+	for rule, r := range t.Rules {
+		f.walks = append(f.walks, r.Walk(now, t.Zone, func(position int) {
+			f.spare(position)
+			if position >= f.passed && r.ByCalendar() && !r.Oldest {
+				f.standing[rule] = standing{position, f.held[position-f.passed].Entry}
+			}
+		}))
 	}
 	return f
 }

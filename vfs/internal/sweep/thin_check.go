@@ -31,67 +31,48 @@ func checksFurther(s Sweep, window plan) bool {
 // check reads the versions that the thinning of a window relies on, before any of them goes.
 // window is the plan of the other rules for the file's next entries.
 func (f *thinning) check(ctx context.Context, s Sweep, window plan) error {
-	if slices.ContainsFunc(f.rules, keep.Rule.ByCalendar) {
-		// A period may have begun in the window before. This one's first good version stays for it.
-		f.provenStays = false
-	}
-	isSettled := f.provenStays && s.Verify != verify.All
+	isSettled := f.provenStays && s.Verify != verify.All && !slices.ContainsFunc(f.rules, keep.Rule.ByCalendar)
 	if s.Verify == verify.None || window.refusal != nil || isSettled {
 		return nil
 	}
-	var history []driver.Entry
-	for _, e := range slices.Concat(f.held, window.entries) {
-		history = append(history, e.Entry)
-	}
 	for {
-		tried, standIns := f.try(window)
-		fates := tried.entries
-		thins := !window.last || slices.ContainsFunc(fates, func(e entry) bool { return e.goes && e.IsData() })
+		tried := f.try(window)
+		thins := !window.last || slices.ContainsFunc(tried.fates, func(e entry) bool { return e.goes && e.IsData() })
 		if tried.refusal != nil || (!thins && len(f.verdicts) == 0 && s.Verify != verify.All) {
 			return nil
 		}
-		versions := f.series(ctx, s, history, fates)
+		versions := f.series(ctx, s, tried)
 		// A verdict can change the fates, so each step waits for a trial with all before it.
 		known := len(f.verdicts)
 		var needed []int
-		err := f.checkRelied(versions, fates, s.Verify == verify.All)
+		err := f.checkRelied(versions, tried.fates, s.Verify == verify.All)
 		if err == nil && len(f.verdicts) == known {
-			needed, err = f.checkPeriods(versions, fates, standIns)
+			needed, err = f.checkPeriods(versions, tried)
 		}
 		if err != nil || len(f.verdicts) == known {
 			for _, i := range needed {
-				f.needed[history[i].VersionID] = true
+				f.needed[tried.fates[i].VersionID] = true
 			}
 			return err
 		}
 	}
 }
 
-// try returns what would become of the held entries and the window's, if the file ended
-// there. standIns has the indices that each rule by the calendar keeps. f stays as it is.
-func (f *thinning) try(window plan) (_ plan, standIns [][]int) {
-	trial := *f
-	trial.held = slices.Clone(f.held)
-	trial.noneGood = false
-	trial.walks = nil
-	standIns = make([][]int, len(f.rules))
-	for rule, w := range f.walks {
-		trial.walks = append(trial.walks, w.Fork(func(position int) {
-			trial.spare(position)
-			if position >= f.passed && f.rules[rule].ByCalendar() {
-				standIns[rule] = append(standIns[rule], position-f.passed)
-			}
-		}))
-	}
-	window.last = true
-	return trial.amend(window), standIns
-}
-
 // series reads versions into the verdicts, and reports damage.
-func (f *thinning) series(ctx context.Context, s Sweep, history []driver.Entry, fates []entry) verify.Series {
+func (f *thinning) series(ctx context.Context, s Sweep, tried trial) verify.Series {
+	fates := tried.fates
+	history := make([]driver.Entry, len(fates))
+	for i, e := range fates {
+		history[i] = e.Entry
+	}
 	checker := verify.Checker{Store: s.Store, Own: s.Check, Thrifty: true}
 	return verify.Series{
-		Sound:   func(i int) bool { return fates[i].IsData() && f.size(&fates[i]) > 0 },
+		Sound: func(i int) bool {
+			if i < tried.judged {
+				return fates[i].IsData() && fates[i].Size > 0 // the rules may have gone by that
+			}
+			return fates[i].IsData() && f.size(&fates[i]) > 0
+		},
 		Goes:    func(i int) bool { return fates[i].goes },
 		Verdict: func(i int) *report.Verdict { return f.verdicts[history[i].VersionID] },
 		Read: func(i int) error {
@@ -110,7 +91,8 @@ func (f *thinning) series(ctx context.Context, s Sweep, history []driver.Entry, 
 
 // checkRelied goes back until a version is fit to rely on. allKept also reads every one that stays.
 func (f *thinning) checkRelied(versions verify.Series, fates []entry, allKept bool) error {
-	var found, damage bool
+	found := f.passed > 0 && !f.noneGood
+	damage := f.noneGood
 	newestFirst := make([]int, len(fates))
 	for i, e := range fates {
 		newestFirst[i] = i
@@ -126,8 +108,8 @@ func (f *thinning) checkRelied(versions verify.Series, fates []entry, allKept bo
 		found = found || !f.verdicts.isHollow(e.VersionID)
 		damage = damage || f.verdicts.isDamaged(e.VersionID)
 	}
-	f.noneGood = damage && !found && (f.passed == 0 || f.noneGood)
-	if !found {
+	f.noneGood = damage && !found
+	if !found || f.provenStays {
 		return nil
 	}
 	return versions.SeekGood(newestFirst)

@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/versofs/versofs/vfs/internal/verify"
@@ -8,11 +9,11 @@ import (
 
 // checkPeriods checks the version that stays for a period which loses another, and returns
 // those that must stay beside it.
-func (f *thinning) checkPeriods(versions verify.Series, fates []entry, standIns [][]int) (needed []int, _ error) {
-	if !slices.ContainsFunc(fates, func(e entry) bool { return f.verdicts.isProven(e.VersionID) }) {
+func (f *thinning) checkPeriods(versions verify.Series, tried trial) (needed []int, _ error) {
+	if !slices.ContainsFunc(slices.Collect(maps.Values(f.verdicts)), verify.IsProven) {
 		return nil, nil // reading others would show no more
 	}
-	periods := f.periods(versions, fates, standIns)
+	periods := f.periods(versions, tried.fates, tried.standIns)
 	for _, p := range periods {
 		if versions.Verdict(p.StandIn) != nil {
 			continue
