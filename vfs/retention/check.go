@@ -158,7 +158,7 @@ func (j *job) checkGoing(ctx context.Context, group []Decision) error {
 	}
 	backups := seriesOf(group)
 	backups.Read = func(i int) error { return j.check(ctx, &group[i].Backup) }
-	err := backups.SeekGood(newestFirst)
+	err := backups.SeekGood(ctx, newestFirst, verify.AtOnce)
 	keepLastGood(group)
 	return err
 }

@@ -45,7 +45,7 @@ func (f *thinning) check(ctx context.Context, s Sweep, window plan) error {
 		// A verdict can change the fates, so each step waits for a trial with all before it.
 		known := len(f.verdicts)
 		var needed []int
-		err := f.checkRelied(versions, tried.fates, s.Verify == verify.All)
+		err := f.checkRelied(ctx, versions, tried.fates, s.Verify == verify.All)
 		if err == nil && len(f.verdicts) == known {
 			needed, err = f.checkPeriods(versions, tried)
 		}
@@ -90,7 +90,7 @@ func (f *thinning) series(ctx context.Context, s Sweep, tried trial) verify.Seri
 }
 
 // checkRelied goes back until a version is fit to rely on. allKept also reads every one that stays.
-func (f *thinning) checkRelied(versions verify.Series, fates []entry, allKept bool) error {
+func (f *thinning) checkRelied(ctx context.Context, versions verify.Series, fates []entry, allKept bool) error {
 	found := f.passed > 0 && !f.noneGood
 	damage := f.noneGood
 	newestFirst := make([]int, len(fates))
@@ -112,7 +112,7 @@ func (f *thinning) checkRelied(versions verify.Series, fates []entry, allKept bo
 	if !found || f.provenStays {
 		return nil
 	}
-	return versions.SeekGood(newestFirst)
+	return versions.SeekGood(ctx, newestFirst, 1) // the verdicts have no lock
 }
 
 // size is zero for a version in which a check has found nothing to restore.

@@ -1,10 +1,12 @@
 package verify
 
 import (
+	"context"
 	"errors"
 	"slices"
 
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/pool"
 	"github.com/versofs/versofs/vfs/report"
 )
 
@@ -58,19 +60,25 @@ func Probes(lost []int) []int {
 // the indices of a series whose newest has its verdict, newest first.
 //
 // If that is unchecked, and so are the [Probes], the format is unknown, and it reads no more.
-func (s Series) SeekGood(all []int) error {
+// Read is called for up to atOnce backups at a time.
+func (s Series) SeekGood(ctx context.Context, all []int, atOnce int) error {
 	isLost := func(i int) bool { return s.Goes(i) && s.Sound(i) }
 	lost := slices.DeleteFunc(slices.Clone(all), func(i int) bool { return !isLost(i) })
 	showsFormat := func(i int) bool { return s.Verdict(i) != nil && s.Verdict(i).Health != report.Unchecked }
 	probes := Probes(lost)
-	for known := slices.ContainsFunc(all, showsFormat); !known; probes = probes[1:] {
-		if len(probes) == 0 {
-			return nil
+	// The newest goes alone, because it is often good, and then the others need no download.
+	first := min(1, len(probes))
+	for _, some := range [][]int{probes[:first], probes[first:]} {
+		if slices.ContainsFunc(all, showsFormat) {
+			break
 		}
-		if err := s.learn(probes[0]); err != nil {
+		err := pool.Each(ctx, atOnce, len(some), func(_ context.Context, i int) error { return s.learn(some[i]) })
+		if err != nil {
 			return err
 		}
-		known = showsFormat(probes[0])
+	}
+	if !slices.ContainsFunc(all, showsFormat) {
+		return nil
 	}
 	for _, i := range all {
 		if isLost(i) {
