@@ -127,6 +127,19 @@ func TestChecksumsOutliveKMS(t *testing.T) {
 	})
 }
 
+func TestACopyUnderKMSWithinMinIOIsChecked(t *testing.T) {
+	t.Parallel()
+	sdk := s3client.New(realserver.MinIOWithKMS(t))
+	createBucket(t, sdk, "versioned")
+	f := newFolder(t, sdk, "versioned")
+	f.NoError(f.write("secret", "content", vfs.WithKMSKey(realserver.KMSKey)))
+	f.NoError(errOf(vfs.Copy(f.ctx, f.at("secret"), f.at("copy"))))
+	f.isChecked("copy", "content")
+	f.NoError(f.write("plain", "content"))
+	f.NoError(errOf(vfs.Copy(f.ctx, f.at("plain"), f.at("encrypted"), vfs.WithKMSKey(realserver.KMSKey))))
+	f.isChecked("encrypted", "content")
+}
+
 func TestStoreWithoutChecksumsIsCheckedByItsETags(t *testing.T) {
 	simulate(t, s3test.Versioned, func(f *folder) {
 		f.server.SetQuirks(s3test.Quirks{IgnoreChecksums: true})

@@ -148,6 +148,11 @@ func (b *backend) copyAcross(ctx context.Context, o *object, src *source) error 
 	if isLocked && b.quirks().copyDropsLock {
 		return errs.New(driver.ErrMustStream, "the store ignores the lock of a copy")
 	}
+	// Under KMS its ETag would be none either.
+	usesKMS := o.ServerSideEncryption == types.ServerSideEncryptionAwsKms || src.ServerSideEncryption == types.ServerSideEncryptionAwsKms
+	if usesKMS && b.quirks().copyDropsChecksum {
+		return errs.New(driver.ErrMustStream, "the store keeps no checksum with a copy")
+	}
 	// The file may be replaced meanwhile, and to other credentials the bucket's
 	// name may mean another tenant's.
 	src.ifMatch = src.ETag

@@ -85,8 +85,9 @@
 //   - A listing that starts at a key can end early. So its listings are not split, and each
 //     shard lists the whole tree.
 //   - ReadDir may show a folder whose files are all removed.
-//   - The release of January 2025 stores no CRC with a copy on the server, so an encrypted
-//     copy has no checksum.
+//   - The release of January 2025 stores no CRC with a copy on the server. So a copy from or
+//     to a KMS key is streamed. A restored version under such a key has no checksum. Nor has
+//     a plain file's copy that only the bucket's default puts under one.
 //
 // # Ceph
 //

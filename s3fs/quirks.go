@@ -45,6 +45,7 @@ type quirks struct {
 
 	// The rest.
 	copyKeepsClass          bool // a copy has its source's storage class unless it names one
+	copyDropsChecksum       bool
 	copyDropsLock           bool // whatever the request names
 	copiedPartsLackMD5      bool
 	holdDropsDefault        bool // a write with a legal hold does not get the bucket's default period
@@ -84,6 +85,7 @@ var (
 		losesStart:            true,
 		listsUploadsOfOneFile: true,
 		copyKeepsClass:        true,
+		copyDropsChecksum:     true,
 		holdDropsDefault:      true,
 	}
 
