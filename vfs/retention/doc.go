@@ -75,9 +75,9 @@
 // group part too, the nodes of each group are compared apart. Pinned backups stay, and so
 // do those of unknown age.
 //
-// On-demand and forced backups neither expire nor go stale. Nor do up to four k3s snapshots
-// whose node reads as "WORD-" and another node, as one saved with the name
-// etcd-snapshot-WORD does.
+// On-demand and forced backups neither expire nor go stale. Nor do k3s snapshots whose node
+// reads as "WORD-" and another node, as one saved with the name etcd-snapshot-WORD does.
+// They count as a node's if there are five or more, and most have one minute of the hour.
 //
 // [Policy.MaxAge] also fails an empty tree, and a dry run. A backup whose name has only the
 // date counts from when it was written on that day. Without MaxAge, the command adds a note

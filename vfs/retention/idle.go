@@ -27,11 +27,20 @@ func (m *matcher) markOnDemand(all []Decision) {
 	for group := range groups(all) {
 		scheduled := slices.ContainsFunc(group, func(d Decision) bool { return !m.onDemand.MatchString(d.Name) })
 		_, node := m.nodeOf(group)
-		namedByHand := len(group) < fewSnapshots && endsIn(node, nodes) != ""
+		namedByHand := endsIn(node, nodes) != "" && !keepsASchedule(group)
 		for i := range group {
 			group[i].OnDemand = !scheduled || namedByHand
 		}
 	}
+}
+
+// keepsASchedule reports whether most of a group's backups were taken at one minute of the hour.
+func keepsASchedule(group []Decision) bool {
+	var atMinute [60]int
+	for i := range group {
+		atMinute[group[i].Time.Minute()]++
+	}
+	return len(group) >= fewSnapshots && 2*slices.Max(atMinute[:]) > len(group)
 }
 
 // endsIn returns the node of which this one may be a snapshot with a name of its own, or "".

@@ -247,6 +247,18 @@ func TestASnapshotWithANameOfItsOwnOutlivesItsNode(t *testing.T) {
 	}
 }
 
+func TestManySnapshotsWithANameOfTheirOwnAreToldFromANodeByTheirTimes(t *testing.T) {
+	policy := retention.Policy{Last: 9, ExpireIdle: 30 * day}
+	for lag, want := range map[time.Duration]int{7 * time.Minute: 0, 0: 6} {
+		b := newBucket(t)
+		for i := range time.Duration(6) {
+			b.node("edge-n1", 90*day-i*(day+lag))
+		}
+		b.node("n1", day)
+		assert.Len(t, b.mustRun(anyContent(retention.K3sLayout()), policy).Removals, want)
+	}
+}
+
 func TestBackupsTakenByHandNeitherExpireNorGoStale(t *testing.T) {
 	policy := retention.Policy{Last: 2, ExpireIdle: 30 * day, MaxAge: 2 * day}
 	onDemand := func(node string, age time.Duration) string {
