@@ -50,7 +50,7 @@ var mutants = []caughtMutant{
 		caught: on("data was lost", "s3"),
 	},
 	{
-		name: "no wait after the read", file: sweepDir + "send.go", old: "results, err = l.attempt(", new: "if ON { _ = retry.Wait(ctx, 1) }; OLD",
+		name: "no wait after the read", file: sweepDir + "send.go", old: "sent, err = l.attempt(", new: "if ON { _ = retry.Wait(ctx, 1) }; OLD",
 		caught: on("data was lost", "s3"),
 	},
 	{
