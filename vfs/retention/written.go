@@ -1,6 +1,7 @@
 package retention
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -83,18 +84,19 @@ func (j *job) date(ctx context.Context, b *Backup, denied *atomic.Bool) error {
 			return err
 		}
 		written := recordedOrigin(file, metadata)
-		if written.IsZero() {
-			written = file[0].ModTime
+		// A history copy records when a version was written, and drops the marks of a restore.
+		isMarked := metadata[origin.RestoreName] != "" || metadata[origin.WrittenName] != ""
+		if written.IsZero() || !isMarked {
 			b.MaybeRestored = b.MaybeRestored || (looksRestored(file, unread) && !j.ByWriteTime)
 		}
-		last = history.Later(last, written)
+		last = history.Later(last, cmp.Or(written, file[0].ModTime))
 	}
 	b.Time = last
 	return nil
 }
 
 // looksRestored reports whether a version without our mark may be a restore all the
-// same: another tool's, or one whose mark could not be read. A restore can change the checksum.
+// same: another tool's, a history copy's, or one whose mark could not be read. A restore can change the checksum.
 func looksRestored(file []entry, unread bool) bool {
 	newest, older := candidates(file)
 	return slices.ContainsFunc(older, func(e *entry) bool { return unread || sameBytes(e, newest) })

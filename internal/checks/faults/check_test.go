@@ -341,7 +341,12 @@ func (s *schedule) checkRequests(r vfs.Report, err error) {
 	w := s.watch
 	seen := s.gate.Requests.Load() - w.requestsBefore
 	exact := kindOf(err) != broken && !slices.Contains(s.gate.Met, faulty.CancelBefore) && !slices.Contains(s.gate.Met, faulty.CancelAfter) || len(s.gate.Met) == 0 && !s.mayBeUnsure()
-	if w.op.reports && !w.op.inSteps && (r.Requests < seen || exact && r.Requests != seen) {
+	// A caller's GCS client resumes a download by requests that nobody can count.
+	wasCut := slices.Contains(s.gate.Met, faulty.CutBody) || slices.Contains(s.gate.Met, faulty.ShortBody)
+	mayMissSome := s.Backend == stores.GCS && !s.Batches && s.backups && wasCut
+	tooFew := r.Requests < seen && !mayMissSome
+	tooMany := r.Requests > seen && exact
+	if w.op.reports && !w.op.inSteps && (tooFew || tooMany) {
 		s.fail("the report counts %d requests, and the server saw %d", r.Requests, seen)
 	}
 }
