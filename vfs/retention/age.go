@@ -52,7 +52,7 @@ func (p Plan) lastTaken(group []Decision) (last time.Time) {
 			last = history.Later(last, d.Changed) // the name gives only the start of that day
 		case !d.Time.After(p.Time) && !d.misdated():
 			last = history.Later(last, d.Time)
-		case d.OldSize == 0: // otherwise its latest write may be an undelete
+		case d.OldSize == 0 && !d.MaybeRestored: // otherwise its latest write may be an undelete or a copy
 			last = history.Later(last, d.Changed)
 		}
 	}

@@ -52,7 +52,11 @@ func sameBytes(a, b *entry) bool { return a.Checksum != "" && a.Checksum == b.Ch
 
 // dateByOrigin gives complete backups the times that their metadata records.
 func (j *job) dateByOrigin(ctx context.Context, all []Decision) error {
-	if j.time >= 0 || (!j.tree.Store.HasVersions() && !j.tree.Store.MayHideHistory) {
+	if j.time >= 0 {
+		j.doubtCopied(all)
+		return nil
+	}
+	if !j.tree.Store.HasVersions() && !j.tree.Store.MayHideHistory {
 		return nil
 	}
 	var denied atomic.Bool
@@ -62,6 +66,16 @@ func (j *job) dateByOrigin(ctx context.Context, all []Decision) error {
 		}
 		return j.date(ctx, &all[i].Backup, &denied)
 	})
+}
+
+// doubtCopied marks the backups that would count from their write, where that may be a copy's.
+func (j *job) doubtCopied(all []Decision) {
+	if !j.tree.Copies.Undated().IsCopy {
+		return
+	}
+	for i := range all {
+		all[i].MaybeRestored = all[i].misdated()
+	}
 }
 
 func (j *job) date(ctx context.Context, b *Backup, denied *atomic.Bool) error {

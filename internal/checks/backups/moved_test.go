@@ -32,3 +32,17 @@ func TestUndeletedBackupsKeepTheirDaysInAHistoryCopy(t *testing.T) {
 	assert.Len(t, res.Plan.Decisions, 3)
 	assert.Empty(t, res.Removals)
 }
+
+func TestACopyOfABackupFromTheFutureIsNoSignOfLife(t *testing.T) {
+	bucket := stores.New(t, stores.Setup{Backend: stores.S3})
+	_, err := bucket.S3.Seed("bucket", s3test.Version{Key: "old/2999-01-01T00.db", Body: []byte("data"), ModTime: firstDay})
+	require.NoError(t, err)
+	moved := bucket.Root.Join("new")
+	_, err = mirror.Sync(t.Context(), bucket.Root.Join("old"), moved, mirror.Options{History: true})
+	require.NoError(t, err)
+
+	// Without that right, the listing has the times of the copy.
+	bucket.S3.SetQuirks(s3test.Quirks{Deny: []string{"s3:GetObjectVersion"}})
+	_, err = retention.Run(t.Context(), moved, byHour, retention.Policy{Last: 1, MaxAge: 2 * day})
+	assert.ErrorIs(t, err, retention.ErrStale)
+}
