@@ -151,18 +151,19 @@ func isOtherKeys(key string, metadata map[string]string) bool {
 
 // FirstWritten returns when a version's content was first written, if a restore or
 // a history copy has recorded that. Otherwise it is zero.
-func FirstWritten(key string, metadata map[string]string) time.Time {
-	// A history copy drops a restore's time, so where there are both, its own is the earlier.
+func FirstWritten(key string, metadata map[string]string) (first time.Time) {
 	names := []string{timeName, WrittenName}
 	if isOtherKeys(key, metadata) {
 		names = names[1:]
 	}
+	// With both, it is a restore in a copy, or a copy of a restore.
 	for _, name := range names {
-		if t, err := time.Parse(time.RFC3339Nano, metadata[name]); err == nil {
-			return t
+		t, err := time.Parse(time.RFC3339Nano, metadata[name])
+		if err == nil && (first.IsZero() || t.Before(first)) {
+			first = t
 		}
 	}
-	return time.Time{}
+	return first
 }
 
 // Restored is the value of RestoreName in a copy of a version.

@@ -98,7 +98,7 @@ func (j *job) date(ctx context.Context, b *Backup, denied *atomic.Bool) error {
 			return err
 		}
 		written := recordedOrigin(file, metadata)
-		// A history copy records when a version was written, and drops the marks of a restore.
+		// A history copy's own time says when a version was written, and not whether by a restore.
 		isMarked := metadata[origin.RestoreName] != "" || metadata[origin.WrittenName] != ""
 		if written.IsZero() || !isMarked {
 			b.MaybeRestored = b.MaybeRestored || (looksRestored(file, unread) && !j.ByWriteTime)
@@ -110,7 +110,7 @@ func (j *job) date(ctx context.Context, b *Backup, denied *atomic.Bool) error {
 }
 
 // looksRestored reports whether a version without our mark may be a restore all the
-// same: another tool's, a history copy's, or one whose mark could not be read. A restore can change the checksum.
+// same: another tool's, or one whose mark could not be read. A restore can change the checksum.
 func looksRestored(file []entry, unread bool) bool {
 	newest, older := candidates(file)
 	return slices.ContainsFunc(older, func(e *entry) bool { return unread || sameBytes(e, newest) })

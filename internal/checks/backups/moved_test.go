@@ -14,21 +14,35 @@ import (
 	"github.com/versofs/versofs/vfs/retention"
 )
 
-func TestUndeletedBackupsKeepTheirDaysInAHistoryCopy(t *testing.T) {
+// movedAfterAnAccident has three daily backups that were removed, brought back, and copied with their history.
+func movedAfterAnAccident(t *testing.T, bringBack func(bucket stores.Store, key, data string)) (retention.Result, error) {
 	bucket := stores.New(t, stores.Setup{Backend: stores.S3})
 	for day, name := range []string{"c", "b", "a"} {
-		_, err := bucket.S3.Seed("bucket", s3test.Version{Key: "old/db-" + name, Body: []byte(strings.Repeat(name, 9)), ModTime: firstDay.AddDate(0, 0, day)})
+		key, data := "old/db-"+name, strings.Repeat(name, 9)
+		_, err := bucket.S3.Seed("bucket", s3test.Version{Key: key, Body: []byte(data), ModTime: firstDay.AddDate(0, 0, day)})
 		require.NoError(t, err)
+		require.NoError(t, bucket.Root.Join(key).Remove(t.Context()))
+		bringBack(bucket, key, data)
 	}
-	source, moved := bucket.Root.Join("old"), bucket.Root.Join("new")
-	require.NoError(t, source.RemoveAll(t.Context()))
-	_, err := vfs.UndeleteTree(t.Context(), source)
+	moved := bucket.Root.Join("new")
+	_, err := mirror.Sync(t.Context(), bucket.Root.Join("old"), moved, mirror.Options{History: true})
 	require.NoError(t, err)
-	_, err = mirror.Sync(t.Context(), source, moved, mirror.Options{History: true})
-	require.NoError(t, err)
+	policy := retention.Policy{Daily: retention.Periods{Count: 3}, MaxAge: 2 * day}
+	return retention.Run(t.Context(), moved, retention.Layout{Pattern: `db-.`, OneSeries: true}, policy)
+}
 
-	res, err := retention.Run(t.Context(), moved, retention.Layout{Pattern: `db-.`, OneSeries: true}, retention.Policy{Daily: retention.Periods{Count: 3}})
-	require.NoError(t, err)
+func TestUndeletedBackupsKeepTheirDaysInAHistoryCopy(t *testing.T) {
+	res, err := movedAfterAnAccident(t, func(bucket stores.Store, _, _ string) {
+		_, err := vfs.UndeleteTree(t.Context(), bucket.Root.Join("old"))
+		require.NoError(t, err)
+	})
+	require.ErrorIs(t, err, retention.ErrStale)
+	assert.Empty(t, res.Removals)
+	assert.WithinDuration(t, firstDay, res.Plan.Decisions[0].Time, 0)
+}
+
+func TestBackupsThatAnotherToolBroughtBackPushNoneOutOfAHistoryCopy(t *testing.T) {
+	res, _ := movedAfterAnAccident(t, func(bucket stores.Store, key, data string) { bucket.Put(key, data, vfs.Lock{}) })
 	assert.Len(t, res.Plan.Decisions, 3)
 	assert.Empty(t, res.Removals)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/versofs/versofs/internal/copying"
 	"github.com/versofs/versofs/internal/errs"
+	"github.com/versofs/versofs/internal/origin"
 	"github.com/versofs/versofs/internal/retry"
 	"github.com/versofs/versofs/vfs/driver"
 	"github.com/versofs/versofs/vfs/internal/store"
@@ -231,6 +232,11 @@ func (t *transfer) begin(source driver.Info) {
 	t.dropped = nil
 	t.asked = store.PropertiesOf(source)
 	t.asked.Metadata = copying.Remark(source.Metadata, t.Write.Marks)
+	// A restored version is as old as its content, in a history copy too.
+	isHistoryCopy := t.Write.Marks[origin.Name] != ""
+	if isHistoryCopy && t.dst.Metadata && source.Metadata[origin.WrittenName] != "" {
+		t.asked.Metadata[origin.WrittenName] = source.Metadata[origin.WrittenName]
+	}
 }
 
 // dropExtras names what the source has beyond a write's reach, and the copy lacks.
