@@ -103,7 +103,8 @@ func (j *job) date(ctx context.Context, b *Backup, denied *atomic.Bool) error {
 		if written.IsZero() || !isMarked {
 			b.MaybeRestored = b.MaybeRestored || (looksRestored(file, unread) && !j.ByWriteTime)
 		}
-		last = history.Later(last, cmp.Or(written, file[0].ModTime))
+		written = cmp.Or(written, file[0].ModTime)
+		last = history.Later(last, written)
 	}
 	b.Time = last
 	return nil
