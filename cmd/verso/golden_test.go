@@ -248,16 +248,17 @@ func (s *scene) command(line string, more ...string) outcome {
 	return outcome{got.exit, s.steady(got.out), s.steady(got.errOut)}
 }
 
-// unsteady matches what differs from run to run, after its first group.
 // progressLine comes only on a slow machine.
 var progressLine = regexp.MustCompile(`(?m)^2026-03-10T12:00:00Z [^ ].*[ ,]\d[\dm]*s\n`)
 
-var unsteady = regexp.MustCompile(`(X-Amz-(?:Date|Credential|Signature)=|"expires":")[^&"\s]+|(--expect )[0-9a-f]{8}`)
+// unsteady matches what differs from run to run, after a group. The count of requests does,
+// because an answer that comes early can save others.
+var unsteady = regexp.MustCompile(`(X-Amz-(?:Date|Credential|Signature)=|"expires":")[^&"\s]+|(--expect )[0-9a-f]{8}|("requests":)\d+`)
 
 func (s *scene) steady(text string) string {
 	text = strings.ReplaceAll(text, s.dir, "/work")
 	text = progressLine.ReplaceAllString(text, "")
-	return unsteady.ReplaceAllString(text, "${1}${2}...")
+	return unsteady.ReplaceAllString(text, "${1}${2}${3}...")
 }
 
 var sceneSnapshots = map[string][]byte{"good": goodSnapshot, "flipped": damagedSnapshot, "cut": goodSnapshot[:9000]}
