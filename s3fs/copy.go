@@ -144,11 +144,10 @@ func (b *backend) copyAcross(ctx context.Context, o *object, src *source) error 
 		return errs.New(driver.ErrMustStream, "the store may ignore the condition of a copy")
 	}
 	// A run may end before a second request has set the lock.
-	isLocked := o.ObjectLockMode != "" || o.ObjectLockLegalHoldStatus != ""
-	if isLocked && b.quirks().copyDropsLock {
+	if o.lock != (driver.Lock{}) && b.quirks().copyDropsLock {
 		return errs.New(driver.ErrMustStream, "the store ignores the lock of a copy")
 	}
-	// Under KMS its ETag would be none either.
+	// Under KMS, the ETag is no checksum either.
 	usesKMS := o.ServerSideEncryption == types.ServerSideEncryptionAwsKms || src.ServerSideEncryption == types.ServerSideEncryptionAwsKms
 	if usesKMS && b.quirks().copyDropsChecksum {
 		return errs.New(driver.ErrMustStream, "the store keeps no checksum with a copy")

@@ -14,7 +14,7 @@ import (
 // This file reads the backups that a plan relies on. Deciding by the verdicts needs no I/O.
 
 // damaged reports whether a check has found b so.
-func (b *Backup) damaged() bool { return b.Verdict != nil && b.Verdict.Health == vfs.Damaged }
+func (b *Backup) damaged() bool { return verify.IsDamaged(b.Verdict) }
 
 // hollow reports whether a check has found nothing to restore in b.
 func (b *Backup) hollow() bool { return verify.IsHollow(b.Verdict) }

@@ -43,11 +43,16 @@ func CheckDistinct(ctx context.Context, targets []Target, unlisted ...Unlisted) 
 // CheckDistinctPlans is [CheckDistinct] for [ApplyAll]. One folder may have two plans that
 // remove the same backups.
 func CheckDistinctPlans(ctx context.Context, plans []Planned) (doubts map[int]error, err error) {
+	return checkDistinct(ctx, targetsOf(plans), func(i, j int) bool { return plans[i].Plan.removesAsDoes(plans[j].Plan) })
+}
+
+// targetsOf returns targets that have only their roots.
+func targetsOf(plans []Planned) []Target {
 	targets := make([]Target, len(plans))
 	for i := range plans {
 		targets[i].Root = plans[i].Root
 	}
-	return checkDistinct(ctx, targets, func(i, j int) bool { return plans[i].Plan.removesAsDoes(plans[j].Plan) })
+	return targets
 }
 
 // Unlisted is a pattern, and the error of [Assignment.Folders] for it.

@@ -94,11 +94,7 @@ func RunAll(ctx context.Context, targets []Target, ended func(TargetResult), opt
 // ApplyAll is [Apply] for many plans, in the manner of [RunAll]. It deletes nothing
 // unless every plan is valid, and is for its path and its endpoint.
 func ApplyAll(ctx context.Context, plans []Planned, ended func(TargetResult), opts ...vfs.SweepOption) error {
-	targets := make([]Target, len(plans))
-	for i := range plans {
-		targets[i].Root = plans[i].Root
-	}
-	if _, err := Assign(targets); err != nil {
+	if _, err := Assign(targetsOf(plans)); err != nil {
 		return err
 	}
 	for i := range plans {

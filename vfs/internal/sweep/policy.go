@@ -1,7 +1,6 @@
 package sweep
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 	"time"
@@ -33,11 +32,10 @@ type plan struct {
 	refusal error
 }
 
-// extend adds the plan for the file's next chunk.
+// extend adds the plan for the file's next chunk. p has no refusal.
 func (p *plan) extend(next plan) {
 	if p.entries != nil {
 		next.entries = append(p.entries, next.entries...)
-		next.refusal = cmp.Or(p.refusal, next.refusal)
 	}
 	*p = next
 }

@@ -19,7 +19,7 @@ type verdicts map[string]*report.Verdict
 
 func (v verdicts) isHollow(id string) bool  { return verify.IsHollow(v[id]) }
 func (v verdicts) isProven(id string) bool  { return verify.IsProven(v[id]) }
-func (v verdicts) isDamaged(id string) bool { return v[id] != nil && v[id].Health == report.Damaged }
+func (v verdicts) isDamaged(id string) bool { return verify.IsDamaged(v[id]) }
 
 // checksFurther reports whether a check must see older entries than these. It may read
 // any version, so none must go before.
@@ -58,7 +58,7 @@ func (f *thinning) check(ctx context.Context, s Sweep, window plan) error {
 	}
 }
 
-// series reads versions into the verdicts, and reports damage.
+// series reads each version once, into the verdicts, and reports damage.
 func (f *thinning) series(ctx context.Context, s Sweep, tried trial) verify.Series {
 	fates := tried.fates
 	history := make([]driver.Entry, len(fates))
@@ -76,6 +76,9 @@ func (f *thinning) series(ctx context.Context, s Sweep, tried trial) verify.Seri
 		Goes:    func(i int) bool { return fates[i].goes },
 		Verdict: func(i int) *report.Verdict { return f.verdicts[history[i].VersionID] },
 		Read: func(i int) error {
+			if f.verdicts[history[i].VersionID] != nil {
+				return nil
+			}
 			verdict, err := checker.File(ctx, verify.Version(verify.Stored{History: history}, i))
 			if err != nil {
 				return errs.New(nil, "checking the version %s: %w", errs.Quote(history[i].VersionID), err)
@@ -100,10 +103,8 @@ func (f *thinning) checkRelied(ctx context.Context, versions verify.Series, fate
 		if !e.IsData() || e.IsFolder() || !relied {
 			continue
 		}
-		if versions.Verdict(i) == nil {
-			if err := versions.Read(i); err != nil {
-				return err
-			}
+		if err := versions.Read(i); err != nil {
+			return err
 		}
 		found = found || !f.verdicts.isHollow(e.VersionID)
 		damage = damage || f.verdicts.isDamaged(e.VersionID)

@@ -15,9 +15,6 @@ func (f *thinning) checkPeriods(versions verify.Series, tried trial) (needed []i
 	}
 	periods := f.periods(versions, tried.fates, tried.standIns)
 	for _, p := range periods {
-		if versions.Verdict(p.StandIn) != nil {
-			continue
-		}
 		if err := versions.Read(p.StandIn); err != nil {
 			return nil, err
 		}

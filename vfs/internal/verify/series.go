@@ -10,8 +10,11 @@ import (
 	"github.com/versofs/versofs/vfs/report"
 )
 
+// IsDamaged reports whether a check has found damage. v may be nil.
+func IsDamaged(v *report.Verdict) bool { return v != nil && v.Health == report.Damaged }
+
 // IsHollow reports whether a check has found nothing to restore. v may be nil.
-func IsHollow(v *report.Verdict) bool { return v != nil && (v.Health == report.Damaged || v.Empty) }
+func IsHollow(v *report.Verdict) bool { return IsDamaged(v) || (v != nil && v.Empty) }
 
 // IsProven reports whether a check has found something to restore. v may be nil.
 func IsProven(v *report.Verdict) bool { return v != nil && v.Health == report.Good && !v.Empty }
